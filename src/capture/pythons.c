@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/bytes.h"
+#include "base/keyed_vector.h"
 #include "capture/python_polling.h"
 #include "symbols/python_reader.h"
 
@@ -38,8 +39,7 @@ struct process {
 };
 
 struct pythons {
-	VECTOR(struct process) processes;
-	struct map by_pid;
+	KEYED_VECTOR(struct process) processes; /* by pid */
 	struct python_finder finder;
 	struct python_reader reader;
 	struct python_losses losses;
@@ -93,8 +93,7 @@ void pythons_destroy(struct pythons *pythons)
 		vector_deinit(&process->threads);
 		poller_forget(&pythons->poller, &process->polled);
 	}
-	vector_deinit(&pythons->processes);
-	map_deinit(&pythons->by_pid);
+	keyed_vector_deinit(&pythons->processes);
 	python_reader_deinit(&pythons->reader);
 	buffer_deinit(&pythons->text);
 	poller_deinit(&pythons->poller);
@@ -103,9 +102,7 @@ void pythons_destroy(struct pythons *pythons)
 
 static struct process *find_process(const struct pythons *pythons, pid_t pid)
 {
-	uint32_t index = map_get(&pythons->by_pid, (uint64_t)pid);
-
-	return index == NO_ID ? NULL : &pythons->processes.items[index];
+	return keyed_vector_find(&pythons->processes, (uint64_t)pid);
 }
 
 static struct process *find_or_add_process(struct pythons *pythons, pid_t pid)
@@ -113,8 +110,7 @@ static struct process *find_or_add_process(struct pythons *pythons, pid_t pid)
 	if (!find_process(pythons, pid)) {
 		struct process process = { .pid = pid, .polled.pid = pid };
 
-		map_put(&pythons->by_pid, (uint64_t)pid,
-			(uint32_t)vector_push(&pythons->processes, process));
+		keyed_vector_add(&pythons->processes, (uint64_t)pid, process);
 	}
 	return find_process(pythons, pid);
 }
@@ -158,10 +154,7 @@ void pythons_forget(struct pythons *pythons, pid_t pid)
 		return;
 	vector_deinit(&process->threads);
 	poller_forget(&pythons->poller, &process->polled);
-	*process = pythons->processes.items[--pythons->processes.count];
-	map_put(&pythons->by_pid, (uint64_t)process->pid,
-		(uint32_t)(process - pythons->processes.items));
-	map_remove(&pythons->by_pid, (uint64_t)pid);
+	keyed_vector_remove(&pythons->processes, (uint64_t)pid);
 }
 
 void pythons_sweep(struct pythons *pythons)

@@ -28,8 +28,7 @@ void tracker_deinit(struct tracker *tracker)
 {
 	vector_for_each(tracked, &tracker->all)
 		free(*tracked);
-	vector_deinit(&tracker->all);
-	map_deinit(&tracker->index_by_tid);
+	keyed_vector_deinit(&tracker->all);
 	buffer_deinit(&tracker->scratch);
 	vector_deinit(&tracker->line);
 	map_deinit(&tracker->forker_by_child);
@@ -78,9 +77,9 @@ void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct 
 
 struct tracked *tracker_recall(const struct tracker *tracker, pid_t tid)
 {
-	uint32_t index = map_get(&tracker->index_by_tid, (uint64_t)tid);
+	struct tracked **found = keyed_vector_find(&tracker->all, (uint64_t)tid);
 
-	return index == NO_ID ? NULL : tracker->all.items[index];
+	return found ? *found : NULL;
 }
 
 struct tracked *tracker_find(const struct tracker *tracker, pid_t tid)
@@ -121,8 +120,7 @@ static struct tracked *add(struct tracker *tracker, struct tracked fresh)
 		retire(tracker, tracked);
 	} else {
 		tracked = xcalloc(1, sizeof(*tracked));
-		map_put(&tracker->index_by_tid, (uint64_t)fresh.tid,
-			(uint32_t)vector_push(&tracker->all, tracked));
+		keyed_vector_add(&tracker->all, (uint64_t)fresh.tid, tracked);
 	}
 	*tracked = fresh;
 	tracked->track = ++tracker->last_track;
@@ -346,12 +344,8 @@ void tracker_sweep(struct tracker *tracker, bool is_last)
 			tracked->forget_at_ns = present_ns + REPORT_ALLOWANCE;
 		if (!tracked->forget_at_ns || (!is_last && tracker->now_ns < tracked->forget_at_ns))
 			continue;
-		struct tracked *moved = tracker->all.items[--tracker->all.count];
-
 		retire(tracker, tracked);
-		tracker->all.items[i] = moved;
-		map_put(&tracker->index_by_tid, (uint64_t)moved->tid, (uint32_t)i);
-		map_remove(&tracker->index_by_tid, (uint64_t)tracked->tid);
+		keyed_vector_remove(&tracker->all, (uint64_t)tracked->tid);
 		free(tracked);
 	}
 }

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/keyed_vector.h"
 #include "bpf/wire.h"
 #include "capture/listener.h"
 #include "capture/scanner.h"
@@ -118,8 +118,7 @@ struct tracker {
 	int64_t end_ns; /* later observations are held at the end of the job */
 	int64_t now_ns;
 
-	VECTOR(struct tracked *) all;
-	struct map index_by_tid;
+	KEYED_VECTOR(struct tracked *) all; /* by tid */
 	track_id last_track;
 	struct buffer scratch;
 	pid_list line;

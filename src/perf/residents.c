@@ -16,34 +16,27 @@ void residents_deinit(struct residents *residents)
 		start_afresh(*resident);
 		free(*resident);
 	}
-	vector_deinit(&residents->all);
-	map_deinit(&residents->index_by_id);
+	keyed_vector_deinit(&residents->all);
 }
 
 struct resident *residents_get(struct residents *residents, int32_t id)
 {
-	uint32_t index = map_get(&residents->index_by_id, (uint32_t)id);
+	struct resident **found = keyed_vector_find(&residents->all, (uint32_t)id);
 
-	if (index != NO_ID)
-		return residents->all.items[index];
+	if (found)
+		return *found;
 	struct resident *resident = xcalloc(1, sizeof(*resident));
 
 	resident->id = id;
 	if (!id)
 		memcpy(resident->name, "swapper", sizeof("swapper"));
-	map_put(&residents->index_by_id, (uint32_t)id,
-		(uint32_t)vector_push(&residents->all, resident));
+	keyed_vector_add(&residents->all, (uint32_t)id, resident);
 	return resident;
 }
 
 static void forget(struct residents *residents, struct resident *resident)
 {
-	uint32_t index = map_get(&residents->index_by_id, (uint32_t)resident->id);
-	struct resident *moved = residents->all.items[--residents->all.count];
-
-	residents->all.items[index] = moved;
-	map_put(&residents->index_by_id, (uint32_t)moved->id, index);
-	map_remove(&residents->index_by_id, (uint32_t)resident->id);
+	keyed_vector_remove(&residents->all, (uint32_t)resident->id);
 	start_afresh(resident);
 	free(resident);
 }

@@ -1,6 +1,7 @@
 /* What a profiler has to know of each thread and process. A zeroed set is empty. */
 #pragma once
 
+#include "base/keyed_vector.h"
 #include "perf/record.h"
 #include "symbols/address_space.h"
 #include "symbols/jit_map.h"
@@ -20,8 +21,7 @@ struct resident {
 };
 
 struct residents {
-	VECTOR(struct resident *) all;
-	struct map index_by_id;
+	KEYED_VECTOR(struct resident *) all; /* by id */
 	bool forgets_ended;
 	size_t mapping_count; /* ever made, unless those that ended are forgotten */
 };

@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "base/cursor.h"
+#include "base/keyed_vector.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/reorder.h"
@@ -26,6 +27,31 @@ static void map_agrees_with_an_array(void **state)
 		else
 			map_put(&map, key << 32, round);
 	}
+}
+
+static void keyed_vector_agrees_with_an_array(void **state)
+{
+	KEYED_VECTOR(int64_t) vector = { 0 };
+	int64_t expected[50] = { 0 }, expected_sum = 0; /* 0 where absent */
+	uint64_t seed = 1;
+
+	for (int64_t round = 1; round < 10000; round++) {
+		uint64_t key = (uint64_t)random_below(&seed, ARRAY_SIZE(expected));
+		const int64_t *found = keyed_vector_find(&vector, key);
+		int64_t sum = 0;
+
+		assert_int_equal(found ? *found : 0, expected[key]);
+		keyed_vector_remove(&vector, key);
+		expected_sum -= expected[key];
+		expected[key] = random_below(&seed, 2) ? round : 0;
+		expected_sum += expected[key];
+		if (expected[key])
+			keyed_vector_add(&vector, key, round);
+		vector_for_each(item, &vector)
+			sum += *item;
+		assert_int_equal(sum, expected_sum);
+	}
+	keyed_vector_deinit(&vector);
 }
 
 static void spill_gives_back_more_than_it_holds_in_memory(void **state)
@@ -131,6 +157,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_agrees_with_an_array),
+		cmocka_unit_test(keyed_vector_agrees_with_an_array),
 		cmocka_unit_test(spill_gives_back_more_than_it_holds_in_memory),
 		cmocka_unit_test(cursor_reads_what_buffer_writes_and_no_further),
 		cmocka_unit_test(figures_read_well),
