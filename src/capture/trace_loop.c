@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/map.h"
+#include "base/keyed_vector.h"
 #include "base/units.h"
 #include "capture/tracee.h"
 
@@ -25,8 +25,7 @@
 struct loop {
 	pid_t root;
 	struct ring *ring;
-	VECTOR(struct tracee *) all;
-	struct map index_by_tid;
+	KEYED_VECTOR(struct tracee *) all; /* by tid */
 	pid_list held;
 	struct buffer text;
 	bool is_over;
@@ -73,27 +72,22 @@ static void set_exit_stop(struct tracee *tracee, bool is_wanted)
 
 static struct tracee *find(const struct loop *loop, pid_t tid)
 {
-	uint32_t index = map_get(&loop->index_by_tid, (uint64_t)tid);
+	struct tracee **found = keyed_vector_find(&loop->all, (uint64_t)tid);
 
-	return index == NO_ID ? NULL : loop->all.items[index];
+	return found ? *found : NULL;
 }
 
 static struct tracee *add(struct loop *loop, pid_t tid)
 {
 	struct tracee *tracee = tracee_create(tid);
 
-	map_put(&loop->index_by_tid, (uint64_t)tid, (uint32_t)vector_push(&loop->all, tracee));
+	keyed_vector_add(&loop->all, (uint64_t)tid, tracee);
 	return tracee;
 }
 
 static void forget(struct loop *loop, struct tracee *tracee)
 {
-	uint32_t index = map_get(&loop->index_by_tid, (uint64_t)tracee->tid);
-	struct tracee *moved = loop->all.items[--loop->all.count];
-
-	loop->all.items[index] = moved;
-	map_put(&loop->index_by_tid, (uint64_t)moved->tid, index);
-	map_remove(&loop->index_by_tid, (uint64_t)tracee->tid);
+	keyed_vector_remove(&loop->all, (uint64_t)tracee->tid);
 	free(tracee);
 }
 
@@ -314,8 +308,7 @@ void trace_loop_run(pid_t root, struct ring *ring)
 		free(*survivor);
 	}
 	tell_cpu(&loop, TRACE_FAREWELL, getpid());
-	vector_deinit(&loop.all);
-	map_deinit(&loop.index_by_tid);
+	keyed_vector_deinit(&loop.all);
 	vector_deinit(&loop.held);
 	buffer_deinit(&loop.text);
 }
