@@ -6,14 +6,18 @@
 
 #include "base/buffer.h"
 
+#define SPILL_MOST_WORDS 8
+
 struct spill {
 	size_t item_size;
+	uint64_t last[SPILL_MOST_WORDS];
 	struct buffer newest;
 	int fd;
 	int64_t bytes_on_disk;
 	bool disk_failed;
 };
 
+/* An item is a whole number of 64-bit words, up to SPILL_MOST_WORDS. */
 void spill_init(struct spill *spill, size_t item_size);
 void spill_deinit(struct spill *spill);
 void spill_push(struct spill *spill, const void *item);
@@ -25,6 +29,9 @@ struct spill_reader {
 	size_t block_left;
 	int64_t disk_left;
 	struct buffer loaded;
+	uint64_t upcoming[SPILL_MOST_WORDS]; /* the item whose packed form ends the block */
+	struct buffer batch;		     /* of unpacked items */
+	size_t batch_taken;
 };
 
 struct spill_reader spill_read(const struct spill *spill);
