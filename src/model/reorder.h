@@ -16,8 +16,8 @@ struct reorder_entry {
 
 struct reorder {
 	VECTOR(struct reorder_entry) entries;
+	size_t sorted_count; /* of the first entries */
 	struct buffer records;
-	struct buffer spare;
 	int64_t released_until;
 };
 
