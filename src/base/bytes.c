@@ -44,13 +44,13 @@ bool text_ends_with(struct bytes text, const char *suffix)
 
 bool text_is_one_of(struct bytes text, const char *words)
 {
-	while (text.size && *words) {
-		size_t size = (size_t)(strchrnul(words, ' ') - words);
-
-		if (size == text.size && !memcmp(words, text.data, size))
+	if (!text.size || !text.data[0])
+		return false;
+	for (const char *at = words; (at = strchr(at, text.data[0])); at++)
+		if ((at == words || at[-1] == ' ') &&
+		    (size_t)(strchrnul(at, ' ') - at) == text.size &&
+		    !memcmp(at, text.data, text.size))
 			return true;
-		words += size + (words[size] == ' ');
-	}
 	return false;
 }
 

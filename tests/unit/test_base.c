@@ -54,24 +54,38 @@ static void keyed_vector_agrees_with_an_array(void **state)
 	keyed_vector_deinit(&vector);
 }
 
+/* Words of every size, which change in every way. */
+static void make_item(uint64_t seed, uint64_t *item, size_t word_count)
+{
+	for (size_t i = 0; i < word_count; i++) {
+		seed = seed * UINT64_C(0x9e3779b97f4a7c15) + 1;
+		item[i] = seed >> 20 & 3 ? seed >> (seed >> 30 & 63) : 0;
+	}
+}
+
 static void spill_gives_back_more_than_it_holds_in_memory(void **state)
 {
-	enum {
-		COUNT = 1500000
-	};
-	AUTO(spill_deinit) struct spill spill;
+	for (size_t words = 1; words <= SPILL_MOST_WORDS; words += SPILL_MOST_WORDS - 1) {
+		AUTO(spill_deinit) struct spill spill;
+		uint64_t item[SPILL_MOST_WORDS], count = 0;
 
-	spill_init(&spill, sizeof(int64_t));
-	for (int64_t i = 0; i < COUNT; i++)
-		spill_push(&spill, &i);
-	assert_true(spill.bytes_on_disk > 0 && spill.newest.size <= 4 * MIB);
-	for (int pass = 0; pass < 2; pass++) {
-		AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&spill);
-		int64_t expected = COUNT;
+		spill_init(&spill, words * sizeof(*item));
+		while (spill.bytes_on_disk < 6 * MIB) {
+			make_item(count++, item, words);
+			spill_push(&spill, item);
+		}
+		assert_true(spill.newest.size <= 4 * MIB);
+		for (int pass = 0; pass < 2; pass++) {
+			AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&spill);
+			uint64_t left = count;
 
-		for (const int64_t *item; (item = spill_reader_next(&reader));)
-			assert_int_equal(*item, --expected);
-		assert_int_equal(expected, 0);
+			for (const void *found; (found = spill_reader_next(&reader));) {
+				make_item(--left, item, words);
+				assert_memory_equal(found, item, spill.item_size);
+			}
+			assert_int_equal(left, 0);
+			assert_null(spill_reader_next(&reader));
+		}
 	}
 }
 
@@ -139,6 +153,67 @@ static void reorder_sorts_stably_and_holds_late_records_at_the_watermark(void **
 	assert_string_equal(buffer_string(&out), "a@10 b@10 c@20 d!@30 e@30 ");
 }
 
+struct arrival {
+	int64_t time;
+	int64_t number;
+};
+
+struct departures {
+	struct arrival last;
+	int64_t count;
+};
+
+static void check_order(void *context, int64_t time, uint32_t tag, struct bytes record)
+{
+	struct departures *departures = context;
+	struct arrival arrival = *(const struct arrival *)record.data, last = departures->last;
+
+	assert_int_equal(arrival.time, time);
+	assert_int_equal(arrival.number, tag);
+	assert_int_equal(record.size, sizeof(arrival) + tag % 5);
+	assert_true(time > last.time || (time == last.time && arrival.number > last.number));
+	*departures = (struct departures){ arrival, departures->count + 1 };
+}
+
+/* By turns nearly in order, in a few runs, and in no order. The first stays for long. */
+static void reorder_merges_any_input_in_bounded_room(void **state)
+{
+	AUTO(reorder_deinit) struct reorder queue = { 0 };
+	struct departures departures = { 0 };
+	uint64_t seed = 1;
+	int64_t count = 0;
+
+	for (int64_t round = 1; round <= 90; round++) {
+		for (int64_t i = 0; i < 1000; i++) {
+			int64_t offsets[] = { i + random_below(&seed, 3), i * 4 % 1000,
+					      random_below(&seed, 1500) };
+			struct arrival arrival = { count ? 1000 * round + offsets[round / 3 % 3]
+							 : 45000,
+						   count };
+
+			reorder_push(&queue, arrival.time, (uint32_t)count,
+				     (struct bytes){ (char *)&arrival, sizeof(arrival) },
+				     (struct bytes){ "tail", (size_t)count % 5 });
+			count++;
+		}
+		reorder_release(&queue, 1000 * round - 300, check_order, &departures);
+		assert_true(queue.records.size <= 40 * queue.entries.count);
+	}
+	reorder_release(&queue, INT64_MAX, check_order, &departures);
+	assert_int_equal(departures.count, count);
+}
+
+static void only_a_whole_word_is_one_of_a_list(void **state)
+{
+	static const char *const strangers[] = { "", " ", "s", "ash", "bas", "sh bash", "sh " };
+
+	assert_true(text_is_one_of(bytes_of("sh"), "bash shell sh"));
+	assert_true(text_is_one_of(bytes_of("bash"), "bash sh"));
+	assert_false(text_is_one_of((struct bytes){ "", 1 }, "sh bash"));
+	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
+		assert_false(text_is_one_of(bytes_of(strangers[i]), "sh bash"));
+}
+
 static void histogram_keeps_three_digits_and_counts_overflow(void **state)
 {
 	for (int64_t value = 1; value <= 60000000; value += value / 7 + 1) {
@@ -163,6 +238,8 @@ int main(void)
 		cmocka_unit_test(figures_read_well),
 		cmocka_unit_test(printable_text_cannot_steer_a_terminal),
 		cmocka_unit_test(reorder_sorts_stably_and_holds_late_records_at_the_watermark),
+		cmocka_unit_test(reorder_merges_any_input_in_bounded_room),
+		cmocka_unit_test(only_a_whole_word_is_one_of_a_list),
 		cmocka_unit_test(histogram_keeps_three_digits_and_counts_overflow),
 	};
 
