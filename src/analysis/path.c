@@ -105,7 +105,7 @@ static void charge_slice(struct walk *walk, struct slice slice, int64_t floor_ns
 	struct split split = slice_split(&slice, walk->tree);
 	int64_t whole_ns = slice.end_ns - slice.start_ns;
 
-	for (enum state state = 0; state < STATE_COUNT; state++) {
+	for (enum state state = 0; state < STATE_COUNT && whole_ns; state++) {
 		int64_t left_ns = walk->moment.time_ns - max64(slice.start_ns, floor_ns);
 
 		charge(walk, scale64(left_ns, split.ns[state], whole_ns), state, slice.reason,

@@ -9,9 +9,9 @@ struct segment {
 	int64_t end_ns;
 	thread_id thread; /* NO_ID if nothing is known of this time */
 	span_id span;
-	enum state state;
-	enum wait_reason reason; /* only where blocked */
-	string_id peer;		 /* only where blocked: the name of an outsider, or NO_ID */
+	string_id peer; /* only where blocked: the name of an outsider, or NO_ID */
+	enum state state : 8;
+	enum wait_reason reason : 8; /* only where blocked */
 	bool is_inferred;
 };
 

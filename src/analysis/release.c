@@ -109,7 +109,7 @@ static struct release release_by(const struct inquiry *inquiry, const struct pro
 
 	if (!is_known(time_ns))
 		return NO_RELEASE;
-	return (struct release){ process->first_thread, time_ns, is_inferred };
+	return (struct release){ process->first_thread, is_inferred, time_ns };
 }
 
 static double busy_share(const struct moment *moment, const struct slice *slice)
@@ -245,7 +245,7 @@ static struct release infer(struct inquiry *inquiry)
 		return release_by(inquiry, &tree->processes.items[wait->child], true);
 	if (inquiry->best.evidence == EVIDENCE_NONE)
 		return NO_RELEASE;
-	return (struct release){ inquiry->best.thread, inquiry->best.time_ns, true };
+	return (struct release){ inquiry->best.thread, true, inquiry->best.time_ns };
 }
 
 static bool is_wait(const struct moment *moment, const struct slice *slice)
@@ -282,18 +282,18 @@ static struct release release_by_killer(const struct moment *moment, const struc
 {
 	const struct process *process = tree_process_of(moment->tree, slice->thread);
 	struct release by_sibling = within(
-		moment, slice, (struct release){ process->ender, process->ending_ns, false });
+		moment, slice, (struct release){ process->ender, false, process->ending_ns });
 
 	if (by_sibling.thread != NO_ID)
 		return by_sibling;
-	return within(moment, slice, (struct release){ process->killer, process->killed_ns, true });
+	return within(moment, slice, (struct release){ process->killer, true, process->killed_ns });
 }
 
 static struct release release_by_waker(const struct moment *moment, const struct slice *wait)
 {
 	int64_t time_ns = min64(slice_woken_ns(wait), moment->time_ns);
 
-	return within(moment, wait, (struct release){ wait->waker, time_ns, false });
+	return within(moment, wait, (struct release){ wait->waker, false, time_ns });
 }
 
 struct release release_find(struct moment *moment, thread_id thread)

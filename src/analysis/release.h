@@ -23,8 +23,8 @@ void moment_rewind(struct moment *moment, int64_t time_ns);
 
 struct release {
 	thread_id thread; /* NO_ID if the time is the thread's own */
-	int64_t time_ns;  /* within the waiter's slice and the releaser's life */
 	bool is_inferred;
+	int64_t time_ns; /* within the waiter's slice and the releaser's life */
 };
 
 /* `thread` must be alive at the moment. */
