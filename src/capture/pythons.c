@@ -11,7 +11,7 @@
 
 enum {
 	MAX_EARLY_LOOKS = 64, /* then a process is taken not to be Python after all */
-	MAX_KNOWN_THREADS = 256,
+	MAX_KNOWN_THREADS = 4096,
 };
 
 enum status {
@@ -22,11 +22,6 @@ enum status {
 	READABLE,
 };
 
-struct thread {
-	pid_t tid;
-	struct python_thread python;
-};
-
 struct process {
 	pid_t pid;
 	enum status status;
@@ -34,7 +29,7 @@ struct process {
 	bool is_counted; /* as a loss */
 	struct python_runtime runtime;
 	struct python_version version;
-	VECTOR(struct thread) threads;
+	KEYED_VECTOR(struct python_thread) threads; /* by tid */
 	struct polled_process polled;
 };
 
@@ -90,7 +85,7 @@ void pythons_destroy(struct pythons *pythons)
 	if (!pythons)
 		return;
 	vector_for_each(process, &pythons->processes) {
-		vector_deinit(&process->threads);
+		keyed_vector_deinit(&process->threads);
 		poller_forget(&pythons->poller, &process->polled);
 	}
 	keyed_vector_deinit(&pythons->processes);
@@ -152,7 +147,7 @@ void pythons_forget(struct pythons *pythons, pid_t pid)
 
 	if (!process)
 		return;
-	vector_deinit(&process->threads);
+	keyed_vector_deinit(&process->threads);
 	poller_forget(&pythons->poller, &process->polled);
 	keyed_vector_remove(&pythons->processes, (uint64_t)pid);
 }
@@ -230,33 +225,33 @@ static void count_loss(struct python_losses *losses, struct process *process)
 }
 
 /* NULL if it has gone. */
-static struct thread *find_or_add_thread(struct process *process, pid_t tid)
+static struct python_thread *find_or_add_thread(struct process *process, pid_t tid)
 {
-	vector_for_each(thread, &process->threads)
-		if (thread->tid == tid)
-			return thread;
-	struct thread thread = { tid, { native_id_of(process->pid, tid), tid == process->pid } };
+	struct python_thread *known = keyed_vector_find(&process->threads, (uint64_t)tid);
 
-	if (!thread.python.native_id)
+	if (known)
+		return known;
+	struct python_thread thread = { native_id_of(process->pid, tid), tid == process->pid };
+
+	if (!thread.native_id)
 		return NULL;
 	/* Nobody tells us of threads that end. */
 	if (process->threads.count == MAX_KNOWN_THREADS)
-		process->threads.count = 0;
-	size_t index = vector_push(&process->threads, thread);
-
-	return &process->threads.items[index];
+		keyed_vector_deinit(&process->threads);
+	keyed_vector_add(&process->threads, (uint64_t)tid, thread);
+	return keyed_vector_find(&process->threads, (uint64_t)tid);
 }
 
 static bool read_thread(struct pythons *pythons, struct process *process, pid_t tid,
 			struct python_stack *stack)
 {
-	struct thread *thread = find_or_add_thread(process, tid);
+	struct python_thread *thread = find_or_add_thread(process, tid);
 	struct python_memory memory = { .tid = tid };
 
 	if (!thread)
 		return false;
 	enum python_reading reading =
-		python_reader_read(&pythons->reader, &process->runtime, &memory, &thread->python);
+		python_reader_read(&pythons->reader, &process->runtime, &memory, thread);
 
 	pythons->pieces_read += memory.pieces_read;
 	if (memory.is_gone)
