@@ -34,14 +34,31 @@ static string_id label_process(struct tree *tree, struct process *process, struc
 	return strings_intern(&tree->strings, (struct bytes){ label->data, command_size });
 }
 
+static const struct process *parent_if_alike(const struct tree *tree, const struct process *process)
+{
+	if (process->parent == NO_ID)
+		return NULL;
+	const struct process *parent = &tree->processes.items[process->parent];
+
+	return parent->argv == process->argv && parent->name == process->name ? parent : NULL;
+}
+
 static void group_commands(struct ranking *ranking, struct tree *tree)
 {
 	AUTO(buffer_deinit) struct buffer label = { 0 };
 	AUTO(map_deinit) struct map by_name = { 0 };
 
 	vector_for_each(process, &tree->processes) {
-		process->command =
-			command_named(ranking, &by_name, label_process(tree, process, &label));
+		/* An argv may take megabytes, and any number of forks may share it. */
+		const struct process *model = parent_if_alike(tree, process);
+
+		if (model) {
+			process->label = model->label;
+			process->command = model->command;
+		} else {
+			process->command = command_named(ranking, &by_name,
+							 label_process(tree, process, &label));
+		}
 		struct command *command = &ranking->commands.items[process->command];
 
 		command->count++;

@@ -89,7 +89,7 @@ static void add_waking(struct tree *tree, struct slice *wait, const struct event
 		wait->peer = event->text.size ? strings_intern(&tree->strings, event->text) : NO_ID;
 		return;
 	}
-	wait->waker = map_get(&tree->thread_by_track, (uint64_t)event->sched.waker);
+	wait->waker = tree_thread_of(tree, event->sched.waker);
 	wait->waking = wait->waker == NO_ID ? WAKING_UNSEEN : WAKING_BY_THREAD;
 }
 
@@ -274,25 +274,13 @@ static int64_t wake_up_ns(const struct slice *slice, const struct process *proce
 	return slice->state == STATE_BLOCKED ? total_ns / max64(process->wake_count, 1) : 0;
 }
 
-struct split slice_split(const struct slice *slice, const struct tree *tree)
+static struct split split_mixed(const struct slice *slice, const struct process *process)
 {
-	const struct process *process = tree_process_of(tree, slice->thread);
 	int64_t length_ns = slice->end_ns - slice->start_ns;
-	struct split split = { 0 };
-
-	if (slice->state == STATE_BLOCKED) {
-		split.ns[STATE_RUNNABLE] = min64(wake_up_ns(slice, process), length_ns);
-		split.ns[STATE_BLOCKED] = length_ns - split.ns[STATE_RUNNABLE];
-		return split;
-	}
-
-	if (slice->state != STATE_MIXED || !is_known(slice->cpu_ns)) {
-		split.ns[slice->state == STATE_MIXED ? STATE_UNKNOWN : slice->state] = length_ns;
-		return split;
-	}
 	/* With no reading of its own, a slice queues in proportion to its share of the CPU. */
 	int64_t queued_ns = known_or(slice->queued_ns, scale64(known_or(process->runqueue_ns, 0),
 							       slice->cpu_ns, process->own.cpu_ns));
+	struct split split = { 0 };
 
 	split.ns[STATE_RUNNING] = min64(slice->cpu_ns, length_ns);
 	split.ns[STATE_RUNNABLE] = min64(max64(queued_ns, wake_up_ns(slice, process)),
@@ -304,4 +292,25 @@ struct split slice_split(const struct slice *slice, const struct tree *tree)
 	split.ns[is_explained ? STATE_BLOCKED : STATE_UNKNOWN] =
 		length_ns - split.ns[STATE_RUNNING] - split.ns[STATE_RUNNABLE];
 	return split;
+}
+
+struct split slice_split(const struct slice *slice, const struct tree *tree)
+{
+	const struct process *process = tree_process_of(tree, slice->thread);
+	int64_t length_ns = slice->end_ns - slice->start_ns;
+
+	if (slice->state == STATE_RUNNING)
+		return (struct split){ { [STATE_RUNNING] = length_ns } };
+	if (slice->state == STATE_RUNNABLE)
+		return (struct split){ { [STATE_RUNNABLE] = length_ns } };
+	if (slice->state == STATE_BLOCKED) {
+		int64_t queued_ns = min64(wake_up_ns(slice, process), length_ns);
+
+		return (struct split){
+			{ [STATE_RUNNABLE] = queued_ns, [STATE_BLOCKED] = length_ns - queued_ns }
+		};
+	}
+	if (slice->state == STATE_MIXED && is_known(slice->cpu_ns))
+		return split_mixed(slice, process);
+	return (struct split){ { [STATE_UNKNOWN] = length_ns } };
 }

@@ -36,12 +36,12 @@ struct slice {
 	int64_t due_ns;	   /* when a sleep should end, if that is known */
 	thread_id thread;
 	process_id child; /* one that the thread made since it last blocked */
-	enum state state;
-	enum wait_reason reason;
 	union {
 		thread_id waker; /* for WAKING_BY_THREAD */
 		string_id peer;	 /* for WAKING_OWN: the name of a waker outside the job, or NO_ID */
 	};
+	enum state state : 8;
+	enum wait_reason reason : 8;
 	enum waking waking;
 	bool is_nap; /* a short sleep just after another, as when polling */
 };

@@ -16,17 +16,12 @@ void tree_deinit(struct tree *tree)
 	map_deinit(&tree->thread_by_track);
 }
 
-static thread_id thread_of(const struct tree *tree, int64_t track)
-{
-	return map_get(&tree->thread_by_track, (uint64_t)track);
-}
-
 static thread_id add_thread(struct tree *tree, const struct event *event, process_id process,
 			    int64_t start_ns)
 {
 	struct thread thread = {
 		.process = process,
-		.creator = thread_of(tree, event->start.creator),
+		.creator = tree_thread_of(tree, event->start.creator),
 		.latest_reap = NO_ID,
 		.name = NO_ID,
 		.host = NO_ID,
@@ -36,13 +31,16 @@ static thread_id add_thread(struct tree *tree, const struct event *event, proces
 	};
 	thread_id id = (thread_id)vector_push(&tree->threads, thread);
 
-	map_put(&tree->thread_by_track, event->track, id);
+	if (id == tree->tracks_in_order && event->track == id + 1)
+		tree->tracks_in_order++;
+	else
+		map_put(&tree->thread_by_track, event->track, id);
 	return id;
 }
 
 static thread_id add_process(struct tree *tree, const struct event *event)
 {
-	thread_id creator = thread_of(tree, event->start.creator);
+	thread_id creator = tree_thread_of(tree, event->start.creator);
 	const struct process *parent = creator == NO_ID ? NULL : tree_process_of(tree, creator);
 	int64_t earliest_ns = parent ? tree->threads.items[creator].start_ns : 0;
 	bool inherits = parent && event->start.seen_from_birth == 1;
@@ -90,9 +88,9 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 
 static thread_id add_start(struct tree *tree, const struct event *event)
 {
-	thread_id creator = thread_of(tree, event->start.creator);
+	thread_id creator = tree_thread_of(tree, event->start.creator);
 
-	if (event->track == TRACK_JOB || thread_of(tree, event->track) != NO_ID)
+	if (event->track == TRACK_JOB || tree_thread_of(tree, event->track) != NO_ID)
 		return NO_ID;
 	if (event->kind == EVENT_PROCESS_START)
 		return add_process(tree, event);
@@ -171,14 +169,14 @@ static void add_exit(const struct tree *tree, struct process *process, const str
 	process->exit_ns = event->time;
 	process->status = known_or(event->exit.status, process->status);
 	if (is_known(event->exit.age_ns)) {
-		process->ender = thread_of(tree, event->exit.ender);
+		process->ender = tree_thread_of(tree, event->exit.ender);
 		process->ending_ns = event->time - event->exit.age_ns;
 	}
 }
 
 static void add_reap(struct tree *tree, thread_id reaper, const struct event *event)
 {
-	thread_id child_thread = thread_of(tree, event->reap.child);
+	thread_id child_thread = tree_thread_of(tree, event->reap.child);
 
 	if (child_thread == NO_ID)
 		return;
@@ -200,7 +198,7 @@ static void add_reap(struct tree *tree, thread_id reaper, const struct event *ev
 
 static void add_kill(struct tree *tree, thread_id killer, const struct event *event)
 {
-	thread_id target = thread_of(tree, event->kill.target);
+	thread_id target = tree_thread_of(tree, event->kill.target);
 	struct process *process = target == NO_ID ? NULL : tree_process_of(tree, target);
 
 	if (process && process->killer == NO_ID) {
@@ -259,7 +257,7 @@ thread_id tree_add(struct tree *tree, const struct event *event)
 {
 	if (event->kind == EVENT_PROCESS_START || event->kind == EVENT_THREAD_START)
 		return add_start(tree, event);
-	thread_id thread = thread_of(tree, event->track);
+	thread_id thread = tree_thread_of(tree, event->track);
 
 	if (event->kind == EVENT_REAP)
 		add_reap(tree, thread, event);

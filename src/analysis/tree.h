@@ -88,8 +88,9 @@ struct tree {
 	VECTOR(struct process) processes;
 	VECTOR(struct thread) threads;
 	VECTOR(struct pipe_end) pipes;
-	struct map thread_by_track;
-	process_id root; /* NO_ID if its start was lost */
+	uint32_t tracks_in_order; /* so many of the first threads have the tracks 1, 2 and so on */
+	struct map thread_by_track; /* for the rest */
+	process_id root;	    /* NO_ID if its start was lost */
 };
 
 void tree_init(struct tree *tree);
@@ -97,6 +98,14 @@ void tree_deinit(struct tree *tree);
 
 /* Returns the thread that the event is about, or NO_ID. Events for unknown tracks are ignored. */
 thread_id tree_add(struct tree *tree, const struct event *event);
+
+/* NO_ID for a track that has not started. */
+static inline thread_id tree_thread_of(const struct tree *tree, int64_t track)
+{
+	if (track > 0 && track <= tree->tracks_in_order)
+		return (thread_id)(track - 1);
+	return map_get(&tree->thread_by_track, (uint64_t)track);
+}
 
 static inline struct process *tree_process_of(const struct tree *tree, thread_id thread)
 {

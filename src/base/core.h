@@ -68,6 +68,11 @@ static inline int64_t scale64(int64_t value, int64_t part, int64_t whole)
 {
 	if (whole <= 0)
 		return 0;
+	/* These are the usual cases, and a division costs far more than to ask. */
+	if (part == whole)
+		return value;
+	if (!value || !part)
+		return 0;
 	__int128 scaled = (__int128)value * part / whole;
 
 	return scaled > INT64_MAX ? INT64_MAX : (int64_t)scaled;

@@ -4,15 +4,6 @@ _Static_assert(sizeof(struct event) ==
 		       offsetof(struct event, values) + sizeof(int64_t[EVENT_MAX_VALUES]),
 	       "every kind's numbers must fit in `values`");
 
-struct event event_of(enum event_kind kind, int64_t time, track_id track)
-{
-	struct event event = { .time = time, .kind = kind, .track = track };
-
-	for (int i = 0; i < EVENT_MAX_VALUES; i++)
-		event.values[i] = UNKNOWN;
-	return event;
-}
-
 const char *capture_source_name(int index)
 {
 	static const char *const names[CAPTURE_SOURCE_COUNT] = { "probe", "proc", "perf", "bpf",

@@ -385,7 +385,11 @@ struct event {
 };
 
 /* An event whose numbers are all UNKNOWN. */
-struct event event_of(enum event_kind kind, int64_t time, track_id track);
+static inline struct event event_of(enum event_kind kind, int64_t time, track_id track)
+{
+	return (struct event){ time, kind, track,
+			       .values = { [0 ... EVENT_MAX_VALUES - 1] = UNKNOWN } };
+}
 
 /* The name of the source with the bit 1 << `index`. */
 const char *capture_source_name(int index);
