@@ -46,11 +46,13 @@ static void enlist(struct crowds *crowds, thread_id thread, bool has_siblings)
 	}
 }
 
-void crowds_init(struct crowds *crowds, const struct tree *tree)
+void crowds_init(struct crowds *crowds, const struct timeline *timeline)
 {
+	const struct tree *tree = timeline->tree;
 	AUTO_FREE bool *is_threaded = xcalloc(tree->processes.count, sizeof(bool));
 
 	*crowds = (struct crowds){ .tree = tree };
+	runners_init(&crowds->runners, timeline);
 	/* Backward, so that a process's first thread comes after its others. */
 	for (thread_id thread = (thread_id)tree->threads.count; thread--;) {
 		process_id process = tree->threads.items[thread].process;
@@ -75,6 +77,37 @@ void crowds_deinit(struct crowds *crowds)
 	vector_deinit(&crowds->members);
 	vector_deinit(&crowds->crowds);
 	map_deinit(&crowds->by_key);
+	runners_deinit(&crowds->runners);
+	vector_deinit(&crowds->chosen);
+}
+
+static bool is_member(const struct tree *tree, enum crowd_kind kind, uint64_t id, thread_id thread)
+{
+	const struct process *process = tree_process_of(tree, thread);
+
+	if (kind == CROWD_THREADS)
+		return tree->threads.items[thread].process == id;
+	if (kind == CROWD_CHILDREN)
+		return process->parent == id;
+	for (uint32_t at = process->latest_pipe; at != NO_ID; at = tree->pipes.items[at].earlier)
+		if ((uint64_t)tree->pipes.items[at].inode == id &&
+		    tree->pipes.items[at].writes == (kind == CROWD_WRITERS))
+			return true;
+	return false;
+}
+
+static struct crowd_view with_runners(struct crowds *crowds, enum crowd_kind kind, uint64_t id,
+				      int64_t time_ns, struct crowd_view view)
+{
+	crowds->chosen.count = 0;
+	runners_rewind(&crowds->runners, time_ns);
+	vector_for_each(runner, &crowds->runners.near)
+		if (is_member(crowds->tree, kind, id, runner->thread))
+			vector_push(&crowds->chosen,
+				    (struct crowd_member){ .thread = runner->thread });
+	for (size_t i = 0; i < view.count; i++)
+		vector_push(&crowds->chosen, view.members[i]);
+	return (struct crowd_view){ crowds->chosen.items, crowds->chosen.count };
 }
 
 struct crowd_view crowds_at(struct crowds *crowds, enum crowd_kind kind, uint64_t id,
@@ -101,6 +134,8 @@ struct crowd_view crowds_at(struct crowds *crowds, enum crowd_kind kind, uint64_
 		members[first - 1] = members[crowd->alive];
 		members[crowd->alive++] = member;
 	}
-	return (struct crowd_view){ members + first,
-				    crowd->ended - first + (crowd->ended < crowd->end) };
+	struct crowd_view view = { members + first,
+				   crowd->ended - first + (crowd->ended < crowd->end) };
+
+	return first > crowd->alive ? with_runners(crowds, kind, id, time_ns, view) : view;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/tree.h"
+#include "analysis/runners.h"
 
 enum crowd_kind {
 	CROWD_THREADS,	/* of a process */
@@ -25,9 +25,11 @@ struct crowds {
 	VECTOR(struct crowd_member) members; /* by crowd, and at first by falling end */
 	VECTOR(struct crowd) crowds;
 	struct map by_key;
+	struct runners runners;
+	VECTOR(struct crowd_member) chosen; /* the latest view of a very large crowd */
 };
 
-void crowds_init(struct crowds *crowds, const struct tree *tree);
+void crowds_init(struct crowds *crowds, const struct timeline *timeline);
 void crowds_deinit(struct crowds *crowds);
 
 struct crowd_view {
@@ -37,7 +39,8 @@ struct crowd_view {
 
 /*
  * The members that are alive at `time_ns`, and then the one that ended last before it. Of a very
- * large crowd, only some of the living are given. `id` is a process or a pipe's inode.
+ * large crowd, only some of the living are given, with those that ran at about that time. `id` is a
+ * process or a pipe's inode. The view lasts until the next call.
  */
 struct crowd_view crowds_at(struct crowds *crowds, enum crowd_kind kind, uint64_t id,
 			    int64_t time_ns);

@@ -25,7 +25,7 @@ void moment_init(struct moment *moment, const struct timeline *timeline, int64_t
 		moment->next_reap[i] = NO_ID;
 	}
 	moment->next_older = spill_reader_next(&moment->history);
-	crowds_init(&moment->crowds, timeline->tree);
+	crowds_init(&moment->crowds, timeline);
 	moment_rewind(moment, time_ns);
 }
 
