@@ -2,6 +2,7 @@
  * ASan. */
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,6 +127,58 @@ static int system_many(char **arguments)
 	return status != 0;
 }
 
+/* chain DEPTH: so many processes, each the child of the last. */
+static int chain(char **arguments)
+{
+	char depth[24];
+	char *argv[] = { arguments[-2], "chain", depth, NULL };
+
+	snprintf(depth, sizeof(depth), "%ld", number(arguments[0]) - 1);
+	return number(depth) > 0 ? wait_for(start("posix_spawn", argv)) : 0;
+}
+
+struct leg {
+	pthread_t thread;
+	sem_t baton;
+	struct leg *next;
+};
+
+static void *run_leg(void *context)
+{
+	struct leg *leg = context;
+
+	for (int lap = 0; lap < 3; lap++) {
+		while (sem_wait(&leg->baton))
+			;
+		for (long long end = now_ns(CLOCK_THREAD_CPUTIME_ID) + 100000;
+		     now_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
+			;
+		sem_post(&leg->next->baton);
+	}
+	return NULL;
+}
+
+/* relay COUNT: so many threads work for 100 µs each in turn, three times round. */
+static int relay(char **arguments)
+{
+	static struct leg legs[10000];
+	long count = number(arguments[0]);
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 256 << 10);
+	for (long i = 0; i < count; i++) {
+		legs[i].next = &legs[(i + 1) % count];
+		if (sem_init(&legs[i].baton, 0, 0) ||
+		    pthread_create(&legs[i].thread, &attributes, run_leg, &legs[i]))
+			return 1;
+	}
+	sem_post(&legs[0].baton);
+	for (long i = 0; i < count; i++)
+		pthread_join(legs[i].thread, NULL);
+	return 0;
+}
+
 static void *exec_thread(void *argv)
 {
 	execvp(*(char **)argv, argv);
@@ -178,6 +231,8 @@ int main(int argc, char **argv)
 		{ "start", start_many },
 		{ "system", system_many },
 		{ "thread-exec", thread_exec },
+		{ "chain", chain },
+		{ "relay", relay },
 		{ "errno", check_errno },
 		{ "euid", print_euid },
 		{ "mlockall", lock_memory },

@@ -1,84 +1,318 @@
 /*
- * write_recording: writes to standard output the recording of a made-up job, in which one parent
- * starts a child for each line of input. The line is the latency of that fork in microseconds.
+ * Writes to standard output the recording of a made-up job.
+ *
+ *   write_recording             one parent starts a child for each line of input, one at a time.
+ *                               The line is the latency of that fork in microseconds.
+ *   write_recording SHAPE SIZE  see `shapes`, at the end.
  */
+#include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/units.h"
 #include "store/writer.h"
 
 #define PARENT 1
+#define FORK_LATENCY (100 * MICROSECOND)
 
-static void add(struct writer *writer, struct event event)
+struct job {
+	struct writer *writer;
+	int64_t now;
+	track_id last_track;
+};
+
+static struct event event_now(const struct job *job, enum event_kind kind, track_id track)
 {
-	writer_add(writer, &event);
+	return event_of(kind, job->now, track);
 }
 
-static void start_process(struct writer *writer, int64_t now, track_id track, int64_t creator)
+static void add(struct job *job, struct event event)
 {
-	struct event start = event_of(EVENT_PROCESS_START, now, track);
-	struct event argv = event_of(EVENT_ARGV, now, track);
-	char words[64];
-
-	start.start.creator = creator;
-	start.start.kernel_id = track;
-	add(writer, start);
-	add(writer, event_of(EVENT_EXEC, now, track));
-	argv.text = (struct bytes){
-		words, (size_t)snprintf(words, sizeof(words), "cc1%cfile%u.c", 0, track) + 1
-	};
-	argv.argv.origin = ARGV_PROBE;
-	add(writer, argv);
+	writer_add(job->writer, &event);
 }
 
-static void switch_to(struct writer *writer, int64_t now, track_id track, enum sched_state state)
+/* Its text is a list, which has an item for each word. */
+static PRINTF_LIKE(3, 4) void add_with_words(struct job *job, struct event event,
+					     const char *format, ...)
 {
-	struct event event = event_of(EVENT_SCHED, now, track);
+	char words[256];
+	va_list arguments;
+
+	va_start(arguments, format);
+	event.text =
+		(struct bytes){ words,
+				(size_t)vsnprintf(words, sizeof(words), format, arguments) + 1 };
+	va_end(arguments);
+	for (char *at = words; (at = strchr(at, ' '));)
+		*at++ = '\0';
+	add(job, event);
+}
+
+static void switch_to(struct job *job, track_id track, enum sched_state state)
+{
+	struct event event = event_now(job, EVENT_SCHED, track);
 
 	event.sched.state = state;
-	add(writer, event);
+	add(job, event);
 }
 
-static int64_t run_child(struct writer *writer, int64_t now, track_id child, int64_t latency_ns)
+static track_id start(struct job *job, enum event_kind kind, int64_t creator)
 {
-	struct event fork = event_of(EVENT_FORK, now + latency_ns, PARENT);
-	struct event reap = event_of(EVENT_REAP, fork.time + MILLISECOND, PARENT);
+	struct event event = event_now(job, kind, ++job->last_track);
+
+	event.start.creator = creator;
+	event.start.kernel_id = event.track;
+	event.start.seen_from_birth = is_known(creator);
+	add(job, event);
+	switch_to(job, event.track, SCHED_RUNNING);
+	return event.track;
+}
+
+static void exec_compiler(struct job *job, track_id track, const char *flags)
+{
+	struct event argv = event_now(job, EVENT_ARGV, track);
+
+	add(job, event_now(job, EVENT_EXEC, track));
+	argv.argv.origin = ARGV_PROBE;
+	add_with_words(job, argv, "cc1 %sfile%u.c", flags, track);
+}
+
+static track_id fork_child(struct job *job, track_id parent, int64_t latency_ns)
+{
+	job->now += latency_ns;
+	struct event fork = event_now(job, EVENT_FORK, parent);
 
 	fork.fork.call = CALL_FORK;
 	fork.fork.latency_ns = latency_ns;
-	add(writer, fork);
-	start_process(writer, fork.time, child, PARENT);
-	switch_to(writer, fork.time, child, SCHED_RUNNING);
-	switch_to(writer, fork.time, PARENT, SCHED_BLOCKED);
-	switch_to(writer, reap.time, child, SCHED_UNTRACKED);
-	switch_to(writer, reap.time, PARENT, SCHED_RUNNING);
-	reap.reap.child = child;
-	reap.reap.status = 0;
-	reap.reap.total = (struct usage){ MILLISECOND, 100, 0 };
-	add(writer, reap);
-	return reap.time;
+	add(job, fork);
+	return start(job, EVENT_PROCESS_START, parent);
 }
 
-int main(void)
+/* The parent waits for a millisecond more of its child's work. */
+static void reap(struct job *job, track_id parent, track_id child, int64_t total_cpu_ns)
 {
-	struct writer *writer = writer_create(STDOUT_FILENO, -1, "standard output");
-	track_id child = PARENT;
-	int64_t now = 0;
-	char line[32];
+	switch_to(job, parent, SCHED_BLOCKED);
+	job->now += MILLISECOND;
+	struct event event = event_now(job, EVENT_REAP, parent);
 
-	add(writer, event_of(EVENT_JOB_START, now, TRACK_JOB));
-	start_process(writer, now, PARENT, UNKNOWN);
-	switch_to(writer, now, PARENT, SCHED_RUNNING);
-	while (fgets(line, sizeof(line), stdin))
-		now = run_child(writer, now, ++child, strtoll(line, NULL, 10) * MICROSECOND);
-	add(writer, event_of(EVENT_JOB_END, now, TRACK_JOB));
+	switch_to(job, child, SCHED_UNTRACKED);
+	switch_to(job, parent, SCHED_RUNNING);
+	event.reap.child = child;
+	event.reap.status = 0;
+	event.reap.total = (struct usage){ total_cpu_ns, 100, 0 };
+	add(job, event);
+}
 
-	struct error *error = writer_flush(writer);
+static void write_latencies(struct job *job)
+{
+	for (char line[32]; fgets(line, sizeof(line), stdin);) {
+		track_id child = fork_child(job, PARENT, strtoll(line, NULL, 10) * MICROSECOND);
+
+		exec_compiler(job, child, "");
+		reap(job, PARENT, child, MILLISECOND);
+	}
+}
+
+static void hold_pipe(struct job *job, track_id track, bool writes)
+{
+	struct event event = event_now(job, EVENT_PIPE, track);
+
+	event.pipe.inode = 1;
+	event.pipe.writes = writes;
+	add(job, event);
+}
+
+static void run_children(struct job *job, int64_t count, int64_t at_once)
+{
+	hold_pipe(job, PARENT, false);
+	for (int64_t i = 0; i < count + at_once; i++) {
+		if (i >= at_once)
+			reap(job, PARENT, (track_id)(PARENT + 1 + i - at_once), MILLISECOND);
+		if (i >= count)
+			continue;
+		track_id child = fork_child(job, PARENT, FORK_LATENCY + i % 97 * MICROSECOND);
+
+		exec_compiler(job, child, "-quiet -O2 -g -Wall -I include -D NDEBUG -o out.s src/");
+		hold_pipe(job, child, true);
+	}
+}
+
+static void write_build(struct job *job, int64_t count)
+{
+	run_children(job, count, 8);
+}
+
+static void write_crowd(struct job *job, int64_t count)
+{
+	run_children(job, count, count);
+}
+
+static void write_chain(struct job *job, int64_t depth)
+{
+	for (track_id parent = PARENT; parent <= depth; parent++) {
+		exec_compiler(job, fork_child(job, parent, FORK_LATENCY), "");
+		switch_to(job, parent, SCHED_BLOCKED);
+	}
+	for (track_id parent = (track_id)depth; parent >= PARENT; parent--)
+		reap(job, parent, parent + 1, (depth - parent + 1) * MILLISECOND);
+}
+
+static void write_threads(struct job *job, int64_t count)
+{
+	track_id holder = PARENT;
+
+	for (int64_t i = 0; i < count; i++)
+		switch_to(job, start(job, EVENT_THREAD_START, PARENT), SCHED_BLOCKED);
+	for (int64_t turn = 0; turn < 100 * (count + 1); turn++) {
+		job->now += 50 * MICROSECOND;
+		switch_to(job, holder, SCHED_BLOCKED);
+		holder = holder % job->last_track + 1;
+		switch_to(job, holder, SCHED_RUNNING);
+	}
+}
+
+static void write_argv(struct job *job, int64_t size)
+{
+	AUTO(buffer_deinit) struct buffer words = { 0 };
+	struct event argv = event_now(job, EVENT_ARGV, PARENT);
+
+	buffer_append(&words, "ld", sizeof("ld"));
+	while ((int64_t)words.size < size)
+		buffer_printf(&words, "lib/%zu.o%c", words.size, '\0');
+	argv.text = buffer_bytes(&words);
+	add(job, argv);
+	for (int i = 0; i < 10; i++)
+		reap(job, PARENT, fork_child(job, PARENT, FORK_LATENCY), MILLISECOND);
+}
+
+static void write_spans(struct job *job, int64_t depth)
+{
+	for (int64_t i = 0; i < 2 * depth; i++) {
+		struct event event =
+			event_now(job, i < depth ? EVENT_SPAN_BEGIN : EVENT_SPAN_END, PARENT);
+		struct event join = event_now(job, EVENT_SPAN_JOIN, PARENT);
+
+		event.span.number = i < depth ? i + 1 : 2 * depth - i;
+		event.span.parent = event.span.number - 1;
+		add_with_words(job, event, "name=step%" PRId64, event.span.number);
+		join.membership.span = i < depth ? event.span.number : event.span.parent;
+		add(job, join);
+		reap(job, PARENT, fork_child(job, PARENT, FORK_LATENCY), MILLISECOND);
+	}
+}
+
+/* Frame 1 is a thread's name, and the others are functions. */
+static void define_frames(struct job *job, int64_t count)
+{
+	struct event sampled = event_now(job, EVENT_SAMPLED, TRACK_JOB);
+	struct event frame = event_now(job, EVENT_FRAME, TRACK_JOB);
+
+	sampled.sampled.number = sampled.sampled.is_clock = 1;
+	sampled.sampled.interval_ns = MILLISECOND;
+	sampled.text = bytes_of("cpu-clock");
+	add(job, sampled);
+	for (frame.frame.number = 1; frame.frame.number <= count; frame.frame.number++) {
+		frame.frame.kind = frame.frame.number == 1 ? FRAME_THREAD : FRAME_NATIVE;
+		add_with_words(job, frame, "function_%" PRId64, frame.frame.number);
+	}
+}
+
+static void define_stack(struct job *job, int64_t number, int64_t caller, int64_t frame)
+{
+	struct event event = event_now(job, EVENT_STACK, TRACK_JOB);
+
+	event.stack.number = number;
+	event.stack.caller = caller;
+	event.stack.frame = frame;
+	add(job, event);
+}
+
+/* Its time is uneven, as a real one's is, or the file would pack so well as to be refused. */
+static void take_sample(struct job *job, track_id track, int64_t stack)
+{
+	job->now += MILLISECOND + stack % 1000;
+	struct event event = event_now(job, EVENT_SAMPLE, track);
+
+	event.sample.sampled = event.sample.is_complete = 1;
+	event.sample.stack = stack;
+	event.sample.period = MILLISECOND;
+	add(job, event);
+}
+
+/* A process for each 500 samples, a stack for each 10 and a function for each 100. */
+static void write_samples(struct job *job, int64_t count)
+{
+	int64_t stacks = count / 10 + 2, functions = count / 100 + 2;
+	unsigned short seed[3] = { 1 };
+
+	define_frames(job, 1 + functions);
+	for (int64_t stack = 1; stack <= stacks; stack++)
+		define_stack(job, stack, stack / 2, stack == 1 ? 1 : 2 + stack % functions);
+	for (int64_t left = count; left > 0; left -= 500) {
+		track_id child = fork_child(job, PARENT, FORK_LATENCY);
+
+		exec_compiler(job, child, "");
+		switch_to(job, PARENT, SCHED_BLOCKED);
+		for (int64_t i = 0; i < min64(left, 500); i++)
+			take_sample(job, child, 2 + nrand48(seed) % (stacks - 1));
+		reap(job, PARENT, child, (min64(left, 500) + 1) * MILLISECOND);
+	}
+}
+
+static void write_stack(struct job *job, int64_t depth)
+{
+	define_frames(job, depth);
+	for (int64_t stack = 1; stack <= depth; stack++)
+		define_stack(job, stack, stack - 1, stack);
+	for (int i = 0; i < 100; i++)
+		take_sample(job, PARENT, depth);
+}
+
+static const struct shape {
+	const char *name;
+	void (*write)(struct job *job, int64_t size);
+} shapes[] = {
+	{ "build", write_build },     /* children, eight at a time, that write to one pipe */
+	{ "crowd", write_crowd },     /* the same, all at once */
+	{ "chain", write_chain },     /* descendants, each the child of the last */
+	{ "threads", write_threads }, /* which run in turn, a hundred times round */
+	{ "argv", write_argv },	      /* its bytes; ten children inherit it */
+	{ "spans", write_spans },     /* each inside the last, with a child on the way in and out */
+	{ "samples", write_samples }, /* of many stacks */
+	{ "stack", write_stack },     /* the depth of the only one */
+};
+
+static const struct shape *shape_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
+		if (!strcmp(shapes[i].name, name))
+			return &shapes[i];
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	const struct shape *shape = argc == 3 ? shape_named(argv[1]) : NULL;
+
+	if (argc > 1 && !shape) {
+		fputs("usage: write_recording [SHAPE SIZE]\n", stderr);
+		return 2;
+	}
+	struct job job = { writer_create(STDOUT_FILENO, -1, "standard output") };
+
+	add(&job, event_now(&job, EVENT_JOB_START, TRACK_JOB));
+	exec_compiler(&job, start(&job, EVENT_PROCESS_START, UNKNOWN), "");
+	if (shape)
+		shape->write(&job, strtoll(argv[2], NULL, 10));
+	else
+		write_latencies(&job);
+	add(&job, event_now(&job, EVENT_JOB_END, TRACK_JOB));
+
+	struct error *error = writer_flush(job.writer);
 	int code = error != NULL;
 
 	error_destroy(error);
-	writer_destroy(writer);
+	writer_destroy(job.writer);
 	return code;
 }
