@@ -1,6 +1,7 @@
 /* Tells the job's processes from all others, by what the kernel says of their ancestors. */
 #pragma once
 
+#include "base/map.h"
 #include "capture/procfs.h"
 
 struct family {
@@ -23,3 +24,9 @@ enum kinship {
 
 /* For a descendant, `line` gets it and its ancestors, up to but not including the recorder. */
 enum kinship family_trace(const struct family *family, pid_t pid, pid_list *line);
+/*
+ * The same, but `line` may end early, at an ancestor that an earlier call put in `known`. So asking
+ * about each process of a deep chain does not cost the square of its depth.
+ */
+enum kinship family_trace_briefly(const struct family *family, struct map *known, pid_t pid,
+				  pid_list *line);

@@ -32,6 +32,7 @@ struct listener {
 	const struct family *family;
 	VECTOR(struct connection) connections;
 	pid_list line;
+	struct map known_kin;
 	struct buffer message;
 	int64_t malformed;
 	int64_t refused;
@@ -97,6 +98,7 @@ void listener_destroy(struct listener *listener)
 		hang_up(connection);
 	vector_deinit(&listener->connections);
 	vector_deinit(&listener->line);
+	map_deinit(&listener->known_kin);
 	buffer_deinit(&listener->message);
 	close_at(&listener->fd);
 	free(listener);
@@ -178,7 +180,8 @@ static bool identify(struct listener *listener, int fd, struct sender *sender)
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || !peer.pid)
 		return false;
 	pid_list *line = &listener->line;
-	enum kinship kinship = family_trace(listener->family, peer.pid, line);
+	enum kinship kinship =
+		family_trace_briefly(listener->family, &listener->known_kin, peer.pid, line);
 
 	*sender = (struct sender){ .pid = peer.pid };
 	if (kinship == KIN_DESCENDANT)

@@ -137,6 +137,15 @@ def test_a_live_chain(shell):
     assert {process["exit_code"] for process in report["processes"]} == {0}
 
 
+def test_a_live_chain_that_must_use_the_socket(root):
+    if subprocess.run(["unshare", "--ipc", "true"]).returncode:
+        pytest.skip("cannot make an IPC namespace")
+    report = root.record("unshare", "--ipc", "workload", "chain", "100",
+                         flags=("-q", "--capture", "probe"))
+    assert parents(report["processes"]) == [None, *range(99)]
+    assert [process["argv"][2] for process in report["processes"]] == [*map(str, range(100, 0, -1))]
+
+
 def test_a_thousand_live_threads(shell):
     report = shell.record("workload", "relay", "1000")
     assert report.one("workload relay")["cpu_ns"] >= 300 * MS
