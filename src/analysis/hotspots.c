@@ -142,24 +142,48 @@ static uint32_t group_of(const struct report *report, const struct sample *sampl
 	return grouping == HOT_BY_CGROUP ? process->cgroup : process->command;
 }
 
-static void derive_table(struct report *report, enum hot_grouping grouping)
+/*
+ * Samples come in no order of stacks, and a large hash table is slow to visit at random. So each
+ * stack has a row at hand, which goes to the tally only when another group wants its place.
+ */
+static void tally_stacks(const struct report *report, enum hot_grouping grouping,
+			 struct tally *stacks)
 {
 	const struct profile *profile = &report->profile;
 	uint32_t main_sampled = profile_main_sampled(profile);
-	AUTO_FREE size_t *row_of = xcalloc(profile->functions.count, sizeof(*row_of));
-	AUTO_FREE size_t *last_visit = xcalloc(profile->functions.count, sizeof(*last_visit));
-	struct ranker ranker = { profile, &report->hotspots.by[grouping],
-				 grouping == HOT_BY_SAMPLED, row_of, last_visit };
-	AUTO(tally_deinit) struct tally stacks = { 0 };
+	AUTO_FREE struct tally_row *at_hand = xcalloc(profile->stacks.count, sizeof(*at_hand));
 	AUTO(sample_reader_deinit) struct sample_reader reader;
 
 	sample_reader_init(&reader, profile, &report->tree, &report->spans);
 	for (struct sample sample; sample_reader_next(&reader, &sample);) {
 		uint32_t group = group_of(report, &sample, grouping);
+		struct tally_row *row = &at_hand[sample.stack];
 
-		if (group != NO_ID && (ranker.keeps_all || sample.sampled == main_sampled))
-			tally_add(&stacks, group, sample.stack, sample.period);
+		if (group == NO_ID ||
+		    (grouping != HOT_BY_SAMPLED && sample.sampled != main_sampled))
+			continue;
+		if (row->count && row->group != group)
+			tally_add_row(stacks, *row);
+		if (!row->count || row->group != group)
+			*row = (struct tally_row){ group, sample.stack };
+		row->count++;
+		row->sum = add_known(row->sum, sample.period);
 	}
+	for (size_t i = 0; i < profile->stacks.count; i++)
+		if (at_hand[i].count)
+			tally_add_row(stacks, at_hand[i]);
+}
+
+static void derive_table(struct report *report, enum hot_grouping grouping)
+{
+	const struct profile *profile = &report->profile;
+	AUTO_FREE size_t *row_of = xcalloc(profile->functions.count, sizeof(*row_of));
+	AUTO_FREE size_t *last_visit = xcalloc(profile->functions.count, sizeof(*last_visit));
+	struct ranker ranker = { profile, &report->hotspots.by[grouping],
+				 grouping == HOT_BY_SAMPLED, row_of, last_visit };
+	AUTO(tally_deinit) struct tally stacks = { 0 };
+
+	tally_stacks(report, grouping, &stacks);
 	rank(&ranker, &stacks);
 }
 

@@ -8,18 +8,22 @@ void tally_deinit(struct tally *tally)
 
 void tally_add(struct tally *tally, uint32_t group, uint32_t item, int64_t amount)
 {
-	uint64_t key = (uint64_t)group << 32 | item;
+	tally_add_row(tally, (struct tally_row){ group, item, 1, max64(amount, UNKNOWN) });
+}
+
+void tally_add_row(struct tally *tally, struct tally_row more)
+{
+	uint64_t key = (uint64_t)more.group << 32 | more.item;
 	uint32_t index = map_get(&tally->by_key, key);
 
 	if (index == NO_ID) {
-		index = (uint32_t)vector_push(&tally->rows,
-					      (struct tally_row){ group, item, 0, UNKNOWN });
-		map_put(&tally->by_key, key, index);
+		map_put(&tally->by_key, key, (uint32_t)vector_push(&tally->rows, more));
+		return;
 	}
 	struct tally_row *row = &tally->rows.items[index];
 
-	row->count++;
-	row->sum = add_known(row->sum, amount);
+	row->count += more.count;
+	row->sum = add_known(row->sum, more.sum);
 }
 
 static int by_group_and_falling_sum(const void *left, const void *right)

@@ -19,6 +19,7 @@ struct tally {
 void tally_deinit(struct tally *tally);
 
 void tally_add(struct tally *tally, uint32_t group, uint32_t item, int64_t amount);
+void tally_add_row(struct tally *tally, struct tally_row more);
 /* Orders the rows by group, and within one by falling sum. Nothing may be added afterwards. */
 void tally_sort(struct tally *tally);
 
