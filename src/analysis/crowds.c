@@ -52,7 +52,7 @@ void crowds_init(struct crowds *crowds, const struct timeline *timeline)
 	AUTO_FREE bool *is_threaded = xcalloc(tree->processes.count, sizeof(bool));
 
 	*crowds = (struct crowds){ .tree = tree };
-	runners_init(&crowds->runners, timeline);
+	cpu_turns_init(&crowds->cpu_turns, timeline);
 	/* Backward, so that a process's first thread comes after its others. */
 	for (thread_id thread = (thread_id)tree->threads.count; thread--;) {
 		process_id process = tree->threads.items[thread].process;
@@ -77,7 +77,7 @@ void crowds_deinit(struct crowds *crowds)
 	vector_deinit(&crowds->members);
 	vector_deinit(&crowds->crowds);
 	map_deinit(&crowds->by_key);
-	runners_deinit(&crowds->runners);
+	cpu_turns_deinit(&crowds->cpu_turns);
 	vector_deinit(&crowds->chosen);
 }
 
@@ -96,15 +96,15 @@ static bool is_member(const struct tree *tree, enum crowd_kind kind, uint64_t id
 	return false;
 }
 
-static struct crowd_view with_runners(struct crowds *crowds, enum crowd_kind kind, uint64_t id,
-				      int64_t time_ns, struct crowd_view view)
+static struct crowd_view with_those_that_ran(struct crowds *crowds, enum crowd_kind kind,
+					     uint64_t id, int64_t time_ns, struct crowd_view view)
 {
 	crowds->chosen.count = 0;
-	runners_rewind(&crowds->runners, time_ns);
-	vector_for_each(runner, &crowds->runners.near)
-		if (is_member(crowds->tree, kind, id, runner->thread))
+	cpu_turns_rewind(&crowds->cpu_turns, time_ns);
+	vector_for_each(turn, &crowds->cpu_turns.near)
+		if (is_member(crowds->tree, kind, id, turn->thread))
 			vector_push(&crowds->chosen,
-				    (struct crowd_member){ .thread = runner->thread });
+				    (struct crowd_member){ .thread = turn->thread });
 	for (size_t i = 0; i < view.count; i++)
 		vector_push(&crowds->chosen, view.members[i]);
 	return (struct crowd_view){ crowds->chosen.items, crowds->chosen.count };
@@ -137,5 +137,5 @@ struct crowd_view crowds_at(struct crowds *crowds, enum crowd_kind kind, uint64_
 	struct crowd_view view = { members + first,
 				   crowd->ended - first + (crowd->ended < crowd->end) };
 
-	return first > crowd->alive ? with_runners(crowds, kind, id, time_ns, view) : view;
+	return first > crowd->alive ? with_those_that_ran(crowds, kind, id, time_ns, view) : view;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/runners.h"
+#include "analysis/cpu_turns.h"
 
 enum crowd_kind {
 	CROWD_THREADS,	/* of a process */
@@ -25,7 +25,7 @@ struct crowds {
 	VECTOR(struct crowd_member) members; /* by crowd, and at first by falling end */
 	VECTOR(struct crowd) crowds;
 	struct map by_key;
-	struct runners runners;
+	struct cpu_turns cpu_turns;
 	VECTOR(struct crowd_member) chosen; /* the latest view of a very large crowd */
 };
 

@@ -6,18 +6,18 @@
 
 #include "analysis/timeline.h"
 
-struct runner {
+struct cpu_turn {
 	int64_t start_ns;
 	int64_t end_ns;
 	thread_id thread;
 };
 
-struct runners {
+struct cpu_turns {
 	struct spill_reader history;
-	VECTOR(struct runner) near;
+	VECTOR(struct cpu_turn) near;
 };
 
-void runners_init(struct runners *runners, const struct timeline *timeline);
-void runners_deinit(struct runners *runners);
+void cpu_turns_init(struct cpu_turns *turns, const struct timeline *timeline);
+void cpu_turns_deinit(struct cpu_turns *turns);
 
-void runners_rewind(struct runners *runners, int64_t time_ns);
+void cpu_turns_rewind(struct cpu_turns *turns, int64_t time_ns);
