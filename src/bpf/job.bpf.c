@@ -369,3 +369,22 @@ int wake_thread(const __u64 *arguments)
 	}
 	return 0;
 }
+
+/* perf lets go of a thread early in its exit, and at a setuid exec. */
+static __always_inline int perf_follows(const struct task_struct *task)
+{
+	const struct task_struct___two_contexts *older = (const void *)task;
+
+	if (bpf_core_field_exists(older->perf_event_ctxp))
+		return BPF_CORE_READ(older, perf_event_ctxp[PERF_SOFTWARE_CONTEXT]) != NULL;
+	return BPF_CORE_READ(task, perf_event_ctxp) != NULL;
+}
+
+/* Of the samples that a CPU takes, this passes those of the job whose mappings are on record. */
+SEC("perf_event")
+int sift_sample(void *sample)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return member_of(task) && perf_follows(task);
+}

@@ -24,6 +24,8 @@
 #define NET_RX_SOFTIRQ 3
 #define BLOCK_SOFTIRQ 4
 
+#define PERF_SOFTWARE_CONTEXT 1
+
 #define FILE_TYPE_SHIFT 12
 #define CHARACTER_DEVICE 2
 #define DEVICE_MINOR_BITS 20
@@ -103,6 +105,12 @@ struct task_struct {
 	char comm[16];
 	struct files_struct *files;
 	struct signal_struct *signal;
+	void *perf_event_ctxp;
+};
+
+/* Until Linux 6.2, commit bd2756811766 ("perf: Rewrite core context handling"). */
+struct task_struct___two_contexts {
+	void *perf_event_ctxp[2];
 };
 
 #pragma clang attribute pop

@@ -67,11 +67,12 @@ static struct error *explain(int failure)
 
 static enum bpf_part part_of(const struct bpf_program *program)
 {
-	struct bytes name = bytes_of(bpf_program__name(program));
+	static const char *const prefixes[BPF_PART_END] = { "job_", "wake_", "loop_", "sift_" };
+	enum bpf_part part = BPF_PART_END - 1;
 
-	return text_starts_with(name, "job_")	 ? BPF_PART_JOB
-	       : text_starts_with(name, "wake_") ? BPF_PART_WAKERS
-						 : BPF_PART_LOOPBACK;
+	while (part && !text_starts_with(bytes_of(bpf_program__name(program)), prefixes[part]))
+		part--;
+	return part;
 }
 
 static uint32_t ring_size(void)
@@ -110,7 +111,7 @@ static int load(struct bpf_session *session)
 		return errno;
 	bpf_object__for_each_program(program, session->object)
 	{
-		if (!bpf_program__autoload(program))
+		if (!bpf_program__autoload(program) || part_of(program) == BPF_PART_SIEVE)
 			continue;
 		struct bpf_link *link = bpf_program__attach(program);
 
@@ -202,6 +203,13 @@ enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum
 	return session->parts_end;
 }
 
+int bpf_session_sieve(const struct bpf_session *session)
+{
+	if (session->parts_end <= BPF_PART_SIEVE)
+		return 0;
+	return bpf_program__fd(bpf_object__find_program_by_name(session->object, "sift_sample"));
+}
+
 void bpf_session_drain(struct bpf_session *session)
 {
 	session->drain_allowance = MOST_RECORDS_IN_DRAIN;
@@ -243,6 +251,11 @@ void bpf_session_destroy(struct bpf_session *session)
 }
 
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum)
+{
+	abort();
+}
+
+int bpf_session_sieve(const struct bpf_session *session)
 {
 	abort();
 }

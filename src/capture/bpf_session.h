@@ -11,6 +11,7 @@ enum bpf_part {
 	BPF_PART_JOB,	   /* forks, execs, exits and switches */
 	BPF_PART_WAKERS,   /* when and by what each wait was ended */
 	BPF_PART_LOOPBACK, /* wakers across local TCP and UDP */
+	BPF_PART_SIEVE,	   /* picks the job's samples out of a CPU's */
 	BPF_PART_END
 };
 
@@ -32,6 +33,8 @@ void bpf_session_destroy(struct bpf_session *session);
 
 /* The first part that the kernel refused, and why; or BPF_PART_END. */
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum);
+/* A program for PERF_EVENT_IOC_SET_BPF, or 0 if it was refused. The session owns it. */
+int bpf_session_sieve(const struct bpf_session *session);
 void bpf_session_drain(struct bpf_session *session);
 /* The records that were lost so far. */
 int64_t bpf_session_lost(const struct bpf_session *session);

@@ -33,7 +33,7 @@ static void report_refused_part(struct tracker *tracker, const struct sources *s
 	enum bpf_part part =
 		sources->bpf ? bpf_session_refusal(sources->bpf, &errnum) : BPF_PART_END;
 
-	if (part == BPF_PART_END)
+	if (part > BPF_PART_LOOPBACK)
 		return;
 	AUTO_FREE char *message =
 		xasprintf("who ended %s: the kernel refused a BPF program: %s",

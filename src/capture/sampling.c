@@ -350,6 +350,7 @@ static void announce(struct sampling *sampling, struct writer *writer, int64_t t
 	event.sampled.interval_ns = sampling->interval_ns;
 	event.sampled.is_clock = !session || session->is_clock;
 	event.sampled.is_user_only = session && session->is_user_only;
+	event.sampled.is_by_cpu = session && session->is_sifted;
 	event.text = bytes_of(session ? session->event_name : "python-cpu");
 	writer_add(writer, &event);
 	sampling->is_announced = true;

@@ -250,10 +250,13 @@ void sources_start_bpf(struct sources *sources, pid_t pid)
 
 void sources_start_perf(struct sources *sources, pid_t pid, int64_t sample_rate)
 {
-	struct perf_plan plan = { { &(struct perf_target){ pid }, 1 },
-				  true,
-				  sample_rate,
-				  .omits_switches = sources->bpf };
+	struct perf_plan plan = {
+		.targets = { &(struct perf_target){ pid }, 1 },
+		.is_job = true,
+		.rate = sample_rate,
+		.omits_switches = sources->bpf,
+		.sieve_fd = sources->bpf ? bpf_session_sieve(sources->bpf) : 0,
+	};
 
 	note_outcome(sources, CAPTURE_PERF, perf_session_create(&plan, &sources->perf));
 	if (sources->perf)

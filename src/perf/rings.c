@@ -96,6 +96,21 @@ int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_tar
 	return failure;
 }
 
+int rings_init_sifted(struct rings *rings, struct perf_event_attr attr, int sieve_fd, size_t size)
+{
+	attr.disabled = 1;
+	int failure = rings_init(rings, attr, (struct perf_targets){ &(struct perf_target){ -1 }, 1 },
+				 size);
+
+	vector_for_each(ring, &rings->all)
+		if (!failure && ioctl(ring->fds.items[0], PERF_EVENT_IOC_SET_BPF, sieve_fd))
+			failure = errno;
+	if (failure)
+		rings_deinit(rings);
+	rings_enable(rings, true);
+	return failure;
+}
+
 void rings_deinit(struct rings *rings)
 {
 	vector_for_each(ring, &rings->all) {

@@ -44,6 +44,8 @@ struct rings {
  */
 int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_targets targets,
 	       size_t size);
+/* The same for whole CPUs, with only the samples that a BPF program passes. It starts at once. */
+int rings_init_sifted(struct rings *rings, struct perf_event_attr attr, int sieve_fd, size_t size);
 void rings_deinit(struct rings *rings);
 
 /* `bytes` are the whole record, and are valid only during the call. */
