@@ -194,9 +194,12 @@ static void derive_coverage(struct report *report, const struct sampled *sampled
 	if (!is_known(hotspots->sampled_cpu_ns) || !is_known(report->totals.cpu_ns))
 		return;
 	count_missed_processes(report);
+	/* When whole CPUs are sampled, the short processes that were hit stand for the others. */
+	int64_t unseen_ns = sampled->is_by_cpu ? 0 : hotspots->missed_cpu_ns;
+
 	/* Samples only estimate CPU time, and the accounts are exact. */
-	hotspots->sampled_cpu_ns = clamp64(report->totals.cpu_ns - hotspots->missed_cpu_ns, 0,
-					   hotspots->sampled_cpu_ns);
+	hotspots->sampled_cpu_ns =
+		clamp64(report->totals.cpu_ns - unseen_ns, 0, hotspots->sampled_cpu_ns);
 	hotspots->unsampled_cpu_ns = report->totals.cpu_ns - hotspots->sampled_cpu_ns;
 }
 

@@ -59,6 +59,7 @@ static void add_sampled(struct profile *profile, struct strings *strings, const 
 	sampled->interval_ns = event->sampled.interval_ns;
 	sampled->is_clock = event->sampled.is_clock == 1;
 	sampled->is_user_only = event->sampled.is_user_only == 1;
+	sampled->is_by_cpu = event->sampled.is_by_cpu == 1;
 }
 
 static void add_module(struct profile *profile, struct strings *strings, const struct event *event)

@@ -19,6 +19,7 @@ struct sampled {
 	int64_t interval_ns;
 	bool is_clock;
 	bool is_user_only;
+	bool is_by_cpu;
 	int64_t samples;
 	int64_t period;
 };

@@ -307,6 +307,7 @@ struct event {
 			int64_t interval_ns; /* the CPU time that one sample stands for */
 			int64_t is_clock;    /* periods are nanoseconds */
 			int64_t is_user_only;
+			int64_t is_by_cpu; /* the period runs on from one thread to the next */
 		} sampled;
 		struct {
 			int64_t number;

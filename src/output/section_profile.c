@@ -167,7 +167,8 @@ static void append_coverage(struct buffer *text, const struct report *report, bo
 		return;
 	}
 	buffer_printf(text, ", and miss %s", format_duration(hotspots->unsampled_cpu_ns).text);
-	if (hotspots->missed_cpu_ns >= hotspots->unsampled_cpu_ns / 20)
+	if (hotspots->missed_cpu_ns >= hotspots->unsampled_cpu_ns / 20 &&
+	    hotspots->missed_cpu_ns <= hotspots->unsampled_cpu_ns)
 		buffer_printf(text, ": %s of it in %s %s with no sample",
 			      format_duration(hotspots->missed_cpu_ns).text,
 			      format_count(hotspots->missed_count).text,
