@@ -7,11 +7,11 @@ from array import array
 from functools import partial
 from pathlib import Path
 
-from bench.pairs import cpu_ratio, interleave, print_row, wall_ratio
+from bench.pairs import fastest, interleave, reading, wall_ratio
 from bench.rig import Rig
+from bench.table import Row, Rows
 
 MEGABYTES = int(os.environ.get("LONGPOLE_BENCH_ACRN_MB", "640"))
-MEMORY_LIMIT_MB = 32
 RECORD = struct.Struct("<QIHBB16s")
 # Too long for a branch predictor to learn.
 BLOCK_EXITS = 100_000
@@ -60,7 +60,7 @@ def write_trace(path: Path) -> None:
         os.fsync(file.fileno())  # or its write-back would be timed
 
 
-def acrn(rig: Rig, rounds: int) -> None:
+def acrn(rig: Rig, rounds: int) -> Rows:
     path = rig.home / "0"
     write_trace(path)
     ours = ["longpole", "report", "--tsc-mhz", "1900", path.name]
@@ -70,9 +70,6 @@ def acrn(rig: Rig, rounds: int) -> None:
     rig.time(["/usr/bin/time", "-f", "%M", "-o", "peak", *ours])
     peak_mb = int((rig.home / "peak").read_text()) * 1024 / 1e6
     path.unlink()
-    print_row("cat (control)", wall_ratio(costs["control"], costs["cat"]))
-    print_row(f"{MEGABYTES} MB, wall", wall_ratio(costs["ours"], costs["cat"]), 4,
-              f"of cat's {min(run.wall for run in costs['cat']) * 1000:.0f} ms")
-    print_row(f"{MEGABYTES} MB, CPU", cpu_ratio(costs["ours"], costs["cat"]))
-    print(f"  {'memory':24}{f'{peak_mb:.1f} MB':27}< {MEMORY_LIMIT_MB} MB: "
-          f"{'met' if peak_mb < MEMORY_LIMIT_MB else 'missed'}")
+    yield Row(f"{MEGABYTES} MB: wall", wall_ratio(costs["ours"], costs["cat"]), 4,
+              f"cat, {fastest(costs['cat'])}", wall_ratio(costs["control"], costs["cat"]))
+    yield Row("memory, MB", reading(peak_mb), 32)

@@ -10,16 +10,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
 
 from bench.cgroup_tree import own_cgroup, perf_hierarchy
-from bench.pairs import estimate, print_row
+from bench.pairs import estimate, reading
 from bench.rig import Rig
+from bench.table import Row, Rows, Skip
 
-MEMORY_LIMIT_MB = 64
 NATIVE = "gzip -1 </dev/urandom >/dev/null"
 # Its stacks cost more, since they are read from its memory.
 PYTHON = "python3 -c 'import json\nwhile True: json.loads(json.dumps(list(range(999))))'"
+PEER = "two busy cores"
 CHURN = ["sh -c 'while :; do /bin/true; sleep 0.005; done'"]
 
 
@@ -38,12 +38,10 @@ class Load:
 
 
 @contextmanager
-def running(rig: Rig, commands: list[str]) -> Iterator[Optional[Load]]:
+def running(rig: Rig, commands: list[str]) -> Iterator[Load]:
     hierarchy = perf_hierarchy()
     if not hierarchy:
-        print("  skipped: making and sampling cgroups needs root")
-        yield None
-        return
+        raise Skip("making and sampling cgroups needs root")
     rig.uid = 0
     with own_cgroup(hierarchy) as top:
         jobs = [rig.start(["sh", "-c", f"echo $$ >{top}/cgroup.procs; exec {command}"], False,
@@ -92,38 +90,29 @@ def observe(rig: Rig, load: Load, seconds: float, *words: str) -> Observation:
                        main_mb + report["job"]["recorder_peak_rss_bytes"] / 1e6)
 
 
-def print_limit(name: str, figure: str, limit: str, is_met: bool) -> None:
-    print(f"  {name:24}{figure:27}{limit}: {'met' if is_met else 'missed'}", flush=True)
-
-
-def sample_two_cores(rig: Rig, rounds: int, commands: list[str]) -> None:
+def sample_two_cores(rig: Rig, rounds: int, commands: list[str]) -> Rows:
     """Each round is one window of 10 s, from a new agent."""
     with running(rig, commands) as load:
-        if not load:
-            return
         runs = [observe(rig, load, 10, "--duration", "forever") for _ in range(rounds)]
-    print_row("sampling, % of its CPU", estimate([run.running for run in runs]), 1)
-    print_row("with start-up", estimate([run.with_start for run in runs]))
-    peak_mb = max(run.peak_mb for run in runs)
-    print_limit("memory, both processes", f"{peak_mb:.1f} MB", f"< {MEMORY_LIMIT_MB} MB",
-                peak_mb < MEMORY_LIMIT_MB)
+    yield Row("while sampling: CPU, %", estimate([run.running for run in runs]), 1, PEER,
+              note=f"{estimate([run.with_start for run in runs]).median:.2f} with start-up")
+    yield Row("memory of both processes, MB", estimate([run.peak_mb for run in runs]), 64)
 
 
-def agent(rig: Rig, rounds: int) -> None:
-    sample_two_cores(rig, rounds, [NATIVE, NATIVE])
+def agent(rig: Rig, rounds: int) -> Rows:
+    yield from sample_two_cores(rig, rounds, [NATIVE, NATIVE])
 
 
-def agent_python(rig: Rig, rounds: int) -> None:
-    sample_two_cores(rig, rounds, [NATIVE, PYTHON])
+def agent_python(rig: Rig, rounds: int) -> Rows:
+    yield from sample_two_cores(rig, rounds, [NATIVE, PYTHON])
 
 
-def agent_cycle(rig: Rig, seconds: int) -> None:
+def agent_cycle(rig: Rig, _: int) -> Rows:
     """One default cycle, up to just before the next."""
     with running(rig, [NATIVE, PYTHON]) as load:
-        if load:
-            run = observe(rig, load, max(seconds, 1))
-            print_limit("default cycle", f"{run.running:.3f}%; {run.with_start:.3f}% with start",
-                        "< 0.1%", run.running < 0.1)
+        run = observe(rig, load, 119)
+    yield Row("the default cycle: CPU, %", reading(run.running), 0.1, PEER,
+              note=f"{run.with_start:.3f} with start-up")
 
 
 def footprint(pid: int) -> tuple[float, int]:
@@ -146,11 +135,9 @@ def wait_for_cycles(rig: Rig, process: subprocess.Popen[bytes], count: int) -> s
     raise RuntimeError("the agent ended")
 
 
-def agent_soak(rig: Rig, cycles: int) -> None:
+def agent_soak(rig: Rig, cycles: int) -> Rows:
     """Short cycles over processes that come and go, pushed to a port that refuses them."""
     with running(rig, CHURN) as load, socket.socket() as dead:
-        if not load:
-            return
         dead.bind(("127.0.0.1", 0))
         process = start_agent(rig, load, "--interval", "35ms", "--duration", "20ms", "-F", "999",
                               "--max-size", "200K", "--textfile", "agent.prom",
@@ -164,10 +151,9 @@ def agent_soak(rig: Rig, cycles: int) -> None:
             process.terminate()
             process.wait()
     size = sum(path.stat().st_size for path in (rig.home / "windows").iterdir())
-    print("  " + ", ".join(re.findall(
-        r"^longpole_agent_((?:cycles|cycle_failures|missed_cycles|samples)_total \d+)", metrics,
-        re.MULTILINE)))
-    print_limit("memory", f"{early_mb:.1f} MB, then {late_mb:.1f}", "within 1 MB",
-                late_mb < early_mb + 1)
-    print_limit("descriptors", f"{early_fds}, then {late_fds}", "no more", late_fds <= early_fds)
-    print_limit("folder", f"{size / 1024:.0f} KiB", "<= 200 KiB", size <= 200 * 1024)
+    counts = re.findall(r"^longpole_agent_(cycle_failures|missed_cycles)_total (\d+)", metrics,
+                        re.MULTILINE)
+    yield Row(f"{cycles:,} cycles: memory grown, MB", reading(late_mb - early_mb), 1,
+              note=", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts))
+    yield Row("descriptors grown", reading(late_fds - early_fds), 0)
+    yield Row("folder, KiB", reading(size / 1024), 200)

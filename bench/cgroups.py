@@ -4,17 +4,17 @@ import resource
 from functools import partial
 
 from bench.cgroup_tree import own_cgroup, perf_hierarchy
-from bench.pairs import cpu_ratio, interleave, print_row
+from bench.pairs import cpu_ratio, interleave
 from bench.rig import Rig
+from bench.table import Row, Rows, Skip
 
 EVENTS = "task-clock,page-faults,context-switches,cpu-migrations"
 
 
-def cgroups(rig: Rig, rounds: int) -> None:
+def cgroups(rig: Rig, rounds: int) -> Rows:
     hierarchy = perf_hierarchy()
     if not hierarchy:
-        print("  skipped: making and counting cgroups needs root")
-        return
+        raise Skip("making and counting cgroups needs root")
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     rig.uid = 0
@@ -32,11 +32,11 @@ def cgroups(rig: Rig, rounds: int) -> None:
         few = partial(rig.time, ours("0*"))
         costs = interleave({"perf": partial(rig.time, perf), "control": partial(rig.time, perf),
                             "ours": few}, rounds)
-        print_row("perf (control), CPU", cpu_ratio(costs["control"], costs["perf"]))
-        print_row("100 cgroups, CPU", cpu_ratio(costs["ours"], costs["perf"]), 1 / 3,
-                  f"of perf's {min(run.cpu for run in costs['perf']) * 1000:.0f} ms")
+        yield Row("100 cgroups: CPU", cpu_ratio(costs["ours"], costs["perf"]), 1 / 3,
+                  f"perf stat, {min(run.cpu for run in costs['perf']) * 1000:.0f} ms",
+                  cpu_ratio(costs["control"], costs["perf"]))
         for name in names[100:]:
             (hierarchy / name).mkdir()
         costs = interleave({"few": few, "many": partial(rig.time, ours("*"))}, rounds)
-        print_row("1,000 cgroups, CPU", cpu_ratio(costs["many"], costs["few"]), 12,
-                  f"of {min(run.cpu for run in costs['few']) * 1000:.0f} ms for 100")
+        yield Row("1,000 cgroups: CPU", cpu_ratio(costs["many"], costs["few"]), 12,
+                  f"100 cgroups, {min(run.cpu for run in costs['few']) * 1000:.0f} ms")

@@ -5,8 +5,9 @@ import subprocess
 import time
 
 from bench.browser import Browser
-from bench.pairs import estimate, print_row
+from bench.pairs import estimate, reading
 from bench.rig import Rig
+from bench.table import Row, Rows, Skip
 
 PROCESSES = 100_000
 
@@ -26,15 +27,14 @@ PAN = """(async () => {
 })()"""
 
 
-def page(rig: Rig, rounds: int) -> None:
+def page(rig: Rig, rounds: int) -> Rows:
     if not shutil.which("chromium"):
-        print("  skipped: chromium is not installed")
-        return
+        raise Skip("chromium is not installed")
     with open(rig.home / "longpole.data", "wb") as recording:
         subprocess.run([rig.build / "tests/write_recording"], input=b"300\n" * PROCESSES,
                        stdout=recording, check=True)
     path = rig.home / "page.html"
-    writes = [rig.time(["longpole", "report", "--html", path.name]).wall for _ in range(rounds)]
+    rig.time(["longpole", "report", "--html", path.name])
     loads, frames = [], []
     browser = Browser()
     try:
@@ -45,8 +45,6 @@ def page(rig: Rig, rounds: int) -> None:
             frames.append(sorted(browser.evaluate(PAN))[94])
     finally:
         browser.close()
-    size = path.stat().st_size / 1e6
-    print(f"  {PROCESSES:,} processes: {size:.1f} MB, <= 10: {'met' if size <= 10 else 'missed'}")
-    print_row("writing it, s", estimate(writes))
-    print_row("until usable, s", estimate(loads), 2)
-    print_row("frame in a pan, p95 ms", estimate(frames), 1000 / 30, "16.7 is 60 frames a second")
+    yield Row(f"{PROCESSES:,} processes: size, MB", reading(path.stat().st_size / 1e6), 10)
+    yield Row("until usable, s", estimate(loads), 2)
+    yield Row("p95 frame in a pan, ms", estimate(frames), 1000 / 30)

@@ -4,7 +4,7 @@ import math
 import random
 import statistics
 from dataclasses import dataclass
-from typing import Callable, Optional
+from typing import Callable
 
 
 @dataclass
@@ -19,9 +19,7 @@ class Estimate:
     median: float
     low: float
     high: float
-
-    def __format__(self, spec: str) -> str:
-        return f"{self.median:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
+    rounds: int
 
     def verdict(self, limit: float) -> str:
         if self.high <= limit:
@@ -36,8 +34,13 @@ def estimate(values: list[float]) -> Estimate:
     while sum(math.comb(count, i) for i in range(outside + 1)) / 2**count <= 0.025:
         outside += 1
     if not outside:
-        return Estimate(statistics.median(ordered), -math.inf, math.inf)
-    return Estimate(statistics.median(ordered), ordered[outside - 1], ordered[-outside])
+        return Estimate(statistics.median(ordered), -math.inf, math.inf, count)
+    return Estimate(statistics.median(ordered), ordered[outside - 1], ordered[-outside], count)
+
+
+def reading(value: float) -> Estimate:
+    """For a size or a count, which hardly varies from run to run."""
+    return Estimate(value, value, value, 1)
 
 
 def interleave(variants: dict[str, Callable[[], Cost]], rounds: int) -> dict[str, list[Cost]]:
@@ -68,6 +71,6 @@ def added_cpu_us(runs: list[Cost], baseline: list[Cost], processes: int) -> Esti
     return estimate([(run.cpu - base.cpu) * 1e6 / processes for run, base in zip(runs, baseline)])
 
 
-def print_row(name: str, ratio: Estimate, limit: Optional[float] = None, note: str = "") -> None:
-    verdict = f"<= {limit:.3g}: {ratio.verdict(limit)}" if limit else ""
-    print(f"  {name:24}{format(ratio, '.3f'):27}{verdict:23}{note}".rstrip(), flush=True)
+def fastest(runs: list[Cost]) -> str:
+    seconds = min(run.wall for run in runs)
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"

@@ -50,6 +50,10 @@ class Rig:
             raise subprocess.CalledProcessError(process.returncode, command)
         return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 
+    def recorder_mb(self) -> float:
+        """At its peak, in the last recording."""
+        return float(self.report()["job"]["recorder_peak_rss_bytes"]) / 1e6
+
     def report(self, *words: str) -> Any:
         process = self.start(["longpole", "report", "--json", *words], False, subprocess.PIPE)
         return json.loads(process.communicate()[0])

@@ -1,13 +1,13 @@
 """Stack quality and size beside perf's DWARF mode, and reading perf.data beside `perf report`."""
 
-import json
 import shutil
 import subprocess
 from functools import partial
 from pathlib import Path
 
-from bench.pairs import estimate, interleave, memory_ratio, print_row, wall_ratio
+from bench.pairs import estimate, fastest, interleave, memory_ratio, reading, wall_ratio
 from bench.rig import Rig
+from bench.table import Row, Rows
 
 SOURCE = Path(__file__).resolve().parents[1]
 # Newer kernels refuse users a call chain that does not leave the kernel out.
@@ -47,7 +47,7 @@ def whole_in_perf(rig: Rig) -> float:
     return sum(b"_start" in stack.rpartition(b"\n")[2] for stack in stacks) / len(stacks)
 
 
-def dwarf(rig: Rig, rounds: int) -> None:
+def dwarf(rig: Rig, rounds: int) -> Rows:
     lay_out_build(rig)
     sizes: list[float] = []
     peaks_mb: list[float] = []
@@ -58,25 +58,26 @@ def dwarf(rig: Rig, rounds: int) -> None:
         ratios.append(rig.time(ours).wall / rig.time(theirs).wall)
         sizes.append((rig.home / "longpole.data").stat().st_size
                      / (rig.home / "perf.data").stat().st_size)
-        peaks_mb.append(rig.report()["job"]["recorder_peak_rss_bytes"] / 1e6)
+        peaks_mb.append(rig.recorder_mb())
     profile = rig.report()["profile"]
-    print_row("time, at 999 Hz", estimate(ratios), 1, "of perf's, which has yet to unwind")
-    print_row("size, in 1/1000", estimate([1000 * size for size in sizes]), 1000 / 50, "of perf's")
-    print_row("recorder memory, MB", estimate(peaks_mb), 128)
-    print(f"  {profile['complete_stacks'] / profile['samples']:.1%} of {profile['samples']} stacks "
-          f"reach the root, against 95% wanted and perf's {whole_in_perf(rig):.1%}")
+    peer = "perf's DWARF mode"
+    yield Row("a build at 999 Hz: file size", estimate(sizes), 1 / 50, peer)
+    yield Row("wall", estimate(ratios), None, peer, note="perf has yet to unwind")
+    yield Row("recorder's memory, MB", estimate(peaks_mb), 128)
+    yield Row("stacks short of the root, %",
+              reading(100 * (1 - profile["complete_stacks"] / profile["samples"])), 5,
+              note=f"perf's: {100 * (1 - whole_in_perf(rig)):.1f}")
 
 
-def perf_data(rig: Rig, rounds: int) -> None:
+def perf_data(rig: Rig, rounds: int) -> Rows:
     (rig.home / "maze.c").write_text(MAZE)
     rig.time(["gcc", "-O0", "-o", "maze", "maze.c"])
     rig.time([*PERF_RECORD, "-c", "50000", "-g", "-o", "perf.data", "--", "./maze"])
     ours = ["longpole", "report", "perf.data"]
     costs = interleave({"perf": partial(rig.time, ["perf", "report", "--stdio", "-i", "perf.data"]),
                         "ours": partial(rig.time, ours)}, rounds)
-    report = json.loads(rig.start([*ours, "--json"], False, subprocess.PIPE).communicate()[0])
-    print(f"  {report['profile']['samples']} samples")
-    print_row("time", wall_ratio(costs["ours"], costs["perf"]), 1 / 10,
-              f"of perf's {min(run.wall for run in costs['perf']):.1f} s")
-    print_row("memory", memory_ratio(costs["ours"], costs["perf"]), 1 / 6,
-              f"of perf's {costs['perf'][0].peak_kib // 1024} MiB")
+    yield Row(f"{rig.report('perf.data')['profile']['samples']:,} samples: wall",
+              wall_ratio(costs["ours"], costs["perf"]), 1 / 10,
+              f"perf report, {fastest(costs['perf'])}")
+    yield Row("memory", memory_ratio(costs["ours"], costs["perf"]), 1 / 6,
+              f"perf report, {costs['perf'][0].peak_kib // 1024} MiB")

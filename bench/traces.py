@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.pairs import cpu_ratio, interleave, memory_ratio, print_row, wall_ratio
+from bench.pairs import fastest, interleave, memory_ratio, wall_ratio
 from bench.rig import Rig
+from bench.table import Row, Rows, Skip
 
 # jq needs twelve times this in memory.
 MEGABYTES = int(os.environ.get("LONGPOLE_BENCH_TRACE_MB", "500"))
@@ -46,10 +47,9 @@ def write_trace(path: Path) -> None:
         file.write("{}]}\n")
 
 
-def traces(rig: Rig, rounds: int) -> None:
+def traces(rig: Rig, rounds: int) -> Rows:
     if not shutil.which("jq"):
-        print("  skipped: jq is not installed")
-        return
+        raise Skip("jq is not installed")
     path = rig.home / "large.json"
     write_trace(path)
     # A round takes most of a minute, and six are the fewest that give an interval.
@@ -57,9 +57,7 @@ def traces(rig: Rig, rounds: int) -> None:
                         "ours": partial(rig.time, ["longpole", "report", path.name])},
                        min(rounds, 6))
     path.unlink()
-    print_row(f"{MEGABYTES} MB, wall", wall_ratio(costs["ours"], costs["jq"]), 1 / 3,
-              f"of jq's {min(run.wall for run in costs['jq']):.1f} s")
-    print_row(f"{MEGABYTES} MB, CPU", cpu_ratio(costs["ours"], costs["jq"]), 1 / 3,
-              f"of jq's {min(run.cpu for run in costs['jq']):.1f} s")
-    print_row(f"{MEGABYTES} MB, memory", memory_ratio(costs["ours"], costs["jq"]), 1 / 10,
-              f"of jq's {costs['jq'][0].peak_kib / 1024:,.0f} MiB")
+    yield Row(f"{MEGABYTES} MB: wall", wall_ratio(costs["ours"], costs["jq"]), 1 / 3,
+              f"jq length, {fastest(costs['jq'])}")
+    yield Row("memory", memory_ratio(costs["ours"], costs["jq"]), 1 / 10,
+              f"jq length, {costs['jq'][0].peak_kib / 1024:,.0f} MiB")
