@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/attach.h"
+#include "capture/machine.h"
 #include "counters/sampler.h"
 #include "output/pyroscope.h"
 #include "store/reader.h"
@@ -158,7 +159,7 @@ static void finish(struct recorder *recorder, int64_t end_ns)
 					   &recorder->events));
 	end_sampling(recorder, end_ns);
 	struct batch batch = event_queue_take(&recorder->events);
-	struct event end = attach_end_event(length_ns);
+	struct event end = machine_end_event(length_ns);
 
 	writer_add_batch(recorder->writer, batch);
 	writer_add(recorder->writer, &end);
@@ -180,7 +181,7 @@ static bool record(struct recorder *recorder)
 	int64_t origin_ns = recorder->origin_ns = max64(slot->start_ns, clock_ns(CLOCK_MONOTONIC));
 	int64_t end_ns = slot_end_ns(slot, origin_ns);
 	AUTO_FREE char *name = xasprintf("a window in %s", recorder->order->plan->folder);
-	struct event start = attach_start_event(origin_ns);
+	struct event start = machine_start_event(origin_ns);
 
 	if (end_ns <= origin_ns) {
 		tell(OUTCOME_MISSED, 1);

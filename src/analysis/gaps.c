@@ -55,7 +55,7 @@ static void note_process(struct report *report, const struct process *process)
 	note(report, "argv_missed", process->argv == NO_ID,
 	     "the argv of processes seen too late or not from inside");
 	note(report, "still_running", !has_ended && report->job.is_complete,
-	     "the rest of processes that outlived the command");
+	     "the rest of processes that outlived the recording");
 	if (!has_ended)
 		return;
 	note(report, "exit_unknown", !is_known(process->status),

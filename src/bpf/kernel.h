@@ -6,6 +6,7 @@
 #define TASK_UNINTERRUPTIBLE 0x02
 #define TASK_STOPPED_OR_TRACED 0x0c
 #define TASK_DEAD 0x80
+#define TASK_WAKING 0x200
 
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
@@ -90,6 +91,7 @@ struct sched_info {
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
+	unsigned int on_cpu; /* libbpf fits a load to a narrower field only if it is unsigned */
 	unsigned int in_iowait : 1;
 	struct sched_entity se;
 	struct sched_info sched_info;
@@ -114,3 +116,13 @@ struct task_struct___two_contexts {
 };
 
 #pragma clang attribute pop
+
+/* What an iterator is given. Its layout is part of the kernel's interface. */
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};

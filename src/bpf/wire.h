@@ -19,6 +19,8 @@ enum kernel_record_kind {
 	KERNEL_RUN,
 	KERNEL_PREEMPTION, /* only a head */
 	KERNEL_BLOCK,
+	KERNEL_FOUND,
+	KERNEL_READING, /* of a live thread's accounts */
 };
 
 struct kernel_head {
@@ -53,7 +55,7 @@ enum kernel_exit_role {
 	EXIT_ENDS_GROUP,
 };
 
-/* For KERNEL_EXIT and KERNEL_DEATH. Only at a switch is the CPU time up to date. */
+/* Also for KERNEL_DEATH and KERNEL_READING. Only at a switch is the CPU time up to date. */
 struct kernel_exit {
 	struct kernel_head head;
 	__s32 pid;
@@ -64,6 +66,14 @@ struct kernel_exit {
 	__s64 max_rss_pages;
 	__s64 inherited_rss_pages; /* what that was just after the last exec */
 	__u32 role;		   /* enum kernel_exit_role */
+};
+
+/* A thread that was there before we came. The recorder appends a first thread's argv. */
+struct kernel_found {
+	struct kernel_exit accounts;
+	__s32 parent_pid; /* of a first thread; 0 unless that is a member */
+	__u32 has_ended;  /* a first thread can, while the others go on */
+	char name[KERNEL_NAME_SIZE];
 };
 
 /* A signal that asks a process to end. */
@@ -118,7 +128,8 @@ struct kernel_member {
 	__s32 tid;
 	__s32 pid;
 	__s32 global_tid; /* 0 until the job's first exec, before which nothing is reported */
-	__u32 namespace_level;
+	__u16 namespace_level;
+	__u16 is_sought; /* it is to join at the next roll call, and not at an exec */
 	__s64 inherited_rss_pages;
 	struct kernel_wake wake;
 };

@@ -1,16 +1,14 @@
 #include "capture/attach.h"
-#include "capture/endings.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
 
 #include "base/file.h"
 #include "base/units.h"
 #include "capture/attach_cgroups.h"
+#include "capture/endings.h"
 #include "capture/machine.h"
-#include "capture/procfs.h"
 #include "capture/pythons.h"
 #include "capture/sampling.h"
 #include "model/reorder.h"
@@ -194,30 +192,11 @@ void attachment_set_kernel_symbols(struct attachment *attachment, struct symbol_
 	sampling_set_kernel_symbols(attachment->sampling, table);
 }
 
-struct event attach_start_event(int64_t origin_ns)
-{
-	struct event start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
-
-	start.job_start.cores = machine_cores();
-	start.job_start.unix_ns = clock_ns(CLOCK_REALTIME) + origin_ns - clock_ns(CLOCK_MONOTONIC);
-	start.job_start.monotonic_ns = origin_ns;
-	return start;
-}
-
-struct event attach_end_event(int64_t time)
-{
-	struct event end = event_of(EVENT_JOB_END, time, TRACK_JOB);
-
-	end.job_end.recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	end.job_end.recorder_peak_rss_bytes = procfs_peak_rss(getpid());
-	return end;
-}
-
 void attachment_begin(struct attachment *attachment, struct writer *writer, int64_t origin_ns,
 		      int64_t end_ns)
 {
 	const struct attach_scope *scope = attachment->scope;
-	struct event start = attach_start_event(origin_ns);
+	struct event start = machine_start_event(origin_ns);
 
 	attachment->writer = writer;
 	attachment->origin_ns = attachment->now_ns = origin_ns;
@@ -320,23 +299,15 @@ static struct error *record_to(struct attachment *attachment, struct writer *wri
 		now_ns = clock_ns(CLOCK_MONOTONIC);
 	}
 	struct error *error = attachment_finish(attachment, now_ns);
-	struct event end = attach_end_event(now_ns - origin_ns);
+	struct event end = machine_end_event(now_ns - origin_ns);
 
 	writer_add(writer, &end);
 	return error ?: writer_flush(writer);
 }
 
-static int listen_for_signals(void)
-{
-	sigset_t ending;
-
-	endings_block(&ending);
-	return signalfd(-1, &ending, SFD_CLOEXEC);
-}
-
 struct error *attach_record(const struct attach_options *options, struct destination *destination)
 {
-	AUTO_CLOSE int signal_fd = listen_for_signals();
+	AUTO_CLOSE int signal_fd = endings_listen();
 	struct attachment *attachment = NULL;
 
 	*destination = (struct destination){ .fd = -1, .copy_fd = -1 };

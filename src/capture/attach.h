@@ -43,7 +43,3 @@ void attachment_begin(struct attachment *attachment, struct writer *writer, int6
 bool attachment_follow(struct attachment *attachment, int64_t until_ns);
 /* Writes all that is left but the EVENT_JOB_END. Returns the error of a failed write, if any. */
 MUST_USE struct error *attachment_finish(struct attachment *attachment, int64_t end_ns);
-
-/* The first and last events of a recording that this process makes, with no job. */
-struct event attach_start_event(int64_t origin_ns);
-struct event attach_end_event(int64_t time);

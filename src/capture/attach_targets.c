@@ -1,10 +1,13 @@
 #include "capture/attach_targets.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
 #include <signal.h>
 #include <sys/resource.h>
 
 #include "base/bytes.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "capture/procfs.h"
 #include "counters/cgroups.h"
@@ -16,16 +19,20 @@ static bool has_room(struct attach_targets *targets)
 	return targets->all.count < targets->limit;
 }
 
+struct error *attach_explain_missing(pid_t pid)
+{
+	struct error *error = error_create(ERROR_SYSTEM, "there is no process %d", pid);
+
+	error->errnum = ESRCH;
+	return error_advise(error, "Find its pid with `pgrep NAME`.");
+}
+
 static struct error *add_process(struct attach_targets *targets, struct map *is_added, pid_t pid)
 {
 	pid_list threads = { 0 };
 
-	if (kill(pid, 0) && errno == ESRCH) {
-		struct error *error = error_create(ERROR_SYSTEM, "there is no process %d", pid);
-
-		error->errnum = ESRCH;
-		return error_advise(error, "Find its pid with `pgrep NAME`.");
-	}
+	if (kill(pid, 0) && errno == ESRCH)
+		return attach_explain_missing(pid);
 	procfs_list_threads(pid, &threads);
 	if (!threads.count)
 		vector_push(&threads, pid);
@@ -75,19 +82,25 @@ static struct error *unless_skipped(const struct attach_scope *scope, struct err
 	return NULL;
 }
 
+static struct error *find_cgroups(const struct attach_scope *scope, struct cgroup_mounts *mounts,
+				  struct cgroup_list *list)
+{
+	struct longpole_error cause;
+	int errnum = cgroup_mounts_init(mounts, MOUNT_TABLE, &cause);
+
+	for (size_t i = 0; i < scope->cgroup_count && !errnum; i++) {
+		errnum = cgroups_find(mounts, scope->cgroups[i], list, &cause);
+		if (errnum == ENOENT && scope->skips_targets)
+			errnum = 0;
+	}
+	return errnum ? error_from_library(errnum, &cause, NULL) : NULL;
+}
+
 static struct error *add_cgroups(struct attach_targets *targets, const struct attach_scope *scope)
 {
 	AUTO(cgroup_mounts_deinit) struct cgroup_mounts mounts;
 	AUTO(cgroup_list_deinit) struct cgroup_list list = { 0 };
-	struct longpole_error cause;
-	int errnum = cgroup_mounts_init(&mounts, MOUNT_TABLE, &cause);
-
-	for (size_t i = 0; i < scope->cgroup_count && !errnum; i++) {
-		errnum = cgroups_find(&mounts, scope->cgroups[i], &list, &cause);
-		if (errnum == ENOENT && scope->skips_targets)
-			errnum = 0;
-	}
-	struct error *error = errnum ? error_from_library(errnum, &cause, NULL) : NULL;
+	struct error *error = find_cgroups(scope, &mounts, &list);
 
 	for (size_t i = 0; i < list.count && !error; i++)
 		if (!has_ancestor_in(&list, &list.items[i]))
@@ -127,4 +140,71 @@ void attach_targets_deinit(struct attach_targets *targets)
 		if (target->is_cgroup)
 			close(target->id);
 	vector_deinit(&targets->all);
+}
+
+static void add_members(const char *folder, pid_list *pids)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	AUTO_FREE char *path = xasprintf("%s/cgroup.procs", folder);
+
+	if (!file_read_at(AT_FDCWD, path, &text))
+		return;
+	for (struct bytes lines = buffer_bytes(&text); lines.size;) {
+		int64_t pid = text_to_number(text_take_until(&lines, '\n'));
+
+		/* One in a pid namespace that is hidden from us is listed as 0. */
+		if (pid > 0 && pid != getpid())
+			vector_push(pids, (pid_t)pid);
+	}
+}
+
+static void add_members_below(char *folder, pid_list *pids)
+{
+	FTS *walk =
+		fts_open((char *[]){ folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+
+	if (!walk)
+		return;
+	for (const FTSENT *entry; (entry = fts_read(walk));)
+		if (entry->fts_info == FTS_D)
+			add_members(entry->fts_path, pids);
+	fts_close(walk);
+}
+
+static void put_oldest_first(pid_list *pids)
+{
+	int64_t oldest_ticks = INT64_MAX;
+	struct procfs_stat stat;
+
+	vector_for_each(member, pids) {
+		pid_t pid = *member;
+
+		if (!procfs_read_stat(pid, &stat) || stat.start_ticks >= oldest_ticks)
+			continue;
+		oldest_ticks = stat.start_ticks;
+		*member = pids->items[0];
+		pids->items[0] = pid;
+	}
+}
+
+struct error *attach_list_processes(const struct attach_scope *scope, pid_list *pids)
+{
+	for (size_t i = 0; i < scope->pid_count; i++)
+		vector_push(pids, scope->pids[i]);
+	if (pids->count)
+		return NULL;
+	AUTO(cgroup_mounts_deinit) struct cgroup_mounts mounts;
+	AUTO(cgroup_list_deinit) struct cgroup_list list = { 0 };
+	struct error *error = find_cgroups(scope, &mounts, &list);
+
+	for (size_t i = 0; i < list.count && !error; i++) {
+		AUTO_FREE char *folder = xasprintf("%s/%s", mounts.paths[list.items[i].hierarchy],
+						   list.items[i].name);
+
+		add_members_below(folder, pids);
+	}
+	put_oldest_first(pids);
+	if (error || pids->count)
+		return error;
+	return error_create(ERROR_SYSTEM, "there is no process in those cgroups");
 }

@@ -1,7 +1,8 @@
-/* Turns pids, cgroups or the whole host into what perf_event_open() takes. */
+/* Turns pids, cgroups or the whole host into what perf_event_open() takes, or into processes. */
 #pragma once
 
 #include "base/error.h"
+#include "capture/procfs.h"
 #include "perf/rings.h"
 
 /* With neither pids nor cgroups, it is the whole host. */
@@ -26,3 +27,7 @@ struct attach_targets {
 MUST_USE struct error *attach_targets_init(struct attach_targets *targets,
 					   const struct attach_scope *scope);
 void attach_targets_deinit(struct attach_targets *targets);
+
+/* At least one: the pids as named, or those in and below the cgroups, the oldest first. */
+MUST_USE struct error *attach_list_processes(const struct attach_scope *scope, pid_list *pids);
+MUST_USE struct error *attach_explain_missing(pid_t pid);

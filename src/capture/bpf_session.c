@@ -46,6 +46,7 @@ struct bpf_session {
 	int refusal;
 	struct bpf_object *object;
 	VECTOR(struct bpf_link *) links;
+	struct bpf_link *roll_call;
 	struct ring_buffer *ring;
 	int64_t drain_allowance;
 };
@@ -67,7 +68,7 @@ static struct error *explain(int failure)
 
 static enum bpf_part part_of(const struct bpf_program *program)
 {
-	static const char *const prefixes[BPF_PART_END] = { "job_", "wake_", "loop_", "sift_" };
+	static const char *const prefixes[BPF_PART_END] = { "", "wake_", "loop_", "sift_" };
 	enum bpf_part part = BPF_PART_END - 1;
 
 	while (part && !text_starts_with(bytes_of(bpf_program__name(program)), prefixes[part]))
@@ -107,6 +108,10 @@ static int load(struct bpf_session *session)
 				 ring_size());
 	bpf_object__for_each_program(program, session->object)
 		bpf_program__set_autoload(program, part_of(program) < session->parts_end);
+	struct bpf_program *roll_call =
+		bpf_object__find_program_by_name(session->object, "roll_call");
+
+	bpf_program__set_autoload(roll_call, !session->plan.pid);
 	if (bpf_object__load(session->object))
 		return errno;
 	bpf_object__for_each_program(program, session->object)
@@ -118,6 +123,8 @@ static int load(struct bpf_session *session)
 		if (!link)
 			return errno;
 		vector_push(&session->links, link);
+		if (program == roll_call)
+			session->roll_call = link;
 	}
 	return 0;
 }
@@ -153,16 +160,25 @@ static int hand_over(void *context, void *record, size_t size)
 	return --session->drain_allowance ? 0 : -EAGAIN;
 }
 
+static int mark(const struct bpf_session *session, struct kernel_member member)
+{
+	/* A pidfd means the same process to the kernel, whichever pid namespace we are in. */
+	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, member.pid, 0);
+
+	if (process < 0 ||
+	    bpf_map_update_elem(map_named(session, "members"), &process, &member, BPF_NOEXIST))
+		return errno == EEXIST ? 0 : errno;
+	return 0;
+}
+
 static struct error *follow(struct bpf_session *session)
 {
 	pid_t pid = session->plan.pid;
 	int records = map_named(session, "records");
-	/* A pidfd means the same process to the kernel, whichever pid namespace we are in. */
-	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
+	int failure = pid ? mark(session, (struct kernel_member){ pid, pid }) : 0;
 
-	if (process < 0 || bpf_map_update_elem(map_named(session, "members"), &process,
-					       &(struct kernel_member){ pid, pid }, BPF_ANY))
-		return error_from_errno(errno, "cannot mark the job for BPF to follow");
+	if (failure)
+		return error_from_errno(failure, "cannot mark the job for BPF to follow");
 	session->ring = ring_buffer__new(records, hand_over, session, NULL);
 	/* Edge-triggered, because a ring that is in use is never empty. */
 	if (!session->ring || epoll_ctl(session->plan.epoll_fd, EPOLL_CTL_ADD, records,
@@ -195,6 +211,31 @@ void bpf_session_destroy(struct bpf_session *session)
 	ring_buffer__free(session->ring);
 	unload(session);
 	free(session);
+}
+
+int bpf_session_seek(struct bpf_session *session, pid_t pid)
+{
+	return mark(session, (struct kernel_member){ pid, pid, .is_sought = true });
+}
+
+struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *joined)
+{
+	for (size_t known_count = SIZE_MAX; known_count != joined->count;) {
+		AUTO_CLOSE int answers = bpf_iter_create(bpf_link__fd(session->roll_call));
+		ssize_t size = -1;
+		pid_t tid;
+
+		known_count = joined->count;
+		/* The kernel gives way with EAGAIN after a long stretch with no answer. */
+		while (answers >= 0 && (size = read(answers, &tid, sizeof(tid))) &&
+		       (size > 0 || errno == EAGAIN))
+			if (size > 0)
+				vector_push(joined, tid);
+		if (size < 0)
+			return error_from_errno(errno, "cannot list the threads to follow");
+		bpf_session_drain(session);
+	}
+	return NULL;
 }
 
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum)
@@ -248,6 +289,16 @@ struct error *bpf_session_create(const struct bpf_plan *plan, struct bpf_session
 
 void bpf_session_destroy(struct bpf_session *session)
 {
+}
+
+int bpf_session_seek(struct bpf_session *session, pid_t pid)
+{
+	abort();
+}
+
+struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *joined)
+{
+	abort();
 }
 
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum)

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "bpf/wire.h"
+#include "capture/procfs.h"
 
 /* Each is of use only with those before it. */
 enum bpf_part {
@@ -19,7 +20,7 @@ enum bpf_part {
 typedef void kernel_record_handler(void *context, struct bytes record);
 
 struct bpf_plan {
-	pid_t pid;    /* a child of ours, to be followed from its next exec */
+	pid_t pid; /* a child of ours, to be followed from its next exec; or 0, for a roll call */
 	int epoll_fd; /* is made to wake when the ring is filling up */
 	kernel_record_handler *handler;
 	void *context;
@@ -30,6 +31,11 @@ struct bpf_session;
 /* The error's `errnum` is EPERM if this process lacks the privilege, and only then. */
 MUST_USE struct error *bpf_session_create(const struct bpf_plan *plan, struct bpf_session **result);
 void bpf_session_destroy(struct bpf_session *session);
+
+/* Has a process and its descendants join at the next roll call. Returns 0 or an errno value. */
+int bpf_session_seek(struct bpf_session *session, pid_t pid);
+/* Has each member's accounts reported, and appends the threads that join. */
+MUST_USE struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *joined);
 
 /* The first part that the kernel refused, and why; or BPF_PART_END. */
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum);

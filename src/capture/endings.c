@@ -1,6 +1,7 @@
 #include "capture/endings.h"
 
 #include <stddef.h>
+#include <sys/signalfd.h>
 
 void endings_block(sigset_t *set)
 {
@@ -14,4 +15,12 @@ void endings_block(sigset_t *set)
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
 		sigaddset(set, SIGHUP);
 	sigprocmask(SIG_BLOCK, set, NULL);
+}
+
+int endings_listen(void)
+{
+	sigset_t set;
+
+	endings_block(&set);
+	return signalfd(-1, &set, SFD_CLOEXEC);
 }

@@ -5,3 +5,5 @@
 
 /* Blocks them and puts them in `set`, to be waited for. */
 void endings_block(sigset_t *set);
+/* Blocks them, and returns a descriptor that is readable once one has come. */
+int endings_listen(void);

@@ -47,7 +47,7 @@ static void report_refused_part(struct tracker *tracker, const struct sources *s
 static bool goes_without_saying(const struct sources *sources, int source,
 				const struct error *failure)
 {
-	return source == CAPTURE_PTRACE ||
+	return source == CAPTURE_PTRACE || (sources->joins_late && source != CAPTURE_PERF) ||
 	       (source == CAPTURE_PERF && sources->bpf && !sources->sampling) ||
 	       (source == CAPTURE_BPF && (!failure || failure->errnum == EPERM));
 }
@@ -90,6 +90,10 @@ void losses_report_setup(struct tracker *tracker, const struct sources *sources)
 	}
 	report_no_stacks(tracker, sources);
 	report_refused_part(tracker, sources);
+	if (sources->joins_late)
+		emit_gap(tracker, "joined_late", 1,
+			 "what came before the recording; and fork times, directories and spans, "
+			 "which only `longpole run` sees");
 	if (sources->span_failure) {
 		AUTO_FREE char *message = xasprintf("spans: %s", sources->span_failure->message);
 

@@ -1,12 +1,16 @@
 /* The facts about this machine that a recording needs in order to be read on another. */
 #pragma once
 
-#include "base/core.h"
+#include "model/event.h"
 
 struct user;
 
 /* The cores that a job started now can use: its affinity mask, cut down by any cgroup quota. */
 int64_t machine_cores(void);
+
+/* The first and last events of a recording that this process makes. An UNKNOWN origin is now. */
+struct event machine_start_event(int64_t origin_ns);
+struct event machine_end_event(int64_t time);
 
 /* What a write to a page costs after a fork. Both are UNKNOWN if they could not be measured. */
 struct fault_costs {

@@ -170,17 +170,18 @@ static void take_sample(struct sampling *sampling, const struct errand *errand)
 void sampling_take_wait(struct sampling *sampling, const struct taken_sample *sample)
 {
 	struct taken_sample whole = *sample;
+	struct perf_record record = { clock_ns(CLOCK_MONOTONIC), PERF_SAMPLE, -1, sample->pid,
+				      sample->tid };
 	struct python_stack stack;
 
+	if (sampling->options.adopts)
+		adoption_prepare_for(&sampling->adoption, &record);
 	if (pythons_read(sampling->pythons, sample->pid, sample->tid, &stack)) {
 		whole.python_frames = stack.frames;
 		whole.python_is_complete = stack.is_complete;
 	}
-	struct errand errand = {
-		{ clock_ns(CLOCK_MONOTONIC), PERF_SAMPLE, -1, sample->pid, sample->tid },
-		.sample = carry(sampling, &whole),
-		.is_wait = true,
-	};
+	record.time_ns = clock_ns(CLOCK_MONOTONIC);
+	struct errand errand = { record, .sample = carry(sampling, &whole), .is_wait = true };
 
 	if (errand.sample)
 		sampling->options.handle_errand(sampling->options.context, &errand);

@@ -60,9 +60,14 @@ static void add_kernel_record(void *context, struct bytes record)
 {
 	struct sources *sources = context;
 	const struct kernel_head *head = (const void *)record.data;
+	AUTO(buffer_deinit) struct buffer argv = { 0 };
 
-	reorder_push(&sources->queue, head->time_ns, SAW_KERNEL_RECORD, record, NO_BYTES);
-	if (takes_wait_stacks(sources))
+	if (head->kind == KERNEL_FOUND && head->tid == ((const struct kernel_exit *)head)->pid)
+		procfs_read(head->tid, 0, "cmdline", &argv);
+	reorder_push(&sources->queue, head->time_ns, SAW_KERNEL_RECORD, record,
+		     buffer_bytes(&argv));
+	/* A roll call comes before sampling starts. */
+	if (takes_wait_stacks(sources) || (sources->joins_late && !sources->sampling))
 		long_waits_note(&sources->long_waits, head);
 }
 
@@ -245,22 +250,31 @@ void sources_start_bpf(struct sources *sources, pid_t pid)
 {
 	struct bpf_plan plan = { pid, sources->epoll_fd, add_kernel_record, sources };
 
+	sources->joins_late = !pid;
 	note_outcome(sources, CAPTURE_BPF, bpf_session_create(&plan, &sources->bpf));
 }
 
-void sources_start_perf(struct sources *sources, pid_t pid, int64_t sample_rate)
+void sources_start_perf(struct sources *sources, const pid_t *threads, size_t count,
+			int64_t sample_rate)
 {
+	AUTO_FREE struct perf_target *targets = xcalloc(count, sizeof(*targets));
+
+	for (size_t i = 0; i < count; i++)
+		targets[i].id = threads[i];
 	struct perf_plan plan = {
-		.targets = { &(struct perf_target){ pid }, 1 },
-		.is_job = true,
+		.targets = { targets, count },
+		.is_job = !sources->joins_late,
 		.rate = sample_rate,
 		.omits_switches = sources->bpf,
 		.sieve_fd = sources->bpf ? bpf_session_sieve(sources->bpf) : 0,
 	};
 
 	note_outcome(sources, CAPTURE_PERF, perf_session_create(&plan, &sources->perf));
-	if (sources->perf)
-		rings_watch(&sources->perf->tasks, sources->epoll_fd, 0);
+	if (!sources->perf)
+		return;
+	rings_watch(&sources->perf->tasks, sources->epoll_fd, 0);
+	if (sources->joins_late)
+		rings_enable(&sources->perf->samples, true);
 }
 
 void sources_start_sampling(struct sources *sources, int64_t sample_rate)
@@ -268,11 +282,26 @@ void sources_start_sampling(struct sources *sources, int64_t sample_rate)
 	sources->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = sources->perf,
+		.adopts = sources->joins_late,
 		.epoll_fd = sources->epoll_fd,
 		.handle_errand = add_errand,
 		.handle_task_record = add_perf_record,
 		.context = sources,
 	});
+}
+
+struct error *sources_explain_failure(const struct sources *sources, int needed)
+{
+	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++) {
+		const struct error *failure = sources->failures[i];
+
+		if (failure && needed & 1 << i)
+			return error_advise(error_create(failure->code,
+							 "cannot capture with %s: %s",
+							 capture_source_name(i), failure->message),
+					    "%s", failure->remedy ?: "See `longpole doctor`.");
+	}
+	return NULL;
 }
 
 void sources_drain_samples(struct sources *sources)

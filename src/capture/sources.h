@@ -19,6 +19,7 @@ struct sources {
 	int epoll_fd; /* wakes when a source needs draining before the next tick */
 	struct reorder queue;
 	const struct user *user;
+	bool joins_late; /* the job was running before we came */
 
 	struct preload preload;
 	struct ring *ring;
@@ -46,13 +47,19 @@ void sources_init(struct sources *sources, int wanted, const struct family *fami
 void sources_deinit(struct sources *sources);
 /* Before anything that starts a thread. */
 void sources_start_ptrace(struct sources *sources, struct job *job);
-/* For a process that has yet to exec. It comes before perf, which is then wanted only for stacks.
+/*
+ * For a process that has yet to exec, or with 0 for a job that is running already. It comes before
+ * perf, which is then wanted only for stacks.
  */
 void sources_start_bpf(struct sources *sources, pid_t pid);
-/* Attaches perf to a process that has yet to exec. A `sample_rate` of 0 is for no samples. */
-void sources_start_perf(struct sources *sources, pid_t pid, int64_t sample_rate);
+/* A `sample_rate` of 0 is for no samples. */
+void sources_start_perf(struct sources *sources, const pid_t *threads, size_t count,
+			int64_t sample_rate);
 /* After that, if it is to be done at all. */
 void sources_start_sampling(struct sources *sources, int64_t sample_rate);
+
+/* NULL unless one of the `needed` sources has failed to start. */
+MUST_USE struct error *sources_explain_failure(const struct sources *sources, int needed);
 
 /* These fill the queue: when `epoll_fd` wakes only for samples, when it wakes at all, and each
  * tick. */

@@ -82,16 +82,26 @@ static void book_thread(struct accounts *total, struct accounts *booked,
 	book(&total->runqueue_ns, &booked->runqueue_ns, exit->runqueue_ns);
 }
 
-static void emit_final_usage(struct tracker *tracker, const struct tracked *process,
-			     const struct kernel_exit *exit)
+static struct event usage_event(const struct tracker *tracker, const struct tracked *process)
 {
 	struct event event = tracker_event(tracker, EVENT_USAGE, process);
-	int64_t peak_bytes = exit->max_rss_pages * getpagesize();
 
 	event.usage.own = process->process_accounts.usage;
 	event.usage.runqueue_ns = process->process_accounts.runqueue_ns;
-	event.usage.children = (struct usage){ exit->children.cpu_ns, exit->children.minor_faults,
-					       exit->children.major_faults };
+	return event;
+}
+
+static void emit_final_usage(struct tracker *tracker, const struct tracked *process,
+			     const struct kernel_exit *exit)
+{
+	struct event event = usage_event(tracker, process);
+	int64_t peak_bytes = exit->max_rss_pages * getpagesize();
+
+	/* Its children's would include what they used before we came. */
+	if (!process->was_found)
+		event.usage.children =
+			(struct usage){ exit->children.cpu_ns, exit->children.minor_faults,
+					exit->children.major_faults };
 	if (peak_bytes &&
 	    (exit->max_rss_pages > exit->inherited_rss_pages || peak_bytes <= SMALL_RSS))
 		event.usage.peak_rss_bytes = peak_bytes;
@@ -158,6 +168,54 @@ static void track_exit(struct tracker *tracker, const struct kernel_exit *exit)
 		track_death(tracker, process, thread);
 	else if (is_known(exit->status) && !process->is_over)
 		tracker_exit(tracker, process, exit->status);
+}
+
+static void track_reading(struct tracker *tracker, struct tracked *thread,
+			  const struct kernel_exit *reading)
+{
+	struct tracked *process = tracker_find_process(tracker, thread->pid);
+
+	if (!process)
+		return;
+	book_thread(&process->process_accounts, &thread->thread_accounts, reading);
+	struct event event = usage_event(tracker, process);
+
+	tracker_emit(tracker, &event);
+}
+
+static struct tracked *start_found_process(struct tracker *tracker,
+					   const struct kernel_found *found, struct bytes argv)
+{
+	struct tracked *process =
+		tracker_start_process(tracker, found->accounts.pid,
+				      tracker_find_process(tracker, found->parent_pid), 0, false);
+
+	process->was_found = true;
+	tracker_exec(tracker, process,
+		     (struct bytes){ found->name, strnlen(found->name, sizeof(found->name)) },
+		     EXEC_SETTLED);
+	if (argv.size)
+		tracker_argv(tracker, process, argv, ARGV_PROC);
+	return process;
+}
+
+static void track_found(struct tracker *tracker, const struct kernel_found *found,
+			struct bytes argv)
+{
+	pid_t tid = found->accounts.head.tid, pid = found->accounts.pid;
+	struct tracked *process = tid == pid ? start_found_process(tracker, found, argv)
+					     : tracker_find_process(tracker, pid);
+
+	if (!process)
+		return;
+	struct tracked *thread = tid == pid ? process : tracker_start_thread(tracker, tid, process);
+
+	/* What it has used so far is left out. */
+	book_thread(&(struct accounts){ 0 }, &thread->thread_accounts, &found->accounts);
+	thread->perf_saw_birth = thread->perf_follows = true;
+	process->thread_count++;
+	if (found->has_ended)
+		track_death(tracker, process, thread);
 }
 
 /* What the thread asked to wait for. */
@@ -281,6 +339,9 @@ void track_kernel_record(struct tracker *tracker, struct bytes record)
 
 	if (head->kind == KERNEL_FORK)
 		track_fork(tracker, (const void *)head);
+	else if (head->kind == KERNEL_FOUND)
+		track_found(tracker, (const void *)head,
+			    text_after(record, sizeof(struct kernel_found)));
 	else if (head->kind == KERNEL_EXIT || head->kind == KERNEL_DEATH)
 		track_exit(tracker, (const void *)head);
 	else if (thread && head->kind == KERNEL_EXEC)
@@ -292,6 +353,8 @@ void track_kernel_record(struct tracker *tracker, struct bytes record)
 		tracker_kill(tracker, thread,
 			     tracker_find_process(tracker,
 						  ((const struct kernel_kill *)head)->target_pid));
+	else if (head->kind == KERNEL_READING)
+		track_reading(tracker, thread, (const void *)head);
 	else if (head->kind == KERNEL_RUN)
 		track_run(tracker, thread, (const void *)head);
 	else if (head->kind == KERNEL_BLOCK)

@@ -76,6 +76,7 @@ struct tracked {
 	int thread_count;  /* that perf follows */
 
 	/* For track_bpf.c. */
+	bool was_found; /* running, when we came */
 	struct tracked_wait wait;
 	track_id ender;			  /* the thread that ended all its others, or TRACK_JOB */
 	int64_t ending_ns;		  /* when that began, or 0 */

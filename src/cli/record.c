@@ -1,4 +1,4 @@
-#include "capture/attach.h"
+#include "capture/follow.h"
 #include "capture/sampling.h"
 #include "cli/recording.h"
 #include "cli/targets.h"
@@ -8,6 +8,7 @@ struct request {
 	pid_list pids;
 	name_list cgroups;
 	bool wants_host;
+	bool wants_waits;
 	bool is_quiet;
 };
 
@@ -33,6 +34,7 @@ static struct error *apply(struct request *request, int option)
 		break;
 	default:
 		request->wants_host |= option == 'a';
+		request->wants_waits |= option == 'w';
 		request->is_quiet |= option == 'q';
 		break;
 	}
@@ -47,14 +49,15 @@ static struct error *parse(int argc, char **argv, struct request *request)
 		{ "all-cpus", no_argument, NULL, 'a' },
 		{ "duration", required_argument, NULL, 'd' },
 		{ "frequency", required_argument, NULL, 'F' },
+		{ "waits", no_argument, NULL, 'w' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "quiet", no_argument, NULL, 'q' },
 		{ 0 },
 	};
 	struct error *error = NULL;
 
-	for (int option;
-	     cli_next_option(&verb_record, argc, argv, "+:p:G:ad:F:o:q", options, &option, &error);)
+	for (int option; cli_next_option(&verb_record, argc, argv, "+:p:G:ad:F:wo:q", options,
+					 &option, &error);)
 		error = apply(request, option);
 	if (error)
 		return error;
@@ -63,6 +66,9 @@ static struct error *parse(int argc, char **argv, struct request *request)
 				       "record takes no command; `longpole run` does");
 	if (!!request->pids.count + !!request->cgroups.count + request->wants_host != 1)
 		return cli_usage_error(&verb_record, "record needs one of -p, -G and -a");
+	if (request->wants_waits && request->wants_host)
+		return cli_usage_error(&verb_record,
+				       "--waits follows one job: name it with -p or -G");
 	if (!request->attach.duration_ns)
 		return cli_usage_error(&verb_record, "record needs a duration, as in -d 10s");
 	request->attach.scope =
@@ -84,7 +90,8 @@ static int record_main(int argc, char **argv)
 	if (error)
 		return cli_finish(error);
 	cli_outlast_write_failures();
-	error = attach_record(&request.attach, &destination);
+	error = (request.wants_waits ? follow_record : attach_record)(&request.attach,
+								      &destination);
 	if (!error && !request.is_quiet)
 		error = read_back(&destination, &report);
 	if (report)
@@ -106,6 +113,7 @@ const struct verb verb_record = {
 		"  -a, --all-cpus        the whole host; needs privilege\n"
 		"  -d, --duration TIME   such as 500ms, 10s or 2m; Ctrl-C ends it early\n"
 		"  -F, --frequency HZ    how often to sample (default 199)\n"
+		"  -w, --waits           follow them as a job, waits and all; needs BPF\n"
 		"  -o, --output FILE     the recording (default longpole.data)\n"
 		"  -q, --quiet           print no summary\n"
 		"\n"

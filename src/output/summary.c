@@ -15,13 +15,13 @@ static void append_ending(struct buffer *out, const struct job_facts *job)
 	const char *name = is_known(signal) ? sigabbrev_np((int)signal) : NULL;
 
 	if (!job->is_complete)
-		buffer_append_string(out, "incomplete");
+		buffer_append_string(out, ", incomplete");
 	else if (name)
-		buffer_printf(out, "killed by SIG%s", name);
+		buffer_printf(out, ", killed by SIG%s", name);
 	else if (is_known(signal))
-		buffer_printf(out, "killed by signal %d", (int)signal);
-	else
-		buffer_printf(out, "exit %s", format_count(status_exit_code(job->status)).text);
+		buffer_printf(out, ", killed by signal %d", (int)signal);
+	else if (is_known(job->status))
+		buffer_printf(out, ", exit %s", format_count(status_exit_code(job->status)).text);
 }
 
 static void write_headline(struct page *page, const struct report *report)
@@ -38,7 +38,7 @@ static void write_headline(struct page *page, const struct report *report)
 			plural(job->cores, "core", "cores"),
 			format_share(report->totals.cpu_ns, scale64(job->wall_ns, job->cores, 1))
 				.text);
-	buffer_printf(&line, ", %s %s, ", format_count(count).text,
+	buffer_printf(&line, ", %s %s", format_count(count).text,
 		      plural(count, "process", "processes"));
 	append_ending(&line, job);
 	page_put(page, INK_BOLD, "longpole:");

@@ -1,0 +1,79 @@
+/*
+ * Takes in a job that is running already. The recorder marks some processes as sought, and calls
+ * the roll until it turns up nobody new: a thread can join only after its process or its parent.
+ */
+#pragma once
+
+#include "bpf/records.h"
+
+/* The recorder may itself descend from what it is asked to follow. */
+static __always_inline int can_join(const struct task_struct *task)
+{
+	int is_ending =
+		task->pid == task->tgid ? !task->signal->live.counter : task->flags & PF_EXITING;
+
+	return !is_ending && !(task->flags & PF_KTHREAD) &&
+	       task->tgid != bpf_get_current_task_btf()->tgid;
+}
+
+static __always_inline void send_found(struct task_struct *task, const struct kernel_member *member,
+				       __s32 parent_pid, __s64 time_ns)
+{
+	struct kernel_found *found =
+		begin_record(sizeof(*found), KERNEL_FOUND, member->tid, time_ns);
+
+	if (!found)
+		return;
+	read_accounts(task, member, &found->accounts);
+	found->parent_pid = parent_pid;
+	found->has_ended = (task->flags & PF_EXITING) != 0;
+	BPF_CORE_READ_INTO(&found->name, task, comm);
+	end_record(found, sizeof(*found));
+}
+
+static __always_inline struct kernel_member *join(struct task_struct *task)
+{
+	const struct kernel_member *sponsor = member_of(
+		task->pid == task->tgid ? task->real_parent->group_leader : task->group_leader);
+	struct kernel_member *member = bpf_task_storage_get(
+		&members, task, NULL, sponsor ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+	/* Before it is a member, so that all else that is told of it comes later. */
+	__s64 time_ns = now_ns();
+
+	if (!member)
+		return NULL;
+	member->namespace_level = bpf_get_current_task_btf()->thread_pid->level;
+	member->tid = tid_at_level(task, member->namespace_level);
+	member->pid = tid_at_level(task->group_leader, member->namespace_level);
+	member->inherited_rss_pages = (__s64)task->signal->maxrss;
+	member->is_sought = 0;
+	member->global_tid = task->pid;
+	send_found(task, member, sponsor ? sponsor->pid : 0, time_ns);
+	if (task->flags & PF_EXITING)
+		return member;
+	if (task->on_cpu)
+		switch_in(member, time_ns);
+	else
+		switch_out(task, member, task->__state & ~TASK_WAKING, time_ns);
+	return member;
+}
+
+/* Reports the accounts of each member, and answers with the ids of those that have just joined. */
+SEC("iter/task")
+int roll_call(struct bpf_iter__task *step)
+{
+	struct task_struct *task = step->task;
+
+	if (!task || !can_join(task))
+		return 0;
+	const struct kernel_member *member = member_of(task);
+
+	if (member) {
+		send_accounts(task, member, KERNEL_READING, now_ns());
+	} else if ((member = join(task))) {
+		__s32 tid = member->tid;
+
+		bpf_seq_write(step->meta->seq, &tid, sizeof(tid));
+	}
+	return 0;
+}

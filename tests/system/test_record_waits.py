@@ -1,0 +1,92 @@
+"""`longpole record --waits`: jobs that were running before it came."""
+
+import subprocess
+from pathlib import Path
+
+from harness import MS, PYTHON, stall_prone, state_of, wait_until
+from test_bpf import bpf, bpf_works  # noqa
+
+DEADLOCK = """
+import pathlib, threading
+lock = threading.Lock()
+def stuck():
+    with lock:
+        pathlib.Path("ready").write_text("yes")
+        lock.acquire()
+stuck()
+"""
+
+
+def follow(shell, *arguments):
+    shell.call("longpole", "record", "-q", "--waits", *arguments)
+    return shell.report()
+
+
+def test_a_job_that_hangs_shows_where(bpf):
+    job = bpf.start(PYTHON, "-c", DEADLOCK)
+    bpf.wait_for_file("ready")
+    wait_until(lambda: state_of(job.pid) == "S")
+    report = follow(bpf, "-p", str(job.pid), "-d", "400ms")
+    (wait,) = report["waits"]
+    assert (wait["reason"], wait["total_ns"]) == ("lock", report["job"]["wall_ns"])
+    assert "stuck" in wait["stack"]
+    assert (report["job"]["cpu_ns"], report["job"]["exit_code"]) == (0, None)
+    assert "joined_late" in report.kinds("gaps") and job.poll() is None
+    assert bpf.text().splitlines()[0].endswith("1 process")
+
+
+@stall_prone
+def test_descendants_old_and_new_are_followed_until_the_first_ends(bpf):
+    stranger = bpf.start("decoy", "burn", "60000")
+    job = bpf.start("sh", "-c", "workload burn 300; (echo yes >ready; until [ -s longpole.data ];"
+                    " do sleep 0.01; done; slow stage 300 </dev/null) | sh -c 'cat; :' --token=x; :",
+                    stdout=subprocess.DEVNULL)
+    bpf.wait_for_file("ready")
+    report = follow(bpf, "-p", str(job.pid), "-d", "1h")
+    assert job.wait() == 0 and stranger.poll() is None
+    assert report["processes"][0]["pid"] == job.pid
+    assert not [process for process in report["processes"] if process["pid"] == stranger.pid]
+    assert not [segment for segment in report["critical_path"] if segment["inferred"]]
+    assert not report.named("workload burn") and report["job"]["cpu_ns"] < 550 * MS
+    assert report.path_share("slow stage") > 0.4 and "token=x" not in bpf.all_that_is_kept()
+
+
+def test_a_cgroup_and_those_below_it(bpf, cgroup):
+    (cgroup / "below").mkdir()
+    jobs = []
+    for folder, seconds in (cgroup, "61"), (cgroup / "below", "62"):
+        jobs.append(bpf.start("sh", "-c", f"echo $$ >{folder}/cgroup.procs; exec sleep {seconds}"))
+        wait_until(lambda: Path(f"/proc/{jobs[-1].pid}/comm").read_text() == "sleep\n")
+    report = follow(bpf, "-G", cgroup.name, "-d", "100ms")
+    assert {process["pid"]: process["argv"] for process in report["processes"]} == {
+        jobs[0].pid: ["sleep", "61"], jobs[1].pid: ["sleep", "62"]}
+
+
+def test_a_recorder_that_descends_from_its_target_leaves_itself_out(bpf):
+    bpf.call("sh", "-c", "longpole record -q --waits -p $$ -d 100ms; true")
+    assert [process["argv"][0] for process in bpf.report()["processes"]] == ["sh"]
+
+
+def test_refusals_name_their_cause_and_keep_the_old_recording(bpf, cgroup):
+    old = bpf.write("longpole.data", "old")
+    for target, status, words in [(["-p", "4194305"], 1, "there is no process 4194305"),
+                                  (["-G", cgroup.name], 1, "no process in those cgroups"),
+                                  (["-a"], 2, "name it with -p or -G")]:
+        assert words in bpf.call("longpole", "record", "-w", "-d", "1s", *target,
+                                 status=status).stderr
+    assert old.read_text() == "old"
+
+
+def test_without_privilege_it_says_what_it_needs(anywhere):
+    job = anywhere.start("sleep", "60")
+    assert "CAP_BPF" in anywhere.call("longpole", "record", "-w", "-d", "1s", "-p", str(job.pid),
+                                      status=1).stderr
+
+
+def test_whole_cpus_are_sampled_for_the_job_alone(bpf):
+    """No process lives for an interval, so events that follow threads would take no sample."""
+    bpf.start("decoy", "burn", "60000")
+    report = bpf.record_script("i=0; while [ $((i += 1)) -lt 150 ]; do workload burn 2; done",
+                               flags=("-q", "-F", "199"))
+    assert report["profile"]["samples"] > 20
+    assert "decoy" not in bpf.all_that_is_kept()
