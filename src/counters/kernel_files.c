@@ -77,3 +77,14 @@ struct cpu_set cpu_set_from(struct bytes list)
 			set.words[cpu / 64] |= UINT64_C(1) << cpu % 64;
 	return set;
 }
+
+int cpu_set_next(const struct cpu_set *set, int cpu)
+{
+	for (; cpu < MOST_CPUS; cpu = (cpu / 64 + 1) * 64) {
+		uint64_t rest = set->words[cpu / 64] >> cpu % 64;
+
+		if (rest)
+			return cpu + __builtin_ctzll(rest);
+	}
+	return -1;
+}

@@ -25,6 +25,8 @@ struct cpu_set {
 };
 
 struct cpu_set cpu_set_from(struct bytes list);
+/* The lowest in the set that is not below `cpu`, or -1. */
+int cpu_set_next(const struct cpu_set *set, int cpu);
 
 static inline bool cpu_set_has(const struct cpu_set *set, int cpu)
 {

@@ -20,6 +20,29 @@ void meters_deinit(struct meters *meters)
 	meters->items = NULL;
 }
 
+int meters_last_cpu(const struct meters *meters)
+{
+	int cpu = -1;
+
+	for (size_t i = 0; meters->items && i < meters->events->count; i++) {
+		const struct meter *meter = &meters->items[i];
+
+		if (meter->fd_count && meter->fds[meter->fd_count - 1].cpu > cpu)
+			cpu = meter->fds[meter->fd_count - 1].cpu;
+	}
+	return cpu;
+}
+
+void meters_close_on(struct meters *meters, int cpu)
+{
+	for (size_t i = 0; meters->items && i < meters->events->count; i++) {
+		struct meter *meter = &meters->items[i];
+
+		while (meter->fd_count && meter->fds[meter->fd_count - 1].cpu >= cpu)
+			close(meter->fds[--meter->fd_count].fd);
+	}
+}
+
 /* With the kernel left out, these would read 0 whatever happened. */
 static bool happens_only_in_kernel(const struct perf_event_attr *attr)
 {
@@ -99,7 +122,8 @@ static int open_group(struct meters *meters, size_t first, size_t end, const str
 			meter->refusal = -fd;
 			continue;
 		}
-		meter->fds[meter->fd_count++] = (struct counter_fd){ fd, meters->site_count };
+		meter->fds[meter->fd_count++] =
+			(struct counter_fd){ fd, meters->site_count, site.cpu };
 		leader = leader < 0 ? fd : leader;
 	}
 	return 0;

@@ -17,6 +17,7 @@ struct site {
 struct counter_fd {
 	int fd;
 	uint32_t site;
+	int cpu;
 	struct reading base; /* at the start of the interval */
 	struct reading latest;
 };
@@ -43,6 +44,11 @@ void meters_deinit(struct meters *meters);
 
 /* An event that cannot be counted is no failure: a lack of descriptors or memory is. */
 MUST_USE int meters_open_at(struct meters *meters, struct site site);
+
+/* The highest that has a counter, or -1. */
+int meters_last_cpu(const struct meters *meters);
+/* Closes the counters of that CPU, and of any higher one. */
+void meters_close_on(struct meters *meters, int cpu);
 
 /* Takes new readings. */
 void meters_read(struct meters *meters);

@@ -5,33 +5,20 @@
 #include <sys/syscall.h>
 
 #include "base/units.h"
+#include "counters/tour.h"
 
 #define ATTACH_ATTEMPTS 4
-
-static int open_on_cpus(struct target *target, int cgroup_fd)
-{
-	struct site site = { .pid = cgroup_fd, .is_cgroup = cgroup_fd >= 0 };
-	int result = 0;
-
-	for (; site.cpu < MOST_CPUS && !result; site.cpu++) {
-		if (!target->setting->online.words[site.cpu / 64])
-			site.cpu += 63;
-		else if (cpu_set_has(&target->setting->online, site.cpu))
-			result = meters_open_at(&target->meters, site);
-	}
-	return result;
-}
+/* A move may have to queue for a busy CPU. */
+#define FEWEST_TARGETS_FOR_TOUR 16
 
 static int open_cgroup(struct target *target)
 {
-	AUTO_CLOSE int fd = cgroup_open(&target->setting->mounts, target->cgroup);
-
-	if (fd < 0)
+	target->cgroup_fd = cgroup_open(&target->setting->mounts, target->cgroup);
+	if (target->cgroup_fd < 0)
 		return errno;
-	if (target->cgroup->hierarchy == HIERARCHY_PERF)
-		return open_on_cpus(target, fd);
-	for (size_t i = 0; i < target->setting->events.count; i++)
-		target->meters.items[i].refusal = ENOENT;
+	if (target->cgroup->hierarchy != HIERARCHY_PERF)
+		for (size_t i = 0; i < target->setting->events.count; i++)
+			target->meters.items[i].refusal = ENOENT;
 	return 0;
 }
 
@@ -104,23 +91,27 @@ static struct accounts read_accounts(struct target *target)
 			      : accounts_of_host();
 }
 
-int target_open(struct target *target)
+static int prepare(struct target *target)
+{
+	target->exit_fd = target->cgroup_fd = -1;
+	target->ended_ns = target->reaped_cpu_ns = UNKNOWN;
+	int result = meters_init(&target->meters, &target->setting->events);
+
+	if (result || target->kind == TARGET_HOST)
+		return result;
+	return target->kind == TARGET_CGROUP ? open_cgroup(target) : open_process(target);
+}
+
+static int open_on_cpu(struct target *target, int cpu)
+{
+	return meters_open_at(&target->meters,
+			      (struct site){ target->cgroup_fd, cpu, .is_cgroup = target->cgroup });
+}
+
+static void begin(struct target *target)
 {
 	const struct event_list *events = &target->setting->events;
 
-	target->exit_fd = -1;
-	target->ended_ns = target->reaped_cpu_ns = UNKNOWN;
-	int result = meters_init(&target->meters, events);
-
-	if (result)
-		return result;
-	if (target->kind == TARGET_CGROUP)
-		result = open_cgroup(target);
-	else
-		result = target->kind == TARGET_HOST ? open_on_cpus(target, -1)
-						     : open_process(target);
-	if (result)
-		return result;
 	target->lineage.root = target->pid;
 	for (size_t i = 0; i < events->count; i++) {
 		enum account account = target->meters.items[i].refusal
@@ -133,7 +124,50 @@ int target_open(struct target *target)
 	target->first = target->base = read_accounts(target);
 	target->latest = ACCOUNTS_UNKNOWN;
 	target->interval_start_ns = target->seen_ns = clock_ns(CLOCK_MONOTONIC);
-	return 0;
+}
+
+void target_open_each(struct target *first, size_t count)
+{
+	const struct cpu_set *online = &first->setting->online;
+	bool is_worth_tour = count >= FEWEST_TARGETS_FOR_TOUR;
+	struct target *end = first + count;
+	struct tour tour = { 0 };
+
+	for (struct target *target = first; target < end; target++)
+		target->failure = prepare(target);
+	for (int cpu = cpu_set_next(online, 0); cpu >= 0; cpu = cpu_set_next(online, cpu + 1)) {
+		if (is_worth_tour)
+			tour_visit(&tour, cpu);
+		for (struct target *target = first; target < end; target++)
+			target->failure = target->failure ?: open_on_cpu(target, cpu);
+	}
+	tour_end(&tour);
+	for (struct target *target = first; target < end; target++) {
+		close_at(&target->cgroup_fd);
+		if (target->failure)
+			continue;
+		/* Its first CPU has been counting for as long as all the others took. */
+		if (count > 1) {
+			meters_read(&target->meters);
+			meters_start_interval(&target->meters);
+		}
+		begin(target);
+	}
+}
+
+void target_close_each(struct target *first, size_t count)
+{
+	struct tour tour = { 0 };
+
+	for (int cpu;
+	     count >= FEWEST_TARGETS_FOR_TOUR && (cpu = meters_last_cpu(&first->meters)) >= 0;) {
+		tour_visit(&tour, cpu);
+		for (size_t i = 0; i < count; i++)
+			meters_close_on(&first[i].meters, cpu);
+	}
+	tour_end(&tour);
+	for (size_t i = 0; i < count; i++)
+		target_close(&first[i]);
 }
 
 void target_close(struct target *target)

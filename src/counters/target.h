@@ -1,5 +1,4 @@
-/* One process, cgroup or host that is being counted: by perf where that works, and else from its
- * accounts. */
+/* A process, cgroup or host that is counted: by perf where that works, else from its accounts. */
 #pragma once
 
 #include "counters/lineage.h"
@@ -24,7 +23,9 @@ struct target {
 	enum target_kind kind;
 	pid_t pid;
 	struct cgroup *cgroup;
-	int exit_fd; /* readable once the process has exited; -1 if there is none */
+	int exit_fd;   /* readable once the process has exited; -1 if there is none */
+	int cgroup_fd; /* only while it is being opened */
+	int failure; /* to open it: an errno value, which is ESRCH or ENOENT if it does not exist */
 
 	struct meters meters;
 	bool may_miss_threads;
@@ -46,10 +47,11 @@ struct target {
 };
 
 /*
- * Fill in the first four fields first. Returns 0 or an errno value, which is ESRCH or ENOENT if the
- * target does not exist. Call target_close() either way.
+ * Fill in the first four fields of each first, and close each whatever its `failure`. It is cheaper
+ * to open and close many cgroups at once.
  */
-MUST_USE int target_open(struct target *target);
+void target_open_each(struct target *first, size_t count);
+void target_close_each(struct target *first, size_t count);
 void target_close(struct target *target);
 
 /* Takes new readings, and notices if it is gone. */

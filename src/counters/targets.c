@@ -101,11 +101,16 @@ static int fail_for_descriptors(const struct targets *targets, int errnum,
 		      needed);
 }
 
+static bool is_lack_of_descriptors(int errnum)
+{
+	return errnum == EMFILE || errnum == ENFILE;
+}
+
 /* Returns 0 if the others can go on without it. */
 static int skip_or_fail(const struct targets *targets, const struct target *target, int errnum,
 			bool may_skip, struct longpole_counts *notes, struct longpole_error *error)
 {
-	bool lacks_descriptors = errnum == EMFILE || errnum == ENFILE;
+	bool lacks_descriptors = is_lack_of_descriptors(errnum);
 	bool is_missing = errnum == ESRCH || errnum == ENOENT;
 
 	if (lacks_descriptors && may_skip)
@@ -125,6 +130,19 @@ static int skip_or_fail(const struct targets *targets, const struct target *targ
 			       target->cgroup ? target->cgroup->label : "the target");
 }
 
+/* When descriptors run out, it is better that some targets have all theirs than all have some. */
+static bool open_together(struct targets *targets)
+{
+	bool is_enough = true;
+
+	target_open_each(targets->items, targets->count);
+	for (size_t i = 0; i < targets->count; i++)
+		is_enough &= !is_lack_of_descriptors(targets->items[i].failure);
+	if (!is_enough)
+		target_close_each(targets->items, targets->count);
+	return is_enough;
+}
+
 static int open_all(struct targets *targets, bool may_skip, struct longpole_counts *notes,
 		    struct longpole_error *error)
 {
@@ -133,11 +151,16 @@ static int open_all(struct targets *targets, bool may_skip, struct longpole_coun
 
 	for (int i = 0; i < SPARE_DESCRIPTORS; i++)
 		spares[i] = open("/", O_PATH | O_CLOEXEC);
+	bool are_open = targets->cgroups.count && open_together(targets);
+
 	for (size_t i = 0; i < targets->count && !result; i++) {
 		struct target *target = &targets->items[i];
-		int errnum = lack ?: target_open(target);
 
-		lack = errnum == EMFILE || errnum == ENFILE ? errnum : 0;
+		if (!are_open && !lack)
+			target_open_each(target, 1);
+		int errnum = lack ?: target->failure;
+
+		lack = is_lack_of_descriptors(errnum) ? errnum : 0;
 		if (errnum) {
 			target_close(target);
 			result = skip_or_fail(targets, target, errnum, may_skip, notes, error);
@@ -171,8 +194,7 @@ int targets_init(struct targets *targets, const struct longpole_request *request
 
 void targets_deinit(struct targets *targets)
 {
-	for (size_t i = 0; i < targets->count; i++)
-		target_close(&targets->items[i]);
+	target_close_each(targets->items, targets->count);
 	free(targets->items);
 	cgroup_list_deinit(&targets->cgroups);
 	cgroup_mounts_deinit(&targets->setting.mounts);

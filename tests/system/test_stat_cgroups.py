@@ -193,3 +193,20 @@ def test_sixty_cgroups_and_ten_events_are_six_hundred_rows(root, cgroup):
     assert "too few descriptors" in message and "the limit is 64" in message
     enough = remedy.split("`")[1].split()[-1]
     assert len(root.call("prlimit", f"--nofile={enough}", *words).stdout.splitlines()) == 600
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_many_cgroups_are_counted_on_every_cpu_and_affinity_is_kept(root, cgroup, is_pinned):
+    cpus = sorted(os.sched_getaffinity(0))
+    for number in range(20):
+        (cgroup / str(number)).mkdir()
+    touch = [inside(cgroup / "19", f"taskset -c {cpu} workload touch 50")
+             for cpu in (cpus[0], cpus[-1])]
+    script = "; ".join([*touch, "grep -h Cpus_allowed: /proc/$PPID/status /proc/$$/status >masks"])
+    prefix = ["taskset", "-c", str(cpus[0])] if is_pinned else []
+    rows = rows_of(Report(json.loads(root.call(
+        *prefix, "longpole", "stat", "--json", "-e", "faults", "-G", f"{cgroup.name}/*", "--",
+        "sh", "-c", script).stdout)))
+    assert rows["19", "page_faults"]["value"] == pytest.approx(100 * PAGES_IN_A_MIB, rel=0.03)
+    assert (root.directory / "masks").read_text() == 2 * root.call(
+        *prefix, "grep", "Cpus_allowed:", "/proc/self/status").stdout
