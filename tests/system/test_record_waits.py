@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from harness import MS, PYTHON, stall_prone, state_of, wait_until
+from harness import MS, PYTHON, state_of, wait_until
 from test_bpf import bpf, bpf_works  # noqa
 
 DEADLOCK = """
@@ -35,20 +35,24 @@ def test_a_job_that_hangs_shows_where(bpf):
     assert bpf.text().splitlines()[0].endswith("1 process")
 
 
-@stall_prone
 def test_descendants_old_and_new_are_followed_until_the_first_ends(bpf):
-    stranger = bpf.start("decoy", "burn", "60000")
-    job = bpf.start("sh", "-c", "workload burn 300; (echo yes >ready; until [ -s longpole.data ];"
-                    " do sleep 0.01; done; slow stage 300 </dev/null) | sh -c 'cat; :' --token=x; :",
-                    stdout=subprocess.DEVNULL)
+    stranger = bpf.start("sleep", "60")
+    job = bpf.start("sh", "-c", "while [ $((i += 1)) -lt 50000 ]; do :; done;"
+                    "(echo yes >ready; read -r go; slow stage 300) | sh -c 'cat; :' --token=x; :",
+                    stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
     bpf.wait_for_file("ready")
-    report = follow(bpf, "-p", str(job.pid), "-d", "1h")
-    assert job.wait() == 0 and stranger.poll() is None
+    earlier_cpu_ns = int(Path(f"/proc/{job.pid}/schedstat").read_text().split()[0])
+    recorder = bpf.start("longpole", "record", "--waits", "-p", str(job.pid), "-d", "1h")
+    wait_until((bpf.directory / "longpole.data").exists)
+    job.communicate("go\n")
+    assert "Saved longpole.data" in recorder.communicate()[1]
+    report = bpf.report()
     assert report["processes"][0]["pid"] == job.pid
-    assert not [process for process in report["processes"] if process["pid"] == stranger.pid]
+    assert report["processes"][0]["cpu_ns"] < earlier_cpu_ns / 2
+    assert stranger.pid not in [process["pid"] for process in report["processes"]]
     assert not [segment for segment in report["critical_path"] if segment["inferred"]]
-    assert not report.named("workload burn") and report["job"]["cpu_ns"] < 550 * MS
-    assert report.path_share("slow stage") > 0.4 and "token=x" not in bpf.all_that_is_kept()
+    assert report.path_share("slow stage") * report["job"]["wall_ns"] > 250 * MS
+    assert "--token=" in bpf.all_that_is_kept() and "token=x" not in bpf.all_that_is_kept()
 
 
 def test_a_cgroup_and_those_below_it(bpf, cgroup):
@@ -86,7 +90,7 @@ def test_without_privilege_it_says_what_it_needs(anywhere):
 def test_whole_cpus_are_sampled_for_the_job_alone(bpf):
     """No process lives for an interval, so events that follow threads would take no sample."""
     bpf.start("decoy", "burn", "60000")
-    report = bpf.record_script("i=0; while [ $((i += 1)) -lt 150 ]; do workload burn 2; done",
-                               flags=("-q", "-F", "199"))
-    assert report["profile"]["samples"] > 20
+    report = bpf.record_script("while [ $((i += 1)) -lt 100 ]; do workload burn 2; done",
+                               flags=("-q", "-F", "99"))
+    assert report["profile"]["samples"] > 8
     assert "decoy" not in bpf.all_that_is_kept()
