@@ -1,5 +1,7 @@
 #include "base/bytes.h"
 
+#include <ctype.h>
+
 bool text_take_item(struct bytes *list, struct bytes *item)
 {
 	if (!list->size)
@@ -98,6 +100,33 @@ struct bytes text_basename(struct bytes path)
 	const char *slash = path.size > 1 ? memrchr(path.data, '/', path.size) : NULL;
 
 	return slash ? text_after(path, (size_t)(slash + 1 - path.data)) : path;
+}
+
+static bool is_alike(char a, char b)
+{
+	return (a == '_' ? '-' : tolower((uint8_t)a)) == (b == '_' ? '-' : tolower((uint8_t)b));
+}
+
+int64_t text_distance(struct bytes text, const char *name)
+{
+	int64_t rows[3][64] = { 0 };
+	size_t length = strnlen(name, ARRAY_SIZE(rows[0]) - 1);
+
+	for (size_t j = 0; j <= length; j++)
+		rows[0][j] = (int64_t)j;
+	for (size_t i = 1; i <= text.size; i++) {
+		int64_t *row = rows[i % 3], *last = rows[(i + 2) % 3], *older = rows[(i + 1) % 3];
+
+		row[0] = (int64_t)i;
+		for (size_t j = 1; j <= length; j++) {
+			row[j] = min64(last[j - 1] + !is_alike(text.data[i - 1], name[j - 1]),
+				       min64(last[j], row[j - 1]) + 1);
+			if (i > 1 && j > 1 && is_alike(text.data[i - 1], name[j - 2]) &&
+			    is_alike(text.data[i - 2], name[j - 1]))
+				row[j] = min64(row[j], older[j - 2] + 1);
+		}
+	}
+	return rows[text.size % 3][length];
 }
 
 uint64_t text_hash(struct bytes text)

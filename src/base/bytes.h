@@ -19,6 +19,11 @@ bool text_contains(struct bytes text, const char *part);
 int64_t text_to_number(struct bytes text);
 /* False unless it is 1 to 16 hexadecimal digits. */
 bool text_to_hex(struct bytes text, uint64_t *result);
+/*
+ * The fewest insertions, deletions, replacements and swaps of neighbours that turn `text` into
+ * `name`, of which 63 bytes count. Case does not matter, nor "_" for "-".
+ */
+int64_t text_distance(struct bytes text, const char *name);
 /* FNV-1a. */
 uint64_t text_hash(struct bytes text);
 /* Drops a byte order mark. */

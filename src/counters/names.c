@@ -110,33 +110,13 @@ const char *name_of_code(struct event_code code)
 	return NULL;
 }
 
-/* The fewest insertions, deletions and replacements that turn one into the other. */
-static int64_t edit_distance(struct bytes text, const char *name)
-{
-	int64_t row[EVENT_NAME_LIMIT], length = (int64_t)strlen(name);
-
-	for (int64_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (size_t i = 0; i < text.size; i++) {
-		int64_t diagonal = row[0]++;
-
-		for (int64_t j = 1; j <= length; j++) {
-			int64_t replaced = diagonal + (fold(text.data[i]) != fold(name[j - 1]));
-
-			diagonal = row[j];
-			row[j] = min64(replaced, min64(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[length];
-}
-
 const char *name_suggestion(struct bytes name)
 {
 	int64_t least = 2 + (int64_t)name.size / 3;
 	const char *nearest = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(generic_events); i++) {
-		int64_t distance = edit_distance(name, generic_events[i].name);
+		int64_t distance = text_distance(name, generic_events[i].name);
 
 		if (distance < least) {
 			least = distance;
