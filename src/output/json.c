@@ -6,8 +6,6 @@
 #include "base/units.h"
 #include "output/tables_profile.h"
 
-#define SCHEMA_VERSION 1
-
 struct field {
 	const char *name;
 	struct cell cell;
@@ -214,7 +212,7 @@ static void write_profile(FILE *out, const struct report *report)
 
 void json_write_report(FILE *out, const struct report *report)
 {
-	fprintf(out, "{\n  \"schema\": %d", SCHEMA_VERSION);
+	fprintf(out, "{\n  \"schema\": %d", JSON_REPORT_SCHEMA);
 	write_object(out, "source",
 		     FIELDS({ "format", cell_string(report->format) },
 			    { "start_unix_ns", cell_number(report->job.start_unix_ns) }));

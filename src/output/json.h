@@ -7,6 +7,8 @@
 #include "base/units.h"
 #include "output/tables.h"
 
+#define JSON_REPORT_SCHEMA 1
+
 /* Like every writer, it leaves write errors in `out` for the caller to find. */
 void json_write_report(FILE *out, const struct report *report);
 
