@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "cli/suggest.h"
 #include "perf/count_events.h"
 
 /*
@@ -102,22 +103,47 @@ struct error *cli_usage_error(const struct verb *verb, const char *format, ...)
 			    "See `longpole %s --help`.", verb->name);
 }
 
+static struct error *unknown_option(const struct verb *verb, const struct option *options,
+				    const char *word)
+{
+	bool is_long = text_starts_with(bytes_of(word), "--");
+	struct bytes rest = text_after(bytes_of(word), 1 + is_long);
+	struct suggestion meant = { text_take_until(&rest, '=') };
+
+	for (const struct option *option = options; option->name; option++)
+		suggestion_offer(&meant, option->name);
+	suggestion_offer(&meant, "help");
+	/* getopt names the option only if it knows it. */
+	if (is_long && optopt && meant.name)
+		return cli_usage_error(verb, "--%s takes no value", meant.name);
+	struct error *error =
+		is_long ? cli_usage_error(verb, "%s has no option %s", verb->name, word)
+			: cli_usage_error(verb, "%s has no option -%c", verb->name, optopt);
+
+	return meant.name ? error_advise(error, "Did you mean --%s? See `longpole %s --help`.",
+					 meant.name, verb->name)
+			  : error;
+}
+
 bool cli_next_option(const struct verb *verb, int argc, char **argv, const char *short_options,
 		     const struct option *options, int *option, struct error **error)
 {
+	int first = optind;
+
 	if (*error)
 		return false;
 	*option = getopt_long(argc, argv, short_options, options, NULL);
 	const char *word = argv[optind - 1];
 
+	/* In the midst of a word such as -json, getopt has not stepped past it. */
+	if (*option == '?' && (optind == first || word[0] != '-' || !word[1]))
+		word = argv[optind];
 	if (*option == '?' && (optopt == 'h' || !strcmp(word, "--help"))) {
 		fputs(verb->help, stdout);
 		exit(cli_finish(cli_flush(stdout, "standard output")));
 	}
-	if (*option == '?' && optopt && strncmp(word, "--", 2) != 0)
-		*error = cli_usage_error(verb, "%s has no option -%c", verb->name, optopt);
-	else if (*option == '?')
-		*error = cli_usage_error(verb, "%s has no option %s", verb->name, word);
+	if (*option == '?')
+		*error = unknown_option(verb, options, word);
 	else if (*option == ':')
 		*error = cli_usage_error(verb, "%s needs a value", word);
 	return *option != -1 && !*error;

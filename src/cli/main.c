@@ -1,6 +1,9 @@
 #include <string.h>
 
+#include "capture/job.h"
 #include "cli/cli.h"
+#include "cli/suggest.h"
+#include "output/json.h"
 #include "store/format.h"
 
 static const struct verb *const verbs[] = {
@@ -19,6 +22,41 @@ static void print_help(FILE *out)
 	fputs("\nEach verb has a --help. To start:\n  longpole run -- make -j8\n", out);
 }
 
+static void print_version(void)
+{
+	printf("longpole %s (recording format %d)\n"
+	       "JSON report schema %d\n",
+	       LONGPOLE_VERSION, FORMAT_VERSION, JSON_REPORT_SCHEMA);
+}
+
+static const struct verb *verb_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+		if (!strcmp(name, verbs[i]->name))
+			return verbs[i];
+	return NULL;
+}
+
+static struct error *unknown_verb(char **words)
+{
+	struct error *error = error_create(ERROR_USAGE, "there is no verb %s", words[0]);
+	struct suggestion meant = { bytes_of(words[0]) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+		suggestion_offer(&meant, verbs[i]->name);
+	suggestion_offer(&meant, "--help");
+	suggestion_offer(&meant, "--version");
+	if (meant.name && strcmp(words[0], "--") != 0)
+		return error_advise(error, "Did you mean `longpole %s`?", meant.name);
+	const char *command = strcmp(words[0], "--") ? words[0] : words[1];
+	struct error *obstacle = command ? job_check_command(command) : NULL;
+	bool is_command = command && !obstacle;
+
+	error_destroy(obstacle);
+	return is_command ? error_advise(error, "Did you mean `longpole run -- %s ...`?", command)
+			  : error_advise(error, "See `longpole --help`.");
+}
+
 int main(int argc, char **argv)
 {
 	cli_prepare_streams();
@@ -26,16 +64,18 @@ int main(int argc, char **argv)
 		print_help(stderr);
 		return EXIT_USAGE;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		if (!strcmp(argv[1], verbs[i]->name))
-			return verbs[i]->main(argc - 1, argv + 1);
+	const struct verb *verb = verb_named(argv[1]);
+	bool wants_help = text_is_one_of(bytes_of(argv[1]), "--help -h help");
+
+	if (verb)
+		return verb->main(argc - 1, argv + 1);
 	if (!strcmp(argv[1], "--version"))
-		printf("longpole %s (recording format %d)\n", LONGPOLE_VERSION, FORMAT_VERSION);
-	else if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
-		print_help(stdout);
+		print_version();
+	else if (!wants_help)
+		return cli_finish(unknown_verb(argv + 1));
+	else if (argc > 2 && verb_named(argv[2]))
+		fputs(verb_named(argv[2])->help, stdout);
 	else
-		return cli_finish(
-			error_advise(error_create(ERROR_USAGE, "there is no verb %s", argv[1]),
-				     "See `longpole --help`."));
+		print_help(stdout);
 	return cli_finish(cli_flush(stdout, "standard output"));
 }

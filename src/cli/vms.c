@@ -119,6 +119,9 @@ const struct verb verb_vms = {
 		"  -o, --output FILE    keep a recording, for `report --html` and `export`\n"
 		"  --top N              rows in each table (default 15)\n"
 		"\n"
-		"For a trace of the ACRN hypervisor, use `longpole report`.\n",
+		"For a trace of the ACRN hypervisor, use `longpole report`.\n"
+		"\n"
+		"Example:\n"
+		"  longpole vms -d 30s -o guests.data\n",
 	.main = vms_main,
 };

@@ -1,6 +1,7 @@
 """Mistakes and refusals get the right exit code and a message that names the cause."""
 
 import errno
+import re
 
 import pytest
 
@@ -23,6 +24,9 @@ import pytest
     ("export", 2, "--format"),
     ("export --format pdf", 2, '"pdf"'),
     ("doctor now", 2, "no arguments"),
+    ("report --json=yes", 2, "--json takes no value"),
+    ("report --top=1 -xy", 2, "no option -x"),
+    ("report some.data -xy", 2, "no option -x"),
 ])
 def test_mistakes(anywhere, words, status, message):
     result = anywhere.call("longpole", *words.split(), status=status)
@@ -30,10 +34,43 @@ def test_mistakes(anywhere, words, status, message):
     assert list(anywhere.directory.iterdir()) == []
 
 
-@pytest.mark.parametrize("verb", ["run", "report", "export", "doctor", "booted"])
-def test_help(anywhere, verb):
-    assert verb in anywhere.call("longpole", "--help").stdout
-    assert anywhere.call("longpole", verb, "--help").stdout.startswith(f"Usage: longpole {verb}")
+@pytest.mark.parametrize("words, meant", [
+    ("reprot", "`longpole report`"),
+    ("rnu", "`longpole run`"),
+    ("exp", "`longpole export`"),
+    ("stats", "`longpole stat`"),
+    ("version", "`longpole --version`"),
+    ("sleep 1", "`longpole run -- sleep ...`"),
+    ("-- sleep 1", "`longpole run -- sleep ...`"),
+    ("report --jsno", "--json"),
+    ("report -json", "--json"),
+    ("report --hlep", "--help"),
+    ("diff --fail_above=3 a b", "--fail-above"),
+    ("acrnalyze --cpu-usage", "--cpu_usage"),
+    ("agent --max-sise 1G", "--max-size"),
+    ("frobnicate", None),
+    ("report --foo", None),
+])
+def test_a_slip_gets_a_suggestion(anywhere, words, meant):
+    said = anywhere.call("longpole", *words.split(), status=2).stderr
+    assert re.findall(r"Did you mean (.*)\?", said) == ([meant] if meant else [])
+
+
+def test_every_verb_has_help_with_an_example(anywhere):
+    verbs = re.findall(r"^  (\w+) ", anywhere.call("longpole", "--help").stdout.split("\n\n")[2], re.M)
+    assert len(verbs) >= 13
+    for verb in verbs:
+        text = anywhere.call("longpole", verb, "--help").stdout
+        assert text.startswith(f"Usage: longpole {verb}")
+        assert re.search(rf"\n\nExamples?:\n  .*longpole {verb}\b", text), verb
+        assert anywhere.call("longpole", "help", verb).stdout == text
+
+
+def test_the_version_names_the_formats(anywhere):
+    anywhere.run("true")
+    first, second = anywhere.call("longpole", "--version").stdout.splitlines()
+    assert re.fullmatch(r"longpole \d+\.\d+\.\d+ \(recording format 1\)", first)
+    assert second == f"JSON report schema {anywhere.report()['schema']}"
 
 
 def test_a_script_whose_interpreter_is_missing(anywhere):
