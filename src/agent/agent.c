@@ -7,7 +7,7 @@
 
 #include "agent/cycles.h"
 #include "agent/server.h"
-#include "base/file.h"
+#include "base/draft.h"
 #include "base/units.h"
 #include "capture/job.h"
 #include "counters/kernel_files.h"
@@ -56,9 +56,7 @@ static struct error *write_textfile(struct agent *agent)
 	if (!path)
 		return NULL;
 	append_metrics(agent, &text);
-	return file_replace(path, buffer_bytes(&text), 0644)
-		       ? NULL
-		       : error_from_errno(errno, "cannot write %s", path);
+	return draft_replace(path, buffer_bytes(&text), 0644);
 }
 
 /* True if a total has changed. */

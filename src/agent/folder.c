@@ -11,6 +11,7 @@
 #include "agent/window.h"
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/place.h"
 #include "base/units.h"
 #include "store/format.h"
 #include "store/reader.h"
@@ -108,9 +109,9 @@ static void adopt(struct folder *folder, const char *name)
 			      birth_at(timespec_ns(status.st_mtim)), false);
 	if (!window_name_parse(name, &id))
 		return;
-	AUTO_CLOSE int fd =
-		openat(folder->fd, name,
-		       (id.state == WINDOW_DRAFT ? O_RDWR : O_RDONLY) | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int fd = openat(folder->fd, name,
+				   (id.state == WINDOW_DRAFT ? O_RDWR : O_RDONLY) | O_NOFOLLOW |
+					   O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	struct window_file file = { fd, id.unix_ms, birth_at(id.unix_ms * MILLISECOND) };
 	size_t kept_count = folder->retention.files.count;
 
@@ -138,24 +139,15 @@ static struct error *adopt_all(struct folder *folder)
 	return count < 0 ? error_from_errno(errno, "cannot list %s", folder->path) : NULL;
 }
 
-static bool make_with_parents(const char *path)
-{
-	AUTO_FREE char *parent = xstrdup(path);
-
-	for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		if (slash[1 + strspn(slash + 1, "/")])
-			mkdir(parent, 0755);
-		*slash = '/';
-	}
-	return !mkdir(path, 0700) || errno == EEXIST;
-}
-
 static struct error *acquire(struct folder *folder)
 {
 	const char *path = folder->path;
-	AUTO_CLOSE int fd =
-		make_with_parents(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	AUTO(place_deinit) struct place place;
+	struct error *error = place_init(&place, path, PLACE_NEW_FOLDER, "cannot use the folder");
+
+	if (error)
+		return error->remedy ? error : error_advise(error, "Name another with --dir.");
+	AUTO_CLOSE int fd = openat(place.folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd < 0 || faccessat(fd, ".", W_OK, AT_EACCESS))
 		return error_advise(error_from_errno(errno, "cannot use the folder %s", path),
@@ -180,7 +172,7 @@ static bool is_at(int fd, int directory, const char *path)
 	struct stat held, named;
 
 	return !fstat(fd, &held) && !fstatat(directory, path, &named, 0) &&
-	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+	       is_same_file(&held, &named);
 }
 
 static struct error *ensure_held(struct folder *folder)

@@ -12,6 +12,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/draft.h"
+
 bool file_read_at(int directory, const char *path, struct buffer *out)
 {
 	enum {
@@ -53,38 +55,30 @@ bool file_write_all(int fd, struct bytes bytes)
 
 bool file_replace(const char *path, struct bytes contents, unsigned int mode)
 {
-	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", path);
-	int fd = mkostemp(draft, O_CLOEXEC);
+	struct error *error = draft_replace(path, contents, mode);
+	int cause = error ? error->errnum : 0;
 
-	if (fd < 0)
-		return false;
-	bool written = file_write_all(fd, contents) && !fchmod(fd, mode);
-
-	if (!close(fd) && written && !rename(draft, path))
-		return true;
-	int cause = errno;
-
-	unlink(draft);
+	error_destroy(error);
 	errno = cause;
-	return false;
+	return !cause;
 }
 
 int file_open_scratch(void)
 {
-	const char *directories[] = { getenv("TMPDIR"), "/tmp", "/var/tmp" };
+	const char *folders[] = { getenv("TMPDIR") ?: "", "/tmp", "/var/tmp" };
+	int fd = -1;
 
-	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
-		if (!directories[i])
-			continue;
-		AUTO_FREE char *path = xasprintf("%s/longpole-XXXXXX", directories[i]);
-		int fd = mkostemp(path, O_CLOEXEC);
+	for (size_t i = 0; i < ARRAY_SIZE(folders) && fd < 0; i++) {
+		AUTO(place_deinit) struct place place;
+		struct error *error = place_init(&place, folders[i], PLACE_FOLDER, "cannot use");
 
-		if (fd >= 0) {
-			unlink(path);
-			return fd;
-		}
+		if (error)
+			errno = error->errnum;
+		else
+			fd = place_open_nameless(&place);
+		error_destroy(error);
 	}
-	return -1;
+	return fd;
 }
 
 int file_open_regular(const char *path, int flags)

@@ -9,7 +9,7 @@ bool file_read_at(int directory, const char *path, struct buffer *out);
 int64_t file_read_number(const char *path, int64_t fallback);
 
 MUST_USE bool file_write_all(int fd, struct bytes bytes);
-/* Gives `path` these contents, whole or not at all. */
+/* draft_replace(), for those who need no message. */
 MUST_USE bool file_replace(const char *path, struct bytes contents, unsigned int mode);
 
 /* A private file with no name, under $TMPDIR or /tmp; -1 if there is no room for one. */

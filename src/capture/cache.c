@@ -6,7 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/core.h"
+#include "base/place.h"
 
 bool path_suits_preload(const char *path)
 {
@@ -16,12 +16,17 @@ bool path_suits_preload(const char *path)
 	       !(filesystem.f_flag & ST_NOEXEC);
 }
 
+/* Root loads code from here by its path, so no other user may be able to swap a part of that. */
 static bool is_ours_alone(const char *path)
 {
-	struct stat status;
+	AUTO(place_deinit) struct place place;
+	struct error *error = place_init(&place, path, PLACE_ENTRY, "cannot use");
+	const struct stat *status = &place.status;
+	bool is_ours = !error && S_ISDIR(status->st_mode) && status->st_uid == geteuid() &&
+		       !(status->st_mode & (S_IWGRP | S_IWOTH)) && (geteuid() || !place.is_exposed);
 
-	return !lstat(path, &status) && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-	       !(status.st_mode & (S_IWGRP | S_IWOTH));
+	error_destroy(error);
+	return is_ours;
 }
 
 /* Under sudo, HOME may be another user's: we make nothing there. */

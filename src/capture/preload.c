@@ -14,6 +14,15 @@
 
 #define PROBE_LOCATION "lib/longpole/" WIRE_PROBE_NAME ".so"
 
+static bool has_contents(const char *path, const struct buffer *wanted)
+{
+	AUTO_CLOSE int fd = file_open_regular(path, O_NOFOLLOW);
+	AUTO_FREE char *found = xcalloc(1, wanted->size + 1);
+
+	return fd >= 0 && read(fd, found, wanted->size + 1) == (ssize_t)wanted->size &&
+	       !memcmp(found, wanted->data, wanted->size);
+}
+
 /* The copy is named by its contents and is kept, since a daemon may load it long after we end. */
 static struct error *copy_to_safe_path(struct preload *preload)
 {
@@ -25,7 +34,8 @@ static struct error *copy_to_safe_path(struct preload *preload)
 					 crc32(0, (const Bytef *)probe.data, (uInt)probe.size));
 	char *copy = cache_path(name, true, preload->user);
 
-	if (!copy || (access(copy, R_OK) && !file_replace(copy, buffer_bytes(&probe), 0644))) {
+	if (!copy ||
+	    (!has_contents(copy, &probe) && !file_replace(copy, buffer_bytes(&probe), 0644))) {
 		free(copy);
 		return error_advise(error_create(ERROR_SYSTEM,
 						 "LD_PRELOAD cannot hold %s, and there is "

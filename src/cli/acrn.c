@@ -1,10 +1,8 @@
 #include "cli/acrn.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "import/acrn.h"
 #include "output/acrn_csv.h"
 
 /* Anything outside these is in another unit. */
@@ -24,30 +22,8 @@ struct error *acrn_apply_frequency(struct read_options *reading, const char *fla
 				     flag, megahertz),
 			"Divide tsc_hz in the hypervisor's boot log by a million, as in 1881.6.");
 	reading->tsc_hz = llround(number * 1e6);
-	reading->expects_acrn = true;
+	reading->allows_empty = true;
 	return NULL;
-}
-
-static bool is_empty_file(const char *path)
-{
-	struct stat status;
-
-	return !stat(path, &status) && S_ISREG(status.st_mode) && !status.st_size;
-}
-
-bool acrn_claims(const struct read_options *reading, const char *path)
-{
-	if (!strcmp(path, "-"))
-		return false;
-	if (is_empty_file(path))
-		return reading->expects_acrn || acrn_is_in_folder(path);
-	return acrn_is_folder(path);
-}
-
-static void warn(struct error *warning)
-{
-	cli_warn(warning);
-	error_destroy(warning);
 }
 
 void acrn_warn_of_gaps(const char *path, const struct report *report)
@@ -58,8 +34,9 @@ void acrn_warn_of_gaps(const char *path, const struct report *report)
 			continue;
 		AUTO_FREE char *count = xasprintf(" (×%s)", format_count(gap->count).text);
 
-		warn(error_create(ERROR_FORMAT, "%s: not measured: %s%s", input_name_of(path),
-				  gap->message, gap->count > 1 ? count : ""));
+		cli_warn_and_destroy(error_create(ERROR_FORMAT, "%s: not measured: %s%s",
+						  input_name_of(path), gap->message,
+						  gap->count > 1 ? count : ""));
 	}
 }
 
@@ -82,7 +59,7 @@ struct error *acrn_export_usage(FILE *out, const struct report *report)
 		return error;
 	vector_for_each(share, &vms->shares)
 		if (!acrn_csv_has_row(vms, share->owner))
-			warn(error_create(
+			cli_warn_and_destroy(error_create(
 				ERROR_FORMAT,
 				"CPU %u: %s cycles (%.2f%%) are %s%s, and this layout has no row "
 				"for them",

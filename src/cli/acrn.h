@@ -7,9 +7,6 @@
 MUST_USE struct error *acrn_apply_frequency(struct read_options *reading, const char *flag,
 					    const char *megahertz);
 
-/* Whether `path` is a trace that no first bytes show to be one: a folder, or an empty file. */
-bool acrn_claims(const struct read_options *reading, const char *path);
-
 /* Nothing in a trace marks a loss, and a CSV has no place for one, so each is a warning. */
 void acrn_warn_of_gaps(const char *path, const struct report *report);
 

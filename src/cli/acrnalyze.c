@@ -1,9 +1,8 @@
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/draft.h"
 #include "cli/acrn.h"
+#include "cli/output.h"
 #include "output/acrn_csv.h"
 #include "output/sections.h"
 
@@ -81,28 +80,17 @@ static struct error *write_analysis(struct page *page, FILE *csv, const struct r
 	return NULL;
 }
 
-/* A failure leaves the file as long as it was, so that no spreadsheet reads half a table. */
-static struct error *append(const char *path, struct bytes text)
-{
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
-	off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
-
-	if (fd >= 0 && file_write_all(fd, text))
-		return NULL;
-	struct error *error = error_from_errno(errno, "cannot write %s", path);
-
-	if (size >= 0 && ftruncate(fd, size))
-		return error_advise(error, "It may end in part of a table.");
-	return error;
-}
-
 static struct error *write_all(const struct request *request, const struct report *report)
 {
 	AUTO_FREE char *path = xasprintf("%s.csv", request->output_name);
 	AUTO_FREE char *text = NULL;
 	struct page page = page_for(stdout);
-	struct error *error = NULL;
+	struct output output = { path, "-o", "the tables", .may_replace_text = true };
+	struct error *error = output_guard(&output, (char *[]){ request->input_path, NULL });
 	size_t size = 0;
+
+	if (error)
+		return error;
 	FILE *csv = open_memstream(&text, &size);
 
 	if (!csv)
@@ -112,14 +100,14 @@ static struct error *write_all(const struct request *request, const struct repor
 		error = error ?: write_analysis(&page, csv, report, *analysis);
 	fclose(csv);
 	if (!error && size)
-		error = append(path, (struct bytes){ text, size });
+		error = draft_append(path, (struct bytes){ text, size });
 	return error ?: cli_flush(stdout, "standard output");
 }
 
 static int acrnalyze_main(int argc, char **argv)
 {
 	AUTO(request_deinit)
-	struct request request = { .reading = { .expects_acrn = true, .wants_only_totals = true } };
+	struct request request = { .reading = { .allows_empty = true, .wants_only_totals = true } };
 	struct report *report = NULL;
 	struct error *error = parse(argc, argv, &request);
 

@@ -1,6 +1,7 @@
 #include "agent/server.h"
 #include "base/bytes.h"
 #include "cli/agent.h"
+#include "cli/output.h"
 #include "cli/recording.h"
 
 #define DEFAULT_RATE 99
@@ -118,7 +119,12 @@ static struct error *complete(const struct parser *parser)
 	plan->scope = (struct attach_scope){ options->pids.items, options->pids.count,
 					     options->cgroups.items, options->cgroups.count };
 	plan->push = options->push.url ? &options->push : NULL;
-	return push_options_finish(&options->push, &verb_agent) ?: cli_check_events(plan->events);
+	struct output textfile = { plan->textfile, "--textfile", "metrics",
+				   .may_replace_text = true };
+	struct error *error = plan->textfile ? output_guard(&textfile, NULL) : NULL;
+
+	error = error ?: push_options_finish(&options->push, &verb_agent);
+	return error ?: cli_check_events(plan->events);
 }
 
 struct error *agent_options_parse(struct agent_options *options, int argc, char **argv)

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/draft.h"
 #include "base/text.h"
 #include "cli/suggest.h"
 #include "perf/count_events.h"
@@ -44,13 +45,23 @@ void cli_warn(const struct error *warning)
 	print_diagnostic("longpole: warning: ", warning);
 }
 
+void cli_warn_and_destroy(struct error *warning)
+{
+	cli_warn(warning);
+	error_destroy(warning);
+}
+
 int cli_finish(struct error *error)
 {
 	if (!error)
 		return EXIT_SUCCESS;
 	int code = error->code == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
 
-	print_diagnostic("longpole: ", error);
+	/* The reader has seen enough. We end as if SIGPIPE had not been ignored. */
+	if (error->errnum == EPIPE)
+		code = 128 + SIGPIPE;
+	else
+		print_diagnostic("longpole: ", error);
 	error_destroy(error);
 	return code;
 }
@@ -198,5 +209,5 @@ struct error *cli_check_events(const char *events)
 
 struct error *cli_flush(FILE *out, const char *name)
 {
-	return fflush(out) || ferror(out) ? error_from_errno(errno, "cannot write %s", name) : NULL;
+	return stream_flush(out, name);
 }

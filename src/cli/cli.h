@@ -32,6 +32,7 @@ extern const struct verb verb_agent, verb_vms, verb_acrnalyze;
 void cli_prepare_streams(void);
 
 void cli_warn(const struct error *warning);
+void cli_warn_and_destroy(struct error *warning);
 /* Prints and destroys `error`, if any, and returns the exit code of a verb that ends with it. */
 int cli_finish(struct error *error);
 /* The same, for verbs that run a command: the error is ours, or is why it cannot be executed. */

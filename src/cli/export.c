@@ -1,27 +1,17 @@
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/draft.h"
 #include "base/units.h"
 #include "cli/acrn.h"
 #include "cli/agent.h"
+#include "cli/output.h"
 #include "cli/reading.h"
-#include "import/acrn.h"
-#include "import/perf_file.h"
-#include "output/draft.h"
 #include "output/hdr.h"
 #include "output/stacks.h"
 #include "output/traces.h"
-#include "store/reader.h"
 
 #define FORMAT_NAMES "trace-json, perfetto, otlp, pprof, folded, hgrm, hlog or acrn-csv"
-
-static void warn(struct error *warning)
-{
-	cli_warn(warning);
-	error_destroy(warning);
-}
 
 static struct error *write_trace_json(FILE *out, const struct report *report)
 {
@@ -41,12 +31,12 @@ struct error *export_otlp(FILE *out, const struct report *report)
 	int64_t start_unix_ns = report->job.start_unix_ns;
 
 	if (parent.data && !otlp_is_trace_parent(parent))
-		warn(error_create(
+		cli_warn_and_destroy(error_create(
 			ERROR_FORMAT,
 			"the job's TRACEPARENT, %s, is not valid, so a new trace is started",
 			parent.data));
 	if (!is_known(start_unix_ns)) {
-		warn(error_create(
+		cli_warn_and_destroy(error_create(
 			ERROR_FORMAT,
 			"the input does not say when it began, so it is dated to end now"));
 		start_unix_ns =
@@ -63,7 +53,7 @@ static struct error *write_folded(FILE *out, const struct report *report)
 	int64_t others = profile->sample_count - sampled->samples;
 
 	if (others)
-		warn(error_advise(
+		cli_warn_and_destroy(error_advise(
 			error_create(ERROR_FORMAT,
 				     "only %s is written, and %s %s of other events left out",
 				     strings_get(&report->tree.strings, sampled->name).data,
@@ -78,9 +68,10 @@ static struct error *write_folded(FILE *out, const struct report *report)
 static void warn_of_untimed_forks(const struct forks *forks)
 {
 	if (forks->count != forks->latencies.total)
-		warn(error_create(ERROR_FORMAT, "%s of %s forks were not timed, and are left out",
-				  format_count(forks->count - forks->latencies.total).text,
-				  format_count(forks->count).text));
+		cli_warn_and_destroy(error_create(
+			ERROR_FORMAT, "%s of %s forks were not timed, and are left out",
+			format_count(forks->count - forks->latencies.total).text,
+			format_count(forks->count).text));
 }
 
 static struct error *write_hgrm(FILE *out, const struct report *report)
@@ -102,6 +93,7 @@ static const struct format {
 	struct error *(*write)(FILE *out, const struct report *report);
 	bool is_binary;
 	bool needs_samples;
+	bool is_of_totals; /* of a kind of input that may be an empty file */
 } formats[] = {
 	{ "trace-json", write_trace_json },
 	{ "perfetto", write_perfetto, .is_binary = true },
@@ -110,7 +102,7 @@ static const struct format {
 	{ "folded", write_folded, .needs_samples = true },
 	{ "hgrm", write_hgrm },
 	{ "hlog", write_hlog },
-	{ "acrn-csv", acrn_export_usage },
+	{ "acrn-csv", acrn_export_usage, .is_of_totals = true },
 };
 
 struct request {
@@ -156,29 +148,6 @@ static struct error *parse(int argc, char **argv, struct request *request)
 	return error ?: push_options_finish(&request->push, &verb_export);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-/* Only by its magic number: a trace may be an earlier export, which is there to be replaced. */
-static bool is_recording(const char *path)
-{
-	struct stat status;
-	char start[64];
-
-	if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode))
-		return false;
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct bytes magic = { start,
-			       fd < 0 ? 0 : (size_t)max64(read(fd, start, sizeof(start)), 0) };
-
-	return magic.size && (reader_recognises(magic) || perf_file_recognises(magic));
-}
-
 static struct error *check_push(struct request *request)
 {
 	if (strcmp(request->output_path, "-") != 0)
@@ -194,19 +163,14 @@ static struct error *check_push(struct request *request)
 /* `inputs` ends in NULL. */
 static struct error *check_output(const struct request *request, char *const *inputs)
 {
-	bool is_input = false;
+	struct output output = { request->output_path, "-o", "the export",
+				 .may_replace_text = true };
 
-	for (; *inputs; inputs++)
-		is_input |= is_same_file(request->output_path, *inputs);
-	if (is_input || is_recording(request->output_path) ||
-	    acrn_is_in_folder(request->output_path))
-		return cli_usage_error(&verb_export, "-o %s would overwrite the recording",
-				       request->output_path);
 	if (request->format->is_binary && !strcmp(request->output_path, "-") &&
 	    isatty(STDOUT_FILENO))
 		return cli_usage_error(&verb_export, "%s is binary: name a file with -o",
 				       request->format->name);
-	return NULL;
+	return output_check(&output, inputs);
 }
 
 static struct error *write_export(const struct request *request, const char *input_path,
@@ -223,7 +187,7 @@ static struct error *write_export(const struct request *request, const char *inp
 			"CPU.");
 	if (push)
 		return push(&request->push, report);
-	signal(SIGXFSZ, SIG_IGN); /* so that we live to remove the draft */
+	signal(SIGXFSZ, SIG_IGN); /* an error says more */
 	return draft_open(&draft, request->output_path)
 		       ?: draft_close(&draft, request->format->write(draft.out, report));
 }
@@ -244,21 +208,17 @@ int export_run(int argc, char **argv, report_pusher *push)
 	if (!request.format)
 		return cli_finish(
 			cli_usage_error(&verb_export, "export needs --format " FORMAT_NAMES));
-	const char *input_path = argv[optind] ?: DEFAULT_RECORDING;
+	char *const *inputs = operands_of(argv);
 
-	if (request.format->write == acrn_export_usage)
-		request.reading.expects_acrn = request.reading.wants_only_totals = true;
-	error = request.push.url
-			? check_push(&request)
-			: check_output(&request, argv[optind]
-							 ? argv + optind
-							 : (char *[]){ DEFAULT_RECORDING, NULL });
+	request.reading.allows_empty |= request.format->is_of_totals;
+	request.reading.wants_only_totals = request.format->is_of_totals;
+	error = request.push.url ? check_push(&request) : check_output(&request, inputs);
 	if (!error && request.push.url && !push)
 		return cli_finish(agent_hand_over(argc, argv));
 	error = error ?: read_operand(&request.reading, &verb_export, argc, argv, &report);
 	if (error)
 		return cli_finish(error);
-	error = write_export(&request, input_path, report, request.push.url ? push : NULL);
+	error = write_export(&request, *inputs, report, request.push.url ? push : NULL);
 	report_destroy(report);
 	return cli_finish(error);
 }

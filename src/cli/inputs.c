@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "import/acrn.h"
+#include "import/detect.h"
 #include "store/window_name.h"
 
 /* Logs and reports may lie beside recordings, so only the best kind in a folder is taken. */
@@ -62,7 +62,8 @@ static struct error *add_folder(struct inputs *inputs, const char *folder)
 	int count = scandir(folder, &entries, may_be_input, versionsort);
 	const char *slash = text_ends_with(bytes_of(folder), "/") ? "" : "/";
 	size_t before = inputs->files.count;
-	AUTO_FREE char *trace = NULL;
+	AUTO_FREE char *inner = NULL;
+	const char *inner_format = NULL;
 	enum rank best = RANK_ANY_FILE;
 
 	if (count < 0)
@@ -76,8 +77,8 @@ static struct error *add_folder(struct inputs *inputs, const char *folder)
 		if (rank_of(name) == best && !is_draft(name) && !is_folder(path))
 			vector_push(&inputs->files,
 				    (struct merge_input){ xstrdup(path), best == RANK_WINDOW });
-		else if (!trace && is_folder(path) && acrn_is_folder(path))
-			trace = xstrdup(path);
+		else if (!inner && is_folder(path) && (inner_format = folder_format(path)))
+			inner = xstrdup(path);
 		free(entries[i]);
 	}
 	inputs->has_windows |= best == RANK_WINDOW;
@@ -87,17 +88,17 @@ static struct error *add_folder(struct inputs *inputs, const char *folder)
 		return error_advise(
 			error_create(ERROR_FORMAT, "%s has no finished window yet", folder),
 			"Wait for the first to end. After a crash, start the agent again.");
-	if (trace)
+	if (inner)
 		return error_advise(
-			error_create(ERROR_FORMAT, "%s holds folders of ACRN traces", folder),
-			"Name one of them, such as %s.", trace);
+			error_create(ERROR_FORMAT, "%s holds folders of %s", folder, inner_format),
+			"Name one of them, such as %s.", inner);
 	return error_advise(error_create(ERROR_FORMAT, "the folder %s holds no runs", folder),
 			    "Add one with `longpole run -o %s%s1.data -- COMMAND`.", folder, slash);
 }
 
 struct error *inputs_add(struct inputs *inputs, const char *path)
 {
-	if (is_folder(path) && !acrn_is_folder(path))
+	if (is_folder(path) && !folder_format(path))
 		return add_folder(inputs, path);
 	vector_push(&inputs->files, (struct merge_input){ xstrdup(path) });
 	return NULL;

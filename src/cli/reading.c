@@ -1,10 +1,8 @@
 #include "cli/reading.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "cli/acrn.h"
-#include "import/acrn.h"
 #include "import/detect.h"
 #include "import/excerpt.h"
 #include "import/late_symbols.h"
@@ -74,18 +72,11 @@ static struct error *analyse_source(const struct read_options *reading, struct s
 	return error;
 }
 
-/* Takes over `fd`. */
-static struct error *analyse(const struct read_options *reading, int fd, const char *name,
-			     struct progress *progress, struct report **result)
+char *const *operands_of(char **argv)
 {
-	struct source *source = NULL;
+	static char *const usual[] = { DEFAULT_RECORDING, NULL };
 
-	progress_watch(progress, fd, name);
-	struct error *error = source_open_fd(fd, name, &source);
-
-	if (!error && reading)
-		source = source_excerpt(source, reading->period, name);
-	return error ?: analyse_source(reading, source, result);
+	return argv[optind] ? argv + optind : usual;
 }
 
 const char *input_name_of(const char *path)
@@ -93,24 +84,23 @@ const char *input_name_of(const char *path)
 	return strcmp(path, "-") ? path : "standard input";
 }
 
-struct error *read_path(const struct read_options *reading, const char *path,
-			struct progress *progress, struct report **result)
-{
-	if (acrn_claims(reading, path))
-		return analyse_source(
-			reading, source_excerpt(acrn_create_from_path(path), reading->period, path),
-			result);
-	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
-				   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-
-	if (fd < 0)
-		return error_from_errno(errno, "cannot open %s", input_name_of(path));
-	return analyse(reading, fd, input_name_of(path), progress, result);
-}
-
 static void watch(void *progress, int fd, const char *path)
 {
 	progress_watch(progress, fd, path);
+}
+
+struct error *read_path(const struct read_options *reading, const char *path,
+			struct progress *progress, struct report **result)
+{
+	struct open_options options = { input_name_of(path), reading->allows_empty, watch,
+					progress };
+	struct source *source = NULL;
+	struct error *error = source_open_path(path, &options, &source);
+
+	return error
+		       ?: analyse_source(reading,
+					 source_excerpt(source, reading->period, options.name),
+					 result);
 }
 
 struct error *read_merged(const struct read_options *reading, const struct inputs *inputs,
@@ -131,7 +121,11 @@ struct error *read_back(const struct destination *destination, struct report **r
 	if (fd < 0)
 		return error_from_errno(errno, "cannot read %s back", destination->path);
 	struct progress *progress = progress_create(1);
-	struct error *error = analyse(NULL, fd, destination->path, progress, result);
+	struct source *source = NULL;
+
+	progress_watch(progress, fd, destination->path);
+	struct error *error = source_open_fd(fd, destination->path, &source)
+				      ?: analyse_source(NULL, source, result);
 
 	progress_destroy(progress);
 	return error;
@@ -141,15 +135,11 @@ static void warn_unless_whole(const char *path, const struct report *report)
 {
 	const struct gap *damage = gaps_find(&report->gaps, "damaged");
 
-	if (!damage && report->job.is_complete)
-		return;
-	struct error *warning =
-		error_create(ERROR_FORMAT, "%s: %s", path,
-			     damage ? damage->message
-				    : "the recording is incomplete: it stops before the job's end");
-
-	cli_warn(warning);
-	error_destroy(warning);
+	if (damage || !report->job.is_complete)
+		cli_warn_and_destroy(error_create(
+			ERROR_FORMAT, "%s: %s", path,
+			damage ? damage->message
+			       : "the recording is incomplete: it stops before the job's end"));
 }
 
 static struct error *read_inputs(const struct read_options *reading, const struct inputs *inputs,
@@ -173,7 +163,7 @@ struct error *read_operand(const struct read_options *reading, const struct verb
 			   char **argv, struct report **result)
 {
 	AUTO(inputs_deinit) struct inputs inputs = { 0 };
-	const char *first = optind < argc ? argv[optind] : DEFAULT_RECORDING;
+	const char *first = *operands_of(argv);
 	bool is_single = argc - optind < 2;
 	struct error *error = inputs_add(&inputs, first);
 

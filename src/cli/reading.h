@@ -41,7 +41,7 @@ struct read_options {
 	const char *kallsyms;
 	struct period period;
 	int64_t tsc_hz;	   /* 0 unless it was given */
-	bool expects_acrn; /* so an empty file is an offline CPU's, and no error */
+	bool allows_empty; /* as in struct open_options */
 	bool wants_only_totals;
 };
 
@@ -52,6 +52,8 @@ MUST_USE struct error *read_options_apply(struct read_options *reading, int opti
 MUST_USE struct error *parse_moment_option(const char *flag, const char *text,
 					   struct moment *result);
 
+/* The operands that the options have left, or else the default recording. They end in NULL. */
+char *const *operands_of(char **argv);
 /* What messages call the input at `path`, where "-" is standard input. */
 const char *input_name_of(const char *path);
 

@@ -1,4 +1,4 @@
-#include "cli/html_file.h"
+#include "cli/output.h"
 #include "cli/reading.h"
 #include "output/csv.h"
 #include "output/json.h"
@@ -63,7 +63,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 		return error;
 	if (request->wants_json || request->csv_table)
 		return cli_usage_error(&verb_report, "--html cannot be used with --json or --csv");
-	return html_file_check(request->html_path, NULL);
+	return html_file_check(request->html_path, operands_of(argv));
 }
 
 static void request_deinit(struct request *request)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "capture/recorder.h"
 #include "cli/cli.h"
-#include "cli/html_file.h"
+#include "cli/output.h"
 #include "cli/recording.h"
 #include "output/page.h"
 
@@ -112,7 +112,8 @@ static struct error *parse(int argc, char **argv, struct run *run)
 static int check_paths(const struct run *run)
 {
 	struct error *error =
-		run->html_path ? html_file_check(run->html_path, run->recorder.output_path) : NULL;
+		run->html_path ? html_file_check_for_job(run->html_path, run->recorder.output_path)
+			       : NULL;
 
 	if (error)
 		return cli_fail_to_start(error);
@@ -138,7 +139,10 @@ static struct error *present(const struct run *run, const struct recorder_outcom
 		return error;
 	if (!run->is_quiet)
 		print_summary(report, &outcome->destination);
-	error = run->html_path ? html_file_write(run->html_path, report) : NULL;
+	/* Checked again, since the job may have put anything there. */
+	if (run->html_path)
+		error = html_file_check_for_job(run->html_path, outcome->destination.path)
+				?: html_file_write(run->html_path, report);
 	if (!error && run->html_path && !run->is_quiet)
 		page_paragraph(&page, INK_FAINT, "Wrote %s. Open it in a browser.", run->html_path);
 	report_destroy(report);

@@ -1,0 +1,193 @@
+#include "base/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+
+#include "base/file.h"
+#include "base/signals.h"
+
+#define ACTION "cannot write"
+#define PRIVATE_MODE 0600
+
+static struct error *cannot_write(const char *name)
+{
+	return error_from_errno(errno, ACTION " %s", name);
+}
+
+struct error *stream_flush(FILE *out, const char *name)
+{
+	struct pollfd end = { fileno(out), POLLOUT };
+
+	if (fflush(out))
+		return cannot_write(name);
+	if (!ferror(out))
+		return NULL;
+	/* The write that failed may be long past, and errno with it. */
+	if (poll(&end, 1, 0) > 0 && end.revents & POLLERR)
+		errno = EPIPE;
+	return cannot_write(name);
+}
+
+/* A rename would get past the lack of permission, which the file's owner meant as a guard. */
+static int open_replacement(const struct place *place)
+{
+	return S_ISREG(place->status.st_mode) && faccessat(place->folder, place->name, W_OK, 0)
+		       ? -1
+		       : place_open_nameless(place);
+}
+
+static struct error *start(struct draft *draft, enum place_kind kind, int stream_flags)
+{
+	struct place *place = &draft->place;
+	struct error *error = place_init(place, draft->name, kind, ACTION);
+	int fd = error			  ? -1
+		 : place_is_stream(place) ? place_open(place, stream_flags)
+					  : open_replacement(place);
+
+	if (fd >= 0 && (draft->out = fdopen(fd, "w")))
+		return NULL;
+	error = error ?: cannot_write(draft->name);
+	close_at(&fd);
+	place_deinit(place);
+	return error;
+}
+
+struct error *draft_open(struct draft *draft, const char *name)
+{
+	if (!strcmp(name, "-")) {
+		*draft = (struct draft){ stdout, "standard output" };
+		return NULL;
+	}
+	*draft = (struct draft){ .name = name, .mode = PRIVATE_MODE };
+	return start(draft, PLACE_FILE, 0);
+}
+
+static bool link_as(const struct draft *draft, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fileno(draft->out));
+
+	return !linkat(AT_FDCWD, path, draft->place.folder, name, AT_SYMLINK_FOLLOW);
+}
+
+/* For a file system that has no O_TMPFILE, or a machine with no /proc. */
+static bool copy_as(const struct draft *draft, const char *name)
+{
+	int fd = openat(draft->place.folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			PRIVATE_MODE);
+	char block[65536];
+	ssize_t size = -1;
+
+	for (off_t at = 0; fd >= 0 &&
+			   (size = pread(fileno(draft->out), block, sizeof(block), at)) > 0 &&
+			   file_write_all(fd, (struct bytes){ block, (size_t)size });)
+		at += size;
+	if (fd < 0)
+		return false;
+	fchmod(fd, draft->mode);
+	/* NFS reports a full disk only now. */
+	return !close(fd) && !size;
+}
+
+static struct error *publish(const struct draft *draft)
+{
+	const struct place *place = &draft->place;
+
+	fchmod(fileno(draft->out), draft->mode); /* some file systems have no modes */
+	if (link_as(draft, place->name))
+		return NULL;
+	/* A link cannot replace a file, so for a moment there has to be another name. */
+	AUTO(signals_release) sigset_t before = signals_hold();
+	AUTO_FREE char *passing = place_passing_name();
+
+	if ((link_as(draft, passing) || copy_as(draft, passing)) &&
+	    !renameat(place->folder, passing, place->folder, place->name))
+		return NULL;
+	struct error *error = cannot_write(draft->name);
+
+	unlinkat(place->folder, passing, 0);
+	return error;
+}
+
+struct error *draft_close(struct draft *draft, struct error *error)
+{
+	error = error ?: stream_flush(draft->out, draft->name);
+	if (draft->out == stdout)
+		return error;
+	bool is_stream = place_is_stream(&draft->place);
+
+	if (!error && !is_stream)
+		error = publish(draft);
+	if (fclose(draft->out) && !error && is_stream)
+		error = cannot_write(draft->name);
+	place_deinit(&draft->place);
+	return error;
+}
+
+struct error *draft_try(const char *name)
+{
+	if (!strcmp(name, "-"))
+		return NULL;
+	AUTO(place_deinit) struct place place;
+	struct error *error = place_init(&place, name, PLACE_FILE, ACTION);
+
+	if (!error && S_ISDIR(place.status.st_mode))
+		return error_from_errno(EISDIR, ACTION " %s", name);
+	if (error || place_is_stream(&place))
+		return error;
+	AUTO_CLOSE int fd = open_replacement(&place);
+
+	return fd < 0 ? cannot_write(name) : NULL;
+}
+
+struct error *draft_replace(const char *path, struct bytes contents, unsigned int mode)
+{
+	struct draft draft = { .name = path, .mode = mode };
+	struct error *error = start(&draft, PLACE_ENTRY, O_NONBLOCK);
+
+	if (error)
+		return error;
+	return draft_close(&draft,
+			   file_write_all(fileno(draft.out), contents) ? NULL : cannot_write(path));
+}
+
+static struct error *append_to_file(const struct place *place, const char *path, struct bytes text)
+{
+	AUTO(signals_release) sigset_t before = signals_hold();
+	bool is_new = !place->status.st_mode;
+	AUTO_CLOSE int fd =
+		is_new ? openat(place->folder, place->name,
+				O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+		       : place_open(place, O_NONBLOCK);
+	off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+
+	if (fd >= 0 && file_write_all(fd, text))
+		return NULL;
+	struct error *error = cannot_write(path);
+
+	if (fd >= 0 && (is_new ? unlinkat(place->folder, place->name, 0) : ftruncate(fd, size)))
+		return error_advise(error, "It may end in a part of what was to be added.");
+	return error;
+}
+
+static struct error *append_once(const char *path, struct bytes text)
+{
+	AUTO(place_deinit) struct place place;
+	struct error *error = place_init(&place, path, PLACE_FILE, ACTION);
+
+	if (error || !place_is_stream(&place))
+		return error ?: append_to_file(&place, path, text);
+	AUTO_CLOSE int fd = place_open(&place, 0);
+
+	return fd >= 0 && file_write_all(fd, text) ? NULL : cannot_write(path);
+}
+
+struct error *draft_append(const char *path, struct bytes text)
+{
+	struct error *error = append_once(path, text);
+
+	if (!error || error->errnum != EEXIST)
+		return error;
+	error_destroy(error); /* another run has just made it */
+	return append_once(path, text);
+}

@@ -1,0 +1,49 @@
+/*
+ * Where a file is to be written: an open folder and a name in it, which no later change to the path
+ * can redirect. The path is walked a step at a time, so that each link on it can be judged.
+ *
+ * Root follows a link to a folder only if nobody else could have put it there, and a link to a file
+ * only in /dev and /proc. Others follow all but a stranger's link in a folder such as /tmp.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+enum place_kind {
+	PLACE_FILE,
+	PLACE_ENTRY, /* a link at the end is itself the place, unless it is in /dev or /proc */
+	PLACE_FOLDER,
+	PLACE_NEW_FOLDER, /* it is made, with its parents, if need be */
+};
+
+struct place {
+	int folder;	    /* opened with O_PATH */
+	char *name;	    /* "." for the kinds that are folders */
+	struct stat status; /* of what is there; zeroed if nothing is */
+	bool is_descriptor; /* such as /dev/stdout or /dev/fd/3, whatever file is behind it */
+	bool is_exposed;    /* someone other than root could swap a folder on the way */
+};
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* An error starts with `action`, such as "cannot write". Call place_deinit() either way. */
+MUST_USE struct error *place_init(struct place *place, const char *path, enum place_kind kind,
+				  const char *action);
+void place_deinit(struct place *place);
+
+/* Whether what is there is to be written as it is, rather than replaced. */
+bool place_is_stream(const struct place *place);
+/*
+ * Opens what is there to append to it, or gives -1 and errno. Root is refused a FIFO, a file or a
+ * hard link that another user may have planted.
+ */
+int place_open(const struct place *place, int flags);
+/* A private file with no name, on the file system of the folder; or -1 and errno. */
+int place_open_nameless(const struct place *place);
+/* A hidden name for a file that is about to be renamed. */
+char *place_passing_name(void);

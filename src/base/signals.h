@@ -1,0 +1,19 @@
+/* Puts signals off for a few calls that must not be parted. */
+#pragma once
+
+#include <signal.h>
+
+/* Returns the mask from before. Use as `AUTO(signals_release) sigset_t before = signals_hold();` */
+static inline sigset_t signals_hold(void)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	return before;
+}
+
+static inline void signals_release(sigset_t *before)
+{
+	pthread_sigmask(SIG_SETMASK, before, NULL);
+}
