@@ -77,10 +77,13 @@ int open_own_vdso(void)
 static bool is_the_file(const struct binary *binary, int fd)
 {
 	AUTO(elf_file_deinit) struct elf_file file = { 0 };
+	struct stat status;
 
 	if (binary->build_id.text[0])
 		return elf_file_init(&file, fd) &&
 		       build_id_matches(&file.build_id, &binary->build_id);
+	if (binary->device && (fstat(fd, &status) || status.st_dev != binary->device))
+		return false;
 	return binary->inode && file_has_inode(fd, binary->inode, binary->generation);
 }
 

@@ -35,6 +35,7 @@ struct binary {
 	int fd;	     /* until it is read; or -1 */
 	char *route; /* another path to try, or NULL */
 	/* With no descriptor and no build id, the file at `path` must have these. */
+	uint64_t device; /* as stat gives it; 0 unless we have seen the file */
 	uint64_t inode;
 	uint64_t generation;
 	int64_t modified_ns; /* as the descriptor was when it was opened, or UNKNOWN */

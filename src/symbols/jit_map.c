@@ -71,9 +71,14 @@ static bool is_trusted(int fd, pid_t pid, bool is_live)
 	AUTO_FREE char *folder = xasprintf("/proc/%d", pid);
 	struct stat file, process;
 
-	return !fstat(fd, &file) &&
-	       (!file.st_uid || file.st_uid == geteuid() ||
-		(is_live && !stat(folder, &process) && file.st_uid == process.st_uid));
+	if (fstat(fd, &file))
+		return false;
+	if (is_live && !stat(folder, &process) && file.st_uid == process.st_uid)
+		return true;
+	/* In a pid namespace a process picks its number, and so could pick one of root's maps. */
+	if (is_live && !geteuid() && !(file.st_mode & S_IROTH))
+		return false;
+	return !file.st_uid || file.st_uid == geteuid();
 }
 
 static int open_map(pid_t pid, bool is_live)
@@ -83,7 +88,7 @@ static int open_map(pid_t pid, bool is_live)
 				     : xasprintf("/tmp/perf-%d.map", pid);
 	int fd = file_open_regular(path, O_NOFOLLOW);
 
-	if (fd >= 0 && !is_trusted(fd, pid, is_live))
+	if (fd >= 0 && !is_trusted(fd, pid, inner))
 		close_at(&fd);
 	return fd;
 }
