@@ -79,8 +79,7 @@ static bool hear_of_pushes(struct agent *agent)
 	return has_accepted || news.failure;
 }
 
-/* True if it is time to stop. Windows are reaped here, though it is their pipes that tell of them.
- */
+/* True if it is time to stop. Windows are reaped here, though their pipes tell of them. */
 static bool hear_signals(struct agent *agent)
 {
 	struct signalfd_siginfo info;

@@ -128,7 +128,7 @@ static int open_next(struct walk *walk)
 	/* Where a link leads nowhere, a disk may be missing. */
 	if (fd >= 0 || errno != ENOENT || walk->kind != PLACE_NEW_FOLDER || !is_own)
 		return fd;
-	bool is_parent = walk->rest[strspn(walk->rest, "/")];
+	bool is_parent = walk->rest && walk->rest[strspn(walk->rest, "/")];
 
 	if (mkdirat(place->folder, place->name, is_parent ? 0755 : 0700) && errno != EEXIST)
 		return -1;

@@ -1,5 +1,6 @@
 #include "capture/announce.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -50,9 +51,13 @@ void span_audience_init(struct span_audience *audience)
 	struct procfs_stat stat;
 
 	*audience = (struct span_audience){ 0 };
-	for (pid_t ancestor = getppid(); procfs_read_stat(ancestor, &stat); ancestor = stat.ppid)
-		if (send_to(ancestor, PROTOCOL_SPANS, bytes_of("")))
+	for (pid_t ancestor = getppid(); procfs_read_stat(ancestor, &stat); ancestor = stat.ppid) {
+		errno = 0;
+		/* One whose backlog is full may have room for a later line, which tells of the
+		 * loss. */
+		if (send_to(ancestor, PROTOCOL_SPANS, bytes_of("")) || errno == EAGAIN)
 			vector_push(&audience->recorders, ancestor);
+	}
 }
 
 void span_audience_deinit(struct span_audience *audience)

@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "capture/span_line.h"
 #include "probe/wire.h"
@@ -23,6 +24,7 @@ struct connection {
 	struct sender sender;
 	struct buffer unread;
 	bool is_skipping; /* the rest of a line that is too long */
+	bool is_doubtful; /* another user's, from a process that ended before it could be traced */
 };
 
 struct listener {
@@ -35,6 +37,8 @@ struct listener {
 	struct buffer message;
 	int64_t malformed;
 	int64_t refused;
+	int64_t backlog; /* callers that the kernel lets wait */
+	int64_t streak;	 /* callers accepted since none was last waiting */
 
 	int64_t byte_budget;
 	listener_handler *handler;
@@ -78,6 +82,8 @@ struct error *listener_create(enum protocol protocol, const struct family *famil
 		listener_destroy(listener);
 		return error;
 	}
+	listener->backlog =
+		min64(file_read_number("/proc/sys/net/core/somaxconn", SOMAXCONN), SOMAXCONN);
 	watch(listener, listener->fd);
 	*result = listener;
 	return NULL;
@@ -170,12 +176,13 @@ static bool serve(struct listener *listener, struct connection *connection)
 	return true;
 }
 
-static bool identify(struct listener *listener, int fd, struct sender *sender)
+static bool identify(struct listener *listener, struct connection *connection)
 {
+	struct sender *sender = &connection->sender;
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || !peer.pid)
+	if (getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || !peer.pid)
 		return false;
 	pid_list *line = &listener->line;
 	enum kinship kinship = family_trace(listener->family, peer.pid, line);
@@ -183,6 +190,7 @@ static bool identify(struct listener *listener, int fd, struct sender *sender)
 	*sender = (struct sender){ .pid = peer.pid };
 	if (kinship == KIN_DESCENDANT)
 		sender->ppid = line->count > 1 ? line->items[1] : listener->family->recorder;
+	connection->is_doubtful = kinship == KIN_VANISHED && peer.uid != geteuid();
 	return kinship != KIN_OUTSIDER;
 }
 
@@ -200,13 +208,21 @@ static bool accept_one(struct listener *listener)
 
 	if (connection.fd < 0)
 		return false;
-	if (!identify(listener, connection.fd, &connection.sender)) {
+	/* One that was turned away may never speak again, and so could not tell us. */
+	if (++listener->streak == listener->backlog && listener->protocol == PROTOCOL_SPANS)
+		listener->malformed++;
+	bool is_kin = identify(listener, &connection);
+
+	if (is_kin && !serve(listener, &connection))
+		return true;
+	/* Anyone could connect, fork and exit, and so hold every place until the job ends. */
+	if (!is_kin || connection.is_doubtful) {
 		listener->refused++;
 		hang_up(&connection);
-	} else if (serve(listener, &connection)) {
-		watch(listener, connection.fd);
-		vector_push(&listener->connections, connection);
+		return true;
 	}
+	watch(listener, connection.fd);
+	vector_push(&listener->connections, connection);
 	return true;
 }
 
@@ -226,6 +242,7 @@ bool listener_drain(struct listener *listener, listener_handler *handler, void *
 		if (i == ACCEPTS_PER_DRAIN || listener->byte_budget <= 0 ||
 		    listener->connections.count == MAX_CONNECTIONS || !accept_one(listener))
 			return false;
+	listener->streak = 0;
 	return listener->byte_budget > 0;
 }
 

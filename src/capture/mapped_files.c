@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "base/bytes.h"
@@ -35,13 +36,28 @@ static uint64_t key_of(const struct perf_map *map)
 	return text_hash((struct bytes){ (const char *)identity, sizeof(identity) });
 }
 
+/*
+ * A job can choose an inode's number on a tmpfs of its own, and so pass off a file that only root
+ * may read as the one that it mapped. Other file systems may give stat a device of their own.
+ */
+static bool is_on_other_device(int fd, const struct stat *status, const struct perf_map *map)
+{
+	uint64_t device = (uint64_t)minor(status->st_dev) << 32 | major(status->st_dev);
+	struct statfs system;
+
+	return map->device && map->device != device && !fstatfs(fd, &system) &&
+	       (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
+		system.f_type == TMPFS_MAGIC);
+}
+
 static bool is_what_was_mapped(int fd, const struct perf_map *map, int64_t time_ns)
 {
 	int64_t now_ns = clock_ns(CLOCK_REALTIME);
 	int64_t mapped_ns = now_ns - (clock_ns(CLOCK_MONOTONIC) - time_ns);
 	struct stat status;
 
-	if (!file_has_inode(fd, map->inode, map->generation) || fstat(fd, &status))
+	if (!file_has_inode(fd, map->inode, map->generation) || fstat(fd, &status) ||
+	    is_on_other_device(fd, &status, map))
 		return false;
 	int64_t modified_ns = timespec_ns(status.st_mtim);
 
@@ -119,6 +135,7 @@ static void attach_file(struct mapped_files *files, struct binary *binary, int f
 	if (!elf_file_init(&file, fd) || fstat(fd, &status))
 		return;
 	binary->build_id = file.build_id;
+	binary->device = status.st_dev;
 	binary->inode = status.st_ino;
 	if (is_harmless_to_hold(files, fd)) {
 		binary->modified_ns = timespec_ns(status.st_mtim);

@@ -172,11 +172,36 @@ static void give_up_old_holes(struct ring *ring, int patience)
 	ring->holes.count = kept;
 }
 
+static int64_t as_count(uint64_t from_job)
+{
+	return from_job > INT32_MAX ? 1 : (int64_t)from_job;
+}
+
+/* A stray write here would silence the senders, and nothing else would show it. */
+static void mend_header(struct ring *ring)
+{
+	struct wire_ring *shared = ring->shared;
+
+	if (atomic_load(&shared->lost))
+		ring->lost += as_count(atomic_exchange(&shared->lost, 0));
+	if (shared->magic == WIRE_RING_MAGIC && shared->salt == ring->salt &&
+	    !atomic_load(&shared->closed))
+		return;
+	shared->magic = WIRE_RING_MAGIC;
+	shared->salt = ring->salt;
+	atomic_store(&shared->closed, 0);
+	ring->lost++;
+}
+
 void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *context)
 {
 	uint64_t head = atomic_load(&ring->shared->head);
 	__typeof__(ring->holes) earlier = ring->holes;
+	/* No sender goes past the room that we gave, and so one lap bounds our work and our holes.
+	 */
+	uint64_t room = ring->released_until + WIRE_RING_SIZE - ring->scanned_until;
 
+	mend_header(ring);
 	ring->handler = handler;
 	ring->context = context;
 	ring->holes = (__typeof__(ring->holes)){ 0 };
@@ -184,7 +209,7 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 		scan(ring, *hole);
 	vector_deinit(&earlier);
 
-	if (head - ring->scanned_until <= WIRE_RING_SIZE && head % WIRE_FRAME_ALIGNMENT == 0) {
+	if (head - ring->scanned_until <= room && head % WIRE_FRAME_ALIGNMENT == 0) {
 		scan(ring, (struct hole){ .start = ring->scanned_until, .end = head });
 		ring->scanned_until = head;
 	} else { /* a stray write in the job */
@@ -204,5 +229,5 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 
 int64_t ring_lost(const struct ring *ring)
 {
-	return add_known(ring->lost, (int64_t)atomic_load(&ring->shared->lost));
+	return ring->lost + as_count(atomic_load(&ring->shared->lost));
 }

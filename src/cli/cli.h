@@ -40,8 +40,7 @@ int cli_fail_to_start(struct error *error);
 int cli_fail_to_execute(struct error *error);
 /* So that whatever becomes of our output, we end as the command did. */
 void cli_outlast_write_failures(void);
-/* Returns only if the command exited, or if its signal cannot kill us, as for a container's init.
- */
+/* Returns only if the command exited, or if its signal cannot kill us, as when we are pid 1. */
 int cli_end_like(int status);
 
 /*

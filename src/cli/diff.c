@@ -153,16 +153,11 @@ static struct error *read_sides(const struct request *request, char **operands,
 
 static void warn_of_flaws(const struct diff *diff)
 {
-	vector_for_each(run, &diff->ledger->runs) {
-		if (run->flaw == NO_ID)
-			continue;
-		struct error *warning =
-			error_create(ERROR_FORMAT, "%s %s", diff_string(diff, run->path).data,
-				     diff_string(diff, run->flaw).data);
-
-		cli_warn(warning);
-		error_destroy(warning);
-	}
+	vector_for_each(run, &diff->ledger->runs)
+		if (run->flaw != NO_ID)
+			cli_warn_and_destroy(error_create(ERROR_FORMAT, "%s %s",
+							  diff_string(diff, run->path).data,
+							  diff_string(diff, run->flaw).data));
 }
 
 static int write_and_judge(const struct diff *diff, const struct request *request)

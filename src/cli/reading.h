@@ -64,8 +64,7 @@ MUST_USE struct error *read_path(const struct read_options *reading, const char 
 MUST_USE struct error *read_merged(const struct read_options *reading, const struct inputs *inputs,
 				   const char *name, struct progress *progress,
 				   struct report **result);
-/* Analyses the files and folders that the remaining arguments name, and warns of what is not whole.
- */
+/* Analyses the files and folders that the operands name, and warns of what is not whole. */
 MUST_USE struct error *read_operand(const struct read_options *reading, const struct verb *verb,
 				    int argc, char **argv, struct report **result);
 /* Analyses a recording that we have just written. */

@@ -57,7 +57,8 @@ def test_a_slip_gets_a_suggestion(anywhere, words, meant):
 
 
 def test_every_verb_has_help_with_an_example(anywhere):
-    verbs = re.findall(r"^  (\w+) ", anywhere.call("longpole", "--help").stdout.split("\n\n")[2], re.M)
+    overview = anywhere.call("longpole", "--help").stdout
+    verbs = re.findall(r"^  (\w+) ", overview.split("\n\n")[2], re.M)
     assert len(verbs) >= 13
     for verb in verbs:
         text = anywhere.call("longpole", verb, "--help").stdout

@@ -112,6 +112,49 @@ static void stray_writes_are_counted_and_survived(void **state)
 	assert_int_equal(ring_lost(fixture->ring), 2);
 }
 
+static void a_spoilt_header_is_mended_and_counted(void **state)
+{
+	struct fixture *fixture = *state;
+
+	memset(fixture->shared, 0xa5, offsetof(struct wire_ring, data));
+	assert_string_equal(drain(fixture), "");
+	assert_true(fixture->shared->magic == WIRE_RING_MAGIC && !fixture->shared->closed);
+	send_text(fixture, "fine");
+	assert_string_equal(drain(fixture), "fine");
+	assert_int_equal(ring_lost(fixture->ring), 3); /* the count, the header and the head */
+}
+
+static void a_loss_cannot_be_taken_back(void **state)
+{
+	struct fixture *fixture = *state;
+
+	fixture->shared->lost = 5;
+	drain(fixture);
+	fixture->shared->lost = 0;
+	assert_int_equal(ring_lost(fixture->ring), 5);
+}
+
+static void claims_cannot_pile_up_beyond_one_lap(void **state)
+{
+	struct fixture *fixture = *state;
+
+	for (int round = 0; round < 3; round++) {
+		fixture->shared->head += WIRE_RING_SIZE;
+		drain(fixture);
+		assert_int_equal(fixture->shared->head, WIRE_RING_SIZE);
+	}
+}
+
+static void a_frame_cannot_reach_past_its_claim(void **state)
+{
+	struct fixture *fixture = *state;
+
+	send_text(fixture, "liar");
+	send_text(fixture, "honest");
+	wire_frame_at(fixture->shared, 0)->size = UINT32_MAX;
+	assert_string_equal(drain(fixture), "honest");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -121,6 +164,13 @@ int main(void)
 			a_sender_killed_in_mid_record_is_counted_and_its_room_reused, attach,
 			detach),
 		cmocka_unit_test_setup_teardown(stray_writes_are_counted_and_survived, attach,
+						detach),
+		cmocka_unit_test_setup_teardown(a_spoilt_header_is_mended_and_counted, attach,
+						detach),
+		cmocka_unit_test_setup_teardown(a_loss_cannot_be_taken_back, attach, detach),
+		cmocka_unit_test_setup_teardown(claims_cannot_pile_up_beyond_one_lap, attach,
+						detach),
+		cmocka_unit_test_setup_teardown(a_frame_cannot_reach_past_its_claim, attach,
 						detach),
 	};
 
