@@ -32,6 +32,7 @@ extern const struct verb verb_agent, verb_vms, verb_acrnalyze;
 void cli_prepare_streams(void);
 
 void cli_warn(const struct error *warning);
+void cli_warn_and_destroy(struct error *warning);
 /* Prints and destroys `error`, if any, and returns the exit code of a verb that ends with it. */
 int cli_finish(struct error *error);
 /* The same, for verbs that run a command: the error is ours, or is why it cannot be executed. */
@@ -39,8 +40,7 @@ int cli_fail_to_start(struct error *error);
 int cli_fail_to_execute(struct error *error);
 /* So that whatever becomes of our output, we end as the command did. */
 void cli_outlast_write_failures(void);
-/* Returns only if the command exited, or if its signal cannot kill us, as for a container's init.
- */
+/* Returns only if the command exited, or if its signal cannot kill us, as when we are pid 1. */
 int cli_end_like(int status);
 
 /*
