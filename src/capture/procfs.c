@@ -33,6 +33,9 @@ enum {
 /* From the kernel's include/linux/sched.h. */
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
+/* And from include/linux/posix-timers.h. Every libc relies on them. */
+#define CPUCLOCK_SCHED 2
+#define CPUCLOCK_ID_SHIFT 3
 
 bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out)
 {
@@ -45,12 +48,10 @@ bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out)
 	return file_read_at(AT_FDCWD, path, out);
 }
 
-/* Any user may read any process's CPU clock. */
+/* Any user may read any process's CPU clock. clock_getcpuclockid() would cost a second call. */
 int64_t procfs_cpu_ns(pid_t pid)
 {
-	clockid_t clock;
-
-	return clock_getcpuclockid(pid, &clock) ? UNKNOWN : clock_ns(clock);
+	return clock_ns((clockid_t)(~(unsigned int)pid << CPUCLOCK_ID_SHIFT | CPUCLOCK_SCHED));
 }
 
 int64_t procfs_ticks_to_ns(int64_t ticks)

@@ -63,12 +63,8 @@ void poller_forget(struct poller *poller, struct polled_process *process)
 
 enum poll_state poller_earn(struct polled_process *process, int64_t interval_ns)
 {
-	bool is_first = !process->has_clock;
-
-	/* Not procfs_cpu_ns(), which spends a second system call on finding the clock. */
-	if (is_first && clock_getcpuclockid(process->pid, &process->clock))
-		return POLL_GONE;
-	int64_t cpu_ns = clock_ns(process->clock);
+	bool is_first = !process->was_read;
+	int64_t cpu_ns = procfs_cpu_ns(process->pid);
 
 	if (!is_known(cpu_ns))
 		return POLL_GONE;
@@ -76,7 +72,7 @@ enum poll_state poller_earn(struct polled_process *process, int64_t interval_ns)
 	int64_t earned_ns = is_first ? min64(cpu_ns, interval_ns) + interval_ns / 2
 				     : max64(cpu_ns - process->cpu_ns, 0);
 
-	process->has_clock = true;
+	process->was_read = true;
 	process->credit_ns = min64(process->credit_ns, MAX_CREDIT * interval_ns) + earned_ns;
 	process->idle_ns = earned_ns ? 0 : process->idle_ns + interval_ns;
 	process->cpu_ns = cpu_ns;

@@ -19,8 +19,7 @@ void poller_deinit(struct poller *poller);
 /* Starts zeroed but for `pid`. */
 struct polled_process {
 	pid_t pid;
-	bool has_clock;
-	clockid_t clock;
+	bool was_read;
 	int64_t cpu_ns;
 	int64_t credit_ns;
 	int64_t idle_ns;
