@@ -150,6 +150,8 @@ static void introduce(struct loop *loop, struct tracee *born, pid_t pid, pid_t p
 			tell_cpu(loop, TRACE_CHECKPOINT, parent);
 		}
 		tell(loop, note, (struct bytes){ 0 });
+	} else {
+		process_of(loop, born)->has_had_threads = true;
 	}
 	if (born->held_by_signal)
 		pass_trap(loop, born, born->held_by_signal);
@@ -185,6 +187,7 @@ static void handle_fork(struct loop *loop, struct tracee *creator)
 		/* The kind of event goes by the exit signal, and does not tell which it is. */
 		bool is_thread = !syscall(SYS_tgkill, creator->pid, tid, 0) || errno == EPERM;
 
+		born->stops_at_exit = creator->stops_at_exit; /* options are inherited */
 		introduce(loop, born, is_thread ? creator->pid : tid, creator->pid, creator->tid);
 	}
 	set_exit_stop(creator, true);
@@ -200,7 +203,7 @@ static void handle_exec(struct loop *loop, struct tracee *process)
 	 * if the tracee changed its pid unexpectedly").
 	 */
 	collect_stop(process, &rusage);
-	struct tracee *caller = find(loop, message_of(process));
+	struct tracee *caller = process->has_had_threads ? find(loop, message_of(process)) : NULL;
 
 	if (caller && caller != process) {
 		tracee_note_takeover(process);

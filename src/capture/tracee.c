@@ -1,5 +1,6 @@
 #include "capture/tracee.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/kcmp.h>
 #include <stdio.h>
@@ -111,12 +112,15 @@ bool tracee_needs_exit_stop(const struct tracee *process)
 /* A kernel that keeps no such figures gives three zeros. */
 static int64_t read_runqueue(pid_t tid)
 {
-	AUTO(buffer_deinit) struct buffer text = { 0 };
-	char *at;
+	char path[64], text[80] = "";
 
-	if (!procfs_read(tid, 0, "schedstat", &text) || !strcmp(text.data, "0 0 0\n"))
+	snprintf(path, sizeof(path), "/proc/%d/schedstat", tid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0 || !strcmp(text, "0 0 0\n"))
 		return UNKNOWN;
-	at = strchr(text.data, ' ');
+	const char *at = strchr(text, ' ');
+
 	return at ? strtoll(at, NULL, 10) : UNKNOWN;
 }
 

@@ -17,6 +17,7 @@ struct tracee {
 	/* The rest is kept by a process's first thread. */
 	pid_t parent;
 	bool has_children;
+	bool has_had_threads;
 	bool has_execed;
 	int64_t inherited_peak_bytes; /* ru_maxrss survives exec */
 	int64_t peak_rss_bytes;

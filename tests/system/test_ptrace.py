@@ -233,6 +233,22 @@ def test_the_job_does_not_wait_for_a_stopped_recorder(anywhere):
     assert run.wait(PATIENCE) == 0 and anywhere.report().command("true")["count"] == 2
 
 
+def test_what_is_lost_while_the_recorder_is_stopped_is_counted(anywhere, tangle):
+    anywhere.write("flood", f"""
+        word=$(printf %100000s); kill -STOP $PPID
+        for i in $(seq 30); do {tangle} exit 0 {'"$word" ' * 8}|| exit 1; done
+        echo done >done; read line; {tangle} exit 7""")
+    run = anywhere.start("longpole", "run", *ALONE, "--", "sh", "flood", stdin=-1)
+    anywhere.wait_for_file("done")
+    run.send_signal(signal.SIGCONT)
+    assert run.communicate("\n", timeout=PATIENCE) == ("", "") and run.returncode == 7
+    report = anywhere.report()
+    named = [row for row in report["processes"] if len(row["argv"] or []) == 11]
+    assert len(named) + report.row("gaps", "ptrace_lost")["count"] == 30 and 0 < len(named) < 30
+    assert report["processes"][-1]["argv"][1:] == ["exit", "7"]
+    assert "the tracer's reports" in " ".join(anywhere.text().split())
+
+
 def test_a_stopped_child_stays_stopped_and_its_parent_hears_of_it(anywhere):
     result = anywhere.run(PYTHON, "-uc", """if True:
         import os, signal, time
