@@ -291,7 +291,10 @@ static struct release release_by_killer(const struct moment *moment, const struc
 
 static struct release release_by_waker(const struct moment *moment, const struct slice *wait)
 {
-	int64_t time_ns = min64(slice_woken_ns(wait), moment->time_ns);
+	/* A tracer passes on the news of a child's end some time after it. */
+	int64_t sent_ns =
+		min64(slice_woken_ns(wait), moment->tree->threads.items[wait->waker].end_ns);
+	int64_t time_ns = min64(sent_ns, moment->time_ns);
 
 	return within(moment, wait, (struct release){ wait->waker, time_ns, false });
 }
