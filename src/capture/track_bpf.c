@@ -226,7 +226,6 @@ static enum wait_reason reason_of_own_wait(enum wait_reason asked, enum kernel_w
 	}
 }
 
-/* A parent hears of its child's end from the tracer, which is never what it was waiting for. */
 static bool is_from_tracer(const struct tracker *tracker, const struct kernel_wake *wake)
 {
 	return tracker->has_tracer && wake->waker == WAKER_OUTSIDER &&
@@ -237,23 +236,28 @@ static void explain_wake(const struct tracker *tracker, const struct tracked *th
 			 const struct kernel_wake *wake, struct event *event)
 {
 	enum wait_reason asked = thread->wait.reason;
-	const struct tracked *waker =
-		wake->waker == WAKER_JOB ? tracker_recall(tracker, wake->tid) : NULL;
+	bool is_held = asked == WAIT_STOPPED && is_from_tracer(tracker, wake);
+	/* A parent hears of its child's end from the tracer. */
+	bool is_passed_on = !is_held && is_from_tracer(tracker, wake);
+	const struct tracked *waker = wake->waker == WAKER_JOB ? tracker_recall(tracker, wake->tid)
+				      : is_passed_on
+					      ? track_trace_collected_by(tracker, wake->time_ns)
+					      : NULL;
 	/* Whoever happened to hold one of the kernel's locks is not what the thread wanted. */
 	bool is_incidental = asked == WAIT_KERNEL || asked == WAIT_DISK ||
 			     (asked == WAIT_SPAWN && waker && waker->parent_pid != thread->pid);
 	/* The kernel's threads also carry the job's own data, through a pty for one. */
 	bool is_relayed =
-		is_from_tracer(tracker, wake) ||
-		(wake->waker == WAKER_KERNEL && (asked == WAIT_POLL || asked == WAIT_UNKNOWN));
+		wake->waker == WAKER_KERNEL && (asked == WAIT_POLL || asked == WAIT_UNKNOWN);
 
 	event->sched.queued_ns =
 		max64(tracker->now_ns - max64(wake->time_ns, thread->wait.since_ns), 0);
-	if (wake->waker == WAKER_JOB && !is_incidental) {
+	if ((wake->waker == WAKER_JOB || is_passed_on) && !is_incidental) {
 		event->sched.waker = waker ? waker->track : UNKNOWN;
 	} else if (!is_relayed) {
 		event->sched.waker = TRACK_JOB;
-		event->sched.reason = reason_of_own_wait(asked, wake->waker);
+		event->sched.reason =
+			is_held ? WAIT_OUTSIDER : reason_of_own_wait(asked, wake->waker);
 	}
 	if (event->sched.reason == WAIT_OUTSIDER)
 		event->text = (struct bytes){ wake->outsider,

@@ -69,6 +69,9 @@ static void track_end(struct tracker *tracker, struct tracked *process,
 	event.usage.is_final = 1;
 	tracker_emit(tracker, &event);
 	tracker_exit(tracker, process, end->status);
+	process->collected_ns = tracker->now_ns;
+	process->collected_before = tracker->last_collected;
+	tracker->last_collected = process->pid;
 	if (!adopter)
 		return;
 	/* Its CPU passes to an init inside the job, and would be counted there a second time. */
@@ -76,6 +79,19 @@ static void track_end(struct tracker *tracker, struct tracked *process,
 	/* A probe there may report this reap with no name, which must not be given to another. */
 	adopter->zombie_count++;
 	adopter->latest_zombie = 0;
+}
+
+const struct tracked *track_trace_collected_by(const struct tracker *tracker, int64_t time_ns)
+{
+	const struct tracked *process = tracker_recall(tracker, tracker->last_collected);
+
+	while (process && process->collected_ns > time_ns) {
+		const struct tracked *before = tracker_recall(tracker, process->collected_before);
+
+		/* Its pid may have a new holder. */
+		process = before && before->collected_ns < process->collected_ns ? before : NULL;
+	}
+	return process && process->collected_ns ? process : NULL;
 }
 
 void track_trace_note(struct tracker *tracker, const struct trace_note *note, struct bytes text)

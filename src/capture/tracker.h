@@ -82,6 +82,11 @@ struct tracked {
 	struct accounts thread_accounts;  /* as last read */
 	struct accounts process_accounts; /* the sum of its threads' */
 
+	/* For track_trace.c, which chains the processes in the order that the tracer collected
+	 * them. */
+	int64_t collected_ns;
+	pid_t collected_before;
+
 	enum exec_phase exec_phase;
 	int exec_count;
 	int traced_exec_count; /* what that was after the tracer's last note of an exec */
@@ -135,6 +140,7 @@ struct tracker {
 	int64_t stray_span_messages;	/* about an unknown span */
 
 	bool has_tracer;
+	pid_t last_collected;
 	int64_t tracer_cpu_ns;	 /* 0 unless it has seen the job to its end */
 	int64_t lost_privileges; /* setuid programs that ran without theirs */
 };
@@ -209,6 +215,8 @@ void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_
 		  bool writes);
 /* A process can be reaped before it has left the CPU. For BPF its life then ends here. */
 void track_bpf_reap(struct tracker *tracker, struct tracked *process);
+/* The last process whose end the tracer had passed on to its parent by then, or NULL. */
+const struct tracked *track_trace_collected_by(const struct tracker *tracker, int64_t time_ns);
 /* `target` may be NULL. */
 void tracker_kill(struct tracker *tracker, const struct tracked *sender,
 		  const struct tracked *target);
