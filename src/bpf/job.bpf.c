@@ -213,11 +213,13 @@ int job_exit(const __u64 *arguments)
 	return 0;
 }
 
+/* Whoever holds a pty's master, /dev/ptmx, waits for the programs on it and not for a user. */
 static __always_inline int is_terminal(__u32 device)
 {
 	__u32 major = device >> DEVICE_MINOR_BITS;
 
-	return major == 4 || major == 5 || (major >= 136 && major <= 143);
+	return major == 4 || (major == 5 && device != PTMX_DEVICE) ||
+	       (major >= 136 && major <= 143);
 }
 
 static __always_inline void describe_file(struct task_struct *task, __u64 fd,

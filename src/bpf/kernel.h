@@ -27,6 +27,7 @@
 #define FILE_TYPE_SHIFT 12
 #define CHARACTER_DEVICE 2
 #define DEVICE_MINOR_BITS 20
+#define PTMX_DEVICE (5 << DEVICE_MINOR_BITS | 2)
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
