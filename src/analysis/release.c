@@ -1,5 +1,7 @@
 #include "analysis/release.h"
 
+#include <sys/wait.h>
+
 #include "base/units.h"
 
 /* The longest that a waiter is believed to take to notice its release, by polling or in a queue. */
@@ -277,6 +279,14 @@ static struct release within(const struct moment *moment, const struct slice *sl
 	return release;
 }
 
+/* If it handled the signal, or lingered, that may not be why it ended. */
+static bool died_of_kill(const struct process *process)
+{
+	return is_known(process->status) && WIFSIGNALED((int)process->status) &&
+	       process->killer != NO_ID && is_known(process->exit_ns) &&
+	       process->exit_ns - process->killed_ns <= LONGEST_REACTION;
+}
+
 /* Whatever a thread was doing when it was told to end, nobody was waiting for that. */
 static struct release release_by_killer(const struct moment *moment, const struct slice *slice)
 {
@@ -286,7 +296,9 @@ static struct release release_by_killer(const struct moment *moment, const struc
 
 	if (by_sibling.thread != NO_ID)
 		return by_sibling;
-	return within(moment, slice, (struct release){ process->killer, process->killed_ns, true });
+	return within(
+		moment, slice,
+		(struct release){ process->killer, process->killed_ns, !died_of_kill(process) });
 }
 
 static struct release release_by_waker(const struct moment *moment, const struct slice *wait)
