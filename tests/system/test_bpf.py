@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, IS_ROOT, MS, PYTHON, Shell, stall_prone, state_of, wait_until
+from harness import BUILD, IS_ROOT, MS, USER, Shell, stall_prone, state_of, wait_until
 
 WORK_MS = 300
 # It would mislead a guess, as it is the last to have run before any wake-up.
@@ -69,6 +69,15 @@ def test_the_slow_stage_of_a_pipeline_is_blamed(bpf, flags, place):
     assert_blames(bpf.record_script(f"{'|'.join(stages)} >/dev/null", flags=flags), "slow stage")
 
 
+@stall_prone
+def test_so_it_is_in_another_users_job(bpf):
+    report = bpf.record_script(f"waits stage | waits stage | slow stage {WORK_MS} >output",
+                               flags=["-q", "--user", str(USER), "--capture", "bpf"])
+    assert_blames(report, "slow stage")
+    assert {path.name: path.stat().st_uid for path in bpf.directory.iterdir()} == {
+        "output": USER, "longpole.data": USER}
+
+
 @pytest.mark.parametrize("make_pair", [socket.socketpair, tcp_pair], ids=["unix", "tcp"])
 @stall_prone
 def test_a_server_in_the_job_is_blamed_for_its_clients_wait(bpf, flags, make_pair):
@@ -107,46 +116,20 @@ def test_a_busy_helper_that_is_killed_and_waited_for_is_not_blamed(bpf, flags):
 
 
 @stall_prone
-def test_a_daemon_outside_the_job_is_named_and_not_recorded(bpf):
-    near, far = socket.socketpair()
-    with near, far:
-        daemon = bpf.start("outsider", "server", str(WORK_MS), stdin=far)
-        job = bpf.start("longpole", "run", "--html", "page.html", "--", "waits", "client",
-                        stdin=near)
-        summary = " ".join(job.communicate()[1].split())
-    assert (job.returncode, daemon.wait()) == (0, 0)
-    report = bpf.report()
-    assert [process["label"] for process in report["processes"]] == ["waits client"]
-    wait = report["waits"][0]
-    assert (wait["label"], wait["reason"], wait["peer"]) == ("waits client", "outside", "outsider")
-    assert wait["total_ns"] == path_ns(report, reason="outside") > 0.8 * WORK_MS * MS
-    assert "Why it was blocked" in summary and " outside: outsider in " in summary, summary
-    assert wait["stack"].index("client") < wait["stack"].index("_start")
+def test_a_process_that_dies_of_a_signal_leads_to_the_sender(bpf, flags):
+    report = bpf.record("timeout", "0.2", "decoy", "burn", "60000", flags=flags, status=124)
+    assert path_ns(report, inferred=True) == 0
+    assert path_ns(report, process=report.one("timeout 0.2")["id"], reason="timer") > 150 * MS
 
 
 @stall_prone
-def test_a_timer_is_not_put_down_to_the_thread_that_it_interrupts(bpf):
-    core = str(min(os.sched_getaffinity(0)))
-    report = bpf.record("taskset", "-c", core, "sh", "-c", f"{DECOY} sleep 0.3")
-    assert report.path_share("decoy burn") == 0
-    assert path_ns(report, reason="timer", inferred=False) > 250 * MS
-
-
-@stall_prone
-def test_a_long_wait_in_python_has_its_python_stack(bpf):
-    report = bpf.record(PYTHON, "-S", "-c", "import select, os\n"
-                        "def linger(): select.select([os.pipe()[0]], [], [], 0.4)\nlinger()",
-                        flags=["-q", "-F", "1"])  # too seldom for any true sample
-    (wait,) = [wait for wait in report["waits"] if wait["reason"] == "timer"]
-    assert wait["stack"][-2:] == ["linger", "<module>"]
-    assert not report["functions"]
-
-
-def test_without_perf_a_wait_has_a_reason_and_no_stack(bpf):
-    bpf.perf_errno = errno.EPERM
-    report = bpf.record("sleep", "0.2")
-    assert report["job"]["capture"] == ["probe", "proc", "bpf"]
-    assert [wait["stack"] for wait in report["waits"] if wait["reason"] == "timer"] == [None]
+def test_under_ptrace_too_no_edge_is_inferred(bpf):
+    report = bpf.record_script(
+        f"waits stage | slow stage {WORK_MS} | waits stage >/dev/null;"
+        "seq 20 | xargs -P4 -n1 true; sleep 0.05 & wait", flags=["-q", "--capture", "bpf,ptrace"])
+    assert_blames(report, "slow stage")
+    assert path_ns(report, process=report.one("sleep 0.05")["id"], reason="timer") > 45 * MS
+    assert {wait["peer"] for wait in report["waits"]} == {None, "lp-tracer"}
 
 
 def test_without_stacks_perf_is_used_only_if_named(bpf):
@@ -154,14 +137,6 @@ def test_without_stacks_perf_is_used_only_if_named(bpf):
     assert (report["job"]["capture"], report["gaps"]) == (["probe", "proc", "bpf"], [])
     bpf.perf_errno = errno.EPERM
     bpf.run("true", flags=["--no-stacks", "--capture", "bpf,perf"], status=125)
-
-
-@stall_prone
-def test_a_write_to_disk_is_called_that(bpf):
-    if subprocess.check_output(["stat", "-fc", "%T", bpf.directory]).strip() == b"tmpfs":
-        pytest.skip("the tests' folder is on no disk")
-    report = bpf.record("dd", "if=/dev/zero", "of=file", "count=20", "oflag=dsync", "status=none")
-    assert report["waits"][0]["reason"] == "disk"
 
 
 def test_programs_that_hide_from_the_probe_are_seen_whole(bpf, flags, build_workload,
@@ -282,20 +257,20 @@ def test_what_is_lost_while_the_recorder_is_stopped_is_counted(bpf):
 
 
 def test_nothing_stays_loaded_after_kill_9(bpf):
-    def is_loaded(program):
-        return bpf.start("bpftool", "prog", "show", "id", program).wait() == 0
+    def loaded():
+        return {line.partition(":")[0] for line in bpf.call("bpftool", "prog").stdout.splitlines()}
 
     if not shutil.which("bpftool", path=bpf.environment["PATH"]):
         pytest.skip("bpftool is not installed")
-    recorder = bpf.start_run("sh", "-c", "echo $$ >pid; read line", stdin=subprocess.PIPE)
+    recorder = bpf.start("longpole", "run", "-q", "--capture", "bpf", "--", "sh", "-c",
+                         "echo $$ >pid; read line", stdin=subprocess.PIPE)
     job = bpf.wait_for_file("pid")
     programs = {line.split()[1] for info in Path(f"/proc/{recorder.pid}/fdinfo").iterdir()
                 if info.exists() for line in info.read_text().splitlines()
                 if line.startswith("prog_id:")}
-    assert len(programs) == 13 and is_loaded(min(programs))
+    assert len(programs) == 13 and programs <= loaded()
     recorder.kill()
     recorder.wait()
-    for program in programs:
-        wait_until(lambda program=program: not is_loaded(program))
+    wait_until(lambda: not programs & loaded())
     assert state_of(job) == "S"
     recorder.stdin.close()

@@ -1,0 +1,146 @@
+"""What the bpf source says of a wait that nothing in the job ended, on real devices."""
+
+import ctypes
+import errno
+import os
+import socket
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import test_bpf
+from harness import IN_GUEST, MS, PATIENCE, PYTHON, stall_prone, state_of, wait_until
+from test_bpf import DECOY, WORK_MS, path_ns, tcp_pair
+
+bpf, bpf_works = test_bpf.bpf, test_bpf.bpf_works
+ALONE = ["-q", "--capture", "bpf"]
+CLONE_NEWNET = 0x40000000
+
+
+@pytest.mark.parametrize("make_pair", [socket.socketpair, tcp_pair], ids=["unix", "tcp"])
+@stall_prone
+def test_a_daemon_outside_the_job_is_named_and_not_recorded(bpf, make_pair):
+    near, far = make_pair()
+    with near, far:
+        daemon = bpf.start("outsider", "server", str(WORK_MS), stdin=far)
+        job = bpf.start("longpole", "run", "--html", "page.html", "--", "waits", "client",
+                        stdin=near)
+        summary = " ".join(job.communicate()[1].split())
+    assert (job.returncode, daemon.wait()) == (0, 0)
+    report = bpf.report()
+    assert [process["label"] for process in report["processes"]] == ["waits client"]
+    wait = report["waits"][0]
+    assert (wait["label"], wait["reason"], wait["peer"]) == ("waits client", "outside", "outsider")
+    assert wait["total_ns"] == path_ns(report, reason="outside") > 0.8 * WORK_MS * MS
+    assert "Why it was blocked" in summary and " outside: outsider in " in summary, summary
+    assert wait["stack"].index("client") < wait["stack"].index("_start")
+
+
+@stall_prone
+def test_a_timer_is_not_put_down_to_the_thread_that_it_interrupts(bpf):
+    core = str(min(os.sched_getaffinity(0)))
+    report = bpf.record("taskset", "-c", core, "sh", "-c", f"{DECOY} sleep 0.3")
+    assert report.path_share("decoy burn") == 0
+    assert path_ns(report, reason="timer", inferred=False) > 250 * MS
+
+
+@stall_prone
+def test_a_long_wait_in_python_has_its_python_stack(bpf):
+    report = bpf.record(PYTHON, "-S", "-c", "import select, os\n"
+                        "def linger(): select.select([os.pipe()[0]], [], [], 0.4)\nlinger()",
+                        flags=["-q", "-F", "1"])  # too seldom for any true sample
+    (wait,) = [wait for wait in report["waits"] if wait["reason"] == "timer"]
+    assert wait["stack"][-2:] == ["linger", "<module>"]
+    assert not report["functions"]
+
+
+def test_without_perf_a_wait_has_a_reason_and_no_stack(bpf):
+    bpf.perf_errno = errno.EPERM
+    report = bpf.record("sleep", "0.2")
+    assert report["job"]["capture"] == ["probe", "proc", "bpf"]
+    assert [wait["stack"] for wait in report["waits"] if wait["reason"] == "timer"] == [None]
+
+
+def slow_tcp_pair(shell):
+    """Moves its thread to a network of its own, where loopback carries 500 bytes a second."""
+    if ctypes.CDLL(None).unshare(CLONE_NEWNET):
+        pytest.skip("cannot make a network namespace")
+    if shell.start("sh", "-c", "ip link set lo up").wait():
+        pytest.skip("iproute2 is not installed")
+    near, far = tcp_pair()
+    if shell.start(*"tc qdisc add dev lo root tbf rate 500bps burst 100 limit 9999".split()).wait():
+        pytest.skip("this kernel cannot slow a link")
+    return near, far
+
+
+@stall_prone
+def test_a_slow_link_is_blamed(bpf):
+    """And not the server, or the thread that the packet interrupts."""
+    with ThreadPoolExecutor() as thread:
+        near, far = thread.submit(slow_tcp_pair, bpf).result()
+    core = str(min(os.sched_getaffinity(0)))
+    with near, far:
+        bpf.start("taskset", "-c", core, "outsider", "server", stdin=far)
+        report = bpf.record("taskset", "-c", core, "bash", "-c",
+                            f"{DECOY} waits client <&{near.fileno()}", flags=ALONE,
+                            pass_fds=[near.fileno()])
+    assert path_ns(report, process=report.one("waits client")["id"], reason="network",
+                   inferred=False) > 50 * MS, report
+    assert path_ns(report, reason="outside") == 0
+
+
+@pytest.mark.parametrize("command", ["read line", f"exec head -c {1 << 20} /dev/zero"],
+                         ids=["read", "write"])
+@stall_prone
+def test_a_wait_for_a_terminal(bpf, command):
+    master, slave = os.openpty()
+    run = bpf.start("longpole", "run", *ALONE, "--", "sh", "-c", f"echo $$ >pid; {command}",
+                    stdin=slave, stdout=slave)
+    os.close(slave)
+    job = bpf.wait_for_file("pid")
+    wait_until(lambda: state_of(job) == "S")
+    time.sleep(0.2)
+    with open(master, "r+b", buffering=0) as user:
+        user.write(b"\n")
+        bpf.start("cat", stdin=user, stdout=subprocess.DEVNULL)
+        assert run.wait(PATIENCE) == 0
+    assert path_ns(bpf.report(), reason="terminal", inferred=False) > 150 * MS
+
+
+@stall_prone
+def test_the_reader_of_a_ptys_master_waits_for_the_program_on_it(bpf):
+    report = bpf.record(PYTHON, "-ISc", f"""if True:
+        import os
+        child, master = os.forkpty()
+        if not child:
+            os.execlp("sh", "sh", "-c", "workload burn {WORK_MS}; echo done; read line")
+        os.read(master, 1)
+        os.write(master, b"\\n")
+        os.wait()""", flags=ALONE)
+    assert path_ns(report, process=report.one("workload burn")["id"]) > 0.8 * WORK_MS * MS, report
+
+
+@pytest.fixture
+def disk(bpf):
+    """A file on one, or the device itself, with nothing in the page cache."""
+    if IN_GUEST:
+        return "/dev/vda"
+    if subprocess.check_output(["stat", "-fc", "%T", bpf.directory]).strip() == b"tmpfs":
+        pytest.skip("the tests' folder is on no disk")
+    with open(bpf.directory / "file", "wb", buffering=0) as file:
+        file.write(os.urandom(2 << 20))
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return "file"
+
+
+@pytest.mark.parametrize("operands", ["if=/dev/zero of={} oflag=dsync", "if={} of=/dev/null",
+                                      "if={} of=/dev/null iflag=direct"],
+                         ids=["write", "read", "direct"])
+def test_a_wait_for_a_disk(bpf, disk, operands):
+    report = bpf.record("dd", *operands.format(disk).split(), "bs=64k", "count=20", "status=none",
+                        flags=ALONE)
+    # A program can meet one of the kernel's locks at any time.
+    assert {wait["reason"] for wait in report["waits"]} - {"kernel"} == {"disk"}
+    assert path_ns(report, reason="disk", inferred=False) > (20 * MS if IN_GUEST else 0)
