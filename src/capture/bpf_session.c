@@ -232,7 +232,8 @@ int64_t bpf_session_lost(const struct bpf_session *session)
 
 struct error *bpf_session_create(const struct bpf_plan *plan, struct bpf_session **result)
 {
-	struct error *error = error_create(ERROR_UNSUPPORTED, "this longpole was built without BPF");
+	struct error *error =
+		error_create(ERROR_UNSUPPORTED, "this longpole was built without BPF");
 
 	error->errnum = is_privileged() ? 0 : EPERM;
 	return error_advise(error, "Install clang and libbpf-dev, and build it again.");
