@@ -1,9 +1,12 @@
 /* Jobs in which it is known who waits for whom. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -95,13 +98,32 @@ static int mutex(long long work_ns)
 	return pthread_mutex_lock(&shared.mutex);
 }
 
+/* Waits for a lock that it has left with its child, which then goes on living. */
+static int file_lock(long long work_ns)
+{
+	int held = open("lock", O_CREAT | O_RDONLY, 0600), wanted = open("lock", O_RDONLY);
+
+	if (flock(held, LOCK_EX))
+		return 1;
+	pid_t holder = fork();
+
+	if (!holder) {
+		burn(work_ns);
+		close(held);
+		pause();
+	}
+	close(held);
+	return holder < 0 || flock(wanted, LOCK_EX) || kill(holder, SIGKILL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		int (*run)(long long work_ns);
 	} jobs[] = {
-		{ "stage", stage }, { "server", server }, { "client", client }, { "mutex", mutex }
+		{ "stage", stage }, { "server", server },   { "client", client },
+		{ "mutex", mutex }, { "flock", file_lock },
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(jobs) / sizeof(jobs[0]); i++)

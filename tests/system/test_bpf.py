@@ -1,7 +1,6 @@
 """The bpf source: jobs whose answer is known, blamed with no inferred edge."""
 
 import errno
-import os
 import shutil
 import signal
 import socket
@@ -47,9 +46,10 @@ def path_ns(report, **fields):
                if all(segment[name] == value for name, value in fields.items()))
 
 
-def assert_blames(report, label):
+def assert_blames(report, label, place=0):
+    """`place` chooses among the processes with that label."""
     assert not [segment for segment in report["critical_path"] if segment["inferred"]]
-    running_ns = path_ns(report, process=report.one(label)["id"], state="running")
+    running_ns = path_ns(report, process=report.named(label)[place]["id"], state="running")
     assert running_ns > 0.8 * WORK_MS * MS, report
     assert report.path_share("decoy burn") == 0
     assert "bpf_lost" not in report.kinds("gaps")
@@ -101,10 +101,8 @@ def test_the_threads_that_hold_a_mutex_are_blamed(bpf, flags):
 
 @stall_prone
 def test_the_holder_of_a_file_lock_is_blamed(bpf, flags):
-    report = bpf.record_script(
-        f"mkfifo held; {DECOY} flock lock sh -c 'echo >held; exec workload burn {WORK_MS}' &"
-        "read line <held; flock lock true", flags=flags)
-    assert_blames(report, "workload burn")
+    report = bpf.record_script(f"{DECOY} waits flock {WORK_MS}", flags=flags)
+    assert_blames(report, "waits flock", place=1)
 
 
 @stall_prone

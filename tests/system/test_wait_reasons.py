@@ -69,7 +69,8 @@ def slow_tcp_pair(shell):
     if shell.start("sh", "-c", "ip link set lo up").wait():
         pytest.skip("iproute2 is not installed")
     near, far = tcp_pair()
-    if shell.start(*"tc qdisc add dev lo root tbf rate 500bps burst 100 limit 9999".split()).wait():
+    throttle = "tc qdisc add dev lo root tbf rate 500bps burst 100 limit 9k"
+    if shell.start(*throttle.split()).wait():
         pytest.skip("this kernel cannot slow a link")
     return near, far
 
