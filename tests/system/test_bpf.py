@@ -266,7 +266,7 @@ def test_nothing_stays_loaded_after_kill_9(bpf):
     programs = {line.split()[1] for info in Path(f"/proc/{recorder.pid}/fdinfo").iterdir()
                 if info.exists() for line in info.read_text().splitlines()
                 if line.startswith("prog_id:")}
-    assert len(programs) == 13 and programs <= loaded()
+    assert len(programs) == 14 and programs <= loaded()
     recorder.kill()
     recorder.wait()
     wait_until(lambda: not programs & loaded())
