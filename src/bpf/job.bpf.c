@@ -30,6 +30,9 @@ int job_fork(const __u64 *arguments)
 		count_loss();
 		return 0;
 	}
+	/* A task is listed just before this tracepoint, so a roll call may have taken it in. */
+	if (child->global_tid)
+		return 0;
 	child->namespace_level = parent->namespace_level;
 	child->global_tid = task->pid;
 	child->pid = child->tid = tid_at_level(task, parent->namespace_level);
@@ -185,16 +188,6 @@ int wake_thread(const __u64 *arguments)
 		BPF_CORE_READ_INTO(&wake->outsider, current, group_leader, comm);
 	}
 	return 0;
-}
-
-/* perf lets go of a thread early in its exit, and at a setuid exec. */
-static __always_inline int perf_follows(const struct task_struct *task)
-{
-	const struct task_struct___two_contexts *older = (const void *)task;
-
-	if (bpf_core_field_exists(older->perf_event_ctxp))
-		return BPF_CORE_READ(older, perf_event_ctxp[PERF_SOFTWARE_CONTEXT]) != NULL;
-	return BPF_CORE_READ(task, perf_event_ctxp) != NULL;
 }
 
 /* Of the samples that a CPU takes, this passes those of the job whose mappings are on record. */

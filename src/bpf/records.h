@@ -34,6 +34,16 @@ static __always_inline struct kernel_member *member_of(struct task_struct *task)
 	return member && member->global_tid ? member : NULL;
 }
 
+/* perf lets go of a thread early in its exit, and at a setuid exec. */
+static __always_inline int perf_follows(const struct task_struct *task)
+{
+	const struct task_struct___two_contexts *older = (const void *)task;
+
+	if (bpf_core_field_exists(older->perf_event_ctxp))
+		return BPF_CORE_READ(older, perf_event_ctxp[PERF_SOFTWARE_CONTEXT]) != NULL;
+	return BPF_CORE_READ(task, perf_event_ctxp) != NULL;
+}
+
 static __always_inline void count_loss(void)
 {
 	__s64 *count = bpf_map_lookup_elem(&losses, &(__u32){ 0 });

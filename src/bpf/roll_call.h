@@ -54,11 +54,11 @@ static __always_inline struct kernel_member *join(struct task_struct *task)
 	if (task->on_cpu)
 		switch_in(member, time_ns);
 	else
-		switch_out(task, member, task->__state & ~TASK_WAKING, time_ns);
+		switch_out(task, member, task->__state & ~(TASK_WAKING | TASK_NEW), time_ns);
 	return member;
 }
 
-/* Reports the accounts of each member, and answers with the ids of those that have just joined. */
+/* Reports the accounts of each member, and answers for those that are new or that perf lacks. */
 SEC("iter/task")
 int roll_call(struct bpf_iter__task *step)
 {
@@ -67,13 +67,14 @@ int roll_call(struct bpf_iter__task *step)
 	if (!task || !can_join(task))
 		return 0;
 	const struct kernel_member *member = member_of(task);
+	struct kernel_answer answer = { .has_joined = !member };
 
-	if (member) {
+	if (member)
 		send_accounts(task, member, KERNEL_READING, now_ns());
-	} else if ((member = join(task))) {
-		__s32 tid = member->tid;
-
-		bpf_seq_write(step->meta->seq, &tid, sizeof(tid));
-	}
+	else if (!(member = join(task)))
+		return 0;
+	answer.tid = member->tid;
+	if (answer.has_joined || !(task->flags & PF_EXITING || perf_follows(task)))
+		bpf_seq_write(step->meta->seq, &answer, sizeof(answer));
 	return 0;
 }

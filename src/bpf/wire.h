@@ -76,6 +76,12 @@ struct kernel_found {
 	char name[KERNEL_NAME_SIZE];
 };
 
+/* To a roll call, by the iterator's own file. */
+struct kernel_answer {
+	__s32 tid;
+	__u32 has_joined; /* else it was a member already, and perf does not follow it */
+};
+
 /* A signal that asks a process to end. */
 struct kernel_kill {
 	struct kernel_head head; /* the sender's */

@@ -190,7 +190,7 @@ static void put_oldest_first(pid_list *pids)
 struct error *attach_list_processes(const struct attach_scope *scope, pid_list *pids)
 {
 	for (size_t i = 0; i < scope->pid_count; i++)
-		vector_push(pids, scope->pids[i]);
+		vector_push(pids, procfs_process_of(scope->pids[i]));
 	if (pids->count)
 		return NULL;
 	AUTO(cgroup_mounts_deinit) struct cgroup_mounts mounts;

@@ -28,6 +28,6 @@ MUST_USE struct error *attach_targets_init(struct attach_targets *targets,
 					   const struct attach_scope *scope);
 void attach_targets_deinit(struct attach_targets *targets);
 
-/* At least one: the pids as named, or those in and below the cgroups, the oldest first. */
+/* At least one: the processes named, or those in and below the cgroups, the oldest first. */
 MUST_USE struct error *attach_list_processes(const struct attach_scope *scope, pid_list *pids);
 MUST_USE struct error *attach_explain_missing(pid_t pid);

@@ -30,6 +30,7 @@ static bool is_privileged(void)
 #define RING_FOR_EACH_CPU (256 * KIB)
 /* A drain must end, even while many CPUs write faster than it reads. */
 #define MOST_RECORDS_IN_DRAIN (RING_LARGEST / (int64_t)sizeof(struct kernel_run))
+#define ANSWERS_BETWEEN_DRAINS 1024
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -114,8 +115,7 @@ static int load(struct bpf_session *session)
 	bpf_program__set_autoload(roll_call, !session->plan.pid);
 	if (bpf_object__load(session->object))
 		return errno;
-	bpf_object__for_each_program(program, session->object)
-	{
+	bpf_object__for_each_program(program, session->object) {
 		if (!bpf_program__autoload(program) || part_of(program) == BPF_PART_SIEVE)
 			continue;
 		struct bpf_link *link = bpf_program__attach(program);
@@ -218,19 +218,24 @@ int bpf_session_seek(struct bpf_session *session, pid_t pid)
 	return mark(session, (struct kernel_member){ pid, pid, .is_sought = true });
 }
 
-struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *joined)
+struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *threads)
 {
-	for (size_t known_count = SIZE_MAX; known_count != joined->count;) {
+	for (bool has_any_joined = true; has_any_joined;) {
 		AUTO_CLOSE int answers = bpf_iter_create(bpf_link__fd(session->roll_call));
+		struct kernel_answer answer;
 		ssize_t size = -1;
-		pid_t tid;
 
-		known_count = joined->count;
+		has_any_joined = false;
 		/* The kernel gives way with EAGAIN after a long stretch with no answer. */
-		while (answers >= 0 && (size = read(answers, &tid, sizeof(tid))) &&
-		       (size > 0 || errno == EAGAIN))
-			if (size > 0)
-				vector_push(joined, tid);
+		while (answers >= 0 && (size = read(answers, &answer, sizeof(answer))) &&
+		       (size > 0 || errno == EAGAIN)) {
+			if (size < 0)
+				continue;
+			has_any_joined |= answer.has_joined;
+			/* The records of a large job would not fit the ring. */
+			if (vector_push(threads, answer.tid) % ANSWERS_BETWEEN_DRAINS == 0)
+				bpf_session_drain(session);
+		}
 		if (size < 0)
 			return error_from_errno(errno, "cannot list the threads to follow");
 		bpf_session_drain(session);
@@ -272,8 +277,9 @@ int64_t bpf_session_lost(const struct bpf_session *session)
 	int64_t lost = 0;
 
 	bpf_map_lookup_elem(map_named(session, "losses"), &(uint32_t){ 0 }, &lost);
-	bpf_object__for_each_program(program, session->object) if (part_of(program) == BPF_PART_JOB)
-		lost += skipped_runs(program);
+	bpf_object__for_each_program(program, session->object)
+		if (part_of(program) == BPF_PART_JOB)
+			lost += skipped_runs(program);
 	return lost;
 }
 
@@ -296,7 +302,7 @@ int bpf_session_seek(struct bpf_session *session, pid_t pid)
 	abort();
 }
 
-struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *joined)
+struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *threads)
 {
 	abort();
 }

@@ -34,8 +34,11 @@ void bpf_session_destroy(struct bpf_session *session);
 
 /* Has a process and its descendants join at the next roll call. Returns 0 or an errno value. */
 int bpf_session_seek(struct bpf_session *session, pid_t pid);
-/* Has each member's accounts reported, and appends the threads that join. */
-MUST_USE struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *joined);
+/*
+ * Has each member's accounts reported. Appends, with repeats, the threads that join and those that
+ * perf does not follow.
+ */
+MUST_USE struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *threads);
 
 /* The first part that the kernel refused, and why; or BPF_PART_END. */
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum);

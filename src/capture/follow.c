@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/units.h"
 #include "capture/endings.h"
 #include "capture/feed.h"
@@ -13,16 +14,12 @@
 
 /* The kernel tells of a process's exit just before that process leaves the CPU. */
 #define LAST_BREATH (5 * MILLISECOND)
+#define MOST_CATCH_UPS 16
 
 static struct error *explain_failure(int errnum, pid_t pid)
 {
-	if (errnum == ESRCH)
-		return attach_explain_missing(pid);
-	struct error *error = error_from_errno(errnum, "cannot follow process %d", pid);
-
-	if (errnum == EINVAL || errnum == ENOENT)
-		return error_advise(error, "Name a process, and not one of its threads.");
-	return error;
+	return errnum == ESRCH ? attach_explain_missing(pid)
+			       : error_from_errno(errnum, "cannot follow process %d", pid);
 }
 
 /* The first goes alone, so that it gets the first track. A cgroup's others may have ended. */
@@ -49,6 +46,54 @@ static struct error *take_in(struct bpf_session *bpf, const pid_list *pids, bool
 	return NULL;
 }
 
+/* Drops those that are in `is_seen`, and puts the rest there. */
+static void keep_unseen(pid_list *threads, struct map *is_seen)
+{
+	size_t kept = 0;
+
+	vector_for_each(tid, threads) {
+		if (map_get(is_seen, (uint64_t)*tid) == NO_ID)
+			threads->items[kept++] = *tid;
+		map_put(is_seen, (uint64_t)*tid, true);
+	}
+	threads->count = kept;
+}
+
+/* One that was born before perf had reached its creator inherited nothing, nor will its heirs. */
+static struct error *catch_up(struct sources *sources, pid_list *threads, struct map *is_seen)
+{
+	for (int round = 0; threads->count; round++) {
+		threads->count = 0;
+		struct error *error = bpf_session_call_roll(sources->bpf, threads);
+
+		if (error)
+			return error;
+		keep_unseen(threads, is_seen);
+		if (round == MOST_CATCH_UPS)
+			break;
+		vector_for_each(tid, threads)
+			sources->unsampled_threads += !perf_session_add_thread(sources->perf, *tid);
+	}
+	sources->unsampled_threads += (int64_t)threads->count;
+	return NULL;
+}
+
+static struct error *start_stacks(struct sources *sources, pid_list *threads, int64_t sample_rate)
+{
+	AUTO(map_deinit) struct map is_seen = { 0 };
+
+	/* perf takes a descriptor for each thread on each CPU. */
+	file_raise_open_limit();
+	keep_unseen(threads, &is_seen);
+	sources_start_perf(sources, threads->items, threads->count, sample_rate);
+	struct error *error = sources->perf ? catch_up(sources, threads, &is_seen) : NULL;
+
+	if (sources->perf)
+		rings_enable(&sources->perf->samples, true);
+	sources_start_sampling(sources, sample_rate);
+	return error;
+}
+
 static struct error *start_sources(struct sources *sources, const struct attach_options *options,
 				   const pid_list *pids, int64_t *origin_ns)
 {
@@ -61,12 +106,7 @@ static struct error *start_sources(struct sources *sources, const struct attach_
 
 	/* The tracker puts all that was told before this at the start. */
 	*origin_ns = clock_ns(CLOCK_MONOTONIC);
-	if (!error) {
-		/* perf takes a descriptor for each thread on each CPU. */
-		file_raise_open_limit();
-		sources_start_perf(sources, threads.items, threads.count, options->sample_rate);
-		sources_start_sampling(sources, options->sample_rate);
-	}
+	error = error ?: start_stacks(sources, &threads, options->sample_rate);
 	vector_deinit(&threads);
 	return error;
 }
@@ -90,10 +130,10 @@ static void follow_until(struct feed *feed, int64_t end_ns, int root_fd, int sig
 
 static struct error *finish(struct feed *feed, const char *path)
 {
-	pid_list none = { 0 };
-	struct error *error = bpf_session_call_roll(feed->sources.bpf, &none);
+	pid_list unwanted = { 0 };
+	struct error *error = bpf_session_call_roll(feed->sources.bpf, &unwanted);
 
-	vector_deinit(&none);
+	vector_deinit(&unwanted);
 	feed->tracker.end_ns = clock_ns(CLOCK_MONOTONIC);
 	feed_empty(feed);
 	feed_end(feed, UNKNOWN);
@@ -118,7 +158,7 @@ static struct error *record(struct feed *feed, const struct attach_options *opti
 		return error;
 	struct event start = machine_start_event(origin_ns);
 
-	procfs_read(pids->items[0], 0, "cmdline", &argv);
+	procfs_read_argv(pids->items[0], &argv);
 	start.text = buffer_bytes(&argv);
 	feed_begin(feed, destination, start, family, ARGV_MASKED);
 	follow_until(feed, add_known(origin_ns, options->duration_ns), root_fd, signal_fd);

@@ -5,8 +5,7 @@
 
 /*
  * As attach_record(), for pids or cgroups, with all their descendants. It needs BPF. The first pid,
- * or the oldest process of the cgroups, stands for the job's command, and the recording ends with
- * it.
+ * or the cgroups' oldest process, stands for the job's command, and the recording ends with it.
  */
 MUST_USE struct error *follow_record(const struct attach_options *options,
 				     struct destination *destination);

@@ -150,16 +150,6 @@ static struct error *find_all(guest_list *guests)
 	return NULL;
 }
 
-/* /proc answers for a thread's id as for a pid, with all the threads of its process. */
-static pid_t process_of(pid_t id)
-{
-	static const char key[] = "\nTgid:";
-	AUTO(buffer_deinit) struct buffer text = { 0 };
-	const char *line = procfs_read(id, 0, "status", &text) ? strstr(text.data, key) : NULL;
-
-	return line ? (pid_t)strtol(line + strlen(key), NULL, 10) : id;
-}
-
 static bool is_ambiguous(const guest_list *guests, const struct guest *guest)
 {
 	vector_for_each(other, guests)
@@ -191,7 +181,7 @@ struct error *guests_init(guest_list *guests, const pid_list *pids)
 	if (error)
 		return error;
 	vector_for_each(pid, pids)
-		if (!add_guest(guests, process_of(*pid), false))
+		if (!add_guest(guests, procfs_process_of(*pid), false))
 			return error_create(ERROR_SYSTEM, "there is no process %d", *pid);
 	if (!pids->count)
 		error = find_all(guests);

@@ -94,6 +94,10 @@ void losses_report_setup(struct tracker *tracker, const struct sources *sources)
 		emit_gap(tracker, "joined_late", 1,
 			 "what came before the recording; and fork times, directories and spans, "
 			 "which only `longpole run` sees");
+	if (sources->unsampled_threads)
+		emit_gap(tracker, "targets_unsampled", sources->unsampled_threads,
+			 "the stacks of threads, and of their descendants, that perf could not "
+			 "follow: they were too brief, or descriptors ran out");
 	if (sources->span_failure) {
 		AUTO_FREE char *message = xasprintf("spans: %s", sources->span_failure->message);
 

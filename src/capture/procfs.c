@@ -124,6 +124,18 @@ void procfs_list_threads(pid_t pid, pid_list *threads)
 	closedir(directory);
 }
 
+void procfs_read_argv(pid_t pid, struct buffer *argv)
+{
+	pid_list threads = { 0 };
+
+	/* A first thread that has ended before the others has no memory to read it from. */
+	if (procfs_read(pid, 0, "cmdline", argv) && !argv->size)
+		procfs_list_threads(pid, &threads);
+	for (size_t i = 1; i < threads.count && !argv->size; i++)
+		procfs_read(pid, threads.items[i], "cmdline", argv);
+	vector_deinit(&threads);
+}
+
 int64_t procfs_status_number(pid_t pid, const char *field, int column)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
@@ -134,6 +146,11 @@ int64_t procfs_status_number(pid_t pid, const char *field, int column)
 	for (int i = 0; at && i <= column; i++)
 		number = strtoll(i ? at : at + strlen(key), &at, 10);
 	return number;
+}
+
+pid_t procfs_process_of(pid_t id)
+{
+	return (pid_t)known_or(procfs_status_number(id, "Tgid", 0), id);
 }
 
 int64_t procfs_peak_rss(pid_t pid)

@@ -32,8 +32,12 @@ bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out);
 /* Appends the children of one thread. False if the kernel cannot list them. */
 bool procfs_list_children(pid_t pid, pid_t tid, pid_list *children);
 void procfs_list_threads(pid_t pid, pid_list *threads);
+/* Leaves `argv` empty if it cannot be read. */
+void procfs_read_argv(pid_t pid, struct buffer *argv);
 /* One of the numbers on a line of /proc/PID/status, from column 0; or UNKNOWN. */
 int64_t procfs_status_number(pid_t pid, const char *field, int column);
+/* The process of a thread; or `id`, if there is none such. */
+pid_t procfs_process_of(pid_t id);
 int64_t procfs_peak_rss(pid_t pid);
 int64_t procfs_cpu_ns(pid_t pid);
 int64_t procfs_ticks_to_ns(int64_t ticks);

@@ -63,7 +63,7 @@ static void add_kernel_record(void *context, struct bytes record)
 	AUTO(buffer_deinit) struct buffer argv = { 0 };
 
 	if (head->kind == KERNEL_FOUND && head->tid == ((const struct kernel_exit *)head)->pid)
-		procfs_read(head->tid, 0, "cmdline", &argv);
+		procfs_read_argv(head->tid, &argv);
 	reorder_push(&sources->queue, head->time_ns, SAW_KERNEL_RECORD, record,
 		     buffer_bytes(&argv));
 	/* A roll call comes before sampling starts. */
@@ -270,11 +270,8 @@ void sources_start_perf(struct sources *sources, const pid_t *threads, size_t co
 	};
 
 	note_outcome(sources, CAPTURE_PERF, perf_session_create(&plan, &sources->perf));
-	if (!sources->perf)
-		return;
-	rings_watch(&sources->perf->tasks, sources->epoll_fd, 0);
-	if (sources->joins_late)
-		rings_enable(&sources->perf->samples, true);
+	if (sources->perf)
+		rings_watch(&sources->perf->tasks, sources->epoll_fd, 0);
 }
 
 void sources_start_sampling(struct sources *sources, int64_t sample_rate)

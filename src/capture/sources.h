@@ -19,7 +19,8 @@ struct sources {
 	int epoll_fd; /* wakes when a source needs draining before the next tick */
 	struct reorder queue;
 	const struct user *user;
-	bool joins_late; /* the job was running before we came */
+	bool joins_late;	   /* the job was running before we came */
+	int64_t unsampled_threads; /* of such a job, that perf did not get hold of */
 
 	struct preload preload;
 	struct ring *ring;

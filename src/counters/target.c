@@ -144,6 +144,10 @@ void target_open_each(struct target *first, size_t count)
 	tour_end(&tour);
 	for (struct target *target = first; target < end; target++) {
 		close_at(&target->cgroup_fd);
+		/* perf refuses a removed cgroup just as it does an event that does not exist. */
+		if (!target->failure && target->cgroup &&
+		    cgroup_is_gone(&target->setting->mounts, target->cgroup))
+			target->failure = ENOENT;
 		if (target->failure)
 			continue;
 		/* Its first CPU has been counting for as long as all the others took. */

@@ -40,7 +40,7 @@ static size_t mapping_size(const struct rings *rings)
 	return (size_t)getpagesize() + rings->size;
 }
 
-static int join(const struct rings *rings, struct ring *ring, int fd)
+static int join(const struct rings *rings, struct cpu_ring *ring, int fd)
 {
 	vector_push(&ring->fds, fd);
 	if (ring->page)
@@ -53,25 +53,29 @@ static int join(const struct rings *rings, struct ring *ring, int fd)
 	return 0;
 }
 
-static int add_ring(struct rings *rings, struct perf_event_attr *attr, struct perf_targets targets,
-		    int cpu, int *excuse)
+/* On all CPUs in a row, since a child that is born meanwhile inherits only what there is. */
+static int add_target(struct rings *rings, struct perf_target target, int *excuse)
 {
-	struct ring ring = { .cpu = cpu };
-	int failure = 0;
+	vector_for_each(ring, &rings->all) {
+		int fd = open_event(&rings->attr, target, ring->cpu);
+		int failure = fd < 0 ? errno : join(rings, ring, fd);
 
-	for (size_t i = 0; i < targets.count && !failure; i++) {
-		int fd = open_event(attr, targets.items[i], cpu);
-
-		if (fd >= 0)
-			failure = join(rings, &ring, fd);
-		else if (errno == ENODEV || errno == ESRCH) /* an offline CPU; an ended target */
-			*excuse = errno;
-		else
-			failure = errno;
+		if (failure == ENODEV || failure == ESRCH) /* an offline CPU; an ended target */
+			*excuse = failure;
+		else if (failure)
+			return failure;
 	}
-	if (ring.fds.count)
-		vector_push(&rings->all, ring);
-	return failure;
+	return 0;
+}
+
+static void drop_empty_rings(struct rings *rings)
+{
+	size_t kept = 0;
+
+	vector_for_each(ring, &rings->all)
+		if (ring->fds.count)
+			rings->all.items[kept++] = *ring;
+	rings->all.count = kept;
 }
 
 int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_targets targets,
@@ -79,15 +83,19 @@ int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_tar
 {
 	int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF), failure = 0, excuse = ESRCH;
 
-	*rings = (struct rings){ .size = (size_t)max64((int64_t)size, getpagesize()),
-				 .largest_record = attr.sample_stack_user + 2 * KIB };
 	attr.size = sizeof(attr);
 	attr.read_format = READ_FORMAT_LOST;
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
-	for (int cpu = 0; cpu < cpu_count && !failure; cpu++)
-		failure = add_ring(rings, &attr, targets, cpu, &excuse);
-	rings->layout = (struct perf_layout){ attr.sample_type, attr.read_format,
+	*rings = (struct rings){ .attr = attr,
+				 .size = (size_t)max64((int64_t)size, getpagesize()),
+				 .largest_record = attr.sample_stack_user + 2 * KIB };
+	for (int cpu = 0; cpu < cpu_count; cpu++)
+		vector_push(&rings->all, (struct cpu_ring){ .cpu = cpu });
+	for (size_t i = 0; i < targets.count && !failure; i++)
+		failure = add_target(rings, targets.items[i], &excuse);
+	drop_empty_rings(rings);
+	rings->layout = (struct perf_layout){ rings->attr.sample_type, rings->attr.read_format,
 					      .register_mask = attr.sample_regs_user };
 	if (!failure && !rings->all.count)
 		failure = excuse;
@@ -99,8 +107,8 @@ int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_tar
 int rings_init_sifted(struct rings *rings, struct perf_event_attr attr, int sieve_fd, size_t size)
 {
 	attr.disabled = 1;
-	int failure = rings_init(rings, attr, (struct perf_targets){ &(struct perf_target){ -1 }, 1 },
-				 size);
+	int failure = rings_init(rings, attr,
+				 (struct perf_targets){ &(struct perf_target){ -1 }, 1 }, size);
 
 	vector_for_each(ring, &rings->all)
 		if (!failure && ioctl(ring->fds.items[0], PERF_EVENT_IOC_SET_BPF, sieve_fd))
@@ -124,7 +132,14 @@ void rings_deinit(struct rings *rings)
 	buffer_deinit(&rings->unwrapped);
 }
 
-static struct bytes bytes_at(struct rings *rings, const struct ring *ring, uint64_t position,
+bool rings_add(struct rings *rings, struct perf_target target)
+{
+	int excuse;
+
+	return !add_target(rings, target, &excuse);
+}
+
+static struct bytes bytes_at(struct rings *rings, const struct cpu_ring *ring, uint64_t position,
 			     size_t size)
 {
 	const char *data = (const char *)ring->page + getpagesize();
@@ -139,7 +154,8 @@ static struct bytes bytes_at(struct rings *rings, const struct ring *ring, uint6
 	return buffer_bytes(&rings->unwrapped);
 }
 
-static void drain_ring(struct rings *rings, struct ring *ring, perf_handler *handler, void *context)
+static void drain_ring(struct rings *rings, struct cpu_ring *ring, perf_handler *handler,
+		       void *context)
 {
 	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 
@@ -189,7 +205,7 @@ void rings_enable(const struct rings *rings, bool is_on)
 }
 
 /* A LOST record is written only with the next record that fits, which may never come. */
-static int64_t counted_lost(const struct ring *ring)
+static int64_t counted_lost(const struct cpu_ring *ring)
 {
 	int64_t lost = 0;
 

@@ -19,7 +19,7 @@ struct perf_targets {
 	size_t count;
 };
 
-struct ring {
+struct cpu_ring {
 	int cpu;
 	VECTOR(int) fds; /* the first owns the ring */
 	struct perf_event_mmap_page *page;
@@ -28,8 +28,9 @@ struct ring {
 };
 
 struct rings {
-	VECTOR(struct ring) all;
-	size_t size; /* of each one's data, which follows its first page */
+	VECTOR(struct cpu_ring) all;
+	struct perf_event_attr attr; /* as the kernel accepted it */
+	size_t size;		     /* of each one's data, which follows its first page */
 	size_t largest_record;
 	struct perf_layout layout; /* less what the kernel turned out not to have */
 	int64_t throttles;
@@ -39,14 +40,15 @@ struct rings {
 /* What rings_init() returns when the memory for the rings cannot be locked. */
 #define RINGS_NO_ROOM (-1)
 
-/* Returns 0, an errno value or the above; on failure the rings are empty. Ended threads are left
- * out.
- */
+/* Returns 0, an errno value or the above, and then the rings are empty. It skips ended threads. */
 int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_targets targets,
 	       size_t size);
 /* The same for whole CPUs, with only the samples that a BPF program passes. It starts at once. */
 int rings_init_sifted(struct rings *rings, struct perf_event_attr attr, int sieve_fd, size_t size);
 void rings_deinit(struct rings *rings);
+
+/* Opens the same event for one more target. False if that is refused. */
+bool rings_add(struct rings *rings, struct perf_target target);
 
 /* `bytes` are the whole record, and are valid only during the call. */
 typedef void perf_handler(void *context, const struct perf_record *record, struct bytes bytes);

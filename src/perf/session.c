@@ -185,6 +185,14 @@ void perf_session_destroy(struct perf_session *session)
 	free(session);
 }
 
+bool perf_session_add_thread(struct perf_session *session, pid_t tid)
+{
+	struct perf_target thread = { tid };
+
+	return rings_add(&session->tasks, thread) &&
+	       (session->is_sifted || rings_add(&session->samples, thread));
+}
+
 struct error *perf_follow_switches(struct rings *rings, struct perf_targets targets)
 {
 	struct perf_event_attr attr = {

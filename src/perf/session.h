@@ -32,5 +32,8 @@ MUST_USE struct error *perf_session_create(const struct perf_plan *plan,
 					   struct perf_session **result);
 void perf_session_destroy(struct perf_session *session);
 
+/* One more target, before the samples are enabled. False if it is refused. */
+bool perf_session_add_thread(struct perf_session *session, pid_t tid);
+
 /* Only the switches and exits of what is running already. On failure the rings are empty. */
 MUST_USE struct error *perf_follow_switches(struct rings *rings, struct perf_targets targets);

@@ -16,6 +16,26 @@ def stuck():
 stuck()
 """
 
+# Each worker starts the next and ends. The idle threads make attaching slow.
+RELAY = """
+import pathlib, threading, time
+def leg():
+    end = time.thread_time() + 0.004
+    while time.thread_time() < end:
+        pass
+    threading.Thread(target=leg).start()
+for _ in range(300):
+    threading.Thread(target=time.sleep, args=(60,)).start()
+leg()
+pathlib.Path("ready").write_text("yes")
+time.sleep(60)
+"""
+WITHOUT_FIRST_THREAD = """
+import ctypes, threading, time
+threading.Thread(target=time.sleep, args=(60,)).start()
+ctypes.CDLL(None).pthread_exit(0)
+"""
+
 
 def follow(shell, *arguments):
     shell.call("longpole", "record", "-q", "--waits", *arguments)
@@ -53,6 +73,21 @@ def test_descendants_old_and_new_are_followed_until_the_first_ends(bpf):
     assert not [segment for segment in report["critical_path"] if segment["inferred"]]
     assert report.path_share("slow stage") * report["job"]["wall_ns"] > 250 * MS
     assert "--token=" in bpf.all_that_is_kept() and "token=x" not in bpf.all_that_is_kept()
+
+
+def test_threads_that_are_born_while_it_joins_are_sampled(bpf):
+    job = bpf.start(PYTHON, "-c", RELAY)
+    bpf.wait_for_file("ready")
+    report = follow(bpf, "-p", str(job.pid), "-d", "500ms", "-F", "999")
+    assert report["profile"]["samples"] > report["job"]["cpu_ns"] / MS / 4 > 0
+
+
+def test_a_thread_stands_for_its_process_though_the_first_has_ended(bpf):
+    job = bpf.start(PYTHON, "-c", WITHOUT_FIRST_THREAD)
+    wait_until(lambda: state_of(job.pid) == "Z")
+    (tid,) = {path.name for path in Path(f"/proc/{job.pid}/task").iterdir()} - {str(job.pid)}
+    (process,) = follow(bpf, "-p", tid, "-d", "50ms")["processes"]
+    assert (process["pid"], process["argv"][:2]) == (job.pid, [str(PYTHON), "-c"])
 
 
 def test_a_cgroup_and_those_below_it(bpf, cgroup):
