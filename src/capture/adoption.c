@@ -23,22 +23,26 @@ static struct perf_record name_of(int32_t pid, int32_t tid, int64_t time_ns)
 	return record;
 }
 
-static bool is_new(struct map *known, int32_t id)
+static bool is_unknown(const struct map *known, int32_t id)
 {
-	if (id <= 0 || map_get(known, (uint64_t)id) != NO_ID)
-		return false;
-	map_put(known, (uint64_t)id, 1);
-	return true;
+	return id > 0 && map_get(known, (uint64_t)id) == NO_ID;
+}
+
+static void mark_known(struct map *known, int32_t id)
+{
+	map_put(known, (uint64_t)id, true);
 }
 
 static void adopt_thread(struct adoption *adoption, int32_t pid, int32_t tid, int64_t time_ns)
 {
-	if (!is_new(&adoption->known_threads, tid))
+	if (!is_unknown(&adoption->known_threads, tid))
 		return;
 	struct perf_record name = name_of(pid, tid, time_ns);
 
-	if (name.name[0])
-		adoption->handler(adoption->context, &name, NULL);
+	if (!name.name[0])
+		return;
+	mark_known(&adoption->known_threads, tid);
+	adoption->handler(adoption->context, &name, NULL);
 }
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE    PATH". False unless it is code. */
@@ -70,11 +74,12 @@ static void adopt(struct adoption *adoption, int32_t pid, int32_t tid, int64_t t
 	struct perf_map map;
 
 	adopt_thread(adoption, pid, tid, time_ns);
-	if (!is_new(&adoption->known_processes, pid))
+	if (!is_unknown(&adoption->known_processes, pid))
 		return;
+	mark_known(&adoption->known_processes, pid);
 	adopt_thread(adoption, pid, pid, time_ns);
-	if (!procfs_read(pid, tid, "maps", &maps))
-		return;
+	/* The thread itself may have ended by now. */
+	procfs_read_through_any_thread(pid, "maps", &maps);
 	for (struct bytes lines = buffer_bytes(&maps); lines.size;)
 		if (parse_mapping(text_take_until(&lines, '\n'), &map))
 			adoption->handler(adoption->context, &record, &map);
@@ -87,8 +92,11 @@ void adoption_prepare_for(struct adoption *adoption, const struct perf_record *r
 	if (record->kind == PERF_FORK)
 		adopt(adoption, record->parent_pid, record->parent_tid, record->time_ns);
 	if (record->kind == PERF_FORK || record->kind == PERF_EXEC) {
-		is_new(&adoption->known_processes, record->pid);
-		is_new(&adoption->known_threads, record->tid);
+		mark_known(&adoption->known_processes, record->pid);
+		/* A creator that was gone before we asked has no name to hand down. */
+		if (record->kind == PERF_EXEC ||
+		    !is_unknown(&adoption->known_threads, record->parent_tid))
+			mark_known(&adoption->known_threads, record->tid);
 	} else if (record->kind == PERF_EXIT) {
 		map_remove(&adoption->known_threads, (uint64_t)record->tid);
 		map_remove(&adoption->known_processes, (uint64_t)record->tid);

@@ -158,7 +158,7 @@ static struct error *record(struct feed *feed, const struct attach_options *opti
 		return error;
 	struct event start = machine_start_event(origin_ns);
 
-	procfs_read_argv(pids->items[0], &argv);
+	procfs_read_through_any_thread(pids->items[0], "cmdline", &argv);
 	start.text = buffer_bytes(&argv);
 	feed_begin(feed, destination, start, family, ARGV_MASKED);
 	follow_until(feed, add_known(origin_ns, options->duration_ns), root_fd, signal_fd);

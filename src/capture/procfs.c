@@ -124,15 +124,14 @@ void procfs_list_threads(pid_t pid, pid_list *threads)
 	closedir(directory);
 }
 
-void procfs_read_argv(pid_t pid, struct buffer *argv)
+void procfs_read_through_any_thread(pid_t pid, const char *name, struct buffer *out)
 {
 	pid_list threads = { 0 };
 
-	/* A first thread that has ended before the others has no memory to read it from. */
-	if (procfs_read(pid, 0, "cmdline", argv) && !argv->size)
+	if (procfs_read(pid, 0, name, out) && !out->size)
 		procfs_list_threads(pid, &threads);
-	for (size_t i = 1; i < threads.count && !argv->size; i++)
-		procfs_read(pid, threads.items[i], "cmdline", argv);
+	for (size_t i = 1; i < threads.count && !out->size; i++)
+		procfs_read(pid, threads.items[i], name, out);
 	vector_deinit(&threads);
 }
 

@@ -32,8 +32,8 @@ bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out);
 /* Appends the children of one thread. False if the kernel cannot list them. */
 bool procfs_list_children(pid_t pid, pid_t tid, pid_list *children);
 void procfs_list_threads(pid_t pid, pid_list *threads);
-/* Leaves `argv` empty if it cannot be read. */
-void procfs_read_argv(pid_t pid, struct buffer *argv);
+/* For "cmdline" and "maps", which are empty once the first thread has ended. So is a failure. */
+void procfs_read_through_any_thread(pid_t pid, const char *name, struct buffer *out);
 /* One of the numbers on a line of /proc/PID/status, from column 0; or UNKNOWN. */
 int64_t procfs_status_number(pid_t pid, const char *field, int column);
 /* The process of a thread; or `id`, if there is none such. */

@@ -314,12 +314,22 @@ void sampling_note_program(struct sampling *sampling, pid_t pid)
 	set_timer(sampling);
 }
 
+/* Whoever can write to the ring can name any process, and must not have us read its memory. */
+static bool is_in_job(const struct sampling *sampling, pid_t pid)
+{
+	pid_list line = { 0 };
+	enum kinship kinship = family_trace(sampling->options.family, pid, &line);
+
+	vector_deinit(&line);
+	return kinship == KIN_DESCENDANT;
+}
+
 void sampling_hear(struct sampling *sampling, const struct wire_message *message, struct bytes text)
 {
 	if (sampling->timer_fd < 0)
 		return;
-	if (message->kind == WIRE_FORK && message->fork.call == CALL_FORK &&
-	    message->fork.child > 0)
+	if (message->kind == WIRE_FORK && message->fork.call == WIRE_CALL_FORK &&
+	    message->fork.child > 0 && is_in_job(sampling, (pid_t)message->fork.child))
 		pythons_note_fork(sampling->pythons, message->pid, (pid_t)message->fork.child);
 	if (message->kind == WIRE_START || message->kind == WIRE_EXIT)
 		pythons_forget(sampling->pythons, message->pid);
@@ -327,7 +337,8 @@ void sampling_hear(struct sampling *sampling, const struct wire_message *message
 		return;
 	text_take_until(&text, '\0'); /* the directory */
 	/* Any other that embeds Python is found by a scan, if it lives that long. */
-	if (text_contains(text_basename(text_take_until(&text, '\0')), "python"))
+	if (text_contains(text_basename(text_take_until(&text, '\0')), "python") &&
+	    is_in_job(sampling, message->pid))
 		sampling_note_program(sampling, message->pid);
 }
 

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "capture/family.h"
 #include "capture/stack_worker.h"
 #include "perf/session.h"
 #include "probe/wire.h"
@@ -26,6 +27,7 @@ struct sampling_options {
 	int64_t rate;
 	struct perf_session *session; /* may be NULL */
 	bool adopts;		      /* some processes were running before we came */
+	const struct family *family;  /* for sampling_hear() */
 	int epoll_fd;
 	errand_handler *handle_errand;
 	perf_handler *handle_task_record; /* may be NULL */

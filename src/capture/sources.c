@@ -63,7 +63,7 @@ static void add_kernel_record(void *context, struct bytes record)
 	AUTO(buffer_deinit) struct buffer argv = { 0 };
 
 	if (head->kind == KERNEL_FOUND && head->tid == ((const struct kernel_exit *)head)->pid)
-		procfs_read_argv(head->tid, &argv);
+		procfs_read_through_any_thread(head->tid, "cmdline", &argv);
 	reorder_push(&sources->queue, head->time_ns, SAW_KERNEL_RECORD, record,
 		     buffer_bytes(&argv));
 	/* A roll call comes before sampling starts. */
@@ -117,7 +117,7 @@ static void add_message(void *context, char *bytes, size_t size)
 	int64_t present_ns = clock_ns(CLOCK_MONOTONIC);
 
 	sources->lost_by_senders += message->lost_before;
-	/* Another user could name any process here, and have us read its memory. */
+	/* Another user could name a setuid process of the job, and have us read its memory. */
 	if (sources->sampling && !sources->user)
 		sampling_hear(sources->sampling, message,
 			      text_after((struct bytes){ bytes, size }, sizeof(*message)));
@@ -168,7 +168,7 @@ static void add_span_line(void *context, struct sender sender, char *text, size_
 		     buffer_bytes(&sources->span_attributes));
 }
 
-static struct error *start_probe(struct sources *sources, const struct family *family)
+static struct error *start_probe(struct sources *sources)
 {
 	struct error *error = preload_init(&sources->preload, sources->user);
 
@@ -178,14 +178,15 @@ static struct error *start_probe(struct sources *sources, const struct family *f
 	error_destroy(ring_create(&sources->ring));
 	if (sources->ring && sources->user)
 		ring_give_to(sources->ring, user_uid(sources->user));
-	error = listener_create(PROTOCOL_WIRE, family, sources->epoll_fd, &sources->listener);
+	error = listener_create(PROTOCOL_WIRE, sources->family, sources->epoll_fd,
+				&sources->listener);
 	if (error && !sources->ring)
 		return error_advise(error, "Allow System V shared memory or Unix sockets.");
 	error_destroy(error);
 	return NULL;
 }
 
-static struct error *start_proc(struct sources *sources, const struct family *family, int wanted)
+static struct error *start_proc(struct sources *sources, int wanted)
 {
 	struct scan_handlers handlers = { sources, add_sighting, add_thread_sighting };
 	struct error *error = procfs_check_is_ours();
@@ -198,7 +199,7 @@ static struct error *start_proc(struct sources *sources, const struct family *fa
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
 		return error_advise(error_from_errno(errno, "cannot become a subreaper"),
 				    "Allow prctl in this process's seccomp profile.");
-	sources->scanner = scanner_create(family, wanted & CAPTURE_PERF, handlers);
+	sources->scanner = scanner_create(sources->family, wanted & CAPTURE_PERF, handlers);
 	return NULL;
 }
 
@@ -212,13 +213,15 @@ static void note_outcome(struct sources *sources, enum capture_source source, st
 void sources_init(struct sources *sources, int wanted, const struct family *family,
 		  const struct user *user)
 {
-	*sources = (struct sources){ .epoll_fd = epoll_create1(EPOLL_CLOEXEC), .user = user };
+	*sources = (struct sources){ .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+				     .family = family,
+				     .user = user };
 	sources->span_failure =
 		listener_create(PROTOCOL_SPANS, family, sources->epoll_fd, &sources->span_listener);
 	if (wanted & CAPTURE_PROBE)
-		note_outcome(sources, CAPTURE_PROBE, start_probe(sources, family));
+		note_outcome(sources, CAPTURE_PROBE, start_probe(sources));
 	if (wanted & CAPTURE_PROC)
-		note_outcome(sources, CAPTURE_PROC, start_proc(sources, family, wanted));
+		note_outcome(sources, CAPTURE_PROC, start_proc(sources, wanted));
 }
 
 void sources_deinit(struct sources *sources)
@@ -280,6 +283,7 @@ void sources_start_sampling(struct sources *sources, int64_t sample_rate)
 		.rate = sample_rate,
 		.session = sources->perf,
 		.adopts = sources->joins_late,
+		.family = sources->family,
 		.epoll_fd = sources->epoll_fd,
 		.handle_errand = add_errand,
 		.handle_task_record = add_perf_record,

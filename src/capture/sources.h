@@ -18,6 +18,7 @@ struct sources {
 	struct error *failures[CAPTURE_SOURCE_COUNT];
 	int epoll_fd; /* wakes when a source needs draining before the next tick */
 	struct reorder queue;
+	const struct family *family;
 	const struct user *user;
 	bool joins_late;	   /* the job was running before we came */
 	int64_t unsampled_threads; /* of such a job, that perf did not get hold of */

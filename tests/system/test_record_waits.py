@@ -80,6 +80,7 @@ def test_threads_that_are_born_while_it_joins_are_sampled(bpf):
     bpf.wait_for_file("ready")
     report = follow(bpf, "-p", str(job.pid), "-d", "500ms", "-F", "999")
     assert report["profile"]["samples"] > report["job"]["cpu_ns"] / MS / 4 > 0
+    assert ";leg" in bpf.call("longpole", "export", "--format", "folded").stdout
 
 
 def test_a_thread_stands_for_its_process_though_the_first_has_ended(bpf):
