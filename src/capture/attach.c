@@ -31,6 +31,7 @@ struct attachment {
 	struct writer *writer;
 	struct error *write_failure;
 	int64_t skipped_count;
+	bool may_miss_threads;
 
 	int64_t origin_ns;
 	int64_t now_ns; /* all before this has been written */
@@ -159,6 +160,9 @@ struct error *attachment_create(const struct attach_scope *scope, int64_t sample
 		error_destroy(error);
 		return NULL;
 	}
+	/* There is no telling whether perf had reached a new thread's creator. */
+	attachment->may_miss_threads =
+		attachment->session && attach_targets_have_grown(&targets, scope);
 	attachment->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = attachment->session,
@@ -207,6 +211,9 @@ void attachment_begin(struct attachment *attachment, struct writer *writer, int6
 	event_queue_add_gap(&attachment->events, 0, "targets_unsampled", attachment->skipped_count,
 			    "the stacks of targets for which there were too few descriptors. Raise "
 			    "`ulimit -n`.");
+	event_queue_add_gap(&attachment->events, 0, "threads_missed", attachment->may_miss_threads,
+			    "perhaps the stacks of threads that began while we attached, and of "
+			    "their descendants. `record --waits` catches up with them.");
 	if (attachment->session) {
 		rings_watch(&attachment->session->tasks, attachment->epoll_fd, SAMPLING_WAKE_TAG);
 		rings_enable(&attachment->session->samples, true);

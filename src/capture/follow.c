@@ -175,7 +175,7 @@ struct error *follow_record(const struct attach_options *options, struct destina
 	family_init(&family);
 	sources_init(&feed.sources, 0, &family, NULL);
 	struct error *error =
-		procfs_check_is_ours() ?: attach_list_processes(&options->scope, &pids);
+		procfs_check_is_ours() ?: attach_scope_list_processes(&options->scope, &pids);
 
 	error = error ?: record(&feed, options, &pids, &family, destination);
 	sources_deinit(&feed.sources);

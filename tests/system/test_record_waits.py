@@ -83,6 +83,16 @@ def test_threads_that_are_born_while_it_joins_are_sampled(bpf):
     assert ";leg" in bpf.call("longpole", "export", "--format", "folded").stdout
 
 
+def test_without_waits_it_says_that_it_may_have_missed_them(sampler):
+    job = sampler.start(PYTHON, "-c", RELAY.replace("0.004", "0"))
+    sampler.wait_for_file("ready")
+
+    def says_so():
+        sampler.call("longpole", "record", "-q", "-p", str(job.pid), "-d", "10ms")
+        return "threads_missed" in sampler.report().kinds("gaps")
+    wait_until(says_so)
+
+
 def test_a_thread_stands_for_its_process_though_the_first_has_ended(bpf):
     job = bpf.start(PYTHON, "-c", WITHOUT_FIRST_THREAD)
     wait_until(lambda: state_of(job.pid) == "Z")
