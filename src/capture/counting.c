@@ -2,11 +2,10 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/signalfd.h>
 
 #include "base/file.h"
 #include "capture/endings.h"
-#include "counters/counts.h"
+#include "counters/failure.h"
 #include "perf/count_events.h"
 
 static struct error *start_sampler(const struct longpole_request *request,
@@ -127,10 +126,7 @@ static struct error *count_beside_command(struct counting *counting)
 
 static struct error *count_until_signal(struct counting *counting)
 {
-	sigset_t set;
-
-	endings_block(&set);
-	AUTO_CLOSE int signal_fd = signalfd(-1, &set, SFD_CLOEXEC);
+	AUTO_CLOSE int signal_fd = endings_listen();
 
 	return signal_fd < 0 ? error_from_errno(errno, "cannot create a signalfd")
 			     : count(counting, NULL, signal_fd);

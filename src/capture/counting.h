@@ -11,8 +11,7 @@ struct counting {
 
 	/* Called once all is set up, before the command starts. An error stops everything. */
 	struct error *(*started)(void *context);
-	/* Takes over `counts`. After an error there are no more results, but the command goes on.
-	 */
+	/* Takes over `counts`. An error ends the results, but not the command. */
 	struct error *(*result)(void *context, struct longpole_counts *counts);
 	void *context;
 

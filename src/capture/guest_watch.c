@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "capture/endings.h"
 #include "capture/guest_threads.h"
+#include "capture/machine.h"
 #include "model/event_queue.h"
 #include "perf/session.h"
 
@@ -164,18 +165,18 @@ static void finish(struct watch *watch)
 {
 	take_readings(watch);
 	int64_t end_ns = watch->threads.read_ns;
-	struct event end = event_of(EVENT_JOB_END, end_ns - watch->threads.origin_ns, TRACK_JOB);
+	int64_t time = end_ns - watch->threads.origin_ns;
 
 	drain(watch);
 	guest_threads_write(&watch->threads, watch->writer, end_ns);
-	event_queue_add_gap(&watch->gaps, end.time, "perf_lost", rings_lost(&watch->rings),
+	event_queue_add_gap(&watch->gaps, time, "perf_lost", rings_lost(&watch->rings),
 			    "switches that came faster than they could be read");
-	event_queue_add_gap(&watch->gaps, end.time, "guests_ended",
+	event_queue_add_gap(&watch->gaps, time, "guests_ended",
 			    (int64_t)(watch->threads.guests->count - watch->alive),
 			    "the last moments of guests that ended meanwhile");
 	writer_add_batch(watch->writer, event_queue_take(&watch->gaps));
-	end.job_end.recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	end.job_end.recorder_peak_rss_bytes = procfs_peak_rss(getpid());
+	struct event end = machine_end_event(time);
+
 	writer_add(watch->writer, &end);
 }
 

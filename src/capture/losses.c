@@ -120,32 +120,30 @@ static void report_growth(struct tracker *tracker, int64_t *reported, int64_t co
 static void report_hidden(struct losses *losses, struct tracker *tracker)
 {
 	static const struct {
-		const char *kind, *message;
+		const char *kind, *programs;
 	} gaps[WIRE_SIGHT_END] = {
-		[WIRE_HIDDEN_STATIC] = { "hidden_static",
-					 "the inside of static programs, which load no probe" },
-		[WIRE_HIDDEN_SETUID] = { "hidden_setuid",
-					 "the inside of setuid programs such as sudo" },
+		[WIRE_HIDDEN_STATIC] = { "hidden_static", "static programs, which load no probe" },
+		[WIRE_HIDDEN_SETUID] = { "hidden_setuid", "setuid programs such as sudo" },
 		[WIRE_HIDDEN_ENVIRONMENT] = { "hidden_environment",
-					      "the inside of programs started with "
-					      "a cleared environment" },
-		[WIRE_HIDDEN_FOREIGN] = { "hidden_foreign", "the inside of 32-bit programs, and "
-							    "those for another CPU" },
+					      "programs started with a cleared environment" },
+		[WIRE_HIDDEN_FOREIGN] = { "hidden_foreign",
+					  "32-bit programs, and those for another CPU" },
 		[WIRE_HIDDEN_UNREACHABLE] = { "hidden_unreachable",
-					      "the inside of programs that cannot read the probe, "
-					      "after a "
-					      "chroot or a change of user" },
+					      "programs that cannot read the probe, after a chroot "
+					      "or a change of user" },
 		[WIRE_HIDDEN_SANITIZER] = { "hidden_sanitizer",
-					    "the inside of ASan programs that set "
-					    "their own default options" },
-		[WIRE_HIDDEN_SANDBOX] = { "hidden_sandbox",
-					  "the inside of programs that entered a sandbox" },
+					    "ASan programs that set their own default options" },
+		[WIRE_HIDDEN_SANDBOX] = { "hidden_sandbox", "programs that entered a sandbox" },
 	};
 
-	for (int sight = 0; sight < WIRE_SIGHT_END; sight++)
-		if (gaps[sight].kind)
-			report_growth(tracker, &losses->hidden[sight], tracker->hidden[sight],
-				      gaps[sight].kind, gaps[sight].message);
+	for (int sight = 0; sight < WIRE_SIGHT_END; sight++) {
+		if (!gaps[sight].kind)
+			continue;
+		AUTO_FREE char *message = xasprintf("the inside of %s", gaps[sight].programs);
+
+		report_growth(tracker, &losses->hidden[sight], tracker->hidden[sight],
+			      gaps[sight].kind, message);
+	}
 }
 
 static void report_spans(struct losses *losses, struct tracker *tracker)

@@ -7,20 +7,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/observation.h"
 #include "capture/tracer.h"
-
-enum observation {
-	SAW_MESSAGE,
-	SAW_FORK_BEGIN,
-	SAW_PERF_RECORD,
-	SAW_PROCESS,
-	SAW_THREAD,
-	SAW_REAPED,
-	SAW_SPAN,
-	SAW_ERRAND,
-	SAW_KERNEL_RECORD,
-	SAW_TRACE_NOTE,
-};
 
 #define BYTES_AT(pointer) ((struct bytes){ (const char *)(pointer), sizeof(*(pointer)) })
 #define NO_BYTES ((struct bytes){ 0 })
@@ -53,7 +41,7 @@ static void add_perf_record(void *context, const struct perf_record *record, str
 /* Without perf's samples there are no mappings either, to unwind a stack by. */
 static bool takes_wait_stacks(const struct sources *sources)
 {
-	return sources->sampling && sources->perf && sources->perf->samples.all.count;
+	return sources->sampling && perf_session_has_samples(sources->perf);
 }
 
 static void add_kernel_record(void *context, struct bytes record)
@@ -342,86 +330,4 @@ void sources_scan(struct sources *sources)
 {
 	if (sources->scanner)
 		scanner_scan(sources->scanner);
-}
-
-struct release {
-	struct sources *sources;
-	struct tracker *tracker;
-};
-
-static void submit(const struct release *release, struct errand errand)
-{
-	const struct tracker *tracker = release->tracker;
-
-	if (errand.sample) {
-		const struct tracked *process = tracker_recall(tracker, errand.record.pid);
-		const struct tracked *thread =
-			tracker_recall(tracker, errand.record.tid) ?: process;
-
-		errand.track = thread ? thread->track : TRACK_JOB;
-		/* It may have moved on while its stack was being read. */
-		if (errand.is_wait && thread &&
-		    (!thread->wait.is_on || tracker->now_ns - thread->wait.since_ns < LONG_WAIT))
-			errand.track = TRACK_JOB;
-		errand.sample->taken.is_private =
-			!process || process->is_secret || tracker->argv_policy == ARGV_NONE;
-	}
-	sampling_submit(release->sources->sampling, &errand);
-}
-
-static void track(void *context, int64_t time_ns, uint32_t tag, struct bytes record)
-{
-	const struct release *release = context;
-	struct tracker *tracker = release->tracker;
-	const void *head = record.data;
-	const struct reaped *reaped = head;
-
-	tracker_advance(tracker, time_ns);
-	switch ((enum observation)tag) {
-	case SAW_MESSAGE:
-		track_message(tracker, head, text_after(record, sizeof(struct wire_message)));
-		break;
-	case SAW_FORK_BEGIN:
-		track_fork_begin(tracker, head);
-		break;
-	case SAW_PERF_RECORD:
-		track_perf_record(tracker, head);
-		break;
-	case SAW_PROCESS:
-		track_sighting(tracker, head, text_after(record, sizeof(struct sighting)));
-		break;
-	case SAW_THREAD:
-		track_thread_sighting(tracker, head);
-		break;
-	case SAW_REAPED:
-		track_own_reap(tracker, reaped->pid, reaped->status, reaped->total,
-			       reaped->max_rss_bytes);
-		break;
-	case SAW_SPAN:
-		track_span_message(tracker, head, text_after(record, sizeof(struct span_message)));
-		break;
-	case SAW_KERNEL_RECORD:
-		track_kernel_record(tracker, record);
-		break;
-	case SAW_TRACE_NOTE:
-		track_trace_note(tracker, head, text_after(record, sizeof(struct trace_note)));
-		break;
-	case SAW_ERRAND:
-		submit(release, *(const struct errand *)head);
-		break;
-	}
-}
-
-void sources_release(struct sources *sources, int64_t until_ns, struct tracker *tracker)
-{
-	/* A loss has no known time, so it casts doubt on all that is still to be tracked. */
-	if (sources->span_listener)
-		tracker->unread_span_messages = add_known(
-			sources->bad_span_lines, listener_malformed(sources->span_listener));
-	tracker->secrecy.is_behind = sources->spans_are_behind;
-	reorder_release(&sources->queue, until_ns, track, &(struct release){ sources, tracker });
-	tracker_advance(tracker, until_ns);
-	if (sources->sampling)
-		sampling_write(sources->sampling, tracker->writer, tracker->now_ns,
-			       tracker->origin_ns, until_ns == INT64_MAX);
 }

@@ -63,8 +63,7 @@ void sources_start_sampling(struct sources *sources, int64_t sample_rate);
 /* NULL unless one of the `needed` sources has failed to start. */
 MUST_USE struct error *sources_explain_failure(const struct sources *sources, int needed);
 
-/* These fill the queue: when `epoll_fd` wakes only for samples, when it wakes at all, and each
- * tick. */
+/* These fill the queue: at a wake for samples alone, at any wake of `epoll_fd`, and each tick. */
 void sources_drain_samples(struct sources *sources);
 void sources_drain_urgent(struct sources *sources);
 void sources_drain(struct sources *sources, bool is_last);

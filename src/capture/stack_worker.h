@@ -1,5 +1,4 @@
-/* Runs the profiler on a thread of its own, so that reading a large binary never holds up the
- * rings. */
+/* Runs the profiler on a thread of its own, so that reading a binary never holds up the rings. */
 #pragma once
 
 #include "perf/profiler.h"

@@ -106,8 +106,7 @@ static int add_matches(const struct search *search, const char *pattern)
 		return ENOENT;
 	if (!access(path, F_OK))
 		return add(search, path);
-	/* systemd puts backslashes in names. With its last slash, the pattern matches only folders.
-	 */
+	/* systemd puts backslashes in names. The last slash makes it match only folders. */
 	int result = glob(path, GLOB_NOESCAPE, NULL, &matches);
 
 	result = result == GLOB_NOSPACE ? ENOMEM : result ? ENOENT : 0;

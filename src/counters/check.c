@@ -9,12 +9,13 @@ static int try_events(const char *events, struct longpole_counts *counts,
 		      struct longpole_error *error)
 {
 	struct setting setting = { 0 };
-	struct target self = { &setting, TARGET_CHILD,
-			       .exit_fd = -1 }; /* its accounts are known, as 0 */
+	/* Its accounts are known, as 0. */
+	struct target self = { &setting, TARGET_CHILD, .exit_fd = -1 };
 	int result = event_list_init(&setting.events, events, PMU_DEVICES, error);
 
 	if (!result && counts) {
-		result = meters_init(&self.meters, &setting.events)
+		result = meters_init(&self.meters, &setting.events);
+		result = result
 				 ?: meters_open_at(
 					    &self.meters,
 					    (struct site){ .cpu = -1, .waits_for_exec = true });
@@ -82,7 +83,9 @@ int longpole_check_support(struct longpole_error *error)
 	struct meters meters = { 0 };
 	int result = event_list_init(&events, "task-clock:u", PMU_DEVICES, error);
 
-	result = result ?: meters_init(&meters, &events) ?: meters_open_at(&meters, (struct site){ .cpu = -1 }) ?: meters.items->refusal;
+	result = result ?: meters_init(&meters, &events);
+	result = result ?: meters_open_at(&meters, (struct site){ .cpu = -1 });
+	result = result ?: meters.items->refusal;
 	meters_deinit(&meters);
 	event_list_deinit(&events);
 	if (result == ENOMEM)

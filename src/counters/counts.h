@@ -1,12 +1,12 @@
 /*
- * Builds the library's results and errors. Everything in this folder is in the public library, so
+ * Builds the library's results. Everything in this folder is in the public library, so
  * it must not abort: of `base` it may use only bytes.h, and the inline functions of core.h,
  * cursor.h and units.h.
  */
 #pragma once
 
 #include "base/bytes.h"
-#include "longpole/longpole.h"
+#include "counters/failure.h"
 
 /* Not counted, and with nothing known. */
 #define COUNT_UNKNOWN                                            \
@@ -32,16 +32,6 @@ MUST_USE int counts_note(struct longpole_counts *counts, const char *kind, const
 	PRINTF_LIKE(3, 4);
 /* Does that if there is one of this kind, and says whether there was. */
 bool counts_repeat_note(struct longpole_counts *counts, const char *kind);
-
-#define DESCRIPTOR_ADVICE "Raise the limit with `ulimit -n`."
-
-/* These return `errnum`. `error` may be NULL. fail() leaves no remedy. */
-int fail(struct longpole_error *error, int errnum, const char *format, ...) PRINTF_LIKE(3, 4);
-int advise(struct longpole_error *error, int errnum, const char *format, ...) PRINTF_LIKE(3, 4);
-/* The message is followed by the text of `errnum`. */
-int fail_from_errno(struct longpole_error *error, int errnum, const char *format, ...)
-	PRINTF_LIKE(3, 4);
-int fail_for_memory(struct longpole_error *error);
 
 /* Makes room for one more item in an array of `count`. False if memory has run out. */
 MUST_USE bool grow(void *pointer_to_items, size_t count, size_t item_size);

@@ -67,24 +67,3 @@ bool take_range(struct bytes *list, int64_t *first, int64_t *last)
 	*last = range.size ? text_to_number(range) : *first;
 	return is_known(*first) && *last >= *first;
 }
-
-struct cpu_set cpu_set_from(struct bytes list)
-{
-	struct cpu_set set = { 0 };
-
-	for (int64_t first, last; take_range(&list, &first, &last);)
-		for (int64_t cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
-			set.words[cpu / 64] |= UINT64_C(1) << cpu % 64;
-	return set;
-}
-
-int cpu_set_next(const struct cpu_set *set, int cpu)
-{
-	for (; cpu < MOST_CPUS; cpu = (cpu / 64 + 1) * 64) {
-		uint64_t rest = set->words[cpu / 64] >> cpu % 64;
-
-		if (rest)
-			return cpu + __builtin_ctzll(rest);
-	}
-	return -1;
-}

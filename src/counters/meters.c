@@ -96,8 +96,7 @@ static bool covers(const struct pmu *pmu, struct site site)
 	return !pmu || !pmu->has_cpus || site.cpu < 0 || cpu_set_has(&pmu->cpus, site.cpu);
 }
 
-/* Opens the events from `first` up to `end` as a group, on one kind of core or, with NULL, on any.
- */
+/* Opens the events from `first` up to `end` as a group. A NULL `core_type` is any core. */
 static int open_group(struct meters *meters, size_t first, size_t end, const struct pmu *core_type,
 		      struct site site)
 {

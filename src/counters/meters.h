@@ -1,5 +1,4 @@
-/* The perf counters of one target: a descriptor for each event at each site, which is a thread or a
- * CPU. */
+/* The perf counters of one target: a descriptor for each event at each site, a thread or a CPU. */
 #pragma once
 
 #include "counters/events.h"

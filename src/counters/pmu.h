@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "counters/counts.h"
+#include "counters/cpu_set.h"
 #include "counters/kernel_files.h"
 
 #define PMU_DEVICES "/sys/bus/event_source/devices"

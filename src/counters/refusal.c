@@ -31,8 +31,7 @@ int refusal_explain(int errnum, enum reach reach, struct longpole_error *error)
 	} else if (errnum == ENOENT && reach == REACH_CPUS) {
 		cause = "the cgroup has no perf_event controller";
 		remedy = "On cgroup v2 it appears once any other is enabled: write +pids to the "
-			 "root's "
-			 "cgroup.subtree_control.";
+			 "root's cgroup.subtree_control.";
 	} else if (errnum == EMFILE || errnum == ENFILE) {
 		cause = "it needs a descriptor for each CPU";
 		remedy = DESCRIPTOR_ADVICE;

@@ -14,8 +14,7 @@
 #include "counters/targets.h"
 
 #define NEVER INT64_MAX
-/* Targets that need watching are read this often, or less if there are so many that it would cost.
- */
+/* Targets that need watching are read this often, or less often if there are many. */
 #define WATCH_INTERVAL (100 * MILLISECOND)
 #define WATCH_TIME_EACH (10 * MILLISECOND)
 

@@ -25,7 +25,7 @@ struct target {
 	struct cgroup *cgroup;
 	int exit_fd;   /* readable once the process has exited; -1 if there is none */
 	int cgroup_fd; /* only while it is being opened */
-	int failure; /* to open it: an errno value, which is ESRCH or ENOENT if it does not exist */
+	int failure;   /* an errno value from opening it; ESRCH or ENOENT if it does not exist */
 
 	struct meters meters;
 	bool may_miss_threads;
@@ -65,9 +65,9 @@ void target_set_reaped(struct target *target, const struct rusage *usage);
  */
 bool target_needs_watching(const struct target *target, bool has_early_results);
 
-/* These add to `counts`, and return 0 or ENOMEM: why events are not counted as asked; and the
- * interval. */
+/* These two add to `counts`, and return 0 or ENOMEM. First, why events are not counted as asked. */
 MUST_USE int target_explain(const struct target *target, struct longpole_counts *counts);
+/* The counts of the interval. */
 MUST_USE int target_report(const struct target *target, int64_t origin_ns,
 			   struct longpole_counts *counts);
 /* How an event is counted, with no value or times. */

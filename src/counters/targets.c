@@ -72,30 +72,29 @@ static int list(struct targets *targets, const struct longpole_request *request,
 	return list_processes(targets, request, error);
 }
 
+static int64_t sites_of(const struct target *target)
+{
+	if (!target->pid)
+		return cpu_set_count(&target->setting->online);
+	return 1 + max64(kernel_file_value("Threads", "/proc/%d/status", target->pid), 1);
+}
+
 static int fail_for_descriptors(const struct targets *targets, int errnum,
 				struct longpole_error *error)
 {
-	const struct target *first = targets->items;
 	int64_t sites = 0;
 	struct rlimit limit;
 
-	for (size_t i = 0; i < ARRAY_SIZE(targets->setting.online.words); i++)
-		sites += __builtin_popcountll(targets->setting.online.words[i]);
-	sites *= (int64_t)targets->count;
-	if (first->pid) {
-		sites = 0;
-		for (size_t i = 0; i < targets->count; i++)
-			sites += 1 + max64(kernel_file_value("Threads", "/proc/%d/status",
-							     first[i].pid),
-					   1);
-	}
+	for (size_t i = 0; i < targets->count; i++)
+		sites += sites_of(&targets->items[i]);
 	long long needed = sites * (int64_t)targets->setting.events.count + 64;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	fail(error, errnum,
 	     "too few descriptors: each event needs one for each %s, about %lld in all, and the "
 	     "limit is %llu",
-	     first->pid ? "thread" : "target and CPU", needed, (unsigned long long)limit.rlim_cur);
+	     targets->items->pid ? "thread" : "target and CPU", needed,
+	     (unsigned long long)limit.rlim_cur);
 	return advise(error, errnum,
 		      "Run `ulimit -n %lld`, as root if need be, or count fewer events or targets.",
 		      needed);
@@ -189,7 +188,10 @@ int targets_init(struct targets *targets, const struct longpole_request *request
 					       "cannot read /sys/devices/system/cpu/online");
 		targets->setting.online = cpu_set_from(online);
 	}
-	return event_list_init(&targets->setting.events, request->events, PMU_DEVICES, error) ?: list(targets, request, notes, error) ?: open_all(targets, request->options & LONGPOLE_SKIP_TARGETS, notes, error);
+	int result = event_list_init(&targets->setting.events, request->events, PMU_DEVICES, error);
+
+	result = result ?: list(targets, request, notes, error);
+	return result ?: open_all(targets, request->options & LONGPOLE_SKIP_TARGETS, notes, error);
 }
 
 void targets_deinit(struct targets *targets)

@@ -201,8 +201,7 @@ static size_t push_callchain(struct profiler *profiler, struct resident *process
 			is_return = false;
 			continue;
 		}
-		/* A call may be the last instruction of its function, so look just before its
-		 * return. */
+		/* A call may end its function, so look just before its return. */
 		if (context == (uint64_t)PERF_CONTEXT_KERNEL) {
 			push_kernel(profiler, word - is_return);
 			first_user = profiler->frames.count;

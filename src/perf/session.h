@@ -9,8 +9,7 @@
 
 struct perf_plan {
 	struct perf_targets targets;
-	/* It begins at the next exec, and switches are wanted. Otherwise the caller enables the
-	 * samples. */
+	/* It begins at the next exec, with switches. Otherwise the caller enables the samples. */
 	bool is_job;
 	int64_t rate;	     /* of samples, in Hz; or 0 */
 	bool omits_switches; /* as another source has them */
@@ -31,6 +30,12 @@ struct perf_session {
 MUST_USE struct error *perf_session_create(const struct perf_plan *plan,
 					   struct perf_session **result);
 void perf_session_destroy(struct perf_session *session);
+
+/* `session` may be NULL. */
+static inline bool perf_session_has_samples(const struct perf_session *session)
+{
+	return session && session->samples.all.count;
+}
 
 /* One more target, before the samples are enabled. False if it is refused. */
 bool perf_session_add_thread(struct perf_session *session, pid_t tid);
