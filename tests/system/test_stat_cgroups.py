@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import shutil
 import time
 
@@ -210,3 +211,19 @@ def test_many_cgroups_are_counted_on_every_cpu_and_affinity_is_kept(root, cgroup
     assert rows["19", "page_faults"]["value"] == pytest.approx(100 * PAGES_IN_A_MIB, rel=0.03)
     assert (root.directory / "masks").read_text() == 2 * root.call(
         *prefix, "grep", "Cpus_allowed:", "/proc/self/status").stdout
+
+
+def test_cgroups_that_go_while_it_opens_them_are_not_blamed_on_the_machine(root, cgroup):
+    for number in range(100):
+        (cgroup / str(number)).mkdir()
+    stat = root.start("longpole", "stat", "--json", "-e", "faults", "-G", f"{cgroup.name}/*",
+                      "-d", "100ms")
+    while stat.poll() is None and len(os.listdir(f"/proc/{stat.pid}/fd")) < 110:
+        pass
+    stat.send_signal(signal.SIGSTOP)
+    for number in range(50, 100):
+        (cgroup / str(number)).rmdir()
+    stat.send_signal(signal.SIGCONT)
+    report = Report(json.loads(stat.communicate()[0]))
+    assert set(report.kinds("gaps")) <= {"targets_missing", "target_ended"}
+    assert ("0", "page_faults") in rows_of(report)
