@@ -82,8 +82,7 @@ static uint64_t mount_of(int directory, const char *path)
 		       : (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor;
 }
 
-/* An open file would make the job's umount fail, or on NFS its rmdir. These mounts are busy anyway.
- */
+/* An open file would fail the job's umount, or on NFS its rmdir. These mounts are busy anyway. */
 static bool is_harmless_to_hold(struct mapped_files *files, int fd)
 {
 	static const char *const steady[STEADY_MOUNTS] = { "/", "/usr", "." };

@@ -11,8 +11,7 @@ struct preload {
 	const struct user *user; /* whom the job runs as */
 };
 
-/* Finds the probe beside this program, and checks that it loads. Call preload_deinit() either way.
- */
+/* Finds the probe beside this program, and checks that it loads. Deinit it either way. */
 MUST_USE struct error *preload_init(struct preload *preload, const struct user *user);
 void preload_deinit(struct preload *preload);
 

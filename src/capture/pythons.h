@@ -18,8 +18,7 @@ void pythons_destroy(struct pythons *pythons);
  * is looked at only when its stack is first wanted.
  */
 void pythons_note_program(struct pythons *pythons, pid_t pid);
-/* As above, for a caller that reports each exec with pythons_forget(): a known interpreter stays.
- */
+/* As above, but a known interpreter stays: the caller reports each exec with pythons_forget(). */
 void pythons_note_mapping(struct pythons *pythons, pid_t pid);
 /* A child runs what its parent did. */
 void pythons_note_fork(struct pythons *pythons, pid_t parent, pid_t child);

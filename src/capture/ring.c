@@ -8,8 +8,7 @@
 #include "base/units.h"
 #include "base/vector.h"
 
-/* Counted in drains, not in time, so that it does not run out while job and recorder are stopped.
- */
+/* In drains, not in time, so that it does not run out while job and recorder are stopped. */
 #define HOLE_PATIENCE 40
 #define RELEASE_STEP ((uint64_t)(128 * KIB))
 

@@ -1,5 +1,4 @@
-/* Looks at the job's live processes in /proc. One that used no CPU since last time costs one call.
- */
+/* Looks at the job's live processes in /proc. One that has since been idle costs one call. */
 #pragma once
 
 #include "capture/blocked.h"

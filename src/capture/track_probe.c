@@ -52,8 +52,7 @@ static struct tracked *find_sender(struct tracker *tracker, const struct wire_me
 	struct tracked *process = tracker_find_process(tracker, message->pid);
 	struct tracked *parent;
 
-	/* After an exit, a start means that the pid has been reused, unless perf's exit was false.
-	 */
+	/* A start after an exit means that the pid was reused, unless perf's exit was false. */
 	if (process && (message->kind != WIRE_START || !process->has_exited ||
 			process->exec_phase == EXEC_LACKS_ARGV))
 		return process;

@@ -181,8 +181,7 @@ struct tracked *tracker_find(const struct tracker *tracker, pid_t tid);
 struct tracked *tracker_find_process(const struct tracker *tracker, pid_t pid);
 
 struct tracked *tracker_parent_of(const struct tracker *tracker, const struct tracked *process);
-/* Starts tracking it if need be. NULL unless it is known to be part of the job, or its parent is.
- */
+/* Starts tracking it if need be. NULL unless it or its parent is known to be of the job. */
 struct tracked *tracker_find_speaker(struct tracker *tracker, struct sender sender);
 /* NULL for NO_SPAN. */
 struct tracked_span *tracker_span(const struct tracker *tracker, span_number number);

@@ -13,8 +13,7 @@ static bool pmu_read(const char *devices, struct bytes name, struct pmu *pmu, bo
 	struct bytes cpus = kernel_file_read(&file, "%s/%.*s/cpus", devices, BYTES(name));
 
 	*is_core = cpus.data;
-	/* One that is outside the cores names a CPU for each of its boxes, to be read just there.
-	 */
+	/* One outside the cores names a CPU for each of its boxes, to be read just there. */
 	if (!cpus.data)
 		cpus = kernel_file_read(&file, "%s/%.*s/cpumask", devices, BYTES(name));
 	*pmu = (struct pmu){ (uint32_t)type, cpus.data, cpu_set_from(cpus) };
