@@ -116,5 +116,3 @@ void ledger_deinit(struct ledger *ledger);
 
 void ledger_enter(struct ledger *ledger, enum side side, const char *path,
 		  const struct report *report);
-/* If every run is merged from windows, scales them all to the time that the shortest covers. */
-void ledger_level(struct ledger *ledger);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/diff_level.h"
 #include "cli/reading.h"
 
 struct request {

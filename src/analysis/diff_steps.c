@@ -1,0 +1,298 @@
+#include "analysis/diff_steps.h"
+
+#include "analysis/label.h"
+#include "base/text.h"
+
+/* The argv is steadied before it is labelled, since a label is cut short and loses folders. */
+static work_id command_for(struct clerk *clerk, const struct process *process)
+{
+	struct buffer *label = &clerk->label;
+
+	clerk->steady.size = label->size = 0;
+	name_append_steady(&clerk->steady, clerk_text(clerk, process->argv), &clerk->pids);
+	size_t program_size = label_append(label, buffer_bytes(&clerk->steady));
+
+	if (!program_size) {
+		label->size = 0;
+		name_append_steady(label, clerk_text(clerk, process->label), &clerk->pids);
+		program_size = label->size;
+	}
+	struct work_key key =
+		work_key_for(BOOK_COMMANDS, WORK_COMMAND, clerk_keep(clerk, buffer_bytes(label)));
+
+	return ledger_work_for(clerk->ledger, key,
+			       clerk_keep(clerk, (struct bytes){ label->data, program_size }));
+}
+
+static void name_commands(struct clerk *clerk)
+{
+	const struct tree *tree = &clerk->report->tree;
+
+	for (process_id id = 0; id < tree->processes.count; id++) {
+		const struct process *process = &tree->processes.items[id];
+
+		if (is_known(process->pid))
+			map_put(&clerk->pids.latest, (uint64_t)process->pid, id);
+		clerk->pids.time_ns = process->start_ns;
+		clerk->commands[id] = command_for(clerk, process);
+	}
+}
+
+/* What a slice was before we exported it; empty for any other. */
+static struct bytes exported_as(const struct span *span)
+{
+	struct bytes category = attribute_find(buffer_bytes(&span->attributes), "category");
+
+	return text_starts_with(category, "longpole.") ? text_after(category, strlen("longpole."))
+						       : bytes_of("");
+}
+
+bool report_is_export(const struct report *report)
+{
+	vector_for_each(span, &report->spans.all)
+		if (span->is_summary && text_equals(exported_as(span), "job"))
+			return true;
+	return false;
+}
+
+/* With the kind that it was recorded with. In a play, processes only repeat the tasks. */
+static struct span span_of(const struct clerk *clerk, span_id id)
+{
+	struct span span = report_span(clerk->report, id);
+
+	if (!clerk->run->is_export)
+		return span;
+	struct bytes kind = exported_as(&span);
+
+	if (text_is_one_of(kind, "user playbook play role item"))
+		span.kind = span_kind_named(kind);
+	span.is_summary |= text_equals(kind, "process") && clerk->report->groups.by[BY_TASK].count;
+	return span;
+}
+
+/* "item 2" means nothing without the name of its task. */
+static string_id span_name(struct clerk *clerk, const struct span *span, const struct span *task,
+			   enum span_text which)
+{
+	struct buffer *name = &clerk->steady;
+	string_id id = task ? NO_ID : map_get(&clerk->slice_names, span->texts[which]);
+
+	if (id != NO_ID)
+		return id;
+	name->size = 0;
+	clerk->pids.time_ns = span->start_ns;
+	if (task) {
+		name_append_steady(name, clerk_text(clerk, task->texts[TEXT_NAME]), &clerk->pids);
+		buffer_append_string(name, " > ");
+	}
+	name_append_steady(name, clerk_text(clerk, span->texts[which]), &clerk->pids);
+	id = clerk_keep(clerk, name->size ? buffer_bytes(name) : bytes_of("(unnamed)"));
+	/* A trace has millions of slices with few names, and no pids to make one differ. */
+	if (clerk->report->job.has_only_slices && !task)
+		map_put(&clerk->slice_names, span->texts[which], id);
+	return id;
+}
+
+static bool is_step(const struct span *span)
+{
+	return span->kind != SPAN_PLAYBOOK && span->kind != SPAN_PLAY && span->kind != SPAN_ROLE &&
+	       span->kind != SPAN_ITEM && !span->is_summary;
+}
+
+static span_id step_span_of(const struct clerk *clerk, span_id id)
+{
+	return id == NO_ID ? NO_ID : clerk->step_spans[id];
+}
+
+static void enter_part(struct clerk *clerk, span_id step_span, enum work_kind kind, string_id name,
+		       const int64_t values[MEASURE_COUNT])
+{
+	struct work_key key = work_key_for(BOOK_PARTS, kind, name);
+
+	key.step = clerk->steps[step_span];
+	ledger_add(clerk->ledger, ledger_work_for(clerk->ledger, key, name), values);
+}
+
+static void enter_span(struct clerk *clerk, span_id id)
+{
+	const struct span span = span_of(clerk, id);
+
+	clerk->step_spans[id] = is_step(&span) ? id : step_span_of(clerk, span.parent);
+	if (span.is_summary)
+		return;
+	const struct span *task =
+		span.kind == SPAN_ITEM ? spans_at(&clerk->report->spans, span.task) : NULL;
+	struct work_key key =
+		work_key_for(BOOK_SPANS, WORK_SPAN, span_name(clerk, &span, task, TEXT_NAME));
+	const int64_t *values =
+		VALUES(span_length_ns(&span), span.load.cpu_ns, span.load.process_count,
+		       span.load.critical_ns, 1, [MEASURE_UNQUEUED] = clerk->unqueued_ns[id]);
+
+	/* An imported task is a slice, and must match one that was recorded. */
+	key.span_kind = span.task == id ? SPAN_TASK : span.kind;
+	key.place = clerk_keep(clerk, clerk_text(clerk, span.texts[TEXT_HOST]));
+	ledger_add(clerk->ledger, ledger_work_for(clerk->ledger, key, key.name), values);
+	if (task)
+		enter_part(clerk, span.task, WORK_SPAN, span_name(clerk, &span, NULL, TEXT_NAME),
+			   values);
+	if (!is_step(&span))
+		return;
+	key.book = BOOK_STEPS;
+	clerk->steps[id] = ledger_work_for(clerk->ledger, key,
+					   span.texts[TEXT_TEMPLATE] == NO_ID
+						   ? key.name
+						   : span_name(clerk, &span, NULL, TEXT_TEMPLATE));
+}
+
+/* When a step was open inside another. */
+struct inner {
+	span_id outer;
+	int64_t start_ns, end_ns;
+};
+
+static int by_outer_and_start(const void *left, const void *right)
+{
+	const struct inner *a = left, *b = right;
+
+	return compare64(a->outer, b->outer) ?: compare64(a->start_ns, b->start_ns);
+}
+
+/* A step's own time is that in which no step inside it was open. */
+static void enter_own_times(struct clerk *clerk)
+{
+	const size_t count = report_span_count(clerk->report);
+	VECTOR(struct inner) inners = { 0 };
+	size_t next = 0;
+
+	for (span_id id = 0; id < count; id++) {
+		struct span span = span_of(clerk, id);
+		span_id outer = step_span_of(clerk, span.parent);
+
+		if (outer != NO_ID && is_step(&span))
+			vector_push(&inners, (struct inner){ outer, span.start_ns, span.end_ns });
+	}
+	vector_sort(&inners, by_outer_and_start);
+	for (span_id id = 0; id < count; id++) {
+		struct span span = span_of(clerk, id);
+		int64_t own_ns = 0, reached_ns = span.start_ns;
+
+		for (; next < inners.count && inners.items[next].outer == id; next++) {
+			const struct inner *inner = &inners.items[next];
+
+			own_ns += clamp64(inner->start_ns, reached_ns, span.end_ns) - reached_ns;
+			reached_ns = clamp64(inner->end_ns, reached_ns, span.end_ns);
+		}
+		if (is_step(&span))
+			ledger_add(clerk->ledger, clerk->steps[id],
+				   VALUES(own_ns + span.end_ns - reached_ns, UNKNOWN, 0, 0, 1));
+	}
+	vector_deinit(&inners);
+}
+
+/* To name what Ansible runs for every task as a cause would only repeat the task's name. */
+static bool is_machinery(const struct report *report, process_id id)
+{
+	enum part part = report->playbook.parts ? report->playbook.parts[id] : PART_COMMAND;
+
+	return part == PART_WORKER || part == PART_TRANSPORT || part == PART_INTERPRETER;
+}
+
+/* Enters what a process, which may be NO_ID, did while it was in a span, which may be too. */
+static void charge(struct clerk *clerk, process_id process, span_id span,
+		   const int64_t values[MEASURE_COUNT])
+{
+	struct ledger *ledger = clerk->ledger;
+	span_id step_span = step_span_of(clerk, span);
+
+	if (step_span != NO_ID)
+		ledger_add(ledger, clerk->steps[step_span],
+			   VALUES(0, values[MEASURE_CPU], values[MEASURE_PROCESSES],
+				  values[MEASURE_PATH],
+				  [MEASURE_UNQUEUED] = values[MEASURE_UNQUEUED]));
+	if (process == NO_ID || !clerk->run->sees[WORK_COMMAND])
+		return;
+	struct work command = ledger->works.items[clerk->commands[process]];
+
+	ledger_add(ledger, clerk->commands[process], values);
+	command.key.book = BOOK_STEPS;
+	if (step_span == NO_ID)
+		ledger_add(ledger, ledger_work_for(ledger, command.key, command.family), values);
+	else if (!is_machinery(clerk->report, process))
+		enter_part(clerk, step_span, WORK_COMMAND, command.key.name, values);
+}
+
+/* One that moved between spans has its time divided, and is counted in the last. */
+static void enter_process(struct clerk *clerk, process_id id)
+{
+	const struct report *report = clerk->report;
+	const struct process *process = &report->tree.processes.items[id];
+	int64_t end_ns = max64(min64(known_or(process->end_ns, INT64_MAX), report->job.wall_ns),
+			       process->start_ns);
+	int64_t left_ns = process->own.cpu_ns;
+
+	charge(clerk, id, process->span,
+	       VALUES(0, process->unattributed_cpu_ns ?: UNKNOWN, 1, 0, 1));
+	for (uint32_t at = process->latest_stint; at != NO_ID;) {
+		const struct stint *stint = &report->spans.stints.items[at];
+		int64_t from_ns = clamp64(stint->from_ns, process->start_ns, end_ns);
+		int64_t cpu_ns = is_known(left_ns)
+					 ? left_ns - clamp64(stint->cpu_before_ns, 0, left_ns)
+					 : UNKNOWN;
+
+		charge(clerk, id, stint->span, VALUES(end_ns - from_ns, cpu_ns));
+		left_ns -= known_or(cpu_ns, 0);
+		end_ns = from_ns;
+		at = stint->earlier;
+	}
+	charge(clerk, id, process->birth_span, VALUES(end_ns - process->start_ns, left_ns));
+}
+
+static int64_t unqueued_in(const struct segment *segment)
+{
+	return segment->state == STATE_RUNNABLE ? 0 : segment->end_ns - segment->start_ns;
+}
+
+static int64_t *sum_unqueued(const struct report *report)
+{
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
+	int64_t *sums = xcalloc(report_span_count(report), sizeof(*sums));
+
+	for (const struct segment *segment; (segment = spill_reader_next(&reader));)
+		if (segment->span != NO_ID)
+			sums[segment->span] += unqueued_in(segment);
+	for (size_t id = report->spans.all.count; id--;)
+		if (report->spans.all.items[id].parent != NO_ID)
+			sums[report->spans.all.items[id].parent] += sums[id];
+	return sums;
+}
+
+void clerk_enter_steps(struct clerk *clerk)
+{
+	const struct report *report = clerk->report;
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
+	AUTO_FREE work_id *commands = xcalloc(report->tree.processes.count, sizeof(*commands));
+	AUTO_FREE span_id *step_spans = xcalloc(report_span_count(report), sizeof(*step_spans));
+	AUTO_FREE work_id *steps = xcalloc(report_span_count(report), sizeof(*steps));
+	AUTO_FREE int64_t *unqueued_ns = sum_unqueued(report);
+
+	clerk->unqueued_ns = unqueued_ns;
+	clerk->commands = commands;
+	clerk->step_spans = step_spans;
+	clerk->steps = steps;
+	if (clerk->run->sees[WORK_COMMAND])
+		name_commands(clerk);
+	for (span_id id = 0; id < report_span_count(report); id++)
+		enter_span(clerk, id);
+	enter_own_times(clerk);
+	for (process_id id = 0; id < report->tree.processes.count && clerk->run->sees[WORK_COMMAND];
+	     id++)
+		enter_process(clerk, id);
+	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+		thread_id thread = segment->thread;
+
+		charge(clerk, thread == NO_ID ? NO_ID : report->tree.threads.items[thread].process,
+		       segment->span,
+		       VALUES(0, UNKNOWN, 0, segment->end_ns - segment->start_ns,
+			      [MEASURE_UNQUEUED] = unqueued_in(segment)));
+	}
+}
