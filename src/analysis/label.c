@@ -11,6 +11,8 @@
 #define INTERPRETERS SHELLS " python pypy perl ruby node nodejs php lua tclsh Rscript java dotnet"
 #define COMPILERS "cc gcc g++ c++ clang clang++ cc1 cc1plus cc1obj gfortran f rustc javac nvcc tcc"
 #define WRITERS_OF_OBJECTS "as ld ld.bfd ld.gold ld.lld mold collect lto1 nasm"
+#define MATCHERS "sed awk gawk mawk grep egrep expr"
+#define SCRIPT_RUNNERS "npm npm-cli.js pnpm pnpm.cjs yarn yarn.js bun uv poetry"
 #define SOURCE_EXTENSIONS "c cc cpp cxx c++ C m mm s S i ii f f90 rs java cu"
 
 /* Line breaks and runs of blanks become one space, and a long part is cut at a whole character. */
@@ -98,28 +100,165 @@ static struct bytes source_file(struct bytes arguments)
 	return word;
 }
 
-/* The one argument that best tells this run of a program from others. */
-static struct bytes telling_argument(struct bytes program, struct bytes arguments)
+/* What a compiler reads, or else what it or a linker writes. Empty for other programs. */
+static struct bytes thing_built(struct bytes program, struct bytes arguments)
 {
-	const char *valued_flags = "";
+	bool is_compiler = is_kind(program, COMPILERS);
 	struct bytes word = { 0 };
 
 	if (is_kind(program, "rustc"))
 		word = value_of(arguments, "--crate-name");
-	if (!word.size && is_kind(program, COMPILERS))
+	if (!word.size && is_compiler)
 		word = source_file(arguments);
-	if (!word.size && is_kind(program, COMPILERS " " WRITERS_OF_OBJECTS))
+	if (!word.size && (is_compiler || is_kind(program, WRITERS_OF_OBJECTS)))
 		word = value_of(arguments, "-o");
+	word = word.size ? shorten(word) : word;
+	/* Each of CMake's checks has a random name, and together they are one piece of work. */
+	return text_starts_with(word, "cmTC_") ? bytes_of("cmTC_*") : word;
+}
+
+static const char *valued_flags_of(struct bytes program)
+{
 	if (is_kind(program, "make gmake ninja"))
-		valued_flags = "-f -j -l -I";
-	else if (text_is_one_of(program, "ssh scp sftp"))
-		valued_flags = "-o -i -p -P -l -F -S -b";
-	else if (text_starts_with(program, "ansible"))
-		valued_flags = "-i -e -f -l -t -u -c -m -a";
-	else if (text_is_one_of(program, "git sudo"))
-		valued_flags = "-C -c -u";
-	word = word.size ? word : take_operand(&arguments, valued_flags);
-	return word.size ? shorten(word) : word;
+		return "-f -j -l -I";
+	if (is_kind(program, WRITERS_OF_OBJECTS))
+		return "-plugin -m -dynamic-linker";
+	if (text_is_one_of(program, "ssh scp sftp"))
+		return "-o -i -p -P -l -F -S -b";
+	if (text_starts_with(program, "ansible"))
+		return "-i -e -f -l -t -u -c -m -a";
+	if (text_is_one_of(program, "git sudo"))
+		return "-C -c -u";
+	return text_equals(program, "cmake") ? "-G -D" : "";
+}
+
+/* Options that say what kind of work a run does, so that their values mean little alone. */
+static const char *mode_flags_of(struct bytes program)
+{
+	if (text_equals(program, "cmake"))
+		return "--build --install --preset -S -B -E -P";
+	if (text_equals(program, "tsc"))
+		return "-p --project -b --build";
+	if (text_equals(program, "ninja"))
+		return "-t";
+	return text_is_one_of(program, MATCHERS) ? "-f" : "";
+}
+
+static bool append_mode(struct buffer *out, size_t start, struct bytes program,
+			struct bytes arguments)
+{
+	const char *flags = mode_flags_of(program);
+	bool is_libtool = text_equals(program, "libtool");
+	struct bytes word;
+
+	while ((*flags || is_libtool) && text_take_item(&arguments, &word)) {
+		if (is_libtool && text_starts_with(word, "--mode=")) {
+			append_part(out, start, text_after(word, strlen("--mode=")));
+			return true;
+		}
+		if (text_is_one_of(word, flags)) {
+			append_part(out, start, word);
+			append_part(out, start, shorten(take_operand(&arguments, "")));
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The argument or two that best tell this run of a program from others. */
+static void append_telling(struct buffer *out, size_t start, struct bytes program,
+			   struct bytes arguments)
+{
+	struct bytes word = thing_built(program, arguments);
+
+	if (word.size) {
+		append_part(out, start, word);
+		return;
+	}
+	if (append_mode(out, start, program, arguments))
+		return;
+	word = take_operand(&arguments, valued_flags_of(program));
+	/* The slashes of a pattern are not those of a path. */
+	append_part(out, start, text_is_one_of(program, MATCHERS) ? word : shorten(word));
+	if ((is_kind(program, "ar") && !text_contains(word, ".")) ||
+	    (text_is_one_of(word, "run run-script exec") &&
+	     text_is_one_of(program, SCRIPT_RUNNERS)))
+		append_part(out, start, shorten(take_operand(&arguments, "")));
+}
+
+static struct bytes take_shell_word(struct bytes *code)
+{
+	size_t size = 0;
+
+	while (code->size && isspace((unsigned char)code->data[0]))
+		*code = text_after(*code, 1);
+	while (size < code->size && !isspace((unsigned char)code->data[size]))
+		size++;
+	struct bytes word = { code->data, size };
+
+	*code = text_after(*code, size);
+	return word;
+}
+
+static bool is_before_command(struct bytes word)
+{
+	return text_is_one_of(word, "&& || |") || text_ends_with(word, ";") ||
+	       text_is_one_of(text_basename(word), "ccache sccache distcc");
+}
+
+/* Returns its name, which is empty if the code runs none. */
+static struct bytes take_up_to_compiler(struct bytes *code)
+{
+	struct bytes word;
+
+	for (bool is_command = true; (word = take_shell_word(code)).size;
+	     is_command = is_before_command(word))
+		if (is_command && is_kind(text_basename(word), COMPILERS))
+			return text_basename(word);
+	return word;
+}
+
+/* A rule of make or ninja starts with flags that all of them share, and names its file last. */
+static bool append_compilation(struct buffer *out, size_t start, struct bytes code)
+{
+	AUTO(buffer_deinit) struct buffer arguments = { 0 };
+	struct bytes program = take_up_to_compiler(&code), word;
+
+	while ((word = take_shell_word(&code)).size && !is_before_command(word)) {
+		buffer_append(&arguments, word.data, word.size);
+		buffer_append_byte(&arguments, '\0');
+	}
+	if (!arguments.size || !(word = thing_built(program, buffer_bytes(&arguments))).size)
+		return false;
+	append_part(out, start, program);
+	append_part(out, start, bytes_of("…"));
+	append_part(out, start, word);
+	return true;
+}
+
+/* Code that is too long to show whole loses the folders of its absolute paths before its end. */
+static void append_shell_code(struct buffer *out, size_t start, struct bytes code)
+{
+	AUTO(buffer_deinit) struct buffer brief = { 0 };
+	struct bytes word;
+
+	if (code.size <= LONGEST_PART) {
+		append_part(out, start, code);
+		return;
+	}
+	if (append_compilation(out, start, code))
+		return;
+	while (brief.size < LONGEST_PART && (word = take_shell_word(&code)).size) {
+		size_t quote_size = word.data[0] == '\'' || word.data[0] == '"';
+		struct bytes rest = text_after(word, quote_size);
+
+		if (text_starts_with(rest, "/") || text_starts_with(rest, "~"))
+			rest = shorten(rest);
+		buffer_append(&brief, word.data, quote_size);
+		buffer_append(&brief, rest.data, rest.size);
+		buffer_append_byte(&brief, ' ');
+	}
+	append_part(out, start, buffer_bytes(&brief));
 }
 
 /* Shells take their letters run together, as in -ec. */
@@ -143,25 +282,32 @@ static size_t append_interpreted(struct buffer *out, struct bytes program, struc
 	while (text_take_item(&arguments, &word) && text_starts_with(word, "-")) {
 		if (introduces_code(program, word)) {
 			append_part(out, start, word);
-			if (text_take_item(&arguments, &word))
+			if (!text_take_item(&arguments, &word))
+				return command_size;
+			if (is_kind(program, SHELLS))
+				append_shell_code(out, start, word);
+			else
 				append_part(out, start, word);
 			return command_size;
 		}
 		if (text_equals(word, "-m"))
 			append_part(out, start, word);
-		else if (text_is_one_of(word, "-W -X -o -cp -classpath"))
+		else if (text_is_one_of(word,
+					"-W -X -o -cp -classpath --require --import --loader") ||
+			 (text_equals(word, "-r") && is_kind(program, "node nodejs")))
 			text_take_item(&arguments, &word);
 		word.size = 0;
 	}
 	struct bytes script = text_basename(word);
 
 	/* A script that was run by its own name, through "#!", is known by that name. */
-	if (script.size && script.size < word.size && !extension_of(script).size)
+	if (script.size && script.size < word.size && !extension_of(script).size &&
+	    !text_ends_with(word, "/"))
 		out->size = start;
 	append_part(out, start, script);
 	command_size = out->size - start;
 	if (script.size)
-		append_part(out, start, telling_argument(script, arguments));
+		append_telling(out, start, script, arguments);
 	return command_size;
 }
 
@@ -179,6 +325,13 @@ size_t label_append(struct buffer *out, struct bytes argv)
 	append_part(out, start, program);
 	size_t command_size = out->size - start;
 
-	append_part(out, start, telling_argument(program, argv));
+	append_telling(out, start, program, argv);
 	return command_size;
+}
+
+bool label_is_of_shell(struct bytes argv)
+{
+	struct bytes program;
+
+	return text_take_item(&argv, &program) && is_kind(text_basename(program), SHELLS);
 }

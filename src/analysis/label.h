@@ -8,3 +8,5 @@
  * command: "cc1", but all of "python3 a.py", since an interpreter's script is the real program.
  */
 size_t label_append(struct buffer *out, struct bytes argv);
+/* Whether it is that of a shell, or of a script that one runs. */
+bool label_is_of_shell(struct bytes argv);

@@ -2,6 +2,8 @@
 
 #include "analysis/label.h"
 
+#define FLAGS " -std=c89 -pedantic -Wall -Wextra -Werror -Wstrict-prototypes -Wwrite-strings"
+
 static void labels_name_the_work(void **state)
 {
 	static const char *const cases[][3] = {
@@ -21,6 +23,35 @@ static void labels_name_the_work(void **state)
 		{ "/bin/sh|-ec|a\n  b", "sh -ec a b", "sh" },
 		{ "/bin/sh|./configure", "configure", "configure" },
 		{ "dotnet|bin/App.dll", "dotnet App.dll", "dotnet App.dll" },
+		{ "sed|-n|s/a/b/g|dir/file", "sed s/a/b/g", "sed" },
+		{ "mawk|-f|./tmp/subs.awk", "mawk -f subs.awk", "mawk" },
+		{ "cmake|-G|Ninja|-S|.|-B|b", "cmake -S .", "cmake" },
+		{ "cmake|-G|Ninja|..", "cmake ..", "cmake" },
+		{ "cmake|--build|out/b|-j2", "cmake --build b", "cmake" },
+		{ "cmake|--build", "cmake --build", "cmake" },
+		{ "ld|-o|cmTC_1c70d|src.c.o", "ld cmTC_*", "ld" },
+		{ "ld|-plugin|/lib/liblto_plugin.so|-m|elf_x86_64|a.o", "ld a.o", "ld" },
+		{ "ar|qc|lib/libz.a|a.o", "ar qc libz.a", "ar" },
+		{ "ar|-rc|libz.a|a.o", "ar libz.a", "ar" },
+		{ "bash|../libtool|--tag=CC|--mode=link|gcc|-o|a", "libtool link", "libtool" },
+		{ "node|/usr/bin/npm|run|-s|build", "npm run build", "npm" },
+		{ "node|/usr/bin/npm|install|left-pad", "npm install", "npm" },
+		{ "node|node_modules/.bin/tsc|-p|.", "tsc -p .", "tsc" },
+		{ "node|--test|test/", "node test", "node test" },
+		{ "node|-r|dotenv/config|app.js", "node app.js", "node app.js" },
+		{ "sh|-c|ccache /usr/bin/cc" FLAGS " -MT a.o -o a.o -c /src/a.c", "sh -c cc … a.c",
+		  "sh" },
+		{ "sh|-c|: && /usr/bin/c++" FLAGS " a.o -o bin/app && cat b.c", "sh -c c++ … app",
+		  "sh" },
+		{ "sh|-c|echo cc" FLAGS " a.c",
+		  "sh -c echo cc -std=c89 -pedantic -Wall -Wextra -Werror -Wstrict-prototypes "
+		  "-Wwrite-str",
+		  "sh" },
+		{ "sh|-c|/bin/sh -c '/usr/bin/python3 "
+		  "~u/.ansible/tmp/ansible-tmp-1700000000.25-21480-14627/"
+		  "AnsiballZ_file.py && sleep 0'",
+		  "sh -c sh -c 'python3 AnsiballZ_file.py && sleep 0'", "sh" },
+		{ "sh|-c", "sh -c", "sh" },
 		{ "sleep|3", "sleep 3", "sleep" },
 		{ "cat", "cat", "cat" },
 		{ "sh", "sh", "sh" },
