@@ -125,10 +125,12 @@ function stepsCard(model) {
     el("th", {}, el("span", { class: `key ${name}` }, STATE_WORDS[name])));
   const heading = el("tr", {}, el("th", { class: "text" }, "on the critical path"), el("th", {}, "wall"),
     el("td"), el("td"), ...keys);
-  const { wall_ns: wall, inferred_ns: inferred } = model.job;
+  const { wall_ns: wall, inferred_ns: inferred, crowded_out_ns: crowded } = model.job;
   show(count);
   return card("path", `Where the ${formatDuration(wall)} went`, [more],
     el("table", { class: "steps" }, el("thead", {}, heading), body),
+    crowded > 0 && el("footer", {}, `${formatShare(crowded, wall)} of this was queueing, much of it for cores that the job ` +
+      "was not using: the machine was probably busy with other work."),
     inferred > wall / 100 && el("footer", {}, `${formatShare(inferred, wall)} of this path is inferred.`));
 }
 

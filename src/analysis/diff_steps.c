@@ -193,8 +193,12 @@ static void enter_own_times(struct clerk *clerk)
 static bool is_machinery(const struct report *report, process_id id)
 {
 	enum part part = report->playbook.parts ? report->playbook.parts[id] : PART_COMMAND;
+	struct bytes argv =
+		strings_get(&report->tree.strings, report->tree.processes.items[id].argv);
 
-	return part == PART_WORKER || part == PART_TRANSPORT || part == PART_INTERPRETER;
+	/* The shells around a module count as commands, but are Ansible's too. */
+	return part == PART_WORKER || part == PART_TRANSPORT || part == PART_INTERPRETER ||
+	       (report->playbook.parts && text_contains(argv, "/AnsiballZ_"));
 }
 
 /* Enters what a process, which may be NO_ID, did while it was in a span, which may be too. */

@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "analysis/label.h"
 #include "analysis/report.h"
+#include "analysis/stages.h"
 #include "base/text.h"
 #include "base/units.h"
 
 #define LONGEST_NAME 48
+#define MAKES "make gmake"
 
 bool finding_is_worth_telling(int64_t cost_ns, int64_t whole_ns, double least_share)
 {
@@ -94,63 +97,99 @@ static struct interval longest_serial_stretch(const struct utilisation *utilisat
 	return longest;
 }
 
-/*
- * The one label that ran for half of a stretch of the path, or else the command that ran longest.
- * NO_ID if the path mostly waited, and so the work was beside it.
- */
-static string_id main_name_during(const struct report *report, struct interval stretch)
+/* Whether a label, or the name of a command, is that of one of `programs`. */
+static bool is_run_of(const struct report *report, string_id name, const char *programs)
+{
+	struct bytes text = strings_get(&report->tree.strings, name);
+
+	return text_is_one_of(text_take_until(&text, ' '), programs);
+}
+
+/* What was done in a stretch of the path. */
+struct occupant {
+	string_id name;	  /* NO_ID if the path mostly waited, and so the work was beside it */
+	process_id owner; /* NO_ID unless the name stands for all that this process started */
+};
+
+/* The label or command that had half of the work; or else the process that started most of it. */
+static struct occupant occupant_of(const struct report *report, struct interval stretch)
 {
 	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
 	AUTO_FREE int64_t *by_label = xcalloc(report->tree.strings.ends.count, sizeof(int64_t));
 	AUTO_FREE int64_t *by_command = xcalloc(report->ranking.commands.count, sizeof(int64_t));
-	int64_t half_ns = (stretch.end_ns - stretch.start_ns) / 2, running_ns = 0;
+	int64_t half_ns = (stretch.end_ns - stretch.start_ns) / 2, busy_ns = 0;
 	uint32_t top = 0;
 
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
 		int64_t overlap_ns = min64(segment->end_ns, stretch.end_ns) -
 				     max64(segment->start_ns, stretch.start_ns);
 
-		if (overlap_ns <= 0 || segment->state != STATE_RUNNING ||
+		if (overlap_ns <= 0 ||
+		    (segment->state != STATE_RUNNING && segment->state != STATE_RUNNABLE) ||
 		    is_blamed_on_straggler(report, segment) ||
 		    is_ansible_itself(report, report->tree.threads.items[segment->thread].process))
 			continue;
-		running_ns += overlap_ns;
+		busy_ns += overlap_ns;
 		const struct process *process = tree_process_of(&report->tree, segment->thread);
 
 		if ((by_label[process->label] += overlap_ns) > half_ns)
-			return process->label;
+			return (struct occupant){ process->label, NO_ID };
 		if ((by_command[process->command] += overlap_ns) > by_command[top])
 			top = process->command;
 	}
-	return running_ns > half_ns / 2 ? report->ranking.commands.items[top].name : NO_ID;
+	if (busy_ns <= half_ns / 2)
+		return (struct occupant){ NO_ID, NO_ID };
+	process_id owner = report->playbook.parts
+				   ? NO_ID
+				   : stages_owner_of(report, stretch.start_ns, stretch.end_ns);
+
+	/* Where make ran one compiler after another, the remedy lies with make. */
+	if (owner != NO_ID && (by_command[top] <= busy_ns / 2 ||
+			       is_run_of(report, report->tree.processes.items[owner].label, MAKES)))
+		return (struct occupant){ report->tree.processes.items[owner].label, owner };
+	return (struct occupant){ report->ranking.commands.items[top].name, NO_ID };
+}
+
+static const char *serial_remedy(const struct report *report, struct occupant occupant)
+{
+	if (is_run_of(report, occupant.name, "configure"))
+		return "Its checks run one at a time: `configure -C` keeps their results for later "
+		       "runs.";
+	if (occupant.owner == NO_ID)
+		return "Split that work up, or run other work beside it.";
+	if (is_run_of(report, occupant.name, MAKES))
+		return "Give it `-j`; if it has that, these rules depend on each other.";
+	if (is_run_of(report, occupant.name, "cmake") &&
+	    !text_contains(strings_get(&report->tree.strings, occupant.name), " --"))
+		return "Its checks run one at a time: keep the build folder, which caches them.";
+	return "Run the steps that do not depend on each other side by side.";
 }
 
 static void find_serial_stretch(struct report *report)
 {
 	struct interval stretch = longest_serial_stretch(&report->utilisation);
 	int64_t length_ns = stretch.end_ns - stretch.start_ns;
-	int64_t idle_cores = report->job.cores - 1;
 
-	/* CPU that belongs to no process has only a rough place in time, so cores may only look
-	 * idle.
-	 */
-	if (idle_cores < 1 ||
+	/* CPU that is no process's has only a rough place in time, so cores may only look idle. */
+	if (report->job.cores < 2 ||
 	    ratio(report->totals.unattributed_cpu_ns, report->totals.cpu_ns) > 0.1 ||
 	    length_ns < 3 * LEAST_COST ||
 	    !finding_is_worth_telling(length_ns, report->job.wall_ns, 0.2))
 		return;
-	string_id main_name = main_name_during(report, stretch);
+	struct occupant occupant = occupant_of(report, stretch);
 
-	if (main_name == NO_ID)
+	if (occupant.name == NO_ID)
 		return;
-	AUTO_FREE char *name = finding_quote(report, main_name);
+	AUTO_FREE char *name = finding_quote(report, occupant.name);
 
 	finding_add(report, "serial", length_ns,
-		    "For %s (%s of the job) one core worked, mostly on %s, while %s sat idle. "
-		    "Split that work up, or run other work beside it.",
+		    "For %s (%s of the job) it used only one of its %s cores, mostly for "
+		    "%s%s. %s",
 		    format_duration(length_ns).text,
-		    format_share(length_ns, report->job.wall_ns).text, name,
-		    idle_cores == 1 ? "the other" : "the others");
+		    format_share(length_ns, report->job.wall_ns).text,
+		    format_count(report->job.cores).text, name,
+		    occupant.owner == NO_ID ? "" : " and what that started",
+		    serial_remedy(report, occupant));
 }
 
 /* The CPU of a cheap run of a command, which is an upper bound on what it costs to start. */
@@ -166,6 +205,20 @@ static int64_t cheap_run_ns(const struct tree *tree, uint32_t command)
 
 	vector_deinit(&runs);
 	return cheap_ns;
+}
+
+static const char *remedy_for_copies(const struct report *report, uint32_t command)
+{
+	if (is_run_of(report, report->ranking.commands.items[command].name, "configure"))
+		return "They are the subshells of its checks, most of which `configure -C` skips "
+		       "in later runs.";
+	vector_for_each(process, &report->tree.processes)
+		if (process->command == command &&
+		    label_is_of_shell(strings_get(&report->tree.strings, process->argv)))
+			return "A shell forks for each `$(…)`, `(…)` and part of a pipeline: use "
+			       "fewer "
+			       "of them in loops.";
+	return "Reuse a few workers, or give each more to do.";
 }
 
 static void find_many_starts(struct report *report)
@@ -201,7 +254,7 @@ static void find_many_starts(struct report *report)
 			    format_duration(command->cpu_ns).text,
 			    format_share(command->cpu_ns, report->totals.cpu_ns).text,
 			    format_duration(each_ns).text,
-			    are_copies ? "Reuse a few workers, or give each more to do."
+			    are_copies ? remedy_for_copies(report, i)
 				       : "Give each run more of the work, or keep one running.");
 	}
 }
@@ -250,6 +303,24 @@ int64_t finding_core_shortage_ns(const struct report *report)
 	    !finding_is_worth_telling(queued_ns, job->wall_ns, 0.3))
 		return 0;
 	return queued_ns;
+}
+
+int64_t finding_crowded_out_ns(const struct report *report)
+{
+	const struct job_facts *job = &report->job;
+	int64_t denied_ns = 0;
+
+	for (int i = 0; i < report->utilisation.count && job->cores > 0; i++) {
+		const struct interval *interval = &report->utilisation.intervals[i];
+		int64_t length_ns = interval->end_ns - interval->start_ns;
+		int64_t unused_ns = scale64(length_ns, job->cores, 1) - interval->cpu_ns;
+
+		denied_ns += clamp64(min64(unused_ns, interval->runnable_ns), 0, length_ns);
+	}
+	int64_t queued_ns = report->ranking.whole_path.split.ns[STATE_RUNNABLE];
+
+	return finding_is_worth_telling(min64(denied_ns, queued_ns), job->wall_ns, 0.3) ? queued_ns
+											: 0;
 }
 
 static void find_core_shortage(struct report *report)

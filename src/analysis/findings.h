@@ -18,6 +18,12 @@ typedef VECTOR(struct finding) finding_list;
 void findings_derive(struct report *report);
 void findings_deinit(finding_list *findings);
 
+/*
+ * How long the path queued, if that is long and the job was not using the cores; or else 0. That is
+ * no finding, since it is no fault of the job's.
+ */
+int64_t finding_crowded_out_ns(const struct report *report);
+
 /* The rest is for the files that look for findings. */
 
 /* Nothing smaller is worth a reader's time, whatever its share of the job. */

@@ -4,7 +4,7 @@
 #include "output/sections.h"
 
 #define TOTAL_NAME_END 16
-#define LISTED_WIDTH 40
+#define LISTED_WIDTH 60
 
 static void write_headline(struct page *page, const struct diff *diff)
 {
@@ -107,8 +107,7 @@ static void write_row(struct page *page, const struct diff *diff, const struct l
 	words_append_title(&title, diff, row);
 	words_cells(diff, row, cells);
 	page_move_to(page, INDENT);
-	page_title(page, layout->title_end - INDENT, buffer_bytes(&title), ink_for(row->effect),
-		   mark);
+	page_row_title(page, layout->title_end, buffer_bytes(&title), ink_for(row->effect), mark);
 	page_move_to(page, layout->title_end);
 	for (int i = 0; i < DIFF_COLUMNS; i++)
 		page_right(page, *cells[i].text == '~' ? INK_FAINT : INK_PLAIN, layout->widths[i],
@@ -156,6 +155,22 @@ static void write_presence(struct page *page, const struct diff *diff, enum pres
 	page_paragraph(page, INK_PLAIN, "%s", buffer_string(&text));
 }
 
+/* What each run said once, such as that perf was refused, is not given a count. */
+static void write_gaps(struct page *page, const struct diff *diff)
+{
+	gap_list gaps = { 0 };
+
+	vector_for_each(gap, &diff->ledger->gaps) {
+		struct gap shown = *gap;
+
+		if (shown.count == (int64_t)diff->ledger->runs.count)
+			shown.count = 1;
+		vector_push(&gaps, shown);
+	}
+	section_gaps(page, &gaps);
+	vector_deinit(&gaps);
+}
+
 void diff_write_caveats(struct page *page, const struct diff *diff)
 {
 	if (diff->notes.count)
@@ -165,7 +180,7 @@ void diff_write_caveats(struct page *page, const struct diff *diff)
 		page_left(page, INK_FAINT, 2, bytes_of("-"));
 		page_paragraph(page, INK_PLAIN, "%s", *note);
 	}
-	section_gaps(page, &diff->ledger->gaps);
+	write_gaps(page, diff);
 }
 
 void diff_write_text(struct page *page, const struct diff *diff, size_t top)

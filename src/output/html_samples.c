@@ -102,6 +102,25 @@ static struct cell place_cell(const struct report *report, const struct call *ca
 	return cell_interned(report, CELL_TEXT, function->file);
 }
 
+/* The kernel cuts a thread's name to 15 bytes, as in "ansible-playboo". */
+static string_id whole_name(const struct report *report, const struct function *function)
+{
+	struct bytes name = strings_get(&report->tree.strings, function->name);
+
+	if (function->kind != FRAME_THREAD || name.size != 15)
+		return function->name;
+	string_id whole = NO_ID;
+
+	vector_for_each(command, &report->ranking.commands) {
+		if (!text_starts_with(strings_get(&report->tree.strings, command->name), name.data))
+			continue;
+		if (whole != NO_ID)
+			return function->name;
+		whole = command->name;
+	}
+	return whole == NO_ID ? function->name : whole;
+}
+
 static void add_call(struct html_data *data, const struct report *report, const struct calls *calls,
 		     uint32_t id)
 {
@@ -109,7 +128,7 @@ static void add_call(struct html_data *data, const struct report *report, const 
 	const struct function *function = &report->profile.functions.items[call->function];
 
 	ADD_ROW(&data->sink, cell_id(id), cell_id(calls->forest.nodes.items[id].parent),
-		cell_interned(report, CELL_TEXT, function->name),
+		cell_interned(report, CELL_TEXT, whole_name(report, function)),
 		cell_string(frame_kind_name(function->kind)), place_cell(report, call));
 }
 

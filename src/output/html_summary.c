@@ -16,7 +16,7 @@ static void add_job(struct html_data *data, const struct report *report)
 	html_data_begin(data, "job",
 			COLUMNS("argv", "format", "start_unix_ns", "wall_ns", "cpu_ns", "cores",
 				"exit_code", "signal", "signal_name", "complete", "process_count",
-				"span_count", "inferred_ns"));
+				"span_count", "inferred_ns", "crowded_out_ns"));
 	ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT_LIST, job->argv),
 		cell_string(report->format), cell_number(job->start_unix_ns),
 		cell_number(job->wall_ns), cell_number(report->totals.cpu_ns),
@@ -26,7 +26,8 @@ static void add_job(struct html_data *data, const struct report *report)
 		cell_boolean(job->is_complete),
 		cell_number(has_processes ? (int64_t)report->tree.processes.count : UNKNOWN),
 		cell_number((int64_t)report_span_count(report)),
-		cell_number(report->ranking.inferred_ns));
+		cell_number(report->ranking.inferred_ns),
+		cell_number(finding_crowded_out_ns(report)));
 }
 
 static void add_step(struct html_data *data, const struct report *report,

@@ -91,6 +91,18 @@ void page_title(struct page *page, int width, struct bytes title, enum ink suffi
 	page_put(page, suffix_ink, suffix);
 }
 
+void page_row_title(struct page *page, int end, struct bytes title, enum ink suffix_ink,
+		    const char *suffix)
+{
+	int start = page->column;
+
+	page_title(page, PAGE_WIDTH - start, title, suffix_ink, suffix);
+	if (page->column <= end)
+		return;
+	page_end_line(page);
+	page_move_to(page, start + 1);
+}
+
 void page_right(struct page *page, enum ink ink, int width, const char *text)
 {
 	page_move_to(page, page->column + width - text_width(bytes_of(text)));

@@ -37,6 +37,9 @@ void page_right(struct page *page, enum ink ink, int width, const char *text);
  */
 void page_title(struct page *page, int width, struct bytes title, enum ink suffix_ink,
 		const char *suffix);
+/* As page_title(), up to column `end`; but one that is too long has a line to itself. */
+void page_row_title(struct page *page, int end, struct bytes title, enum ink suffix_ink,
+		    const char *suffix);
 void page_repeat(struct page *page, enum ink ink, int count, const char *text);
 void page_move_to(struct page *page, int column);
 void page_end_line(struct page *page);

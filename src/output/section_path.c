@@ -89,7 +89,7 @@ static void write_task_step(struct page *page, const struct report *report,
 	struct bytes cause = strings_get(&report->tree.strings, step->cause);
 
 	page_move_to(page, INDENT);
-	page_title(page, NAME_END - INDENT, name_of(report, &step->step), INK_PLAIN, hosts);
+	page_row_title(page, NAME_END, name_of(report, &step->step), INK_PLAIN, hosts);
 	if (cause.size && page->column + 3 + page_width_of(cause) <= NAME_END) {
 		page_put(page, INK_FAINT, " > ");
 		page_left(page, INK_PLAIN, page_width_of(cause), cause);
@@ -115,6 +115,20 @@ static void write_heading(struct page *page, int64_t wall_ns)
 	page_right(page, INK_YELLOW, SHARE_WIDTH, "queued");
 	page_right(page, INK_BLUE, SHARE_WIDTH, "blocked");
 	page_end_line(page);
+}
+
+static void write_crowding(struct page *page, const struct report *report)
+{
+	int64_t queued_ns = finding_crowded_out_ns(report);
+
+	if (!queued_ns)
+		return;
+	page_move_to(page, INDENT);
+	page_paragraph(
+		page, INK_YELLOW,
+		"%s of this was queueing, much of it for cores that the job was not using: the "
+		"machine was probably busy with other work.",
+		format_share(queued_ns, report->job.wall_ns).text);
 }
 
 void section_path(struct page *page, const struct report *report, size_t top)
@@ -148,4 +162,5 @@ void section_path(struct page *page, const struct report *report, size_t top)
 		page_put(page, INK_FAINT, name);
 		write_figures(page, INK_FAINT, &rest, 0);
 	}
+	write_crowding(page, report);
 }

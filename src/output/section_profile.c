@@ -48,11 +48,13 @@ static void write_row(struct page *page, const struct report *report, int indent
 {
 	const struct function *function = &report->profile.functions.items[row->function];
 	struct bytes place = place_of(report, function);
-	int place_width = (int)min64(page_width_of(place), PLACE_WIDTH);
+	struct bytes name = strings_get(&report->tree.strings, function->name);
+	int spare_width = NAME_END - indent - page_width_of(name) - 2;
+	int place_width = (int)min64(page_width_of(place), max64(spare_width, PLACE_WIDTH));
 
 	page_move_to(page, indent);
-	page_title(page, NAME_END - indent - (place_width ? place_width + 2 : 0),
-		   strings_get(&report->tree.strings, function->name), INK_PLAIN, "");
+	page_title(page, NAME_END - indent - (place_width ? place_width + 2 : 0), name, INK_PLAIN,
+		   "");
 	page_move_to(page, page->column + 2);
 	if (place_width)
 		page_left(page, INK_FAINT, place_width, place);

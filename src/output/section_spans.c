@@ -42,8 +42,8 @@ static void write_row(struct page *page, enum grouping grouping, struct bytes na
 	struct figure count = format_count(group->count), cpu = format_duration(load->cpu_ns);
 
 	page_move_to(page, INDENT);
-	page_title(page, (grouping == BY_HOST ? HOST_END : NAME_END) - INDENT, name, INK_RED,
-		   group->failed_count ? failures : "");
+	page_row_title(page, grouping == BY_HOST ? HOST_END : NAME_END, name, INK_RED,
+		       group->failed_count ? failures : "");
 	if (grouping == BY_HOST)
 		write_cells(page, INK_PLAIN, grouping,
 			    (const char *[]){ count.text, format_duration(group->total_ns).text,
@@ -84,7 +84,7 @@ static void append_name(struct buffer *out, const struct report *report, enum gr
 	append_text(out, report, group->name);
 }
 
-/* Those that took at least a twentieth of a task's CPU. */
+/* Those that took at least a twentieth of a task's CPU, as far as they fit on the line. */
 static void append_costliest(struct buffer *line, const struct report *report, uint32_t task)
 {
 	const struct group *group = &report->groups.by[BY_TASK].items[task];
@@ -96,12 +96,18 @@ static void append_costliest(struct buffer *line, const struct report *report, u
 
 		if (row->sum <= group->load.cpu_ns / 20)
 			break;
+		size_t size_before = line->size;
+
 		buffer_append_string(line, line->size ? ", " : "");
 		if (row->item == report->tree.processes.items[controller].command)
 			buffer_append_string(line, "workers");
 		else
 			append_text(line, report, report->ranking.commands.items[row->item].name);
 		buffer_printf(line, " %s", format_duration(row->sum).text);
+		if (i && page_width_of(buffer_bytes(line)) > PAGE_WIDTH - 2 * INDENT) {
+			line->size = size_before;
+			break;
+		}
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "output/summary.h"
 
 void section_path(struct page *page, const struct report *report, size_t top);
+void section_stages(struct page *page, const struct report *report);
 void section_waits(struct page *page, const struct report *report, size_t top);
 void section_playbook(struct page *page, const struct report *report,
 		      struct summary_options options);

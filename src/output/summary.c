@@ -264,6 +264,7 @@ void summary_write(struct page *page, const struct report *report, struct summar
 	section_path(page, report, (size_t)options.top);
 	section_waits(page, report, (size_t)options.top);
 	write_findings(page, &report->findings);
+	section_stages(page, report);
 	section_playbook(page, report, options);
 	section_spans(page, report, (size_t)options.top);
 	write_commands(page, report, (size_t)options.top);
