@@ -129,8 +129,8 @@ function stepsCard(model) {
   show(count);
   return card("path", `Where the ${formatDuration(wall)} went`, [more],
     el("table", { class: "steps" }, el("thead", {}, heading), body),
-    crowded > 0 && el("footer", {}, `${formatShare(crowded, wall)} of this was queueing, much of it for cores that the job ` +
-      "was not using: the machine was probably busy with other work."),
+    crowded > 0 && el("footer", {}, `${formatShare(crowded, wall)} of this was queueing, much of it for cores ` +
+      "that the job was not using: the machine was probably busy with other work."),
     inferred > wall / 100 && el("footer", {}, `${formatShare(inferred, wall)} of this path is inferred.`));
 }
 

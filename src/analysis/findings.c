@@ -4,12 +4,10 @@
 
 #include "analysis/label.h"
 #include "analysis/report.h"
-#include "analysis/stages.h"
 #include "base/text.h"
 #include "base/units.h"
 
 #define LONGEST_NAME 48
-#define MAKES "make gmake"
 
 bool finding_is_worth_telling(int64_t cost_ns, int64_t whole_ns, double least_share)
 {
@@ -36,16 +34,14 @@ char *finding_quote(const struct report *report, string_id id)
 			 start.size < name.size ? "…" : "");
 }
 
-/* Time is reported once, under the finding with the best remedy. */
-static bool is_blamed_on_straggler(const struct report *report, const struct segment *segment)
+bool finding_blames_straggler(const struct report *report, const struct segment *segment)
 {
 	const struct span *task = spans_task_of(&report->spans, segment->span);
 
 	return task && task->is_straggling && task->lateness_ns > span_length_ns(task) / 4;
 }
 
-/* Its remedies are Ansible's, and are not those of the user's own commands. */
-static bool is_ansible_itself(const struct report *report, process_id id)
+bool finding_is_of_ansible(const struct report *report, process_id id)
 {
 	const enum part *parts = report->playbook.parts;
 
@@ -62,134 +58,11 @@ static string_id name_of(const struct report *report, const struct segment *segm
 					  : report->tree.processes.items[id].label;
 }
 
-/* About one core was in use, and nothing else was ready for another. */
-static bool is_serial(const struct interval *interval)
-{
-	int64_t length_ns = interval->end_ns - interval->start_ns;
-	double threads = ratio(add_known(interval->cpu_ns, interval->runnable_ns), length_ns);
-
-	return threads >= 0.5 && threads <= 1.35;
-}
-
-static struct interval longest_serial_stretch(const struct utilisation *utilisation)
-{
-	/* A stretch carries on over a blip, such as the hand-over from one process to the next. */
-	enum {
-		LONGEST_BLIP = 2
-	};
-	struct interval longest = { 0 }, stretch = { 0 };
-	int blip = LONGEST_BLIP + 1;
-
-	for (int i = 0; i < utilisation->count; i++) {
-		const struct interval *interval = &utilisation->intervals[i];
-
-		if (!is_serial(interval)) {
-			blip++;
-			continue;
-		}
-		if (blip > LONGEST_BLIP)
-			stretch.start_ns = interval->start_ns;
-		blip = 0;
-		stretch.end_ns = interval->end_ns;
-		if (stretch.end_ns - stretch.start_ns > longest.end_ns - longest.start_ns)
-			longest = stretch;
-	}
-	return longest;
-}
-
-/* Whether a label, or the name of a command, is that of one of `programs`. */
-static bool is_run_of(const struct report *report, string_id name, const char *programs)
+bool finding_is_run_of(const struct report *report, string_id name, const char *programs)
 {
 	struct bytes text = strings_get(&report->tree.strings, name);
 
 	return text_is_one_of(text_take_until(&text, ' '), programs);
-}
-
-/* What was done in a stretch of the path. */
-struct occupant {
-	string_id name;	  /* NO_ID if the path mostly waited, and so the work was beside it */
-	process_id owner; /* NO_ID unless the name stands for all that this process started */
-};
-
-/* The label or command that had half of the work; or else the process that started most of it. */
-static struct occupant occupant_of(const struct report *report, struct interval stretch)
-{
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
-	AUTO_FREE int64_t *by_label = xcalloc(report->tree.strings.ends.count, sizeof(int64_t));
-	AUTO_FREE int64_t *by_command = xcalloc(report->ranking.commands.count, sizeof(int64_t));
-	int64_t half_ns = (stretch.end_ns - stretch.start_ns) / 2, busy_ns = 0;
-	uint32_t top = 0;
-
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
-		int64_t overlap_ns = min64(segment->end_ns, stretch.end_ns) -
-				     max64(segment->start_ns, stretch.start_ns);
-
-		if (overlap_ns <= 0 ||
-		    (segment->state != STATE_RUNNING && segment->state != STATE_RUNNABLE) ||
-		    is_blamed_on_straggler(report, segment) ||
-		    is_ansible_itself(report, report->tree.threads.items[segment->thread].process))
-			continue;
-		busy_ns += overlap_ns;
-		const struct process *process = tree_process_of(&report->tree, segment->thread);
-
-		if ((by_label[process->label] += overlap_ns) > half_ns)
-			return (struct occupant){ process->label, NO_ID };
-		if ((by_command[process->command] += overlap_ns) > by_command[top])
-			top = process->command;
-	}
-	if (busy_ns <= half_ns / 2)
-		return (struct occupant){ NO_ID, NO_ID };
-	process_id owner = report->playbook.parts
-				   ? NO_ID
-				   : stages_owner_of(report, stretch.start_ns, stretch.end_ns);
-
-	/* Where make ran one compiler after another, the remedy lies with make. */
-	if (owner != NO_ID && (by_command[top] <= busy_ns / 2 ||
-			       is_run_of(report, report->tree.processes.items[owner].label, MAKES)))
-		return (struct occupant){ report->tree.processes.items[owner].label, owner };
-	return (struct occupant){ report->ranking.commands.items[top].name, NO_ID };
-}
-
-static const char *serial_remedy(const struct report *report, struct occupant occupant)
-{
-	if (is_run_of(report, occupant.name, "configure"))
-		return "Its checks run one at a time: `configure -C` keeps their results for later "
-		       "runs.";
-	if (occupant.owner == NO_ID)
-		return "Split that work up, or run other work beside it.";
-	if (is_run_of(report, occupant.name, MAKES))
-		return "Give it `-j`; if it has that, these rules depend on each other.";
-	if (is_run_of(report, occupant.name, "cmake") &&
-	    !text_contains(strings_get(&report->tree.strings, occupant.name), " --"))
-		return "Its checks run one at a time: keep the build folder, which caches them.";
-	return "Run the steps that do not depend on each other side by side.";
-}
-
-static void find_serial_stretch(struct report *report)
-{
-	struct interval stretch = longest_serial_stretch(&report->utilisation);
-	int64_t length_ns = stretch.end_ns - stretch.start_ns;
-
-	/* CPU that is no process's has only a rough place in time, so cores may only look idle. */
-	if (report->job.cores < 2 ||
-	    ratio(report->totals.unattributed_cpu_ns, report->totals.cpu_ns) > 0.1 ||
-	    length_ns < 3 * LEAST_COST ||
-	    !finding_is_worth_telling(length_ns, report->job.wall_ns, 0.2))
-		return;
-	struct occupant occupant = occupant_of(report, stretch);
-
-	if (occupant.name == NO_ID)
-		return;
-	AUTO_FREE char *name = finding_quote(report, occupant.name);
-
-	finding_add(report, "serial", length_ns,
-		    "For %s (%s of the job) it used only one of its %s cores, mostly for "
-		    "%s%s. %s",
-		    format_duration(length_ns).text,
-		    format_share(length_ns, report->job.wall_ns).text,
-		    format_count(report->job.cores).text, name,
-		    occupant.owner == NO_ID ? "" : " and what that started",
-		    serial_remedy(report, occupant));
 }
 
 /* The CPU of a cheap run of a command, which is an upper bound on what it costs to start. */
@@ -209,9 +82,8 @@ static int64_t cheap_run_ns(const struct tree *tree, uint32_t command)
 
 static const char *remedy_for_copies(const struct report *report, uint32_t command)
 {
-	if (is_run_of(report, report->ranking.commands.items[command].name, "configure"))
-		return "They are the subshells of its checks, most of which `configure -C` skips "
-		       "in later runs.";
+	if (finding_is_run_of(report, report->ranking.commands.items[command].name, "configure"))
+		return "They are its subshells, which cost less with `CONFIG_SHELL=/bin/dash`.";
 	vector_for_each(process, &report->tree.processes)
 		if (process->command == command &&
 		    label_is_of_shell(strings_get(&report->tree.strings, process->argv)))
@@ -229,7 +101,7 @@ static void find_many_starts(struct report *report)
 	AUTO_FREE bool *is_ansibles = xcalloc(report->ranking.commands.count, sizeof(bool));
 
 	for (process_id id = 0; id < report->tree.processes.count; id++)
-		if (is_ansible_itself(report, id))
+		if (finding_is_of_ansible(report, id))
 			is_ansibles[report->tree.processes.items[id].command] = true;
 	for (uint32_t i = 0; i < report->ranking.commands.count; i++) {
 		const struct command *command = &report->ranking.commands.items[i];
@@ -266,7 +138,7 @@ static void find_sleep(struct report *report)
 	int64_t asleep_ns = 0;
 
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
-		if (segment->reason != WAIT_TIMER || is_blamed_on_straggler(report, segment))
+		if (segment->reason != WAIT_TIMER || finding_blames_straggler(report, segment))
 			continue;
 		asleep_ns += segment->end_ns - segment->start_ns;
 		tally_add(&by_label, 0, name_of(report, segment),
@@ -428,7 +300,7 @@ void findings_derive(struct report *report)
 {
 	if (report->playbook.parts)
 		findings_derive_playbook(report);
-	find_serial_stretch(report);
+	findings_derive_serial(report);
 	find_many_starts(report);
 	find_sleep(report);
 	find_core_shortage(report);

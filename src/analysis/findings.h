@@ -1,8 +1,8 @@
 /* What is worth changing about a job. The thresholds are in docs/metrics.md. */
 #pragma once
 
+#include "analysis/path.h"
 #include "base/units.h"
-#include "model/strings.h"
 
 struct report;
 
@@ -37,5 +37,12 @@ void findings_sort(finding_list *findings);
 char *finding_quote(const struct report *report, string_id id);
 /* How long the path queued for a core, if that is long and the job's own doing; or else 0. */
 int64_t finding_core_shortage_ns(const struct report *report);
+/* Time is reported once, under the finding with the best remedy. */
+bool finding_blames_straggler(const struct report *report, const struct segment *segment);
+/* Ansible's own processes have other remedies than the user's commands. */
+bool finding_is_of_ansible(const struct report *report, process_id id);
+/* Whether a label, or the name of a command, is that of one of `programs`. */
+bool finding_is_run_of(const struct report *report, string_id name, const char *programs);
 
+void findings_derive_serial(struct report *report);
 void findings_derive_playbook(struct report *report);

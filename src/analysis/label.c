@@ -140,7 +140,9 @@ static const char *mode_flags_of(struct bytes program)
 	if (text_equals(program, "tsc"))
 		return "-p --project -b --build";
 	if (text_equals(program, "ninja"))
-		return "-t";
+		return "-t -C";
+	if (text_is_one_of(program, "make gmake"))
+		return "-C";
 	return text_is_one_of(program, MATCHERS) ? "-f" : "";
 }
 

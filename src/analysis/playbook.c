@@ -160,13 +160,6 @@ static string_id majority(struct tally_view view, int64_t whole)
 	return view.count && view.rows[0].sum > whole / 2 ? view.rows[0].item : NO_ID;
 }
 
-static int by_falling_length(const void *left, const void *right)
-{
-	const struct step *a = left, *b = right;
-
-	return compare64(b->total_ns, a->total_ns) ?: compare64(a->label, b->label);
-}
-
 static int64_t *find_boot_ends(const struct report *report)
 {
 	int64_t *booted_ns = xcalloc(report->tree.processes.count, sizeof(*booted_ns));
@@ -203,7 +196,7 @@ static void find_steps(struct report *report)
 		step->host_count = (int64_t)hosts.count;
 		step->cause = majority(tally_group(&stepper.causes, i), step->step.total_ns);
 	}
-	vector_sort(&report->playbook.steps, by_falling_length);
+	vector_sort(&report->playbook.steps, step_by_falling_length);
 	map_deinit(&stepper.by_key);
 	tally_deinit(&stepper.hosts);
 	tally_deinit(&stepper.causes);

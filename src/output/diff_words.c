@@ -53,7 +53,7 @@ enum unit words_total_unit(enum total total)
 	return total == TOTAL_PROCESSES ? UNIT_COUNT : UNIT_TIME;
 }
 
-bool words_has_spread(const struct diff *diff)
+static bool has_spread(const struct diff *diff)
 {
 	return diff->ledger->runs.count > SIDE_COUNT;
 }
@@ -66,7 +66,7 @@ static void append_answer(struct buffer *out, const struct diff *diff)
 	struct figure new = words_amount(change->sides[SIDE_NEW].median, words_total_unit(metric));
 	struct figure percent = words_percent(change);
 
-	buffer_printf(out, "%s%s ", words_has_spread(diff) ? "median " : "", metric_words(metric));
+	buffer_printf(out, "%s%s ", has_spread(diff) ? "median " : "", metric_words(metric));
 	if (!change_is_known(change))
 		buffer_append_string(out, "cannot be compared, since it is unknown");
 	else if (!change_size(change))
@@ -219,7 +219,7 @@ const char *words_no_table(const struct diff *diff)
 					     : "The two sides have no kind of detail in common.";
 	if (diff->options.metric == TOTAL_PROCESSES)
 		return "No span or command changed its number of processes.";
-	return words_has_spread(diff)
+	return has_spread(diff)
 		       ? "No span or command changed by more than noise and 1% of the wall time."
 		       : "No span or command changed by more than 1% of the wall time.";
 }

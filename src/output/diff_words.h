@@ -18,7 +18,6 @@ struct figure words_percent(const struct change *change);
 
 /* The answer, and then the verdict if there is one. It holds nothing from a recording. */
 void words_append_headline(struct buffer *out, const struct diff *diff);
-bool words_has_spread(const struct diff *diff);
 
 const char *words_total(enum total total);
 enum unit words_total_unit(enum total total);

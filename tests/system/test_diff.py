@@ -95,6 +95,8 @@ def test_a_stored_recording_passes_against_itself(anywhere):
     result = json.loads(anywhere.call(
         "sh", "-c", "gzip <old | longpole diff --json --fail-above 0 - old").stdout)
     assert result["changes"] and not any(row["effect"] for row in result["changes"])
+    text = as_text(anywhere, sides=("old", "old"))
+    assert "with a cleared environment\n" in text and "had no probe (×4)\n" in text
 
 
 def test_a_flawed_run_is_shown_but_not_judged(anywhere):

@@ -288,6 +288,25 @@ def test_one_source_in_several_folders_is_one_frame(page):
     assert re.fullmatch(r"main · 20 samples.* ping\.py", page.text("#frame"))
 
 
+def test_a_name_that_the_kernel_cut_is_given_whole(page):
+    job = Recording("ansible-playbook")
+    job.start(1, -1, "ansible-playbook")
+    job.sample(1, job.stack(job.stack(0, "ansible-playboo"), "main"), 10)
+    page.open(job.finish())
+    page.click("#flame canvas", 0.1, 1.5 * ROW)
+    assert page.text("#frame").startswith("ansible-playbook · 10 samples")
+
+
+def test_a_busy_machine_is_pointed_out(page):
+    job = Recording("gzip")
+    job.start(1, -1, "gzip")
+    job.add(17, 1, [1], after=100 * MS)
+    job.add(17, 1, [0], after=800 * MS)
+    job.add(17, 1, [4], after=100 * MS)
+    page.open(job.finish())
+    assert "80% of this was queueing" in page.text("#path footer")
+
+
 def test_keys_select_and_follow_the_path(build):
     build.each("#timeline canvas", "e.focus()")
     seen = []
