@@ -6,6 +6,7 @@ import { forksSection } from "./forks.js";
 import { loadModel } from "./model.js";
 import { gapsSection, mergesSection } from "./notes.js";
 import { searchBox } from "./search.js";
+import { stagesSection } from "./stages.js";
 import { answer, headline, jobTitle, playbookSection } from "./summary.js";
 import { tablesSection } from "./tables.js";
 import { themeButton } from "./theme.js";
@@ -17,8 +18,8 @@ function buildPage() {
   const model = loadModel();
   const graphs = [timelineSection(model), flameSection(model)];
   // Where there are only samples, the flame graph is the answer.
-  const sections = [waitsSection(model), ...(model.path.length ? graphs : graphs.reverse()), countersSection(),
-    tablesSection(model), playbookSection(), forksSection(), gapsSection(), mergesSection()];
+  const sections = [stagesSection(model), waitsSection(model), ...(model.path.length ? graphs : graphs.reverse()),
+    countersSection(), tablesSection(model), playbookSection(), forksSection(), gapsSection(), mergesSection()];
   const links = sections.map(section =>
     section && el("a", { href: `#${section.id}` }, section.getAttribute("aria-label")));
   document.title = `${jobTitle(model.job).slice(0, 80)} · longpole`;

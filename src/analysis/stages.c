@@ -80,6 +80,17 @@ static process_id unwrap(const struct report *report, const struct family *famil
 	}
 }
 
+/* A recursive make runs the same command in each folder, and only that tells them apart. */
+static struct bytes folder_of(const struct tree *tree, process_id id)
+{
+	string_id cwd = tree->processes.items[id].cwd;
+	string_id first_cwd = tree->processes.items[tree->root].cwd;
+
+	if (cwd == NO_ID || first_cwd == NO_ID || cwd == first_cwd)
+		return (struct bytes){ 0 };
+	return text_basename(strings_get(&tree->strings, cwd));
+}
+
 stage_list stages_find(const struct report *report)
 {
 	const struct tree *tree = &report->tree;
@@ -103,8 +114,9 @@ stage_list stages_find(const struct report *report)
 			continue;
 		process_id inner = unwrap(report, families, id);
 
-		vector_push(&stages, (struct stage){ inner, families[id].critical_ns,
-						     families[id].process_count });
+		vector_push(&stages,
+			    (struct stage){ inner, folder_of(tree, inner), families[id].critical_ns,
+					    families[id].process_count });
 		covered_ns += families[id].critical_ns;
 		/* An end is an estimate, so a little overlap means nothing. */
 		overlap |= process->start_ns < reached_ns - wall_ns / 100;

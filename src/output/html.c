@@ -6,7 +6,7 @@
 /* Those of the report that the page takes as they are. */
 #define PLAIN_TABLES                                                                              \
 	"findings gaps utilisation commands tasks hosts roles modules slices functions counters " \
-	"cgroup_commands windows vms vm_totals vm_cpus vm_threads vm_exits vm_interrupts"
+	"stages cgroup_commands windows vms vm_totals vm_cpus vm_threads vm_exits vm_interrupts"
 
 /* All of the page but its data, as web/bundle.cmake put it together. */
 __asm__(".pushsection .rodata\n"

@@ -15,17 +15,15 @@ static void write_cells(struct page *page, enum ink ink, const char *time, const
 	page_end_line(page);
 }
 
-/* A recursive make runs the same command in each folder, so one that moved is given its folder. */
-static void write_name(struct page *page, const struct tree *tree, const struct process *process)
+static void write_name(struct page *page, const struct tree *tree, const struct stage *stage)
 {
 	AUTO(buffer_deinit) struct buffer name = { 0 };
-	struct bytes label = strings_get(&tree->strings, process->label);
-	string_id first_cwd = tree->processes.items[tree->root].cwd;
+	struct bytes label =
+		strings_get(&tree->strings, tree->processes.items[stage->process].label);
 
 	buffer_append(&name, label.data, label.size);
-	if (process->cwd != NO_ID && first_cwd != NO_ID && process->cwd != first_cwd)
-		buffer_printf(&name, " (in %.*s)",
-			      BYTES(text_basename(strings_get(&tree->strings, process->cwd))));
+	if (stage->folder.size)
+		buffer_printf(&name, " (in %.*s)", BYTES(stage->folder));
 	page_move_to(page, INDENT);
 	page_title(page, NAME_END - INDENT, buffer_bytes(&name), INK_PLAIN, "");
 }
@@ -40,7 +38,7 @@ void section_stages(struct page *page, const struct report *report)
 		write_cells(page, INK_FAINT, "on path", "share", "procs");
 	}
 	vector_for_each(stage, &stages) {
-		write_name(page, &report->tree, &report->tree.processes.items[stage->process]);
+		write_name(page, &report->tree, stage);
 		write_cells(page, INK_PLAIN, format_duration(stage->critical_ns).text,
 			    format_share(stage->critical_ns, report->job.wall_ns).text,
 			    format_count(stage->process_count).text);

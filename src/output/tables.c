@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/stages.h"
 #include "output/tables_profile.h"
 #include "output/tables_vms.h"
 #include "output/tables_windows.h"
@@ -107,6 +108,22 @@ static void write_critical_path(const struct report *report, struct row_sink *si
 			cell_number(segment->start_ns), cell_number(segment->end_ns),
 			cell_boolean(segment->is_inferred));
 	}
+}
+
+static void write_stages(const struct report *report, struct row_sink *sink)
+{
+	stage_list stages = stages_find(report);
+
+	vector_for_each(stage, &stages) {
+		const struct process *process = &report->tree.processes.items[stage->process];
+
+		ADD_ROW(sink, cell_id(stage->process),
+			cell_interned(report, CELL_TEXT, process->label),
+			{ stage->folder.size ? CELL_TEXT : CELL_NULL, .text = stage->folder },
+			cell_number(process->start_ns), cell_number(process->end_ns),
+			cell_number(stage->critical_ns), cell_number(stage->process_count));
+	}
+	vector_deinit(&stages);
 }
 
 static void write_waits(const struct report *report, struct row_sink *sink)
@@ -301,6 +318,10 @@ const struct table report_tables[] = {
 	{ "critical_path",
 	  COLUMNS("process", "tid", "span", "state", "reason", "start_ns", "end_ns", "inferred"),
 	  write_critical_path },
+	{ "stages",
+	  COLUMNS("process", "label", "folder", "start_ns", "end_ns", "critical_ns",
+		  "process_count"),
+	  write_stages },
 	{ "waits",
 	  COLUMNS("label", "reason", "peer", "count", "total_ns", "longest_ns", "process", "stack"),
 	  write_waits },

@@ -35,7 +35,7 @@ class Recording:
 
     def add(self, kind, track, values=(), *texts, after=0):
         text = b"".join(text.encode(errors="surrogateescape") + b"\0" for text in texts)
-        text = text[:-1] if kind in (17, 29) else text  # not a list
+        text = text[:-1] if kind in (8, 17, 29) else text  # not a list
         for number in kind, after, track, len(values), *(2 * v if v >= 0 else 1 for v in values):
             self.put(number)
         self.put(len(text))
@@ -305,6 +305,60 @@ def test_a_busy_machine_is_pointed_out(page):
     job.add(17, 1, [4], after=100 * MS)
     page.open(job.finish())
     assert "80% of this was queueing" in page.text("#path footer")
+
+
+def staged_build():
+    """configure for 600 ms; and then, in a `sh -c` and another folder, make for 1.4 s."""
+    job = Recording("sh", "ci.sh")
+
+    def begin(track, parent, folder, *argv):
+        if parent > 0:
+            job.add(17, parent, [2])
+        job.start(track, parent, *argv)
+        job.add(8, track, [], folder)
+
+    def end(track, parent, own_ms, total_ms):
+        job.add(3, 0, after=own_ms * MS)
+        job.reap(track, parent, total_ms * MS)
+        if parent:
+            job.add(17, parent, [0])
+
+    begin(1, -1, "/src", "sh", "ci.sh")
+    begin(2, 1, "/src", "sh", "./configure")
+    begin(3, 2, "/src", "cc", "conftest.c")
+    end(3, 2, 500, 500)
+    end(2, 1, 100, 600)
+    begin(4, 1, "/src", "sh", "-c", "cd lib && make all")
+    begin(5, 4, "/src/<b>lib", "make", "all")
+    begin(6, 5, "/src/<b>lib", "cc", "a.c")
+    end(6, 5, 1300, 1300)
+    end(5, 4, 100, 1400)
+    end(4, 1, 0, 1400)
+    end(1, 0, 0, 2000)
+    return job.finish()
+
+
+def test_stages_are_the_same_in_every_output(page):
+    page.open(staged_build())
+    assert page.each("#stages tbody td", "e.textContent") == [
+        "configure", "600 ms", "30%", "", "2", "make all (in <b>lib)", "1.40 s", "70%", "", "3"]
+    assert page.each("#stages .meter span", "[e.style.marginLeft, e.style.width]") == [
+        ["0%", "30%"], ["30%", "70%"]]
+    page.click("#stages tr:last-child button")
+    assert page.text("#details h3") == "make all"
+
+    columns = "process", "label", "folder", "start_ns", "end_ns", "critical_ns", "process_count"
+    rows = [(1, "configure", None, 0, 600 * MS, 600 * MS, 2),
+            (4, "make all", "<b>lib", 600 * MS, 2000 * MS, 1400 * MS, 3)]
+    assert page.shell.report()["stages"] == [dict(zip(columns, row)) for row in rows]
+    assert page.shell.call("longpole", "report", "--csv", "stages").stdout.splitlines() == [
+        ",".join("" if cell is None else str(cell) for cell in row) for row in (columns, *rows)]
+    assert re.search(r"\n  make all \(in <b>lib\) +1.40 s +70% +3\n",
+                     page.shell.call("longpole", "report").stdout)
+
+
+def test_a_job_with_spans_has_no_stages(build):
+    assert "stages" not in build.sections() and build.shell.report()["stages"] == []
 
 
 def test_keys_select_and_follow_the_path(build):
