@@ -58,8 +58,8 @@ static struct bytes extension_of(struct bytes name)
 /* Paths lose their directories. Text that only looks like a path is left alone. */
 static struct bytes shorten(struct bytes word)
 {
-	bool is_path = !memchr(word.data, ' ', word.size) && !memchr(word.data, ':', word.size) &&
-		       !memchr(word.data, '=', word.size);
+	bool is_path = word.size && !memchr(word.data, ' ', word.size) &&
+		       !memchr(word.data, ':', word.size) && !memchr(word.data, '=', word.size);
 
 	return is_path ? text_basename(word) : word;
 }
@@ -112,7 +112,7 @@ static struct bytes thing_built(struct bytes program, struct bytes arguments)
 		word = source_file(arguments);
 	if (!word.size && (is_compiler || is_kind(program, WRITERS_OF_OBJECTS)))
 		word = value_of(arguments, "-o");
-	word = word.size ? shorten(word) : word;
+	word = shorten(word);
 	/* Each of CMake's checks has a random name, and together they are one piece of work. */
 	return text_starts_with(word, "cmTC_") ? bytes_of("cmTC_*") : word;
 }
@@ -202,9 +202,14 @@ static struct bytes take_shell_word(struct bytes *code)
 	return word;
 }
 
+static bool is_operator(struct bytes word)
+{
+	return text_is_one_of(word, "&& || |");
+}
+
 static bool is_before_command(struct bytes word)
 {
-	return text_is_one_of(word, "&& || |") || text_ends_with(word, ";") ||
+	return is_operator(word) || text_ends_with(word, ";") ||
 	       text_is_one_of(text_basename(word), "ccache sccache distcc");
 }
 
@@ -226,8 +231,10 @@ static bool append_compilation(struct buffer *out, size_t start, struct bytes co
 	AUTO(buffer_deinit) struct buffer arguments = { 0 };
 	struct bytes program = take_up_to_compiler(&code), word;
 
-	while ((word = take_shell_word(&code)).size && !is_before_command(word)) {
-		buffer_append(&arguments, word.data, word.size);
+	for (bool is_last = false;
+	     !is_last && (word = take_shell_word(&code)).size && !is_operator(word);) {
+		is_last = text_ends_with(word, ";");
+		buffer_append(&arguments, word.data, word.size - is_last);
 		buffer_append_byte(&arguments, '\0');
 	}
 	if (!arguments.size || !(word = thing_built(program, buffer_bytes(&arguments))).size)

@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "analysis/label.h"
+#include "capture/mask.h"
 
 #define FLAGS " -std=c89 -pedantic -Wall -Wextra -Werror -Wstrict-prototypes -Wwrite-strings"
 
@@ -44,6 +45,7 @@ static void labels_name_the_work(void **state)
 		  "sh" },
 		{ "sh|-c|: && /usr/bin/c++" FLAGS " a.o -o bin/app && cat b.c", "sh -c c++ … app",
 		  "sh" },
+		{ "sh|-c|cc" FLAGS " -c a.c; cat b.c", "sh -c cc … a.c", "sh" },
 		{ "sh|-c|echo cc" FLAGS " a.c",
 		  "sh -c echo cc -std=c89 -pedantic -Wall -Wextra -Werror -Wstrict-prototypes "
 		  "-Wwrite-str",
@@ -69,9 +71,37 @@ static void labels_name_the_work(void **state)
 	}
 }
 
+/* Each secret stands where a label takes its words from. */
+static void the_label_of_a_masked_argv_has_no_secret(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "sed|-i|s/x/password=hunter2/|a.conf", "sed s/x/password=***" },
+		{ "grep|https://me:hunter2@host/a|log", "grep https://me:***@host/a" },
+		{ "npm|run|--token|hunter2|deploy", "npm run ***" },
+		{ "cmake|-E|--token|hunter2", "cmake -E ***" },
+		{ "sh|-c|cc" FLAGS " -o API_KEY=hunter2", "sh -c cc … API_KEY=***" },
+		{ "sh|-c|/opt/a/bin/push --password /x/hunter2" FLAGS,
+		  "sh -c push --password *** -std=c89 -pedantic -Wall -Wextra -Werror "
+		  "-Wstrict-prototypes" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO(buffer_deinit) struct buffer storage = { 0 };
+		AUTO(buffer_deinit) struct buffer masked = { 0 };
+		AUTO(buffer_deinit) struct buffer label = { 0 };
+
+		mask_argv(&masked, list_from(&storage, cases[i][0]));
+		label_append(&label, buffer_bytes(&masked));
+		assert_string_equal(buffer_string(&label), cases[i][1]);
+	}
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(labels_name_the_work) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(labels_name_the_work),
+		cmocka_unit_test(the_label_of_a_masked_argv_has_no_secret),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
