@@ -82,15 +82,20 @@ static int64_t cheap_run_ns(const struct tree *tree, uint32_t command)
 
 static const char *remedy_for_copies(const struct report *report, uint32_t command)
 {
-	if (finding_is_run_of(report, report->ranking.commands.items[command].name, "configure"))
-		return "They are its subshells, which cost less with `CONFIG_SHELL=/bin/dash`.";
-	vector_for_each(process, &report->tree.processes)
-		if (process->command == command &&
-		    label_is_of_shell(strings_get(&report->tree.strings, process->argv)))
-			return "A shell forks for each `$(…)`, `(…)` and part of a pipeline: use "
-			       "fewer "
-			       "of them in loops.";
-	return "Reuse a few workers, or give each more to do.";
+	const struct process *first = report->tree.processes.items;
+
+	while (first->command != command)
+		first++;
+	struct bytes argv = strings_get(&report->tree.strings, first->argv);
+
+	if (!label_is_of_shell(argv))
+		return "Reuse a few workers, or give each more to do.";
+	if (!finding_is_run_of(report, first->label, "configure"))
+		return "A shell forks for each `$(…)`, `(…)` and part of a pipeline: use fewer of "
+		       "them in loops.";
+	if (text_equals(text_basename(text_take_until(&argv, '\0')), "dash"))
+		return "They are its subshells; `configure -C` saves some of them in later runs.";
+	return "They are its subshells, which cost less with `CONFIG_SHELL=/bin/dash`.";
 }
 
 static void find_many_starts(struct report *report)
@@ -107,8 +112,7 @@ static void find_many_starts(struct report *report)
 		const struct command *command = &report->ranking.commands.items[i];
 		int64_t each_ns = command->cpu_ns / command->count;
 
-		/* Many long runs, or runs whose cost varies with their input, are just a big job.
-		 */
+		/* Long runs, or runs whose cost varies with their input, are just a big job. */
 		if (is_ansibles[i] || command->count < LEAST_STARTS ||
 		    each_ns > 250 * MILLISECOND ||
 		    !finding_is_worth_telling(command->cpu_ns,

@@ -223,6 +223,7 @@ static void subshells_are_not_taken_for_workers(void **state)
 	static const char *const cases[][2] = {
 		{ "bash|../libtool", "A shell forks for each" },
 		{ "bash|./configure", "`CONFIG_SHELL=/bin/dash`" },
+		{ "/bin/dash|./configure", "subshells; `configure -C` saves" },
 		{ "python3|pool.py", "Reuse a few workers" },
 	};
 
