@@ -11,6 +11,7 @@ void ledger_deinit(struct ledger *ledger)
 	vector_deinit(&ledger->works);
 	vector_deinit(&ledger->readings);
 	gaps_deinit(&ledger->gaps);
+	gaps_deinit(&ledger->repeated_gaps);
 }
 
 static bool has_failed_task(const struct report *report)
@@ -43,7 +44,8 @@ static char *flaw_of(const struct report *report)
 static bool has_lost_messages(const gap_list *gaps)
 {
 	return gaps_find(gaps, "probe_lost") || gaps_find(gaps, "perf_lost") ||
-	       gaps_find(gaps, "bpf_lost") || gaps_find(gaps, "malformed_messages");
+	       gaps_find(gaps, "bpf_lost") || gaps_find(gaps, "ptrace_lost") ||
+	       gaps_find(gaps, "ptrace_ended") || gaps_find(gaps, "malformed_messages");
 }
 
 static struct run run_of(const struct report *report)
@@ -92,6 +94,11 @@ void ledger_enter(struct ledger *ledger, enum side side, const char *path,
 	if (run->sees[WORK_SPAN])
 		clerk_enter_steps(&clerk);
 	clerk_enter_counts(&clerk);
-	vector_for_each(gap, &report->gaps)
-		gaps_add(&ledger->gaps, bytes_of(gap->kind), gap->count, bytes_of(gap->message));
+	vector_for_each(gap, &report->gaps) {
+		struct bytes kind = bytes_of(gap->kind), message = bytes_of(gap->message);
+
+		gaps_add(&ledger->gaps, kind, gap->count, message);
+		if (gap->count > 1)
+			gaps_add(&ledger->repeated_gaps, kind, gap->count, message);
+	}
 }

@@ -108,7 +108,8 @@ struct ledger {
 	VECTOR(struct run) runs;
 	VECTOR(struct work) works;
 	VECTOR(struct reading) readings;
-	gap_list gaps; /* of all runs */
+	gap_list gaps;		/* of all runs */
+	gap_list repeated_gaps; /* those that some run had more than once */
 	bool is_levelled;
 };
 

@@ -189,16 +189,29 @@ static void enter_own_times(struct clerk *clerk)
 	vector_deinit(&inners);
 }
 
-/* To name what Ansible runs for every task as a cause would only repeat the task's name. */
-static bool is_machinery(const struct report *report, process_id id)
+/* With pipelining, the shells around a module do not name it, and are known by how they end. */
+static bool wraps_module(struct bytes argv)
 {
-	enum part part = report->playbook.parts ? report->playbook.parts[id] : PART_COMMAND;
-	struct bytes argv =
-		strings_get(&report->tree.strings, report->tree.processes.items[id].argv);
+	struct bytes last = { 0 };
 
-	/* The shells around a module count as commands, but are Ansible's too. */
+	for (struct bytes rest = argv, word; text_take_item(&rest, &word);)
+		last = word;
+	return text_contains(argv, "/AnsiballZ_") ||
+	       (label_is_of_shell(argv) &&
+		(text_ends_with(last, "&& sleep 0") || text_ends_with(last, "&& sleep 0'")));
+}
+
+/* To name what Ansible runs for every task as a cause would only repeat the task's name. */
+static bool is_machinery(const struct clerk *clerk, process_id id)
+{
+	const struct report *report = clerk->report;
+
+	if (!report->playbook.parts)
+		return false;
+	enum part part = report->playbook.parts[id];
+
 	return part == PART_WORKER || part == PART_TRANSPORT || part == PART_INTERPRETER ||
-	       (report->playbook.parts && text_contains(argv, "/AnsiballZ_"));
+	       wraps_module(clerk_text(clerk, report->tree.processes.items[id].argv));
 }
 
 /* Enters what a process, which may be NO_ID, did while it was in a span, which may be too. */
@@ -221,7 +234,7 @@ static void charge(struct clerk *clerk, process_id process, span_id span,
 	command.key.book = BOOK_STEPS;
 	if (step_span == NO_ID)
 		ledger_add(ledger, ledger_work_for(ledger, command.key, command.family), values);
-	else if (!is_machinery(clerk->report, process))
+	else if (!is_machinery(clerk, process))
 		enter_part(clerk, step_span, WORK_COMMAND, command.key.name, values);
 }
 

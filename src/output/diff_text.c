@@ -163,7 +163,8 @@ static void write_gaps(struct page *page, const struct diff *diff)
 	vector_for_each(gap, &diff->ledger->gaps) {
 		struct gap shown = *gap;
 
-		if (shown.count == (int64_t)diff->ledger->runs.count)
+		if (shown.count == (int64_t)diff->ledger->runs.count &&
+		    !gaps_find(&diff->ledger->repeated_gaps, gap->kind))
 			shown.count = 1;
 		vector_push(&gaps, shown);
 	}

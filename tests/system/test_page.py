@@ -297,6 +297,15 @@ def test_a_name_that_the_kernel_cut_is_given_whole(page):
     assert page.text("#frame").startswith("ansible-playbook · 10 samples")
 
 
+def test_the_text_gives_a_long_file_name_whole_where_it_fits(anywhere):
+    name = "a_module_with_a_rather_long_file_name.py"
+    job = Recording("python3")
+    job.start(1, -1, "python3")
+    job.sample(1, job.stack(job.stack(0, "thread"), "main", f"/src/{name}", kind=4), 30)
+    (anywhere.directory / "longpole.data").write_bytes(job.finish())
+    assert re.search(rf"\n  main  {name} +100% +100%\n", anywhere.call("longpole", "report").stdout)
+
+
 def test_a_busy_machine_is_pointed_out(page):
     job = Recording("gzip")
     job.start(1, -1, "gzip")

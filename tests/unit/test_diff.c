@@ -4,6 +4,7 @@
 #include "analysis/diff_names.h"
 #include "base/bytes.h"
 #include "base/units.h"
+#include "output/diff.h"
 
 #define ROOT 1
 
@@ -278,24 +279,115 @@ static void a_step_that_slows_on_every_host_is_one_row_with_its_cause(void **sta
 	assert_int_equal(diff.spans.count, 2);
 }
 
-static void lost_messages_forbid_judging_the_process_count(void **state)
+/* A playbook whose one task runs `argv`, which waits. */
+static void enter_playbook(struct ledger *ledger, enum side side, const char *argv, int wait_ms)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
 	struct script script = { 0 };
+	struct child child = { argv, 1, 1, wait_ms, "name=Fetch|host=a" };
 
-	enter_job(&ledger, SIDE_OLD, JOB({ "cc", 1, 10 }));
 	event_add(&script.events, EVENT_JOB_START, 0, TRACK_JOB);
-	start(&script, 0, ROOT, "make");
-	add_text(&script, EVENT_GAP, 1, TRACK_JOB, "probe_lost|messages")->gap.count = 1;
-	reap(&script, 2, TRACK_JOB, ROOT, 1);
-	event_add(&script.events, EVENT_JOB_END, 2, TRACK_JOB)->job_end.status = 0;
-	enter_script(&ledger, SIDE_NEW, &script);
-	for (enum total metric = 0; metric < METRIC_COUNT; metric++) {
+	start(&script, 0, ROOT, "ansible-playbook");
+	add_text(&script, EVENT_SPAN_BEGIN, 0, ROOT, "kind=playbook")->span.number = ROOT;
+	event_add(&script.events, EVENT_SCHED, 0, ROOT)->sched.state = SCHED_BLOCKED;
+	int64_t end_ns = add_child(&script, ROOT + 1, &child);
+
+	reap(&script, end_ns, TRACK_JOB, ROOT, MILLISECOND);
+	event_add(&script.events, EVENT_JOB_END, end_ns, TRACK_JOB)->job_end.status = 0;
+	enter_script(ledger, side, &script);
+}
+
+static void the_shells_around_a_module_are_not_blamed(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "/bin/sh|-c|/bin/sh -c 'python3 /t/AnsiballZ_uri.py && sleep 0'", "" },
+		{ "/bin/sh|-c|python3 /t/AnsiballZ_uri.py && sleep 0", "" },
+		{ "/bin/sh|-c|/bin/sh -c 'python3 && sleep 0'", "" },
+		{ "/bin/sh|-c|python3 && sleep 0", "" },
+		{ "/bin/sh|-c|pull && sleep 0.5", "sh -c pull && sleep 0.5" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO(ledger_deinit) struct ledger ledger = { 0 };
 		AUTO(diff_deinit) struct diff diff;
 
-		diff_init(&diff, &ledger, (struct diff_options){ metric });
-		assert_int_equal(diff.verdict,
-				 metric == TOTAL_PROCESSES ? VERDICT_REFUSED : VERDICT_PASSED);
+		enter_playbook(&ledger, SIDE_OLD, cases[i][0], 100);
+		enter_playbook(&ledger, SIDE_NEW, cases[i][0], 600);
+		compare(&diff, &ledger);
+		check_row(&diff, &diff.changes.items[0], "Fetch", 1, 500);
+		assert_string_equal(diff_string(&diff, diff.changes.items[0].cause).data,
+				    cases[i][1]);
+	}
+}
+
+static char *text_of(const struct diff *diff)
+{
+	char *text = NULL;
+	size_t size = 0;
+	struct page page = { open_memstream(&text, &size) };
+
+	diff_write_text(&page, diff, 10);
+	assert_int_equal(fclose(page.out), 0);
+	return text;
+}
+
+#define LONG_FILE "a_source_file_whose_name_is_rather_long_indeed.cpp"
+
+static void a_long_file_name_is_not_cut(void **state)
+{
+	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(diff_deinit) struct diff diff;
+
+	compare_jobs(&diff, &ledger, JOB({ "ld", 1, 100 }),
+		     JOB({ "ld", 1, 100 }, { "cc1plus|src/" LONG_FILE, 102, 500 }));
+	AUTO_FREE char *text = text_of(&diff);
+
+	assert_non_null(strstr(text, "\n  cc1plus " LONG_FILE " added\n"));
+	assert_non_null(strstr(text, LONG_FILE "`"));
+}
+
+static void enter_with_gap(struct ledger *ledger, enum side side, const char *gap, int64_t count)
+{
+	struct script script = { 0 };
+
+	event_add(&script.events, EVENT_JOB_START, 0, TRACK_JOB);
+	start(&script, 0, ROOT, "make");
+	add_text(&script, EVENT_GAP, 1, TRACK_JOB, gap)->gap.count = count;
+	reap(&script, 2, TRACK_JOB, ROOT, 1);
+	event_add(&script.events, EVENT_JOB_END, 2, TRACK_JOB)->job_end.status = 0;
+	enter_script(ledger, side, &script);
+}
+
+static void a_gap_loses_its_count_only_if_every_run_had_it_once(void **state)
+{
+	for (int64_t in_old = 1; in_old <= 2; in_old++) {
+		AUTO(ledger_deinit) struct ledger ledger = { 0 };
+		AUTO(diff_deinit) struct diff diff;
+
+		enter_with_gap(&ledger, SIDE_OLD, "probe_lost|some news", in_old);
+		enter_with_gap(&ledger, SIDE_NEW, "probe_lost|some news", 2 - in_old);
+		compare(&diff, &ledger);
+		AUTO_FREE char *text = text_of(&diff);
+
+		assert_non_null(strstr(text, in_old == 1 ? "some news\n" : "some news (×2)\n"));
+	}
+}
+
+static void lost_messages_forbid_judging_the_process_count(void **state)
+{
+	static const char *const gaps[] = { "probe_lost|x", "ptrace_lost|x", "ptrace_ended|x" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
+		AUTO(ledger_deinit) struct ledger ledger = { 0 };
+
+		enter_job(&ledger, SIDE_OLD, JOB({ "cc", 1, 10 }));
+		enter_with_gap(&ledger, SIDE_NEW, gaps[i], 1);
+		for (enum total metric = 0; metric < METRIC_COUNT; metric++) {
+			AUTO(diff_deinit) struct diff diff;
+
+			diff_init(&diff, &ledger, (struct diff_options){ metric });
+			assert_int_equal(diff.verdict, metric == TOTAL_PROCESSES ? VERDICT_REFUSED
+										 : VERDICT_PASSED);
+		}
 	}
 }
 
@@ -398,6 +490,9 @@ int main(void)
 		cmocka_unit_test(a_busy_machine_does_not_outrank_the_cause),
 		cmocka_unit_test(a_family_shares_a_row_but_for_those_that_stand_out),
 		cmocka_unit_test(a_step_that_slows_on_every_host_is_one_row_with_its_cause),
+		cmocka_unit_test(the_shells_around_a_module_are_not_blamed),
+		cmocka_unit_test(a_long_file_name_is_not_cut),
+		cmocka_unit_test(a_gap_loses_its_count_only_if_every_run_had_it_once),
 		cmocka_unit_test(lost_messages_forbid_judging_the_process_count),
 		cmocka_unit_test(a_function_must_change_by_more_than_sampling_noise),
 		cmocka_unit_test(different_events_are_compared_as_time),
