@@ -62,8 +62,8 @@ function spanFacts(model, { row, lane }) {
   ];
 }
 
-/** @param {Model} model @param {Item} item @returns {Facts} */
-function bundleFacts(model, { row, type, family }) {
+/** @param {Model} _ @param {Item} item @returns {Facts} */
+function bundleFacts(_, { row, type, family }) {
   return [["Longest", family], ["Host", row.host], type === "process" && ["CPU", formatDuration(row.cpu_ns)]];
 }
 

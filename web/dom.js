@@ -53,6 +53,32 @@ export function card(id, title, tools, ...body) {
     el("header", {}, el("h2", {}, title), ...tools), ...body);
 }
 
+/**
+ * A table's body that starts with few rows, and the link that shows four times as many.
+ * @param {number} first @param {(most: number) => {lines: Child[], isAll: boolean}} linesFor
+ */
+export function growingBody(first, linesFor) {
+  const body = el("tbody");
+  let most = first;
+  const more = button("Show more", () => show(4 * most), { class: "link" });
+  const show = (/** @type {number} */ count) => {
+    const { lines, isAll } = linesFor((most = count));
+    fill(body, ...lines);
+    more.hidden = isAll;
+  };
+  show(first);
+  return { body, more };
+}
+
+/**
+ * A bar in parts, each with the class of its colour and its length.
+ * @param {[string, number | null][]} parts @param {number} whole
+ */
+export function meter(parts, whole) {
+  return el("div", { class: "meter" }, ...parts.map(([name, length]) =>
+    length ? styled(el("span", { class: name }), { width: `${(100 * length) / whole}%` }) : null));
+}
+
 /** @param {string} style @param {([string, Child] | false)[]} pairs */
 export function definitions(style, pairs) {
   const list = el("dl", { class: style });

@@ -80,6 +80,11 @@ export function formatShare(part, whole) {
   return part && part / whole < 0.005 ? "<1%" : `${Math.round((100 * part) / whole)}%`;
 }
 
+/** @param {Quantity} share */
+export function formatPercent(share) {
+  return share === null ? "?" : `${(100 * share).toFixed(2)}%`;
+}
+
 /**
  * "1 core", "2 cores"
  * @param {number} count @param {string} one

@@ -2,10 +2,11 @@
 import { table } from "./data.js";
 import { formatEnding } from "./details.js";
 import { scrollToSection } from "./dom.js";
-import { formatCount, formatDuration, formatPid, formatShare, formatShort, formatSize } from "./format.js";
+import {
+  formatCount, formatDuration, formatPercent, formatPid, formatShare, formatShort, formatSize,
+} from "./format.js";
 import { searchFor } from "./search.js";
 import { reveal } from "./state.js";
-import { formatPercent } from "./vms.js";
 
 /** @typedef {import("./data.js").Row} Row */
 /** @typedef {{title: string, key: string, isText: boolean, format: (value: any, row: Row) => string}} Column */

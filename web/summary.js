@@ -1,6 +1,6 @@
 // The answer: the totals, where the time went, and the findings.
 import { table } from "./data.js";
-import { button, card, definitions, el, faint, fill, prose, styled } from "./dom.js";
+import { button, card, definitions, el, faint, growingBody, meter, prose } from "./dom.js";
 import { STATE_WORDS, counted, formatCommand, formatCount, formatDuration, formatShare } from "./format.js";
 import { caveatLinks } from "./notes.js";
 import { reveal } from "./state.js";
@@ -83,8 +83,6 @@ function stepName(model, step) {
 
 /** @param {Model} model @param {Row} step @param {number} longest */
 function stepLine(model, step, longest) {
-  const parts = Object.keys(STATE_WORDS).filter(name => step[name]).map(name =>
-    styled(el("span", { class: name }), { width: `${(100 * step[name]) / longest}%` }));
   const couldHide = step.unknown > step.total_ns / 100;
   const shares = [step.running, step.runnable, step.blocked].map(ns =>
     el("td", { class: ns ? "" : "faint" }, formatShare(!ns && couldHide ? null : ns, step.total_ns)));
@@ -92,7 +90,7 @@ function stepLine(model, step, longest) {
     el("td", { class: "text" }, stepName(model, step)),
     el("td", {}, formatDuration(step.total_ns)),
     el("td", { class: "faint" }, formatShare(step.total_ns, model.job.wall_ns)),
-    el("td", {}, !step.folded_count && el("div", { class: "meter" }, ...parts)),
+    el("td", {}, !step.folded_count && meter(Object.keys(STATE_WORDS).map(name => [name, step[name]]), longest)),
     ...(knowsStates() ? shares : []));
 }
 
@@ -114,19 +112,15 @@ function foldSteps(steps, count) {
 function stepsCard(model) {
   const steps = table("steps");
   if (!steps.length) return null;
-  const body = el("tbody");
-  let count = FIRST_STEPS;
-  const more = button("Show more", () => show((count *= 4)), { class: "link" });
-  const show = (/** @type {number} */ most) => {
-    fill(body, ...foldSteps(steps, most).map(step => stepLine(model, step, steps[0].total_ns)));
-    more.hidden = steps.length <= most + 1;
-  };
+  const { body, more } = growingBody(FIRST_STEPS, most => ({
+    lines: foldSteps(steps, most).map(step => stepLine(model, step, steps[0].total_ns)),
+    isAll: steps.length <= most + 1,
+  }));
   const keys = (knowsStates() ? ["running", "runnable", "blocked"] : []).map(name =>
     el("th", {}, el("span", { class: `key ${name}` }, STATE_WORDS[name])));
   const heading = el("tr", {}, el("th", { class: "text" }, "on the critical path"), el("th", {}, "wall"),
     el("td"), el("td"), ...keys);
   const { wall_ns: wall, inferred_ns: inferred, crowded_out_ns: crowded } = model.job;
-  show(count);
   return card("path", `Where the ${formatDuration(wall)} went`, [more],
     el("table", { class: "steps" }, el("thead", {}, heading), body),
     crowded > 0 && el("footer", {}, `${formatShare(crowded, wall)} of this was queueing, much of it for cores ` +
@@ -143,17 +137,4 @@ function findingsCard() {
 /** @param {Model} model */
 export function answer(model) {
   return el("div", { class: "answer" }, stepsCard(model), ownersCard(), findingsCard());
-}
-
-export function playbookSection() {
-  const [costs] = table("playbook");
-  return costs ? card("ansible", "Ansible", [], definitions("figures", [
-    ["start-up", formatDuration(costs.startup_ns)],
-    ["CPU in the controller", formatDuration(costs.controller_cpu_ns)],
-    ["in workers", formatDuration(costs.worker_cpu_ns)],
-    ["in their commands", formatDuration(costs.command_cpu_ns)],
-    ["shared, in no task", formatDuration(costs.shared_cpu_ns)],
-    ["hosts waited for a fork", formatDuration(costs.slot_wait_ns)],
-    ["and for other hosts", formatDuration(costs.host_wait_ns)],
-  ])) : null;
 }

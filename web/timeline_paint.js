@@ -145,7 +145,7 @@ function deepen({ surface }, item, left, right, y) {
   context.globalCompositeOperation = isDark ? "screen" : "multiply";
   for (const strength of isDark ? [0.6] : [1, 0.6]) {
     context.globalAlpha = strength;
-    surface.box(tintFor(item.family), left, y, right - left - (right - left > SLIVER_WIDTH ? 1 : 0), ROW_HEIGHT - 1);
+    surface.box(tintFor(item.family), left, y, right - left - 1, ROW_HEIGHT - 1);
   }
   context.restore();
 }

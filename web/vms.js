@@ -1,7 +1,7 @@
 // Virtual machines: who had the CPUs, in all and turn by turn.
 import { table } from "./data.js";
-import { card, el, styled } from "./dom.js";
-import { formatCount, formatDuration } from "./format.js";
+import { card, el, meter } from "./dom.js";
+import { formatCount, formatDuration, formatPercent } from "./format.js";
 import { firstEndingAfter } from "./model.js";
 import { ROW_HEIGHT } from "./surface.js";
 import { themed } from "./theme.js";
@@ -15,11 +15,6 @@ const MOST_OWNERS = 12;
  * @type {Record<string, string>}
  */
 const OWNER_COLOURS = { guest: "running", hypervisor: "runnable", idle: "blocked", unknown: "unknown" };
-
-/** @param {number | null} share */
-export function formatPercent(share) {
-  return share === null ? "?" : `${(100 * share).toFixed(2)}%`;
-}
 
 /**
  * In the order of the report's rows. One that is a bundle is a stretch of which its owner had `row.ns`.
@@ -95,13 +90,11 @@ export function vmFigures() {
 
 /** @param {Row} total @param {number} longest @param {boolean} knowsWaits */
 function ownerLine({ owner, kind, ns, wait_ns: wait, share }, longest, knowsWaits) {
-  const parts = [[OWNER_COLOURS[kind], ns], ["runnable", wait]].filter(([, length]) => length).map(([name, length]) =>
-    styled(el("span", { class: name }), { width: `${(100 * length) / longest}%` }));
   return el("tr", {},
     el("td", { class: "text", title: owner }, owner),
     el("td", {}, formatDuration(ns)),
     el("td", {}, formatPercent(share)),
-    el("td", {}, el("div", { class: "meter" }, ...parts)),
+    el("td", {}, meter([[OWNER_COLOURS[kind], ns], ["runnable", wait]], longest)),
     knowsWaits && el("td", {}, kind === "guest" && formatDuration(wait)));
 }
 

@@ -1,6 +1,6 @@
 // Why the critical path was blocked, and at which stack.
 import { table } from "./data.js";
-import { button, card, el, faint, fill } from "./dom.js";
+import { button, card, el, faint, growingBody } from "./dom.js";
 import { formatCount, formatDuration } from "./format.js";
 import { reveal } from "./state.js";
 
@@ -42,16 +42,10 @@ function waitLine(model, wait) {
 export function waitsSection(model) {
   const waits = table("waits");
   if (!waits.length) return null;
-  const body = el("tbody");
-  let count = FIRST_WAITS;
-  const more = button("Show more", () => show((count *= 4)), { class: "link" });
-  const show = (/** @type {number} */ most) => {
-    fill(body, ...waits.slice(0, most).map(wait => waitLine(model, wait)));
-    more.hidden = waits.length <= most;
-  };
+  const { body, more } = growingBody(FIRST_WAITS, most =>
+    ({ lines: waits.slice(0, most).map(wait => waitLine(model, wait)), isAll: waits.length <= most }));
   const heading = el("tr", {}, el("th", { class: "text" }, "blocked on the critical path"), el("th", {}, "wall"),
     el("th", {}, "waits"), el("th", { class: "text" }, "reason"), el("th", { class: "text" }, "stack of the longest"));
-  show(count);
   return card("waits", "Waits", [more],
     el("div", { class: "sheet" }, el("table", { class: "waits" }, el("thead", {}, heading), body)));
 }
