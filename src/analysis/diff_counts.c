@@ -68,6 +68,19 @@ static void enter_functions(struct clerk *clerk, const struct hot_group *group)
 	}
 }
 
+/* `place` is a cgroup or an owner of CPUs, and may be empty. */
+static void enter_count(struct clerk *clerk, struct bytes name, struct bytes place,
+			struct bytes unit, int64_t value)
+{
+	struct work_key key = work_key_for(BOOK_COUNTERS, WORK_COUNTER, clerk_keep(clerk, name));
+
+	if (!is_known(value))
+		return;
+	key.place = clerk_keep(clerk, place);
+	ledger_add(clerk->ledger, ledger_work_for(clerk->ledger, key, clerk_keep(clerk, unit)),
+		   VALUES(0, UNKNOWN, 0, 0, 1, value));
+}
+
 /* Intervals and CPUs are added up, in whole units. */
 static void enter_counters(struct clerk *clerk)
 {
@@ -81,61 +94,37 @@ static void enter_counters(struct clerk *clerk)
 
 		if (!is_known(value))
 			continue;
-		struct work_key key =
-			work_key_for(BOOK_COUNTERS, WORK_COUNTER,
-				     clerk_keep(clerk, clerk_text(clerk, counter->event)));
-
 		for (int64_t i = 0; i < counter->figures.decimals && value; i++)
 			value /= 10;
 		/* A target may have been there for only some of the windows. */
 		if (was_measured)
 			value = scale64(value, windows->measured_ns, counter->figures.duration_ns);
-		key.place = clerk_keep(clerk, clerk_text(clerk, counter->cgroup));
-		ledger_add(clerk->ledger,
-			   ledger_work_for(clerk->ledger, key,
-					   clerk_keep(clerk, clerk_text(clerk, counter->unit))),
-			   VALUES(0, UNKNOWN, 0, 0, 1, value));
+		enter_count(clerk, clerk_text(clerk, counter->event),
+			    clerk_text(clerk, counter->cgroup), clerk_text(clerk, counter->unit),
+			    value);
 	}
 }
 
 /* Windows have no accounts, so the CPU of their commands and cgroups is that of their samples. */
 static void enter_sampled_cpu(struct clerk *clerk)
 {
+	static const enum book books[] = { BOOK_COMMANDS, BOOK_STEPS };
 	const struct report *report = clerk->report;
-	struct ledger *ledger = clerk->ledger;
 
 	vector_for_each(row, &report->cgroup_use.commands.rows) {
+		struct bytes cgroup = clerk_text(clerk, row->group);
 		string_id name = clerk_keep(
 			clerk, clerk_text(clerk, report->ranking.commands.items[row->item].name));
-		struct work_key key = work_key_for(BOOK_COUNTERS, WORK_COUNTER,
-						   clerk_keep(clerk, bytes_of(SAMPLED_CPU)));
 
-		ledger_add(ledger,
-			   ledger_work_for(ledger, work_key_for(BOOK_COMMANDS, WORK_COMMAND, name),
-					   name),
-			   VALUES(0, row->sum, 0, 0, 1));
-		ledger_add(
-			ledger,
-			ledger_work_for(ledger, work_key_for(BOOK_STEPS, WORK_COMMAND, name), name),
-			VALUES(0, row->sum, 0, 0, 1));
-		key.place = clerk_keep(clerk, clerk_text(clerk, row->group));
-		if (key.place != NO_ID)
-			ledger_add(ledger,
-				   ledger_work_for(ledger, key, clerk_keep(clerk, bytes_of("ns"))),
-				   VALUES(0, UNKNOWN, 0, 0, 1, row->sum));
+		for (size_t i = 0; i < ARRAY_SIZE(books); i++) {
+			struct work_key key = work_key_for(books[i], WORK_COMMAND, name);
+
+			ledger_add(clerk->ledger, ledger_work_for(clerk->ledger, key, name),
+				   VALUES(0, row->sum, 0, 0, 1));
+		}
+		if (cgroup.size)
+			enter_count(clerk, bytes_of(SAMPLED_CPU), cgroup, bytes_of("ns"), row->sum);
 	}
-}
-
-static void enter_vm_time(struct clerk *clerk, const char *name, uint32_t owner, int64_t ns)
-{
-	struct work_key key =
-		work_key_for(BOOK_COUNTERS, WORK_COUNTER, clerk_keep(clerk, bytes_of(name)));
-
-	key.place = clerk_keep(clerk, vms_owner_name(&clerk->report->vms, owner));
-	if (is_known(ns))
-		ledger_add(clerk->ledger,
-			   ledger_work_for(clerk->ledger, key, clerk_keep(clerk, bytes_of("ns"))),
-			   VALUES(0, UNKNOWN, 0, 0, 1, ns));
 }
 
 /* Each owner's times are compared as a cgroup's counters are. */
@@ -144,8 +133,12 @@ static void enter_vms(struct clerk *clerk)
 	const struct vms *vms = &clerk->report->vms;
 
 	vector_for_each(total, &vms->totals) {
-		enter_vm_time(clerk, "cpu-time", total->owner, vms_ns(vms, total->usage.time));
-		enter_vm_time(clerk, "cpu-wait", total->owner, total->usage.wait_ns);
+		struct bytes owner = vms_owner_name(vms, total->owner);
+
+		enter_count(clerk, bytes_of("cpu-time"), owner, bytes_of("ns"),
+			    vms_ns(vms, total->usage.time));
+		enter_count(clerk, bytes_of("cpu-wait"), owner, bytes_of("ns"),
+			    total->usage.wait_ns);
 	}
 }
 

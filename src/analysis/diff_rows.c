@@ -21,14 +21,14 @@ static struct spread spread_over(const struct ledger *ledger, const int64_t *val
  * The narrower spread is the yardstick unless the two overlap: otherwise one very slow new run
  * would excuse a change that made every new run slower than every old one.
  */
-static bool is_within_spread(const struct spread *old, const struct spread *new)
+static bool is_within_spread(const struct spread *before, const struct spread *after)
 {
-	int64_t size = llabs(new->median - old->median);
+	int64_t size = llabs(after->median - before->median);
 
-	if (!is_known(old->low) || !is_known(new->low))
-		return size <= max64(spread_width(old), spread_width(new));
-	return (old->low <= new->high &&new->low <= old->high) ||
-	       size <= min64(spread_width(old), spread_width(new));
+	if (!is_known(before->low) || !is_known(after->low))
+		return size <= max64(spread_width(before), spread_width(after));
+	return (before->low <= after->high && after->low <= before->high) ||
+	       size <= min64(spread_width(before), spread_width(after));
 }
 
 struct change change_between(const struct ledger *ledger, const int64_t *values)
