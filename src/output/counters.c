@@ -2,34 +2,11 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "output/counter_words.h"
 
 #define EVENT_END 27
 #define VALUE_END 45
 #define METRIC_END 53
-
-static const char *const state_words[COUNT_STATE_END] = { "counted", "not counted", "not supported",
-							  "not permitted" };
-
-static struct bytes text_of(const struct report *report, string_id id)
-{
-	return id == NO_ID ? bytes_of("") : strings_get(&report->tree.strings, id);
-}
-
-/* As perf does, it says so if only the user's part could be counted. */
-static void append_event(struct buffer *out, const struct report *report,
-			 const struct counter *counter)
-{
-	struct bytes event = text_of(report, counter->event);
-
-	text_append_printable(out, event);
-	if (counter->figures.flags & COUNT_USER_ONLY)
-		buffer_append_string(out, text_contains(event, "/") ? "u" : ":u");
-}
-
-static bool is_time(const struct report *report, const struct counter *counter)
-{
-	return text_equals(text_of(report, counter->unit), "ns") && !counter->figures.decimals;
-}
 
 static void append_value(struct buffer *out, const struct report *report,
 			 const struct counter *counter)
@@ -37,8 +14,8 @@ static void append_value(struct buffer *out, const struct report *report,
 	const struct count_figures *figures = &counter->figures;
 
 	if (figures->state != COUNT_COUNTED)
-		buffer_append_string(out, state_words[figures->state]);
-	else if (is_time(report, counter))
+		buffer_append_string(out, counter_state_words(figures->state));
+	else if (counter_is_time(report, counter))
 		buffer_append_string(out, format_duration(figures->value).text);
 	else
 		buffer_printf(out, "%s%s%s",
@@ -46,7 +23,7 @@ static void append_value(struct buffer *out, const struct report *report,
 				      ? format_decimal(figures->value, (int)figures->decimals).text
 				      : format_count(figures->value).text,
 			      counter->unit == NO_ID ? "" : " ",
-			      text_of(report, counter->unit).data);
+			      counter_text(report, counter->unit).data);
 }
 
 static void write_metric(struct page *page, const struct counter *counter)
@@ -85,7 +62,7 @@ static void write_row(struct page *page, const struct report *report, const stru
 	AUTO(buffer_deinit) struct buffer event = { 0 };
 	AUTO(buffer_deinit) struct buffer value = { 0 };
 
-	append_event(&event, report, counter);
+	counter_append_event(&event, report, counter);
 	append_value(&value, report, counter);
 	page_move_to(page, INDENT);
 	page_left(page, INK_PLAIN,
@@ -110,10 +87,10 @@ static void write_heading(struct page *page, const struct report *report,
 
 	buffer_append_string(&line, "Counters");
 	if (counter->cgroup != NO_ID)
-		buffer_printf(&line, " of %s", text_of(report, counter->cgroup).data);
+		buffer_printf(&line, " of %s", counter_text(report, counter->cgroup).data);
 	if (counter->scope != NO_ID)
 		buffer_printf(&line, " %s %s", counter->cgroup == NO_ID ? "of" : "on",
-			      text_of(report, counter->scope).data);
+			      counter_text(report, counter->scope).data);
 	if (is_known(figures->duration_ns))
 		buffer_printf(&line, " over %s", format_duration(figures->duration_ns).text);
 	if (shows_times && is_known(figures->end_ns))
@@ -172,59 +149,14 @@ void counters_write_states(struct page *page, const struct report *report)
 		const struct count_figures *figures = &counter->figures;
 		bool works = figures->state == COUNT_COUNTED;
 
-		page_put(page, INK_PLAIN, text_of(report, counter->event).data);
+		page_put(page, INK_PLAIN, counter_text(report, counter->event).data);
 		page_move_to(page, (int)max64(page->column + 2, EVENT_END + INDENT));
 		page_put(page, works ? INK_GREEN : INK_FAINT,
-			 works ? "works" : state_words[figures->state]);
+			 works ? "works" : counter_state_words(figures->state));
 		if (figures->flags & (COUNT_USER_ONLY | COUNT_FROM_ACCOUNTS))
 			page_put(page, INK_YELLOW,
 				 figures->flags & COUNT_USER_ONLY ? ", without the kernel's part"
 								  : ", from accounts");
 		page_end_line(page);
-	}
-}
-
-static void append_separated(struct buffer *line, const struct report *report,
-			     const struct counter *counter, struct separated_layout layout)
-{
-	const struct count_figures *figures = &counter->figures;
-	const char *separator = layout.separator;
-	bool is_clock = is_time(report, counter);
-
-	if (layout.has_time)
-		buffer_printf(line, "%6lld.%09lld%s", (long long)(figures->end_ns / SECOND),
-			      (long long)(figures->end_ns % SECOND), separator);
-	if (layout.has_scope)
-		buffer_printf(line, "%s%s", text_of(report, counter->scope).data, separator);
-	if (figures->state != COUNT_COUNTED)
-		buffer_printf(line, "<%s>", state_words[figures->state]);
-	else if (is_clock)
-		buffer_printf(line, "%.2f", (double)figures->value / MILLISECOND);
-	else
-		buffer_append_string(line, format_decimal(figures->value, 0).text);
-	buffer_printf(line, "%s%s%s", separator, is_clock ? "msec" : "", separator);
-	append_event(line, report, counter);
-	if (counter->cgroup != NO_ID) {
-		buffer_append_string(line, separator);
-		text_append_printable(line, text_of(report, counter->cgroup));
-	}
-	/* Where nothing ran, perf says 0 and 100.00, and so its readers expect that. */
-	buffer_printf(line, "%s%lld%s%.2f%s", separator,
-		      (long long)known_or(figures->running_ns, 0), separator,
-		      (double)known_or(figures->running_millionths, 1000000) / 1e4, separator);
-	if (counter->metric)
-		buffer_printf(line, "%.3f", counter->metric_value);
-	buffer_printf(line, "%s%s\n", separator, counter->metric ? counter->metric->perf_unit : "");
-}
-
-void counters_write_separated(FILE *out, const struct report *report,
-			      struct separated_layout layout)
-{
-	AUTO(buffer_deinit) struct buffer line = { 0 };
-
-	vector_for_each(counter, &report->counters) {
-		line.size = 0;
-		append_separated(&line, report, counter, layout);
-		fputs(buffer_string(&line), out);
 	}
 }

@@ -11,8 +11,7 @@ static void write_headline(struct page *page, const struct diff *diff)
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 
 	words_append_headline(&line, diff);
-	page_put(page, INK_BOLD, "longpole:");
-	page_move_to(page, page->column + 1);
+	page_start_headline(page);
 	page_paragraph(page, diff->verdict == VERDICT_FAILED ? INK_RED : INK_PLAIN, "%s",
 		       buffer_string(&line));
 }
@@ -66,7 +65,7 @@ static void write_totals(struct page *page, const struct diff *diff)
 /* The rows of a table that are shown, and how wide its columns must be for them. */
 struct layout {
 	VECTOR(const struct diff_row *) rows;
-	int64_t hidden_count;
+	size_t notable_count;
 	int widths[DIFF_COLUMNS];
 	int title_end;
 };
@@ -77,12 +76,8 @@ static struct layout lay_out(const struct diff *diff, const struct diff_table *t
 	struct figure cells[DIFF_COLUMNS];
 
 	vector_for_each(row, table->rows) {
-		if (!row->is_notable)
+		if (!row->is_notable || ++layout.notable_count > top)
 			continue;
-		if (layout.rows.count == top) {
-			layout.hidden_count++;
-			continue;
-		}
 		vector_push(&layout.rows, row);
 		words_cells(diff, row, cells);
 		for (int i = 0; i < DIFF_COLUMNS; i++)
@@ -127,10 +122,7 @@ static void write_table(struct page *page, const struct diff *diff, const struct
 	page_end_line(page);
 	vector_for_each(row, &layout.rows)
 		write_row(page, diff, &layout, *row);
-	if (layout.hidden_count) {
-		page_move_to(page, INDENT);
-		page_paragraph(page, INK_FAINT, "%s more", format_count(layout.hidden_count).text);
-	}
+	page_more_rows(page, INDENT, layout.notable_count, top);
 	vector_deinit(&layout.rows);
 }
 

@@ -1,5 +1,4 @@
-/* A histogram of microseconds in HdrHistogram's two text formats, as its Java library writes them.
- */
+/* A histogram of microseconds in HdrHistogram's two text formats, as Java writes them. */
 #pragma once
 
 #include <stdio.h>

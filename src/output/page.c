@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 struct page page_for(FILE *out)
 {
@@ -124,6 +125,12 @@ void page_end_line(struct page *page)
 	page->column = page->owed_spaces = 0;
 }
 
+void page_start_headline(struct page *page)
+{
+	page_put(page, INK_BOLD, "longpole:");
+	page_move_to(page, page->column + 1);
+}
+
 void page_start_section(struct page *page, const char *heading)
 {
 	page_end_line(page);
@@ -138,8 +145,7 @@ int page_width_of(struct bytes text)
 	return text_width(buffer_bytes(&printable));
 }
 
-/* Up to the next space at which a line may break, which is not one between a number and its unit.
- */
+/* Up to the next space, unless that is between a number and its unit. */
 static size_t word_size(const char *text)
 {
 	size_t size = strcspn(text, " ");
@@ -179,4 +185,12 @@ void page_paragraph(struct page *page, enum ink ink, const char *format, ...)
 		page_end_line(page);
 		rest += line.size + (rest[line.size] == ' ');
 	}
+}
+
+void page_more_rows(struct page *page, int indent, size_t count, size_t shown)
+{
+	if (count <= shown)
+		return;
+	page_move_to(page, indent);
+	page_paragraph(page, INK_FAINT, "%s more", format_count((int64_t)(count - shown)).text);
 }

@@ -33,8 +33,7 @@ void page_put(struct page *page, enum ink ink, const char *text);
 /* Each fills exactly `width` columns; a left-aligned text that is too long ends in "…". */
 void page_left(struct page *page, enum ink ink, int width, struct bytes text);
 void page_right(struct page *page, enum ink ink, int width, const char *text);
-/* Takes at most `width` columns. A title that is too long loses its middle, and keeps its suffix.
- */
+/* Takes at most `width` columns. A long title loses its middle, and keeps its suffix. */
 void page_title(struct page *page, int width, struct bytes title, enum ink suffix_ink,
 		const char *suffix);
 /* As page_title(), up to column `end`; but one that is too long has a line to itself. */
@@ -43,6 +42,8 @@ void page_row_title(struct page *page, int end, struct bytes title, enum ink suf
 void page_repeat(struct page *page, enum ink ink, int count, const char *text);
 void page_move_to(struct page *page, int column);
 void page_end_line(struct page *page);
+/* "longpole: ", after which a paragraph wraps back to that column. */
+void page_start_headline(struct page *page);
 /* A blank line, and a heading that fills HEADING_WIDTH columns. */
 void page_start_section(struct page *page, const char *heading);
 /* The columns that page_left() needs to show all of `text`. */
@@ -50,3 +51,5 @@ int page_width_of(struct bytes text);
 
 /* Writes from the present column to the end of a line, wrapping back to that column. */
 void page_paragraph(struct page *page, enum ink ink, const char *format, ...) PRINTF_LIKE(3, 4);
+/* The line "N more", if a table has more than the `shown` rows. */
+void page_more_rows(struct page *page, int indent, size_t count, size_t shown);

@@ -149,11 +149,7 @@ static void write_table(struct page *page, const struct report *report, enum gro
 			write_task_details(page, report, i);
 	}
 	/* Their times overlap, so no sum of them would mean much. */
-	if (groups->count > top) {
-		page_move_to(page, INDENT);
-		page_paragraph(page, INK_FAINT, "%s more",
-			       format_count((int64_t)(groups->count - top)).text);
-	}
+	page_more_rows(page, INDENT, groups->count, top);
 }
 
 static const char *largest_cost(const struct playbook *playbook)

@@ -12,8 +12,7 @@ static void write_headline(struct page *page, const struct report *report)
 	int64_t hosts = (int64_t)report->groups.by[BY_HOST].count;
 	int64_t processes = (int64_t)report->tree.processes.count;
 
-	page_put(page, INK_BOLD, "longpole:");
-	page_move_to(page, page->column + 1);
+	page_start_headline(page);
 	page_paragraph(page, INK_PLAIN, "a trace of %s, with %s %s %s %s %s%s",
 		       format_duration(report->job.wall_ns).text, format_count(slices).text,
 		       plural(slices, "slice", "slices"), hosts ? "on" : "in",
@@ -53,14 +52,6 @@ static void write_row(struct page *page, struct bytes name, const char *alarm,
 	page_move_to(page, INDENT);
 	page_title(page, PAGE_WIDTH - INDENT - (int)count * COLUMN_WIDTH, name, INK_RED, alarm);
 	write_cells(page, INK_PLAIN, cells, count);
-}
-
-static void write_more(struct page *page, size_t count, size_t top)
-{
-	if (count <= top)
-		return;
-	page_move_to(page, INDENT);
-	page_paragraph(page, INK_FAINT, "%s more", format_count((int64_t)(count - top)).text);
 }
 
 /* " (HOST)" for the host that has most of a task's time on the path. */
@@ -138,7 +129,7 @@ static void write_groups(struct page *page, const struct report *report, enum gr
 				format_duration(group->wall_ns).text,
 				format_duration(group->load.critical_ns).text));
 	}
-	write_more(page, groups->count, top);
+	page_more_rows(page, INDENT, groups->count, top);
 }
 
 static void write_totals(struct page *page, const struct report *report, bool is_async, size_t top)
@@ -157,7 +148,7 @@ static void write_totals(struct page *page, const struct report *report, bool is
 				format_duration(total->total_ns).text,
 				format_duration(total->longest_ns).text));
 	}
-	write_more(page, count, top);
+	page_more_rows(page, INDENT, count, top);
 }
 
 /* The header or function that clang was working on, or the line that cmake was at. */

@@ -41,14 +41,6 @@ static void write_heading(struct page *page, const char *title, const int *width
 	write_row(page, INK_BOLD, 0, bytes_of(title), widths, columns);
 }
 
-static void write_rest(struct page *page, int indent, size_t count, size_t shown)
-{
-	if (count <= shown)
-		return;
-	page_move_to(page, indent);
-	page_paragraph(page, INK_FAINT, "%s more", format_count((int64_t)(count - shown)).text);
-}
-
 static struct figure percent(int64_t part, int64_t whole)
 {
 	struct figure figure = { "?" };
@@ -102,10 +94,9 @@ void section_vm_headline(struct page *page, const struct report *report)
 	if (vms_is_trace(vms))
 		buffer_printf(&line, " at %s MHz%s", format_decimal(vms->tsc_hz, 6).text,
 			      vms->is_tsc_assumed ? " (assumed)" : "");
-	page_put(page, INK_BOLD, "longpole:");
-	int indent = page->column + 1;
+	page_start_headline(page);
+	int indent = page->column;
 
-	page_move_to(page, indent);
 	page_paragraph(page, INK_PLAIN, "%s", buffer_string(&line));
 	if (!vms_is_trace(vms))
 		return;
@@ -163,7 +154,7 @@ static void write_guest(struct page *page, const struct report *report,
 		write_usage(page, report, 2 * INDENT, name, thread->usage,
 			    steal(report, thread->usage.wait_ns, 1).text);
 	}
-	write_rest(page, 2 * INDENT, vcpu_count, top);
+	page_more_rows(page, 2 * INDENT, vcpu_count, top);
 	write_usage(page, report, 2 * INDENT, "unidentified threads",
 		    owner->by_role[VM_ROLE_UNKNOWN], "");
 	write_usage(page, report, 2 * INDENT, "emulator", owner->by_role[VM_ROLE_EMULATOR], "");
@@ -181,7 +172,7 @@ void section_vm_threads(struct page *page, const struct report *report, size_t t
 	vector_for_each(total, &report->vms.totals)
 		if (report->vms.owners.items[total->owner].kind == OWNER_GUEST && count++ < top)
 			write_guest(page, report, total, top);
-	write_rest(page, INDENT, count, top);
+	page_more_rows(page, INDENT, count, top);
 }
 
 /* The third column is cycles for a trace, and otherwise the wait. */
@@ -270,7 +261,7 @@ void section_vm_shares(struct page *page, const struct report *report, size_t to
 	}
 	if (vms_is_trace(vms))
 		return;
-	write_rest(page, 0, cpu_count, top);
+	page_more_rows(page, 0, cpu_count, top);
 	page_end_line(page);
 	page_paragraph(page, INK_FAINT, "Unknown time is that of the host's other work.");
 }
@@ -304,7 +295,7 @@ static void write_exits_of_owner(struct page *page, const struct report *report,
 		if (exits->owner == sum->owner && count++ < REASONS_OF_ONE_VM)
 			write_exits(page, report, 2 * INDENT,
 				    bytes_of(vm_exit_name(exits->reason).text), exits);
-	write_rest(page, 2 * INDENT, count, REASONS_OF_ONE_VM);
+	page_more_rows(page, 2 * INDENT, count, REASONS_OF_ONE_VM);
 }
 
 void section_vm_exits(struct page *page, const struct report *report, size_t top)
@@ -321,11 +312,11 @@ void section_vm_exits(struct page *page, const struct report *report, size_t top
 		write_exits(page, report, INDENT,
 			    bytes_of(vm_exit_name(reasons->items[i].reason).text),
 			    &reasons->items[i]);
-	write_rest(page, INDENT, reasons->count, top);
+	page_more_rows(page, INDENT, reasons->count, top);
 	write_heading(page, "Exits by VM", exit_widths, columns);
 	for (size_t i = 0; i < owners->count && i < top; i++)
 		write_exits_of_owner(page, report, &owners->items[i]);
-	write_rest(page, INDENT, owners->count, top);
+	page_more_rows(page, INDENT, owners->count, top);
 }
 
 void section_vm_interrupts(struct page *page, const struct report *report, size_t top)
@@ -347,5 +338,5 @@ void section_vm_interrupts(struct page *page, const struct report *report, size_
 			  FIGURES(format_count(row->sum).text,
 				  rate(row->sum, report->job.wall_ns).text, "", "", "", ""));
 	}
-	write_rest(page, INDENT, vectors.rows.count, top);
+	page_more_rows(page, INDENT, vectors.rows.count, top);
 }

@@ -46,8 +46,7 @@ static void write_headline(struct page *page, const struct report *report)
 	if (report->profile.sampled.count)
 		buffer_printf(&line, ", with %s %s", format_count(samples).text,
 			      plural(samples, "sample", "samples"));
-	page_put(page, INK_BOLD, "longpole:");
-	page_move_to(page, page->column + 1);
+	page_start_headline(page);
 	page_paragraph(page, INK_PLAIN, "%s", buffer_string(&line));
 }
 

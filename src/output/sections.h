@@ -1,4 +1,4 @@
-/* The larger parts of the text report. Each that has nothing to show writes nothing. */
+/* The parts of the text report. Each that has nothing to show writes nothing. */
 #pragma once
 
 #include "output/summary.h"
@@ -10,6 +10,7 @@ void section_playbook(struct page *page, const struct report *report,
 		      struct summary_options options);
 /* The spans that a job made with `longpole span` or the like. */
 void section_spans(struct page *page, const struct report *report, size_t top);
+void section_commands(struct page *page, const struct report *report, size_t top);
 /* With the name of the `parent`, page faults are given in detail. */
 void section_forks(struct page *page, const struct forks *forks, const char *parent, int64_t cpu_ns,
 		   int64_t wall_ns);
@@ -26,4 +27,5 @@ void section_vm_interrupts(struct page *page, const struct report *report, size_
 void section_windows(struct page *page, const struct report *report, size_t top);
 void section_counter_totals(struct page *page, const struct report *report, size_t top);
 void section_cgroups(struct page *page, const struct report *report, size_t top);
+void section_findings(struct page *page, const finding_list *findings);
 void section_gaps(struct page *page, const gap_list *gaps);

@@ -41,8 +41,7 @@ static void write_headline(struct page *page, const struct report *report)
 	buffer_printf(&line, ", %s %s, ", format_count(count).text,
 		      plural(count, "process", "processes"));
 	append_ending(&line, job);
-	page_put(page, INK_BOLD, "longpole:");
-	page_move_to(page, page->column + 1);
+	page_start_headline(page);
 	page_paragraph(page, INK_PLAIN, "%s", buffer_string(&line));
 }
 
@@ -51,8 +50,7 @@ static void write_sampling_headline(struct page *page, const struct report *repo
 	int64_t samples = report->profile.sample_count;
 	int64_t count = (int64_t)report->tree.processes.count;
 
-	page_put(page, INK_BOLD, "longpole:");
-	page_move_to(page, page->column + 1);
+	page_start_headline(page);
 	page_paragraph(page, INK_PLAIN, "%s %s over %s, %s %s", format_count(samples).text,
 		       plural(samples, "sample", "samples"),
 		       format_duration(report->job.wall_ns).text, format_count(count).text,
@@ -108,104 +106,6 @@ static void write_chart(struct page *page, const struct report *report)
 	page_end_line(page);
 }
 
-enum {
-	COMMAND_COLUMNS = 6,
-	COMMAND_NAME_END = 28
-};
-
-static void write_command_cells(struct page *page, enum ink ink,
-				const char *const cells[COMMAND_COLUMNS])
-{
-	static const int widths[COMMAND_COLUMNS] = { 8, 9, 7, 9, 9, 10 };
-
-	for (int i = 0; i < COMMAND_COLUMNS; i++)
-		page_right(page, ink, widths[i], cells[i]);
-	page_end_line(page);
-}
-
-static void write_command(struct page *page, enum ink ink, struct bytes name,
-			  const struct command *command, int64_t job_cpu_ns)
-{
-	page_move_to(page, INDENT);
-	page_left(page, ink, COMMAND_NAME_END - INDENT, name);
-	write_command_cells(
-		page, ink,
-		(const char *[]){
-			format_count(command->count).text, format_duration(command->cpu_ns).text,
-			format_share(command->cpu_ns, job_cpu_ns).text,
-			format_duration(is_known(command->cpu_ns) ? command->cpu_ns / command->count
-								  : UNKNOWN)
-				.text,
-			format_duration(command->critical_ns).text,
-			format_size(command->peak_rss_bytes).text });
-}
-
-/* By CPU; but one that has a twentieth of the critical path gets a row wherever it ranks. */
-static void write_commands(struct page *page, const struct report *report, size_t top)
-{
-	struct command rest = { .cpu_ns = UNKNOWN, .peak_rss_bytes = UNKNOWN };
-	int64_t rest_count = 0;
-
-	if (report->tree.processes.count < 2)
-		return;
-	page_end_line(page);
-	page_left(page, INK_BOLD, COMMAND_NAME_END, bytes_of("Commands"));
-	write_command_cells(
-		page, INK_FAINT,
-		(const char *[]){ "runs", "CPU", "share", "each", "on path", "peak RSS" });
-	for (size_t i = 0; i < report->ranking.commands.count; i++) {
-		const struct command *command = &report->ranking.commands.items[i];
-
-		if (i < top || command->critical_ns > report->job.wall_ns / 20) {
-			write_command(page, INK_PLAIN,
-				      strings_get(&report->tree.strings, command->name), command,
-				      report->totals.cpu_ns);
-			continue;
-		}
-		rest_count++;
-		rest.count += command->count;
-		rest.cpu_ns = add_known(rest.cpu_ns, command->cpu_ns);
-		rest.critical_ns += command->critical_ns;
-		rest.peak_rss_bytes = max64(rest.peak_rss_bytes, command->peak_rss_bytes);
-	}
-	if (rest.count) {
-		AUTO_FREE char *name = xasprintf("%s more", format_count(rest_count).text);
-
-		write_command(page, INK_FAINT, bytes_of(name), &rest, report->totals.cpu_ns);
-	}
-}
-
-static void write_findings(struct page *page, const finding_list *findings)
-{
-	if (!findings->count)
-		return;
-	page_start_section(page, "Findings");
-	page_end_line(page);
-	for (size_t i = 0; i < findings->count; i++) {
-		AUTO_FREE char *number = xasprintf("%zu.", i + 1);
-
-		page_move_to(page, INDENT);
-		page_left(page, INK_BOLD, 3, bytes_of(number));
-		page_paragraph(page, INK_PLAIN, "%s", findings->items[i].message);
-	}
-}
-
-void section_gaps(struct page *page, const gap_list *gaps)
-{
-	if (!gaps->count)
-		return;
-	page_start_section(page, "Not measured");
-	vector_for_each(gap, gaps) {
-		page_move_to(page, HEADING_WIDTH);
-		page_left(page, INK_FAINT, 2, bytes_of("-"));
-		if (gap->count > 1)
-			page_paragraph(page, INK_PLAIN, "%s (×%s)", gap->message,
-				       format_count(gap->count).text);
-		else
-			page_paragraph(page, INK_PLAIN, "%s", gap->message);
-	}
-}
-
 static void write_forks(struct page *page, const struct report *report, bool is_in_full)
 {
 	const struct forks *forks = &report->forks;
@@ -223,53 +123,65 @@ static void write_forks(struct page *page, const struct report *report, bool is_
 	section_forks(page, forks, parent, report->totals.cpu_ns, report->job.wall_ns);
 }
 
-void summary_write(struct page *page, const struct report *report, struct summary_options options)
+static void summarise_vms(struct page *page, const struct report *report, size_t top)
 {
-	if (report_is_of_vms(report)) {
-		section_vm_headline(page, report);
-		write_findings(page, &report->findings);
-		section_vm_threads(page, report, (size_t)options.top);
-		section_vm_shares(page, report, (size_t)options.top);
-		section_vm_exits(page, report, (size_t)options.top);
-		section_vm_interrupts(page, report, (size_t)options.top);
-		section_gaps(page, &report->gaps);
-		return;
-	}
-	if (report->job.has_only_samples) {
-		bool is_merged = report->windows.all.count;
+	section_vm_headline(page, report);
+	section_findings(page, &report->findings);
+	section_vm_threads(page, report, top);
+	section_vm_shares(page, report, top);
+	section_vm_exits(page, report, top);
+	section_vm_interrupts(page, report, top);
+}
 
-		if (is_merged)
-			section_windows(page, report, (size_t)options.top);
-		else
-			write_sampling_headline(page, report);
-		section_cgroups(page, report, (size_t)options.top);
-		section_profile(page, report, options);
-		if (is_merged)
-			section_counter_totals(page, report, (size_t)options.top);
-		else
-			counters_write_table(page, report, false);
-		section_gaps(page, &report->gaps);
-		return;
-	}
-	if (report->job.has_only_slices) {
-		section_trace(page, report, (size_t)options.top);
-		section_gaps(page, &report->gaps);
-		return;
-	}
+static void summarise_samples(struct page *page, const struct report *report,
+			      struct summary_options options)
+{
+	bool is_merged = report->windows.all.count;
+	size_t top = (size_t)options.top;
+
+	if (is_merged)
+		section_windows(page, report, top);
+	else
+		write_sampling_headline(page, report);
+	section_cgroups(page, report, top);
+	section_profile(page, report, options);
+	if (is_merged)
+		section_counter_totals(page, report, top);
+	else
+		counters_write_table(page, report, false);
+}
+
+static void summarise_job(struct page *page, const struct report *report,
+			  struct summary_options options)
+{
+	size_t top = (size_t)options.top;
+
 	if (!report_is_only_counts(report))
 		write_headline(page, report);
 	if (options.is_in_full)
 		write_command_line(page, report);
 	write_chart(page, report);
-	section_path(page, report, (size_t)options.top);
-	section_waits(page, report, (size_t)options.top);
-	write_findings(page, &report->findings);
+	section_path(page, report, top);
+	section_waits(page, report, top);
+	section_findings(page, &report->findings);
 	section_stages(page, report);
 	section_playbook(page, report, options);
-	section_spans(page, report, (size_t)options.top);
-	write_commands(page, report, (size_t)options.top);
+	section_spans(page, report, top);
+	section_commands(page, report, top);
 	section_profile(page, report, options);
 	write_forks(page, report, options.is_in_full);
 	counters_write_table(page, report, false);
+}
+
+void summary_write(struct page *page, const struct report *report, struct summary_options options)
+{
+	if (report_is_of_vms(report))
+		summarise_vms(page, report, (size_t)options.top);
+	else if (report->job.has_only_samples)
+		summarise_samples(page, report, options);
+	else if (report->job.has_only_slices)
+		section_trace(page, report, (size_t)options.top);
+	else
+		summarise_job(page, report, options);
 	section_gaps(page, &report->gaps);
 }
