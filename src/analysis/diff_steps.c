@@ -24,6 +24,16 @@ static work_id command_for(struct clerk *clerk, const struct process *process)
 			       clerk_keep(clerk, (struct bytes){ label->data, program_size }));
 }
 
+/* Steadying a long argv is slow, and a pool of workers would repeat it for each. */
+static bool is_copy_of_parent(const struct tree *tree, const struct process *process)
+{
+	if (process->parent == NO_ID || process->has_execed)
+		return false;
+	const struct process *parent = &tree->processes.items[process->parent];
+
+	return process->argv == parent->argv && process->label == parent->label;
+}
+
 static void name_commands(struct clerk *clerk)
 {
 	const struct tree *tree = &clerk->report->tree;
@@ -34,7 +44,9 @@ static void name_commands(struct clerk *clerk)
 		if (is_known(process->pid))
 			map_put(&clerk->pids.latest, (uint64_t)process->pid, id);
 		clerk->pids.time_ns = process->start_ns;
-		clerk->commands[id] = command_for(clerk, process);
+		clerk->commands[id] = is_copy_of_parent(tree, process)
+					      ? clerk->commands[process->parent]
+					      : command_for(clerk, process);
 	}
 }
 
