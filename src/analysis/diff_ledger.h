@@ -108,7 +108,8 @@ struct ledger {
 	VECTOR(struct run) runs;
 	VECTOR(struct work) works;
 	VECTOR(struct reading) readings;
-	gap_list gaps; /* of all runs */
+	gap_list gaps;		/* of all runs */
+	gap_list repeated_gaps; /* those that some run had more than once */
 	bool is_levelled;
 };
 
@@ -116,5 +117,3 @@ void ledger_deinit(struct ledger *ledger);
 
 void ledger_enter(struct ledger *ledger, enum side side, const char *path,
 		  const struct report *report);
-/* If every run is merged from windows, scales them all to the time that the shortest covers. */
-void ledger_level(struct ledger *ledger);

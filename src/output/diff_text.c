@@ -4,15 +4,14 @@
 #include "output/sections.h"
 
 #define TOTAL_NAME_END 16
-#define LISTED_WIDTH 40
+#define LISTED_WIDTH 60
 
 static void write_headline(struct page *page, const struct diff *diff)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 
 	words_append_headline(&line, diff);
-	page_put(page, INK_BOLD, "longpole:");
-	page_move_to(page, page->column + 1);
+	page_start_headline(page);
 	page_paragraph(page, diff->verdict == VERDICT_FAILED ? INK_RED : INK_PLAIN, "%s",
 		       buffer_string(&line));
 }
@@ -66,7 +65,7 @@ static void write_totals(struct page *page, const struct diff *diff)
 /* The rows of a table that are shown, and how wide its columns must be for them. */
 struct layout {
 	VECTOR(const struct diff_row *) rows;
-	int64_t hidden_count;
+	size_t notable_count;
 	int widths[DIFF_COLUMNS];
 	int title_end;
 };
@@ -77,12 +76,8 @@ static struct layout lay_out(const struct diff *diff, const struct diff_table *t
 	struct figure cells[DIFF_COLUMNS];
 
 	vector_for_each(row, table->rows) {
-		if (!row->is_notable)
+		if (!row->is_notable || ++layout.notable_count > top)
 			continue;
-		if (layout.rows.count == top) {
-			layout.hidden_count++;
-			continue;
-		}
 		vector_push(&layout.rows, row);
 		words_cells(diff, row, cells);
 		for (int i = 0; i < DIFF_COLUMNS; i++)
@@ -107,8 +102,7 @@ static void write_row(struct page *page, const struct diff *diff, const struct l
 	words_append_title(&title, diff, row);
 	words_cells(diff, row, cells);
 	page_move_to(page, INDENT);
-	page_title(page, layout->title_end - INDENT, buffer_bytes(&title), ink_for(row->effect),
-		   mark);
+	page_row_title(page, layout->title_end, buffer_bytes(&title), ink_for(row->effect), mark);
 	page_move_to(page, layout->title_end);
 	for (int i = 0; i < DIFF_COLUMNS; i++)
 		page_right(page, *cells[i].text == '~' ? INK_FAINT : INK_PLAIN, layout->widths[i],
@@ -128,10 +122,7 @@ static void write_table(struct page *page, const struct diff *diff, const struct
 	page_end_line(page);
 	vector_for_each(row, &layout.rows)
 		write_row(page, diff, &layout, *row);
-	if (layout.hidden_count) {
-		page_move_to(page, INDENT);
-		page_paragraph(page, INK_FAINT, "%s more", format_count(layout.hidden_count).text);
-	}
+	page_more_rows(page, INDENT, layout.notable_count, top);
 	vector_deinit(&layout.rows);
 }
 
@@ -156,6 +147,23 @@ static void write_presence(struct page *page, const struct diff *diff, enum pres
 	page_paragraph(page, INK_PLAIN, "%s", buffer_string(&text));
 }
 
+/* What each run said once, such as that perf was refused, is not given a count. */
+static void write_gaps(struct page *page, const struct diff *diff)
+{
+	gap_list gaps = { 0 };
+
+	vector_for_each(gap, &diff->ledger->gaps) {
+		struct gap shown = *gap;
+
+		if (shown.count == (int64_t)diff->ledger->runs.count &&
+		    !gaps_find(&diff->ledger->repeated_gaps, gap->kind))
+			shown.count = 1;
+		vector_push(&gaps, shown);
+	}
+	section_gaps(page, &gaps);
+	vector_deinit(&gaps);
+}
+
 void diff_write_caveats(struct page *page, const struct diff *diff)
 {
 	if (diff->notes.count)
@@ -165,7 +173,7 @@ void diff_write_caveats(struct page *page, const struct diff *diff)
 		page_left(page, INK_FAINT, 2, bytes_of("-"));
 		page_paragraph(page, INK_PLAIN, "%s", *note);
 	}
-	section_gaps(page, &diff->ledger->gaps);
+	write_gaps(page, diff);
 }
 
 void diff_write_text(struct page *page, const struct diff *diff, size_t top)
