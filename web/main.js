@@ -5,8 +5,10 @@ import { flameSection } from "./flame_section.js";
 import { forksSection } from "./forks.js";
 import { loadModel } from "./model.js";
 import { gapsSection, mergesSection } from "./notes.js";
+import { playbookSection } from "./playbook.js";
 import { searchBox } from "./search.js";
-import { answer, headline, jobTitle, playbookSection } from "./summary.js";
+import { stagesSection } from "./stages.js";
+import { answer, headline, jobTitle } from "./summary.js";
 import { tablesSection } from "./tables.js";
 import { themeButton } from "./theme.js";
 import { timelineSection } from "./timeline_section.js";
@@ -17,8 +19,8 @@ function buildPage() {
   const model = loadModel();
   const graphs = [timelineSection(model), flameSection(model)];
   // Where there are only samples, the flame graph is the answer.
-  const sections = [waitsSection(model), ...(model.path.length ? graphs : graphs.reverse()), countersSection(),
-    tablesSection(model), playbookSection(), forksSection(), gapsSection(), mergesSection()];
+  const sections = [stagesSection(model), waitsSection(model), ...(model.path.length ? graphs : graphs.reverse()),
+    countersSection(), tablesSection(model), playbookSection(), forksSection(), gapsSection(), mergesSection()];
   const links = sections.map(section =>
     section && el("a", { href: `#${section.id}` }, section.getAttribute("aria-label")));
   document.title = `${jobTitle(model.job).slice(0, 80)} · longpole`;

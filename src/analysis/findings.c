@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/label.h"
 #include "analysis/report.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -33,16 +34,14 @@ char *finding_quote(const struct report *report, string_id id)
 			 start.size < name.size ? "…" : "");
 }
 
-/* Time is reported once, under the finding with the best remedy. */
-static bool is_blamed_on_straggler(const struct report *report, const struct segment *segment)
+bool finding_blames_straggler(const struct report *report, const struct segment *segment)
 {
 	const struct span *task = spans_task_of(&report->spans, segment->span);
 
 	return task && task->is_straggling && task->lateness_ns > span_length_ns(task) / 4;
 }
 
-/* Its remedies are Ansible's, and are not those of the user's own commands. */
-static bool is_ansible_itself(const struct report *report, process_id id)
+bool finding_is_of_ansible(const struct report *report, process_id id)
 {
 	const enum part *parts = report->playbook.parts;
 
@@ -59,98 +58,11 @@ static string_id name_of(const struct report *report, const struct segment *segm
 					  : report->tree.processes.items[id].label;
 }
 
-/* About one core was in use, and nothing else was ready for another. */
-static bool is_serial(const struct interval *interval)
+bool finding_is_run_of(const struct report *report, string_id name, const char *programs)
 {
-	int64_t length_ns = interval->end_ns - interval->start_ns;
-	double threads = ratio(add_known(interval->cpu_ns, interval->runnable_ns), length_ns);
+	struct bytes text = strings_get(&report->tree.strings, name);
 
-	return threads >= 0.5 && threads <= 1.35;
-}
-
-static struct interval longest_serial_stretch(const struct utilisation *utilisation)
-{
-	/* A stretch carries on over a blip, such as the hand-over from one process to the next. */
-	enum {
-		LONGEST_BLIP = 2
-	};
-	struct interval longest = { 0 }, stretch = { 0 };
-	int blip = LONGEST_BLIP + 1;
-
-	for (int i = 0; i < utilisation->count; i++) {
-		const struct interval *interval = &utilisation->intervals[i];
-
-		if (!is_serial(interval)) {
-			blip++;
-			continue;
-		}
-		if (blip > LONGEST_BLIP)
-			stretch.start_ns = interval->start_ns;
-		blip = 0;
-		stretch.end_ns = interval->end_ns;
-		if (stretch.end_ns - stretch.start_ns > longest.end_ns - longest.start_ns)
-			longest = stretch;
-	}
-	return longest;
-}
-
-/*
- * The one label that ran for half of a stretch of the path, or else the command that ran longest.
- * NO_ID if the path mostly waited, and so the work was beside it.
- */
-static string_id main_name_during(const struct report *report, struct interval stretch)
-{
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
-	AUTO_FREE int64_t *by_label = xcalloc(report->tree.strings.ends.count, sizeof(int64_t));
-	AUTO_FREE int64_t *by_command = xcalloc(report->ranking.commands.count, sizeof(int64_t));
-	int64_t half_ns = (stretch.end_ns - stretch.start_ns) / 2, running_ns = 0;
-	uint32_t top = 0;
-
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
-		int64_t overlap_ns = min64(segment->end_ns, stretch.end_ns) -
-				     max64(segment->start_ns, stretch.start_ns);
-
-		if (overlap_ns <= 0 || segment->state != STATE_RUNNING ||
-		    is_blamed_on_straggler(report, segment) ||
-		    is_ansible_itself(report, report->tree.threads.items[segment->thread].process))
-			continue;
-		running_ns += overlap_ns;
-		const struct process *process = tree_process_of(&report->tree, segment->thread);
-
-		if ((by_label[process->label] += overlap_ns) > half_ns)
-			return process->label;
-		if ((by_command[process->command] += overlap_ns) > by_command[top])
-			top = process->command;
-	}
-	return running_ns > half_ns / 2 ? report->ranking.commands.items[top].name : NO_ID;
-}
-
-static void find_serial_stretch(struct report *report)
-{
-	struct interval stretch = longest_serial_stretch(&report->utilisation);
-	int64_t length_ns = stretch.end_ns - stretch.start_ns;
-	int64_t idle_cores = report->job.cores - 1;
-
-	/* CPU that belongs to no process has only a rough place in time, so cores may only look
-	 * idle.
-	 */
-	if (idle_cores < 1 ||
-	    ratio(report->totals.unattributed_cpu_ns, report->totals.cpu_ns) > 0.1 ||
-	    length_ns < 3 * LEAST_COST ||
-	    !finding_is_worth_telling(length_ns, report->job.wall_ns, 0.2))
-		return;
-	string_id main_name = main_name_during(report, stretch);
-
-	if (main_name == NO_ID)
-		return;
-	AUTO_FREE char *name = finding_quote(report, main_name);
-
-	finding_add(report, "serial", length_ns,
-		    "For %s (%s of the job) one core worked, mostly on %s, while %s sat idle. "
-		    "Split that work up, or run other work beside it.",
-		    format_duration(length_ns).text,
-		    format_share(length_ns, report->job.wall_ns).text, name,
-		    idle_cores == 1 ? "the other" : "the others");
+	return text_is_one_of(text_take_until(&text, ' '), programs);
 }
 
 /* The CPU of a cheap run of a command, which is an upper bound on what it costs to start. */
@@ -168,6 +80,24 @@ static int64_t cheap_run_ns(const struct tree *tree, uint32_t command)
 	return cheap_ns;
 }
 
+static const char *remedy_for_copies(const struct report *report, uint32_t command)
+{
+	const struct process *first = report->tree.processes.items;
+
+	while (first->command != command)
+		first++;
+	struct bytes argv = strings_get(&report->tree.strings, first->argv);
+
+	if (!label_is_of_shell(argv))
+		return "Reuse a few workers, or give each more to do.";
+	if (!finding_is_run_of(report, first->label, "configure"))
+		return "A shell forks for each `$(…)`, `(…)` and part of a pipeline: use fewer of "
+		       "them in loops.";
+	if (text_equals(text_basename(text_take_until(&argv, '\0')), "dash"))
+		return "They are its subshells; `configure -C` saves some of them in later runs.";
+	return "They are its subshells, which cost less with `CONFIG_SHELL=/bin/dash`.";
+}
+
 static void find_many_starts(struct report *report)
 {
 	enum {
@@ -176,14 +106,13 @@ static void find_many_starts(struct report *report)
 	AUTO_FREE bool *is_ansibles = xcalloc(report->ranking.commands.count, sizeof(bool));
 
 	for (process_id id = 0; id < report->tree.processes.count; id++)
-		if (is_ansible_itself(report, id))
+		if (finding_is_of_ansible(report, id))
 			is_ansibles[report->tree.processes.items[id].command] = true;
 	for (uint32_t i = 0; i < report->ranking.commands.count; i++) {
 		const struct command *command = &report->ranking.commands.items[i];
 		int64_t each_ns = command->cpu_ns / command->count;
 
-		/* Many long runs, or runs whose cost varies with their input, are just a big job.
-		 */
+		/* Long runs, or runs whose cost varies with their input, are just a big job. */
 		if (is_ansibles[i] || command->count < LEAST_STARTS ||
 		    each_ns > 250 * MILLISECOND ||
 		    !finding_is_worth_telling(command->cpu_ns,
@@ -201,7 +130,7 @@ static void find_many_starts(struct report *report)
 			    format_duration(command->cpu_ns).text,
 			    format_share(command->cpu_ns, report->totals.cpu_ns).text,
 			    format_duration(each_ns).text,
-			    are_copies ? "Reuse a few workers, or give each more to do."
+			    are_copies ? remedy_for_copies(report, i)
 				       : "Give each run more of the work, or keep one running.");
 	}
 }
@@ -213,7 +142,7 @@ static void find_sleep(struct report *report)
 	int64_t asleep_ns = 0;
 
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
-		if (segment->reason != WAIT_TIMER || is_blamed_on_straggler(report, segment))
+		if (segment->reason != WAIT_TIMER || finding_blames_straggler(report, segment))
 			continue;
 		asleep_ns += segment->end_ns - segment->start_ns;
 		tally_add(&by_label, 0, name_of(report, segment),
@@ -250,6 +179,24 @@ int64_t finding_core_shortage_ns(const struct report *report)
 	    !finding_is_worth_telling(queued_ns, job->wall_ns, 0.3))
 		return 0;
 	return queued_ns;
+}
+
+int64_t finding_crowded_out_ns(const struct report *report)
+{
+	const struct job_facts *job = &report->job;
+	int64_t denied_ns = 0;
+
+	for (int i = 0; i < report->utilisation.count && job->cores > 0; i++) {
+		const struct interval *interval = &report->utilisation.intervals[i];
+		int64_t length_ns = interval->end_ns - interval->start_ns;
+		int64_t unused_ns = scale64(length_ns, job->cores, 1) - interval->cpu_ns;
+
+		denied_ns += clamp64(min64(unused_ns, interval->runnable_ns), 0, length_ns);
+	}
+	int64_t queued_ns = report->ranking.whole_path.split.ns[STATE_RUNNABLE];
+
+	return finding_is_worth_telling(min64(denied_ns, queued_ns), job->wall_ns, 0.3) ? queued_ns
+											: 0;
 }
 
 static void find_core_shortage(struct report *report)
@@ -357,7 +304,7 @@ void findings_derive(struct report *report)
 {
 	if (report->playbook.parts)
 		findings_derive_playbook(report);
-	find_serial_stretch(report);
+	findings_derive_serial(report);
 	find_many_starts(report);
 	find_sleep(report);
 	find_core_shortage(report);

@@ -1,5 +1,7 @@
 #include "analysis/release.h"
 
+#include <sys/wait.h>
+
 #include "base/units.h"
 
 /* The longest that a waiter is believed to take to notice its release, by polling or in a queue. */
@@ -277,6 +279,14 @@ static struct release within(const struct moment *moment, const struct slice *sl
 	return release;
 }
 
+/* If it handled the signal, or lingered, that may not be why it ended. */
+static bool died_of_kill(const struct process *process)
+{
+	return is_known(process->status) && WIFSIGNALED((int)process->status) &&
+	       process->killer != NO_ID && is_known(process->exit_ns) &&
+	       process->exit_ns - process->killed_ns <= LONGEST_REACTION;
+}
+
 /* Whatever a thread was doing when it was told to end, nobody was waiting for that. */
 static struct release release_by_killer(const struct moment *moment, const struct slice *slice)
 {
@@ -286,12 +296,17 @@ static struct release release_by_killer(const struct moment *moment, const struc
 
 	if (by_sibling.thread != NO_ID)
 		return by_sibling;
-	return within(moment, slice, (struct release){ process->killer, true, process->killed_ns });
+	return within(
+		moment, slice,
+		(struct release){ process->killer, !died_of_kill(process), process->killed_ns });
 }
 
 static struct release release_by_waker(const struct moment *moment, const struct slice *wait)
 {
-	int64_t time_ns = min64(slice_woken_ns(wait), moment->time_ns);
+	/* A tracer passes on the news of a child's end some time after it. */
+	int64_t sent_ns =
+		min64(slice_woken_ns(wait), moment->tree->threads.items[wait->waker].end_ns);
+	int64_t time_ns = min64(sent_ns, moment->time_ns);
 
 	return within(moment, wait, (struct release){ wait->waker, false, time_ns });
 }

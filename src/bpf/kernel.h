@@ -6,6 +6,8 @@
 #define TASK_UNINTERRUPTIBLE 0x02
 #define TASK_STOPPED_OR_TRACED 0x0c
 #define TASK_DEAD 0x80
+#define TASK_WAKING 0x200
+#define TASK_NEW 0x800
 
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
@@ -24,9 +26,12 @@
 #define NET_RX_SOFTIRQ 3
 #define BLOCK_SOFTIRQ 4
 
+#define PERF_SOFTWARE_CONTEXT 1
+
 #define FILE_TYPE_SHIFT 12
 #define CHARACTER_DEVICE 2
 #define DEVICE_MINOR_BITS 20
+#define PTMX_DEVICE (5 << DEVICE_MINOR_BITS | 2)
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -88,6 +93,7 @@ struct sched_info {
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
+	unsigned int on_cpu; /* libbpf fits a load to a narrower field only if it is unsigned */
 	unsigned int in_iowait : 1;
 	struct sched_entity se;
 	struct sched_info sched_info;
@@ -103,6 +109,22 @@ struct task_struct {
 	char comm[16];
 	struct files_struct *files;
 	struct signal_struct *signal;
+	void *perf_event_ctxp;
+};
+
+/* Until Linux 6.2, commit bd2756811766 ("perf: Rewrite core context handling"). */
+struct task_struct___two_contexts {
+	void *perf_event_ctxp[2];
 };
 
 #pragma clang attribute pop
+
+/* What an iterator is given. Its layout is part of the kernel's interface. */
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};

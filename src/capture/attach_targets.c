@@ -5,10 +5,6 @@
 #include <sys/resource.h>
 
 #include "base/bytes.h"
-#include "base/map.h"
-#include "capture/procfs.h"
-#include "counters/cgroups.h"
-#include "perf/count_events.h"
 
 static bool has_room(struct attach_targets *targets)
 {
@@ -16,23 +12,19 @@ static bool has_room(struct attach_targets *targets)
 	return targets->all.count < targets->limit;
 }
 
-static struct error *add_process(struct attach_targets *targets, struct map *is_added, pid_t pid)
+static struct error *add_process(struct attach_targets *targets, pid_t pid)
 {
 	pid_list threads = { 0 };
 
-	if (kill(pid, 0) && errno == ESRCH) {
-		struct error *error = error_create(ERROR_SYSTEM, "there is no process %d", pid);
-
-		error->errnum = ESRCH;
-		return error_advise(error, "Find its pid with `pgrep NAME`.");
-	}
+	if (kill(pid, 0) && errno == ESRCH)
+		return attach_explain_missing(pid);
 	procfs_list_threads(pid, &threads);
 	if (!threads.count)
 		vector_push(&threads, pid);
 	vector_for_each(tid, &threads) {
-		if (map_get(is_added, (uint64_t)*tid) == NO_ID && has_room(targets))
+		if (map_get(&targets->is_listed, (uint64_t)*tid) == NO_ID && has_room(targets))
 			vector_push(&targets->all, (struct perf_target){ *tid });
-		map_put(is_added, (uint64_t)*tid, 1);
+		map_put(&targets->is_listed, (uint64_t)*tid, 1);
 	}
 	vector_deinit(&threads);
 	return NULL;
@@ -79,15 +71,7 @@ static struct error *add_cgroups(struct attach_targets *targets, const struct at
 {
 	AUTO(cgroup_mounts_deinit) struct cgroup_mounts mounts;
 	AUTO(cgroup_list_deinit) struct cgroup_list list = { 0 };
-	struct longpole_error cause;
-	int errnum = cgroup_mounts_init(&mounts, MOUNT_TABLE, &cause);
-
-	for (size_t i = 0; i < scope->cgroup_count && !errnum; i++) {
-		errnum = cgroups_find(&mounts, scope->cgroups[i], &list, &cause);
-		if (errnum == ENOENT && scope->skips_targets)
-			errnum = 0;
-	}
-	struct error *error = errnum ? error_from_library(errnum, &cause, NULL) : NULL;
+	struct error *error = attach_scope_find_cgroups(scope, &mounts, &list);
 
 	for (size_t i = 0; i < list.count && !error; i++)
 		if (!has_ancestor_in(&list, &list.items[i]))
@@ -107,7 +91,6 @@ static size_t affordable_targets(void)
 
 struct error *attach_targets_init(struct attach_targets *targets, const struct attach_scope *scope)
 {
-	AUTO(map_deinit) struct map is_added = { 0 };
 	struct error *error = NULL;
 
 	*targets = (struct attach_targets){ .limit = scope->skips_targets ? affordable_targets()
@@ -117,7 +100,7 @@ struct error *attach_targets_init(struct attach_targets *targets, const struct a
 	if (!scope->pid_count)
 		vector_push(&targets->all, (struct perf_target){ -1 });
 	for (size_t i = 0; i < scope->pid_count && !error; i++)
-		error = unless_skipped(scope, add_process(targets, &is_added, scope->pids[i]));
+		error = unless_skipped(scope, add_process(targets, scope->pids[i]));
 	return error;
 }
 
@@ -127,4 +110,19 @@ void attach_targets_deinit(struct attach_targets *targets)
 		if (target->is_cgroup)
 			close(target->id);
 	vector_deinit(&targets->all);
+	map_deinit(&targets->is_listed);
+}
+
+bool attach_targets_have_grown(const struct attach_targets *targets,
+			       const struct attach_scope *scope)
+{
+	pid_list threads = { 0 };
+	bool have_grown = false;
+
+	for (size_t i = 0; i < scope->pid_count; i++)
+		procfs_list_threads(scope->pids[i], &threads);
+	vector_for_each(tid, &threads)
+		have_grown |= map_get(&targets->is_listed, (uint64_t)*tid) == NO_ID;
+	vector_deinit(&threads);
+	return have_grown;
 }

@@ -30,6 +30,7 @@ static bool is_privileged(void)
 #define RING_FOR_EACH_CPU (256 * KIB)
 /* A drain must end, even while many CPUs write faster than it reads. */
 #define MOST_RECORDS_IN_DRAIN (RING_LARGEST / (int64_t)sizeof(struct kernel_run))
+#define ANSWERS_BETWEEN_DRAINS 1024
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -46,6 +47,7 @@ struct bpf_session {
 	int refusal;
 	struct bpf_object *object;
 	VECTOR(struct bpf_link *) links;
+	struct bpf_link *roll_call;
 	struct ring_buffer *ring;
 	int64_t drain_allowance;
 };
@@ -67,11 +69,12 @@ static struct error *explain(int failure)
 
 static enum bpf_part part_of(const struct bpf_program *program)
 {
-	struct bytes name = bytes_of(bpf_program__name(program));
+	static const char *const prefixes[BPF_PART_END] = { "", "wake_", "loop_", "sift_" };
+	enum bpf_part part = BPF_PART_END - 1;
 
-	return text_starts_with(name, "job_")	 ? BPF_PART_JOB
-	       : text_starts_with(name, "wake_") ? BPF_PART_WAKERS
-						 : BPF_PART_LOOPBACK;
+	while (part && !text_starts_with(bytes_of(bpf_program__name(program)), prefixes[part]))
+		part--;
+	return part;
 }
 
 static uint32_t ring_size(void)
@@ -106,17 +109,22 @@ static int load(struct bpf_session *session)
 				 ring_size());
 	bpf_object__for_each_program(program, session->object)
 		bpf_program__set_autoload(program, part_of(program) < session->parts_end);
+	struct bpf_program *roll_call =
+		bpf_object__find_program_by_name(session->object, "roll_call");
+
+	bpf_program__set_autoload(roll_call, !session->plan.pid);
 	if (bpf_object__load(session->object))
 		return errno;
-	bpf_object__for_each_program(program, session->object)
-	{
-		if (!bpf_program__autoload(program))
+	bpf_object__for_each_program(program, session->object) {
+		if (!bpf_program__autoload(program) || part_of(program) == BPF_PART_SIEVE)
 			continue;
 		struct bpf_link *link = bpf_program__attach(program);
 
 		if (!link)
 			return errno;
 		vector_push(&session->links, link);
+		if (program == roll_call)
+			session->roll_call = link;
 	}
 	return 0;
 }
@@ -152,16 +160,25 @@ static int hand_over(void *context, void *record, size_t size)
 	return --session->drain_allowance ? 0 : -EAGAIN;
 }
 
+static int mark(const struct bpf_session *session, struct kernel_member member)
+{
+	/* A pidfd means the same process to the kernel, whichever pid namespace we are in. */
+	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, member.pid, 0);
+
+	if (process < 0 ||
+	    bpf_map_update_elem(map_named(session, "members"), &process, &member, BPF_NOEXIST))
+		return errno == EEXIST ? 0 : errno;
+	return 0;
+}
+
 static struct error *follow(struct bpf_session *session)
 {
 	pid_t pid = session->plan.pid;
 	int records = map_named(session, "records");
-	/* A pidfd means the same process to the kernel, whichever pid namespace we are in. */
-	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
+	int failure = pid ? mark(session, (struct kernel_member){ pid, pid }) : 0;
 
-	if (process < 0 || bpf_map_update_elem(map_named(session, "members"), &process,
-					       &(struct kernel_member){ pid, pid }, BPF_ANY))
-		return error_from_errno(errno, "cannot mark the job for BPF to follow");
+	if (failure)
+		return error_from_errno(failure, "cannot mark the job for BPF to follow");
 	session->ring = ring_buffer__new(records, hand_over, session, NULL);
 	/* Edge-triggered, because a ring that is in use is never empty. */
 	if (!session->ring || epoll_ctl(session->plan.epoll_fd, EPOLL_CTL_ADD, records,
@@ -196,10 +213,47 @@ void bpf_session_destroy(struct bpf_session *session)
 	free(session);
 }
 
+int bpf_session_seek(struct bpf_session *session, pid_t pid)
+{
+	return mark(session, (struct kernel_member){ pid, pid, .is_sought = true });
+}
+
+struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *threads)
+{
+	for (bool has_any_joined = true; has_any_joined;) {
+		AUTO_CLOSE int answers = bpf_iter_create(bpf_link__fd(session->roll_call));
+		struct kernel_answer answer;
+		ssize_t size = -1;
+
+		has_any_joined = false;
+		/* The kernel gives way with EAGAIN after a long stretch with no answer. */
+		while (answers >= 0 && (size = read(answers, &answer, sizeof(answer))) &&
+		       (size > 0 || errno == EAGAIN)) {
+			if (size < 0)
+				continue;
+			has_any_joined |= answer.has_joined;
+			/* The records of a large job would not fit the ring. */
+			if (vector_push(threads, answer.tid) % ANSWERS_BETWEEN_DRAINS == 0)
+				bpf_session_drain(session);
+		}
+		if (size < 0)
+			return error_from_errno(errno, "cannot list the threads to follow");
+		bpf_session_drain(session);
+	}
+	return NULL;
+}
+
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum)
 {
 	*errnum = session->refusal;
 	return session->parts_end;
+}
+
+int bpf_session_sieve(const struct bpf_session *session)
+{
+	if (session->parts_end <= BPF_PART_SIEVE)
+		return 0;
+	return bpf_program__fd(bpf_object__find_program_by_name(session->object, "sift_sample"));
 }
 
 void bpf_session_drain(struct bpf_session *session)
@@ -223,8 +277,9 @@ int64_t bpf_session_lost(const struct bpf_session *session)
 	int64_t lost = 0;
 
 	bpf_map_lookup_elem(map_named(session, "losses"), &(uint32_t){ 0 }, &lost);
-	bpf_object__for_each_program(program, session->object) if (part_of(program) == BPF_PART_JOB)
-		lost += skipped_runs(program);
+	bpf_object__for_each_program(program, session->object)
+		if (part_of(program) == BPF_PART_JOB)
+			lost += skipped_runs(program);
 	return lost;
 }
 
@@ -232,7 +287,8 @@ int64_t bpf_session_lost(const struct bpf_session *session)
 
 struct error *bpf_session_create(const struct bpf_plan *plan, struct bpf_session **result)
 {
-	struct error *error = error_create(ERROR_UNSUPPORTED, "this longpole was built without it");
+	struct error *error =
+		error_create(ERROR_UNSUPPORTED, "this longpole was built without BPF");
 
 	error->errnum = is_privileged() ? 0 : EPERM;
 	return error_advise(error, "Install clang and libbpf-dev, and build it again.");
@@ -242,7 +298,22 @@ void bpf_session_destroy(struct bpf_session *session)
 {
 }
 
+int bpf_session_seek(struct bpf_session *session, pid_t pid)
+{
+	abort();
+}
+
+struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *threads)
+{
+	abort();
+}
+
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum)
+{
+	abort();
+}
+
+int bpf_session_sieve(const struct bpf_session *session)
 {
 	abort();
 }

@@ -33,6 +33,9 @@ enum {
 /* From the kernel's include/linux/sched.h. */
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
+/* And from include/linux/posix-timers.h. Every libc relies on them. */
+#define CPUCLOCK_SCHED 2
+#define CPUCLOCK_ID_SHIFT 3
 
 bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out)
 {
@@ -45,12 +48,10 @@ bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out)
 	return file_read_at(AT_FDCWD, path, out);
 }
 
-/* Any user may read any process's CPU clock. */
+/* Any user may read any process's CPU clock. clock_getcpuclockid() would cost a second call. */
 int64_t procfs_cpu_ns(pid_t pid)
 {
-	clockid_t clock;
-
-	return clock_getcpuclockid(pid, &clock) ? UNKNOWN : clock_ns(clock);
+	return clock_ns((clockid_t)(~(unsigned int)pid << CPUCLOCK_ID_SHIFT | CPUCLOCK_SCHED));
 }
 
 int64_t procfs_ticks_to_ns(int64_t ticks)
@@ -124,6 +125,17 @@ void procfs_list_threads(pid_t pid, pid_list *threads)
 	closedir(directory);
 }
 
+void procfs_read_through_any_thread(pid_t pid, const char *name, struct buffer *out)
+{
+	pid_list threads = { 0 };
+
+	if (procfs_read(pid, 0, name, out) && !out->size)
+		procfs_list_threads(pid, &threads);
+	for (size_t i = 1; i < threads.count && !out->size; i++)
+		procfs_read(pid, threads.items[i], name, out);
+	vector_deinit(&threads);
+}
+
 int64_t procfs_status_number(pid_t pid, const char *field, int column)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
@@ -134,6 +146,11 @@ int64_t procfs_status_number(pid_t pid, const char *field, int column)
 	for (int i = 0; at && i <= column; i++)
 		number = strtoll(i ? at : at + strlen(key), &at, 10);
 	return number;
+}
+
+pid_t procfs_process_of(pid_t id)
+{
+	return (pid_t)known_or(procfs_status_number(id, "Tgid", 0), id);
 }
 
 int64_t procfs_peak_rss(pid_t pid)

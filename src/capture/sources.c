@@ -7,20 +7,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/observation.h"
 #include "capture/tracer.h"
-
-enum observation {
-	SAW_MESSAGE,
-	SAW_FORK_BEGIN,
-	SAW_PERF_RECORD,
-	SAW_PROCESS,
-	SAW_THREAD,
-	SAW_REAPED,
-	SAW_SPAN,
-	SAW_ERRAND,
-	SAW_KERNEL_RECORD,
-	SAW_TRACE_NOTE,
-};
 
 #define BYTES_AT(pointer) ((struct bytes){ (const char *)(pointer), sizeof(*(pointer)) })
 #define NO_BYTES ((struct bytes){ 0 })
@@ -53,16 +41,21 @@ static void add_perf_record(void *context, const struct perf_record *record, str
 /* Without perf's samples there are no mappings either, to unwind a stack by. */
 static bool takes_wait_stacks(const struct sources *sources)
 {
-	return sources->sampling && sources->perf && sources->perf->samples.all.count;
+	return sources->sampling && perf_session_has_samples(sources->perf);
 }
 
 static void add_kernel_record(void *context, struct bytes record)
 {
 	struct sources *sources = context;
 	const struct kernel_head *head = (const void *)record.data;
+	AUTO(buffer_deinit) struct buffer argv = { 0 };
 
-	reorder_push(&sources->queue, head->time_ns, SAW_KERNEL_RECORD, record, NO_BYTES);
-	if (takes_wait_stacks(sources))
+	if (head->kind == KERNEL_FOUND && head->tid == ((const struct kernel_exit *)head)->pid)
+		procfs_read_through_any_thread(head->tid, "cmdline", &argv);
+	reorder_push(&sources->queue, head->time_ns, SAW_KERNEL_RECORD, record,
+		     buffer_bytes(&argv));
+	/* A roll call comes before sampling starts. */
+	if (takes_wait_stacks(sources) || (sources->joins_late && !sources->sampling))
 		long_waits_note(&sources->long_waits, head);
 }
 
@@ -112,7 +105,7 @@ static void add_message(void *context, char *bytes, size_t size)
 	int64_t present_ns = clock_ns(CLOCK_MONOTONIC);
 
 	sources->lost_by_senders += message->lost_before;
-	/* Another user could name any process here, and have us read its memory. */
+	/* Another user could name a setuid process of the job, and have us read its memory. */
 	if (sources->sampling && !sources->user)
 		sampling_hear(sources->sampling, message,
 			      text_after((struct bytes){ bytes, size }, sizeof(*message)));
@@ -163,7 +156,7 @@ static void add_span_line(void *context, struct sender sender, char *text, size_
 		     buffer_bytes(&sources->span_attributes));
 }
 
-static struct error *start_probe(struct sources *sources, const struct family *family)
+static struct error *start_probe(struct sources *sources)
 {
 	struct error *error = preload_init(&sources->preload, sources->user);
 
@@ -173,14 +166,15 @@ static struct error *start_probe(struct sources *sources, const struct family *f
 	error_destroy(ring_create(&sources->ring));
 	if (sources->ring && sources->user)
 		ring_give_to(sources->ring, user_uid(sources->user));
-	error = listener_create(PROTOCOL_WIRE, family, sources->epoll_fd, &sources->listener);
+	error = listener_create(PROTOCOL_WIRE, sources->family, sources->epoll_fd,
+				&sources->listener);
 	if (error && !sources->ring)
 		return error_advise(error, "Allow System V shared memory or Unix sockets.");
 	error_destroy(error);
 	return NULL;
 }
 
-static struct error *start_proc(struct sources *sources, const struct family *family, int wanted)
+static struct error *start_proc(struct sources *sources, int wanted)
 {
 	struct scan_handlers handlers = { sources, add_sighting, add_thread_sighting };
 	struct error *error = procfs_check_is_ours();
@@ -193,7 +187,7 @@ static struct error *start_proc(struct sources *sources, const struct family *fa
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
 		return error_advise(error_from_errno(errno, "cannot become a subreaper"),
 				    "Allow prctl in this process's seccomp profile.");
-	sources->scanner = scanner_create(family, wanted & CAPTURE_PERF, handlers);
+	sources->scanner = scanner_create(sources->family, wanted & CAPTURE_PERF, handlers);
 	return NULL;
 }
 
@@ -207,13 +201,15 @@ static void note_outcome(struct sources *sources, enum capture_source source, st
 void sources_init(struct sources *sources, int wanted, const struct family *family,
 		  const struct user *user)
 {
-	*sources = (struct sources){ .epoll_fd = epoll_create1(EPOLL_CLOEXEC), .user = user };
+	*sources = (struct sources){ .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+				     .family = family,
+				     .user = user };
 	sources->span_failure =
 		listener_create(PROTOCOL_SPANS, family, sources->epoll_fd, &sources->span_listener);
 	if (wanted & CAPTURE_PROBE)
-		note_outcome(sources, CAPTURE_PROBE, start_probe(sources, family));
+		note_outcome(sources, CAPTURE_PROBE, start_probe(sources));
 	if (wanted & CAPTURE_PROC)
-		note_outcome(sources, CAPTURE_PROC, start_proc(sources, family, wanted));
+		note_outcome(sources, CAPTURE_PROC, start_proc(sources, wanted));
 }
 
 void sources_deinit(struct sources *sources)
@@ -245,15 +241,24 @@ void sources_start_bpf(struct sources *sources, pid_t pid)
 {
 	struct bpf_plan plan = { pid, sources->epoll_fd, add_kernel_record, sources };
 
+	sources->joins_late = !pid;
 	note_outcome(sources, CAPTURE_BPF, bpf_session_create(&plan, &sources->bpf));
 }
 
-void sources_start_perf(struct sources *sources, pid_t pid, int64_t sample_rate)
+void sources_start_perf(struct sources *sources, const pid_t *threads, size_t count,
+			int64_t sample_rate)
 {
-	struct perf_plan plan = { { &(struct perf_target){ pid }, 1 },
-				  true,
-				  sample_rate,
-				  .omits_switches = sources->bpf };
+	AUTO_FREE struct perf_target *targets = xcalloc(count, sizeof(*targets));
+
+	for (size_t i = 0; i < count; i++)
+		targets[i].id = threads[i];
+	struct perf_plan plan = {
+		.targets = { targets, count },
+		.is_job = !sources->joins_late,
+		.rate = sample_rate,
+		.omits_switches = sources->bpf,
+		.sieve_fd = sources->bpf ? bpf_session_sieve(sources->bpf) : 0,
+	};
 
 	note_outcome(sources, CAPTURE_PERF, perf_session_create(&plan, &sources->perf));
 	if (sources->perf)
@@ -265,11 +270,27 @@ void sources_start_sampling(struct sources *sources, int64_t sample_rate)
 	sources->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = sources->perf,
+		.adopts = sources->joins_late,
+		.family = sources->family,
 		.epoll_fd = sources->epoll_fd,
 		.handle_errand = add_errand,
 		.handle_task_record = add_perf_record,
 		.context = sources,
 	});
+}
+
+struct error *sources_explain_failure(const struct sources *sources, int needed)
+{
+	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++) {
+		const struct error *failure = sources->failures[i];
+
+		if (failure && needed & 1 << i)
+			return error_advise(error_create(failure->code,
+							 "cannot capture with %s: %s",
+							 capture_source_name(i), failure->message),
+					    "%s", failure->remedy ?: "See `longpole doctor`.");
+	}
+	return NULL;
 }
 
 void sources_drain_samples(struct sources *sources)
@@ -309,86 +330,4 @@ void sources_scan(struct sources *sources)
 {
 	if (sources->scanner)
 		scanner_scan(sources->scanner);
-}
-
-struct release {
-	struct sources *sources;
-	struct tracker *tracker;
-};
-
-static void submit(const struct release *release, struct errand errand)
-{
-	const struct tracker *tracker = release->tracker;
-
-	if (errand.sample) {
-		const struct tracked *process = tracker_recall(tracker, errand.record.pid);
-		const struct tracked *thread =
-			tracker_recall(tracker, errand.record.tid) ?: process;
-
-		errand.track = thread ? thread->track : TRACK_JOB;
-		/* It may have moved on while its stack was being read. */
-		if (errand.is_wait && thread &&
-		    (!thread->wait.is_on || tracker->now_ns - thread->wait.since_ns < LONG_WAIT))
-			errand.track = TRACK_JOB;
-		errand.sample->taken.is_private =
-			!process || process->is_secret || tracker->argv_policy == ARGV_NONE;
-	}
-	sampling_submit(release->sources->sampling, &errand);
-}
-
-static void track(void *context, int64_t time_ns, uint32_t tag, struct bytes record)
-{
-	const struct release *release = context;
-	struct tracker *tracker = release->tracker;
-	const void *head = record.data;
-	const struct reaped *reaped = head;
-
-	tracker_advance(tracker, time_ns);
-	switch ((enum observation)tag) {
-	case SAW_MESSAGE:
-		track_message(tracker, head, text_after(record, sizeof(struct wire_message)));
-		break;
-	case SAW_FORK_BEGIN:
-		track_fork_begin(tracker, head);
-		break;
-	case SAW_PERF_RECORD:
-		track_perf_record(tracker, head);
-		break;
-	case SAW_PROCESS:
-		track_sighting(tracker, head, text_after(record, sizeof(struct sighting)));
-		break;
-	case SAW_THREAD:
-		track_thread_sighting(tracker, head);
-		break;
-	case SAW_REAPED:
-		track_own_reap(tracker, reaped->pid, reaped->status, reaped->total,
-			       reaped->max_rss_bytes);
-		break;
-	case SAW_SPAN:
-		track_span_message(tracker, head, text_after(record, sizeof(struct span_message)));
-		break;
-	case SAW_KERNEL_RECORD:
-		track_kernel_record(tracker, record);
-		break;
-	case SAW_TRACE_NOTE:
-		track_trace_note(tracker, head, text_after(record, sizeof(struct trace_note)));
-		break;
-	case SAW_ERRAND:
-		submit(release, *(const struct errand *)head);
-		break;
-	}
-}
-
-void sources_release(struct sources *sources, int64_t until_ns, struct tracker *tracker)
-{
-	/* A loss has no known time, so it casts doubt on all that is still to be tracked. */
-	if (sources->span_listener)
-		tracker->unread_span_messages = add_known(
-			sources->bad_span_lines, listener_malformed(sources->span_listener));
-	tracker->secrecy.is_behind = sources->spans_are_behind;
-	reorder_release(&sources->queue, until_ns, track, &(struct release){ sources, tracker });
-	tracker_advance(tracker, until_ns);
-	if (sources->sampling)
-		sampling_write(sources->sampling, tracker->writer, tracker->now_ns,
-			       tracker->origin_ns, until_ns == INT64_MAX);
 }

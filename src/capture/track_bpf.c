@@ -82,16 +82,26 @@ static void book_thread(struct accounts *total, struct accounts *booked,
 	book(&total->runqueue_ns, &booked->runqueue_ns, exit->runqueue_ns);
 }
 
-static void emit_final_usage(struct tracker *tracker, const struct tracked *process,
-			     const struct kernel_exit *exit)
+static struct event usage_event(const struct tracker *tracker, const struct tracked *process)
 {
 	struct event event = tracker_event(tracker, EVENT_USAGE, process);
-	int64_t peak_bytes = exit->max_rss_pages * getpagesize();
 
 	event.usage.own = process->process_accounts.usage;
 	event.usage.runqueue_ns = process->process_accounts.runqueue_ns;
-	event.usage.children = (struct usage){ exit->children.cpu_ns, exit->children.minor_faults,
-					       exit->children.major_faults };
+	return event;
+}
+
+static void emit_final_usage(struct tracker *tracker, const struct tracked *process,
+			     const struct kernel_exit *exit)
+{
+	struct event event = usage_event(tracker, process);
+	int64_t peak_bytes = exit->max_rss_pages * getpagesize();
+
+	/* Its children's would include what they used before we came. */
+	if (!process->was_found)
+		event.usage.children =
+			(struct usage){ exit->children.cpu_ns, exit->children.minor_faults,
+					exit->children.major_faults };
 	if (peak_bytes &&
 	    (exit->max_rss_pages > exit->inherited_rss_pages || peak_bytes <= SMALL_RSS))
 		event.usage.peak_rss_bytes = peak_bytes;
@@ -160,6 +170,54 @@ static void track_exit(struct tracker *tracker, const struct kernel_exit *exit)
 		tracker_exit(tracker, process, exit->status);
 }
 
+static void track_reading(struct tracker *tracker, struct tracked *thread,
+			  const struct kernel_exit *reading)
+{
+	struct tracked *process = tracker_find_process(tracker, thread->pid);
+
+	if (!process)
+		return;
+	book_thread(&process->process_accounts, &thread->thread_accounts, reading);
+	struct event event = usage_event(tracker, process);
+
+	tracker_emit(tracker, &event);
+}
+
+static struct tracked *start_found_process(struct tracker *tracker,
+					   const struct kernel_found *found, struct bytes argv)
+{
+	struct tracked *process =
+		tracker_start_process(tracker, found->accounts.pid,
+				      tracker_find_process(tracker, found->parent_pid), 0, false);
+
+	process->was_found = true;
+	tracker_exec(tracker, process,
+		     (struct bytes){ found->name, strnlen(found->name, sizeof(found->name)) },
+		     EXEC_SETTLED);
+	if (argv.size)
+		tracker_argv(tracker, process, argv, ARGV_PROC);
+	return process;
+}
+
+static void track_found(struct tracker *tracker, const struct kernel_found *found,
+			struct bytes argv)
+{
+	pid_t tid = found->accounts.head.tid, pid = found->accounts.pid;
+	struct tracked *process = tid == pid ? start_found_process(tracker, found, argv)
+					     : tracker_find_process(tracker, pid);
+
+	if (!process)
+		return;
+	struct tracked *thread = tid == pid ? process : tracker_start_thread(tracker, tid, process);
+
+	/* What it has used so far is left out. */
+	book_thread(&(struct accounts){ 0 }, &thread->thread_accounts, &found->accounts);
+	thread->perf_saw_birth = thread->perf_follows = true;
+	process->thread_count++;
+	if (found->has_ended)
+		track_death(tracker, process, thread);
+}
+
 /* What the thread asked to wait for. */
 static enum wait_reason reason_of_call(const struct kernel_block *block)
 {
@@ -226,7 +284,6 @@ static enum wait_reason reason_of_own_wait(enum wait_reason asked, enum kernel_w
 	}
 }
 
-/* A parent hears of its child's end from the tracer, which is never what it was waiting for. */
 static bool is_from_tracer(const struct tracker *tracker, const struct kernel_wake *wake)
 {
 	return tracker->has_tracer && wake->waker == WAKER_OUTSIDER &&
@@ -237,23 +294,28 @@ static void explain_wake(const struct tracker *tracker, const struct tracked *th
 			 const struct kernel_wake *wake, struct event *event)
 {
 	enum wait_reason asked = thread->wait.reason;
-	const struct tracked *waker =
-		wake->waker == WAKER_JOB ? tracker_recall(tracker, wake->tid) : NULL;
+	bool is_held = asked == WAIT_STOPPED && is_from_tracer(tracker, wake);
+	/* A parent hears of its child's end from the tracer. */
+	bool is_passed_on = !is_held && is_from_tracer(tracker, wake);
+	const struct tracked *waker = wake->waker == WAKER_JOB ? tracker_recall(tracker, wake->tid)
+				      : is_passed_on
+					      ? track_trace_collected_by(tracker, wake->time_ns)
+					      : NULL;
 	/* Whoever happened to hold one of the kernel's locks is not what the thread wanted. */
 	bool is_incidental = asked == WAIT_KERNEL || asked == WAIT_DISK ||
 			     (asked == WAIT_SPAWN && waker && waker->parent_pid != thread->pid);
 	/* The kernel's threads also carry the job's own data, through a pty for one. */
 	bool is_relayed =
-		is_from_tracer(tracker, wake) ||
-		(wake->waker == WAKER_KERNEL && (asked == WAIT_POLL || asked == WAIT_UNKNOWN));
+		wake->waker == WAKER_KERNEL && (asked == WAIT_POLL || asked == WAIT_UNKNOWN);
 
 	event->sched.queued_ns =
 		max64(tracker->now_ns - max64(wake->time_ns, thread->wait.since_ns), 0);
-	if (wake->waker == WAKER_JOB && !is_incidental) {
+	if ((wake->waker == WAKER_JOB || is_passed_on) && !is_incidental) {
 		event->sched.waker = waker ? waker->track : UNKNOWN;
 	} else if (!is_relayed) {
 		event->sched.waker = TRACK_JOB;
-		event->sched.reason = reason_of_own_wait(asked, wake->waker);
+		event->sched.reason =
+			is_held ? WAIT_OUTSIDER : reason_of_own_wait(asked, wake->waker);
 	}
 	if (event->sched.reason == WAIT_OUTSIDER)
 		event->text = (struct bytes){ wake->outsider,
@@ -281,6 +343,9 @@ void track_kernel_record(struct tracker *tracker, struct bytes record)
 
 	if (head->kind == KERNEL_FORK)
 		track_fork(tracker, (const void *)head);
+	else if (head->kind == KERNEL_FOUND)
+		track_found(tracker, (const void *)head,
+			    text_after(record, sizeof(struct kernel_found)));
 	else if (head->kind == KERNEL_EXIT || head->kind == KERNEL_DEATH)
 		track_exit(tracker, (const void *)head);
 	else if (thread && head->kind == KERNEL_EXEC)
@@ -292,6 +357,8 @@ void track_kernel_record(struct tracker *tracker, struct bytes record)
 		tracker_kill(tracker, thread,
 			     tracker_find_process(tracker,
 						  ((const struct kernel_kill *)head)->target_pid));
+	else if (head->kind == KERNEL_READING)
+		track_reading(tracker, thread, (const void *)head);
 	else if (head->kind == KERNEL_RUN)
 		track_run(tracker, thread, (const void *)head);
 	else if (head->kind == KERNEL_BLOCK)

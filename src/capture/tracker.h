@@ -76,11 +76,17 @@ struct tracked {
 	int thread_count;  /* that perf follows */
 
 	/* For track_bpf.c. */
+	bool was_found; /* running, when we came */
 	struct tracked_wait wait;
 	track_id ender;			  /* the thread that ended all its others, or TRACK_JOB */
 	int64_t ending_ns;		  /* when that began, or 0 */
 	struct accounts thread_accounts;  /* as last read */
 	struct accounts process_accounts; /* the sum of its threads' */
+
+	/* For track_trace.c, which chains the processes in the order that the tracer collected
+	 * them. */
+	int64_t collected_ns;
+	pid_t collected_before;
 
 	enum exec_phase exec_phase;
 	int exec_count;
@@ -134,6 +140,7 @@ struct tracker {
 	int64_t stray_span_messages;	/* about an unknown span */
 
 	bool has_tracer;
+	pid_t last_collected;
 	int64_t tracer_cpu_ns;	 /* 0 unless it has seen the job to its end */
 	int64_t lost_privileges; /* setuid programs that ran without theirs */
 };
@@ -179,8 +186,7 @@ struct tracked *tracker_find(const struct tracker *tracker, pid_t tid);
 struct tracked *tracker_find_process(const struct tracker *tracker, pid_t pid);
 
 struct tracked *tracker_parent_of(const struct tracker *tracker, const struct tracked *process);
-/* Starts tracking it if need be. NULL unless it is known to be part of the job, or its parent is.
- */
+/* Starts tracking it if need be. NULL unless it or its parent is known to be of the job. */
 struct tracked *tracker_find_speaker(struct tracker *tracker, struct sender sender);
 /* NULL for NO_SPAN. */
 struct tracked_span *tracker_span(const struct tracker *tracker, span_number number);
@@ -208,6 +214,8 @@ void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_
 		  bool writes);
 /* A process can be reaped before it has left the CPU. For BPF its life then ends here. */
 void track_bpf_reap(struct tracker *tracker, struct tracked *process);
+/* The last process whose end the tracer had passed on to its parent by then, or NULL. */
+const struct tracked *track_trace_collected_by(const struct tracker *tracker, int64_t time_ns);
 /* `target` may be NULL. */
 void tracker_kill(struct tracker *tracker, const struct tracked *sender,
 		  const struct tracked *target);

@@ -67,13 +67,3 @@ bool take_range(struct bytes *list, int64_t *first, int64_t *last)
 	*last = range.size ? text_to_number(range) : *first;
 	return is_known(*first) && *last >= *first;
 }
-
-struct cpu_set cpu_set_from(struct bytes list)
-{
-	struct cpu_set set = { 0 };
-
-	for (int64_t first, last; take_range(&list, &first, &last);)
-		for (int64_t cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
-			set.words[cpu / 64] |= UINT64_C(1) << cpu % 64;
-	return set;
-}

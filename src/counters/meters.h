@@ -1,5 +1,4 @@
-/* The perf counters of one target: a descriptor for each event at each site, which is a thread or a
- * CPU. */
+/* The perf counters of one target: a descriptor for each event at each site, a thread or a CPU. */
 #pragma once
 
 #include "counters/events.h"
@@ -17,6 +16,7 @@ struct site {
 struct counter_fd {
 	int fd;
 	uint32_t site;
+	int cpu;
 	struct reading base; /* at the start of the interval */
 	struct reading latest;
 };
@@ -43,6 +43,11 @@ void meters_deinit(struct meters *meters);
 
 /* An event that cannot be counted is no failure: a lack of descriptors or memory is. */
 MUST_USE int meters_open_at(struct meters *meters, struct site site);
+
+/* The highest that has a counter, or -1. */
+int meters_last_cpu(const struct meters *meters);
+/* Closes the counters of that CPU, and of any higher one. */
+void meters_close_on(struct meters *meters, int cpu);
 
 /* Takes new readings. */
 void meters_read(struct meters *meters);

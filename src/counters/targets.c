@@ -72,40 +72,44 @@ static int list(struct targets *targets, const struct longpole_request *request,
 	return list_processes(targets, request, error);
 }
 
+static int64_t sites_of(const struct target *target)
+{
+	if (!target->pid)
+		return cpu_set_count(&target->setting->online);
+	return 1 + max64(kernel_file_value("Threads", "/proc/%d/status", target->pid), 1);
+}
+
 static int fail_for_descriptors(const struct targets *targets, int errnum,
 				struct longpole_error *error)
 {
-	const struct target *first = targets->items;
 	int64_t sites = 0;
 	struct rlimit limit;
 
-	for (size_t i = 0; i < ARRAY_SIZE(targets->setting.online.words); i++)
-		sites += __builtin_popcountll(targets->setting.online.words[i]);
-	sites *= (int64_t)targets->count;
-	if (first->pid) {
-		sites = 0;
-		for (size_t i = 0; i < targets->count; i++)
-			sites += 1 + max64(kernel_file_value("Threads", "/proc/%d/status",
-							     first[i].pid),
-					   1);
-	}
+	for (size_t i = 0; i < targets->count; i++)
+		sites += sites_of(&targets->items[i]);
 	long long needed = sites * (int64_t)targets->setting.events.count + 64;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	fail(error, errnum,
 	     "too few descriptors: each event needs one for each %s, about %lld in all, and the "
 	     "limit is %llu",
-	     first->pid ? "thread" : "target and CPU", needed, (unsigned long long)limit.rlim_cur);
+	     targets->items->pid ? "thread" : "target and CPU", needed,
+	     (unsigned long long)limit.rlim_cur);
 	return advise(error, errnum,
 		      "Run `ulimit -n %lld`, as root if need be, or count fewer events or targets.",
 		      needed);
+}
+
+static bool is_lack_of_descriptors(int errnum)
+{
+	return errnum == EMFILE || errnum == ENFILE;
 }
 
 /* Returns 0 if the others can go on without it. */
 static int skip_or_fail(const struct targets *targets, const struct target *target, int errnum,
 			bool may_skip, struct longpole_counts *notes, struct longpole_error *error)
 {
-	bool lacks_descriptors = errnum == EMFILE || errnum == ENFILE;
+	bool lacks_descriptors = is_lack_of_descriptors(errnum);
 	bool is_missing = errnum == ESRCH || errnum == ENOENT;
 
 	if (lacks_descriptors && may_skip)
@@ -125,6 +129,19 @@ static int skip_or_fail(const struct targets *targets, const struct target *targ
 			       target->cgroup ? target->cgroup->label : "the target");
 }
 
+/* When descriptors run out, it is better that some targets have all theirs than all have some. */
+static bool open_together(struct targets *targets)
+{
+	bool is_enough = true;
+
+	target_open_each(targets->items, targets->count);
+	for (size_t i = 0; i < targets->count; i++)
+		is_enough &= !is_lack_of_descriptors(targets->items[i].failure);
+	if (!is_enough)
+		target_close_each(targets->items, targets->count);
+	return is_enough;
+}
+
 static int open_all(struct targets *targets, bool may_skip, struct longpole_counts *notes,
 		    struct longpole_error *error)
 {
@@ -133,11 +150,16 @@ static int open_all(struct targets *targets, bool may_skip, struct longpole_coun
 
 	for (int i = 0; i < SPARE_DESCRIPTORS; i++)
 		spares[i] = open("/", O_PATH | O_CLOEXEC);
+	bool are_open = targets->cgroups.count && open_together(targets);
+
 	for (size_t i = 0; i < targets->count && !result; i++) {
 		struct target *target = &targets->items[i];
-		int errnum = lack ?: target_open(target);
 
-		lack = errnum == EMFILE || errnum == ENFILE ? errnum : 0;
+		if (!are_open && !lack)
+			target_open_each(target, 1);
+		int errnum = lack ?: target->failure;
+
+		lack = is_lack_of_descriptors(errnum) ? errnum : 0;
 		if (errnum) {
 			target_close(target);
 			result = skip_or_fail(targets, target, errnum, may_skip, notes, error);
@@ -166,13 +188,15 @@ int targets_init(struct targets *targets, const struct longpole_request *request
 					       "cannot read /sys/devices/system/cpu/online");
 		targets->setting.online = cpu_set_from(online);
 	}
-	return event_list_init(&targets->setting.events, request->events, PMU_DEVICES, error) ?: list(targets, request, notes, error) ?: open_all(targets, request->options & LONGPOLE_SKIP_TARGETS, notes, error);
+	int result = event_list_init(&targets->setting.events, request->events, PMU_DEVICES, error);
+
+	result = result ?: list(targets, request, notes, error);
+	return result ?: open_all(targets, request->options & LONGPOLE_SKIP_TARGETS, notes, error);
 }
 
 void targets_deinit(struct targets *targets)
 {
-	for (size_t i = 0; i < targets->count; i++)
-		target_close(&targets->items[i]);
+	target_close_each(targets->items, targets->count);
 	free(targets->items);
 	cgroup_list_deinit(&targets->cgroups);
 	cgroup_mounts_deinit(&targets->setting.mounts);

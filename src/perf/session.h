@@ -9,11 +9,11 @@
 
 struct perf_plan {
 	struct perf_targets targets;
-	/* It begins at the next exec, and switches are wanted. Otherwise the caller enables the
-	 * samples. */
+	/* It begins at the next exec, with switches. Otherwise the caller enables the samples. */
 	bool is_job;
 	int64_t rate;	     /* of samples, in Hz; or 0 */
 	bool omits_switches; /* as another source has them */
+	int sieve_fd;	     /* a BPF program that passes only the targets' samples; or 0 */
 };
 
 struct perf_session {
@@ -22,6 +22,7 @@ struct perf_session {
 	struct error *sampling_failure;
 	const char *event_name;
 	bool is_clock;
+	bool is_sifted; /* whole CPUs are sampled, through the sieve */
 	bool is_user_only;
 };
 
@@ -29,6 +30,15 @@ struct perf_session {
 MUST_USE struct error *perf_session_create(const struct perf_plan *plan,
 					   struct perf_session **result);
 void perf_session_destroy(struct perf_session *session);
+
+/* `session` may be NULL. */
+static inline bool perf_session_has_samples(const struct perf_session *session)
+{
+	return session && session->samples.all.count;
+}
+
+/* One more target, before the samples are enabled. False if it is refused. */
+bool perf_session_add_thread(struct perf_session *session, pid_t tid);
 
 /* Only the switches and exits of what is running already. On failure the rings are empty. */
 MUST_USE struct error *perf_follow_switches(struct rings *rings, struct perf_targets targets);
