@@ -16,9 +16,9 @@ file(GLOB bpf_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.[ch])
 string(TOUPPER ${CMAKE_SYSTEM_PROCESSOR} bpf_cpu)
 # -g is for BTF, by which libbpf fits the programs to the running kernel.
 add_custom_command(OUTPUT ${bpf_object} DEPENDS ${bpf_sources} VERBATIM
-  COMMAND ${CLANG_PROGRAM} -target bpf -O2 -g -Wall -DFOR_${bpf_cpu}
+  COMMAND ${CLANG_PROGRAM} -target bpf -O2 -g -Wall -DFOR_${bpf_cpu} --sysroot=${CMAKE_SYSROOT}/
     -ffile-prefix-map=${CMAKE_SOURCE_DIR}=. -fdebug-compilation-dir=. -I${CMAKE_SOURCE_DIR}/src
-    -idirafter ${LIBBPF_HEADERS} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+    -idirafter ${LIBBPF_HEADERS} -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
     -c ${CMAKE_CURRENT_LIST_DIR}/job.bpf.c -o ${bpf_object})
 set_source_files_properties(src/capture/bpf_session.c PROPERTIES OBJECT_DEPENDS ${bpf_object}
   COMPILE_DEFINITIONS BPF_OBJECT_PATH="${bpf_object}")
