@@ -20,8 +20,9 @@ all:
 	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) -j $(JOBS)
 
+# Only bash expands the ~ in PREFIX=~/.local.
 install: all
-	cmake --install $(BUILD) --prefix "$(PREFIX)"
+	cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 # Profiles a second build of longpole itself.
 demo: all
@@ -39,10 +40,11 @@ test-servers: test-build
 
 test: test-timed
 	@$(MAKE) test-untimed
+	@$(MAKE) test-packages
 
 test-untimed: test-servers
 	cd $(BUILD) && ctest --output-on-failure
-	$(PYTEST) -m 'not flaky' -n $$(($(JOBS) + 1))
+	$(PYTEST) -m 'not flaky and not packages' -n $$(($(JOBS) + 1))
 
 # Tests that plant a timing need the machine to themselves.
 test-timed: test-servers
@@ -56,6 +58,17 @@ test-kernel: test-build
 	@rm -rf $(BUILD)/installed && cmake --install $(BUILD) --prefix $(BUILD)/installed --strip >/dev/null
 	scripts/in-guest $(BUILD)/kernel $(PYTEST) \
 		$$(sed -n 's|^test_|tests/system/&|p' tests/system/in_guest.txt)
+
+.PHONY: package test-packages
+
+package: all
+	@scripts/install-packages package
+	packaging/make-packages $(BUILD)
+
+# These share one build, of a clone of the last commit.
+test-packages: test-build
+	@scripts/install-packages package test-packages
+	$(PYTEST) -m packages
 
 lint: test-build
 	@scripts/install-packages lint

@@ -8,3 +8,4 @@ set_target_properties(longpole-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY lib/lon
 
 install(TARGETS longpole-agent DESTINATION lib/longpole)
 install(DIRECTORY packaging/agent DESTINATION share/longpole)
+install(FILES packaging/agent/longpole-agent.service DESTINATION lib/systemd/system)

@@ -11,15 +11,8 @@ from bench.cgroup_tree import own_cgroup, perf_hierarchy
 
 pytest.register_assert_rewrite("agents", "harness", "playbooks", "profiles")
 
-from harness import BUILD, IN_GUEST, IS_ROOT, SOURCE, USER, Shell  # noqa: E402
+from harness import BUILD, IN_GUEST, IS_ROOT, SOURCE, USER, Shell, make_user_directory  # noqa: E402
 from playbooks import Ansible  # noqa: E402
-
-
-def make_user_directory(path):
-    path.mkdir()
-    if IS_ROOT:
-        os.chown(path, USER, USER)
-    return path
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,13 @@ def shared(path):
     return found
 
 
+def make_user_directory(path):
+    path.mkdir()
+    if IS_ROOT:
+        os.chown(path, USER, USER)
+    return path
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE / 4
     while not (result := condition()):
