@@ -59,7 +59,7 @@ test-kernel: test-build
 	scripts/in-guest $(BUILD)/kernel $(PYTEST) \
 		$$(sed -n 's|^test_|tests/system/&|p' tests/system/in_guest.txt)
 
-.PHONY: package test-packages
+.PHONY: package test-packages aarch64 test-aarch64
 
 package: all
 	@scripts/install-packages package
@@ -69,6 +69,20 @@ package: all
 test-packages: test-build
 	@scripts/install-packages package test-packages
 	$(PYTEST) -m packages
+
+aarch64:
+	@scripts/install-packages build aarch64
+	@scripts/unpack-sysroot $(BUILD)/aarch64/sysroot arm64 \
+		$$(scripts/install-packages --list libraries) libcmocka-dev
+	@$(MAKE) all BUILD=$(BUILD)/aarch64 CMAKE_FLAGS="-DLONGPOLE_TESTS=ON \
+		--toolchain $(CURDIR)/packaging/aarch64.cmake $(CMAKE_FLAGS)"
+
+# qemu-user lacks perf, ptrace and process_vm_readv. So the native build makes the files that the Arm
+# one reads, and the reader of Python's memory is left out.
+test-aarch64: test-build aarch64
+	cd $(BUILD)/aarch64 && ctest --output-on-failure -j $(JOBS) -E test_python
+	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not flaky' -n $(JOBS) \
+		$$(sed -n 's|^test_|tests/system/&|p' tests/system/on_arm.txt)
 
 lint: test-build
 	@scripts/install-packages lint

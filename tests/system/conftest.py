@@ -11,6 +11,7 @@ from bench.cgroup_tree import own_cgroup, perf_hierarchy
 
 pytest.register_assert_rewrite("agents", "harness", "playbooks", "profiles")
 
+from arm import ARM_BUILD, substitute_readers  # noqa: E402
 from harness import BUILD, IN_GUEST, IS_ROOT, SOURCE, USER, Shell, make_user_directory  # noqa: E402
 from playbooks import Ansible  # noqa: E402
 
@@ -31,6 +32,8 @@ def tools():
         for program in ("workload", "static-workload", "refuse_perf", "sandboxed",
                         "libother_preload.so"):
             shutil.copy(BUILD / "tests" / program, tools / "bin")
+        if ARM_BUILD:
+            substitute_readers(tools)
         make_user_directory(tools / "cache")
         yield tools
 

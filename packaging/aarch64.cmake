@@ -1,0 +1,14 @@
+# A toolchain file for Debian's cross compiler, and the sysroot that `make aarch64` unpacks.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+
+# CMake reads this file again for its trial builds, which are in other folders.
+set(LONGPOLE_SYSROOT ${CMAKE_BINARY_DIR}/sysroot CACHE PATH "Where Arm's libraries are")
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES LONGPOLE_SYSROOT)
+set(CMAKE_SYSROOT ${LONGPOLE_SYSROOT})
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${LONGPOLE_SYSROOT})
+
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
