@@ -59,7 +59,7 @@ test-kernel: test-build
 	scripts/in-guest $(BUILD)/kernel $(PYTEST) \
 		$$(sed -n 's|^test_|tests/system/&|p' tests/system/in_guest.txt)
 
-.PHONY: package test-packages aarch64 test-aarch64
+.PHONY: package test-packages aarch64 test-aarch64 test-fresh
 
 package: all
 	@scripts/install-packages package
@@ -83,6 +83,13 @@ test-aarch64: test-build aarch64
 	cd $(BUILD)/aarch64 && ctest --output-on-failure -j $(JOBS) -E test_python
 	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not flaky' -n $(JOBS) \
 		$$(sed -n 's|^test_|tests/system/&|p' tests/system/on_arm.txt)
+
+FRESH_ROOT ?= $(BUILD)/debian
+
+# Shows that no package is missing from scripts/install-packages.
+test-fresh:
+	@scripts/install-packages fresh
+	scripts/in-fresh-debian $(FRESH_ROOT) make demo test
 
 lint: test-build
 	@scripts/install-packages lint
