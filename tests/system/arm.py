@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -12,27 +13,33 @@ ARM_BUILD = os.environ.get("LONGPOLE_ARM_BUILD") and SOURCE / os.environ["LONGPO
 # qemu-user has neither perf nor ptrace, so the native program still does all the recording.
 DISPATCH = """#!/bin/sh
 case $1 in
-report | export | diff | acrnalyze) exec qemu-aarch64 -L {root} {root}/longpole "$@" ;;
+report | export | diff | acrnalyze) exec {emulator} {root}/longpole "$@" ;;
 *) exec {native} "$@" ;;
 esac
 """
 
 
+def emulator(*folders):
+    """The loader is in the first folder. Under qemu's -L, open("/") would give the sysroot."""
+    return ["qemu-aarch64", f"{folders[0]}/ld-linux-aarch64.so.1",
+            "--library-path", ":".join(map(str, folders))]
+
+
 def copy_with_libraries(root):
     """The tests' user may be unable to read the build."""
-    sysroot = ARM_BUILD / "sysroot"
-    loaded = subprocess.check_output(["qemu-aarch64", "-L", sysroot, "-E",
-                                      "LD_TRACE_LOADED_OBJECTS=1", ARM_BUILD / "bin/longpole"])
-    for library in re.findall(r"\s/(\S+) \(", loaded.decode()):
-        (root / library).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(sysroot / library, root / library)
+    root.mkdir()
+    folders = [ARM_BUILD / "sysroot" / lib / "aarch64-linux-gnu" for lib in ("lib", "usr/lib")]
+    loaded = subprocess.check_output([*emulator(*folders), "--list", ARM_BUILD / "bin/longpole"])
+    for library in re.findall(r"=> (.+) \(", loaded.decode()):
+        shutil.copy(library, root)
     for name in "bin/longpole", "lib/longpole/liblongpole-probe.so", "tests/workload":
         shutil.copy(ARM_BUILD / name, root)
 
 
 def substitute_readers(tools):
-    copy_with_libraries(tools / "arm")
+    root = tools / "arm"
+    copy_with_libraries(root)
     program = tools / "bin/longpole"
     native = program.rename(tools / "bin/native-longpole")
-    program.write_text(DISPATCH.format(root=tools / "arm", native=native))
+    program.write_text(DISPATCH.format(emulator=shlex.join(emulator(root)), root=root, native=native))
     program.chmod(0o755)

@@ -1,7 +1,7 @@
 """The probe for 64-bit Arm, whose system calls and vfork are in assembly, under qemu-user."""
 
 import pytest
-from arm import ARM_BUILD
+from arm import ARM_BUILD, emulator
 
 pytestmark = pytest.mark.skipif(not ARM_BUILD, reason="only `make test-aarch64` has an Arm build")
 
@@ -11,7 +11,7 @@ def test_forks_are_timed(anywhere, call):
     root = anywhere.tools / "arm"
     # This env is static, so no probe can undo its work. The emulator then has none of its own.
     anywhere.run("busybox", "env", "-u", "LD_PRELOAD",
-                 "qemu-aarch64", "-L", root, "-E", f"LD_PRELOAD={root}/liblongpole-probe.so",
+                 *emulator(root), "--preload", root / "liblongpole-probe.so",
                  root / "workload", "start", "0", "3", call, "static-workload", "burn", "0",
                  flags=("-q", "--capture", "probe"))
     report = anywhere.report()
