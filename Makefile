@@ -78,10 +78,11 @@ aarch64:
 		--toolchain $(CURDIR)/packaging/aarch64.cmake $(CMAKE_FLAGS)"
 
 # qemu-user lacks perf, ptrace and process_vm_readv. So the native build makes the files that the Arm
-# one reads, and the reader of Python's memory is left out.
+# one reads, and the reader of Python's memory is left out. So is one test that would mostly start qemu.
 test-aarch64: test-build aarch64
 	cd $(BUILD)/aarch64 && ctest --output-on-failure -j $(JOBS) -E test_python
 	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not flaky' -n $(JOBS) \
+		--deselect tests/system/test_trace_import.py::test_a_play_cut_at_every_byte \
 		$$(sed -n 's|^test_|tests/system/&|p' tests/system/on_arm.txt)
 
 FRESH_ROOT ?= $(BUILD)/debian
