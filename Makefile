@@ -20,8 +20,9 @@ all:
 	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) -j $(JOBS)
 
+# Only bash expands the ~ in PREFIX=~/.local.
 install: all
-	cmake --install $(BUILD) --prefix "$(PREFIX)"
+	cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 # Profiles a second build of longpole itself.
 demo: all
@@ -39,10 +40,11 @@ test-servers: test-build
 
 test: test-timed
 	@$(MAKE) test-untimed
+	@$(MAKE) test-packages
 
 test-untimed: test-servers
 	cd $(BUILD) && ctest --output-on-failure
-	$(PYTEST) -m 'not flaky' -n $$(($(JOBS) + 1))
+	$(PYTEST) -m 'not flaky and not packages' -n $$(($(JOBS) + 1))
 
 # Tests that plant a timing need the machine to themselves.
 test-timed: test-servers
@@ -56,6 +58,39 @@ test-kernel: test-build
 	@rm -rf $(BUILD)/installed && cmake --install $(BUILD) --prefix $(BUILD)/installed --strip >/dev/null
 	scripts/in-guest $(BUILD)/kernel $(PYTEST) \
 		$$(sed -n 's|^test_|tests/system/&|p' tests/system/in_guest.txt)
+
+.PHONY: package test-packages aarch64 test-aarch64 test-fresh
+
+package: all
+	@scripts/install-packages package
+	packaging/make-packages $(BUILD)
+
+# These share one build, of a clone of the last commit.
+test-packages: test-build
+	@scripts/install-packages package test-packages
+	$(PYTEST) -m packages
+
+aarch64:
+	@scripts/install-packages build aarch64
+	@scripts/unpack-sysroot $(BUILD)/aarch64/sysroot arm64 \
+		$$(scripts/install-packages --list libraries) libcmocka-dev
+	@$(MAKE) all BUILD=$(BUILD)/aarch64 CMAKE_FLAGS="-DLONGPOLE_TESTS=ON \
+		--toolchain $(CURDIR)/packaging/aarch64.cmake $(CMAKE_FLAGS)"
+
+# qemu-user lacks perf, ptrace and process_vm_readv. So the native build makes the files that the Arm
+# one reads, and the reader of Python's memory is left out. So is one test that would mostly start qemu.
+test-aarch64: test-build aarch64
+	cd $(BUILD)/aarch64 && ctest --output-on-failure -j $(JOBS) -E test_python
+	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not flaky' -n $(JOBS) \
+		--deselect tests/system/test_trace_import.py::test_a_play_cut_at_every_byte \
+		$$(sed -n 's|^test_|tests/system/&|p' tests/system/on_arm.txt)
+
+FRESH_ROOT ?= $(BUILD)/debian
+
+# Shows that no package is missing from scripts/install-packages.
+test-fresh:
+	@scripts/install-packages fresh
+	scripts/in-fresh-debian $(FRESH_ROOT) make demo test
 
 lint: test-build
 	@scripts/install-packages lint
