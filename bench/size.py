@@ -10,7 +10,7 @@ from bench.rig import Rig
 from bench.table import Row, Rows
 
 # Sorting, and caches that no longer hold everything, each add a little.
-LIMIT = 13
+LIMIT = 12
 
 REPORTS = {"JSON": "report --json {}", "HTML": "report --html - {}",
            "CSV": "report --csv processes {}", "diff": "diff {0} {0}"}
@@ -38,12 +38,22 @@ def read(rig: Rig, command: str, size: int) -> Cost:
     return rig.time(["longpole", *command.format(f"{size}.data").split()])
 
 
-def made_up(rig: Rig, shape: str, size: int, others: dict[str, str], rounds: int) -> Rows:
-    """Every output starts with the summary's analysis, so only that gets all the rounds."""
+def write_recordings(rig: Rig, shape: str, size: int) -> None:
     for count in size // 10, size:
         with open(rig.home / f"{count}.data", "wb") as recording:
             subprocess.run([rig.build / "tests/write_recording", shape, str(count)],
                            stdout=recording, check=True)
+
+
+def size_usual(rig: Rig, rounds: int) -> Rows:
+    write_recordings(rig, "build", 200_000)
+    for name, command in ("summary", "report {}"), ("JSON", REPORTS["JSON"]):
+        yield from compare(name, partial(read, rig, command), 200_000, rounds)
+
+
+def made_up(rig: Rig, shape: str, size: int, others: dict[str, str], rounds: int) -> Rows:
+    """Every output starts with the summary's analysis, so only that gets all the rounds."""
+    write_recordings(rig, shape, size)
     yield from compare("summary", partial(read, rig, "report {}"), size, rounds)
     for name, command in others.items():
         yield from compare(name, partial(read, rig, command), size, 1)

@@ -82,6 +82,27 @@ def root(anywhere):
     return anywhere
 
 
+@pytest.fixture(scope="session")
+def bpf_works(tools):
+    if not IS_ROOT:
+        pytest.skip("this needs root")
+    shell = Shell(tools, tools / "cache", 0)
+    shell.uid = 0
+    verdict = " ".join(shell.call("longpole", "doctor").stdout.partition("\nbpf")[2].split())
+    if not verdict.startswith("works"):
+        # Only a lack of means is a reason to skip. A program that the verifier refuses is a fault.
+        assert "the kernel refused" not in verdict
+        pytest.skip(f"bpf is {verdict}")
+    for name in "waits", "slow", "outsider":
+        shutil.copy(BUILD / "tests/waits", tools / "bin" / name)
+    shutil.copy(tools / "bin/workload", tools / "bin/decoy")
+
+
+@pytest.fixture
+def bpf(bpf_works, root):
+    return root
+
+
 @pytest.fixture
 def cgroup(root):
     """An empty one. It is removed with all that was made in it."""

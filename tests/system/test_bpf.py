@@ -8,32 +8,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, IS_ROOT, MS, USER, Shell, stall_prone, state_of, wait_until
+from harness import BUILD, MS, USER, stall_prone, state_of, wait_until
 
 WORK_MS = 300
 # It would mislead a guess, as it is the last to have run before any wake-up.
 DECOY = "decoy burn 60000 >/dev/null 2>&1 & trap \"kill $!\" EXIT;"
-
-
-@pytest.fixture(scope="module")
-def bpf_works(tools):
-    if not IS_ROOT:
-        pytest.skip("this needs root")
-    shell = Shell(tools, tools / "cache", 0)
-    shell.uid = 0
-    verdict = " ".join(shell.call("longpole", "doctor").stdout.partition("\nbpf")[2].split())
-    if not verdict.startswith("works"):
-        # Only a lack of means is a reason to skip. A program that the verifier refuses is a fault.
-        assert "the kernel refused" not in verdict
-        pytest.skip(f"bpf is {verdict}")
-    for name in "waits", "slow", "outsider":
-        shutil.copy(BUILD / "tests/waits", tools / "bin" / name)
-    shutil.copy(tools / "bin/workload", tools / "bin/decoy")
-
-
-@pytest.fixture
-def bpf(bpf_works, root):
-    return root
 
 
 @pytest.fixture(params=["auto", "bpf"])

@@ -3,10 +3,7 @@
 import subprocess
 from pathlib import Path
 
-import test_bpf
 from harness import MS, PYTHON, state_of, wait_until
-
-bpf, bpf_works = test_bpf.bpf, test_bpf.bpf_works  # fixtures
 
 DEADLOCK = """
 import pathlib, threading

@@ -9,11 +9,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import test_bpf
 from harness import IN_GUEST, MS, PATIENCE, PYTHON, stall_prone, state_of, wait_until
 from test_bpf import DECOY, WORK_MS, path_ns, tcp_pair
 
-bpf, bpf_works = test_bpf.bpf, test_bpf.bpf_works
 ALONE = ["-q", "--capture", "bpf"]
 CLONE_NEWNET = 0x40000000
 
