@@ -13,7 +13,7 @@ ARM_BUILD = os.environ.get("LONGPOLE_ARM_BUILD") and SOURCE / os.environ["LONGPO
 # qemu-user has neither perf nor ptrace, so the native program still does all the recording.
 DISPATCH = """#!/bin/sh
 case $1 in
-report | export | diff | acrnalyze) exec {emulator} {root}/longpole "$@" ;;
+report | export | diff | acrnalyze) exec {reader} "$@" ;;
 *) exec {native} "$@" ;;
 esac
 """
@@ -41,5 +41,6 @@ def substitute_readers(tools):
     copy_with_libraries(root)
     program = tools / "bin/longpole"
     native = program.rename(tools / "bin/native-longpole")
-    program.write_text(DISPATCH.format(emulator=shlex.join(emulator(root)), root=root, native=native))
+    reader = shlex.join([*emulator(root), f"{root}/longpole"])
+    program.write_text(DISPATCH.format(reader=reader, native=native))
     program.chmod(0o755)
