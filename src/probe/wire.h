@@ -163,8 +163,11 @@ struct wire_ring {
 	_Atomic uint64_t tail; /* everything before it may be overwritten */
 	_Atomic uint64_t lost;
 	_Atomic uint32_t closed;
-	_Alignas(65536) unsigned char data[WIRE_RING_SIZE]; /* on a page boundary on any machine */
+	unsigned char padding[65536 - 44]; /* not _Alignas, which shmat() would not honour */
+	unsigned char data[WIRE_RING_SIZE];
 };
+_Static_assert(__builtin_offsetof(struct wire_ring, data) == 65536,
+	       "the data starts on a page boundary on any machine");
 
 static inline struct wire_frame *wire_frame_at(struct wire_ring *ring, uint64_t position)
 {
