@@ -3,7 +3,12 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 add_library(unit_support STATIC unit/support.c)
 target_link_libraries(unit_support PUBLIC core ${CMOCKA_LIBRARY})
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+if(LONGPOLE_SANITIZE_THREADS) # no unit test has a thread
+  add_executable(library_user programs/library_user.c)
+  target_link_libraries(library_user PRIVATE core)
+else()
+  file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+endif()
 foreach(source ${unit_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -38,3 +43,5 @@ target_link_libraries(python_stacks PRIVATE core)
 # Only so that the linter knows how to compile them: the tests build them in their own ways.
 add_library(built_by_tests OBJECT ../examples/count_cgroups.c programs/library_user.c
   programs/split.c)
+
+add_subdirectory(fuzz)

@@ -1,0 +1,10 @@
+file(GLOB fuzz_sources CONFIGURE_DEPENDS *.c)
+
+if(LONGPOLE_FUZZERS)
+  add_executable(fuzz ${fuzz_sources})
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=family_trace)
+else()
+  # Only so that the linter knows how to compile them.
+  add_library(fuzz OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+endif()
+target_link_libraries(fuzz PRIVATE core)

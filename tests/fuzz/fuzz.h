@@ -1,0 +1,27 @@
+/* The fuzz targets, which are all in one program. Each feeds its bytes to one parser. */
+#pragma once
+
+#include "analysis/report.h"
+#include "base/buffer.h"
+
+typedef void fuzz_target(struct bytes input);
+
+fuzz_target fuzz_recording, fuzz_perf_data, fuzz_perf_stat, fuzz_trace, fuzz_acrn;
+fuzz_target fuzz_probe, fuzz_spans;
+fuzz_target fuzz_kallsyms, fuzz_events;
+
+/* Changes one event of a run of records, in place. Returns the new size, or 0 if it cannot. */
+size_t mutate_records(uint8_t *data, size_t size, size_t room, unsigned int seed);
+
+/* Analyses `source`, which it takes over, and writes the report in every format. */
+void write_everything(struct source *source);
+/* The same for the file at `path`, whose format is told by its content. */
+void write_everything_of(const char *path);
+
+/* Both are of the one scratch file, which the next call overwrites. */
+const char *scratch_with(struct bytes contents);
+int scratch_emptied(const char **path);
+
+/* Ends the run as a finding. */
+#define REQUIRE(condition) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, #condition))
+_Noreturn void fail_at(const char *file, int line, const char *condition);

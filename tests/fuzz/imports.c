@@ -1,0 +1,40 @@
+/* The formats of other tools. A target keeps to its own, so that its time is spent there. */
+#include "fuzz.h"
+
+#include "base/bytes.h"
+#include "import/acrn.h"
+#include "import/perf_file.h"
+#include "import/perf_stat.h"
+#include "import/trace_json.h"
+
+void fuzz_perf_data(struct bytes input)
+{
+	if (perf_file_recognises(input))
+		write_everything_of(scratch_with(input));
+}
+
+void fuzz_perf_stat(struct bytes input)
+{
+	if (perf_stat_may_start(input))
+		write_everything_of(scratch_with(input));
+}
+
+void fuzz_trace(struct bytes input)
+{
+	/* The second is gzip, and the third zstd. */
+	if (trace_json_may_start(input) || text_starts_with(input, "\x1f") ||
+	    text_starts_with(input, "("))
+		write_everything_of(scratch_with(input));
+}
+
+void fuzz_acrn(struct bytes input)
+{
+	const char *path = scratch_with(input);
+	struct source *source = acrn_create_from_path(path);
+
+	/* The other way in is that of a file which nobody has called a trace. */
+	source->wants_only_totals = input.size / 32 % 2;
+	write_everything(source);
+	if (input.size % 32)
+		write_everything_of(path);
+}

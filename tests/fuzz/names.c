@@ -1,0 +1,38 @@
+/* The names of the kernel's symbols, and of events to count. */
+#include "fuzz.h"
+
+#include "counters/events.h"
+#include "symbols/kallsyms.h"
+
+void fuzz_kallsyms(struct bytes input)
+{
+	struct kallsyms kallsyms = { .landmark = "_text" };
+	struct error *error = kallsyms_read(scratch_with(input), &kallsyms);
+
+	REQUIRE(error || kallsyms.table.symbols.count);
+	vector_for_each(symbol, &kallsyms.table.symbols) {
+		const char *name = symbol_table_find(&kallsyms.table, symbol->start);
+
+		REQUIRE(!name || symbol_table_address_of(&kallsyms.table, bytes_of(name)));
+	}
+	error_destroy(error);
+	symbol_table_deinit(&kallsyms.table);
+}
+
+void fuzz_events(struct bytes input)
+{
+	AUTO_FREE char *text = xasprintf("%.*s", BYTES(input));
+	AUTO(event_list_deinit) struct event_list list;
+	struct longpole_error error = { "" };
+	char name[EVENT_NAME_LIMIT];
+	struct event_code code;
+
+	if (event_list_init(&list, text, "devices", &error))
+		REQUIRE(error.message[0]);
+	for (size_t i = 0; i < list.count; i++)
+		name_as_mesos(bytes_of(list.specs[i].text), name);
+	/* As an importer does, with whatever a file calls an event. */
+	name_as_mesos(input, name);
+	if (name_event_to_code(input, &code))
+		REQUIRE(name_of_code(code));
+}

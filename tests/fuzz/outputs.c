@@ -1,0 +1,110 @@
+/* What follows a parser, which is where a bad value does its harm. */
+#include "fuzz.h"
+
+#include <fcntl.h>
+#include <yajl/yajl_parse.h>
+
+#include "import/detect.h"
+#include "output/acrn_csv.h"
+#include "output/diff.h"
+#include "output/hdr.h"
+#include "output/html.h"
+#include "output/json.h"
+#include "output/stacks.h"
+#include "output/summary.h"
+#include "output/traces.h"
+
+#define TOP 15
+
+static ssize_t discard(void *cookie, const char *text, size_t size)
+{
+	return (ssize_t)size;
+}
+
+static ssize_t parse_json(void *parser, const char *text, size_t size)
+{
+	REQUIRE(yajl_parse(parser, (const unsigned char *)text, size) == yajl_status_ok);
+	return (ssize_t)size;
+}
+
+static void write_valid_json(void (*write_json)(FILE *, const struct report *),
+			     const struct report *report)
+{
+	yajl_handle parser = yajl_alloc(NULL, NULL, NULL);
+	FILE *out = fopencookie(parser, "w", (cookie_io_functions_t){ .write = parse_json });
+
+	write_json(out, report);
+	fclose(out);
+	REQUIRE(yajl_complete_parse(parser) == yajl_status_ok);
+	yajl_free(parser);
+}
+
+static void write_otlp(FILE *out, const struct report *report)
+{
+	otlp_write(out, report, known_or(report->job.start_unix_ns, 0));
+}
+
+static void write_exports(FILE *out, const struct report *report)
+{
+	write_valid_json(trace_events_write, report);
+	write_valid_json(write_otlp, report);
+	perfetto_write(out, report);
+	if (report->forks.count) {
+		hdr_write_percentiles(out, &report->forks.latencies);
+		error_destroy(hdr_write_log(out, &report->forks.latencies,
+					    report->job.start_unix_ns, report->job.wall_ns));
+	}
+	if (report->profile.sample_count) {
+		folded_write(out, report);
+		error_destroy(pprof_write(out, report));
+	}
+	if (vms_is_trace(&report->vms)) {
+		acrn_csv_write_usage(out, &report->vms);
+		acrn_csv_write_exits(out, &report->vms);
+		acrn_csv_write_interrupts(out, &report->vms);
+	}
+}
+
+static void compare_with_itself(FILE *out, const struct report *report)
+{
+	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(diff_deinit) struct diff diff;
+
+	ledger_enter(&ledger, SIDE_OLD, "old", report);
+	ledger_enter(&ledger, SIDE_NEW, "new", report);
+	ledger_level(&ledger);
+	diff_init(&diff, &ledger, (struct diff_options){ TOTAL_CPU, UNKNOWN });
+	diff_write_text(&(struct page){ out }, &diff, TOP);
+	diff_write_json(out, &diff);
+}
+
+void write_everything(struct source *source)
+{
+	AUTO(buffer_deinit) struct buffer html = { 0 };
+	struct report *report = NULL;
+
+	error_destroy(report_create(source, &report));
+	source_destroy(source);
+	if (!report)
+		return;
+	FILE *out = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = discard });
+
+	summary_write(&(struct page){ out }, report, (struct summary_options){ TOP, true });
+	write_valid_json(json_write_report, report);
+	html_append_report(&html, report);
+	write_exports(out, report);
+	compare_with_itself(out, report);
+	fclose(out);
+	report_destroy(report);
+}
+
+void write_everything_of(const char *path)
+{
+	struct source *source = NULL;
+
+	error_destroy(source_open_fd(open(path, O_RDONLY | O_CLOEXEC), "the input", &source));
+	if (!source)
+		return;
+	source->hints.kallsyms = "kallsyms.txt"; /* the host's takes too long to read */
+	write_everything(source);
+}

@@ -1,0 +1,28 @@
+# Builds everything but the probe under sanitizers.
+option(LONGPOLE_SANITIZE "Build with ASan and UBSan, and if by clang, build the fuzzers too" OFF)
+option(LONGPOLE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+
+if(LONGPOLE_SANITIZE)
+  set(sanitizers address,undefined)
+elseif(LONGPOLE_SANITIZE_THREADS)
+  set(sanitizers thread)
+  target_compile_options(core PUBLIC -g1) # enough for a report, and quicker to build
+else()
+  return()
+endif()
+
+target_compile_options(core PUBLIC -O1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+target_link_options(core PUBLIC -fsanitize=${sanitizers})
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # Linked statically, as clang does unasked, so that the program can itself run under a preload.
+  target_link_options(core PUBLIC -static-libasan -static-libubsan -static-libtsan)
+elseif(LONGPOLE_SANITIZE)
+  set(LONGPOLE_FUZZERS ON)
+  target_compile_options(core PUBLIC -fsanitize=fuzzer-no-link)
+  # Tracing comparisons finds a parser's magic numbers. Elsewhere it only doubles the time.
+  set(past_parsers ${core_sources})
+  list(FILTER past_parsers INCLUDE REGEX "/src/(analysis|output|symbols|model|base)/[^/]*$")
+  list(FILTER past_parsers EXCLUDE REGEX "/(bytes|kallsyms).c$")
+  set_property(SOURCE ${past_parsers} APPEND PROPERTY COMPILE_OPTIONS
+    -fno-sanitize-coverage=trace-cmp)
+endif()

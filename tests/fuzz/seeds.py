@@ -1,0 +1,196 @@
+"""Makes the inputs that the fuzzers start from, most of them by running longpole and perf."""
+
+import gzip
+import json
+import os
+import shutil
+import socket
+import subprocess
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.system import acrn_traces as acrn
+
+DATA = Path(__file__).resolve().parents[1] / "data"
+JOB = ("echo a | cat; sleep 0.01 & kill $!; wait; sleep 0.002; env /bin/true --password=x;"
+       " /nowhere; i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done")
+KALLSYMS = (b"ffffffff81000000 T _text\nffffffff81000100 t __pfx_read\nffffffff81000110 t read\n"
+            b"ffffffff81000110 W weak\nffffffff82000000 D data\n0000000000000010 A absolute\n"
+            b"ffffffffc0000000 t mount\t[ext4]\n")
+DEVICES = {
+    "cpu_core/type": "4", "cpu_core/cpus": "0-3", "cpu_atom/type": "8", "cpu_atom/cpus": "4-7",
+    "cpu_atom/format/event": "config:0-7,32-35", "cpu_atom/format/ldlat": "config1:0-15",
+    "cpu_atom/events/loads": "event=0xd0,ldlat=3", "power/type": "9", "power/cpumask": "0",
+    "power/events/pkg": "config=2", "power/events/pkg.scale": "2.3e-10",
+}
+PLAY = """\
+begin b kind=playbook name=site.yml boot_faults=10
+join b cpu=5
+begin p kind=play name=web strategy=linear forks=2 serial=1
+begin r parent=p kind=role name=base
+begin t parent=r kind=task name=copy\\tit host=a module=copy path=site.yml:3 template={{x}}
+begin u parent=r kind=task name=copy host=b private=1 handler=1 forks=1
+join t cpu=0
+begin i parent=t kind=item inferred=1 ago=100 name=token=x
+end i status=skipped
+set t colour=red lost=2
+#
+end t status=ok cpu=9
+end u status=failed
+begin t
+end p
+"""
+
+
+@dataclass
+class Bench:
+    """A folder to work in, and a build of longpole."""
+
+    folder: Path
+    build: Path
+
+    def output(self, *command: str, **environment: str) -> bytes:
+        """Empty if it fails, as perf does on a machine that refuses it."""
+        if not shutil.which(command[0]):
+            return b""
+        done = subprocess.run(command, cwd=self.folder, env=os.environ | environment, check=False,
+                              stdin=subprocess.DEVNULL, capture_output=True)
+        return b"" if done.returncode else done.stdout
+
+    def file(self, *command: str) -> bytes:
+        """What it writes to the file `made`."""
+        made = self.folder / "made"
+        made.unlink(missing_ok=True)
+        self.output(*command)
+        return made.read_bytes() if made.exists() else b""
+
+    @property
+    def longpole(self) -> str:
+        return str(self.build / "bin/longpole")
+
+    def job(self, *flags: str) -> bytes:
+        return self.file(self.longpole, "run", "-q", "-o", "made", *flags, "--",
+                         self.longpole, "span", "step", "--host", "a", "--", "sh", "-c", JOB)
+
+
+def span_lines(timed: bool) -> bytes:
+    return "".join(line.replace(" ", "\t") + (f"\ttime={number}000000\n" if timed else "\n")
+                   for number, line in enumerate(PLAY.splitlines(), 1)).encode()
+
+
+def recordings(bench: Bench) -> Iterator[bytes]:
+    sender = ("import os, socket; s = socket.socket(socket.AF_UNIX);"
+              "s.connect(f'\\0longpole/spans/1/{os.stat(\"/proc/self/ns/pid\").st_ino}"
+              f"/{{os.getppid()}}'); s.send({span_lines(timed=False)!r}); os.system('true')")
+    yield from (bench.job(*flags) for flags in (
+        ["-e", "task-clock"], ["--capture", "probe,proc"], ["--capture", "probe,perf"]))
+    for command in (["run", "-q", "--no-stacks", "-o", "made", "--", "/usr/bin/python3", "-ISc",
+                     sender],
+                    ["agent", "--dir", "windows", "--duration", "forever", "-e", "task-clock",
+                     "-F", "999", "-p", str(os.getpid()), "--", "sh", "-c", JOB]):
+        yield bench.file(bench.longpole, *command)
+    yield from (path.read_bytes()
+                for path in [*bench.folder.glob("windows/*.data"), *DATA.glob("*.data")])
+    shutil.rmtree(bench.folder / "windows", ignore_errors=True)
+
+
+def recording(bench: Bench) -> Iterator[bytes]:
+    yield (DATA / "format-1.data").read_bytes()
+    for whole in filter(None, recordings(bench)):
+        yield subprocess.run(["zstd", "-dc"], input=whole, capture_output=True, check=True).stdout
+
+
+def probe(bench: Bench) -> Iterator[bytes]:
+    """We pose as a recorder that has no ring."""
+    namespace = os.stat("/proc/self/ns/pid").st_ino
+    stream = b""
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(f"\0longpole/1/{namespace}/{os.getpid()}")
+        listener.listen(1000)
+        listener.setblocking(False)
+        bench.output("sh", "-c", JOB,
+                     LD_PRELOAD=str(bench.build / "lib/longpole/liblongpole-probe.so"),
+                     LONGPOLE_CHANNEL=f"1:{os.geteuid()}:{os.getpid()}:{namespace}:{2**31 - 1}")
+        try:
+            while True:
+                with listener.accept()[0] as connection:
+                    stream += connection.recv(1 << 17)
+        except BlockingIOError:
+            yield from (bytes([way]) + stream for way in range(9) if stream)
+
+
+def spans(bench: Bench) -> Iterator[bytes]:
+    return (bytes([way]) + span_lines(timed=way > 0) for way in range(3))
+
+
+def perf_data(bench: Bench) -> Iterator[bytes]:
+    job = ["--", str(bench.build / "tests/static-workload"), "burn", "4"]
+    record = ["perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", "999"]
+    for flags in (["-g"], ["-z"], ["--call-graph", "dwarf,256", "--buildid-mmap"]):
+        yield bench.file(*record, *flags, "-o", "made", *job)
+    yield bench.output(*record, "-e", "page-faults/period=20/", "-s", "-o", "-", *job)
+    yield bench.file("perf", "stat", "record", "-e", "task-clock,cs", "-o", "made", *job)
+
+
+def perf_stat(bench: Bench) -> Iterator[bytes]:
+    events = ["-e", "task-clock,cs:u,cycles", "-o", "made"]
+    for flags in ([], ["-x,"], ["-x;", "-I", "10"], ["-j"], ["-j", "-I", "10"], ["-r", "2"],
+                  ["-I", "10"], ["-x,", "-r", "2"]):
+        yield bench.file("perf", "stat", *events, *flags, "--", "sleep", "0.02")
+    yield bench.file(bench.longpole, "stat", "-x,", *events, "--", "true")
+    yield b"S0-D0-C1,2,1.234,5,msec,task-clock,a/b,100,99,50\nCPU3,7,,cs,,100,100.00,,\n"
+    yield "1,234 cycles\n".encode("utf-16")
+
+
+def trace(bench: Bench) -> Iterator[bytes]:
+    bench.job("--no-stacks")
+    yield bench.output(bench.longpole, "export", "--format", "trace-json", "made")
+    kinds = [("runner", {"host": "a", "path": "p", "status": "ok"}), ("cmake", {"location": "x"}),
+             ("critical path component", {"detail": "d", "avg ms": 1})]
+    events = [{"ph": phase, "name": "thread_name" if phase == "M" else phase, "ts": time + 0.5,
+               "dur": 3, "pid": 1, "tid": time % 2, "id": "0x1", "cat": kinds[time % 3][0],
+               "args": kinds[time % 3][1] | {"name": "n"}}
+              for time, phase in enumerate("MBXEbneSFiC")]
+    text = json.dumps({"traceEvents": events, "beginningOfTime": 1}).encode()
+    yield from (text, json.dumps(events).encode()[:-1], gzip.compress(text))
+
+
+def acrn_trace(bench: Bench) -> Iterator[bytes]:
+    steps = [(acrn.EXIT, acrn.INTERRUPT), (acrn.DETAIL + 1, 0xef), (acrn.ENTRY, 0),
+             (acrn.EXIT, acrn.WRMSR), (acrn.UNHANDLED, 0), (acrn.ENTRY, 0), (acrn.EXIT, acrn.HLT)]
+    exits = [acrn.record(900 + 10 * time, *step) for time, step in enumerate(steps)]
+    yield b"".join(acrn.turns(("vm0", 100), ("idle", 50), ("vm12", 70), ("vm0", 9)) + exits)
+    yield b"".join(acrn.turns(("vm1", 5), ("idle", 5), cpu=1) + exits + [bytes(40)])
+
+
+def kallsyms(bench: Bench) -> Iterator[bytes]:
+    yield from (KALLSYMS, KALLSYMS.replace(b"\n", b"\r\n"), gzip.compress(KALLSYMS))
+
+
+def events(bench: Bench) -> Iterator[bytes]:
+    yield from (b"task-clock,{cycles,instructions:k}:u,L1-dcache-load-misses,r0x1a8:pp",
+                b"cpu_atom/event=0x3c,ldlat=3/u,cpu_atom/loads/,cpu_core/cycles/", b"power/pkg/",
+                b"perf::PERF_COUNT_SW_CPU_CLOCK:u")
+
+
+TARGETS: dict[str, Callable[[Bench], Iterator[bytes]]] = {
+    "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
+    "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
+    "events": events,
+}
+
+
+def write(path: Path, contents: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(contents)
+
+
+def plant(bench: Bench, target: str) -> None:
+    """Also writes the files that targets look for in their working directory."""
+    write(bench.folder / "kallsyms.txt", KALLSYMS)
+    for name, text in DEVICES.items():
+        write(bench.folder / "devices" / name, f"{text}\n".encode())
+    (bench.folder / target).mkdir(exist_ok=True)
+    for number, seed in enumerate(filter(None, TARGETS[target](bench))):
+        write(bench.folder / target / f"seed-{number}", seed)
