@@ -3,7 +3,6 @@ project(longpole VERSION 0.1.0 LANGUAGES C)
 
 option(LONGPOLE_TESTS "Build the tests and their helper programs" OFF)
 option(LONGPOLE_WERROR "Treat warnings as errors" OFF)
-option(LONGPOLE_SANITIZE "Build everything but the probe with ASan and UBSan" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -32,12 +31,7 @@ list(FILTER core_sources EXCLUDE REGEX "/src/(bpf|cli|probe)/[^/]*$")
 add_library(core STATIC ${core_sources})
 target_link_libraries(core PUBLIC ZLIB::ZLIB ${ZSTD_LIBRARY} ${YAJL_LIBRARY} ${DW_LIBRARY} ${ELF_LIBRARY}
   ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS} Threads::Threads m)
-if(LONGPOLE_SANITIZE)
-  target_compile_options(core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
-  # Linked statically, so that the program can itself run under a preload.
-  target_link_options(core PUBLIC -fsanitize=address,undefined -static-libasan -static-libubsan)
-endif()
-
+include(tests/fuzz/sanitizers.cmake)
 include(src/bpf/bpf.cmake)
 
 # The HTML report's own code is put together here, and the assembler embeds it.

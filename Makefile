@@ -5,6 +5,8 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?=
 
 # Debian's own, which sees Debian's modules whatever else is on PATH.
 PYTHON = /usr/bin/python3
@@ -12,8 +14,8 @@ PYTHON = /usr/bin/python3
 PYTEST = env --default-signal=HUP,INT,QUIT LONGPOLE_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_FLAGS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install demo test-build test-servers test test-untimed test-timed test-sanitized \
-	test-kernel lint format bench clean
+.PHONY: all install demo test-build test-servers test test-untimed test-timed sanitized-build \
+	test-sanitized fuzz threads-build test-threads test-kernel lint format bench clean
 
 all:
 	@scripts/install-packages build
@@ -48,8 +50,25 @@ test-untimed: test-servers
 test-timed: test-servers
 	$(PYTEST) -m flaky
 
+# One tree serves the tests and the fuzzers, which only clang can build.
+SANITIZED = BUILD=$(BUILD)-sanitized \
+	CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DLONGPOLE_SANITIZE=ON $(CMAKE_FLAGS)"
+
+sanitized-build:
+	@$(MAKE) test-build $(SANITIZED)
+
 test-sanitized:
-	@$(MAKE) test-untimed BUILD=$(BUILD)-sanitized CMAKE_FLAGS="-DLONGPOLE_SANITIZE=ON $(CMAKE_FLAGS)"
+	@$(MAKE) test-untimed $(SANITIZED)
+
+fuzz: sanitized-build
+	$(PYTHON) -m tests.fuzz $(BUILD)-sanitized $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+threads-build:
+	@$(MAKE) test-build BUILD=$(BUILD)-threads \
+		CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DLONGPOLE_SANITIZE_THREADS=ON $(CMAKE_FLAGS)"
+
+test-threads: threads-build
+	$(subst =$(BUILD) ,=$(BUILD)-threads ,$(PYTEST)) tests/system/under_tsan.py
 
 # Emulation is slow, so the guest runs only the tests that depend most on the kernel.
 test-kernel: test-build
@@ -70,4 +89,4 @@ bench: test-build
 	$(PYTHON) -m bench $(BUILD) $(BENCH_FLAGS)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitized
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-threads
