@@ -10,7 +10,7 @@
 #define LONGEST_LINE 4096
 #define MOST_SYMBOLS (4 << 20)
 
-/* Text saved on another system may part its fields in any way, and end its lines in CRLF. */
+/* Text saved on another system may part its fields in any way. */
 static struct bytes take_word(struct bytes *line)
 {
 	size_t start = 0, end;
@@ -49,14 +49,33 @@ static bool add_line(struct kallsyms *kallsyms, struct bytes line)
 	return true;
 }
 
+/* It may end in LF, CRLF or CR. */
+static struct bytes take_line(struct bytes *text)
+{
+	struct bytes line = { text->data, 0 };
+
+	while (line.size < text->size && line.data[line.size] != '\n' &&
+	       line.data[line.size] != '\r')
+		line.size++;
+	*text = text_after(*text, line.size);
+	*text = text_after(*text, text_starts_with(*text, "\r\n") ? 2 : text->size > 0);
+	return line;
+}
+
 static struct error *read_lines(struct input *input, struct kallsyms *kallsyms, int64_t *count)
 {
 	struct bytes unread;
 	struct error *error;
 
-	for (int64_t number = 1; !(error = input_peek(input, LONGEST_LINE, &unread)) && unread.size;
-	     number++) {
-		struct bytes rest = unread, line = text_without_bom(text_take_until(&rest, '\n'));
+	/* The longest line, its ending, and a byte to show that it is not the last. */
+	for (int64_t number = 1;
+	     !(error = input_peek(input, LONGEST_LINE + 3, &unread)) && unread.size; number++) {
+		struct bytes rest = unread, line = text_without_bom(take_line(&rest));
+
+		if (line.size > LONGEST_LINE)
+			return error_create(ERROR_FORMAT,
+					    "%s, line %lld: over the limit of %d bytes",
+					    input_name(input), (long long)number, LONGEST_LINE);
 		bool is_symbol = add_line(kallsyms, line);
 
 		input_skip(input, unread.size - rest.size);
