@@ -6,7 +6,9 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
+#include "base/bomb.h"
 #include "base/text.h"
 
 #define READ_SIZE 65536
@@ -20,9 +22,11 @@ struct input {
 	bool ended;
 
 	struct buffer packed;
+	int64_t packed_offset;
 	z_stream *gzip;
 	ZSTD_DStream *zstd;
 	bool is_mid_stream;
+	bool needs_huge_window;
 };
 
 static struct error *read_file(struct input *input, struct buffer *into, size_t *got)
@@ -63,9 +67,23 @@ static bool unpack_zstd(struct input *input)
 
 	if (from.pos || to.pos || ZSTD_isError(status))
 		input->is_mid_stream = status != 0;
+	input->needs_huge_window =
+		ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge;
 	input->plain.size += to.pos;
 	buffer_consume(&input->packed, from.pos);
 	return !ZSTD_isError(status);
+}
+
+static struct error *check_unpacking(const struct input *input)
+{
+	int64_t unpacked = input->offset + (int64_t)(input->plain.size - input->consumed);
+
+	if (!input->needs_huge_window)
+		return bomb_check_wrapper(input->name, input->packed_offset, unpacked);
+	return error_advise(error_create(ERROR_UNSUPPORTED,
+					 "%s has a zstd window over the limit of 128 MiB",
+					 input->name),
+			    "If you trust it, unpack it first, with zstd -d --long=31.");
 }
 
 /* Damaged packing ends the input early, which every reader reports as a file cut short. */
@@ -79,8 +97,9 @@ static struct error *read_more(struct input *input)
 		size_t packed = input->packed.size;
 
 		input->ended = !(input->gzip ? unpack_gzip(input) : unpack_zstd(input));
+		input->packed_offset += (int64_t)(packed - input->packed.size);
 		if (input->ended || input->plain.size > had || input->packed.size < packed)
-			return NULL;
+			return check_unpacking(input);
 		into = &input->packed;
 	}
 	struct error *error = read_file(input, into, &got);
@@ -184,4 +203,9 @@ const char *input_name(const struct input *input)
 int64_t input_offset(const struct input *input)
 {
 	return input->offset;
+}
+
+int64_t input_stored_offset(const struct input *input)
+{
+	return input->gzip || input->zstd ? input->packed_offset : input->offset;
 }

@@ -12,7 +12,7 @@ void input_destroy(struct input *input);
 
 /*
  * Shows the unread bytes: at least `wanted` of them unless the input ends first. They stay valid
- * until the next peek.
+ * until the next peek. A compression bomb is an error.
  */
 MUST_USE struct error *input_peek(struct input *input, size_t wanted, struct bytes *result);
 /* Marks bytes that the last peek showed as read. */
@@ -30,3 +30,5 @@ bool input_has_broken_packing(const struct input *input);
 const char *input_name(const struct input *input);
 /* How many bytes have been skipped so far. */
 int64_t input_offset(const struct input *input);
+/* About how many bytes of the file itself those came from. */
+int64_t input_stored_offset(const struct input *input);

@@ -352,10 +352,11 @@ static bool take_unpacked(struct perf_file *file, struct perf_file_record *recor
 	}
 	record->body = cursor_over(text_after(record->whole, PERF_HEADER_SIZE));
 	file->unpacked_used += size;
+	file->total_unpacked.records++;
 	return true;
 }
 
-static void unpack_more(struct perf_file *file)
+static struct error *unpack_more(struct perf_file *file)
 {
 	buffer_consume(&file->unpacked, file->unpacked_used);
 	file->unpacked_used = 0;
@@ -367,6 +368,9 @@ static void unpack_more(struct perf_file *file)
 		perf_file_set_damage(file, "damaged", input_offset(file->input));
 	file->unpacked.size += room.pos;
 	file->may_unpack_more = room.pos == room.size || file->packed.pos < file->packed.size;
+	file->total_unpacked.bytes += (int64_t)room.pos;
+	return bomb_check_records(input_name(file->input), input_stored_offset(file->input),
+				  file->total_unpacked);
 }
 
 /* The compressed records together are one stream, and a record may be split between them. */
@@ -376,7 +380,10 @@ struct error *perf_file_next(struct perf_file *file, struct perf_file_record *re
 		if (file->unpacked.size && take_unpacked(file, record))
 			return NULL;
 		if (file->may_unpack_more) {
-			unpack_more(file);
+			struct error *bomb = unpack_more(file);
+
+			if (bomb)
+				return bomb;
 			continue;
 		}
 		struct error *error = next_in_file(file, record);

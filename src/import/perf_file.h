@@ -7,6 +7,7 @@
 
 #include <zstd.h>
 
+#include "base/bomb.h"
 #include "base/cursor.h"
 #include "base/input.h"
 #include "base/map.h"
@@ -71,6 +72,7 @@ struct perf_file {
 	bool may_unpack_more;
 	struct buffer unpacked;
 	size_t unpacked_used;
+	struct unpacked total_unpacked;
 };
 
 bool perf_file_recognises(struct bytes start);

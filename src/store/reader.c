@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include "base/bomb.h"
 #include "base/text.h"
 #include "store/format.h"
 
@@ -23,6 +24,7 @@ struct reader {
 	struct buffer plain;
 	struct cursor records;
 	int64_t time;
+	struct unpacked unpacked;
 
 	struct buffer gap; /* the text of a gap to report, if any */
 	struct event events[BATCH_SIZE];
@@ -51,6 +53,7 @@ static bool unpack(struct reader *reader, const struct chunk_header *header, str
 	size_t size = ZSTD_decompressDCtx(reader->zstd, plain, header->plain_size,
 					  frames.data + CHUNK_HEADER_SIZE, header->packed_size);
 
+	reader->unpacked.bytes += header->plain_size;
 	if (size != header->plain_size || header->first_time < reader->time)
 		return false;
 	reader->records = cursor_over((struct bytes){ plain, size });
@@ -111,6 +114,7 @@ static size_t decode_batch(struct reader *reader)
 			break;
 		}
 		reader->time = event->time;
+		reader->unpacked.records++;
 		count += event->kind >= EVENT_JOB_START && event->kind < EVENT_KIND_END;
 	}
 	return count;
@@ -122,10 +126,14 @@ static struct error *read_batch(struct source *source, struct batch *batch)
 
 	*batch = (struct batch){ .events = reader->events };
 	while (!batch->count) {
-		if (!reader->records.left && !reader->ended) {
-			struct error *error = advance(reader);
+		struct error *error =
+			bomb_check_records(input_name(reader->input),
+					   input_stored_offset(reader->input), reader->unpacked);
 
-			if (error)
+		if (error)
+			return error;
+		if (!reader->records.left && !reader->ended) {
+			if ((error = advance(reader)))
 				return error;
 		} else if (reader->gap.size) {
 			reader->events[0] = event_of(EVENT_GAP, reader->time, TRACK_JOB);

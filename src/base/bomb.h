@@ -1,0 +1,18 @@
+/*
+ * Tells a compression bomb from real data, so that the cost of reading a file keeps in proportion
+ * to its size. `stored` is how many bytes of the file `name` gave rise to the rest.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct unpacked {
+	int64_t bytes;
+	int64_t records;
+};
+
+/* For gzip or zstd around a whole file. */
+MUST_USE struct error *bomb_check_wrapper(const char *name, int64_t stored, int64_t unpacked_bytes);
+/* For a format's own compression. No user can take that off, so it is allowed much more. */
+MUST_USE struct error *bomb_check_records(const char *name, int64_t stored,
+					  struct unpacked unpacked);
