@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+/* A turn can last for the whole trace. Its older exits then go to the owner last named. */
+#define MOST_TURN_EXITS 16384
+
 struct figure vm_exit_name(uint32_t reason)
 {
 	/* The basic exit reasons in appendix C of Intel's manual, volume 3. */
@@ -66,12 +69,10 @@ static void add_row(struct vms *vms, struct vm_share *share, uint32_t reason)
 	share->exit_rows[reason] = (uint32_t)vms->exits.count;
 }
 
-static inline uint32_t row_of(struct vms *vms, struct vm_share *share, int64_t reason)
+static inline uint32_t row_of(struct vms *vms, struct vm_share *share, uint32_t reason)
 {
-	if (reason < 0 || reason >= VM_REASON_COUNT)
-		reason = VM_REASON_COUNT - 1;
 	if (!share->exit_rows[reason])
-		add_row(vms, share, (uint32_t)reason);
+		add_row(vms, share, reason);
 	return share->exit_rows[reason] - 1;
 }
 
@@ -93,6 +94,61 @@ static inline void add_length(struct vms *vms, struct vm_exits *exits, int64_t l
 	lengths_add(&vms->exits.items[exits->keeper].handling, handling, &vms->exit_adder);
 }
 
+/* Returns the row of the last. */
+static uint32_t count_turn_exits(struct vms *vms, struct vm_cpu *cpu, struct vm_share *share)
+{
+	uint32_t row = NO_ID;
+
+	if (!share->exit_rows)
+		share->exit_rows = xcalloc(VM_REASON_COUNT, sizeof(*share->exit_rows));
+	vector_for_each(exit, &cpu->turn_exits) {
+		row = row_of(vms, share, exit->reason);
+		struct vm_exits *exits = &vms->exits.items[row];
+
+		exits->count++;
+		exits->is_unhandled |= exit->is_unhandled;
+		if (is_known(exit->length))
+			add_length(vms, exits, exit->length, exit->length);
+		else
+			exits->untimed++;
+	}
+	cpu->turn_exits.count = 0;
+	return row;
+}
+
+void vm_exits_end_turn(struct vms *vms, struct vm_cpu *cpu, bool is_lost)
+{
+	uint32_t index = is_lost && cpu->turn_exits.count
+				 ? vms_share_of(vms, (uint32_t)(cpu - vms->cpus.items), VM_NOBODY)
+				 : cpu->share;
+	struct vm_share *share = &vms->shares.items[index];
+	uint32_t last_row = count_turn_exits(vms, cpu, share);
+	struct vm_resumed_exit resumed = cpu->resumed;
+
+	if (is_lost) {
+		vms->lost_entries += is_known(cpu->exited_at) + (resumed.row != NO_ID);
+	} else if (is_known(cpu->exited_at)) {
+		share->open_exit = (struct vm_open_exit){ last_row, cpu->exited_at,
+							  run_until(share, cpu, cpu->exited_at),
+							  cpu->lost_switches };
+	}
+	if (!is_lost && resumed.row != NO_ID) {
+		vms->exits.items[resumed.row].untimed--;
+		add_length(vms, &vms->exits.items[resumed.row], resumed.length, resumed.handling);
+	}
+	cpu->exited_at = UNKNOWN;
+	cpu->resumed.row = NO_ID;
+}
+
+static struct vm_turn_exit turn_exit_of(const struct event *event)
+{
+	uint64_t reason = (uint64_t)event->vm_exit.reason;
+
+	return (struct vm_turn_exit){ event->vm_exit.length, reason < VM_REASON_COUNT
+								     ? (uint32_t)reason
+								     : VM_REASON_COUNT - 1 };
+}
+
 static bool is_whole_exit(const struct event *event)
 {
 	return event->kind == EVENT_VM_EXIT && is_known(event->vm_exit.length);
@@ -101,17 +157,16 @@ static bool is_whole_exit(const struct event *event)
 static const struct event *take_whole_exits(struct vms *vms, struct vm_cpu *cpu,
 					    const struct event *event, const struct event *end)
 {
-	struct vm_share *share = &vms->shares.items[cpu->share];
 	int64_t number = event->vm_exit.cpu;
 
-	do {
-		uint32_t row = row_of(vms, share, event->vm_exit.reason);
+	vector_reserve(&cpu->turn_exits, (size_t)(end - event));
+	struct vm_turn_exit *out = cpu->turn_exits.items + cpu->turn_exits.count;
 
-		vms->exits.items[row].count++;
-		add_length(vms, &vms->exits.items[row], event->vm_exit.length,
-			   event->vm_exit.length);
+	do {
+		*out++ = turn_exit_of(event);
 		count_interrupt(vms, cpu, event->vm_exit.vector);
 	} while (++event < end && is_whole_exit(event) && event->vm_exit.cpu == number);
+	cpu->turn_exits.count = (size_t)(out - cpu->turn_exits.items);
 	cpu->end = cpu->last_entry = event[-1].time + event[-1].vm_exit.length;
 	return event;
 }
@@ -121,21 +176,17 @@ static const struct event *take_exit(struct vms *vms, struct vm_cpu *cpu, const 
 {
 	struct vm_share *share = &vms->shares.items[cpu->share];
 
-	if (!share->exit_rows)
-		share->exit_rows = xcalloc(VM_REASON_COUNT, sizeof(*share->exit_rows));
 	if (!is_known(cpu->first_exit))
 		cpu->first_exit = event->time;
-	vms->lost_entries += share->open_exit.row != NO_ID;
+	vms->lost_entries += share->open_exit.row != NO_ID || is_known(cpu->exited_at);
 	share->open_exit.row = NO_ID;
+	cpu->exited_at = UNKNOWN;
+	if (cpu->turn_exits.count >= MOST_TURN_EXITS)
+		count_turn_exits(vms, cpu, share);
 	if (is_whole_exit(event))
 		return take_whole_exits(vms, cpu, event, end);
-	uint32_t row = row_of(vms, share, event->vm_exit.reason);
-
-	vms->exits.items[row].count++;
-	vms->exits.items[row].untimed++;
-	share->open_exit =
-		(struct vm_open_exit){ row, event->time, run_until(share, cpu, event->time),
-				       cpu->lost_switches };
+	vector_push(&cpu->turn_exits, turn_exit_of(event));
+	cpu->exited_at = event->time;
 	return event + 1;
 }
 
@@ -144,6 +195,9 @@ static void add_entry(struct vms *vms, struct vm_cpu *cpu, int64_t time)
 	struct vm_share *share = &vms->shares.items[cpu->share];
 	struct vm_open_exit open = share->open_exit;
 
+	if (is_known(cpu->exited_at))
+		cpu->turn_exits.items[cpu->turn_exits.count - 1].length = time - cpu->exited_at;
+	cpu->exited_at = UNKNOWN;
 	cpu->last_entry = time;
 	share->open_exit.row = NO_ID;
 	if (open.row == NO_ID)
@@ -153,10 +207,8 @@ static void add_entry(struct vms *vms, struct vm_cpu *cpu, int64_t time)
 		vms->lost_entries++;
 		return;
 	}
-	struct vm_exits *exits = &vms->exits.items[open.row];
-
-	exits->untimed--;
-	add_length(vms, exits, time - open.start, run_until(share, cpu, time) - open.run_before);
+	cpu->resumed = (struct vm_resumed_exit){ open.row, time - open.start,
+						 run_until(share, cpu, time) - open.run_before };
 }
 
 const struct event *vm_exits_take(struct vms *vms, struct vm_cpu *cpu, const struct event *event,
@@ -172,6 +224,8 @@ const struct event *vm_exits_take(struct vms *vms, struct vm_cpu *cpu, const str
 		add_entry(vms, cpu, event->time);
 	else if (event->kind == EVENT_VM_INTERRUPT)
 		count_interrupt(vms, cpu, event->vm_exit.vector);
+	else if (is_known(cpu->exited_at))
+		cpu->turn_exits.items[cpu->turn_exits.count - 1].is_unhandled = true;
 	else if (open_row != NO_ID)
 		vms->exits.items[open_row].is_unhandled = true;
 	return event + 1;

@@ -24,6 +24,12 @@ static inline int64_t vm_exits_handling_time(const struct vm_exits *exits)
 const struct event *vm_exits_take(struct vms *vms, struct vm_cpu *cpu, const struct event *event,
 				  const struct event *end);
 
+/*
+ * Gives the exits of the turn in progress to `cpu`'s share, or to nobody if a switch was lost in
+ * that turn. Call it before the turn's time is added.
+ */
+void vm_exits_end_turn(struct vms *vms, struct vm_cpu *cpu, bool is_lost);
+
 /* Fills in the sums by owner and by reason, and the counts of interrupts. */
 void vm_exits_sum(struct vms *vms);
 void vm_exit_list_deinit(vm_exit_list *list);

@@ -30,8 +30,10 @@ void vms_deinit(struct vms *vms)
 {
 	vector_for_each(owner, &vms->owners)
 		lengths_deinit(&owner->slices);
-	vector_for_each(cpu, &vms->cpus)
+	vector_for_each(cpu, &vms->cpus) {
 		free(cpu->interrupts);
+		vector_deinit(&cpu->turn_exits);
+	}
 	vector_for_each(share, &vms->shares) {
 		lengths_deinit(&share->slices);
 		free(share->exit_rows);
@@ -169,6 +171,8 @@ static void watch_cpu(struct vms *vms, const struct event *event)
 		.last_entry = UNKNOWN,
 		.running = NO_ID,
 		.share = NO_ID,
+		.exited_at = UNKNOWN,
+		.resumed.row = NO_ID,
 	};
 
 	if (!is_known(event->vm_cpu.cpu) || event->vm_cpu.cpu >= MOST_CPUS)
@@ -268,6 +272,8 @@ static void add_switch(struct vms *vms, const struct event *event)
 		return;
 	bool is_lost = from != cpu->running;
 
+	if (cpu->share != NO_ID)
+		vm_exits_end_turn(vms, cpu, is_lost);
 	add_turn(vms, cpu, is_lost ? VM_NOBODY : from, cpu->end - cpu->since, cpu->switches > 0);
 	cpu->lost_switches += is_lost;
 	cpu->switches++;
@@ -364,10 +370,13 @@ const struct event *vms_take(struct vms *vms, const struct event *event, const s
 
 void vms_stop(struct vms *vms)
 {
-	vector_for_each(cpu, &vms->cpus)
+	vector_for_each(cpu, &vms->cpus) {
+		if (cpu->share != NO_ID)
+			vm_exits_end_turn(vms, cpu, false);
 		if (is_known(cpu->start) && !vms->is_polled)
 			add_turn(vms, cpu, cpu->running == NO_ID ? VM_NOBODY : cpu->running,
 				 cpu->end - cpu->since, false);
+	}
 	/* Or a starved thread would show no wait at all. */
 	vector_for_each(thread, &vms->threads) {
 		int64_t stall_ns = thread->last_reading.time - thread->stalled_since;

@@ -32,12 +32,26 @@ struct vm_usage {
 	int64_t wait_ns;
 };
 
-/* An exit whose entry is still to come. */
+/* An exit of an earlier turn, whose entry is still to come. */
 struct vm_open_exit {
 	uint32_t row; /* NO_ID if there is none */
 	int64_t start;
 	int64_t run_before;  /* its VM's time on that CPU until then */
 	int64_t lost_before; /* that CPU's lost switches until then */
+};
+
+/* An exit of the turn in progress. Only the switch that ends the turn shows whose it was. */
+struct vm_turn_exit {
+	int64_t length; /* UNKNOWN without an entry */
+	uint32_t reason;
+	bool is_unhandled;
+};
+
+/* An open exit that this turn's first entry ended, unless the turn was really another's. */
+struct vm_resumed_exit {
+	uint32_t row; /* NO_ID if there is none */
+	int64_t length;
+	int64_t handling;
 };
 
 /* What one owner had of one CPU, or of all. */
@@ -92,6 +106,9 @@ struct vm_cpu {
 	uint32_t running; /* a thread; NO_ID until something names one */
 	uint32_t share;	  /* that thread's; NO_ID until it is needed */
 	int64_t since;
+	VECTOR(struct vm_turn_exit) turn_exits;
+	int64_t exited_at; /* UNKNOWN unless the last of those awaits its entry */
+	struct vm_resumed_exit resumed;
 	int64_t first_idle_ns;
 	int64_t last_idle_ns;
 	int64_t *interrupts; /* by vector; NULL until its first exit or interrupt */

@@ -322,6 +322,29 @@ def test_an_exit_is_not_timed_across_a_loss(anywhere):
     assert "entries were lost" in warnings
 
 
+def test_exits_after_a_lost_switch_are_nobodys(anywhere):
+    def exits(start, count):
+        return [record(start + 10 * index + step, kind, WRMSR)
+                for index in range(count) for step, kind in ((0, EXIT), (3, ENTRY))]
+
+    # The switch from vm0 to vm1, at 300, is missing.
+    report, _ = read(anywhere, [
+        *exits(0, 2), record(50, EXIT, HLT), switch(60, "vm0", "idle"), switch(100, "idle", "vm0"),
+        record(310, ENTRY), *exits(320, 7), record(490, EXIT, HLT), switch(500, "vm1", "vm0"),
+        record(510, ENTRY), *exits(520, 3)])
+    assert {(row["owner"], row["name"]): (row["count"], row["timed"], row["cycles"])
+            for row in report["vm_exits"]} == {
+        ("vm0", "WRMSR"): (5, 5, 15), ("vm0", "HLT"): (1, 0, None),
+        ("unknown", "WRMSR"): (7, 7, 21), ("unknown", "HLT"): (1, 0, None)}
+    assert report.row("gaps", "entries_lost")["count"] == 2
+
+
+def test_a_very_long_turn_keeps_all_its_exits(anywhere):
+    exits = [record(10 + time, (EXIT, ENTRY)[time % 2], WRMSR) for time in range(80_000)]
+    report, _ = read(anywhere, [switch(0, "idle", "vm0"), *exits, switch(90_000, "vm0", "idle")])
+    assert [(row["owner"], row["timed"]) for row in report["vm_exits"]] == [("vm0", 40_000)]
+
+
 def test_the_csv_of_cpu_usage(anywhere):
     name = save(anywhere, turns(("vm1", 10**9), ("vm17", 2 * 10**9), ("idle", 10**9)))
     result = anywhere.call("longpole", "export", "--format=acrn-csv", "-o", "out", "--tsc-mhz=1900",
