@@ -90,7 +90,7 @@ static void record(struct sources *sources, const struct family *family, pid_t r
 	REQUIRE(!writer_flush(writer));
 	tracker_deinit(&tracker);
 	writer_destroy(writer);
-	write_everything_of(path);
+	report_on_file(path);
 }
 
 static void hear(enum protocol protocol, struct bytes input)

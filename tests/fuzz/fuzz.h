@@ -13,10 +13,13 @@ fuzz_target fuzz_kallsyms, fuzz_events;
 /* Changes one event of a run of records, in place. Returns the new size, or 0 if it cannot. */
 size_t mutate_records(uint8_t *data, size_t size, size_t room, unsigned int seed);
 
-/* Analyses `source`, which it takes over, and writes the report in every format. */
-void write_everything(struct source *source);
+/* Analyses `source`, which it takes over, and writes the report in some of the formats. */
+void report_on(struct source *source);
 /* The same for the file at `path`, whose format is told by its content. */
-void write_everything_of(const char *path);
+void report_on_file(const char *path);
+
+/* Below `count`, and always the same for one input. */
+size_t input_choice(size_t count);
 
 /* Both are of the one scratch file, which the next call overwrites. */
 const char *scratch_with(struct bytes contents);

@@ -10,13 +10,13 @@
 void fuzz_perf_data(struct bytes input)
 {
 	if (perf_file_recognises(input))
-		write_everything_of(scratch_with(input));
+		report_on_file(scratch_with(input));
 }
 
 void fuzz_perf_stat(struct bytes input)
 {
 	if (perf_stat_may_start(input))
-		write_everything_of(scratch_with(input));
+		report_on_file(scratch_with(input));
 }
 
 void fuzz_trace(struct bytes input)
@@ -24,7 +24,7 @@ void fuzz_trace(struct bytes input)
 	/* The second is gzip, and the third zstd. */
 	if (trace_json_may_start(input) || text_starts_with(input, "\x1f") ||
 	    text_starts_with(input, "("))
-		write_everything_of(scratch_with(input));
+		report_on_file(scratch_with(input));
 }
 
 void fuzz_acrn(struct bytes input)
@@ -34,7 +34,7 @@ void fuzz_acrn(struct bytes input)
 
 	/* The other way in is that of a file which nobody has called a trace. */
 	source->wants_only_totals = input.size / 32 % 2;
-	write_everything(source);
+	report_on(source);
 	if (input.size % 32)
-		write_everything_of(path);
+		report_on_file(path);
 }

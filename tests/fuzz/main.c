@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
 
 /* libFuzzer's own limit is by the clock, which a busy machine would trip. */
@@ -23,6 +24,7 @@ static const struct target {
 };
 
 static fuzz_target *chosen;
+static uint64_t input_hash;
 static int scratch_fd;
 static char scratch_path[32];
 
@@ -30,6 +32,11 @@ void fail_at(const char *file, int line, const char *condition)
 {
 	fprintf(stderr, "%s:%d: this does not hold: %s\n", file, line, condition);
 	abort();
+}
+
+size_t input_choice(size_t count)
+{
+	return (input_hash >> 32) % count;
 }
 
 int scratch_emptied(const char **path)
@@ -77,9 +84,12 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	struct bytes input = { (const char *)data, size };
+
+	input_hash = text_hash(input);
 	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = CPU_SECONDS_PER_INPUT },
 		  NULL);
-	chosen((struct bytes){ (const char *)data, size });
+	chosen(input);
 	setitimer(ITIMER_PROF, &(struct itimerval){ 0 }, NULL);
 	return 0;
 }

@@ -44,11 +44,28 @@ static void write_otlp(FILE *out, const struct report *report)
 	otlp_write(out, report, known_or(report->job.start_unix_ns, 0));
 }
 
-static void write_exports(FILE *out, const struct report *report)
+static void write_text_and_json(FILE *out, const struct report *report)
+{
+	summary_write(&(struct page){ out }, report, (struct summary_options){ TOP, true });
+	write_valid_json(json_write_report, report);
+}
+
+static void write_page(FILE *out, const struct report *report)
+{
+	AUTO(buffer_deinit) struct buffer html = { 0 };
+
+	html_append_report(&html, report);
+}
+
+static void write_traces(FILE *out, const struct report *report)
 {
 	write_valid_json(trace_events_write, report);
 	write_valid_json(write_otlp, report);
 	perfetto_write(out, report);
+}
+
+static void write_other_exports(FILE *out, const struct report *report)
+{
 	if (report->forks.count) {
 		hdr_write_percentiles(out, &report->forks.latencies);
 		error_destroy(hdr_write_log(out, &report->forks.latencies,
@@ -78,9 +95,13 @@ static void compare_with_itself(FILE *out, const struct report *report)
 	diff_write_json(out, &diff);
 }
 
-void write_everything(struct source *source)
+void report_on(struct source *source)
 {
-	AUTO(buffer_deinit) struct buffer html = { 0 };
+	/* All of them together would take ten times as long as the parser and the analysis. */
+	static void (*const outputs[])(FILE *, const struct report *) = {
+		write_text_and_json, write_page,	  write_traces,
+		write_other_exports, compare_with_itself,
+	};
 	struct report *report = NULL;
 
 	error_destroy(report_create(source, &report));
@@ -89,16 +110,12 @@ void write_everything(struct source *source)
 		return;
 	FILE *out = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = discard });
 
-	summary_write(&(struct page){ out }, report, (struct summary_options){ TOP, true });
-	write_valid_json(json_write_report, report);
-	html_append_report(&html, report);
-	write_exports(out, report);
-	compare_with_itself(out, report);
+	outputs[input_choice(ARRAY_SIZE(outputs))](out, report);
 	fclose(out);
 	report_destroy(report);
 }
 
-void write_everything_of(const char *path)
+void report_on_file(const char *path)
 {
 	struct source *source = NULL;
 
@@ -106,5 +123,5 @@ void write_everything_of(const char *path)
 	if (!source)
 		return;
 	source->hints.kallsyms = "kallsyms.txt"; /* the host's takes too long to read */
-	write_everything(source);
+	report_on(source);
 }

@@ -40,7 +40,7 @@ static void merge_with_itself(const char *path)
 
 	error_destroy(merge_create(&options, &source));
 	if (source)
-		write_everything(source);
+		report_on(source);
 }
 
 static void take_excerpt(const char *path)
@@ -50,14 +50,14 @@ static void take_excerpt(const char *path)
 
 	error_destroy(source_open_fd(open(path, O_RDONLY | O_CLOEXEC), path, &source));
 	if (source)
-		write_everything(source_excerpt(source, period, path));
+		report_on(source_excerpt(source, period, path));
 }
 
 void fuzz_recording(struct bytes input)
 {
 	const char *path = reader_recognises(input) ? scratch_with(input) : framed(input);
 
-	write_everything_of(path);
+	report_on_file(path);
 	if (input.size % 8 == 0)
 		merge_with_itself(path);
 	if (input.size % 8 == 1)

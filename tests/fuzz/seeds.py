@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.system import acrn_traces as acrn
+from tests.system.windows import varint
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 JOB = ("echo a | cat; sleep 0.01 & kill $!; wait; sleep 0.002; env /bin/true --password=x;"
@@ -95,7 +96,18 @@ def recordings(bench: Bench) -> Iterator[bytes]:
     shutil.rmtree(bench.folder / "windows", ignore_errors=True)
 
 
+def made_up(kinds: list[int], track: int, first_value: int = 1) -> bytes:
+    """An event of each kind. Its values are mostly 1, which names the first of anything."""
+    values = b"".join(varint(2 * value) for value in [first_value] + [1] * 9)
+    return b"".join(bytes([kind, 100, track, 10]) + values + b"\6a\0b=c\0" for kind in kinds)
+
+
 def recording(bench: Bench) -> Iterator[bytes]:
+    start = made_up([1], 0)
+    for kinds in [*range(5, 35), *range(45, 64)], [5, 15, 35, 35]:  # of a job, and of a trace
+        yield start + made_up(kinds, 1) + made_up([2], 0)
+    for is_polled in 0, 1:  # of VMs
+        yield start + made_up([36], 0, is_polled) + made_up([37, 38, 39, 40, 39, 40, 38, 2], 0)
     yield (DATA / "format-1.data").read_bytes()
     for whole in filter(None, recordings(bench)):
         yield subprocess.run(["zstd", "-dc"], input=whole, capture_output=True, check=True).stdout
