@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 /* A turn can last for the whole trace. Its older exits then go to the owner last named. */
-#define MOST_TURN_EXITS 16384
+#define MOST_TURN_EXITS 65536
 
 struct figure vm_exit_name(uint32_t reason)
 {

@@ -340,9 +340,9 @@ def test_exits_after_a_lost_switch_are_nobodys(anywhere):
 
 
 def test_a_very_long_turn_keeps_all_its_exits(anywhere):
-    exits = [record(10 + time, (EXIT, ENTRY)[time % 2], WRMSR) for time in range(80_000)]
-    report, _ = read(anywhere, [switch(0, "idle", "vm0"), *exits, switch(90_000, "vm0", "idle")])
-    assert [(row["owner"], row["timed"]) for row in report["vm_exits"]] == [("vm0", 40_000)]
+    exits = [record(10 + time, (EXIT, ENTRY)[time % 2], WRMSR) for time in range(140_000)]
+    report, _ = read(anywhere, [switch(0, "idle", "vm0"), *exits, switch(150_000, "vm0", "idle")])
+    assert [(row["owner"], row["timed"]) for row in report["vm_exits"]] == [("vm0", 70_000)]
 
 
 def test_the_csv_of_cpu_usage(anywhere):
