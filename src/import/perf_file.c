@@ -131,9 +131,14 @@ static struct perf_file_event decode_attr(struct cursor attr)
 
 static bool add_event(struct perf_file *file, struct cursor attr, struct cursor ids)
 {
-	if (attr.left < FIRST_ATTR_SIZE || ids.failed || file->events.count == MOST_EVENTS ||
-	    file->event_by_id.count + ids.left / 8 > MOST_IDS)
+	if (attr.left < FIRST_ATTR_SIZE || ids.failed)
 		return false;
+	if (file->events.count == MOST_EVENTS ||
+	    file->event_by_id.count + ids.left / 8 > MOST_IDS) {
+		perf_file_set_damage(file, "over the limit of 65,536 events or 4,194,304 ids",
+				     input_offset(file->input));
+		return false;
+	}
 	uint32_t index = (uint32_t)vector_push(&file->events, decode_attr(attr));
 
 	while (ids.left >= 8)

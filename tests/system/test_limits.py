@@ -95,6 +95,11 @@ def test_kallsyms_past_a_limit_are_refused(capped, contents, cause):
                                 status=1).stderr
 
 
+def test_too_many_events_are_named_as_the_cause(capped):
+    (capped.directory / "in").write_bytes(PIPE_HEADER + ATTR * 70_000)
+    assert "limit of 65,536 events" in capped.call(*CAPS, "longpole", "report", "in").stderr
+
+
 def test_a_large_file_that_packs_well_is_no_bomb(capped):
     """It is over the free allowance, and packs about 100 to 1."""
     padding = b"".join(b" " * 250 + b"\n\t"[zlib.crc32(b"%d" % n) % 2:][:1] * (n * n % 61)
