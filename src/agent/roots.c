@@ -4,7 +4,7 @@
 
 struct error *roots_find(const pid_t *pids, size_t count, root_list *roots)
 {
-	for (const pid_t *pid = pids; pid < pids + count; pid++) {
+	for (const pid_t *pid = pids; count && pid < pids + count; pid++) {
 		struct procfs_stat stat;
 
 		if (!procfs_read_stat(*pid, &stat) ||
