@@ -89,7 +89,7 @@ static struct locator combine(uint8_t atom, struct locator left, struct locator 
 static struct locator reduce(struct reducer *reducer, const Dwarf_Op *ops, size_t count)
 {
 	reducer->depth = 0;
-	for (const Dwarf_Op *op = ops; op < ops + count && op->atom != DW_OP_stack_value; op++) {
+	for (const Dwarf_Op *op = ops; count-- && op->atom != DW_OP_stack_value; op++) {
 		struct locator operand, *top = &reducer->stack[max64(reducer->depth - 1, 0)];
 
 		if (reducer->depth < DEEPEST_EXPRESSION && operand_of(reducer, op, &operand)) {

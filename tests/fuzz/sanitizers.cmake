@@ -18,6 +18,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   target_link_options(core PUBLIC -static-libasan -static-libubsan -static-libtsan)
 elseif(LONGPOLE_SANITIZE)
   set(LONGPOLE_FUZZERS ON)
+  add_compile_options(-gdwarf-4) # tests run valgrind, which cannot read clang's DWARF 5
   target_compile_options(core PUBLIC -fsanitize=fuzzer-no-link)
   # Tracing comparisons finds a parser's magic numbers. Elsewhere it only doubles the time.
   set(past_parsers ${core_sources})

@@ -54,8 +54,8 @@ static int burn(char **arguments)
 	return 0;
 }
 
-/* touch MEBIBYTES */
-static int touch(char **arguments)
+/* touch MEBIBYTES. A test breaks here, and expects to find one place. */
+__attribute__((noinline)) static int touch(char **arguments)
 {
 	size_t size = ((size_t)number(arguments[0]) << 20) + 1;
 	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
