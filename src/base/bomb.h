@@ -13,6 +13,6 @@ struct unpacked {
 
 /* For gzip or zstd around a whole file. */
 MUST_USE struct error *bomb_check_wrapper(const char *name, int64_t stored, int64_t unpacked_bytes);
-/* For a format's own compression. No user can take that off, so it is allowed much more. */
+/* For formats whose real records may be large and much alike. */
 MUST_USE struct error *bomb_check_records(const char *name, int64_t stored,
 					  struct unpacked unpacked);

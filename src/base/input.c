@@ -27,6 +27,7 @@ struct input {
 	ZSTD_DStream *zstd;
 	bool is_mid_stream;
 	bool needs_huge_window;
+	bool is_repetitive;
 };
 
 static struct error *read_file(struct input *input, struct buffer *into, size_t *got)
@@ -78,12 +79,15 @@ static struct error *check_unpacking(const struct input *input)
 {
 	int64_t unpacked = input->offset + (int64_t)(input->plain.size - input->consumed);
 
-	if (!input->needs_huge_window)
-		return bomb_check_wrapper(input->name, input->packed_offset, unpacked);
-	return error_advise(error_create(ERROR_UNSUPPORTED,
-					 "%s has a zstd window over the limit of 128 MiB",
-					 input->name),
-			    "If you trust it, unpack it first, with zstd -d --long=31.");
+	if (input->needs_huge_window)
+		return error_advise(error_create(ERROR_UNSUPPORTED,
+						 "%s has a zstd window over the limit of 128 MiB",
+						 input->name),
+				    "If you trust it, unpack it first, with zstd -d --long=31.");
+	if (input->is_repetitive)
+		return bomb_check_records(input->name, input->packed_offset,
+					  (struct unpacked){ .bytes = unpacked });
+	return bomb_check_wrapper(input->name, input->packed_offset, unpacked);
 }
 
 /* Damaged packing ends the input early, which every reader reports as a file cut short. */
@@ -169,6 +173,11 @@ struct error *input_peek(struct input *input, size_t wanted, struct bytes *resul
 	}
 	*result = text_after(buffer_bytes(&input->plain), input->consumed);
 	return error;
+}
+
+void input_expect_repetition(struct input *input)
+{
+	input->is_repetitive = true;
 }
 
 void input_skip(struct input *input, size_t size)

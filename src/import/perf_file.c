@@ -330,6 +330,7 @@ static struct error *next_in_file(struct perf_file *file, struct perf_file_recor
 	if (file->damage || (error = peek(file, size, &bytes)) || file->damage)
 		return error;
 	file->unskipped = size;
+	file->total_unpacked.records++;
 	record->body = cursor_over(text_after(bytes, PERF_HEADER_SIZE));
 	record->whole = bytes;
 	if (absorb(file, type, bytes))
@@ -361,7 +362,7 @@ static bool take_unpacked(struct perf_file *file, struct perf_file_record *recor
 	return true;
 }
 
-static struct error *unpack_more(struct perf_file *file)
+static void unpack_more(struct perf_file *file)
 {
 	buffer_consume(&file->unpacked, file->unpacked_used);
 	file->unpacked_used = 0;
@@ -374,6 +375,10 @@ static struct error *unpack_more(struct perf_file *file)
 	file->unpacked.size += room.pos;
 	file->may_unpack_more = room.pos == room.size || file->packed.pos < file->packed.size;
 	file->total_unpacked.bytes += (int64_t)room.pos;
+}
+
+static struct error *check_for_bomb(const struct perf_file *file)
+{
 	return bomb_check_records(input_name(file->input), input_stored_offset(file->input),
 				  file->total_unpacked);
 }
@@ -382,16 +387,17 @@ static struct error *unpack_more(struct perf_file *file)
 struct error *perf_file_next(struct perf_file *file, struct perf_file_record *record)
 {
 	while (!file->damage) {
+		struct error *error = check_for_bomb(file);
+
+		if (error)
+			return error;
 		if (file->unpacked.size && take_unpacked(file, record))
 			return NULL;
 		if (file->may_unpack_more) {
-			struct error *bomb = unpack_more(file);
-
-			if (bomb)
-				return bomb;
+			unpack_more(file);
 			continue;
 		}
-		struct error *error = next_in_file(file, record);
+		error = next_in_file(file, record);
 		struct cursor *body = &record->body;
 
 		if (error ||
@@ -424,7 +430,7 @@ static struct error *read_preamble(struct perf_file *file)
 		uint64_t type = cursor_le(&header, 4);
 
 		if (error || (type != PERF_FILE_ATTR && type != PERF_FILE_FEATURE) ||
-		    (error = next_in_file(file, &record)))
+		    (error = check_for_bomb(file) ?: next_in_file(file, &record)))
 			break;
 	}
 	if (file->early_names.size)
@@ -439,6 +445,7 @@ struct error *perf_file_init(struct perf_file *file, struct input *input)
 	*file = (struct perf_file){ .input = input,
 				    .data_end = UNKNOWN,
 				    .unskipped = PIPE_HEADER_SIZE };
+	input_expect_repetition(input);
 	struct error *error = peek(file, PIPE_HEADER_SIZE, &start);
 	struct cursor header = cursor_over(start);
 

@@ -52,6 +52,7 @@ def wrapped(pack, start, unit):
 
 
 SLICE = b'{"ph":"X","ts":1,"dur":1},'
+ROUND = struct.pack("<IHH", 68, 0, 8)
 BOMB = "looks like a compression bomb"
 FILES = {
     "recording of samples": (lambda: recording_of(filled(event(SAMPLE, 1))), "16 for each"),
@@ -60,6 +61,7 @@ FILES = {
     "recording of damage": (lambda: recording_of(bytes(30 * MIB), zstd(bytes(29 * MIB))), BOMB),
     "perf.data of samples": (lambda: perf_data_of(struct.pack("<IHHQ", 9, 2, 16, 1)), BOMB),
     "perf.data of padding": (lambda: perf_data_of(b"\x63" * 0x6363), "10,000 for each"),
+    "gzip of perf.data": (lambda: wrapped(gzip.compress, PIPE_HEADER + ATTR, ROUND), "16 for each"),
     "gzip of slices": (lambda: wrapped(gzip.compress, b"[", SLICE), "250 for each"),
     "gzip of spaces": (lambda: wrapped(gzip.compress, b"[" + SLICE, b" "), "unpack it first"),
     "zstd of one string": (lambda: wrapped(zstd, b"[" + SLICE + b'"', b"x"), BOMB),
@@ -98,6 +100,13 @@ def test_kallsyms_past_a_limit_are_refused(capped, contents, cause):
 def test_too_many_events_are_named_as_the_cause(capped):
     (capped.directory / "in").write_bytes(PIPE_HEADER + ATTR * 70_000)
     assert "limit of 65,536 events" in capped.call(*CAPS, "longpole", "report", "in").stderr
+
+
+def test_a_packed_perf_data_may_repeat_large_stacks(capped):
+    (capped.directory / "in").write_bytes(
+        gzip.compress(PIPE_HEADER + ATTR + struct.pack("<IHHQ", 9, 2, 16, 1))
+        + gzip.compress(b"\x63" * 0x6363 * 100) * 60)
+    assert "1 sample" in capped.call(*CAPS, "longpole", "report", "in").stdout
 
 
 def test_a_large_file_that_packs_well_is_no_bomb(capped):
