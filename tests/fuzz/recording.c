@@ -58,7 +58,7 @@ void fuzz_recording(struct bytes input)
 	const char *path = reader_recognises(input) ? scratch_with(input) : framed(input);
 
 	report_on_file(path);
-	if (input.size % 8 == 0)
+	if (input.size % 2 == 0)
 		merge_with_itself(path);
 	if (input.size % 8 == 1)
 		take_excerpt(path);

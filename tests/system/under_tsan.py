@@ -6,10 +6,15 @@ import pytest
 from agents import Agent, busy
 from harness import BUILD
 from test_agent_metrics import test_bad_clients_stop_neither_cycles_nor_scrapes  # noqa: F401
-from test_progress import (test_it_is_drawn_only_on_a_terminal_and_erased_before_the_result,  # noqa
-                           user)
-from test_push import (receiver, test_a_dead_and_then_hanging_server_delays_no_cycle,  # noqa: F401
-                       test_the_agent_retries_what_may_pass_and_drops_the_rest)
+from test_progress import (  # noqa: F401
+    test_it_is_drawn_only_on_a_terminal_and_erased_before_the_result,
+    user,
+)
+from test_push import (  # noqa: F401
+    receiver,
+    test_a_dead_and_then_hanging_server_delays_no_cycle,
+    test_the_agent_retries_what_may_pass_and_drops_the_rest,
+)
 
 
 @pytest.fixture(autouse=True)
