@@ -146,16 +146,17 @@ struct batch_of_samples {
 static void end_batch(struct html_data *data, const struct report *report, const struct cast *cast,
 		      uint32_t call, struct batch_of_samples *batch)
 {
+	if (!batch->weight.samples)
+		return;
 	const struct sample *chosen = &batch->chosen;
 	process_id process = chosen->thread == NO_ID
 				     ? NO_ID
 				     : report->tree.threads.items[chosen->thread].process;
 
-	if (batch->weight.samples)
-		ADD_ROW(&data->sink, cell_number(chosen->time_ns),
-			cell_id(forest_stand_in(&cast->processes, process)),
-			cell_id(forest_stand_in(&cast->spans, chosen->span)), cell_id(call),
-			cell_number(batch->weight.samples), cell_number(batch->weight.period));
+	ADD_ROW(&data->sink, cell_number(chosen->time_ns),
+		cell_id(forest_stand_in(&cast->processes, process)),
+		cell_id(forest_stand_in(&cast->spans, chosen->span)), cell_id(call),
+		cell_number(batch->weight.samples), cell_number(batch->weight.period));
 	batch->weight = (struct weight){ 0 };
 }
 
