@@ -12,9 +12,11 @@ void input_destroy(struct input *input);
 
 /*
  * Shows the unread bytes: at least `wanted` of them unless the input ends first. They stay valid
- * until the next peek.
+ * until the next peek. A compression bomb is an error.
  */
 MUST_USE struct error *input_peek(struct input *input, size_t wanted, struct bytes *result);
+/* Lets it unpack as far as bomb_check_records() allows. The caller must check its records. */
+void input_expect_repetition(struct input *input);
 /* Marks bytes that the last peek showed as read. */
 void input_skip(struct input *input, size_t size);
 
@@ -30,3 +32,5 @@ bool input_has_broken_packing(const struct input *input);
 const char *input_name(const struct input *input);
 /* How many bytes have been skipped so far. */
 int64_t input_offset(const struct input *input);
+/* About how many bytes of the file itself those came from. */
+int64_t input_stored_offset(const struct input *input);

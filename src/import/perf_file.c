@@ -131,9 +131,14 @@ static struct perf_file_event decode_attr(struct cursor attr)
 
 static bool add_event(struct perf_file *file, struct cursor attr, struct cursor ids)
 {
-	if (attr.left < FIRST_ATTR_SIZE || ids.failed || file->events.count == MOST_EVENTS ||
-	    file->event_by_id.count + ids.left / 8 > MOST_IDS)
+	if (attr.left < FIRST_ATTR_SIZE || ids.failed)
 		return false;
+	if (file->events.count == MOST_EVENTS ||
+	    file->event_by_id.count + ids.left / 8 > MOST_IDS) {
+		perf_file_set_damage(file, "over the limit of 65,536 events or 4,194,304 ids",
+				     input_offset(file->input));
+		return false;
+	}
 	uint32_t index = (uint32_t)vector_push(&file->events, decode_attr(attr));
 
 	while (ids.left >= 8)
@@ -325,6 +330,7 @@ static struct error *next_in_file(struct perf_file *file, struct perf_file_recor
 	if (file->damage || (error = peek(file, size, &bytes)) || file->damage)
 		return error;
 	file->unskipped = size;
+	file->total_unpacked.records++;
 	record->body = cursor_over(text_after(bytes, PERF_HEADER_SIZE));
 	record->whole = bytes;
 	if (absorb(file, type, bytes))
@@ -352,6 +358,7 @@ static bool take_unpacked(struct perf_file *file, struct perf_file_record *recor
 	}
 	record->body = cursor_over(text_after(record->whole, PERF_HEADER_SIZE));
 	file->unpacked_used += size;
+	file->total_unpacked.records++;
 	return true;
 }
 
@@ -367,19 +374,30 @@ static void unpack_more(struct perf_file *file)
 		perf_file_set_damage(file, "damaged", input_offset(file->input));
 	file->unpacked.size += room.pos;
 	file->may_unpack_more = room.pos == room.size || file->packed.pos < file->packed.size;
+	file->total_unpacked.bytes += (int64_t)room.pos;
+}
+
+static struct error *check_for_bomb(const struct perf_file *file)
+{
+	return bomb_check_records(input_name(file->input), input_stored_offset(file->input),
+				  file->total_unpacked);
 }
 
 /* The compressed records together are one stream, and a record may be split between them. */
 struct error *perf_file_next(struct perf_file *file, struct perf_file_record *record)
 {
 	while (!file->damage) {
+		struct error *error = check_for_bomb(file);
+
+		if (error)
+			return error;
 		if (file->unpacked.size && take_unpacked(file, record))
 			return NULL;
 		if (file->may_unpack_more) {
 			unpack_more(file);
 			continue;
 		}
-		struct error *error = next_in_file(file, record);
+		error = next_in_file(file, record);
 		struct cursor *body = &record->body;
 
 		if (error ||
@@ -412,7 +430,7 @@ static struct error *read_preamble(struct perf_file *file)
 		uint64_t type = cursor_le(&header, 4);
 
 		if (error || (type != PERF_FILE_ATTR && type != PERF_FILE_FEATURE) ||
-		    (error = next_in_file(file, &record)))
+		    (error = check_for_bomb(file) ?: next_in_file(file, &record)))
 			break;
 	}
 	if (file->early_names.size)
@@ -427,6 +445,7 @@ struct error *perf_file_init(struct perf_file *file, struct input *input)
 	*file = (struct perf_file){ .input = input,
 				    .data_end = UNKNOWN,
 				    .unskipped = PIPE_HEADER_SIZE };
+	input_expect_repetition(input);
 	struct error *error = peek(file, PIPE_HEADER_SIZE, &start);
 	struct cursor header = cursor_over(start);
 
