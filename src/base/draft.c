@@ -37,13 +37,23 @@ static int open_replacement(const struct place *place)
 		       : place_open_nameless(place);
 }
 
-static struct error *start(struct draft *draft, enum place_kind kind, int stream_flags)
+static int open_attended(const struct place *place)
+{
+	return place_is_stream(place) ? place_open(place, 0) : open_replacement(place);
+}
+
+/* What is there may be left from a run as another user, and nobody is at hand to remove it. */
+static int open_unattended(const struct place *place)
+{
+	return place_is_stream(place) ? place_open(place, O_NONBLOCK) : place_open_nameless(place);
+}
+
+static struct error *start(struct draft *draft, enum place_kind kind,
+			   int (*open_place)(const struct place *place))
 {
 	struct place *place = &draft->place;
 	struct error *error = place_init(place, draft->name, kind, ACTION);
-	int fd = error			  ? -1
-		 : place_is_stream(place) ? place_open(place, stream_flags)
-					  : open_replacement(place);
+	int fd = error ? -1 : open_place(place);
 
 	if (fd >= 0 && (draft->out = fdopen(fd, "w")))
 		return NULL;
@@ -60,7 +70,7 @@ struct error *draft_open(struct draft *draft, const char *name)
 		return NULL;
 	}
 	*draft = (struct draft){ .name = name, .mode = PRIVATE_MODE };
-	return start(draft, PLACE_FILE, 0);
+	return start(draft, PLACE_FILE, open_attended);
 }
 
 static bool link_as(const struct draft *draft, const char *name)
@@ -143,7 +153,7 @@ struct error *draft_try(const char *name)
 struct error *draft_replace(const char *path, struct bytes contents, unsigned int mode)
 {
 	struct draft draft = { .name = path, .mode = mode };
-	struct error *error = start(&draft, PLACE_ENTRY, O_NONBLOCK);
+	struct error *error = start(&draft, PLACE_ENTRY, open_unattended);
 
 	if (error)
 		return error;

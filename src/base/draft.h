@@ -26,7 +26,7 @@ MUST_USE struct error *draft_close(struct draft *draft, struct error *error);
 /* Whether a draft could be opened. It changes nothing, and leaves a stream unopened. */
 MUST_USE struct error *draft_try(const char *name);
 
-/* For files that nobody attends: it replaces a link at `path`, and waits for no FIFO's reader. */
+/* For files that nobody attends: it replaces a link or a read-only file, and waits for no FIFO. */
 MUST_USE struct error *draft_replace(const char *path, struct bytes contents, unsigned int mode);
 /* Adds all of `text` to a file, or none. A new one has the mode that the umask gives. */
 MUST_USE struct error *draft_append(const char *path, struct bytes text);

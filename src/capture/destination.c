@@ -117,6 +117,11 @@ static struct error *open_path(struct destination *destination, const char *path
 	error_destroy(obstacle);
 	if (is_stream)
 		return take_stream(destination, open_for_writing(&target));
+	struct stat status;
+
+	/* A link that we would not follow is renamed, and one such as /lib must stay. */
+	if (!stat(path, &status) && S_ISDIR(status.st_mode))
+		return error_from_errno(EISDIR, "cannot write to %s", path);
 	AUTO(place_deinit) struct place entry;
 
 	return place_init(&entry, path, PLACE_ENTRY, "cannot create")

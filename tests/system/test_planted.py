@@ -65,6 +65,21 @@ def test_a_link_is_refused_or_replaced(victim, writer):
     assert status and "folder is a symbolic link" in said
 
 
+def test_a_link_to_a_folder_is_not_taken_for_an_old_recording(victim):
+    link = plant(victim, "out.csv", victim.private, owner=0)
+    status, said = attempt(victim, WRITERS["run"].format("out"))
+    assert status == 125 and "Is a directory" in said and link.is_symlink()
+
+
+def test_a_text_file_that_root_left_is_replaced_by_the_folders_owner(victim):
+    left = victim.directory / "out.csv"
+    left.write_text("stale")
+    left.chmod(0o644)
+    victim.uid = USER
+    victim.call("sh", "-c", f"longpole {AGENT} --dir w -p $$ --textfile out.csv -- true; exit")
+    assert "longpole_agent_cycles_total" in left.read_text()
+
+
 @pytest.mark.parametrize("path", ["w", "w/", "w/below"])
 def test_the_agents_folder(victim, path):
     plant(victim, "w", victim.private)
