@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/release.h"
+#include "analysis/snapshot.h"
 
 /* The last wait that the walk left by its waker. */
 struct detour {
@@ -14,4 +14,4 @@ struct detour {
 };
 
 /* If the detour has led to such a sleep in `thread`: the busy thread to go on with. Else NO_ID. */
-thread_id detour_way_out(const struct detour *detour, struct moment *moment, thread_id thread);
+thread_id detour_way_out(const struct detour *detour, struct snapshot *snapshot, thread_id thread);

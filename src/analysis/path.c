@@ -1,6 +1,7 @@
 #include "analysis/path.h"
 
 #include "analysis/detour.h"
+#include "analysis/release.h"
 #include "base/units.h"
 
 /* Even on an idle machine, a wake-up can take this long without showing as run-queue time. */
@@ -19,7 +20,7 @@ struct walk {
 	uint32_t *stints; /* by process: the latest that began before the present */
 	struct cue cue;
 	struct detour detour;
-	struct moment moment;
+	struct snapshot snapshot;
 	thread_id thread;
 	bool is_inferred;      /* the edge that led to this thread */
 	struct segment latest; /* held back, as the next may extend it */
@@ -44,7 +45,7 @@ static struct stint current_stint(struct walk *walk)
 	const struct stint *stints = walk->spans->stints.items;
 	uint32_t *at = &walk->stints[current_process(walk)];
 
-	while (*at != NO_ID && stints[*at].from_ns >= walk->moment.time_ns)
+	while (*at != NO_ID && stints[*at].from_ns >= walk->snapshot.time_ns)
 		*at = stints[*at].earlier;
 	if (*at != NO_ID)
 		return stints[*at];
@@ -53,7 +54,7 @@ static struct stint current_stint(struct walk *walk)
 
 static string_id current_peer(const struct walk *walk)
 {
-	const struct slice *slice = &walk->moment.slices[walk->thread];
+	const struct slice *slice = &walk->snapshot.slices[walk->thread];
 
 	return slice->waking == WAKING_OWN && slice->reason == WAIT_OUTSIDER ? slice->peer : NO_ID;
 }
@@ -64,12 +65,12 @@ static void charge(struct walk *walk, int64_t length_ns, enum state state, enum 
 {
 	struct segment *latest = &walk->latest;
 
-	for (int64_t start_ns = walk->moment.time_ns - length_ns;
-	     walk->moment.time_ns > start_ns;) {
+	for (int64_t start_ns = walk->snapshot.time_ns - length_ns;
+	     walk->snapshot.time_ns > start_ns;) {
 		struct stint stint = current_stint(walk);
 		struct segment segment = {
 			.start_ns = max64(start_ns, stint.from_ns),
-			.end_ns = walk->moment.time_ns,
+			.end_ns = walk->snapshot.time_ns,
 			.thread = walk->thread,
 			.span = stint.span,
 			.state = state,
@@ -86,16 +87,16 @@ static void charge(struct walk *walk, int64_t length_ns, enum state state, enum 
 			push_latest(walk);
 			*latest = segment;
 		}
-		moment_rewind(&walk->moment, segment.start_ns);
+		snapshot_rewind(&walk->snapshot, segment.start_ns);
 	}
 }
 
 /* For a slice whose wake-up is on record. */
 static void charge_exact_wait(struct walk *walk, struct slice wait, int64_t floor_ns)
 {
-	charge(walk, walk->moment.time_ns - max64(slice_woken_ns(&wait), floor_ns), STATE_RUNNABLE,
-	       WAIT_UNKNOWN, false);
-	charge(walk, walk->moment.time_ns - max64(wait.start_ns, floor_ns), STATE_BLOCKED,
+	charge(walk, walk->snapshot.time_ns - max64(slice_woken_ns(&wait), floor_ns),
+	       STATE_RUNNABLE, WAIT_UNKNOWN, false);
+	charge(walk, walk->snapshot.time_ns - max64(wait.start_ns, floor_ns), STATE_BLOCKED,
 	       wait.reason, false);
 }
 
@@ -106,7 +107,7 @@ static void charge_slice(struct walk *walk, struct slice slice, int64_t floor_ns
 	int64_t whole_ns = slice.end_ns - slice.start_ns;
 
 	for (enum state state = 0; state < STATE_COUNT && whole_ns; state++) {
-		int64_t left_ns = walk->moment.time_ns - max64(slice.start_ns, floor_ns);
+		int64_t left_ns = walk->snapshot.time_ns - max64(slice.start_ns, floor_ns);
 
 		charge(walk, scale64(left_ns, split.ns[state], whole_ns), state, slice.reason,
 		       state != slice.state);
@@ -120,10 +121,10 @@ static void charge_reaction(struct walk *walk, struct slice wait, int64_t releas
 	const struct process *process = tree_process_of(walk->tree, walk->thread);
 	int64_t running_ns = slice_split(&wait, walk->tree).ns[STATE_RUNNING];
 
-	charge(walk, min64(running_ns, walk->moment.time_ns - release_ns), STATE_RUNNING,
+	charge(walk, min64(running_ns, walk->snapshot.time_ns - release_ns), STATE_RUNNING,
 	       WAIT_UNKNOWN, true);
 
-	int64_t lag_ns = walk->moment.time_ns - release_ns;
+	int64_t lag_ns = walk->snapshot.time_ns - release_ns;
 	bool was_queued = wait.reason != WAIT_TIMER &&
 			  lag_ns <= max64(process->runqueue_ns, WAKE_UP_ALLOWANCE);
 
@@ -139,7 +140,7 @@ static bool has_worker_at(const struct walk *walk, const struct span *task, int6
 {
 	return task->worker != NO_ID && task->worker > task->owner &&
 	       walk->tree->processes.items[task->worker].start_ns <
-		       min64(time_ns, walk->moment.time_ns);
+		       min64(time_ns, walk->snapshot.time_ns);
 }
 
 /* A task whose worker is unknown has nothing to follow, so its time stays with the controller. */
@@ -199,23 +200,23 @@ static void follow(struct walk *walk, struct slice wait, struct release release)
 
 static void step_within_life(struct walk *walk)
 {
-	struct slice slice = walk->moment.slices[walk->thread];
+	struct slice slice = walk->snapshot.slices[walk->thread];
 	process_id process = current_process(walk);
 	span_id last = map_get(&walk->spans->last_task_by_owner, process);
 	struct cue *cue = &walk->cue;
 
 	if (last != NO_ID && process != cue->controller &&
-	    spans_at(walk->spans, last)->end_ns <= walk->moment.time_ns)
+	    spans_at(walk->spans, last)->end_ns <= walk->snapshot.time_ns)
 		set_cue(walk, process, last, spans_at(walk->spans, last)->end_ns);
 	bool is_controller = process == cue->controller;
 
-	if (is_controller && cue->task && walk->moment.time_ns <= cue->time_ns) {
+	if (is_controller && cue->task && walk->snapshot.time_ns <= cue->time_ns) {
 		walk->thread = walk->tree->processes.items[cue->task->worker].first_thread;
 		walk->is_inferred = true;
 		*cue = (struct cue){ .controller = process };
 		return;
 	}
-	thread_id way_out = detour_way_out(&walk->detour, &walk->moment, walk->thread);
+	thread_id way_out = detour_way_out(&walk->detour, &walk->snapshot, walk->thread);
 
 	if (way_out != NO_ID) {
 		walk->thread = way_out;
@@ -223,7 +224,7 @@ static void step_within_life(struct walk *walk)
 		walk->detour.waiter = NO_ID;
 		return;
 	}
-	struct release release = release_find(&walk->moment, walk->thread);
+	struct release release = release_find(&walk->snapshot, walk->thread);
 
 	if (release.thread != NO_ID && may_follow(walk, release)) {
 		follow(walk, slice, release);
@@ -242,7 +243,7 @@ static void step_within_life(struct walk *walk)
 static void step(struct walk *walk)
 {
 	const struct thread *thread = &walk->tree->threads.items[walk->thread];
-	int64_t now_ns = walk->moment.time_ns;
+	int64_t now_ns = walk->snapshot.time_ns;
 
 	if (now_ns > thread->end_ns)
 		charge(walk, now_ns - thread->end_ns, STATE_UNKNOWN, WAIT_UNKNOWN, true);
@@ -282,10 +283,10 @@ void path_walk(const struct timeline *timeline, const struct spans *spans, int64
 
 	for (process_id id = 0; id < tree->processes.count; id++)
 		stints[id] = tree->processes.items[id].latest_stint;
-	moment_init(&walk.moment, timeline, wall_ns);
-	while (walk.moment.time_ns > 0 && walk.thread != NO_ID)
+	snapshot_init(&walk.snapshot, timeline, wall_ns);
+	while (walk.snapshot.time_ns > 0 && walk.thread != NO_ID)
 		step(&walk);
-	charge(&walk, walk.moment.time_ns, STATE_UNKNOWN, WAIT_UNKNOWN, true);
+	charge(&walk, walk.snapshot.time_ns, STATE_UNKNOWN, WAIT_UNKNOWN, true);
 	push_latest(&walk);
-	moment_deinit(&walk.moment);
+	snapshot_deinit(&walk.snapshot);
 }

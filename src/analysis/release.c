@@ -11,44 +11,6 @@
 
 #define NO_RELEASE ((struct release){ .thread = NO_ID })
 
-void moment_init(struct moment *moment, const struct timeline *timeline, int64_t time_ns)
-{
-	size_t count = timeline->lanes.count;
-
-	*moment = (struct moment){
-		.tree = timeline->tree,
-		.history = spill_read(&timeline->closed),
-		.slices = xcalloc(count, sizeof(*moment->slices)),
-		.next_reap = xcalloc(count, sizeof(*moment->next_reap)),
-		.asked_at_ns = xcalloc(count, sizeof(*moment->asked_at_ns)),
-	};
-	for (size_t i = 0; i < count; i++) {
-		moment->slices[i] = timeline->lanes.items[i].open;
-		moment->next_reap[i] = NO_ID;
-	}
-	moment->next_older = spill_reader_next(&moment->history);
-	crowds_init(&moment->crowds, timeline);
-	moment_rewind(moment, time_ns);
-}
-
-void moment_deinit(struct moment *moment)
-{
-	spill_reader_deinit(&moment->history);
-	free(moment->slices);
-	free(moment->next_reap);
-	free(moment->asked_at_ns);
-	crowds_deinit(&moment->crowds);
-}
-
-void moment_rewind(struct moment *moment, int64_t time_ns)
-{
-	moment->time_ns = time_ns;
-	while (moment->next_older && moment->next_older->end_ns >= time_ns) {
-		moment->slices[moment->next_older->thread] = *moment->next_older;
-		moment->next_older = spill_reader_next(&moment->history);
-	}
-}
-
 enum evidence {
 	EVIDENCE_NONE,
 	EVIDENCE_ALIVE,
@@ -64,29 +26,29 @@ struct suspect {
 };
 
 struct inquiry {
-	struct moment *moment;
+	struct snapshot *snapshot;
 	const struct slice *wait;
 	const struct process *awaited; /* the next child that the waiter reaps, if born by now */
 	struct suspect best;
 };
 
-static const struct process *next_reaped_child(struct moment *moment, thread_id thread)
+static const struct process *next_reaped_child(struct snapshot *snapshot, thread_id thread)
 {
-	const struct process *processes = moment->tree->processes.items;
-	process_id *next = &moment->next_reap[thread];
+	const struct process *processes = snapshot->tree->processes.items;
+	process_id *next = &snapshot->next_reap[thread];
 
 	for (;;) {
 		process_id earlier = *next == NO_ID
-					     ? moment->tree->threads.items[thread].latest_reap
+					     ? snapshot->tree->threads.items[thread].latest_reap
 					     : processes[*next].earlier_reap;
 
-		if (earlier == NO_ID || processes[earlier].reap_ns < moment->time_ns)
+		if (earlier == NO_ID || processes[earlier].reap_ns < snapshot->time_ns)
 			break;
 		*next = earlier;
 	}
 	/* Nobody was waiting for the end of a child that had yet to be told to end. */
 	if (*next == NO_ID ||
-	    max64(processes[*next].start_ns, processes[*next].killed_ns) >= moment->time_ns)
+	    max64(processes[*next].start_ns, processes[*next].killed_ns) >= snapshot->time_ns)
 		return NULL;
 	return &processes[*next];
 }
@@ -94,12 +56,12 @@ static const struct process *next_reaped_child(struct moment *moment, thread_id 
 /* The last time at which a thread could have released the waiter; UNKNOWN if there is none. */
 static int64_t last_chance(const struct inquiry *inquiry, thread_id id)
 {
-	const struct moment *moment = inquiry->moment;
-	const struct thread *thread = &moment->tree->threads.items[id];
-	int64_t time_ns = min64(moment->time_ns, thread->end_ns);
+	const struct snapshot *snapshot = inquiry->snapshot;
+	const struct thread *thread = &snapshot->tree->threads.items[id];
+	int64_t time_ns = min64(snapshot->time_ns, thread->end_ns);
 
 	if (time_ns <= thread->start_ns || time_ns <= inquiry->wait->start_ns ||
-	    moment->asked_at_ns[id] == time_ns)
+	    snapshot->asked_at_ns[id] == time_ns)
 		return UNKNOWN;
 	return time_ns;
 }
@@ -114,9 +76,9 @@ static struct release release_by(const struct inquiry *inquiry, const struct pro
 	return (struct release){ process->first_thread, is_inferred, time_ns };
 }
 
-static double busy_share(const struct moment *moment, const struct slice *slice)
+static double busy_share(const struct snapshot *snapshot, const struct slice *slice)
 {
-	struct split split = slice_split(slice, moment->tree);
+	struct split split = slice_split(slice, snapshot->tree);
 
 	return ratio(split.ns[STATE_RUNNING] + split.ns[STATE_RUNNABLE],
 		     slice->end_ns - slice->start_ns);
@@ -126,21 +88,21 @@ static double busy_share(const struct moment *moment, const struct slice *slice)
  */
 static struct suspect examine(const struct inquiry *inquiry, thread_id id, bool may_be_idle)
 {
-	const struct moment *moment = inquiry->moment;
-	const struct slice *slice = &moment->slices[id];
+	const struct snapshot *snapshot = inquiry->snapshot;
+	const struct slice *slice = &snapshot->slices[id];
 	struct suspect suspect = { id, EVIDENCE_NONE, last_chance(inquiry, id), 0 };
 	bool is_coarse = inquiry->wait->state == STATE_MIXED;
-	const struct process *process = tree_process_of(moment->tree, id);
+	const struct process *process = tree_process_of(snapshot->tree, id);
 	bool waits_for_child =
 		inquiry->wait->reason == WAIT_CHILD || inquiry->wait->reason == WAIT_TIMER;
-	int64_t lag_ns = moment->time_ns - suspect.time_ns;
+	int64_t lag_ns = snapshot->time_ns - suspect.time_ns;
 
 	/* It was not waiting for one that it was killing; nor polling for one that it never reaps.
 	 */
 	if (!is_known(suspect.time_ns) ||
 	    (process->killer == inquiry->wait->thread &&
 	     process->killed_ns <= inquiry->wait->end_ns &&
-	     process->killed_ns >= moment->time_ns) ||
+	     process->killed_ns >= snapshot->time_ns) ||
 	    (inquiry->wait->reason == WAIT_TIMER &&
 	     (process->reaper == NO_ID || process->killer != NO_ID)))
 		return suspect;
@@ -150,7 +112,7 @@ static struct suspect examine(const struct inquiry *inquiry, thread_id id, bool 
 		else if (lag_ns <= LONGEST_REACTION)
 			suspect.evidence = EVIDENCE_ACTIVE;
 	} else if (slice->state == STATE_RUNNING || slice->state == STATE_MIXED) {
-		suspect.busy_share = busy_share(moment, slice);
+		suspect.busy_share = busy_share(snapshot, slice);
 		if (suspect.busy_share >= 0.25)
 			suspect.evidence = EVIDENCE_ACTIVE;
 		else if (may_be_idle)
@@ -158,8 +120,8 @@ static struct suspect examine(const struct inquiry *inquiry, thread_id id, bool 
 	} else if (waits_for_child || (is_coarse && may_be_idle)) {
 		suspect.evidence = EVIDENCE_ALIVE;
 	} else if (slice->start_ns >
-			   max64(inquiry->wait->start_ns, moment->time_ns - LONGEST_REACTION) &&
-		   slice->start_ns > moment->tree->threads.items[id].start_ns) {
+			   max64(inquiry->wait->start_ns, snapshot->time_ns - LONGEST_REACTION) &&
+		   slice->start_ns > snapshot->tree->threads.items[id].start_ns) {
 		/* It has left the CPU since, but it ran during the wait. */
 		suspect.evidence = EVIDENCE_ACTIVE;
 		suspect.time_ns = slice->start_ns;
@@ -176,15 +138,15 @@ static bool is_likelier(struct suspect a, struct suspect b)
 
 static void question(struct inquiry *inquiry, enum crowd_kind kind, uint64_t id)
 {
-	struct moment *moment = inquiry->moment;
-	struct crowd_view view = crowds_at(&moment->crowds, kind, id, moment->time_ns);
+	struct snapshot *snapshot = inquiry->snapshot;
+	struct crowd_view view = crowds_at(&snapshot->crowds, kind, id, snapshot->time_ns);
 	enum wait_reason reason = inquiry->wait->reason;
 
 	for (size_t i = 0; i < view.count; i++) {
 		thread_id thread = view.members[i].thread;
 		bool may_be_idle = kind == CROWD_WRITERS || reason == WAIT_PIPE_WRITE ||
 				   reason == WAIT_CHILD || reason == WAIT_TIMER ||
-				   tree_process_of(moment->tree, thread) == inquiry->awaited;
+				   tree_process_of(snapshot->tree, thread) == inquiry->awaited;
 		struct suspect suspect = examine(inquiry, thread, may_be_idle);
 
 		if (is_likelier(suspect, inquiry->best))
@@ -194,7 +156,7 @@ static void question(struct inquiry *inquiry, enum crowd_kind kind, uint64_t id)
 
 static void question_pipes(struct inquiry *inquiry, bool as_writer)
 {
-	const struct tree *tree = inquiry->moment->tree;
+	const struct tree *tree = inquiry->snapshot->tree;
 
 	for (uint32_t at = tree_process_of(tree, inquiry->wait->thread)->latest_pipe; at != NO_ID;
 	     at = tree->pipes.items[at].earlier)
@@ -206,7 +168,7 @@ static void question_pipes(struct inquiry *inquiry, bool as_writer)
 /* A parent feeds its child through a descriptor that we do not know of. */
 static void question_parent(struct inquiry *inquiry)
 {
-	const struct tree *tree = inquiry->moment->tree;
+	const struct tree *tree = inquiry->snapshot->tree;
 	const struct process *worker = tree_process_of(tree, inquiry->wait->thread);
 	enum wait_reason reason = inquiry->wait->reason;
 	bool is_forked_worker = !worker->has_execed;
@@ -222,7 +184,7 @@ static void question_parent(struct inquiry *inquiry)
 
 static struct release infer(struct inquiry *inquiry)
 {
-	const struct tree *tree = inquiry->moment->tree;
+	const struct tree *tree = inquiry->snapshot->tree;
 	const struct slice *wait = inquiry->wait;
 	process_id process = tree->threads.items[wait->thread].process;
 	bool could_be_anything = wait->reason == WAIT_UNKNOWN || wait->reason == WAIT_POLL;
@@ -250,12 +212,12 @@ static struct release infer(struct inquiry *inquiry)
 	return (struct release){ inquiry->best.thread, true, inquiry->best.time_ns };
 }
 
-static bool is_wait(const struct moment *moment, const struct slice *slice)
+static bool is_wait(const struct snapshot *snapshot, const struct slice *slice)
 {
 	if (slice->state != STATE_MIXED)
 		return slice->state == STATE_BLOCKED;
 	return slice->reason == WAIT_CHILD || slice->reason == WAIT_SPAWN ||
-	       busy_share(moment, slice) <= 0.5;
+	       busy_share(snapshot, slice) <= 0.5;
 }
 
 /* A child that was reaped soon after it ended, and soon after now, is what the thread wanted. */
@@ -263,18 +225,18 @@ static bool is_reaped_promptly(const struct inquiry *inquiry)
 {
 	const struct process *child = inquiry->awaited;
 
-	return child &&
-	       child->reap_ns - min64(child->end_ns, inquiry->moment->time_ns) <= LONGEST_REACTION;
+	return child && child->reap_ns - min64(child->end_ns, inquiry->snapshot->time_ns) <=
+				LONGEST_REACTION;
 }
 
 /* The `release` if it lies within the slice, and the walk can go there. */
-static struct release within(const struct moment *moment, const struct slice *slice,
+static struct release within(const struct snapshot *snapshot, const struct slice *slice,
 			     struct release release)
 {
 	if (release.thread == NO_ID || release.thread == slice->thread ||
-	    release.time_ns <= slice->start_ns || release.time_ns > moment->time_ns ||
-	    release.time_ns <= moment->tree->threads.items[release.thread].start_ns ||
-	    moment->asked_at_ns[release.thread] == release.time_ns)
+	    release.time_ns <= slice->start_ns || release.time_ns > snapshot->time_ns ||
+	    release.time_ns <= snapshot->tree->threads.items[release.thread].start_ns ||
+	    snapshot->asked_at_ns[release.thread] == release.time_ns)
 		return NO_RELEASE;
 	return release;
 }
@@ -288,44 +250,44 @@ static bool died_of_kill(const struct process *process)
 }
 
 /* Whatever a thread was doing when it was told to end, nobody was waiting for that. */
-static struct release release_by_killer(const struct moment *moment, const struct slice *slice)
+static struct release release_by_killer(const struct snapshot *snapshot, const struct slice *slice)
 {
-	const struct process *process = tree_process_of(moment->tree, slice->thread);
+	const struct process *process = tree_process_of(snapshot->tree, slice->thread);
 	struct release by_sibling = within(
-		moment, slice, (struct release){ process->ender, false, process->ending_ns });
+		snapshot, slice, (struct release){ process->ender, false, process->ending_ns });
 
 	if (by_sibling.thread != NO_ID)
 		return by_sibling;
 	return within(
-		moment, slice,
+		snapshot, slice,
 		(struct release){ process->killer, !died_of_kill(process), process->killed_ns });
 }
 
-static struct release release_by_waker(const struct moment *moment, const struct slice *wait)
+static struct release release_by_waker(const struct snapshot *snapshot, const struct slice *wait)
 {
 	/* A tracer passes on the news of a child's end some time after it. */
 	int64_t sent_ns =
-		min64(slice_woken_ns(wait), moment->tree->threads.items[wait->waker].end_ns);
-	int64_t time_ns = min64(sent_ns, moment->time_ns);
+		min64(slice_woken_ns(wait), snapshot->tree->threads.items[wait->waker].end_ns);
+	int64_t time_ns = min64(sent_ns, snapshot->time_ns);
 
-	return within(moment, wait, (struct release){ wait->waker, false, time_ns });
+	return within(snapshot, wait, (struct release){ wait->waker, false, time_ns });
 }
 
-struct release release_find(struct moment *moment, thread_id thread)
+struct release release_find(struct snapshot *snapshot, thread_id thread)
 {
-	const struct slice *wait = &moment->slices[thread];
-	struct inquiry inquiry = { moment, wait, next_reaped_child(moment, thread), { NO_ID } };
+	const struct slice *wait = &snapshot->slices[thread];
+	struct inquiry inquiry = { snapshot, wait, next_reaped_child(snapshot, thread), { NO_ID } };
 
-	moment->asked_at_ns[thread] = moment->time_ns;
-	struct release release = release_by_killer(moment, wait);
+	snapshot->asked_at_ns[thread] = snapshot->time_ns;
+	struct release release = release_by_killer(snapshot, wait);
 
 	if (wait->waking == WAKING_BY_THREAD &&
 	    (release.thread == NO_ID || release.thread == wait->waker ||
 	     release.time_ns < slice_woken_ns(wait)))
-		return release_by_waker(moment, wait);
+		return release_by_waker(snapshot, wait);
 	if (wait->waking == WAKING_OWN && wait->reason != WAIT_TIMER)
 		return release;
-	if (release.thread != NO_ID || !is_wait(moment, wait))
+	if (release.thread != NO_ID || !is_wait(snapshot, wait))
 		return release;
 	switch (wait->reason) {
 	case WAIT_DISK:
@@ -336,7 +298,7 @@ struct release release_find(struct moment *moment, thread_id thread)
 	case WAIT_SPAWN:
 		if (wait->child == NO_ID)
 			return release;
-		return release_by(&inquiry, &moment->tree->processes.items[wait->child], false);
+		return release_by(&inquiry, &snapshot->tree->processes.items[wait->child], false);
 	case WAIT_TIMER: /* its own wait, unless it is polling for a child */
 		if (wait->end_ns - wait->start_ns <= LONGEST_REACTION &&
 		    is_reaped_promptly(&inquiry))
