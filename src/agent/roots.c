@@ -49,9 +49,3 @@ void descent_trace(struct descent *descent, const root_list *roots)
 	for (size_t i = 0; i < descent->pids.count; i++)
 		add_children(descent, descent->pids.items[i]);
 }
-
-void descent_deinit(struct descent *descent)
-{
-	vector_deinit(&descent->pids);
-	map_deinit(&descent->root_by_pid);
-}

@@ -18,7 +18,7 @@ typedef VECTOR(struct root) root_list;
 
 MUST_USE struct error *roots_find(const pid_t *pids, size_t count, root_list *roots);
 
-/* Zeroed at first. */
+/* Zeroed at first. It lasts until a window's process ends. */
 struct descent {
 	pid_list pids;
 	struct map root_by_pid;
@@ -26,4 +26,3 @@ struct descent {
 
 /* Of the roots that are still running. */
 void descent_trace(struct descent *descent, const root_list *roots);
-void descent_deinit(struct descent *descent);

@@ -43,7 +43,7 @@ const struct gap *gaps_find(const gap_list *gaps, const char *kind)
 	return NULL;
 }
 
-static void note(struct report *report, const char *kind, int64_t count, const char *message)
+void gaps_note(struct report *report, const char *kind, int64_t count, const char *message)
 {
 	gaps_add(&report->gaps, bytes_of(kind), count, bytes_of(message));
 }
@@ -52,20 +52,22 @@ static void note_process(struct report *report, const struct process *process)
 {
 	bool has_ended = is_known(process->end_ns);
 
-	note(report, "argv_missed", process->argv == NO_ID,
-	     "the argv of processes seen too late or not from inside");
-	note(report, "still_running", !has_ended && report->job.is_complete,
-	     "the rest of processes that outlived the recording");
+	gaps_note(report, "argv_missed", process->argv == NO_ID,
+		  "the argv of processes seen too late or not from inside");
+	gaps_note(report, "still_running", !has_ended && report->job.is_complete,
+		  "the rest of processes that outlived the recording");
 	if (!has_ended)
 		return;
-	note(report, "exit_unknown", !is_known(process->status),
-	     "the exit status of processes whose parent has no probe");
-	note(report, "cpu_unknown", !is_known(process->own.cpu_ns),
-	     "the CPU of processes that ended before they could be read");
-	note(report, "usage_partial", !process->has_final_usage,
-	     "final run-queue time and peak memory of processes that were killed or had no probe");
-	note(report, "runqueue_partial", process->has_final_usage && process->runqueue_is_partial,
-	     "some run-queue time of processes whose threads ended before them");
+	gaps_note(report, "exit_unknown", !is_known(process->status),
+		  "the exit status of processes whose parent has no probe");
+	gaps_note(report, "cpu_unknown", !is_known(process->own.cpu_ns),
+		  "the CPU of processes that ended before they could be read");
+	gaps_note(report, "usage_partial", !process->has_final_usage,
+		  "final run-queue time and peak memory of processes that were killed or had no "
+		  "probe");
+	gaps_note(report, "runqueue_partial",
+		  process->has_final_usage && process->runqueue_is_partial,
+		  "some run-queue time of processes whose threads ended before them");
 }
 
 static void note_unattributed_cpu(struct report *report)
@@ -80,15 +82,15 @@ static void note_unattributed_cpu(struct report *report)
 			  format_duration(totals->unattributed_cpu_ns).text,
 			  format_share(totals->unattributed_cpu_ns, totals->cpu_ns).text);
 
-	note(report, "unattributed_cpu", 1, message);
+	gaps_note(report, "unattributed_cpu", 1, message);
 }
 
 void gaps_note_incomplete(struct report *report)
 {
-	note(report, "incomplete", !report->job.is_complete,
-	     "the end of the job: the recording stops before it");
-	note(report, "samples_undefined", report->profile.undefined_count,
-	     "samples whose stacks were described in a part of the file that is lost");
+	gaps_note(report, "incomplete", !report->job.is_complete,
+		  "the end of the job: the recording stops before it");
+	gaps_note(report, "samples_undefined", report->profile.undefined_count,
+		  "samples whose stacks were described in a part of the file that is lost");
 }
 
 void gaps_derive(struct report *report)
@@ -100,17 +102,18 @@ void gaps_derive(struct report *report)
 	vector_for_each(process, &report->tree.processes)
 		note_process(report, process);
 	vector_for_each(span, &report->spans.all) {
-		note(report, "spans_unfinished", span->is_unfinished,
-		     "the end of spans that were still open when their process or the recording "
-		     "ended");
-		note(report, "task_untied", span->kind == SPAN_TASK && span->worker == NO_ID,
-		     "the processes of tasks whose worker was not heard");
+		gaps_note(
+			report, "spans_unfinished", span->is_unfinished,
+			"the end of spans that were still open when their process or the recording "
+			"ended");
+		gaps_note(report, "task_untied", span->kind == SPAN_TASK && span->worker == NO_ID,
+			  "the processes of tasks whose worker was not heard");
 	}
-	note(report, "attributes_dropped", report->spans.dropped_attributes,
-	     "attributes beyond the 64 that a span can have");
-	note(report, "untimed_forks",
-	     report->job.sources & CAPTURE_PROBE ? forks->count - forks->latencies.total : 0,
-	     "the latency of forks made inside system() or popen(), or with no probe");
-	note(report, "fork_overflow", forks->latencies.overflow,
-	     "the latency of forks that took over 60 s, which count as 60 s");
+	gaps_note(report, "attributes_dropped", report->spans.dropped_attributes,
+		  "attributes beyond the 64 that a span can have");
+	gaps_note(report, "untimed_forks",
+		  report->job.sources & CAPTURE_PROBE ? forks->count - forks->latencies.total : 0,
+		  "the latency of forks made inside system() or popen(), or with no probe");
+	gaps_note(report, "fork_overflow", forks->latencies.overflow,
+		  "the latency of forks that took over 60 s, which count as 60 s");
 }

@@ -19,6 +19,8 @@ void gaps_deinit(gap_list *gaps);
 void gaps_add(gap_list *gaps, struct bytes kind, int64_t count, struct bytes message);
 const struct gap *gaps_find(const gap_list *gaps, const char *kind);
 
+/* gaps_add() to a report's own. */
+void gaps_note(struct report *report, const char *kind, int64_t count, const char *message);
 /* Adds the gaps that show only once the whole job has been analysed. */
 void gaps_derive(struct report *report);
 /* Those of them that are about the file, and not about processes. */

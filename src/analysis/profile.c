@@ -40,9 +40,7 @@ const char *frame_kind_name(enum frame_kind kind)
 /* NO_ID if the next item of the list is empty or missing. */
 static string_id take_string(struct strings *strings, struct bytes *list)
 {
-	struct bytes item;
-
-	return text_take_item(list, &item) && item.size ? strings_intern(strings, item) : NO_ID;
+	return strings_intern_unless_empty(strings, text_take_until(list, '\0'));
 }
 
 static void add_sampled(struct profile *profile, struct strings *strings, const struct event *event)

@@ -176,16 +176,15 @@ static void note_gaps(struct report *report)
 	vector_for_each(slice, &report->slices.brief)
 		unfinished_count += slice->flags & SLICE_UNFINISHED;
 	gaps_note_incomplete(report);
-	gaps_add(&report->gaps, bytes_of("spans_unfinished"), unfinished_count,
-		 bytes_of("the end of slices that were still open when the trace ended"));
+	gaps_note(report, "spans_unfinished", unfinished_count,
+		  "the end of slices that were still open when the trace ended");
 	AUTO_FREE char *message =
 		xasprintf("detail of slices beyond the limit of the %s longest: totals, JSON and "
 			  "exports have "
 			  "them, but elsewhere they are merged into the slices around them",
 			  format_count(MOST_FULL_SPANS).text);
 
-	gaps_add(&report->gaps, bytes_of("slices_merged"), (int64_t)report->slices.brief.count,
-		 bytes_of(message));
+	gaps_note(report, "slices_merged", (int64_t)report->slices.brief.count, message);
 }
 
 static int by_kind_and_self(const void *left, const void *right)

@@ -99,11 +99,6 @@ static thread_id add_start(struct tree *tree, const struct event *event)
 	return add_thread(tree, event, tree->threads.items[creator].process, event->time);
 }
 
-static string_id intern_unless_empty(struct tree *tree, struct bytes text)
-{
-	return text.size ? strings_intern(&tree->strings, text) : NO_ID;
-}
-
 static void add_pipe(struct tree *tree, struct process *process, const struct event *event)
 {
 	struct pipe_end end = { event->pipe.inode, process->latest_pipe, event->pipe.writes == 1 };
@@ -214,18 +209,18 @@ static void add_to_process(struct tree *tree, struct process *process, const str
 		process->has_execed = true;
 		process->has_probe = false;
 		process->argv = NO_ID;
-		process->name = intern_unless_empty(tree, event->text);
+		process->name = strings_intern_unless_empty(&tree->strings, event->text);
 		process->peak_rss_bytes = UNKNOWN; /* so far it was the previous program's */
 		break;
 	case EVENT_ARGV:
-		process->argv = intern_unless_empty(tree, event->text);
+		process->argv = strings_intern_unless_empty(&tree->strings, event->text);
 		process->has_probe |= event->argv.origin == ARGV_PROBE;
 		break;
 	case EVENT_CWD:
-		process->cwd = intern_unless_empty(tree, event->text);
+		process->cwd = strings_intern_unless_empty(&tree->strings, event->text);
 		break;
 	case EVENT_CGROUP:
-		process->cgroup = intern_unless_empty(tree, event->text);
+		process->cgroup = strings_intern_unless_empty(&tree->strings, event->text);
 		break;
 	case EVENT_PIPE:
 		add_pipe(tree, process, event);

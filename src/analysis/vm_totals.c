@@ -163,32 +163,29 @@ static void find_wait(struct report *report, const struct vm_share *total)
 		    buffer_string(&cause));
 }
 
-static void note(struct report *report, const char *kind, int64_t count, const char *message)
-{
-	gaps_add(&report->gaps, bytes_of(kind), count, bytes_of(message));
-}
-
 static void note_gaps(struct report *report)
 {
 	const struct vms *vms = &report->vms;
 	bool is_trace = vms_is_trace(vms);
 
 	vector_for_each(cpu, &vms->cpus) {
-		note(report, "switches_lost", cpu->lost_switches,
-		     "who ran where switches were lost: that time is unknown");
-		note(report, "no_switch", is_trace && cpu->records > 0 && !cpu->switches,
-		     "who had CPUs with no switch: one VM may own each, but nothing names it, so "
-		     "that time is unknown");
+		gaps_note(report, "switches_lost", cpu->lost_switches,
+			  "who ran where switches were lost: that time is unknown");
+		gaps_note(report, "no_switch", is_trace && cpu->records > 0 && !cpu->switches,
+			  "who had CPUs with no switch: one VM may own each, but nothing names it, "
+			  "so "
+			  "that time is unknown");
 	}
 	vector_for_each(owner, &vms->owners)
-		note(report, "vcpus_unnamed", is_known(owner->by_role[VM_ROLE_UNKNOWN].time),
-		     "which threads of some guests are vCPUs. QEMU names them with -name "
-		     "NAME,debug-threads=on");
-	note(report, "entries_lost", vms->lost_entries,
-	     "the length of exits whose entries were lost");
-	note(report, "tsc_assumed", vms->is_tsc_assumed && vms->total,
-	     "the TSC's frequency: seconds assume 1881.6 MHz, while cycles and shares are exact. "
-	     "Give it with --tsc-mhz; the hypervisor's boot log has it as tsc_hz");
+		gaps_note(report, "vcpus_unnamed", is_known(owner->by_role[VM_ROLE_UNKNOWN].time),
+			  "which threads of some guests are vCPUs. QEMU names them with -name "
+			  "NAME,debug-threads=on");
+	gaps_note(report, "entries_lost", vms->lost_entries,
+		  "the length of exits whose entries were lost");
+	gaps_note(report, "tsc_assumed", vms->is_tsc_assumed && vms->total,
+		  "the TSC's frequency: seconds assume 1881.6 MHz, while cycles and shares are "
+		  "exact. "
+		  "Give it with --tsc-mhz; the hypervisor's boot log has it as tsc_hz");
 	if (!is_trace)
 		gaps_note_incomplete(report);
 }

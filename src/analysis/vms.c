@@ -125,11 +125,6 @@ static inline uint32_t thread_numbered(const struct vms *vms, int64_t number)
 	return thread == NO_ID ? VM_NOBODY : thread;
 }
 
-static string_id intern_unless_empty(struct vms *vms, struct bytes text)
-{
-	return text.size ? strings_intern(vms->strings, text) : NO_ID;
-}
-
 static void define_thread(struct vms *vms, const struct event *event)
 {
 	struct bytes list = event->text, owner_name = text_take_until(&list, '\0');
@@ -150,8 +145,8 @@ static void define_thread(struct vms *vms, const struct event *event)
 	thread->role = is_known(role) && role < VM_ROLE_END ? (enum vm_role)role : VM_ROLE_UNKNOWN;
 	thread->vcpu = event->vm_thread.vcpu;
 	thread->tid = event->vm_thread.tid;
-	thread->name = intern_unless_empty(vms, text_take_until(&list, '\0'));
-	owner->monitor = intern_unless_empty(vms, text_take_until(&list, '\0'));
+	thread->name = strings_intern_unless_empty(vms->strings, text_take_until(&list, '\0'));
+	owner->monitor = strings_intern_unless_empty(vms->strings, text_take_until(&list, '\0'));
 	owner->pid = event->vm_thread.pid;
 }
 

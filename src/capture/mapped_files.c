@@ -25,8 +25,7 @@ void mapped_files_deinit(struct mapped_files *files)
 {
 	vector_for_each(file, &files->all)
 		binary_release(file->binary);
-	vector_deinit(&files->all);
-	map_deinit(&files->index_by_key);
+	keyed_vector_deinit(&files->all);
 }
 
 static uint64_t key_of(const struct perf_map *map)
@@ -203,13 +202,10 @@ struct binary *mapped_files_open(struct mapped_files *files, pid_t pid, const st
 				 int64_t time_ns)
 {
 	uint64_t key = key_of(map) + (map->start <= UINT32_MAX && !map->inode);
-	uint32_t index = map_get(&files->index_by_key, key);
 
-	if (index == NO_ID) {
-		index = (uint32_t)vector_push(&files->all, (struct mapped_file){ 0 });
-		map_put(&files->index_by_key, key, index);
-	}
-	struct mapped_file *file = &files->all.items[index];
+	if (!keyed_vector_find(&files->all, key))
+		keyed_vector_add(&files->all, key, (struct mapped_file){ 0 });
+	struct mapped_file *file = keyed_vector_find(&files->all, key);
 
 	/* Within one tick of the file's clock, a second look could show nothing new. */
 	if (!file->was_found || time_ns > file->checked_ns + TIME_STAMP_SLACK) {
@@ -236,11 +232,7 @@ void mapped_files_sweep(struct mapped_files *files, int64_t now_ns)
 		if (bytes ? idle_bytes <= IDLE_BYTES_LIMIT
 			  : now_ns - file->checked_ns < IDLE_LIFE && i < MOST_IDLE)
 			continue;
-		uint64_t key = file->key;
-
 		binary_release(file->binary);
-		*file = files->all.items[--files->all.count];
-		map_put(&files->index_by_key, file->key, (uint32_t)i);
-		map_remove(&files->index_by_key, key);
+		keyed_vector_remove(&files->all, file->key);
 	}
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/keyed_vector.h"
 #include "perf/record.h"
 #include "symbols/binary.h"
 
@@ -20,8 +20,7 @@ struct mapped_file {
 };
 
 struct mapped_files {
-	VECTOR(struct mapped_file) all;
-	struct map index_by_key;
+	KEYED_VECTOR(struct mapped_file) all;
 	uint32_t last_serial;
 	uint64_t steady_mounts[STEADY_MOUNTS];
 };

@@ -101,7 +101,7 @@ static struct error *write_all(const struct request *request, const struct repor
 	fclose(csv);
 	if (!error && size)
 		error = draft_append(path, (struct bytes){ text, size });
-	return error ?: cli_flush(stdout, "standard output");
+	return error ?: cli_flush_stdout();
 }
 
 static int acrnalyze_main(int argc, char **argv)

@@ -151,7 +151,7 @@ bool cli_next_option(const struct verb *verb, int argc, char **argv, const char 
 		word = argv[optind];
 	if (*option == '?' && (optopt == 'h' || !strcmp(word, "--help"))) {
 		fputs(verb->help, stdout);
-		exit(cli_finish(cli_flush(stdout, "standard output")));
+		exit(cli_finish(cli_flush_stdout()));
 	}
 	if (*option == '?')
 		*error = unknown_option(verb, options, word);
@@ -207,7 +207,7 @@ struct error *cli_check_events(const char *events)
 	return error;
 }
 
-struct error *cli_flush(FILE *out, const char *name)
+struct error *cli_flush_stdout(void)
 {
-	return stream_flush(out, name);
+	return stream_flush(stdout, "standard output");
 }

@@ -63,5 +63,5 @@ const char *cli_add_events(struct buffer *list, const char *more);
 /* `events` may be NULL. */
 MUST_USE struct error *cli_check_events(const char *events);
 
-/* Reports a write to `out` that failed at any point. */
-MUST_USE struct error *cli_flush(FILE *out, const char *name);
+/* Reports a write that failed at any point. */
+MUST_USE struct error *cli_flush_stdout(void);

@@ -173,7 +173,7 @@ static int write_and_judge(const struct diff *diff, const struct request *reques
 		diff_write_markdown(stdout, diff, (size_t)request->top);
 	else
 		diff_write_text(&page, diff, (size_t)request->top);
-	struct error *error = cli_flush(stdout, "standard output");
+	struct error *error = cli_flush_stdout();
 
 	if (!error && diff->refusal)
 		error = error_create(ERROR_UNSUPPORTED, "cannot judge: %s", diff->refusal);

@@ -53,7 +53,7 @@ static int doctor_main(int argc, char **argv)
 		: working
 			? "`longpole run` works with the rest, and its summary says what it missed."
 			: "`longpole run` can give only the totals of a job here.");
-	return cli_finish(cli_flush(stdout, "standard output"));
+	return cli_finish(cli_flush_stdout());
 }
 
 const struct verb verb_doctor = {

@@ -114,7 +114,7 @@ static int forks_main(int argc, char **argv)
 	if (!error)
 		write_statistics(&figures);
 	forks_deinit(&figures.forks);
-	return cli_finish(error ?: cli_flush(stdout, "standard output"));
+	return cli_finish(error ?: cli_flush_stdout());
 }
 
 const struct verb verb_forks = {

@@ -77,5 +77,5 @@ int main(int argc, char **argv)
 		fputs(verb_named(argv[2])->help, stdout);
 	else
 		print_help(stdout);
-	return cli_finish(cli_flush(stdout, "standard output"));
+	return cli_finish(cli_flush_stdout());
 }

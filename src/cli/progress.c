@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -159,14 +159,9 @@ static void *draw_until_stopped(void *argument)
 /* Signals must go on reaching the main thread alone. */
 static bool start_thread(struct progress *progress)
 {
-	sigset_t all, before;
+	AUTO(signals_release) sigset_t before = signals_hold();
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	bool has_started = !pthread_create(&progress->thread, NULL, draw_until_stopped, progress);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return has_started;
+	return !pthread_create(&progress->thread, NULL, draw_until_stopped, progress);
 }
 
 static void release(struct progress *progress)

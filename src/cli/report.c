@@ -91,7 +91,7 @@ static int report_main(int argc, char **argv)
 	else
 		summary_write(&page, report,
 			      (struct summary_options){ request.top, .is_in_full = true });
-	error = error ?: cli_flush(stdout, "standard output");
+	error = error ?: cli_flush_stdout();
 	report_destroy(report);
 	return cli_finish(error);
 }

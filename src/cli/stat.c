@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/draft.h"
 #include "capture/count_recording.h"
 #include "cli/reading.h"
 #include "output/counters.h"
@@ -67,7 +68,7 @@ static struct error *print_result(struct session *session, struct longpole_count
 	else
 		counters_write_table(&page, report, request->interval_ns);
 	report_destroy(report);
-	return cli_flush(session->out, "standard output");
+	return stream_flush(session->out, "standard output");
 }
 
 static struct error *take_result(void *context, struct longpole_counts *counts)
@@ -112,7 +113,7 @@ static struct error *finish(struct session *session)
 		section_gaps(&page, &session->gaps);
 	else if (!error)
 		error = print_json(session);
-	return error ?: cli_flush(session->out, "standard output");
+	return error ?: stream_flush(session->out, "standard output");
 }
 
 static int count(struct session *session)
@@ -160,7 +161,7 @@ static struct error *print_states(const struct stat_options *options)
 		section_gaps(&page, &report->gaps);
 	}
 	report_destroy(report);
-	return cli_flush(stdout, "standard output");
+	return cli_flush_stdout();
 }
 
 static void session_deinit(struct session *session)

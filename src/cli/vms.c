@@ -1,3 +1,4 @@
+#include "base/draft.h"
 #include "capture/guest_watch.h"
 #include "cli/reading.h"
 #include "output/json.h"
@@ -63,7 +64,7 @@ static struct error *write_report(const struct request *request, const struct re
 		json_write_report(out, report);
 	else
 		summary_write(&page, report, (struct summary_options){ request->top });
-	return cli_flush(out, is_stdout_taken ? "standard error" : "standard output");
+	return stream_flush(out, is_stdout_taken ? "standard error" : "standard output");
 }
 
 static struct error *measure(const struct request *request, const guest_list *guests)
@@ -99,7 +100,7 @@ static int vms_main(int argc, char **argv)
 	      "Name other processes with -p.\n",
 	      request.wants_json || request.output_path ? stderr : stdout);
 	if (!request.wants_json)
-		return cli_finish(cli_flush(stdout, "standard output"));
+		return cli_finish(cli_flush_stdout());
 	/* That is no failure, so a script still gets its JSON; and an old recording stays. */
 	request.output_path = NULL;
 	return cli_finish(measure(&request, &guests));

@@ -42,6 +42,11 @@ string_id strings_intern(struct strings *strings, struct bytes text)
 	return id;
 }
 
+string_id strings_intern_unless_empty(struct strings *strings, struct bytes text)
+{
+	return text.size ? strings_intern(strings, text) : NO_ID;
+}
+
 struct bytes strings_get(const struct strings *strings, string_id id)
 {
 	if (id == NO_ID)

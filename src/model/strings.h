@@ -19,5 +19,7 @@ void strings_deinit(struct strings *strings);
 string_id strings_find(const struct strings *strings, struct bytes text);
 /* `text` must not point into the table. */
 string_id strings_intern(struct strings *strings, struct bytes text);
+/* NO_ID for empty text. */
+string_id strings_intern_unless_empty(struct strings *strings, struct bytes text);
 /* Valid until the next intern, and followed by a NUL. For NO_ID, `data` is NULL. */
 struct bytes strings_get(const struct strings *strings, string_id id);
