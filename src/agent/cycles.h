@@ -10,8 +10,7 @@
 #include "agent/trouble.h"
 #include "agent/window.h"
 
-/* One that is ending, one that is recording and one that is getting ready; and some that are late.
- */
+/* One that is ending, one that is recording, one that is getting ready, and some late ones. */
 #define MOST_CYCLES 8
 
 struct cycle {

@@ -122,8 +122,7 @@ void metrics_add_count(struct metrics *metrics, const struct event *count)
 	append_label(&labels, "cgroup", cgroup);
 	append_label(&labels, "event", event);
 	append_label(&labels, "scope", scope);
-	/* A cgroup that was removed at an unknown moment used nothing for the rest of the window.
-	 */
+	/* A cgroup removed at an unknown moment used nothing for the rest of the window. */
 	if (add(metrics, is_clock ? METRIC_CPU : METRIC_EVENTS, &labels, figures->value))
 		add(metrics, METRIC_MEASURED, &labels,
 		    known_or(figures->duration_ns, figures->end_ns));

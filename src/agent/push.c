@@ -47,8 +47,7 @@ static char *part_of(CURLU *url, CURLUPart which)
 	return copy;
 }
 
-/* Pyroscope may be under a proxy's prefix. A collector's path is taken as given, if there is one.
- */
+/* Pyroscope may be under a proxy's prefix. A collector's path, if any, is taken as given. */
 static void complete_path(struct push_client *client)
 {
 	AUTO_FREE char *given = part_of(client->url, CURLUPART_PATH);

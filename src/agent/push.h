@@ -36,6 +36,5 @@ struct push_persistence {
 /* Blocks until the body is accepted or given up. */
 MUST_USE struct error *push_send(struct push_client *client, struct bytes body,
 				 struct push_persistence persistence);
-/* From any thread: makes the present push_send(), and all later ones, fail at once with ECANCELED.
- */
+/* From any thread: makes the present push_send(), and later ones, fail at once with ECANCELED. */
 void push_cancel(struct push_client *client);

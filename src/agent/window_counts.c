@@ -9,8 +9,7 @@
 #define PROCESS_SCOPE "pid-"
 /* For the binaries that samples fall in. */
 #define MOST_SPARE_DESCRIPTORS 512
-/* We cancel it ourselves. With no end at all, it would keep reading each cgroup to see if it is
- * gone. */
+/* We cancel it ourselves. With no end, it would keep reading each cgroup to see if it is gone. */
 #define NEVER_REACHED (INT64_MAX / 2)
 
 struct error *window_counts_start(const struct attach_scope *scope, const char *events,

@@ -27,8 +27,7 @@ struct settled {
  */
 static struct settled settle(struct figures figures, bool knows_children, bool is_final)
 {
-	/* A final sample is exact, where the known children may include some that it never reaped.
-	 */
+	/* A final sample is exact; the known children may include some that it never reaped. */
 	int64_t children = is_final && is_known(figures.sampled_children)
 				   ? figures.sampled_children
 				   : max64(figures.sampled_children, figures.known_children);
@@ -77,8 +76,7 @@ static process_id heir_of(const struct tree *tree, const struct process *process
 	const struct process *parent = &tree->processes.items[process->parent];
 	int64_t parent_end_ns = known_or(parent->exit_ns, known_or(parent->reap_ns, INT64_MAX));
 
-	/* A parent whose children have no faults reaped none: it ignores SIGCHLD, or never waited.
-	 */
+	/* If its children have no faults it reaped none: it ignores SIGCHLD, or never waited. */
 	if (parent->has_final_usage && parent->sampled_children.minor_faults == 0)
 		return NO_ID;
 	return process->last_seen_ns <= parent_end_ns ? process->parent : NO_ID;

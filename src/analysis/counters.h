@@ -18,8 +18,7 @@ struct counter {
 	string_id scope;
 	string_id unit;
 	struct count_figures figures;
-	int64_t run; /* counts up from 0 whenever an event comes again for a target and a new time
-		      */
+	int64_t run; /* from 0; it rises when an event comes again for a target and a new time */
 
 	/* A figure derived from this row and another of the same target and interval. */
 	const struct metric *metric; /* NULL if there is none */

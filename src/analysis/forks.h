@@ -9,8 +9,7 @@ struct forks {
 	int64_t count;		    /* of processes after the first, timed or not */
 	int64_t total_ns;	    /* in the timed calls */
 
-	/* The parent is the process that marked its boot, or else the root or what that merely
-	 * wraps. */
+	/* The process that marked its boot, or else the root or what that merely wraps. */
 	process_id parent;
 	int64_t parent_boot_faults;
 	int64_t parent_faults; /* after its boot */

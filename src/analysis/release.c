@@ -84,8 +84,7 @@ static double busy_share(const struct snapshot *snapshot, const struct slice *sl
 		     slice->end_ns - slice->start_ns);
 }
 
-/* `may_be_idle`: it is to blame even if it did nothing, as the waiter can only be waiting for it.
- */
+/* `may_be_idle`: it is to blame even if it did nothing, as the waiter can wait for no other. */
 static struct suspect examine(const struct inquiry *inquiry, thread_id id, bool may_be_idle)
 {
 	const struct snapshot *snapshot = inquiry->snapshot;
@@ -97,8 +96,7 @@ static struct suspect examine(const struct inquiry *inquiry, thread_id id, bool 
 		inquiry->wait->reason == WAIT_CHILD || inquiry->wait->reason == WAIT_TIMER;
 	int64_t lag_ns = snapshot->time_ns - suspect.time_ns;
 
-	/* It was not waiting for one that it was killing; nor polling for one that it never reaps.
-	 */
+	/* It was not waiting for one that it was killing, nor polling for one it never reaps. */
 	if (!is_known(suspect.time_ns) ||
 	    (process->killer == inquiry->wait->thread &&
 	     process->killed_ns <= inquiry->wait->end_ns &&

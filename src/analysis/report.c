@@ -17,8 +17,7 @@ static void add_job_event(struct report *report, const struct event *event)
 		job->cores = event->job_start.cores;
 		job->sources = (int)(known_or(event->job_start.sources, 0) & INT32_MAX);
 		job->has_only_samples = event->job_start.only_samples == 1;
-		/* It decides where every thread goes, so a forged file must not change it midway.
-		 */
+		/* It decides where threads go, so a forged file must not change it midway. */
 		if (!report->tree.threads.count)
 			job->has_only_slices = event->job_start.only_slices == 1;
 	} else if (event->kind == EVENT_JOB_END) {

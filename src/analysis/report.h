@@ -1,5 +1,4 @@
-/* Everything that is known of a job, worked out from one pass over a source. Outputs only format
- * it. */
+/* All that is known of a job, worked out from one pass over a source. Outputs only format it. */
 #pragma once
 
 #include "analysis/account.h"

@@ -213,8 +213,7 @@ static int64_t end_of(const struct process *process, const struct lane *lane)
 
 	if (lane->has_exact_end)
 		return lane->open.start_ns;
-	/* The kernel goes on working for it after that, freeing its memory and closing its files.
-	 */
+	/* The kernel works for it after that too, freeing its memory and closing its files. */
 	if (is_known(end_ns) && end_ns <= lane->open.start_ns) {
 		int64_t used_ns = max64(lane->placed_cpu_ns, process->sampled.cpu_ns);
 

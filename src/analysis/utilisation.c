@@ -54,8 +54,7 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 	}
 	vector_for_each(lane, &timeline->lanes)
 		spread(utilisation, &lane->open, timeline->tree, wall_ns);
-	/* All that is known of the time of unseen children is that it lies within their parent's.
-	 */
+	/* Of unseen children's time, it is known only that it lies within their parent's. */
 	vector_for_each(process, &timeline->tree->processes) {
 		struct slice life = {
 			.start_ns = process->start_ns,

@@ -34,8 +34,7 @@ typedef void listener_handler(void *context, struct sender sender, char *message
 /* False if it had to leave something for the next drain. */
 bool listener_drain(struct listener *listener, listener_handler *handler, void *context);
 
-/* Messages that were cut short, or had an impossible size. A full backlog of spans counts as one.
- */
+/* Messages that were cut short or of an impossible size. A full backlog of spans counts as one. */
 int64_t listener_malformed(const struct listener *listener);
 /* Connections from outside the job. */
 int64_t listener_refused(const struct listener *listener);

@@ -196,8 +196,7 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 {
 	uint64_t head = atomic_load(&ring->shared->head);
 	__typeof__(ring->holes) earlier = ring->holes;
-	/* No sender goes past the room that we gave, and so one lap bounds our work and our holes.
-	 */
+	/* No sender goes past the room that we gave, so one lap bounds our work and our holes. */
 	uint64_t room = ring->released_until + WIRE_RING_SIZE - ring->scanned_until;
 
 	mend_header(ring);

@@ -83,8 +83,7 @@ struct tracked {
 	struct accounts thread_accounts;  /* as last read */
 	struct accounts process_accounts; /* the sum of its threads' */
 
-	/* For track_trace.c, which chains the processes in the order that the tracer collected
-	 * them. */
+	/* For track_trace.c, which chains processes in the order that they were collected. */
 	int64_t collected_ns;
 	pid_t collected_before;
 

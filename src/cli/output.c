@@ -76,8 +76,7 @@ struct error *html_file_check_for_job(const char *path, const char *recording)
 
 	if (error || S_ISCHR(place.status.st_mode))
 		return error;
-	/* We let go of all other descriptors as the job starts, and a FIFO could hold us for ever.
-	 */
+	/* We close all other descriptors as the job starts, and a FIFO could hold us for ever. */
 	if (place_is_stream(&place) && !(place.is_descriptor && !strcmp(place.name, "2")))
 		return error_create(ERROR_USAGE, "cannot write the page to %s, which is not a file",
 				    path);

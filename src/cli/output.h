@@ -7,8 +7,7 @@ struct output {
 	const char *path; /* "-" is standard output */
 	const char *flag; /* that named it */
 	const char *what; /* such as "the page" */
-	/* Trace Events and perf stat's counts may be an earlier output, and there to be replaced.
-	 */
+	/* Trace Events and perf stat's counts may be an earlier output, to be replaced. */
 	bool may_replace_text;
 };
 

@@ -23,7 +23,6 @@ struct stat_options {
 	name_list cgroups;
 };
 
-/* `counting.argv` is set as soon as a command is seen, even on failure. Call stat_options_deinit()
- * either way. */
+/* `counting.argv` is set even on failure. Call stat_options_deinit() either way. */
 MUST_USE struct error *stat_options_parse(struct stat_options *options, int argc, char **argv);
 void stat_options_deinit(struct stat_options *options);

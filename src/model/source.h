@@ -1,5 +1,4 @@
-/* A stream of events in time order, read in batches. Recordings and importers all look like this.
- */
+/* A stream of events in time order, read in batches: a recording, or an imported file. */
 #pragma once
 
 #include "base/error.h"
