@@ -180,8 +180,8 @@ static void note_gaps(struct report *report)
 		  "the end of slices that were still open when the trace ended");
 	AUTO_FREE char *message =
 		xasprintf("detail of slices beyond the limit of the %s longest: totals, JSON and "
-			  "exports have "
-			  "them, but elsewhere they are merged into the slices around them",
+			  "exports have them, but elsewhere they are merged into the slices around "
+			  "them",
 			  format_count(MOST_FULL_SPANS).text);
 
 	gaps_note(report, "slices_merged", (int64_t)report->slices.brief.count, message);

@@ -20,6 +20,14 @@ static struct error *would_overwrite(const struct output *output)
 			    output->flag);
 }
 
+static bool is_descriptor(const char *path)
+{
+	AUTO(place_deinit) struct place place;
+
+	error_destroy(place_init(&place, path, PLACE_FILE, "cannot find"));
+	return place.is_descriptor;
+}
+
 struct error *output_guard(const struct output *output, char *const *inputs)
 {
 	struct stat target, input;
@@ -30,6 +38,9 @@ struct error *output_guard(const struct output *output, char *const *inputs)
 		if (!(strcmp(*inputs, "-") ? stat(*inputs, &input) : fstat(STDIN_FILENO, &input)) &&
 		    is_same_file(&target, &input))
 			return would_overwrite(output);
+	/* Empty files with numbers for names, as in /dev/fd, would pass for an ACRN trace. */
+	if (!target.st_size && is_descriptor(output->path))
+		return NULL;
 	return file_holds_source(output->path, !output->may_replace_text) ? would_overwrite(output)
 									  : NULL;
 }

@@ -98,6 +98,11 @@ def test_a_descriptor_is_written_where_it_stands(recorded):
     assert "cannot write" in recorded.call(*EXPORT.split(), "/dev/fd/7", status=1).stderr
 
 
+def test_a_numbered_descriptor_is_not_taken_for_a_cpus_trace(recorded):
+    recorded.call("sh", "-c", "longpole report --html /dev/fd/1 >page")
+    assert (recorded.directory / "page").read_text().startswith("<!")
+
+
 def test_a_name_may_be_as_long_as_the_file_system_allows(recorded):
     for _ in range(2):
         recorded.call(*EXPORT.split(), "n" * 255)
