@@ -20,6 +20,14 @@ static struct error *would_overwrite(const struct output *output)
 			    output->flag);
 }
 
+static bool is_descriptor(const char *path)
+{
+	AUTO(place_deinit) struct place place;
+
+	error_destroy(place_init(&place, path, PLACE_FILE, "cannot find"));
+	return place.is_descriptor;
+}
+
 struct error *output_guard(const struct output *output, char *const *inputs)
 {
 	struct stat target, input;
@@ -30,6 +38,9 @@ struct error *output_guard(const struct output *output, char *const *inputs)
 		if (!(strcmp(*inputs, "-") ? stat(*inputs, &input) : fstat(STDIN_FILENO, &input)) &&
 		    is_same_file(&target, &input))
 			return would_overwrite(output);
+	/* Empty files with numbers for names, as in /dev/fd, would pass for an ACRN trace. */
+	if (!target.st_size && is_descriptor(output->path))
+		return NULL;
 	return file_holds_source(output->path, !output->may_replace_text) ? would_overwrite(output)
 									  : NULL;
 }
@@ -76,8 +87,7 @@ struct error *html_file_check_for_job(const char *path, const char *recording)
 
 	if (error || S_ISCHR(place.status.st_mode))
 		return error;
-	/* We let go of all other descriptors as the job starts, and a FIFO could hold us for ever.
-	 */
+	/* We close all other descriptors as the job starts, and a FIFO could hold us for ever. */
 	if (place_is_stream(&place) && !(place.is_descriptor && !strcmp(place.name, "2")))
 		return error_create(ERROR_USAGE, "cannot write the page to %s, which is not a file",
 				    path);
