@@ -110,7 +110,7 @@ const struct verb verb_report = {
 		"               utilisation, spans, tasks, task_commands, roles, hosts, modules,\n"
 		"               functions, command_functions, span_functions, thread_names,\n"
 		"               binaries, slices, counters, counter_totals, windows, cgroups,\n"
-		"               cgroup_commands, cgroup_functions, waits, findings or gaps;\n"
+		"               cgroup_commands, cgroup_functions, stages, waits, findings, gaps,\n"
 		"               vms, vm_totals, vm_cpus, vm_threads, vm_exits, vm_exit_reasons,\n"
 		"               vm_exit_owners or vm_interrupts\n"
 		"  --html FILE  one page with a timeline and a flame graph, which works offline\n"
