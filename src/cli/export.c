@@ -245,8 +245,8 @@ const struct verb verb_export = {
 		"  hlog        fork latency in microseconds, as an HdrHistogram V2 log\n"
 		"  acrn-csv    CPU usage by VM of an ACRN trace, as acrnalyze.py writes it\n"
 		"\n"
-		"  --push URL          send otlp to a collector, or pprof to Pyroscope\n" PUSH_HELP
-		"\n" READING_HELP "\n"
+		"  --push URL            send otlp to a collector, or pprof to "
+		"Pyroscope\n" PUSH_HELP "\n" READING_HELP "\n"
 		"Example:\n"
 		"  longpole export --format perfetto -o job.pftrace\n",
 	.main = export_main,

@@ -20,10 +20,10 @@ enum {
 		"push-timeout", required_argument, NULL, OPTION_PUSH_TIMEOUT      \
 	}
 
-#define PUSH_HELP                                                                \
-	"  --push-headers FILE lines such as `Authorization: Bearer TOKEN`\n"    \
-	"  --push-ca FILE      trust these certificates, and not the system's\n" \
-	"  --push-timeout TIME for each attempt (default 10s)\n"
+#define PUSH_HELP                                                                  \
+	"  --push-headers FILE   lines such as `Authorization: Bearer TOKEN`\n"    \
+	"  --push-ca FILE        trust these certificates, and not the system's\n" \
+	"  --push-timeout TIME   for each attempt (default 10s)\n"
 
 /* For an option from OPTION_PUSH on, with its value in `optarg`. The target is zeroed at first. */
 MUST_USE struct error *push_options_apply(struct push_target *target, int option);
