@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <yajl/yajl_parse.h>
 
+#include "analysis/diff_level.h"
 #include "import/detect.h"
 #include "output/acrn_csv.h"
 #include "output/diff.h"
