@@ -16,3 +16,6 @@ MUST_USE struct error *bomb_check_wrapper(const char *name, int64_t stored, int6
 /* For formats whose real records may be large and much alike. */
 MUST_USE struct error *bomb_check_records(const char *name, int64_t stored,
 					  struct unpacked unpacked);
+/* Likewise. `bare` is what `stored` comes to, once any gzip or zstd around it is off. */
+MUST_USE struct error *bomb_check_recording(const char *name, int64_t stored, int64_t bare,
+					    struct unpacked unpacked);

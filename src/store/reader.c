@@ -120,15 +120,21 @@ static size_t decode_batch(struct reader *reader)
 	return count;
 }
 
+static struct error *check_for_bomb(const struct reader *reader)
+{
+	const struct input *input = reader->input;
+
+	return bomb_check_recording(input_name(input), input_stored_offset(input),
+				    input_offset(input), reader->unpacked);
+}
+
 static struct error *read_batch(struct source *source, struct batch *batch)
 {
 	struct reader *reader = CONTAINER_OF(source, struct reader, source);
 
 	*batch = (struct batch){ .events = reader->events };
 	while (!batch->count) {
-		struct error *error =
-			bomb_check_records(input_name(reader->input),
-					   input_stored_offset(reader->input), reader->unpacked);
+		struct error *error = check_for_bomb(reader);
 
 		if (error)
 			return error;

@@ -11,6 +11,7 @@ from harness import BUILD, MIB
 from windows import EXEC, JOB_START, PROCESS_START, SAMPLE, varint
 
 CAPS = "prlimit", f"--as={512 * MIB}", "--cpu=10"
+ARGV = 7
 PIPE_HEADER = b"PERFILE2" + struct.pack("<Q", 16)
 # It samples the address, and nothing else, once in 1,000 ns.
 ATTR = struct.pack("<IHHII3Q32x", 64, 0, 72, 1, 64, 0, 1000, 1)
@@ -34,12 +35,12 @@ def chunk(sequence, packed, plain_size):
     return header + struct.pack("<I", zlib.crc32(header)) + packed
 
 
-def recording_of(plain, packed=None):
-    """Each of its 5,000 chunks holds `plain`."""
+def recording_of(plain, packed=None, chunks=5000):
+    """Each of its chunks but the first holds `plain`."""
     start, packed = event(JOB_START) + event(PROCESS_START, 1), packed or zstd(plain)
     return (struct.pack("<2I8sI", 0x184d2a5c, 12, b"LONGPOLE", 1)
             + chunk(0, zstd(start), len(start))
-            + b"".join(chunk(number, packed, len(plain)) for number in range(1, 5000)))
+            + b"".join(chunk(number, packed, len(plain)) for number in range(1, chunks)))
 
 
 def perf_data_of(unit):
@@ -59,6 +60,7 @@ FILES = {
     "recording of execs": (lambda: recording_of(filled(event(EXEC, 1))), "16 for each"),
     "recording of text": (lambda: recording_of(event(EXEC, 1, b"x" * 8 * MIB)), "10,000 for each"),
     "recording of damage": (lambda: recording_of(bytes(30 * MIB), zstd(bytes(29 * MIB))), BOMB),
+    "zstd of a recording": (lambda: zstd(recording_of(filled(event(SAMPLE, 1)))), BOMB),
     "perf.data of samples": (lambda: perf_data_of(struct.pack("<IHHQ", 9, 2, 16, 1)), BOMB),
     "perf.data of padding": (lambda: perf_data_of(b"\x63" * 0x6363), "10,000 for each"),
     "gzip of perf.data": (lambda: wrapped(gzip.compress, PIPE_HEADER + ATTR, ROUND), "16 for each"),
@@ -107,6 +109,15 @@ def test_a_packed_perf_data_may_repeat_large_stacks(capped):
         gzip.compress(PIPE_HEADER + ATTR + struct.pack("<IHHQ", 9, 2, 16, 1))
         + gzip.compress(b"\x63" * 0x6363 * 100) * 60)
     assert "1 sample" in capped.call(*CAPS, "longpole", "report", "in").stdout
+
+
+def test_a_recording_still_opens_when_packed_again(capped):
+    """It is as `run` stores 40 commands with the longest arguments that Linux allows."""
+    plain = event(ARGV, 1, (b"a" * 131071 + b"\0") * 46)
+    packed = zstd(recording_of(plain, zstd(plain, "-1"), chunks=41))
+    assert 40 * len(plain) > 128 * MIB + 10_000 * len(packed)
+    (capped.directory / "in").write_bytes(packed)
+    assert "1 process" in capped.call(*CAPS, "longpole", "report", "in").stdout
 
 
 def test_a_large_file_that_packs_well_is_no_bomb(capped):
