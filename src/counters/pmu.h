@@ -1,5 +1,4 @@
-/* The performance monitoring units that the kernel lists in `devices`, which is normally
- * PMU_DEVICES. */
+/* The performance monitoring units that the kernel lists in `devices`, normally PMU_DEVICES. */
 #pragma once
 
 #include <linux/perf_event.h>

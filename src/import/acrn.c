@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/map.h"
 #include "base/units.h"
+#include "import/acrn_files.h"
 #include "import/acrn_record.h"
 #include "model/event_queue.h"
 

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/input.h"
-#include "base/vector.h"
 #include "model/source.h"
+
+#define ACRN_BYTES_TO_RECOGNISE 4096
 
 /* A guess, since the format has no header. */
 bool acrn_recognises(struct bytes start);
@@ -16,17 +17,3 @@ bool acrn_is_folder(const char *path);
 bool acrn_is_in_folder(const char *path);
 /* For such a folder, or for one file. Reading reports what cannot be opened. */
 struct source *acrn_create_from_path(const char *path);
-
-/* The rest is for the files of this importer. */
-
-struct acrn_file {
-	char *path;
-	int64_t cpu; /* as its name says, or UNKNOWN */
-};
-
-typedef VECTOR(struct acrn_file) acrn_file_list;
-
-/* The files of a folder that are named after CPUs. Empty if it is no folder. */
-acrn_file_list acrn_list_folder(const char *path);
-void acrn_file_list_deinit(acrn_file_list *files);
-MUST_USE struct error *acrn_file_open(const struct acrn_file *file, struct input **result);

@@ -1,14 +1,10 @@
 /* Tells ACRN's files and folders from others. */
-#include <dirent.h>
-#include <errno.h>
 #include <libgen.h>
 
 #include "base/bytes.h"
-#include "base/file.h"
 #include "import/acrn.h"
+#include "import/acrn_files.h"
 #include "import/acrn_record.h"
-
-#define BYTES_TO_RECOGNISE 4096
 
 static bool is_upstream_kind(struct acrn_record record)
 {
@@ -48,66 +44,6 @@ bool acrn_recognises(struct bytes start)
 	return upstream && sound > unsound && 2 * rising >= sound;
 }
 
-/* UNKNOWN unless the name is such as "3", "3.gz" or "3.zst". */
-static int64_t cpu_named(const char *name)
-{
-	struct bytes suffix = bytes_of(name);
-	int64_t cpu = text_to_number(text_take_until(&suffix, '.'));
-
-	return cpu < ACRN_CPU_LIMIT && (!suffix.size || text_is_one_of(suffix, "gz zst")) ? cpu
-											  : UNKNOWN;
-}
-
-static int by_cpu(const void *left, const void *right)
-{
-	const struct acrn_file *a = left, *b = right;
-
-	return compare64(a->cpu, b->cpu) ?: strcmp(a->path, b->path);
-}
-
-acrn_file_list acrn_list_folder(const char *path)
-{
-	acrn_file_list files = { 0 };
-	DIR *folder = opendir(path);
-	size_t kept = 0;
-
-	if (!folder)
-		return files;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		int64_t cpu = cpu_named(entry->d_name);
-
-		if (is_known(cpu) && entry->d_type != DT_DIR)
-			vector_push(&files, (struct acrn_file){
-						    xasprintf("%s/%s", path, entry->d_name), cpu });
-	}
-	closedir(folder);
-	vector_sort(&files, by_cpu);
-	/* A packed copy may lie beside its original. */
-	vector_for_each(file, &files) {
-		if (kept && files.items[kept - 1].cpu == file->cpu)
-			free(file->path);
-		else
-			files.items[kept++] = *file;
-	}
-	files.count = kept;
-	return files;
-}
-
-void acrn_file_list_deinit(acrn_file_list *files)
-{
-	vector_for_each(file, files)
-		free(file->path);
-	vector_deinit(files);
-}
-
-struct error *acrn_file_open(const struct acrn_file *file, struct input **result)
-{
-	int fd = file_open_regular(file->path, 0);
-
-	return fd < 0 ? error_from_errno(errno, "cannot open %s", file->path)
-		      : input_create(fd, file->path, result);
-}
-
 bool acrn_is_folder(const char *path)
 {
 	AUTO(acrn_file_list_deinit) acrn_file_list files = acrn_list_folder(path);
@@ -119,8 +55,8 @@ bool acrn_is_folder(const char *path)
 
 		/* Reading the trace will report this. */
 		error_destroy(acrn_file_open(file, &input)
-				      ?: input_peek(input, BYTES_TO_RECOGNISE, &start));
-		start.size = (size_t)min64((int64_t)start.size, BYTES_TO_RECOGNISE);
+				      ?: input_peek(input, ACRN_BYTES_TO_RECOGNISE, &start));
+		start.size = (size_t)min64((int64_t)start.size, ACRN_BYTES_TO_RECOGNISE);
 		has_trace |= acrn_recognises(start);
 		has_other |= start.size > 0;
 		input_destroy(input);
@@ -132,6 +68,6 @@ bool acrn_is_in_folder(const char *path)
 {
 	AUTO_FREE char *copy = xstrdup(path);
 
-	return is_known(cpu_named(text_basename(bytes_of(path)).data)) &&
+	return is_known(acrn_cpu_named(text_basename(bytes_of(path)).data)) &&
 	       acrn_is_folder(dirname(copy));
 }

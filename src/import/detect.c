@@ -17,8 +17,7 @@
 /* JSON has no magic number, and its keys come in any order. */
 #define BYTES_TO_RECOGNISE 4096
 
-/* The first that recognises a file takes over its input. Text has no magic number, so it is last.
- */
+/* The first that recognises a file takes it over. Text has no magic number, so it is last. */
 static const struct format {
 	size_t start_size;
 	bool (*recognises)(struct bytes start);
@@ -27,7 +26,7 @@ static const struct format {
 } formats[] = {
 	{ MAGIC_SIZE, reader_recognises, reader_create },
 	{ MAGIC_SIZE, perf_file_recognises, perf_data_create },
-	{ BYTES_TO_RECOGNISE, acrn_recognises, acrn_create },
+	{ ACRN_BYTES_TO_RECOGNISE, acrn_recognises, acrn_create },
 	{ BYTES_TO_RECOGNISE, trace_json_may_start, trace_create, .is_text = true },
 	{ MAGIC_SIZE, perf_stat_may_start, perf_stat_create, .is_text = true },
 };

@@ -8,8 +8,7 @@ MUST_USE struct error *source_open_fd(int fd, const char *name, struct source **
 
 struct open_options {
 	const char *name; /* for messages */
-	/* The user has said what it is: so an empty file is an offline CPU's trace, and no error.
-	 */
+	/* The user has said what it is, so an empty file is an offline CPU's trace. */
 	bool allows_empty;
 	/* Called as a file is about to be read. */
 	void (*watch)(void *context, int fd, const char *name);

@@ -166,8 +166,7 @@ static int compare_rows(const void *first, const void *second)
 	return compare64(a->event, b->event) ?: compare64(a->scope, b->scope);
 }
 
-/* An event that failed to open has no records. Like perf, show it for each of the others' scopes.
- */
+/* An event that failed to open has no records. Like perf, show it in the others' scopes. */
 static void add_unsupported(struct reader *reader, struct row row)
 {
 	AUTO_FREE bool *was_read = xcalloc(reader->file.events.count, sizeof(bool));

@@ -3,8 +3,7 @@
 #define BUILD_ID_SIZE 20
 #define MISC_BUILD_ID_HAS_SIZE (1 << 15)
 
-/* They are in the order of the attributes. Ids are no guide: an event that failed to open has none.
- */
+/* They are in the order of the attributes. Ids are no guide: an unopened event has none. */
 static void read_event_names(struct perf_file *file, struct cursor *cursor)
 {
 	uint64_t count = cursor_le(cursor, 4);

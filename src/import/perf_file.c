@@ -17,6 +17,7 @@
 #define MOST_IDS (4 << 20)
 #define STRING_LIMIT 255
 #define SKIP_SIZE 65536
+#define UNPACK_SIZE 65536
 
 enum {
 	UPDATE_UNIT,
@@ -146,8 +147,7 @@ static bool add_event(struct perf_file *file, struct cursor attr, struct cursor 
 	return true;
 }
 
-/* `head` is all that comes before the records. Each entry is an attribute, then where its ids are.
- */
+/* `head` is all that precedes the records. An entry is an attribute, then where its ids are. */
 static bool add_events(struct perf_file *file, struct bytes head, struct section attrs,
 		       uint64_t entry_size)
 {
@@ -366,7 +366,7 @@ static void unpack_more(struct perf_file *file)
 {
 	buffer_consume(&file->unpacked, file->unpacked_used);
 	file->unpacked_used = 0;
-	ZSTD_outBuffer room = { buffer_reserve(&file->unpacked, SKIP_SIZE), SKIP_SIZE, 0 };
+	ZSTD_outBuffer room = { buffer_reserve(&file->unpacked, UNPACK_SIZE), UNPACK_SIZE, 0 };
 
 	if (!file->zstd)
 		file->zstd = ZSTD_createDStream();

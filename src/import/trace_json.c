@@ -357,8 +357,7 @@ static void read_chunks(struct parser *parser)
 			input_skip(parser->input, chunk.size);
 		else if (parser->error || !recover(parser, chunk))
 			return;
-		/* yajl scans an unfinished token again with each chunk, so these must grow with it.
-		 */
+		/* yajl rescans an unfinished token with each chunk, so chunks grow with it. */
 		wanted = parser->has_moved ? CHUNK_SIZE : wanted * 2;
 		if (wanted > LONGEST_TOKEN_MIB * MIB) {
 			parser->error = error_create(

@@ -1,5 +1,4 @@
-/* The executable mappings of a process. NULL is an empty space. A fork shares it until one changes.
- */
+/* The executable mappings of a process, shared by a fork until one changes. NULL has none. */
 #pragma once
 
 #include "symbols/binary.h"

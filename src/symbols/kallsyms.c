@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 #define LONGEST_LINE 4096
-#define MOST_SYMBOLS (4 << 20)
+#define MOST_LINES (4 << 20)
 
 /* Text saved on another system may part its fields in any way. */
 static struct bytes take_word(struct bytes *line)
@@ -87,9 +87,9 @@ static struct error *read_lines(struct input *input, struct kallsyms *kallsyms, 
 				"/proc/kallsyms",
 				input_name(input), (long long)number);
 		*count += is_symbol;
-		if (number > MOST_SYMBOLS)
+		if (number > MOST_LINES)
 			return error_create(ERROR_UNSUPPORTED, "%s has over the limit of %d lines",
-					    input_name(input), MOST_SYMBOLS);
+					    input_name(input), MOST_LINES);
 	}
 	return error;
 }

@@ -140,8 +140,7 @@ static bool is_shim(const struct python_code *code)
 	return code->head.name == code->head.file && !code->head.first_line;
 }
 
-/* The code of 3.12's marker of a call from C. It passes for a frame once its owner is overwritten.
- */
+/* The code of 3.12's marker of a call from C. With its owner overwritten, it passes for a frame. */
 static bool is_trampoline(const struct python_code *code)
 {
 	return strcmp(code->text.data, "<interpreter trampoline>") == 0;

@@ -3,8 +3,7 @@
 
 #include "symbols/python_walk.h"
 
-/* Starts zeroed but for `native_id` and `is_main`. The rest is hints, checked when they are used.
- */
+/* Starts zeroed but for `native_id` and `is_main`. The rest is hints, checked on use. */
 struct python_thread {
 	uint64_t native_id; /* its tid in its own pid namespace */
 	bool is_main;

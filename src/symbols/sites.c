@@ -86,8 +86,7 @@ static const char *describe(const struct sites *sites, const struct binary *bina
 
 	if (binary->kind == BINARY_KERNEL) {
 		frame->kind = FRAME_KERNEL;
-		/* A table from another boot can be shifted to fit the kernel, but not its modules.
-		 */
+		/* Another boot's table can be shifted to fit the kernel, but not its modules. */
 		return sites->kernel_symbols &&
 				       (!sites->kernel_shift || !strcmp(binary->path, KERNEL_NAME))
 			       ? symbol_table_find(sites->kernel_symbols,
