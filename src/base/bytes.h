@@ -35,3 +35,17 @@ static inline struct bytes text_after(struct bytes text, size_t skipped)
 {
 	return (struct bytes){ text.data + skipped, text.size - skipped };
 }
+
+#define UTF8_LONGEST 4
+
+/* Writes a character of at most 21 bits, and returns the end of what it wrote. */
+static inline char *utf8_put(char *out, uint32_t character)
+{
+	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
+	int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+
+	*out++ = (char)(leads[more] | character >> (6 * more));
+	while (more--)
+		*out++ = (char)(0x80 | (character >> (6 * more) & 0x3f));
+	return out;
+}

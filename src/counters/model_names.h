@@ -1,5 +1,4 @@
-/* Events of particular CPU models, named by libpfm4. It is loaded when first needed, and may be
- * absent. */
+/* Events of particular CPU models, named by libpfm4: loaded when first needed, if it is there. */
 #pragma once
 
 #include <linux/perf_event.h>

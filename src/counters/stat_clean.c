@@ -18,17 +18,6 @@ bool stat_is_utf16(struct bytes text)
 	return text_starts_with(text, "\xff\xfe") || text_starts_with(text, "\xfe\xff");
 }
 
-static char *put_utf8(char *out, uint32_t code)
-{
-	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	*out++ = (char)(leads[more] | code >> (6 * more));
-	while (more--)
-		*out++ = (char)(0x80 | (code >> (6 * more) & 0x3f));
-	return out;
-}
-
 static uint32_t take_unit(struct cursor *cursor, bool is_big_endian)
 {
 	uint16_t unit = (uint16_t)cursor_le(cursor, 2);
@@ -48,7 +37,7 @@ static size_t decode_utf16(struct bytes text, char *start)
 		if (code >> 10 == 0xd800 >> 10 && cursor.left >= 2)
 			code = 0x10000 + ((code & 0x3ff) << 10) +
 			       (take_unit(&cursor, is_big_endian) & 0x3ff);
-		out = put_utf8(out, code);
+		out = utf8_put(out, code);
 	}
 	return (size_t)(out - start);
 }

@@ -1,5 +1,6 @@
 #include "symbols/python_decode.h"
 
+#include "base/bytes.h"
 #include "base/cursor.h"
 
 static void append_character(struct buffer *out, uint32_t character)
@@ -11,12 +12,9 @@ static void append_character(struct buffer *out, uint32_t character)
 	}
 	if (!character || character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
 		character = 0xfffd;
-	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+	char bytes[UTF8_LONGEST];
 
-	buffer_append_byte(out, (uint8_t)(leads[more] | character >> (6 * more)));
-	while (more--)
-		buffer_append_byte(out, (uint8_t)(0x80 | (character >> (6 * more) & 0x3f)));
+	buffer_append(out, bytes, (size_t)(utf8_put(bytes, character) - bytes));
 }
 
 void python_append_text(struct buffer *out, struct bytes characters, size_t width)

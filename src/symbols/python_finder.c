@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 
-struct mapping {
+struct maps_line {
 	uint64_t start;
 	bool is_executable;
 	bool is_file_start;
@@ -22,9 +22,9 @@ struct survey {
 	struct bytes name; /* of the interpreter's file */
 };
 
-static struct mapping parse_mapping(struct bytes line)
+static struct maps_line parse_maps_line(struct bytes line)
 {
-	struct mapping mapping = { 0 };
+	struct maps_line mapping = { 0 };
 	uint64_t offset;
 
 	text_to_hex(text_take_until(&line, '-'), &mapping.start);
@@ -40,7 +40,7 @@ static struct mapping parse_mapping(struct bytes line)
 
 /* Inodes are reused, so the identity includes the file's head, with its segments and build id. */
 static const struct python_elf *describe(struct python_finder *finder, struct python_memory *memory,
-					 const struct mapping *first)
+					 const struct maps_line *first)
 {
 	char data[1024];
 	struct bytes head = { data, sizeof(data) };
@@ -60,7 +60,7 @@ static const struct python_elf *describe(struct python_finder *finder, struct py
 }
 
 static void survey_file(struct survey *survey, struct python_finder *finder,
-			struct python_memory *memory, const struct mapping *first)
+			struct python_memory *memory, const struct maps_line *first)
 {
 	struct bytes name = text_basename(first->file);
 
@@ -128,11 +128,11 @@ enum python_search python_find(struct python_finder *finder, struct python_memor
 			       struct python_version *version)
 {
 	struct survey survey = { 0 };
-	struct mapping first = { 0 };
+	struct maps_line first = { 0 };
 
 	*version = (struct python_version){ 0 };
 	while (maps.size && !survey.has_interpreter) {
-		struct mapping mapping = parse_mapping(text_take_until(&maps, '\n'));
+		struct maps_line mapping = parse_maps_line(text_take_until(&maps, '\n'));
 
 		if (mapping.is_file_start)
 			first = mapping;
