@@ -4,7 +4,7 @@
 
 /* Each chunk of a recording is packed alone, so packing the whole again can gain this much. */
 #define MOST_REPACKING_GAIN 32
-#define UNPACK_IT "If you trust it, unpack it first."
+#define TRUST_VARIABLE "LONGPOLE_TRUST_FILES"
 
 /* A file may hold `free` of something, and `per_byte` more for each of its bytes. */
 struct allowance {
@@ -22,20 +22,22 @@ static const struct allowance records = { 2000000, 16, "records" };
 static struct error *check(const char *name, int64_t stored, int64_t amount,
 			   struct allowance allowance)
 {
-	if ((amount - allowance.free) / allowance.per_byte <= stored)
+	if ((amount - allowance.free) / allowance.per_byte <= stored ||
+	    !strcmp(getenv(TRUST_VARIABLE) ?: "", "1"))
 		return NULL;
-	return error_create(ERROR_UNSUPPORTED,
-			    "%s looks like a compression bomb: its first %s bytes unpack to %s %s, "
-			    "over the limit of %s for each",
-			    name, format_count(stored).text, format_count(amount).text,
-			    allowance.unit, format_count(allowance.per_byte).text);
+	struct error *error = error_create(
+		ERROR_UNSUPPORTED,
+		"%s looks like a compression bomb: its first %s bytes unpack to %s %s, "
+		"over the limit of %s for each",
+		name, format_count(stored).text, format_count(amount).text, allowance.unit,
+		format_count(allowance.per_byte).text);
+
+	return error_advise(error, "If you trust it, set " TRUST_VARIABLE "=1.");
 }
 
 struct error *bomb_check_wrapper(const char *name, int64_t stored, int64_t unpacked_bytes)
 {
-	struct error *error = check(name, stored, unpacked_bytes, wrapped_bytes);
-
-	return error ? error_advise(error, UNPACK_IT) : NULL;
+	return check(name, stored, unpacked_bytes, wrapped_bytes);
 }
 
 static struct allowance times(struct allowance allowance, int64_t factor)
@@ -61,7 +63,5 @@ struct error *bomb_check_recording(const char *name, int64_t stored, int64_t bar
 {
 	if (bare <= stored * MOST_REPACKING_GAIN)
 		return check_records(name, max64(bare, stored), unpacked, 1);
-	struct error *error = check_records(name, stored, unpacked, MOST_REPACKING_GAIN);
-
-	return error ? error_advise(error, UNPACK_IT) : NULL;
+	return check_records(name, stored, unpacked, MOST_REPACKING_GAIN);
 }

@@ -65,7 +65,7 @@ FILES = {
     "perf.data of padding": (lambda: perf_data_of(b"\x63" * 0x6363), "10,000 for each"),
     "gzip of perf.data": (lambda: wrapped(gzip.compress, PIPE_HEADER + ATTR, ROUND), "16 for each"),
     "gzip of slices": (lambda: wrapped(gzip.compress, b"[", SLICE), "250 for each"),
-    "gzip of spaces": (lambda: wrapped(gzip.compress, b"[" + SLICE, b" "), "unpack it first"),
+    "gzip of spaces": (lambda: wrapped(gzip.compress, b"[" + SLICE, b" "), "If you trust it"),
     "zstd of one string": (lambda: wrapped(zstd, b"[" + SLICE + b'"', b"x"), BOMB),
     "zstd of ACRN": (lambda: wrapped(zstd, b"", record(0, ENTRY)), BOMB),
     "zstd of perf stat": (lambda: wrapped(zstd, b"", b"1,,cs,1,100.00,,\n"), "limit of 64 MiB"),
@@ -118,6 +118,14 @@ def test_a_recording_still_opens_when_packed_again(capped):
     assert 40 * len(plain) > 128 * MIB + 10_000 * len(packed)
     (capped.directory / "in").write_bytes(packed)
     assert "1 process" in capped.call(*CAPS, "longpole", "report", "in").stdout
+
+
+def test_a_recording_past_the_limit_opens_whole_if_it_is_trusted(capped):
+    (capped.directory / "in").write_bytes(recording_of(event(EXEC, 1, b"x" * 8 * MIB), chunks=40))
+    assert "LONGPOLE_TRUST_FILES=1" in capped.call("longpole", "report", "in", status=1).stderr
+    capped.environment["LONGPOLE_TRUST_FILES"] = "1"
+    report = capped.report("in")
+    assert len(report["processes"]) == 1 and "damaged" not in report.kinds("gaps")
 
 
 def test_a_large_file_that_packs_well_is_no_bomb(capped):
