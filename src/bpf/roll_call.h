@@ -9,8 +9,8 @@
 /* The recorder may itself descend from what it is asked to follow. */
 static __always_inline int can_join(const struct task_struct *task)
 {
-	int is_ending =
-		task->pid == task->tgid ? !task->signal->live.counter : task->flags & PF_EXITING;
+	int is_ending = task->pid == task->tgid ? !task->signal->live.counter
+						: !!(task->flags & PF_EXITING);
 
 	return !is_ending && !(task->flags & PF_KTHREAD) &&
 	       task->tgid != bpf_get_current_task_btf()->tgid;

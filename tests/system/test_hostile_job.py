@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from harness import PYTHON, USER, Shell
+from harness import PYTHON, USER, Shell, stall_prone
 from profiles import build_split, compile_to
 
 ESCAPE = "\033]0;owned\a\033[2J\x9b"
@@ -135,6 +135,7 @@ def test_only_a_jits_own_map_is_read(root, sampler, jit_program, script, is_name
     assert ("jit_unnamed" in report.kinds("gaps")) != is_named
 
 
+@stall_prone  # a map in a namespace can be read only while its process lives
 @pytest.mark.parametrize("mode, is_named", [("644", True), ("600", False)])
 def test_a_pid_namespace_does_not_open_roots_private_map(root, sampler, jit_program, mode,
                                                          is_named):
