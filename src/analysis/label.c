@@ -13,6 +13,7 @@
 #define WRITERS_OF_OBJECTS "as ld ld.bfd ld.gold ld.lld mold collect lto1 nasm"
 #define MATCHERS "sed awk gawk mawk grep egrep expr"
 #define SCRIPT_RUNNERS "npm npm-cli.js pnpm pnpm.cjs yarn yarn.js bun uv poetry"
+#define CMAKE_GOAL ".dir/build"
 #define SOURCE_EXTENSIONS "c cc cpp cxx c++ C m mm s S i ii f f90 rs java cu"
 
 /* Line breaks and runs of blanks become one space, and a long part is cut at a whole character. */
@@ -180,6 +181,9 @@ static void append_telling(struct buffer *out, size_t start, struct bytes progra
 	if (append_mode(out, start, program, arguments))
 		return;
 	word = take_operand(&arguments, valued_flags_of(program));
+	/* Under CMake, the make for each target has a goal that ends alike. */
+	if (is_kind(program, "make gmake") && text_ends_with(word, CMAKE_GOAL))
+		word.size -= strlen(CMAKE_GOAL);
 	/* The slashes of a pattern are not those of a path. */
 	append_part(out, start, text_is_one_of(program, MATCHERS) ? word : shorten(word));
 	if ((is_kind(program, "ar") && !text_contains(word, ".")) ||

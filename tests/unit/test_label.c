@@ -15,6 +15,7 @@ static void labels_name_the_work(void **state)
 		{ "as|--64|-o|obj/a.o|/tmp/ccX.s", "as a.o", "as" },
 		{ "rustc|--crate-name|serde|src/lib.rs", "rustc serde", "rustc" },
 		{ "make|-j|8|-f|x.mk|all", "make all", "make" },
+		{ "make|-f|CMakeFiles/a.dir/build.make|CMakeFiles/a.dir/build", "make a", "make" },
 		{ "make|-s|-C|lib/src|all", "make -C src", "make" },
 		{ "python3|a.py", "python3 a.py", "python3 a.py" },
 		{ "/usr/bin/python3.11|-u|-W|ignore|dir/b.py|data", "python3.11 b.py data",
