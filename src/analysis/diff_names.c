@@ -193,8 +193,7 @@ struct bytes name_without_clone_suffix(struct bytes function)
 		if (mark)
 			function.size = (size_t)(mark - function.data);
 	}
-	if (text_ends_with(function, ".cold"))
-		function.size -= strlen(".cold");
+	function = text_without_suffix(function, ".cold");
 	if (function.size > rust_hash_size) {
 		struct bytes tail = text_after(function, function.size - rust_hash_size);
 

@@ -182,8 +182,8 @@ static void append_telling(struct buffer *out, size_t start, struct bytes progra
 		return;
 	word = take_operand(&arguments, valued_flags_of(program));
 	/* Under CMake, the make for each target has a goal that ends alike. */
-	if (is_kind(program, "make gmake") && text_ends_with(word, CMAKE_GOAL))
-		word.size -= strlen(CMAKE_GOAL);
+	if (is_kind(program, "make gmake"))
+		word = text_without_suffix(word, CMAKE_GOAL);
 	/* The slashes of a pattern are not those of a path. */
 	append_part(out, start, text_is_one_of(program, MATCHERS) ? word : shorten(word));
 	if ((is_kind(program, "ar") && !text_contains(word, ".")) ||

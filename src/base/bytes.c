@@ -93,6 +93,13 @@ struct bytes text_without_bom(struct bytes text)
 	return text_starts_with(text, "\xef\xbb\xbf") ? text_after(text, 3) : text;
 }
 
+struct bytes text_without_suffix(struct bytes text, const char *suffix)
+{
+	if (text_ends_with(text, suffix))
+		text.size -= strlen(suffix);
+	return text;
+}
+
 struct bytes text_basename(struct bytes path)
 {
 	while (path.size > 1 && path.data[path.size - 1] == '/')

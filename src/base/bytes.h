@@ -28,6 +28,8 @@ int64_t text_distance(struct bytes text, const char *name);
 uint64_t text_hash(struct bytes text);
 /* Drops a byte order mark. */
 struct bytes text_without_bom(struct bytes text);
+/* All of `text` if it does not end so. */
+struct bytes text_without_suffix(struct bytes text, const char *suffix);
 /* What follows the last slash, trailing slashes aside. */
 struct bytes text_basename(struct bytes path);
 

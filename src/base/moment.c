@@ -60,14 +60,12 @@ static struct moment parse_calendar(const char *text, struct tm fields)
 
 struct moment parse_moment(const char *text, int64_t now_unix_ns)
 {
-	struct bytes ago = bytes_of(text + (*text == '-'));
+	struct bytes ago = text_without_suffix(bytes_of(text + (*text == '-')), " ago");
 	struct tm today;
 
 	if (*text == '+' || *text == '@')
 		return moment_of(*text == '+' ? MOMENT_OFFSET : MOMENT_UNIX,
 				 parse_duration(bytes_of(text + 1)));
-	if (text_ends_with(ago, " ago"))
-		ago.size -= strlen(" ago");
 	int64_t ago_ns = strcmp(text, "now") ? parse_duration(ago) : 0;
 
 	if (ago_ns >= EARLIEST_BARE_TIME && !text[strspn(text, "0123456789.")])

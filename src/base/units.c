@@ -47,7 +47,7 @@ int64_t parse_size(struct bytes text)
 	const char *prefix = text.size ? strchr(prefixes, text.data[text.size - 1] | ' ') : NULL;
 
 	text.size -= prefix != NULL;
-	text.size -= text_ends_with(text, " ");
+	text = text_without_suffix(text, " ");
 	return parse_amount(text, prefix ? KIB << 10 * (prefix - prefixes) : 1);
 }
 

@@ -148,10 +148,7 @@ static void attach_file(struct mapped_files *files, struct binary *binary, int f
 static struct binary *create(struct mapped_files *files, pid_t pid, const struct perf_map *map,
 			     int64_t time_ns)
 {
-	struct bytes path = map->path;
-
-	if (text_ends_with(path, DELETED_SUFFIX))
-		path.size -= strlen(DELETED_SUFFIX);
+	struct bytes path = text_without_suffix(map->path, DELETED_SUFFIX);
 	struct binary *binary = binary_create_mapped(path, ++files->last_serial);
 
 	if (binary->kind != BINARY_FILE || binary->state != BINARY_UNREAD)

@@ -79,8 +79,7 @@ enum span_parse span_line_parse(struct bytes text, struct span_line *line,
 		.time_ns = UNKNOWN, .ago_ns = UNKNOWN, .cpu_ns = UNKNOWN, .lost = UNKNOWN
 	};
 	attributes->size = 0;
-	text = text_without_bom(text);
-	text.size -= text_ends_with(text, "\r");
+	text = text_without_suffix(text_without_bom(text), "\r");
 	if (!text.size || text_starts_with(text, "#"))
 		return SPAN_COMMENT;
 	if (memchr(text.data, '\0', text.size))

@@ -56,10 +56,8 @@ static void write_label(struct writer *writer, const char *name, struct bytes va
 /* Profiles are browsed by service: that is the unit or container, and else the host itself. */
 static struct bytes service_of(struct bytes cgroup, struct bytes host)
 {
-	struct bytes name = text_basename(cgroup);
+	struct bytes name = text_without_suffix(text_basename(cgroup), ".service");
 
-	if (text_ends_with(name, ".service"))
-		name.size -= strlen(".service");
 	if (name.size && !text_equals(cgroup, "/"))
 		return name;
 	return host.size ? host : bytes_of("longpole");
