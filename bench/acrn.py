@@ -66,9 +66,7 @@ def acrn(rig: Rig, rounds: int) -> Rows:
     ours = ["longpole", "report", "--tsc-mhz", "1900", path.name]
     cat = partial(rig.time, ["cat", path.name])
     costs = interleave({"cat": cat, "control": cat, "ours": partial(rig.time, ours)}, rounds)
-    # A child of this process would inherit its peak, so a small one stands between.
-    rig.time(["/usr/bin/time", "-f", "%M", "-o", "peak", *ours])
-    peak_mb = int((rig.home / "peak").read_text()) * 1024 / 1e6
+    peak_mb = rig.weigh(ours).peak_kib * 1024 / 1e6
     path.unlink()
     yield Row(f"{MEGABYTES} MB: wall", wall_ratio(costs["ours"], costs["cat"]), 4,
               f"cat, {fastest(costs['cat'])}", wall_ratio(costs["control"], costs["cat"]))

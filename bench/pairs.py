@@ -11,7 +11,7 @@ from typing import Callable
 class Cost:
     wall: float
     cpu: float
-    peak_kib: int = 0  # never below that of the benchmark itself, which forked it
+    peak_kib: int = 0  # from Rig.weigh
 
 
 @dataclass

@@ -48,7 +48,14 @@ class Rig:
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
-        return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+        return Cost(wall, usage.ru_utime + usage.ru_stime)
+
+    def weigh(self, command: list[str]) -> Cost:
+        """With its peak memory. Our own child would inherit ours, so a small one stands between."""
+        peak = self.home / "peak"
+        cost = self.time(["/usr/bin/time", "-f", "%M", "-o", str(peak), *command])
+        cost.peak_kib = int(peak.read_text())
+        return cost
 
     def recorder_mb(self) -> float:
         """At its peak, in the last recording."""

@@ -35,7 +35,7 @@ def compare(name: str, run: Callable[[int], Cost], size: int, rounds: int) -> Ro
 
 
 def read(rig: Rig, command: str, size: int) -> Cost:
-    return rig.time(["longpole", *command.format(f"{size}.data").split()])
+    return rig.weigh(["longpole", *command.format(f"{size}.data").split()])
 
 
 def write_recordings(rig: Rig, shape: str, size: int) -> None:
@@ -83,8 +83,14 @@ def live(rig: Rig, job: Callable[[int], list[str]], size: int, rounds: int) -> R
 
 
 def size_chain(rig: Rig, rounds: int) -> Rows:
-    """The job itself takes seconds."""
-    yield from live(rig, lambda depth: ["workload", "chain", str(depth)], 10_000, rounds)
+    """The kernel's own work grows faster than the depth, so the bare job is shown too."""
+    def job(depth: int) -> list[str]:
+        return ["workload", "chain", str(depth)]
+
+    yield from live(rig, job, 10_000, rounds)
+    tenth, whole = [rig.time(job(1000))], [rig.time(job(10_000))]
+    yield Row("the bare job: wall", wall_ratio(whole, tenth), None, f"a tenth, {fastest(tenth)}",
+              note=fastest(whole))
 
 
 def size_threads(rig: Rig, rounds: int) -> Rows:

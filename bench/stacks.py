@@ -73,9 +73,9 @@ def perf_data(rig: Rig, rounds: int) -> Rows:
     (rig.home / "maze.c").write_text(MAZE)
     rig.time(["gcc", "-O0", "-o", "maze", "maze.c"])
     rig.time([*PERF_RECORD, "-c", "50000", "-g", "-o", "perf.data", "--", "./maze"])
-    ours = ["longpole", "report", "perf.data"]
-    costs = interleave({"perf": partial(rig.time, ["perf", "report", "--stdio", "-i", "perf.data"]),
-                        "ours": partial(rig.time, ours)}, rounds)
+    theirs = partial(rig.weigh, ["perf", "report", "--stdio", "-i", "perf.data"])
+    ours = partial(rig.weigh, ["longpole", "report", "perf.data"])
+    costs = interleave({"perf": theirs, "ours": ours}, rounds)
     yield Row(f"{rig.report('perf.data')['profile']['samples']:,} samples: wall",
               wall_ratio(costs["ours"], costs["perf"]), 1 / 10,
               f"perf report, {fastest(costs['perf'])}")

@@ -53,8 +53,8 @@ def traces(rig: Rig, rounds: int) -> Rows:
     path = rig.home / "large.json"
     write_trace(path)
     # A round takes most of a minute, and six are the fewest that give an interval.
-    costs = interleave({"jq": partial(rig.time, ["jq", "length", path.name]),
-                        "ours": partial(rig.time, ["longpole", "report", path.name])},
+    costs = interleave({"jq": partial(rig.weigh, ["jq", "length", path.name]),
+                        "ours": partial(rig.weigh, ["longpole", "report", path.name])},
                        min(rounds, 6))
     path.unlink()
     yield Row(f"{MEGABYTES} MB: wall", wall_ratio(costs["ours"], costs["jq"]), 1 / 3,
