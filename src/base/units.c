@@ -137,3 +137,10 @@ struct figure format_share(int64_t part, int64_t whole)
 
 	return part && percent < 0.5 ? figure_of("<1%%") : figure_of("%.0f%%", percent);
 }
+
+struct figure format_cpus(int64_t cpu_ns, int64_t wall_ns)
+{
+	if (!is_known(cpu_ns) || wall_ns <= 0)
+		return figure_of("?");
+	return figure_of("%.2f", ratio(cpu_ns, wall_ns));
+}

@@ -47,6 +47,7 @@ struct figure format_size(int64_t bytes);		    /* "31.5 MiB" */
 struct figure format_count(int64_t count);		    /* "3,101" */
 struct figure format_decimal(int64_t number, int decimals); /* "0.25" for 250 and 3 */
 struct figure format_share(int64_t part, int64_t whole);    /* "86%", "<1%" */
+struct figure format_cpus(int64_t cpu_ns, int64_t wall_ns); /* "1.50" */
 
 static inline const char *plural(int64_t count, const char *one, const char *many)
 {

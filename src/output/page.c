@@ -194,3 +194,14 @@ void page_more_rows(struct page *page, int indent, size_t count, size_t shown)
 	page_move_to(page, indent);
 	page_paragraph(page, INK_FAINT, "%s more", format_count((int64_t)(count - shown)).text);
 }
+
+void page_more_of(struct page *page, size_t count, size_t shown, const char *noun)
+{
+	int64_t rest = (int64_t)count - (int64_t)shown;
+
+	if (rest <= 0)
+		return;
+	page_move_to(page, INDENT);
+	page_paragraph(page, INK_FAINT, "%s more %s%s", format_count(rest).text, noun,
+		       plural(rest, "", "s"));
+}

@@ -53,3 +53,5 @@ int page_width_of(struct bytes text);
 void page_paragraph(struct page *page, enum ink ink, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The line "N more", if a table has more than the `shown` rows. */
 void page_more_rows(struct page *page, int indent, size_t count, size_t shown);
+/* The same with a noun, as in "2 more cgroups", where a bare number would leave doubt. */
+void page_more_of(struct page *page, size_t count, size_t shown, const char *noun);

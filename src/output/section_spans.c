@@ -1,4 +1,4 @@
-/* The tables of tasks, hosts, roles, modules and spans, and what Ansible itself cost. */
+/* A table of spans: by task, host, role, module or name. */
 #include "base/text.h"
 #include "base/units.h"
 #include "output/sections.h"
@@ -132,8 +132,8 @@ static void write_task_details(struct page *page, const struct report *report, u
 	page_end_line(page);
 }
 
-static void write_table(struct page *page, const struct report *report, enum grouping grouping,
-			size_t top)
+void section_spans(struct page *page, const struct report *report, enum grouping grouping,
+		   size_t top)
 {
 	const group_list *groups = &report->groups.by[grouping];
 	AUTO(buffer_deinit) struct buffer name = { 0 };
@@ -150,84 +150,4 @@ static void write_table(struct page *page, const struct report *report, enum gro
 	}
 	/* Their times overlap, so no sum of them would mean much. */
 	page_more_rows(page, INDENT, groups->count, top);
-}
-
-static const char *largest_cost(const struct playbook *playbook)
-{
-	const struct {
-		const char *name;
-		int64_t ns;
-	} costs[] = {
-		{ "the controller's CPU",
-		  playbook->controller_cpu_ns - known_or(playbook->fork_ns, 0) },
-		{ "forking", playbook->fork_ns },
-		{ "the workers' CPU", playbook->worker_cpu_ns },
-		{ "the commands' CPU", playbook->command_cpu_ns },
-		{ "shared CPU", playbook->shared_cpu_ns },
-		{ "waiting for a core", playbook->runqueue_ns },
-	};
-	size_t largest = 0;
-
-	for (size_t i = 1; i < ARRAY_SIZE(costs); i++)
-		if (costs[i].ns > costs[largest].ns)
-			largest = i;
-	return costs[largest].name;
-}
-
-static void write_costs(struct page *page, const struct report *report)
-{
-	const struct playbook *playbook = &report->playbook;
-	int64_t host_count = (int64_t)report->groups.by[BY_HOST].count;
-
-	page_start_section(page, "Ansible");
-	page_paragraph(page, INK_PLAIN,
-		       "Start-up took %s. CPU: %s in the controller (%s of it forking), "
-		       "%s in workers, %s in their commands, %s shared. "
-		       "Tasks waited %s for a core. The largest of these is %s.",
-		       format_duration(playbook->startup_ns).text,
-		       format_duration(playbook->controller_cpu_ns).text,
-		       format_duration(playbook->fork_ns).text,
-		       format_duration(playbook->worker_cpu_ns).text,
-		       format_duration(playbook->command_cpu_ns).text,
-		       format_duration(playbook->shared_cpu_ns).text,
-		       format_duration(playbook->runqueue_ns).text, largest_cost(playbook));
-	if (host_count < 2 || !is_known(playbook->slot_wait_ns))
-		return;
-	page_move_to(page, HEADING_WIDTH);
-	page_paragraph(page, INK_PLAIN,
-		       "The average host spent %s in tasks, %s waiting for a fork and %s waiting "
-		       "for other hosts.",
-		       format_duration(playbook->task_ns / host_count).text,
-		       format_duration(playbook->slot_wait_ns / host_count).text,
-		       format_duration(playbook->host_wait_ns / host_count).text);
-}
-
-void section_playbook(struct page *page, const struct report *report,
-		      struct summary_options options)
-{
-	size_t top = (size_t)options.top;
-
-	/* The short form has to leave room for the rest. */
-	write_table(page, report, BY_TASK, options.is_in_full ? top : top / 2);
-	if (report->groups.by[BY_TASK].count &&
-	    report->playbook.shared_cpu_ns >
-		    max64(report->playbook.command_cpu_ns, report->totals.cpu_ns / 10)) {
-		page_move_to(page, INDENT);
-		page_paragraph(page, INK_YELLOW,
-			       "These rows lack %s of shared CPU, such as that of modules under "
-			       "Mitogen. Go by their wall time.",
-			       format_duration(report->playbook.shared_cpu_ns).text);
-	}
-	write_table(page, report, BY_HOST, options.is_in_full ? top : top / 2);
-	if (options.is_in_full) {
-		write_table(page, report, BY_ROLE, top);
-		write_table(page, report, BY_MODULE, top);
-	}
-	if (report->playbook.parts)
-		write_costs(page, report);
-}
-
-void section_spans(struct page *page, const struct report *report, size_t top)
-{
-	write_table(page, report, BY_NAME, top);
 }

@@ -1,15 +1,11 @@
-/* How CPU went over time, and by cgroup. */
+/* How CPU went over time. */
 #include "base/moment.h"
-#include "base/text.h"
 #include "base/units.h"
-#include "output/counters.h"
 #include "output/sections.h"
 
 #define TIME_END 22
 #define NUMBER_WIDTH 8
 #define BAR_WIDTH 16
-#define NAME_END (PAGE_WIDTH - 3 * NUMBER_WIDTH - 2)
-#define COMMANDS_PER_CGROUP 3
 
 /* Neighbouring windows, shown as one row. */
 struct stretch {
@@ -19,15 +15,6 @@ struct stretch {
 	int64_t measured_ns;
 	int64_t cpu_ns;
 };
-
-static struct figure format_cpus(int64_t cpu_ns, int64_t wall_ns)
-{
-	struct figure figure = { "?" };
-
-	if (is_known(cpu_ns) && wall_ns > 0)
-		snprintf(figure.text, sizeof(figure.text), "%.2f", ratio(cpu_ns, wall_ns));
-	return figure;
-}
 
 static struct figure time_of(const struct report *report, int64_t time_ns)
 {
@@ -108,90 +95,4 @@ void section_windows(struct page *page, const struct report *report, size_t top)
 	page_end_line(page);
 	for (size_t i = 0; i < count; i++)
 		write_stretch(page, report, &stretches[i], most_cpus);
-}
-
-static void write_rest(struct page *page, size_t count, size_t top, const char *what)
-{
-	if (count <= top)
-		return;
-	page_move_to(page, INDENT);
-	page_paragraph(page, INK_FAINT, "%s more %s%s", format_count((int64_t)(count - top)).text,
-		       what, plural((int64_t)(count - top), "", "s"));
-}
-
-static string_id target_of(const struct counter *counter)
-{
-	return counter->cgroup == NO_ID ? counter->scope : counter->cgroup;
-}
-
-/* Of the targets that have most of the first event. */
-void section_counter_totals(struct page *page, const struct report *report, size_t top)
-{
-	const counter_list *totals = &report->windows.counter_totals;
-	AUTO(tally_deinit) struct tally targets = { 0 };
-	AUTO(map_deinit) struct map is_shown = { 0 };
-	counter_list shown = { 0 };
-
-	vector_for_each(total, totals)
-		tally_add(&targets, 0, target_of(total),
-			  total->event == totals->items->event ? total->figures.value : UNKNOWN);
-	tally_sort(&targets);
-	for (size_t i = 0; i < targets.rows.count && i < top; i++)
-		map_put(&is_shown, targets.rows.items[i].item, true);
-	vector_for_each(total, totals)
-		if (map_get(&is_shown, target_of(total)) != NO_ID)
-			vector_push(&shown, *total);
-	counters_write_list(page, report, &shown, false);
-	write_rest(page, targets.rows.count, top, "target");
-	vector_deinit(&shown);
-}
-
-static void write_use(struct page *page, const struct report *report, enum ink ink, string_id name,
-		      const struct tally_row *row)
-{
-	const struct profile *profile = &report->profile;
-	int64_t wall_ns =
-		report->windows.all.count ? report->windows.measured_ns : report->job.wall_ns;
-
-	page_title(page, NAME_END - page->column,
-		   name == NO_ID ? bytes_of("(unknown)") : strings_get(&report->tree.strings, name),
-		   ink, "");
-	page_move_to(page, NAME_END);
-	page_right(page, ink, NUMBER_WIDTH + 2, format_duration(row->sum).text);
-	page_right(page, ink, NUMBER_WIDTH, format_cpus(row->sum, wall_ns).text);
-	page_right(page, ink, NUMBER_WIDTH,
-		   format_share(row->count,
-				profile->sampled.items[profile_main_sampled(profile)].samples)
-			   .text);
-	page_end_line(page);
-}
-
-void section_cgroups(struct page *page, const struct report *report, size_t top)
-{
-	const struct cgroup_use *use = &report->cgroup_use;
-	size_t count = use->cgroups.rows.count;
-
-	if (count < (report->windows.all.count ? 1 : 2))
-		return;
-	page_end_line(page);
-	page_left(page, INK_BOLD, NAME_END, bytes_of("Cgroups and their commands"));
-	page_right(page, INK_FAINT, NUMBER_WIDTH + 2, "CPU");
-	page_right(page, INK_FAINT, NUMBER_WIDTH, "CPUs");
-	page_right(page, INK_FAINT, NUMBER_WIDTH, "share");
-	page_end_line(page);
-	for (size_t i = 0; i < count && i < top; i++) {
-		const struct tally_row *cgroup = &use->cgroups.rows.items[i];
-		struct tally_view commands = tally_group(&use->commands, cgroup->item);
-
-		page_move_to(page, INDENT);
-		write_use(page, report, INK_BLUE, cgroup->item, cgroup);
-		for (size_t k = 0;
-		     k < commands.count && k < (count > 1 ? COMMANDS_PER_CGROUP : top); k++) {
-			page_move_to(page, 2 * INDENT);
-			write_use(page, report, INK_PLAIN,
-				  report->ranking.commands.items[commands.rows[k].item].name,
-				  &commands.rows[k]);
-		}
-	}
-	write_rest(page, count, top, "cgroup");
 }

@@ -8,8 +8,9 @@ void section_stages(struct page *page, const struct report *report);
 void section_waits(struct page *page, const struct report *report, size_t top);
 void section_playbook(struct page *page, const struct report *report,
 		      struct summary_options options);
-/* The spans that a job made with `longpole span` or the like. */
-void section_spans(struct page *page, const struct report *report, size_t top);
+/* BY_NAME has the spans that a job made with `longpole span` or the like. */
+void section_spans(struct page *page, const struct report *report, enum grouping grouping,
+		   size_t top);
 void section_commands(struct page *page, const struct report *report, size_t top);
 /* With the name of the `parent`, page faults are given in detail. */
 void section_forks(struct page *page, const struct forks *forks, const char *parent, int64_t cpu_ns,

@@ -166,7 +166,7 @@ static void summarise_job(struct page *page, const struct report *report,
 	section_findings(page, &report->findings);
 	section_stages(page, report);
 	section_playbook(page, report, options);
-	section_spans(page, report, top);
+	section_spans(page, report, BY_NAME, top);
 	section_commands(page, report, top);
 	section_profile(page, report, options);
 	write_forks(page, report, options.is_in_full);
