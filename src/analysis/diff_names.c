@@ -2,23 +2,42 @@
 
 #include "base/bytes.h"
 
-#define DIGITS "0123456789"
-#define LOWER "abcdefghijklmnopqrstuvwxyz"
-#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define HEX DIGITS "abcdef"
-#define ALNUM DIGITS LOWER UPPER
+/* Sets of characters, which can be joined with |. */
+enum {
+	DIGITS = 1 << 0,
+	A_TO_F = 1 << 1,
+	G_TO_Z = 1 << 2,
+	UPPER = 1 << 3,
+	DOT = 1 << 4,
+	DASH = 1 << 5,
+	UNDERSCORE = 1 << 6,
+	LOWER = A_TO_F | G_TO_Z,
+	HEX = DIGITS | A_TO_F,
+	ALNUM = DIGITS | LOWER | UPPER,
+	JOINERS = DOT | DASH | UNDERSCORE,
+};
 
 /* A place in a text. */
 struct spot {
 	struct bytes before, rest;
 };
 
-static bool is_in(char character, const char *set)
+static bool is_in(char character, int set)
 {
-	return character && strchr(set, character);
+	static const uint8_t set_of[UINT8_MAX + 1] = {
+		['0' ... '9'] = DIGITS,
+		['a' ... 'f'] = A_TO_F,
+		['g' ... 'z'] = G_TO_Z,
+		['A' ... 'Z'] = UPPER,
+		['.'] = DOT,
+		['-'] = DASH,
+		['_'] = UNDERSCORE,
+	};
+
+	return set_of[(uint8_t)character] & set;
 }
 
-static size_t run_of(struct bytes text, const char *set)
+static size_t run_of(struct bytes text, int set)
 {
 	size_t size = 0;
 
@@ -27,12 +46,12 @@ static size_t run_of(struct bytes text, const char *set)
 	return size;
 }
 
-static bool is_all(struct bytes text, const char *set)
+static bool is_all(struct bytes text, int set)
 {
 	return run_of(text, set) == text.size;
 }
 
-static bool follows(struct spot spot, const char *set)
+static bool follows(struct spot spot, int set)
 {
 	return spot.before.size && is_in(spot.before.data[spot.before.size - 1], set);
 }
@@ -50,15 +69,15 @@ static size_t known_temporary(struct bytes text, size_t *fixed)
 {
 	static const struct {
 		const char *prefix;
-		const char *alphabet;
+		int alphabet;
 		size_t size; /* 0 for any */
 	} shapes[] = {
-		{ "cc", ALNUM, 6 },		/* gcc */
-		{ "tmp.", ALNUM, 10 },		/* mktemp */
-		{ "tmp", DIGITS LOWER "_", 8 }, /* Python */
-		{ "ansible-tmp-", DIGITS ".-" },
-		{ "ansible-local-", DIGITS LOWER "_" },
-		{ "payload_", DIGITS LOWER "_", 8 },
+		{ "cc", ALNUM, 6 },			   /* gcc */
+		{ "tmp.", ALNUM, 10 },			   /* mktemp */
+		{ "tmp", DIGITS | LOWER | UNDERSCORE, 8 }, /* Python */
+		{ "ansible-tmp-", DIGITS | DOT | DASH },
+		{ "ansible-local-", DIGITS | LOWER | UNDERSCORE },
+		{ "payload_", DIGITS | LOWER | UNDERSCORE, 8 },
 		{ "BECOME-SUCCESS-", LOWER },
 		{ "cmTC_", HEX, 5 },
 		{ "TryCompile-", ALNUM, 6 },
@@ -87,7 +106,7 @@ static size_t uuid_size(struct bytes text)
 	size_t size = 0;
 
 	while (size < text.size && shape[size] &&
-	       is_in(text.data[size], shape[size] == '-' ? "-" : HEX))
+	       is_in(text.data[size], shape[size] == '-' ? DASH : HEX))
 		size++;
 	return shape[size] ? 0 : size;
 }
@@ -107,7 +126,7 @@ static bool is_camel_case(struct bytes word)
 
 static bool is_in_temporary_folder(struct spot spot)
 {
-	while (follows(spot, ALNUM ".-_"))
+	while (follows(spot, ALNUM | JOINERS))
 		spot.before.size--;
 	return text_ends_with(spot.before, "tmp/") || text_ends_with(spot.before, "/dev/shm/");
 }
@@ -115,11 +134,12 @@ static bool is_in_temporary_folder(struct spot spot)
 /* What mktemp makes of a template such as "build.XXXXXX". Elsewhere than /tmp, doubt keeps it. */
 static bool is_filled_template(struct spot spot, struct bytes word)
 {
-	if (word.size < 6 || word.size > 12 || !follows(spot, ".-_"))
+	if (word.size < 6 || word.size > 12 || !follows(spot, JOINERS))
 		return false;
 	if (is_in_temporary_folder(spot))
 		return !is_all(word, LOWER);
-	return !is_all(word, DIGITS LOWER) && !is_all(word, DIGITS UPPER) && !is_camel_case(word);
+	return !is_all(word, DIGITS | LOWER) && !is_all(word, DIGITS | UPPER) &&
+	       !is_camel_case(word);
 }
 
 static bool is_hash(struct bytes word)
@@ -174,7 +194,7 @@ void name_append_steady(struct buffer *out, struct bytes text, const struct live
 			buffer_append(out, spot.rest.data, fixed);
 			buffer_append_byte(out, '*');
 		} else {
-			size = digits.size ?: run_of(spot.rest, LOWER UPPER) ?: 1;
+			size = digits.size ?: run_of(spot.rest, LOWER | UPPER) ?: 1;
 			buffer_append(out, spot.rest.data, size);
 		}
 		at += size;
