@@ -4,53 +4,55 @@
 
 /* By self, and as many by total. */
 #define KEPT_PER_GROUP 20
+#define READ_AHEAD 64
 
-/* The rows of the group in hand. Each array has a place for every function. */
+/* The rows of the group in hand. */
 struct ranker {
 	const struct profile *profile;
+	struct call_tree *tree;
 	struct hot_table *table;
 	bool keeps_all;
-	size_t *row_of;	    /* one more than its index; stale if it is of an earlier group */
-	size_t *last_visit; /* so that recursion counts once */
-	size_t visit;
+	size_t *row_of; /* of each function: one more than its index, or 0 */
 };
 
-static void add_weight(struct weight *sum, const struct tally_row *stack)
+/* Of the stack's innermost function. NULL if that is not ranked. */
+static struct hotspot *row_for(struct ranker *ranker, const struct hot_group *group, stack_id stack)
 {
-	sum->samples += stack->count;
-	sum->period = add_known(sum->period, stack->sum);
-}
+	const struct profile *profile = ranker->profile;
+	function_id function = profile_function_id_at(profile, stack);
 
-static struct hotspot *row_for(struct ranker *ranker, const struct hot_group *group,
-			       function_id function, uint32_t depth)
-{
-	if (ranker->row_of[function] <= group->first)
-		ranker->row_of[function] =
-			1 + vector_push(&ranker->table->rows,
-					(struct hotspot){ group->id, function, depth });
+	if (!ranker->row_of[function]) {
+		struct hotspot row = { group->id, function, profile->stacks.items[stack].depth };
+
+		if (!ranker->keeps_all && profile->functions.items[function].kind == FRAME_THREAD)
+			return NULL;
+		ranker->row_of[function] = 1 + vector_push(&ranker->table->rows, row);
+	}
 	return &ranker->table->rows.items[ranker->row_of[function] - 1];
 }
 
 static void add_stack(struct ranker *ranker, struct hot_group *group, const struct tally_row *stack)
 {
-	const struct profile *profile = ranker->profile;
+	struct weight weight = { stack->count, stack->sum };
+	struct hotspot *row = row_for(ranker, group, stack->item);
+	size_t known_count = ranker->tree->calls.count;
 
-	ranker->visit++;
-	add_weight(&group->weight, stack);
-	for (stack_id at = stack->item; at != NO_ID; at = profile->stacks.items[at].caller) {
-		function_id function =
-			profile->frames.items[profile->stacks.items[at].frame].function;
+	weight_add(&group->weight, weight);
+	if (row)
+		weight_add(&row->self, weight);
+	call_tree_add(ranker->tree, stack->item, weight);
+	/* A row has the depth at which its function is first met, from the inside out. */
+	for (size_t i = ranker->tree->calls.count; i > known_count; i--)
+		row_for(ranker, group, ranker->tree->calls.items[i - 1].stack);
+}
 
-		if (ranker->last_visit[function] == ranker->visit ||
-		    (!ranker->keeps_all && profile->functions.items[function].kind == FRAME_THREAD))
-			continue;
-		struct hotspot *row =
-			row_for(ranker, group, function, profile->stacks.items[at].depth);
+static void add_totals(struct ranker *ranker, const struct hot_group *group)
+{
+	for (struct weighed_stack call; call_tree_take(ranker->tree, &call);) {
+		struct hotspot *row = row_for(ranker, group, call.stack);
 
-		ranker->last_visit[function] = ranker->visit;
-		add_weight(&row->total, stack);
-		if (at == stack->item)
-			add_weight(&row->self, stack);
+		if (row && !ranker->tree->is_reentry[call.stack])
+			weight_add(&row->total, call.weight);
 	}
 }
 
@@ -118,6 +120,7 @@ static void rank(struct ranker *ranker, struct tally *stacks)
 
 		for (; i < stacks->rows.count && stacks->rows.items[i].group == group.id; i++)
 			add_stack(ranker, &group, &stacks->rows.items[i]);
+		add_totals(ranker, &group);
 		finish_group(ranker, &group);
 		vector_push(&table->groups, group);
 	}
@@ -142,45 +145,63 @@ static uint32_t group_of(const struct report *report, const struct sample *sampl
 	return grouping == HOT_BY_CGROUP ? process->cgroup : process->command;
 }
 
+/* Returns how many it read. Their rows are fetched meanwhile, so that the cache misses overlap. */
+static size_t read_ahead(const struct report *report, struct sample_reader *reader,
+			 enum hot_grouping grouping, const struct tally_row *at_hand,
+			 struct tally_row samples[READ_AHEAD])
+{
+	uint32_t main_sampled = profile_main_sampled(&report->profile);
+	size_t count = 0;
+
+	for (struct sample sample; count < READ_AHEAD && sample_reader_next(reader, &sample);) {
+		uint32_t group = group_of(report, &sample, grouping);
+
+		if (group == NO_ID ||
+		    (grouping != HOT_BY_SAMPLED && sample.sampled != main_sampled))
+			continue;
+		__builtin_prefetch(&at_hand[sample.stack]);
+		samples[count++] = (struct tally_row){ group, sample.stack, 1, sample.period };
+	}
+	return count;
+}
+
 /*
  * Samples come in no order of stacks, and a large hash table is slow to visit at random. So each
- * stack has a row at hand, which goes to the tally only when another group wants its place.
+ * stack has a row at hand, which goes to the tally only when another group wants its place. Those
+ * left at the end are appended as they are, so a stack may have two rows in a group.
  */
 static void tally_stacks(const struct report *report, enum hot_grouping grouping,
 			 struct tally *stacks)
 {
 	const struct profile *profile = &report->profile;
-	uint32_t main_sampled = profile_main_sampled(profile);
 	AUTO_FREE struct tally_row *at_hand = xcalloc(profile->stacks.count, sizeof(*at_hand));
 	AUTO(sample_reader_deinit) struct sample_reader reader;
+	struct tally_row samples[READ_AHEAD];
 
 	sample_reader_init(&reader, profile, &report->tree, &report->spans);
-	for (struct sample sample; sample_reader_next(&reader, &sample);) {
-		uint32_t group = group_of(report, &sample, grouping);
-		struct tally_row *row = &at_hand[sample.stack];
+	for (size_t count; (count = read_ahead(report, &reader, grouping, at_hand, samples));) {
+		for (const struct tally_row *sample = samples; count--; sample++) {
+			struct tally_row *row = &at_hand[sample->item];
 
-		if (group == NO_ID ||
-		    (grouping != HOT_BY_SAMPLED && sample.sampled != main_sampled))
-			continue;
-		if (row->count && row->group != group)
-			tally_add_row(stacks, *row);
-		if (!row->count || row->group != group)
-			*row = (struct tally_row){ group, sample.stack };
-		row->count++;
-		row->sum = add_known(row->sum, sample.period);
+			if (row->count && row->group != sample->group)
+				tally_add_row(stacks, *row);
+			if (!row->count || row->group != sample->group)
+				*row = (struct tally_row){ sample->group, sample->item };
+			row->count++;
+			row->sum = add_known(row->sum, sample->sum);
+		}
 	}
 	for (size_t i = 0; i < profile->stacks.count; i++)
 		if (at_hand[i].count)
-			tally_add_row(stacks, at_hand[i]);
+			vector_push(&stacks->rows, at_hand[i]);
 }
 
-static void derive_table(struct report *report, enum hot_grouping grouping)
+static void derive_table(struct report *report, struct call_tree *tree, enum hot_grouping grouping)
 {
 	const struct profile *profile = &report->profile;
 	AUTO_FREE size_t *row_of = xcalloc(profile->functions.count, sizeof(*row_of));
-	AUTO_FREE size_t *last_visit = xcalloc(profile->functions.count, sizeof(*last_visit));
-	struct ranker ranker = { profile, &report->hotspots.by[grouping],
-				 grouping == HOT_BY_SAMPLED, row_of, last_visit };
+	struct ranker ranker = { profile, tree, &report->hotspots.by[grouping],
+				 grouping == HOT_BY_SAMPLED, row_of };
 	AUTO(tally_deinit) struct tally stacks = { 0 };
 
 	tally_stacks(report, grouping, &stacks);
@@ -237,15 +258,18 @@ void hotspots_derive(struct report *report)
 					      .missed_count = UNKNOWN };
 	if (!profile->sampled.count)
 		return;
+	AUTO(call_tree_deinit) struct call_tree tree;
+
+	call_tree_init(&tree, profile);
 	derive_coverage(report, &profile->sampled.items[profile_main_sampled(profile)]);
-	derive_table(report, HOT_BY_SAMPLED);
-	derive_table(report, HOT_BY_COMMAND);
+	derive_table(report, &tree, HOT_BY_SAMPLED);
+	derive_table(report, &tree, HOT_BY_COMMAND);
 	if (report->job.has_only_samples)
-		derive_table(report, HOT_BY_CGROUP);
+		derive_table(report, &tree, HOT_BY_CGROUP);
 	if (report->spans.all.count)
-		derive_table(report, HOT_BY_SPAN);
+		derive_table(report, &tree, HOT_BY_SPAN);
 	if (report->groups.by[BY_TASK].count)
-		derive_table(report, HOT_BY_TASK);
+		derive_table(report, &tree, HOT_BY_TASK);
 }
 
 void hotspots_deinit(struct hotspots *hotspots)

@@ -1,14 +1,9 @@
 /* Functions ranked by their samples: overall, and within each command, span and task. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/call_tree.h"
 
 struct report;
-
-struct weight {
-	int64_t samples;
-	int64_t period;
-};
 
 struct hotspot {
 	uint32_t group;

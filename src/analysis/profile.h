@@ -90,12 +90,15 @@ static inline int64_t profile_cpu_of(const struct profile *profile, const struct
 	return sampled->is_clock ? sample->period : sampled->interval_ns;
 }
 
+static inline function_id profile_function_id_at(const struct profile *profile, stack_id stack)
+{
+	return profile->frames.items[profile->stacks.items[stack].frame].function;
+}
+
 static inline const struct function *profile_function_at(const struct profile *profile,
 							 stack_id stack)
 {
-	const struct frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
-
-	return &profile->functions.items[frame->function];
+	return &profile->functions.items[profile_function_id_at(profile, stack)];
 }
 
 const char *frame_kind_name(enum frame_kind kind);
