@@ -189,7 +189,7 @@ bool call_frames_survey(struct elf_file *file, size_t limit, address_list *start
 
 	if (is_known(bad))
 		file->faults.damage_offset = (int64_t)frames.offset + bad;
-	else if (!index_is_sound(&survey, index.bytes, index.address))
+	else if (index.count > 1 || !index_is_sound(&survey, index.bytes, index.address))
 		file->faults.damage_offset = (int64_t)index.offset;
 	map_deinit(&survey.pointer_by_cie);
 	vector_deinit(&survey.fde_addresses);

@@ -7,7 +7,7 @@
 #include "base/cursor.h"
 
 #define MOST_SEGMENTS 256
-#define NOTES_LIMIT 65536
+#define NOTES_LIMIT (1 << 20)
 #define SECTION_NAMES_LIMIT (1 << 20)
 
 struct build_id build_id_from(struct bytes bytes)
@@ -84,15 +84,20 @@ static struct bytes contents_of(struct elf_file *file, Elf_Scn *section, size_t 
 	return (struct bytes){ 0 };
 }
 
+/* The limit is for all notes together, since thousands of sections can share the same bytes. */
 static void read_build_id(struct elf_file *file)
 {
+	size_t room = NOTES_LIMIT;
+
 	for (Elf_Scn *section = NULL;
 	     !file->build_id.text[0] && (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
 
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
-		    header.sh_size <= NOTES_LIMIT)
-			file->build_id = build_id_in_notes(contents_of(file, section, NOTES_LIMIT));
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_NOTE ||
+		    header.sh_size > room)
+			continue;
+		file->build_id = build_id_in_notes(contents_of(file, section, room));
+		room -= header.sh_size;
 	}
 }
 
@@ -156,25 +161,46 @@ static struct bytes string_at(struct bytes table, uint64_t offset)
 	struct cursor cursor = cursor_over(table);
 
 	cursor_bytes(&cursor, offset);
-	struct bytes rest = cursor_bytes(&cursor, cursor.left);
+	struct bytes rest =
+		cursor_bytes(&cursor, (size_t)min64((int64_t)cursor.left, LONGEST_SYMBOL));
 
 	return text_take_until(&rest, '\0');
 }
 
+/*
+ * Empty unless libdw would read them as we do. If it finds no .eh_frame by name, it loads the whole
+ * file and takes call frames that nobody has surveyed.
+ */
+static struct bytes section_names(struct elf_file *file)
+{
+	Elf_Scn *section = elf_getscn(file->elf, file->header.e_shstrndx);
+	GElf_Shdr header;
+
+	if (!file->header.e_shstrndx || !gelf_getshdr(section, &header))
+		return (struct bytes){ 0 };
+	struct bytes names = contents_of(file, section, SECTION_NAMES_LIMIT);
+
+	if (!names.size || (header.sh_type == SHT_STRTAB && !(header.sh_flags & SHF_COMPRESSED) &&
+			    !names.data[names.size - 1]))
+		return names;
+	note_damage(file, header.sh_offset);
+	return (struct bytes){ 0 };
+}
+
 struct elf_section elf_file_section(struct elf_file *file, const char *name, size_t limit)
 {
-	struct bytes names = contents_of(file, elf_getscn(file->elf, file->header.e_shstrndx),
-					 SECTION_NAMES_LIMIT);
+	struct bytes names = section_names(file);
+	struct elf_section found = { 0 };
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
 
 		if (gelf_getshdr(section, &header) &&
-		    text_equals(string_at(names, header.sh_name), name))
-			return (struct elf_section){ contents_of(file, section, limit),
-						     header.sh_addr, header.sh_offset };
+		    text_equals(string_at(names, header.sh_name), name) && !found.count++)
+			found = (struct elf_section){ contents_of(file, section, limit),
+						      header.sh_addr, header.sh_offset, 1 };
 	}
-	return (struct elf_section){ 0 };
+	return found;
 }
 
 static void add_symbol(const struct elf_file *file, const GElf_Sym *symbol, struct bytes names,

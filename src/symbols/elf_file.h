@@ -51,6 +51,7 @@ struct elf_section {
 	struct bytes bytes; /* empty if it is missing; they last as long as the file does */
 	uint64_t address;
 	uint64_t offset;
+	int count; /* of the sections with that name, of which this is the first */
 };
 
 struct elf_section elf_file_section(struct elf_file *file, const char *name, size_t limit);

@@ -2,7 +2,6 @@
 
 #include "base/bytes.h"
 
-#define LONGEST_NAME 4096
 #define NAMES_LIMIT (1U << 30)
 
 void symbol_table_deinit(struct symbol_table *table)
@@ -20,7 +19,7 @@ void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size,
 	vector_push(&table->symbols,
 		    (struct symbol){ start, (uint32_t)size, (uint32_t)table->names.size });
 	buffer_append(&table->names, name.data,
-		      name.size < LONGEST_NAME ? name.size : LONGEST_NAME);
+		      name.size < LONGEST_SYMBOL ? name.size : LONGEST_SYMBOL);
 	buffer_append_byte(&table->names, '\0');
 }
 

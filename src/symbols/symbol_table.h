@@ -16,6 +16,8 @@ struct symbol_table {
 };
 
 /* Of several names for one address, that with the higher binding is kept. */
+#define LONGEST_SYMBOL 4096 /* the rest of a name is cut off */
+
 enum binding {
 	BINDING_WEAK,
 	BINDING_LOCAL,

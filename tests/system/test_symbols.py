@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import os
 import random
 import shutil
 import struct
@@ -12,6 +13,8 @@ import pytest
 from profiles import build_split, compile_to, share, whole_share
 
 FAST = ["-q", "-F", "1000"]
+SECTION = struct.Struct("<IIQQQQIIQQ")
+TYPE, FLAGS, OFFSET = 1, 2, 4
 
 
 @pytest.fixture
@@ -113,6 +116,45 @@ def test_call_frames_that_name_an_absurd_register(sampler):
     report = sampler.record("./odd", flags=FAST)
     assert "binary_damaged" in report.kinds("gaps") and share(report, "main") > 50
     assert report["job"]["recorder_peak_rss_bytes"] < 100e6
+
+
+def with_sections(shell, change):
+    """Records `split` with a new table of sections. Each is a list of its fields."""
+    program = build_split(shell)
+    whole = bytearray(program.read_bytes())
+    sections_at, count, names_index = struct.unpack_from("<Q12xHH", whole, 0x28)
+    sections = [list(SECTION.unpack_from(whole, sections_at + SECTION.size * index))
+                for index in range(count)]
+    names = sections[names_index]
+    by_name = {whole[names[OFFSET] + each[0]:].partition(b"\0")[0].decode(): each
+               for each in sections}
+    sections = sections[:1] + change(by_name) + sections[1:]
+    struct.pack_into("<Q", whole, 0x28, len(whole))
+    struct.pack_into("<HH", whole, 0x3c, len(sections), names_index + len(sections) - count)
+    program.write_bytes(whole + b"".join(SECTION.pack(*each) for each in sections))
+    os.truncate(program, 1 << 28)
+    report = shell.record("./split", "50", flags=FAST)
+    assert report["job"]["recorder_peak_rss_bytes"] < 100e6
+    return report
+
+
+@pytest.mark.parametrize("field, value", [(TYPE, 1), (FLAGS, 0x800)])
+def test_names_of_sections_that_libdw_would_not_find(sampler, field, value):
+    def spoil(sections):
+        sections[".shstrtab"][field] = value
+        return []
+
+    assert "binary_damaged" in with_sections(sampler, spoil).kinds("gaps")
+
+
+def test_a_second_index_of_call_frames(sampler):
+    report = with_sections(sampler, lambda sections: [sections[".eh_frame_hdr"]])
+    assert "binary_damaged" in report.kinds("gaps")
+
+
+def test_thousands_of_notes_in_the_same_bytes(sampler):
+    note = [0, 7, 0, 0, 1 << 27, 1 << 16, 0, 0, 4, 0]
+    assert with_sections(sampler, lambda sections: [note] * 4000)["functions"]
 
 
 def test_a_stripped_static_binary_is_gathered_by_function(sampler):
