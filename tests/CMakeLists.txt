@@ -1,6 +1,6 @@
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
-add_library(unit_support STATIC unit/support.c)
+add_library(unit_support STATIC unit/support.c unit/python_heap.c)
 target_link_libraries(unit_support PUBLIC core ${CMOCKA_LIBRARY})
 
 if(LONGPOLE_SANITIZE_THREADS) # no unit test has a thread
@@ -34,6 +34,10 @@ add_executable(waits programs/waits.c)
 target_link_libraries(waits PRIVATE Threads::Threads)
 add_library(refuse_bpf MODULE programs/refuse_bpf.c)
 target_link_libraries(refuse_bpf PRIVATE ${CMAKE_DL_LIBS})
+# Only the folder above tells bpf_session.c of the BPF programs, and this copy is linked first.
+add_executable(longpole-without-bpf ../src/cli/main.c ../src/capture/bpf_session.c)
+target_compile_definitions(longpole-without-bpf PRIVATE LONGPOLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(longpole-without-bpf PRIVATE verbs)
 add_library(stepped_clock MODULE programs/stepped_clock.c)
 add_executable(write_recording programs/write_recording.c)
 target_link_libraries(write_recording PRIVATE core)

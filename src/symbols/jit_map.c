@@ -107,12 +107,8 @@ static bool catch_up_with(struct jit_map *map, int fd, int64_t born_unix_ns)
 	return status.st_size > map->size_read;
 }
 
-void jit_map_refresh(struct jit_map *map, pid_t pid, bool is_live, int64_t born_unix_ns)
+void jit_map_read_on(struct jit_map *map, int fd, bool is_live)
 {
-	AUTO_CLOSE int fd = open_map(pid, is_live);
-
-	if (fd < 0 || !catch_up_with(map, fd, born_unix_ns))
-		return;
 	AUTO_FREE char *block = xcalloc(1, READ_SIZE);
 
 	for (ssize_t size = READ_SIZE; size == READ_SIZE && map->size_read < FILE_LIMIT;) {
@@ -127,6 +123,14 @@ void jit_map_refresh(struct jit_map *map, pid_t pid, bool is_live, int64_t born_
 		while (lines.size)
 			add_line(map, text_take_until(&lines, '\n'));
 	}
+}
+
+void jit_map_refresh(struct jit_map *map, pid_t pid, bool is_live, int64_t born_unix_ns)
+{
+	AUTO_CLOSE int fd = open_map(pid, is_live);
+
+	if (fd >= 0 && catch_up_with(map, fd, born_unix_ns))
+		jit_map_read_on(map, fd, is_live);
 }
 
 const char *jit_map_find(const struct jit_map *map, uint64_t address)

@@ -28,5 +28,7 @@ void jit_map_deinit(struct jit_map *map);
  * file must belong to root, to us or to that process. `born_unix_ns` may be 0.
  */
 void jit_map_refresh(struct jit_map *map, pid_t pid, bool is_live, int64_t born_unix_ns);
+/* The same from a file that is open, and trusted. */
+void jit_map_read_on(struct jit_map *map, int fd, bool is_live);
 /* NULL if it has no name. Valid until the next refresh. */
 const char *jit_map_find(const struct jit_map *map, uint64_t address);

@@ -1,7 +1,10 @@
-/* The names of the kernel's symbols, and of events to count. */
+/* The names of the kernel's symbols, of a JIT compiler's, and of events to count. */
 #include "fuzz.h"
 
+#include "base/bytes.h"
+#include "base/file.h"
 #include "counters/events.h"
+#include "symbols/jit_map.h"
 #include "symbols/kallsyms.h"
 
 void fuzz_kallsyms(struct bytes input)
@@ -17,6 +20,29 @@ void fuzz_kallsyms(struct bytes input)
 	}
 	error_destroy(error);
 	symbol_table_deinit(&kallsyms.table);
+}
+
+/* A file that is read while it grows must give what it gives when it is read whole. */
+void fuzz_jit_map(struct bytes input)
+{
+	AUTO(jit_map_deinit) struct jit_map grown = { 0 };
+	AUTO(jit_map_deinit) struct jit_map whole = { 0 };
+	size_t cut = input_choice(input.size + 1);
+	const char *path;
+	int fd = scratch_emptied(&path);
+
+	REQUIRE(file_write_all(fd, (struct bytes){ input.data, cut }));
+	jit_map_read_on(&grown, fd, true);
+	REQUIRE(file_write_all(fd, text_after(input, cut)));
+	jit_map_read_on(&grown, fd, false);
+	jit_map_read_on(&whole, fd, false);
+	REQUIRE(grown.entries.count == whole.entries.count);
+	vector_for_each(entry, &whole.entries) {
+		uint64_t last = entry->start + entry->size - 1;
+
+		REQUIRE(!strcmp(jit_map_find(&grown, last) ?: "",
+				jit_map_find(&whole, last) ?: ""));
+	}
 }
 
 void fuzz_events(struct bytes input)

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+import struct
 import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -41,6 +42,18 @@ end t status=ok cpu=9
 end u status=failed
 begin t
 end p
+"""
+# By the word of _Py_DebugOffsets that Python 3.14 has each in: see symbols/python_layout.c.
+DEBUG_OFFSETS = {5: 40, 9: 72, 24: 8, 26: 56, 28: 144, 32: 8, 34: 56, 35: 80, 36: 70, 38: 64,
+                 40: 112, 42: 128, 43: 136, 44: 68, 48: 192, 49: 144, 51: 8, 53: 24, 55: 168,
+                 75: 16, 76: 32, 78: 32, 79: 16, 80: 40}
+LIBRARY = """
+int elsewhere(void *), _PyRuntime[2], Py_Version;
+int Py_GetVersion(int size) { _Alignas(64) char wide[64]; return elsewhere(wide)
+                              + elsewhere(__builtin_alloca(size)); }
+int cxx(void) __asm__("_ZN1a1bINS_1cEiE1dEv"), rust(void) __asm__("_RNvNtCs1a_1a1b1c");
+__attribute__((weak)) int cxx(void) { return rust() ? 1 : elsewhere(0) + 1; }
+int rust(void) { return 0; }
 """
 
 
@@ -180,6 +193,24 @@ def kallsyms(bench: Bench) -> Iterator[bytes]:
     yield from (KALLSYMS, KALLSYMS.replace(b"\n", b"\r\n"), gzip.compress(KALLSYMS))
 
 
+def jit_map(bench: Bench) -> Iterator[bytes]:
+    yield b"7f00 40 JS:*run a.js:1\n0x7f20 0x8000 py::f:a.py \r\n7f00 10 newer\n7f80 0 none\n80 1 cut"
+
+
+def elf(bench: Bench) -> Iterator[bytes]:
+    write(bench.folder / "library.c", LIBRARY.encode())
+    for flags in [], ["-s", "-Wl,--hash-style=sysv"], ["-m32", "-fexceptions"]:
+        yield bench.file("gcc", "-O2", "-shared", "-fPIC", "-nostdlib", *flags, "library.c",
+                         "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16", "-o", "made")
+
+
+def python(bench: Bench) -> Iterator[bytes]:
+    yield from elf(bench)
+    offsets = struct.pack("<128H", *(DEBUG_OFFSETS.get(word, 0) for word in range(128)))
+    for version in 0, 1, 3:  # 3.11, 3.12 and 3.14
+        yield bytes([version]) + offsets + bytes(3000)
+
+
 def events(bench: Bench) -> Iterator[bytes]:
     yield from (b"task-clock,{cycles,instructions:k}:u,L1-dcache-load-misses,r0x1a8:pp",
                 b"cpu_atom/event=0x3c,ldlat=3/u,cpu_atom/loads/,cpu_core/cycles/", b"power/pkg/",
@@ -189,7 +220,7 @@ def events(bench: Bench) -> Iterator[bytes]:
 TARGETS: dict[str, Callable[[Bench], Iterator[bytes]]] = {
     "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
-    "events": events,
+    "events": events, "jit-map": jit_map, "elf": elf, "python": python,
 }
 
 

@@ -193,6 +193,16 @@ def test_without_privilege_it_is_an_error_only_if_named(anywhere):
         assert "CAP_PERFMON" in text or "libbpf-dev" in text
 
 
+def test_a_build_without_it_says_so_and_uses_the_other_sources(root):
+    root.longpole = shutil.copy(BUILD / "tests/longpole-without-bpf", root.tools / "bin")
+    assert b"libbpf: " not in Path(root.longpole).read_bytes()
+    report = root.record_script("sleep 0.01 | cat")
+    assert "bpf" not in report["job"]["capture"] and report.one("sleep 0.01")
+    named = root.run("true", flags=["--capture", "bpf"], status=125).stderr
+    for text in named, root.call(root.longpole, "doctor").stdout:
+        assert "built without BPF" in text and "libbpf-dev" in text
+
+
 @pytest.mark.parametrize("program, kind, words", [
     ("loop_packet", "wakers_unavailable", "local TCP"),
     ("wake_timer_in", "wakers_unavailable", "each wait"),

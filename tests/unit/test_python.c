@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "capture/python_polling.h"
+#include "python_heap.h"
 #include "symbols/python_decode.h"
 #include "symbols/python_reader.h"
 
@@ -79,85 +80,22 @@ static void an_unreadable_piece_spoils_no_other(void **state)
 	munmap(pages, 2 * page);
 }
 
-/* The least of a CPython 3.12 that has a stack: one frame under a marker. Each row is an object. */
-enum row {
-	RUNTIME,
-	INTERPRETER,
-	STATE,
-	CFRAME,
-	FRAME,
-	MARKER,
-	CODE,
-	NAME,
-	LINES,
-	TYPE,
-	TYPE_NAME,
-	ROW_COUNT
-};
-
-struct heap {
-	uint64_t rows[ROW_COUNT][32];
-};
-
-static void build_heap(struct heap *heap, const struct python_layout *layout)
-{
-	uint64_t at[ROW_COUNT];
-
-	*heap = (struct heap){ 0 };
-	for (int row = 0; row < ROW_COUNT; row++)
-		at[row] = (uint64_t)heap->rows[row];
-	const struct {
-		enum row row;
-		size_t offset;
-		uint64_t value;
-	} fields[] = {
-		{ RUNTIME, layout->runtime_interpreters, at[INTERPRETER] },
-		{ INTERPRETER, layout->interpreter.threads, at[STATE] },
-		{ STATE, layout->thread.native_id, 7 },
-		{ STATE, layout->thread.frame, at[CFRAME] },
-		{ CFRAME, layout->thread.cframe, at[FRAME] },
-		{ FRAME, layout->frame.code, at[CODE] },
-		{ FRAME, layout->frame.instruction, at[CODE] + layout->code.instructions },
-		{ FRAME, layout->frame.previous, at[MARKER] },
-		{ MARKER, layout->frame.owner, 3 },
-		{ CODE, 0, 1 },
-		{ CODE, layout->object.type, at[TYPE] },
-		{ CODE, layout->object.size, 1 },
-		{ CODE, layout->code.first_line, 5 },
-		{ CODE, layout->code.name, at[NAME] },
-		{ CODE, layout->code.file, at[NAME] },
-		{ CODE, layout->code.lines, at[LINES] },
-		{ NAME, layout->object.type, at[TYPE] },
-		{ NAME, layout->string.length, 1 },
-		{ NAME, layout->string.state, 0x64 },
-		{ NAME, layout->string.ascii_data, 'f' },
-		{ LINES, layout->object.type, at[TYPE] },
-		{ LINES, layout->object.size, 2 },
-		{ LINES, layout->bytes_data, 0x80 },
-		{ TYPE, layout->object.type, at[TYPE] },
-		{ TYPE, layout->type.name, at[TYPE_NAME] },
-		{ TYPE, layout->type.flags, UINT32_MAX },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		memcpy((char *)heap->rows[fields[i].row] + fields[i].offset, &fields[i].value, 8);
-	memcpy(heap->rows[TYPE_NAME], "code", sizeof("code"));
-}
-
 static bool has_no_thread(pid_t tid, uint64_t native_id)
 {
 	return false;
 }
 
-static void damage(struct heap *heap, uint64_t *seed)
+static void damage(struct python_heap *heap, uint64_t *seed)
 {
 	uint64_t *word;
 
 	/* Mostly a word that is in use. */
 	do
-		word = &heap->rows[random_below(seed, ROW_COUNT)][random_below(seed, 32)];
+		word = &heap->rows[random_below(seed, HEAP_ROW_COUNT)]
+				  [random_below(seed, HEAP_ROW_WORDS)];
 	while (!*word && random_below(seed, 20));
-	uint64_t values[] = { 0, UINT64_MAX, (uint64_t)heap->rows[random_below(seed, ROW_COUNT)],
+	uint64_t values[] = { 0, UINT64_MAX,
+			      (uint64_t)heap->rows[random_below(seed, HEAP_ROW_COUNT)],
 			      *word ^ UINT64_C(1) << random_below(seed, 64) };
 
 	*word = values[random_below(seed, ARRAY_SIZE(values))];
@@ -165,16 +103,16 @@ static void damage(struct heap *heap, uint64_t *seed)
 
 static void damaged_memory_is_survived_and_poisons_no_cache(void **state)
 {
-	AUTO_FREE struct heap *heap = xcalloc(1, sizeof(*heap));
+	AUTO_FREE struct python_heap *heap = xcalloc(1, sizeof(*heap));
 	AUTO(python_reader_deinit) struct python_reader reader = { has_no_thread };
 	struct python_runtime runtime = { .address = (uint64_t)heap };
 	struct python_memory memory = { getpid() };
-	struct python_thread thread = { 7, true };
+	struct python_thread thread = { HEAP_THREAD, true };
 	uint64_t seed = 1;
 
 	assert_true(python_layout_init(&runtime.layout, 0x030c00f0, bytes_of("")));
 	for (int trial = 0; trial < 1000; trial++) {
-		build_heap(heap, &runtime.layout);
+		python_heap_build(heap, (uint64_t)heap, &runtime.layout);
 		assert_int_equal(python_reader_read(&reader, &runtime, &memory, &thread),
 				 PYTHON_READ_WHOLE);
 		assert_int_equal(reader.stack.size, 5);
