@@ -2,5 +2,8 @@
 
 #include "base/buffer.h"
 
-/* Appends a C++ or Rust symbol as in its source, without parameters; any other as it is. */
+/*
+ * Appends a C++ or Rust symbol as in its source, without parameters. Any other, and one that would
+ * take too long, is appended as it is. One thread at a time may call this.
+ */
 void demangle_append(struct buffer *out, const char *symbol);
