@@ -111,16 +111,16 @@ static int open_it(const struct binary *binary, const struct symbol_search *sear
 		       : symbol_search_open(search, WANT_CODE, binary->path, &binary->build_id);
 }
 
-static void name_linkage_tables(struct binary *binary, size_t limit)
+static void name_linkage_tables(struct binary *binary)
 {
 	static const char *const names[] = { ".plt", ".plt.got", ".plt.sec" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		struct elf_section table = elf_file_section(&binary->file, names[i], limit);
+		struct elf_section table = elf_file_section(&binary->file, names[i]);
 
-		if (table.bytes.size)
-			symbol_table_add(&binary->symbols, table.address, table.bytes.size,
-					 BINDING_WEAK, bytes_of("[plt]"));
+		if (table.size)
+			symbol_table_add(&binary->symbols, table.address, table.size, BINDING_WEAK,
+					 bytes_of("[plt]"));
 	}
 }
 
@@ -137,7 +137,7 @@ static void read_symbols(struct binary *binary, int fd, const struct symbol_sear
 		    !elf_read_symbols(debug_fd, SHT_SYMTAB, limit, symbols, &binary->file.faults))
 			elf_read_symbols(fd, SHT_DYNSYM, limit, symbols, &binary->file.faults);
 	}
-	name_linkage_tables(binary, limit);
+	name_linkage_tables(binary);
 	symbol_table_sort(symbols);
 	binary->is_python = symbol_table_address_of(symbols, bytes_of("_PyEval_EvalFrameDefault"));
 	binary->bytes_in_memory += symbol_table_bytes(symbols);
@@ -147,7 +147,7 @@ static void read_call_frames(struct binary *binary, size_t limit)
 {
 	if (call_frames_survey(&binary->file, limit, &binary->function_starts))
 		binary->cfi = dwarf_getcfi_elf(binary->file.elf);
-	binary->bytes_in_memory += elf_file_section(&binary->file, ".eh_frame", limit).bytes.size;
+	binary->bytes_in_memory += binary->file.bytes_held;
 }
 
 void binary_read(struct binary *binary, const struct symbol_search *search, size_t limit)

@@ -5,9 +5,14 @@
 
 #include "base/cursor.h"
 #include "base/map.h"
+#include "base/units.h"
 
 #define HIGHEST_REGISTER 255
 #define MOST_REMEMBERED_STATES 64
+/* libdw replays an entry for each address, and keeps 80 bytes for each byte of an expression. */
+#define LONGEST_ENTRY (256 * KIB)
+#define LONGEST_EXPRESSION 256
+#define ALL_EXPRESSIONS_LIMIT MIB
 #define USUAL_POINTER (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 #define HAS_AUGMENTATION 0x100
 
@@ -15,6 +20,7 @@ struct survey {
 	struct bytes frames;
 	uint64_t address;
 	size_t word_size;
+	uint64_t expression_bytes;
 	struct map pointer_by_cie; /* how its FDEs encode addresses, with HAS_AUGMENTATION */
 	address_list fde_addresses;
 };
@@ -55,8 +61,10 @@ static const char *operands_of(uint64_t opcode)
 	return (opcode & DW_CFA_restore) == DW_CFA_offset ? "n" : "";
 }
 
-static bool are_modest(struct cursor instructions)
+static bool are_modest(struct survey *survey, struct cursor instructions)
 {
+	if (instructions.left > LONGEST_ENTRY)
+		return false;
 	for (int remembered = 0; instructions.left;) {
 		uint64_t opcode = cursor_le(&instructions, 1);
 		const char *operand = operands_of(opcode);
@@ -69,13 +77,15 @@ static bool are_modest(struct cursor instructions)
 			uint64_t number = *operand > '9' ? cursor_varint(&instructions)
 							 : (uint64_t)(*operand - '0');
 
-			if (*operand == 'r' && number > HIGHEST_REGISTER)
+			if ((*operand == 'r' && number > HIGHEST_REGISTER) ||
+			    (*operand == 'b' && number > LONGEST_EXPRESSION))
 				return false;
+			survey->expression_bytes += *operand == 'b' ? number : 0;
 			if (*operand != 'r' && *operand != 'n')
 				cursor_bytes(&instructions, number);
 		}
 	}
-	return !instructions.failed;
+	return !instructions.failed && survey->expression_bytes <= ALL_EXPRESSIONS_LIMIT;
 }
 
 static struct cursor cursor_between(const uint8_t *start, const uint8_t *end)
@@ -118,7 +128,8 @@ static bool add_cie(struct survey *survey, const Dwarf_CIE *cie, uint64_t offset
 	map_put(&survey->pointer_by_cie, offset, pointer);
 	return !data.failed && (pointer & HAS_AUGMENTATION || !*cie->augmentation) &&
 	       cie->return_address_register <= HIGHEST_REGISTER &&
-	       are_modest(cursor_between(cie->initial_instructions, cie->initial_instructions_end));
+	       are_modest(survey,
+			  cursor_between(cie->initial_instructions, cie->initial_instructions_end));
 }
 
 static bool add_fde(struct survey *survey, const Dwarf_FDE *fde, address_list *starts)
@@ -132,7 +143,7 @@ static bool add_fde(struct survey *survey, const Dwarf_FDE *fde, address_list *s
 	take_pointer(survey, &body, pointer); /* its length */
 	if (pointer & HAS_AUGMENTATION)
 		cursor_bytes(&body, cursor_varint(&body));
-	return !body.failed && are_modest(body);
+	return !body.failed && are_modest(survey, body);
 }
 
 /* Returns the offset of the first entry that is not sound, or UNKNOWN. */
@@ -178,18 +189,20 @@ static bool index_is_sound(const struct survey *survey, struct bytes index, uint
 
 bool call_frames_survey(struct elf_file *file, size_t limit, address_list *starts)
 {
-	struct elf_section frames = elf_file_section(file, ".eh_frame", limit);
-	struct elf_section index = elf_file_section(file, ".eh_frame_hdr", limit);
-	struct survey survey = { frames.bytes, frames.address,
+	struct elf_section frames = elf_file_section(file, ".eh_frame");
+	struct elf_section index = elf_file_section(file, ".eh_frame_hdr");
+	struct bytes entries = elf_file_contents(file, frames.handle, limit);
+	struct bytes table = elf_file_contents(file, index.handle, limit);
+	struct survey survey = { entries, frames.address,
 				 file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
 
-	if (!frames.bytes.size || file->faults.is_too_large || is_known(file->faults.damage_offset))
+	if (!entries.size || file->faults.is_too_large || is_known(file->faults.damage_offset))
 		return false;
 	int64_t bad = walk(&survey, file->header.e_ident, starts);
 
 	if (is_known(bad))
 		file->faults.damage_offset = (int64_t)frames.offset + bad;
-	else if (index.count > 1 || !index_is_sound(&survey, index.bytes, index.address))
+	else if (index.count > 1 || !index_is_sound(&survey, table, index.address))
 		file->faults.damage_offset = (int64_t)index.offset;
 	map_deinit(&survey.pointer_by_cie);
 	vector_deinit(&survey.fde_addresses);

@@ -7,6 +7,7 @@
 #include "base/cursor.h"
 
 #define MOST_SEGMENTS 256
+#define BYTES_PER_HEADER 256 /* roughly, with what libelf keeps beside it */
 #define NOTES_LIMIT (1 << 20)
 #define SECTION_NAMES_LIMIT (1 << 20)
 
@@ -65,7 +66,7 @@ static void read_segments(struct elf_file *file)
 	}
 }
 
-static struct bytes contents_of(struct elf_file *file, Elf_Scn *section, size_t limit)
+struct bytes elf_file_contents(struct elf_file *file, Elf_Scn *section, size_t limit)
 {
 	GElf_Shdr header;
 
@@ -77,8 +78,10 @@ static struct bytes contents_of(struct elf_file *file, Elf_Scn *section, size_t 
 	}
 	const Elf_Data *data = elf_rawdata(section, NULL);
 
-	if (data && data->d_buf)
+	if (data && data->d_buf) {
+		file->bytes_held += data->d_size;
 		return (struct bytes){ data->d_buf, data->d_size };
+	}
 	if (header.sh_size)
 		note_damage(file, header.sh_offset);
 	return (struct bytes){ 0 };
@@ -96,13 +99,33 @@ static void read_build_id(struct elf_file *file)
 		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_NOTE ||
 		    header.sh_size > room)
 			continue;
-		file->build_id = build_id_in_notes(contents_of(file, section, room));
+		file->build_id = build_id_in_notes(elf_file_contents(file, section, room));
 		room -= header.sh_size;
 	}
 }
 
-/* libelf allocates for every section at once, and there can be billions if the header says 0. */
-static bool has_plain_section_count(int fd)
+/*
+ * Empty unless libdw would read them as we do. If it finds no .eh_frame by name, it loads the whole
+ * file and takes call frames that nobody has surveyed.
+ */
+static struct bytes read_section_names(struct elf_file *file)
+{
+	Elf_Scn *section = elf_getscn(file->elf, file->header.e_shstrndx);
+	GElf_Shdr header;
+
+	if (!file->header.e_shstrndx || !gelf_getshdr(section, &header))
+		return (struct bytes){ 0 };
+	struct bytes names = elf_file_contents(file, section, SECTION_NAMES_LIMIT);
+
+	if (!names.size || (header.sh_type == SHT_STRTAB && !(header.sh_flags & SHF_COMPRESSED) &&
+			    !names.data[names.size - 1]))
+		return names;
+	note_damage(file, header.sh_offset);
+	return (struct bytes){ 0 };
+}
+
+/* libelf allocates for all segments or sections at once, and extended counts go up to billions. */
+static bool has_plain_counts(int fd)
 {
 	char start[sizeof(Elf64_Ehdr)];
 
@@ -115,8 +138,12 @@ static bool has_plain_section_count(int fd)
 		     is_64 ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff));
 	uint64_t offset = cursor_le(&header, is_64 ? 8 : 4);
 
-	cursor_bytes(&header, offsetof(Elf64_Ehdr, e_shnum) - offsetof(Elf64_Ehdr, e_flags));
-	return start[EI_DATA] == ELFDATA2LSB && (!offset || cursor_le(&header, 2));
+	cursor_bytes(&header, offsetof(Elf64_Ehdr, e_phnum) - offsetof(Elf64_Ehdr, e_flags));
+	uint64_t segment_count = cursor_le(&header, 2);
+
+	cursor_bytes(&header, sizeof(Elf64_Half)); /* e_shentsize */
+	return start[EI_DATA] == ELFDATA2LSB && segment_count != PN_XNUM &&
+	       (!offset || cursor_le(&header, 2));
 }
 
 bool elf_file_init(struct elf_file *file, int fd)
@@ -125,7 +152,7 @@ bool elf_file_init(struct elf_file *file, int fd)
 
 	*file = (struct elf_file){ .faults.damage_offset = UNKNOWN };
 	elf_version(EV_CURRENT);
-	if (fstat(fd, &status) || !has_plain_section_count(fd))
+	if (fstat(fd, &status) || !has_plain_counts(fd))
 		return false;
 	file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
@@ -135,6 +162,9 @@ bool elf_file_init(struct elf_file *file, int fd)
 		note_damage(file, (uint64_t)status.st_size);
 	read_segments(file);
 	read_build_id(file);
+	file->section_names = read_section_names(file);
+	file->bytes_held +=
+		((size_t)file->header.e_phnum + file->header.e_shnum) * BYTES_PER_HEADER;
 	return true;
 }
 
@@ -167,38 +197,22 @@ static struct bytes string_at(struct bytes table, uint64_t offset)
 	return text_take_until(&rest, '\0');
 }
 
-/*
- * Empty unless libdw would read them as we do. If it finds no .eh_frame by name, it loads the whole
- * file and takes call frames that nobody has surveyed.
- */
-static struct bytes section_names(struct elf_file *file)
+struct elf_section elf_file_section(const struct elf_file *file, const char *name)
 {
-	Elf_Scn *section = elf_getscn(file->elf, file->header.e_shstrndx);
-	GElf_Shdr header;
-
-	if (!file->header.e_shstrndx || !gelf_getshdr(section, &header))
-		return (struct bytes){ 0 };
-	struct bytes names = contents_of(file, section, SECTION_NAMES_LIMIT);
-
-	if (!names.size || (header.sh_type == SHT_STRTAB && !(header.sh_flags & SHF_COMPRESSED) &&
-			    !names.data[names.size - 1]))
-		return names;
-	note_damage(file, header.sh_offset);
-	return (struct bytes){ 0 };
-}
-
-struct elf_section elf_file_section(struct elf_file *file, const char *name, size_t limit)
-{
-	struct bytes names = section_names(file);
 	struct elf_section found = { 0 };
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
 
-		if (gelf_getshdr(section, &header) &&
-		    text_equals(string_at(names, header.sh_name), name) && !found.count++)
-			found = (struct elf_section){ contents_of(file, section, limit),
-						      header.sh_addr, header.sh_offset, 1 };
+		if (!gelf_getshdr(section, &header) ||
+		    !text_equals(string_at(file->section_names, header.sh_name), name))
+			continue;
+		if (!found.count)
+			found = (struct elf_section){ section, header.sh_addr, header.sh_offset,
+						      header.sh_type == SHT_NOBITS
+							      ? 0
+							      : header.sh_size };
+		found.count++;
 	}
 	return found;
 }
@@ -230,10 +244,10 @@ static void add_symbol(const struct elf_file *file, const GElf_Sym *symbol, stru
 static void read_table(struct elf_file *file, Elf_Scn *section, const GElf_Shdr *header,
 		       size_t limit, struct symbol_table *table)
 {
-	if (!contents_of(file, section, limit).size)
+	if (!elf_file_contents(file, section, limit).size)
 		return;
-	struct bytes names =
-		contents_of(file, elf_getscn(file->elf, header->sh_link), limit - header->sh_size);
+	struct bytes names = elf_file_contents(file, elf_getscn(file->elf, header->sh_link),
+					       limit - header->sh_size);
 	Elf_Data *data = elf_getdata(section, NULL);
 	size_t most_bytes = symbol_table_bytes(table) + limit;
 	GElf_Sym symbol;

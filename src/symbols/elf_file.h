@@ -37,7 +37,9 @@ struct elf_file {
 	GElf_Ehdr header;
 	struct build_id build_id;
 	VECTOR(struct elf_segment) code;
+	struct bytes section_names;
 	struct elf_faults faults;
+	size_t bytes_held; /* by libelf, which keeps all that it has read */
 };
 
 /* False if it is not an ELF file. Deinit is needed either way, and `fd` stays the caller's. */
@@ -47,14 +49,18 @@ void elf_file_deinit(struct elf_file *file);
 /* The address, as linked, of the code at an offset. False if it is not code. */
 bool elf_file_address_at(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
+/* All zeros if it is missing. */
 struct elf_section {
-	struct bytes bytes; /* empty if it is missing; they last as long as the file does */
+	Elf_Scn *handle;
 	uint64_t address;
 	uint64_t offset;
-	int count; /* of the sections with that name, of which this is the first */
+	uint64_t size; /* in the file */
+	int count;     /* of the sections with that name, of which this is the first */
 };
 
-struct elf_section elf_file_section(struct elf_file *file, const char *name, size_t limit);
+struct elf_section elf_file_section(const struct elf_file *file, const char *name);
+/* Empty for NULL, or if there is a fault. They last as long as the file does. */
+struct bytes elf_file_contents(struct elf_file *file, Elf_Scn *section, size_t limit);
 
 /*
  * Adds the functions in the tables of a type, SHT_SYMTAB or SHT_DYNSYM, unless those take more than

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/vector.h"
 
+#define LONGEST_SYMBOL 4096 /* the rest of a name is cut off */
+
 struct symbol {
 	uint64_t start;
 	uint32_t size; /* 0 if it lasts until the next */
@@ -16,8 +18,6 @@ struct symbol_table {
 };
 
 /* Of several names for one address, that with the higher binding is kept. */
-#define LONGEST_SYMBOL 4096 /* the rest of a name is cut off */
-
 enum binding {
 	BINDING_WEAK,
 	BINDING_LOCAL,

@@ -31,6 +31,10 @@ void fuzz_jit_map(struct bytes input)
 	const char *path;
 	int fd = scratch_emptied(&path);
 
+	/* A first line of NULs, which often puts the end of the reader's first block in the input.
+	 */
+	REQUIRE(lseek(fd, 65536 - (off_t)input_choice(2 * input.size + 1), SEEK_SET) > 0);
+	REQUIRE(file_write_all(fd, bytes_of("\n")));
 	REQUIRE(file_write_all(fd, (struct bytes){ input.data, cut }));
 	jit_map_read_on(&grown, fd, true);
 	REQUIRE(file_write_all(fd, text_after(input, cut)));

@@ -109,8 +109,13 @@ def test_no_damage_to_what_the_loader_ignores_is_a_crash(sampler):
     assert report["job"]["recorder_peak_rss_bytes"] < 128e6
 
 
-def test_call_frames_that_name_an_absurd_register(sampler):
-    sampler.write("odd.c", 'int main(void) { __asm__(".cfi_escape 7,128,128,128,8,10,10,10");'
+@pytest.mark.parametrize("escapes", [
+    ".cfi_escape 7,128,128,128,8,10,10,10",
+    ".cfi_escape 15,128,4; .rept 512; .cfi_escape 150; .endr",
+    ".rept 150000; .cfi_escape 10,11; .endr",
+], ids=["register", "expression", "entry"])
+def test_call_frames_with_an_absurd(sampler, escapes):
+    sampler.write("odd.c", f'int main(void) {{ __asm__("{escapes}");'
                   " for (volatile int i = 0; i < 50000000; i++); return 0; }")
     compile_to(sampler, "odd", "gcc", "-O2", "odd.c")
     report = sampler.record("./odd", flags=FAST)
@@ -150,6 +155,21 @@ def test_names_of_sections_that_libdw_would_not_find(sampler, field, value):
 def test_a_second_index_of_call_frames(sampler):
     report = with_sections(sampler, lambda sections: [sections[".eh_frame_hdr"]])
     assert "binary_damaged" in report.kinds("gaps")
+
+
+def test_linkage_tables_are_not_read(sampler):
+    def add_huge(sections):
+        return [[sections[".plt"][0], 1, 0, 1 << 40, 1 << 27, 1 << 27, 0, 0, 4, 0]]
+
+    assert "binary_too_large" not in with_sections(sampler, add_huge).kinds("gaps")
+
+
+def test_a_name_that_stalls_the_demangler(sampler):
+    stalls = "_RNvMINtC1a1bFGzzzzzzzzz_EuEu1c"
+    sampler.write("odd.c", f'void spin(void) __asm__("{stalls}"); int main(void) {{ spin(); }}'
+                  " void spin(void) { for (volatile int i = 0; i < 50000000; i++); }")
+    compile_to(sampler, "odd", "gcc", "odd.c")
+    assert share(sampler.record("./odd", flags=FAST), stalls) > 50
 
 
 def test_thousands_of_notes_in_the_same_bytes(sampler):
