@@ -32,7 +32,8 @@ static void print(const char *text, size_t size, void *context)
 	struct name *name = context;
 	size_t part = (size_t)min64((int64_t)size, (int64_t)(LONGEST_NAME - name->size));
 
-	memcpy(name->text + name->size, text, part);
+	if (part) /* an empty name of Rust is NULL */
+		memcpy(name->text + name->size, text, part);
 	name->size += part;
 	/* Only for text that is not ASCII has a demangler allocated, which a jump would leak. */
 	for (size_t i = 0; name->size == LONGEST_NAME && i < size; i++)

@@ -16,7 +16,7 @@
 #define MEMORY_ADDRESS 0x10000
 
 static union {
-	char bytes[16384];
+	uint8_t bytes[16384];
 	struct python_heap heap;
 } memory;
 
@@ -45,7 +45,7 @@ ssize_t __wrap_process_vm_readv(pid_t pid, const struct iovec *local, /* NOLINT 
 static void flip_bits(struct bytes flips)
 {
 	for (size_t i = 0; i < flips.size && i < sizeof(memory); i++)
-		memory.bytes[i] ^= flips.data[i];
+		memory.bytes[i] ^= (uint8_t)flips.data[i];
 }
 
 static bool take_layout(struct cursor *input, struct python_layout *layout)

@@ -33,6 +33,7 @@ static void usual_names_are_demangled(void **state)
 	assert_demangles("_ZN1a1b17h0123456789abcdefE", "a::b");
 	assert_demangles("_RINvC1a1bFG0_EuE", "a::b::<for<'a, 'b> fn()>");
 	assert_demangles("_RNvC3CFG7push_it", "CFG::push_it");
+	assert_demangles("_RNvC01b", "::b");
 	assert_demangles("_Z14STSTSTSTSTSTSTv", "STSTSTSTSTSTST");
 }
 
