@@ -194,7 +194,8 @@ def kallsyms(bench: Bench) -> Iterator[bytes]:
 
 
 def jit_map(bench: Bench) -> Iterator[bytes]:
-    yield b"7f00 40 JS:*run a.js:1\n0x7f20 0x8000 py::f:a.py \r\n7f00 10 newer\n7f80 0 none\n80 1 cut"
+    yield (b"7f00 40 JS:*run a.js:1\n0x7f20 0x8000 py::f:a.py \r\n7f00 10 newer\n7f80 0 none\n"
+           b"80 1 cut")
 
 
 def elf(bench: Bench) -> Iterator[bytes]:
