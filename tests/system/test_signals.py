@@ -128,11 +128,14 @@ def test_colour_only_on_a_terminal_and_not_with_no_color(shell, terminal):
 
 
 def test_a_job_that_makes_itself_a_group_leader_keeps_the_terminal(shell, terminal):
-    shell.write("job", "read line; echo got $line; read line; echo got $line")
+    shell.write("job", "echo $$ >pid; read line; echo got $line; read line; echo got $line")
     terminal.type("longpole run -q -- timeout 100 sh job\nfirst\n")
     terminal.expect("got first")
     terminal.type("\x1a")
     assert "Stopped" in terminal.expect("ready>")
+    # bash waits only for timeout. Until sh stops too, its read can take what is typed for bash.
+    reader = int(shell.wait_for_file("pid"))
+    wait_until(lambda: state_of(reader) in ("T", "t"))
     terminal.type("fg\nsecond\n")
     terminal.expect("got second")
     terminal.expect("ready>")
