@@ -5,6 +5,9 @@
 #include "base/signals.h"
 #include "base/units.h"
 
+/* qemu-user cannot deliver the highest real-time signals. */
+#define EXPIRY_SIGNAL (SIGRTMAX - 4)
+
 static __thread sigjmp_buf *way_out;
 
 static void leave(int signal)
@@ -28,7 +31,7 @@ static void call_on_timer(timer_t timer, int64_t cpu_ns, void (*work)(void *), v
 
 void cpu_limit_call(int64_t cpu_ns, void (*work)(void *context), void *context)
 {
-	struct sigevent expiry = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMAX };
+	struct sigevent expiry = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = EXPIRY_SIGNAL };
 	struct sigaction earlier;
 	sigset_t own, before;
 	timer_t timer;
@@ -39,11 +42,11 @@ void cpu_limit_call(int64_t cpu_ns, void (*work)(void *context), void *context)
 		return;
 	}
 	sigemptyset(&own);
-	sigaddset(&own, SIGRTMAX);
-	sigaction(SIGRTMAX, &(struct sigaction){ .sa_handler = leave }, &earlier);
+	sigaddset(&own, EXPIRY_SIGNAL);
+	sigaction(EXPIRY_SIGNAL, &(struct sigaction){ .sa_handler = leave }, &earlier);
 	pthread_sigmask(SIG_UNBLOCK, &own, &before);
 	call_on_timer(timer, cpu_ns, work, context);
 	timer_delete(timer);
 	signals_release(&before);
-	sigaction(SIGRTMAX, &earlier, NULL);
+	sigaction(EXPIRY_SIGNAL, &earlier, NULL);
 }
