@@ -144,7 +144,8 @@ def build_workload(tools):
     return build
 
 
-@pytest.fixture
+# Made once: an earlier test's killed process may still run it, and then it cannot be written.
+@pytest.fixture(scope="session")
 def setuid_workload(tools):
     """One that becomes the user `daemon`, whose uid is 1."""
     path = Path(shutil.copy(tools / "bin/workload", tools / "bin/setuid-workload"))

@@ -26,7 +26,7 @@ ALONE = ["-q", "--capture", "ptrace"]
 NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(scope="session", autouse=True)
 def programs(tools):
     for name in "tangle", "refuse_ptrace":
         shutil.copy(BUILD / "tests" / name, tools / "bin")
