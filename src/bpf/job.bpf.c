@@ -15,6 +15,9 @@
 /* The kernel lets only a program with a GPL-compatible licence read its structures. */
 char licence[] SEC("license") = "Dual MIT/GPL";
 
+/* A constant to the verifier, which so skips what this kernel would refuse. */
+extern __u32 LINUX_KERNEL_VERSION __kconfig;
+
 SEC("tp_btf/sched_process_fork")
 int job_fork(const __u64 *arguments)
 {
@@ -117,6 +120,20 @@ static __always_inline int is_usurped(const struct task_struct *task,
 	return task->flags & PF_EXITING && task->pid != member->global_tid;
 }
 
+/*
+ * A waker on another CPU may have overwritten the state by now. Newer kernels pass the earlier one,
+ * but that is wrong where a pending signal kept the thread from sleeping.
+ */
+static __always_inline __u32 state_on_leaving(const struct task_struct *task,
+					      const __u64 *arguments)
+{
+	__u32 state = task->__state;
+
+	if (state == TASK_WAKING && LINUX_KERNEL_VERSION >= KERNEL_VERSION(5, 18, 0))
+		return (__u32)arguments[3];
+	return state;
+}
+
 SEC("tp_btf/sched_switch")
 int job_switch(const __u64 *arguments)
 {
@@ -132,7 +149,8 @@ int job_switch(const __u64 *arguments)
 	if (comer && !is_usurped(to, comer))
 		switch_in(comer, time_ns);
 	if (leaver && !is_usurped(from, leaver))
-		switch_out(from, leaver, is_preempted ? 0 : from->__state, time_ns);
+		switch_out(from, leaver, is_preempted ? 0 : state_on_leaving(from, arguments),
+			   time_ns);
 	return 0;
 }
 
