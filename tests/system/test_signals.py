@@ -129,8 +129,11 @@ def test_colour_only_on_a_terminal_and_not_with_no_color(shell, terminal):
 
 def test_a_job_that_makes_itself_a_group_leader_keeps_the_terminal(shell, terminal):
     shell.write("job", "echo $$ >pid; read line; echo got $line; read line; echo got $line")
-    terminal.type("longpole run -q -- timeout 100 sh job\nfirst\n")
+    terminal.type("sh -c 'echo $$ >recorder; exec longpole run -q -- timeout 100 sh job'\nfirst\n")
     terminal.expect("got first")
+    # As with fg, a SIGCONT follows the terminal, and would undo a Ctrl-Z that came before it.
+    recorder = int(shell.wait_for_file("recorder"))
+    wait_until(lambda: state_of(recorder) == "S")
     terminal.type("\x1a")
     assert "Stopped" in terminal.expect("ready>")
     # bash waits only for timeout. Until sh stops too, its read can take what is typed for bash.
