@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "import/detect.h"
+#include "import/perf_folder.h"
 #include "store/window_name.h"
 
 /* Logs and reports may lie beside recordings, so only the best kind in a folder is taken. */
@@ -74,7 +75,8 @@ static struct error *add_folder(struct inputs *inputs, const char *folder)
 		const char *name = entries[i]->d_name;
 		AUTO_FREE char *path = xasprintf("%s%s%s", folder, slash, name);
 
-		if (rank_of(name) == best && !is_draft(name) && !is_folder(path))
+		if (rank_of(name) == best && !is_draft(name) &&
+		    (!is_folder(path) || perf_is_folder(path)))
 			vector_push(&inputs->files,
 				    (struct merge_input){ xstrdup(path), best == RANK_WINDOW });
 		else if (!inner && is_folder(path) && (inner_format = folder_format(path)))

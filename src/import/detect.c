@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "import/acrn.h"
 #include "import/perf_data.h"
+#include "import/perf_folder.h"
 #include "import/perf_stat.h"
 #include "import/trace.h"
 #include "import/trace_json.h"
@@ -72,7 +73,9 @@ struct error *source_open_fd(int fd, const char *name, struct source **result)
 
 const char *folder_format(const char *path)
 {
-	return acrn_is_folder(path) ? "ACRN traces" : NULL;
+	return perf_is_folder(path)   ? "perf's records"
+	       : acrn_is_folder(path) ? "ACRN traces"
+				      : NULL;
 }
 
 /* No first bytes show what a folder is, or an empty file. */
@@ -91,18 +94,20 @@ struct error *source_open_path(const char *path, const struct open_options *opti
 			       struct source **result)
 {
 	bool is_stdin = !strcmp(path, "-");
+	AUTO_FREE char *header = is_stdin ? NULL : perf_folder_header(path);
+	const char *name = header ?: options->name;
 
-	if (!is_stdin && is_acrn_by_path(path, options->allows_empty)) {
+	if (!is_stdin && !header && is_acrn_by_path(path, options->allows_empty)) {
 		*result = acrn_create_from_path(path);
 		return NULL;
 	}
 	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-			  : open(path, O_RDONLY | O_CLOEXEC);
+			  : open(header ?: path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
-		return error_from_errno(errno, "cannot open %s", options->name);
-	options->watch(options->context, fd, options->name);
-	return source_open_fd(fd, options->name, result);
+		return error_from_errno(errno, "cannot open %s", name);
+	options->watch(options->context, fd, name);
+	return source_open_fd(fd, name, result);
 }
 
 bool file_holds_source(const char *path, bool counts_text)
@@ -120,7 +125,8 @@ bool file_holds_source(const char *path, bool counts_text)
 	/* Searching all of an earlier page for perf stat's counts would take seconds. */
 	if (!format || !format->is_text || !counts_text || text_starts_with(start, "<!")) {
 		input_destroy(input);
-		return (format && !format->is_text) || acrn_is_in_folder(path);
+		return (format && !format->is_text) || acrn_is_in_folder(path) ||
+		       perf_is_in_folder(path);
 	}
 	error_destroy(format->create(input, &source));
 	bool is_one = source != NULL;

@@ -3,7 +3,7 @@
 
 #include "model/source.h"
 
-/* Takes over `fd`, even on failure. `name` is for messages. */
+/* Takes over `fd`, even on failure. `name` is its path, if it has one. */
 MUST_USE struct error *source_open_fd(int fd, const char *name, struct source **result);
 
 struct open_options {

@@ -73,8 +73,9 @@ static struct error *open_part(const char *path, int *fd)
 
 	if (errnum == EISDIR && acrn_is_folder(path))
 		return cannot_merge_acrn(path);
-	return errnum == EINVAL ? cannot_merge(path, "it is not a file")
-				: error_from_errno(errnum, "cannot open %s", path);
+	return errnum == EINVAL || errnum == EISDIR
+		       ? cannot_merge(path, "it is not a file")
+		       : error_from_errno(errnum, "cannot open %s", path);
 }
 
 static struct error *check_start(const char *path, const struct event *start)

@@ -216,7 +216,7 @@ static void read_round(struct reader *reader, struct cursor *body)
 
 static struct error *read_records(struct reader *reader)
 {
-	const char *name = input_name(reader->file.input);
+	const char *name = input_name(reader->file.stream.input);
 	struct perf_file_record record;
 	struct error *error;
 
@@ -238,7 +238,7 @@ static struct error *read_records(struct reader *reader)
 			break;
 		}
 		if (record.body.failed)
-			perf_file_set_damage(&reader->file, "damaged", record.offset);
+			perf_stream_set_damage(&reader->file.stream, "damaged", record.offset);
 		if (reader->rows.count > MOST_ROWS || reader->series.count > MOST_ROWS)
 			return error_create(ERROR_UNSUPPORTED,
 					    "%s has more than the limit of %d counts", name,
@@ -307,25 +307,26 @@ static int add_all(const struct reader *reader, struct longpole_counts *counts)
 	    counts_note(counts, "per_cpu",
 			"Counts are for each CPU: they are not summed by core, socket or node."))
 		return ENOMEM;
-	return file->damage ? counts_note(counts, "damaged",
-					  "The file is %s at byte %" PRId64
-					  "; what comes before is shown.",
-					  file->damage, file->damage_offset)
-			    : 0;
+	return file->stream.damage ? counts_note(counts, "damaged",
+						 "The file is %s at byte %" PRId64
+						 "; what comes before is shown.",
+						 file->stream.damage, file->stream.damage_offset)
+				   : 0;
 }
 
 struct error *perf_counts_create(struct perf_file file, struct source **result)
 {
 	AUTO(reader_deinit) struct reader reader = { file, .aggregation = AGGREGATE_ALL };
 	struct error *error = read_records(&reader);
-	const char *name = input_name(file.input);
+	const char *name = input_name(file.stream.input);
 
 	if (error)
 		return error;
-	if (!reader.rows.count && reader.file.damage)
+	if (!reader.rows.count && reader.file.stream.damage)
 		return error_create(ERROR_FORMAT,
 				    "%s is %s at byte %" PRId64 ", before any whole set of counts",
-				    name, reader.file.damage, reader.file.damage_offset);
+				    name, reader.file.stream.damage,
+				    reader.file.stream.damage_offset);
 	if (!reader.rows.count)
 		return error_create(ERROR_FORMAT, "%s is a perf.data with no whole set of counts",
 				    name);

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "import/perf_counts.h"
+#include "import/perf_folder.h"
 #include "import/perf_samples.h"
 
 static bool takes_samples(const struct perf_file *file)
@@ -17,7 +18,7 @@ static bool takes_samples(const struct perf_file *file)
 struct error *perf_data_create(struct input *input, struct source **result)
 {
 	struct perf_file file;
-	struct error *error = perf_file_init(&file, input);
+	struct error *error = perf_file_init(&file, input) ?: perf_folder_open_parts(&file);
 
 	if (error) {
 		perf_file_deinit(&file);

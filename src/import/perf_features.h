@@ -7,6 +7,7 @@ enum {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_ARCH = 6,
 	FEATURE_EVENT_DESC = 12,
+	FEATURE_DIR_FORMAT = 24,
 };
 
 static inline bool perf_feature_is_wanted(int feature)

@@ -16,8 +16,6 @@
 #define MOST_EVENTS 65536
 #define MOST_IDS (4 << 20)
 #define STRING_LIMIT 255
-#define SKIP_SIZE 65536
-#define UNPACK_SIZE 65536
 
 enum {
 	UPDATE_UNIT,
@@ -32,14 +30,6 @@ struct section {
 bool perf_file_recognises(struct bytes start)
 {
 	return text_starts_with(start, MAGIC) || text_starts_with(start, BIG_ENDIAN_MAGIC);
-}
-
-void perf_file_set_damage(struct perf_file *file, const char *damage, int64_t offset)
-{
-	if (file->damage)
-		return;
-	file->damage = damage;
-	file->damage_offset = offset;
 }
 
 char *perf_file_string(struct bytes field)
@@ -74,30 +64,6 @@ static struct cursor cursor_within(struct bytes bytes, struct section section)
 
 	part.failed = whole.failed;
 	return part;
-}
-
-/* Shows exactly `size` bytes, or notes that the file is cut short. */
-static struct error *peek(struct perf_file *file, size_t size, struct bytes *bytes)
-{
-	struct error *error = input_peek(file->input, size, bytes);
-
-	if (bytes->size < size)
-		perf_file_set_damage(file, "cut short",
-				     input_offset(file->input) + (int64_t)bytes->size);
-	else
-		bytes->size = size;
-	return error;
-}
-
-static struct error *skip(struct perf_file *file, uint64_t size)
-{
-	struct error *error = NULL;
-
-	for (struct bytes bytes; size && !error && !file->damage; size -= bytes.size) {
-		error = peek(file, size < SKIP_SIZE ? size : SKIP_SIZE, &bytes);
-		input_skip(file->input, bytes.size);
-	}
-	return error;
 }
 
 /* Fields that an older attribute lacks read as 0. */
@@ -136,8 +102,9 @@ static bool add_event(struct perf_file *file, struct cursor attr, struct cursor 
 		return false;
 	if (file->events.count == MOST_EVENTS ||
 	    file->event_by_id.count + ids.left / 8 > MOST_IDS) {
-		perf_file_set_damage(file, "over the limit of 65,536 events or 4,194,304 ids",
-				     input_offset(file->input));
+		perf_stream_set_damage(&file->stream,
+				       "over the limit of 65,536 events or 4,194,304 ids",
+				       input_offset(file->stream.input));
 		return false;
 	}
 	uint32_t index = (uint32_t)vector_push(&file->events, decode_attr(attr));
@@ -170,7 +137,7 @@ static bool add_events(struct perf_file *file, struct bytes head, struct section
 static struct error *read_file_header(struct perf_file *file)
 {
 	struct bytes head;
-	struct error *error = peek(file, FILE_HEADER_SIZE, &head);
+	struct error *error = perf_stream_peek(&file->stream, FILE_HEADER_SIZE, &head);
 	struct cursor header = cursor_over(head);
 
 	cursor_bytes(&header, PIPE_HEADER_SIZE);
@@ -181,15 +148,16 @@ static struct error *read_file_header(struct perf_file *file)
 	take_section(&header); /* event types, long unused */
 	file->features = cursor_le(&header, 8);
 	if (data.offset > SECTION_LIMIT || data.size > INT64_MAX / 2)
-		perf_file_set_damage(file, "damaged", 0);
-	if (error || file->damage || (error = peek(file, data.offset, &head)))
+		perf_stream_set_damage(&file->stream, "damaged", 0);
+	if (error || file->stream.damage ||
+	    (error = perf_stream_peek(&file->stream, data.offset, &head)))
 		return error;
 	if (!add_events(file, head, attrs, entry_size))
-		perf_file_set_damage(file, "damaged", 0);
-	file->unskipped = data.offset;
+		perf_stream_set_damage(&file->stream, "damaged", 0);
+	file->stream.unskipped = data.offset;
 	/* perf fills in the size when it finishes. */
-	file->data_end = data.size ? (int64_t)(data.offset + data.size) : UNKNOWN;
-	file->is_unfinished = !data.size;
+	file->stream.end = data.size ? (int64_t)(data.offset + data.size) : UNKNOWN;
+	file->stream.is_unfinished = !data.size;
 	return NULL;
 }
 
@@ -199,24 +167,26 @@ static struct error *read_features(struct perf_file *file)
 	size_t count = (size_t)__builtin_popcountll(file->features);
 	AUTO(buffer_deinit) struct buffer table = { 0 };
 	struct bytes bytes;
-	struct error *error = peek(file, count * SECTION_SIZE, &bytes);
+	struct error *error = perf_stream_peek(&file->stream, count * SECTION_SIZE, &bytes);
 
 	buffer_append(&table, bytes.data, bytes.size);
 	struct cursor entries = cursor_over(buffer_bytes(&table));
 
-	for (uint64_t bits = file->features; bits && !error && !file->damage; bits &= bits - 1) {
+	for (uint64_t bits = file->features; bits && !error && !file->stream.damage;
+	     bits &= bits - 1) {
 		struct section section = take_section(&entries);
-		uint64_t offset = (uint64_t)input_offset(file->input);
+		uint64_t offset = (uint64_t)input_offset(file->stream.input);
 		int feature = __builtin_ctzll(bits);
 
 		if (!perf_feature_is_wanted(feature))
 			continue;
 		if (section.offset < offset || section.size > SECTION_LIMIT)
-			perf_file_set_damage(file, "damaged", file->data_end);
-		if (!(error = skip(file, section.offset - offset)) && !file->damage &&
-		    !(error = peek(file, section.size, &bytes)) &&
+			perf_stream_set_damage(&file->stream, "damaged", file->stream.end);
+		if (!(error = perf_stream_skip(&file->stream, section.offset - offset)) &&
+		    !file->stream.damage &&
+		    !(error = perf_stream_peek(&file->stream, section.size, &bytes)) &&
 		    !perf_feature_read(file, (uint64_t)feature, bytes))
-			perf_file_set_damage(file, "damaged", (int64_t)section.offset);
+			perf_stream_set_damage(&file->stream, "damaged", (int64_t)section.offset);
 	}
 	return error;
 }
@@ -228,8 +198,9 @@ static void read_features_ahead(struct perf_file *file)
 	AUTO(buffer_deinit) struct buffer table = { 0 };
 	AUTO(buffer_deinit) struct buffer content = { 0 };
 
-	if (!is_known(file->data_end) ||
-	    !input_read_ahead(file->input, (uint64_t)file->data_end, count * SECTION_SIZE, &table))
+	if (!is_known(file->stream.end) ||
+	    !input_read_ahead(file->stream.input, (uint64_t)file->stream.end, count * SECTION_SIZE,
+			      &table))
 		return;
 	struct cursor entries = cursor_over(buffer_bytes(&table));
 
@@ -238,7 +209,7 @@ static void read_features_ahead(struct perf_file *file)
 		int feature = __builtin_ctzll(bits);
 
 		if (perf_feature_is_wanted(feature) && section.size <= SECTION_LIMIT &&
-		    input_read_ahead(file->input, section.offset, section.size, &content))
+		    input_read_ahead(file->stream.input, section.offset, section.size, &content))
 			perf_feature_read(file, (uint64_t)feature, buffer_bytes(&content));
 	}
 }
@@ -291,128 +262,25 @@ static bool absorb(struct perf_file *file, uint32_t type, struct bytes whole)
 		return perf_feature_read(file, feature, whole);
 	case PERF_FILE_BUILD_ID:
 		return perf_feature_read(file, FEATURE_BUILD_ID, whole);
-	/* These two have a payload that their size leaves out. */
-	case PERF_FILE_TRACING_DATA:
-		file->unskipped += cursor_le(&body, 4);
-		break;
-	case PERF_FILE_AUXTRACE:
-		return !__builtin_add_overflow(file->unskipped, cursor_le(&body, 8),
-					       &file->unskipped);
 	default:
 		break;
 	}
-	return type && !body.failed;
+	return !body.failed;
 }
 
-static struct error *next_in_file(struct perf_file *file, struct perf_file_record *record)
-{
-	struct error *error = skip(file, file->unskipped);
-	int64_t offset = input_offset(file->input);
-	struct bytes bytes;
-
-	*record = (struct perf_file_record){ .offset = offset };
-	if (error || file->damage)
-		return error;
-	if (offset == file->data_end)
-		return read_features(file);
-	if ((error = input_peek(file->input, 1, &bytes)) ||
-	    (!bytes.size && !is_known(file->data_end) && !file->is_unfinished) ||
-	    (error = peek(file, PERF_HEADER_SIZE, &bytes)))
-		return error;
-	struct cursor header = cursor_over(bytes);
-	uint32_t type = (uint32_t)cursor_le(&header, 4);
-
-	cursor_le(&header, 2);
-	size_t size = cursor_le(&header, 2);
-
-	if (size < PERF_HEADER_SIZE || offset + (int64_t)size > known_or(file->data_end, INT64_MAX))
-		perf_file_set_damage(file, "damaged", offset);
-	if (file->damage || (error = peek(file, size, &bytes)) || file->damage)
-		return error;
-	file->unskipped = size;
-	file->total_unpacked.records++;
-	record->body = cursor_over(text_after(bytes, PERF_HEADER_SIZE));
-	record->whole = bytes;
-	if (absorb(file, type, bytes))
-		record->type = type;
-	else
-		perf_file_set_damage(file, "damaged", offset);
-	return NULL;
-}
-
-/* False unless it has a whole record in hand. */
-static bool take_unpacked(struct perf_file *file, struct perf_file_record *record)
-{
-	struct bytes rest = text_after(buffer_bytes(&file->unpacked), file->unpacked_used);
-	struct cursor header = cursor_over(rest);
-	size_t size = perf_record_size(rest);
-
-	if (rest.size < PERF_HEADER_SIZE || rest.size < size)
-		return false;
-	*record = (struct perf_file_record){ (uint32_t)cursor_le(&header, 4),
-					     input_offset(file->input),
-					     { rest.data, size } };
-	if (size < PERF_HEADER_SIZE || !record->type) {
-		perf_file_set_damage(file, "damaged", record->offset);
-		return false;
-	}
-	record->body = cursor_over(text_after(record->whole, PERF_HEADER_SIZE));
-	file->unpacked_used += size;
-	file->total_unpacked.records++;
-	return true;
-}
-
-static void unpack_more(struct perf_file *file)
-{
-	buffer_consume(&file->unpacked, file->unpacked_used);
-	file->unpacked_used = 0;
-	ZSTD_outBuffer room = { buffer_reserve(&file->unpacked, UNPACK_SIZE), UNPACK_SIZE, 0 };
-
-	if (!file->zstd)
-		file->zstd = ZSTD_createDStream();
-	if (!file->zstd || ZSTD_isError(ZSTD_decompressStream(file->zstd, &room, &file->packed)))
-		perf_file_set_damage(file, "damaged", input_offset(file->input));
-	file->unpacked.size += room.pos;
-	file->may_unpack_more = room.pos == room.size || file->packed.pos < file->packed.size;
-	file->total_unpacked.bytes += (int64_t)room.pos;
-}
-
-static struct error *check_for_bomb(const struct perf_file *file)
-{
-	return bomb_check_records(input_name(file->input), input_stored_offset(file->input),
-				  file->total_unpacked);
-}
-
-/* The compressed records together are one stream, and a record may be split between them. */
 struct error *perf_file_next(struct perf_file *file, struct perf_file_record *record)
 {
-	while (!file->damage) {
-		struct error *error = check_for_bomb(file);
+	struct perf_stream *stream = &file->stream;
+	struct error *error = perf_stream_next(stream, record);
 
-		if (error)
-			return error;
-		if (file->unpacked.size && take_unpacked(file, record))
-			return NULL;
-		if (file->may_unpack_more) {
-			unpack_more(file);
-			continue;
-		}
-		error = next_in_file(file, record);
-		struct cursor *body = &record->body;
-
-		if (error ||
-		    (record->type != PERF_FILE_COMPRESSED && record->type != PERF_FILE_COMPRESSED2))
-			return error;
-		struct bytes packed = cursor_bytes(body, record->type == PERF_FILE_COMPRESSED
-								 ? body->left
-								 : cursor_le(body, 8));
-
-		if (body->failed)
-			perf_file_set_damage(file, "damaged", record->offset);
-		file->packed = (ZSTD_inBuffer){ packed.data, packed.size, 0 };
-		file->may_unpack_more = true;
+	if (error || stream->damage)
+		return error;
+	if (!record->type)
+		return is_known(stream->end) ? read_features(file) : NULL;
+	if (!absorb(file, record->type, record->whole)) {
+		perf_stream_set_damage(stream, "damaged", record->offset);
+		record->type = 0;
 	}
-	record->type = 0;
 	return NULL;
 }
 
@@ -423,14 +291,13 @@ static struct error *read_preamble(struct perf_file *file)
 	struct bytes next;
 	struct error *error;
 
-	while (!(error = skip(file, file->unskipped)) && !file->damage) {
-		file->unskipped = 0;
-		error = input_peek(file->input, 4, &next);
+	while (!(error = perf_stream_skip_last(&file->stream)) && !file->stream.damage) {
+		error = input_peek(file->stream.input, 4, &next);
 		struct cursor header = cursor_over(next);
 		uint64_t type = cursor_le(&header, 4);
 
 		if (error || (type != PERF_FILE_ATTR && type != PERF_FILE_FEATURE) ||
-		    (error = check_for_bomb(file) ?: next_in_file(file, &record)))
+		    (error = perf_file_next(file, &record)))
 			break;
 	}
 	if (file->early_names.size)
@@ -442,11 +309,9 @@ struct error *perf_file_init(struct perf_file *file, struct input *input)
 {
 	struct bytes start;
 
-	*file = (struct perf_file){ .input = input,
-				    .data_end = UNKNOWN,
-				    .unskipped = PIPE_HEADER_SIZE };
-	input_expect_repetition(input);
-	struct error *error = peek(file, PIPE_HEADER_SIZE, &start);
+	*file = (struct perf_file){ perf_stream_over(input) };
+	file->stream.unskipped = PIPE_HEADER_SIZE;
+	struct error *error = perf_stream_peek(&file->stream, PIPE_HEADER_SIZE, &start);
 	struct cursor header = cursor_over(start);
 
 	if (error)
@@ -475,9 +340,10 @@ void perf_file_deinit(struct perf_file *file)
 	strings_deinit(&file->paths);
 	vector_deinit(&file->build_ids);
 	buffer_deinit(&file->early_names);
-	ZSTD_freeDStream(file->zstd);
-	buffer_deinit(&file->unpacked);
-	input_destroy(file->input);
+	perf_stream_deinit(&file->stream);
+	vector_for_each(part, &file->parts)
+		perf_stream_deinit(part);
+	vector_deinit(&file->parts);
 }
 
 char *perf_file_event_name(const struct perf_file_event *event)

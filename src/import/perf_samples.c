@@ -1,6 +1,8 @@
 /*
  * perf writes each CPU's records in turn, and marks the end of every round. No record is older than
  * the newest of two rounds before it, so each mark lets those that old be sorted and handed on.
+ *
+ * A folder has a file for each CPU, and no rounds. The file that is furthest behind is read next.
  */
 #include "import/perf_samples.h"
 
@@ -15,6 +17,14 @@
 
 /* For files with no rounds, or very long ones. */
 #define QUEUE_LIMIT (16 * MIB)
+/* How much is read from one file before another is chosen. */
+#define TURN_SIZE (32 * KIB)
+
+struct stream {
+	struct perf_stream *records;
+	int64_t newest_ns;
+	bool has_ended;
+};
 
 struct reader {
 	struct source source;
@@ -27,9 +37,12 @@ struct reader {
 	bool has_ended;
 	bool has_tried_kernel;
 
+	VECTOR(struct stream) streams;
+	struct stream *current;
+	int64_t turn_size;
+
 	struct reorder queue;
 	int64_t oldest_ns; /* of all records that have a time; the origin */
-	int64_t newest_ns;
 	int64_t newest_before_round_ns;
 	int64_t now_ns; /* from the origin */
 
@@ -225,7 +238,7 @@ static void enqueue(struct reader *reader, const struct perf_file_record *raw)
 	/* What perf made up for processes that were there already has no time. */
 	if (record->time_ns && !reader->now_ns)
 		reader->oldest_ns = min64(reader->oldest_ns, record->time_ns);
-	reader->newest_ns = max64(reader->newest_ns, record->time_ns);
+	reader->current->newest_ns = max64(reader->current->newest_ns, record->time_ns);
 	reorder_push(&reader->queue, record->time_ns, index,
 		     (struct bytes){ (const char *)&queued, sizeof(queued) },
 		     record->kind >= PERF_MAP ? raw->whole : (struct bytes){ 0 });
@@ -246,10 +259,39 @@ static void begin(struct reader *reader)
 	event_queue_add(&reader->out, &start);
 }
 
+static void add_damage(struct reader *reader, const char *subject, const char *damage,
+		       int64_t offset, int64_t count)
+{
+	AUTO_FREE char *message = xasprintf("%s is %s at byte %" PRId64 "; what is whole is shown",
+					    subject, damage, offset);
+
+	event_queue_add_gap(&reader->out, reader->now_ns, "damaged", count, message);
+}
+
+/* False unless every file was read to its end. */
+static bool report_damage(struct reader *reader)
+{
+	bool is_whole = !reader->file.missing_parts;
+
+	vector_for_each(stream, &reader->streams) {
+		const struct perf_stream *records = stream->records;
+
+		if (records->damage)
+			add_damage(reader,
+				   reader->file.parts.count ? input_name(records->input)
+							    : "the file",
+				   records->damage, records->damage_offset, 1);
+		is_whole &= !records->damage;
+	}
+	event_queue_add_gap(&reader->out, reader->now_ns, "damaged", reader->file.missing_parts,
+			    "some of the folder's files data.0, data.1 and so on are missing");
+	add_damage(reader, reader->file.parts.count ? "a file" : "the file", "malformed",
+		   reader->first_malformed_offset, reader->malformed);
+	return is_whole;
+}
+
 static void end(struct reader *reader)
 {
-	const struct perf_file *file = &reader->file;
-
 	reorder_release(&reader->queue, INT64_MAX, handle, reader);
 	if (reader->source.hints.kallsyms && !reader->has_tried_kernel)
 		read_kernel_symbols(reader); /* only to say if it cannot be read */
@@ -258,49 +300,67 @@ static void end(struct reader *reader)
 	event_queue_add_gap(&reader->out, reader->now_ns, "samples_lost",
 			    max64(reader->lost_records, reader->lost_samples),
 			    "samples that perf lost while it recorded");
-	AUTO_FREE char *damage =
-		xasprintf("the file is %s at byte %" PRId64 "; what is whole is shown",
-			  file->damage ?: "malformed",
-			  file->damage ? file->damage_offset : reader->first_malformed_offset);
 	struct event last = event_of(EVENT_JOB_END, reader->now_ns, TRACK_JOB);
 
-	event_queue_add_gap(&reader->out, reader->now_ns, "damaged",
-			    reader->malformed + (file->damage != NULL), damage);
-	if (!file->damage)
+	if (report_damage(reader))
 		event_queue_add(&reader->out, &last);
 	reader->has_ended = true;
 }
 
-static void release_older_half(struct reader *reader)
+static void release_older_half(struct reader *reader, int64_t until_ns)
 {
-	int64_t from_ns =
-		min64(max64(reader->queue.released_until, reader->oldest_ns), reader->newest_ns);
+	int64_t from_ns = min64(max64(reader->queue.released_until, reader->oldest_ns), until_ns);
 
-	reorder_release(&reader->queue, from_ns / 2 + reader->newest_ns / 2 + 1, handle, reader);
+	reorder_release(&reader->queue, from_ns / 2 + until_ns / 2 + 1, handle, reader);
+}
+
+static void start_turn(struct reader *reader)
+{
+	struct stream *behind = NULL;
+
+	vector_for_each(stream, &reader->streams)
+		if (!stream->has_ended && (!behind || stream->newest_ns < behind->newest_ns))
+			behind = stream;
+	reader->current = behind;
+	reader->turn_size = 0;
+	/* Each of the others may be a turn ahead, and that must stay in the queue. */
+	if (!behind)
+		end(reader);
+	else if (reader->queue.records.size >
+		 QUEUE_LIMIT + reader->file.parts.count * 8 * TURN_SIZE)
+		release_older_half(reader, behind->newest_ns);
+}
+
+static void read_record(struct reader *reader)
+{
+	struct stream *stream = reader->current;
+	struct perf_file_record record;
+
+	reader->error = stream == reader->streams.items
+				? perf_file_next(&reader->file, &record)
+				: perf_stream_next(stream->records, &record);
+	if (reader->error)
+		return;
+	if (record.type == PERF_FILE_ROUND && !reader->file.parts.count) {
+		reorder_release(&reader->queue, reader->newest_before_round_ns, handle, reader);
+		reader->newest_before_round_ns = stream->newest_ns;
+	} else if (record.type && record.type < PERF_FILE_ATTR) {
+		enqueue(reader, &record);
+		reader->turn_size += (int64_t)record.whole.size;
+	}
+	stream->has_ended = !record.type;
+	if (stream->has_ended || reader->turn_size >= TURN_SIZE)
+		start_turn(reader);
 }
 
 static struct error *read_batch(struct source *source, struct batch *batch)
 {
 	struct reader *reader = CONTAINER_OF(source, struct reader, source);
-	struct perf_file_record record;
 
 	if (!reader->profiler)
 		begin(reader);
-	while (!reader->out.events.count && !reader->has_ended && !reader->error) {
-		if ((reader->error = perf_file_next(&reader->file, &record)))
-			break;
-		if (!record.type) {
-			end(reader);
-		} else if (record.type == PERF_FILE_ROUND) {
-			reorder_release(&reader->queue, reader->newest_before_round_ns, handle,
-					reader);
-			reader->newest_before_round_ns = reader->newest_ns;
-		} else if (record.type < PERF_FILE_ATTR) {
-			enqueue(reader, &record);
-			if (reader->queue.records.size > QUEUE_LIMIT)
-				release_older_half(reader);
-		}
-	}
+	while (!reader->out.events.count && !reader->has_ended && !reader->error)
+		read_record(reader);
 	*batch = event_queue_take(&reader->out);
 	struct error *error = reader->error;
 
@@ -317,6 +377,7 @@ static void destroy(struct source *source)
 	profiler_destroy(reader->profiler);
 	census_deinit(&reader->census);
 	event_queue_deinit(&reader->out);
+	vector_deinit(&reader->streams);
 	reorder_deinit(&reader->queue);
 	map_deinit(&reader->counter_by_id);
 	vector_deinit(&reader->counters);
@@ -330,6 +391,10 @@ struct source *perf_samples_create(struct perf_file file)
 	reader->source =
 		(struct source){ "perf.data", SOURCE_CLOCK_MONOTONIC, read_batch, destroy };
 	reader->file = file;
+	vector_push(&reader->streams, (struct stream){ &reader->file.stream });
+	vector_for_each(part, &reader->file.parts)
+		vector_push(&reader->streams, (struct stream){ part });
+	reader->current = reader->streams.items;
 	reader->oldest_ns = INT64_MAX;
 	return &reader->source;
 }

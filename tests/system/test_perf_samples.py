@@ -8,11 +8,12 @@ import random
 import re
 import shutil
 import signal
+import struct
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import Report, shared, wait_until
+from harness import MS, Report, shared, wait_until
 from profiles import build_split, commonest_stack, share, whole_share
 
 CORPUS = "corpus/perf-data"
@@ -105,6 +106,72 @@ def test_several_events(perf, events):
         periods[line.split()[1].rstrip(":")] += int(line.split()[0])
     found = perf.report("perf.data")["profile"]["events"]
     assert {event["name"]: event["period"] for event in found} == periods and len(periods) == 2
+
+
+def samples_by_thread(shell, path):
+    """By perf, and by us. Threads of one name count together."""
+    theirs = Counter(shell.call("perf", "script", "-i", path, "-G", "-F", "comm").stdout.split())
+    return theirs, {row["name"]: row["samples"] for row in shell.report(path)["thread_names"]}
+
+
+@pytest.mark.parametrize("flags", ["--threads -g", "--threads=core -z --call-graph dwarf"])
+def test_a_folder_has_the_samples_that_perf_script_counts(perf, flags):
+    shutil.copy(perf.directory / "split", perf.directory / "other")
+    perf_record(perf, f"-e cpu-clock:u {flags}", "sh -c './split 100 & ./other 100; wait'")
+    theirs, ours = samples_by_thread(perf, "perf.data")
+    assert ours == theirs and {"split", "other"} <= set(ours)
+    whole = perf.report("perf.data/")
+    assert whole["job"]["complete"] and "damaged" not in whole.kinds("gaps")
+    assert whole["functions"][0]["name"] == "heavy"
+    assert perf.report("perf.data/data") == whole
+
+    perf.call("sh", "-c", "mkdir runs; cp -r perf.data runs/1.data; cp -r perf.data runs/2.data; "
+              "gzip runs/2.data/*")
+    assert perf.report("runs/2.data")["functions"] == whole["functions"]
+    diff = json.loads(perf.call("longpole", "diff", "--json", "perf.data", "runs").stdout)
+    assert len(diff["runs"]) == 3 and not any(row["effect"] for row in diff["functions"])
+
+    perf.call("longpole", "export", "--format", "folded", "-o", "perf.data/data.0", "perf.data",
+              status=2)
+    perf.call("sh", "-c", "rm perf.data/data.*")
+    assert "only the header" in perf.call("longpole", "report", "perf.data", status=1).stderr
+
+
+def write_folder(shell, *parts):
+    """Each part is the records of one CPU. Samples have a thread, a time and a period."""
+    attr = struct.pack("<2I3Q", 1, 64, 0, 1000, 0x106).ljust(80, b"\0")
+    header = struct.pack("<8s12Q", b"PERFILE2", 104, 80, 104, 80, 184, 8, 0, 0, 1 << 24, 0, 0, 0)
+    folder = shell.directory / "folder"
+    folder.mkdir()
+    (folder / "data").write_bytes(header + attr + struct.pack("<I2H3Q", 68, 0, 8, 208, 8, 1))
+    for number, records in enumerate(parts):
+        (folder / f"data.{number}").write_bytes(b"".join(records))
+    return folder
+
+
+def sample_at(time_ms, thread, size=32):
+    return struct.pack("<I2H2I2Q", 9, 2, size, thread, thread, time_ms * MS, 1000).ljust(size)
+
+
+def test_a_folder_that_is_too_large_to_sort_at_once_keeps_its_times(anywhere):
+    busy = [sample_at(1 + i, 1, 8192) for i in range(3000)]
+    rare = [sample_at(time_ms, 2, 40000) for time_ms in (1, 500, 1_000_001)]
+    write_folder(anywhere, rare, busy, [], busy[:1000])
+    assert anywhere.report("folder")["profile"]["samples"] == 4003
+    assert anywhere.report("--until", "+1s", "folder")["profile"]["samples"] == 2002
+    assert anywhere.report("--since", "+2s", "folder")["profile"]["samples"] == 1001
+
+
+def test_a_bad_file_in_a_folder_costs_only_itself(anywhere):
+    records = [sample_at(1 + i, 1) for i in range(10)]
+    folder = write_folder(anywhere, [*records[:4], records[4][:-1]], records, records)
+    report = anywhere.report("folder")
+    assert report["profile"]["samples"] == 24 and not report["job"]["complete"]
+    assert "folder/data.0 is cut short at byte 159" in report.row("gaps", "damaged")["message"]
+    (folder / "data.0").unlink()
+    report = anywhere.report("folder")
+    assert report["profile"]["samples"] == 20
+    assert "missing" in report.row("gaps", "damaged")["message"]
 
 
 def test_a_rebuilt_program_is_not_trusted(perf):
