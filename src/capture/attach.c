@@ -28,6 +28,7 @@ struct attachment {
 	struct census census;
 	struct attach_cgroups cgroups;
 	struct event_queue events;
+	struct masker *masker;
 	struct writer *writer;
 	struct error *write_failure;
 	int64_t skipped_count;
@@ -73,8 +74,8 @@ static void write_until(struct attachment *attachment, int64_t until_ns, bool is
 	attachment->now_ns = max64(until_ns, attachment->now_ns);
 	reorder_release(&attachment->queue, is_last ? INT64_MAX : until_ns, submit, attachment);
 	writer_add_batch(attachment->writer, event_queue_take(&attachment->events));
-	sampling_write(attachment->sampling, attachment->writer, attachment->now_ns,
-		       attachment->origin_ns, is_last);
+	sampling_write(attachment->sampling, attachment->masker, attachment->writer,
+		       attachment->now_ns, attachment->origin_ns, is_last);
 }
 
 static bool has_python(const struct attach_scope *scope)
@@ -163,6 +164,7 @@ struct error *attachment_create(const struct attach_scope *scope, int64_t sample
 	/* There is no telling whether perf had reached a new thread's creator. */
 	attachment->may_miss_threads =
 		attachment->session && attach_targets_have_grown(&targets, scope);
+	attachment->masker = masker_create();
 	attachment->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = attachment->session,
@@ -179,6 +181,7 @@ void attachment_destroy(struct attachment *attachment)
 {
 	if (!attachment)
 		return;
+	masker_destroy(attachment->masker);
 	sampling_destroy(attachment->sampling);
 	perf_session_destroy(attachment->session);
 	error_destroy(attachment->refusal);

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "capture/machine.h"
-#include "capture/mask.h"
 #include "perf/count_events.h"
+#include "privacy/mask.h"
 #include "store/writer.h"
 
 struct count_recording {
@@ -29,8 +29,10 @@ struct error *count_recording_create(const char *path, char *const *argv, warnin
 	}
 	recording->writer = writer_create(destination->fd, destination->copy_fd, destination->path);
 	if (argv) {
+		AUTO(masker_destroy_at) struct masker *masker = masker_create();
+
 		text_append_list(&recording->text, argv);
-		mask_argv(&recording->argv, buffer_bytes(&recording->text));
+		mask_argv(masker, &recording->argv, buffer_bytes(&recording->text));
 	}
 	*result = recording;
 	return NULL;

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "capture/machine.h"
+#include "privacy/core_dump.h"
 
 /* A crash loses at most the sum of these three. */
 #define TICK (50 * MILLISECOND)
@@ -23,10 +24,11 @@ void feed_begin(struct feed *feed, const struct destination *destination, struct
 	struct tracker *tracker = &feed->tracker;
 	int64_t origin_ns = start.job_start.monotonic_ns;
 
+	core_dump_omit_memory();
 	feed->writer = writer_create(destination->fd, destination->copy_fd, destination->path);
 	feed->is_saved = true;
 	start.job_start.sources = feed->sources.working;
-	tracker_init(tracker, feed->writer, family, policy, origin_ns);
+	tracker_init(tracker, feed->writer, family, feed->sources.masker, policy, origin_ns);
 	tracker->has_tracer = feed->sources.working & CAPTURE_PTRACE;
 	tracker->has_bpf = feed->sources.bpf;
 	tracker_emit_with_argv(tracker, start, start.text, policy);

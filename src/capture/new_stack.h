@@ -9,7 +9,8 @@
 #include "base/buffer.h"
 
 /*
- * Appends the argv, as a list, and says whether the kernel took the program to ask for privilege.
+ * Appends the argv and the variables, as lists, and says whether the kernel took the program to ask
+ * for privilege.
  * False, with nothing appended, for an old kernel, a 32-bit program, a long list or no environment.
  */
-bool new_stack_read(pid_t pid, struct buffer *argv, bool *is_secure);
+bool new_stack_read(pid_t pid, struct buffer *argv, struct buffer *variables, bool *is_secure);

@@ -114,6 +114,13 @@ void ring_send(struct ring *ring, struct bytes head, struct bytes text)
 	atomic_store(&shared->head, end);
 }
 
+/* Messages hold secrets, and every process of the job can read the ring. */
+static void wipe(struct ring *ring, uint64_t start, uint64_t end)
+{
+	for (uint64_t at = start; at < end; at += WIRE_FRAME_ALIGNMENT)
+		memset(&ring->shared->data[at % WIRE_RING_SIZE], 0, WIRE_FRAME_ALIGNMENT);
+}
+
 /* Delivers the frame at `position`, and returns its span; 0 if no finished frame starts there. */
 static uint64_t take_frame(struct ring *ring, uint64_t position, uint64_t end)
 {
@@ -133,7 +140,10 @@ static uint64_t take_frame(struct ring *ring, uint64_t position, uint64_t end)
 			(char)ring->shared->data[(position + sizeof(*frame) + i) % WIRE_RING_SIZE];
 		checksum = wire_checksum_add(checksum, (unsigned char)message[i]);
 	}
-	if (checksum == frame->checksum)
+	bool is_intact = checksum == frame->checksum;
+
+	wipe(ring, position, position + wire_frame_span(size));
+	if (is_intact)
 		ring->handler(ring->context, message, size);
 	else
 		ring->lost++;
@@ -163,10 +173,12 @@ static void give_up_old_holes(struct ring *ring, int patience)
 	size_t kept = 0;
 
 	vector_for_each(hole, &ring->holes) {
-		if (hole->age > patience)
-			ring->lost++;
-		else
+		if (hole->age <= patience) {
 			ring->holes.items[kept++] = *hole;
+			continue;
+		}
+		wipe(ring, hole->start, hole->end);
+		ring->lost++;
 	}
 	ring->holes.count = kept;
 }

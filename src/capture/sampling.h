@@ -12,6 +12,7 @@
 #include "capture/family.h"
 #include "capture/stack_worker.h"
 #include "perf/session.h"
+#include "privacy/mask.h"
 #include "probe/wire.h"
 #include "store/writer.h"
 
@@ -59,5 +60,5 @@ bool sampling_is_polling(const struct sampling *sampling);
 void sampling_submit(struct sampling *sampling, const struct errand *errand);
 
 /* Step 3. `now_ns` and `origin_ns` are on the monotonic clock. */
-void sampling_write(struct sampling *sampling, struct writer *writer, int64_t now_ns,
-		    int64_t origin_ns, bool is_last);
+void sampling_write(struct sampling *sampling, struct masker *masker, struct writer *writer,
+		    int64_t now_ns, int64_t origin_ns, bool is_last);

@@ -13,10 +13,21 @@
 #define BYTES_AT(pointer) ((struct bytes){ (const char *)(pointer), sizeof(*(pointer)) })
 #define NO_BYTES ((struct bytes){ 0 })
 
+/* For a program that may have no probe inside it, and none in its parent. */
+static void learn_environment(struct sources *sources, pid_t pid)
+{
+	AUTO(buffer_deinit) struct buffer variables = { 0 };
+
+	if (procfs_read(pid, 0, "environ", &variables))
+		masker_learn_variables(sources->masker, buffer_bytes(&variables));
+}
+
 static void add_sighting(void *context, const struct sighting *sighting, struct bytes argv)
 {
 	struct sources *sources = context;
 
+	if (argv.size)
+		learn_environment(sources, sighting->pid);
 	reorder_push(&sources->queue, sighting->time_ns, SAW_PROCESS, BYTES_AT(sighting), argv);
 	if (argv.size && sources->sampling)
 		sampling_note_program(sources->sampling, sighting->pid);
@@ -52,6 +63,8 @@ static void add_kernel_record(void *context, struct bytes record)
 
 	if (head->kind == KERNEL_FOUND && head->tid == ((const struct kernel_exit *)head)->pid)
 		procfs_read_through_any_thread(head->tid, "cmdline", &argv);
+	if (argv.size || head->kind == KERNEL_EXEC)
+		learn_environment(sources, head->tid);
 	reorder_push(&sources->queue, head->time_ns, SAW_KERNEL_RECORD, record,
 		     buffer_bytes(&argv));
 	/* A roll call comes before sampling starts. */
@@ -72,7 +85,12 @@ static void add_trace_note(void *context, char *bytes, size_t size)
 	struct sources *sources = context;
 	const struct trace_note *note = (const void *)bytes;
 
-	if (size >= sizeof(*note))
+	if (size < sizeof(*note))
+		return;
+	if (note->kind == TRACE_SECRETS)
+		masker_learn_variables(sources->masker,
+				       text_after((struct bytes){ bytes, size }, sizeof(*note)));
+	else
 		reorder_push(&sources->queue, note->time_ns, SAW_TRACE_NOTE,
 			     (struct bytes){ bytes, size }, NO_BYTES);
 }
@@ -105,6 +123,11 @@ static void add_message(void *context, char *bytes, size_t size)
 	int64_t present_ns = clock_ns(CLOCK_MONOTONIC);
 
 	sources->lost_by_senders += message->lost_before;
+	if (message->kind == WIRE_SECRETS) {
+		masker_learn_variables(sources->masker,
+				       text_after((struct bytes){ bytes, size }, sizeof(*message)));
+		return;
+	}
 	/* Another user could name a setuid process of the job, and have us read its memory. */
 	if (sources->sampling && !sources->user)
 		sampling_hear(sources->sampling, message,
@@ -147,6 +170,8 @@ static void add_span_line(void *context, struct sender sender, char *text, size_
 
 	sources->bad_span_lines =
 		add_known(sources->bad_span_lines, outcome == SPAN_MALFORMED ? 1 : line->lost);
+	if (outcome == SPAN_SECRET)
+		masker_learn_values(sources->masker, buffer_bytes(&sources->span_attributes));
 	if (outcome != SPAN_PARSED)
 		return;
 	line->time_ns = min64(known_or(line->time_ns, present_ns), present_ns);
@@ -203,7 +228,8 @@ void sources_init(struct sources *sources, int wanted, const struct family *fami
 {
 	*sources = (struct sources){ .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 				     .family = family,
-				     .user = user };
+				     .user = user,
+				     .masker = masker_create() };
 	sources->span_failure =
 		listener_create(PROTOCOL_SPANS, family, sources->epoll_fd, &sources->span_listener);
 	if (wanted & CAPTURE_PROBE)
@@ -228,6 +254,7 @@ void sources_deinit(struct sources *sources)
 	ring_destroy(sources->ring);
 	ring_destroy(sources->trace_ring);
 	preload_deinit(&sources->preload);
+	masker_destroy(sources->masker);
 	reorder_deinit(&sources->queue);
 	close_at(&sources->epoll_fd);
 }

@@ -20,7 +20,8 @@ struct sources {
 	struct reorder queue;
 	const struct family *family;
 	const struct user *user;
-	bool joins_late;	   /* the job was running before we came */
+	struct masker *masker; /* learns each secret on arrival, so before any argv that holds it */
+	bool joins_late;       /* the job was running before we came */
 	int64_t unsampled_threads; /* of such a job, that perf did not get hold of */
 
 	struct preload preload;

@@ -82,6 +82,6 @@ void sources_release(struct sources *sources, int64_t until_ns, struct tracker *
 	reorder_release(&sources->queue, until_ns, track, &(struct release){ sources, tracker });
 	tracker_advance(tracker, until_ns);
 	if (sources->sampling)
-		sampling_write(sources->sampling, tracker->writer, tracker->now_ns,
+		sampling_write(sources->sampling, sources->masker, tracker->writer, tracker->now_ns,
 			       tracker->origin_ns, until_ns == INT64_MAX);
 }

@@ -86,6 +86,11 @@ enum span_parse span_line_parse(struct bytes text, struct span_line *line,
 		return SPAN_MALFORMED;
 	struct bytes verb = text_take_until(&text, '\t');
 
+	if (text_equals(verb, "secret")) {
+		while (text.size)
+			append_unescaped(attributes, text_take_until(&text, '\t'));
+		return SPAN_SECRET;
+	}
 	while (line->verb < SPAN_VERB_COUNT && !text_equals(verb, verbs[line->verb]))
 		line->verb++;
 	if (line->verb == SPAN_VERB_COUNT || !copy_id(line->id, text_take_until(&text, '\t')))

@@ -28,6 +28,7 @@ struct span_line {
 
 enum span_parse {
 	SPAN_PARSED,
+	SPAN_SECRET, /* about no span: the attributes are values to mask */
 	SPAN_COMMENT,
 	SPAN_MALFORMED,
 };

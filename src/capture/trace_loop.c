@@ -190,6 +190,7 @@ static void handle_fork(struct loop *loop, struct tracee *creator)
 static void handle_exec(struct loop *loop, struct tracee *process)
 {
 	struct trace_note note = { clock_ns(CLOCK_MONOTONIC), TRACE_EXEC, process->pid };
+	AUTO(buffer_deinit) struct buffer secrets = { 0 };
 	struct rusage rusage = { 0 };
 
 	/*
@@ -203,8 +204,10 @@ static void handle_exec(struct loop *loop, struct tracee *process)
 		tracee_note_takeover(process);
 		forget(loop, caller);
 	}
-	tracee_read_program(process, &rusage, &note, &loop->text);
+	tracee_read_program(process, &rusage, &note, &loop->text, &secrets);
 	set_exit_stop(process, tracee_needs_exit_stop(process));
+	if (secrets.size)
+		tell(loop, (struct trace_note){ .kind = TRACE_SECRETS }, buffer_bytes(&secrets));
 	tell(loop, note, buffer_bytes(&loop->text));
 }
 

@@ -9,6 +9,7 @@
 
 enum trace_kind {
 	TRACE_BIRTH,
+	TRACE_SECRETS,	  /* before an exec; text: variables with secret names */
 	TRACE_EXEC,	  /* text: the directory, then argv */
 	TRACE_CHECKPOINT, /* it began or ceased to have something to wait for */
 	TRACE_STOP,	  /* by job control */

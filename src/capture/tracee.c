@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 #include "base/units.h"
 #include "capture/new_stack.h"
+#include "privacy/names.h"
 
 /* A peak that is inherited, and no more than this, cannot be far from a program's own. */
 #define SMALL_PEAK (3 * MIB)
@@ -72,9 +73,10 @@ static bool has_lost_privilege(pid_t pid)
 }
 
 void tracee_read_program(struct tracee *process, const struct rusage *rusage,
-			 struct trace_note *note, struct buffer *text)
+			 struct trace_note *note, struct buffer *text, struct buffer *secrets)
 {
 	AUTO(buffer_deinit) struct buffer argv = { 0 };
+	AUTO(buffer_deinit) struct buffer variables = { 0 };
 	char room[PATH_MAX];
 	struct bytes directory = read_link(process->pid, "cwd", room, sizeof(room));
 	bool may_be_setuid = true;
@@ -82,9 +84,15 @@ void tracee_read_program(struct tracee *process, const struct rusage *rusage,
 	text->size = 0;
 	buffer_append(text, directory.data, directory.size);
 	buffer_append_byte(text, '\0');
-	if (!new_stack_read(process->pid, text, &may_be_setuid) &&
-	    procfs_read(process->pid, 0, "cmdline", &argv))
+	if (!new_stack_read(process->pid, text, &variables, &may_be_setuid) &&
+	    procfs_read(process->pid, 0, "cmdline", &argv)) {
 		buffer_append(text, argv.data, argv.size);
+		procfs_read(process->pid, 0, "environ", &variables);
+	}
+	for (struct bytes rest = { buffer_string(&variables), variables.size }, entry;
+	     text_take_item(&rest, &entry);)
+		if (variable_kind_of(entry.data) != NAME_PLAIN)
+			buffer_append(secrets, entry.data, entry.size + 1);
 	note->exec.pipes = read_pipes(process);
 	note->exec.lost_privilege = may_be_setuid && has_lost_privilege(process->pid);
 	process->has_execed = true;

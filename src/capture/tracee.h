@@ -29,9 +29,12 @@ struct tracee {
 /* Free it with free(). */
 struct tracee *tracee_create(pid_t tid);
 
-/* At the stop after an exec. Fills in the note, and replaces `text` with its text. */
+/*
+ * At the stop after an exec. Fills in the note, and replaces `text` with its text. Appends
+ * the variables with secret names to `secrets`.
+ */
 void tracee_read_program(struct tracee *process, const struct rusage *rusage,
-			 struct trace_note *note, struct buffer *text);
+			 struct trace_note *note, struct buffer *text, struct buffer *secrets);
 /* Another thread called that exec, and the first has vanished unreported. */
 void tracee_note_takeover(struct tracee *process);
 /* Whether a stop before its exit would tell something that its zombie cannot. */

@@ -8,6 +8,7 @@
 #include "capture/helper.h"
 #include "capture/trace_loop.h"
 #include "capture/trace_note.h"
+#include "privacy/core_dump.h"
 
 /* Why ptrace failed, as far as the state of this process shows. */
 static struct error *explain(int errnum)
@@ -47,6 +48,7 @@ static __attribute__((noreturn)) void serve(const struct job *job, struct ring *
 	/* A SIGSTOP to the job's group must not hold up the tracees in other groups. */
 	setpgid(0, 0);
 	helper_take_name(TRACER_NAME);
+	core_dump_omit_memory();
 	int errnum = trace_loop_seize(job->pid);
 
 	if (write(answer, &errnum, sizeof(errnum)) < 0 || errnum)

@@ -2,7 +2,6 @@
 #include "capture/tracker.h"
 
 #include "base/text.h"
-#include "capture/mask.h"
 
 /* Ids are kept to the end, since a span may be joined or opened again after it has ended. */
 #define MOST_SPANS 4000000
@@ -70,9 +69,9 @@ static struct bytes storable(struct tracker *tracker, const struct tracked *send
 		if (tracker->argv_policy == ARGV_FULL)
 			buffer_append(out, with_nul.data, with_nul.size);
 		else if (text_is_one_of(attribute_from(item).key, "name template"))
-			mask_prose(out, with_nul);
+			mask_prose(tracker->masker, out, with_nul);
 		else
-			mask_argv(out, with_nul);
+			mask_argv(tracker->masker, out, with_nul);
 	}
 	return buffer_bytes(out);
 }

@@ -6,17 +6,17 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/mask.h"
 
 /* How long after a process vanishes the report of its reaping may still be stamped. */
 #define REPORT_ALLOWANCE (100 * MILLISECOND)
 
 void tracker_init(struct tracker *tracker, struct writer *writer, const struct family *family,
-		  enum argv_policy argv_policy, int64_t origin_ns)
+		  struct masker *masker, enum argv_policy argv_policy, int64_t origin_ns)
 {
 	*tracker = (struct tracker){
 		.writer = writer,
 		.family = family,
+		.masker = masker,
 		.argv_policy = argv_policy,
 		.origin_ns = origin_ns,
 		.end_ns = INT64_MAX,
@@ -68,7 +68,7 @@ void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct 
 	if (policy == ARGV_FULL)
 		buffer_append(&tracker->scratch, argv.data, argv.size);
 	else
-		mask_argv(&tracker->scratch, argv);
+		mask_argv(tracker->masker, &tracker->scratch, argv);
 	if (argv.size && argv.data[argv.size - 1])
 		buffer_append_byte(&tracker->scratch, '\0');
 	event.text = buffer_bytes(&tracker->scratch);

@@ -18,6 +18,7 @@
 #include "model/span.h"
 #include "model/strings.h"
 #include "perf/record.h"
+#include "privacy/mask.h"
 #include "probe/wire.h"
 #include "store/writer.h"
 
@@ -117,6 +118,7 @@ struct tracked {
 struct tracker {
 	struct writer *writer;
 	const struct family *family;
+	struct masker *masker;
 	enum argv_policy argv_policy;
 	bool has_bpf;
 	int64_t origin_ns;
@@ -145,7 +147,7 @@ struct tracker {
 };
 
 void tracker_init(struct tracker *tracker, struct writer *writer, const struct family *family,
-		  enum argv_policy argv_policy, int64_t origin_ns);
+		  struct masker *masker, enum argv_policy argv_policy, int64_t origin_ns);
 void tracker_deinit(struct tracker *tracker);
 
 void tracker_advance(struct tracker *tracker, int64_t time_ns);

@@ -172,7 +172,7 @@ static void letter_fit(struct letter *letter, uint64_t limit)
 	letter->message->size = (uint32_t)size;
 }
 
-static void send_by_ring(struct wire_ring *ring, struct letter letter)
+static bool send_by_ring(struct wire_ring *ring, struct letter letter)
 {
 	/* A flood of short sleeps must not crowd out the starts and ends of processes. */
 	uint64_t room = letter.message->kind == WIRE_WAIT ? WIRE_RING_SIZE / 2 : WIRE_RING_SIZE;
@@ -185,7 +185,7 @@ static void send_by_ring(struct wire_ring *ring, struct letter letter)
 	do {
 		if (position + span > atomic_load(&ring->tail) + room) {
 			atomic_fetch_add(&ring->lost, 1);
-			return;
+			return false;
 		}
 	} while (!atomic_compare_exchange_weak(&ring->head, &position, position + span));
 
@@ -194,6 +194,7 @@ static void send_by_ring(struct wire_ring *ring, struct letter letter)
 	frame->size = letter.message->size;
 	frame->checksum = letter_write(&letter, ring->data, position + sizeof(*frame));
 	atomic_store_explicit(&frame->stamp, position ^ ring->salt, memory_order_release);
+	return true;
 }
 
 static bool connect_to(struct recorder *recorder, long fd)
@@ -209,7 +210,11 @@ static bool connect_to(struct recorder *recorder, long fd)
 
 	if (!result)
 		sys(getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size);
-	recorder->is_gone = result ? result != -EAGAIN : !is_trusted(recorder, peer.uid);
+	/* Its pid reads as 0 from inside another pid namespace. */
+	bool is_genuine =
+		is_trusted(recorder, peer.uid) && (!peer.pid || peer.pid == recorder->pid);
+
+	recorder->is_gone = result ? result != -EAGAIN : !is_genuine;
 	return !result && !recorder->is_gone;
 }
 
@@ -229,7 +234,7 @@ static bool send_whole(long fd, const struct letter *letter)
 }
 
 /* A connection for each message: a descriptor that we kept would be the job's to trip over. */
-static void send_by_socket(struct recorder *recorder, struct letter letter)
+static bool send_by_socket(struct recorder *recorder, struct letter letter)
 {
 	struct wire_message *message = letter.message;
 	long fd = sys(socket, AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -242,22 +247,41 @@ static void send_by_socket(struct recorder *recorder, struct letter letter)
 		sys(close, fd);
 	recorder->lost = sent ? 0 : message->lost_before + 1;
 	recorder->lost_by = message->pid;
+	return sent || recorder->is_gone;
 }
 
-void message_send(struct wire_message *message, const char *first, char *const *rest)
+bool message_send(struct wire_message *message, const char *first, char *const *rest)
 {
 	struct letter letter = { message, first, rest };
+	bool is_sent = true;
 
 	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
 		struct wire_ring *ring = to->ring;
 
 		if (ring && atomic_load_explicit(&ring->closed, memory_order_relaxed))
 			to->is_gone = true;
-		if (to->is_gone)
-			continue;
-		if (ring)
-			send_by_ring(ring, letter);
-		else
-			send_by_socket(to, letter);
+		if (!to->is_gone)
+			is_sent &= ring ? send_by_ring(ring, letter) : send_by_socket(to, letter);
 	}
+	return is_sent;
+}
+
+void channel_put_mark(pid_t pid)
+{
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++)
+		if (to->ring)
+			atomic_store(&to->ring->marks[pid % WIRE_MARKS], pid);
+}
+
+bool channel_take_mark(pid_t pid)
+{
+	bool is_marked = true;
+
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
+		int32_t mark = pid;
+
+		is_marked &= to->ring && atomic_compare_exchange_strong(
+						 &to->ring->marks[pid % WIRE_MARKS], &mark, 0);
+	}
+	return is_marked;
 }

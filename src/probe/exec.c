@@ -101,25 +101,32 @@ static int launch_exec(const void *request, char *const *envp)
 	return (exec->search ? NEXT(execvpe) : NEXT(execve))(exec->file, exec->argv, envp);
 }
 
-static void report_exec(enum wire_kind kind, enum wire_sight sight, char *const *argv)
+static void report_exec(enum wire_kind kind, enum wire_sight sight, char *const *argv,
+			char *const *envp)
 {
 	struct wire_message message;
 
 	if (sight == WIRE_NO_PROGRAM || !channel_is_open())
 		return;
+	bool may_send_argv = secrets_report(envp);
+
 	message_init(&message, kind);
 	message.exec.sight = sight;
-	message_send(&message, NULL, argv);
+	message_send(&message, NULL, may_send_argv ? argv : NULL);
+	if (kind == WIRE_EXEC && sight == WIRE_VISIBLE && may_send_argv)
+		channel_put_mark(message.pid);
+	else
+		channel_take_mark(message.pid);
 }
 
 static int exec_reported(struct exec exec, char *const *envp)
 {
 	enum wire_sight sight = target_sight(exec.file, exec.search, envp);
 
-	report_exec(WIRE_EXEC, sight, exec.argv);
+	report_exec(WIRE_EXEC, sight, exec.argv, envp);
 	int failure = launch_safely(launch_exec, &exec, envp, sight);
 
-	report_exec(WIRE_EXEC_FAILED, sight, own_argv());
+	report_exec(WIRE_EXEC_FAILED, sight, own_argv(), NULL);
 	return failure;
 }
 

@@ -109,7 +109,7 @@ static void report_start(void)
 	message.start.pipes = measure_pipes();
 	if (sys(getcwd, directory, sizeof(directory)) < 0)
 		directory[0] = '\0';
-	message_send(&message, directory, start_argv);
+	message_send(&message, directory, secrets_report_inherited() ? start_argv : NULL);
 }
 
 static __attribute__((constructor)) void start(int argc, char **argv)

@@ -84,8 +84,11 @@ void channel_set_muted(bool is_muted);
 bool channel_is_muted(void);
 /* Stamps `message` with the caller and the time; all else is unknown. */
 void message_init(struct wire_message *message, enum wire_kind kind);
-/* The text is `first`, unless that is NULL, and then `rest`, unless that is NULL. */
-void message_send(struct wire_message *message, const char *first, char *const *rest);
+/* The text is `first` and then `rest`; either may be NULL. False if a recorder missed it. */
+bool message_send(struct wire_message *message, const char *first, char *const *rest);
+/* A mark outlasts exec. It can be overwritten, and is never found where there is no ring. */
+void channel_put_mark(pid_t pid);
+bool channel_take_mark(pid_t pid);
 
 /* measure.c: each gives -1 for what it cannot find out. */
 int64_t measure_clock(clockid_t clock);
@@ -112,6 +115,10 @@ int launch_shell_safely(launcher *launch, const void *request);
 
 /* wait.c */
 void report_wait(enum wire_wait reason, int64_t length_ns);
+
+/* secrets.c: if one of these fails, the argv that goes with that environment must not be sent. */
+bool secrets_report_inherited(void);
+bool secrets_report(char *const *envp);
 
 /* ansible.c */
 void ansible_enable_callback(char *const *argv);

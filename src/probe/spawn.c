@@ -142,13 +142,18 @@ static int spawn_timed(struct spawn spawn, bool search, char *const *envp)
 		return launch_safely(launch_spawn, &spawn, envp,
 				     target_sight(spawn.file, search, envp));
 	spawn.child = spawn.child ? spawn.child : &child;
+	bool may_send_argv = secrets_report(envp);
 	struct moment began = fork_begin();
 	enum wire_sight sight = target_sight(spawn.file, search, envp);
 	int failure = launch_safely(launch_spawn, &spawn, envp, sight);
 
-	if (!failure)
-		fork_end(WIRE_CALL_POSIX_SPAWN, *spawn.child, began, sight, spawn.argv);
-	return failure;
+	if (failure)
+		return failure;
+	if (sight == WIRE_VISIBLE && may_send_argv)
+		channel_put_mark(*spawn.child);
+	fork_end(WIRE_CALL_POSIX_SPAWN, *spawn.child, began, sight,
+		 may_send_argv ? spawn.argv : NULL);
+	return 0;
 }
 
 EXPORT int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,

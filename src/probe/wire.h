@@ -39,8 +39,9 @@ enum wire_kind {
 	WIRE_WAIT,
 	WIRE_REAP, /* also ends a wait */
 	WIRE_SANDBOXED,
-	WIRE_BOOTED, /* start-up is over */
-	WIRE_KILL,   /* about to tell a process to end */
+	WIRE_BOOTED,  /* start-up is over */
+	WIRE_KILL,    /* about to tell a process to end */
+	WIRE_SECRETS, /* text: variables with secret names, which are never stored */
 };
 
 /* Whether the probe will be inside a program, and if not, why. */
@@ -149,6 +150,7 @@ struct wire_message {
 #define WIRE_RING_MAGIC UINT64_C(0x31676e6972706c00)
 #define WIRE_RING_SIZE (UINT64_C(16) << 20)
 #define WIRE_FRAME_ALIGNMENT 16
+#define WIRE_MARKS 512
 
 struct wire_frame {
 	_Atomic uint64_t stamp; /* its own position, xor the ring's salt */
@@ -163,7 +165,10 @@ struct wire_ring {
 	_Atomic uint64_t tail; /* everything before it may be overwritten */
 	_Atomic uint64_t lost;
 	_Atomic uint32_t closed;
-	unsigned char padding[65536 - 44]; /* not _Alignas, which shmat() would not honour */
+	/* Pids whose next program need not send its secrets, each at its remainder. */
+	_Atomic int32_t marks[WIRE_MARKS];
+	/* Not _Alignas, which shmat() would not honour. */
+	unsigned char padding[65536 - 44 - 4 * WIRE_MARKS];
 	unsigned char data[WIRE_RING_SIZE];
 };
 _Static_assert(__builtin_offsetof(struct wire_ring, data) == 65536,

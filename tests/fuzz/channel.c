@@ -75,7 +75,7 @@ static void record(struct sources *sources, const struct family *family, pid_t r
 	struct event start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
 	struct tracker tracker;
 
-	tracker_init(&tracker, writer, family, policy, 0);
+	tracker_init(&tracker, writer, family, sources->masker, policy, 0);
 	tracker.end_ns = clock_ns(CLOCK_MONOTONIC) + SECOND;
 	start.job_start.sources = CAPTURE_PROBE;
 	tracker_emit(&tracker, &start);

@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "analysis/label.h"
-#include "capture/mask.h"
+#include "privacy/mask.h"
 
 #define FLAGS " -std=c89 -pedantic -Wall -Wextra -Werror -Wstrict-prototypes -Wwrite-strings"
 
@@ -91,7 +91,9 @@ static void the_label_of_a_masked_argv_has_no_secret(void **state)
 		AUTO(buffer_deinit) struct buffer masked = { 0 };
 		AUTO(buffer_deinit) struct buffer label = { 0 };
 
-		mask_argv(&masked, list_from(&storage, cases[i][0]));
+		AUTO(masker_destroy_at) struct masker *masker = masker_create();
+
+		mask_argv(masker, &masked, list_from(&storage, cases[i][0]));
 		label_append(&label, buffer_bytes(&masked));
 		assert_string_equal(buffer_string(&label), cases[i][1]);
 	}

@@ -1,13 +1,15 @@
 #include "support.h"
 
-#include "capture/mask.h"
+#include "privacy/mask.h"
 
 static void assert_masks(const char *argv, const char *expected)
 {
 	AUTO(buffer_deinit) struct buffer storage = { 0 };
 	AUTO(buffer_deinit) struct buffer out = { 0 };
 
-	mask_argv(&out, list_from(&storage, argv));
+	AUTO(masker_destroy_at) struct masker *masker = masker_create();
+
+	mask_argv(masker, &out, list_from(&storage, argv));
 	for (size_t i = 0; i + 1 < out.size; i++)
 		if (!out.data[i])
 			out.data[i] = '|';
@@ -114,7 +116,9 @@ static void random_text_keeps_its_number_of_arguments(void **state)
 		for (int64_t n = random_below(&seed, 10); n; n--)
 			buffer_append_string(&text,
 					     pieces[random_below(&seed, ARRAY_SIZE(pieces))]);
-		mask_argv(&out, list_from(&storage, buffer_string(&text)));
+		AUTO(masker_destroy_at) struct masker *masker = masker_create();
+
+		mask_argv(masker, &out, list_from(&storage, buffer_string(&text)));
 		for (size_t i = 0; i < storage.size; i++)
 			balance += !storage.data[i];
 		for (size_t i = 0; i < out.size; i++)
@@ -136,7 +140,9 @@ static void an_argument_made_to_be_slow_is_hidden_instead(void **state)
 		buffer_append_string(&argv, "curl --token ");
 		while (argv.size < 1 << 20)
 			buffer_append_string(&argv, pieces[i]);
-		mask_argv(&out, buffer_bytes(&argv));
+		AUTO(masker_destroy_at) struct masker *masker = masker_create();
+
+		mask_argv(masker, &out, buffer_bytes(&argv));
 		assert_string_equal(buffer_string(&out), "curl --token ***");
 	}
 }

@@ -3,14 +3,16 @@
  * work at any depth of `sh -c` and `ssh` quoting; where quoting is unclear it hides too much rather
  * than too little.
  */
-#include "capture/mask.h"
+#include "privacy/mask.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "capture/secret_names.h"
+#include "model/strings.h"
+#include "privacy/names.h"
+#include "privacy/secret_names.h"
 
 #define BLANKS " \t\n"
 #define QUOTES "'\""
@@ -34,7 +36,7 @@ static const struct short_option {
 };
 
 /* Positions are pointers into `text`, a copy of the argv with one more NUL at its end. */
-struct masker {
+struct scan {
 	struct bytes text;
 	bool *is_secret;
 	bool is_prose;
@@ -76,19 +78,19 @@ static struct bytes between(const char *start, const char *end)
 	return (struct bytes){ start, (size_t)(end - start) };
 }
 
-static char before(const struct masker *masker, const char *at)
+static char before(const struct scan *masker, const char *at)
 {
 	return (char)(at > masker->argument.data ? at[-1] : '\0');
 }
 
-static void hide(struct masker *masker, struct bytes value)
+static void hide(struct scan *masker, struct bytes value)
 {
 	masker->looks_left -= (int64_t)value.size;
 	if (!text_is_one_of(value, "yes no on off true false ON OFF True False"))
 		memset(masker->is_secret + (value.data - masker->text.data), true, value.size);
 }
 
-static void hide_after_colon(struct masker *masker, struct bytes word)
+static void hide_after_colon(struct scan *masker, struct bytes word)
 {
 	const char *colon = memchr(word.data, ':', word.size);
 
@@ -143,8 +145,7 @@ static const char *shell_word_end(const char *at)
 }
 
 /* The value that starts at `value` and belongs to `name`, as in KEY=value. */
-static struct bytes attached_value(const struct masker *masker, struct bytes name,
-				   const char *value)
+static struct bytes attached_value(const struct scan *masker, struct bytes name, const char *value)
 {
 	const char *end = shell_word_end(value);
 
@@ -160,7 +161,7 @@ static struct bytes attached_value(const struct masker *masker, struct bytes nam
 }
 
 /* The next argument, or the next word in this one. It is empty if something else follows. */
-static struct bytes word_after(const struct masker *masker, struct bytes name)
+static struct bytes word_after(const struct scan *masker, struct bytes name)
 {
 	const char *end = end_of(name);
 	const char *start = skip(end + is_in(*end, QUOTES), is_in(*end, QUOTES) ? ", \t" : " \t");
@@ -173,7 +174,7 @@ static struct bytes word_after(const struct masker *masker, struct bytes name)
 }
 
 /* `start` is just after "://". The last @ counts, as passwords often hold one. */
-static void mask_url(struct masker *masker, const char *start)
+static void mask_url(struct scan *masker, const char *start)
 {
 	struct bytes url = { start, 0 }, host;
 
@@ -194,7 +195,7 @@ static void mask_url(struct masker *masker, const char *start)
 }
 
 /* As in an HTTP header, JSON or YAML. */
-static void mask_after_colon(struct masker *masker, struct bytes name, const char *colon)
+static void mask_after_colon(struct scan *masker, struct bytes name, const char *colon)
 {
 	const char *value = skip(colon + 1, " \t");
 	const char *opener = skip(value, "\\");
@@ -217,7 +218,7 @@ static void mask_after_colon(struct masker *masker, struct bytes name, const cha
 }
 
 /* -u USER:PASSWORD, in which the u may end a cluster or run into the name. */
-static bool mask_curl_user(struct masker *masker, struct bytes flag)
+static bool mask_curl_user(struct scan *masker, struct bytes flag)
 {
 	bool is_short = flag.size > 1 && flag.data[1] != '-';
 
@@ -231,7 +232,7 @@ static bool mask_curl_user(struct masker *masker, struct bytes flag)
 	return true;
 }
 
-static void mask_flag(struct masker *masker, struct bytes flag)
+static void mask_flag(struct scan *masker, struct bytes flag)
 {
 	const struct short_option *option = masker->short_option;
 
@@ -252,7 +253,7 @@ static void mask_flag(struct masker *masker, struct bytes flag)
 	}
 }
 
-static void mask_name(struct masker *masker, struct bytes name)
+static void mask_name(struct scan *masker, struct bytes name)
 {
 	const char *end = end_of(name);
 	const char *sign = skip(skip(end, "\\" QUOTES), " ");
@@ -275,7 +276,7 @@ static void mask_name(struct masker *masker, struct bytes name)
 }
 
 /* A name is taken for a program unless it ends a path that does not look like a program's. */
-static void note_program(struct masker *masker, struct bytes name)
+static void note_program(struct scan *masker, struct bytes name)
 {
 	struct bytes directory = between(masker->argument.data, name.data);
 
@@ -291,7 +292,7 @@ static void note_program(struct masker *masker, struct bytes name)
 			masker->short_option = &short_options[i];
 }
 
-static void mask_argument(struct masker *masker)
+static void mask_argument(struct scan *masker)
 {
 	const char *limit = end_of(masker->argument);
 
@@ -311,15 +312,65 @@ static void mask_argument(struct masker *masker)
 	}
 }
 
-static void mask_list(struct buffer *out, struct bytes argv, bool is_prose)
+struct masker {
+	struct strings values;
+};
+
+struct masker *masker_create(void)
+{
+	struct masker *masker = xcalloc(1, sizeof(*masker));
+
+	for (char **entry = environ; *entry; entry++)
+		masker_learn_variables(masker, (struct bytes){ *entry, strlen(*entry) + 1 });
+	return masker;
+}
+
+void masker_destroy(struct masker *masker)
+{
+	if (masker)
+		strings_deinit(&masker->values);
+	free(masker);
+}
+
+void masker_learn_values(struct masker *masker, struct bytes values)
+{
+	for (struct bytes value; text_take_item(&values, &value);)
+		if (value.size >= 8)
+			strings_intern(&masker->values, value);
+}
+
+void masker_learn_variables(struct masker *masker, struct bytes variables)
+{
+	for (struct bytes entry; text_take_item(&variables, &entry);) {
+		struct bytes name = text_take_until(&entry, '=');
+
+		if (name_kind_of(name.data, name.size) != NAME_PLAIN)
+			masker_learn_values(masker, entry);
+	}
+}
+
+static void mark_values(const struct strings *values, struct bytes argv, bool *is_secret)
+{
+	for (string_id id = 0; id < values->ends.count && argv.size; id++) {
+		struct bytes value = strings_get(values, id);
+
+		for (const char *at = argv.data;
+		     (at = memmem(at, between(at, end_of(argv)).size, value.data, value.size));
+		     at += value.size)
+			memset(is_secret + (at - argv.data), true, value.size);
+	}
+}
+
+static void mask_list(const struct strings *values, struct buffer *out, struct bytes argv,
+		      bool is_prose)
 {
 	AUTO_FREE bool *is_secret = xcalloc(argv.size + 1, sizeof(bool));
 	AUTO(buffer_deinit) struct buffer copy = { 0 };
 
 	buffer_append(&copy, argv.data, argv.size);
-	struct masker masker = { .text = { buffer_string(&copy), argv.size },
-				 .is_secret = is_secret,
-				 .is_prose = is_prose };
+	struct scan masker = { .text = { buffer_string(&copy), argv.size },
+			       .is_secret = is_secret,
+			       .is_prose = is_prose };
 
 	for (struct bytes rest = masker.text; text_take_item(&rest, &masker.argument);) {
 		mask_argument(&masker);
@@ -328,6 +379,7 @@ static void mask_list(struct buffer *out, struct bytes argv, bool is_prose)
 			masker.follows_ssh ||
 			(masker.follows_shell && text_is_one_of(masker.argument, "-c -ec -lc -xc"));
 	}
+	mark_values(values, argv, is_secret);
 	for (size_t i = 0; i < argv.size; i++) {
 		if (!is_secret[i])
 			buffer_append_byte(out, argv.data[i]);
@@ -336,12 +388,12 @@ static void mask_list(struct buffer *out, struct bytes argv, bool is_prose)
 	}
 }
 
-void mask_argv(struct buffer *out, struct bytes argv)
+void mask_argv(struct masker *masker, struct buffer *out, struct bytes argv)
 {
-	mask_list(out, argv, false);
+	mask_list(&masker->values, out, argv, false);
 }
 
-void mask_prose(struct buffer *out, struct bytes list)
+void mask_prose(struct masker *masker, struct buffer *out, struct bytes list)
 {
-	mask_list(out, list, true);
+	mask_list(&masker->values, out, list, true);
 }

@@ -1,4 +1,4 @@
-#include "capture/secret_names.h"
+#include "privacy/secret_names.h"
 
 #include <ctype.h>
 #include <string.h>
