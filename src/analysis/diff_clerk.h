@@ -6,6 +6,8 @@
 
 /* The name under which a cgroup's samples are entered among its counters. */
 #define SAMPLED_CPU "sampled CPU"
+/* Follows the name of a file, as that of a function. */
+#define NO_SYMBOL " (no symbol)"
 
 /* In the order of enum measure. */
 #define VALUES(...) ((const int64_t[MEASURE_COUNT]){ __VA_ARGS__ })

@@ -33,7 +33,7 @@ static string_id function_name(struct clerk *clerk, const struct function *funct
 		&clerk->steady,
 		text_basename(clerk_text(clerk, profile->modules.items[function->module].path)),
 		&clerk->pids);
-	buffer_append_string(&clerk->steady, " (no symbol)");
+	buffer_append_string(&clerk->steady, NO_SYMBOL);
 	return clerk_keep(clerk, buffer_bytes(&clerk->steady));
 }
 
@@ -113,8 +113,13 @@ static void enter_sampled_cpu(struct clerk *clerk)
 
 	vector_for_each(row, &report->cgroup_use.commands.rows) {
 		struct bytes cgroup = clerk_text(clerk, row->group);
-		string_id name = clerk_keep(
-			clerk, clerk_text(clerk, report->ranking.commands.items[row->item].name));
+
+		clerk->steady.size = 0;
+		name_append_steady(
+			&clerk->steady,
+			clerk_text(clerk, report->ranking.commands.items[row->item].name),
+			&clerk->pids);
+		string_id name = clerk_keep(clerk, buffer_bytes(&clerk->steady));
 
 		for (size_t i = 0; i < ARRAY_SIZE(books); i++) {
 			struct work_key key = work_key_for(books[i], WORK_COMMAND, name);

@@ -1,5 +1,7 @@
 #include "analysis/diff_names.h"
 
+#include <ctype.h>
+
 #include "base/bytes.h"
 
 /* Sets of characters, which can be joined with |. */
@@ -106,22 +108,9 @@ static size_t uuid_size(struct bytes text)
 	size_t size = 0;
 
 	while (size < text.size && shape[size] &&
-	       is_in(text.data[size], shape[size] == '-' ? DASH : HEX))
+	       (shape[size] == '-' ? text.data[size] == '-' : isxdigit((uint8_t)text.data[size])))
 		size++;
 	return shape[size] ? 0 : size;
-}
-
-/* As in "parseTree2": each capital starts a word, and digits come last. */
-static bool is_camel_case(struct bytes word)
-{
-	for (;;) {
-		size_t capital = run_of(word, UPPER) > 0;
-		size_t small = run_of(text_after(word, capital), LOWER);
-
-		if (small < 2)
-			return is_all(word, DIGITS);
-		word = text_after(word, capital + small);
-	}
 }
 
 static bool is_in_temporary_folder(struct spot spot)
@@ -131,15 +120,11 @@ static bool is_in_temporary_folder(struct spot spot)
 	return text_ends_with(spot.before, "tmp/") || text_ends_with(spot.before, "/dev/shm/");
 }
 
-/* What mktemp makes of a template such as "build.XXXXXX". Elsewhere than /tmp, doubt keeps it. */
-static bool is_filled_template(struct spot spot, struct bytes word)
+/* As in "/tmp/build.123456". Elsewhere such a number may mean something. */
+static bool is_temporary_number(struct spot spot, struct bytes word)
 {
-	if (word.size < 6 || word.size > 12 || !follows(spot, JOINERS))
-		return false;
-	if (is_in_temporary_folder(spot))
-		return !is_all(word, LOWER);
-	return !is_all(word, DIGITS | LOWER) && !is_all(word, DIGITS | UPPER) &&
-	       !is_camel_case(word);
+	return word.size >= 6 && is_all(word, DIGITS) && follows(spot, JOINERS) &&
+	       is_in_temporary_folder(spot);
 }
 
 static bool is_hash(struct bytes word)
@@ -177,8 +162,8 @@ static size_t varying_word(struct spot spot, size_t *fixed)
 		return size;
 	*fixed = 0;
 	return uuid_size(spot.rest)
-		       ?: is_hash(word) || is_filled_template(spot, word) ? word.size
-									  : 0;
+		       ?: is_hash(word) || is_temporary_number(spot, word) ? word.size
+									   : 0;
 }
 
 void name_append_steady(struct buffer *out, struct bytes text, const struct live_pids *pids)

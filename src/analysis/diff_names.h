@@ -10,7 +10,8 @@ struct live_pids {
 	int64_t time_ns;
 };
 
-/* Appends `text`, which may be an argv, with "*" for each pid, hash and temporary name. */
+/* Appends `text`, which may be an argv, with "*" for each pid, hash and well-known temporary name.
+ */
 void name_append_steady(struct buffer *out, struct bytes text, const struct live_pids *pids);
 
 /* Without the suffix that a compiler gives to its own copies and pieces of a function. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/diff_level.h"
+#include "analysis/diff_match.h"
 #include "cli/reading.h"
 
 struct request {
@@ -197,6 +198,7 @@ static int diff_main(int argc, char **argv)
 		return cli_finish(error);
 	AUTO(diff_deinit) struct diff diff;
 
+	ledger_match_random_names(&ledger);
 	ledger_level(&ledger);
 	if (ledger.is_levelled && !request.has_metric)
 		request.options.metric = TOTAL_CPU;

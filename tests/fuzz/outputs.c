@@ -5,6 +5,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "analysis/diff_level.h"
+#include "analysis/diff_match.h"
 #include "import/detect.h"
 #include "output/acrn_csv.h"
 #include "output/diff.h"
@@ -90,6 +91,7 @@ static void compare_with_itself(FILE *out, const struct report *report)
 
 	ledger_enter(&ledger, SIDE_OLD, "old", report);
 	ledger_enter(&ledger, SIDE_NEW, "new", report);
+	ledger_match_random_names(&ledger);
 	ledger_level(&ledger);
 	diff_init(&diff, &ledger, (struct diff_options){ TOTAL_CPU, UNKNOWN });
 	diff_write_text(&(struct page){ out }, &diff, TOP);

@@ -192,6 +192,22 @@ def test_pids_and_temporary_names_do_not_count_as_changes(shell):
     assert {"cat tmp.*", "echo log.*"} <= {row["name"] for row in result["commands"]}
 
 
+def test_random_names_are_one_row_and_chosen_names_are_not(anywhere):
+    sides = {"old": ["aB3xYz91Qk", "job.HqLoPz.py", "upload.py"],
+             "new": ["qzkfmwplxa", "job.x7QpLk.py", "backup.py"]}
+    for side, names in sides.items():
+        for name in names:
+            anywhere.write(name, "")
+        record(anywhere, side, "sh", "-c", 'for name; do python3 -IS "$name"; /bin/cat "$name"; done',
+               "-", *names)
+    rows = {row["name"]: row["presence"] for row in as_json(anywhere)["commands"]}
+    assert rows["python3 *"] == rows["python3 job.*.py"] == "both"
+    assert {name: presence for name, presence in rows.items()
+            if presence != "both" and not name.startswith("sh")} == {
+        "python3 upload.py": "removed", "cat upload.py": "removed",
+        "python3 backup.py": "added", "cat backup.py": "added"}
+
+
 def test_names_stay_inert(anywhere):
     name = "a|b \\| `` @all #1 <img src=x> [x](y) \x1b[2J"
     record(anywhere, "old", "true")

@@ -1,7 +1,9 @@
 #include "support.h"
 
 #include "analysis/diff.h"
+#include "analysis/diff_match.h"
 #include "analysis/diff_names.h"
+#include "analysis/diff_random.h"
 #include "base/bytes.h"
 #include "base/units.h"
 #include "output/diff.h"
@@ -26,10 +28,10 @@ static void temporary_names_are_taken_out(void **state)
 		{ "ansible-tmp-1700000000.12345-4321-98765/AnsiballZ_ping.py",
 		  "ansible-tmp-*/AnsiballZ_ping.py" },
 		{ "ansible-local-4321ab_cd3fg/tmpq1w2e3r4", "ansible-local-*/tmp*" },
-		{ "/tmp/build.Abcdef/out", "/tmp/build.*/out" },
-		{ "out.x7QpLk", "out.*" },
+		{ "/tmp/build.123456/out", "/tmp/build.*/out" },
 		{ "cmTC_3fa9c.dir", "cmTC_*.dir" },
 		{ "job 123e4567-e89b-12d3-a456-426614174000", "job *" },
+		{ "123E4567-E89B-12D3-A456-426614174000.py", "*.py" },
 		{ "checkout 9fceb02d0ae598e9", "checkout *" },
 		{ "cat /proc/77/stat log-1700000123", "cat /proc/*/stat log-*" },
 	};
@@ -46,6 +48,80 @@ static void temporary_names_are_taken_out(void **state)
 		check_steady(&none, cases[i][0], cases[i][1]);
 	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
 		check_steady(&none, kept[i], kept[i]);
+}
+
+static void random_names_are_told_in_pairs(void **state)
+{
+	static const char *const alike[][3] = {
+		{ "python3 aB3xYz91Qk", "python3 Tq0LmmW8ez", "python3 *" },
+		{ "python3 HqLoPzWxKe", "python3 qzkfmwplxa", "python3 *" },
+		{ "AbcDefGhij", "KLMNOPQRST", "*" },
+		{ "xkqzvbnwpf", "jgtyhzcmwd", "*" },
+		{ "/tmp/build.Abcdef/out", "/tmp/build.x7QpLk/out", "/tmp/build.*/out" },
+		{ "jobx7QpLk.py", "jobxM2rrT.py", "jobx*.py" },
+		{ "q8ZtLw0bdata", "qR4mXc7Hdata", "*data" },
+		{ "test_k3_x9zq1.py", "test_0vw_fj8d.py", "test_*.py" },
+		{ "as a-1f2e3d.s", "as a-9c04b7.s", "as a-*.s" },
+		{ "cp x7QpLk Wd93Ks", "cp M2rrTb uY6hZq", "cp * *" },
+		{ "a-1x9kq7z", "a-w3vj8m", "a-*" },
+		{ "out.*", "out.12345678", "out.*" },
+	};
+	static const char *const apart[][2] = {
+		{ "python3 build.py", "python3 check.py" },
+		{ "python3 preprocess", "python3 statistics" },
+		{ "cc1 parser.c", "cc1 lexers.c" },
+		{ "cc1 crypto.c", "cc1 x509v3.c" },
+		{ "java BuildProject", "java DeployAssets" },
+		{ "/tmp/test_parser1.py", "/tmp/test_parser2.py" },
+		{ "seq 1234567", "seq 7654321" },
+		{ "sha256sum", "sha512sum" },
+		{ "make INSTALL", "make RELEASE" },
+		{ "a_x7QpLk", "b_M2rrTb" },
+		{ "alpha.x7QpLk", "bravo.M2rrTb" },
+		{ "x7QpLk.py", "M2rrTb.sh" },
+		{ "run x7QpLk 1", "run M2rrTb 2" },
+		{ "run x7QpLk", "run M2rrTb again" },
+		{ "kill *", "kill server" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(alike); i++) {
+		AUTO(buffer_deinit) struct buffer shared = { 0 };
+		struct bytes a = bytes_of(alike[i][0]), b = bytes_of(alike[i][1]);
+
+		if (names_compare_punctuation(a, b) || !names_differ_at_random(a, b, 0))
+			fail_msg("%s is kept apart", a.data);
+		names_append_shared(&shared, a, b);
+		assert_string_equal(buffer_string(&shared), alike[i][2]);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(apart); i++)
+		if (names_differ_at_random(bytes_of(apart[i][0]), bytes_of(apart[i][1]), 0))
+			fail_msg("%s is taken for random", apart[i][0]);
+}
+
+static void what_mktemp_makes_is_nearly_always_told(void **state)
+{
+	static const char alphabet[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+	static const struct {
+		size_t size;
+		int most_missed;
+	} templates[] = { { 6, 100 }, { 8, 25 }, { 10, 5 }, { 16, 0 } };
+	unsigned short seed[3] = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(templates); i++) {
+		size_t size = templates[i].size;
+		int missed = 0;
+
+		for (int pair = 0; pair < 10000; pair++) {
+			char text[32];
+
+			for (size_t at = 0; at < 2 * size; at++)
+				text[at] = alphabet[(size_t)nrand48(seed) % strlen(alphabet)];
+			missed += !names_differ_at_random((struct bytes){ text, size },
+							  (struct bytes){ text + size, size }, 0);
+		}
+		assert_in_range(missed, 0, templates[i].most_missed);
+	}
 }
 
 static void only_a_live_process_makes_a_number_a_pid(void **state)
@@ -203,8 +279,9 @@ static void enter_job(struct ledger *ledger, enum side side, const struct child 
 	enter_script(ledger, side, &script);
 }
 
-static void compare(struct diff *diff, const struct ledger *ledger)
+static void compare(struct diff *diff, struct ledger *ledger)
 {
+	ledger_match_random_names(ledger);
 	diff_init(diff, ledger, (struct diff_options){ .limit_millionths = UNKNOWN });
 }
 
@@ -236,6 +313,23 @@ static void work_that_only_takes_the_path_over_is_not_blamed(void **state)
 		     JOB({ "left", 1, 1, 999 }, { "right", 1, 1, 1000 }, { "last", 1003, 1, 300 }));
 	check_row(&diff, &diff.changes.items[0], "last", 1, 200);
 	assert_false(diff.changes.items[1].is_notable);
+}
+
+static void work_with_a_random_name_is_one_row(void **state)
+{
+	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(diff_deinit) struct diff diff;
+
+	compare_jobs(&diff, &ledger,
+		     JOB({ "python3|aB3xYz91Qk", 1, 100 }, { "python3|Tq0LmmW8ez", 102, 100 },
+			 { "sh|x7QpLk.sh", 203, 10, .span = "name=in Wd93Ks" }),
+		     JOB({ "python3|HqLoPzWxKe", 1, 100 }, { "python3|qzkfmwplxa", 102, 400 },
+			 { "sh|M2rrTb.sh", 503, 90, .span = "name=in uY6hZq" }));
+	check_row(&diff, &diff.changes.items[0], "python3 *", 1, 300);
+	check_row(&diff, &diff.changes.items[1], "in *", 1, 80);
+	assert_string_equal(diff_string(&diff, diff.changes.items[1].cause).data, "sh *.sh");
+	vector_for_each(row, &diff.commands)
+		assert_int_equal(row->presence, PRESENCE_BOTH);
 }
 
 static void a_busy_machine_does_not_outrank_the_cause(void **state)
@@ -483,6 +577,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(temporary_names_are_taken_out),
+		cmocka_unit_test(random_names_are_told_in_pairs),
+		cmocka_unit_test(what_mktemp_makes_is_nearly_always_told),
+		cmocka_unit_test(work_with_a_random_name_is_one_row),
 		cmocka_unit_test(only_a_live_process_makes_a_number_a_pid),
 		cmocka_unit_test(clones_of_a_function_have_its_name),
 		cmocka_unit_test(a_change_within_the_spread_is_noise),
