@@ -19,6 +19,14 @@ const char *metric_words(enum total metric)
 						  "process count" }[metric];
 }
 
+enum total metric_usual_for(const struct ledger *ledger)
+{
+	vector_for_each(run, &ledger->runs)
+		if (!run->is_window && !(run->is_only_samples && is_known(run->totals[TOTAL_CPU])))
+			return TOTAL_WALL;
+	return TOTAL_CPU;
+}
+
 static void compare_totals(struct diff *diff)
 {
 	const struct ledger *ledger = diff->ledger;
@@ -31,6 +39,7 @@ static void compare_totals(struct diff *diff)
 			values[i] = ledger->runs.items[i].totals[total];
 		diff->totals[total] = change_between(ledger, values);
 	}
+	change_allow_for_sampling(&diff->totals[TOTAL_CPU], ledger);
 }
 
 #define add_note(diff, ...) vector_push(&(diff)->notes, xasprintf(__VA_ARGS__))
@@ -121,8 +130,8 @@ static void note_conditions(struct diff *diff)
 			       "long it sampled.");
 	if (diff->ledger->is_levelled)
 		add_note(diff,
-			 "Each side's windows are added up, and scaled to the %s that the shorter "
-			 "side covers.",
+			 "Figures are added up over the time sampled, and scaled to the %s that "
+			 "the shortest run covers.",
 			 format_duration(first->totals[TOTAL_WALL]).text);
 	if (mixes_exports)
 		add_note(diff, "Only some runs are exports, in which a process is a span, so work "
@@ -161,7 +170,13 @@ static void judge(struct diff *diff)
 		scale64(change->sides[SIDE_OLD].median, diff->options.limit_millionths, 1000000);
 
 	diff->verdict = change_beyond_noise(change) > allowed ? VERDICT_FAILED : VERDICT_PASSED;
-	if (change->is_noise && change_size(change) > allowed)
+	if (!change->is_noise || change_size(change) <= allowed)
+		return;
+	if (change->has_too_few_samples)
+		add_note(diff,
+			 "There are too few samples to tell a change of that size from "
+			 "chance, so a real one could pass. Sample for longer, or more often.");
+	else
 		add_note(diff, "The runs vary by more than the limit, so a real change of that "
 			       "size could pass. Use a quieter machine, or ten runs or more.");
 }

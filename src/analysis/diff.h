@@ -38,6 +38,9 @@ struct diff {
 void diff_init(struct diff *diff, const struct ledger *ledger, struct diff_options options);
 void diff_deinit(struct diff *diff);
 
+/* Wall time, unless all that it says is how long the runs were sampled. */
+enum total metric_usual_for(const struct ledger *ledger);
+
 const char *side_name(enum side side);
 /* As --metric names it, and as a sentence does. */
 const char *metric_name(enum total metric);

@@ -48,6 +48,25 @@ static bool has_lost_messages(const gap_list *gaps)
 	       gaps_find(gaps, "ptrace_ended") || gaps_find(gaps, "malformed_messages");
 }
 
+/* For a report that has no accounts. */
+static int64_t cpu_of_one_sample(const struct profile *profile)
+{
+	if (!profile->sampled.count)
+		return 0;
+	const struct sampled *sampled = &profile->sampled.items[profile_main_sampled(profile)];
+
+	return sampled->is_clock && sampled->samples ? sampled->period / sampled->samples
+						     : known_or(sampled->interval_ns, 0);
+}
+
+static int64_t cpu_of(const struct report *report)
+{
+	if (report->windows.all.count)
+		return report->windows.cpu_ns;
+	return report->job.has_only_samples ? report->hotspots.sampled_cpu_ns
+					    : report->totals.cpu_ns;
+}
+
 static struct run run_of(const struct report *report)
 {
 	const struct step *path = &report->ranking.whole_path;
@@ -59,17 +78,19 @@ static struct run run_of(const struct report *report)
 
 	return (struct run){
 		.totals = { is_merged ? report->windows.measured_ns : report->job.wall_ns,
-			    is_merged ? report->windows.cpu_ns : report->totals.cpu_ns,
+			    cpu_of(report),
 			    has_processes ? (int64_t)report->tree.processes.count : UNKNOWN,
 			    has_states ? path->split.ns[STATE_RUNNING] : UNKNOWN,
 			    has_states ? path->split.ns[STATE_RUNNABLE] : UNKNOWN,
 			    has_states ? path->split.ns[STATE_BLOCKED] : UNKNOWN },
+		.sample_ns = report->job.has_only_samples ? cpu_of_one_sample(&report->profile) : 0,
 		.cores = report->job.cores,
 		.sources = report->job.sources,
 		.sampled = NO_ID,
 		.may_lack_processes = has_processes && has_lost_messages(&report->gaps),
 		.is_only_samples = report->job.has_only_samples,
 		.is_merged = is_merged,
+		.is_window = is_merged || (report->job.has_only_samples && report->job.sources),
 		.is_of_vms = report_is_of_vms(report),
 		.is_export = report_is_export(report),
 		.knows_path = has_timeline && !report->slices.has_declared_path,

@@ -87,6 +87,7 @@ struct run {
 	string_id format;
 	string_id flaw; /* why it cannot be judged, as in "was cut short"; or NO_ID */
 	int64_t totals[TOTAL_COUNT];
+	int64_t sample_ns; /* if its CPU time is that of its samples, what one adds to it; else 0 */
 	int64_t cores;
 	int sources;
 	string_id sampled; /* the event, or NO_ID */
@@ -95,6 +96,7 @@ struct run {
 	bool may_lack_processes;
 	bool is_only_samples;
 	bool is_merged; /* from windows: its wall time is the time that they measured */
+	bool is_window; /* it began and ended when it was told to, and not with a job */
 	bool is_of_vms;
 	bool is_user_only;
 	bool has_timed_samples;	    /* they stand for CPU time */

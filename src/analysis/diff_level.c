@@ -26,12 +26,13 @@ static void enter_unsampled_cgroups(struct ledger *ledger)
 }
 
 /* Down and not up, so that a few samples never pass for many when noise is judged. */
-void ledger_level(struct ledger *ledger)
+void ledger_level(struct ledger *ledger, enum total metric)
 {
 	int64_t shortest_ns = INT64_MAX;
 
 	vector_for_each(run, &ledger->runs) {
-		if (!run->is_merged || !run->totals[TOTAL_WALL])
+		if (!(metric == TOTAL_WALL ? run->is_merged : run->is_window) ||
+		    !run->totals[TOTAL_WALL])
 			return;
 		shortest_ns = min64(shortest_ns, run->totals[TOTAL_WALL]);
 	}
@@ -47,6 +48,7 @@ void ledger_level(struct ledger *ledger)
 	}
 	vector_for_each(run, &ledger->runs) {
 		scale_known(&run->totals[TOTAL_CPU], shortest_ns, run->totals[TOTAL_WALL]);
+		scale_known(&run->sample_ns, shortest_ns, run->totals[TOTAL_WALL]);
 		run->totals[TOTAL_WALL] = shortest_ns;
 	}
 	enter_unsampled_cgroups(ledger);

@@ -4,8 +4,6 @@
 
 /* To stand out, a member needs this many times the mean change of the others. */
 #define STANDING_OUT 3
-/* Of thousands of functions, hundreds would pass two. */
-#define STANDARD_ERRORS 3
 
 /* Work in an order that puts each group together. */
 struct member {
@@ -57,8 +55,7 @@ static bool is_sampling_noise(const struct diff_row *row, enum measure measure)
 		variance += (double)value *
 			    ratio(value, row->changes[MEASURE_TIMES].sides[side].median);
 	}
-	return fabs((double)change_size(&row->changes[measure])) <=
-	       STANDARD_ERRORS * sqrt(variance);
+	return change_is_chance(&row->changes[measure], variance);
 }
 
 static int by_falling_effect(const void *left, const void *right)
@@ -75,7 +72,7 @@ static int64_t effect_of_function(struct diff_row *row, enum measure measure)
 	struct change *change = &row->changes[measure];
 
 	row->presence = PRESENCE_BOTH; /* what was not sampled may still have run */
-	change->is_noise |= change_size(change) && is_sampling_noise(row, measure);
+	change->is_noise |= is_sampling_noise(row, measure);
 	return change_beyond_noise(change);
 }
 

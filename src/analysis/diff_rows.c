@@ -1,5 +1,13 @@
 #include "analysis/diff_rows.h"
 
+#include <math.h>
+
+#include "analysis/diff_clerk.h"
+#include "base/bytes.h"
+
+/* Of thousands of functions, or of comparisons, too many would pass two. */
+#define STANDARD_ERRORS 3
+
 static struct spread spread_over(const struct ledger *ledger, const int64_t *values, enum side side)
 {
 	AUTO_FREE int64_t *known = xcalloc(ledger->runs.count, sizeof(*known));
@@ -39,6 +47,37 @@ struct change change_between(const struct ledger *ledger, const int64_t *values)
 	change.is_noise = change_size(&change) &&
 			  is_within_spread(&change.sides[SIDE_OLD], &change.sides[SIDE_NEW]);
 	return change;
+}
+
+bool change_is_chance(const struct change *change, double variance)
+{
+	return change_size(change) &&
+	       fabs((double)change_size(change)) <= STANDARD_ERRORS * sqrt(variance);
+}
+
+/* A count of n samples has the variance n, and the mean of k such counts has n / k. */
+void change_allow_for_sampling(struct change *change, const struct ledger *ledger)
+{
+	double sample_ns[SIDE_COUNT] = { 0 }, runs[SIDE_COUNT] = { 0 }, variance = 0;
+
+	vector_for_each(run, &ledger->runs) {
+		sample_ns[run->side] += (double)run->sample_ns;
+		runs[run->side]++;
+	}
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		variance += (double)change->sides[side].median * sample_ns[side] /
+			    (runs[side] * runs[side]);
+	change->has_too_few_samples = change_is_chance(change, variance);
+	change->is_noise |= change->has_too_few_samples;
+}
+
+/* The measure of it that is CPU time. */
+static enum measure cpu_measure_of(const struct ledger *ledger, const struct work_key *key)
+{
+	bool is_counted = key->kind == WORK_COUNTER &&
+			  text_equals(strings_get(&ledger->strings, key->name), SAMPLED_CPU);
+
+	return is_counted ? MEASURE_EVENTS : MEASURE_CPU;
 }
 
 /* Whether a run has this measure for any work of this kind. */
@@ -103,6 +142,7 @@ struct diff_row row_for(const struct ledger *ledger, const work_id *members, siz
 
 	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
 		row.changes[measure] = measure_change(ledger, members, count, measure);
+	change_allow_for_sampling(&row.changes[cpu_measure_of(ledger, &row.work.key)], ledger);
 	if (count > 1) {
 		row.work.key.name = row.work.family;
 		row.work.key.place = NO_ID;

@@ -12,10 +12,15 @@ struct spread {
 struct change {
 	struct spread sides[SIDE_COUNT];
 	bool is_noise;
+	bool has_too_few_samples; /* that is why it is noise */
 };
 
 /* `values` has one for each run. */
 struct change change_between(const struct ledger *ledger, const int64_t *values);
+/* For a change in CPU time, which some runs may know only from their samples. */
+void change_allow_for_sampling(struct change *change, const struct ledger *ledger);
+/* Whether a change is no more than chance, given the variance of its size. */
+bool change_is_chance(const struct change *change, double variance);
 
 static inline bool change_is_known(const struct change *change)
 {

@@ -199,9 +199,9 @@ static int diff_main(int argc, char **argv)
 	AUTO(diff_deinit) struct diff diff;
 
 	ledger_match_random_names(&ledger);
-	ledger_level(&ledger);
-	if (ledger.is_levelled && !request.has_metric)
-		request.options.metric = TOTAL_CPU;
+	if (!request.has_metric)
+		request.options.metric = metric_usual_for(&ledger);
+	ledger_level(&ledger, request.options.metric);
 	diff_init(&diff, &ledger, request.options);
 	return write_and_judge(&diff, &request);
 }
@@ -214,8 +214,8 @@ const struct verb verb_diff = {
 		"\n"
 		"Compares two runs of a job, largest change first. Either side may be a folder\n"
 		"of runs: then it shows medians, and marks a change within their spread as noise\n"
-		"(~). One side may be -, for standard input. Agents' folders are compared by\n"
-		"their CPU for each second that was recorded.\n"
+		"(~). One side may be -, for standard input. Inputs that have only samples are\n"
+		"compared by CPU; those of `agent` and `record`, by CPU for each second.\n"
 		"\n"
 		"  --fail-above PERCENT  exit 3 if the metric rose by more than this; exit 1 if a\n"
 		"                        run was cut short, is damaged or failed\n"

@@ -92,7 +92,7 @@ static void compare_with_itself(FILE *out, const struct report *report)
 	ledger_enter(&ledger, SIDE_OLD, "old", report);
 	ledger_enter(&ledger, SIDE_NEW, "new", report);
 	ledger_match_random_names(&ledger);
-	ledger_level(&ledger);
+	ledger_level(&ledger, TOTAL_CPU);
 	diff_init(&diff, &ledger, (struct diff_options){ TOTAL_CPU, UNKNOWN });
 	diff_write_text(&(struct page){ out }, &diff, TOP);
 	diff_write_json(out, &diff);

@@ -137,11 +137,11 @@ def test_a_folder_has_the_samples_that_perf_script_counts(perf, flags):
     assert "only the header" in perf.call("longpole", "report", "perf.data", status=1).stderr
 
 
-def write_folder(shell, *parts):
+def write_folder(shell, *parts, name="folder"):
     """Each part is the records of one CPU. Samples have a thread, a time and a period."""
     attr = struct.pack("<2I3Q", 1, 64, 0, 1000, 0x106).ljust(80, b"\0")
     header = struct.pack("<8s12Q", b"PERFILE2", 104, 80, 104, 80, 184, 8, 0, 0, 1 << 24, 0, 0, 0)
-    folder = shell.directory / "folder"
+    folder = shell.directory / name
     folder.mkdir()
     (folder / "data").write_bytes(header + attr + struct.pack("<I2H3Q", 68, 0, 8, 208, 8, 1))
     for number, records in enumerate(parts):
@@ -172,6 +172,15 @@ def test_a_bad_file_in_a_folder_costs_only_itself(anywhere):
     report = anywhere.report("folder")
     assert report["profile"]["samples"] == 20
     assert "missing" in report.row("gaps", "damaged")["message"]
+
+
+def test_a_diff_judges_cpu_by_the_number_of_samples(anywhere):
+    for name, count in ("old", 100), ("same", 130), ("slower", 160):
+        write_folder(anywhere, [sample_at(1 + 999 * i // (count - 1), 1) for i in range(count)],
+                     name=name)
+    judge = "longpole", "diff", "--fail-above", "10%", "old"
+    assert "which is noise" in anywhere.call(*judge, "same").stdout
+    assert "CPU time rose 60" in anywhere.call(*judge, "slower", status=3).stdout
 
 
 def test_a_rebuilt_program_is_not_trusted(perf):

@@ -167,3 +167,20 @@ def test_a_cgroup_that_appears_is_a_change(anywhere, folder):
     diff = json.loads(anywhere.call("longpole", "diff", "--json", "other", "w").stdout)
     assert {row["cgroup"]: row["value"]["change"] for row in diff["counters"]
             if row["unit"] == "ns"} == {"web": 0, "db": 8 * SECOND}
+
+
+@pytest.mark.parametrize("as_folders", [True, False])
+@pytest.mark.parametrize("old, new, seconds, status", [
+    (100, 130, 10, 0), (0, 5, 10, 0), (1000, 1130, 10, 0), (100, 400, 30, 0),
+    (100, 160, 10, 3), (1000, 1150, 10, 3), (100, 480, 30, 3)])
+def test_noise_is_judged_by_the_number_of_samples(anywhere, as_folders, old, new, seconds, status):
+    """A window alone is what `record` writes."""
+    files = (write_window(anywhere.directory / "old", START, 10, [PARSE] * old),
+             write_window(anywhere.directory / "new", START, seconds, [PARSE] * new))
+    sides = [path.parent if as_folders else path for path in files]
+    diff = json.loads(anywhere.call("longpole", "diff", "--json", "--fail-above", "10%", *sides,
+                                    status=status).stdout)
+    assert diff["metric"] == "cpu" and diff["totals"]["cpu_ns"]["noise"] == (not status)
+    assert any("too few samples" in note for note in diff["notes"]) == (not status)
+    rows = diff["commands"] + [row for row in diff["counters"] if row["name"] == "sampled CPU"]
+    assert [row["effect"] > 0 for row in rows] == [bool(status)] * 2 * as_folders
