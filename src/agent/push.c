@@ -220,6 +220,12 @@ static bool is_passing(enum push_protocol protocol, long status)
 	return protocol == PUSH_PYROSCOPE && (status == 408 || status == 500);
 }
 
+static bool is_about_body(enum push_protocol protocol, long status)
+{
+	return status / 100 == 2 || status == 400 || status == 413 || status == 422 ||
+	       (status == 500 && !is_passing(protocol, status));
+}
+
 /* A collector may accept a request and yet refuse some of its spans. */
 static bool has_rejections(struct buffer *reply)
 {
@@ -246,10 +252,11 @@ static void judge_reply(const struct push_client *client, struct attempt *attemp
 	if (is_accepted && (protocol != PUSH_OTLP || !has_rejections(&attempt->reply)))
 		return;
 	push_headers_conceal(buffer_bytes(&attempt->headers), &attempt->reply);
-	attempt->failure = error_create(ERROR_SYSTEM, "%s %s HTTP %ld%s%.*s", client->shown_url,
-					is_accepted ? "rejected some spans, with" : "answered",
-					status, attempt->reply.size ? ": " : "", LONGEST_QUOTE,
-					buffer_string(&attempt->reply));
+	attempt->failure = error_create(
+		is_about_body(protocol, status) ? ERROR_FORMAT : ERROR_SYSTEM,
+		"%s %s HTTP %ld%s%.*s", client->shown_url,
+		is_accepted ? "rejected some spans, with" : "answered", status,
+		attempt->reply.size ? ": " : "", LONGEST_QUOTE, buffer_string(&attempt->reply));
 	attempt->asked_pause_ns = scale64(max64(pause_seconds, 0), SECOND, 1);
 	attempt->may_retry =
 		is_passing(protocol, status) && attempt->asked_pause_ns <= LONGEST_ASKED_PAUSE;

@@ -33,7 +33,7 @@ struct push_persistence {
 	void *context;
 };
 
-/* Blocks until the body is accepted or given up. */
+/* Blocks until the body is accepted or given up. After ERROR_FORMAT, another body may pass. */
 MUST_USE struct error *push_send(struct push_client *client, struct bytes body,
 				 struct push_persistence persistence);
 /* From any thread: makes the present push_send(), and later ones, fail at once with ECANCELED. */

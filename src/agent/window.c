@@ -15,7 +15,7 @@
 #include "capture/attach.h"
 #include "capture/machine.h"
 #include "counters/sampler.h"
-#include "output/pyroscope.h"
+#include "output/requests.h"
 #include "store/reader.h"
 
 /* The counters have targets to look at now and then. */
@@ -220,7 +220,8 @@ static void tell_of_samples(const struct report *report, bool wants_requests)
 						 strings_get(&report->tree.strings, row->item) });
 	uname(&system);
 	if (wants_requests && report->profile.sample_count)
-		complain(pyroscope_write(report, system.nodename, tell_request, NULL));
+		complain(pyroscope_write(report, report->job.start_unix_ns, system.nodename,
+					 (struct request_sink){ tell_request }));
 }
 
 /* It is read back, so that what is pushed and counted is what a later report shows. */

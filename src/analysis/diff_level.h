@@ -3,5 +3,8 @@
 
 #include "analysis/diff_ledger.h"
 
-/* If every run is merged from windows, scales them all to the time that the shortest covers. */
+/*
+ * If every run is a window, or is merged from some, scales them all to the time that the shortest
+ * covers. Single windows are left as they are if their wall time is what is judged.
+ */
 void ledger_level(struct ledger *ledger, enum total metric);

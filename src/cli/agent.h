@@ -29,5 +29,6 @@ typedef struct error *report_pusher(const struct push_target *target, const stru
 
 /* The verb `export`. With no `push`, it hands over if it needs one. */
 int export_run(int argc, char **argv, report_pusher *push);
-/* As `export --format otlp` writes it. */
-MUST_USE struct error *export_otlp(FILE *out, const struct report *report);
+/* Each warns of what it finds wrong. An input with no date is taken to end now. */
+int64_t export_start_unix_ns(const struct report *report);
+void export_check_trace_parent(const struct report *report);

@@ -1,12 +1,11 @@
 /* The second executable: `agent`, and `export --push`. See cli/agent.h. */
-#include <errno.h>
 #include <sys/utsname.h>
 
 #include "agent/agent.h"
 #include "base/text.h"
 #include "capture/job.h"
 #include "cli/agent.h"
-#include "output/pyroscope.h"
+#include "output/requests.h"
 
 /* Someone is waiting: this gives up after some seconds, unless the server asks for longer. */
 #define EXPORT_ATTEMPTS 4
@@ -45,35 +44,53 @@ static int run_agent(int argc, char **argv)
 
 struct upload {
 	struct push_client *client;
-	struct error *error;
+	int64_t count, accepted;
+	struct error *error; /* the first, or else the one that it gave up at */
+	bool has_given_up;
 };
 
+/* One request that is refused does not keep the others back, unless they would fare no better. */
 static void send_request(void *context, struct bytes body)
 {
 	struct upload *upload = context;
 
-	upload->error = upload->error
-				?: push_send(upload->client, body,
-					     (struct push_persistence){ EXPORT_ATTEMPTS });
+	upload->count++;
+	if (upload->has_given_up)
+		return;
+	struct error *error =
+		push_send(upload->client, body, (struct push_persistence){ EXPORT_ATTEMPTS });
+
+	upload->accepted += !error;
+	upload->has_given_up = error && error->code != ERROR_FORMAT;
+	if (upload->error && !upload->has_given_up) {
+		error_destroy(error);
+	} else {
+		error_destroy(upload->error);
+		upload->error = error;
+	}
 }
 
-static struct error *send_trace(struct upload *upload, const struct report *report)
+static struct error *send_trace(const struct report *report, struct request_sink sink)
 {
-	AUTO_FREE char *body = NULL;
-	size_t size = 0;
-	FILE *out = open_memstream(&body, &size);
-	struct error *error = out ? export_otlp(out, report) : NULL;
+	int64_t shortened;
 
-	if (!out || fclose(out))
-		error = error ?: error_from_errno(errno, "cannot make a request");
-	if (!error)
-		send_request(upload, (struct bytes){ body, size });
+	export_check_trace_parent(report);
+	struct error *error =
+		otlp_write_batches(report, export_start_unix_ns(report), sink, &shortened);
+
+	if (shortened)
+		cli_warn_and_destroy(error_advise(
+			error_create(ERROR_FORMAT, "%s %s too large for a collector, and shortened",
+				     format_count(shortened).text,
+				     plural(shortened, "span was", "spans were")),
+			"With -o in place of --push, every span is written whole."));
 	return error;
 }
 
 static struct error *push_report(const struct push_target *target, const struct report *report)
 {
 	struct upload upload = { 0 };
+	struct request_sink sink = { send_request, &upload };
 	struct utsname system = { 0 };
 	struct error *error = push_client_create(target, &upload.client);
 
@@ -82,9 +99,14 @@ static struct error *push_report(const struct push_target *target, const struct 
 	uname(&system);
 	cli_outlast_write_failures();
 	error = target->protocol == PUSH_OTLP
-			? send_trace(&upload, report)
-			: pyroscope_write(report, system.nodename, send_request, &upload);
+			? send_trace(report, sink)
+			: pyroscope_write(report, export_start_unix_ns(report), system.nodename,
+					  sink);
 	push_client_destroy(upload.client);
+	if (upload.error && upload.count > 1)
+		cli_warn_and_destroy(error_create(
+			ERROR_SYSTEM, "%s of %s requests were accepted in full",
+			format_count(upload.accepted).text, format_count(upload.count).text));
 	if (error)
 		error_destroy(upload.error);
 	return error ?: upload.error;

@@ -25,24 +25,30 @@ static struct error *write_perfetto(FILE *out, const struct report *report)
 	return NULL;
 }
 
-struct error *export_otlp(FILE *out, const struct report *report)
+int64_t export_start_unix_ns(const struct report *report)
+{
+	if (is_known(report->job.start_unix_ns))
+		return report->job.start_unix_ns;
+	cli_warn_and_destroy(error_create(
+		ERROR_FORMAT, "the input does not say when it began, so it is dated to end now"));
+	return max64(clock_ns(CLOCK_REALTIME) - known_or(report->job.wall_ns, 0), 0);
+}
+
+void export_check_trace_parent(const struct report *report)
 {
 	struct bytes parent = strings_get(&report->tree.strings, report->job.trace_parent);
-	int64_t start_unix_ns = report->job.start_unix_ns;
 
 	if (parent.data && !otlp_is_trace_parent(parent))
 		cli_warn_and_destroy(error_create(
 			ERROR_FORMAT,
 			"the job's TRACEPARENT, %s, is not valid, so a new trace is started",
 			parent.data));
-	if (!is_known(start_unix_ns)) {
-		cli_warn_and_destroy(error_create(
-			ERROR_FORMAT,
-			"the input does not say when it began, so it is dated to end now"));
-		start_unix_ns =
-			max64(clock_ns(CLOCK_REALTIME) - known_or(report->job.wall_ns, 0), 0);
-	}
-	otlp_write(out, report, start_unix_ns);
+}
+
+static struct error *write_otlp(FILE *out, const struct report *report)
+{
+	export_check_trace_parent(report);
+	otlp_write(out, report, export_start_unix_ns(report));
 	return NULL;
 }
 
@@ -97,7 +103,7 @@ static const struct format {
 } formats[] = {
 	{ "trace-json", write_trace_json },
 	{ "perfetto", write_perfetto, .is_binary = true },
-	{ "otlp", export_otlp },
+	{ "otlp", write_otlp },
 	{ "pprof", pprof_write, .is_binary = true, .needs_samples = true },
 	{ "folded", write_folded, .needs_samples = true },
 	{ "hgrm", write_hgrm },
@@ -152,7 +158,7 @@ static struct error *check_push(struct request *request)
 {
 	if (strcmp(request->output_path, "-") != 0)
 		return cli_usage_error(&verb_export, "-o and --push cannot be used together");
-	if (request->format->write == export_otlp)
+	if (request->format->write == write_otlp)
 		request->push.protocol = PUSH_OTLP;
 	else if (request->format->write != pprof_write)
 		return cli_usage_error(&verb_export, "--push takes --format otlp or pprof, not %s",

@@ -120,7 +120,7 @@ struct error *pprof_write(FILE *out, const struct report *report)
 
 	strings_intern(&writer.strings, bytes_of("")); /* must be the first */
 	put_types(&writer);
-	pprof_merge_samples(&writer);
+	pprof_merge_samples(&writer, false);
 	vector_for_each(sample, &writer.samples)
 		put_sample(&writer, sample);
 	put_mappings(&writer);
@@ -128,7 +128,8 @@ struct error *pprof_write(FILE *out, const struct report *report)
 		pprof_put_location(&writer, id);
 	for (function_id id = 0; id < profile->functions.count; id++)
 		pprof_put_function(&writer, id);
-	pprof_put_times(&writer);
+	pprof_put_time(&writer.out, PROFILE_TIME, report->job.start_unix_ns);
+	pprof_put_time(&writer.out, PROFILE_DURATION, report->job.wall_ns);
 	put_gaps(&writer);
 	pprof_put_strings(&writer);
 	struct error *error = pprof_compress(buffer_bytes(&writer.out), &packed);

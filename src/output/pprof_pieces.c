@@ -1,4 +1,5 @@
 /* A report as many small pprof profiles, for a server that limits their size. */
+#include "base/bytes.h"
 #include "output/pprof_writer.h"
 #include "output/protobuf.h"
 #include "output/stacks.h"
@@ -53,7 +54,7 @@ static int by_series(const void *left, const void *right)
 {
 	const struct merged_sample *a = left, *b = right;
 
-	return compare64(a->key.cgroup, b->key.cgroup) ?: compare64(a->key.command, b->key.command);
+	return compare64(a->key.window, b->key.window) ?: compare64(a->key.cgroup, b->key.cgroup) ?: compare64(a->key.command, b->key.command);
 }
 
 /* Returns the first sample that it had no room for. */
@@ -72,7 +73,6 @@ static const struct merged_sample *put_piece(struct pprof_writer *writer,
 	protobuf_number(&writer->out, PROFILE_PERIOD,
 			(uint64_t)known_or(sampled->interval_ns,
 					   scale64(sampled->period, 1, sampled->samples)));
-	pprof_put_times(writer);
 	do
 		put_cpu_sample(writer, &written, sample++, limits.depth);
 	while (sample < end && !by_series(sample, first) &&
@@ -82,27 +82,54 @@ static const struct merged_sample *put_piece(struct pprof_writer *writer,
 	return sample;
 }
 
+void pprof_piece_set_date(const struct pprof_piece *piece, int64_t unix_ns)
+{
+	pprof_put_time(piece->plain, PROFILE_TIME, unix_ns);
+}
+
+/* The kernel's workers have names such as kworker/u8:2-events, each of which would be a series. */
+static struct bytes without_instance(struct bytes command)
+{
+	struct bytes rest = command, stem = text_take_until(&rest, '/');
+
+	return stem.size ? stem : command;
+}
+
+/* A report with no windows is one. */
+static struct window window_of(const struct report *report, const struct merged_sample *sample)
+{
+	return sample->key.window == NO_ID ? (struct window){ .end_ns = report->job.wall_ns }
+					   : report->windows.all.items[sample->key.window];
+}
+
 void pprof_divide(const struct report *report, struct pprof_limits limits, piece_handler *handler,
 		  void *context)
 {
 	AUTO(pprof_writer_deinit) struct pprof_writer all = { report };
+	AUTO(strings_deinit) struct strings commands = { 0 };
 	uint32_t main_sampled = profile_main_sampled(&report->profile);
 	size_t count = 0;
 
-	pprof_merge_samples(&all);
-	vector_for_each(sample, &all.samples)
+	pprof_merge_samples(&all, true);
+	vector_for_each(sample, &all.samples) {
+		sample->key.command = strings_intern_unless_empty(
+			&commands,
+			without_instance(strings_get(&report->tree.strings, sample->key.command)));
 		if (sample->key.sampled == main_sampled)
 			all.samples.items[count++] = *sample;
+	}
 	all.samples.count = count;
 	vector_sort(&all.samples, by_series);
 	for (const struct merged_sample *at = all.samples.items;
 	     count && at < all.samples.items + count;) {
 		AUTO(pprof_writer_deinit) struct pprof_writer writer = { report };
+		struct window window = window_of(report, at);
 		struct pprof_piece piece = { at->key.cgroup,
-					     strings_get(&report->tree.strings, at->key.command) };
+					     strings_get(&commands, at->key.command),
+					     window.start_ns, &writer.out };
 
 		at = put_piece(&writer, at, all.samples.items + count, limits);
-		piece.plain = buffer_bytes(&writer.out);
+		pprof_put_time(&writer.out, PROFILE_DURATION, window.end_ns - window.start_ns);
 		handler(context, &piece);
 	}
 }

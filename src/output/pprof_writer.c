@@ -50,15 +50,25 @@ static struct sample_key key_of(const struct report *report, const struct sample
 	return key;
 }
 
-void pprof_merge_samples(struct pprof_writer *writer)
+void pprof_merge_samples(struct pprof_writer *writer, bool by_window)
 {
 	const struct report *report = writer->report;
 	AUTO(sample_reader_deinit) struct sample_reader reader;
 	AUTO(strings_deinit) struct strings keys = { 0 };
+	uint32_t window = by_window && report->windows.all.count
+				  ? (uint32_t)report->windows.all.count - 1
+				  : NO_ID;
+	int64_t place = report->profile.sample_count;
 
 	sample_reader_init(&reader, &report->profile, &report->tree, &report->spans);
 	for (struct sample sample; sample_reader_next(&reader, &sample);) {
 		struct sample_key key = key_of(report, &sample);
+
+		/* Windows may overlap in time, so a sample's own is told by its place. */
+		for (place--; window && window != NO_ID &&
+			      report->windows.all.items[window].first_sample > place;)
+			window--;
+		key.window = window;
 		size_t index = strings_intern(&keys, (struct bytes){ (char *)&key, sizeof(key) });
 
 		if (index >= writer->samples.count)
@@ -118,14 +128,10 @@ void pprof_put_function(struct pprof_writer *writer, function_id id)
 	protobuf_end(&writer->out, whole);
 }
 
-void pprof_put_times(struct pprof_writer *writer)
+void pprof_put_time(struct buffer *out, int field, int64_t ns)
 {
-	const struct report *report = writer->report;
-
-	if (is_known(report->job.start_unix_ns))
-		protobuf_number(&writer->out, PROFILE_TIME, (uint64_t)report->job.start_unix_ns);
-	if (is_known(report->job.wall_ns))
-		protobuf_number(&writer->out, PROFILE_DURATION, (uint64_t)report->job.wall_ns);
+	if (is_known(ns))
+		protobuf_number(out, field, (uint64_t)ns);
 }
 
 void pprof_put_strings(struct pprof_writer *writer)

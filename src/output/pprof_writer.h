@@ -54,6 +54,7 @@ struct sample_key {
 	string_id command;
 	string_id span;
 	string_id cgroup;
+	uint32_t window; /* NO_ID unless they are kept apart */
 };
 
 struct merged_sample {
@@ -71,7 +72,7 @@ struct pprof_writer {
 void pprof_writer_deinit(struct pprof_writer *writer);
 
 /* Fills `samples` from the report. */
-void pprof_merge_samples(struct pprof_writer *writer);
+void pprof_merge_samples(struct pprof_writer *writer, bool by_window);
 
 /* Each appends to `out`. The strings go last, since the others add to them. */
 void pprof_put_string(struct pprof_writer *writer, int field, const char *string);
@@ -80,5 +81,6 @@ void pprof_put_type(struct pprof_writer *writer, int field, const char *name, co
 void pprof_put_mapping(struct pprof_writer *writer, module_id id);
 void pprof_put_location(struct pprof_writer *writer, frame_id id);
 void pprof_put_function(struct pprof_writer *writer, function_id id);
-void pprof_put_times(struct pprof_writer *writer);
+/* Nothing, if it is unknown. */
+void pprof_put_time(struct buffer *out, int field, int64_t ns);
 void pprof_put_strings(struct pprof_writer *writer);

@@ -1,10 +1,11 @@
-#include "output/pyroscope.h"
-
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "output/base64.h"
 #include "output/json.h"
+#include "output/requests.h"
 #include "output/stacks.h"
 
 /*
@@ -19,10 +20,14 @@
 
 struct writer {
 	const struct report *report;
+	int64_t start_unix_ns;
 	const char *host;
-	request_handler *handler;
-	void *context;
+	struct request_sink sink;
 	struct error *error;
+
+	struct strings series;	   /* their labels */
+	VECTOR(int64_t) latest_ns; /* for each, the date of its last profile */
+	int64_t window_ns;
 
 	FILE *out; /* NULL between requests */
 	char *body;
@@ -36,21 +41,42 @@ static void end_request(struct writer *writer)
 	if (fclose(writer->out) && !writer->error)
 		writer->error = error_from_errno(errno, "cannot make a request");
 	if (!writer->error)
-		writer->handler(writer->context, (struct bytes){ writer->body, writer->body_size });
+		writer->sink.handler(writer->sink.context,
+				     (struct bytes){ writer->body, writer->body_size });
 	free(writer->body);
 	writer->out = NULL;
 	writer->unpacked_size = 0;
 }
 
-static void write_label(struct writer *writer, const char *name, struct bytes value)
+static void append_label(struct buffer *labels, const char *name, struct bytes value)
 {
 	if (!value.size)
 		return;
 	value.size = (size_t)min64((int64_t)value.size, LONGEST_LABEL);
-	fprintf(writer->out, ",{\"name\":\"%s\",\"value\":", name);
-	json_write_string(writer->out, value);
-	fputs("}", writer->out);
-	writer->unpacked_size += strlen(name) + 3 * value.size;
+	buffer_append(labels, name, strlen(name) + 1);
+	/* As the server will have it, or two that differ here could be one there. */
+	while (value.size) {
+		uint32_t character = text_take_character(&value);
+		char *room = buffer_reserve(labels, UTF8_LONGEST);
+
+		labels->size +=
+			(size_t)(utf8_put(room, character && character != TEXT_INVALID ? character
+										       : 0xfffd) -
+				 room);
+	}
+	buffer_append_byte(labels, '\0');
+}
+
+static void write_labels(FILE *out, struct bytes labels)
+{
+	fputs("{\"labels\":[{\"name\":\"__name__\",\"value\":\"process_cpu\"}", out);
+	for (struct bytes name, value;
+	     text_take_item(&labels, &name) && text_take_item(&labels, &value);) {
+		fprintf(out, ",{\"name\":\"%s\",\"value\":", name.data);
+		json_write_string(out, value);
+		fputs("}", out);
+	}
+	fputs("]", out);
 }
 
 /* Profiles are browsed by service: that is the unit or container, and else the host itself. */
@@ -63,62 +89,78 @@ static struct bytes service_of(struct bytes cgroup, struct bytes host)
 	return host.size ? host : bytes_of("longpole");
 }
 
-/* The kernel's workers have names such as kworker/u8:2-events, each of which would be a series. */
-static struct bytes without_instance(struct bytes command)
+/* Of the profiles that have the same labels and millisecond, a server keeps only one. */
+static int64_t take_date(struct writer *writer, struct bytes labels, int64_t unix_ns)
 {
-	struct bytes rest = command, stem = text_take_until(&rest, '/');
+	string_id id = strings_intern(&writer->series, labels);
 
-	return stem.size ? stem : command;
+	if (id == writer->latest_ns.count)
+		vector_push(&writer->latest_ns, UNKNOWN);
+	int64_t *latest_ns = &writer->latest_ns.items[id];
+
+	return *latest_ns = max64(unix_ns,
+				  is_known(*latest_ns) ? add_known(*latest_ns, MILLISECOND) : 0);
 }
 
 /* It follows from the content, so that a request that is sent again has the same. */
-static void write_id(struct writer *writer, const struct pprof_piece *piece)
+static void write_id(FILE *out, struct bytes labels, struct bytes profile)
 {
-	uint64_t high = text_hash(piece->plain);
-	uint64_t low = (text_hash(bytes_of(writer->host)) + piece->cgroup) * 31 +
-		       text_hash(piece->command);
+	uint64_t high = text_hash(profile), low = text_hash(labels);
 
-	fprintf(writer->out,
+	fprintf(out,
 		"\"ID\":\"%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-8%03" PRIx64 "-%012" PRIx64
 		"\"",
 		high >> 32, high >> 16 & 0xffff, high & 0xfff, low >> 52, low & 0xffffffffffff);
 }
 
-static void add_piece(void *context, const struct pprof_piece *piece)
+static void add_series(struct writer *writer, struct bytes labels, struct bytes profile)
 {
-	struct writer *writer = context;
 	AUTO(buffer_deinit) struct buffer packed = { 0 };
-	struct bytes cgroup = strings_get(&writer->report->tree.strings, piece->cgroup);
 	bool is_first = !writer->out;
 
-	writer->error = writer->error ?: pprof_compress(piece->plain, &packed);
+	writer->error = writer->error ?: pprof_compress(profile, &packed);
 	if (!writer->error && is_first &&
 	    !(writer->out = open_memstream(&writer->body, &writer->body_size)))
 		writer->error = error_from_errno(errno, "cannot make a request");
 	if (writer->error)
 		return;
 	fputs(is_first ? "{\"series\":[" : ",", writer->out);
-	fputs("{\"labels\":[{\"name\":\"__name__\",\"value\":\"process_cpu\"}", writer->out);
-	write_label(writer, "cgroup", cgroup);
-	write_label(writer, "command", without_instance(piece->command));
-	write_label(writer, "host", bytes_of(writer->host));
-	write_label(writer, "service_name", service_of(cgroup, bytes_of(writer->host)));
-	fputs("],\"samples\":[{", writer->out);
-	write_id(writer, piece);
+	write_labels(writer->out, labels);
+	fputs(",\"samples\":[{", writer->out);
+	write_id(writer->out, labels, profile);
 	fputs(",\"rawProfile\":\"", writer->out);
 	base64_write(writer->out, buffer_bytes(&packed));
 	fputs("\"}]}", writer->out);
-	writer->unpacked_size += piece->plain.size;
+	writer->unpacked_size += labels.size + profile.size;
 	if (writer->unpacked_size >= LARGE)
 		end_request(writer);
 }
 
-struct error *pyroscope_write(const struct report *report, const char *host,
-			      request_handler *handler, void *context)
+static void add_piece(void *context, const struct pprof_piece *piece)
+{
+	struct writer *writer = context;
+	AUTO(buffer_deinit) struct buffer labels = { 0 };
+	struct bytes cgroup = strings_get(&writer->report->tree.strings, piece->cgroup);
+
+	/* A window that is too old is refused, and must not take another with it. */
+	if (writer->out && piece->start_ns != writer->window_ns)
+		end_request(writer);
+	writer->window_ns = piece->start_ns;
+	append_label(&labels, "cgroup", cgroup);
+	append_label(&labels, "command", piece->command);
+	append_label(&labels, "host", bytes_of(writer->host));
+	append_label(&labels, "service_name", service_of(cgroup, bytes_of(writer->host)));
+	pprof_piece_set_date(piece, take_date(writer, buffer_bytes(&labels),
+					      add_known(writer->start_unix_ns, piece->start_ns)));
+	add_series(writer, buffer_bytes(&labels), buffer_bytes(piece->plain));
+}
+
+struct error *pyroscope_write(const struct report *report, int64_t start_unix_ns, const char *host,
+			      struct request_sink sink)
 {
 	const struct profile *profile = &report->profile;
 	const struct sampled *sampled = &profile->sampled.items[profile_main_sampled(profile)];
-	struct writer writer = { report, host, handler, context };
+	struct writer writer = { report, start_unix_ns, host, sink };
 
 	if (!sampled->is_clock && !is_known(sampled->interval_ns))
 		return error_create(
@@ -129,5 +171,7 @@ struct error *pyroscope_write(const struct report *report, const char *host,
 		     &writer);
 	if (writer.out)
 		end_request(&writer);
+	strings_deinit(&writer.series);
+	vector_deinit(&writer.latest_ns);
 	return writer.error;
 }

@@ -9,12 +9,15 @@
 void folded_write(FILE *out, const struct report *report);
 MUST_USE struct error *pprof_write(FILE *out, const struct report *report);
 
-/* A whole profile, not compressed, of some of the CPU time of one command in one cgroup. */
+/* Some of the CPU time of one command in one cgroup, in one window if the report has windows. */
 struct pprof_piece {
 	string_id cgroup; /* may be NO_ID */
 	struct bytes command;
-	struct bytes plain;
+	int64_t start_ns;     /* of the window, from that of the report */
+	struct buffer *plain; /* a profile that is not compressed, and lacks only its date */
 };
+
+void pprof_piece_set_date(const struct pprof_piece *piece, int64_t unix_ns);
 
 struct pprof_limits {
 	size_t samples;

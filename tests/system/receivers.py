@@ -11,7 +11,7 @@ import uuid
 from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-HANG = "hang"
+HANG, ACCEPT = "hang", None
 
 
 def take_varint(data, at):
@@ -45,7 +45,7 @@ def numbers_in(values):
 
 
 def check_profile(plain):
-    """Returns the nanoseconds of each innermost function."""
+    """Returns the nanoseconds of each innermost function, the date and the duration."""
     profile = fields_of(plain)
     strings = [text.decode() for text in profile[6]]
     types = [[strings[fields_of(kind)[i][0]] for i in (1, 2)] for kind in profile[1] + profile[11]]
@@ -65,10 +65,11 @@ def check_profile(plain):
         (value,) = numbers_in(sample[2])
         assert len(stack) <= 1000
         weights[stack[0]] += value
-    return weights
+    return weights, profile[9][0], profile[10][0]
 
 
-def check_push(request):
+def check_push(receiver, request):
+    """Like the server, it drops a profile whose labels and millisecond it has had before."""
     found, size = [], 0
     for series in request["series"]:
         labels = {label["name"]: label["value"] for label in series["labels"]}
@@ -81,18 +82,22 @@ def check_push(request):
             uuid.UUID(sample["ID"])
             plain = gzip.decompress(base64.b64decode(sample["rawProfile"], validate=True))
             size += len(plain)
-            found.append((labels, check_profile(plain)))
+            found.append((labels, *check_profile(plain)))
     assert size <= 2_000_000
-    return found
+    for labels, weights, date_ns, duration_ns in found:
+        key = frozenset(labels.items()), date_ns // 10**6
+        if key not in receiver.profiles:
+            receiver.profiles[key] = date_ns, duration_ns, weights
+            receiver.accepted.append((labels, weights))
 
 
-def check_traces(request):
+def check_traces(receiver, request):
     spans = [span for resource in request["resourceSpans"] for scope in resource["scopeSpans"]
              for span in scope["spans"]]
     for span in spans:
         assert re.fullmatch("[0-9a-f]{32}/[0-9a-f]{16}", f"{span['traceId']}/{span['spanId']}")
         assert span["startTimeUnixNano"].isdigit() and isinstance(span["kind"], int)
-    return spans
+    receiver.accepted += spans
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -102,7 +107,7 @@ class Handler(BaseHTTPRequestHandler):
         receiver = self.server
         body = self.rfile.read(int(self.headers["Content-Length"]))
         receiver.requests.append((time.monotonic(), self.headers, body))
-        answer = receiver.script.pop(0) if receiver.script else self.accept(body)
+        answer = (receiver.script.pop(0) if receiver.script else ACCEPT) or self.accept(body)
         if answer == HANG:
             receiver.is_closing.wait()
             return
@@ -116,7 +121,8 @@ class Handler(BaseHTTPRequestHandler):
     def accept(self, body):
         try:
             assert self.headers["Content-Type"] == "application/json"
-            self.server.accepted += self.CHECKS[self.path](json.loads(body.decode()))
+            assert len(body) <= 4 << 20
+            self.CHECKS[self.path](self.server, json.loads(body.decode()))
         except (AssertionError, LookupError, ValueError) as fault:
             return 400, {}, repr(fault)
         return 200, {}, "{}"
@@ -133,6 +139,7 @@ class Receiver(ThreadingHTTPServer):
         self.server_bind()
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.requests, self.accepted = [], [], []
+        self.profiles = {}
         self.is_closing = threading.Event()
         self.thread = threading.Thread(target=self.serve_forever, args=[0.02])
 

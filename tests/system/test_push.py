@@ -1,5 +1,6 @@
 """Pushes by the agent and by `export`, to a stand-in on loopback."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,8 +10,9 @@ from collections import Counter
 import pytest
 from agents import FAST, Agent, busy, start_in
 from profiles import build_split
-from receivers import HANG, Receiver
-from windows import PERIOD, write_window
+from receivers import ACCEPT, HANG, Receiver
+from windows import (ARGV, COUNT, EXEC, JOB_END, JOB_START, PERIOD, PROCESS_START, SECOND, encode,
+                     write_window)
 
 SECRET = "s3cr3t-t0ken"
 
@@ -86,6 +88,91 @@ def test_a_large_profile_is_divided_within_the_limits(anywhere, receiver):
     assert len(receiver.requests) > 1
     assert {labels["command"] for labels, _ in receiver.accepted} == {"kworker", 'a"\ufffd'}
     assert sum(weights.total() for _, weights in receiver.accepted) == len(samples) * PERIOD
+
+
+def test_profiles_that_share_their_labels_are_all_kept(anywhere, receiver):
+    names = [b"kworker/0:1", b"kworker/1:0", b"a\xfe", b"a\xff"]
+    samples = [(b"x" * 3000 + last, name, b"f") for name in names for last in (b"1", b"2")]
+    write_window(anywhere.directory / "w", int(time.time()), 10, samples)
+    receiver.start()
+    anywhere.call("longpole", "export", "--format", "pprof", "--push", receiver.url, "w")
+    assert sum(weights.total() for _, weights in receiver.accepted) == len(samples) * PERIOD
+
+
+def test_each_window_has_its_own_time_and_an_old_one_holds_none_back(anywhere, receiver):
+    now = int(time.time())
+    windows = {(now - 1800, 10): 3, (now - 1795, 20): 5, (now - 60, 5): 7}
+    for (start, seconds), count in {(now - 7200, 10): 1, **windows}.items():
+        write_window(anywhere.directory / "w", start, seconds, [(b"web", b"nginx", b"f")] * count)
+    receiver.start()
+    result = anywhere.call("longpole", "export", "--format", "pprof", "--push", receiver.url, "w",
+                           status=1)
+    assert "3 of 4 requests were accepted" in result.stderr and "HTTP 400" in result.stderr
+    assert {(date_ns / SECOND, duration_ns / SECOND): weights.total() / PERIOD
+            for date_ns, duration_ns, weights in receiver.profiles.values()} == windows
+
+
+def write_job(shell, *command_lines, counts=0):
+    events = [(0, JOB_START, 0, [int(time.time()) * SECOND, 0, 2, 1], b"")]
+    for track, words in enumerate(command_lines, 1):
+        events += [(track, PROCESS_START, track, [1 if track > 1 else -1, track], b""),
+                   (track, EXEC, track, [], words[0]),
+                   (track, ARGV, track, [3], b"".join(word + b"\0" for word in words))]
+    events += [(SECOND + i, COUNT, 0, [0, 0, i, 0, SECOND + i, 1, 1], b"cs\0cs\0\0\0\0")
+               for i in range(counts)]
+    (shell.directory / "longpole.data").write_bytes(
+        encode([*events, (2 * SECOND, JOB_END, 0, [0], b"")]))
+
+
+def long_command_lines(count):
+    return [[b"cc", *(b"-I/%d/%s" % (i, os.urandom(500).hex().encode()) for _ in range(17))]
+            for i in range(count)]
+
+
+def push_written(shell, receiver, status=0):
+    """Returns the messages, and the spans that an export to a file has."""
+    export = "longpole", "export", "--format", "otlp"
+    message = shell.call(*export, "--push", receiver.url, status=status).stderr
+    (resource,) = json.loads(shell.call(*export).stdout)["resourceSpans"]
+    return message, [span for scope in resource["scopeSpans"] for span in scope["spans"]]
+
+
+def by_id(spans):
+    return sorted(spans, key=lambda span: span["spanId"])
+
+
+def test_a_large_trace_arrives_whole_in_batches(anywhere, receiver):
+    write_job(anywhere, *long_command_lines(300))
+    receiver.start(ACCEPT, (503, {}, ""))
+    message, spans = push_written(anywhere, receiver)
+    assert not message and by_id(receiver.accepted) == by_id(spans)
+    sizes = [len(body) for _, _, body in receiver.requests]
+    assert sum(sizes) > 5 << 20 and max(sizes) < 1 << 20
+
+
+@pytest.mark.parametrize("answer, others_arrive", [
+    ((400, {}, ""), True), ((500, {}, ""), True), ((401, {}, ""), False),
+    ((200, {}, '{"partialSuccess":{"rejectedSpans":1}}'), True)])
+def test_a_refused_batch_holds_no_other_back(anywhere, receiver, answer, others_arrive):
+    write_job(anywhere, *long_command_lines(150))
+    receiver.start(ACCEPT, answer)
+    message, _ = push_written(anywhere, receiver, status=1)
+    assert f"{1 + others_arrive} of 3 requests were accepted" in message
+    assert f"HTTP {answer[0]}" in message and len(receiver.requests) == 2 + others_arrive
+
+
+def test_a_huge_span_is_shortened_and_that_is_said(anywhere, receiver):
+    noise = [bytes(1 + byte % 31 for byte in os.urandom(100_000)) for _ in range(10)]
+    write_job(anywhere, [b"sh"], [b"rm", *(b"%d" % i for i in range(250_000))], [b"echo", *noise],
+              counts=40_000)
+    receiver.start()
+    message, spans = push_written(anywhere, receiver)
+    assert "3 spans were too large" in message
+    assert [(span["spanId"], len(span["attributes"])) for span in by_id(receiver.accepted)] == [
+        (span["spanId"], len(span["attributes"])) for span in by_id(spans)]
+    (job,) = [span for span in receiver.accepted if "events" in span]
+    assert len(job["events"]) + job["droppedEventsCount"] == 40_000
+    assert sum('"stringValue": "\\u2026"}]' in json.dumps(span) for span in receiver.accepted) >= 1
 
 
 def test_a_trace_waits_as_long_as_it_is_asked_to(anywhere, receiver):
