@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "base/units.h"
 #include "base/vector.h"
+#include "counters/refusal.h"
 
 static bool is_privileged(void)
 {
@@ -54,11 +55,12 @@ struct bpf_session {
 
 static struct error *explain(int failure)
 {
+	/* Where perf ignores CAP_PERFMON, the two capabilities would give BPF but no stacks. */
 	if (failure == EPERM)
 		return error_advise(
 			error_from_errno(EPERM, "cannot load BPF programs"),
-			"Run as root, or with CAP_BPF and CAP_PERFMON, outside any user "
-			"namespace or seccomp filter against bpf.");
+			"Run as root,%s outside any user namespace or seccomp filter against bpf.",
+			refusal_ignores_perfmon() ? "" : " or with CAP_BPF and CAP_PERFMON,");
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
 		return error_advise(
 			error_create(ERROR_UNSUPPORTED, "there is no /sys/kernel/btf/vmlinux"),

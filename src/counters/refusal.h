@@ -10,5 +10,8 @@ enum reach {
 	REACH_OWN_PROCESSES = 2,
 };
 
+/* Above level 2, the kernels of Debian and Ubuntu refuse perf to all but CAP_SYS_ADMIN. */
+bool refusal_ignores_perfmon(void);
+
 /* Returns `errnum`. */
 int refusal_explain(int errnum, enum reach reach, struct longpole_error *error);

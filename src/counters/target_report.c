@@ -68,7 +68,9 @@ static struct longpole_error cause_of(const struct target *target, const struct 
 		advise(&cause, 0, "Use cgroup v2, or mount that controller.");
 	} else if (meter->refusal == EACCES && is_anothers(target)) {
 		fail(&cause, 0, "process %d is another user's", target->pid);
-		advise(&cause, 0, "Use that user, root or CAP_PERFMON.");
+		advise(&cause, 0, "Use %s.",
+		       refusal_ignores_perfmon() ? "root or CAP_SYS_ADMIN"
+						 : "that user, root or CAP_PERFMON");
 	} else {
 		refusal_explain(meter->refusal, meter->reach, &cause);
 	}

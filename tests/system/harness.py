@@ -16,6 +16,9 @@ IS_ROOT = os.geteuid() == 0
 IN_GUEST = os.environ.get("LONGPOLE_IN_GUEST") == "1"
 USER = 65534 if IS_ROOT else os.geteuid()
 PYTHON = "/usr/bin/python3"
+# Above 2, Debian's kernel refuses perf even to CAP_PERFMON.
+PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
+PERFMON_HELPS = not PARANOID.exists() or int(PARANOID.read_text()) <= 2
 MS = 1_000_000
 MIB = 1 << 20
 # Only so that a hang fails: no test measures speed.

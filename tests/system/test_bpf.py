@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, MS, USER, stall_prone, state_of, wait_until
+from harness import BUILD, MS, PERFMON_HELPS, USER, stall_prone, state_of, wait_until
 
 WORK_MS = 300
 # It would mislead a guess, as it is the last to have run before any wake-up.
@@ -190,7 +190,7 @@ def test_without_privilege_it_is_an_error_only_if_named(anywhere):
     assert "bpf" not in anywhere.record("true")["job"]["capture"]
     named = anywhere.run("true", flags=["--capture", "bpf"], status=125).stderr
     for text in named, anywhere.call("longpole", "doctor").stdout:
-        assert "CAP_PERFMON" in text or "libbpf-dev" in text
+        assert ("CAP_PERFMON" if PERFMON_HELPS else "Run as root") in text or "libbpf-dev" in text
 
 
 def test_a_build_without_it_says_so_and_uses_the_other_sources(root):

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import MS, PYTHON, needs_root, wait_until
+from harness import MS, PERFMON_HELPS, PYTHON, needs_root, wait_until
 from profiles import build_split, share, whole_share
 
 
@@ -86,7 +86,7 @@ def test_a_cgroup_needs_privilege(root, cgroup):
         pytest.skip("this machine lets everyone sample cgroups")
     root.uid = 65534
     message = root.call("longpole", "record", "-G", cgroup.name, "-d", "1", status=1).stderr
-    assert "needs privilege" in message and "CAP_PERFMON" in message
+    assert "needs privilege" in message and ("CAP_PERFMON" in message) == PERFMON_HELPS
 
 
 def test_the_host_needs_privilege(anywhere):

@@ -1,12 +1,14 @@
 """What a stock kernel refuses, and the whole-host modes. These run only in the guest."""
 
+import errno
+import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import MS, PYTHON, only_in_guest, wait_until
+from harness import MS, PARANOID, PYTHON, SOURCE, USER, only_in_guest, wait_until
 
 pytestmark = only_in_guest
-PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 
 
 def start_burning(shell):
@@ -26,12 +28,26 @@ def test_a_user_is_told_why_perf_is_refused(anywhere):
     assert any("perf_event_paranoid is 3" in gap["message"] for gap in report["gaps"])
 
 
-def test_lowering_the_sysctl_gives_a_user_stacks(anywhere):
-    PARANOID.write_text("2")
+@contextmanager
+def following(advice):
+    PARANOID.write_text(re.search(r"sudo\s+sysctl\s+kernel.perf_event_paranoid=(\d)", advice)[1])
     try:
-        report = anywhere.record("workload", "burn", "1000")
+        yield
     finally:
         PARANOID.write_text("3")
+
+
+def with_capabilities(names):
+    wanted = names.lower().replace("cap_", "+").replace(" ", ",")
+    return ("setpriv", f"--reuid={USER}", f"--regid={USER}", "--clear-groups",
+            f"--inh-caps={wanted}", f"--ambient-caps={wanted}")
+
+
+def test_the_doctors_remedy_gives_a_user_stacks(anywhere):
+    advice = anywhere.call("longpole", "doctor").stdout
+    assert "PERFMON" not in advice
+    with following(advice):
+        report = anywhere.record("workload", "burn", "1000")
     assert report["job"]["capture"] == ["probe", "proc", "perf"]
     assert "burn_thread" in [row["name"] for row in report["functions"]]
 
@@ -57,6 +73,33 @@ def test_stat_counts_the_whole_host(root):
     assert clock["duration_ns"] > 900 * MS and switches["value"] > 0
 
 
-def test_a_user_may_not_record_the_whole_host(anywhere):
-    message = anywhere.call("longpole", "record", "-a", "-d", "1", status=1).stderr
-    assert "whole host needs privilege" in message
+RECORD_HOST = "longpole", "record", "-q", "-a", "-d", "1ms"
+
+
+def test_each_remedy_for_the_whole_host_works(root):
+    advice = root.call(*with_capabilities("CAP_KILL"), *RECORD_HOST, status=1).stderr
+    assert "whole host needs privilege" in advice
+    (capability,) = re.findall(r"CAP_\w+", advice)
+    root.call(*with_capabilities(capability), *RECORD_HOST)
+    with following(advice):
+        root.call(*with_capabilities("CAP_KILL"), *RECORD_HOST)
+
+
+def test_the_unit_is_told_the_least_that_it_needs(root):
+    unit = (SOURCE / "packaging/agent/longpole-agent.service").read_text()
+    as_unit = with_capabilities(re.search("^AmbientCapabilities=(.*)", unit, re.MULTILINE)[1])
+    advice = root.call(*as_unit, *RECORD_HOST, status=1).stderr
+    assert advice.endswith("paranoid=2\n")
+    with following(advice):
+        root.call(*as_unit, *RECORD_HOST)
+
+
+def test_a_container_is_told_of_the_sysctl_too(anywhere):
+    anywhere.perf_errno = errno.EPERM
+    advice = " ".join(anywhere.call("longpole", "doctor").stdout.split())
+    assert "paranoid=2. Then start the container with --cap-add PERFMON" in advice
+
+
+def test_anothers_process_needs_more_than_perfmon(anywhere):
+    advice = anywhere.call("longpole", "stat", "-e", "migrations", "-p", "1", "-d", "1ms").stdout
+    assert "CAP_SYS_ADMIN" in advice and "PERFMON" not in advice
