@@ -52,6 +52,21 @@ static enum stat_line judge(const struct stat_row *row, struct bytes separator,
 	return has_figures ? STAT_ROW : STAT_FOREIGN;
 }
 
+/* A group of metrics has no value and no event, but has the times of its first: ",9,100.00,,,," */
+static bool holds_group(const struct fields *fields)
+{
+	for (size_t i = 1; i + 4 < fields->count; i++) {
+		const struct bytes *at = &fields->items[i];
+		size_t percent_fields = 1 + is_made_of(at[2], DIGITS); /* with a decimal comma */
+
+		if ((!at[-1].size || text_ends_with(at[-1], "%")) && is_made_of(at[0], DIGITS) &&
+		    is_number(at[1]) && !at[percent_fields + 1].size &&
+		    !at[percent_fields + 2].size)
+			return !fields_hold_count(fields);
+	}
+	return false;
+}
+
 static enum stat_line read_with(struct bytes line, struct bytes separator, struct stat_row *row)
 {
 	struct fields fields;
@@ -71,7 +86,7 @@ static enum stat_line read_with(struct bytes line, struct bytes separator, struc
 		return judge(row, separator, has_unit_column);
 	if (fields.count > 3 && !is_also_in_names(separator) && fields_hold_count(&fields))
 		return STAT_GARBLED;
-	return STAT_FOREIGN;
+	return holds_group(&fields) ? STAT_METRIC : STAT_FOREIGN;
 }
 
 /* After a field this is the separator: once, or more if empty fields follow. */

@@ -78,6 +78,13 @@ static void copy_with_decimal_points(struct bytes line, unsigned char *copy)
 	}
 }
 
+bool stat_json_is_perfs(struct bytes object)
+{
+	return text_contains(object, "\"counter-value\"") ||
+	       text_contains(object, "\"metric-value\"") ||
+	       text_contains(object, "\"metricgroup\"");
+}
+
 enum stat_line stat_json_read(char *line, size_t size, struct stat_row *row)
 {
 	static const yajl_callbacks callbacks = { .yajl_number = on_number,
@@ -87,10 +94,11 @@ enum stat_line stat_json_read(char *line, size_t size, struct stat_row *row)
 	struct object object = { .row = row, .spare = line };
 	unsigned char copy[STAT_LINE_LIMIT];
 
+	/* Old versions leave out the opening brace of a further metric. */
+	if (!text_contains(text, "\"counter-value\""))
+		return stat_json_is_perfs(text) ? STAT_METRIC : STAT_FOREIGN;
 	if (!text_starts_with(text, "{"))
 		return STAT_FOREIGN;
-	if (!text_contains(text, "\"counter-value\""))
-		return text_contains(text, "\"metric-value\"") ? STAT_METRIC : STAT_FOREIGN;
 	*row = (struct stat_row){ .is_closed = true };
 	bool has_end = text_ends_with(text, "}") || text_ends_with(text, "},");
 	yajl_handle parser = yajl_alloc(&callbacks, NULL, &object);

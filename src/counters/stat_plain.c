@@ -73,6 +73,33 @@ void stat_remarks_read(struct bytes remarks, struct stat_row *row)
 	}
 }
 
+/* After its "#" comes a number, which unlike a count may be negative, or be "nan". */
+static bool starts_with_metric(struct bytes remarks)
+{
+	if (!text_equals(take_word(&remarks), "#"))
+		return false;
+	struct bytes value = take_word(&remarks);
+
+	value = text_after(value, span_of(value, "-"));
+	return is_number(value) || text_is_one_of(value, "nan inf");
+}
+
+/* For a line with no count. `row` has what precedes a count, and as its value the next field. */
+static enum stat_line judge_remarks(const struct fields *fields, struct bytes remarks,
+				    struct stat_row *row)
+{
+	row->starts_group = row->value.size || span_of(remarks, "(");
+	if (span_of(remarks, "(") && text_ends_with(remarks, "#")) /* a bar of --table */
+		return STAT_METRIC;
+	if (span_of(remarks, "(")) { /* the group's PMU, as in "TopdownL1 (cpu_core)" */
+		take_word(&remarks);
+		return starts_with_metric(remarks) ? STAT_METRIC : STAT_FOREIGN;
+	}
+	if (starts_with_metric(remarks))
+		return fields_hold_count(fields) ? STAT_GARBLED : STAT_METRIC;
+	return !fields->count && text_starts_with(remarks, "#") ? STAT_METRIC : STAT_FOREIGN;
+}
+
 /* Whether it is perf's, and not the job's "3 files copied" or "2 branches deleted". */
 static bool is_perfs(const struct stat_row *row, bool in_table, bool has_blank_unit)
 {
@@ -105,15 +132,8 @@ static enum stat_line read_words(struct bytes line, bool in_table, struct stat_r
 
 	stat_remarks_read(remarks, row);
 	row->is_closed |= remarks.size > 0;
-	if (!has_row) {
-		if (span_of(remarks, "(") && text_ends_with(remarks, "#")) /* a bar of --table */
-			return STAT_METRIC;
-		if (!text_starts_with(remarks, "#"))
-			return STAT_FOREIGN;
-		if (row->metric.size && fields_hold_count(&fields))
-			return STAT_GARBLED;
-		return !fields.count || row->metric.size ? STAT_METRIC : STAT_FOREIGN;
-	}
+	if (!has_row)
+		return judge_remarks(&fields, remarks, row);
 	if (!is_perfs(row, in_table, has_blank_unit))
 		return STAT_FOREIGN;
 	/* Only the spacing tells two unknown names apart, and a paste may have squeezed it. */

@@ -12,7 +12,8 @@ struct stat_row {
 	struct bytes variance, running, percent, metric;
 	bool is_closed; /* if the line had been cut here, no part would be the shorter for it */
 	bool in_table;
-	bool is_doubtful; /* STAT_UNKNOWN_NAMES, with no parts: to be skipped or refused */
+	bool starts_group; /* STAT_METRIC: as "TopdownL1", so it is not about the count above */
+	bool is_doubtful;  /* STAT_UNKNOWN_NAMES, with no parts: to be skipped or refused */
 	size_t line;
 };
 
@@ -32,5 +33,7 @@ enum stat_line stat_csv_read(struct bytes line, struct stat_row *row);
 enum stat_line stat_plain_read(struct bytes line, bool in_table, struct stat_row *row);
 /* What plain text has after the fields: "# 0.071 CPUs utilized  (83.33%)". */
 void stat_remarks_read(struct bytes remarks, struct stat_row *row);
+/* By its keys alone. */
+bool stat_json_is_perfs(struct bytes object);
 /* Overwrites a line of perf's with the parts that `row` borrows. */
 enum stat_line stat_json_read(char *line, size_t size, struct stat_row *row);

@@ -15,6 +15,7 @@ struct parser {
 	size_t skipped_count;
 	size_t first_skipped;
 	size_t line;
+	size_t row_end; /* the last line of the latest row, with its further metrics */
 	bool line_has_end;
 };
 
@@ -137,7 +138,7 @@ static int add_row(struct parser *parser, struct stat_row *row)
 		return note(parser, "summary", "is a total of the intervals, and is left out");
 	if (!grow(&run->rows, run->count, sizeof(*row)))
 		return fail_for_memory(parser->error);
-	row->line = parser->line;
+	row->line = parser->row_end = parser->line;
 	run->rows[run->count++] = *row;
 	if (may_be_cut && row->cgroup.size)
 		return note(parser, "cut_short",
@@ -150,8 +151,10 @@ static void add_metric(struct parser *parser, const struct stat_row *metric)
 {
 	struct stat_row *previous = previous_row(parser);
 
-	if (!previous || previous->running.size || previous->line + 1 != parser->line)
+	if (!previous || previous->running.size || metric->starts_group ||
+	    parser->row_end + 1 != parser->line)
 		return;
+	parser->row_end = parser->line;
 	if (!previous->percent.size)
 		previous->percent = metric->percent;
 	if (!previous->variance.size)
@@ -226,12 +229,21 @@ static struct bytes seconds_in(struct bytes line)
 	return text_contains(line, "seconds") ? number : bytes_of("");
 }
 
+/* What perf advises when some event was not counted. */
+static bool is_hint(struct bytes line)
+{
+	return text_starts_with(line, "Some events weren't counted.") ||
+	       text_starts_with(line, "The events in group usually have to be") ||
+	       text_ends_with(line, "> /proc/sys/kernel/nmi_watchdog") ||
+	       text_equals(line, "perf stat ...");
+}
+
 static int read_line(struct parser *parser, char *line, size_t size)
 {
 	struct bytes text = without_blanks((struct bytes){ line, size });
 	struct bytes seconds = seconds_in(text);
 
-	if (!text.size)
+	if (!text.size || is_hint(text))
 		return 0;
 	if (size > STAT_LINE_LIMIT)
 		return skip(parser);
@@ -282,7 +294,7 @@ static char *end_of_line(struct parser *parser, char *line)
 		char *brace = start + 1 + strcspn(start + 1, "{}");
 		struct bytes object = { start, (size_t)(brace - start) };
 
-		if (*brace == '}' && text_contains(object, "\"counter-value\""))
+		if (*brace == '}' && stat_json_is_perfs(object))
 			for (; line < brace; line++)
 				parser->line += *line == '\n';
 	}

@@ -168,22 +168,38 @@ static void set_field(struct trace_event *event, enum trace_field field, struct 
 	event->given |= 1U << field;
 }
 
-static int on_number(void *context, const char *text, size_t size)
+/* A producer that has only floats writes 7 as 7.0. An id in quotes is hexadecimal, as "1e3" is. */
+static bool may_be_integer(int meaning, bool is_quoted)
 {
-	struct parser *parser = context;
-	struct bytes value = { text, size };
+	const uint32_t integers = 1U << FIELD_PID | 1U << FIELD_TID | 1U << ARG_UNFINISHED |
+				  1U << ARG_EXIT_CODE | 1U << ARG_SIGNAL;
+	const uint32_t ids = 1U << FIELD_ID | 1U << FIELD_LOCAL_ID | 1U << FIELD_GLOBAL_ID;
+
+	return (is_quoted ? integers : integers | ids) >> meaning & 1;
+}
+
+static int take_value(struct parser *parser, struct bytes value, bool is_quoted)
+{
 	int meaning = take_meaning(parser);
 
-	if (meaning < TRACE_FIELD_COUNT)
+	if (meaning < TRACE_FIELD_COUNT) {
 		set_field(&parser->event, (enum trace_field)meaning, value);
-	else if (meaning == KEY_ORIGIN)
+		if (may_be_integer(meaning, is_quoted))
+			trace_respell_integer(&parser->event.texts[meaning]);
+	} else if (meaning == KEY_ORIGIN) {
 		trace_parse_time(value, &parser->ending->origin_unix_ns);
+	}
 	return parser->depth != parser->list_depth || note_malformed(parser);
+}
+
+static int on_number(void *context, const char *text, size_t size)
+{
+	return take_value(context, (struct bytes){ text, size }, false);
 }
 
 static int on_string(void *context, const unsigned char *text, size_t size)
 {
-	return on_number(context, (const char *)text, size);
+	return take_value(context, (struct bytes){ (const char *)text, size }, true);
 }
 
 static int on_boolean(void *context, int value)

@@ -50,6 +50,8 @@ static inline struct bytes trace_field(const struct trace_event *event, enum tra
 
 /* Reads microseconds exactly, which a double would not. False unless it is a number in range. */
 bool trace_parse_time(struct bytes text, int64_t *ns);
+/* Turns the likes of "7.0" and "7e0" into "7". Text that is no whole number stays as it is. */
+void trace_respell_integer(struct buffer *text);
 
 struct trace_sink {
 	/* False if the event is malformed. */

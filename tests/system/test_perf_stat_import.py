@@ -370,3 +370,62 @@ def test_no_damage_to_a_perf_data_is_a_crash(anywhere, pipe):
                 assert message.startswith("longpole: in is "), (at, message)
             else:
                 assert Report(json.loads(output))["counters"]
+
+
+PLAIN_GROUPS = """\
+{0}         1,234,567      instructions                     #    0.58  insn per cycle
+{0}                                                  #    1.29  stalled cycles per insn
+{0}                                                  #     -0.0 %  tma_fetch_latency  (83.33%)
+{0}             3,124      branch-misses                    #    4.90% of all branches
+{0}             TopdownL1 (cpu_core)                 #      nan %  tma_backend_bound  (12.50%)
+{0}                                                  #     -nan %  tma_retiring  (12.50%)
+{0}                        TopdownL2                 #     -0.0 %  tma_core_bound
+{0}             TopdownL1 (cpu_atom)                 #     13.6 %  tma_retiring  ( +-  0.12% )
+{0}                       (software)                 #    824.4 cs/sec  cs_per_second
+{0}                        TopDownL1                 #     0.18 retiring
+"""
+CSV_GROUPS = """\
+{0}1234567,,instructions,900,83.33,0.58,insn per cycle
+{0},,,,,1.29,stalled cycles per insn
+{0},,,,,,,nan,%  tma_fetch_latency
+{0}3124,,branch-misses,900,100.00,,
+{0},648266,100.00,,,,TopdownL1 (cpu_atom)
+{0},,,,,87.9,%  tma_bad_speculation,bad
+{0},371932,57.00,,,0.0,%  tma_retiring
+{0},0.12%,648266,100.00,,,,TopdownL2
+{0},0.12%,371932,57.00,,,,%  tma_core_bound
+"""
+JSON_GROUPS = """\
+{{{0}"counter-value" : "1234567.000000", "event" : "instructions", "pcnt-running" : 83.33}}
+{0}"metric-value" : 1.290000, "metric-unit" : "stalled cycles per insn"}}
+{{{0}"counter-value" : "3124.000000", "event" : "branch-misses", "pcnt-running" : 100.00}}
+{{{0}"event-runtime" : 648266, "pcnt-running" : 12.50, "metricgroup" : "TopdownL1"}}
+{{{0}"metric-value" : "nan", "metric-unit" : "%  tma_retiring", "metric-threshold" : "bad"}}
+{{
+  "metricgroup": "TopdownL2"
+}}
+"""
+HINT = """
+Some events weren't counted. Try disabling the NMI watchdog:
+\techo 0 > /proc/sys/kernel/nmi_watchdog
+\tperf stat ...
+\techo 1 > /proc/sys/kernel/nmi_watchdog
+"""
+PREFIXES = [(), ("1.000103288",), ("CPU3",), ("S0-D0", "4"), ("1.000103288", "S0", "4"),
+            ("tmux: server-1114",)]
+
+
+@pytest.mark.parametrize("text", [
+    *(PLAIN_GROUPS.format(" ".join(prefix)) for prefix in PREFIXES),
+    PLAIN_GROUPS.format("").translate(str.maketrans(",.", ".,")),
+    *(CSV_GROUPS.format("".join(f"{part}," for part in prefix)).replace(",", separator)
+      for prefix in PREFIXES for separator in ",;"),
+    CSV_GROUPS.format("").replace(",", ";").replace(".", ","),
+    CSV_GROUPS.format("").replace(".", ","),
+    JSON_GROUPS.format(""), JSON_GROUPS.format('"cpu" : "3", '),
+], ids=itertools.count())
+def test_rows_that_have_only_a_metric_are_perfs_and_change_no_count(anywhere, text):
+    report = load(anywhere, text + HINT)
+    first, second = columns(report, "event", "value", "running_fraction", "variance_percent")
+    assert first == ("instructions", 1234567, 0.8333, None) and not report["gaps"]
+    assert second in [("branch-misses", 3124, fraction, None) for fraction in (None, 1)]

@@ -295,3 +295,25 @@ def test_cmakes_own_trace(anywhere):
     report = Report(json.loads(output))
     assert report.span("project")["path"].endswith("CMakeLists.txt:1")
     assert not report["gaps"] and "hunter2" not in output
+
+
+@pytest.mark.parametrize("seven", ["7.0", "7e0", "0.7E+1", "700e-2", '"7"', '"7.0"'])
+def test_a_whole_number_may_be_written_in_any_way(anywhere, seven):
+    def trace(number):
+        events = [x("a", 0, 10, pid=7, tid=7), x("b", 2, 3, pid="N", tid="N"),
+                  {"ph": "M", "name": "process_name", "pid": "N", "args": {"name": "p"}},
+                  half("b", "c", 1, pid=7, id=7), half("e", "c", 4, pid="N", id="ID"),
+                  x("job", 0, 10, cat="longpole.job", args={"exit_code": "N"})]
+        return json.dumps(events).replace('"N"', number).replace('"ID"', number.strip('"'))
+
+    report = load(anywhere, trace(seven))
+    assert report == load(anywhere, trace("7")) and not report["gaps"]
+    assert report.one("p")["pid"] == report.span("b")["tid"] == report["job"]["exit_code"] == 7
+
+
+def test_other_numbers_stay_apart(anywhere):
+    report = load(anywhere, [x("a", 0, 1, pid=7.5), x("b", 0, 1, pid=8), x("c", 0, 1, pid=-1),
+                             x("d", 2, 1, pid=-1.0), half("b", "e", 0, id="1e3"),
+                             half("e", "e", 1, id="1000")])
+    assert Counter(row["pid"] for row in report["processes"]) == {None: 2, 8: 1, 1: 1}
+    assert report.span("e")["unfinished"]

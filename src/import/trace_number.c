@@ -1,3 +1,6 @@
+#include <inttypes.h>
+
+#include "base/bytes.h"
 #include "import/trace_json.h"
 
 static bool take(struct bytes *text, char wanted)
@@ -13,6 +16,7 @@ static bool take(struct bytes *text, char wanted)
 struct decimal {
 	uint64_t digits;
 	int64_t exponent;
+	bool is_negative;
 };
 
 /* Returns how many it took. Digits past the nineteenth are finer than a nanosecond. */
@@ -45,29 +49,53 @@ static bool take_exponent(struct bytes *text, struct decimal *number)
 	return true;
 }
 
+static bool parse_decimal(struct bytes text, struct decimal *number)
+{
+	number->is_negative = take(&text, '-');
+	if (!text.size || !take_digits(&text, number))
+		return false;
+	if (take(&text, '.')) {
+		size_t decimals = take_digits(&text, number);
+
+		number->exponent -= (int64_t)decimals;
+	}
+	if (!take_exponent(&text, number) || text.size)
+		return false;
+	for (; number->exponent > 0; number->exponent--)
+		if (__builtin_mul_overflow(number->digits, 10, &number->digits))
+			return false;
+	return true;
+}
+
 bool trace_parse_time(struct bytes text, int64_t *ns)
 {
 	struct decimal number = { .exponent = 3 };
-	bool is_negative = take(&text, '-');
 
-	if (!text.size || !take_digits(&text, &number))
+	if (!parse_decimal(text, &number))
 		return false;
-	if (take(&text, '.')) {
-		size_t decimals = take_digits(&text, &number);
-
-		number.exponent -= (int64_t)decimals;
-	}
-	if (!take_exponent(&text, &number) || text.size)
-		return false;
-	for (; number.exponent > 0; number.exponent--)
-		if (__builtin_mul_overflow(number.digits, 10, &number.digits))
-			return false;
 	/* Rounded, since a double prints 0.3 as 0.29999999999999999. */
 	for (; number.exponent < 0; number.exponent++)
 		number.digits =
 			number.digits / 10 + (number.exponent == -1 && number.digits % 10 >= 5);
 	if (number.digits > TRACE_TIME_LIMIT_NS)
 		return false;
-	*ns = is_negative ? -(int64_t)number.digits : (int64_t)number.digits;
+	*ns = number.is_negative ? -(int64_t)number.digits : (int64_t)number.digits;
 	return true;
+}
+
+void trace_respell_integer(struct buffer *text)
+{
+	struct decimal number = { 0 };
+
+	if (is_known(text_to_number(buffer_bytes(text))) ||
+	    !parse_decimal(buffer_bytes(text), &number))
+		return;
+	for (; number.exponent < 0 && number.digits % 10 == 0; number.exponent++)
+		number.digits /= 10;
+	/* With as many digits as that, some may have been dropped. */
+	if (number.exponent || number.digits >= UINT64_MAX / 10)
+		return;
+	text->size = 0;
+	buffer_printf(text, "%s%" PRIu64, number.is_negative && number.digits ? "-" : "",
+		      number.digits);
 }
