@@ -8,6 +8,7 @@ struct event machine_start_event(int64_t origin_ns)
 	struct event start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
 
 	start.job_start.cores = machine_cores();
+	start.job_start.page_bytes = getpagesize();
 	origin_ns = known_or(origin_ns, clock_ns(CLOCK_MONOTONIC));
 	start.job_start.unix_ns = clock_ns(CLOCK_REALTIME) + origin_ns - clock_ns(CLOCK_MONOTONIC);
 	start.job_start.monotonic_ns = origin_ns;

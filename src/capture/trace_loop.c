@@ -198,6 +198,7 @@ static void handle_exec(struct loop *loop, struct tracee *process)
 	 * if the tracee changed its pid unexpectedly").
 	 */
 	collect_stop(process, &rusage);
+	note.exec.cpu_ns = procfs_cpu_ns(process->pid);
 	struct tracee *caller = process->has_had_threads ? find(loop, message_of(process)) : NULL;
 
 	if (caller && caller != process) {

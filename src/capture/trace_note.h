@@ -47,6 +47,7 @@ struct trace_note {
 		struct {
 			struct trace_pipes pipes;
 			int64_t lost_privilege; /* it is setuid or setgid, to no effect */
+			int64_t cpu_ns;
 		} exec;
 		int64_t cpu_ns;
 		struct trace_ending end;

@@ -114,9 +114,23 @@ static void track_start(struct tracker *tracker, struct tracked *process,
 	track_pipes(tracker, process, message->start.pipes);
 }
 
+static void track_exec(struct tracker *tracker, struct tracked *process,
+		       const struct wire_message *message, struct bytes argv)
+{
+	struct event so_far = tracker_event(tracker, EVENT_USAGE, process);
+
+	so_far.usage.own = usage_of(message->exec.own);
+	so_far.usage.own.cpu_ns = known_or(message->cpu_ns, message->exec.own.cpu_ns);
+	tracker_emit(tracker, &so_far);
+	tracker_announce_exec(tracker, process, argv, sight_of(message->exec.sight));
+}
+
 static void track_failed_exec(struct tracker *tracker, struct tracked *process,
 			      enum wire_sight sight, struct bytes argv)
 {
+	struct event undone = tracker_event(tracker, EVENT_NO_EXEC, process);
+
+	tracker_emit(tracker, &undone);
 	tracker_argv(tracker, process, argv, ARGV_PROBE);
 	process->exec_phase = EXEC_SETTLED;
 	process->is_setuid = false;
@@ -288,7 +302,7 @@ void track_message(struct tracker *tracker, const struct wire_message *message, 
 		track_start(tracker, process, message, text);
 		break;
 	case WIRE_EXEC:
-		tracker_announce_exec(tracker, process, text, sight_of(message->exec.sight));
+		track_exec(tracker, process, message, text);
 		break;
 	case WIRE_EXEC_FAILED:
 		track_failed_exec(tracker, process, sight_of(message->exec.sight), text);

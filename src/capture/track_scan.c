@@ -17,9 +17,14 @@ static struct tracked *find_or_start(struct tracker *tracker, const struct sight
 	process = tracker_start_process(tracker, sighting->pid,
 					tracker_find_process(tracker, sighting->stat.ppid),
 					sighting->age_ns, false);
-	tracker_exec(tracker, process, bytes_of(sighting->stat.name), EXEC_LACKS_ARGV);
-	if (!sighting->stat.has_execed)
+	tracker_exec(tracker, process, bytes_of(sighting->stat.name),
+		     sighting->stat.has_execed ? EXEC_LACKS_ARGV : EXEC_SETTLED);
+	if (!sighting->stat.has_execed) {
+		struct event only_named = tracker_event(tracker, EVENT_NO_EXEC, process);
+
+		tracker_emit(tracker, &only_named);
 		secrecy_note_copy(tracker, process);
+	}
 	return process;
 }
 

@@ -28,8 +28,10 @@ static void track_exec(struct tracker *tracker, struct tracked *process,
 {
 	struct bytes directory = text_take_until(&text, '\0');
 
-	if (process->exec_count == process->traced_exec_count)
+	if (process->exec_count == process->traced_exec_count) {
+		tracker_checkpoint(tracker, process, note->exec.cpu_ns);
 		tracker_exec(tracker, process, (struct bytes){ 0 }, EXEC_LACKS_ARGV);
+	}
 	process->exec_phase = EXEC_LACKS_ARGV; /* a probe inside it has yet to speak */
 	process->traced_exec_count = process->exec_count;
 	if (text.size)

@@ -94,6 +94,9 @@ enum event_kind {
 	/* Where several recordings are read as one, each starts and ends so; text: its name. */
 	EVENT_WINDOW,
 
+	/* The last EVENT_EXEC began no program: it failed, or only named a fork found by a scan. */
+	EVENT_NO_EXEC,
+
 	EVENT_KIND_END
 };
 
@@ -154,6 +157,11 @@ struct usage {
 	int64_t major_faults;
 };
 #define USAGE_UNKNOWN ((struct usage){ UNKNOWN, UNKNOWN, UNKNOWN })
+
+static inline int64_t usage_faults(struct usage usage)
+{
+	return add_known(usage.minor_faults, usage.major_faults);
+}
 
 enum count_state {
 	COUNT_COUNTED,
@@ -228,6 +236,7 @@ struct event {
 			int64_t child_fault_ns;
 			int64_t only_samples; /* it is no job, but whatever was found running */
 			int64_t only_slices;  /* it is an imported trace */
+			int64_t page_bytes;
 		} job_start;
 		struct {
 			int64_t status; /* as wait() gives it */

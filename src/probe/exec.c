@@ -112,6 +112,7 @@ static void report_exec(enum wire_kind kind, enum wire_sight sight, char *const 
 
 	message_init(&message, kind);
 	message.exec.sight = sight;
+	message.exec.own = measure_rusage(RUSAGE_SELF, NULL);
 	message_send(&message, NULL, may_send_argv ? argv : NULL);
 	if (kind == WIRE_EXEC && sight == WIRE_VISIBLE && may_send_argv)
 		channel_put_mark(message.pid);

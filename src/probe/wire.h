@@ -103,6 +103,7 @@ struct wire_message {
 		} start;
 		struct {
 			int64_t sight;
+			struct wire_usage own; /* by the programs before this one */
 		} exec;
 		struct {
 			int64_t status;
