@@ -27,6 +27,7 @@ function processFacts(model, { row }) {
   return [
     ["On the path", formatDuration(row.critical_ns)],
     ["CPU", formatDuration(row.cpu_ns)],
+    row.cpu_before_exec_ns > 0 && ["CPU before its exec", formatDuration(row.cpu_before_exec_ns)],
     ["Queued", formatDuration(row.runqueue_ns)],
     ["Blocked", formatDuration(row.blocked_ns)],
     ["Longest wait", longestWaitOf(row.id)],

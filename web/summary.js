@@ -129,7 +129,7 @@ function stepsCard(model) {
 }
 
 function findingsCard() {
-  const lines = table("findings").map(({ message, cost_ns: cost }) =>
+  const lines = table("findings").map(({ message, wall_ns: cost }) =>
     el("li", {}, el("b", {}, formatDuration(cost)), el("p", {}, ...prose(message))));
   return lines.length ? card("findings", "Findings", [], el("ol", { class: "findings" }, ...lines)) : null;
 }

@@ -65,6 +65,24 @@ static struct usage settle_usage(struct process *process, const struct brood *br
 	return (struct usage){ cpu.with_children, minor.with_children, major.with_children };
 }
 
+/*
+ * What was reaped beyond the last reading is taken for its own, unless it is known to have had
+ * children. That is a guess if nothing would have told of one. But no child lives without a fault.
+ */
+static int64_t uncertain_cpu_of(const struct process *process, bool has_losses)
+{
+	bool tells_of_children =
+		process->has_final_usage || process->has_probe ||
+		(process->was_followed && is_known(process->exit_ns) && !has_losses);
+
+	if (tells_of_children || !is_known(process->own.cpu_ns) ||
+	    usage_faults(process->own) <= usage_faults(process->sampled))
+		return 0;
+	int64_t seen_ns = max64(process->sampled.cpu_ns, process->on_cpu_ns);
+
+	return max64(process->own.cpu_ns - known_or(seen_ns, 0), 0);
+}
+
 /* The process whose rusage took in this one's, or NO_ID. */
 static process_id heir_of(const struct tree *tree, const struct process *process)
 {
@@ -117,7 +135,7 @@ static void doubt_inherited_argv(struct process *process, bool has_losses)
 struct totals account(struct tree *tree, bool has_losses)
 {
 	AUTO_FREE struct brood *broods = xcalloc(tree->processes.count, sizeof(*broods));
-	struct totals totals = { UNKNOWN, 0, UNKNOWN, UNKNOWN };
+	struct totals totals = { UNKNOWN, 0, UNKNOWN, UNKNOWN, 0 };
 
 	for (size_t id = tree->processes.count; id--;) {
 		struct process *process = &tree->processes.items[id];
@@ -133,6 +151,9 @@ struct totals account(struct tree *tree, bool has_losses)
 		process->unattributed_cpu_ns = max64(whole.cpu_ns - explained_ns, 0);
 		totals.unattributed_cpu_ns =
 			add_known(totals.unattributed_cpu_ns, process->unattributed_cpu_ns);
+		process->uncertain_cpu_ns = uncertain_cpu_of(process, has_losses);
+		totals.uncertain_cpu_ns =
+			add_known(totals.uncertain_cpu_ns, process->uncertain_cpu_ns);
 		if (process->parent != NO_ID)
 			broods[process->parent].has_children = true;
 		if (heir != NO_ID) {

@@ -16,7 +16,9 @@ void cgroup_use_derive(struct report *report)
 		int64_t cpu_ns = profile_cpu_of(profile, sample);
 
 		tally_add(&use->cgroups, 0, process->cgroup, cpu_ns);
-		tally_add(&use->commands, process->cgroup, process->command, cpu_ns);
+		tally_add(&use->commands, process->cgroup,
+			  programs_at(&report->tree, sample->thread, sample->time_ns).command,
+			  cpu_ns);
 	}
 	tally_sort(&use->cgroups);
 	tally_sort(&use->commands);

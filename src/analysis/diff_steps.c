@@ -4,17 +4,17 @@
 #include "base/text.h"
 
 /* The argv is steadied before it is labelled, since a label is cut short and loses folders. */
-static work_id command_for(struct clerk *clerk, const struct process *process)
+static work_id command_for(struct clerk *clerk, const struct program *program)
 {
 	struct buffer *label = &clerk->label;
 
 	clerk->steady.size = label->size = 0;
-	name_append_steady(&clerk->steady, clerk_text(clerk, process->argv), &clerk->pids);
+	name_append_steady(&clerk->steady, clerk_text(clerk, program->argv), &clerk->pids);
 	size_t program_size = label_append(label, buffer_bytes(&clerk->steady));
 
 	if (!program_size) {
 		label->size = 0;
-		name_append_steady(label, clerk_text(clerk, process->label), &clerk->pids);
+		name_append_steady(label, clerk_text(clerk, program->label), &clerk->pids);
 		program_size = label->size;
 	}
 	struct work_key key =
@@ -24,29 +24,21 @@ static work_id command_for(struct clerk *clerk, const struct process *process)
 			       clerk_keep(clerk, (struct bytes){ label->data, program_size }));
 }
 
-/* Steadying a long argv is slow, and a pool of workers would repeat it for each. */
-static bool is_copy_of_parent(const struct tree *tree, const struct process *process)
-{
-	if (process->parent == NO_ID || process->has_execed)
-		return false;
-	const struct process *parent = &tree->processes.items[process->parent];
-
-	return process->argv == parent->argv && process->label == parent->label;
-}
-
 static void name_commands(struct clerk *clerk)
 {
 	const struct tree *tree = &clerk->report->tree;
 
-	for (process_id id = 0; id < tree->processes.count; id++) {
-		const struct process *process = &tree->processes.items[id];
+	programs_for_each(id, tree) {
+		struct program program = programs_get(tree, id);
+		const struct process *process = &tree->processes.items[program.process];
+		/* Steadying a long argv is slow, and a pool of workers would repeat it for each. */
+		program_id model = programs_model_of(tree, id);
 
 		if (is_known(process->pid))
-			map_put(&clerk->pids.latest, (uint64_t)process->pid, id);
+			map_put(&clerk->pids.latest, (uint64_t)process->pid, program.process);
 		clerk->pids.time_ns = process->start_ns;
-		clerk->commands[id] = is_copy_of_parent(tree, process)
-					      ? clerk->commands[process->parent]
-					      : command_for(clerk, process);
+		clerk->commands[id] =
+			model == NO_ID ? command_for(clerk, &program) : clerk->commands[model];
 	}
 }
 
@@ -214,20 +206,24 @@ static bool wraps_module(struct bytes argv)
 }
 
 /* To name what Ansible runs for every task as a cause would only repeat the task's name. */
-static bool is_machinery(const struct clerk *clerk, process_id id)
+static bool is_machinery(const struct clerk *clerk, struct program program)
 {
 	const struct report *report = clerk->report;
 
 	if (!report->playbook.parts)
 		return false;
+	/* A fork is of a kind with its parent until it execs. */
+	process_id id = program.is_copy && !program_is_last(&program)
+				? report->tree.processes.items[program.process].parent
+				: program.process;
 	enum part part = report->playbook.parts[id];
 
 	return part == PART_WORKER || part == PART_TRANSPORT || part == PART_INTERPRETER ||
-	       wraps_module(clerk_text(clerk, report->tree.processes.items[id].argv));
+	       wraps_module(clerk_text(clerk, program.argv));
 }
 
-/* Enters what a process, which may be NO_ID, did while it was in a span, which may be too. */
-static void charge(struct clerk *clerk, process_id process, span_id span,
+/* Enters what a program, which may be NO_ID, did while it was in a span, which may be too. */
+static void charge(struct clerk *clerk, program_id program, span_id span,
 		   const int64_t values[MEASURE_COUNT])
 {
 	struct ledger *ledger = clerk->ledger;
@@ -238,42 +234,72 @@ static void charge(struct clerk *clerk, process_id process, span_id span,
 			   VALUES(0, values[MEASURE_CPU], values[MEASURE_PROCESSES],
 				  values[MEASURE_PATH],
 				  [MEASURE_UNQUEUED] = values[MEASURE_UNQUEUED]));
-	if (process == NO_ID || !clerk->run->sees[WORK_COMMAND])
+	if (program == NO_ID || !clerk->run->sees[WORK_COMMAND])
 		return;
-	struct work command = ledger->works.items[clerk->commands[process]];
+	struct work command = ledger->works.items[clerk->commands[program]];
 
-	ledger_add(ledger, clerk->commands[process], values);
+	ledger_add(ledger, clerk->commands[program], values);
 	command.key.book = BOOK_STEPS;
 	if (step_span == NO_ID)
 		ledger_add(ledger, ledger_work_for(ledger, command.key, command.family), values);
-	else if (!is_machinery(clerk, process))
+	else if (!is_machinery(clerk, programs_get(&clerk->report->tree, program)))
 		enter_part(clerk, step_span, WORK_COMMAND, command.key.name, values);
 }
 
+/* What is still to be entered of a process, going back from its end. */
+struct remainder {
+	int64_t end_ns;
+	int64_t cpu_ns;
+	uint32_t stint;
+};
+
 /* One that moved between spans has its time divided, and is counted in the last. */
+static void enter_program(struct clerk *clerk, program_id id, struct remainder *left)
+{
+	const struct tree *tree = &clerk->report->tree;
+	struct program program = programs_get(tree, id);
+	const struct process *process = &tree->processes.items[program.process];
+	program_id previous = programs_previous(tree, id);
+	int64_t start_ns = clamp64(previous == NO_ID ? 0 : programs_get(tree, previous).end_ns,
+				   process->start_ns, left->end_ns);
+	int64_t cpu_before_ns = left->cpu_ns - known_or(program.cpu_ns, 0);
+	int64_t runs = programs_model_of(tree, id) == NO_ID;
+
+	for (bool is_done = false; !is_done; runs = 0) {
+		const struct stint *stint =
+			left->stint == NO_ID ? NULL
+					     : &clerk->report->spans.stints.items[left->stint];
+
+		is_done = !stint || (previous != NO_ID && stint->from_ns < start_ns);
+
+		struct remainder rest = { start_ns, cpu_before_ns, left->stint };
+
+		if (!is_done)
+			rest = (struct remainder){
+				clamp64(stint->from_ns, start_ns, left->end_ns),
+				clamp64(stint->cpu_before_ns, cpu_before_ns, left->cpu_ns),
+				stint->earlier,
+			};
+		charge(clerk, id, stint ? stint->span : process->birth_span,
+		       VALUES(left->end_ns - rest.end_ns,
+			      is_known(program.cpu_ns) ? left->cpu_ns - rest.cpu_ns : UNKNOWN, 0, 0,
+			      runs));
+		*left = rest;
+	}
+}
+
 static void enter_process(struct clerk *clerk, process_id id)
 {
-	const struct report *report = clerk->report;
-	const struct process *process = &report->tree.processes.items[id];
-	int64_t end_ns = max64(min64(known_or(process->end_ns, INT64_MAX), report->job.wall_ns),
-			       process->start_ns);
-	int64_t left_ns = process->own.cpu_ns;
+	const struct tree *tree = &clerk->report->tree;
+	const struct process *process = &tree->processes.items[id];
+	int64_t end_ns = min64(known_or(process->end_ns, INT64_MAX), clerk->report->job.wall_ns);
+	struct remainder left = { max64(end_ns, process->start_ns), process->own.cpu_ns,
+				  process->latest_stint };
+	program_id last = programs_last_of(tree, id);
 
-	charge(clerk, id, process->span,
-	       VALUES(0, process->unattributed_cpu_ns ?: UNKNOWN, 1, 0, 1));
-	for (uint32_t at = process->latest_stint; at != NO_ID;) {
-		const struct stint *stint = &report->spans.stints.items[at];
-		int64_t from_ns = clamp64(stint->from_ns, process->start_ns, end_ns);
-		int64_t cpu_ns = is_known(left_ns)
-					 ? left_ns - clamp64(stint->cpu_before_ns, 0, left_ns)
-					 : UNKNOWN;
-
-		charge(clerk, id, stint->span, VALUES(end_ns - from_ns, cpu_ns));
-		left_ns -= known_or(cpu_ns, 0);
-		end_ns = from_ns;
-		at = stint->earlier;
-	}
-	charge(clerk, id, process->birth_span, VALUES(end_ns - process->start_ns, left_ns));
+	charge(clerk, last, process->span, VALUES(0, process->unattributed_cpu_ns ?: UNKNOWN, 1));
+	for (program_id at = last; at != NO_ID; at = programs_previous(tree, at))
+		enter_program(clerk, at, &left);
 }
 
 static int64_t unqueued_in(const struct segment *segment)
@@ -299,7 +325,7 @@ void clerk_enter_steps(struct clerk *clerk)
 {
 	const struct report *report = clerk->report;
 	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
-	AUTO_FREE work_id *commands = xcalloc(report->tree.processes.count, sizeof(*commands));
+	AUTO_FREE work_id *commands = xcalloc(programs_count(&report->tree), sizeof(*commands));
 	AUTO_FREE span_id *step_spans = xcalloc(report_span_count(report), sizeof(*step_spans));
 	AUTO_FREE work_id *steps = xcalloc(report_span_count(report), sizeof(*steps));
 	AUTO_FREE int64_t *unqueued_ns = sum_unqueued(report);
@@ -317,9 +343,7 @@ void clerk_enter_steps(struct clerk *clerk)
 	     id++)
 		enter_process(clerk, id);
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
-		thread_id thread = segment->thread;
-
-		charge(clerk, thread == NO_ID ? NO_ID : report->tree.threads.items[thread].process,
+		charge(clerk, programs_id_at(&report->tree, segment->thread, segment->start_ns),
 		       segment->span,
 		       VALUES(0, UNKNOWN, 0, segment->end_ns - segment->start_ns,
 			      [MEASURE_UNQUEUED] = unqueued_in(segment)));

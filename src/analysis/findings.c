@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/label.h"
 #include "analysis/report.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -14,7 +13,8 @@ bool finding_is_worth_telling(int64_t cost_ns, int64_t whole_ns, double least_sh
 	return cost_ns >= LEAST_COST && ratio(cost_ns, whole_ns) >= least_share;
 }
 
-void finding_add(struct report *report, const char *kind, int64_t cost_ns, const char *format, ...)
+struct finding *finding_add(struct report *report, const char *kind, int64_t wall_ns,
+			    const char *format, ...)
 {
 	struct buffer message = { 0 };
 	va_list arguments;
@@ -22,7 +22,11 @@ void finding_add(struct report *report, const char *kind, int64_t cost_ns, const
 	va_start(arguments, format);
 	buffer_vprintf(&message, format, arguments);
 	va_end(arguments);
-	vector_push(&report->findings, (struct finding){ kind, buffer_release(&message), cost_ns });
+	/* It may be an estimate, and the job cannot have lost more than it took. */
+	wall_ns = min64(wall_ns, known_or(report->job.wall_ns, INT64_MAX));
+	vector_push(&report->findings,
+		    (struct finding){ kind, buffer_release(&message), wall_ns, wall_ns });
+	return &report->findings.items[report->findings.count - 1];
 }
 
 char *finding_quote(const struct report *report, string_id id)
@@ -54,8 +58,9 @@ static string_id name_of(const struct report *report, const struct segment *segm
 	process_id id = report->tree.threads.items[segment->thread].process;
 	const struct span *task = spans_task_of(&report->spans, segment->span);
 
-	return task && task->worker == id ? task->texts[TEXT_NAME]
-					  : report->tree.processes.items[id].label;
+	return task && task->worker == id
+		       ? task->texts[TEXT_NAME]
+		       : programs_at(&report->tree, segment->thread, segment->start_ns).label;
 }
 
 bool finding_is_run_of(const struct report *report, string_id name, const char *programs)
@@ -63,76 +68,6 @@ bool finding_is_run_of(const struct report *report, string_id name, const char *
 	struct bytes text = strings_get(&report->tree.strings, name);
 
 	return text_is_one_of(text_take_until(&text, ' '), programs);
-}
-
-/* The CPU of a cheap run of a command, which is an upper bound on what it costs to start. */
-static int64_t cheap_run_ns(const struct tree *tree, uint32_t command)
-{
-	VECTOR(int64_t) runs = { 0 };
-
-	vector_for_each(process, &tree->processes)
-		if (process->command == command && is_known(process->own.cpu_ns))
-			vector_push(&runs, process->own.cpu_ns);
-	vector_sort(&runs, compare64_at);
-	int64_t cheap_ns = runs.count ? runs.items[runs.count / 10] : 0;
-
-	vector_deinit(&runs);
-	return cheap_ns;
-}
-
-static const char *remedy_for_copies(const struct report *report, uint32_t command)
-{
-	const struct process *first = report->tree.processes.items;
-
-	while (first->command != command)
-		first++;
-	struct bytes argv = strings_get(&report->tree.strings, first->argv);
-
-	if (!label_is_of_shell(argv))
-		return "Reuse a few workers, or give each more to do.";
-	if (!finding_is_run_of(report, first->label, "configure"))
-		return "A shell forks for each `$(…)`, `(…)` and part of a pipeline: use fewer of "
-		       "them in loops.";
-	if (text_equals(text_basename(text_take_until(&argv, '\0')), "dash"))
-		return "They are its subshells; `configure -C` saves some of them in later runs.";
-	return "They are its subshells, which cost less with `CONFIG_SHELL=/bin/dash`.";
-}
-
-static void find_many_starts(struct report *report)
-{
-	enum {
-		LEAST_STARTS = 100
-	};
-	AUTO_FREE bool *is_ansibles = xcalloc(report->ranking.commands.count, sizeof(bool));
-
-	for (process_id id = 0; id < report->tree.processes.count; id++)
-		if (finding_is_of_ansible(report, id))
-			is_ansibles[report->tree.processes.items[id].command] = true;
-	for (uint32_t i = 0; i < report->ranking.commands.count; i++) {
-		const struct command *command = &report->ranking.commands.items[i];
-		int64_t each_ns = command->cpu_ns / command->count;
-
-		/* Long runs, or runs whose cost varies with their input, are just a big job. */
-		if (is_ansibles[i] || command->count < LEAST_STARTS ||
-		    each_ns > 250 * MILLISECOND ||
-		    !finding_is_worth_telling(command->cpu_ns,
-					      max64(report->totals.cpu_ns, report->job.wall_ns),
-					      0.15) ||
-		    (each_ns > 10 * MILLISECOND && cheap_run_ns(&report->tree, i) < each_ns / 2))
-			continue;
-		AUTO_FREE char *name = finding_quote(report, command->name);
-		bool are_copies = command->unexeced_count > command->count / 2;
-
-		finding_add(report, "many_starts", command->cpu_ns,
-			    "%s %s of %s took %s of CPU (%s), %s each. %s",
-			    format_count(command->count).text,
-			    are_copies ? "forked copies" : "starts", name,
-			    format_duration(command->cpu_ns).text,
-			    format_share(command->cpu_ns, report->totals.cpu_ns).text,
-			    format_duration(each_ns).text,
-			    are_copies ? remedy_for_copies(report, i)
-				       : "Give each run more of the work, or keep one running.");
-	}
 }
 
 static void find_sleep(struct report *report)
@@ -229,30 +164,28 @@ static void find_costly_forks(struct report *report)
 	    worst->fork_cost_ns / worst->fork_count < MILLISECOND)
 		return;
 	AUTO_FREE char *name = finding_quote(report, worst->label);
+	/* Several of its threads may have forked at once. */
+	int64_t cost_ns = min64(worst->fork_cost_ns, report->job.wall_ns);
 	AUTO_FREE char *size =
 		is_known(worst->peak_rss_bytes)
 			? xasprintf(" of %s", format_size(worst->peak_rss_bytes).text)
 			: xstrdup("");
 
-	finding_add(report, "costly_forks", worst->fork_cost_ns,
+	finding_add(report, "costly_forks", cost_ns,
 		    "%s spent %s (%s of the job) in %s %s, %s each, copying the page tables%s. "
 		    "Use posix_spawn or vfork, or fork from a small helper.",
-		    name, format_duration(worst->fork_cost_ns).text,
-		    format_share(worst->fork_cost_ns, report->job.wall_ns).text,
+		    name, format_duration(cost_ns).text,
+		    format_share(cost_ns, report->job.wall_ns).text,
 		    format_count(worst->fork_count).text,
 		    plural(worst->fork_count, "fork", "forks"),
 		    format_duration(worst->fork_cost_ns / worst->fork_count).text, size);
 }
 
 /* CPU that is no process's, or that of one whose arguments are unknown. */
-static int64_t cpu_out_of_sight_ns(const struct report *report)
+static int64_t cpu_out_of_sight_ns(const struct process *process)
 {
-	int64_t unseen_ns = report->totals.unattributed_cpu_ns;
-
-	vector_for_each(process, &report->tree.processes)
-		if (process->argv == NO_ID)
-			unseen_ns = add_known(unseen_ns, process->own.cpu_ns);
-	return unseen_ns;
+	return add_known(process->unattributed_cpu_ns,
+			 process->argv == NO_ID ? process->last_program_cpu_ns : 0);
 }
 
 static char *capture_list(int sources)
@@ -267,16 +200,24 @@ static char *capture_list(int sources)
 
 static void find_cpu_out_of_sight(struct report *report)
 {
-	int64_t unseen_ns = cpu_out_of_sight_ns(report);
+	int64_t unseen_ns = 0, wall_ns = 0;
 
+	vector_for_each(process, &report->tree.processes) {
+		int64_t cpu_ns = cpu_out_of_sight_ns(process);
+
+		unseen_ns = add_known(unseen_ns, cpu_ns);
+		if (cpu_ns)
+			wall_ns = add_known(wall_ns, utilisation_wall_share(&report->utilisation,
+									    process, cpu_ns));
+	}
 	if (report->job.sources & CAPTURE_PTRACE || !report->job.is_complete ||
 	    gaps_find(&report->gaps, "damaged") ||
 	    !finding_is_worth_telling(unseen_ns, report->totals.cpu_ns, 0.1))
 		return;
 	AUTO_FREE char *list = capture_list(report->job.sources | CAPTURE_PTRACE);
 
-	finding_add(
-		report, "out_of_sight", unseen_ns,
+	struct finding *finding = finding_add(
+		report, "out_of_sight", wall_ns,
 		"%s of CPU (%s) went to processes that were unseen, or seen without their "
 		"arguments. `--capture %s` sees every process, but setuid programs such as sudo "
 		"then run without privilege, and gdb, strace and LeakSanitizer fail.%s",
@@ -286,13 +227,15 @@ static void find_cpu_out_of_sight(struct report *report)
 			? " This job ran a setuid program, so start it with "
 			  "`sudo longpole run --user NAME`."
 			: "");
+
+	finding->cost_ns = unseen_ns;
 }
 
 static int by_falling_cost(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
 
-	return compare64(b->cost_ns, a->cost_ns) ?: strcmp(a->message, b->message);
+	return compare64(b->wall_ns, a->wall_ns) ?: strcmp(a->message, b->message);
 }
 
 void findings_sort(finding_list *findings)
@@ -305,7 +248,7 @@ void findings_derive(struct report *report)
 	if (report->playbook.parts)
 		findings_derive_playbook(report);
 	findings_derive_serial(report);
-	find_many_starts(report);
+	findings_derive_starts(report);
 	find_sleep(report);
 	find_core_shortage(report);
 	find_costly_forks(report);

@@ -8,13 +8,14 @@ struct report;
 
 struct finding {
 	const char *kind;
-	char *message; /* what was measured, and then the remedy */
-	int64_t cost_ns;
+	char *message;	 /* what was measured, and then the remedy */
+	int64_t cost_ns; /* wall time; or for some kinds a sum over threads, such as CPU */
+	int64_t wall_ns; /* what that took of the job's wall time */
 };
 
 typedef VECTOR(struct finding) finding_list;
 
-/* Fills the report's findings, costliest first. */
+/* Fills the report's findings, those that took most wall time first. */
 void findings_derive(struct report *report);
 void findings_deinit(finding_list *findings);
 
@@ -30,8 +31,9 @@ int64_t finding_crowded_out_ns(const struct report *report);
 #define LEAST_COST (100 * MILLISECOND)
 
 bool finding_is_worth_telling(int64_t cost_ns, int64_t whole_ns, double least_share);
-void finding_add(struct report *report, const char *kind, int64_t cost_ns, const char *format, ...)
-	PRINTF_LIKE(4, 5);
+/* One whose cost is a sum over threads sets that in the result. */
+struct finding *finding_add(struct report *report, const char *kind, int64_t wall_ns,
+			    const char *format, ...) PRINTF_LIKE(4, 5);
 void findings_sort(finding_list *findings);
 /* The name in backquotes, cut short if need be. */
 char *finding_quote(const struct report *report, string_id id);
@@ -45,4 +47,5 @@ bool finding_is_of_ansible(const struct report *report, process_id id);
 bool finding_is_run_of(const struct report *report, string_id name, const char *programs);
 
 void findings_derive_serial(struct report *report);
+void findings_derive_starts(struct report *report);
 void findings_derive_playbook(struct report *report);

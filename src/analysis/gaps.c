@@ -73,16 +73,24 @@ static void note_process(struct report *report, const struct process *process)
 static void note_unattributed_cpu(struct report *report)
 {
 	const struct totals *totals = &report->totals;
+	AUTO(buffer_deinit) struct buffer message = { 0 };
 
 	/* Below this it is the rounding of rusage, and the exits of a few unreported children. */
-	if (totals->unattributed_cpu_ns < max64(MILLISECOND, totals->cpu_ns / 500))
-		return;
-	AUTO_FREE char *message =
-		xasprintf("who used %s of CPU (%s): children that no source saw in full",
-			  format_duration(totals->unattributed_cpu_ns).text,
-			  format_share(totals->unattributed_cpu_ns, totals->cpu_ns).text);
-
-	gaps_note(report, "unattributed_cpu", 1, message);
+	if (totals->unattributed_cpu_ns >= max64(MILLISECOND, totals->cpu_ns / 500))
+		buffer_printf(&message,
+			      "who used %s of CPU (%s): children that no source saw in full",
+			      format_duration(totals->unattributed_cpu_ns).text,
+			      format_share(totals->unattributed_cpu_ns, totals->cpu_ns).text);
+	if (totals->uncertain_cpu_ns)
+		buffer_printf(
+			&message,
+			"%swhether %s of CPU (%s) that counts as that of programs without the "
+			"probe was that of children that no source saw",
+			message.size ? "; and " : "",
+			format_duration(totals->uncertain_cpu_ns).text,
+			format_share(totals->uncertain_cpu_ns, totals->cpu_ns).text);
+	if (message.size)
+		gaps_note(report, "unattributed_cpu", 1, buffer_string(&message));
 }
 
 void gaps_note_incomplete(struct report *report)

@@ -1,5 +1,6 @@
 #include "analysis/groups.h"
 
+#include "analysis/programs.h"
 #include "analysis/schedule.h"
 #include "base/text.h"
 
@@ -88,6 +89,25 @@ static int by_falling_cpu(const void *left, const void *right)
 	return compare64(b->load.cpu_ns, a->load.cpu_ns) ?: by_falling_total(left, right);
 }
 
+/* A task's worker is a fork, but it counts, since the run that it is of lies outside. */
+static void sum_task_commands(struct groups *groups, const struct spans *spans,
+			      const struct tree *tree)
+{
+	programs_for_each(id, tree) {
+		struct program program = programs_get(tree, id);
+		const struct span *task =
+			spans_task_of(spans, tree->processes.items[program.process].span);
+
+		if (task)
+			tally_add_row(&groups->task_commands,
+				      (struct tally_row){
+					      groups_index_of(groups, task), program.command,
+					      !program.is_copy || program.process == task->worker,
+					      program.cpu_ns });
+	}
+	tally_sort(&groups->task_commands);
+}
+
 void groups_init(struct groups *groups, const struct spans *spans, const struct tree *tree)
 {
 	AUTO_FREE const struct span **order = xcalloc(spans->all.count, sizeof(struct span *));
@@ -103,14 +123,7 @@ void groups_init(struct groups *groups, const struct spans *spans, const struct 
 	}
 	for (uint32_t i = 0; i < groups->by[BY_TASK].count; i++)
 		map_put(&groups->task_by_key, groups->by[BY_TASK].items[i].key, i);
-	vector_for_each(process, &tree->processes) {
-		const struct span *task = spans_task_of(spans, process->span);
-
-		if (task)
-			tally_add(&groups->task_commands, groups_index_of(groups, task),
-				  process->command, process->own.cpu_ns);
-	}
-	tally_sort(&groups->task_commands);
+	sum_task_commands(groups, spans, tree);
 }
 
 void groups_deinit(struct groups *groups)

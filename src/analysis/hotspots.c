@@ -138,11 +138,10 @@ static uint32_t group_of(const struct report *report, const struct sample *sampl
 		return sample->span;
 	if (grouping == HOT_BY_TASK)
 		return task ? groups_index_of(&report->groups, task) : NO_ID;
-	if (sample->thread == NO_ID)
-		return NO_ID;
-	const struct process *process = tree_process_of(&report->tree, sample->thread);
-
-	return grouping == HOT_BY_CGROUP ? process->cgroup : process->command;
+	if (grouping == HOT_BY_COMMAND)
+		return programs_at(&report->tree, sample->thread, sample->time_ns).command;
+	return sample->thread == NO_ID ? NO_ID
+				       : tree_process_of(&report->tree, sample->thread)->cgroup;
 }
 
 /* Returns how many it read. Their rows are fetched meanwhile, so that the cache misses overlap. */

@@ -1,6 +1,7 @@
 #include "analysis/path.h"
 
 #include "analysis/detour.h"
+#include "analysis/programs.h"
 #include "analysis/release.h"
 #include "base/units.h"
 
@@ -59,6 +60,13 @@ static string_id current_peer(const struct walk *walk)
 	return slice->waking == WAKING_OWN && slice->reason == WAIT_OUTSIDER ? slice->peer : NO_ID;
 }
 
+static int64_t exec_before(const struct walk *walk, int64_t time_ns)
+{
+	return walk->thread == NO_ID
+		       ? 0
+		       : programs_exec_before(walk->tree, current_process(walk), time_ns);
+}
+
 /* Charges the `length_ns` before the present to the current thread, and moves back over them. */
 static void charge(struct walk *walk, int64_t length_ns, enum state state, enum wait_reason reason,
 		   bool is_inferred)
@@ -69,7 +77,8 @@ static void charge(struct walk *walk, int64_t length_ns, enum state state, enum 
 	     walk->snapshot.time_ns > start_ns;) {
 		struct stint stint = current_stint(walk);
 		struct segment segment = {
-			.start_ns = max64(start_ns, stint.from_ns),
+			.start_ns = max64(max64(start_ns, stint.from_ns),
+					  exec_before(walk, walk->snapshot.time_ns)),
 			.end_ns = walk->snapshot.time_ns,
 			.thread = walk->thread,
 			.span = stint.span,
@@ -81,7 +90,8 @@ static void charge(struct walk *walk, int64_t length_ns, enum state state, enum 
 
 		if (latest->thread == segment.thread && latest->span == segment.span &&
 		    latest->state == segment.state && latest->reason == segment.reason &&
-		    latest->peer == segment.peer && latest->is_inferred == segment.is_inferred) {
+		    latest->peer == segment.peer && latest->is_inferred == segment.is_inferred &&
+		    exec_before(walk, latest->end_ns) <= segment.start_ns) {
 			latest->start_ns = segment.start_ns;
 		} else {
 			push_latest(walk);

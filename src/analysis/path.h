@@ -4,6 +4,7 @@
 #include "analysis/spans.h"
 #include "analysis/timeline.h"
 
+/* It lies within one program of its thread. */
 struct segment {
 	int64_t start_ns;
 	int64_t end_ns;

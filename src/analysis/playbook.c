@@ -116,7 +116,7 @@ static uint32_t step_of(struct stepper *stepper, const struct segment *segment, 
 	struct report *report = stepper->report;
 	const struct span *span = spans_at(&report->spans, segment->span);
 	const struct span *task = spans_task_of(&report->spans, segment->span);
-	const struct process *process = &report->tree.processes.items[id];
+	string_id label = programs_at(&report->tree, segment->thread, segment->start_ns).label;
 
 	if (task && report->playbook.parts[id] != PART_CONTROLLER) {
 		uint32_t group = groups_index_of(&report->groups, task);
@@ -128,7 +128,7 @@ static uint32_t step_of(struct stepper *stepper, const struct segment *segment, 
 		return step_named(stepper, STEP_START_UP, "start-up");
 	if (report->playbook.parts[id] == PART_CONTROLLER || (span && span->playbook != NO_ID))
 		return step_named(stepper, STEP_CONTROLLER, "controller");
-	return step_for(stepper, STEP_OTHER, process->label, process->label);
+	return step_for(stepper, STEP_OTHER, label, label);
 }
 
 static void add_segment(struct stepper *stepper, const struct segment *segment)
@@ -146,7 +146,7 @@ static void add_segment(struct stepper *stepper, const struct segment *segment)
 	step_add_segment(step, segment);
 	if (id == NO_ID || report->playbook.parts[id] == PART_CONTROLLER)
 		return;
-	string_id label = report->tree.processes.items[id].label;
+	string_id label = programs_at(&report->tree, segment->thread, segment->start_ns).label;
 	enum part part = report->playbook.parts[id];
 
 	if (task)

@@ -1,6 +1,7 @@
 #include "analysis/ranking.h"
 
 #include "analysis/label.h"
+#include "analysis/programs.h"
 
 static uint32_t command_named(struct ranking *ranking, struct map *by_name, string_id name)
 {
@@ -17,30 +18,35 @@ static uint32_t command_named(struct ranking *ranking, struct map *by_name, stri
 }
 
 /* Returns the name of its command. */
-static string_id label_process(struct tree *tree, struct process *process, struct buffer *label)
+static string_id label_program(struct tree *tree, struct program *program, struct buffer *label)
 {
 	label->size = 0;
-	size_t command_size = label_append(label, strings_get(&tree->strings, process->argv));
+	size_t command_size = label_append(label, strings_get(&tree->strings, program->argv));
 
 	if (!command_size) {
-		struct bytes name = strings_get(&tree->strings, process->name);
+		struct bytes name = strings_get(&tree->strings, program->name);
 
 		label->size = 0;
 		name = name.size ? name : bytes_of("(unknown)");
 		buffer_append(label, name.data, name.size);
 		command_size = name.size;
 	}
-	process->label = strings_intern(&tree->strings, buffer_bytes(label));
+	program->label = strings_intern(&tree->strings, buffer_bytes(label));
 	return strings_intern(&tree->strings, (struct bytes){ label->data, command_size });
 }
 
-static const struct process *parent_if_alike(const struct tree *tree, const struct process *process)
+static void count_program(struct ranking *ranking, const struct tree *tree,
+			  const struct program *program)
 {
-	if (process->parent == NO_ID)
-		return NULL;
-	const struct process *parent = &tree->processes.items[process->parent];
+	struct command *command = &ranking->commands.items[program->command];
 
-	return parent->argv == process->argv && parent->name == process->name ? parent : NULL;
+	command->count += !program->is_copy;
+	command->cpu_ns = add_known(command->cpu_ns, program->cpu_ns);
+	if (!program_is_last(program))
+		return;
+	command->copy_count += program->is_copy;
+	command->peak_rss_bytes = max64(command->peak_rss_bytes,
+					tree->processes.items[program->process].peak_rss_bytes);
 }
 
 static void group_commands(struct ranking *ranking, struct tree *tree)
@@ -48,23 +54,27 @@ static void group_commands(struct ranking *ranking, struct tree *tree)
 	AUTO(buffer_deinit) struct buffer label = { 0 };
 	AUTO(map_deinit) struct map by_name = { 0 };
 
-	vector_for_each(process, &tree->processes) {
-		/* An argv may take megabytes, and any number of forks may share it. */
-		const struct process *model = parent_if_alike(tree, process);
+	programs_for_each(id, tree) {
+		struct program program = programs_get(tree, id);
+		program_id model = programs_model_of(tree, id);
 
-		if (model) {
-			process->label = model->label;
-			process->command = model->command;
+		if (model == NO_ID) {
+			program.command = command_named(ranking, &by_name,
+							label_program(tree, &program, &label));
 		} else {
-			process->command = command_named(ranking, &by_name,
-							 label_process(tree, process, &label));
+			program.label = programs_get(tree, model).label;
+			program.command = programs_get(tree, model).command;
 		}
-		struct command *command = &ranking->commands.items[process->command];
-
-		command->count++;
-		command->unexeced_count += process->seen_from_birth && !process->has_execed;
-		command->cpu_ns = add_known(command->cpu_ns, process->own.cpu_ns);
-		command->peak_rss_bytes = max64(command->peak_rss_bytes, process->peak_rss_bytes);
+		programs_name(tree, id, program.label, program.command);
+		count_program(ranking, tree, &program);
+	}
+	/* Forks that took a name of their own, or whose original was not seen, count as its runs.
+	 */
+	vector_for_each(command, &ranking->commands) {
+		if (!command->count) {
+			command->count = max64(command->copy_count, 1);
+			command->copy_count = 0;
+		}
 	}
 }
 
@@ -78,14 +88,19 @@ static int by_falling_cpu(const void *left, const void *right)
 static void sort_commands(struct ranking *ranking, struct tree *tree)
 {
 	AUTO(map_deinit) struct map place_by_name = { 0 };
+	AUTO_FREE string_id *names = xcalloc(ranking->commands.count, sizeof(*names));
 
-	vector_for_each(process, &tree->processes)
-		process->command = ranking->commands.items[process->command].name;
+	for (uint32_t i = 0; i < ranking->commands.count; i++)
+		names[i] = ranking->commands.items[i].name;
 	vector_sort(&ranking->commands, by_falling_cpu);
 	for (uint32_t i = 0; i < ranking->commands.count; i++)
 		map_put(&place_by_name, ranking->commands.items[i].name, i);
-	vector_for_each(process, &tree->processes)
-		process->command = map_get(&place_by_name, process->command);
+	for (program_id id = 0; id < programs_count(tree); id++) {
+		struct program program = programs_get(tree, id);
+
+		programs_name(tree, id, program.label,
+			      map_get(&place_by_name, names[program.command]));
+	}
 }
 
 void step_add_segment(struct step *step, const struct segment *segment)
@@ -107,12 +122,12 @@ static void group_steps(struct ranking *ranking, const struct tree *tree, const 
 {
 	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(path);
 	AUTO(map_deinit) struct map by_label = { 0 };
-	AUTO_FREE bool *is_counted = xcalloc(tree->processes.count, sizeof(bool));
+	AUTO_FREE bool *is_counted = xcalloc(programs_count(tree), sizeof(bool));
 
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
-		const struct process *process =
-			segment->thread == NO_ID ? NULL : tree_process_of(tree, segment->thread);
-		string_id label = process ? process->label : NO_ID;
+		program_id id = programs_id_at(tree, segment->thread, segment->start_ns);
+		struct program program = programs_get(tree, id);
+		string_id label = program.label;
 		int64_t length_ns = segment->end_ns - segment->start_ns;
 
 		if (map_get(&by_label, label) == NO_ID)
@@ -124,11 +139,11 @@ static void group_steps(struct ranking *ranking, const struct tree *tree, const 
 		step_add_segment(step, segment);
 		step_add_segment(&ranking->whole_path, segment);
 		ranking->inferred_ns += segment->is_inferred ? length_ns : 0;
-		if (!process)
+		if (id == NO_ID)
 			continue;
-		ranking->commands.items[process->command].critical_ns += length_ns;
-		step->process_count += !is_counted[process - tree->processes.items];
-		is_counted[process - tree->processes.items] = true;
+		ranking->commands.items[program.command].critical_ns += length_ns;
+		step->process_count += !is_counted[id] && !program.is_copy;
+		is_counted[id] = true;
 	}
 	vector_sort(&ranking->steps, step_by_falling_length);
 }

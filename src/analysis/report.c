@@ -81,6 +81,7 @@ static void analyse(struct report *report, struct timeline *timeline, int64_t la
 {
 	timeline_stop(timeline, last_ns);
 	report->totals = account(&report->tree, has_losses(&report->gaps));
+	programs_finish(&report->tree);
 	report->job.wall_ns = timeline_finish(timeline, last_ns);
 	spans_finish(&report->spans, &report->tree, report->job.wall_ns);
 	charges_place(&report->spans, &report->tree);
@@ -93,7 +94,7 @@ static void analyse(struct report *report, struct timeline *timeline, int64_t la
 	groups_init(&report->groups, &report->spans, &report->tree);
 	hotspots_derive(report);
 	playbook_derive(report);
-	forks_finish(&report->forks, &report->tree);
+	forks_finish(report);
 	gaps_derive(report);
 	findings_derive(report);
 }
@@ -105,6 +106,7 @@ static void analyse_samples(struct report *report, int64_t last_ns)
 		process->own = USAGE_UNKNOWN;
 		process->end_ns = process->exit_ns;
 	}
+	programs_finish(&report->tree);
 	ranking_init(&report->ranking, &report->tree, &report->path);
 	vector_for_each(command, &report->ranking.commands)
 		command->critical_ns = UNKNOWN;
@@ -135,7 +137,7 @@ struct error *report_create(struct source *source, struct report **result)
 		.recorder_cpu_ns = UNKNOWN,
 		.recorder_peak_rss_bytes = UNKNOWN,
 	};
-	report->totals = (struct totals){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+	report->totals = (struct totals){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 	tree_init(&report->tree);
 	profile_init(&report->profile);
 	timeline_init(&timeline, &report->tree);

@@ -10,6 +10,7 @@
 #include "analysis/groups.h"
 #include "analysis/hotspots.h"
 #include "analysis/playbook.h"
+#include "analysis/programs.h"
 #include "analysis/ranking.h"
 #include "analysis/slices.h"
 #include "analysis/utilisation.h"

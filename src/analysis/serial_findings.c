@@ -66,12 +66,13 @@ static struct occupant occupant_of(const struct report *report, struct interval 
 					  report->tree.threads.items[segment->thread].process))
 			continue;
 		busy_ns += overlap_ns;
-		const struct process *process = tree_process_of(&report->tree, segment->thread);
+		struct program program =
+			programs_at(&report->tree, segment->thread, segment->start_ns);
 
-		if ((by_label[process->label] += overlap_ns) > half_ns)
-			return (struct occupant){ process->label, NO_ID };
-		if ((by_command[process->command] += overlap_ns) > by_command[top])
-			top = process->command;
+		if ((by_label[program.label] += overlap_ns) > half_ns)
+			return (struct occupant){ program.label, NO_ID };
+		if ((by_command[program.command] += overlap_ns) > by_command[top])
+			top = program.command;
 	}
 	if (busy_ns <= half_ns / 2)
 		return (struct occupant){ NO_ID, NO_ID };

@@ -204,6 +204,7 @@ void slices_derive(struct report *report)
 	slices_close(slices, 0);
 	bound_processes(report);
 	add_full_spans(report, ids);
+	programs_finish(&report->tree);
 	ranking_init(&report->ranking, &report->tree, &report->path);
 	slices_walk_path(report, ids);
 	keep_the_rest(report, ids);

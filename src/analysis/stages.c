@@ -9,6 +9,7 @@
 /* A process with its descendants. */
 struct family {
 	int64_t critical_ns;
+	int64_t cpu_ns;
 	int64_t process_count;
 	process_id heaviest_child; /* 0 for none, since the first process is nobody's child */
 	uint32_t notable_children; /* those with a twentieth of the stretch */
@@ -34,11 +35,15 @@ static struct family *weigh_families(const struct report *report, int64_t start_
 		struct family *family = &families[id];
 
 		family->process_count++;
+		family->cpu_ns = add_known(
+			family->cpu_ns, add_known(tree->processes.items[id].own.cpu_ns,
+						  tree->processes.items[id].unattributed_cpu_ns));
 		if (tree->processes.items[id].parent == NO_ID)
 			continue;
 		struct family *above = &families[tree->processes.items[id].parent];
 
 		above->critical_ns += family->critical_ns;
+		above->cpu_ns = add_known(above->cpu_ns, family->cpu_ns);
 		above->process_count += family->process_count;
 		above->notable_children += is_notable(family, end_ns - start_ns);
 		if (!above->heaviest_child ||
@@ -91,6 +96,36 @@ static struct bytes folder_of(const struct tree *tree, process_id id)
 	return text_basename(strings_get(&tree->strings, cwd));
 }
 
+/*
+ * Whether a stage had the job to itself, bar what only stood by throughout, as a server or `tee`
+ * does. The rest of the job hangs from its ancestors.
+ */
+static bool ran_alone(const struct report *report, const struct family *families, process_id stage)
+{
+	const struct process *processes = report->tree.processes.items;
+	AUTO_FREE bool *is_above = xcalloc(report->tree.processes.count, sizeof(bool));
+	const int64_t wall_ns = report->job.wall_ns, start_ns = processes[stage].start_ns;
+	const int64_t end_ns = known_or(processes[stage].end_ns, wall_ns);
+	int64_t shared_ns = 0;
+
+	for (process_id id = processes[stage].parent; id != NO_ID; id = processes[id].parent)
+		is_above[id] = true;
+	for (process_id id = 0; id < report->tree.processes.count; id++) {
+		const struct process *other = &processes[id];
+		int64_t other_end_ns = known_or(other->end_ns, wall_ns);
+		int64_t overlap_ns = min64(other_end_ns, end_ns) - max64(other->start_ns, start_ns);
+		/* Those that start together are born in some order. */
+		bool stood_by = overlap_ns >= end_ns - start_ns - wall_ns / 100 &&
+				other_end_ns >= end_ns &&
+				families[id].cpu_ns < (other_end_ns - other->start_ns) / 2;
+
+		if (id != stage && !is_above[id] && other->parent != NO_ID &&
+		    is_above[other->parent] && overlap_ns > 0 && !stood_by)
+			shared_ns = add_known(shared_ns, overlap_ns);
+	}
+	return shared_ns <= (end_ns - start_ns) / 5;
+}
+
 stage_list stages_find(const struct report *report)
 {
 	const struct tree *tree = &report->tree;
@@ -119,7 +154,8 @@ stage_list stages_find(const struct report *report)
 					    families[id].process_count });
 		covered_ns += families[id].critical_ns;
 		/* An end is an estimate, so a little overlap means nothing. */
-		overlap |= process->start_ns < reached_ns - wall_ns / 100;
+		overlap |= process->start_ns < reached_ns - wall_ns / 100 ||
+			   !ran_alone(report, families, id);
 		reached_ns = known_or(process->end_ns, wall_ns);
 		have_descendants |= families[inner].process_count > 1;
 	}

@@ -171,6 +171,24 @@ static void add_wait(struct lane *lane, const struct event *event)
 	}
 }
 
+static void add_exec(struct timeline *timeline, struct lane *lane, const struct event *event)
+{
+	struct tree *tree = timeline->tree;
+	const struct process *process = tree_process_of(tree, lane->open.thread);
+
+	/* This ends a wait that a signal handler never returned to. */
+	lane->declared = WAIT_UNKNOWN;
+	if (process->replaced == NO_ID || lane->open.state != STATE_RUNNING)
+		return;
+	struct program *program = &tree->replaced.items[process->replaced];
+
+	/* With no reading at the exec, the switches tell what the program had used. */
+	if (!is_known(program->faults))
+		program->cpu_ns =
+			max64(program->cpu_ns,
+			      add_known(process->on_cpu_ns, event->time - lane->open.start_ns));
+}
+
 void timeline_add(struct timeline *timeline, const struct event *event, thread_id thread)
 {
 	if (thread == timeline->lanes.count) {
@@ -190,8 +208,8 @@ void timeline_add(struct timeline *timeline, const struct event *event, thread_i
 		add_reading(timeline, lane, event);
 	else if (event->kind == EVENT_WAIT || event->kind == EVENT_SEEN_WAITING)
 		add_wait(lane, event);
-	else if (event->kind == EVENT_EXEC) /* a wait that a signal handler never returned to */
-		lane->declared = WAIT_UNKNOWN;
+	else if (event->kind == EVENT_EXEC)
+		add_exec(timeline, lane, event);
 }
 
 void timeline_stop(struct timeline *timeline, int64_t time_ns)

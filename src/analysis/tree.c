@@ -1,5 +1,7 @@
 #include "analysis/tree.h"
 
+#include "analysis/programs.h"
+
 #define ROOT_TRACK 1
 
 void tree_init(struct tree *tree)
@@ -12,6 +14,7 @@ void tree_deinit(struct tree *tree)
 	strings_deinit(&tree->strings);
 	vector_deinit(&tree->processes);
 	vector_deinit(&tree->threads);
+	vector_deinit(&tree->replaced);
 	vector_deinit(&tree->pipes);
 	map_deinit(&tree->thread_by_track);
 }
@@ -56,6 +59,7 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 		.span = NO_ID,
 		.birth_span = NO_ID,
 		.latest_stint = NO_ID,
+		.replaced = NO_ID,
 		.seen_from_birth = inherits,
 		.has_probe = inherits && parent->has_probe,
 		.start_ns = max64(event->time - known_or(event->start.age_ns, 0), earliest_ns),
@@ -206,11 +210,15 @@ static void add_to_process(struct tree *tree, struct process *process, const str
 {
 	switch (event->kind) {
 	case EVENT_EXEC:
+		programs_replace(tree, process, event->time);
 		process->has_execed = true;
 		process->has_probe = false;
 		process->argv = NO_ID;
 		process->name = strings_intern_unless_empty(&tree->strings, event->text);
 		process->peak_rss_bytes = UNKNOWN; /* so far it was the previous program's */
+		break;
+	case EVENT_NO_EXEC:
+		programs_restore(tree, process);
 		break;
 	case EVENT_ARGV:
 		process->argv = strings_intern_unless_empty(&tree->strings, event->text);
@@ -261,13 +269,13 @@ thread_id tree_add(struct tree *tree, const struct event *event)
 		return thread;
 	struct process *process = tree_process_of(tree, thread);
 
+	add_to_process(tree, process, event);
 	if (event->kind == EVENT_GONE)
 		process->is_gone = true;
 	else if (event->kind == EVENT_THREAD_END && thread != process->first_thread)
 		tree->threads.items[thread].end_ns = event->time;
 	else if (event->kind != EVENT_THREAD_END)
 		process->last_seen_ns = event->time;
-	add_to_process(tree, process, event);
 	if (event->kind == EVENT_KILL)
 		add_kill(tree, thread, event);
 	return thread;

@@ -10,6 +10,20 @@ typedef uint32_t span_id;
 
 #define MAX_PIPES_PER_PROCESS 16
 
+/* What a process ran from its birth or an exec until its next exec or its end. See programs.h. */
+struct program {
+	int64_t end_ns; /* INT64_MAX for a process's last */
+	int64_t cpu_ns; /* until programs_finish(), the process's so far */
+	int64_t faults; /* the process's by its end, if that was an exec and they were read */
+	process_id process;
+	string_id argv;
+	string_id name;
+	string_id label;
+	uint32_t command;
+	bool is_copy; /* a fork carried it on, so it is no run of its own */
+};
+
+/* Its argv, name, label and command are those of its last program. */
 struct process {
 	process_id parent; /* NO_ID for the root, and where it is unknown */
 	thread_id first_thread;
@@ -24,11 +38,14 @@ struct process {
 	span_id span; /* the last that it joined, or else the one that it was born in */
 	span_id birth_span;
 	uint32_t latest_stint; /* an index into the spans' stints, or NO_ID */
+	uint32_t replaced;     /* its latest in `replaced`, or after programs_finish() its first; or
+				  NO_ID */
 
 	bool seen_from_birth;
 	bool has_execed;
 	bool has_probe;
 	bool has_final_usage;
+	bool runqueue_is_partial;
 	bool was_followed; /* by perf or BPF, from its birth until it exited */
 	bool is_gone;
 	bool chose_boot_end;
@@ -60,10 +77,11 @@ struct process {
 
 	/* As worked out by account(). */
 	struct usage own;
+	int64_t last_program_cpu_ns;
 	int64_t unattributed_cpu_ns; /* of children that were not seen */
+	int64_t uncertain_cpu_ns;    /* the part of its own that may have been such children's */
 	int64_t runqueue_ns;
 	int64_t peak_rss_bytes;
-	bool runqueue_is_partial;
 };
 
 struct thread {
@@ -87,6 +105,7 @@ struct tree {
 	struct strings strings;
 	VECTOR(struct process) processes;
 	VECTOR(struct thread) threads;
+	VECTOR(struct program) replaced; /* by an exec */
 	VECTOR(struct pipe_end) pipes;
 	uint32_t tracks_in_order; /* so many of the first threads have the tracks 1, 2 and so on */
 	struct map thread_by_track; /* for the rest */

@@ -67,3 +67,19 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 		spread(utilisation, &life, timeline->tree, wall_ns);
 	}
 }
+
+int64_t utilisation_wall_share(const struct utilisation *utilisation, const struct process *process,
+			       int64_t cpu_ns)
+{
+	int64_t wall_ns = utilisation->intervals[UTILISATION_INTERVALS - 1].end_ns;
+	int64_t end_ns = known_or(process->end_ns, wall_ns), used_ns = 0, busy_ns = 0;
+
+	for (int64_t i = scale64(process->start_ns, UTILISATION_INTERVALS, wall_ns);
+	     i < utilisation->count && utilisation->intervals[i].start_ns <= end_ns; i++) {
+		const struct interval *interval = &utilisation->intervals[i];
+
+		used_ns = add_known(used_ns, interval->cpu_ns);
+		busy_ns += min64(interval->cpu_ns, interval->end_ns - interval->start_ns);
+	}
+	return used_ns && is_known(cpu_ns) ? scale64(cpu_ns, busy_ns, used_ns) : cpu_ns;
+}

@@ -19,3 +19,10 @@ struct utilisation {
 
 void utilisation_init(struct utilisation *utilisation, const struct timeline *timeline,
 		      int64_t wall_ns);
+
+/*
+ * What some CPU time, spent in a process's life, took of the wall time: that time divided by the
+ * number of cores that the job was using then, if it was more than one.
+ */
+int64_t utilisation_wall_share(const struct utilisation *utilisation, const struct process *process,
+			       int64_t cpu_ns);

@@ -155,12 +155,15 @@ static void find_wait(struct report *report, const struct vm_share *total)
 			rival->owner == VM_NOBODY ? "other work" : other,
 			format_share(rival->usage.time, vms->cpus.items[rival->cpu].total).text);
 	}
-	finding_add(report, "vm_wait", wait_ns,
-		    "%s%s waited %s for a CPU, %s of the time that they wanted one.%s Check how "
-		    "the guests are pinned.",
-		    is_known(vcpus.time) ? "The vCPUs of " : "The threads of ", name,
-		    format_duration(wait_ns).text, format_share(wait_ns, wanted_ns).text,
-		    buffer_string(&cause));
+	struct finding *finding = finding_add(
+		report, "vm_wait", min64(wait_ns, scale64(report->job.wall_ns, wait_ns, wanted_ns)),
+		"%s%s waited %s for a CPU, %s of the time that they wanted one.%s Check how "
+		"the guests are pinned.",
+		is_known(vcpus.time) ? "The vCPUs of " : "The threads of ", name,
+		format_duration(wait_ns).text, format_share(wait_ns, wanted_ns).text,
+		buffer_string(&cause));
+
+	finding->cost_ns = wait_ns;
 }
 
 static void note_gaps(struct report *report)

@@ -39,7 +39,7 @@ static struct wait_group *group_of(struct report *report, struct strings *keys,
 				   const struct segment *segment)
 {
 	struct waits *waits = &report->waits;
-	string_id label = tree_process_of(&report->tree, segment->thread)->label;
+	string_id label = programs_at(&report->tree, segment->thread, segment->start_ns).label;
 	uint32_t key[] = { label, segment->reason, segment->peer };
 
 	/* These go by one name. */

@@ -57,7 +57,7 @@ static bool add_line(struct figures *figures, struct bytes line)
 	if (figure)
 		*figure = number;
 	else
-		forks_record(&figures->forks, number);
+		forks_record(&figures->forks, number, UNKNOWN);
 	return true;
 }
 
@@ -90,7 +90,7 @@ static void write_statistics(struct figures *figures)
 	forks->count = forks->child_count = forks->latencies.total;
 	forks->parent_fault_ns = costs.parent_ns;
 	forks->child_fault_ns = costs.child_ns;
-	forks_estimate_waste(forks);
+	forks_estimate_from_totals(forks, figures->cpu_ns, figures->wall_ns);
 	page_left(&page, INK_BOLD, HEADING_WIDTH, bytes_of("After boot"));
 	page_paragraph(&page, INK_PLAIN, "%s wall, %s CPU, %s %s.",
 		       format_duration(figures->wall_ns).text,
@@ -129,7 +129,7 @@ const struct verb verb_forks = {
 		"  wall_ns, cpu_ns     of the run, after the parent's boot\n"
 		"  parent_boot_faults  the parent's page faults during its boot\n"
 		"  parent_faults       and after it\n"
-		"  child_faults        those of all its descendants\n"
+		"  child_faults        those of its forks, if possible only until they exec\n"
 		"\n"
 		"Example:\n"
 		"  printf 'fork_ns %s\\n' 410000 385000 2900000 | longpole forks\n",

@@ -107,6 +107,8 @@ static void fill_process(struct caption *caption, const struct report *report, p
 	add(caption, "span", cell_id(process->span));
 	add_status(caption, process->status);
 	add(caption, "cpu_ns", cell_number(process->own.cpu_ns));
+	add(caption, "cpu_before_exec_ns",
+	    cell_number(programs_cpu_before_exec(process) ?: UNKNOWN));
 	add(caption, "runqueue_ns", cell_number(process->runqueue_ns));
 	add(caption, "peak_rss_bytes", cell_number(process->peak_rss_bytes));
 	add_flag(caption, "unfinished", !is_known(process->end_ns));
@@ -119,7 +121,7 @@ static void fill_segment(struct caption *caption, const struct report *report,
 	process_id process = segment->thread == NO_ID
 				     ? NO_ID
 				     : report->tree.threads.items[segment->thread].process;
-	string_id name = process == NO_ID ? NO_ID : report->tree.processes.items[process].label;
+	string_id name = programs_at(&report->tree, segment->thread, segment->start_ns).label;
 
 	if (span && report->job.has_only_slices)
 		name = span->texts[TEXT_NAME];

@@ -141,6 +141,7 @@ static void write_job(FILE *out, const struct report *report)
 		       { "runqueue_ns", cell_number(report->totals.runqueue_ns) },
 		       { "reaped_cpu_ns", cell_number(report->totals.reaped_cpu_ns) },
 		       { "unattributed_cpu_ns", cell_number(report->totals.unattributed_cpu_ns) },
+		       { "uncertain_cpu_ns", cell_number(report->totals.uncertain_cpu_ns) },
 		       { "recorder_cpu_ns", cell_number(job->recorder_cpu_ns) },
 		       { "recorder_peak_rss_bytes", cell_number(job->recorder_peak_rss_bytes) }));
 }
@@ -168,7 +169,10 @@ static void write_forks(FILE *out, const struct forks *forks)
 			    { "parent_fault_ns", cell_number(forks->parent_fault_ns) },
 			    { "child_fault_ns", cell_number(forks->child_fault_ns) },
 			    { "fault_waste_ns", cell_number(forks->fault_waste_ns) },
-			    { "total_waste_ns", cell_number(forks->total_waste_ns) }));
+			    { "total_waste_ns", cell_number(forks->total_waste_ns) },
+			    { "cpu_waste_ns", cell_number(forks->cpu_waste_ns) },
+			    { "parent_fork_faults", cell_number(forks->caused.parent) },
+			    { "child_fork_faults", cell_number(forks->caused.child) }));
 }
 
 static void write_playbook(FILE *out, const struct playbook *playbook)

@@ -44,8 +44,9 @@ static struct sample_key key_of(const struct report *report, const struct sample
 	if (sample->thread == NO_ID)
 		return key;
 	const struct process *process = tree_process_of(&report->tree, sample->thread);
+	uint32_t command = programs_at(&report->tree, sample->thread, sample->time_ns).command;
 
-	key.command = report->ranking.commands.items[process->command].name;
+	key.command = report->ranking.commands.items[command].name;
 	key.cgroup = process->cgroup;
 	return key;
 }

@@ -34,17 +34,12 @@ void section_forks(struct page *page, const struct forks *forks, const char *par
 		write_faults(page, forks, parent);
 	if (!is_known(forks->total_waste_ns))
 		return;
-	/* A call's time includes its wait for a core, so the estimate can exceed all the CPU. */
-	AUTO_FREE char *of_cpu =
-		is_known(cpu_ns) && forks->total_waste_ns > cpu_ns
-			? xstrdup("more than all the CPU, as it includes queueing;")
-			: xasprintf("%s of CPU,", format_share(forks->total_waste_ns, cpu_ns).text);
-
 	page_move_to(page, HEADING_WIDTH);
-	page_paragraph(
-		page, INK_PLAIN,
-		"Estimated loss: %s to page faults, %s with forks and waits (%s %s of wall).",
-		format_duration(forks->fault_waste_ns).text,
-		format_duration(forks->total_waste_ns).text, of_cpu,
-		format_share(forks->total_waste_ns, wall_ns).text);
+	page_paragraph(page, INK_PLAIN,
+		       "Estimated loss: %s to page faults, %s with forks and waits (%s of CPU, %s "
+		       "of wall).",
+		       format_duration(forks->fault_waste_ns).text,
+		       format_duration(forks->total_waste_ns).text,
+		       format_share(forks->cpu_waste_ns, cpu_ns).text,
+		       format_share(forks->total_waste_ns, wall_ns).text);
 }

@@ -81,7 +81,9 @@ static void write_processes(const struct report *report, struct row_sink *sink)
 			cell_number(process->peak_rss_bytes), cell_id(process->span),
 			cell_interned(report, CELL_TEXT,
 				      report->ranking.commands.items[process->command].name),
-			cell_interned(report, CELL_TEXT, process->cwd));
+			cell_interned(report, CELL_TEXT, process->cwd),
+			cell_number(programs_cpu_before_exec(process)),
+			cell_number(process->uncertain_cpu_ns));
 }
 
 static void write_commands(const struct report *report, struct row_sink *sink)
@@ -89,7 +91,8 @@ static void write_commands(const struct report *report, struct row_sink *sink)
 	vector_for_each(command, &report->ranking.commands)
 		ADD_ROW(sink, cell_interned(report, CELL_TEXT, command->name),
 			cell_number(command->count), cell_number(command->cpu_ns),
-			cell_number(command->critical_ns), cell_number(command->peak_rss_bytes));
+			cell_number(command->critical_ns), cell_number(command->peak_rss_bytes),
+			cell_number(command->copy_count));
 }
 
 static void write_critical_path(const struct report *report, struct row_sink *sink)
@@ -106,7 +109,10 @@ static void write_critical_path(const struct report *report, struct row_sink *si
 			cell_id(segment->span), cell_string(state_name(segment->state)),
 			cell_string(wait_reason_name(segment->reason)),
 			cell_number(segment->start_ns), cell_number(segment->end_ns),
-			cell_boolean(segment->is_inferred));
+			cell_boolean(segment->is_inferred),
+			cell_interned(report, CELL_TEXT,
+				      programs_at(&report->tree, segment->thread, segment->start_ns)
+					      .label));
 	}
 }
 
@@ -297,7 +303,7 @@ static void write_findings(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(finding, &report->findings)
 		ADD_ROW(sink, cell_string(finding->kind), cell_string(finding->message),
-			cell_number(finding->cost_ns));
+			cell_number(finding->cost_ns), cell_number(finding->wall_ns));
 }
 
 static void write_gaps(const struct report *report, struct row_sink *sink)
@@ -311,12 +317,15 @@ const struct table report_tables[] = {
 	{ "processes",
 	  COLUMNS("id", "parent", "pid", "argv", "label", "start_ns", "end_ns", "exit_code",
 		  "signal", "cpu_ns", "runqueue_ns", "blocked_ns", "minor_faults", "major_faults",
-		  "peak_rss_bytes", "span", "command", "cwd"),
+		  "peak_rss_bytes", "span", "command", "cwd", "cpu_before_exec_ns",
+		  "uncertain_cpu_ns"),
 	  write_processes },
-	{ "commands", COLUMNS("name", "count", "cpu_ns", "critical_ns", "peak_rss_bytes"),
+	{ "commands",
+	  COLUMNS("name", "count", "cpu_ns", "critical_ns", "peak_rss_bytes", "fork_count"),
 	  write_commands },
 	{ "critical_path",
-	  COLUMNS("process", "tid", "span", "state", "reason", "start_ns", "end_ns", "inferred"),
+	  COLUMNS("process", "tid", "span", "state", "reason", "start_ns", "end_ns", "inferred",
+		  "label"),
 	  write_critical_path },
 	{ "stages",
 	  COLUMNS("process", "label", "folder", "start_ns", "end_ns", "critical_ns",
@@ -363,7 +372,7 @@ const struct table report_tables[] = {
 	{ "vm_exit_owners", COLUMNS("owner", VM_EXIT_COLUMNS), table_write_vm_exit_owners },
 	{ "vm_interrupts", COLUMNS("cpu", "vector", "count", "per_second"),
 	  table_write_vm_interrupts },
-	{ "findings", COLUMNS("kind", "message", "cost_ns"), write_findings },
+	{ "findings", COLUMNS("kind", "message", "cost_ns", "wall_ns"), write_findings },
 	{ "gaps", COLUMNS("kind", "count", "message"), write_gaps },
 	{ NULL, NULL, NULL },
 };

@@ -43,9 +43,13 @@ def test_faults_are_split_at_the_first_fork_and_priced(shell):
                                         for process in report["processes"][1:])
     assert forks["child_faults_per_child"] == pytest.approx(4 * pages, rel=0.25)
     assert 0 < forks["parent_fault_ns"] < forks["child_fault_ns"]
-    assert forks["fault_waste_ns"] == (forks["parent_faults"] * forks["parent_fault_ns"]
-                                       + forks["child_faults"] * forks["child_fault_ns"])
-    assert forks["total_waste_ns"] == 2 * forks["total_ns"] + forks["fault_waste_ns"]
+    assert 10 <= forks["child_fork_faults"] < forks["child_faults"] - 10 * 4 * pages
+    assert forks["parent_fork_faults"] <= forks["parent_faults"]
+    price_ns = (forks["parent_fork_faults"] * forks["parent_fault_ns"]
+                + forks["child_fork_faults"] * forks["child_fault_ns"])
+    assert 0 < forks["fault_waste_ns"] <= price_ns
+    assert (forks["fault_waste_ns"] < forks["total_waste_ns"] <= forks["cpu_waste_ns"]
+            <= 2 * forks["total_ns"] + price_ns)
     assert forks["per_second_at_p99"] == 10**9 // forks["p99_ns"]
 
 

@@ -270,25 +270,6 @@ static void a_long_title_gets_a_line_of_its_own(void **state)
 	assert_string_equal(text, "Copy it (db) 1 s\nCopy it (db)\n            1 s\n");
 }
 
-static void no_loss_is_given_as_more_than_100_percent_of_the_cpu(void **state)
-{
-	AUTO_FREE char *text = NULL;
-	size_t size = 0;
-	struct page page = { open_memstream(&text, &size) };
-	struct forks forks;
-
-	forks_init(&forks);
-	forks_record(&forks, SECOND);
-	forks.total_waste_ns = 2 * SECOND;
-	section_forks(&page, &forks, NULL, SECOND, 8 * SECOND);
-	section_forks(&page, &forks, NULL, 4 * SECOND, 8 * SECOND);
-	forks_deinit(&forks);
-	assert_int_equal(fclose(page.out), 0);
-	squeeze_blanks(text);
-	assert_says(text, "(more than all the CPU, as it includes queueing; 25% of wall)");
-	assert_says(text, "(50% of CPU, 25% of wall)");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -299,7 +280,6 @@ int main(void)
 		cmocka_unit_test(subshells_are_not_taken_for_workers),
 		cmocka_unit_test(a_busy_machine_is_pointed_out),
 		cmocka_unit_test(a_long_title_gets_a_line_of_its_own),
-		cmocka_unit_test(no_loss_is_given_as_more_than_100_percent_of_the_cpu),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
