@@ -100,7 +100,8 @@ enum stat_line stat_json_read(char *line, size_t size, struct stat_row *row)
 	if (!text_starts_with(text, "{"))
 		return STAT_FOREIGN;
 	*row = (struct stat_row){ .is_closed = true };
-	bool has_end = text_ends_with(text, "}") || text_ends_with(text, "},");
+	text = text_without_suffix(text, ","); /* in a list */
+	bool has_end = text_ends_with(text, "}");
 	yajl_handle parser = yajl_alloc(&callbacks, NULL, &object);
 
 	copy_with_decimal_points(text, copy);

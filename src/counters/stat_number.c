@@ -16,19 +16,20 @@ bool is_made_of(struct bytes text, const char *set)
 	return text.size && span_of(text, set) == text.size;
 }
 
-/* Takes a spreadsheet's "E+09" off the end of `text`, and gives the 9. UNKNOWN if there is none. */
+/* Takes the likes of "E+09" or "e-05" off the end of `text`, and gives its value, or else 0. */
 static int64_t take_exponent(struct bytes *text)
 {
 	size_t size = span_of(*text, DIGITS ".,");
 	struct bytes rest = text_after(*text, size);
 
-	if (!text_starts_with(rest, "E+") && !text_starts_with(rest, "e+"))
-		return UNKNOWN;
+	if (rest.size < 2 || !text_is_one_of((struct bytes){ rest.data, 2 }, "E+ e+ E- e-"))
+		return 0;
 	int64_t exponent = text_to_number(text_after(rest, 2));
 
-	if (is_known(exponent))
-		text->size = size;
-	return exponent;
+	if (!is_known(exponent))
+		return 0;
+	text->size = size;
+	return rest.data[1] == '-' ? -min64(exponent, MOST_PLACES + 1) : exponent;
 }
 
 bool is_number(struct bytes text)
@@ -104,7 +105,7 @@ const char *number_read(struct bytes text, char mark, struct decimal *number)
 {
 	const char *last = find_last_mark(text);
 	struct bytes whole = text, fraction = { 0 };
-	int64_t exponent = known_or(take_exponent(&whole), 0);
+	int64_t exponent = take_exponent(&whole);
 	size_t size = whole.size;
 
 	if (!is_number(text))
@@ -120,11 +121,12 @@ const char *number_read(struct bytes text, char mark, struct decimal *number)
 		return "is not a number in any locale";
 	if (exponent > (int64_t)fraction.size)
 		return "has lost digits to a spreadsheet's scientific notation";
-	while ((int64_t)fraction.size > exponent && fraction.data[fraction.size - 1] == '0')
+	while ((int64_t)fraction.size > max64(exponent, 0) &&
+	       fraction.data[fraction.size - 1] == '0')
 		fraction.size--;
 	*number = (struct decimal){ .places = (int)((int64_t)fraction.size - exponent) };
-	if (fraction.size > MOST_PLACES || !append_digits(&number->digits, whole) ||
-	    !append_digits(&number->digits, fraction))
+	if (fraction.size > MOST_PLACES || number->places > MOST_PLACES ||
+	    !append_digits(&number->digits, whole) || !append_digits(&number->digits, fraction))
 		return "has too many digits";
 	return NULL;
 }

@@ -243,7 +243,7 @@ static int read_line(struct parser *parser, char *line, size_t size)
 	struct bytes text = without_blanks((struct bytes){ line, size });
 	struct bytes seconds = seconds_in(text);
 
-	if (!text.size || is_hint(text))
+	if (!text.size || is_hint(text) || text_is_one_of(text, "[ ]")) /* as from jq -s */
 		return 0;
 	if (size > STAT_LINE_LIMIT)
 		return skip(parser);

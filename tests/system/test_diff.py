@@ -198,7 +198,7 @@ def test_random_names_are_one_row_and_chosen_names_are_not(anywhere):
     for side, names in sides.items():
         for name in names:
             anywhere.write(name, "")
-        record(anywhere, side, "sh", "-c", 'for name; do python3 -IS "$name"; /bin/cat "$name"; done',
+        record(anywhere, side, "sh", "-c", 'for f; do python3 -IS "$f"; /bin/cat "$f"; done',
                "-", *names)
     rows = {row["name"]: row["presence"] for row in as_json(anywhere)["commands"]}
     assert rows["python3 *"] == rows["python3 job.*.py"] == "both"

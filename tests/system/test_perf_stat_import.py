@@ -429,3 +429,9 @@ def test_rows_that_have_only_a_metric_are_perfs_and_change_no_count(anywhere, te
     first, second = columns(report, "event", "value", "running_fraction", "variance_percent")
     assert first == ("instructions", 1234567, 0.8333, None) and not report["gaps"]
     assert second in [("branch-misses", 3124, fraction, None) for fraction in (None, 1)]
+
+
+def test_json_that_another_program_wrote_again(anywhere):
+    rows = [{"interval": 0.00005, "counter-value": "12.000000", "event": "cycles"}] * 2
+    report = load(anywhere, json.dumps(rows, indent=2) + "\n")
+    assert columns(report, "time_ns", "value") == [(50_000, 12)] * 2 and not report["gaps"]
