@@ -9,6 +9,7 @@
 #include "capture/attach_cgroups.h"
 #include "capture/endings.h"
 #include "capture/machine.h"
+#include "capture/masking.h"
 #include "capture/pythons.h"
 #include "capture/sampling.h"
 #include "model/reorder.h"
@@ -69,11 +70,23 @@ static void submit(void *context, int64_t time_ns, uint32_t tag, struct bytes qu
 	sampling_submit(attachment->sampling, &errand);
 }
 
+static void write_masked(struct attachment *attachment, struct batch batch)
+{
+	AUTO(buffer_deinit) struct buffer masked = { 0 };
+
+	for (size_t i = 0; i < batch.count; i++) {
+		struct event event = batch.events[i];
+
+		masking_apply(attachment->masker, &event, &masked);
+		writer_add(attachment->writer, &event);
+	}
+}
+
 static void write_until(struct attachment *attachment, int64_t until_ns, bool is_last)
 {
 	attachment->now_ns = max64(until_ns, attachment->now_ns);
 	reorder_release(&attachment->queue, is_last ? INT64_MAX : until_ns, submit, attachment);
-	writer_add_batch(attachment->writer, event_queue_take(&attachment->events));
+	write_masked(attachment, event_queue_take(&attachment->events));
 	sampling_write(attachment->sampling, attachment->masker, attachment->writer,
 		       attachment->now_ns, attachment->origin_ns, is_last);
 }
@@ -165,6 +178,8 @@ struct error *attachment_create(const struct attach_scope *scope, int64_t sample
 	attachment->may_miss_threads =
 		attachment->session && attach_targets_have_grown(&targets, scope);
 	attachment->masker = masker_create();
+	for (size_t i = 0; i < scope->pid_count; i++)
+		masking_learn_environment(attachment->masker, scope->pids[i]);
 	attachment->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = attachment->session,

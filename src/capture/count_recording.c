@@ -32,7 +32,7 @@ struct error *count_recording_create(const char *path, char *const *argv, warnin
 		AUTO(masker_destroy_at) struct masker *masker = masker_create();
 
 		text_append_list(&recording->text, argv);
-		mask_argv(masker, &recording->argv, buffer_bytes(&recording->text));
+		mask_text(masker, TEXT_ARGV, buffer_bytes(&recording->text), &recording->argv);
 	}
 	*result = recording;
 	return NULL;

@@ -1,6 +1,6 @@
 /* Writes the worker's events, what was sampled, and what was lost. */
-#include "base/bytes.h"
 #include "base/units.h"
+#include "capture/masking.h"
 #include "capture/sampling_state.h"
 
 #define UPKEEP_INTERVAL (500 * MILLISECOND)
@@ -57,23 +57,6 @@ static void write_losses(struct sampling *sampling, struct writer *writer, int64
 	writer_add_batch(writer, event_queue_take(&gaps));
 }
 
-/* A path may have been an argument, and is masked as that was. */
-static void mask_path(struct masker *masker, struct event *event, struct buffer *masked)
-{
-	struct bytes rest = event->text, item;
-	int path_index = event->kind != EVENT_MODULE; /* after a function, or a gap's kind */
-
-	masked->size = 0;
-	for (int i = 0; text_take_item(&rest, &item); i++) {
-		item.size++;
-		if (i == path_index)
-			(event->kind == EVENT_GAP ? mask_prose : mask_argv)(masker, masked, item);
-		else
-			buffer_append(masked, item.data, item.size);
-	}
-	event->text = buffer_bytes(masked);
-}
-
 void sampling_write(struct sampling *sampling, struct masker *masker, struct writer *writer,
 		    int64_t now_ns, int64_t origin_ns, bool is_last)
 {
@@ -89,8 +72,8 @@ void sampling_write(struct sampling *sampling, struct masker *masker, struct wri
 		/* To the microsecond, since the digits below that would not compress. */
 		if (event.kind == EVENT_SAMPLE || event.kind == EVENT_WAIT_STACK)
 			event.sample.age_ns = max64(now_ns - event.time, 0) & ~INT64_C(1023);
-		if (event.text.size && memchr(event.text.data, '=', event.text.size))
-			mask_path(masker, &event, &masked);
+		if (event.text.size)
+			masking_apply(masker, &event, &masked);
 		event.time = now_ns - origin_ns;
 		writer_add(writer, &event);
 	}

@@ -8,7 +8,7 @@
 
 void secrecy_note_playbook(struct tracker *tracker, struct tracked *controller)
 {
-	tracker->secrecy.expects_secrets = true;
+	tracker->secrecy.expects_secrets = tracker->secrecy.expects_values = true;
 	controller->was_heard = controller->is_controller = true;
 }
 
@@ -40,14 +40,17 @@ static bool is_suspect(const struct tracker *tracker, const struct tracked *proc
 	bool is_blind = secrecy->is_behind || secrecy->unheard_playbooks ||
 			(secrecy->expects_secrets &&
 			 (tracker->unread_span_messages || tracker->stray_span_messages));
+	/* What we have not read may have been a value to mask, which any task could use. */
+	bool lacks_values =
+		secrecy->expects_values && (tracker->unread_span_messages || secrecy->is_behind);
 
-	if (span && span->is_private)
+	if ((span && span->is_private) || lacks_values)
 		return true;
 	return !is_tied_to_task(tracker, process) &&
 	       (secrecy->open_private_spans || secrecy->last_private_end_ns > since_ns || is_blind);
 }
 
-/* A copy of ansible-playbook that starts programs, in a run whose callback has not been heard. */
+/* A copy of Ansible that starts programs, in a run whose callback has not been heard. */
 static bool is_unheard_worker(struct tracker *tracker, const struct tracked *process)
 {
 	struct tracked *controller = tracker_parent_of(tracker, process);
@@ -106,7 +109,7 @@ static bool is_ansible(struct bytes argv)
 	memcpy(start, argv.data, rest.size);
 	for (size_t i = 0; i + 1 < ARRAY_SIZE(words) && text_take_item(&rest, &word); i++)
 		words[i] = (char *)word.data;
-	return ansible_is_playbook_command(words);
+	return ansible_is_playbook_command(words) || ansible_is_adhoc_command(words);
 }
 
 bool secrecy_withholds(struct tracker *tracker, struct tracked *process, struct bytes argv,

@@ -15,6 +15,7 @@ struct secrecy {
 	int64_t open_private_spans;
 	int64_t last_private_end_ns;
 	bool expects_secrets; /* a playbook or a private span has begun */
+	bool expects_values;  /* a playbook has begun, whose callback sends values to mask */
 	bool is_behind;	      /* span messages are waiting that may be older than what is tracked */
 
 	int64_t withheld;	   /* processes */

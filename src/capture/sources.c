@@ -7,27 +7,19 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/masking.h"
 #include "capture/observation.h"
 #include "capture/tracer.h"
 
 #define BYTES_AT(pointer) ((struct bytes){ (const char *)(pointer), sizeof(*(pointer)) })
 #define NO_BYTES ((struct bytes){ 0 })
 
-/* For a program that may have no probe inside it, and none in its parent. */
-static void learn_environment(struct sources *sources, pid_t pid)
-{
-	AUTO(buffer_deinit) struct buffer variables = { 0 };
-
-	if (procfs_read(pid, 0, "environ", &variables))
-		masker_learn_variables(sources->masker, buffer_bytes(&variables));
-}
-
 static void add_sighting(void *context, const struct sighting *sighting, struct bytes argv)
 {
 	struct sources *sources = context;
 
 	if (argv.size)
-		learn_environment(sources, sighting->pid);
+		masking_learn_environment(sources->masker, sighting->pid);
 	reorder_push(&sources->queue, sighting->time_ns, SAW_PROCESS, BYTES_AT(sighting), argv);
 	if (argv.size && sources->sampling)
 		sampling_note_program(sources->sampling, sighting->pid);
@@ -64,7 +56,7 @@ static void add_kernel_record(void *context, struct bytes record)
 	if (head->kind == KERNEL_FOUND && head->tid == ((const struct kernel_exit *)head)->pid)
 		procfs_read_through_any_thread(head->tid, "cmdline", &argv);
 	if (argv.size || head->kind == KERNEL_EXEC)
-		learn_environment(sources, head->tid);
+		masking_learn_environment(sources->masker, head->tid);
 	reorder_push(&sources->queue, head->time_ns, SAW_KERNEL_RECORD, record,
 		     buffer_bytes(&argv));
 	/* A roll call comes before sampling starts. */

@@ -70,6 +70,22 @@ static bool parse_field(struct bytes text, struct span_line *line, struct buffer
 	return true;
 }
 
+static enum span_parse parse_secrets(struct bytes text, struct span_line *line,
+				     struct buffer *values)
+{
+	while (text.size) {
+		struct attribute field = attribute_from(text_take_until(&text, '\t'));
+
+		if (text_equals(field.key, "value"))
+			append_unescaped(values, field.value);
+		else if (text_equals(field.key, "lost"))
+			line->lost = text_to_number(field.value);
+		else
+			return SPAN_MALFORMED;
+	}
+	return SPAN_SECRET;
+}
+
 enum span_parse span_line_parse(struct bytes text, struct span_line *line,
 				struct buffer *attributes)
 {
@@ -86,11 +102,8 @@ enum span_parse span_line_parse(struct bytes text, struct span_line *line,
 		return SPAN_MALFORMED;
 	struct bytes verb = text_take_until(&text, '\t');
 
-	if (text_equals(verb, "secret")) {
-		while (text.size)
-			append_unescaped(attributes, text_take_until(&text, '\t'));
-		return SPAN_SECRET;
-	}
+	if (text_equals(verb, "secret"))
+		return parse_secrets(text, line, attributes);
 	while (line->verb < SPAN_VERB_COUNT && !text_equals(verb, verbs[line->verb]))
 		line->verb++;
 	if (line->verb == SPAN_VERB_COUNT || !copy_id(line->id, text_take_until(&text, '\t')))

@@ -54,6 +54,18 @@ static void set_open(struct tracker *tracker, span_number number, bool is_open)
 	secrecy_note_span(tracker, span);
 }
 
+/* The report's arithmetic rests on these, so a password that is "task" or "5" must not hide them.
+ */
+static bool is_structural(struct attribute attribute)
+{
+	if (text_is_one_of(attribute.key, "forks boot_faults"))
+		return is_known(text_to_number(attribute.value));
+	return text_is_one_of(attribute.key, "kind status strategy") &&
+	       text_is_one_of(attribute.value,
+			      "user playbook play role task item ok changed failed "
+			      "ignored skipped unreachable linear free");
+}
+
 static struct bytes storable(struct tracker *tracker, const struct tracked *sender,
 			     struct bytes attributes)
 {
@@ -62,16 +74,19 @@ static struct bytes storable(struct tracker *tracker, const struct tracked *send
 
 	out->size = 0;
 	for (struct bytes item; text_take_item(&attributes, &item);) {
-		struct bytes with_nul = { item.data, item.size + 1 };
+		struct attribute attribute = attribute_from(item);
 
-		if (is_withheld && !text_is_one_of(attribute_from(item).key, "kind status private"))
+		if (is_withheld && !text_is_one_of(attribute.key, "kind status private"))
 			continue;
-		if (tracker->argv_policy == ARGV_FULL)
-			buffer_append(out, with_nul.data, with_nul.size);
-		else if (text_is_one_of(attribute_from(item).key, "name template"))
-			mask_prose(tracker->masker, out, with_nul);
-		else
-			mask_argv(tracker->masker, out, with_nul);
+		if (tracker->argv_policy == ARGV_FULL || is_structural(attribute)) {
+			buffer_append(out, item.data, item.size);
+		} else if (text_is_one_of(attribute.key, "name template")) {
+			buffer_printf(out, "%.*s=", BYTES(attribute.key));
+			mask_text(tracker->masker, TEXT_PROSE, attribute.value, out);
+		} else {
+			mask_text(tracker->masker, TEXT_ARGUMENT, item, out);
+		}
+		buffer_append_byte(out, '\0');
 	}
 	return buffer_bytes(out);
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/masking.h"
 
 /* How long after a process vanishes the report of its reaping may still be stamped. */
 #define REPORT_ALLOWANCE (100 * MILLISECOND)
@@ -52,6 +53,13 @@ void tracker_emit(struct tracker *tracker, const struct event *event)
 	writer_add(tracker->writer, event);
 }
 
+static void emit_masked(struct tracker *tracker, struct event *event)
+{
+	if (tracker->argv_policy != ARGV_FULL)
+		masking_apply(tracker->masker, event, &tracker->scratch);
+	tracker_emit(tracker, event);
+}
+
 void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct bytes argv,
 			    enum argv_policy policy)
 {
@@ -68,7 +76,7 @@ void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct 
 	if (policy == ARGV_FULL)
 		buffer_append(&tracker->scratch, argv.data, argv.size);
 	else
-		mask_argv(tracker->masker, &tracker->scratch, argv);
+		mask_text(tracker->masker, TEXT_ARGV, argv, &tracker->scratch);
 	if (argv.size && argv.data[argv.size - 1])
 		buffer_append_byte(&tracker->scratch, '\0');
 	event.text = buffer_bytes(&tracker->scratch);
@@ -181,7 +189,7 @@ void tracker_exec(struct tracker *tracker, struct tracked *process, struct bytes
 	struct event event = tracker_event(tracker, EVENT_EXEC, process);
 
 	event.text = name;
-	tracker_emit(tracker, &event);
+	emit_masked(tracker, &event);
 	process->exec_phase = phase;
 	process->exec_count++;
 	process->execed_since_scan = true;
@@ -227,7 +235,7 @@ void tracker_directory(struct tracker *tracker, const struct tracked *process, s
 
 	event.text = path;
 	if (path.size && !process->is_secret && tracker->argv_policy != ARGV_NONE)
-		tracker_emit(tracker, &event);
+		emit_masked(tracker, &event);
 }
 
 void tracker_checkpoint(struct tracker *tracker, const struct tracked *process, int64_t cpu_ns)

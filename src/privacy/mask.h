@@ -7,7 +7,7 @@
 
 struct masker;
 
-/* It starts with the secrets of our own environment. */
+/* It starts with the secrets of our own environment, and learns more from what it masks. */
 struct masker *masker_create(void);
 void masker_destroy(struct masker *masker);
 
@@ -20,7 +20,13 @@ static inline void masker_destroy_at(struct masker **masker)
 void masker_learn_variables(struct masker *masker, struct bytes variables);
 void masker_learn_values(struct masker *masker, struct bytes values);
 
-/* Appends `argv`, a list of NUL-terminated strings, with each secret replaced by MASK. */
-void mask_argv(struct masker *masker, struct buffer *out, struct bytes argv);
-/* The same for titles such as "Generate key: deploy", in which a colon introduces no value. */
-void mask_prose(struct masker *masker, struct buffer *out, struct bytes list);
+enum text_kind {
+	TEXT_ARGV,	  /* a list, which starts with the program's own path */
+	TEXT_ARGUMENT,	  /* or anything that could be one, such as a span's KEY=VALUE */
+	TEXT_PROSE,	  /* such as "Generate key: deploy", in which a colon introduces no value */
+	TEXT_PROGRAM,	  /* a binary's path, which is not searched for values */
+	TEXT_THREAD_NAME, /* which the kernel may have cut short */
+};
+
+/* Appends `text` with each secret replaced by MASK. Its NULs stay as they are. */
+void mask_text(struct masker *masker, enum text_kind kind, struct bytes text, struct buffer *out);

@@ -94,7 +94,7 @@ static size_t split(const char *name, size_t size, struct word words[MOST_WORDS]
 /* `before` is NULL for the first word. */
 static bool is_secret_word(struct word word, const struct word *before, bool is_last)
 {
-	if (holds_one_of(word, stems))
+	if (holds_one_of(word, stems) || (before && is_one_of(word, later_words)))
 		return true;
 	if (!ends_with(word, "key"))
 		return is_last && (ends_with_one_of(word, endings) || is_one_of(word, last_words));

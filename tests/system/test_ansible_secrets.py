@@ -1,4 +1,8 @@
-"""What a no_log task was given is nowhere."""
+"""What a no_log task was given is nowhere, nor is a vault value or a secret variable."""
+
+import base64
+import re
+from pathlib import Path
 
 import pytest
 from harness import PYTHON
@@ -144,3 +148,142 @@ main()""",
     assert (
         report.one("true visible") and report.one("true") and "spans_lost" in report.kinds("gaps")
     )
+
+
+USES = """
+- name: Use {{ V }} here
+  command: /bin/true visible {{ V }}
+- shell: /bin/true 'x{{ V }}x' {{ (V ~ "'") | quote }}; true
+- raw: /bin/true {{ V | urlencode }} {{ V | b64encode }}
+- script: program {{ V }}
+- {command: /bin/true, environment: {ANYTHING: "{{ V }}"}}
+- debug: {msg: "{{ lookup('pipe', '/bin/true ' ~ V) | length }}"}
+- {command: /bin/true, loop: ["{{ V }}"], loop_control: {label: "{{ item }}"}}
+"""
+VALUE = "made-up/Value1"
+
+
+def encrypt(ansible, text, verb="encrypt"):
+    ansible.shell.write("open", "sesame")
+    ansible.shell.environment["ANSIBLE_VAULT_PASSWORD_FILE"] = "open"
+    vault = Path(ansible.program).with_name("ansible-vault")
+    if verb == "encrypt_string":
+        return ansible.shell.call(vault, verb, "--stdin-name", "word", stdin=text).stdout
+    return ansible.shell.call(vault, verb, "--output", "-", stdin=text).stdout
+
+
+def check_value_is_nowhere(ansible, report):
+    kept = ansible.shell.all_that_is_kept()
+    for form in "Value1", base64.b64encode(VALUE.encode()).decode()[4:16]:
+        assert re.findall(f"[ -~]{{0,60}}{form}", kept) == []
+    assert ["/bin/true", "visible", "***"] in [process["argv"] for process in report["processes"]]
+    assert "spans_lost" not in report.kinds("gaps")
+
+
+# Each gives the expression that has the value, the files, the tasks before, and the flags.
+SOURCES = {
+    "vault file": lambda encrypt: ("word", {"group_vars/all/a.yml": encrypt(f"word: {VALUE}")}),
+    "inline vault": lambda encrypt: (
+        "word", {"group_vars/all/a.yml": encrypt(VALUE, "encrypt_string")}),
+    "vault by -e": lambda encrypt: (
+        "deep.down[0]", {"a.yml": encrypt(f"deep: {{down: [{VALUE}]}}")}, "", "-e", "@a.yml"),
+    "included vault": lambda encrypt: (
+        "word", {"a.yml": encrypt(f"word: {VALUE}")}, "- include_vars: a.yml"),
+    "vault lookup": lambda encrypt: ("lookup('file', 'a.txt')", {"a.txt": encrypt(VALUE + "\n")}),
+    "name by -e": lambda encrypt: ("db_password", {}, "", "-e", f"db_password={VALUE}"),
+    "name in a file": lambda encrypt: (
+        "hostvars.a.db.api_token", {"host_vars/a.yml": f"db: {{api_token: {VALUE}}}"}),
+    "name of a lookup": lambda encrypt: ("alias", {
+        "a.txt": VALUE, "group_vars/all/a.yml":
+        "alias: '{{ db.password }}'\ndb: {password: \"{{ lookup('file', 'a.txt') }}\"}"}),
+    "name of a result": lambda encrypt: (
+        "api_token.stdout", {"a.txt": VALUE}, "- {command: cat a.txt, register: api_token}"),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_vault_value_or_a_secret_variable_is_masked_without_no_log(ansible, source):
+    expression, files, *rest = SOURCES[source](lambda *arguments: encrypt(ansible, *arguments))
+    for name, text in {"program": "#!/bin/sh\n", **files}.items():
+        ansible.shell.write(name, text)
+    tasks = "".join(rest[:1]) + USES.replace("V", expression)
+    check_value_is_nowhere(ansible, ansible.record(tasks, "a", *rest[1:]))
+
+
+@pytest.mark.parametrize("strategy", ["free", "mitogen_linear"])
+def test_a_vault_value_is_masked_under_other_strategies(debian_ansible, strategy):
+    ansible = debian_ansible
+    ansible.use_strategy(strategy)
+    ansible.shell.write("program", "#!/bin/sh\n")
+    ansible.shell.write("group_vars/all/a.yml", encrypt(ansible, VALUE, "encrypt_string"))
+    check_value_is_nowhere(ansible, ansible.record(USES.replace("V", "word"), "a,b"))
+
+
+def test_watching_for_secrets_runs_no_lookup_and_hides_no_host_or_key(ansible):
+    ansible.shell.write("group_vars/all/a.yml", encrypt(ansible, "peer: b"))
+    ansible.shell.write("group_vars/all/b.yml", """
+        secrets: {one: "{{ lookup('pipe', 'echo >>ran; echo made-up') }}"}
+        packages: {shown: 1}""")
+    tasks = """
+        - command: /bin/true {{ secrets.one }} {{ peer }}
+        - {command: "/bin/true {{ item.key }}", loop: "{{ packages | dict2items }}"}"""
+    ansible.write(tasks)
+    ansible.shell.call(*ansible.command("a,b"))
+    ran = ansible.shell.directory / "ran"
+    bare = ran.read_text()
+    report = ansible.record(tasks, "a,b")
+    assert ran.read_text() == bare * 2 and len(report.named("true shown")) == 2
+    assert sorted(row["name"] for row in report["hosts"]) == ["a", "b"]
+    assert "made-up" not in ansible.shell.all_that_is_kept()
+
+
+def test_the_tasks_of_an_encrypted_file_are_private(ansible):
+    ansible.shell.write("a.yml", encrypt(ansible, f"- {{name: Named, command: /bin/true {SECRET}}}"))
+    assert ansible.record("- import_tasks: a.yml").span("Named")["private"]
+    assert SECRET not in ansible.shell.all_that_is_kept()
+
+
+def adhoc(ansible, *arguments):
+    return [Path(ansible.program).with_name("ansible"), "-i", "a,", "all", "-m", "shell", *arguments]
+
+
+@pytest.mark.parametrize("setting", ["variable", "file"])
+def test_the_adhoc_command_honours_no_log(ansible, setting):
+    if setting == "file":
+        ansible.shell.write("ansible.cfg", "[defaults]\nno_log = true\n")
+    else:
+        ansible.shell.environment["ANSIBLE_NO_LOG"] = "1"
+    report = ansible.record_command(*adhoc(ansible, "-a", f"/bin/true {SECRET}; :"))
+    assert report.one("true") and SECRET not in ansible.shell.all_that_is_kept()
+
+
+@pytest.mark.parametrize("path", [None, "", "mine"])
+def test_the_adhoc_command_runs_as_it_does_bare_and_masks_vault_values(ansible, path):
+    ansible.shell.write("a.yml", encrypt(ansible, f"word: {VALUE}"))
+    ansible.shell.write("mine/sitecustomize.py", "import os; os.environ['MINE'] = 'imported'")
+    if path is not None:
+        ansible.shell.environment["PYTHONPATH"] = path
+    command = adhoc(ansible, "-e", "@a.yml", "-a", "/bin/true visible {{ word }}; "
+                    "echo ${PYTHONPATH-unset} {{ lookup('env', 'MINE') }}")
+    report = ansible.record_command(*command)
+    bare = ansible.shell.call(*command)
+    assert (ansible.done.stdout, ansible.done.stderr) == (bare.stdout, bare.stderr)
+    check_value_is_nowhere(ansible, report)
+
+
+def test_an_adhoc_command_that_cannot_load_the_callback_keeps_no_arguments(debian_ansible):
+    command = adhoc(debian_ansible, "-a", f"/bin/true {SECRET}; :")
+    report = debian_ansible.record_command(PYTHON, "-E", *command)
+    assert SECRET not in debian_ansible.shell.all_that_is_kept()
+    assert "ansible_unheard" in report.kinds("gaps")
+
+
+def test_the_trace_file_masks_by_value_and_in_names(ansible):
+    ansible.enable("trace")
+    ansible.shell.environment["DB_PASSWORD"] = "made-up-first"
+    ansible.shell.write("group_vars/all/a.yml", encrypt(ansible, "word: made-up-second"))
+    ansible.write("""
+        - name: Use made-up-first with token=made-up-other
+          debug: {msg: a made-up-second made-up-third b}""")
+    ansible.shell.call(*ansible.command("a", "-e", "api_key=made-up-third"))
+    assert "made-up" not in ansible.trace_text() and "a *** *** b" in ansible.trace_text()

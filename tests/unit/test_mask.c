@@ -2,18 +2,24 @@
 
 #include "privacy/mask.h"
 
-static void assert_masks(const char *argv, const char *expected)
+static void assert_masker_gives(struct masker *masker, enum text_kind kind, const char *text,
+				const char *expected)
 {
 	AUTO(buffer_deinit) struct buffer storage = { 0 };
 	AUTO(buffer_deinit) struct buffer out = { 0 };
 
-	AUTO(masker_destroy_at) struct masker *masker = masker_create();
-
-	mask_argv(masker, &out, list_from(&storage, argv));
+	mask_text(masker, kind, list_from(&storage, text), &out);
 	for (size_t i = 0; i + 1 < out.size; i++)
 		if (!out.data[i])
 			out.data[i] = '|';
 	assert_string_equal(buffer_string(&out), expected);
+}
+
+static void assert_masks(const char *argv, const char *expected)
+{
+	AUTO(masker_destroy_at) struct masker *masker = masker_create();
+
+	assert_masker_gives(masker, TEXT_ARGV, argv, expected);
 }
 
 static void secrets_are_hidden(void **state)
@@ -32,7 +38,7 @@ static void secrets_are_hidden(void **state)
 		{ "curl|-H|Authorization: Basic eA==|url", "curl|-H|Authorization: ***|url" },
 		{ "curl|-u|me:x|url", "curl|-u|me:***|url" },
 		{ "curl|-d|{\"password\": \"x y\", \"a\": 1}",
-		  "curl|-d|{\"password\": ***, \"a\": 1}" },
+		  "curl|-d|{\"password\": \"***\", \"a\": 1}" },
 		{ "mysql|-px|db", "mysql|-p***|db" },
 		{ "sshpass|-p|x|ssh|-p|22", "sshpass|-p|***|ssh|-p|22" },
 		{ "docker|--env=DB_PASSWORD=a b;c|image", "docker|--env=DB_PASSWORD=***|image" },
@@ -44,10 +50,10 @@ static void secrets_are_hidden(void **state)
 		{ "ansible|-e|a=1 password=x;y b=2", "ansible|-e|a=1 password=*** b=2" },
 		{ "/opt/db/mysql|-px|NPM_TOKEN_JS=x", "/opt/db/mysql|-p***|NPM_TOKEN_JS=***" },
 		{ "python3|-c|run(['app','--token','x']) ",
-		  "python3|-c|run(['app','--token',*** " },
+		  "python3|-c|run(['app','--token','***']) " },
 		{ "keytool|-storepass|x", "keytool|-storepass|***" },
 		{ "aws|set|aws_secret_access_key|x", "aws|set|aws_secret_access_key|***" },
-		{ "psql|-c|ALTER USER a PASSWORD 'x y';", "psql|-c|ALTER USER a PASSWORD ***;" },
+		{ "psql|-c|ALTER USER a PASSWORD 'x y';", "psql|-c|ALTER USER a PASSWORD '***';" },
 		{ "curl|-H|Cookie: a=\"x\"; b=y", "curl|-H|Cookie: ***" },
 		{ "gh|ghp_0123456789abcdefghij", "gh|***" },
 	};
@@ -61,18 +67,19 @@ static void secrets_inside_scripts_are_hidden(void **state)
 	static const char *const cases[][2] = {
 		{ "sh|-c|API_KEY=x make; app --token y z",
 		  "sh|-c|API_KEY=*** make; app --token *** z" },
-		{ "sh|-c|app --password='x y' z", "sh|-c|app --password=*** z" },
+		{ "sh|-c|app --password='x y' z", "sh|-c|app --password='***' z" },
 		{ "sh|-c|app --password x\\ y z", "sh|-c|app --password *** z" },
-		{ "sh|-c|app --token $(echo x) z", "sh|-c|app --token *** z" },
-		{ "sh|-c|echo password = \"x y\" z", "sh|-c|echo password = *** z" },
-		{ "sh|-c|grep passwd: f && make", "sh|-c|grep passwd: ***&& make" },
-		{ "sh|-c|app '--token' 'x y' z", "sh|-c|app '--token' *** z" },
+		{ "sh|-c|app --token $(echo x) z", "sh|-c|app --token $(***) z" },
+		{ "sh|-c|echo password = \"x y\" z", "sh|-c|echo password = \"***\" z" },
+		{ "sh|-c|grep passwd: f && make", "sh|-c|grep passwd: *** && make" },
+		{ "sh|-c|app '--token' 'x y' z", "sh|-c|app '--token' '***' z" },
 		{ "sh|-c|app --token \\\n x z", "sh|-c|app --token \\\n *** z" },
-		{ "sh|-c|env 'API_KEY=x y' z", "sh|-c|env 'API_KEY=*** z" },
+		{ "sh|-c|env 'API_KEY=x y' z", "sh|-c|env 'API_KEY=***' z" },
 		{ "ssh|host|app --token \\\"x y\\\" z", "ssh|host|app --token *** z" },
 		{ "ssh|host|sh -c 'app --token '\"'\"'x y'\"'\"' z'",
-		  "ssh|host|sh -c 'app --token *** z'" },
-		{ "sh|-c|a 'b --token x'; c --secret 'y z' w", "sh|-c|a 'b --token *** w" },
+		  "ssh|host|sh -c 'app --token '\"'\"'***'\"'\"' z'" },
+		{ "sh|-c|a 'b --token x'; c --secret 'y z' w",
+		  "sh|-c|a 'b --token ***'; c --secret '***' w" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
@@ -118,7 +125,7 @@ static void random_text_keeps_its_number_of_arguments(void **state)
 					     pieces[random_below(&seed, ARRAY_SIZE(pieces))]);
 		AUTO(masker_destroy_at) struct masker *masker = masker_create();
 
-		mask_argv(masker, &out, list_from(&storage, buffer_string(&text)));
+		mask_text(masker, TEXT_ARGV, list_from(&storage, buffer_string(&text)), &out);
 		for (size_t i = 0; i < storage.size; i++)
 			balance += !storage.data[i];
 		for (size_t i = 0; i < out.size; i++)
@@ -140,11 +147,82 @@ static void an_argument_made_to_be_slow_is_hidden_instead(void **state)
 		buffer_append_string(&argv, "curl --token ");
 		while (argv.size < 1 << 20)
 			buffer_append_string(&argv, pieces[i]);
+		buffer_append_byte(&argv, 'x');
 		AUTO(masker_destroy_at) struct masker *masker = masker_create();
 
-		mask_argv(masker, &out, buffer_bytes(&argv));
+		mask_text(masker, TEXT_ARGV, buffer_bytes(&argv), &out);
 		assert_string_equal(buffer_string(&out), "curl --token ***");
 	}
+}
+
+/* The variable is all that tells of the secret. */
+static void assert_masks_with(const char *variable, enum text_kind kind, const char *text,
+			      const char *expected)
+{
+	AUTO(masker_destroy_at) struct masker *masker = masker_create();
+
+	masker_learn_variables(masker, bytes_of(variable));
+	assert_masker_gives(masker, kind, text, expected);
+}
+
+static void a_long_value_is_hidden_however_it_is_encoded(void **state)
+{
+	static const char *const forms[] = {
+		"it's \"a\\n%41\" é&/z",
+		"it'\\''s \"a\\n%41\" é&/z",
+		"it'\"'\"'s \"a\\n%41\" é&/z",
+		"it\\'s\\ \\\"a\\\\n%41\\\"\\ \\303\\251\\&/z",
+		"it's \\\"a\\\\n%41\\\" \\u00e9\\u0026\\/z",
+		"it%27s%20%22a%5Cn%2541%22%20%C3%A9%26%2Fz",
+		"it%27s+%22a%5cn%2541%22+%c3%a9%26/z",
+		"it&apos;s &quot;a\\n%41&quot; é&amp;/z",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		AUTO_FREE char *argv = xasprintf("app|<%s>", forms[i]);
+
+		assert_masks_with("A_TOKEN=it's \"a\\n%41\" é&/z", TEXT_ARGV, argv, "app|<***>");
+	}
+}
+
+static void values_are_hidden_without_being_spelt_out(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "PGPASSWORD=postgres", "/opt/postgres/bin/postgres|-D|/srv/postgres",
+		  "/opt/postgres/bin/postgres|-D|/srv/***" },
+		{ "PGPASSWORD=postgres", "/bin/sh|/opt/postgres/run|postgres",
+		  "/bin/sh|/opt/postgres/run|***" },
+		{ "PGPASSWORD=postgres", "app: user postgres", "app: user ***" },
+		{ "PGPASSWORD=make", "make|make|--a=make|-xmake|makefile|a/make",
+		  "make|***|--a=***|-x***|makefile|a/make" },
+		{ "PGPASSWORD=abc", "sh|-c|app 'abc' abcd", "sh|-c|app '***' abcd" },
+		{ "A_PASSPHRASE=made up words", "app|made|up|words|up", "app|***|***|***|up" },
+		{ "A_PASSPHRASE=app made-up", "app|made-up", "app|***" },
+		{ "A_KEY=the first made-up line\nthe other made-up line\n",
+		  "app|the other made-up line", "app|***" },
+		{ "A_TOKEN=made-up-value", "app|bWFkZS11cC12YWx1ZQ==|YTptYWRlLXVwLXZhbHVl",
+		  "app|***Q==|YTp***" },
+		{ "A=1", "env|A_TOKEN=made-up-value|app|made-up-value", "env|A_TOKEN=***|app|***" },
+		{ "USE_TOKEN=true", "app|true", "app|true" },
+		{ "SSH_KEY=/home/ann/key", "ssh|-i|/home/ann/key", "ssh|-i|/home/ann/key" },
+		{ "CACHE_KEY=deps-v2-linux", "app|deps-v2-linux", "app|deps-v2-linux" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_masks_with(cases[i][0], TEXT_ARGV, cases[i][1], cases[i][2]);
+}
+
+static void each_kind_of_text_has_its_own_rules(void **state)
+{
+	static const char variable[] = "A_TOKEN=made-up-long-value";
+
+	assert_masks_with(variable, TEXT_PROSE, "Generate key: deploy", "Generate key: deploy");
+	assert_masks_with(variable, TEXT_PROSE, "Set password for 'ann'", "Set password for 'ann'");
+	assert_masks_with(variable, TEXT_PROSE, "Use made-up-long-value", "Use ***");
+	assert_masks_with(variable, TEXT_ARGUMENT, "header=Token: x", "header=Token: ***");
+	assert_masks_with(variable, TEXT_THREAD_NAME, "io-made-up-long", "io-***");
+	assert_masks_with(variable, TEXT_PROGRAM, "/made-up-long-value/token=x",
+			  "/made-up-long-value/token=***");
 }
 
 int main(void)
@@ -152,10 +230,14 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(secrets_are_hidden),
 		cmocka_unit_test(secrets_inside_scripts_are_hidden),
+		cmocka_unit_test(a_long_value_is_hidden_however_it_is_encoded),
+		cmocka_unit_test(values_are_hidden_without_being_spelt_out),
+		cmocka_unit_test(each_kind_of_text_has_its_own_rules),
 		cmocka_unit_test(ordinary_arguments_are_kept),
 		cmocka_unit_test(an_argument_made_to_be_slow_is_hidden_instead),
 		cmocka_unit_test(random_text_keeps_its_number_of_arguments),
 	};
 
+	clearenv(); /* whose secrets a masker would learn */
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,12 +6,16 @@ import contextlib
 import os
 import socket
 import struct
-import time
 from collections.abc import Iterator
+
+from . import clocks
+from .tasks import shorten
 
 ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r", "\0": None})
 # Few enough characters that any line is within the protocol's limit.
 LONGEST_VALUE = 512
+LONGEST_SECRET = 2048
+LONGEST_LINE = 16000
 CREDENTIALS = struct.Struct("3i")
 
 
@@ -69,14 +73,31 @@ class Recorder:
                 self.kept.shutdown(socket.SHUT_WR)
 
 
-def _line(verb: str, span: str, fields: dict[str, object]) -> bytes:
-    line = f"{verb}\t{span}\ttime={time.monotonic_ns()}" + "".join(
-        f"\t{key}={str(value)[:LONGEST_VALUE].translate(ESCAPES)}"
-        for key, value in fields.items() if value is not None)
+def _encode(text: str) -> bytes:
     try:
-        return line.encode(errors="surrogateescape")
+        return text.encode(errors="surrogateescape")
     except UnicodeEncodeError:
-        return line.encode(errors="backslashreplace")
+        return text.encode(errors="backslashreplace")
+
+
+def _line(verb: str, span: str, fields: dict[str, object]) -> bytes:
+    return _encode(f"{verb}\t{span}\ttime={clocks.monotonic_ns()}" + "".join(
+        f"\t{key}={shorten(str(value), LONGEST_VALUE).translate(ESCAPES)}"
+        for key, value in fields.items() if value is not None))
+
+
+def _secret_lines(values: list[str]) -> Iterator[bytes]:
+    line = b"secret"
+    for value in values:
+        for start in range(0, len(value), LONGEST_SECRET):
+            # The last piece overlaps the one before, so that it is not short.
+            piece = value[:start + LONGEST_SECRET][-LONGEST_SECRET:]
+            field = _encode(f"\tvalue={piece.translate(ESCAPES)}")
+            if len(line) + len(field) > LONGEST_LINE:
+                yield line
+                line = b"secret"
+            line += field
+    yield line
 
 
 class Channel:
@@ -92,6 +113,17 @@ class Channel:
         for recorder in self.recorders:
             recorder.send(line)
 
+    def send_secrets(self, values: list[str]) -> None:
+        for line in _secret_lines(values):
+            for recorder in self.recorders:
+                recorder.send(line)
+
+    def report_loss(self) -> None:
+        """The recorder then keeps no more arguments."""
+        for recorder in self.recorders:
+            recorder.lost += 1
+        self.send_secrets([])
+
     def join_as_child(self, span: str) -> None:
         line = _line("join", span, {"cpu": 0})
         for recorder in self.recorders:
@@ -99,8 +131,8 @@ class Channel:
             recorder.send_apart(line)
 
     def close(self, farewell: bytes = b"") -> None:
+        """What is sent after this, as by a worker, goes by a connection of its own."""
         for recorder in self.recorders:
             with contextlib.suppress(OSError), recorder.kept:
                 if farewell:
                     recorder.kept.send(farewell, socket.MSG_NOSIGNAL)
-        self.recorders = []

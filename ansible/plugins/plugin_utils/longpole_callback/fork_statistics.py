@@ -7,11 +7,11 @@ import os
 import resource
 import shutil
 import subprocess
-import time
 from typing import NamedTuple
 
 from ansible.utils.display import Display
 
+from . import clocks
 from .observer import Observer
 
 PATIENCE_SECONDS = 30
@@ -28,7 +28,7 @@ def _read() -> Reading:
     own, children = (resource.getrusage(who)
                      for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     seconds = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
-    return Reading(time.monotonic_ns(), round(seconds * 1e9), own.ru_minflt + own.ru_majflt,
+    return Reading(clocks.monotonic_ns(), round(seconds * 1e9), own.ru_minflt + own.ru_majflt,
                    children.ru_minflt + children.ru_majflt)
 
 
@@ -50,10 +50,10 @@ class ForkStatistics(Observer):
         self.has_complained = False
 
     def before_fork(self) -> None:
-        self.fork_start_ns = time.monotonic_ns()
+        self.fork_start_ns = clocks.monotonic_ns()
 
     def after_fork_in_parent(self) -> None:
-        self.latencies_ns.append(time.monotonic_ns() - self.fork_start_ns)
+        self.latencies_ns.append(clocks.monotonic_ns() - self.fork_start_ns)
 
     def figures(self) -> str:
         now, boot = _read(), self.at_boot

@@ -75,10 +75,10 @@ def _turn_of(result: Any) -> Turn:
 
 
 def _task_outcome(result: Any, status: str) -> Outcome:
-    task, name = _field(result, "task"), None
-    if is_template(written_name(task)) and not is_private(task):
-        name = _field(result, "task_fields").get("name")
-    return Outcome(status, None if name is None else str(name))
+    """The task in a result is a copy, with what the worker rendered."""
+    task = _field(result, "task")
+    is_shown = task.name and is_template(written_name(task)) and not is_private(task)
+    return Outcome(status, str(task.name) if is_shown else None)
 
 
 def _item_outcome(result: Any, status: str) -> Outcome:

@@ -5,11 +5,11 @@ One span covers all hosts. A host's n-th entry into a role from one place is the
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from . import clocks
 from .channel import Channel
 from .tasks import is_handler, roles_of
 
@@ -78,13 +78,13 @@ class Roles:
             use = visits.pop().use
             use.hosts_inside -= 1
             if not use.hosts_inside:
-                idle_ns = time.monotonic_ns() - use.last_end_ns if use.last_end_ns else None
+                idle_ns = clocks.monotonic_ns() - use.last_end_ns if use.last_end_ns else None
                 self.channel.send("end", use.span, ago=idle_ns)
 
     def task_ended(self, host: str, task: Any) -> None:
         if not is_handler(task):
             for visit in self.visits.get(host, ()):
-                visit.use.last_end_ns = time.monotonic_ns()
+                visit.use.last_end_ns = clocks.monotonic_ns()
 
     def close(self) -> None:
         for visits in self.visits.values():

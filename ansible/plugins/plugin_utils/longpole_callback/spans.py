@@ -6,14 +6,15 @@ import itertools
 import os
 import resource
 import threading
-import time
 from typing import Any
 
 from ansible import context
 
+from . import clocks
 from .channel import Channel
 from .observer import Observer, Outcome, Turn
 from .roles import Roles
+from .secrets import SecretFinder
 from .tasks import is_handler, is_private, is_template, module_of, written_name
 
 
@@ -21,14 +22,14 @@ class OpenTask:
     def __init__(self, span: str, may_be_renamed: bool) -> None:
         self.span = span
         self.may_be_renamed = may_be_renamed
-        self.item_start_ns = time.monotonic_ns()
+        self.item_start_ns = clocks.monotonic_ns()
         self.item_count = 0
 
 
 class Spans(Observer):
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
-        prefix = f"{os.getpid()}.{time.monotonic_ns():x}"
+        prefix = f"{os.getpid()}.{clocks.monotonic_ns():x}"
         self.ids = (f"{prefix}.{number}" for number in itertools.count())
         self.playbook = ""
         self.roles: Roles | None = None
@@ -37,14 +38,17 @@ class Spans(Observer):
         self.last_ended: dict[str, tuple[tuple[str, str], str]] = {}
         # The thread that is about to fork a worker, and the span that the worker is for.
         self.next_worker: tuple[int, str] | None = None
+        self.secrets = SecretFinder(channel.send_secrets)
+        self.secrets.watch(on_fault=channel.report_loss)
 
     def playbook_started(self, playbook: Any) -> None:
+        self.secrets.read_playbook(playbook)
         usage = resource.getrusage(resource.RUSAGE_SELF)
         self.playbook = next(self.ids)
         self.channel.send("begin", self.playbook, kind="playbook", path=playbook._file_name,
                           name=os.path.basename(playbook._file_name),
                           boot_faults=usage.ru_minflt + usage.ru_majflt)
-        self.channel.send("join", self.playbook, cpu=time.process_time_ns())
+        self.channel.send("join", self.playbook, cpu=clocks.process_cpu_ns())
 
     def play_started(self, play: Any) -> None:
         self.end_play()
@@ -62,7 +66,7 @@ class Spans(Observer):
 
     def playbook_ended(self) -> None:
         self.end_play()
-        self.channel.send("end", self.playbook, cpu=time.process_time_ns())
+        self.channel.send("end", self.playbook, cpu=clocks.process_cpu_ns())
 
     def task_started(self, turn: Turn) -> None:
         task, span, name = turn.task, next(self.ids), written_name(turn.task)
@@ -82,14 +86,14 @@ class Spans(Observer):
         task = self.open_tasks.get(turn.key)
         if not task:
             return
-        span, now_ns = next(self.ids), time.monotonic_ns()
+        span, now_ns = next(self.ids), clocks.monotonic_ns()
         task.item_count += 1
         # Ansible does not say when an item starts, so each is taken to follow the one before.
         self.channel.send("begin", span, parent=task.span, kind="item", inferred=1,
                           name=outcome.name or f"item {task.item_count}",
                           ago=now_ns - task.item_start_ns)
         self.channel.send("end", span, status=outcome.status)
-        task.item_start_ns = time.monotonic_ns()
+        task.item_start_ns = clocks.monotonic_ns()
 
     def task_ended(self, turn: Turn, outcome: Outcome) -> None:
         task = self.open_tasks.pop(turn.key, None)

@@ -6,21 +6,24 @@ import contextlib
 import functools
 from typing import Any
 
+from ansible import constants
+
 
 def is_private(task: Any) -> bool:
     """A no_log that is a template counts, since only the worker learns its value."""
-    return str(task.no_log).lower() not in ("none", "false", "no", "off", "0")
+    no_log = constants.DEFAULT_NO_LOG if task.no_log is None else task.no_log
+    return str(no_log).lower() not in ("none", "false", "no", "off", "0") or _is_from_vault(task)
 
 
 @functools.cache
-def _is_vault_file(path: str) -> bool:
+def is_vault_file(path: str) -> bool:
     with contextlib.suppress(OSError), open(path, "rb") as file:
         return file.read(14) == b"$ANSIBLE_VAULT"
     return False
 
 
-def is_from_vault(task: Any) -> bool:
-    return _is_vault_file(task.get_path().rpartition(":")[0])
+def _is_from_vault(task: Any) -> bool:
+    return is_vault_file(task.get_path().rpartition(":")[0])
 
 
 def written_name(task: Any) -> str:
@@ -31,6 +34,11 @@ def written_name(task: Any) -> str:
     source = getattr(task, "_ds", None)
     name = source.get("name") if isinstance(source, dict) else task.name
     return str(name) if name else str(task.action)
+
+
+def shorten(text: str, longest: int) -> str:
+    """Cuts at a blank, so that no secret loses the end by which it is known."""
+    return text if len(text) <= longest else text[:longest - 1].rpartition(" ")[0] + "…"
 
 
 def is_template(text: str) -> bool:

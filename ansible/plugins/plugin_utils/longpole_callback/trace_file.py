@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 import json
 import os
-import time
 from datetime import datetime
 from typing import Any
 
-from .masking import mask
+from . import clocks
+from .masking.arguments import Masker
 from .observer import Observer, Outcome, Turn
-from .tasks import is_from_vault, is_private, written_name
+from .secrets import SecretFinder
+from .tasks import is_private, written_name
 
 STATUSES = {"changed": "ok", "ignored": "failed"}
 CLOSER = b"\n]\n"
@@ -31,11 +32,19 @@ class TraceFile(Observer):
         self.append(b"[")
         self.hides_arguments = hides_arguments
         # Steps of the wall clock must not reorder events.
-        self.epoch_offset_ns = time.time_ns() - time.monotonic_ns()
+        self.epoch_offset_ns = clocks.epoch_ns() - clocks.monotonic_ns()
         self.pids: dict[str, int] = {}
         self.ids = itertools.count(1)
         self.open_tasks: dict[tuple[str, str], dict[str, Any]] = {}
         self.includes: dict[str, tuple[tuple[str, str], int]] = {}  # each host's last, and where
+        self.masker = Masker()
+        self.secrets = SecretFinder(self.masker.learn)
+        self.loader: Any = None
+
+    def playbook_started(self, playbook: Any) -> None:
+        self.loader = playbook.get_loader()
+        self.secrets.read_environment()
+        self.secrets.read_playbook(playbook)
 
     def append(self, data: bytes) -> None:
         whole = data + CLOSER
@@ -47,7 +56,7 @@ class TraceFile(Observer):
         self.append((b",\n" if self.size > 1 else b"\n") + json.dumps(event).encode())
 
     def now_us(self) -> float:
-        return (time.monotonic_ns() + self.epoch_offset_ns) / 1000
+        return (clocks.monotonic_ns() + self.epoch_offset_ns) / 1000
 
     def pid_of(self, host: str) -> int:
         if host not in self.pids:
@@ -57,13 +66,15 @@ class TraceFile(Observer):
         return self.pids[host]
 
     def task_started(self, turn: Turn) -> None:
-        task, name = turn.task, written_name(turn.task)
-        is_hidden = self.hides_arguments or is_private(task) or is_from_vault(task)
+        task = turn.task
+        self.secrets.read_files_of(self.loader)
+        name = self.masker.mask_prose(written_name(task))
+        is_hidden = self.hides_arguments or is_private(task)
         pid = self.pid_of(turn.host)
         common = {"name": name, "cat": "runner", "pid": pid, "id": next(self.ids)}
         self.open_tasks[turn.key] = common
         self.write({**common, "ph": "B", "ts": self.now_us(), "args": {
-            "args": None if is_hidden else mask(task.args),
+            "args": None if is_hidden else self.masker.mask(task.args),
             "task": name, "path": task.get_path(), "host": turn.host}})
 
     def task_ended(self, turn: Turn, outcome: Outcome) -> None:
