@@ -1,11 +1,21 @@
+/*
+ * A label goes to terminals and pull requests, and an argv may hold a secret that no rule could
+ * know. So an argument is shown only if its place or its form says that it is harmless.
+ */
 #include "analysis/label.h"
 
 #include <ctype.h>
 #include <string.h>
 
+#include "analysis/label_words.h"
 #include "base/text.h"
+#include "privacy/shell_words.h"
+#include "privacy/words.h"
 
 #define LONGEST_PART 80
+/* Of shell code inside shell code. */
+#define DEEPEST 3
+#define OMITTED "…"
 
 #define SHELLS "sh bash dash zsh ksh ash"
 #define INTERPRETERS SHELLS " python pypy perl ruby node nodejs php lua tclsh Rscript java dotnet"
@@ -13,6 +23,22 @@
 #define WRITERS_OF_OBJECTS "as ld ld.bfd ld.gold ld.lld mold collect lto1 nasm"
 #define MATCHERS "sed awk gawk mawk grep egrep expr"
 #define SCRIPT_RUNNERS "npm npm-cli.js pnpm pnpm.cjs yarn yarn.js bun uv poetry"
+#define BUILDERS "make gmake ninja"
+/* Their first operand is a file or a program. */
+#define NAME_TAKERS                                                                                \
+	"cat cp mv rm ln ls cd mkdir rmdir touch install find stat du wc head tail sort cmp diff " \
+	"tar gzip gunzip xz zstd bzip2 strip ranlib objcopy nm pytest sudo env nice nohup setsid " \
+	"xargs time ccache sccache"
+/* Their first operand is a subcommand or a task. */
+#define SUBCOMMAND_TAKERS                                                                         \
+	SCRIPT_RUNNERS " git hg svn cargo rustup go npx pip conda gem bundle rake composer mvn "  \
+		       "mvnw gradle "                                                             \
+		       "gradlew sbt bazel buck2 meson just tox apt apt-get dnf yum apk brew nix " \
+		       "docker podman kubectl "                                                   \
+		       "helm terraform tofu pulumi vault aws gcloud az gh systemctl openssl "     \
+		       "rabbitmqctl longpole"
+#define TIMERS "sleep timeout seq"
+#define SHELL_KEYWORDS "if then elif else while until do ! { exec"
 #define CMAKE_GOAL ".dir/build"
 #define SOURCE_EXTENSIONS "c cc cpp cxx c++ C m mm s S i ii f f90 rs java cu"
 
@@ -56,13 +82,14 @@ static struct bytes extension_of(struct bytes name)
 	return text_after(name, dot ? (size_t)(dot + 1 - name.data) : name.size);
 }
 
-/* Paths lose their directories. Text that only looks like a path is left alone. */
-static struct bytes shorten(struct bytes word)
+/* For a place that takes only a name or a path. It loses its folders; anything else is empty. */
+static struct bytes name_in(struct bytes word)
 {
-	bool is_path = word.size && !memchr(word.data, ' ', word.size) &&
-		       !memchr(word.data, ':', word.size) && !memchr(word.data, '=', word.size);
+	struct bytes name = text_basename(word);
 
-	return is_path ? text_basename(word) : word;
+	return label_word_is_name(name) && !text_contains(word, "=") && !text_contains(word, ":")
+		       ? name
+		       : (struct bytes){ 0 };
 }
 
 static struct bytes value_of(struct bytes arguments, const char *flags)
@@ -113,23 +140,23 @@ static struct bytes thing_built(struct bytes program, struct bytes arguments)
 		word = source_file(arguments);
 	if (!word.size && (is_compiler || is_kind(program, WRITERS_OF_OBJECTS)))
 		word = value_of(arguments, "-o");
-	word = shorten(word);
+	word = name_in(word);
 	/* Each of CMake's checks has a random name, and together they are one piece of work. */
 	return text_starts_with(word, "cmTC_") ? bytes_of("cmTC_*") : word;
 }
 
 static const char *valued_flags_of(struct bytes program)
 {
-	if (is_kind(program, "make gmake ninja"))
+	if (is_kind(program, BUILDERS))
 		return "-f -j -l -I";
 	if (is_kind(program, WRITERS_OF_OBJECTS))
 		return "-plugin -m -dynamic-linker";
 	if (text_is_one_of(program, "ssh scp sftp"))
-		return "-o -i -p -P -l -F -S -b";
+		return "-o -i -p -P -l -F -S -b -c -e -m -w -B -D -E -I -J -L -O -Q -R -W";
 	if (text_starts_with(program, "ansible"))
-		return "-i -e -f -l -t -u -c -m -a";
+		return "-i -e -f -l -t -u -c -m -a --extra-vars --args";
 	if (text_is_one_of(program, "git sudo"))
-		return "-C -c -u";
+		return "-C -c -u -g -p";
 	return text_equals(program, "cmake") ? "-G -D" : "";
 }
 
@@ -156,16 +183,75 @@ static bool append_mode(struct buffer *out, size_t start, struct bytes program,
 
 	while ((*flags || is_libtool) && text_take_item(&arguments, &word)) {
 		if (is_libtool && text_starts_with(word, "--mode=")) {
-			append_part(out, start, text_after(word, strlen("--mode=")));
+			append_part(out, start, name_in(text_after(word, strlen("--mode="))));
 			return true;
 		}
 		if (text_is_one_of(word, flags)) {
 			append_part(out, start, word);
-			append_part(out, start, shorten(take_operand(&arguments, "")));
+			append_part(out, start, name_in(take_operand(&arguments, "")));
 			return true;
 		}
 	}
 	return false;
+}
+
+static bool is_subcommand(struct bytes word)
+{
+	return word_is_made_of(word, "-_:.") && !word_looks_random(word);
+}
+
+/* `option` is the one just before, whose value this may be; or empty. */
+static struct bytes harmless_first_operand(struct bytes program, struct bytes option,
+					   struct bytes word)
+{
+	/* Under CMake, the make for each target has a goal that ends alike. */
+	if (is_kind(program, BUILDERS))
+		return name_in(text_without_suffix(word, CMAKE_GOAL));
+	if (is_kind(program, MATCHERS))
+		return (struct bytes){ 0 };
+	if (label_word_is_common(word))
+		return word;
+	if (label_word_is_file(word) || text_is_one_of(program, NAME_TAKERS))
+		return name_in(word);
+	bool is_harmless = text_is_one_of(program, "ssh sftp") && word_is_made_of(word, "-_.@");
+
+	if (!option.size)
+		is_harmless |= label_word_is_small_number(word) ||
+			       (text_is_one_of(program, TIMERS) && isdigit((uint8_t)*word.data) &&
+				is_subcommand(word)) ||
+			       (is_kind(program, SUBCOMMAND_TAKERS) && is_subcommand(word));
+	return is_harmless ? word : (struct bytes){ 0 };
+}
+
+/* The first operand, if that is harmless; or else the first file. */
+static struct bytes take_harmless(struct bytes program, struct bytes *arguments)
+{
+	const char *valued_flags = valued_flags_of(program);
+	struct bytes word, option = { 0 };
+
+	for (bool is_first = true; text_take_item(arguments, &word);) {
+		if (text_is_one_of(word, valued_flags) ||
+		    (text_starts_with(word, "-") && !text_contains(word, "=") &&
+		     name_kind_of(word.data, word.size))) {
+			text_take_item(arguments, &word);
+		} else if (text_starts_with(word, "-")) {
+			option = word;
+			continue;
+		} else if (word.size &&
+			   !(text_contains(word, "=") && !is_kind(program, MATCHERS))) {
+			bool is_file = label_word_is_file(word) && word_has_known_extension(word);
+			struct bytes shown = is_first
+						     ? harmless_first_operand(program, option, word)
+					     : is_file ? name_in(word)
+						       : (struct bytes){ 0 };
+
+			if (shown.size)
+				return shown;
+			is_first = is_first && option.size && !is_kind(program, MATCHERS);
+		}
+		option.size = 0;
+	}
+	return (struct bytes){ 0 };
 }
 
 /* The argument or two that best tell this run of a program from others. */
@@ -180,113 +266,109 @@ static void append_telling(struct buffer *out, size_t start, struct bytes progra
 	}
 	if (append_mode(out, start, program, arguments))
 		return;
-	word = take_operand(&arguments, valued_flags_of(program));
-	/* Under CMake, the make for each target has a goal that ends alike. */
-	if (is_kind(program, "make gmake"))
-		word = text_without_suffix(word, CMAKE_GOAL);
-	/* The slashes of a pattern are not those of a path. */
-	append_part(out, start, text_is_one_of(program, MATCHERS) ? word : shorten(word));
+	word = take_harmless(program, &arguments);
+	append_part(out, start, word);
 	if ((is_kind(program, "ar") && !text_contains(word, ".")) ||
 	    (text_is_one_of(word, "run run-script exec") &&
 	     text_is_one_of(program, SCRIPT_RUNNERS)))
-		append_part(out, start, shorten(take_operand(&arguments, "")));
+		append_part(out, start, take_harmless(program, &arguments));
 }
 
-static struct bytes take_shell_word(struct bytes *code)
+/* Takes a command from the words of shell code, and then the operator that ends it. */
+static struct bytes take_command(struct bytes *words, struct bytes *joiner)
 {
-	size_t size = 0;
+	struct bytes command = { words->data, 0 }, word;
+	bool is_redirected = false;
 
-	while (code->size && isspace((unsigned char)code->data[0]))
-		*code = text_after(*code, 1);
-	while (size < code->size && !isspace((unsigned char)code->data[size]))
-		size++;
-	struct bytes word = { code->data, size };
-
-	*code = text_after(*code, size);
-	return word;
-}
-
-static bool is_operator(struct bytes word)
-{
-	return text_is_one_of(word, "&& || |");
-}
-
-static bool is_before_command(struct bytes word)
-{
-	return is_operator(word) || text_ends_with(word, ";") ||
-	       text_is_one_of(text_basename(word), "ccache sccache distcc");
-}
-
-/* Returns its name, which is empty if the code runs none. */
-static struct bytes take_up_to_compiler(struct bytes *code)
-{
-	struct bytes word;
-
-	for (bool is_command = true; (word = take_shell_word(code)).size;
-	     is_command = is_before_command(word))
-		if (is_command && is_kind(text_basename(word), COMPILERS))
-			return text_basename(word);
-	return word;
+	*joiner = (struct bytes){ 0 };
+	while (text_take_item(words, &word)) {
+		if (shell_word_ends_command(word)) {
+			*joiner = word;
+			break;
+		}
+		is_redirected |= shell_word_redirects(word);
+		if (text_equals(word, "<<")) /* what follows is no code */
+			words->size = 0;
+		if (!command.size &&
+		    (text_contains(word, "=") || text_is_one_of(word, SHELL_KEYWORDS)))
+			command.data = words->data;
+		else if (!is_redirected)
+			command.size += word.size + 1;
+	}
+	return command;
 }
 
 /* A rule of make or ninja starts with flags that all of them share, and names its file last. */
-static bool append_compilation(struct buffer *out, size_t start, struct bytes code)
+static bool append_compilation(struct buffer *out, size_t start, struct bytes words)
 {
-	AUTO(buffer_deinit) struct buffer arguments = { 0 };
-	struct bytes program = take_up_to_compiler(&code), word;
+	for (struct bytes joiner, program; words.size;) {
+		struct bytes command = take_command(&words, &joiner), built;
 
-	for (bool is_last = false;
-	     !is_last && (word = take_shell_word(&code)).size && !is_operator(word);) {
-		is_last = text_ends_with(word, ";");
-		buffer_append(&arguments, word.data, word.size - is_last);
-		buffer_append_byte(&arguments, '\0');
+		do
+			program = text_basename(text_take_until(&command, '\0'));
+		while (text_is_one_of(program, "ccache sccache distcc"));
+		if (!is_kind(program, COMPILERS) || !(built = thing_built(program, command)).size)
+			continue;
+		append_part(out, start, name_in(program));
+		append_part(out, start, bytes_of(OMITTED));
+		append_part(out, start, built);
+		return true;
 	}
-	if (!arguments.size || !(word = thing_built(program, buffer_bytes(&arguments))).size)
-		return false;
-	append_part(out, start, program);
-	append_part(out, start, bytes_of("…"));
-	append_part(out, start, word);
-	return true;
+	return false;
 }
 
-/* Code that is too long to show whole loses the folders of its absolute paths before its end. */
-static void append_shell_code(struct buffer *out, size_t start, struct bytes code)
+static size_t append_label(struct buffer *out, size_t start, struct bytes argv, int depth);
+
+/* The label of each command, as far as there is room. */
+/* NOLINTNEXTLINE(misc-no-recursion): to DEEPEST */
+static void append_shell_code(struct buffer *out, size_t start, struct bytes code, int depth)
 {
-	AUTO(buffer_deinit) struct buffer brief = { 0 };
-	struct bytes word;
+	AUTO(decoded_text_deinit) struct decoded_text split = { 0 };
+	struct bytes joiner = { 0 }, next_joiner;
+	size_t limit = out->size + LONGEST_PART;
 
-	if (code.size <= LONGEST_PART) {
-		append_part(out, start, code);
-		return;
-	}
-	if (append_compilation(out, start, code))
-		return;
-	while (brief.size < LONGEST_PART && (word = take_shell_word(&code)).size) {
-		size_t quote_size = word.data[0] == '\'' || word.data[0] == '"';
-		struct bytes rest = text_after(word, quote_size);
+	shell_words_split(code, true, &split);
+	struct bytes words = buffer_bytes(&split.bytes);
 
-		if (text_starts_with(rest, "/") || text_starts_with(rest, "~"))
-			rest = shorten(rest);
-		buffer_append(&brief, word.data, quote_size);
-		buffer_append(&brief, rest.data, rest.size);
-		buffer_append_byte(&brief, ' ');
+	if (code.size > LONGEST_PART && append_compilation(out, start, words))
+		return;
+	while (words.size && out->size < limit) {
+		struct bytes command = take_command(&words, &next_joiner), rest = command;
+		struct bytes program = text_take_until(&rest, '\0');
+
+		if (!text_equals(program, "[") &&
+		    (!name_in(program).size || word_looks_random(name_in(program))))
+			continue;
+		if (text_equals(joiner, ";"))
+			buffer_append_byte(out, ';');
+		else
+			append_part(out, start, joiner);
+		append_label(out, start, command, depth + 1);
+		joiner = next_joiner;
 	}
-	append_part(out, start, buffer_bytes(&brief));
 }
 
 /* Shells take their letters run together, as in -ec. */
 static bool introduces_code(struct bytes program, struct bytes flag)
 {
-	if (flag.size < 2 || flag.data[0] != '-' || flag.data[1] == '-')
+	if (text_is_one_of(flag, "--eval --print"))
+		return true;
+	if (flag.size < 2 || flag.size > 5 || flag.data[1] == '-')
 		return false;
+	char last = flag.data[flag.size - 1];
+
 	if (is_kind(program, SHELLS " python pypy"))
-		return flag.data[flag.size - 1] == 'c';
-	return flag.size <= 4 && flag.data[flag.size - 1] == 'e';
+		return last == 'c';
+	return last == 'e' || last == 'E' ||
+	       (text_equals(flag, "-p") && is_kind(program, "node nodejs")) ||
+	       (text_equals(flag, "-r") && is_kind(program, "php"));
 }
 
-static size_t append_interpreted(struct buffer *out, struct bytes program, struct bytes arguments)
+/* NOLINTNEXTLINE(misc-no-recursion): to DEEPEST */
+static size_t append_interpreted(struct buffer *out, size_t start, struct bytes program,
+				 struct bytes arguments, int depth)
 {
-	size_t start = out->size;
+	size_t own_start = out->size;
 	struct bytes word = { 0 };
 
 	append_part(out, start, program);
@@ -295,14 +377,15 @@ static size_t append_interpreted(struct buffer *out, struct bytes program, struc
 	while (text_take_item(&arguments, &word) && text_starts_with(word, "-")) {
 		if (introduces_code(program, word)) {
 			append_part(out, start, word);
-			if (!text_take_item(&arguments, &word))
-				return command_size;
-			if (is_kind(program, SHELLS))
-				append_shell_code(out, start, word);
-			else
-				append_part(out, start, word);
+			if (text_take_item(&arguments, &word) && is_kind(program, SHELLS) &&
+			    depth < DEEPEST)
+				append_shell_code(out, start, word, depth);
 			return command_size;
 		}
+		/* The script is read from the standard input, so what follows is its arguments. */
+		if (text_equals(word, "-") ||
+		    (text_ends_with(word, "s") && word.data[1] != '-' && is_kind(program, SHELLS)))
+			return command_size;
 		if (text_equals(word, "-m"))
 			append_part(out, start, word);
 		else if (text_is_one_of(word,
@@ -311,12 +394,14 @@ static size_t append_interpreted(struct buffer *out, struct bytes program, struc
 			text_take_item(&arguments, &word);
 		word.size = 0;
 	}
-	struct bytes script = text_basename(word);
+	struct bytes script = word_has_known_extension(word) && !text_contains(word, "=")
+				      ? text_basename(word)
+				      : name_in(word);
 
 	/* A script that was run by its own name, through "#!", is known by that name. */
 	if (script.size && script.size < word.size && !extension_of(script).size &&
 	    !text_ends_with(word, "/"))
-		out->size = start;
+		out->size = own_start;
 	append_part(out, start, script);
 	command_size = out->size - start;
 	if (script.size)
@@ -324,22 +409,93 @@ static size_t append_interpreted(struct buffer *out, struct bytes program, struc
 	return command_size;
 }
 
-size_t label_append(struct buffer *out, struct bytes argv)
+/* A program that sets its own title puts its arguments here too. A path may hold spaces as well. */
+static struct bytes program_in(struct bytes title)
 {
-	size_t start = out->size;
-	struct bytes program;
+	struct bytes rest = title, first = text_take_until(&rest, ' ');
+	const char *end = title.data;
 
-	if (!text_take_item(&argv, &program))
+	if (!text_starts_with(title, "/") || !label_word_is_name(first))
+		return name_in(first).size ? name_in(first) : first;
+	/* Each further word that goes on with the path. */
+	for (struct bytes word = first;
+	     word.size &&
+	     (word.data == first.data ||
+	      (label_word_is_name(word) && *word.data != '/' && text_contains(word, "/")));
+	     word = text_take_until(&rest, ' '))
+		end = end_of(word);
+	return text_basename(between(title.data, end));
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): to DEEPEST */
+static size_t append_label(struct buffer *out, size_t start, struct bytes argv, int depth)
+{
+	struct bytes title;
+
+	if (!text_take_item(&argv, &title))
 		return 0;
-	/* A path may hold spaces; a title that a program gave itself does not start like one. */
-	program = text_starts_with(program, "/") ? text_basename(program) : shorten(program);
+	struct bytes program = program_in(title), word;
+
 	if (is_kind(program, INTERPRETERS))
-		return append_interpreted(out, program, argv);
+		return append_interpreted(out, start, program, argv, depth);
 	append_part(out, start, program);
+	/* As in "nginx: worker process". */
+	title = between(end_of(program), end_of(title));
+	text_take_until(&title, ' ');
+	while (label_word_is_common(word = text_take_until(&title, ' ')) &&
+	       out->size - start < LONGEST_PART)
+		append_part(out, start, word);
 	size_t command_size = out->size - start;
 
 	append_telling(out, start, program, argv);
 	return command_size;
+}
+
+size_t label_append(struct buffer *out, struct bytes argv)
+{
+	return append_label(out, out->size, argv, 0);
+}
+
+/* -v, -j8 or --dry-run; but not -pPASSWORD. */
+static bool is_bare_option(struct bytes word)
+{
+	if (!text_starts_with(word, "--"))
+		return text_starts_with(word, "-") && word.size <= 4;
+	return word_is_made_of(word, "-") && !word_looks_random(word);
+}
+
+static bool is_plain_argument(struct bytes word)
+{
+	return label_word_is_file(word) || label_word_is_small_number(word) ||
+	       label_word_is_common(word);
+}
+
+void label_append_command_line(struct buffer *out, struct bytes argv)
+{
+	AUTO(buffer_deinit) struct buffer label = { 0 };
+	size_t start = out->size;
+	struct bytes word;
+
+	label_append(&label, argv);
+	if (label_is_of_shell(argv) && value_of(argv, "-c -ec -lc -xc -euc").size) {
+		buffer_append(out, label.data, label.size);
+		return;
+	}
+	for (bool is_first = true; text_take_item(&argv, &word); is_first = false) {
+		struct bytes value = word, name = text_take_until(&value, '=');
+		bool is_in_label =
+			name_in(word).size && text_is_one_of(name_in(word), buffer_string(&label));
+
+		if (is_in_label || is_bare_option(word) || is_plain_argument(word)) {
+			append_part(out, start, word);
+		} else if (name.size < word.size && is_bare_option(name)) {
+			append_part(out, start, name);
+			buffer_printf(out, "=%.*s",
+				      BYTES(is_plain_argument(value) ? value : bytes_of(OMITTED)));
+		} else {
+			append_part(out, start, is_first ? program_in(word) : bytes_of(OMITTED));
+		}
+	}
 }
 
 bool label_is_of_shell(struct bytes argv)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/label.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "output/counters.h"
@@ -60,12 +61,11 @@ static void write_sampling_headline(struct page *page, const struct report *repo
 static void write_command_line(struct page *page, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
-	struct bytes argv = strings_get(&report->tree.strings, report->job.argv), word;
+	struct bytes argv = strings_get(&report->tree.strings, report->job.argv);
 
 	if (!argv.size)
 		return;
-	while (text_take_item(&argv, &word))
-		buffer_printf(&line, "%s%.*s", line.size ? " " : "", (int)word.size, word.data);
+	label_append_command_line(&line, argv);
 	page_start_section(page, "Command");
 	page_left(page, INK_PLAIN, PAGE_WIDTH - HEADING_WIDTH, buffer_bytes(&line));
 	page_end_line(page);

@@ -1,7 +1,6 @@
 #include "support.h"
 
 #include "analysis/label.h"
-#include "privacy/mask.h"
 
 #define FLAGS " -std=c89 -pedantic -Wall -Wextra -Werror -Wstrict-prototypes -Wwrite-strings"
 
@@ -23,10 +22,10 @@ static void labels_name_the_work(void **state)
 		{ "python3|-m|pytest|-q", "python3 -m pytest", "python3 -m pytest" },
 		{ "python3|/usr/bin/ansible-playbook|-i|hosts|site.yml",
 		  "ansible-playbook site.yml", "ansible-playbook" },
-		{ "/bin/sh|-ec|a\n  b", "sh -ec a b", "sh" },
+		{ "/bin/sh|-ec|a\n  b", "sh -ec a; b", "sh" },
 		{ "/bin/sh|./configure", "configure", "configure" },
 		{ "dotnet|bin/App.dll", "dotnet App.dll", "dotnet App.dll" },
-		{ "sed|-n|s/a/b/g|dir/file", "sed s/a/b/g", "sed" },
+		{ "sed|-n|s/a/b/g|dir/file", "sed", "sed" },
 		{ "mawk|-f|./tmp/subs.awk", "mawk -f subs.awk", "mawk" },
 		{ "cmake|-G|Ninja|-S|.|-B|b", "cmake -S .", "cmake" },
 		{ "cmake|-G|Ninja|..", "cmake ..", "cmake" },
@@ -47,16 +46,20 @@ static void labels_name_the_work(void **state)
 		{ "sh|-c|: && /usr/bin/c++" FLAGS " a.o -o bin/app && cat b.c", "sh -c c++ … app",
 		  "sh" },
 		{ "sh|-c|cc" FLAGS " -c a.c; cat b.c", "sh -c cc … a.c", "sh" },
-		{ "sh|-c|echo cc" FLAGS " a.c",
-		  "sh -c echo cc -std=c89 -pedantic -Wall -Wextra -Werror -Wstrict-prototypes "
-		  "-Wwrite-str",
-		  "sh" },
+		{ "sh|-c|echo cc" FLAGS " a.c", "sh -c echo cc", "sh" },
 		{ "sh|-c|/bin/sh -c '/usr/bin/python3 "
 		  "~u/.ansible/tmp/ansible-tmp-1700000000.25-21480-14627/"
 		  "AnsiballZ_file.py && sleep 0'",
-		  "sh -c sh -c 'python3 AnsiballZ_file.py && sleep 0'", "sh" },
+		  "sh -c sh -c python3 AnsiballZ_file.py && sleep 0", "sh" },
 		{ "sh|-c", "sh -c", "sh" },
 		{ "sleep|3", "sleep 3", "sleep" },
+		{ "make|core", "make core", "make" },
+		{ "git|-C|a|clone|https://host/a.git", "git clone", "git" },
+		{ "git|rev-parse|HEAD", "git rev-parse", "git" },
+		{ "ssh|-o|A=b|-tt|ann@web1|uptime", "ssh ann@web1", "ssh" },
+		{ "pgbench|-T|3", "pgbench", "pgbench" },
+		{ "nginx: worker process", "nginx: worker process", "nginx: worker process" },
+		{ "/opt/My App/bin/tool|list-units", "tool list-units", "tool" },
 		{ "cat", "cat", "cat" },
 		{ "sh", "sh", "sh" },
 	};
@@ -72,30 +75,42 @@ static void labels_name_the_work(void **state)
 	}
 }
 
-/* Each secret stands where a label takes its words from. */
-static void the_label_of_a_masked_argv_has_no_secret(void **state)
+/* As in an old recording, nothing here was masked. */
+static void no_label_is_made_from_an_arbitrary_argument(void **state)
 {
-	static const char *const cases[][2] = {
-		{ "sed|-i|s/x/password=hunter2/|a.conf", "sed s/x/password=***" },
-		{ "grep|https://me:hunter2@host/a|log", "grep https://me:***@host/a" },
-		{ "npm|run|--token|hunter2|deploy", "npm run ***" },
-		{ "cmake|-E|--token|hunter2", "cmake -E ***" },
-		{ "sh|-c|cc" FLAGS " -o API_KEY=hunter2", "sh -c cc … API_KEY=***" },
-		{ "sh|-c|/opt/a/bin/push --password /x/hunter2" FLAGS,
-		  "sh -c push --password *** -std=c89 -pedantic -Wall -Wextra -Werror "
-		  "-Wstrict-prototypes" },
+	static const char *const cases[][3] = {
+		{ "deploy|swordfish", "deploy", "deploy …" },
+		{ "./deploy|-j8|hunter2|web.yml", "deploy web.yml", "./deploy -j8 … web.yml" },
+		{ "deploy|48151623", "deploy", "deploy …" },
+		{ "deploy|--to=prod1|--jobs=4|start", "deploy start",
+		  "deploy --to=… --jobs=4 start" },
+		{ "deploy|/aGVsbG8gd29ybGQ/c2VjcmV0MQ", "deploy", "deploy …" },
+		{ "mysql|-phunter2", "mysql", "mysql …" },
+		{ "sqlplus|ann/tiger", "sqlplus", "sqlplus …" },
+		{ "sed|-i|s/x/swordfish/|a.conf", "sed a.conf", "sed -i … a.conf" },
+		{ "curl|https://me:hunter2@host/a.tgz", "curl", "curl …" },
+		{ "npm|run|--token|hunter2|deploy", "npm run deploy", "npm run --token … deploy" },
+		{ "docker|-x|swordfish|pull", "docker pull", "docker -x … pull" },
+		{ "make|PASSWORD=swordfish|site", "make site", "make … site" },
+		{ "python3|-c|login('swordfish')", "python3 -c", "python3 -c …" },
+		{ "python3|-|swordfish", "python3", "python3 - …" },
+		{ "bash|-s|swordfish", "bash", "bash -s …" },
+		{ "app --pin swordfish", "app", "app" },
+		{ "/opt/app --pin a/swordfish", "app", "app" },
+		{ "sh|-c|A=swordfish app 'x swordfish' >log && echo swordfish", "sh -c app && echo",
+		  "sh -c app && echo" },
+		{ "sh|-c|cat <<E\nswordfish\nE", "sh -c cat", "sh -c cat" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		AUTO(buffer_deinit) struct buffer storage = { 0 };
-		AUTO(buffer_deinit) struct buffer masked = { 0 };
 		AUTO(buffer_deinit) struct buffer label = { 0 };
+		AUTO(buffer_deinit) struct buffer line = { 0 };
 
-		AUTO(masker_destroy_at) struct masker *masker = masker_create();
-
-		mask_argv(masker, &masked, list_from(&storage, cases[i][0]));
-		label_append(&label, buffer_bytes(&masked));
+		label_append(&label, list_from(&storage, cases[i][0]));
 		assert_string_equal(buffer_string(&label), cases[i][1]);
+		label_append_command_line(&line, buffer_bytes(&storage));
+		assert_string_equal(buffer_string(&line), cases[i][2]);
 	}
 }
 
@@ -103,7 +118,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(labels_name_the_work),
-		cmocka_unit_test(the_label_of_a_masked_argv_has_no_secret),
+		cmocka_unit_test(no_label_is_made_from_an_arbitrary_argument),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
