@@ -4,6 +4,7 @@ void clerk_deinit(struct clerk *clerk)
 {
 	map_deinit(&clerk->pids.latest);
 	map_deinit(&clerk->slice_names);
+	map_deinit(&clerk->example_counts);
 	buffer_deinit(&clerk->steady);
 	buffer_deinit(&clerk->label);
 }

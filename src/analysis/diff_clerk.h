@@ -18,8 +18,9 @@ struct clerk {
 	struct run *run;
 	struct live_pids pids;
 	struct buffer steady, label;
-	struct map slice_names; /* from the report's string to ours */
-	work_id *commands;	/* by program */
+	struct map slice_names;	   /* from the report's string to ours */
+	struct map example_counts; /* by label */
+	work_id *commands;	   /* by program */
 	span_id *step_spans;  /* by span: itself or the nearest above it that is a step, or NO_ID */
 	int64_t *unqueued_ns; /* by span, with those inside it */
 	work_id *steps;	      /* by span, for those that are steps */

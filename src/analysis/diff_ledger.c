@@ -10,6 +10,7 @@ void ledger_deinit(struct ledger *ledger)
 	vector_deinit(&ledger->runs);
 	vector_deinit(&ledger->works);
 	vector_deinit(&ledger->readings);
+	vector_deinit(&ledger->examples);
 	gaps_deinit(&ledger->gaps);
 	gaps_deinit(&ledger->repeated_gaps);
 }

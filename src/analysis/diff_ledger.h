@@ -103,6 +103,13 @@ struct run {
 	bool sees[WORK_KIND_COUNT]; /* only then does the absence of such work mean zero */
 };
 
+/* One of the command lines that have a label. It is never shown. */
+struct example {
+	string_id label;
+	string_id argv;
+	enum side side;
+};
+
 /* A zeroed ledger is empty. */
 struct ledger {
 	struct strings strings;
@@ -110,6 +117,7 @@ struct ledger {
 	VECTOR(struct run) runs;
 	VECTOR(struct work) works;
 	VECTOR(struct reading) readings;
+	VECTOR(struct example) examples;
 	gap_list gaps;		/* of all runs */
 	gap_list repeated_gaps; /* those that some run had more than once */
 	bool is_levelled;

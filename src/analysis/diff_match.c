@@ -9,10 +9,9 @@
 /* In bits. One side has many names that are much alike, and to join them is only tidier. */
 #define DOUBT_WITHIN_SIDE 12
 
-/* A name that only one side has. */
 struct name {
 	string_id id;
-	struct bytes text;
+	struct bytes text; /* its own, or that of an example of it */
 	uint8_t sides;
 	uint32_t leader; /* leads on to the first of its group */
 };
@@ -37,10 +36,10 @@ static int by_shape(const void *left, const void *right)
 		       ?: memcmp(a->text.data, b->text.data, a->text.size);
 }
 
-static name_list list_one_sided(const struct ledger *ledger)
+/* For each string, a bit for each side that has work of that name. The caller frees it. */
+static uint8_t *find_sides(const struct ledger *ledger)
 {
-	AUTO_FREE uint8_t *sides = xcalloc(ledger->strings.ends.count, sizeof(*sides));
-	name_list names = { 0 };
+	uint8_t *sides = xcalloc(ledger->strings.ends.count, sizeof(*sides));
 
 	vector_for_each(work, &ledger->works) {
 		uint8_t found = 0;
@@ -53,12 +52,12 @@ static name_list list_one_sided(const struct ledger *ledger)
 			sides[work->family == NO_ID ? work->key.name : work->family] |= found;
 		}
 	}
-	for (string_id id = 0; id < ledger->strings.ends.count; id++)
-		if (__builtin_popcount(sides[id]) == 1)
-			vector_push(&names, (struct name){ id, strings_get(&ledger->strings, id),
-							   sides[id] });
-	vector_sort(&names, by_shape);
-	return names;
+	return sides;
+}
+
+static bool is_one_side(uint8_t sides)
+{
+	return __builtin_popcount(sides) == 1;
 }
 
 static uint32_t leader_of(struct name *names, uint32_t index)
@@ -68,9 +67,12 @@ static uint32_t leader_of(struct name *names, uint32_t index)
 	return index;
 }
 
-static void group(struct name *names, size_t count)
+static void group(name_list *list)
 {
-	for (uint32_t i = 0; i < count; i++) {
+	vector_sort(list, by_shape);
+	struct name *names = list->items;
+
+	for (uint32_t i = 0; i < list->count; i++) {
 		names[i].leader = i;
 		for (uint32_t j = i; j-- && i - j <= MOST_NEIGHBOURS;) {
 			uint32_t ours = leader_of(names, i), theirs = leader_of(names, j);
@@ -129,9 +131,11 @@ static void add_readings(struct ledger *ledger, work_id id, uint32_t latest)
 	}
 }
 
-/* Enters all work again under its new name. A step comes before its parts. */
-static void rename_work(struct ledger *ledger, const struct map *renamed)
+/* Enters all work again under its new name. A step comes before its parts. Takes over `renamed`. */
+static void rename_work(struct ledger *ledger, struct map renamed)
 {
+	if (!renamed.count)
+		return;
 	const size_t count = ledger->works.count;
 	AUTO_FREE struct work *works = ledger->works.items;
 	AUTO_FREE work_id *new_ids = xcalloc(count, sizeof(*new_ids));
@@ -143,25 +147,72 @@ static void rename_work(struct ledger *ledger, const struct map *renamed)
 		struct work work = works[id];
 
 		if (may_be_random(ledger, &work)) {
-			work.key.name = new_name(renamed, work.key.name);
-			work.family = new_name(renamed, work.family);
+			work.key.name = new_name(&renamed, work.key.name);
+			work.family = new_name(&renamed, work.family);
 		}
 		if (work.key.step != NO_ID)
 			work.key.step = new_ids[work.key.step];
 		new_ids[id] = ledger_work_for(ledger, work.key, work.family);
 		add_readings(ledger, new_ids[id], work.latest);
 	}
+	map_deinit(&renamed);
+}
+
+static struct map match_names(struct ledger *ledger)
+{
+	AUTO_FREE uint8_t *sides = find_sides(ledger);
+	name_list names = { 0 };
+
+	for (string_id id = 0; id < ledger->strings.ends.count; id++)
+		if (is_one_side(sides[id]))
+			vector_push(&names, (struct name){ id, strings_get(&ledger->strings, id),
+							   sides[id] });
+	group(&names);
+	struct map renamed = name_groups(&ledger->strings, names.items, names.count);
+
+	vector_deinit(&names);
+	return renamed;
+}
+
+/*
+ * A label leaves out an argument that looks random, and one that is random does not always look
+ * it. So a label that shows one becomes that of a like command line, which does not.
+ */
+static struct map match_examples(struct ledger *ledger)
+{
+	const struct strings *strings = &ledger->strings;
+	AUTO_FREE uint8_t *sides = find_sides(ledger);
+	AUTO(map_deinit) struct map shortest = { 0 }; /* label, by leader */
+	struct map renamed = { 0 };
+	name_list names = { 0 };
+
+	vector_for_each(example, &ledger->examples)
+		vector_push(&names,
+			    (struct name){ example->label, strings_get(strings, example->argv),
+					   1 << example->side });
+	group(&names);
+	for (uint32_t i = 0; i < names.count; i++) {
+		uint32_t leader = leader_of(names.items, i);
+
+		if (leader == i || strings_get(strings, names.items[i].id).size <
+					   strings_get(strings, map_get(&shortest, leader)).size)
+			map_put(&shortest, leader, names.items[i].id);
+	}
+	for (uint32_t i = 0; i < names.count; i++) {
+		string_id label = names.items[i].id,
+			  other = map_get(&shortest, leader_of(names.items, i));
+
+		if (is_one_side(sides[label]) &&
+		    names_compare_punctuation(strings_get(strings, label),
+					      strings_get(strings, other)))
+			map_put(&renamed, label, other);
+	}
+	vector_deinit(&names);
+	return renamed;
 }
 
 void ledger_match_random_names(struct ledger *ledger)
 {
-	name_list names = list_one_sided(ledger);
-
-	group(names.items, names.count);
-	AUTO(map_deinit)
-	struct map renamed = name_groups(&ledger->strings, names.items, names.count);
-
-	if (renamed.count)
-		rename_work(ledger, &renamed);
-	vector_deinit(&names);
+	rename_work(ledger, match_examples(ledger));
+	rename_work(ledger, match_names(ledger));
 }

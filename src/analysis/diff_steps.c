@@ -3,6 +3,20 @@
 #include "analysis/label.h"
 #include "base/text.h"
 
+#define MOST_EXAMPLES 8 /* of a label, in a run */
+#define LONGEST_EXAMPLE 256
+
+static void keep_example(struct clerk *clerk, string_id label, struct bytes argv)
+{
+	uint32_t count = map_get(&clerk->example_counts, label) + 1; /* NO_ID becomes 0 */
+
+	if (label == NO_ID || !argv.size || argv.size > LONGEST_EXAMPLE || count == MOST_EXAMPLES)
+		return;
+	map_put(&clerk->example_counts, label, count);
+	vector_push(&clerk->ledger->examples,
+		    (struct example){ label, clerk_keep(clerk, argv), clerk->run->side });
+}
+
 /* The argv is steadied before it is labelled, since a label is cut short and loses folders. */
 static work_id command_for(struct clerk *clerk, const struct program *program)
 {
@@ -20,6 +34,7 @@ static work_id command_for(struct clerk *clerk, const struct program *program)
 	struct work_key key =
 		work_key_for(BOOK_COMMANDS, WORK_COMMAND, clerk_keep(clerk, buffer_bytes(label)));
 
+	keep_example(clerk, key.name, buffer_bytes(&clerk->steady));
 	return ledger_work_for(clerk->ledger, key,
 			       clerk_keep(clerk, (struct bytes){ label->data, program_size }));
 }
