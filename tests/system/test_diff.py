@@ -193,19 +193,20 @@ def test_pids_and_temporary_names_do_not_count_as_changes(shell):
 
 
 def test_random_names_are_one_row_and_chosen_names_are_not(anywhere):
+    """The label of md5sum leaves out the first old name, and shows the first new one."""
     sides = {"old": ["aB3xYz91Qk", "job.HqLoPz.py", "upload.py"],
              "new": ["qzkfmwplxa", "job.x7QpLk.py", "backup.py"]}
     for side, names in sides.items():
         for name in names:
             anywhere.write(name, "")
-        record(anywhere, side, "sh", "-c", 'for f; do python3 -IS "$f"; /bin/cat "$f"; done',
+        record(anywhere, side, "sh", "-c", 'for f; do python3 -IS "$f"; md5sum "./$f"; done',
                "-", *names)
     rows = {row["name"]: row["presence"] for row in as_json(anywhere)["commands"]}
     assert rows["python3 *"] == rows["python3 job.*.py"] == "both"
     assert {name: presence for name, presence in rows.items()
             if presence != "both" and not name.startswith("sh")} == {
-        "python3 upload.py": "removed", "cat upload.py": "removed",
-        "python3 backup.py": "added", "cat backup.py": "added"}
+        "python3 upload.py": "removed", "md5sum upload.py": "removed",
+        "python3 backup.py": "added", "md5sum backup.py": "added"}
 
 
 def test_names_stay_inert(anywhere):
