@@ -36,6 +36,17 @@ static struct bytes last_name_in(struct bytes word)
 	return between(start, end_of(word));
 }
 
+static bool is_small_word(struct bytes word)
+{
+	return word.size && strspn(word.data, "abcdefghijklmnopqrstuvwxyz") >= word.size;
+}
+
+/* A key with no more said of it may be one to sort or look up by, if its value is a short word. */
+static bool is_lookup_key(struct bytes name, struct bytes value)
+{
+	return text_is_one_of(name, "key --key") && value.size < LONG_VALUE && is_small_word(value);
+}
+
 static enum name_kind kind_of(const struct search *search, struct bytes name)
 {
 	const char *const *plain = search->command->plain_names;
@@ -77,12 +88,14 @@ static void learn(const struct search *search, struct bytes value, enum name_kin
 		secret_values_add(search->values, value);
 }
 
-/* The value after NAME:, unless the colon is that of a path, a scope, a port or an image's tag. */
-static struct bytes value_after_colon(struct bytes value, char before, enum name_kind kind)
+/* The value after NAME:, unless the colon is that of a path, a scope, a port, a tag or a task. */
+static struct bytes value_after_colon(struct bytes name, struct bytes value, char before,
+				      enum name_kind kind)
 {
 	if (is_in(before, "/:") || *value.data == ':' || text_starts_with(value, "//") ||
 	    (kind == NAME_OF_KEY && value.size <= LONGEST_TAG &&
-	     strspn(value.data, DIGITS ".v") == value.size))
+	     strspn(value.data, DIGITS ".v") == value.size) ||
+	    (kind == NAME_OF_KEY && is_small_word(name) && is_small_word(value)))
 		value.size = 0;
 	return value.size ? text_after(value, strspn(value.data, BLANKS)) : value;
 }
@@ -98,7 +111,7 @@ static struct bytes attached_value(const struct search *search, struct bytes wor
 		before = '-';
 	if (sign == ':')
 		return search->command->is_prose ? (struct bytes){ 0 }
-						 : value_after_colon(value, before, kind);
+						 : value_after_colon(name, value, before, kind);
 	if (sign == '>')
 		return before == '<' ? text_take_until(&value, '<') : (struct bytes){ 0 };
 	return is_in(before, "?&") ? text_take_until(&value, '&') : value;
@@ -120,11 +133,14 @@ static void mark_inside(struct search *search, struct bytes word)
 					name_kind_of(name.data, name.size) ?: search->named_kind;
 			continue;
 		}
-		enum name_kind kind = kind_of(search, name);
+		bool is_in_query = start > word.data && is_in(start[-1], "?&");
+		enum name_kind kind = is_in_query && text_is_one_of(name, words_query_names)
+					      ? NAME_OF_KEY
+					      : kind_of(search, name);
 		struct bytes value =
 			kind ? attached_value(search, word, name, kind) : (struct bytes){ 0 };
 
-		if (!value.size || !mark_value(search, value, kind))
+		if (!value.size || is_lookup_key(name, value) || !mark_value(search, value, kind))
 			continue;
 		if (*end == '=' && start == word.data &&
 		    (*start != '-' || kind == NAME_OF_PASSWORD))
@@ -146,7 +162,7 @@ static bool follows_setter(const struct command_line *command, size_t index)
 	return false;
 }
 
-/* As in an HTTP header or YAML, in which a value is the rest of its line. */
+/* For a value that is the rest of its line, as in an HTTP header or YAML. */
 static void mark_rest(const struct search *search, size_t index, enum name_kind kind)
 {
 	const struct command_line *command = search->command;
@@ -185,8 +201,9 @@ static void mark_after(struct search *search, size_t index)
 		if (command->is_nested && !command->is_prose)
 			mark_rest(search, index + 1, kind);
 	} else if (is_option) {
-		if (!text_starts_with(next, "--") && mark_value(search, next, kind) &&
-		    kind == NAME_OF_PASSWORD && next.size >= LONG_VALUE)
+		if (!text_starts_with(next, "--") && !is_lookup_key(name, next) &&
+		    mark_value(search, next, kind) && kind == NAME_OF_PASSWORD &&
+		    next.size >= LONG_VALUE)
 			learn(search, next, kind);
 	} else if (*next.data == '-') {
 		search->named_kind = kind;
@@ -221,6 +238,18 @@ static void mark_after_phrase(const struct search *search, size_t index, const c
 		mark_value(search, value, NAME_OF_PASSWORD);
 }
 
+/* As in `grafana-cli admin reset-admin-password X`. */
+static bool changes_password(struct bytes word)
+{
+	if (*word.data == '-' || !strpbrk(word.data, "-_:") || !word_is_made_of(word, "-_:") ||
+	    name_kind_of(word.data, word.size) != NAME_OF_PASSWORD)
+		return false;
+	for (const char *at = word.data; at < end_of(word); at += strcspn(at, "-_:") + 1)
+		if (text_is_one_of((struct bytes){ at, strcspn(at, "-_:") }, words_changers))
+			return true;
+	return false;
+}
+
 void mark_by_name(const struct command_line *command, struct secret_values *values)
 {
 	struct search search = { command, values };
@@ -231,6 +260,9 @@ void mark_by_name(const struct command_line *command, struct secret_values *valu
 		if (!word.is_script || !shell_words_would_split(word.text, true))
 			mark_inside(&search, word.text);
 		mark_after(&search, i);
+		if (i && !command->is_prose && word.text.size &&
+		    !is_marked(command->text, word.text.data) && changes_password(word.text))
+			mark_rest(&search, i + 1, NAME_OF_PASSWORD);
 		for (size_t j = 0; j < ARRAY_SIZE(phrases); j++)
 			if (tolower((uint8_t)*word.text.data) == *phrases[j])
 				mark_after_phrase(&search, i, phrases[j]);

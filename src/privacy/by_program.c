@@ -12,6 +12,7 @@
 enum rule_kind {
 	RULE_OPTIONS,
 	RULE_OPERANDS,
+	RULE_NEXT_WORD,
 	RULE_INPUT,
 	RULE_PLAIN,
 };
@@ -39,6 +40,7 @@ static const struct rule {
 	{ RULE_OPERANDS, programs, after, .first_operand = (first) },
 #define OPERAND_PAIRS(programs, after, sign) \
 	{ RULE_OPERANDS, programs, after, .separator = (sign), .first_operand = 1 },
+#define NEXT_WORD(programs, after) { RULE_NEXT_WORD, programs, after },
 #define INPUT(programs, after) { RULE_INPUT, programs, after },
 #define PLAIN(programs, after, names) { RULE_PLAIN, programs, after, names },
 #include "privacy/rules/programs.def"
@@ -143,7 +145,7 @@ static void mark_value(const struct rule *rule, struct command_line *command, st
 	} else if (is_port_mapping(value)) {
 		return;
 	}
-	if (!value_is_plain(value, NAME_OF_PASSWORD))
+	if (!value_is_plain(value, NAME_OF_PASSWORD) && !shell_word_redirects(value))
 		mark(command->text, value);
 }
 
@@ -237,6 +239,8 @@ static size_t apply(const struct rule *rule, struct command_line *command, size_
 		return mark_options(rule, command, index);
 	if (rule->kind == RULE_OPERANDS)
 		mark_operands(rule, command, index);
+	if (rule->kind == RULE_NEXT_WORD && *command_word_at(command, index).data != '-')
+		mark_value(rule, command, command_word_at(command, index));
 	if (rule->kind == RULE_PLAIN)
 		add_plain_names(command, rule->names);
 	command->reads_secret |= rule->kind == RULE_INPUT;

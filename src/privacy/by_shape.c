@@ -48,16 +48,20 @@ void shape_index_init(struct shape_index *index)
 	for (const struct shape_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
 		for (struct bytes rest = bytes_of(rule->signs); rest.size;) {
 			struct bytes sign = text_take_until(&rest, rule->end ? '\0' : ' ');
+			struct shape shape = { rule->kind, sign, rule->end };
 
-			vector_push(&index->by_first_byte[(uint8_t)*sign.data],
-				    (struct shape){ rule->kind, sign, rule->end });
+vector_push(&index->by_start[false][(uint8_t)*sign.data], shape);
+if (rule->kind != SHAPE_TOKEN && rule->kind != SHAPE_LIKELY_TOKEN)
+vector_push(&index->by_start[true][(uint8_t)*sign.data], shape);
 		}
 }
 
 void shape_index_deinit(struct shape_index *index)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(index->by_first_byte); i++)
-		vector_deinit(&index->by_first_byte[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(*index->by_start); i++) {
+		vector_deinit(&index->by_start[false][i]);
+		vector_deinit(&index->by_start[true][i]);
+}
 }
 
 /* Where `sign` ends if it stands at `at`; else NULL. A space may be a break between arguments. */
@@ -196,9 +200,7 @@ static const char *mark_shapes_at(const struct shape_index *index, struct marked
 {
 	bool is_inside_word = at > text.list.data && is_alphanumeric(at[-1]);
 
-	vector_for_each(shape, &index->by_first_byte[(uint8_t)*at]) {
-		if (is_inside_word && shape->kind <= SHAPE_LIKELY_TOKEN)
-			continue;
+	vector_for_each(shape, &index->by_start[is_inside_word][(uint8_t)*at]) {
 		const char *end = match(text, at, shape->sign);
 		struct bytes secret =
 			end ? find_secret(text, shape, between(at, end)) : (struct bytes){ 0 };
@@ -214,7 +216,7 @@ static const char *mark_shapes_at(const struct shape_index *index, struct marked
 void mark_shapes(const struct shape_index *index, struct marked_text text)
 {
 	for (const char *at = text.list.data; at < end_of(text.list);)
-		at = (uint8_t)*at < ARRAY_SIZE(index->by_first_byte)
+		at = (uint8_t)*at < ARRAY_SIZE(*index->by_start)
 			     ? mark_shapes_at(index, text, at)
 			     : at + 1;
 }

@@ -3,9 +3,9 @@
 
 #include "privacy/marked_text.h"
 
-/* The rules, by the first byte of what they look for. */
+/* The rules, by whether they may start inside a word, and by the first byte of their sign. */
 struct shape_index {
-	VECTOR(struct shape) by_first_byte[128];
+	VECTOR(struct shape) by_start[2][128];
 };
 
 void shape_index_init(struct shape_index *index);

@@ -91,12 +91,15 @@ static void normalize(struct bytes text, const char *signs, struct decoded_text 
 	}
 }
 
+/* START_SIZE bytes, in two loads. */
 static uint64_t start_of(const char *text)
 {
-	uint64_t start = 0;
+	uint32_t low;
+	uint16_t high;
 
-	memcpy(&start, text, START_SIZE);
-	return start;
+	memcpy(&low, text, sizeof(low));
+	memcpy(&high, text + sizeof(low), sizeof(high));
+	return (uint64_t)high << 32 | low;
 }
 
 static uint16_t hash_of(uint64_t start)
@@ -112,6 +115,7 @@ static void add_pattern(struct secret_values *values, struct bytes pattern)
 	uint32_t first = map_get(&values->sizes_by_start, start);
 
 	strings_intern(&values->patterns, pattern);
+	values->has_blanks |= text_contains(pattern, " ");
 	for (uint32_t i = first; i != NO_ID; i = values->sizes.items[i].next)
 		if (values->sizes.items[i].size == pattern.size)
 			return;
@@ -210,6 +214,14 @@ static void mark_patterns(const struct secret_values *values, struct marked_text
 	}
 }
 
+static bool has_any_of(struct bytes text, const char *set)
+{
+	for (; *set; set++)
+		if (memchr(text.data, *set, text.size))
+			return true;
+	return false;
+}
+
 void mark_long_values(const struct secret_values *values, struct marked_text text)
 {
 	AUTO(decoded_text_deinit) struct decoded_text normal = { 0 };
@@ -219,6 +231,8 @@ void mark_long_values(const struct secret_values *values, struct marked_text tex
 	if (values->is_full || !values->sizes.count)
 		return;
 	mark_patterns(values, text);
+	if (!values->has_blanks && !has_any_of(text.list, QUOTES ESCAPE_SIGNS))
+		return;
 	normalize(text.list, ESCAPE_SIGNS, &normal);
 	mark_patterns(values, decoded_text_finish(&normal));
 	decoded_text_mark_source(&normal, text, text.list);

@@ -25,9 +25,16 @@ static inline struct bytes between(const char *start, const char *end)
 	return (struct bytes){ start, (size_t)(end - start) };
 }
 
-static inline bool is_in(char character, const char *set)
+/* For a literal this becomes a few comparisons, which is several times as fast as strchr(). */
+static inline __attribute__((always_inline)) bool is_in(char character, const char *set)
 {
-	return character && strchr(set, character);
+	size_t size = strlen(set);
+	bool is_found = false;
+
+#pragma GCC unroll 16
+	for (size_t i = 0; i < size; i++)
+		is_found |= character == set[i];
+	return is_found;
 }
 
 static inline bool is_alphanumeric(char character)

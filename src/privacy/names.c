@@ -43,7 +43,7 @@ static const char *match(const char *at, const char *end, const char *listed)
 static bool is_one_of(struct word word, const listed_word *list)
 {
 	for (; **list; list++)
-		if (match(word.start, word.end, *list) == word.end)
+		if (lower(*word.start) == **list && match(word.start, word.end, *list) == word.end)
 			return true;
 	return false;
 }

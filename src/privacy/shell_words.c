@@ -134,8 +134,9 @@ static void take_next(struct splitter *splitter, bool is_script)
 		take_bracketed(splitter, '{', '}');
 	} else if (splitter->is_in_list && first == ':') { /* a key and its value are one word */
 		put(splitter, first, 1);
+		put(splitter, ' ', 0);
 		skip_blanks(splitter);
-	} else if (is_in(first, splitter->is_in_list ? " \t\r" LIST_PUNCTUATION : " \t\r")) {
+	} else if (is_in(first, " \t\r") || (splitter->is_in_list && is_in(first, LIST_PUNCTUATION))) {
 		end_word(splitter);
 		splitter->at++;
 	} else if (first == '\n' || (is_script && is_in(first, OPERATORS))) {

@@ -224,3 +224,48 @@ def test_results_are_neither_stored_nor_held(anywhere):
         sizes.append((ansible.shell.directory / "longpole.data").stat().st_size / count)
         peaks.append(report["processes"][0]["peak_rss_bytes"])
     assert max(sizes) < 20_000 and peaks[1] < peaks[0] + (50 << 20)
+
+
+@pytest.mark.parametrize("shift", ["@2020-01-01 00:00:00", "2020-01-01 00:00:00", "+0 x0.01"])
+def test_the_callbacks_times_are_right_under_faketime(debian_ansible, shift):
+    """Python's clocks are then shifted, stopped or slowed."""
+    if not shutil.which("faketime"):
+        pytest.skip("faketime is not installed")
+    debian_ansible.shell.write("job.py", f"""
+import os, sys
+sys.path.insert(0, "{debian_ansible.collection}/plugins/plugin_utils")
+from longpole_callback.channel import Channel
+channel = Channel()
+channel.send("begin", "1", name="step")
+os.system("env -u LD_PRELOAD sleep 0.3")
+channel.send("end", "1")
+channel.close(b"\\\\n")""")
+    report = debian_ansible.record_command("faketime", "-f", shift, PYTHON, "job.py")
+    assert 0 < report.span("step")["start_ns"] and length(report.span("step")) >= 300 * MS
+
+
+def test_a_playbook_under_faketime_has_its_processes_inside_their_tasks(debian_ansible):
+    if not shutil.which("faketime"):
+        pytest.skip("faketime is not installed")
+    report = debian_ansible.record("- {name: Nap, raw: sleep 0.3}",
+                                   prefix=["faketime", "2020-01-01"])
+    task, process = report.span("Nap"), report.one("sleep 0.3")
+    assert task["start_ns"] < process["start_ns"] and length(task) >= 300 * MS
+    assert "spans_lost" not in report.kinds("gaps")
+
+
+def test_the_callback_reads_no_field_that_ansible_deprecates(ansible):
+    """From ansible-core 2.21, to read `task_fields` prints a warning. Here it fails the callback."""
+    ansible.shell.write("callback_plugins/strict.py", """
+import sys
+from ansible.executor.task_result import TaskResult
+from ansible.plugins.callback import CallbackBase
+def get(result, name):
+    assert "task_fields" not in name or "hooks.py" not in sys._getframe(1).f_code.co_filename
+    return object.__getattribute__(result, name)
+TaskResult.__getattribute__ = get
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0""")
+    report = ansible.record("- {name: 'On {{ inventory_hostname }}', debug: }")
+    assert [span["status"] for span in report.spans("task")] == ["ok"]
+    assert "DEPRECATION" not in ansible.done.stderr

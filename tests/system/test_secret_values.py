@@ -20,6 +20,19 @@ ring = int(sys.argv[1])
 size, = (int(row.split()[3]) for row in open("/proc/sysvipc/shm") if row.split()[1] == str(ring))
 print(ctypes.string_at(libc.shmat(ring, None, 0), size).count(open("secret", "rb").read()))
 """
+SEND_SECRET = """
+import os, socket
+with socket.socket(socket.AF_UNIX) as connection:
+    connection.connect(f"\\0longpole/spans/1/{os.stat('/proc/self/ns/pid').st_ino}/{os.getppid()}")
+    connection.sendall(f"secret\\tvalue={open('secret').read()}\\n".encode())
+os.spawnl(os.P_WAIT, "/bin/true", "true", open("secret").read())
+"""
+NAME_AND_SPIN = """
+import time
+with open("/proc/self/comm", "w") as name:
+    name.write("io-" + open("secret").read())
+while time.process_time() < 0.5: pass
+"""
 LISTEN_AS_IMPOSTOR = """
 import os, socket, subprocess, sys
 namespace = os.stat("/proc/self/ns/pid").st_ino
@@ -125,3 +138,55 @@ def test_the_jobs_own_core_dumps_are_as_they_were(anywhere):
 def test_nothing_is_sent_to_another_holder_of_the_recorders_name(anywhere):
     probe = anywhere.tools / "lib/longpole/liblongpole-probe.so"
     assert anywhere.call(PYTHON, "-c", LISTEN_AS_IMPOSTOR, probe).stdout == "b''\n"
+
+
+def test_the_jobs_own_command_line(anywhere):
+    script = f"DB_PASSWORD={SECRET}; /bin/true {SECRET}"
+    assert anywhere.record_script(script)["job"]["argv"][2] == "DB_PASSWORD=***; /bin/true ***"
+    assert SECRET not in anywhere.all_that_is_kept()
+
+
+def test_the_command_line_that_stat_records(anywhere):
+    anywhere.environment["DB_PASSWORD"] = SECRET
+    anywhere.call("longpole", "stat", "-o", "longpole.data", "--", "true", SECRET)
+    assert anywhere.report()["job"]["argv"] == ["true", "***"]
+
+
+def test_spans_and_directories(anywhere):
+    report = anywhere.record_script(
+        READ + "mkdir a$DB_PASSWORD; cd a$DB_PASSWORD; "
+        'longpole span "use $DB_PASSWORD" --host "$DB_PASSWORD" -- true')
+    assert report.span("use ***")["host"] == "***" and report.one("true")["cwd"].endswith("/a***")
+    assert SECRET not in anywhere.all_that_is_kept()
+
+
+def test_a_value_that_is_sent_by_the_span_protocol(anywhere):
+    report = anywhere.record(PYTHON, "-c", SEND_SECRET)
+    assert argvs_of(report, "true") == [["***"]] and "spans_lost" not in report.kinds("gaps")
+
+
+def test_the_names_of_sampled_threads(sampler):
+    sampler.environment["DB_PASSWORD"] = SECRET
+    sampler.record(PYTHON, "-c", NAME_AND_SPIN)
+    assert "io-***;" in sampler.call("longpole", "export", "--format", "folded").stdout
+    assert SECRET[:9] not in sampler.all_that_is_kept()
+
+
+def test_the_names_of_threads_in_a_process_that_was_running_already(sampler):
+    job = sampler.start("env", f"DB_PASSWORD={SECRET}", PYTHON, "-c",
+                        NAME_AND_SPIN + "print(flush=True)\nwhile True: pass")
+    job.stdout.readline()
+    sampler.call("longpole", "record", "-p", str(job.pid), "-d", "0.5")
+    assert "io-***;" in sampler.call("longpole", "export", "--format", "folded").stdout
+    assert SECRET[:9] not in sampler.all_that_is_kept()
+
+
+def test_an_argument_that_no_rule_knows_is_in_no_summary_or_diff(anywhere):
+    anywhere.call("cp", "/bin/true", "deploy")
+    for name, word in ("old", "swordfish"), ("new", "opensesame"):
+        done = anywhere.run("sh", "-c", f"./deploy {word}; /bin/echo {word} >log", flags=["-o", name])
+    texts = [done.stderr, anywhere.call("longpole", "report", "new").stdout,
+             *(anywhere.call("longpole", "diff", *flags, "old", "new").stdout
+               for flags in ([], ["--markdown"]))]
+    assert "sh -c deploy; echo" in texts[1]
+    assert not re.search("swordfish|opensesame", "".join(texts))

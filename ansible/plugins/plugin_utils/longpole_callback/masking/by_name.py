@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 
 from .by_value import LONG_VALUE, Values
@@ -11,6 +12,7 @@ from .shell_words import REDIRECTIONS, would_split
 from .words import LISTS, PHRASES, has_known_extension, is_plain, last_name_in
 
 NAME = re.compile(r"[\w.-]+", re.ASCII)
+SMALL_WORD = re.compile("[a-z]+")
 HEAD = re.compile(r"""[ \t\r\n'"]|\Z""")
 
 
@@ -20,6 +22,22 @@ def _mark_value(value: Piece, kind: Kind) -> bool:
         return False
     value.mark()
     return True
+
+
+def _is_lookup_key(name: str, value: str) -> bool:
+    return name in ("key", "--key") and len(value) < LONG_VALUE and bool(SMALL_WORD.fullmatch(value))
+
+
+def _changes_password(word: str) -> bool:
+    parts = re.split("[-_:]", word)
+    return (len(parts) > 1 and bool(re.fullmatch(r"[\w:][\w:-]*", word, re.ASCII))
+            and kind_of(word) == Kind.PASSWORD and not LISTS["changers"].isdisjoint(parts))
+
+
+def _mark_rest(words: list[Piece], kind: Kind) -> None:
+    if words and not words[0].text.startswith("-") and _mark_value(words[0], kind):
+        for word in itertools.takewhile(lambda word: word.text not in REDIRECTIONS, words[1:]):
+            word.mark()
 
 
 def _until(value: Piece, end: str) -> Piece:
@@ -54,9 +72,10 @@ class _Search:
             return _until(value, "<") if before == "<" else Piece("")
         if sign == "=":
             return _until(value, "&") if before in ("?", "&") else value
-        # The colon may be that of a path, a scope, a port or an image's tag.
+        # The colon may be that of a path, a scope, a port, a tag or a task.
         if (self.command.is_prose or before in ("/", ":") or value.text.startswith((":", "//"))
-                or (kind == Kind.KEY and re.fullmatch("[0-9.v]{0,8}", value.text))):
+                or (kind == Kind.KEY and re.fullmatch("[0-9.v]{0,8}", value.text))
+                or (kind == Kind.KEY and SMALL_WORD.fullmatch(name[0] + value.text))):
             return Piece("")
         return value.part(len(value.text) - len(value.text.lstrip(BLANKS)))
 
@@ -68,9 +87,10 @@ class _Search:
             if not text.startswith(("=", ":", ">"), at):
                 if text.endswith(("=", ":"), 0, name.start()):
                     self.named_kind = kind_of(name[0]) or self.named_kind
-            elif kind := self.kind_of(name[0]):
+            elif kind := (Kind.KEY if text.endswith(("?", "&"), 0, name.start())
+                          and name[0] in LISTS["query_names"] else self.kind_of(name[0])):
                 value = self.attached_value(word, name, kind)
-                if not _mark_value(value, kind):
+                if _is_lookup_key(name[0], value.text) or not _mark_value(value, kind):
                     continue
                 if text[at] == "=" and not name.start() and (text[0] != "-" or kind == Kind.PASSWORD):
                     self.learn(value.text, kind)
@@ -96,14 +116,11 @@ class _Search:
         elif following.text[0] in ("=" if command.is_prose else "=:"):
             _mark_value(following.part(1), kind)
         elif has_colon:
-            if (command.is_nested and not command.is_prose and following.text[0] != "-"
-                    and _mark_value(following, kind)):
-                for rest in command.words[index + 1:]:
-                    if rest.text in REDIRECTIONS:
-                        break
-                    rest.mark()
+            if command.is_nested and not command.is_prose:
+                _mark_rest(command.words[index + 1:], kind)
         elif name[0] == "-" and name == word.text:
-            if (not following.text.startswith("--") and _mark_value(following, kind)
+            if (not following.text.startswith("--") and not _is_lookup_key(name, following.text)
+                    and _mark_value(following, kind)
                     and kind == Kind.PASSWORD and len(following.text) >= LONG_VALUE):
                 self.learn(following.text, kind)
         elif following.text[0] == "-":
@@ -126,6 +143,8 @@ def mark_by_name(command: Command, values: Values) -> None:
         if word not in command.scripts or not would_split(word.text, True):
             search.mark_inside(word)
         search.mark_after(index)
+        if index and not command.is_prose and _changes_password(word.text) and not word.is_marked(0):
+            _mark_rest(command.words[index + 1:], Kind.PASSWORD)
         for phrase in PHRASES:
             if word.text.lower() == phrase[0]:
                 search.mark_after_phrase(index, phrase)

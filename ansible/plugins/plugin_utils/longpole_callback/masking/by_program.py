@@ -75,7 +75,7 @@ def _mark_value(rule: Rule, value: Piece) -> None:
             value = value.part(0, value.text.rfind("@"))
     elif ":" in value.text and not value.text.strip("0123456789.:"):  # docker run -p 80:80
         return
-    if not is_plain(value.text, Kind.PASSWORD):
+    if not is_plain(value.text, Kind.PASSWORD) and value.text not in REDIRECTIONS:
         value.mark()
 
 
@@ -130,6 +130,9 @@ def _apply(rule: Rule, command: Command, start: int) -> int:
             return count
     if rule.kind == "OPERANDS":
         _mark_operands(rule, command.words[start:])
+    elif rule.kind == "NEXT_WORD":
+        if not command.word_at(start).text.startswith("-"):
+            _mark_value(rule, command.word_at(start))
     elif rule.kind == "PLAIN":
         command.plain_names.update(rule.names.split())
     elif rule.kind == "INPUT":

@@ -109,6 +109,7 @@ class _Splitter:
             self.take_bracketed(pair[1], ")" if pair == "$(" else "}")
         elif self.is_in_list and first == ":":  # a key and its value are one word
             self.put(first, 1)
+            self.put(" ", 0)
             while self.peek() and self.peek() in BLANKS:
                 self.at += 1
         elif first in (" \t\r[{()}]," if self.is_in_list else " \t\r"):
