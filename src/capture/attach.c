@@ -10,6 +10,7 @@
 #include "capture/endings.h"
 #include "capture/machine.h"
 #include "capture/masking.h"
+#include "privacy/core_dump.h"
 #include "capture/pythons.h"
 #include "capture/sampling.h"
 #include "model/reorder.h"
@@ -178,6 +179,8 @@ struct error *attachment_create(const struct attach_scope *scope, int64_t sample
 	attachment->may_miss_threads =
 		attachment->session && attach_targets_have_grown(&targets, scope);
 	attachment->masker = masker_create();
+	if (scope->pid_count)
+		core_dump_omit_memory();
 	for (size_t i = 0; i < scope->pid_count; i++)
 		masking_learn_environment(attachment->masker, scope->pids[i]);
 	attachment->sampling = sampling_create(&(struct sampling_options){

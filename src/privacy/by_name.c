@@ -121,7 +121,10 @@ static struct bytes attached_value(const struct search *search, struct bytes wor
 static void mark_inside(struct search *search, struct bytes word)
 {
 	const char *limit = word.data + strcspn(word.data, BLANKS QUOTES);
+	struct bytes last = last_name_in(word);
 
+	if (last.data == limit + 1 && text_ends_with(between(word.data, last.data), ": "))
+		search->named_kind = name_kind_of(last.data, last.size) ?: search->named_kind;
 	for (const char *start = word.data, *end; start < limit; start = end + 1) {
 		for (end = start; is_of_name(*end);)
 			end++;

@@ -50,9 +50,9 @@ void shape_index_init(struct shape_index *index)
 			struct bytes sign = text_take_until(&rest, rule->end ? '\0' : ' ');
 			struct shape shape = { rule->kind, sign, rule->end };
 
-vector_push(&index->by_start[false][(uint8_t)*sign.data], shape);
-if (rule->kind != SHAPE_TOKEN && rule->kind != SHAPE_LIKELY_TOKEN)
-vector_push(&index->by_start[true][(uint8_t)*sign.data], shape);
+			vector_push(&index->by_start[false][(uint8_t)*sign.data], shape);
+			if (rule->kind != SHAPE_TOKEN && rule->kind != SHAPE_LIKELY_TOKEN)
+				vector_push(&index->by_start[true][(uint8_t)*sign.data], shape);
 		}
 }
 
@@ -61,7 +61,7 @@ void shape_index_deinit(struct shape_index *index)
 	for (size_t i = 0; i < ARRAY_SIZE(*index->by_start); i++) {
 		vector_deinit(&index->by_start[false][i]);
 		vector_deinit(&index->by_start[true][i]);
-}
+	}
 }
 
 /* Where `sign` ends if it stands at `at`; else NULL. A space may be a break between arguments. */
@@ -216,7 +216,6 @@ static const char *mark_shapes_at(const struct shape_index *index, struct marked
 void mark_shapes(const struct shape_index *index, struct marked_text text)
 {
 	for (const char *at = text.list.data; at < end_of(text.list);)
-		at = (uint8_t)*at < ARRAY_SIZE(*index->by_start)
-			     ? mark_shapes_at(index, text, at)
-			     : at + 1;
+		at = (uint8_t)*at < ARRAY_SIZE(*index->by_start) ? mark_shapes_at(index, text, at)
+								 : at + 1;
 }

@@ -20,7 +20,7 @@ struct secret_values {
 	struct map sizes_by_start;
 	VECTOR(struct pattern_size) sizes;
 	uint64_t may_start[1024]; /* a bit for each hash of a start */
-	bool has_blanks; /* in some pattern */
+	bool has_blanks;	  /* in some pattern */
 	bool is_full;		  /* so anything may be a value that could not be kept */
 };
 

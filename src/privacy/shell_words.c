@@ -136,7 +136,8 @@ static void take_next(struct splitter *splitter, bool is_script)
 		put(splitter, first, 1);
 		put(splitter, ' ', 0);
 		skip_blanks(splitter);
-	} else if (is_in(first, " \t\r") || (splitter->is_in_list && is_in(first, LIST_PUNCTUATION))) {
+	} else if (is_in(first, " \t\r") ||
+		   (splitter->is_in_list && is_in(first, LIST_PUNCTUATION))) {
 		end_word(splitter);
 		splitter->at++;
 	} else if (first == '\n' || (is_script && is_in(first, OPERATORS))) {

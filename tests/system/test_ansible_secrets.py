@@ -238,13 +238,15 @@ def test_watching_for_secrets_runs_no_lookup_and_hides_no_host_or_key(ansible):
 
 
 def test_the_tasks_of_an_encrypted_file_are_private(ansible):
-    ansible.shell.write("a.yml", encrypt(ansible, f"- {{name: Named, command: /bin/true {SECRET}}}"))
+    tasks = f"- {{name: Named, command: /bin/true {SECRET}}}"
+    ansible.shell.write("a.yml", encrypt(ansible, tasks))
     assert ansible.record("- import_tasks: a.yml").span("Named")["private"]
     assert SECRET not in ansible.shell.all_that_is_kept()
 
 
 def adhoc(ansible, *arguments):
-    return [Path(ansible.program).with_name("ansible"), "-i", "a,", "all", "-m", "shell", *arguments]
+    program = Path(ansible.program).with_name("ansible")
+    return [program, "-i", "a,", "all", "-m", "shell", *arguments]
 
 
 @pytest.mark.parametrize("setting", ["variable", "file"])
@@ -276,6 +278,13 @@ def test_an_adhoc_command_that_cannot_load_the_callback_keeps_no_arguments(debia
     report = debian_ansible.record_command(PYTHON, "-E", *command)
     assert SECRET not in debian_ansible.shell.all_that_is_kept()
     assert "ansible_unheard" in report.kinds("gaps")
+
+
+def test_a_name_that_is_a_vault_value_is_in_no_trace_or_recording(ansible):
+    ansible.enable("trace")
+    name = encrypt(ansible, VALUE, "encrypt_string").replace("word:", "name:")
+    ansible.record(f"- debug:\n  {name}")
+    assert (VALUE in ansible.trace_text() + ansible.shell.all_that_is_kept()) is False
 
 
 def test_the_trace_file_masks_by_value_and_in_names(ansible):

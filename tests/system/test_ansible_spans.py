@@ -7,7 +7,7 @@ import signal
 from collections import Counter
 
 import pytest
-from harness import MS, PATIENCE, stall_prone, wait_until
+from harness import MS, PATIENCE, PYTHON, stall_prone, wait_until
 from playbooks import DATA, Ansible, check_cpu_adds_up, length
 
 HOSTS = ["db1", *(f"web{number}" for number in range(1, 7))]
@@ -255,7 +255,7 @@ def test_a_playbook_under_faketime_has_its_processes_inside_their_tasks(debian_a
 
 
 def test_the_callback_reads_no_field_that_ansible_deprecates(ansible):
-    """From ansible-core 2.21, to read `task_fields` prints a warning. Here it fails the callback."""
+    """From ansible-core 2.21, reading `task_fields` warns. Here it fails the callback."""
     ansible.shell.write("callback_plugins/strict.py", """
 import sys
 from ansible.executor.task_result import TaskResult

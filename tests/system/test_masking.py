@@ -44,8 +44,9 @@ def every_output(shell):
              shell.call("longpole", "report", "--csv", "processes").stdout,
              *(data.decode("latin-1") for data in files)]
     shell.run("true")
-    return "".join(texts + [shell.call("longpole", "diff", *flags, "first.data", "longpole.data").stdout
-                            for flags in ([], ["--markdown"], ["--json"])])
+    for flags in [], ["--markdown"], ["--json"]:
+        texts.append(shell.call("longpole", "diff", *flags, "first.data", "longpole.data").stdout)
+    return "".join(texts)
 
 
 def test_the_table_is_large():

@@ -184,7 +184,8 @@ def test_the_names_of_threads_in_a_process_that_was_running_already(sampler):
 def test_an_argument_that_no_rule_knows_is_in_no_summary_or_diff(anywhere):
     anywhere.call("cp", "/bin/true", "deploy")
     for name, word in ("old", "swordfish"), ("new", "opensesame"):
-        done = anywhere.run("sh", "-c", f"./deploy {word}; /bin/echo {word} >log", flags=["-o", name])
+        done = anywhere.run("sh", "-c", f"./deploy {word}; /bin/echo {word} >log",
+                            flags=["-o", name])
     texts = [done.stderr, anywhere.call("longpole", "report", "new").stdout,
              *(anywhere.call("longpole", "diff", *flags, "old", "new").stdout
                for flags in ([], ["--markdown"]))]

@@ -14,29 +14,20 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import jinja2
-import yaml
+import yaml  # type: ignore[import]
 from ansible.parsing.vault import VaultLib
 
 from .masking.names import LISTS as NAME_LISTS
 from .masking.names import Kind, kind_of
 from .masking.words import is_plain
-from .tasks import is_vault_file
+from .tasks import is_vault_file, is_vaulted
 
 DEEPEST = 20
 # Of a file from a vault. A longer one is data to be copied, and no argument.
 LONGEST_PLAINTEXT = 1 << 16
 TEMPLATE = re.compile(r"\{[{%].*[%}]\}", re.DOTALL)
 # What a registered result says, as against how it was got.
-RESULT_KEYS = ("stdout", "content", "json", "results", "msg", "user_input", "value", "secret", "data")
-
-
-def is_vaulted(value: Any) -> bool:
-    """Judged by type, since any use of such a value decrypts it."""
-    if type(value).__name__ in ("AnsibleVaultEncryptedUnicode", "EncryptedString"):
-        return True
-    # From ansible-core 2.19, what has been decrypted is a string with a tag.
-    tags = getattr(value, "_ansible_tags_mapping", ()) if isinstance(value, str) else ()
-    return any(tag.__name__ == "VaultedValue" for tag in tags)
+RESULT_KEYS = ("stdout", "content", "json", "results", "msg", "user_input", "value", "data")
 
 
 def _kind_of(name: Any) -> Kind:
@@ -128,6 +119,7 @@ class SecretFinder:
     def __init__(self, report: Callable[[list[str]], None]) -> None:
         self.report = report
         self.seen: set[str] = set()
+        self.loaded_files: dict[str, Any] = {}
         self.read_files: set[str] = set()
 
     def add(self, values: Iterator[str]) -> None:
@@ -146,11 +138,15 @@ class SecretFinder:
             # Masked, several hosts would be one.
             self.seen.update(inventory.hosts)
             owners = [play, *inventory.hosts.values(), *inventory.groups.values()]
-            self.add(_secrets_in([manager.extra_vars, *(owner.vars for owner in owners)], Kind.PLAIN))
-        self.read_files_of(playbook.get_loader())
+            for variables in manager.extra_vars, *(owner.vars for owner in owners):
+                self.add(_secrets_in(variables, Kind.PLAIN))
+        self.loaded_files = playbook.get_loader()._FILE_CACHE
+        self.read_new_files()
 
-    def read_files_of(self, loader: Any) -> None:
-        for path, data in list(loader._FILE_CACHE.items()):
+    def read_new_files(self) -> None:
+        if self.read_files.issuperset(self.loaded_files):
+            return
+        for path, data in list(self.loaded_files.items()):
             if path in self.read_files:
                 continue
             self.read_files.add(path)
@@ -170,7 +166,8 @@ class SecretFinder:
         def see_variable(arguments: tuple[Any, ...], value: Any) -> None:
             try:
                 container, key = arguments[-2:]
-                outer = next((kind for known, kind in tuple(containers) if known is container), Kind.PLAIN)
+                outer = next((kind for known, kind in tuple(containers) if known is container),
+                             Kind.PLAIN)
                 if (kind := _kind_of_entry(container, outer, key)) or is_vaulted(value):
                     self.add(_secrets_in(value, kind))
                 if kind and isinstance(value, (dict, list)):

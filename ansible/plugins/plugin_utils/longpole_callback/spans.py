@@ -69,6 +69,7 @@ class Spans(Observer):
         self.channel.send("end", self.playbook, cpu=clocks.process_cpu_ns())
 
     def task_started(self, turn: Turn) -> None:
+        self.secrets.read_new_files()
         task, span, name = turn.task, next(self.ids), written_name(turn.task)
         throttle = int(task.throttle) if str(task.throttle).isdigit() else 0
         self.channel.send(

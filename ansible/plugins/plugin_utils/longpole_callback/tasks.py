@@ -9,6 +9,15 @@ from typing import Any
 from ansible import constants
 
 
+def is_vaulted(value: Any) -> bool:
+    """Judged by type, since any use of such a value decrypts it."""
+    if type(value).__name__ in ("AnsibleVaultEncryptedUnicode", "EncryptedString"):
+        return True
+    # From ansible-core 2.19, what has been decrypted is a string with a tag.
+    tags = getattr(value, "_ansible_tags_mapping", ()) if isinstance(value, str) else ()
+    return any(tag.__name__ == "VaultedValue" for tag in tags)
+
+
 def is_private(task: Any) -> bool:
     """A no_log that is a template counts, since only the worker learns its value."""
     no_log = constants.DEFAULT_NO_LOG if task.no_log is None else task.no_log
@@ -33,6 +42,8 @@ def written_name(task: Any) -> str:
     """
     source = getattr(task, "_ds", None)
     name = source.get("name") if isinstance(source, dict) else task.name
+    if is_vaulted(name):
+        return "***"
     return str(name) if name else str(task.action)
 
 

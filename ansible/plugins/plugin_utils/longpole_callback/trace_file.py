@@ -39,10 +39,8 @@ class TraceFile(Observer):
         self.includes: dict[str, tuple[tuple[str, str], int]] = {}  # each host's last, and where
         self.masker = Masker()
         self.secrets = SecretFinder(self.masker.learn)
-        self.loader: Any = None
 
     def playbook_started(self, playbook: Any) -> None:
-        self.loader = playbook.get_loader()
         self.secrets.read_environment()
         self.secrets.read_playbook(playbook)
 
@@ -67,7 +65,7 @@ class TraceFile(Observer):
 
     def task_started(self, turn: Turn) -> None:
         task = turn.task
-        self.secrets.read_files_of(self.loader)
+        self.secrets.read_new_files()
         name = self.masker.mask_prose(written_name(task))
         is_hidden = self.hides_arguments or is_private(task)
         pid = self.pid_of(turn.host)

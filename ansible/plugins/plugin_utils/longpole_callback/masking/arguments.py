@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from ..secrets import DEEPEST, is_vaulted
-from ..tasks import shorten
+from ..tasks import is_vaulted, shorten
 from .by_value import Values
 from .marked_text import MASK
 from .mask import mask_words
@@ -16,6 +15,7 @@ from .names import Kind, kind_of
 from .words import is_plain
 
 LONGEST_TEXT = 4096
+DEEPEST = 20
 # Arguments of modules whose names mislead.
 PLAIN_KEYS = frozenset(["update_password", "password_lock", "password_expire_max",
                         "password_expire_min", "generate_ssh_key", "accept_hostkey"])
@@ -63,8 +63,8 @@ class Masker:
         masked = {str(self.mask(key)): self.mask(value, depth) for key, value in mapping.items()}
         secrets = [key for key, value in masked.items() if _holds_secret(key, value)]
         # As in a list of environment variables.
-        if "value" in masked and any(_is_text(name) and kind_of(str(name))
-                                     for name in (mapping.get(key) for key in ("name", "key", "option"))):
+        names = (mapping.get(key) for key in ("name", "key", "option"))
+        if "value" in masked and any(_is_text(name) and kind_of(str(name)) for name in names):
             secrets.append("value")
         return masked | dict.fromkeys(secrets, MASK)
 

@@ -25,7 +25,8 @@ def _mark_value(value: Piece, kind: Kind) -> bool:
 
 
 def _is_lookup_key(name: str, value: str) -> bool:
-    return name in ("key", "--key") and len(value) < LONG_VALUE and bool(SMALL_WORD.fullmatch(value))
+    is_short_word = len(value) < LONG_VALUE and bool(SMALL_WORD.fullmatch(value))
+    return is_short_word and name in ("key", "--key")
 
 
 def _changes_password(word: str) -> bool:
@@ -82,6 +83,8 @@ class _Search:
     def mark_inside(self, word: Piece) -> None:
         text, at = word.text, 0
         limit = next(HEAD.finditer(text)).start()
+        if text[:limit].endswith(":") and text[limit:] == " " + last_name_in(text):
+            self.named_kind = kind_of(last_name_in(text)) or self.named_kind
         while name := NAME.search(text, at, limit):
             at = name.end()
             if not text.startswith(("=", ":", ">"), at):
@@ -92,7 +95,8 @@ class _Search:
                 value = self.attached_value(word, name, kind)
                 if _is_lookup_key(name[0], value.text) or not _mark_value(value, kind):
                     continue
-                if text[at] == "=" and not name.start() and (text[0] != "-" or kind == Kind.PASSWORD):
+                is_assignment = text[at] == "=" and not name.start()
+                if is_assignment and (text[0] != "-" or kind == Kind.PASSWORD):
                     self.learn(value.text, kind)
                 at = value.start - word.start + len(value.text)
 
@@ -108,8 +112,9 @@ class _Search:
         command = self.command
         word, following = command.word_at(index), command.word_at(index + 1)
         name, has_colon = last_name_in(word.text.removesuffix(":")), word.text.endswith(":")
-        if (not name or not following.text or following.text in REDIRECTIONS
-                or word.is_marked(len(word.text) - has_colon - 1) or not (kind := self.kind_of(name))):
+        kind = self.kind_of(name)
+        if (not kind or not following.text or following.text in REDIRECTIONS
+                or word.is_marked(len(word.text) - has_colon - 1)):
             return
         if following.text in (("=",) if command.is_prose else ("=", "=>", ":=", ":")):
             _mark_value(command.word_at(index + 2), kind)
@@ -132,7 +137,8 @@ class _Search:
         if all(wanted in ("*", self.command.word_at(at).text.lower())
                for at, wanted in enumerate(phrase, index)):
             value = self.command.word_at(index + len(phrase))
-            if not (value.text in ("=", "PASSWORD") or (self.command.is_prose and value.text.isalpha())):
+            is_ordinary_word = self.command.is_prose and value.text.isalpha()
+            if not is_ordinary_word and value.text not in ("=", "PASSWORD"):
                 _mark_value(value, Kind.PASSWORD)
 
 
@@ -143,7 +149,8 @@ def mark_by_name(command: Command, values: Values) -> None:
         if word not in command.scripts or not would_split(word.text, True):
             search.mark_inside(word)
         search.mark_after(index)
-        if index and not command.is_prose and _changes_password(word.text) and not word.is_marked(0):
+        if (index and not command.is_prose and _changes_password(word.text)
+                and not word.is_marked(0)):
             _mark_rest(command.words[index + 1:], Kind.PASSWORD)
         for phrase in PHRASES:
             if word.text.lower() == phrase[0]:

@@ -60,7 +60,8 @@ def program_named_by(word: str) -> str:
 
 
 def _is_in_group(option: str, word: str) -> bool:
-    return len(option) == 2 and option[0] == "-" and option[1] in word and bool(GROUP.fullmatch(word))
+    is_letter = len(option) == 2 and option[0] == "-"
+    return is_letter and option[1] in word and bool(GROUP.fullmatch(word))
 
 
 def _is_one_of(word: str, items: str) -> bool:

@@ -14,8 +14,8 @@ LISTS = tables.lists_in(_ROWS)
 STATEMENTS = {verb: frozenset(row[2].split())
               for row in _ROWS if row[0] == "STATEMENT" for verb in row[1].split()}
 TOKEN = re.compile(r"[\w-]+|[^ \t\r\n]", re.ASCII)
-TOKEN_OR_LITERAL = re.compile(r"""'((?:\\.|''|[^'])*)'?|"((?:\\.|""|[^"])*)"?|\$\$(.*?)(?:\$\$|\Z)|"""
-                              + TOKEN.pattern, re.ASCII | re.DOTALL)
+LITERAL = r"""'((?:\\.|''|[^'])*)'?|"((?:\\.|""|[^"])*)"?|\$\$(.*?)(?:\$\$|\Z)"""
+TOKEN_OR_LITERAL = re.compile(f"{LITERAL}|{TOKEN.pattern}", re.ASCII | re.DOTALL)
 STATEMENT_START = re.compile("[;\n=]")
 
 
@@ -48,7 +48,8 @@ def mark_sql_literals(word: Piece, is_prose: bool) -> None:
     text = word.text
     at = 2 if len(text) > 2 and text[0] == "-" else 0  # as after -e
     while verb := TOKEN.search(text, at):
-        at = _mark_statement(word, verb) if _starts_statement(text, verb, is_prose) else verb.start()
+        is_statement = _starts_statement(text, verb, is_prose)
+        at = _mark_statement(word, verb) if is_statement else verb.start()
         if not (start := STATEMENT_START.search(text, at)):
             return
         at = start.end()

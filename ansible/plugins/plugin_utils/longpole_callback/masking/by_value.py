@@ -91,6 +91,5 @@ class Values:
         """Marks a short value that is all of `word`, or all of its option's value."""
         text = word.text
         for start in range(max(len(text) - LONG_VALUE + 1, 0), len(text)):
-            is_whole = not start or text[start - 1] == "=" or (start == 2 and re.match("-[^-]", text))
-            if is_whole and text[start:] in self.values:
+            if text[start:] in self.values and re.fullmatch("|-[^-]|.*=", text[:start], re.DOTALL):
                 word.part(start).mark()

@@ -21,7 +21,8 @@ DEEPEST = 10
 def _decode_percents(text: str) -> Decoded:
     decoded = Decoded()
     for found in re.finditer(f"{PERCENT_ESCAPE.pattern}|(?s:.)", text):
-        decoded.put(chr(int(found[0][1:], 16)) if found[0][1:] else found[0], found.start(), len(found[0]))
+        digits = found[0][1:]
+        decoded.put(chr(int(digits, 16)) if digits else found[0], found.start(), len(found[0]))
     return decoded
 
 

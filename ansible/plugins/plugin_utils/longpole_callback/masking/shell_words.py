@@ -85,7 +85,8 @@ class _Splitter:
     def take_operator(self) -> None:
         found, words = OPERATOR.match(self.text, self.at), self.words
         operator = found[0] if found else ""
-        if operator[0] == ">" and re.fullmatch("[0-9]", "".join(words.characters[self.word_start:])):
+        word = "".join(words.characters[self.word_start:])
+        if operator[0] == ">" and re.fullmatch("[0-9]", word):
             del words.characters[-1], words.origins[-1]  # the descriptor in 2>&1
         else:
             self.end_word()
