@@ -8,6 +8,7 @@
 
 /* Too short to be a secret: qc, rm, 120. */
 #define LONGEST_TRIFLE 3
+#define LONGEST_ORDINAL 2
 
 /* No word that is a well-known password belongs here. */
 static const char common_words[] =
@@ -80,6 +81,14 @@ bool label_word_is_small_number(struct bytes word)
 	       word.size <= LONGEST_TRIFLE && (!word.size || is_known(text_to_number(word)));
 }
 
+/* As in "web1". */
+static struct bytes without_ordinal(struct bytes word)
+{
+	for (int i = 0; i < LONGEST_ORDINAL && word.size && is_in(end_of(word)[-1], DIGITS); i++)
+		word.size--;
+	return word;
+}
+
 bool label_word_is_common(struct bytes word)
 {
 	int trifles = 0;
@@ -90,8 +99,10 @@ bool label_word_is_common(struct bytes word)
 	for (const char *start = word.data, *end; start < end_of(word); start = end + 1) {
 		for (end = start; end < end_of(word) && is_alphanumeric(*end);)
 			end++;
-		if (end > start && !text_is_one_of(between(start, end), common_words) &&
-		    (end - start > LONGEST_TRIFLE || trifles++))
+		struct bytes part = without_ordinal(between(start, end));
+
+		if (end > start && !text_is_one_of(part, common_words) &&
+		    (part.size > LONGEST_TRIFLE || trifles++))
 			return false;
 	}
 	return true;

@@ -10,11 +10,11 @@
 #include "capture/endings.h"
 #include "capture/machine.h"
 #include "capture/masking.h"
-#include "privacy/core_dump.h"
 #include "capture/pythons.h"
 #include "capture/sampling.h"
 #include "model/reorder.h"
 #include "perf/census.h"
+#include "privacy/core_dump.h"
 
 #define TICK (100 * MILLISECOND)
 #define FLUSH_INTERVAL (500 * MILLISECOND)

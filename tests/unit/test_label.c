@@ -82,7 +82,7 @@ static void no_label_is_made_from_an_arbitrary_argument(void **state)
 		{ "deploy|swordfish", "deploy", "deploy …" },
 		{ "./deploy|-j8|hunter2|web.yml", "deploy web.yml", "./deploy -j8 … web.yml" },
 		{ "deploy|48151623", "deploy", "deploy …" },
-		{ "deploy|--to=prod1|--jobs=4|start", "deploy start",
+		{ "deploy|--to=hunter2|--jobs=4|start", "deploy start",
 		  "deploy --to=… --jobs=4 start" },
 		{ "deploy|/aGVsbG8gd29ybGQ/c2VjcmV0MQ", "deploy", "deploy …" },
 		{ "mysql|-phunter2", "mysql", "mysql …" },
