@@ -7,10 +7,10 @@ void cgroup_use_derive(struct report *report)
 	const struct profile *profile = &report->profile;
 	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&profile->samples);
 	struct cgroup_use *use = &report->cgroup_use;
-	uint32_t main_sampled = profile_main_sampled(profile);
+	uint32_t cpu_sampled = profile_cpu_sampled(profile);
 
 	for (const struct sample *sample; (sample = spill_reader_next(&reader));) {
-		if (sample->sampled != main_sampled || sample->thread == NO_ID)
+		if (sample->sampled != cpu_sampled || sample->thread == NO_ID)
 			continue;
 		const struct process *process = tree_process_of(&report->tree, sample->thread);
 		int64_t cpu_ns = profile_cpu_of(profile, sample);

@@ -1,6 +1,7 @@
 #include "analysis/hotspots.h"
 
 #include "analysis/report.h"
+#include "analysis/sampled_union.h"
 
 /* By self, and as many by total. */
 #define KEPT_PER_GROUP 20
@@ -260,8 +261,13 @@ void hotspots_derive(struct report *report)
 	AUTO(call_tree_deinit) struct call_tree tree;
 
 	call_tree_init(&tree, profile);
-	derive_coverage(report, &profile->sampled.items[profile_main_sampled(profile)]);
 	derive_table(report, &tree, HOT_BY_SAMPLED);
+	if (sampled_union_apply(&report->profile, &report->tree.strings)) {
+		report->hotspots.by_event = report->hotspots.by[HOT_BY_SAMPLED];
+		report->hotspots.by[HOT_BY_SAMPLED] = (struct hot_table){ 0 };
+		derive_table(report, &tree, HOT_BY_SAMPLED);
+	}
+	derive_coverage(report, &profile->sampled.items[profile_cpu_sampled(profile)]);
 	derive_table(report, &tree, HOT_BY_COMMAND);
 	if (report->job.has_only_samples)
 		derive_table(report, &tree, HOT_BY_CGROUP);
@@ -271,10 +277,21 @@ void hotspots_derive(struct report *report)
 		derive_table(report, &tree, HOT_BY_TASK);
 }
 
+static void table_deinit(struct hot_table *table)
+{
+	vector_deinit(&table->groups);
+	vector_deinit(&table->rows);
+}
+
 void hotspots_deinit(struct hotspots *hotspots)
 {
-	for (int i = 0; i < HOT_GROUPING_COUNT; i++) {
-		vector_deinit(&hotspots->by[i].groups);
-		vector_deinit(&hotspots->by[i].rows);
-	}
+	for (int i = 0; i < HOT_GROUPING_COUNT; i++)
+		table_deinit(&hotspots->by[i]);
+	table_deinit(&hotspots->by_event);
+}
+
+const struct hot_table *hotspots_by_event(const struct hotspots *hotspots)
+{
+	return hotspots->by_event.groups.count ? &hotspots->by_event
+					       : &hotspots->by[HOT_BY_SAMPLED];
 }

@@ -36,6 +36,8 @@ enum hot_grouping {
 
 struct hotspots {
 	struct hot_table by[HOT_GROUPING_COUNT];
+	struct hot_table
+		by_event; /* as HOT_BY_SAMPLED before events were joined; empty if none were */
 	int64_t sampled_cpu_ns;
 	int64_t unsampled_cpu_ns; /* that was accounted */
 	int64_t missed_cpu_ns;	  /* of processes with no sample at all */
@@ -45,6 +47,9 @@ struct hotspots {
 /* After groups_init(). */
 void hotspots_derive(struct report *report);
 void hotspots_deinit(struct hotspots *hotspots);
+
+/* Its groups are the profile's `events`. */
+const struct hot_table *hotspots_by_event(const struct hotspots *hotspots);
 
 /* For qsort(). */
 int hotspot_by_falling_total(const void *left, const void *right);

@@ -10,13 +10,14 @@
 
 void profile_init(struct profile *profile)
 {
-	*profile = (struct profile){ 0 };
+	*profile = (struct profile){ .first_in_window = NO_ID };
 	spill_init(&profile->samples, sizeof(struct sample));
 }
 
 void profile_deinit(struct profile *profile)
 {
 	vector_deinit(&profile->sampled);
+	vector_deinit(&profile->events);
 	vector_deinit(&profile->modules);
 	vector_deinit(&profile->functions);
 	vector_deinit(&profile->frames);
@@ -148,6 +149,12 @@ static void add_sample(struct profile *profile, const struct event *event, threa
 	}
 	struct sampled *sampled = &profile->sampled.items[sample.sampled];
 
+	if (profile->first_in_window == NO_ID)
+		profile->first_in_window = sample.sampled;
+	if (profile->first_in_window != sample.sampled) {
+		profile->sampled.items[profile->first_in_window].shared_a_window = true;
+		sampled->shared_a_window = true;
+	}
 	sampled->samples++;
 	sampled->period = add_known(sampled->period, sample.period);
 	profile->sample_count++;
@@ -168,6 +175,8 @@ void profile_add(struct profile *profile, struct strings *strings, const struct 
 		add_module(profile, strings, event);
 	else if (event->kind == EVENT_SAMPLED)
 		add_sampled(profile, strings, event);
+	else if (event->kind == EVENT_WINDOW)
+		profile->first_in_window = NO_ID;
 }
 
 uint32_t profile_main_sampled(const struct profile *profile)
@@ -177,6 +186,18 @@ uint32_t profile_main_sampled(const struct profile *profile)
 
 	for (uint32_t i = 0; i < profile->sampled.count; i++)
 		if (most == NO_ID || all[i].samples > all[most].samples)
+			most = i;
+	return most;
+}
+
+uint32_t profile_cpu_sampled(const struct profile *profile)
+{
+	const struct sampled *all = profile->sampled.items;
+	uint32_t most = profile_main_sampled(profile);
+
+	for (uint32_t i = 0; i < profile->sampled.count; i++)
+		if (sampled_is_cpu(&all[i]) &&
+		    all[i].samples > (sampled_is_cpu(&all[most]) ? all[most].samples : 0))
 			most = i;
 	return most;
 }

@@ -20,9 +20,16 @@ struct sampled {
 	bool is_clock;
 	bool is_user_only;
 	bool is_by_cpu;
+	bool shared_a_window; /* with samples of another; a lone recording is one window */
 	int64_t samples;
 	int64_t period;
 };
+
+/* Whether its samples stand for a known CPU time. */
+static inline bool sampled_is_cpu(const struct sampled *sampled)
+{
+	return sampled->is_clock || is_known(sampled->interval_ns);
+}
 
 struct module {
 	string_id path;
@@ -58,7 +65,8 @@ struct sample {
 };
 
 struct profile {
-	VECTOR(struct sampled) sampled;
+	VECTOR(struct sampled) sampled; /* what samples name; see sampled_union.h */
+	VECTOR(struct sampled) events;	/* as they were recorded */
 	VECTOR(struct module) modules;
 	VECTOR(struct function) functions;
 	VECTOR(struct frame) frames;
@@ -68,6 +76,7 @@ struct profile {
 	int64_t complete_count;
 	int64_t undefined_count; /* samples whose event or stack was in a part that is lost */
 
+	uint32_t first_in_window; /* the event of the present window's first sample, or NO_ID */
 	struct numbering sampled_numbers, module_numbers, frame_numbers, stack_numbers;
 	struct strings function_keys;
 };
@@ -81,6 +90,9 @@ void profile_add(struct profile *profile, struct strings *strings, const struct 
 
 /* The index of what has the most samples, or NO_ID if nothing was sampled. */
 uint32_t profile_main_sampled(const struct profile *profile);
+
+/* The same among those that stand for CPU time, if any of those has samples. */
+uint32_t profile_cpu_sampled(const struct profile *profile);
 
 /* The CPU time that a sample stands for, or UNKNOWN. */
 static inline int64_t profile_cpu_of(const struct profile *profile, const struct sample *sample)

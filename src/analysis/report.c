@@ -29,6 +29,7 @@ static void add_job_event(struct report *report, const struct event *event)
 		job->trace_parent = strings_intern(&report->tree.strings, text);
 	} else if (event->kind == EVENT_WINDOW) {
 		windows_add(report, event);
+		profile_add(&report->profile, &report->tree.strings, event, NO_ID);
 	} else if (event->kind == EVENT_COUNT) {
 		counters_add(&report->counters, &report->tree.strings, event);
 	} else if (event->kind == EVENT_GAP && text_take_item(&text, &kind) &&

@@ -38,14 +38,14 @@ static void add_samples(struct report *report)
 	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&profile->samples);
 	AUTO(tally_deinit) struct tally commands = { 0 };
 	struct window *all = report->windows.all.items;
-	uint32_t main_sampled = profile_main_sampled(profile);
+	uint32_t cpu_sampled = profile_cpu_sampled(profile);
 	uint32_t at = (uint32_t)report->windows.all.count - 1;
 	int64_t index = profile->sample_count;
 
 	for (const struct sample *sample; (sample = spill_reader_next(&reader));) {
 		for (index--; at && all[at].first_sample > index;)
 			at--;
-		if (sample->sampled != main_sampled)
+		if (sample->sampled != cpu_sampled)
 			continue;
 		int64_t cpu_ns = profile_cpu_of(profile, sample);
 

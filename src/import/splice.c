@@ -1,5 +1,7 @@
 #include "import/splice.h"
 
+#include <inttypes.h>
+
 #include "base/bytes.h"
 
 void splice_next(struct splice *splice, int64_t offset_ns)
@@ -34,7 +36,11 @@ static uint32_t number_for(const struct map *numbers, int64_t theirs)
 
 static void add_sampled(struct splice *splice, struct event event)
 {
-	uint32_t number = strings_intern(&splice->sampled, event.text) + 1;
+	/* Only a clock's samples say themselves how much time they stand for. */
+	AUTO_FREE char *key =
+		xasprintf("%.*s %" PRId64, BYTES(event.text),
+			  event.sampled.is_clock == 1 ? 0 : event.sampled.interval_ns);
+	uint32_t number = strings_intern(&splice->sampled, bytes_of(key)) + 1;
 
 	map_put(&splice->part.sampled, (uint64_t)event.sampled.number, number);
 	event.sampled.number = number;

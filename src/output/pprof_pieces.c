@@ -107,7 +107,7 @@ void pprof_divide(const struct report *report, struct pprof_limits limits, piece
 {
 	AUTO(pprof_writer_deinit) struct pprof_writer all = { report };
 	AUTO(strings_deinit) struct strings commands = { 0 };
-	uint32_t main_sampled = profile_main_sampled(&report->profile);
+	uint32_t cpu_sampled = profile_cpu_sampled(&report->profile);
 	size_t count = 0;
 
 	pprof_merge_samples(&all, true);
@@ -115,7 +115,7 @@ void pprof_divide(const struct report *report, struct pprof_limits limits, piece
 		sample->key.command = strings_intern_unless_empty(
 			&commands,
 			without_instance(strings_get(&report->tree.strings, sample->key.command)));
-		if (sample->key.sampled == main_sampled)
+		if (sample->key.sampled == cpu_sampled)
 			all.samples.items[count++] = *sample;
 	}
 	all.samples.count = count;

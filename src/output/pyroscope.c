@@ -159,7 +159,7 @@ struct error *pyroscope_write(const struct report *report, int64_t start_unix_ns
 			      struct request_sink sink)
 {
 	const struct profile *profile = &report->profile;
-	const struct sampled *sampled = &profile->sampled.items[profile_main_sampled(profile)];
+	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
 	struct writer writer = { report, start_unix_ns, host, sink };
 
 	if (!sampled->is_clock && !is_known(sampled->interval_ns))

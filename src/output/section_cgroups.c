@@ -10,6 +10,7 @@ static void write_use(struct page *page, const struct report *report, enum ink i
 		      const struct tally_row *row)
 {
 	const struct profile *profile = &report->profile;
+	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
 	int64_t wall_ns =
 		report->windows.all.count ? report->windows.measured_ns : report->job.wall_ns;
 
@@ -19,9 +20,10 @@ static void write_use(struct page *page, const struct report *report, enum ink i
 	page_move_to(page, NAME_END);
 	page_right(page, ink, NUMBER_WIDTH + 2, format_duration(row->sum).text);
 	page_right(page, ink, NUMBER_WIDTH, format_cpus(row->sum, wall_ns).text);
+	/* Samples need not all stand for the same time. */
 	page_right(page, ink, NUMBER_WIDTH,
-		   format_share(row->count,
-				profile->sampled.items[profile_main_sampled(profile)].samples)
+		   (sampled->is_clock ? format_share(row->sum, sampled->period)
+				      : format_share(row->count, sampled->samples))
 			   .text);
 	page_end_line(page);
 }

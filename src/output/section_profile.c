@@ -183,7 +183,7 @@ static void write_basis(struct page *page, const struct report *report)
 	const struct profile *profile = &report->profile;
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 
-	vector_for_each(sampled, &profile->sampled)
+	vector_for_each(sampled, &profile->events)
 		buffer_printf(&text, "%s%s of %s", text.size ? ", " : "",
 			      format_count(sampled->samples).text,
 			      strings_get(&report->tree.strings, sampled->name).data);
