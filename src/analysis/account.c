@@ -6,11 +6,13 @@
 struct brood {
 	struct usage usage;
 	bool has_children;
+	bool reaps_unheard; /* no source told of the reaping of one of them */
 };
 
 /* One of the figures in a struct usage, with all that is known of it for one process. */
 struct figures {
-	int64_t sampled;
+	int64_t read;
+	int64_t sampled; /* the same, or what switch records add up to if that is more */
 	int64_t sampled_children;
 	int64_t reaped;
 	int64_t known_children;
@@ -37,29 +39,40 @@ static struct settled settle(struct figures figures, bool knows_children, bool i
 		own = max64(figures.reaped - children, 0);
 	else if (is_known(figures.reaped))
 		own = min64(own, max64(figures.reaped - figures.known_children, 0));
+	/* Children that were taken for reaped may not have been. Switches are nearly certain. */
+	if (is_known(figures.reaped) && !is_final) {
+		bool is_refuted = own < figures.sampled - figures.sampled / 10;
+
+		own = max64(own,
+			    min64(is_refuted ? figures.sampled : figures.read, figures.reaped));
+	}
 	return (struct settled){ own, known_or(figures.reaped, add_known(own, children)) };
 }
 
 /* Returns its usage together with that of the children it reaped. */
-static struct usage settle_usage(struct process *process, const struct brood *brood)
+static struct usage settle_usage(struct process *process, const struct brood *brood,
+				 bool has_losses)
 {
 	const struct usage *own = &process->sampled, *children = &process->sampled_children;
-	bool knows_children = process->has_final_usage || process->has_probe ||
-			      (!brood->has_children && children->minor_faults <= 0);
-	/* A process's own last reading is exact; switch records run a little over or under. */
+	bool knows_children =
+		process->has_final_usage || process->has_probe ||
+		(!brood->reaps_unheard && children->minor_faults <= brood->usage.minor_faults);
+	/* A process's own last reading is exact; switch records run a little over or under, and far
+	 * over if some were lost. */
+	bool goes_by_reading = process->has_final_usage || (has_losses && is_known(own->cpu_ns));
 	int64_t best_cpu_ns =
-		process->has_final_usage ? own->cpu_ns : max64(own->cpu_ns, process->on_cpu_ns);
-	struct settled cpu = settle((struct figures){ best_cpu_ns, children->cpu_ns,
+		goes_by_reading ? own->cpu_ns : max64(own->cpu_ns, process->on_cpu_ns);
+	struct settled cpu = settle((struct figures){ own->cpu_ns, best_cpu_ns, children->cpu_ns,
 						      process->reaped.cpu_ns, brood->usage.cpu_ns },
 				    knows_children, process->has_final_usage);
-	struct settled minor =
-		settle((struct figures){ own->minor_faults, children->minor_faults,
-					 process->reaped.minor_faults, brood->usage.minor_faults },
-		       knows_children, process->has_final_usage);
-	struct settled major =
-		settle((struct figures){ own->major_faults, children->major_faults,
-					 process->reaped.major_faults, brood->usage.major_faults },
-		       knows_children, process->has_final_usage);
+	struct settled minor = settle(
+		(struct figures){ own->minor_faults, own->minor_faults, children->minor_faults,
+				  process->reaped.minor_faults, brood->usage.minor_faults },
+		knows_children, process->has_final_usage);
+	struct settled major = settle(
+		(struct figures){ own->major_faults, own->major_faults, children->major_faults,
+				  process->reaped.major_faults, brood->usage.major_faults },
+		knows_children, process->has_final_usage);
 
 	process->own = (struct usage){ cpu.own, minor.own, major.own };
 	return (struct usage){ cpu.with_children, minor.with_children, major.with_children };
@@ -67,7 +80,8 @@ static struct usage settle_usage(struct process *process, const struct brood *br
 
 /*
  * What was reaped beyond the last reading is taken for its own, unless it is known to have had
- * children. That is a guess if nothing would have told of one. But no child lives without a fault.
+ * unseen children. That is a guess if nothing would have told of one. But no child lives without a
+ * fault.
  */
 static int64_t uncertain_cpu_of(const struct process *process, bool has_losses)
 {
@@ -139,7 +153,7 @@ struct totals account(struct tree *tree, bool has_losses)
 
 	for (size_t id = tree->processes.count; id--;) {
 		struct process *process = &tree->processes.items[id];
-		struct usage whole = settle_usage(process, &broods[id]);
+		struct usage whole = settle_usage(process, &broods[id], has_losses);
 		int64_t explained_ns = add_known(process->own.cpu_ns, broods[id].usage.cpu_ns);
 		process_id heir = heir_of(tree, process);
 
@@ -154,8 +168,10 @@ struct totals account(struct tree *tree, bool has_losses)
 		process->uncertain_cpu_ns = uncertain_cpu_of(process, has_losses);
 		totals.uncertain_cpu_ns =
 			add_known(totals.uncertain_cpu_ns, process->uncertain_cpu_ns);
-		if (process->parent != NO_ID)
+		if (process->parent != NO_ID) {
 			broods[process->parent].has_children = true;
+			broods[process->parent].reaps_unheard |= process->reaper == NO_ID;
+		}
 		if (heir != NO_ID) {
 			struct usage *sum = &broods[heir].usage;
 

@@ -278,7 +278,9 @@ static void enter_program(struct clerk *clerk, program_id id, struct remainder *
 	int64_t start_ns = clamp64(previous == NO_ID ? 0 : programs_get(tree, previous).end_ns,
 				   process->start_ns, left->end_ns);
 	int64_t cpu_before_ns = left->cpu_ns - known_or(program.cpu_ns, 0);
-	int64_t runs = programs_model_of(tree, id) == NO_ID;
+	/* A fork's time lies within that of the run that it is of. */
+	bool is_run = programs_model_of(tree, id) == NO_ID;
+	int64_t runs = is_run;
 
 	for (bool is_done = false; !is_done; runs = 0) {
 		const struct stint *stint =
@@ -296,7 +298,7 @@ static void enter_program(struct clerk *clerk, program_id id, struct remainder *
 				stint->earlier,
 			};
 		charge(clerk, id, stint ? stint->span : process->birth_span,
-		       VALUES(left->end_ns - rest.end_ns,
+		       VALUES(is_run ? left->end_ns - rest.end_ns : 0,
 			      is_known(program.cpu_ns) ? left->cpu_ns - rest.cpu_ns : UNKNOWN, 0, 0,
 			      runs));
 		*left = rest;

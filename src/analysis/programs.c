@@ -48,7 +48,13 @@ void programs_replace(struct tree *tree, struct process *process, int64_t time_n
 void programs_restore(struct tree *tree, struct process *process)
 {
 	if (process->replaced == NO_ID) {
+		const struct process *parent =
+			process->parent == NO_ID ? NULL : &tree->processes.items[process->parent];
+
 		process->has_execed = false;
+		/* The scan came just before the probe's report, and may find no argv. */
+		if (parent && parent->has_probe)
+			process->argv = parent->argv;
 		return;
 	}
 	struct program *program = &tree->replaced.items[process->replaced];

@@ -311,13 +311,26 @@ static struct split split_mixed(const struct slice *slice, const struct process 
 	return split;
 }
 
+/* If the records of its leaving the CPU were lost, the accounts show that it ran for far less. */
+static struct split split_running(int64_t length_ns, const struct process *process)
+{
+	int64_t excess_ns = process->on_cpu_ns - known_or(process->own.cpu_ns, process->on_cpu_ns);
+	int64_t unknown_ns = excess_ns > max64(BOOKING_LAG, process->own.cpu_ns / 4)
+				     ? scale64(length_ns, excess_ns, process->on_cpu_ns)
+				     : 0;
+
+	return (struct split){
+		{ [STATE_RUNNING] = length_ns - unknown_ns, [STATE_UNKNOWN] = unknown_ns }
+	};
+}
+
 struct split slice_split(const struct slice *slice, const struct tree *tree)
 {
 	const struct process *process = tree_process_of(tree, slice->thread);
 	int64_t length_ns = slice->end_ns - slice->start_ns;
 
 	if (slice->state == STATE_RUNNING)
-		return (struct split){ { [STATE_RUNNING] = length_ns } };
+		return split_running(length_ns, process);
 	if (slice->state == STATE_RUNNABLE)
 		return (struct split){ { [STATE_RUNNABLE] = length_ns } };
 	if (slice->state == STATE_BLOCKED) {

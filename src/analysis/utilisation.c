@@ -1,12 +1,27 @@
 #include "analysis/utilisation.h"
 
+static int64_t cpu_in(const struct slice *slice, const struct tree *tree)
+{
+	const struct process *process = tree_process_of(tree, slice->thread);
+
+	/* The threads of one process can use more CPU than their slice is long. */
+	if (slice->state == STATE_MIXED)
+		return known_or(slice->cpu_ns, 0);
+	if (slice->state != STATE_RUNNING)
+		return 0;
+	int64_t running_ns = slice->end_ns - slice->start_ns;
+
+	/* Between two switches a hypervisor or an interrupt can take time, which is not charged. */
+	if (is_known(process->own.cpu_ns) && process->on_cpu_ns > process->own.cpu_ns)
+		return scale64(running_ns, process->own.cpu_ns, process->on_cpu_ns);
+	return running_ns;
+}
+
 static void spread(struct utilisation *utilisation, const struct slice *slice,
 		   const struct tree *tree, int64_t wall_ns)
 {
 	struct split split = slice_split(slice, tree);
-	/* The threads of one process can use more CPU than their slice is long. */
-	int64_t cpu_ns =
-		slice->state == STATE_MIXED ? known_or(slice->cpu_ns, 0) : split.ns[STATE_RUNNING];
+	int64_t cpu_ns = cpu_in(slice, tree);
 	int64_t length_ns = slice->end_ns - slice->start_ns;
 
 	if (!cpu_ns && !split.ns[STATE_RUNNABLE])
