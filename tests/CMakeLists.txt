@@ -1,6 +1,6 @@
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
-add_library(unit_support STATIC unit/support.c unit/python_heap.c)
+add_library(unit_support STATIC unit/support.c unit/jobs.c unit/python_heap.c)
 target_link_libraries(unit_support PUBLIC core ${CMOCKA_LIBRARY})
 
 if(LONGPOLE_SANITIZE_THREADS) # no unit test has a thread

@@ -9,7 +9,7 @@ import pytest
 
 from bench.cgroup_tree import own_cgroup, perf_hierarchy
 
-pytest.register_assert_rewrite("agents", "harness", "playbooks", "profiles")
+pytest.register_assert_rewrite("agents", "figures", "harness", "playbooks", "profiles")
 
 from arm import ARM_BUILD, substitute_readers  # noqa: E402
 from harness import BUILD, IN_GUEST, IS_ROOT, SOURCE, USER, Shell, make_user_directory  # noqa: E402

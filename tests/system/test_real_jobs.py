@@ -39,7 +39,8 @@ def test_a_playbook(shell):
               "-e", "ansible_python_interpreter=/usr/bin/python3")
     report = shell.report()
     assert report["processes"][0]["label"] == "ansible-playbook site.yml"
-    assert report.command("ansible-playbook")["count"] == 1 + 3 * 2  # a worker for each
+    assert report.command("ansible-playbook")["count"] == 1
+    assert report.command("ansible-playbook")["fork_count"] == 3 * 2  # a worker for each
     assert report.command("python3 AnsiballZ_ping.py")["count"] == 3
     assert [len(report.named(f"true {host}")) for host in "abc"] == [1, 1, 1]
     assert report["forks"]["timed"] == len(report["processes"]) - 1

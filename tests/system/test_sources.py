@@ -160,7 +160,6 @@ ROWS = {
 }
 
 
-@stall_prone  # a scan must come after the first of the children that it misses
 @pytest.mark.parametrize("row", ROWS, ids=[trial.__name__ for trial in ROWS.values()])
 def test_the_table_says_what_each_set_sees(recorder, row, request):
     assert ROWS[row](recorder, request.getfixturevalue) == documented(row, recorder.sources)

@@ -31,12 +31,12 @@ def encode(events):
             + struct.pack("<I", zlib.crc32(header)) + packed)
 
 
-def write_window(folder, start, seconds, samples, is_sampled=True):
+def write_window(folder, start, seconds, samples, is_sampled=True, event=b"cpu-clock"):
     """`samples` are of cgroup, command and function. They are spread evenly, and each is 10 ms."""
     length = seconds * SECOND
     events = [(0, JOB_START, 0, [start * SECOND, 0, 2, 4, -1, -1, 1], b"")]
     if is_sampled:
-        events.append((0, SAMPLED, 0, [1, PERIOD, 1, 0], b"cpu-clock"))
+        events.append((0, SAMPLED, 0, [1, PERIOD, 1, 0], event))
     tracks, stacks = {}, {}
     for index, (cgroup, command, function) in enumerate(samples):
         when = length * index // len(samples)
