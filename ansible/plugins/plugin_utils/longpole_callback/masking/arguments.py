@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Any
@@ -19,11 +20,16 @@ DEEPEST = 20
 # Arguments of modules whose names mislead.
 PLAIN_KEYS = frozenset(["update_password", "password_lock", "password_expire_max",
                         "password_expire_min", "generate_ssh_key", "accept_hostkey"])
+COMMAND_KEYS = ("_raw_params", "cmd")
 SECRET_KEYS = frozenset(["stdin", "responses"])
 
 
 def _is_text(value: Any) -> bool:
     return isinstance(value, str) and not is_vaulted(value)
+
+
+def _is_command(key: Any, value: Any) -> bool:
+    return _is_text(value) and (key in COMMAND_KEYS or bool(re.match(r"""\w+=['"]""", value)))
 
 
 def _holds_secret(key: str, value: Any) -> bool:
@@ -52,6 +58,10 @@ class Masker:
     def mask_prose(self, text: str) -> str:
         return self.mask_words([text], is_prose=True)[0]
 
+    def mask_command(self, text: str) -> str:
+        """The blank keeps a first NAME=VALUE from being taken for all of the text."""
+        return self.mask_words([f" {text}"])[0].removeprefix(" ")
+
     def mask_list(self, items: list[Any], depth: int) -> list[Any]:
         """A list may be an argv, in which a secret is known only by the words before it."""
         plain = [item if _is_text(item) else self.mask(item, depth) for item in items]
@@ -60,7 +70,8 @@ class Masker:
                 for item, word, masked in zip(plain, words, self.mask_words(words))]
 
     def mask_mapping(self, mapping: Mapping[Any, Any], depth: int) -> dict[str, Any]:
-        masked = {str(self.mask(key)): self.mask(value, depth) for key, value in mapping.items()}
+        masked = {str(self.mask(key)): self.mask_command(value) if _is_command(key, value)
+                  else self.mask(value, depth) for key, value in mapping.items()}
         secrets = [key for key, value in masked.items() if _holds_secret(key, value)]
         # As in a list of environment variables.
         names = (mapping.get(key) for key in ("name", "key", "option"))
