@@ -54,7 +54,7 @@ static int64_t cpu_of_one_sample(const struct profile *profile)
 {
 	if (!profile->sampled.count)
 		return 0;
-	const struct sampled *sampled = &profile->sampled.items[profile_main_sampled(profile)];
+	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
 
 	return sampled->is_clock && sampled->samples ? sampled->period / sampled->samples
 						     : known_or(sampled->interval_ns, 0);
