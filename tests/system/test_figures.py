@@ -32,7 +32,7 @@ FILES = {
 LATER = b.long $(addsuffix .short,6 7 8 9 10)
 all: a.long $(addsuffix .short,1 2 3 4 5) $(LATER)
 $(LATER): a.long
-%.long: ; sh -c 'sleep 0.8; true'
+%.long: ; timeout 100 sleep 0.8
 %.short: ; sleep 0.1
 """,
 }
