@@ -57,8 +57,8 @@ def test_more_runnable_work_than_cores(record):
 
 
 def test_costly_forks_from_a_large_parent(record):
-    assert "costly_forks" in record("workload start 600 60 fork true").kinds("findings")
-    assert "costly_forks" not in record("workload start 600 60 posix_spawn true").kinds("findings")
+    assert "costly_forks" in record("workload start 600 150 fork true").kinds("findings")
+    assert "costly_forks" not in record("workload start 600 150 posix_spawn true").kinds("findings")
 
 
 def test_findings_are_ranked_by_cost(record):

@@ -115,13 +115,14 @@ def test_children_of_system_and_popen_add_up(shell):
 @stall_prone
 def test_orphans_and_children_that_nobody_waits_for_are_counted(shell):
     report = shell.record(PYTHON, "-c", """if True:
-        import os, signal, subprocess
+        import os, signal, subprocess, time
+        while time.process_time() < 0.05: pass
         subprocess.run("workload burn 100 &", shell=True, capture_output=True)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         subprocess.run(["workload", "burn", "100"])""")
     assert [process["cpu_ns"] for process in report.named("workload burn")] == pytest.approx(
         [100 * MS] * 2, rel=0.1)
-    assert report["processes"][0]["cpu_ns"] > 5 * MS  # nothing is taken off for them
+    assert report["processes"][0]["cpu_ns"] >= 50 * MS  # nothing is taken off for them
 
 
 def test_exec_from_a_thread_keeps_one_process(shell):

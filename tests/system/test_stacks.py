@@ -52,7 +52,8 @@ def test_python_keeps_the_library_that_it_calls(sampler):
 
 def test_a_python_that_cannot_be_read_gets_native_frames_and_a_gap(sampler):
     report = sampler.record(PYTHON, "-c", "import ctypes; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)\n"
-                            "sum(i * i for i in range(5_000_000))")
+                            "import time\nwhile time.process_time() < 0.5:\n"
+                            " sum(i * i for i in range(10_000))")
     assert "python_denied" in report.kinds("gaps")
     assert share(report, "_PyEval_EvalFrameDefault") > 50
 
@@ -235,7 +236,8 @@ def test_no_stack_memory_is_stored_and_no_binary_is_needed(sampler):
 
 def test_withheld_arguments_do_not_come_back_as_paths(shell):
     shell.write("hush-hush/secret-name.py",
-                "def spin():\n for i in range(5_000_000): i * i\nspin()")
+                "import time\ndef spin():\n while time.process_time() < 0.5:\n"
+                "  for i in range(10_000): i * i\nspin()")
     report = shell.record(PYTHON, "hush-hush/secret-name.py", flags=["-q", "--argv", "none"])
     assert share(report, "spin") > 30
     assert "hush-hush" not in shell.all_that_is_kept()
