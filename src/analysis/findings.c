@@ -163,11 +163,13 @@ static void find_costly_forks(struct report *report)
 	if (!worst || !finding_is_worth_telling(worst->fork_cost_ns, report->job.wall_ns, 0.05) ||
 	    worst->fork_cost_ns / worst->fork_count < MILLISECOND)
 		return;
-	AUTO_FREE char *name = finding_quote(report, worst->label);
+	struct program forker =
+		programs_main_of(&report->tree, (process_id)(worst - report->tree.processes.items));
+	AUTO_FREE char *name = finding_quote(report, forker.label);
 	/* Several of its threads may have forked at once. */
 	int64_t cost_ns = min64(worst->fork_cost_ns, report->job.wall_ns);
 	AUTO_FREE char *size =
-		is_known(worst->peak_rss_bytes)
+		program_is_last(&forker) && is_known(worst->peak_rss_bytes)
 			? xasprintf(" of %s", format_size(worst->peak_rss_bytes).text)
 			: xstrdup("");
 

@@ -177,6 +177,24 @@ struct program programs_at(const struct tree *tree, thread_id thread, int64_t ti
 	return programs_get(tree, programs_id_at(tree, thread, time_ns));
 }
 
+struct program programs_main_of(const struct tree *tree, process_id process)
+{
+	const struct process *life = &tree->processes.items[process];
+	program_id longest = programs_last_of(tree, process);
+	int64_t start_ns = life->start_ns, longest_ns = 0;
+
+	for (uint32_t at = life->replaced; is_replaced_in(tree, at, process); at++) {
+		if (tree->replaced.items[at].end_ns - start_ns > longest_ns) {
+			longest_ns = tree->replaced.items[at].end_ns - start_ns;
+			longest = at;
+		}
+		start_ns = tree->replaced.items[at].end_ns;
+	}
+	if (known_or(life->end_ns, INT64_MAX) - start_ns >= longest_ns)
+		longest = programs_last_of(tree, process);
+	return programs_get(tree, longest);
+}
+
 program_id programs_previous(const struct tree *tree, program_id id)
 {
 	process_id process = programs_get(tree, id).process;

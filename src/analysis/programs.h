@@ -51,6 +51,8 @@ program_id programs_model_of(const struct tree *tree, program_id id);
 /* What a thread, which may be NO_ID, ran at a time. An exec at that very time has happened. */
 program_id programs_id_at(const struct tree *tree, thread_id thread, int64_t time_ns);
 struct program programs_at(const struct tree *tree, thread_id thread, int64_t time_ns);
+/* The one that a process ran for longest, and so is best known by. */
+struct program programs_main_of(const struct tree *tree, process_id process);
 /* The time of a process's last exec before `time_ns`, or 0. */
 int64_t programs_exec_before(const struct tree *tree, process_id process, int64_t time_ns);
 

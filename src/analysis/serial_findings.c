@@ -79,12 +79,14 @@ static struct occupant occupant_of(const struct report *report, struct interval 
 	process_id owner = report->playbook.parts
 				   ? NO_ID
 				   : stages_owner_of(report, stretch.start_ns, stretch.end_ns);
+	thread_id thread =
+		owner == NO_ID ? NO_ID : report->tree.processes.items[owner].first_thread;
+	string_id label = programs_at(&report->tree, thread, stretch.start_ns + half_ns).label;
 
 	/* Where make ran one compiler after another, the remedy lies with make. */
 	if (owner != NO_ID &&
-	    (by_command[top] <= busy_ns / 2 ||
-	     finding_is_run_of(report, report->tree.processes.items[owner].label, MAKES)))
-		return (struct occupant){ report->tree.processes.items[owner].label, owner };
+	    (by_command[top] <= busy_ns / 2 || finding_is_run_of(report, label, MAKES)))
+		return (struct occupant){ label, owner };
 	return (struct occupant){ report->ranking.commands.items[top].name, NO_ID };
 }
 

@@ -72,12 +72,12 @@ process_id stages_owner_of(const struct report *report, int64_t start_ns, int64_
 static process_id unwrap(const struct report *report, const struct family *families, process_id id)
 {
 	for (;; id = families[id].heaviest_child) {
-		const struct process *process = &report->tree.processes.items[id];
+		struct program program = programs_main_of(&report->tree, id);
 		const struct family *family = &families[id];
 		bool is_wrapper =
-			label_is_of_shell(strings_get(&report->tree.strings, process->argv)) &&
-			(!process->has_execed ||
-			 text_contains(strings_get(&report->tree.strings, process->label), " -c "));
+			label_is_of_shell(strings_get(&report->tree.strings, program.argv)) &&
+			(program.is_copy ||
+			 text_contains(strings_get(&report->tree.strings, program.label), " -c "));
 
 		if (!is_wrapper || !family->heaviest_child ||
 		    !is_most_of(families[family->heaviest_child].critical_ns, family->critical_ns))
@@ -150,7 +150,8 @@ stage_list stages_find(const struct report *report)
 		process_id inner = unwrap(report, families, id);
 
 		vector_push(&stages,
-			    (struct stage){ inner, folder_of(tree, inner), families[id].critical_ns,
+			    (struct stage){ inner, programs_main_of(tree, inner).label,
+					    folder_of(tree, inner), families[id].critical_ns,
 					    families[id].process_count });
 		covered_ns += families[id].critical_ns;
 		/* An end is an estimate, so a little overlap means nothing. */

@@ -8,6 +8,7 @@ struct report;
 /* One of the commands that a job ran in turn, such as `configure` and then `make`. */
 struct stage {
 	process_id process;
+	string_id label;
 	struct bytes folder; /* its name, if that is not where the job started; or else empty */
 	int64_t critical_ns; /* this and the next include its descendants and its wrappers */
 	int64_t process_count;

@@ -44,7 +44,7 @@ static void fill_job(struct caption *caption, const struct report *report)
 	if (tree->root != NO_ID && report->job.argv != NO_ID)
 		buffer_printf(
 			&caption->name, ": %s",
-			strings_get(&tree->strings, tree->processes.items[tree->root].label).data);
+			strings_get(&tree->strings, programs_main_of(tree, tree->root).label).data);
 	add(caption, "argv", cell_interned(report, CELL_TEXT_LIST, report->job.argv));
 	add_status(caption, report->job.status);
 	add(caption, "cpu_ns", cell_number(report->totals.cpu_ns));

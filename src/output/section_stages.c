@@ -18,8 +18,7 @@ static void write_cells(struct page *page, enum ink ink, const char *time, const
 static void write_name(struct page *page, const struct tree *tree, const struct stage *stage)
 {
 	AUTO(buffer_deinit) struct buffer name = { 0 };
-	struct bytes label =
-		strings_get(&tree->strings, tree->processes.items[stage->process].label);
+	struct bytes label = strings_get(&tree->strings, stage->label);
 
 	buffer_append(&name, label.data, label.size);
 	if (stage->folder.size)

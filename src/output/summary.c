@@ -114,7 +114,7 @@ static void write_forks(struct page *page, const struct report *report, bool is_
 	if (!forks->latencies.total)
 		return;
 	if (is_in_full && forks->parent != NO_ID) {
-		uint32_t command = report->tree.processes.items[forks->parent].command;
+		uint32_t command = programs_main_of(&report->tree, forks->parent).command;
 
 		parent = xasprintf("`%s`", strings_get(&report->tree.strings,
 						       report->ranking.commands.items[command].name)

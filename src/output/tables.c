@@ -124,7 +124,7 @@ static void write_stages(const struct report *report, struct row_sink *sink)
 		const struct process *process = &report->tree.processes.items[stage->process];
 
 		ADD_ROW(sink, cell_id(stage->process),
-			cell_interned(report, CELL_TEXT, process->label),
+			cell_interned(report, CELL_TEXT, stage->label),
 			{ stage->folder.size ? CELL_TEXT : CELL_NULL, .text = stage->folder },
 			cell_number(process->start_ns), cell_number(process->end_ns),
 			cell_number(stage->critical_ns), cell_number(stage->process_count));

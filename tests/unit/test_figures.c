@@ -307,6 +307,31 @@ static void long_steps_of_a_parallel_build_are_no_stages(void **state)
 	}
 }
 
+static void a_script_that_ends_with_an_exec_keeps_its_name(void **state)
+{
+	struct job *job = begin(state, "sh|ci.sh");
+	track_id script = job_fork(job, JOB_ROOT, CALL_FORK);
+
+	job_exec(job, script, "sh|build.sh");
+	for (int i = 0; i < 30; i++)
+		job_wait(job, script,
+			 job_start(job, script, (const char *[]){ "cc", "as", "ld" }[i % 3],
+				   200 * MS));
+	job_exec(job, script, "echo");
+	job_exit(job, script);
+	job_wait(job, JOB_ROOT, script);
+	job_wait(job, JOB_ROOT, start_compiler(job, "make"));
+	struct report *report = finish(job);
+	stage_list stages = stages_find(report);
+
+	assert_int_equal(stages.count, 2);
+	assert_string_equal(strings_get(&report->tree.strings, stages.items[0].label).data,
+			    "sh build.sh");
+	assert_non_null(strstr(report->findings.items[0].message, "`sh build.sh` and what that"));
+	vector_deinit(&stages);
+	report_destroy(report);
+}
+
 static void stages_may_have_an_idle_server_beside_them(void **state)
 {
 	for (int is_busy = 0; is_busy <= 1; is_busy++) {
@@ -348,6 +373,7 @@ int main(void)
 		cmocka_unit_test_prestate(time_after_a_lost_switch_is_unknown, &(bool){ true }),
 		BOTH_WAYS(a_child_that_was_never_reaped_takes_nothing_from_its_parent),
 		BOTH_WAYS(long_steps_of_a_parallel_build_are_no_stages),
+		BOTH_WAYS(a_script_that_ends_with_an_exec_keeps_its_name),
 		BOTH_WAYS(stages_may_have_an_idle_server_beside_them),
 	};
 
