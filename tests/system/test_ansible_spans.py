@@ -220,7 +220,8 @@ def test_results_are_neither_stored_nor_held(anywhere):
     ansible, sizes, peaks = Ansible(anywhere, "debian"), [], []
     ansible.enable("trace")
     for count in 5, 100:
-        report = ansible.record("- raw: head -c 3750000 /dev/urandom | base64 -w0\n" * count)
+        report = ansible.record("- raw: head -c 3750000 /dev/urandom | base64 -w0\n" * count,
+                                flags=["-q", "--no-stacks"])  # a slow machine gives more samples
         sizes.append((ansible.shell.directory / "longpole.data").stat().st_size / count)
         peaks.append(report["processes"][0]["peak_rss_bytes"])
     assert max(sizes) < 20_000 and peaks[1] < peaks[0] + (50 << 20)

@@ -5,9 +5,9 @@
 
 #define JOB_MOST_PROCESSES 600
 #define JOB_PAGE_BYTES 4096
-#define JOB_PARENT_FAULT_NS 1000
-#define JOB_CHILD_FAULT_NS 3000
-#define JOB_CALL_NS 50000
+#define JOB_PARENT_FAULT_NS MICROSECOND
+#define JOB_CHILD_FAULT_NS (3 * MICROSECOND)
+#define JOB_CALL_NS (50 * MICROSECOND)
 #define JOB_ROOT 1
 
 /* Each has its own clock, which its steps advance. There is always a free core. */

@@ -138,7 +138,7 @@ static void only_faults_that_a_fork_caused_are_priced(void **state)
 	assert_int_equal(forks->caused.parent, 75);
 	assert_int_equal(forks->caused.child, 120);
 	assert_int_equal(forks->fault_waste_ns, faults_ns);
-	assert_int_equal(forks->total_waste_ns, faults_ns + 2 * 3 * JOB_CALL_NS);
+	assert_int_equal(forks->total_waste_ns, faults_ns + JOB_CALL_NS * 2 * 3);
 	assert_int_equal(forks->cpu_waste_ns, forks->total_waste_ns);
 	report_destroy(report);
 }
@@ -182,10 +182,10 @@ static void losses_on_several_cores_share_the_wall_time(void **state)
 	const struct forks *forks = &report->forks;
 	const struct finding *starts = &report->findings.items[0];
 
-	assert_int_equal(forks->cpu_waste_ns, 400 * 3 * MS + 408 * 2 * JOB_CALL_NS);
+	assert_int_equal(forks->cpu_waste_ns, 400 * (3 * MS) + 408 * (2 * JOB_CALL_NS));
 	assert_in_range(forks->total_waste_ns, forks->cpu_waste_ns / 8, forks->cpu_waste_ns / 7);
 	assert_string_equal(starts->kind, "many_starts");
-	assert_int_equal(starts->cost_ns, 400 * 4 * MS);
+	assert_int_equal(starts->cost_ns, 400 * (4 * MS));
 	assert_in_range(starts->wall_ns, 200 * MS, report->job.wall_ns);
 	report_destroy(report);
 }
@@ -202,7 +202,7 @@ static void totals_from_a_program_are_bounded_by_what_it_shared(void **state)
 	forks.child_faults = 1000000;
 	forks.parent_fault_ns = forks.child_fault_ns = 1000;
 	forks_estimate_from_totals(&forks, 4 * SECOND, SECOND);
-	assert_int_equal(forks.cpu_waste_ns, 1010 * 1000 + 2 * MS);
+	assert_int_equal(forks.cpu_waste_ns, 1010 * MICROSECOND + 2 * MS);
 	assert_int_equal(forks.total_waste_ns, forks.cpu_waste_ns / 4);
 	forks_estimate_from_totals(&forks, MS, 10 * MS);
 	assert_int_equal(forks.cpu_waste_ns, MS);
