@@ -30,13 +30,11 @@
 	"tar gzip gunzip xz zstd bzip2 strip ranlib objcopy nm pytest sudo env nice nohup setsid " \
 	"xargs time ccache sccache"
 /* Their first operand is a subcommand or a task. */
-#define SUBCOMMAND_TAKERS                                                                         \
-	SCRIPT_RUNNERS " git hg svn cargo rustup go npx pip conda gem bundle rake composer mvn "  \
-		       "mvnw gradle "                                                             \
-		       "gradlew sbt bazel buck2 meson just tox apt apt-get dnf yum apk brew nix " \
-		       "docker podman kubectl "                                                   \
-		       "helm terraform tofu pulumi vault aws gcloud az gh systemctl openssl "     \
-		       "rabbitmqctl longpole"
+#define SUBCOMMAND_TAKERS                                                                        \
+	"git hg svn cargo rustup go npx pip conda gem bundle rake composer mvn mvnw gradle "     \
+	"gradlew "                                                                               \
+	"sbt bazel buck2 meson just tox apt apt-get dnf yum apk brew nix docker podman kubectl " \
+	"helm terraform tofu pulumi vault aws gcloud az gh systemctl longpole " SCRIPT_RUNNERS
 #define TIMERS "sleep timeout seq"
 #define SHELL_KEYWORDS "if then elif else while until do ! { exec"
 #define CMAKE_GOAL ".dir/build"
@@ -200,22 +198,20 @@ static bool is_subcommand(struct bytes word)
 	return word_is_made_of(word, "-_:.") && !word_looks_random(word);
 }
 
-/* `option` is the one just before, whose value this may be; or empty. */
-static struct bytes harmless_first_operand(struct bytes program, struct bytes option,
-					   struct bytes word)
+/* After an option it may be that one's value. */
+static struct bytes harmless_first_operand(struct bytes program, struct bytes word,
+					   bool follows_option)
 {
 	/* Under CMake, the make for each target has a goal that ends alike. */
 	if (is_kind(program, BUILDERS))
 		return name_in(text_without_suffix(word, CMAKE_GOAL));
-	if (is_kind(program, MATCHERS))
-		return (struct bytes){ 0 };
 	if (label_word_is_common(word))
 		return word;
 	if (label_word_is_file(word) || text_is_one_of(program, NAME_TAKERS))
 		return name_in(word);
 	bool is_harmless = text_is_one_of(program, "ssh sftp") && word_is_made_of(word, "-_.@");
 
-	if (!option.size)
+	if (!follows_option && word.size)
 		is_harmless |= label_word_is_small_number(word) ||
 			       (text_is_one_of(program, TIMERS) && isdigit((uint8_t)*word.data) &&
 				is_subcommand(word)) ||
@@ -223,35 +219,36 @@ static struct bytes harmless_first_operand(struct bytes program, struct bytes op
 	return is_harmless ? word : (struct bytes){ 0 };
 }
 
+static bool takes_value(struct bytes program, struct bytes option)
+{
+	return text_is_one_of(option, valued_flags_of(program)) ||
+	       (!text_contains(option, "=") &&
+		name_kind_of(option.data, option.size) != NAME_PLAIN);
+}
+
 /* The first operand, if that is harmless; or else the first file. */
 static struct bytes take_harmless(struct bytes program, struct bytes *arguments)
 {
-	const char *valued_flags = valued_flags_of(program);
-	struct bytes word, option = { 0 };
+	bool is_first = true, is_matcher = is_kind(program, MATCHERS);
+	struct bytes word, shown = { 0 };
 
-	for (bool is_first = true; text_take_item(arguments, &word);) {
-		if (text_is_one_of(word, valued_flags) ||
-		    (text_starts_with(word, "-") && !text_contains(word, "=") &&
-		     name_kind_of(word.data, word.size))) {
-			text_take_item(arguments, &word);
-		} else if (text_starts_with(word, "-")) {
-			option = word;
+	for (bool follows_option = false; !shown.size && text_take_item(arguments, &word);) {
+		if (text_starts_with(word, "-")) {
+			follows_option = !takes_value(program, word);
+			if (!follows_option)
+				text_take_item(arguments, &word);
 			continue;
-		} else if (word.size &&
-			   !(text_contains(word, "=") && !is_kind(program, MATCHERS))) {
-			bool is_file = label_word_is_file(word) && word_has_known_extension(word);
-			struct bytes shown = is_first
-						     ? harmless_first_operand(program, option, word)
-					     : is_file ? name_in(word)
-						       : (struct bytes){ 0 };
-
-			if (shown.size)
-				return shown;
-			is_first = is_first && option.size && !is_kind(program, MATCHERS);
 		}
-		option.size = 0;
+		if (is_first && !is_matcher)
+			shown = harmless_first_operand(program, word, follows_option);
+		else if (!is_first && label_word_is_file(word) && word_has_known_extension(word))
+			shown = name_in(word);
+		/* An option's value is no operand, nor is an assignment; but a pattern may be like
+		 * them. */
+		is_first &= !is_matcher && (follows_option || text_contains(word, "="));
+		follows_option = false;
 	}
-	return (struct bytes){ 0 };
+	return shown;
 }
 
 /* The argument or two that best tell this run of a program from others. */
@@ -409,20 +406,20 @@ static size_t append_interpreted(struct buffer *out, size_t start, struct bytes 
 	return command_size;
 }
 
+static bool continues_path(struct bytes word)
+{
+	return label_word_is_name(word) && *word.data != '/' && text_contains(word, "/");
+}
+
 /* A program that sets its own title puts its arguments here too. A path may hold spaces as well. */
 static struct bytes program_in(struct bytes title)
 {
 	struct bytes rest = title, first = text_take_until(&rest, ' ');
-	const char *end = title.data;
+	const char *end = end_of(first);
 
 	if (!text_starts_with(title, "/") || !label_word_is_name(first))
 		return name_in(first).size ? name_in(first) : first;
-	/* Each further word that goes on with the path. */
-	for (struct bytes word = first;
-	     word.size &&
-	     (word.data == first.data ||
-	      (label_word_is_name(word) && *word.data != '/' && text_contains(word, "/")));
-	     word = text_take_until(&rest, ' '))
+	for (struct bytes word; continues_path(word = text_take_until(&rest, ' '));)
 		end = end_of(word);
 	return text_basename(between(title.data, end));
 }

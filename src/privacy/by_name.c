@@ -92,12 +92,13 @@ static void learn(const struct search *search, struct bytes value, enum name_kin
 static struct bytes value_after_colon(struct bytes name, struct bytes value, char before,
 				      enum name_kind kind)
 {
+	bool is_tag = value.size <= LONGEST_TAG && strspn(value.data, DIGITS ".v") == value.size;
+	bool is_task = is_small_word(name) && is_small_word(value) && value.size < LONG_VALUE;
+
 	if (is_in(before, "/:") || *value.data == ':' || text_starts_with(value, "//") ||
-	    (kind == NAME_OF_KEY && value.size <= LONGEST_TAG &&
-	     strspn(value.data, DIGITS ".v") == value.size) ||
-	    (kind == NAME_OF_KEY && is_small_word(name) && is_small_word(value)))
-		value.size = 0;
-	return value.size ? text_after(value, strspn(value.data, BLANKS)) : value;
+	    (kind == NAME_OF_KEY && (is_tag || is_task)))
+		return (struct bytes){ 0 };
+	return text_after(value, strspn(value.data, BLANKS));
 }
 
 /* The value that follows `name` in its word; empty if there is none. */

@@ -94,8 +94,10 @@ def test_a_variable_that_a_parent_with_no_probe_sets(shell):
     assert SECRET not in shell.all_that_is_kept()
 
 
-@pytest.mark.parametrize("source", ["proc", "ptrace"])
-def test_a_variable_is_learnt_without_the_probe(anywhere, source):
+@pytest.mark.parametrize("source", ["proc", "ptrace", "bpf"])
+def test_a_variable_is_learnt_without_the_probe(request, anywhere, source):
+    if source == "bpf":
+        request.getfixturevalue("bpf")
     anywhere.write("job", "until zstd -dc out.data 2>/dev/null | grep -q ma[r]ker; do :; done")
     anywhere.run("sh", "-c", READ + "sh job mar''ker $DB_PASSWORD; :",
                  flags=("-q", "-o", "out.data", "--capture", source))

@@ -13,6 +13,7 @@ from .words import LISTS, PHRASES, has_known_extension, is_plain, last_name_in
 
 NAME = re.compile(r"[\w.-]+", re.ASCII)
 SMALL_WORD = re.compile("[a-z]+")
+TAG_OR_TASK = re.compile("[^:]*:[0-9.v]{0,8}|[a-z]+:[a-z]{1,7}")
 HEAD = re.compile(r"""[ \t\r\n'"]|\Z""")
 
 
@@ -75,8 +76,7 @@ class _Search:
             return _until(value, "&") if before in ("?", "&") else value
         # The colon may be that of a path, a scope, a port, a tag or a task.
         if (self.command.is_prose or before in ("/", ":") or value.text.startswith((":", "//"))
-                or (kind == Kind.KEY and re.fullmatch("[0-9.v]{0,8}", value.text))
-                or (kind == Kind.KEY and SMALL_WORD.fullmatch(name[0] + value.text))):
+                or (kind == Kind.KEY and TAG_OR_TASK.fullmatch(f"{name[0]}:{value.text}"))):
             return Piece("")
         return value.part(len(value.text) - len(value.text.lstrip(BLANKS)))
 
