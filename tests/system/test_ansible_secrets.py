@@ -154,7 +154,7 @@ USES = """
 - name: Use {{ V }} here
   command: /bin/true visible {{ V }}
 - shell: /bin/true 'x{{ V }}x' {{ (V ~ "'") | quote }}; true
-- raw: /bin/true {{ V | urlencode }} {{ V | b64encode }}
+- raw: /bin/true {{ V | string | urlencode }} {{ V | b64encode }}
 - script: program {{ V }}
 - {command: /bin/true, environment: {ANYTHING: "{{ V }}"}}
 - debug: {msg: "{{ lookup('pipe', '/bin/true ' ~ V) | length }}"}
