@@ -214,9 +214,9 @@ def test_a_vault_value_or_a_secret_variable_is_masked_without_no_log(ansible, so
 def test_a_vault_value_is_masked_under_other_strategies(debian_ansible, strategy):
     ansible = debian_ansible
     ansible.use_strategy(strategy)
-    ansible.shell.write("program", "#!/bin/sh\n")
     ansible.shell.write("group_vars/all/a.yml", encrypt(ansible, VALUE, "encrypt_string"))
-    check_value_is_nowhere(ansible, ansible.record(USES.replace("V", "word"), "a,b"))
+    tasks = "- command: /bin/true visible {{ word }}"
+    check_value_is_nowhere(ansible, ansible.record(tasks, "a,b"))
 
 
 def test_watching_for_secrets_runs_no_lookup_and_hides_no_host_or_key(ansible):
