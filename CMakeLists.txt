@@ -26,7 +26,7 @@ find_library(ELF_LIBRARY elf REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # Everything but main(), so that the unit tests can link it.
-file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/(bpf|cli|probe)/[^/]*$")
 add_library(core STATIC ${core_sources})
 target_link_libraries(core PUBLIC ZLIB::ZLIB ${ZSTD_LIBRARY} ${YAJL_LIBRARY} ${DW_LIBRARY} ${ELF_LIBRARY}

@@ -9,7 +9,7 @@
 #include "agent/server.h"
 #include "base/draft.h"
 #include "base/units.h"
-#include "capture/job.h"
+#include "capture/launch/job.h"
 #include "counters/kernel_files.h"
 
 /* For the last window and its pushes, so that all is over within a second. */
@@ -86,7 +86,7 @@ static bool hear_signals(struct agent *agent)
 	bool must_stop = false;
 
 	if (agent->job && !agent->job->has_ended) {
-		job_attend(agent->job);
+		job_attend(agent->job, NULL, NULL);
 		return agent->job->has_ended;
 	}
 	while (read(agent->signal_fd, &info, sizeof(info)) > 0)
@@ -173,7 +173,7 @@ static struct error *start_listening(struct agent *agent)
 }
 
 /* With signals blocked, and any command forked already: it must inherit none of this. */
-static struct error *run(struct agent *agent, struct agent_ending *ending)
+static struct error *run(struct agent *agent, bool *has_started)
 {
 	const struct agent_plan *plan = agent->plan;
 	struct push_client *client = NULL;
@@ -193,7 +193,7 @@ static struct error *run(struct agent *agent, struct agent_ending *ending)
 	error = error ?: write_textfile(agent);
 	if (!error && plan->listen_address)
 		error = start_listening(agent);
-	ending->has_started = !error;
+	*has_started = !error;
 	if (!error)
 		serve(agent);
 	warn_of_unsent(agent);
@@ -204,21 +204,13 @@ static struct error *run(struct agent *agent, struct agent_ending *ending)
 	return error;
 }
 
-static struct error *run_beside_command(struct agent *agent, struct agent_ending *ending)
+static struct error *run_beside_command(struct agent *agent, bool *has_started)
 {
-	char *const *argv = agent->plan->argv;
-	AUTO(job_deinit) struct job job;
-	struct error *error = job_init(&job) ?: job_fork(&job, &(struct launch){ argv, environ });
-
-	agent->job = &job;
-	agent->signal_fd = job.signal_fd;
-	error = error ?: run(agent, ending);
-	agent->job = NULL;
-	ending->status = job.status;
-	return error ?: job_exec_error(&job, argv[0]);
+	agent->signal_fd = agent->job->signal_fd;
+	return job_fork(agent->job) ?: run(agent, has_started) ?: job_exec_error(agent->job);
 }
 
-static struct error *run_until_signal(struct agent *agent, struct agent_ending *ending)
+static struct error *run_until_signal(struct agent *agent, bool *has_started)
 {
 	struct sigaction hangup;
 	sigset_t set;
@@ -235,18 +227,20 @@ static struct error *run_until_signal(struct agent *agent, struct agent_ending *
 
 	agent->signal_fd = signal_fd;
 	return signal_fd < 0 ? error_from_errno(errno, "cannot create a signalfd")
-			     : run(agent, ending);
+			     : run(agent, has_started);
 }
 
-struct error *agent_run(const struct agent_plan *plan, struct agent_ending *ending)
+struct error *agent_run(const struct agent_plan *plan, struct job *job, bool *has_started)
 {
 	struct agent agent = {
 		.plan = plan,
+		.job = job,
 		.pushing = { plan, "pushes are being accepted again" },
 		.textfile = { plan, "the text file is being written again" },
 		.stop_by_ns = INT64_MAX,
 	};
 
-	*ending = (struct agent_ending){ false };
-	return plan->argv ? run_beside_command(&agent, ending) : run_until_signal(&agent, ending);
+	*has_started = false;
+	return job ? run_beside_command(&agent, has_started)
+		   : run_until_signal(&agent, has_started);
 }

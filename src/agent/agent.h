@@ -3,13 +3,10 @@
 
 #include "agent/plan.h"
 
-struct agent_ending {
-	bool has_started;
-	int status; /* of the command, if there is one */
-};
+struct job;
 
 /*
- * Runs until SIGTERM, SIGINT or SIGHUP; with a command, those are passed on, and it runs until that
+ * Runs until SIGTERM, SIGINT or SIGHUP; with a `job`, those are passed on, and it runs until that
  * ends. Once it has started, the only error is that the command could not be executed.
  */
-MUST_USE struct error *agent_run(const struct agent_plan *plan, struct agent_ending *ending);
+MUST_USE struct error *agent_run(const struct agent_plan *plan, struct job *job, bool *has_started);

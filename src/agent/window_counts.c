@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "base/file.h"
+#include "base/rlimit.h"
 #include "counters/counts.h"
 #include "perf/count_events.h"
 
@@ -36,7 +36,7 @@ struct error *window_counts_start(const struct attach_scope *scope, const char *
 	}
 	int errnum = longpole_sampler_start(&request, result, &cause);
 
-	file_raise_open_limit();
+	rlimit_raise(RLIMIT_NOFILE);
 	return errnum ? error_from_library(errnum, &cause, NULL) : NULL;
 }
 

@@ -73,44 +73,19 @@ struct error *draft_open(struct draft *draft, const char *name)
 	return start(draft, PLACE_FILE, open_attended);
 }
 
-static bool link_as(const struct draft *draft, const char *name)
-{
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fileno(draft->out));
-
-	return !linkat(AT_FDCWD, path, draft->place.folder, name, AT_SYMLINK_FOLLOW);
-}
-
-/* For a file system that has no O_TMPFILE, or a machine with no /proc. */
-static bool copy_as(const struct draft *draft, const char *name)
-{
-	int fd = openat(draft->place.folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			PRIVATE_MODE);
-	char block[65536];
-	ssize_t size = -1;
-
-	for (off_t at = 0; fd >= 0 &&
-			   (size = pread(fileno(draft->out), block, sizeof(block), at)) > 0 &&
-			   file_write_all(fd, (struct bytes){ block, (size_t)size });)
-		at += size;
-	if (fd < 0)
-		return false;
-	fchmod(fd, draft->mode);
-	/* NFS reports a full disk only now. */
-	return !close(fd) && !size;
-}
-
 static struct error *publish(const struct draft *draft)
 {
 	const struct place *place = &draft->place;
+	int fd = fileno(draft->out);
 
-	fchmod(fileno(draft->out), draft->mode); /* some file systems have no modes */
-	if (link_as(draft, place->name))
+	fchmod(fd, draft->mode); /* some file systems have no modes */
+	if (place_link(place, place->name, fd))
 		return NULL;
 	/* A link cannot replace a file, so for a moment there has to be another name. */
 	AUTO(signals_release) sigset_t before = signals_hold();
 	AUTO_FREE char *passing = place_passing_name();
 
-	if ((link_as(draft, passing) || copy_as(draft, passing)) &&
+	if (place_link_or_copy(place, passing, fd) &&
 	    !renameat(place->folder, passing, place->folder, place->name))
 		return NULL;
 	struct error *error = cannot_write(draft->name);

@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,4 +59,12 @@ struct error *error_advise(struct error *error, const char *format, ...)
 	error->remedy = format_text(format, arguments);
 	va_end(arguments);
 	return error;
+}
+
+bool error_is_shortage(const struct error *error)
+{
+	int errnum = error->errnum;
+
+	return errnum == ENOMEM || errnum == EMFILE || errnum == ENFILE || errnum == EAGAIN ||
+	       errnum == ENOSPC || errnum == EDQUOT || errnum == EFBIG;
 }

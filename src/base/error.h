@@ -27,6 +27,9 @@ MUST_USE struct error *error_from_errno(int errnum, const char *format, ...) PRI
 	__attribute__((returns_nonnull));
 void error_destroy(struct error *error);
 
+/* Whether we ran out of something, such as memory, descriptors or room on a disk. */
+bool error_is_shortage(const struct error *error);
+
 /* Is told of trouble that stops nothing. */
 typedef void warning_handler(const struct error *warning);
 

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -51,6 +50,17 @@ bool file_write_all(int fd, struct bytes bytes)
 		done += (size_t)wrote;
 	}
 	return true;
+}
+
+bool file_copy(int from, int to)
+{
+	char block[65536];
+	ssize_t size;
+
+	for (off_t at = 0; (size = pread(from, block, sizeof(block), at)) > 0; at += size)
+		if (!file_write_all(to, (struct bytes){ block, (size_t)size }))
+			return false;
+	return !size;
 }
 
 bool file_replace(const char *path, struct bytes contents, unsigned int mode)
@@ -114,12 +124,4 @@ bool file_has_inode(int fd, uint64_t inode, uint64_t generation)
 	/* ext4 hands a freed inode to the very next file. */
 	return !generation || fstatfs(fd, &system) || system.f_type != EXT4_SUPER_MAGIC ||
 	       ioctl(fd, FS_IOC_GETVERSION, &found) || (uint32_t)found == (uint32_t)generation;
-}
-
-void file_raise_open_limit(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }

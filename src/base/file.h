@@ -9,6 +9,8 @@ bool file_read_at(int directory, const char *path, struct buffer *out);
 int64_t file_read_number(const char *path, int64_t fallback);
 
 MUST_USE bool file_write_all(int fd, struct bytes bytes);
+/* All of `from`, whose position stays as it is. */
+MUST_USE bool file_copy(int from, int to);
 /* draft_replace(), for those who need no message. */
 MUST_USE bool file_replace(const char *path, struct bytes contents, unsigned int mode);
 
@@ -19,5 +21,3 @@ int file_open_scratch(void);
 int file_open_regular(const char *path, int flags);
 /* `generation` may be 0. */
 bool file_has_inode(int fd, uint64_t inode, uint64_t generation);
-/* As far as the hard limit allows. */
-void file_raise_open_limit(void);

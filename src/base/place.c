@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #include "base/bytes.h"
+#include "base/file.h"
 #include "base/signals.h"
 #include "base/units.h"
 
@@ -278,6 +279,39 @@ int place_open_nameless(const struct place *place)
 	if (fd >= 0)
 		unlinkat(place->folder, name, 0);
 	return fd;
+}
+
+bool place_link(const struct place *place, const char *name, int fd)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+
+	return !linkat(AT_FDCWD, path, place->folder, name, AT_SYMLINK_FOLLOW);
+}
+
+bool place_link_or_copy(const struct place *place, const char *name, int fd)
+{
+	struct stat status;
+
+	if (place_link(place, name, fd))
+		return true;
+	int copy = openat(place->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (copy < 0)
+		return false;
+	bool is_whole = file_copy(fd, copy);
+
+	if (is_whole && !fstat(fd, &status)) {
+		fchmod(copy, status.st_mode & ACCESSPERMS);
+		futimens(copy, (struct timespec[]){ status.st_atim, status.st_mtim });
+	}
+	/* NFS reports a full disk only now. */
+	if (!close(copy) && is_whole)
+		return true;
+	int cause = errno;
+
+	unlinkat(place->folder, name, 0);
+	errno = cause;
+	return false;
 }
 
 char *place_passing_name(void)

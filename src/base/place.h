@@ -45,5 +45,9 @@ bool place_is_stream(const struct place *place);
 int place_open(const struct place *place, int flags);
 /* A private file with no name, on the file system of the folder; or -1 and errno. */
 int place_open_nameless(const struct place *place);
+/* Gives an open file a new name in the folder. These leave the cause of a failure in errno. */
+MUST_USE bool place_link(const struct place *place, const char *name, int fd);
+/* Also for a file that is deleted or on another file system, and for a machine with no /proc. */
+MUST_USE bool place_link_or_copy(const struct place *place, const char *name, int fd);
 /* A hidden name for a file that is about to be renamed. */
 char *place_passing_name(void);

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/epoll.h>
 
-#include "base/file.h"
+#include "base/rlimit.h"
 #include "base/units.h"
 #include "capture/attach_cgroups.h"
 #include "capture/endings.h"
@@ -152,7 +152,7 @@ struct error *attachment_create(const struct attach_scope *scope, int64_t sample
 	AUTO(attach_targets_deinit) struct attach_targets targets;
 
 	/* It takes two descriptors for each target on each CPU. */
-	file_raise_open_limit();
+	rlimit_raise(RLIMIT_NOFILE);
 	struct error *error = attach_targets_init(&targets, scope);
 
 	if (error || !targets.all.count)

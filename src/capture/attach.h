@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/attach_targets.h"
-#include "capture/destination.h"
+#include "capture/destination/destination.h"
 #include "store/writer.h"
 
 struct attach_options {

@@ -1,12 +1,16 @@
 #include "capture/cache.h"
 
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/place.h"
+
+#define PARENT_PREFIX ".longpole-"
 
 bool path_suits_preload(const char *path)
 {
@@ -30,38 +34,91 @@ static bool is_ours_alone(const char *path)
 }
 
 /* Under sudo, HOME may be another user's: we make nothing there. */
-static char *make_home_cache(void)
+static char *home_cache(void)
 {
 	const char *xdg = getenv("XDG_CACHE_HOME");
 	const char *home = getenv("HOME");
-	AUTO_FREE char *base = NULL;
 
-	if (xdg && xdg[0] == '/') {
-		base = xstrdup(xdg);
-	} else if (home && home[0] == '/' && is_ours_alone(home)) {
-		base = xasprintf("%s/.cache", home);
+	if (xdg && xdg[0] == '/')
+		return xstrdup(xdg);
+	return home && home[0] == '/' && is_ours_alone(home) ? xasprintf("%s/.cache", home) : NULL;
+}
+
+/* The folder that the site's is in. */
+static char *base_of(enum cache_site site, const char *tree)
+{
+	const char *last_slash = strrchr(tree, '/');
+
+	if (site == CACHE_HOME)
+		return home_cache();
+	if (site == CACHE_PARENT)
+		return last_slash && last_slash > tree
+			       ? xasprintf("%.*s", (int)(last_slash - tree), tree)
+			       : NULL;
+	return xstrdup(site == CACHE_TMP ? "/tmp" : "/var/tmp");
+}
+
+static char *path_of(enum cache_site site, const char *base)
+{
+	if (site == CACHE_HOME)
+		return xasprintf("%s/longpole", base);
+	return xasprintf("%s/%s%u", base, site == CACHE_PARENT ? PARENT_PREFIX : "longpole-",
+			 geteuid());
+}
+
+char *cache_find(enum cache_site site, const char *tree)
+{
+	AUTO_FREE char *base = base_of(site, tree);
+	char *path = base ? path_of(site, base) : NULL;
+
+	if (path && !access(path, F_OK) && is_ours_alone(path))
+		return path;
+	free(path);
+	return NULL;
+}
+
+/* Everything is below the root, which is no job's own tree. */
+static bool is_in_tree(const char *path, const char *tree)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+	AUTO_FREE char *real = realpath(path, NULL) ?: realpath(dirname(copy), NULL);
+	size_t size = strlen(tree);
+
+	return size > 1 && real && !strncmp(real, tree, size) && (!real[size] || real[size] == '/');
+}
+
+char *cache_make(enum cache_site site, const char *tree)
+{
+	AUTO_FREE char *base = base_of(site, tree);
+
+	if (!base || is_in_tree(base, tree))
+		return NULL;
+	if (site == CACHE_HOME && !getenv("XDG_CACHE_HOME"))
 		mkdir(base, 0700);
-	}
-	return base && is_ours_alone(base) ? xasprintf("%s/longpole", base) : NULL;
+	if (site == CACHE_HOME && !is_ours_alone(base))
+		return NULL;
+	AUTO_FREE char *path = path_of(site, base);
+
+	mkdir(path, 0755);
+	return cache_find(site, tree);
+}
+
+void cache_tidy(const char *path)
+{
+	if (text_starts_with(bytes_of(strrchr(path, '/') + 1), PARENT_PREFIX))
+		rmdir(path);
 }
 
 char *cache_path(const char *name, bool is_for_preload, const struct user *job_user)
 {
-	char *directories[] = {
-		job_user ? NULL : make_home_cache(),
-		xasprintf("/tmp/longpole-%u", geteuid()),
-		xasprintf("/var/tmp/longpole-%u", geteuid()),
-	};
-	char *path = NULL;
+	AUTO_FREE char *tree = realpath(".", NULL);
 
-	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
-		AUTO_FREE char *directory = directories[i];
+	for (enum cache_site site = job_user ? CACHE_TMP : CACHE_HOME; site < CACHE_PARENT;
+	     site++) {
+		AUTO_FREE char *folder = cache_make(site, tree ?: "");
 
-		if (path || !directory)
-			continue;
-		mkdir(directory, 0755);
-		if (is_ours_alone(directory) && (!is_for_preload || path_suits_preload(directory)))
-			path = xasprintf("%s/%s", directory, name);
+		if (folder && (!is_for_preload || path_suits_preload(folder)))
+			return xasprintf("%s/%s", folder, name);
 	}
-	return path;
+	return NULL;
 }

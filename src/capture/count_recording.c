@@ -80,6 +80,11 @@ struct error *count_recording_finish(struct count_recording *recording, int64_t 
 	return writer_flush(recording->writer);
 }
 
+void count_recording_discard(struct count_recording *recording)
+{
+	destination_discard(&recording->destination);
+}
+
 const struct destination *count_recording_destination(const struct count_recording *recording)
 {
 	return &recording->destination;

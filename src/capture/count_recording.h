@@ -1,7 +1,7 @@
 /* A recording that holds only counts. Each result is on disk as soon as it is added. */
 #pragma once
 
-#include "capture/destination.h"
+#include "capture/destination/destination.h"
 #include "longpole/longpole.h"
 
 struct count_recording;
@@ -16,5 +16,7 @@ MUST_USE struct error *count_recording_add(struct count_recording *recording,
 					   const struct longpole_counts *counts);
 /* `status` is the command's, or UNKNOWN. */
 MUST_USE struct error *count_recording_finish(struct count_recording *recording, int64_t status);
+/* For a command that never started. */
+void count_recording_discard(struct count_recording *recording);
 
 const struct destination *count_recording_destination(const struct count_recording *recording);

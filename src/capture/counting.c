@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "base/file.h"
+#include "base/rlimit.h"
 #include "capture/endings.h"
 #include "counters/failure.h"
 #include "perf/count_events.h"
@@ -13,8 +13,7 @@ static struct error *start_sampler(const struct longpole_request *request,
 {
 	struct longpole_error cause;
 
-	/* A command has been forked by now, and keeps the limit that it was given. */
-	file_raise_open_limit();
+	rlimit_raise(RLIMIT_NOFILE);
 	int errnum = longpole_sampler_start(request, result, &cause);
 
 	return errnum ? error_from_library(errnum, &cause, NULL) : NULL;
@@ -75,7 +74,7 @@ static struct error *follow(struct counting *counting, struct longpole_sampler *
 
 		poll(fds, ARRAY_SIZE(fds), -1);
 		if (job)
-			job_attend(job);
+			job_attend(job, NULL, NULL);
 		if (job && job->has_ended)
 			stop_with_job(job, sampler);
 		else if (!job && fds[1].revents)
@@ -103,25 +102,20 @@ static struct error *count(struct counting *counting, struct job *job, int wake_
 	return error;
 }
 
-static struct error *count_beside_command(struct counting *counting)
+static struct error *count_beside_command(struct counting *counting, struct job *job)
 {
 	struct longpole_request *request = &counting->request;
-	AUTO(job_deinit) struct job job;
-	struct error *error =
-		job_init(&job)
-			?: job_fork(&job, &(struct launch){ counting->argv, environ,
-							    counting->stdout_to_stderr });
+	struct error *error = job_fork(job);
 
 	if (!request->pid_count && !request->cgroup_count && !request->whole_host)
-		aim_at_job(request, &job);
+		aim_at_job(request, job);
 	request->options |= LONGPOLE_OUTLAST_TARGETS;
-	error = error ?: count(counting, &job, job.signal_fd);
+	error = error ?: count(counting, job, job->signal_fd);
 	request->pids = NULL;
 	if (!counting->has_started)
 		return error;
-	job_wait(&job);
-	counting->status = job.status;
-	return error ?: job_exec_error(&job, counting->argv[0]);
+	job_wait(job);
+	return error ?: job_exec_error(job);
 }
 
 static struct error *count_until_signal(struct counting *counting)
@@ -132,10 +126,10 @@ static struct error *count_until_signal(struct counting *counting)
 			     : count(counting, NULL, signal_fd);
 }
 
-struct error *counting_run(struct counting *counting)
+struct error *counting_run(struct counting *counting, struct job *job)
 {
 	struct error *error =
-		counting->argv ? count_beside_command(counting) : count_until_signal(counting);
+		job ? count_beside_command(counting, job) : count_until_signal(counting);
 
 	return error && error->errnum == EMFILE ? error_advise(error, DESCRIPTOR_ADVICE) : error;
 }

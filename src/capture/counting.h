@@ -1,13 +1,12 @@
 /* Runs the counting library's sampler to its end, beside a command if there is one. */
 #pragma once
 
-#include "capture/job.h"
+#include "capture/launch/job.h"
 #include "longpole/longpole.h"
 
 struct counting {
 	struct longpole_request request; /* with no target, the command is the target */
 	char *const *argv;		 /* NULL if there is no command */
-	bool stdout_to_stderr;
 
 	/* Called once all is set up, before the command starts. An error stops everything. */
 	struct error *(*started)(void *context);
@@ -16,11 +15,10 @@ struct counting {
 	void *context;
 
 	bool has_started;
-	int status; /* of the command */
 };
 
-/* SIGINT, SIGTERM and SIGHUP end it early, or are the command's if there is one. */
-MUST_USE struct error *counting_run(struct counting *counting);
+/* SIGINT, SIGTERM and SIGHUP end it early, or are the job's unless that is NULL. */
+MUST_USE struct error *counting_run(struct counting *counting, struct job *job);
 
 /* Counts `events` for a job that has been forked and not yet released. */
 MUST_USE struct error *counting_start_for_job(const struct job *job, const char *events,

@@ -1,7 +1,7 @@
 /* Carries what the live sources see through the tracker and into a recording, tick by tick. */
 #pragma once
 
-#include "capture/destination.h"
+#include "capture/destination/destination.h"
 #include "capture/losses.h"
 
 /* Zeroed at first, but for `warn`. The caller starts the sources, and deinits them. */

@@ -5,8 +5,8 @@
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
 #include "base/map.h"
+#include "base/rlimit.h"
 #include "base/units.h"
 #include "capture/endings.h"
 #include "capture/feed.h"
@@ -83,7 +83,7 @@ static struct error *start_stacks(struct sources *sources, pid_list *threads, in
 	AUTO(map_deinit) struct map is_seen = { 0 };
 
 	/* perf takes a descriptor for each thread on each CPU. */
-	file_raise_open_limit();
+	rlimit_raise(RLIMIT_NOFILE);
 	keep_unseen(threads, &is_seen);
 	sources_start_perf(sources, threads->items, threads->count, sample_rate);
 	struct error *error = sources->perf ? catch_up(sources, threads, &is_seen) : NULL;

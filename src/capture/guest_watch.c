@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "base/file.h"
+#include "base/rlimit.h"
 #include "base/units.h"
 #include "capture/endings.h"
 #include "capture/guest_threads.h"
@@ -43,7 +43,7 @@ static struct error *follow_threads(struct watch *watch)
 
 	for (size_t i = 0; i < count; i++)
 		targets[i].id = watch->threads.all.items[i].tid;
-	file_raise_open_limit();
+	rlimit_raise(RLIMIT_NOFILE);
 	return perf_follow_switches(&watch->rings, (struct perf_targets){ targets, count });
 }
 

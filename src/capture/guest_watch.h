@@ -1,7 +1,7 @@
 /* Records, for a time, who ran and who waited among some guests. It does nothing to them. */
 #pragma once
 
-#include "capture/destination.h"
+#include "capture/destination/destination.h"
 #include "capture/guests.h"
 
 struct watch_options {

@@ -177,3 +177,27 @@ struct error *procfs_check_is_ours(void)
 	return error_advise(error_create(ERROR_SYSTEM, "/proc is not this pid namespace's"),
 			    "Mount it, for example with `unshare --mount-proc`.");
 }
+
+static bool read_stat_if_ours(pid_t pid, struct procfs_stat *stat)
+{
+	struct error *error = procfs_check_is_ours();
+	bool is_read = !error && procfs_read_stat(pid, stat);
+
+	error_destroy(error);
+	return is_read;
+}
+
+/* Under a tracer, the state is in lower case. */
+bool procfs_is_stopped(pid_t pid, bool fallback)
+{
+	struct procfs_stat stat;
+
+	return read_stat_if_ours(pid, &stat) ? stat.state == 'T' || stat.state == 't' : fallback;
+}
+
+pid_t procfs_parent_of(pid_t pid, pid_t fallback)
+{
+	struct procfs_stat stat;
+
+	return read_stat_if_ours(pid, &stat) ? stat.ppid : fallback;
+}

@@ -43,5 +43,8 @@ int64_t procfs_cpu_ns(pid_t pid);
 int64_t procfs_ticks_to_ns(int64_t ticks);
 /* The inode that names our pid namespace, or 0. */
 uint64_t procfs_pid_namespace(void);
+/* These two give `fallback` if /proc cannot tell. */
+bool procfs_is_stopped(pid_t pid, bool fallback);
+pid_t procfs_parent_of(pid_t pid, pid_t fallback);
 /* Fails if /proc is missing, or numbers processes as another pid namespace does. */
 MUST_USE struct error *procfs_check_is_ours(void);

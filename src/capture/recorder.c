@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "base/rlimit.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/counting.h"
@@ -17,25 +18,19 @@
 struct recorder {
 	const struct recorder_options *options;
 	struct recorder_outcome *outcome;
-	struct job job;
+	struct job *job;
 	struct feed feed;
 	struct longpole_sampler *sampler;
 };
 
 static void follow_job(struct recorder *recorder)
 {
-	struct job *job = &recorder->job;
-
 	for (;;) {
 		feed_wait(&recorder->feed);
-		job_supervise(job, sources_add_reaped, &recorder->feed.sources);
-		if (job->has_ended)
+		job_attend(recorder->job, sources_add_reaped, &recorder->feed.sources);
+		if (recorder->job->has_ended)
 			return;
 		feed_work(&recorder->feed);
-		if (job->stop_signal) {
-			feed_checkpoint(&recorder->feed);
-			job_stop_alongside(job);
-		}
 	}
 }
 
@@ -56,18 +51,18 @@ static void begin(struct recorder *recorder, struct fault_costs costs, enum wire
 	struct feed *feed = &recorder->feed;
 	struct event start = machine_start_event(UNKNOWN);
 
-	text_append_list(&argv, recorder->options->argv);
+	text_append_list(&argv, recorder->job->launch.argv);
 	start.text = buffer_bytes(&argv);
 	start.job_start.parent_fault_ns = costs.parent_ns;
 	start.job_start.child_fault_ns = costs.child_ns;
-	feed_begin(feed, &recorder->outcome->destination, start, &recorder->job.family,
+	feed_begin(feed, &recorder->outcome->destination, start, &recorder->job->family,
 		   recorder->options->argv_policy);
 	emit_trace_parent(&feed->tracker);
-	track_root(&feed->tracker, recorder->job.pid, start.text, sight,
+	track_root(&feed->tracker, recorder->job->pid, start.text, sight,
 		   feed->sources.perf || feed->sources.bpf);
 	/* Before the job starts, so that even one that kills us at once leaves a recording. */
 	feed_flush(feed);
-	job_release(&recorder->job);
+	job_release(recorder->job);
 	recorder->outcome->has_started = true;
 }
 
@@ -94,7 +89,7 @@ static void finish(struct recorder *recorder)
 	tracker->end_ns = clock_ns(CLOCK_MONOTONIC);
 	struct longpole_counts *counts = NULL;
 	struct error *error =
-		recorder->sampler ? counting_end_for_job(&recorder->job, recorder->sampler, &counts)
+		recorder->sampler ? counting_end_for_job(recorder->job, recorder->sampler, &counts)
 				  : NULL;
 
 	if (error)
@@ -102,9 +97,7 @@ static void finish(struct recorder *recorder)
 	error_destroy(error);
 	feed_empty(&recorder->feed);
 	emit_counts(recorder, counts);
-	feed_end(&recorder->feed, recorder->job.status);
-	recorder->outcome->is_saved = recorder->feed.is_saved;
-	recorder->outcome->status = recorder->job.status;
+	feed_end(&recorder->feed, recorder->job->status);
 }
 
 static struct error *open_destination(struct recorder *recorder)
@@ -112,11 +105,30 @@ static struct error *open_destination(struct recorder *recorder)
 	const struct recorder_options *options = recorder->options;
 
 	user_enter(options->user);
-	struct error *error = destination_init(&recorder->outcome->destination,
-					       options->output_path, options->warn);
+	struct error *error =
+		(options->is_output_pending ? destination_init_pending : destination_init)(
+			&recorder->outcome->destination, options->output_path, options->warn);
 
 	user_leave(options->user);
 	return error;
+}
+
+static struct error *close_destination(struct recorder *recorder)
+{
+	struct destination *destination = &recorder->outcome->destination;
+	bool has_run = job_has_run(recorder->job);
+
+	user_enter(recorder->options->user);
+	if (!has_run)
+		destination_discard(destination);
+	struct error *error = has_run ? destination_keep(destination) : NULL;
+
+	user_leave(recorder->options->user);
+	recorder->outcome->is_whole = has_run && recorder->feed.is_saved;
+	if (error)
+		recorder->options->warn(error);
+	error_destroy(error);
+	return job_exec_error(recorder->job);
 }
 
 /* Beside bpf it adds only stacks, yet it would cost the job at every fork and switch. */
@@ -126,70 +138,82 @@ static bool is_perf_needless(const struct recorder *recorder)
 	       !recorder->options->sources;
 }
 
-static struct error *record(struct recorder *recorder, int wanted)
+static struct error *fork_job(struct recorder *recorder, struct environment *environment,
+			      enum wire_sight *sight)
+{
+	struct sources *sources = &recorder->feed.sources;
+	struct launch *launch = &recorder->job->launch;
+	bool has_probe = sources->working & CAPTURE_PROBE;
+
+	if (epoll_ctl(sources->epoll_fd, EPOLL_CTL_ADD, recorder->job->signal_fd,
+		      &(struct epoll_event){ .events = EPOLLIN }))
+		return error_from_errno(errno, "cannot use epoll");
+	environment_enable_ansible(environment, launch->argv, has_probe);
+	if (has_probe)
+		*sight = preload_prepare(&sources->preload, launch->argv[0],
+					 sources->ring ? ring_id(sources->ring) : -1, environment);
+	launch->envp = environment_entries(environment);
+	return job_fork(recorder->job);
+}
+
+/* It fails only for what the user asked for by name. */
+static struct error *attach(struct recorder *recorder, int wanted)
 {
 	const struct recorder_options *options = recorder->options;
 	struct sources *sources = &recorder->feed.sources;
-	struct fault_costs costs = machine_fault_costs(options->user);
+	struct job *job = recorder->job;
+	struct error *error = NULL;
+
+	rlimit_raise(RLIMIT_NOFILE);
+	rlimit_raise(RLIMIT_AS);
+	rlimit_raise(RLIMIT_MEMLOCK);
+	if (wanted & CAPTURE_PTRACE)
+		sources_start_ptrace(sources, job);
+	if (wanted & CAPTURE_BPF)
+		sources_start_bpf(sources, job->pid);
+	if (wanted & CAPTURE_PERF && !is_perf_needless(recorder))
+		sources_start_perf(sources, &job->pid, 1, options->sample_rate);
+	if (options->sample_rate)
+		sources_start_sampling(sources, options->sample_rate);
+	if (options->events)
+		error = counting_start_for_job(job, options->events, &recorder->sampler);
+	/* This comes last, so that a run that is refused leaves the old recording in place. */
+	return error ?: sources_explain_failure(sources, options->sources) ?: open_destination(recorder);
+}
+
+static struct error *record(struct recorder *recorder, int wanted)
+{
+	struct fault_costs costs = machine_fault_costs(recorder->options->user);
 	enum wire_sight sight = WIRE_VISIBLE;
 	AUTO(environment_deinit) struct environment environment = { 0 };
-	bool has_probe = sources->working & CAPTURE_PROBE;
+	struct error *error = fork_job(recorder, &environment, &sight);
 
-	if (epoll_ctl(sources->epoll_fd, EPOLL_CTL_ADD, recorder->job.signal_fd,
-		      &(struct epoll_event){ .events = EPOLLIN }))
-		return error_from_errno(errno, "cannot use epoll");
-	environment_enable_ansible(&environment, options->argv, has_probe);
-	if (has_probe)
-		sight = preload_prepare(&sources->preload, options->argv[0],
-					sources->ring ? ring_id(sources->ring) : -1, &environment);
-	struct error *error =
-		job_fork(&recorder->job,
-			 &(struct launch){
-				 .argv = options->argv,
-				 .envp = environment_entries(&environment),
-				 .stdout_to_stderr = destination_is_stdout(options->output_path),
-				 .user = options->user,
-				 .is_traced = wanted & CAPTURE_PTRACE,
-			 });
-
-	if (!error && wanted & CAPTURE_PTRACE)
-		sources_start_ptrace(sources, &recorder->job);
-	if (!error && wanted & CAPTURE_BPF)
-		sources_start_bpf(sources, recorder->job.pid);
-	if (!error && wanted & CAPTURE_PERF && !is_perf_needless(recorder))
-		sources_start_perf(sources, &recorder->job.pid, 1, options->sample_rate);
-	if (!error && options->sample_rate)
-		sources_start_sampling(sources, options->sample_rate);
-	if (!error && options->events)
-		error = counting_start_for_job(&recorder->job, options->events, &recorder->sampler);
-	error = error ?: sources_explain_failure(sources, options->sources);
-	/* This comes last, so that a run that cannot start leaves the old recording in place. */
-	error = error ?: open_destination(recorder);
 	if (error)
 		return error;
+	error = attach(recorder, wanted);
+	if (error) {
+		recorder->outcome->is_refused = !error_is_shortage(error);
+		return error;
+	}
 	begin(recorder, costs, sight);
 	follow_job(recorder);
 	finish(recorder);
-	return job_exec_error(&recorder->job, options->argv[0]);
+	return close_destination(recorder);
 }
 
-struct error *recorder_run(const struct recorder_options *options, struct recorder_outcome *outcome)
+struct error *recorder_run(const struct recorder_options *options, struct job *job,
+			   struct recorder_outcome *outcome)
 {
-	struct recorder recorder = { .options = options,
-				     .outcome = outcome,
-				     .feed.warn = options->warn };
+	struct recorder recorder = { options, outcome, job, .feed.warn = options->warn };
 	int wanted = options->sources ?: CAPTURE_ALL;
-	struct error *error = job_init(&recorder.job);
 
 	*outcome = (struct recorder_outcome){ .destination = { .fd = -1, .copy_fd = -1 } };
-	if (!error) {
-		sources_init(&recorder.feed.sources, wanted, &recorder.job.family, options->user);
-		error = record(&recorder, wanted);
-		sources_deinit(&recorder.feed.sources);
-	}
+	sources_init(&recorder.feed.sources, wanted, &job->family, options->user);
+	struct error *error = record(&recorder, wanted);
+
+	sources_deinit(&recorder.feed.sources);
 	longpole_sampler_free(recorder.sampler);
 	feed_deinit(&recorder.feed);
-	job_deinit(&recorder.job);
 	return error;
 }
 

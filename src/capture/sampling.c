@@ -2,7 +2,7 @@
 #include <sys/syscall.h>
 
 #include "base/bytes.h"
-#include "base/file.h"
+#include "base/rlimit.h"
 #include "base/units.h"
 #include "capture/sampling_state.h"
 
@@ -56,7 +56,7 @@ struct sampling *sampling_create(const struct sampling_options *options)
 	sampling->timer_fd = -1;
 	/* The job has been forked by now, and inherits neither. */
 	ask_for_short_slices();
-	file_raise_open_limit();
+	rlimit_raise(RLIMIT_NOFILE);
 	if (perf_session_has_samples(sampling->options.session))
 		rings_watch(&options->session->samples, options->epoll_fd, SAMPLING_WAKE_TAG);
 	else

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/bpf_session.h"
-#include "capture/job.h"
+#include "capture/launch/job.h"
 #include "capture/listener.h"
 #include "capture/long_waits.h"
 #include "capture/preload.h"

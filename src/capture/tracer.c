@@ -101,10 +101,14 @@ struct error *tracer_try(void)
 {
 	AUTO(job_deinit) struct job job;
 	struct ring *ring = NULL;
-	struct error *error = job_init(&job);
 
-	error = error ?: job_fork(&job, &(struct launch){ .is_traced = true });
-	error = error ?: tracer_start(&job, &ring);
+	if (!job_init(&job, (struct launch){ .is_traced = true }))
+		return error_from_errno(errno, "cannot start a process to trace");
+	family_init(&job.family);
+	struct error *error = job_fork(&job) ?: tracer_start(&job, &ring);
+
+	job_cancel(&job);
+	job_finish(&job);
 	ring_destroy(ring);
 	return error;
 }

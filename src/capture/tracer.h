@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "capture/job.h"
+#include "capture/launch/job.h"
 #include "capture/ring.h"
 
 /*

@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/bytes.h"
@@ -23,9 +24,14 @@ struct user {
 /* With our own uid saved, we can come back. */
 static bool assume(const struct identity *identity, uid_t saved_uid)
 {
-	return !setgroups((size_t)identity->group_count, identity->groups) &&
+	int death_signal = 0; /* which the kernel forgets at a change of user */
+
+	prctl(PR_GET_PDEATHSIG, &death_signal);
+	return !(geteuid() && seteuid(0)) &&
+	       !setgroups((size_t)identity->group_count, identity->groups) &&
 	       !setresgid(identity->gid, identity->gid, identity->gid) &&
-	       !setresuid(identity->uid, identity->uid, saved_uid);
+	       !setresuid(identity->uid, identity->uid, saved_uid) &&
+	       !(death_signal && prctl(PR_SET_PDEATHSIG, death_signal));
 }
 
 void user_enter(const struct user *user)
@@ -36,7 +42,7 @@ void user_enter(const struct user *user)
 
 void user_leave(const struct user *user)
 {
-	if (user && (seteuid(user->ours.uid) || !assume(&user->ours, user->ours.uid)))
+	if (user && !assume(&user->ours, user->ours.uid))
 		abort();
 }
 

@@ -3,8 +3,9 @@
 
 #include "agent/agent.h"
 #include "base/text.h"
-#include "capture/job.h"
+#include "capture/launch/command.h"
 #include "cli/agent.h"
+#include "cli/supervise.h"
 #include "output/requests.h"
 
 /* Someone is waiting: this gives up after some seconds, unless the server asks for longer. */
@@ -19,27 +20,35 @@ static void inform(const char *news)
 	fflush(stderr);
 }
 
+static int run_beside_command(void *context, struct job *job)
+{
+	const struct agent_plan *plan = context;
+	struct error *error = command_check(plan->argv[0]);
+	bool has_started;
+
+	if (error)
+		return cli_fail_to_execute(error);
+	error = agent_run(plan, job, &has_started);
+	if (!has_started)
+		return cli_fail_to_start(error);
+	cli_finish(error);
+	return 0;
+}
+
 static int run_agent(int argc, char **argv)
 {
 	AUTO(agent_options_deinit) struct agent_options options;
 	struct agent_plan *plan = &options.plan;
-	struct agent_ending ending;
 	struct error *error = agent_options_parse(&options, argc, argv);
 
 	if (error)
 		return plan->argv ? cli_fail_to_start(error) : cli_finish(error);
-	error = plan->argv ? job_check_command(plan->argv[0]) : NULL;
-	if (error)
-		return cli_fail_to_execute(error);
 	plan->warn = cli_warn;
 	plan->inform = inform;
-	error = agent_run(plan, &ending);
-	if (!plan->argv)
-		return cli_finish(error);
-	if (!ending.has_started)
-		return cli_fail_to_start(error);
-	cli_finish(error);
-	return cli_end_like(ending.status);
+	if (plan->argv)
+		return cli_supervise(&(struct supervised){
+			{ plan->argv, environ }, run_beside_command, .context = plan });
+	return cli_finish(agent_run(plan, NULL, &(bool){ false }));
 }
 
 struct upload {

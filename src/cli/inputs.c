@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
+#include "capture/destination/pending.h"
 #include "import/detect.h"
 #include "import/perf_folder.h"
 #include "store/window_name.h"
@@ -102,6 +103,6 @@ struct error *inputs_add(struct inputs *inputs, const char *path)
 {
 	if (is_folder(path) && !folder_format(path))
 		return add_folder(inputs, path);
-	vector_push(&inputs->files, (struct merge_input){ xstrdup(path) });
+	vector_push(&inputs->files, (struct merge_input){ pending_resolve(path) ?: xstrdup(path) });
 	return NULL;
 }

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "capture/job.h"
+#include "capture/launch/command.h"
 #include "cli/cli.h"
 #include "cli/suggest.h"
 #include "output/json.h"
@@ -49,7 +49,7 @@ static struct error *unknown_verb(char **words)
 	if (meant.name && strcmp(words[0], "--") != 0)
 		return error_advise(error, "Did you mean `longpole %s`?", meant.name);
 	const char *command = strcmp(words[0], "--") ? words[0] : words[1];
-	struct error *obstacle = command ? job_check_command(command) : NULL;
+	struct error *obstacle = command ? command_check(command) : NULL;
 	bool is_command = command && !obstacle;
 
 	error_destroy(obstacle);

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "base/draft.h"
-#include "capture/destination.h"
+#include "capture/destination/destination.h"
 #include "import/detect.h"
 #include "output/html.h"
 

@@ -1,7 +1,7 @@
 /* How the verbs read a file into a report, and the options that they share for it. */
 #pragma once
 
-#include "capture/destination.h"
+#include "capture/destination/destination.h"
 #include "cli/inputs.h"
 #include "cli/progress.h"
 #include "cli/targets.h"

@@ -23,7 +23,7 @@ void print_summary(const struct report *report, const struct destination *destin
 
 	page_end_line(&page);
 	summary_write(&page, report, (struct summary_options){ .top = SUMMARY_ROWS });
-	if (destination->copy_fd < 0) {
+	if (destination_is_there(destination)) {
 		page_end_line(&page);
 		page_paragraph(&page, INK_FAINT, "Saved %s. For more: longpole report%s%s",
 			       destination->path, is_default ? "" : " ",

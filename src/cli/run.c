@@ -2,14 +2,17 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "capture/launch/command.h"
 #include "capture/recorder.h"
 #include "cli/cli.h"
 #include "cli/output.h"
 #include "cli/recording.h"
+#include "cli/supervise.h"
 #include "output/page.h"
 
 struct run {
 	struct recorder_options recorder;
+	char *const *argv;
 	struct buffer events;
 	const char *html_path;
 	struct user *user;
@@ -74,13 +77,13 @@ static struct error *parse(int argc, char **argv, struct run *run)
 		{ "user", required_argument, NULL, USER },
 		{ 0 },
 	};
-	const char *user_name = NULL;
+	const char *output_path = NULL, *user_name = NULL;
 	struct error *error = NULL;
 
 	for (int option;
 	     cli_next_option(&verb_run, argc, argv, "+:o:e:F:q", options, &option, &error);) {
 		if (option == 'o')
-			run->recorder.output_path = optarg;
+			output_path = optarg;
 		else if (option == HTML)
 			run->html_path = optarg;
 		else if (option == 'e')
@@ -98,7 +101,9 @@ static struct error *parse(int argc, char **argv, struct run *run)
 		else if (option == ARGV)
 			error = parse_argv_policy(optarg, &run->recorder.argv_policy);
 	}
-	run->recorder.argv = argv + optind;
+	run->argv = argv + optind;
+	run->recorder.output_path = output_path ?: DEFAULT_RECORDING;
+	run->recorder.is_output_pending = !output_path;
 	if (!error && optind == argc)
 		error = cli_usage_error(&verb_run,
 					"run needs a command, as in `longpole run -- make`");
@@ -117,7 +122,7 @@ static int check_paths(const struct run *run)
 
 	if (error)
 		return cli_fail_to_start(error);
-	error = job_check_command(run->recorder.argv[0]);
+	error = command_check(run->argv[0]);
 	return error ? cli_fail_to_execute(error) : 0;
 }
 
@@ -126,10 +131,10 @@ static struct error *present(const struct run *run, const struct recorder_outcom
 	struct page page = page_for(stderr);
 	struct report *report;
 
-	if (!outcome->is_saved && run->html_path)
+	if (!outcome->is_whole && run->html_path)
 		return error_create(ERROR_SYSTEM, "did not write %s, as the recording is not whole",
 				    run->html_path);
-	if (!outcome->is_saved || (run->is_quiet && !run->html_path))
+	if (!outcome->is_whole || (run->is_quiet && !run->html_path))
 		return NULL;
 	if (!user_become(run->user))
 		return error_from_errno(errno, "cannot give up root to write the report");
@@ -155,29 +160,57 @@ static void run_deinit(struct run *run)
 	user_destroy(run->user);
 }
 
+static int record(void *context, struct job *job)
+{
+	const struct run *run = context;
+	struct recorder_outcome outcome;
+
+	user_enter(run->user);
+	int refusal = check_paths(run);
+
+	user_leave(run->user);
+	if (refusal)
+		return refusal;
+	struct error *error = recorder_run(&run->recorder, job, &outcome);
+
+	if (outcome.has_started) {
+		cli_outlast_write_failures();
+		job_finish(job);
+		cli_finish(error ?: present(run, &outcome));
+	} else if (outcome.is_refused) {
+		refusal = cli_fail_to_start(error);
+	} else {
+		cli_warn_and_destroy(error_advise(error, "The job runs unrecorded."));
+	}
+	destination_deinit(&outcome.destination);
+	return refusal;
+}
+
+static void salvage(void *context)
+{
+	const struct run *run = context;
+
+	if (run->recorder.is_output_pending && user_become(run->user))
+		destination_recover(run->recorder.output_path);
+}
+
 static int run_main(int argc, char **argv)
 {
 	AUTO(run_deinit)
-	struct run run = { .recorder = { .output_path = DEFAULT_RECORDING,
-					 .sample_rate = DEFAULT_SAMPLE_RATE,
-					 .warn = cli_warn } };
-	struct recorder_outcome outcome;
+	struct run run = { .recorder = { .sample_rate = DEFAULT_SAMPLE_RATE, .warn = cli_warn } };
 	struct error *error = parse(argc, argv, &run);
 
 	if (error)
 		return cli_fail_to_start(error);
-	user_enter(run.user);
-	int refusal = check_paths(&run);
+	struct launch launch = {
+		.argv = run.argv,
+		.envp = environ,
+		.stdout_to_stderr = destination_is_stdout(run.recorder.output_path),
+		.user = run.user,
+		.is_traced = run.recorder.sources & CAPTURE_PTRACE,
+	};
 
-	user_leave(run.user);
-	if (refusal)
-		return refusal;
-	error = recorder_run(&run.recorder, &outcome);
-
-	cli_outlast_write_failures();
-	cli_finish(error ?: present(&run, &outcome));
-	destination_deinit(&outcome.destination);
-	return outcome.has_started ? cli_end_like(outcome.status) : EXIT_CANNOT_START;
+	return cli_supervise(&(struct supervised){ launch, record, salvage, &run });
 }
 
 const struct verb verb_run = {

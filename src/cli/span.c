@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/announce.h"
-#include "capture/job.h"
+#include "capture/launch/supervisor.h"
 #include "capture/span_line.h"
 #include "cli/cli.h"
 
@@ -88,45 +88,38 @@ static void announce_end(struct request *request, bool is_ok)
 	announce_span(&request->audience, line);
 }
 
-/* False if no process could be made for the command, which has then not run. */
-static bool run_in_span(struct request *request, int *status)
+static int run_in_span(struct request *request)
 {
 	AUTO(job_deinit) struct job job;
-	struct error *error = job_init(&job);
+	struct launch launch = { request->argv, environ, .before_exec = announce_join,
+				 .context = request };
+	bool is_ready = job_init(&job, launch);
 
 	announce_begin(request);
-	error = error
-			?: job_fork(&job, &(struct launch){ .argv = request->argv,
-							    .envp = environ,
-							    .before_exec = announce_join,
-							    .context = request });
-	if (error) {
+	struct error *error = is_ready ? job_fork(&job) : NULL;
+
+	/* The command matters more than the end of its span. */
+	if (error || !is_ready) {
 		error_destroy(error);
-		return false;
+		return cli_fail_to_execute(
+			error_from_errno(job_exec(&job), "cannot run %s", request->argv[0]));
 	}
-	job_release(&job);
-	job_wait(&job);
+	supervisor_run(&job);
 	announce_end(request, job.status == 0);
-	cli_finish(job_exec_error(&job, request->argv[0]));
-	*status = job.status;
-	return true;
+	cli_finish(job_exec_error(&job));
+	return cli_end_like(job.status);
 }
 
 static int span_main(int argc, char **argv)
 {
 	AUTO(request_deinit) struct request request = { 0 };
 	struct error *error = parse(argc, argv, &request);
-	int status;
 
 	if (error)
 		return cli_fail_to_start(error);
 	span_audience_init(&request.audience);
-	if (request.audience.recorders.count) {
-		if (run_in_span(&request, &status))
-			return cli_end_like(status);
-		/* The command matters more than the end of its span. */
-		announce_join(&request);
-	}
+	if (request.audience.recorders.count)
+		return run_in_span(&request);
 	execvp(request.argv[0], request.argv);
 	return cli_fail_to_execute(error_from_errno(errno, "cannot run %s", request.argv[0]));
 }

@@ -5,7 +5,9 @@
 
 #include "base/draft.h"
 #include "capture/count_recording.h"
+#include "capture/launch/command.h"
 #include "cli/reading.h"
+#include "cli/supervise.h"
 #include "output/counters.h"
 #include "output/json.h"
 #include "output/sections.h"
@@ -99,16 +101,15 @@ static struct error *print_json(const struct session *session)
 	return NULL;
 }
 
-static struct error *finish(struct session *session)
+/* `status` is the command's, or UNKNOWN. */
+static struct error *finish(struct session *session, int64_t status)
 {
 	const struct stat_options *options = &session->options;
 	struct page page = page_for(prints_table(options) ? session->out : stderr);
 	struct error *error = NULL;
 
 	if (session->recording)
-		error = count_recording_finish(session->recording,
-					       options->counting.argv ? options->counting.status
-								      : UNKNOWN);
+		error = count_recording_finish(session->recording, status);
 	if (!options->wants_json)
 		section_gaps(&page, &session->gaps);
 	else if (!error)
@@ -116,25 +117,45 @@ static struct error *finish(struct session *session)
 	return error ?: stream_flush(session->out, "standard output");
 }
 
-static int count(struct session *session)
+static struct error *take_stdout(struct session *session)
 {
+	session->out = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+	return session->out ? NULL : error_from_errno(errno, "cannot write standard output");
+}
+
+static int count_beside_command(void *context, struct job *job)
+{
+	struct session *session = context;
 	struct counting *counting = &session->options.counting;
-	struct error *error = counting->argv ? job_check_command(counting->argv[0]) : NULL;
+	struct error *error = command_check(counting->argv[0]);
 
 	if (error)
 		return cli_fail_to_execute(error);
-	counting->stdout_to_stderr = has_data_on_stdout(&session->options);
-	counting->started = start;
-	counting->result = take_result;
-	counting->context = session;
-	error = counting_run(counting);
-	if (!counting->argv)
-		return cli_finish(error ?: finish(session));
+	error = take_stdout(session) ?: counting_run(counting, job);
 	if (!counting->has_started)
 		return cli_fail_to_start(error);
 	cli_outlast_write_failures();
-	cli_finish(error ?: finish(session));
-	return cli_end_like(counting->status);
+	job_finish(job);
+	if (job_has_run(job))
+		error = error ?: finish(session, job->status);
+	else if (session->recording)
+		count_recording_discard(session->recording);
+	cli_finish(error);
+	return 0;
+}
+
+static int count(struct session *session)
+{
+	struct counting *counting = &session->options.counting;
+	struct launch launch = { counting->argv, environ, has_data_on_stdout(&session->options) };
+
+	counting->started = start;
+	counting->result = take_result;
+	counting->context = session;
+	if (counting->argv)
+		return cli_supervise(
+			&(struct supervised){ launch, count_beside_command, .context = session });
+	return cli_finish(take_stdout(session) ?: counting_run(counting, NULL) ?: finish(session, UNKNOWN));
 }
 
 static struct error *print_states(const struct stat_options *options)
@@ -180,8 +201,6 @@ static int stat_main(int argc, char **argv)
 
 	if (!error && session.options.action != STAT_COUNT)
 		return cli_finish(print_states(&session.options));
-	if (!error && !(session.out = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w")))
-		error = error_from_errno(errno, "cannot write standard output");
 	if (error)
 		return session.options.counting.argv ? cli_fail_to_start(error) : cli_finish(error);
 	return count(&session);

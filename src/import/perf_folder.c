@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/rlimit.h"
 #include "import/perf_features.h"
 
 #define HEADER_NAME "data"
@@ -128,7 +129,7 @@ struct error *perf_folder_open_parts(struct perf_file *file)
 	struct error *error = count < 0 ? error_from_errno(errno, "cannot list %s", folder) : NULL;
 	int64_t next = 0;
 
-	file_raise_open_limit();
+	rlimit_raise(RLIMIT_NOFILE);
 	for (int i = 0; i < count; i++) {
 		error = error ?: open_part(file, folder, entries[i]->d_name, &next);
 		free(entries[i]);

@@ -7,14 +7,28 @@ struct destination {
 	char *path; /* the one asked for, unless another run is writing to that */
 	int fd;
 	int copy_fd; /* a scratch file to write as well, if `fd` cannot be read back; else -1 */
+	struct destination_file *file; /* NULL for a stream or a scratch file */
 };
 
 /* "-" is standard output. Call destination_deinit() either way. */
 MUST_USE struct error *destination_init(struct destination *destination, const char *path,
 					warning_handler *warn);
+/* The same, but nothing in the folder changes until destination_keep(). See pending.h. */
+MUST_USE struct error *destination_init_pending(struct destination *destination, const char *path,
+						warning_handler *warn);
 /* For a recording that is only to be read back. */
 MUST_USE struct error *destination_init_scratch(struct destination *destination);
 void destination_deinit(struct destination *destination);
+
+/* Puts a pending recording in its place, and so one that was deleted while it was written. */
+MUST_USE struct error *destination_keep(struct destination *destination);
+/* For a run that never started: leaves the folder as it was. */
+void destination_discard(struct destination *destination);
+/* Whether `path` leads to what was written. */
+bool destination_is_there(const struct destination *destination);
+
+/* Moves in the recordings that dead runs left pending for the folder of `path`. */
+void destination_recover(const char *path);
 
 /* A new descriptor at the start of what was written, or -1. */
 int destination_read_back(const struct destination *destination);

@@ -1,0 +1,233 @@
+#include "capture/destination/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+
+#include "capture/destination/pending.h"
+#include "capture/destination/rotation.h"
+
+#define MAX_NUMBERED_NAMES 10000
+#define DYING_RUN_MS 50
+
+struct destination_file {
+	struct place place;
+	char *folder; /* its real path, or "" if it has none */
+	bool is_pending;
+	char *pending_path; /* NULL if it has no name meanwhile */
+	struct rotation rotation;
+	struct stat written; /* of the recording, or of its copy once it is installed */
+};
+
+static struct error *find_place(const char *path, struct destination_file **result)
+{
+	struct destination_file *file = xcalloc(1, sizeof(*file));
+	AUTO_FREE char *copy = xstrdup(path);
+
+	file->rotation.displaced_fd = -1;
+	file->folder = realpath(dirname(copy), NULL) ?: xstrdup("");
+	*result = file;
+	return place_init(&file->place, path, PLACE_ENTRY, "cannot create");
+}
+
+void destination_file_destroy(struct destination_file *file)
+{
+	if (!file)
+		return;
+	place_deinit(&file->place);
+	close_at(&file->rotation.displaced_fd);
+	free(file->folder);
+	free(file->pending_path);
+	free(file);
+}
+
+/* A file under the name that was asked for is rotated, but one under a numbered name is left. */
+static bool is_taken(const struct destination_file *file, const char *name, bool may_rotate)
+{
+	AUTO(pending_list_deinit) pending_list list = pending_list_of(file->folder);
+	int folder = file->place.folder;
+
+	vector_for_each(pending, &list)
+		if (!strcmp(pending->name, name) && (pending->is_locked || !may_rotate))
+			return true;
+	return may_rotate ? recording_is_locked(folder, name)
+			  : !fstatat(folder, name, &(struct stat){ 0 }, AT_SYMLINK_NOFOLLOW);
+}
+
+/* Changes the name of the place, and `*path` unless that is NULL. */
+static void take_numbered_name(struct destination_file *file, char **path)
+{
+	AUTO_FREE char *plain = file->place.name;
+	int number = 1;
+
+	file->place.name = NULL;
+	do {
+		free(file->place.name);
+		file->place.name = rotation_numbered(plain, ++number);
+	} while (number < MAX_NUMBERED_NAMES && is_taken(file, file->place.name, false));
+	if (path) {
+		AUTO_FREE char *asked = *path;
+
+		*path = rotation_numbered(asked, number);
+	}
+}
+
+static int create_in_place(struct destination_file *file)
+{
+	const struct place *place = &file->place;
+
+	if (!rotation_begin(&file->rotation, place))
+		return -1;
+	int fd = openat(place->folder, place->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int cause = errno;
+
+	if (fd >= 0)
+		recording_lock(fd);
+	else if (file->rotation.has_renamed && cause != EEXIST)
+		rotation_undo(&file->rotation, place);
+	errno = cause;
+	return fd;
+}
+
+static int create_pending(struct destination_file *file)
+{
+	int fd = pending_create(file->folder, file->place.name, &file->pending_path);
+
+	return fd >= 0 ? fd : place_open_nameless(&file->place);
+}
+
+struct error *destination_file_create(struct destination *destination, bool is_pending)
+{
+	struct error *error = find_place(destination->path, &destination->file);
+	struct destination_file *file = destination->file;
+
+	if (error)
+		return error;
+	/* The job may make room for a pending one. */
+	if (!rotation_has_room(&file->place) &&
+	    !(is_pending && (errno == ENOSPC || errno == EDQUOT)))
+		return error_from_errno(errno, "cannot create %s", destination->path);
+	/* The recorder of a run that was just killed outlives it by a moment. */
+	for (int ms = 0; ms < DYING_RUN_MS && is_taken(file, file->place.name, true); ms++)
+		usleep(1000);
+	AUTO_CLOSE int lock = rotation_lock(file->place.folder);
+
+	if (is_taken(file, file->place.name, true))
+		take_numbered_name(file, &destination->path);
+	file->is_pending = is_pending;
+	destination->fd = is_pending ? create_pending(file) : create_in_place(file);
+	if (destination->fd < 0 || fstat(destination->fd, &file->written))
+		return error_from_errno(errno, "cannot create %s", destination->path);
+	return NULL;
+}
+
+/* Under the folder's lock. */
+static void install_abandoned(const struct destination_file *near)
+{
+	AUTO(pending_list_deinit) pending_list list = pending_list_of(near->folder);
+
+	vector_for_each(pending, &list) {
+		if (pending->is_locked)
+			continue;
+		AUTO_CLOSE int fd = open(pending->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+		struct destination_file file = { { near->place.folder, xstrdup(pending->name) },
+						 near->folder };
+
+		if (pending->is_outdated || recording_is_locked(file.place.folder, pending->name))
+			take_numbered_name(&file, NULL);
+		if (fd >= 0 && rotation_install(fd, &file.place))
+			pending_remove(pending->path);
+		free(file.place.name);
+	}
+}
+
+void destination_recover(const char *path)
+{
+	struct destination_file *file;
+	struct error *error = find_place(path, &file);
+
+	if (!error) {
+		AUTO_CLOSE int lock = rotation_lock(file->place.folder);
+
+		install_abandoned(file);
+	}
+	error_destroy(error);
+	destination_file_destroy(file);
+}
+
+static bool is_deleted(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && !status.st_nlink;
+}
+
+/* As after `rm -rf build && mkdir build`. */
+static void follow_remade_folder(struct destination_file *file)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", file->folder, file->place.name);
+	struct place place;
+
+	if (!is_deleted(file->place.folder))
+		return;
+	struct error *error = place_init(&place, path, PLACE_ENTRY, "cannot find");
+
+	place_deinit(error ? &place : &file->place);
+	if (!error)
+		file->place = place;
+	error_destroy(error);
+}
+
+static struct error *install(struct destination *destination)
+{
+	struct destination_file *file = destination->file;
+	AUTO_CLOSE int lock = rotation_lock(file->place.folder);
+
+	install_abandoned(file);
+	if (recording_is_locked(file->place.folder, file->place.name))
+		take_numbered_name(file, &destination->path);
+	if (!rotation_install(destination->fd, &file->place))
+		return error_from_errno(errno, "cannot save %s", destination->path);
+	fstatat(file->place.folder, file->place.name, &file->written, AT_SYMLINK_NOFOLLOW);
+	return NULL;
+}
+
+struct error *destination_keep(struct destination *destination)
+{
+	struct destination_file *file = destination->file;
+
+	if (!file || !(file->is_pending || is_deleted(destination->fd)))
+		return NULL;
+	follow_remade_folder(file);
+	if (!file->is_pending && is_taken(file, file->place.name, false))
+		return error_create(ERROR_SYSTEM, "cannot save %s: another file has replaced it",
+				    destination->path);
+	struct error *error = install(destination);
+
+	if (!file->pending_path || is_deleted(destination->fd))
+		return error;
+	if (error)
+		return error_advise(error, "The recording is in %s.", file->pending_path);
+	pending_remove(file->pending_path);
+	return NULL;
+}
+
+void destination_discard(struct destination *destination)
+{
+	struct destination_file *file = destination->file;
+
+	if (file && file->pending_path)
+		pending_remove(file->pending_path);
+	else if (file && !file->is_pending && destination_is_there(destination))
+		rotation_undo(&file->rotation, &file->place);
+}
+
+bool destination_is_there(const struct destination *destination)
+{
+	const struct destination_file *file = destination->file;
+	struct stat there;
+
+	return file &&
+	       !fstatat(file->place.folder, file->place.name, &there, AT_SYMLINK_NOFOLLOW) &&
+	       is_same_file(&there, &file->written);
+}

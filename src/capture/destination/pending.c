@@ -1,0 +1,163 @@
+#include "capture/destination/pending.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/bytes.h"
+#include "base/units.h"
+#include "capture/cache.h"
+#include "capture/destination/rotation.h"
+
+/* A file is named FOLDER-START-NAME. The first two are a hash and a time, in fixed widths. */
+#define FIELD "%016" PRIx64 "-"
+#define FIELD_SIZE ((size_t)17)
+
+/* /var/tmp is first: it is on a disk, and is found whatever a reader's environment is. */
+static const enum cache_site sites[] = { CACHE_VAR_TMP, CACHE_HOME, CACHE_TMP, CACHE_PARENT };
+
+static int64_t modified_ns(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) ? UNKNOWN : timespec_ns(status.st_mtim);
+}
+
+static struct pending describe(const char *folder, char *path)
+{
+	struct pending pending = { path, strrchr(path, '/') + 1 + 2 * FIELD_SIZE,
+				   recording_is_locked(AT_FDCWD, path) };
+	AUTO_FREE char *rival = xasprintf("%s/%s", folder, pending.name);
+
+	pending.is_outdated = !pending.is_locked && modified_ns(rival) > modified_ns(path);
+	return pending;
+}
+
+static void list_cache(pending_list *list, const char *folder, const char *cache)
+{
+	AUTO_FREE char *prefix = xasprintf(FIELD, text_hash(bytes_of(folder)));
+	DIR *directory = opendir(cache);
+
+	if (!directory)
+		return;
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (text_starts_with(bytes_of(entry->d_name), prefix) &&
+		    strlen(entry->d_name) > 2 * FIELD_SIZE)
+			vector_push(list,
+				    describe(folder, xasprintf("%s/%s", cache, entry->d_name)));
+	closedir(directory);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return strcmp(((const struct pending *)a)->name - FIELD_SIZE,
+		      ((const struct pending *)b)->name - FIELD_SIZE);
+}
+
+pending_list pending_list_of(const char *folder)
+{
+	pending_list list = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sites); i++) {
+		AUTO_FREE char *cache = cache_find(sites[i], folder);
+
+		if (cache)
+			list_cache(&list, folder, cache);
+	}
+	if (list.count)
+		qsort(list.items, list.count, sizeof(*list.items), compare_starts);
+	return list;
+}
+
+void pending_list_deinit(pending_list *list)
+{
+	vector_for_each(pending, list)
+		free(pending->path);
+	vector_deinit(list);
+}
+
+static bool is_in_memory(int fd)
+{
+	struct statfs system;
+
+	return !fstatfs(fd, &system) &&
+	       (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
+static int create_at(const char *path, bool needs_disk)
+{
+	AUTO(place_deinit) struct place place;
+	struct error *error = place_init(&place, path, PLACE_ENTRY, "cannot create");
+	bool is_fit =
+		!error && !(needs_disk && is_in_memory(place.folder)) && rotation_has_room(&place);
+
+	error_destroy(error);
+	return is_fit ? openat(place.folder, place.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+			       0600)
+		      : -1;
+}
+
+/* As in the folder itself, two runs are kept. Killed ones must not fill the disk. */
+static void remove_replaced(const char *folder, const char *name)
+{
+	AUTO(pending_list_deinit) pending_list list = pending_list_of(folder);
+	int newer = 0;
+
+	for (size_t i = list.count; i--;)
+		if (!list.items[i].is_locked && !strcmp(list.items[i].name, name) && newer++ >= 2)
+			pending_remove(list.items[i].path);
+}
+
+int pending_create(const char *folder, const char *name, char **path)
+{
+	remove_replaced(folder, name);
+	/* Memory will do if no disk does. */
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(sites); i++) {
+		AUTO_FREE char *cache = cache_make(sites[i % ARRAY_SIZE(sites)], folder);
+
+		if (!cache)
+			continue;
+		*path = xasprintf("%s/" FIELD FIELD "%s", cache, text_hash(bytes_of(folder)),
+				  (uint64_t)clock_ns(CLOCK_REALTIME), name);
+		int fd = create_at(*path, i < ARRAY_SIZE(sites));
+
+		if (fd >= 0) {
+			recording_lock(fd);
+			return fd;
+		}
+		pending_remove(*path);
+		free(*path);
+	}
+	*path = NULL;
+	return -1;
+}
+
+void pending_remove(const char *path)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+
+	unlink(path);
+	cache_tidy(dirname(copy));
+}
+
+char *pending_resolve(const char *path)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+	AUTO_FREE char *folder = realpath(dirname(copy), NULL);
+	struct bytes whole = bytes_of(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+	struct bytes name = text_without_suffix(whole, OLD_SUFFIX);
+	int wanted = name.size < whole.size, found = 0; /* in runs before the latest */
+
+	if (!folder)
+		return NULL;
+	AUTO(pending_list_deinit) pending_list list = pending_list_of(folder);
+
+	for (size_t i = list.count; i--;)
+		if (!list.items[i].is_outdated && text_equals(name, list.items[i].name) &&
+		    found++ == wanted)
+			return xstrdup(list.items[i].path);
+	return found ? xasprintf("%s/%.*s", folder, BYTES(name)) : NULL;
+}

@@ -1,0 +1,28 @@
+/*
+ * A pending recording belongs to a folder, but lies in one of the user's cache folders, where the
+ * job cannot package it, trip on it or clean it away. It is moved in when its run ends. If the run
+ * is killed it stays, and readers are led to it until a later run moves it in.
+ */
+#pragma once
+
+#include "base/vector.h"
+
+struct pending {
+	char *path;
+	const char *name; /* that it is to have in its folder */
+	bool is_locked;
+	bool is_outdated; /* a newer file has that name already */
+};
+
+typedef VECTOR(struct pending) pending_list;
+
+/* Oldest first. Each `folder` here is a real path. */
+pending_list pending_list_of(const char *folder);
+void pending_list_deinit(pending_list *list);
+
+/* Returns a locked file and its path, or -1 if there is no place for one. */
+int pending_create(const char *folder, const char *name, char **path);
+void pending_remove(const char *path);
+
+/* The file to read for `path`, if pending recordings mean that it is another; else NULL. */
+char *pending_resolve(const char *path);

@@ -1,0 +1,98 @@
+#include "capture/destination/rotation.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "base/file.h"
+
+#define LOCK_PATIENCE_MS 200
+#define FIRST_BLOCK_SIZE 4096
+
+static int open_entry(int folder, const char *name)
+{
+	return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+}
+
+/* Nobody but one who is asking can hold it yet. */
+void recording_lock(int fd)
+{
+	flock(fd, LOCK_EX);
+}
+
+bool recording_is_locked(int folder, const char *name)
+{
+	AUTO_CLOSE int fd = open_entry(folder, name);
+
+	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
+int rotation_lock(int folder)
+{
+	int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	for (int ms = 0;
+	     ms < LOCK_PATIENCE_MS && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK; ms++)
+		usleep(1000);
+	return fd;
+}
+
+char *rotation_numbered(const char *path, int number)
+{
+	const char *dot = strrchr(path, '.');
+
+	if (!dot || dot == path || dot[-1] == '/' || strchr(dot, '/'))
+		dot = strchr(path, '\0');
+	return xasprintf("%.*s-%d%s", (int)(dot - path), path, number, dot);
+}
+
+/* Only a write tells of a full disk, a quota and a limit on size alike. */
+bool rotation_has_room(const struct place *place)
+{
+	static const char block[FIRST_BLOCK_SIZE];
+	AUTO_CLOSE int fd = place_open_nameless(place);
+
+	return fd >= 0 && file_write_all(fd, (struct bytes){ block, sizeof(block) });
+}
+
+bool rotation_begin(struct rotation *rotation, const struct place *place)
+{
+	AUTO_FREE char *old = xasprintf("%s" OLD_SUFFIX, place->name);
+
+	rotation->displaced_fd = open_entry(place->folder, old);
+	rotation->has_renamed = !renameat(place->folder, place->name, place->folder, old);
+	return rotation->has_renamed || errno == ENOENT;
+}
+
+void rotation_undo(struct rotation *rotation, const struct place *place)
+{
+	AUTO_FREE char *old = xasprintf("%s" OLD_SUFFIX, place->name);
+
+	if (!rotation->has_renamed)
+		unlinkat(place->folder, place->name, 0);
+	else if (!renameat(place->folder, old, place->folder, place->name) &&
+		 rotation->displaced_fd >= 0)
+		(void)!place_link_or_copy(place, old, rotation->displaced_fd);
+	close_at(&rotation->displaced_fd);
+}
+
+bool rotation_install(int fd, const struct place *place)
+{
+	AUTO_FREE char *passing = place_passing_name();
+	struct rotation rotation = { .displaced_fd = -1 };
+
+	if (!place_link_or_copy(place, passing, fd))
+		return false;
+	bool is_installed = rotation_begin(&rotation, place) &&
+			    !renameat(place->folder, passing, place->folder, place->name);
+	int cause = errno;
+
+	if (!is_installed && rotation.has_renamed)
+		rotation_undo(&rotation, place);
+	if (!is_installed)
+		unlinkat(place->folder, passing, 0);
+	close_at(&rotation.displaced_fd);
+	errno = cause;
+	return is_installed;
+}

@@ -1,0 +1,180 @@
+#include "capture/launch/supervisor.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/place.h"
+#include "capture/helper.h"
+#include "capture/launch/descriptors.h"
+#include "capture/launch/relay.h"
+#include "capture/launch/watcher.h"
+
+struct supervisor {
+	struct job *job;
+	pid_t helper; /* the watcher, or the relay if there is none; 0 once it is reaped */
+	int recorder_status;
+};
+
+/* After unshare(CLONE_NEWPID), our children would mean other processes by the same pids. */
+static bool would_fork_into_other_namespace(void)
+{
+	struct stat ours, theirs;
+
+	if (stat("/proc/self/ns/pid", &ours) || lstat("/proc/self/ns/pid_for_children", &theirs))
+		return false;
+	return stat("/proc/self/ns/pid_for_children", &theirs) ? errno == ENOENT
+							       : !is_same_file(&ours, &theirs);
+}
+
+pid_t supervisor_fork_recorder(struct job *job)
+{
+	errno = EINVAL;
+	if (would_fork_into_other_namespace())
+		return -1;
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	pid_t recorder = descriptors_fork();
+
+	if (recorder > 0)
+		job->state->recorder = recorder;
+	if (recorder)
+		return recorder;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != job->state->supervisor)
+		_exit(EXIT_FAILURE);
+	close_at(&job->requests[0]);
+	/* Or `pkill longpole` would reach the job twice. */
+	prctl(PR_SET_NAME, "lp-recorder");
+	family_init(&job->family);
+	return 0;
+}
+
+/* The gate is closed last, so the job starts only once a helper is in its place. */
+static void become_helper(struct job *job, const char *name)
+{
+	job_release(job);
+	dup2(job->requests[0], STDIN_FILENO);
+	closefrom(STDOUT_FILENO);
+	(void)!chdir("/");
+	helper_take_name(name);
+}
+
+static pid_t start_helpers(struct job *job)
+{
+	pid_t helper = fork();
+
+	if (helper)
+		return max64(helper, 0);
+	pid_t relay = job->state->job_leads_group ? fork() : 0;
+
+	if (relay > 0) {
+		setsid();
+		become_helper(job, "lp-watcher");
+		close(STDIN_FILENO);
+		watcher_serve(job->state, relay);
+	} else {
+		become_helper(job, "lp-relay");
+		relay_serve(job->state, STDIN_FILENO);
+	}
+	_exit(EXIT_SUCCESS);
+}
+
+static void end_helpers(struct supervisor *supervisor)
+{
+	const struct job_state *state = supervisor->job->state;
+
+	if (!supervisor->helper || relay_must_stay(state))
+		return;
+	/* They block it, but an enclosing recording learns that we did not wait for their work. */
+	kill(supervisor->helper, SIGTERM);
+	kill(state->relay ?: supervisor->helper, SIGCONT);
+	close_at(&supervisor->job->requests[1]);
+	waitpid(supervisor->helper, NULL, WUNTRACED);
+}
+
+static void note_reaped(void *context, const struct reaped *reaped)
+{
+	struct supervisor *supervisor = context;
+	struct job_state *state = supervisor->job->state;
+
+	if (reaped->pid == supervisor->helper)
+		state->relay = supervisor->helper = 0;
+	if (reaped->pid == state->recorder) {
+		state->recorder = 0;
+		supervisor->recorder_status = reaped->status;
+	}
+}
+
+/* Until there is a job to pass them to, other signals stay pending. */
+static void await_fork(struct supervisor *supervisor)
+{
+	struct job_state *state = supervisor->job->state;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	while (!state->pid && state->recorder) {
+		if (waitpid(state->recorder, &supervisor->recorder_status, WNOHANG) > 0)
+			state->recorder = 0;
+		else
+			sigwaitinfo(&set, NULL);
+	}
+}
+
+/* In the way that the job was stopped, so that the shell says the same. */
+static void stop_with_job(struct job_state *state)
+{
+	sigset_t set;
+
+	state->is_stopping = true;
+	int signal = atomic_exchange(&state->stop_signal, 0);
+
+	sigemptyset(&set);
+	sigaddset(&set, signal);
+	raise(signal);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	state->is_stopping = false;
+}
+
+static void stand_in(struct supervisor *supervisor)
+{
+	struct job *job = supervisor->job;
+	struct job_state *state = job->state;
+
+	for (;;) {
+		job_attend(job, note_reaped, supervisor);
+		if (state->has_ended && (state->is_saved || !state->recorder))
+			return;
+		if (state->stop_signal)
+			stop_with_job(state);
+		else
+			poll(&(struct pollfd){ .fd = job->signal_fd, .events = POLLIN }, 1, -1);
+	}
+}
+
+int supervisor_run(struct job *job)
+{
+	struct job_state *state = job->state;
+	struct supervisor supervisor = { job, start_helpers(job) };
+
+	close_at(&job->requests[0]);
+	await_fork(&supervisor);
+	if (state->pid) {
+		job_release(job);
+		stand_in(&supervisor);
+		job_finish(job);
+	}
+	if (state->recorder)
+		waitpid(state->recorder, &supervisor.recorder_status, 0);
+	end_helpers(&supervisor);
+	return supervisor.recorder_status;
+}
+
+int supervisor_exec(const struct job *job)
+{
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
+	return job_exec(job);
+}

@@ -1,0 +1,20 @@
+/*
+ * Whoever started us sees one process, and takes its end for the job's. That process does nothing
+ * that can fail: it forks a recorder to be the job's parent, and stands in for the job meanwhile.
+ * If the recorder dies, the job becomes the supervisor's child and is not disturbed.
+ */
+#pragma once
+
+#include "capture/launch/job.h"
+
+/* As fork(). The recorder dies with the supervisor. */
+pid_t supervisor_fork_recorder(struct job *job);
+
+/*
+ * Stands in until the job and the recorder have both ended, and returns the status of the latter.
+ * A caller with nothing to record may fork the job itself instead.
+ */
+int supervisor_run(struct job *job);
+
+/* For when no job was forked: becomes the command. Returns only if that fails, with the cause. */
+int supervisor_exec(const struct job *job);
