@@ -62,7 +62,8 @@ else()
   target_compile_options(longpole-probe PRIVATE -fcf-protection=none)
 endif()
 target_link_options(longpole-probe PRIVATE -nostdlib
-  LINKER:-z,now,-z,norelro,-z,noseparate-code,-z,nodelete,-Bsymbolic,--hash-style=gnu)
+  LINKER:-z,now,-z,norelro,-z,noseparate-code,-z,nodelete,-Bsymbolic,--hash-style=gnu
+  LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/probe/versions.map)
 
 # The build tree is laid out as an installed copy is: the program finds the probe from its own path.
 set_target_properties(longpole PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)

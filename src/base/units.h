@@ -4,6 +4,7 @@
 #include <sys/time.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/core.h"
 
 #define MICROSECOND INT64_C(1000)
@@ -15,14 +16,6 @@
 static inline int64_t timespec_ns(struct timespec time)
 {
 	return (int64_t)((uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec);
-}
-
-/* UNKNOWN if the clock cannot be read. */
-static inline int64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	return clock_gettime(clock, &now) ? UNKNOWN : timespec_ns(now);
 }
 
 static inline int64_t timeval_ns(struct timeval time)

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "capture/listener.h"
+#include "capture/sender_clocks.h"
 #include "probe/wire.h"
 
 static bool send_to(pid_t recorder, enum protocol protocol, struct bytes message)
@@ -34,6 +35,7 @@ void announce_parent_booted(void)
 		.ppid = getppid(),
 		.time_ns = clock_ns(CLOCK_MONOTONIC),
 		.cpu_ns = UNKNOWN,
+		.clock_epoch_ns = clock_epoch_ns(),
 	};
 	struct procfs_stat stat;
 

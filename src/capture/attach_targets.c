@@ -86,7 +86,7 @@ static size_t affordable_targets(void)
 
 	if (getrlimit(RLIMIT_NOFILE, &limit))
 		return SIZE_MAX;
-	return limit.rlim_cur / 3 / (2 * (size_t)sysconf(_SC_NPROCESSORS_CONF) + 1) ?: 1;
+	return limit.rlim_cur / 3 / (2 * (size_t)rings_cpu_count() + 1) ?: 1;
 }
 
 struct error *attach_targets_init(struct attach_targets *targets, const struct attach_scope *scope)

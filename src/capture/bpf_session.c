@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/bytes.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 #include "base/vector.h"
 #include "counters/refusal.h"
@@ -43,6 +44,7 @@ extern const char job_object[] __attribute__((visibility("hidden")));
 extern const char job_object_end[] __attribute__((visibility("hidden")));
 
 struct bpf_session {
+	int64_t clock_offset_ns; /* of our time namespace, which the kernel's stamps ignore */
 	struct bpf_plan plan;
 	enum bpf_part parts_end;
 	int refusal;
@@ -151,6 +153,17 @@ static int map_named(const struct bpf_session *session, const char *name)
 	return bpf_object__find_map_fd_by_name(session->object, name);
 }
 
+static struct kernel_head *copy_shifted(const void *record, size_t size, int64_t offset_ns)
+{
+	struct kernel_head *copy = memcpy(xcalloc(1, size), record, size);
+	struct kernel_run *run = (struct kernel_run *)copy;
+
+	copy->time_ns += offset_ns;
+	if (copy->kind == KERNEL_RUN && run->wake.time_ns)
+		run->wake.time_ns += offset_ns;
+	return copy;
+}
+
 static int hand_over(void *context, void *record, size_t size)
 {
 	struct bpf_session *session = context;
@@ -158,14 +171,18 @@ static int hand_over(void *context, void *record, size_t size)
 
 	if (exec->head.kind == KERNEL_EXEC)
 		size = sizeof(*exec) + exec->argv_size;
-	session->plan.handler(session->plan.context, (struct bytes){ record, size });
+	AUTO_FREE struct kernel_head *shifted =
+		session->clock_offset_ns ? copy_shifted(record, size, session->clock_offset_ns)
+					 : NULL;
+
+	session->plan.handler(session->plan.context, (struct bytes){ shifted ?: record, size });
 	return --session->drain_allowance ? 0 : -EAGAIN;
 }
 
 static int mark(const struct bpf_session *session, struct kernel_member member)
 {
 	/* A pidfd means the same process to the kernel, whichever pid namespace we are in. */
-	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, member.pid, 0);
+	AUTO_CLOSE int process = (int)seccomp_syscall(SYS_pidfd_open, member.pid, 0);
 
 	if (process < 0 ||
 	    bpf_map_update_elem(map_named(session, "members"), &process, &member, BPF_NOEXIST))
@@ -193,9 +210,13 @@ struct error *bpf_session_create(const struct bpf_plan *plan, struct bpf_session
 {
 	if (!is_privileged())
 		return explain(EPERM);
+	if (seccomp_is_fatal(SYS_bpf))
+		return error_advise(error_create(ERROR_SYSTEM, "a seccomp filter forbids bpf"),
+				    "Allow bpf in this process's seccomp profile.");
 	struct bpf_session *session = xcalloc(1, sizeof(*session));
 
 	session->plan = *plan;
+	clock_offset_of(getpid(), &session->clock_offset_ns);
 	int failure = load_what_is_allowed(session);
 	struct error *error = failure ? explain(failure) : follow(session);
 

@@ -21,7 +21,7 @@ bool path_suits_preload(const char *path)
 }
 
 /* Root loads code from here by its path, so no other user may be able to swap a part of that. */
-static bool is_ours_alone(const char *path)
+bool cache_is_ours_alone(const char *path)
 {
 	AUTO(place_deinit) struct place place;
 	struct error *error = place_init(&place, path, PLACE_ENTRY, "cannot use");
@@ -33,24 +33,16 @@ static bool is_ours_alone(const char *path)
 	return is_ours;
 }
 
-/* Under sudo, HOME may be another user's: we make nothing there. */
-static char *home_cache(void)
-{
-	const char *xdg = getenv("XDG_CACHE_HOME");
-	const char *home = getenv("HOME");
-
-	if (xdg && xdg[0] == '/')
-		return xstrdup(xdg);
-	return home && home[0] == '/' && is_ours_alone(home) ? xasprintf("%s/.cache", home) : NULL;
-}
-
-/* The folder that the site's is in. */
+/* The folder that the site's is in, or NULL. */
 static char *base_of(enum cache_site site, const char *tree)
 {
+	const char *xdg = getenv("XDG_CACHE_HOME") ?: "", *home = getenv("HOME") ?: "";
 	const char *last_slash = strrchr(tree, '/');
 
 	if (site == CACHE_HOME)
-		return home_cache();
+		return xdg[0] == '/'	? xstrdup(xdg)
+		       : home[0] == '/' ? xasprintf("%s/.cache", home)
+					: NULL;
 	if (site == CACHE_PARENT)
 		return last_slash && last_slash > tree
 			       ? xasprintf("%.*s", (int)(last_slash - tree), tree)
@@ -58,23 +50,16 @@ static char *base_of(enum cache_site site, const char *tree)
 	return xstrdup(site == CACHE_TMP ? "/tmp" : "/var/tmp");
 }
 
-static char *path_of(enum cache_site site, const char *base)
+char *cache_locate(enum cache_site site, const char *tree)
 {
+	AUTO_FREE char *base = base_of(site, tree);
+
+	if (!base)
+		return NULL;
 	if (site == CACHE_HOME)
 		return xasprintf("%s/longpole", base);
 	return xasprintf("%s/%s%u", base, site == CACHE_PARENT ? PARENT_PREFIX : "longpole-",
 			 geteuid());
-}
-
-char *cache_find(enum cache_site site, const char *tree)
-{
-	AUTO_FREE char *base = base_of(site, tree);
-	char *path = base ? path_of(site, base) : NULL;
-
-	if (path && !access(path, F_OK) && is_ours_alone(path))
-		return path;
-	free(path);
-	return NULL;
 }
 
 /* Everything is below the root, which is no job's own tree. */
@@ -87,20 +72,31 @@ static bool is_in_tree(const char *path, const char *tree)
 	return size > 1 && real && !strncmp(real, tree, size) && (!real[size] || real[size] == '/');
 }
 
+/* Under sudo, HOME may be another user's: we make nothing there. */
+static bool is_home_ours(void)
+{
+	const char *xdg = getenv("XDG_CACHE_HOME") ?: "", *home = getenv("HOME") ?: "";
+
+	return cache_is_ours_alone(xdg[0] == '/' ? xdg : home);
+}
+
 char *cache_make(enum cache_site site, const char *tree)
 {
 	AUTO_FREE char *base = base_of(site, tree);
 
-	if (!base || is_in_tree(base, tree))
+	if (!base || is_in_tree(base, tree) || (site == CACHE_HOME && !is_home_ours()))
 		return NULL;
-	if (site == CACHE_HOME && !getenv("XDG_CACHE_HOME"))
+	if (site == CACHE_HOME)
 		mkdir(base, 0700);
-	if (site == CACHE_HOME && !is_ours_alone(base))
+	if (site == CACHE_HOME && !cache_is_ours_alone(base))
 		return NULL;
-	AUTO_FREE char *path = path_of(site, base);
+	char *path = cache_locate(site, tree);
 
 	mkdir(path, 0755);
-	return cache_find(site, tree);
+	if (cache_is_ours_alone(path))
+		return path;
+	free(path);
+	return NULL;
 }
 
 void cache_tidy(const char *path)
@@ -109,16 +105,36 @@ void cache_tidy(const char *path)
 		rmdir(path);
 }
 
-char *cache_path(const char *name, bool is_for_preload, const struct user *job_user)
+static char *find_without_making(enum cache_site site, const char *name)
 {
-	AUTO_FREE char *tree = realpath(".", NULL);
+	AUTO_FREE char *folder =
+		site == CACHE_HOME && !is_home_ours() ? NULL : cache_locate(site, "");
 
-	for (enum cache_site site = job_user ? CACHE_TMP : CACHE_HOME; site < CACHE_PARENT;
-	     site++) {
-		AUTO_FREE char *folder = cache_make(site, tree ?: "");
+	return folder && (access(folder, F_OK) || cache_is_ours_alone(folder))
+		       ? xasprintf("%s/%s", folder, name)
+		       : NULL;
+}
 
-		if (folder && (!is_for_preload || path_suits_preload(folder)))
-			return xasprintf("%s/%s", folder, name);
-	}
-	return NULL;
+static char *make_room_for(enum cache_site site, const char *name, bool is_for_preload)
+{
+	/* The probe's copy is made before the job starts. A cache that the user has named will do.
+	 */
+	AUTO_FREE char *tree =
+		is_for_preload && !getenv("XDG_CACHE_HOME") ? realpath(".", NULL) : NULL;
+	AUTO_FREE char *folder = cache_make(site, tree ?: "");
+
+	return folder && (!is_for_preload || path_suits_preload(folder))
+		       ? xasprintf("%s/%s", folder, name)
+		       : NULL;
+}
+
+char *cache_path(const char *name, enum cache_use use, const struct user *job_user)
+{
+	char *path = NULL;
+
+	for (enum cache_site site = job_user ? CACHE_TMP : CACHE_HOME; site < CACHE_PARENT && !path;
+	     site++)
+		path = use == CACHE_READ ? find_without_making(site, name)
+					 : make_room_for(site, name, use == CACHE_PRELOAD);
+	return path;
 }

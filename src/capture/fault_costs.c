@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "capture/cache.h"
 
+#define CACHE_NAME "fault-costs"
 #define PAGES 512
 #define ROUNDS 5
 
@@ -75,28 +76,39 @@ static struct fault_costs measure(void)
 	return (struct fault_costs){ median(parent), median(child) };
 }
 
-struct fault_costs machine_fault_costs(const struct user *job_user)
+/* A home directory may be shared between machines, and a new kernel changes the costs. */
+static char *cache_key(void)
 {
-	AUTO_FREE char *path = cache_path("fault-costs", false, job_user);
-	AUTO(buffer_deinit) struct buffer text = { 0 };
-	struct fault_costs costs;
-	struct utsname host;
-	char *rest;
+	struct utsname host = { 0 };
 
 	uname(&host);
-	/* A home directory may be shared between machines, and a new kernel changes the costs. */
-	AUTO_FREE char *key = xasprintf(" %s %s %s\n", host.nodename, host.release, host.machine);
+	return xasprintf(" %s %s %s\n", host.nodename, host.release, host.machine);
+}
 
-	if (path && file_read_at(AT_FDCWD, path, &text)) {
-		costs.parent_ns = strtoll(text.data, &rest, 10);
-		costs.child_ns = strtoll(rest, &rest, 10);
-		if (costs.parent_ns > 0 && costs.child_ns > 0 && !strcmp(rest, key))
-			return costs;
-	}
-	costs = measure();
-	text.size = 0;
-	buffer_printf(&text, "%" PRId64 " %" PRId64 "%s", costs.parent_ns, costs.child_ns, key);
-	if (path && !file_replace(path, buffer_bytes(&text), 0644))
+struct fault_costs machine_fault_costs(const struct user *job_user)
+{
+	AUTO_FREE char *path = cache_path(CACHE_NAME, CACHE_READ, job_user);
+	AUTO_FREE char *key = cache_key();
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	struct fault_costs costs = { .is_cached = true };
+	char *rest;
+
+	if (!path || !file_read_at(AT_FDCWD, path, &text))
+		return measure();
+	costs.parent_ns = strtoll(text.data, &rest, 10);
+	costs.child_ns = strtoll(rest, &rest, 10);
+	return costs.parent_ns > 0 && costs.child_ns > 0 && !strcmp(rest, key) ? costs : measure();
+}
+
+void machine_cache_fault_costs(struct fault_costs costs, const struct user *job_user)
+{
+	if (costs.is_cached)
+		return;
+	AUTO_FREE char *path = cache_path(CACHE_NAME, CACHE_WRITE, job_user);
+	AUTO_FREE char *key = cache_key();
+	AUTO_FREE char *text =
+		xasprintf("%" PRId64 " %" PRId64 "%s", costs.parent_ns, costs.child_ns, key);
+
+	if (path && !file_replace(path, bytes_of(text), 0644))
 		unlink(path); /* the next run measures again */
-	return costs;
 }

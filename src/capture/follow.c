@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/rlimit.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 #include "capture/endings.h"
 #include "capture/feed.h"
@@ -148,7 +149,7 @@ static struct error *record(struct feed *feed, const struct attach_options *opti
 {
 	AUTO(buffer_deinit) struct buffer argv = { 0 };
 	AUTO_CLOSE int signal_fd = endings_listen();
-	AUTO_CLOSE int root_fd = (int)syscall(SYS_pidfd_open, pids->items[0], 0);
+	AUTO_CLOSE int root_fd = (int)seccomp_syscall(SYS_pidfd_open, pids->items[0], 0);
 	int64_t origin_ns = UNKNOWN;
 	struct error *error = start_sources(&feed->sources, options, pids, &origin_ns);
 

@@ -68,7 +68,7 @@ static bool has_guest_of_another_user(const guest_list *guests)
 
 static void follow_switches(struct watch *watch, struct watch_options options)
 {
-	size_t event_count = watch->threads.all.count * (size_t)sysconf(_SC_NPROCESSORS_CONF);
+	size_t event_count = watch->threads.all.count * (size_t)rings_cpu_count();
 
 	if (options.may_watch_whole_cpus && event_count > MOST_THREAD_EVENTS &&
 	    follow_whole_cpus(watch))

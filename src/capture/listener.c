@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 #include "capture/span_line.h"
 #include "probe/wire.h"
@@ -74,7 +75,8 @@ struct error *listener_create(enum protocol protocol, const struct family *famil
 	listener->protocol = protocol;
 	listener->family = family;
 	listener->epoll_fd = epoll_fd;
-	listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	listener->fd = (int)seccomp_guard(
+		SYS_socket, socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 	if (listener->fd < 0 || bind(listener->fd, (struct sockaddr *)&address, length) ||
 	    listen(listener->fd, SOMAXCONN)) {
 		struct error *error =

@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 #include <sys/utsname.h>
 
+#include "base/seccomp.h"
 #include "capture/tracker.h"
 #include "symbols/cpu_family.h"
 
@@ -45,7 +46,8 @@ static struct bytes read_stack(struct long_waits *waits, pid_t tid, uint64_t add
 		pieces[i] = (struct iovec){ (void *)address, STACK_PIECE - address % STACK_PIECE };
 		address += pieces[i].iov_len;
 	}
-	ssize_t size = process_vm_readv(tid, &to, 1, pieces, STACK_PIECES, 0);
+	ssize_t size = seccomp_guard(SYS_process_vm_readv,
+				     process_vm_readv(tid, &to, 1, pieces, STACK_PIECES, 0));
 
 	return (struct bytes){ to.iov_base, (size_t)max64(size, 0) };
 }

@@ -131,8 +131,6 @@ static void report_hidden(struct losses *losses, struct tracker *tracker)
 		[WIRE_HIDDEN_UNREACHABLE] = { "hidden_unreachable",
 					      "programs that cannot read the probe, after a chroot "
 					      "or a change of user" },
-		[WIRE_HIDDEN_SANITIZER] = { "hidden_sanitizer",
-					    "ASan programs that set their own default options" },
 		[WIRE_HIDDEN_SANDBOX] = { "hidden_sandbox", "programs that entered a sandbox" },
 	};
 
@@ -161,9 +159,14 @@ static void report_spans(struct losses *losses, struct tracker *tracker)
 		"cleared environment, or enable the `longpole` callback in ansible.cfg.");
 }
 
+static int64_t lost_in(const struct ring *ring)
+{
+	return ring ? ring_lost(ring) : 0;
+}
+
 static void report_tracing(struct losses *losses, struct tracker *tracker, const struct ring *ring)
 {
-	report_growth(tracker, &losses->trace_notes, ring ? ring_lost(ring) : 0, "ptrace_lost",
+	report_growth(tracker, &losses->trace_notes, lost_in(ring), "ptrace_lost",
 		      "the tracer's reports that came while the recorder was held up");
 	report_growth(tracker, &losses->privileges, tracker->lost_privileges, "setuid_disabled",
 		      "the usual work of setuid programs such as sudo: under ptrace they ran "
@@ -183,6 +186,21 @@ static int64_t refused_by(const struct listener *listener)
 	return listener ? listener_refused(listener) : 0;
 }
 
+static void report_perf(struct losses *losses, struct tracker *tracker,
+			const struct sources *sources)
+{
+	const struct rings *tasks = &sources->perf->tasks;
+
+	report_growth(tracker, &losses->perf_records, rings_lost(tasks), "perf_lost",
+		      "perf records that came faster than they could be read");
+	report_growth(tracker, &losses->late_cpus, rings_missed_cpus(tasks), "cpus_unwatched",
+		      "what perf would have seen on CPUs that came online during the run");
+	report_growth(
+		tracker, &losses->yields, sources->has_yielded_perf, "perf_yielded",
+		"native stacks and exact times on the CPU, from when the job needed the locked "
+		"memory of perf's rings for itself. Raise `ulimit -l`.");
+}
+
 void losses_report_new(struct losses *losses, struct tracker *tracker,
 		       const struct sources *sources)
 {
@@ -197,7 +215,7 @@ void losses_report_new(struct losses *losses, struct tracker *tracker,
 	report_tracing(losses, tracker, sources->trace_ring);
 	report_growth(
 		tracker, &losses->messages,
-		add_known(sources->lost_by_senders, sources->ring ? ring_lost(sources->ring) : 0),
+		sources->lost_by_senders + lost_in(sources->ring) + lost_in(sources->overflow),
 		"probe_lost", "probe messages that found no room, or whose sender died writing");
 	report_growth(tracker, &losses->malformed,
 		      sources->malformed + (listener ? listener_malformed(listener) : 0),
@@ -206,7 +224,6 @@ void losses_report_new(struct losses *losses, struct tracker *tracker,
 		      tracker->untraceable + refused_by(listener) +
 			      refused_by(sources->span_listener),
 		      "outsiders", "messages from processes that could not be traced to the job");
-	report_growth(tracker, &losses->perf_records,
-		      sources->perf ? rings_lost(&sources->perf->tasks) : 0, "perf_lost",
-		      "perf records that came faster than they could be read");
+	if (sources->perf)
+		report_perf(losses, tracker, sources);
 }

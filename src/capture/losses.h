@@ -10,6 +10,8 @@ struct losses {
 	int64_t malformed;
 	int64_t outsiders;
 	int64_t perf_records;
+	int64_t late_cpus;
+	int64_t yields;
 	int64_t bpf_records;
 	int64_t span_messages;
 	int64_t withheld;

@@ -16,7 +16,10 @@ struct event machine_end_event(int64_t time);
 struct fault_costs {
 	int64_t parent_ns; /* once the child is gone, so that nothing is copied */
 	int64_t child_ns;  /* while the page is still shared */
+	bool is_cached;
 };
 
 /* Measures them, which takes a few milliseconds and forks, unless this kernel's are cached. */
 struct fault_costs machine_fault_costs(const struct user *job_user);
+/* Once the job has ended, since the cache may be in its tree. */
+void machine_cache_fault_costs(struct fault_costs costs, const struct user *job_user);

@@ -3,17 +3,19 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/place.h"
 #include "base/units.h"
+#include "symbols/elf_excerpt.h"
 
 #define DELETED_SUFFIX " (deleted)"
-#define LARGEST_COPY (32 * MIB)
+#define EXCERPTS_LIMIT (32 * MIB) /* for all that have yet to be read */
+#define OLD_FILE_EXCERPT_LIMIT MIB
 #define IDLE_LIFE (2 * SECOND)
 #define MOST_IDLE 128
 /* What has been read is kept for the next process to run it, up to this much. */
@@ -85,88 +87,63 @@ static int open_by_any_route(pid_t pid, const char *path, const struct perf_map 
 	return fd;
 }
 
-/* Its mount or, before Linux 5.8, its device. */
-static uint64_t mount_of(int directory, const char *path)
+/* What the job made may soon be gone, and so may a file that our own mounts do not show. */
+static int64_t largest_excerpt(const struct mapped_files *files, const char *path,
+			       const struct stat *status)
 {
-	struct statx status;
+	struct stat at_path;
 
-	if (statx(directory, path, AT_EMPTY_PATH, STATX_MNT_ID, &status))
-		return 0;
-	return status.stx_mask & STATX_MNT_ID
-		       ? status.stx_mnt_id
-		       : (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor;
+	if (timespec_ns(status->st_ctim) >= files->start_unix_ns - TIME_STAMP_SLACK ||
+	    stat(path, &at_path) || !is_same_file(status, &at_path))
+		return EXCERPTS_LIMIT;
+	return text_starts_with(bytes_of(path), "/usr/") ? 0 : OLD_FILE_EXCERPT_LIMIT;
 }
 
-/* An open file would fail the job's umount, or on NFS its rmdir. These mounts are busy anyway. */
-static bool is_harmless_to_hold(struct mapped_files *files, int fd)
-{
-	static const char *const steady[STEADY_MOUNTS] = { "/", "/usr", "." };
-	uint64_t mount = mount_of(fd, "");
-	struct statfs system;
-	bool is_steady = false;
-
-	for (int i = 0; i < STEADY_MOUNTS && mount; i++) {
-		if (!files->steady_mounts[i])
-			files->steady_mounts[i] = mount_of(AT_FDCWD, steady[i]);
-		is_steady |= files->steady_mounts[i] == mount;
-	}
-	return is_steady && !fstatfs(fd, &system) && system.f_type != NFS_SUPER_MAGIC &&
-	       system.f_type != FUSE_SUPER_MAGIC;
-}
-
-static int copy_of(int fd, off_t size)
-{
-	int copy = file_open_scratch();
-
-	for (off_t at = 0; copy >= 0 && at < size;)
-		if (sendfile(copy, fd, &at, (size_t)(size - at)) <= 0)
-			close_at(&copy);
-	return copy;
-}
-
-/* One that can be neither held nor copied is opened again when it is needed. */
-static void attach_file(struct mapped_files *files, struct binary *binary, int fd, pid_t pid)
+/* One that has no excerpt is opened again when it is needed. */
+static void attach_file(struct mapped_files *files, struct mapped_file *entry, int fd, pid_t pid)
 {
 	AUTO(elf_file_deinit) struct elf_file file;
+	struct binary *binary = entry->binary;
 	struct stat status;
 
 	if (!elf_file_init(&file, fd) || fstat(fd, &status))
 		return;
 	binary->build_id = file.build_id;
+	binary->pid = pid;
 	binary->device = status.st_dev;
 	binary->inode = status.st_ino;
-	if (is_harmless_to_hold(files, fd)) {
-		binary->modified_ns = timespec_ns(status.st_mtim);
-		binary->fd = dup(fd);
-	} else if (status.st_size <= LARGEST_COPY) {
-		binary->fd = copy_of(fd, status.st_size);
-	}
-	if (binary->fd < 0)
-		binary->route = xasprintf("/proc/%d/root%s", pid, binary->path);
+	binary->modified_ns = timespec_ns(status.st_mtim);
+
+	int64_t room = min64(largest_excerpt(files, binary->path, &status),
+			     EXCERPTS_LIMIT - files->excerpt_bytes);
+	int64_t left = room;
+
+	if (room > 0)
+		binary->fd = elf_excerpt(&file, fd, &left);
+	entry->excerpt_bytes = room - left;
+	files->excerpt_bytes += entry->excerpt_bytes;
 }
 
-static struct binary *create(struct mapped_files *files, pid_t pid, const struct perf_map *map,
-			     int64_t time_ns)
+static void find_contents(struct mapped_files *files, struct mapped_file *entry, pid_t pid,
+			  const struct perf_map *map, int64_t time_ns)
 {
-	struct bytes path = text_without_suffix(map->path, DELETED_SUFFIX);
-	struct binary *binary = binary_create_mapped(path, ++files->last_serial);
+	struct binary *binary = entry->binary;
 
 	if (binary->kind != BINARY_FILE || binary->state != BINARY_UNREAD)
-		return binary;
-	if (path.data[0] != '/') {
+		return;
+	if (binary->path[0] != '/') {
 		/* The vDSO of a 32-bit program is not ours. */
 		if (map->start > UINT32_MAX)
 			binary->fd = open_own_vdso();
 		else
 			binary->state = BINARY_READ;
-		return binary;
+		return;
 	}
 	AUTO_CLOSE int fd = open_by_any_route(pid, binary->path, map, time_ns);
 
-	attach_file(files, binary, fd, pid);
-	if (fd < 0 && text_starts_with(path, "/memfd:"))
+	attach_file(files, entry, fd, pid);
+	if (fd < 0 && text_starts_with(bytes_of(binary->path), "/memfd:"))
 		binary->kind = BINARY_JIT;
-	return binary;
 }
 
 /* A file that is written over in place keeps its inode. */
@@ -180,19 +157,30 @@ static bool is_current(const struct mapped_file *file)
 		status.st_ino != file->inode || timespec_ns(status.st_mtim) == file->modified_ns);
 }
 
-static struct mapped_file entry_for(struct binary *binary, uint64_t key, const struct perf_map *map)
+/* It is freed when the binary is read or released. */
+static void forget_excerpt(struct mapped_files *files, struct mapped_file *file)
 {
+	files->excerpt_bytes -= file->excerpt_bytes;
+	file->excerpt_bytes = 0;
+}
+
+static void renew(struct mapped_files *files, struct mapped_file *file, pid_t pid,
+		  const struct perf_map *map, int64_t time_ns)
+{
+	struct bytes path = text_without_suffix(map->path, DELETED_SUFFIX);
+	struct binary *binary = binary_create_mapped(path, ++files->last_serial);
 	struct stat status;
+
+	forget_excerpt(files, file);
+	binary_release(file->binary);
+	file->binary = binary;
+	find_contents(files, file, pid, map, time_ns);
 	bool is_file = binary->kind == BINARY_FILE && binary->path[0] == '/';
 
-	return (struct mapped_file){
-		.key = key,
-		.binary = binary,
-		.was_found = !is_file || binary->inode,
-		.inode = map->inode,
-		.modified_ns = is_file && !stat(binary->path, &status) ? timespec_ns(status.st_mtim)
-								       : UNKNOWN,
-	};
+	file->was_found = !is_file || binary->inode;
+	file->inode = map->inode;
+	file->modified_ns =
+		is_file && !stat(binary->path, &status) ? timespec_ns(status.st_mtim) : UNKNOWN;
 }
 
 struct binary *mapped_files_open(struct mapped_files *files, pid_t pid, const struct perf_map *map,
@@ -201,15 +189,13 @@ struct binary *mapped_files_open(struct mapped_files *files, pid_t pid, const st
 	uint64_t key = key_of(map) + (map->start <= UINT32_MAX && !map->inode);
 
 	if (!keyed_vector_find(&files->all, key))
-		keyed_vector_add(&files->all, key, (struct mapped_file){ 0 });
+		keyed_vector_add(&files->all, key, (struct mapped_file){ key });
 	struct mapped_file *file = keyed_vector_find(&files->all, key);
 
 	/* Within one tick of the file's clock, a second look could show nothing new. */
 	if (!file->was_found || time_ns > file->checked_ns + TIME_STAMP_SLACK) {
-		if (!file->binary || !is_current(file)) {
-			binary_release(file->binary);
-			*file = entry_for(create(files, pid, map, time_ns), key, map);
-		}
+		if (!file->binary || !is_current(file))
+			renew(files, file, pid, map, time_ns);
 		file->checked_ns = time_ns;
 	}
 	return binary_hold(file->binary);
@@ -223,12 +209,15 @@ void mapped_files_sweep(struct mapped_files *files, int64_t now_ns)
 		struct mapped_file *file = &files->all.items[i];
 		size_t bytes = file->binary->bytes_in_memory;
 
+		if (bytes)
+			forget_excerpt(files, file);
 		if (file->binary->references > 1)
 			continue;
 		idle_bytes += bytes ? bytes + 64 * KIB : 0;
 		if (bytes ? idle_bytes <= IDLE_BYTES_LIMIT
 			  : now_ns - file->checked_ns < IDLE_LIFE && i < MOST_IDLE)
 			continue;
+		forget_excerpt(files, file);
 		binary_release(file->binary);
 		keyed_vector_remove(&files->all, file->key);
 	}

@@ -1,6 +1,7 @@
 /*
- * Opens each file that a process maps as code, at once, since it may be gone by the time that a
- * sample needs it. A zeroed set is empty.
+ * Looks at each file that a process maps as code, at once, since it may be gone by the time that a
+ * sample needs it. None is kept open, which would hold its space on the disk and make its mount
+ * busy. Instead, the tables of those that are likely to go are copied to memory.
  */
 #pragma once
 
@@ -8,21 +9,21 @@
 #include "perf/record.h"
 #include "symbols/binary.h"
 
-#define STEADY_MOUNTS 3
-
 struct mapped_file {
 	uint64_t key;
 	struct binary *binary;
 	bool was_found;
 	uint64_t inode;
 	int64_t modified_ns;
+	int64_t excerpt_bytes;
 	int64_t checked_ns; /* about when it was last mapped */
 };
 
 struct mapped_files {
 	KEYED_VECTOR(struct mapped_file) all;
 	uint32_t last_serial;
-	uint64_t steady_mounts[STEADY_MOUNTS];
+	int64_t start_unix_ns; /* of the recording; the rest is zeroed at first */
+	int64_t excerpt_bytes;
 };
 
 void mapped_files_deinit(struct mapped_files *files);

@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include "base/seccomp.h"
 #include "base/units.h"
 
 /* The stack holds argc, then argv and envp, each ended by a null, and then the auxiliary vector. */
@@ -18,7 +19,9 @@ static size_t read_memory(pid_t pid, uint64_t address, void *out, size_t size)
 	struct iovec ours = { out, size };
 	struct iovec theirs = { (void *)address, size };
 
-	return (size_t)max64(process_vm_readv(pid, &ours, 1, &theirs, 1, 0), 0);
+	return (size_t)max64(
+		seccomp_guard(SYS_process_vm_readv, process_vm_readv(pid, &ours, 1, &theirs, 1, 0)),
+		0);
 }
 
 /* 0 unless it is a 64-bit program. The request is from Linux 5.3. */

@@ -32,7 +32,7 @@ static struct error *copy_to_safe_path(struct preload *preload)
 		return error_from_errno(errno, "cannot read %s", preload->path);
 	AUTO_FREE char *name = xasprintf(WIRE_PROBE_NAME "-%08lx.so",
 					 crc32(0, (const Bytef *)probe.data, (uInt)probe.size));
-	char *copy = cache_path(name, true, preload->user);
+	char *copy = cache_path(name, CACHE_PRELOAD, preload->user);
 
 	if (!copy ||
 	    (!has_contents(copy, &probe) && !file_replace(copy, buffer_bytes(&probe), 0644))) {
@@ -98,8 +98,7 @@ static char *make_channel_entry(int ring_id)
 	const char *outer = getenv(WIRE_VARIABLE) ?: "";
 
 	return xasprintf(WIRE_VARIABLE "=%d:%u:%d:%" PRIu64 ":%d%s%s", WIRE_VERSION, geteuid(),
-			 getpid(), procfs_pid_namespace(), ring_id < 0 ? INT32_MAX : ring_id,
-			 *outer ? "," : "", outer);
+			 getpid(), procfs_pid_namespace(), ring_id, *outer ? "," : "", outer);
 }
 
 enum wire_sight preload_prepare(const struct preload *preload, const char *command, int ring_id,

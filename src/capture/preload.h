@@ -17,7 +17,7 @@ void preload_deinit(struct preload *preload);
 
 /*
  * Changes `environment` for running `command`, and tells whether the probe will be inside it.
- * `ring_id` is negative if there is only the socket.
+ * `ring_id` is WIRE_NO_RING if there is only the socket.
  */
 enum wire_sight preload_prepare(const struct preload *preload, const char *command, int ring_id,
 				struct environment *environment);

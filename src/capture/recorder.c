@@ -62,6 +62,7 @@ static void begin(struct recorder *recorder, struct fault_costs costs, enum wire
 		   feed->sources.perf || feed->sources.bpf);
 	/* Before the job starts, so that even one that kills us at once leaves a recording. */
 	feed_flush(feed);
+	sources_post_notice(&feed->sources, recorder->job->state);
 	job_release(recorder->job);
 	recorder->outcome->has_started = true;
 }
@@ -151,7 +152,8 @@ static struct error *fork_job(struct recorder *recorder, struct environment *env
 	environment_enable_ansible(environment, launch->argv, has_probe);
 	if (has_probe)
 		*sight = preload_prepare(&sources->preload, launch->argv[0],
-					 sources->ring ? ring_id(sources->ring) : -1, environment);
+					 sources->ring ? ring_id(sources->ring) : WIRE_NO_RING,
+					 environment);
 	launch->envp = environment_entries(environment);
 	return job_fork(recorder->job);
 }
@@ -198,6 +200,7 @@ static struct error *record(struct recorder *recorder, int wanted)
 	begin(recorder, costs, sight);
 	follow_job(recorder);
 	finish(recorder);
+	machine_cache_fault_costs(costs, recorder->options->user);
 	return close_destination(recorder);
 }
 

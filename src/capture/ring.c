@@ -5,6 +5,7 @@
 #include <sys/shm.h>
 
 #include "base/buffer.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 #include "base/vector.h"
 
@@ -22,7 +23,9 @@ struct hole {
 struct ring {
 	struct wire_ring *shared;
 	int id;
+	uint64_t size;
 	uint64_t salt;
+	struct wire_notice notice;
 	uint64_t scanned_until;
 	uint64_t released_until;
 	VECTOR(struct hole) holes; /* in order */
@@ -33,9 +36,13 @@ struct ring {
 	void *context;
 };
 
-struct error *ring_create(struct ring **result)
+struct error *ring_create(uint64_t size, struct ring **result)
 {
-	int id = shmget(IPC_PRIVATE, sizeof(struct wire_ring), IPC_CREAT | SHM_NORESERVE | 0600);
+	if (seccomp_is_fatal(SYS_shmget) || seccomp_is_fatal(SYS_shmat) ||
+	    seccomp_is_fatal(SYS_shmctl))
+		return error_from_errno(EPERM, "cannot create shared memory");
+	int id = shmget(IPC_PRIVATE, sizeof(struct wire_ring) + size,
+			IPC_CREAT | SHM_NORESERVE | 0600);
 	void *shared = id < 0 ? MAP_FAILED : shmat(id, NULL, 0);
 	int cause = errno;
 
@@ -46,10 +53,12 @@ struct error *ring_create(struct ring **result)
 	struct ring *ring = xcalloc(1, sizeof(*ring));
 
 	ring->id = id;
+	ring->size = size;
 	ring->shared = shared;
 	/* No secret: it only has to keep zeros and text from looking like a stamp. */
 	ring->salt = (uint64_t)clock_ns(CLOCK_REALTIME) * UINT64_C(0x9e3779b97f4a7c15) | 1;
 	ring->shared->salt = ring->salt;
+	ring_post(ring, (struct wire_notice){ WIRE_NO_RING });
 	ring->shared->magic = WIRE_RING_MAGIC;
 	*result = ring;
 	return NULL;
@@ -61,7 +70,7 @@ void ring_destroy(struct ring *ring)
 		return;
 	atomic_store(&ring->shared->closed, 1);
 	/* A daemon that the job left behind stays attached, and would keep every page. */
-	madvise(ring->shared->data, WIRE_RING_SIZE, MADV_REMOVE);
+	madvise(ring->shared->data, ring->size, MADV_REMOVE);
 	shmdt(ring->shared);
 	vector_deinit(&ring->holes);
 	buffer_deinit(&ring->message);
@@ -71,6 +80,11 @@ void ring_destroy(struct ring *ring)
 int ring_id(const struct ring *ring)
 {
 	return ring->id;
+}
+
+void ring_post(struct ring *ring, struct wire_notice notice)
+{
+	ring->shared->notice = ring->notice = notice;
 }
 
 void ring_give_to(struct ring *ring, uid_t uid)
@@ -84,11 +98,11 @@ void ring_give_to(struct ring *ring, uid_t uid)
 	shmctl(ring->id, IPC_SET, &segment);
 }
 
-static uint32_t put(struct wire_ring *shared, uint64_t position, struct bytes bytes,
-		    uint32_t checksum)
+static uint32_t put(struct ring *ring, uint64_t position, struct bytes bytes, uint32_t checksum)
 {
 	for (size_t i = 0; i < bytes.size; i++) {
-		shared->data[(position + i) % WIRE_RING_SIZE] = (unsigned char)bytes.data[i];
+		ring->shared->data[(position + i) & (ring->size - 1)] =
+			(unsigned char)bytes.data[i];
 		checksum = wire_checksum_add(checksum, (unsigned char)bytes.data[i]);
 	}
 	return checksum;
@@ -100,15 +114,15 @@ void ring_send(struct ring *ring, struct bytes head, struct bytes text)
 	struct wire_ring *shared = ring->shared;
 	uint64_t position = atomic_load(&shared->head);
 	uint64_t end = position + wire_frame_span(head.size + text.size);
-	struct wire_frame *frame = wire_frame_at(shared, position);
+	struct wire_frame *frame = wire_frame_at(shared, ring->size, position);
 
-	if (end > atomic_load(&shared->tail) + WIRE_RING_SIZE) {
+	if (end > atomic_load(&shared->tail) + ring->size) {
 		atomic_fetch_add(&shared->lost, 1);
 		return;
 	}
-	uint32_t checksum = put(shared, position + sizeof(*frame), head, WIRE_CHECKSUM_START);
+	uint32_t checksum = put(ring, position + sizeof(*frame), head, WIRE_CHECKSUM_START);
 
-	frame->checksum = put(shared, position + sizeof(*frame) + head.size, text, checksum);
+	frame->checksum = put(ring, position + sizeof(*frame) + head.size, text, checksum);
 	frame->size = (uint32_t)(head.size + text.size);
 	atomic_store(&frame->stamp, position ^ ring->salt);
 	atomic_store(&shared->head, end);
@@ -118,13 +132,13 @@ void ring_send(struct ring *ring, struct bytes head, struct bytes text)
 static void wipe(struct ring *ring, uint64_t start, uint64_t end)
 {
 	for (uint64_t at = start; at < end; at += WIRE_FRAME_ALIGNMENT)
-		memset(&ring->shared->data[at % WIRE_RING_SIZE], 0, WIRE_FRAME_ALIGNMENT);
+		memset(&ring->shared->data[at & (ring->size - 1)], 0, WIRE_FRAME_ALIGNMENT);
 }
 
 /* Delivers the frame at `position`, and returns its span; 0 if no finished frame starts there. */
 static uint64_t take_frame(struct ring *ring, uint64_t position, uint64_t end)
 {
-	struct wire_frame *frame = wire_frame_at(ring->shared, position);
+	struct wire_frame *frame = wire_frame_at(ring->shared, ring->size, position);
 
 	if (atomic_load_explicit(&frame->stamp, memory_order_acquire) != (position ^ ring->salt))
 		return 0;
@@ -136,8 +150,8 @@ static uint64_t take_frame(struct ring *ring, uint64_t position, uint64_t end)
 	char *message = buffer_reserve(&ring->message, size);
 
 	for (uint32_t i = 0; i < size; i++) {
-		message[i] =
-			(char)ring->shared->data[(position + sizeof(*frame) + i) % WIRE_RING_SIZE];
+		message[i] = (char)ring->shared
+				     ->data[(position + sizeof(*frame) + i) & (ring->size - 1)];
 		checksum = wire_checksum_add(checksum, (unsigned char)message[i]);
 	}
 	bool is_intact = checksum == frame->checksum;
@@ -200,6 +214,7 @@ static void mend_header(struct ring *ring)
 		return;
 	shared->magic = WIRE_RING_MAGIC;
 	shared->salt = ring->salt;
+	shared->notice = ring->notice;
 	atomic_store(&shared->closed, 0);
 	ring->lost++;
 }
@@ -209,7 +224,7 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 	uint64_t head = atomic_load(&ring->shared->head);
 	__typeof__(ring->holes) earlier = ring->holes;
 	/* No sender goes past the room that we gave, so one lap bounds our work and our holes. */
-	uint64_t room = ring->released_until + WIRE_RING_SIZE - ring->scanned_until;
+	uint64_t room = ring->released_until + ring->size - ring->scanned_until;
 
 	mend_header(ring);
 	ring->handler = handler;
@@ -232,7 +247,7 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 
 	/* Free the pages behind us, which would count towards the RSS of us and of senders. */
 	for (; ring->released_until + RELEASE_STEP <= tail; ring->released_until += RELEASE_STEP)
-		madvise(wire_frame_at(ring->shared, ring->released_until), RELEASE_STEP,
+		madvise(wire_frame_at(ring->shared, ring->size, ring->released_until), RELEASE_STEP,
 			MADV_REMOVE);
 	atomic_store(&ring->shared->tail, ring->released_until);
 }

@@ -9,12 +9,14 @@
 struct ring;
 
 /* The segment is marked for removal at once, so that it cannot outlive its last user. */
-MUST_USE struct error *ring_create(struct ring **result);
+MUST_USE struct error *ring_create(uint64_t size, struct ring **result);
 /* Tells senders that nobody is listening any more, and frees the memory. */
 void ring_destroy(struct ring *ring);
 
 /* For shmat(). */
 int ring_id(const struct ring *ring);
+
+void ring_post(struct ring *ring, struct wire_notice notice);
 
 /* Lets this user attach it, in place of ours. Root still can. */
 void ring_give_to(struct ring *ring, uid_t uid);

@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "base/rlimit.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 #include "capture/sampling_state.h"
 
@@ -39,7 +40,7 @@ static void ask_for_short_slices(void)
 	if (!syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) &&
 	    scheduling.policy == SCHED_OTHER) {
 		scheduling.runtime_ns = SHORTEST_SLICE;
-		syscall(SYS_sched_setattr, 0, &scheduling, 0);
+		seccomp_syscall(SYS_sched_setattr, 0, &scheduling, 0);
 	}
 }
 
@@ -50,6 +51,7 @@ struct sampling *sampling_create(const struct sampling_options *options)
 	sampling->options = *options;
 	sampling->interval_ns = SECOND / options->rate;
 	sampling->until_ns = INT64_MAX;
+	sampling->files.start_unix_ns = clock_ns(CLOCK_REALTIME);
 	sampling->worker = stack_worker_create();
 	sampling->pythons = pythons_create();
 	sampling->adoption = (struct adoption){ pass_on, sampling };

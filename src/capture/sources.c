@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/seccomp.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/masking.h"
@@ -96,8 +97,8 @@ void sources_add_reaped(void *context, const struct reaped *reaped)
 
 static bool is_well_formed(const struct wire_message *message, size_t size)
 {
-	return size >= sizeof(*message) && message->size == size &&
-	       message->version == WIRE_VERSION && message->pid > 0 && message->time_ns >= 0 &&
+	return message->size == size && message->version == WIRE_VERSION && message->pid > 0 &&
+	       message->time_ns >= 0 &&
 	       (message->kind != WIRE_FORK ||
 		(message->fork.began_ns >= 0 && message->fork.began_ns <= message->time_ns));
 }
@@ -105,16 +106,19 @@ static bool is_well_formed(const struct wire_message *message, size_t size)
 static void add_message(void *context, char *bytes, size_t size)
 {
 	struct sources *sources = context;
-	const struct wire_message *message = (const void *)bytes;
+	struct wire_message *message = (void *)bytes;
 
-	if (!is_well_formed(message, size)) {
+	if (size >= sizeof(*message))
+		sender_clocks_convert_message(&sources->clocks, message);
+	if (size < sizeof(*message) || !is_well_formed(message, size)) {
 		sources->malformed++;
 		return;
 	}
-	/* A sender in another time namespace must not park its messages in the future. */
+	/* A sender must not park its messages in the future. */
 	int64_t present_ns = clock_ns(CLOCK_MONOTONIC);
 
 	sources->lost_by_senders += message->lost_before;
+	sources->is_perf_wanted |= message->kind == WIRE_PERF_WANTED;
 	if (message->kind == WIRE_SECRETS) {
 		masker_learn_variables(sources->masker,
 				       text_after((struct bytes){ bytes, size }, sizeof(*message)));
@@ -166,6 +170,7 @@ static void add_span_line(void *context, struct sender sender, char *text, size_
 		masker_learn_values(sources->masker, buffer_bytes(&sources->span_attributes));
 	if (outcome != SPAN_PARSED)
 		return;
+	line->time_ns = sender_clocks_convert(&sources->clocks, sender, line->time_ns);
 	line->time_ns = min64(known_or(line->time_ns, present_ns), present_ns);
 	if (!is_known(line->cpu_ns) && (line->verb == SPAN_JOIN || line->verb == SPAN_END))
 		line->cpu_ns = procfs_cpu_ns(sender.pid);
@@ -173,16 +178,28 @@ static void add_span_line(void *context, struct sender sender, char *text, size_
 		     buffer_bytes(&sources->span_attributes));
 }
 
+static struct ring *create_ring(const struct sources *sources, uint64_t size)
+{
+	struct ring *ring = NULL;
+
+	error_destroy(ring_create(size, &ring));
+	if (ring && sources->user)
+		ring_give_to(ring, user_uid(sources->user));
+	return ring;
+}
+
 static struct error *start_probe(struct sources *sources)
 {
+	if (seccomp_is_fatal(SYS_socket))
+		return error_advise(error_create(ERROR_SYSTEM, "a seccomp filter forbids sockets"),
+				    "Allow Unix sockets in this process's seccomp profile.");
 	struct error *error = preload_init(&sources->preload, sources->user);
 
 	if (error)
 		return error;
 	/* Either way in is enough: the ring is faster, and the socket serves more senders. */
-	error_destroy(ring_create(&sources->ring));
-	if (sources->ring && sources->user)
-		ring_give_to(sources->ring, user_uid(sources->user));
+	sources->ring = create_ring(sources, WIRE_RING_SIZE);
+	sources->overflow = sources->ring ? create_ring(sources, WIRE_OVERFLOW_SIZE) : NULL;
 	error = listener_create(PROTOCOL_WIRE, sources->family, sources->epoll_fd,
 				&sources->listener);
 	if (error && !sources->ring)
@@ -222,6 +239,7 @@ void sources_init(struct sources *sources, int wanted, const struct family *fami
 				     .family = family,
 				     .user = user,
 				     .masker = masker_create() };
+	sender_clocks_init(&sources->clocks);
 	sources->span_failure =
 		listener_create(PROTOCOL_SPANS, family, sources->epoll_fd, &sources->span_listener);
 	if (wanted & CAPTURE_PROBE)
@@ -244,6 +262,8 @@ void sources_deinit(struct sources *sources)
 	error_destroy(sources->span_failure);
 	buffer_deinit(&sources->span_attributes);
 	ring_destroy(sources->ring);
+	ring_destroy(sources->overflow);
+	sender_clocks_deinit(&sources->clocks);
 	ring_destroy(sources->trace_ring);
 	preload_deinit(&sources->preload);
 	masker_destroy(sources->masker);
@@ -298,6 +318,20 @@ void sources_start_sampling(struct sources *sources, int64_t sample_rate)
 	});
 }
 
+void sources_post_notice(struct sources *sources, const struct job_state *job)
+{
+	bool would_lead = job->group == job->supervisor && !job->job_leads_group;
+
+	sources->notice = (struct wire_notice){
+		.overflow_id = sources->overflow ? ring_id(sources->overflow) : WIRE_NO_RING,
+		.would_be_leader = would_lead ? job->pid : 0,
+		.group = job->group,
+		.is_memory_borrowed = sources->perf && sources->perf->has_borrowed_memory,
+	};
+	if (sources->ring)
+		ring_post(sources->ring, sources->notice);
+}
+
 struct error *sources_explain_failure(const struct sources *sources, int needed)
 {
 	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++) {
@@ -334,6 +368,21 @@ void sources_drain_urgent(struct sources *sources)
 			!listener_drain(sources->span_listener, add_span_line, sources);
 }
 
+/* The job's own profiler comes first. */
+static void yield_perf(struct sources *sources)
+{
+	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	sources_drain_samples(sources);
+	perf_session_stop(sources->perf);
+	if (!sources->bpf)
+		reorder_push(&sources->queue, now_ns, SAW_PERF_END, NO_BYTES, NO_BYTES);
+	sources->has_yielded_perf = true;
+	sources->notice.is_memory_borrowed = false;
+	if (sources->ring)
+		ring_post(sources->ring, sources->notice);
+}
+
 void sources_drain(struct sources *sources, bool is_last)
 {
 	sources_drain_urgent(sources);
@@ -341,6 +390,10 @@ void sources_drain(struct sources *sources, bool is_last)
 		long_waits_sample(&sources->long_waits, sources->sampling);
 	if (sources->ring)
 		ring_drain(sources->ring, is_last, add_message, sources);
+	if (sources->overflow)
+		ring_drain(sources->overflow, is_last, add_message, sources);
+	if (sources->is_perf_wanted && sources->perf && sources->perf->has_borrowed_memory)
+		yield_perf(sources);
 	if (sources->trace_ring)
 		ring_drain(sources->trace_ring, is_last, add_trace_note, sources);
 }

@@ -8,6 +8,7 @@
 #include "capture/preload.h"
 #include "capture/ring.h"
 #include "capture/sampling.h"
+#include "capture/sender_clocks.h"
 #include "capture/tracker.h"
 #include "model/reorder.h"
 
@@ -26,9 +27,14 @@ struct sources {
 
 	struct preload preload;
 	struct ring *ring;
+	struct ring *overflow;
+	struct wire_notice notice;
+	struct sender_clocks clocks;
 	struct listener *listener;
 	struct scanner *scanner;
 	struct perf_session *perf;
+	bool is_perf_wanted; /* by the job */
+	bool has_yielded_perf;
 	struct ring *trace_ring;
 	struct sampling *sampling; /* NULL if no stacks are wanted */
 	struct bpf_session *bpf;
@@ -60,6 +66,9 @@ void sources_start_perf(struct sources *sources, const pid_t *threads, size_t co
 			int64_t sample_rate);
 /* After that, if it is to be done at all. */
 void sources_start_sampling(struct sources *sources, int64_t sample_rate);
+
+/* Tells the probes what they need to know of a job that is about to start. */
+void sources_post_notice(struct sources *sources, const struct job_state *job);
 
 /* NULL unless one of the `needed` sources has failed to start. */
 MUST_USE struct error *sources_explain_failure(const struct sources *sources, int needed);

@@ -34,7 +34,6 @@ static void track(void *context, int64_t time_ns, uint32_t tag, struct bytes rec
 	const struct release *release = context;
 	struct tracker *tracker = release->tracker;
 	const void *head = record.data;
-	const struct reaped *reaped = head;
 
 	tracker_advance(tracker, time_ns);
 	switch ((enum observation)tag) {
@@ -47,6 +46,9 @@ static void track(void *context, int64_t time_ns, uint32_t tag, struct bytes rec
 	case SAW_PERF_RECORD:
 		track_perf_record(tracker, head);
 		break;
+	case SAW_PERF_END:
+		track_perf_end(tracker);
+		break;
 	case SAW_PROCESS:
 		track_sighting(tracker, head, text_after(record, sizeof(struct sighting)));
 		break;
@@ -54,8 +56,7 @@ static void track(void *context, int64_t time_ns, uint32_t tag, struct bytes rec
 		track_thread_sighting(tracker, head);
 		break;
 	case SAW_REAPED:
-		track_own_reap(tracker, reaped->pid, reaped->status, reaped->total,
-			       reaped->max_rss_bytes);
+		track_own_reap(tracker, head);
 		break;
 	case SAW_SPAN:
 		track_span_message(tracker, head, text_after(record, sizeof(struct span_message)));

@@ -86,7 +86,7 @@ struct error *tracer_start(struct job *job, struct ring **result)
 
 	if (error)
 		return error;
-	error = ring_create(&ring);
+	error = ring_create(WIRE_OVERFLOW_SIZE, &ring);
 	if (error)
 		return error_advise(error, "Allow System V shared memory.");
 	error = launch(job, ring);

@@ -91,7 +91,7 @@ static struct event usage_event(const struct tracker *tracker, const struct trac
 	return event;
 }
 
-static void emit_final_usage(struct tracker *tracker, const struct tracked *process,
+static void emit_final_usage(struct tracker *tracker, struct tracked *process,
 			     const struct kernel_exit *exit)
 {
 	struct event event = usage_event(tracker, process);
@@ -105,7 +105,7 @@ static void emit_final_usage(struct tracker *tracker, const struct tracked *proc
 	if (peak_bytes &&
 	    (exit->max_rss_pages > exit->inherited_rss_pages || peak_bytes <= SMALL_RSS))
 		event.usage.peak_rss_bytes = peak_bytes;
-	event.usage.is_final = 1;
+	event.usage.is_final = process->has_final_usage = true;
 	tracker_emit(tracker, &event);
 }
 

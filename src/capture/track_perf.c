@@ -90,3 +90,17 @@ void track_perf_record(struct tracker *tracker, const struct perf_record *record
 			   record->kind == PERF_PREEMPTED ? SCHED_RUNNABLE : SCHED_BLOCKED,
 			   UNKNOWN);
 }
+
+void track_perf_end(struct tracker *tracker)
+{
+	vector_for_each(entry, &tracker->all) {
+		struct tracked *tracked = *entry;
+
+		if (tracked->pid != tracked->tid)
+			tracker_end_thread(tracker, tracked);
+		else if (tracked->thread_count > 0 && !tracked->is_over)
+			emit_sched(tracker, tracked, SCHED_UNTRACKED, UNKNOWN);
+		tracked->perf_follows = false;
+		tracked->thread_count = 0;
+	}
+}

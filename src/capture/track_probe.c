@@ -151,7 +151,7 @@ static void track_exit(struct tracker *tracker, struct tracked *process,
 			max64(tracker->now_ns - process->born_ns - message->cpu_ns, 0);
 	event.usage.children = usage_of(message->exit.children);
 	event.usage.peak_rss_bytes = message->exit.peak_rss_bytes;
-	event.usage.is_final = 1;
+	event.usage.is_final = process->has_final_usage = true;
 	tracker_emit(tracker, &event);
 	tracker_exit(tracker, process, message->exit.status);
 }

@@ -11,8 +11,12 @@ static struct tracked *find_or_start(struct tracker *tracker, const struct sight
 
 	if (process && process->pid == sighting->pid)
 		return process->is_over ? NULL : process;
-	/* The tracer is about to report this newborn, and will know whose copy it is. */
-	if (tracker->has_tracer && !sighting->stat.has_execed && sighting->age_ns < NEWBORN_AGE)
+	bool is_announced = tracker->has_tracer ||
+			    map_get(&tracker->forker_by_child, (uint64_t)sighting->pid) != NO_ID;
+
+	/* The tracer or the probe is about to report this newborn, and will know whose copy it is.
+	 */
+	if (is_announced && !sighting->stat.has_execed && sighting->age_ns < NEWBORN_AGE)
 		return NULL;
 	process = tracker_start_process(tracker, sighting->pid,
 					tracker_find_process(tracker, sighting->stat.ppid),

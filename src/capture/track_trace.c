@@ -68,7 +68,7 @@ static void track_end(struct tracker *tracker, struct tracked *process,
 	event.usage.runqueue_ns = end->runqueue_ns;
 	event.usage.children = end->children;
 	event.usage.peak_rss_bytes = end->peak_rss_bytes;
-	event.usage.is_final = 1;
+	event.usage.is_final = process->has_final_usage = true;
 	tracker_emit(tracker, &event);
 	tracker_exit(tracker, process, end->status);
 	process->collected_ns = tracker->now_ns;

@@ -329,15 +329,29 @@ void track_root(struct tracker *tracker, pid_t pid, struct bytes argv, enum wire
 		tracker_emit(tracker, &running);
 }
 
-void track_own_reap(struct tracker *tracker, pid_t pid, int status, struct usage total,
-		    int64_t max_rss_bytes)
+static int64_t rest_of(int64_t total, int64_t own)
 {
-	struct tracked *child = tracker_find_process(tracker, pid);
+	return is_known(own) ? max64(total - own, 0) : UNKNOWN;
+}
+
+void track_own_reap(struct tracker *tracker, const struct reaped *reaped)
+{
+	struct tracked *child = tracker_find_process(tracker, reaped->pid);
+	struct usage own = reaped->own, total = reaped->total;
 
 	/* An orphan that no source had seen. It lived at least as long as it ran. */
 	if (!child)
-		child = tracker_start_process(tracker, pid, NULL, total.cpu_ns, false);
-	tracker_reap(tracker, NULL, child, status, total, max_rss_bytes);
+		child = tracker_start_process(tracker, reaped->pid, NULL, total.cpu_ns, false);
+	struct event event = tracker_event(tracker, EVENT_USAGE, child);
+
+	event.usage.own = own;
+	event.usage.children = (struct usage){ rest_of(total.cpu_ns, own.cpu_ns),
+					       rest_of(total.minor_faults, own.minor_faults),
+					       rest_of(total.major_faults, own.major_faults) };
+	event.usage.is_final = 1;
+	if (is_known(own.cpu_ns) && !child->has_final_usage)
+		tracker_emit(tracker, &event);
+	tracker_reap(tracker, NULL, child, reaped->status, total, reaped->max_rss_bytes);
 }
 
 void tracker_sweep(struct tracker *tracker, bool is_last)

@@ -10,6 +10,7 @@
 
 #include "base/keyed_vector.h"
 #include "bpf/wire.h"
+#include "capture/launch/job.h"
 #include "capture/listener.h"
 #include "capture/scanner.h"
 #include "capture/secrecy.h"
@@ -106,6 +107,7 @@ struct tracked {
 	bool was_heard;	    /* it is a controller, or a copy of one */
 	bool is_unheard;
 
+	bool has_final_usage;
 	bool has_exited;
 	bool is_over; /* reaped or ended; it is kept for a while, as reports can come late */
 	int64_t forget_at_ns;
@@ -157,9 +159,10 @@ void tracker_sweep(struct tracker *tracker, bool is_last);
 void track_root(struct tracker *tracker, pid_t pid, struct bytes argv, enum wire_sight sight,
 		bool perf_follows);
 /* A child that the recorder itself reaped. */
-void track_own_reap(struct tracker *tracker, pid_t pid, int status, struct usage total,
-		    int64_t max_rss_bytes);
+void track_own_reap(struct tracker *tracker, const struct reaped *reaped);
 void track_perf_record(struct tracker *tracker, const struct perf_record *record);
+/* perf will report no more, though the job goes on. */
+void track_perf_end(struct tracker *tracker);
 void track_kernel_record(struct tracker *tracker, struct bytes record);
 enum wait_reason track_bpf_reason(const struct kernel_block *block);
 void track_sighting(struct tracker *tracker, const struct sighting *sighting, struct bytes argv);

@@ -4,6 +4,7 @@
 #include "agent/agent.h"
 #include "base/text.h"
 #include "capture/launch/command.h"
+#include "capture/seccomp_survey.h"
 #include "cli/agent.h"
 #include "cli/supervise.h"
 #include "output/requests.h"
@@ -43,6 +44,7 @@ static int run_agent(int argc, char **argv)
 
 	if (error)
 		return plan->argv ? cli_fail_to_start(error) : cli_finish(error);
+	seccomp_survey();
 	plan->warn = cli_warn;
 	plan->inform = inform;
 	if (plan->argv)

@@ -22,6 +22,7 @@ struct verb {
 	const char *help;
 	/* `argv[0]` is the verb. Returns the exit code. */
 	int (*main)(int argc, char **argv);
+	bool captures; /* and so makes calls that a seccomp filter may kill it for */
 };
 
 extern const struct verb verb_run, verb_span, verb_stat, verb_record, verb_report, verb_export,

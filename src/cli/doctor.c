@@ -66,4 +66,5 @@ const struct verb verb_doctor = {
 		"Example:\n"
 		"  longpole doctor\n",
 	.main = doctor_main,
+	.captures = true,
 };

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "capture/launch/command.h"
+#include "capture/seccomp_survey.h"
 #include "cli/cli.h"
 #include "cli/suggest.h"
 #include "output/json.h"
@@ -67,6 +68,8 @@ int main(int argc, char **argv)
 	const struct verb *verb = verb_named(argv[1]);
 	bool wants_help = text_is_one_of(bytes_of(argv[1]), "--help -h help");
 
+	if (verb && verb->captures)
+		seccomp_survey();
 	if (verb)
 		return verb->main(argc - 1, argv + 1);
 	if (!strcmp(argv[1], "--version"))

@@ -138,19 +138,27 @@ static void draw(struct progress *progress)
 	progress->is_drawn = true;
 }
 
+/* By the clock that the wait goes by, which is not clock_ns() under libfaketime. */
+static struct timespec deadline_in(int64_t ns)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	ns += timespec_ns(now);
+	return (struct timespec){ ns / SECOND, ns % SECOND };
+}
+
 static void *draw_until_stopped(void *argument)
 {
 	struct progress *progress = argument;
-	int64_t due_ns = progress->start_ns + PATIENCE;
+	struct timespec due = deadline_in(PATIENCE);
 
 	pthread_mutex_lock(&progress->lock);
 	while (!progress->is_stopping) {
-		struct timespec due = { due_ns / SECOND, due_ns % SECOND };
-
 		if (!pthread_cond_timedwait(&progress->stopping, &progress->lock, &due))
 			continue;
 		draw(progress);
-		due_ns = clock_ns(CLOCK_MONOTONIC) + FRAME;
+		due = deadline_in(FRAME);
 	}
 	pthread_mutex_unlock(&progress->lock);
 	return NULL;

@@ -120,4 +120,5 @@ const struct verb verb_record = {
 		"Example:\n"
 		"  longpole record -p \"$(pgrep -d, gunicorn)\" -d 10s\n",
 	.main = record_main,
+	.captures = true,
 };

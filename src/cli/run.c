@@ -242,4 +242,5 @@ const struct verb verb_run = {
 		"Example:\n"
 		"  longpole run -- make -j8\n",
 	.main = run_main,
+	.captures = true,
 };

@@ -94,7 +94,10 @@ static int run_in_span(struct request *request)
 	struct launch launch = { request->argv, environ, .before_exec = announce_join,
 				 .context = request };
 	bool is_ready = job_init(&job, launch);
+	struct supervisor supervisor;
 
+	if (is_ready)
+		supervisor_init(&supervisor, &job);
 	announce_begin(request);
 	struct error *error = is_ready ? job_fork(&job) : NULL;
 
@@ -104,7 +107,7 @@ static int run_in_span(struct request *request)
 		return cli_fail_to_execute(
 			error_from_errno(job_exec(&job), "cannot run %s", request->argv[0]));
 	}
-	supervisor_run(&job);
+	supervisor_run(&supervisor);
 	announce_end(request, job.status == 0);
 	cli_finish(job_exec_error(&job));
 	return cli_end_like(job.status);

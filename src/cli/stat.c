@@ -233,4 +233,5 @@ const struct verb verb_stat = {
 		"Example:\n"
 		"  longpole stat -G 'system.slice/docker-*' -e task-clock,page-faults -d 10s\n",
 	.main = stat_main,
+	.captures = true,
 };

@@ -39,7 +39,11 @@ static void salvage(const struct supervised *verb)
 static int supervise(const struct supervised *verb, struct job *job)
 {
 	const struct job_state *state = job->state;
-	int status = supervisor_run(job);
+	struct supervisor supervisor;
+
+	supervisor_init(&supervisor, job);
+	supervisor_run(&supervisor);
+	int status = supervisor.recorder_status;
 
 	if (state->is_cancelled)
 		return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_CANNOT_START;

@@ -125,4 +125,5 @@ const struct verb verb_vms = {
 		"Example:\n"
 		"  longpole vms -d 30s -o guests.data\n",
 	.main = vms_main,
+	.captures = true,
 };

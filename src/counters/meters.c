@@ -1,4 +1,5 @@
 #include "counters/meters.h"
+#include "base/seccomp.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -62,8 +63,9 @@ static int open_counter(struct perf_event_attr attr, struct site site, int leade
 	attr.disabled = attr.enable_on_exec = site.waits_for_exec && leader < 0;
 	attr.exclude_kernel |= is_user_only;
 	attr.exclude_hv |= is_user_only;
-	return (int)syscall(SYS_perf_event_open, &attr, site.pid, site.cpu, leader,
-			    PERF_FLAG_FD_CLOEXEC | (site.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+	return (int)seccomp_syscall(SYS_perf_event_open, &attr, site.pid, site.cpu, leader,
+				    PERF_FLAG_FD_CLOEXEC |
+					    (site.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 
 /* Gives the descriptor, or minus an errno value. */

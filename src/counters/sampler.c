@@ -90,10 +90,13 @@ static void set_timer(struct longpole_sampler *sampler, int64_t now_ns)
 			min64(sampler->end_ns, add_known(now_ns - (now_ns - sampler->ready_ns) %
 									  sampler->interval_ns,
 							 sampler->interval_ns));
-	int64_t due_ns = min64(sampler->next_watch_ns, sampler->next_result_ns);
+	/* Not an absolute time, which libfaketime would take for one of its own. */
+	int64_t wait_ns = max64(min64(sampler->next_watch_ns, sampler->next_result_ns) -
+					clock_ns(CLOCK_MONOTONIC),
+				1);
 
-	timerfd_settime(sampler->timer_fd, TFD_TIMER_ABSTIME,
-			&(struct itimerspec){ .it_value = { due_ns / SECOND, due_ns % SECOND } },
+	timerfd_settime(sampler->timer_fd, 0,
+			&(struct itimerspec){ .it_value = { wait_ns / SECOND, wait_ns % SECOND } },
 			NULL);
 }
 

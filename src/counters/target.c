@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
+#include "base/seccomp.h"
 #include "base/units.h"
 #include "counters/tour.h"
 
@@ -68,7 +69,7 @@ static int open_process(struct target *target)
 				 ?: open_threads(target);
 	}
 	if (!result && target->kind == TARGET_PROCESS)
-		target->exit_fd = (int)syscall(SYS_pidfd_open, target->pid, 0);
+		target->exit_fd = (int)seccomp_syscall(SYS_pidfd_open, target->pid, 0);
 	return result;
 }
 

@@ -3,12 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/seccomp.h"
 #include "base/units.h"
+#include "counters/cpu_set.h"
+#include "counters/kernel_files.h"
 
 /* Linux 6.0, commit 119a784c8127 ("perf/core: Add a new read format to get a number of lost
  * samples"). */
@@ -19,20 +23,46 @@ static int open_event(struct perf_event_attr *attr, struct perf_target target, i
 	unsigned long flags = PERF_FLAG_FD_CLOEXEC | (target.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 
 	attr->inherit = !target.is_cgroup && target.id >= 0;
-	long fd = syscall(SYS_perf_event_open, attr, target.id, cpu, -1, flags);
+	long fd = seccomp_syscall(SYS_perf_event_open, attr, target.id, cpu, -1, flags);
 
 	if (fd < 0 && errno == EINVAL && attr->sample_type & PERF_SAMPLE_READ) {
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_READ;
-		fd = syscall(SYS_perf_event_open, attr, target.id, cpu, -1, flags);
+		fd = seccomp_syscall(SYS_perf_event_open, attr, target.id, cpu, -1, flags);
 	}
 	if (fd < 0 && errno == EINVAL && attr->read_format) {
 		attr->read_format = 0;
-		fd = syscall(SYS_perf_event_open, attr, target.id, cpu, -1, flags);
+		fd = seccomp_syscall(SYS_perf_event_open, attr, target.id, cpu, -1, flags);
 	}
 	/* A cgroup that has been removed gives the same error as an event that does not exist. */
 	if (fd < 0 && errno == ENOENT && target.is_cgroup)
 		errno = faccessat(target.id, "cgroup.procs", F_OK, 0) ? ESRCH : ENOENT;
 	return (int)fd;
+}
+
+/* In a container, lxcfs may renumber those that /sys lists. The ones that we can run on are real.
+ */
+static struct cpu_set online_cpus(void)
+{
+	struct kernel_file file;
+	struct bytes list = kernel_file_read(&file, "/sys/devices/system/cpu/online");
+	struct cpu_set cpus = cpu_set_from(list), allowed = { 0 };
+
+	sched_getaffinity(0, sizeof(allowed.words), (cpu_set_t *)allowed.words);
+	for (size_t i = 0; i < ARRAY_SIZE(cpus.words); i++)
+		cpus.words[i] |= allowed.words[i];
+	return cpus;
+}
+
+int rings_cpu_count(void)
+{
+	struct cpu_set cpus = online_cpus();
+
+	return cpu_set_count(&cpus);
+}
+
+int rings_missed_cpus(const struct rings *rings)
+{
+	return rings->all.count ? rings_cpu_count() - rings->cpu_count : 0;
 }
 
 static size_t mapping_size(const struct rings *rings)
@@ -81,7 +111,8 @@ static void drop_empty_rings(struct rings *rings)
 int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_targets targets,
 	       size_t size)
 {
-	int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF), failure = 0, excuse = ESRCH;
+	struct cpu_set cpus = online_cpus();
+	int failure = 0, excuse = ESRCH;
 
 	attr.size = sizeof(attr);
 	attr.read_format = READ_FORMAT_LOST;
@@ -90,7 +121,9 @@ int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_tar
 	*rings = (struct rings){ .attr = attr,
 				 .size = (size_t)max64((int64_t)size, getpagesize()),
 				 .largest_record = attr.sample_stack_user + 2 * KIB };
-	for (int cpu = 0; cpu < cpu_count; cpu++)
+	clock_offset_of(getpid(), &rings->clock_offset_ns);
+	rings->cpu_count = cpu_set_count(&cpus);
+	for (int cpu = cpu_set_next(&cpus, 0); cpu >= 0; cpu = cpu_set_next(&cpus, cpu + 1))
 		vector_push(&rings->all, (struct cpu_ring){ .cpu = cpu });
 	for (size_t i = 0; i < targets.count && !failure; i++)
 		failure = add_target(rings, targets.items[i], &excuse);
@@ -172,6 +205,7 @@ static void drain_ring(struct rings *rings, struct cpu_ring *ring, perf_handler 
 		if (!perf_record_decode(bytes, rings->layout.sample_type, &record))
 			continue;
 		record.cpu = ring->cpu;
+		record.time_ns += rings->clock_offset_ns;
 		if (record.kind == PERF_LOST)
 			ring->reported_lost += record.lost;
 		else if (record.kind == PERF_THROTTLED)

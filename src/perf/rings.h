@@ -1,4 +1,5 @@
-/* One perf event, opened for some targets on every CPU, with a ring of records for each CPU. */
+/* One perf event, opened for some targets on each online CPU, with a ring of records for each CPU.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -33,6 +34,8 @@ struct rings {
 	size_t size;		     /* of each one's data, which follows its first page */
 	size_t largest_record;
 	struct perf_layout layout; /* less what the kernel turned out not to have */
+	int64_t clock_offset_ns;   /* of our time namespace, which the kernel's stamps ignore */
+	int cpu_count;		   /* that were online */
 	int64_t throttles;
 	struct buffer unwrapped;
 };
@@ -46,6 +49,10 @@ int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_tar
 /* The same for whole CPUs, with only the samples that a BPF program passes. It starts at once. */
 int rings_init_sifted(struct rings *rings, struct perf_event_attr attr, int sieve_fd, size_t size);
 void rings_deinit(struct rings *rings);
+
+/* How many rings there would be now, and how many more that is than there are. */
+int rings_cpu_count(void);
+int rings_missed_cpus(const struct rings *rings);
 
 /* Opens the same event for one more target. False if that is refused. */
 bool rings_add(struct rings *rings, struct perf_target target);

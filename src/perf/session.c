@@ -1,6 +1,7 @@
 #include "perf/session.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "base/units.h"
@@ -10,10 +11,12 @@
 
 /* The largest is what any user may lock for each CPU; the totals bound the recorder's memory. */
 #define TASK_RING_LARGEST (512 * KIB)
+#define TASK_RING_AMPLE (128 * KIB)
 #define TASK_RING_SMALLEST (16 * KIB)
 #define TASK_RINGS_TOTAL (8 * MIB)
 #define SWITCH_RING_SMALLEST (256 * KIB)
 #define SAMPLE_RING_LARGEST (2 * MIB)
+#define SAMPLE_RING_AMPLE (512 * KIB) /* the least that takes the largest copies of stacks */
 #define SAMPLE_RING_SMALLEST (256 * KIB)
 #define SAMPLE_RINGS_TOTAL (16 * MIB)
 
@@ -40,7 +43,7 @@ static struct error *explain(int failure, const struct perf_plan *plan)
 
 static int64_t ring_size(int64_t largest, int64_t smallest, int64_t total)
 {
-	int64_t size = largest, cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+	int64_t size = largest, cpu_count = rings_cpu_count();
 
 	while (size > smallest && size * cpu_count > total)
 		size /= 2;
@@ -131,10 +134,8 @@ static int choose_sampling(struct perf_session *session, const struct perf_plan 
 }
 
 /* Locked memory is rationed, and shared with the user's other profilers. */
-static int start_sampling(struct perf_session *session, const struct perf_plan *plan)
+static int start_sampling(struct perf_session *session, const struct perf_plan *plan, int64_t size)
 {
-	int64_t size = ring_size(SAMPLE_RING_LARGEST, SAMPLE_RING_SMALLEST, SAMPLE_RINGS_TOTAL);
-
 	/*
 	 * An event that follows threads is copied at each fork, and restarts its timer at each
 	 * switch, which in a virtual machine can cost more than the switch. A CPU's does neither.
@@ -150,22 +151,89 @@ static int start_sampling(struct perf_session *session, const struct perf_plan *
 		size /= 2;
 		failure = open_sampling(session, plan, size);
 	}
-	if (failure == RINGS_NO_ROOM && session->tasks.size > SAMPLE_RING_SMALLEST / 2)
-		failure = follow_tasks(session, plan, SAMPLE_RING_SMALLEST / 2)
+	if (failure == RINGS_NO_ROOM && session->tasks.size > TASK_RING_AMPLE)
+		failure = follow_tasks(session, plan, TASK_RING_AMPLE)
 				  ?: open_sampling(session, plan, size);
 	session->event_name = session->is_clock ? "cpu-clock" : "cycles";
+	return failure;
+}
+
+struct ring_sizes {
+	int64_t tasks;
+	int64_t samples;
+};
+
+static int open_rings(struct perf_session *session, const struct perf_plan *plan,
+		      struct ring_sizes sizes)
+{
+	int failure = follow_tasks(session, plan, sizes.tasks);
+
+	if (failure == RINGS_NO_ROOM)
+		failure = follow_tasks(session, plan, TASK_RING_SMALLEST);
+	return failure ?: plan->rate ? start_sampling(session, plan, sizes.samples) : 0;
+}
+
+static bool shrink_to_own_limit(struct ring_sizes *sizes)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	rlim_t share = limit.rlim_cur / (rlim_t)rings_cpu_count();
+
+	while ((rlim_t)(sizes->tasks + sizes->samples + 2 * (int64_t)getpagesize()) > share) {
+		if (sizes->samples <= SAMPLE_RING_AMPLE && sizes->tasks > TASK_RING_AMPLE)
+			sizes->tasks /= 2;
+		else if (sizes->samples > SAMPLE_RING_SMALLEST)
+			sizes->samples /= 2;
+		else
+			return false;
+	}
+	return true;
+}
+
+/*
+ * The kernel charges a ring to an allowance that all of a user's processes share, and only the
+ * excess to its owner's RLIMIT_MEMLOCK. The job's own perf or io_uring needs that allowance. So
+ * it is filled with other rings while ours are made, and is free again afterwards.
+ */
+static int open_rings_beside_allowance(struct perf_session *session, const struct perf_plan *plan,
+				       struct ring_sizes sizes)
+{
+	struct perf_event_attr idle = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1,
+					.exclude_kernel = 1,
+					.exclude_hv = 1 };
+	struct perf_targets self = { &(struct perf_target){ getpid() }, 1 };
+	struct rings filler;
+
+	if (!shrink_to_own_limit(&sizes))
+		return RINGS_NO_ROOM;
+	int failure = rings_init(&filler, idle, self, TASK_RING_LARGEST)
+			      ?: open_rings(session, plan, sizes);
+
+	rings_deinit(&filler);
 	return failure;
 }
 
 struct error *perf_session_create(const struct perf_plan *plan, struct perf_session **result)
 {
 	struct perf_session *session = xcalloc(1, sizeof(*session));
-	int failure = follow_tasks(
-		session, plan, ring_size(TASK_RING_LARGEST, TASK_RING_SMALLEST, TASK_RINGS_TOTAL));
+	struct ring_sizes sizes = {
+		ring_size(TASK_RING_LARGEST, TASK_RING_SMALLEST, TASK_RINGS_TOTAL),
+		plan->rate
+			? ring_size(SAMPLE_RING_LARGEST, SAMPLE_RING_SMALLEST, SAMPLE_RINGS_TOTAL)
+			: 0,
+	};
+	bool shares_with_job = plan->is_job && geteuid();
+	int failure =
+		shares_with_job ? open_rings_beside_allowance(session, plan, sizes) : RINGS_NO_ROOM;
 
-	if (failure == RINGS_NO_ROOM)
-		failure = follow_tasks(session, plan, TASK_RING_SMALLEST);
-	if (!failure && plan->rate && (failure = start_sampling(session, plan)))
+	if (failure == RINGS_NO_ROOM) {
+		failure = open_rings(session, plan, sizes);
+		session->has_borrowed_memory = shares_with_job;
+	}
+	if (failure)
 		session->sampling_failure = explain(failure, plan);
 	if (!session->tasks.all.count) {
 		perf_session_destroy(session);
@@ -175,12 +243,18 @@ struct error *perf_session_create(const struct perf_plan *plan, struct perf_sess
 	return NULL;
 }
 
+void perf_session_stop(struct perf_session *session)
+{
+	rings_deinit(&session->tasks);
+	rings_deinit(&session->samples);
+	session->has_borrowed_memory = false;
+}
+
 void perf_session_destroy(struct perf_session *session)
 {
 	if (!session)
 		return;
-	rings_deinit(&session->tasks);
-	rings_deinit(&session->samples);
+	perf_session_stop(session);
 	error_destroy(session->sampling_failure);
 	free(session);
 }

@@ -24,12 +24,15 @@ struct perf_session {
 	bool is_clock;
 	bool is_sifted; /* whole CPUs are sampled, through the sieve */
 	bool is_user_only;
+	bool has_borrowed_memory; /* that the job could have locked */
 };
 
 /* A refusal comes with its cause and a remedy. One of sampling alone is no error. */
 MUST_USE struct error *perf_session_create(const struct perf_plan *plan,
 					   struct perf_session **result);
 void perf_session_destroy(struct perf_session *session);
+/* Gives up its rings, which are then empty. */
+void perf_session_stop(struct perf_session *session);
 
 /* `session` may be NULL. */
 static inline bool perf_session_has_samples(const struct perf_session *session)

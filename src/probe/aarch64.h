@@ -22,7 +22,7 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
 
 /*
  * The child of a vfork overwrites the stack that it shares, so the return address and the two
- * figures from vfork_begin() cross the system call in registers. See spawn.c.
+ * figures from vfork_begin() cross the system call in registers. See fork.c.
  */
 #define VFORK_WRAPPER                                                \
 	"	stp x29, x30, [sp, -32]!\n"                                \

@@ -27,13 +27,14 @@ static bool is_trusted(const struct recorder *recorder, uid_t uid)
 	return uid == recorder->uid || uid == (uid_t)sys(geteuid);
 }
 
-static struct wire_ring *attach_ring(const struct recorder *recorder, int64_t id)
+static struct wire_ring *attach_ring(const struct recorder *recorder, int64_t id, uint64_t size)
 {
 	struct shmid_ds segment = { 0 };
 
 	/* The creator's pid is given as we see it, so it matches only in its own pid namespace. */
-	if (sys(shmctl, id, IPC_STAT, &segment) || segment.shm_cpid != recorder->pid ||
-	    segment.shm_segsz != sizeof(struct wire_ring) ||
+	if (id == WIRE_NO_RING || sys(shmctl, id, IPC_STAT, &segment) ||
+	    segment.shm_cpid != recorder->pid ||
+	    segment.shm_segsz != sizeof(struct wire_ring) + size ||
 	    !is_trusted(recorder, segment.shm_perm.cuid))
 		return NULL;
 	long address = sys(shmat, id);
@@ -42,7 +43,8 @@ static struct wire_ring *attach_ring(const struct recorder *recorder, int64_t id
 	if (address < 0)
 		return NULL;
 	/* It holds every argv of the job, unmasked, which no core file should. */
-	if (!sys(madvise, ring, sizeof(*ring), MADV_DONTDUMP) && ring->magic == WIRE_RING_MAGIC)
+	if (!sys(madvise, ring, sizeof(*ring) + size, MADV_DONTDUMP) &&
+	    ring->magic == WIRE_RING_MAGIC)
 		return ring;
 	sys(shmdt, ring);
 	return NULL;
@@ -57,7 +59,8 @@ void channel_open(const char *addresses)
 			recorder->uid = (uid_t)string_take_number(&addresses);
 			recorder->pid = (pid_t)string_take_number(&addresses);
 			recorder->pid_namespace = (uint64_t)string_take_number(&addresses);
-			recorder->ring = attach_ring(recorder, string_take_number(&addresses));
+			recorder->ring = attach_ring(recorder, string_take_number(&addresses),
+						     WIRE_RING_SIZE);
 		}
 		addresses = string_find(addresses, string_length(addresses), ",");
 		addresses = addresses ? addresses + 1 : NULL;
@@ -93,6 +96,20 @@ bool channel_is_muted(void)
 	return muted;
 }
 
+/* Reading it costs three system calls, and only a new process can be in a new time namespace. */
+static int64_t clock_epoch_of(pid_t pid)
+{
+	static pid_t measured_in;
+	static int64_t epoch_ns;
+
+	if (measured_in != pid) {
+		epoch_ns = measure_clock_epoch();
+		atomic_signal_fence(memory_order_release);
+		measured_in = pid;
+	}
+	return epoch_ns;
+}
+
 void message_init(struct wire_message *message, enum wire_kind kind)
 {
 	message->version = WIRE_VERSION;
@@ -100,6 +117,7 @@ void message_init(struct wire_message *message, enum wire_kind kind)
 	message->pid = (int32_t)sys(getpid);
 	message->tid = (int32_t)sys(gettid);
 	message->ppid = (int32_t)sys(getppid);
+	message->clock_epoch_ns = clock_epoch_of(message->pid);
 	/* This clock costs time in proportion to the number of threads, so only one reads it. */
 	message->cpu_ns = message->tid == message->pid ? measure_cpu() : -1;
 	/* Second, because reading the CPU clock may end our turn on the CPU. */
@@ -120,6 +138,7 @@ struct letter {
 /* Writes into a circular array, and stops at `end` even if a string has grown meanwhile. */
 struct pen {
 	unsigned char *data;
+	uint64_t mask;
 	uint64_t position;
 	uint64_t end;
 	uint32_t checksum;
@@ -130,7 +149,7 @@ static void pen_write(struct pen *pen, const void *bytes, size_t size)
 	struct pen local = *pen;
 
 	for (const unsigned char *in = bytes; size && local.position < local.end; size--, in++) {
-		local.data[local.position++ % WIRE_RING_SIZE] = *in;
+		local.data[local.position++ & local.mask] = *in;
 		local.checksum = wire_checksum_add(local.checksum, *in);
 	}
 	*pen = local;
@@ -148,9 +167,11 @@ static uint64_t letter_size(const struct letter *letter)
 }
 
 /* Returns the checksum of what it wrote. */
-static uint32_t letter_write(const struct letter *letter, void *data, uint64_t position)
+static uint32_t letter_write(const struct letter *letter, void *data, uint64_t mask,
+			     uint64_t position)
 {
-	struct pen pen = { data, position, position + letter->message->size, WIRE_CHECKSUM_START };
+	struct pen pen = { data, mask, position, position + letter->message->size,
+			   WIRE_CHECKSUM_START };
 
 	pen_write(&pen, letter->message, sizeof(*letter->message));
 	if (letter->first)
@@ -172,27 +193,22 @@ static void letter_fit(struct letter *letter, uint64_t limit)
 	letter->message->size = (uint32_t)size;
 }
 
-static bool send_by_ring(struct wire_ring *ring, struct letter letter)
+static bool send_by_ring(struct wire_ring *ring, uint64_t size, const struct letter *letter)
 {
 	/* A flood of short sleeps must not crowd out the starts and ends of processes. */
-	uint64_t room = letter.message->kind == WIRE_WAIT ? WIRE_RING_SIZE / 2 : WIRE_RING_SIZE;
+	uint64_t room = letter->message->kind == WIRE_WAIT ? size / 2 : size;
 	uint64_t position = atomic_load(&ring->head);
-
-	letter.message->lost_before = 0;
-	letter_fit(&letter, WIRE_RING_SIZE / 2);
-	uint64_t span = wire_frame_span(letter.message->size);
+	uint64_t span = wire_frame_span(letter->message->size);
 
 	do {
-		if (position + span > atomic_load(&ring->tail) + room) {
-			atomic_fetch_add(&ring->lost, 1);
+		if (position + span > atomic_load(&ring->tail) + room)
 			return false;
-		}
 	} while (!atomic_compare_exchange_weak(&ring->head, &position, position + span));
 
-	struct wire_frame *frame = wire_frame_at(ring, position);
+	struct wire_frame *frame = wire_frame_at(ring, size, position);
 
-	frame->size = letter.message->size;
-	frame->checksum = letter_write(&letter, ring->data, position + sizeof(*frame));
+	frame->size = letter->message->size;
+	frame->checksum = letter_write(letter, ring->data, size - 1, position + sizeof(*frame));
 	atomic_store_explicit(&frame->stamp, position ^ ring->salt, memory_order_release);
 	return true;
 }
@@ -226,7 +242,7 @@ static bool send_whole(long fd, const struct letter *letter)
 
 	if (memory < 0)
 		return false;
-	letter_write(letter, (void *)memory, 0);
+	letter_write(letter, (void *)memory, UINT64_MAX, 0);
 	long sent = sys(sendto, fd, memory, size, MSG_NOSIGNAL);
 
 	sys(munmap, memory, size);
@@ -250,6 +266,36 @@ static bool send_by_socket(struct recorder *recorder, struct letter letter)
 	return sent || recorder->is_gone;
 }
 
+/* Even for a moment, the overflow ring could take the room that another thread needs. */
+static bool has_address_space_to_spare(void)
+{
+	struct rlimit limit = { 0 };
+
+	return is_single_threaded() ||
+	       (!sys(prlimit64, 0, RLIMIT_AS, NULL, &limit) && limit.rlim_cur == RLIM_INFINITY);
+}
+
+static bool send_by_rings(struct recorder *recorder, struct wire_ring *ring, struct letter letter)
+{
+	letter.message->lost_before = 0;
+	letter_fit(&letter, WIRE_OVERFLOW_SIZE / 2);
+	if (send_by_ring(ring, WIRE_RING_SIZE, &letter))
+		return true;
+	struct wire_ring *overflow =
+		has_address_space_to_spare()
+			? attach_ring(recorder, ring->notice.overflow_id, WIRE_OVERFLOW_SIZE)
+			: NULL;
+
+	if (!overflow)
+		return send_by_socket(recorder, letter);
+	bool is_sent = send_by_ring(overflow, WIRE_OVERFLOW_SIZE, &letter);
+
+	sys(shmdt, overflow);
+	if (!is_sent)
+		atomic_fetch_add(&ring->lost, 1);
+	return is_sent;
+}
+
 bool message_send(struct wire_message *message, const char *first, char *const *rest)
 {
 	struct letter letter = { message, first, rest };
@@ -261,7 +307,8 @@ bool message_send(struct wire_message *message, const char *first, char *const *
 		if (ring && atomic_load_explicit(&ring->closed, memory_order_relaxed))
 			to->is_gone = true;
 		if (!to->is_gone)
-			is_sent &= ring ? send_by_ring(ring, letter) : send_by_socket(to, letter);
+			is_sent &=
+				ring ? send_by_rings(to, ring, letter) : send_by_socket(to, letter);
 	}
 	return is_sent;
 }
@@ -284,4 +331,20 @@ bool channel_take_mark(pid_t pid)
 						 &to->ring->marks[pid % WIRE_MARKS], &mark, 0);
 	}
 	return is_marked;
+}
+
+pid_t channel_group_led_by(pid_t leader)
+{
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++)
+		if (to->ring && to->ring->notice.would_be_leader == leader)
+			return to->ring->notice.group;
+	return 0;
+}
+
+bool channel_has_borrowed_memory(void)
+{
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++)
+		if (to->ring && !to->is_gone && to->ring->notice.is_memory_borrowed)
+			return true;
+	return false;
 }

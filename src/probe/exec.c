@@ -56,32 +56,17 @@ int launch_safely(launcher *launch, const void *request, char *const *envp, enum
 	return launch(request, copy);
 }
 
-struct shell_launch {
-	launcher *launch;
-	const void *request;
-};
-
-static int launch_with_environ(const void *request, char *const *envp)
+/*
+ * The change is made in place, since other threads may be using `environ`. It is for good, as are
+ * its causes: a chroot, a change of user or a sandbox.
+ */
+void prepare_for_shell(void)
 {
-	const struct shell_launch *shell = request;
-	char **original = environ;
+	char *preloads = (char *)environment_get(environ, "LD_PRELOAD");
 
-	environ = (char **)envp;
-	int result = shell->launch(shell->request, envp);
-
-	environ = original;
-	return result;
-}
-
-int launch_shell_safely(launcher *launch, const void *request)
-{
-	enum wire_sight sight = target_sight("/bin/sh", false, environ);
-
-	/* Another thread could be reading the environment that we would swap. */
-	if (sight < WIRE_HIDDEN_FOREIGN || !is_single_threaded())
-		return launch(request, environ);
-	return launch_safely(launch_with_environ, &(struct shell_launch){ launch, request },
-			     environ, sight);
+	if (preloads && string_find(preloads, string_length(preloads), "/" WIRE_PROBE_NAME) &&
+	    target_sight("/bin/sh", false, environ) >= WIRE_HIDDEN_FOREIGN)
+		copy_other_preloads(preloads - string_length(PRELOAD), preloads);
 }
 
 struct exec {
@@ -89,6 +74,7 @@ struct exec {
 	char *const *argv;
 	bool search;
 	bool uses_environ;
+	const int *fd; /* for fexecve(); else NULL */
 };
 
 /* Goes on with the function that was called, where it can: another wrapper may know only that. */
@@ -96,6 +82,8 @@ static int launch_exec(const void *request, char *const *envp)
 {
 	const struct exec *exec = request;
 
+	if (exec->fd)
+		return NEXT(fexecve)(*exec->fd, exec->argv, envp);
 	if (exec->uses_environ && envp == environ)
 		return (exec->search ? NEXT(execvp) : NEXT(execv))(exec->file, exec->argv);
 	return (exec->search ? NEXT(execvpe) : NEXT(execve))(exec->file, exec->argv, envp);
@@ -122,6 +110,9 @@ static void report_exec(enum wire_kind kind, enum wire_sight sight, char *const 
 
 static int exec_reported(struct exec exec, char *const *envp)
 {
+	if (channel_is_open() &&
+	    ((exec.argv && !is_readable(exec.argv)) || (envp && !is_readable(envp))))
+		return launch_exec(&exec, envp);
 	enum wire_sight sight = target_sight(exec.file, exec.search, envp);
 
 	report_exec(WIRE_EXEC, sight, exec.argv, envp);
@@ -150,6 +141,14 @@ EXPORT int execvp(const char *file, char *const argv[])
 {
 	return exec_reported((struct exec){ file, argv, .search = true, .uses_environ = true },
 			     environ);
+}
+
+EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
+{
+	char path[32];
+
+	*string_put_number(string_put(path, "/proc/self/fd/"), (unsigned int)fd) = '\0';
+	return exec_reported((struct exec){ path, argv, .fd = &fd }, envp);
 }
 
 static int exec_listed(struct exec exec, const char *first, va_list rest)

@@ -1,4 +1,6 @@
 /* Reports who told a process to end: what a job kills is not something that it was waiting for. */
+#include <errno.h>
+#include <limits.h>
 #include <signal.h>
 
 #include "probe/probe.h"
@@ -16,14 +18,23 @@ static void report_kill(int64_t target, int signal)
 	message_send(&message, NULL, NULL);
 }
 
+/* In a pipeline at a terminal the job stays in our group, and yet `kill -- -$$` has to work. */
+static pid_t group_meant_by(pid_t group)
+{
+	pid_t ours = group > 0 && !channel_is_muted() ? channel_group_led_by(group) : 0;
+
+	return ours && sys(kill, -group, 0) == -ESRCH ? ours : group;
+}
+
 EXPORT int kill(pid_t target, int signal)
 {
 	report_kill(target, signal);
-	return NEXT(kill)(target, signal);
+	return NEXT(kill)(target < 0 && target != INT_MIN ? -group_meant_by(-target) : target,
+			  signal);
 }
 
 EXPORT int killpg(pid_t group, int signal)
 {
 	report_kill(group, signal);
-	return NEXT(killpg)(group, signal);
+	return NEXT(killpg)(group_meant_by(group), signal);
 }

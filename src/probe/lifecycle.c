@@ -1,9 +1,6 @@
-/* The start and the end of a process, and the calls with which it restricts itself. */
+/* The start and the end of a process. */
 #include <linux/limits.h>
-#include <stdarg.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,17 +19,6 @@
 static char **start_argv;
 /* ru_maxrss survives exec, so up to its value here it may be the peak of the program before us. */
 static struct rusage at_start;
-
-/*
- * AddressSanitizer refuses to start unless its runtime is the first library, or it is told that
- * this is fine. Its own definition of this function is weak, and ours comes first.
- */
-EXPORT const char *__asan_default_options(void);
-
-const char *__asan_default_options(void)
-{
-	return "verify_asan_link_order=0";
-}
 
 char *const *own_argv(void)
 {
@@ -114,7 +100,8 @@ static void report_start(void)
 
 static __attribute__((constructor)) void start(int argc, char **argv)
 {
-	channel_open(environment_get(environ, WIRE_VARIABLE));
+	if (&environ)
+		channel_open(environment_get(environ, WIRE_VARIABLE));
 	if (!channel_is_open())
 		return;
 	start_argv = libc_is_gnu() ? argv : find_argv_on_stack();
@@ -123,35 +110,4 @@ static __attribute__((constructor)) void start(int argc, char **argv)
 	ansible_enable_callback(start_argv);
 	if (on_exit)
 		on_exit(report_exit_code, NULL);
-}
-
-/*
- * A seccomp filter may kill a process for any system call that it does not expect, so from here on
- * we make none. Filters installed through seccomp() need no_new_privs first, unless one is root.
- */
-EXPORT int prctl(int option, ...)
-{
-	unsigned long arguments[4];
-	va_list list;
-
-	va_start(list, option);
-	for (int i = 0; i < 4; i++)
-		arguments[i] = va_arg(list, unsigned long);
-	va_end(list);
-	if ((option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS) && channel_is_open()) {
-		struct wire_message message;
-
-		message_init(&message, WIRE_SANDBOXED);
-		message_send(&message, NULL, NULL);
-		channel_set_muted(true);
-	}
-	return NEXT(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
-}
-
-/* The ring alone is larger than the usual limit on locked memory. */
-EXPORT int mlockall(int flags)
-{
-	if (channel_is_open() && is_single_threaded())
-		channel_detach_rings();
-	return NEXT(mlockall)(flags);
 }

@@ -1,6 +1,8 @@
 /* What a process can find out about itself. */
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/stat.h>
 
 #include "probe/probe.h"
@@ -16,6 +18,21 @@ int64_t measure_clock(clockid_t clock)
 int64_t measure_time(void)
 {
 	return measure_clock(CLOCK_MONOTONIC);
+}
+
+int64_t measure_clock_epoch(void)
+{
+	for (int attempt = 0; attempt < 3; attempt++) {
+		int64_t monotonic_ns = measure_clock(CLOCK_MONOTONIC_COARSE);
+		int64_t real_ns = measure_clock(CLOCK_REALTIME_COARSE);
+
+		if (monotonic_ns < 0 || real_ns < 0)
+			return -1;
+		if (measure_clock(CLOCK_MONOTONIC_COARSE) ==
+		    monotonic_ns) /* no tick fell between */
+			return real_ns - monotonic_ns;
+	}
+	return -1;
 }
 
 int64_t measure_cpu(void)
@@ -138,4 +155,21 @@ static int64_t pipe_inode(int fd)
 struct wire_pipes measure_pipes(void)
 {
 	return (struct wire_pipes){ .input = pipe_inode(0), .output = pipe_inode(1) };
+}
+
+int64_t measure_pid_of(int pidfd)
+{
+	char path[48], text[256];
+
+	*string_put_number(string_put(path, "/proc/self/fdinfo/"), (uint64_t)pidfd) = '\0';
+	const char *line =
+		string_find(text, read_part(AT_FDCWD, path, 0, text, sizeof(text)), "\nPid:");
+
+	return line && !string_after(line, "\nPid:\t-") ? string_take_number(&line) : -1;
+}
+
+/* The kernel compares the word there with 0, and then wakes and moves no waiters. */
+bool is_readable(const void *pointer)
+{
+	return sys(futex, pointer, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, pointer, 0) != -EFAULT;
 }

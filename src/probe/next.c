@@ -20,6 +20,7 @@ struct symbols {
 	const char *names;
 	const uint32_t *gnu_hash;
 	const uint32_t *sysv_hash;
+	bool wants_old_version;
 };
 
 static void *definitions[WRAPPED_CALL_COUNT];
@@ -71,9 +72,10 @@ static struct symbols symbols_of(const struct link_map *object)
 static void *address_if_named(const struct symbols *symbols, uint32_t index, const char *name)
 {
 	const ElfW(Sym) *symbol = &symbols->table[index];
+	bool is_old = symbols->versions && symbols->versions[index] & VERSION_IS_NOT_DEFAULT;
 
 	if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
-	    (symbols->versions && symbols->versions[index] & VERSION_IS_NOT_DEFAULT) ||
+	    is_old != symbols->wants_old_version ||
 	    !string_equals(symbols->names + symbol->st_name, name))
 		return NULL;
 	return (void *)(symbols->base + symbol->st_value);
@@ -145,6 +147,22 @@ void *next_definition(enum wrapped_call call)
 	if (!atomic_load_explicit(&resolved, memory_order_acquire))
 		resolve_all();
 	return definitions[call];
+}
+
+/* None of the calls that we wrap has more than one old version. */
+void *next_old_definition(const char *name)
+{
+	void *address = NULL;
+
+	for (const struct link_map *object = own_object()->l_next; object && !address;
+	     object = object->l_next) {
+		struct symbols symbols = symbols_of(object);
+		void *current = look_up(&symbols, name);
+
+		symbols.wants_old_version = true;
+		address = look_up(&symbols, name) ?: current;
+	}
+	return address;
 }
 
 bool next_is_libc(enum wrapped_call call)

@@ -22,6 +22,12 @@
 #error "The probe has not been ported to this CPU."
 #endif
 
+/* A program can have a loader and no libc, as Go's do. There the probe must load, and do nothing.
+ */
+#pragma weak environ
+#pragma weak setenv
+#pragma weak __errno_location
+
 #define EXPORT __attribute__((visibility("default")))
 
 /* sys(NAME, arguments...) gives the result, or minus the error number. */
@@ -47,10 +53,10 @@ const char *environment_get(char *const *envp, const char *name);
 /* clang-format off */
 #define WRAPPED_CALLS(X) \
 	X(fork) X(vfork) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(daemon) \
-	X(execve) X(execv) X(execvp) X(execvpe) \
+	X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) \
 	X(wait4) X(waitpid) X(waitid) X(pclose) X(kill) X(killpg) \
 	X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) \
-	X(prctl) X(mlockall) X(_exit)
+	X(pidfd_spawn) X(pidfd_spawnp) X(prctl) X(syscall) X(mlockall) X(dl_iterate_phdr) X(_exit)
 /* clang-format on */
 
 #define AS_ENUMERATOR(name) NEXT_##name,
@@ -60,6 +66,8 @@ enum wrapped_call {
 
 void *next_definition(enum wrapped_call call);
 #define NEXT(name) ((__typeof__(&(name)))next_definition(NEXT_##name))
+/* For a caller that was linked against a version of it that is no longer the default. */
+void *next_old_definition(const char *name);
 bool next_is_libc(enum wrapped_call call);
 bool libc_is_gnu(void);
 /* glibc has this from 2.32. It is NULL elsewhere. */
@@ -70,7 +78,7 @@ static inline bool is_single_threaded(void)
 	return &__libc_single_threaded && __libc_single_threaded;
 }
 
-/* The path from which this probe was loaded. */
+/* The path from which this probe was loaded, as the loader holds it. */
 const char *probe_path(void);
 
 /* channel.c */
@@ -89,10 +97,14 @@ bool message_send(struct wire_message *message, const char *first, char *const *
 /* A mark outlasts exec. It can be overwritten, and is never found where there is no ring. */
 void channel_put_mark(pid_t pid);
 bool channel_take_mark(pid_t pid);
+/* What the recorders say in their rings; see struct wire_notice. 0 for no group. */
+pid_t channel_group_led_by(pid_t leader);
+bool channel_has_borrowed_memory(void);
 
 /* measure.c: each gives -1 for what it cannot find out. */
 int64_t measure_clock(clockid_t clock);
 int64_t measure_time(void);
+int64_t measure_clock_epoch(void);
 int64_t measure_cpu(void);
 /* Also fills in `rusage`, unless that is NULL. */
 struct wire_usage measure_rusage(int who, struct rusage *rusage);
@@ -100,18 +112,31 @@ struct wire_usage usage_from_rusage(const struct rusage *rusage);
 int64_t measure_runqueue(int64_t process_cpu_ns);
 int64_t measure_peak_rss(void);
 struct wire_pipes measure_pipes(void);
+int64_t measure_pid_of(int pidfd);
+/* False for a pointer at which the kernel would answer EFAULT, where we would crash. */
+bool is_readable(const void *pointer);
 
 /* target.c */
 /* `file` is looked up in PATH if `search` is set. WIRE_NO_PROGRAM if there is nothing to run. */
 enum wire_sight target_sight(const char *file, bool search, char *const *envp);
+
+/* fork.c */
+struct moment {
+	int64_t time_ns;
+	int64_t cpu_ns;
+};
+
+struct moment fork_begin(void);
+void fork_end(enum wire_call call, pid_t child, struct moment began, enum wire_sight sight,
+	      char *const *argv);
 
 /* exec.c */
 typedef int launcher(const void *request, char *const *envp);
 /* Calls `launch` with `envp`, or with a copy that lacks the probe if `sight` calls for that. */
 int launch_safely(launcher *launch, const void *request, char *const *envp, enum wire_sight sight);
 
-/* For calls that start a shell from inside libc, with `environ`: `launch` ignores its `envp`. */
-int launch_shell_safely(launcher *launch, const void *request);
+/* Before a call that starts a shell from inside libc, with `environ`. */
+void prepare_for_shell(void);
 
 /* wait.c */
 void report_wait(enum wire_wait reason, int64_t length_ns);

@@ -24,7 +24,7 @@ EXPORT int usleep(useconds_t microseconds)
 /* `from_ns` is what the time is counted from. Sleeps of over a century have no known length. */
 static int64_t length_of(const struct timespec *time, int64_t from_ns)
 {
-	if (!time || from_ns < 0 || (uint64_t)time->tv_sec > UINT32_MAX ||
+	if (!is_readable(time) || from_ns < 0 || (uint64_t)time->tv_sec > UINT32_MAX ||
 	    (uint64_t)time->tv_nsec > UINT32_MAX)
 		return -1;
 	int64_t length_ns = time->tv_sec * 1000000000 + time->tv_nsec - from_ns;
@@ -34,7 +34,8 @@ static int64_t length_of(const struct timespec *time, int64_t from_ns)
 
 EXPORT int nanosleep(const struct timespec *time, struct timespec *left)
 {
-	report_wait(WIRE_WAIT_TIMER, length_of(time, 0));
+	if (channel_is_open())
+		report_wait(WIRE_WAIT_TIMER, length_of(time, 0));
 	int result = NEXT(nanosleep)(time, left);
 
 	report_wait(WIRE_WAIT_OVER, -1);

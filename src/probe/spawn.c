@@ -1,196 +1,92 @@
-/* Times fork, vfork and posix_spawn as their caller sees them. */
-#include <errno.h>
+/* Times posix_spawn and its relatives as their caller sees them. */
 #include <spawn.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "probe/probe.h"
 
-struct moment {
-	int64_t time_ns;
-	int64_t cpu_ns;
-};
-
-/* The process whose faults before its first fork have been reported. */
-static pid_t booted;
-
-static struct moment fork_begin(void)
-{
-	int64_t began_ns = measure_time();
-	struct wire_message message;
-
-	message_init(&message, WIRE_BOOTED);
-	if (booted != message.pid) {
-		struct wire_usage usage = measure_rusage(RUSAGE_SELF, NULL);
-
-		booted = message.pid;
-		message.booted.faults = usage.minor_faults + usage.major_faults;
-		message.booted.is_first_fork = 1;
-		message_send(&message, NULL, NULL);
-	}
-	return (struct moment){ began_ns, message.cpu_ns };
-}
-
-static void fork_end(enum wire_call call, pid_t child, struct moment began, enum wire_sight sight,
-		     char *const *argv)
-{
-	struct wire_message message;
-
-	message_init(&message, WIRE_FORK);
-	message.fork.call = call;
-	message.fork.child = child;
-	message.fork.began_ns = began.time_ns;
-	message.fork.cpu_before_ns = began.cpu_ns;
-	message.fork.sight = sight;
-	message_send(&message, NULL, argv);
-}
-
-EXPORT pid_t fork(void)
-{
-	__typeof__(&fork) next = NEXT(fork);
-
-	if (!channel_is_open())
-		return next();
-	struct moment began = fork_begin();
-	pid_t child = next();
-
-	if (child > 0)
-		fork_end(WIRE_CALL_FORK, child, began, WIRE_VISIBLE, NULL);
-	return child;
-}
-
-/*
- * This forks inside libc, and the parent ends there. So that the orphan is known as our child, it
- * reports in with a time from before the call.
- */
-EXPORT int daemon(int keeps_directory, int keeps_descriptors)
-{
-	struct wire_message before, message;
-
-	if (!channel_is_open())
-		return NEXT(daemon)(keeps_directory, keeps_descriptors);
-	message_init(&before, WIRE_WAIT);
-	int result = NEXT(daemon)(keeps_directory, keeps_descriptors);
-
-	message_init(&message, WIRE_WAIT);
-	message.wait.reason = WIRE_WAIT_OVER;
-	message.time_ns = before.time_ns;
-	message.cpu_ns = 0;
-	message.ppid = before.pid;
-	if (message.pid != before.pid)
-		message_send(&message, NULL, NULL);
-	return result;
-}
-
-/*
- * vfork cannot be wrapped in C, since its child must not return from the function that called it.
- * The wrapper calls vfork_begin(), and either jumps to what that returns or makes the system call
- * itself and jumps to vfork_end().
- */
-void *vfork_begin(struct moment *began);
-pid_t vfork_end(long result, int64_t began_ns, int64_t cpu_before_ns);
-
-__asm__(".text\n.globl vfork\n.type vfork, %function\nvfork:\n" VFORK_WRAPPER
-	".size vfork, . - vfork\n");
-
-void *vfork_begin(struct moment *began)
-{
-	/* Another wrapper, such as a sanitizer's, has work of its own to do around the call. */
-	if (!next_is_libc(NEXT_vfork) || !channel_is_open())
-		return next_definition(NEXT_vfork);
-	*began = fork_begin();
-	return NULL;
-}
-
-pid_t vfork_end(long result, int64_t began_ns, int64_t cpu_before_ns)
-{
-	if (result < 0) {
-		errno = (int)-result;
-		return -1;
-	}
-	if (result > 0) {
-		/* If the child entered a sandbox, it said so in memory that is also ours. */
-		channel_set_muted(false);
-		fork_end(WIRE_CALL_VFORK, (pid_t)result, (struct moment){ began_ns, cpu_before_ns },
-			 WIRE_VISIBLE, NULL);
-	}
-	return (pid_t)result;
-}
+#define SPAWN_PARAMETERS                                                            \
+	pid_t *result, const char *file, const posix_spawn_file_actions_t *actions, \
+		const posix_spawnattr_t *attributes, char *const argv[], char *const envp[]
 
 struct spawn {
-	__typeof__(&posix_spawn) next;
-	pid_t *child;
+	int (*next)(SPAWN_PARAMETERS);
+	pid_t *result;
 	const char *file;
 	const posix_spawn_file_actions_t *actions;
 	const posix_spawnattr_t *attributes;
 	char *const *argv;
+	bool search;
+	bool gives_pidfd;
 };
 
 static int launch_spawn(const void *request, char *const *envp)
 {
 	const struct spawn *spawn = request;
 
-	return spawn->next(spawn->child, spawn->file, spawn->actions, spawn->attributes,
+	return spawn->next(spawn->result, spawn->file, spawn->actions, spawn->attributes,
 			   spawn->argv, envp);
 }
 
-static int spawn_timed(struct spawn spawn, bool search, char *const *envp)
+static int spawn_timed(struct spawn spawn, char *const *envp)
 {
-	pid_t child = 0;
+	pid_t child = -1;
 
 	if (!channel_is_open())
 		return launch_safely(launch_spawn, &spawn, envp,
-				     target_sight(spawn.file, search, envp));
-	spawn.child = spawn.child ? spawn.child : &child;
+				     target_sight(spawn.file, spawn.search, envp));
+	if (!spawn.result && !spawn.gives_pidfd)
+		spawn.result = &child;
 	bool may_send_argv = secrets_report(envp);
 	struct moment began = fork_begin();
-	enum wire_sight sight = target_sight(spawn.file, search, envp);
+	enum wire_sight sight = target_sight(spawn.file, spawn.search, envp);
 	int failure = launch_safely(launch_spawn, &spawn, envp, sight);
 
 	if (failure)
 		return failure;
-	if (sight == WIRE_VISIBLE && may_send_argv)
-		channel_put_mark(*spawn.child);
-	fork_end(WIRE_CALL_POSIX_SPAWN, *spawn.child, began, sight,
-		 may_send_argv ? spawn.argv : NULL);
+	if (spawn.result)
+		child = spawn.gives_pidfd ? (pid_t)measure_pid_of(*spawn.result) : *spawn.result;
+	if (child > 0 && sight == WIRE_VISIBLE && may_send_argv)
+		channel_put_mark(child);
+	fork_end(WIRE_CALL_POSIX_SPAWN, child, began, sight, may_send_argv ? spawn.argv : NULL);
 	return 0;
 }
 
-EXPORT int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
-		       const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
-{
-	struct spawn spawn = { NEXT(posix_spawn), child, path, actions, attributes, argv };
+#define DEFINE_SPAWN(name, next, ...)                                                             \
+	EXPORT int name(SPAWN_PARAMETERS);                                                        \
+	int name(SPAWN_PARAMETERS)                                                                \
+	{                                                                                         \
+		return spawn_timed((struct spawn){ next, result, file, actions, attributes, argv, \
+						   __VA_ARGS__ },                                 \
+				   envp);                                                         \
+	}
 
-	return spawn_timed(spawn, false, envp);
-}
+/* With one @, only a caller that asks for this very version finds it. See versions.map. */
+#define DEFINE_VERSIONED_SPAWN(name, symbol, ...)   \
+	DEFINE_SPAWN(versioned_##name, __VA_ARGS__) \
+	__asm__(".symver versioned_" #name ", " symbol);
 
-EXPORT int posix_spawnp(pid_t *child, const char *file, const posix_spawn_file_actions_t *actions,
-			const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
-{
-	struct spawn spawn = { NEXT(posix_spawnp), child, file, actions, attributes, argv };
+#ifdef __x86_64__
+/* The old versions run a script that has no "#!" line. */
+DEFINE_VERSIONED_SPAWN(old, "posix_spawn@GLIBC_2.2.5", next_old_definition("posix_spawn"),
+		       .search = false)
+DEFINE_VERSIONED_SPAWN(oldp, "posix_spawnp@GLIBC_2.2.5", next_old_definition("posix_spawnp"),
+		       .search = true)
+DEFINE_VERSIONED_SPAWN(new, "posix_spawn@@GLIBC_2.15", NEXT(posix_spawn), .search = false)
+DEFINE_VERSIONED_SPAWN(newp, "posix_spawnp@@GLIBC_2.15", NEXT(posix_spawnp), .search = true)
+#else
+DEFINE_SPAWN(posix_spawn, NEXT(posix_spawn), .search = false)
+DEFINE_SPAWN(posix_spawnp, NEXT(posix_spawnp), .search = true)
+#endif
 
-	return spawn_timed(spawn, true, envp);
-}
-
-struct opening {
-	const char *command;
-	const char *mode;
-	FILE **stream;
-};
-
-static int launch_popen(const void *request, char *const *envp)
-{
-	const struct opening *opening = request;
-
-	*opening->stream = NEXT(popen)(opening->command, opening->mode);
-	return 0;
-}
+/* A program that tests whether its libc has these must not find ours. */
+DEFINE_VERSIONED_SPAWN(pidfd, "pidfd_spawn@GLIBC_2.39", next_definition(NEXT_pidfd_spawn),
+		       .gives_pidfd = true)
+DEFINE_VERSIONED_SPAWN(pidfdp, "pidfd_spawnp@GLIBC_2.39", next_definition(NEXT_pidfd_spawnp),
+		       .search = true, .gives_pidfd = true)
 
 /* Its spawn is inside libc, and cannot be timed. */
 EXPORT FILE *popen(const char *command, const char *mode)
 {
-	FILE *stream = NULL;
-
-	launch_shell_safely(launch_popen, &(struct opening){ command, mode, &stream });
-	return stream;
+	prepare_for_shell();
+	return NEXT(popen)(command, mode);
 }

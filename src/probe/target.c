@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,13 +11,14 @@
 
 /* Linux follows at most this many "#!" lines. */
 #define MAX_INTERPRETERS 4
+#define SEARCHED_DESCRIPTORS 64
 
 /* One buffer serves every step, to keep the stack small. */
 union block {
 	char bytes[512];
 	Elf64_Ehdr file;
 	Elf64_Phdr segments[9];
-	Elf64_Dyn dynamic[32];
+	Elf64_Dyn dynamic[31];
 };
 
 /* What is not in the file reads as zeros, and the last byte is always one. */
@@ -29,63 +31,34 @@ static bool read_block(long fd, uint64_t offset, union block *block)
 	return size > 0;
 }
 
-struct layout {
-	bool has_interpreter;
-	uint64_t dynamic_offset;
-	uint64_t load_bias; /* address minus offset in the first segment, which holds the names */
-};
+static bool needs_libraries(long fd, uint64_t dynamic_offset, union block *block)
+{
+	const size_t count = sizeof(block->dynamic) / sizeof(block->dynamic[0]);
+	size_t i = 0;
 
-static struct layout read_layout(long fd, union block *block)
+	read_block(fd, dynamic_offset, block);
+	while (i < count && block->dynamic[i].d_tag != DT_NULL &&
+	       block->dynamic[i].d_tag != DT_NEEDED)
+		i++;
+	return i == count || block->dynamic[i].d_tag == DT_NEEDED;
+}
+
+static bool is_dynamic(long fd, union block *block)
 {
 	const size_t per_block = sizeof(block->segments) / sizeof(block->segments[0]);
 	uint64_t offset = block->file.e_phoff;
 	size_t count = block->file.e_phnum;
-	struct layout layout = { 0 };
-	bool has_loaded = false;
+	bool has_interpreter = false;
 
-	for (size_t i = 0; i < count && !layout.dynamic_offset; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const Elf64_Phdr *segment = &block->segments[i % per_block];
 
 		if (i % per_block == 0 && !read_block(fd, offset + i * sizeof(*segment), block))
 			break;
-		layout.has_interpreter |= segment->p_type == PT_INTERP;
-		if (segment->p_type == PT_LOAD && !has_loaded)
-			layout.load_bias = segment->p_vaddr - segment->p_offset;
-		has_loaded |= segment->p_type == PT_LOAD;
+		has_interpreter |= segment->p_type == PT_INTERP;
 		if (segment->p_type == PT_DYNAMIC)
-			layout.dynamic_offset = segment->p_offset;
+			return has_interpreter && needs_libraries(fd, segment->p_offset, block);
 	}
-	return layout;
-}
-
-/*
- * A program that needs AddressSanitizer's runtime and has a __asan_default_options() of its own
- * overrides ours, and would refuse to start with us in front of that runtime.
- */
-static bool overrides_asan_options(long fd, struct layout layout, union block *block)
-{
-	static const char function[] = "__asan_default_options";
-	uint64_t names = 0, names_size = 0;
-	const Elf64_Dyn *entry = block->dynamic;
-
-	if (!read_block(fd, layout.dynamic_offset, block) || entry->d_tag != DT_NEEDED)
-		return false;
-	uint64_t first_library = entry->d_un.d_val;
-
-	for (; (char *)(entry + 1) < block->bytes + sizeof(*block) && entry->d_tag; entry++) {
-		if (entry->d_tag == DT_STRTAB)
-			names = entry->d_un.d_ptr - layout.load_bias;
-		else if (entry->d_tag == DT_STRSZ)
-			names_size = entry->d_un.d_val;
-	}
-	read_block(fd, names + first_library, block);
-	if (!string_after(block->bytes, "libasan.so") &&
-	    !string_after(block->bytes, "libclang_rt.asan"))
-		return false;
-	for (uint64_t at = 0; at < names_size && read_block(fd, names + at, block);
-	     at += sizeof(*block) - sizeof(function))
-		if (string_find(block->bytes, sizeof(*block), function))
-			return true;
 	return false;
 }
 
@@ -100,11 +73,7 @@ static enum wire_sight sight_of_elf(long fd, union block *block)
 	if ((status.st_mode & S_ISUID && status.st_uid != (uid_t)sys(getuid)) ||
 	    (status.st_mode & S_ISGID && status.st_gid != (gid_t)sys(getgid)))
 		return WIRE_HIDDEN_SETUID;
-	struct layout layout = read_layout(fd, block);
-
-	if (!layout.has_interpreter)
-		return WIRE_HIDDEN_STATIC;
-	return overrides_asan_options(fd, layout, block) ? WIRE_HIDDEN_SANITIZER : WIRE_VISIBLE;
+	return is_dynamic(fd, block) ? WIRE_VISIBLE : WIRE_HIDDEN_STATIC;
 }
 
 /* Cuts the interpreter's path out of a "#!" line. */
@@ -120,6 +89,28 @@ static const char *take_interpreter(char *line)
 	return path;
 }
 
+/*
+ * To close any descriptor of a file drops the process's fcntl() locks on it. So if the process has
+ * the file open, we read through its descriptor. Only the lowest are looked at, as each costs time.
+ */
+static long find_own_descriptor(const char *path)
+{
+	struct pollfd all[SEARCHED_DESCRIPTORS];
+	struct stat held = { 0 }, wanted = { 0 };
+
+	for (int fd = 0; fd < SEARCHED_DESCRIPTORS; fd++)
+		all[fd] = (struct pollfd){ fd };
+	sys(ppoll, all + 3, SEARCHED_DESCRIPTORS - 3, &(struct timespec){ 0 });
+	for (int fd = 3; fd < SEARCHED_DESCRIPTORS; fd++)
+		if (!(all[fd].revents & POLLNVAL) && !sys(fstat, fd, &held) &&
+		    S_ISREG(held.st_mode) &&
+		    (wanted.st_ino || !sys(newfstatat, AT_FDCWD, path, &wanted)) &&
+		    held.st_dev == wanted.st_dev && held.st_ino == wanted.st_ino &&
+		    !(sys(fcntl, fd, F_GETFL) & (O_PATH | O_WRONLY)))
+			return fd;
+	return -1;
+}
+
 static enum wire_sight sight_of_path(const char *path)
 {
 	enum wire_sight sight = WIRE_VISIBLE;
@@ -128,7 +119,10 @@ static enum wire_sight sight_of_path(const char *path)
 	if (sys(faccessat, AT_FDCWD, path, X_OK))
 		return WIRE_NO_PROGRAM;
 	for (int depth = 0; path && depth <= MAX_INTERPRETERS; depth++) {
-		long fd = sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+		long own = find_own_descriptor(path);
+		long fd = own >= 0 ? own
+				   : sys(openat, AT_FDCWD, path,
+					 O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 		/* To be executable but unreadable is the custom of setuid programs. */
 		if (fd < 0)
@@ -138,7 +132,8 @@ static enum wire_sight sight_of_path(const char *path)
 		path = string_after(block.bytes, "#!") ? take_interpreter(block.bytes) : NULL;
 		if (string_after(block.bytes, ELFMAG))
 			sight = sight_of_elf(fd, &block);
-		sys(close, fd);
+		if (own < 0)
+			sys(close, fd);
 	}
 	return sight;
 }

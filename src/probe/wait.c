@@ -156,15 +156,11 @@ static int tally_end_unnamed(struct tally tally, int status)
 	return status;
 }
 
-static int launch_system(const void *command, char *const *envp)
-{
-	return NEXT(system)(command);
-}
-
 EXPORT int system(const char *command)
 {
+	prepare_for_shell();
 	struct tally tally = tally_begin(0);
-	int status = launch_shell_safely(launch_system, command);
+	int status = NEXT(system)(command);
 
 	/* With no command the result is not a status, but whether there is a shell. */
 	tally_end_unnamed(tally, command ? status : -1);

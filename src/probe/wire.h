@@ -5,7 +5,8 @@
  *
  *  - The ring is System V shared memory. It needs no descriptor and no file system, so it works
  *    after closefrom() and chroot(), and sending needs no system call and wakes nobody. Only the
- *    recorder's own user can attach it.
+ *    recorder's own user can attach it. It is small, as it counts against each process's limits.
+ *    What does not fit goes to a large overflow ring, which is attached only for that moment.
  *  - The socket is an abstract Unix stream socket, for everyone else. The kernel says who
  *    connected, and its name follows from the recorder's pid, so that a process whose environment
  *    was cleared finds it by trying its ancestors.
@@ -21,6 +22,7 @@
 
 /* Holds "VERSION:UID:PID:PID_NAMESPACE:SHMID" for each enclosing recorder, joined by commas. */
 #define WIRE_VARIABLE "LONGPOLE_CHANNEL"
+#define WIRE_NO_RING INT32_MAX
 #define WIRE_MAX_RECORDERS 8
 /* Followed by "PID_NAMESPACE/PID", where the first is the inode of /proc/PID/ns/pid. */
 #define WIRE_SOCKET_PREFIX "longpole/1/"
@@ -39,9 +41,10 @@ enum wire_kind {
 	WIRE_WAIT,
 	WIRE_REAP, /* also ends a wait */
 	WIRE_SANDBOXED,
-	WIRE_BOOTED,  /* start-up is over */
-	WIRE_KILL,    /* about to tell a process to end */
-	WIRE_SECRETS, /* text: variables with secret names, which are never stored */
+	WIRE_BOOTED,	  /* start-up is over */
+	WIRE_KILL,	  /* about to tell a process to end */
+	WIRE_SECRETS,	  /* text: variables with secret names, which are never stored */
+	WIRE_PERF_WANTED, /* the job needs the locked memory that perf's rings borrowed */
 };
 
 /* Whether the probe will be inside a program, and if not, why. */
@@ -54,7 +57,6 @@ enum wire_sight {
 	/* For these, the preload would do harm, so it is taken out of the environment. */
 	WIRE_HIDDEN_FOREIGN,
 	WIRE_HIDDEN_UNREACHABLE,
-	WIRE_HIDDEN_SANITIZER,
 	WIRE_HIDDEN_SANDBOX,
 	WIRE_HIDDEN_LISTING, /* ldd would name the probe as a library of the program */
 	WIRE_SIGHT_END
@@ -83,7 +85,7 @@ struct wire_pipes {
 	int64_t output;
 };
 
-#define WIRE_VALUES 12
+#define WIRE_VALUES 11
 
 /* Followed by its text: a list of NUL-terminated strings. */
 struct wire_message {
@@ -141,6 +143,11 @@ struct wire_message {
 			int64_t target;
 		} kill;
 	};
+	/*
+	 * CLOCK_REALTIME_COARSE minus CLOCK_MONOTONIC_COARSE. A time namespace shifts only the
+	 * second, so this tells by how much, with no need of /proc.
+	 */
+	int64_t clock_epoch_ns;
 };
 
 /*
@@ -149,7 +156,8 @@ struct wire_message {
  * with no stamp, which the recorder steps over. The checksum catches one that wakes up a lap late.
  */
 #define WIRE_RING_MAGIC UINT64_C(0x31676e6972706c00)
-#define WIRE_RING_SIZE (UINT64_C(16) << 20)
+#define WIRE_RING_SIZE (UINT64_C(1) << 20)
+#define WIRE_OVERFLOW_SIZE (UINT64_C(16) << 20)
 #define WIRE_FRAME_ALIGNMENT 16
 #define WIRE_MARKS 512
 
@@ -159,6 +167,16 @@ struct wire_frame {
 	uint32_t checksum;
 };
 
+/* What a recorder tells its senders. */
+struct wire_notice {
+	int32_t overflow_id;
+	/* Unless 0: the job's first process, which would lead this group but for us. */
+	int32_t would_be_leader;
+	int32_t group;
+	/* Whether perf's rings have taken from the locked memory that all of a user's share. */
+	int32_t is_memory_borrowed;
+};
+
 struct wire_ring {
 	uint64_t magic;
 	uint64_t salt;
@@ -166,18 +184,23 @@ struct wire_ring {
 	_Atomic uint64_t tail; /* everything before it may be overwritten */
 	_Atomic uint64_t lost;
 	_Atomic uint32_t closed;
+
+	/* The rest of the header is unused in an overflow ring. */
+	volatile struct wire_notice notice;
 	/* Pids whose next program need not send its secrets, each at its remainder. */
 	_Atomic int32_t marks[WIRE_MARKS];
+
 	/* Not _Alignas, which shmat() would not honour. */
-	unsigned char padding[65536 - 44 - 4 * WIRE_MARKS];
-	unsigned char data[WIRE_RING_SIZE];
+	unsigned char padding[65536 - 44 - sizeof(struct wire_notice) - 4 * WIRE_MARKS];
+	unsigned char data[]; /* a power of two, which no reader takes from shared memory */
 };
 _Static_assert(__builtin_offsetof(struct wire_ring, data) == 65536,
 	       "the data starts on a page boundary on any machine");
 
-static inline struct wire_frame *wire_frame_at(struct wire_ring *ring, uint64_t position)
+static inline struct wire_frame *wire_frame_at(struct wire_ring *ring, uint64_t size,
+					       uint64_t position)
 {
-	return (struct wire_frame *)&ring->data[position % WIRE_RING_SIZE];
+	return (struct wire_frame *)&ring->data[position & (size - 1)];
 }
 
 static inline uint64_t wire_frame_span(uint64_t message_size)

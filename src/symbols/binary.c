@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 
 /* The loader's entry point has no call frame information, and is shorter than this. */
@@ -55,7 +56,6 @@ void binary_release(struct binary *binary)
 	elf_file_deinit(&binary->file);
 	symbol_table_deinit(&binary->symbols);
 	vector_deinit(&binary->function_starts);
-	free(binary->route);
 	close_at(&binary->fd);
 	free(binary->path);
 	free(binary);
@@ -64,7 +64,8 @@ void binary_release(struct binary *binary)
 int open_own_vdso(void)
 {
 	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-	int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+	int fd = header ? (int)seccomp_guard(SYS_memfd_create, memfd_create("vdso", MFD_CLOEXEC))
+			: -1;
 
 	if (fd >= 0 &&
 	    !file_write_all(
@@ -82,31 +83,41 @@ static bool is_the_file(const struct binary *binary, int fd)
 	if (binary->build_id.text[0])
 		return elf_file_init(&file, fd) &&
 		       build_id_matches(&file.build_id, &binary->build_id);
-	if (binary->device && (fstat(fd, &status) || status.st_dev != binary->device))
+	if (binary->device && (fstat(fd, &status) || status.st_dev != binary->device ||
+			       timespec_ns(status.st_mtim) != binary->modified_ns))
 		return false;
 	return binary->inode && file_has_inode(fd, binary->inode, binary->generation);
 }
 
-static int open_it(const struct binary *binary, const struct symbol_search *search)
+static int open_if_same(const struct binary *binary, const char *path)
 {
-	struct stat status;
-
-	if (binary->fd >= 0) {
-		bool was_rewritten = is_known(binary->modified_ns) && !fstat(binary->fd, &status) &&
-				     timespec_ns(status.st_mtim) != binary->modified_ns;
-
-		return was_rewritten && !(binary->build_id.text[0] &&
-					  is_the_file(binary, binary->fd))
-			       ? -1
-			       : dup(binary->fd);
-	}
-	int fd = binary->route ? file_open_regular(binary->route, 0) : -1;
-
-	if (fd < 0)
-		fd = binary->path[0] == '/' ? file_open_regular(binary->path, 0) : open_own_vdso();
+	int fd = file_open_regular(path, 0);
 
 	if (fd >= 0 && !is_the_file(binary, fd))
 		close_at(&fd);
+	return fd;
+}
+
+/* The process that mapped it may have other mounts, or may have deleted its own program. */
+static int open_through_process(const struct binary *binary)
+{
+	AUTO_FREE char *in_its_root = xasprintf("/proc/%d/root%s", binary->pid, binary->path);
+	AUTO_FREE char *program = xasprintf("/proc/%d/exe", binary->pid);
+	int fd = open_if_same(binary, in_its_root);
+
+	return fd >= 0 ? fd : open_if_same(binary, program);
+}
+
+static int open_it(const struct binary *binary, const struct symbol_search *search)
+{
+	if (binary->fd >= 0)
+		return dup(binary->fd);
+	int fd = binary->path[0] == '/' ? file_open_regular(binary->path, 0) : open_own_vdso();
+
+	if (fd >= 0 && !is_the_file(binary, fd))
+		close_at(&fd);
+	if (fd < 0 && binary->pid)
+		fd = open_through_process(binary);
 	return fd >= 0 ? fd
 		       : symbol_search_open(search, WANT_CODE, binary->path, &binary->build_id);
 }

@@ -32,13 +32,13 @@ struct binary {
 	enum binary_kind kind;
 	char *path;
 	struct build_id build_id;
-	int fd;	     /* until it is read; or -1 */
-	char *route; /* another path to try, or NULL */
+	int fd;	   /* of a copy in memory, until it is read; or -1 */
+	pid_t pid; /* of a process that mapped it, or 0 */
 	/* With no descriptor and no build id, the file at `path` must have these. */
-	uint64_t device; /* as stat gives it; 0 unless we have seen the file */
+	uint64_t device;     /* as stat gives it; 0 unless we have seen the file */
+	int64_t modified_ns; /* likewise */
 	uint64_t inode;
 	uint64_t generation;
-	int64_t modified_ns; /* as the descriptor was when it was opened, or UNKNOWN */
 
 	enum binary_state state;
 	bool is_python;

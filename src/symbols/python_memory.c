@@ -1,4 +1,5 @@
 #include "symbols/python_memory.h"
+#include "base/seccomp.h"
 
 #include <errno.h>
 #include <sys/uio.h>
@@ -15,7 +16,8 @@ static size_t read_vectors(struct python_memory *memory, struct iovec local,
 {
 	if (memory->is_refused || memory->is_gone)
 		return 0;
-	ssize_t got = process_vm_readv(memory->tid, &local, 1, remote, count, 0);
+	ssize_t got = seccomp_guard(SYS_process_vm_readv,
+				    process_vm_readv(memory->tid, &local, 1, remote, count, 0));
 
 	memory->pieces_read += (int64_t)count;
 	if (got >= 0)

@@ -105,7 +105,7 @@ static void hear(enum protocol protocol, struct bytes input)
 
 	sources_init(&sources, 0, &family, NULL);
 	if (route != ROUTE_SOCKET) {
-		REQUIRE(!ring_create(&sources.ring));
+		REQUIRE(!ring_create(WIRE_RING_SIZE, &sources.ring));
 		send_by_ring(sources.ring, stream);
 	} else if (protocol == PROTOCOL_WIRE) {
 		REQUIRE(!listener_create(protocol, &family, sources.epoll_fd, &sources.listener));

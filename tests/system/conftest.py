@@ -14,6 +14,7 @@ pytest.register_assert_rewrite("agents", "figures", "harness", "playbooks", "pro
 from arm import ARM_BUILD, substitute_readers  # noqa: E402
 from harness import BUILD, IN_GUEST, IS_ROOT, SOURCE, USER, Shell, make_user_directory  # noqa: E402
 from playbooks import Ansible  # noqa: E402
+from terminal import Terminal  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +31,7 @@ def tools():
                            check=True, stdout=subprocess.DEVNULL)
         tools = (root / "installed").rename(root / "moved")
         for program in ("workload", "static-workload", "refuse_perf", "sandboxed",
-                        "libother_preload.so"):
+                        "kill_for", "fail_call", "libother_preload.so", "libfail_allocation.so"):
             shutil.copy(BUILD / "tests" / program, tools / "bin")
         if ARM_BUILD:
             substitute_readers(tools)
@@ -62,6 +63,15 @@ def shell(request, anywhere):
     if not IN_GUEST:  # where the kernel itself refuses
         anywhere.perf_errno = errno.EPERM
     return anywhere
+
+
+@pytest.fixture
+def terminal(shell):
+    """An interactive bash."""
+    terminal = Terminal(shell, "bash", "--norc", "--noediting", "-i")
+    terminal.expect("ready>")
+    yield terminal
+    terminal.hang_up()
 
 
 @pytest.fixture

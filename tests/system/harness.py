@@ -14,7 +14,9 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = SOURCE / os.environ.get("LONGPOLE_BUILD", "build")
 IS_ROOT = os.geteuid() == 0
 IN_GUEST = os.environ.get("LONGPOLE_IN_GUEST") == "1"
+IS_SANITIZED = "LONGPOLE_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 USER = 65534 if IS_ROOT else os.geteuid()
+STRANGER = 100_000 + os.getpid()
 PYTHON = "/usr/bin/python3"
 # Above 2, Debian's kernel refuses perf even to CAP_PERFMON.
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
@@ -58,6 +60,25 @@ def state_of(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
     except (FileNotFoundError, ProcessLookupError):
         return None
+
+
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def name_of(pid):
+    return Path(f"/proc/{pid}/comm").read_text().strip()
+
+
+def recorder_of(run):
+    """The process that records for a `longpole run` whose job has started."""
+    (recorder,) = [child for child in children_of(run.pid) if name_of(child) == "lp-recorder"]
+    return recorder
+
+
+def need(program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
 
 
 class Report(dict):
@@ -137,6 +158,11 @@ class Shell:
     def has_perf(self):
         return not self.perf_errno and not (IN_GUEST and self.uid)
 
+    def become_stranger(self):
+        """Some allowances are a user's, and other tests may be drawing on the usual one's."""
+        self.uid = STRANGER
+        os.chown(self.directory, self.uid, self.uid)
+
     def argv(self, *command):
         return [self.tools / "bin/refuse_perf", str(self.perf_errno), str(self.uid), *command]
 
@@ -153,11 +179,15 @@ class Shell:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
+        for folder in "/tmp", "/var/tmp":
+            shutil.rmtree(f"{folder}/longpole-{STRANGER}", ignore_errors=True)
 
-    def call(self, *command, status=0, stdin=None, **options):
+    def call(self, *command, status=0, stdin=None, may_crash=False, **options):
         process = self.start(*command, stdin=subprocess.PIPE, **options)
         out, err = process.communicate(stdin, timeout=PATIENCE)
         assert process.returncode == status, err
+        # The job's status hides a recorder's crash, and so a sanitizer's findings.
+        assert may_crash or "warning: the recorder" not in (err or ""), err
         return subprocess.CompletedProcess(command, status, out, err)
 
     def run(self, *command, flags=("-q",), **options):
@@ -207,6 +237,11 @@ class Shell:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
+
+    def compile(self, name, source, *flags):
+        subprocess.run(["gcc", "-D_GNU_SOURCE", "-w", "-o", name, self.write(f"{name}.c", source),
+                        *flags], cwd=self.directory, check=True)
+        return f"./{name}"
 
     def wait_for_file(self, name):
         path = self.directory / name

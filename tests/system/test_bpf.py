@@ -1,6 +1,7 @@
 """The bpf source: jobs whose answer is known, blamed with no inferred edge."""
 
 import errno
+import os
 import shutil
 import signal
 import socket
@@ -8,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, MS, PERFMON_HELPS, USER, stall_prone, state_of, wait_until
+from harness import BUILD, MS, PERFMON_HELPS, USER, recorder_of, stall_prone, state_of, wait_until
 
 WORK_MS = 300
 # It would mislead a guess, as it is the last to have run before any wake-up.
@@ -216,16 +217,15 @@ def test_a_program_that_is_refused_is_done_without(bpf, program, kind, words):
 
 
 def record_while_stopped(bpf, script):
-    recorder = bpf.start("longpole", "run", "-q", "--capture", "bpf", "--", "sh", "-c",
-                         f"echo up >ready; read line; {script}; echo up >done",
-                         stdin=subprocess.PIPE)
+    run = bpf.start("longpole", "run", "-q", "--capture", "bpf", "--", "sh", "-c",
+                    f"echo up >ready; read line; {script}; echo up >done", stdin=subprocess.PIPE)
     bpf.wait_for_file("ready")
-    recorder.send_signal(signal.SIGSTOP)
-    recorder.stdin.write("\n")
-    recorder.stdin.flush()
+    os.kill(recorder_of(run), signal.SIGSTOP)
+    run.stdin.write("\n")
+    run.stdin.flush()
     bpf.wait_for_file("done")
-    recorder.send_signal(signal.SIGCONT)
-    assert recorder.wait() == 0
+    os.kill(recorder_of(run), signal.SIGCONT)
+    assert run.wait() == 0
     return bpf.report()
 
 
@@ -249,15 +249,15 @@ def test_nothing_stays_loaded_after_kill_9(bpf):
 
     if not shutil.which("bpftool", path=bpf.environment["PATH"]):
         pytest.skip("bpftool is not installed")
-    recorder = bpf.start("longpole", "run", "-q", "--capture", "bpf", "--", "sh", "-c",
-                         "echo $$ >pid; read line", stdin=subprocess.PIPE)
+    run = bpf.start("longpole", "run", "-q", "--capture", "bpf", "--", "sh", "-c",
+                    "echo $$ >pid; read line", stdin=subprocess.PIPE)
     job = bpf.wait_for_file("pid")
-    programs = {line.split()[1] for info in Path(f"/proc/{recorder.pid}/fdinfo").iterdir()
+    programs = {line.split()[1] for info in Path(f"/proc/{recorder_of(run)}/fdinfo").iterdir()
                 if info.exists() for line in info.read_text().splitlines()
                 if line.startswith("prog_id:")}
     assert len(programs) == 14 and programs <= loaded()
-    recorder.kill()
-    recorder.wait()
+    run.kill()
+    run.wait()
     wait_until(lambda: not programs & loaded())
     assert state_of(job) == "S"
-    recorder.stdin.close()
+    run.stdin.close()

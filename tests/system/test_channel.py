@@ -1,10 +1,12 @@
 """The channel hears the job's descendants, under any conditions, and nobody else."""
 
+import os
 import signal
 import subprocess
 
 import pytest
-from harness import PATIENCE, PYTHON, USER, needs_root, stall_prone, state_of, wait_until
+from harness import (PATIENCE, PYTHON, USER, needs_root, recorder_of, stall_prone, state_of,
+                     wait_until)
 
 CONNECT = """
 import os, socket, struct
@@ -27,11 +29,11 @@ def test_it_survives_closing_every_descriptor(shell):
 def run_while_recorder_is_stopped(shell, script):
     run = shell.start_run("sh", "-c", f"echo $$ >pid; read go; {script}", stdin=subprocess.PIPE)
     job = int(shell.wait_for_file("pid"))
-    run.send_signal(signal.SIGSTOP)
+    os.kill(recorder_of(run), signal.SIGSTOP)
     run.stdin.write("\n")
     run.stdin.close()
     wait_until(lambda: state_of(job) == "Z")
-    run.send_signal(signal.SIGCONT)
+    os.kill(recorder_of(run), signal.SIGCONT)
     assert run.wait(PATIENCE) == 0
     return shell.report()
 

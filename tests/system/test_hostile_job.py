@@ -14,7 +14,7 @@ import ctypes, os, random, struct, time
 libc = ctypes.CDLL(None)
 libc.shmat.restype = ctypes.c_void_p
 address = libc.shmat(int(os.environ["LONGPOLE_CHANNEL"].split(":")[4]), None, 0)
-ring = memoryview((ctypes.c_char * (65536 + (16 << 20))).from_address(address)).cast("B")
+ring = memoryview((ctypes.c_char * (65536 + (1 << 20))).from_address(address)).cast("B")
 random.seed(1)
 
 def send(message):

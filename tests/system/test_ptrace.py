@@ -336,7 +336,6 @@ class TestSignalsAndJobControl:
         return anywhere
 
 
-terminal = test_signals.terminal
 for name, test in vars(test_signals).items():
     if name.startswith("test_"):
         setattr(TestSignalsAndJobControl, name, staticmethod(test))

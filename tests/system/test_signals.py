@@ -1,8 +1,6 @@
 """To whoever started it, `longpole run` behaves as the job would have."""
 
 import os
-import pty
-import select
 import signal
 
 import pytest
@@ -55,37 +53,6 @@ def test_a_job_that_is_stopped_and_continued_from_outside_takes_us_along(shell):
     wait_until(lambda: state_of(run.pid) == "T")
     os.kill(job, signal.SIGCONT)
     assert run.wait(PATIENCE) == 7
-
-
-class Terminal:
-    """An interactive bash on a pseudo-terminal."""
-
-    def __init__(self, shell):
-        self.pid, self.fd = pty.fork()
-        if not self.pid:
-            os.chdir(shell.directory)
-            argv = shell.argv("bash", "--norc", "--noediting", "-i")
-            os.execve(argv[0], argv, shell.environment | {"PS1": "ready>", "TERM": "xterm"})
-        self.unread = b""
-        self.expect("ready>")
-
-    def type(self, text):
-        os.write(self.fd, text.encode())
-
-    def expect(self, text):
-        while text.encode() not in self.unread:
-            assert select.select([self.fd], [], [], PATIENCE / 4)[0], self.unread
-            self.unread += os.read(self.fd, 4096)
-        before, _, self.unread = self.unread.partition(text.encode())
-        return before.decode()
-
-
-@pytest.fixture
-def terminal(shell):
-    terminal = Terminal(shell)
-    yield terminal
-    os.close(terminal.fd)
-    os.waitpid(terminal.pid, 0)
 
 
 def test_ctrl_c_ends_the_job_and_still_gives_a_summary(shell, terminal):

@@ -8,10 +8,9 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, MIB, MS, Report
+from harness import BUILD, IS_SANITIZED, MIB, MS, Report
 
 # ASan has larger frames, and reserves terabytes.
-IS_SANITIZED = "LONGPOLE_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 STACK = MIB if IS_SANITIZED else MIB // 8
 DEPTH = 10_000
 

@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import MS, PATIENCE, PYTHON, stall_prone, state_of, wait_until
+from harness import MS, PATIENCE, PYTHON, recorder_of, stall_prone, state_of, wait_until
 
 # Written from docs/spans.md alone.
 SENDER = r"""
@@ -250,7 +250,7 @@ def test_a_process_outside_the_job_is_not_heard(shell):
         SENDER
         + f"""
 try:
-    connection = connect({run.pid})
+    connection = connect({recorder_of(run)})
     say("begin", "1", "name=intruder")
     connection.recv(1)
 except OSError:
@@ -269,11 +269,11 @@ def test_a_stopped_recorder_holds_no_span_up_and_misses_none(shell):
         stdin=subprocess.PIPE,
     )
     job = int(shell.wait_for_file("pid"))
-    run.send_signal(signal.SIGSTOP)
+    os.kill(recorder_of(run), signal.SIGSTOP)
     run.stdin.write("\n")
     run.stdin.close()
     wait_until(lambda: state_of(job) == "Z")
-    run.send_signal(signal.SIGCONT)
+    os.kill(recorder_of(run), signal.SIGCONT)
     assert run.wait(PATIENCE) == 0
     assert [
         (span["name"], span["status"], span["process_count"]) for span in shell.report()["spans"]

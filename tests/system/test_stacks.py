@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import MS, PYTHON, SOURCE, stall_prone, wait_until
+from harness import MS, PYTHON, SOURCE, needs_root, stall_prone, wait_until
 from profiles import (
     SPLIT_SCRIPT,
     assert_split,
@@ -61,7 +61,7 @@ def test_a_python_that_cannot_be_read_gets_native_frames_and_a_gap(sampler):
 def test_stacks_of_a_real_compiler_reach_the_root(sampler):
     shutil.copytree(SOURCE / "src", sampler.directory / "src")
     report = sampler.record("gcc", "-O2", "-D_GNU_SOURCE", "-Isrc", "-c", "src/analysis/path.c",
-                            "src/analysis/tree.c", "src/capture/mask.c", flags=["-q", "-F", "999"])
+                            "src/analysis/tree.c", "src/import/acrn.c", flags=["-q", "-F", "999"])
     assert report["profile"]["samples"] > 100 and whole_share(report) >= 95
     assert {row["command"] for row in report["command_functions"]} >= {"cc1"}
 
@@ -246,17 +246,16 @@ def test_withheld_arguments_do_not_come_back_as_paths(shell):
 def test_a_killed_recorder_leaves_its_samples(sampler):
     build_split(sampler)
     process = sampler.start_run("./split", "20000")
-    recording = sampler.directory / "longpole.data"
-    wait_until(lambda: recording.exists() and b"heavy" in subprocess.run(
-        ["zstd", "-dc", recording], capture_output=True).stdout)
+    wait_until(lambda: "heavy" in sampler.start("longpole", "report").communicate()[0])
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     assert share(sampler.report(), "heavy") > 30
 
 
-@stall_prone  # the allowance is the user's, so it must not be shared with other tests
+@needs_root
 def test_little_locked_memory_still_gives_stacks(sampler):
     build_split(sampler)
+    sampler.become_stranger()
     sampler.call("sh", "-c", "ulimit -l 0; longpole run -q -- ./split 200")
     assert share(sampler.report(), "heavy") > 30
 

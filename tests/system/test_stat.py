@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import MS, PATIENCE, PYTHON, Report, stall_prone, state_of, wait_until
+from harness import (MS, PATIENCE, PYTHON, Report, children_of, recorder_of, stall_prone, state_of,
+                     wait_until)
 
 PAGES_IN_A_MIB = (1 << 20) // os.sysconf("SC_PAGESIZE")
 THREADED = """
@@ -311,17 +312,18 @@ def test_neither_a_duration_nor_a_closed_pipe_cuts_the_command_short(shell):
     )
 
 
-def test_killing_it_leaves_nothing_but_the_command(shell):
+def test_killing_it_ends_the_counting_and_leaves_the_command(shell):
     counter = start_stat(shell, "--", "sh", "-c", "echo $$ >pid; exec sleep 60")
     command = int(shell.wait_for_file("pid"))
-    children = Path(f"/proc/{counter.pid}/task/{counter.pid}/children").read_text().split()
+    recorder, children = recorder_of(counter), children_of(counter.pid)
     counter.kill()
     counter.wait(PATIENCE)
-    wait_until(lambda: all(state_of(pid) in (None, "Z") for pid in children if int(pid) != command))
+    wait_until(lambda: state_of(recorder) in (None, "Z"))
     assert not [
         fd for fd in Path(f"/proc/{command}/fd").iterdir() if "anon_inode" in os.readlink(fd)
     ]
-    os.kill(command, signal.SIGKILL)
+    os.killpg(counter.pid, signal.SIGKILL)  # a helper has stayed to pass this on
+    wait_until(lambda: all(state_of(pid) in (None, "Z") for pid in [command, *children]))
     report = shell.report()
     assert report["counters"] and not report["job"]["complete"]
 

@@ -133,7 +133,10 @@ def stat_in_made_up_mounts(root, mounts, *words):
     if root.start("unshare", "--mount", "true").wait():
         pytest.skip("cannot make a mount namespace")
     root.write("mounts", "".join(f"none {root.directory}/{line} 0 0\n" for line in mounts))
-    bind = 'mount --bind mounts /proc/$$/mounts && exec "$@"'
+    # The process that counts is not yet born, so it is /proc/self that has to be replaced.
+    bind = ("mkdir proc && mount --bind /proc proc && mount -t tmpfs none /proc && mkdir /proc/self"
+            ' && ln -s "$PWD"/proc/self/exe "$PWD"/proc/self/maps "$PWD"/mounts /proc/self'
+            ' && ASAN_OPTIONS=detect_leaks=0 exec "$@"')
     done = root.call(
         "unshare", "--mount", "sh", "-c", bind, "-", "longpole", "stat", "--json", *words
     )

@@ -7,12 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import PATIENCE, PYTHON, needs_root, stall_prone, wait_until
-
-
-def need(program):
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
+from harness import BUILD, PATIENCE, PYTHON, need, needs_root, stall_prone, wait_until
 
 
 def test_standard_streams(shell):
@@ -80,10 +75,9 @@ def test_sudo(shell):
 def test_asan_programs(shell, build_workload, variant):
     flags = ["-DOWN_ASAN_OPTIONS"] if variant == "own-options" else []
     program = build_workload(f"asan-{variant}", "gcc", "-fsanitize=address", *flags)
-    for wrapper in [], ["env"]:
+    for wrapper in [], ["env"], ["static-workload", "start", "0", "1", "fork"]:
         report = shell.record(*wrapper, program, "start", "0", "2", "vfork", "true")
-        assert ("hidden_sanitizer" in report.kinds("gaps")) == (variant == "own-options")
-        assert variant == "own-options" or report.command("true")["count"] == 2
+        assert report.command("true")["count"] == 2
 
 
 def test_gdb(shell):
@@ -123,6 +117,16 @@ def test_a_32_bit_program_gets_no_complaint_from_its_loader(shell):
         pytest.skip("this kernel runs no 32-bit programs")
     for wrapper in [], ["env"]:
         assert "hidden_foreign" in shell.record(*wrapper, "./small").kinds("gaps")
+
+
+def test_a_program_with_a_loader_and_no_libc(shell):
+    need("go")
+    source = shell.write("hello.go", 'package main\nfunc main() { print("hello") }')
+    subprocess.run(["go", "build", "-buildmode=pie", source], cwd=shell.directory, check=True,
+                   env=os.environ | {"CGO_ENABLED": "0", "GOCACHE": str(BUILD / "go-cache")})
+    for wrapper in [], ["env"], ["static-workload", "start", "0", "1", "fork"]:
+        assert shell.run(*wrapper, "./hello").stderr == "hello"
+        assert "hidden_static" in shell.report().kinds("gaps")
 
 
 def test_a_program_in_a_strict_sandbox_is_not_killed(shell):

@@ -16,7 +16,7 @@ static int attach(void **state)
 {
 	struct fixture *fixture = xcalloc(1, sizeof(*fixture));
 
-	assert_null(ring_create(&fixture->ring));
+	assert_null(ring_create(WIRE_OVERFLOW_SIZE, &fixture->ring));
 	fixture->shared = shmat(ring_id(fixture->ring), NULL, 0);
 	*state = fixture;
 	return 0;
@@ -40,12 +40,12 @@ static uint64_t claim(struct fixture *fixture, const char *text)
 
 static void commit(struct fixture *fixture, uint64_t position, const char *text)
 {
-	struct wire_frame *frame = wire_frame_at(fixture->shared, position);
+	struct wire_frame *frame = wire_frame_at(fixture->shared, WIRE_OVERFLOW_SIZE, position);
 
 	frame->size = (uint32_t)strlen(text);
 	frame->checksum = WIRE_CHECKSUM_START;
 	for (uint32_t i = 0; i < frame->size; i++) {
-		fixture->shared->data[(position + sizeof(*frame) + i) % WIRE_RING_SIZE] =
+		fixture->shared->data[(position + sizeof(*frame) + i) % WIRE_OVERFLOW_SIZE] =
 			(uint8_t)text[i];
 		frame->checksum = wire_checksum_add(frame->checksum, (uint8_t)text[i]);
 	}
@@ -91,7 +91,7 @@ static void a_sender_killed_in_mid_record_is_counted_and_its_room_reused(void **
 	for (int round = 0; round < 800; round++) { /* over two laps */
 		memset(text, 'a' + round % 26, sizeof(text) - 1);
 		assert_true(fixture->shared->head + sizeof(text) <
-			    fixture->shared->tail + WIRE_RING_SIZE);
+			    fixture->shared->tail + WIRE_OVERFLOW_SIZE);
 		send_text(fixture, text);
 		assert_string_equal(drain(fixture), text);
 	}
@@ -139,9 +139,9 @@ static void claims_cannot_pile_up_beyond_one_lap(void **state)
 	struct fixture *fixture = *state;
 
 	for (int round = 0; round < 3; round++) {
-		fixture->shared->head += WIRE_RING_SIZE;
+		fixture->shared->head += WIRE_OVERFLOW_SIZE;
 		drain(fixture);
-		assert_int_equal(fixture->shared->head, WIRE_RING_SIZE);
+		assert_int_equal(fixture->shared->head, WIRE_OVERFLOW_SIZE);
 	}
 }
 
@@ -151,7 +151,7 @@ static void a_frame_cannot_reach_past_its_claim(void **state)
 
 	send_text(fixture, "liar");
 	send_text(fixture, "honest");
-	wire_frame_at(fixture->shared, 0)->size = UINT32_MAX;
+	wire_frame_at(fixture->shared, WIRE_OVERFLOW_SIZE, 0)->size = UINT32_MAX;
 	assert_string_equal(drain(fixture), "honest");
 }
 

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <sys/file.h>
 
 #include "capture/destination/pending.h"
 #include "capture/destination/rotation.h"
 
 #define MAX_NUMBERED_NAMES 10000
 #define DYING_RUN_MS 50
+#define DYING_RUN_STEP_MS 10
 
 struct destination_file {
 	struct place place;
@@ -48,7 +50,7 @@ static bool is_taken(const struct destination_file *file, const char *name, bool
 	int folder = file->place.folder;
 
 	vector_for_each(pending, &list)
-		if (!strcmp(pending->name, name) && (pending->is_locked || !may_rotate))
+		if (!strcmp(pending->name, name) && (pending->state == PENDING_LIVE || !may_rotate))
 			return true;
 	return may_rotate ? recording_is_locked(folder, name)
 			  : !fstatat(folder, name, &(struct stat){ 0 }, AT_SYMLINK_NOFOLLOW);
@@ -96,6 +98,26 @@ static int create_pending(struct destination_file *file)
 	return fd >= 0 ? fd : place_open_nameless(&file->place);
 }
 
+/* Returns the folder's lock. */
+static int lock_and_choose_name(struct destination *destination)
+{
+	struct destination_file *file = destination->file;
+
+	for (int ms = 0;; ms += DYING_RUN_STEP_MS) {
+		int lock = rotation_lock(file->place.folder);
+
+		if (!is_taken(file, file->place.name, true))
+			return lock;
+		if (ms >= DYING_RUN_MS) {
+			take_numbered_name(file, &destination->path);
+			return lock;
+		}
+		/* The recorder of a run that was just killed outlives it by a moment. */
+		close_at(&lock);
+		usleep(DYING_RUN_STEP_MS * 1000);
+	}
+}
+
 struct error *destination_file_create(struct destination *destination, bool is_pending)
 {
 	struct error *error = find_place(destination->path, &destination->file);
@@ -107,18 +129,33 @@ struct error *destination_file_create(struct destination *destination, bool is_p
 	if (!rotation_has_room(&file->place) &&
 	    !(is_pending && (errno == ENOSPC || errno == EDQUOT)))
 		return error_from_errno(errno, "cannot create %s", destination->path);
-	/* The recorder of a run that was just killed outlives it by a moment. */
-	for (int ms = 0; ms < DYING_RUN_MS && is_taken(file, file->place.name, true); ms++)
-		usleep(1000);
-	AUTO_CLOSE int lock = rotation_lock(file->place.folder);
+	AUTO_CLOSE int lock = lock_and_choose_name(destination);
 
-	if (is_taken(file, file->place.name, true))
-		take_numbered_name(file, &destination->path);
 	file->is_pending = is_pending;
 	destination->fd = is_pending ? create_pending(file) : create_in_place(file);
-	if (destination->fd < 0 || fstat(destination->fd, &file->written))
+	if (destination->fd < 0)
 		return error_from_errno(errno, "cannot create %s", destination->path);
+	fstat(destination->fd, &file->written);
 	return NULL;
+}
+
+static bool install_pending(const struct destination_file *near, const struct pending *pending)
+{
+	AUTO_CLOSE int fd = open(pending->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+
+	/* That it was not found locked may mean only that we could not tell. */
+	if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB))
+		return false;
+	struct destination_file file = { { near->place.folder, xstrdup(pending->name) },
+					 near->folder };
+
+	if (pending->state == PENDING_OUTDATED ||
+	    recording_is_locked(file.place.folder, pending->name))
+		take_numbered_name(&file, NULL);
+	bool is_installed = rotation_install(fd, &file.place);
+
+	free(file.place.name);
+	return is_installed;
 }
 
 /* Under the folder's lock. */
@@ -127,17 +164,11 @@ static void install_abandoned(const struct destination_file *near)
 	AUTO(pending_list_deinit) pending_list list = pending_list_of(near->folder);
 
 	vector_for_each(pending, &list) {
-		if (pending->is_locked)
+		if (pending->state == PENDING_LIVE ||
+		    !strcmp(pending->path, near->pending_path ?: ""))
 			continue;
-		AUTO_CLOSE int fd = open(pending->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-		struct destination_file file = { { near->place.folder, xstrdup(pending->name) },
-						 near->folder };
-
-		if (pending->is_outdated || recording_is_locked(file.place.folder, pending->name))
-			take_numbered_name(&file, NULL);
-		if (fd >= 0 && rotation_install(fd, &file.place))
+		if (pending->state == PENDING_INSTALLED || install_pending(near, pending))
 			pending_remove(pending->path);
-		free(file.place.name);
 	}
 }
 

@@ -19,21 +19,28 @@
 /* /var/tmp is first: it is on a disk, and is found whatever a reader's environment is. */
 static const enum cache_site sites[] = { CACHE_VAR_TMP, CACHE_HOME, CACHE_TMP, CACHE_PARENT };
 
-static int64_t modified_ns(const char *path)
+/* A run that dies as it moves its recording in can leave it in both places. */
+static enum pending_state state_of(const char *path, const char *rival)
 {
-	struct stat status;
+	struct stat ours, theirs;
 
-	return lstat(path, &status) ? UNKNOWN : timespec_ns(status.st_mtim);
+	if (recording_is_locked(AT_FDCWD, path))
+		return PENDING_LIVE;
+	if (lstat(path, &ours) || lstat(rival, &theirs))
+		return PENDING_ABANDONED;
+	int order = compare64(timespec_ns(theirs.st_mtim), timespec_ns(ours.st_mtim));
+
+	if (!order && theirs.st_size == ours.st_size)
+		return PENDING_INSTALLED;
+	return order > 0 ? PENDING_OUTDATED : PENDING_ABANDONED;
 }
 
 static struct pending describe(const char *folder, char *path)
 {
-	struct pending pending = { path, strrchr(path, '/') + 1 + 2 * FIELD_SIZE,
-				   recording_is_locked(AT_FDCWD, path) };
-	AUTO_FREE char *rival = xasprintf("%s/%s", folder, pending.name);
+	const char *name = strrchr(path, '/') + 1 + 2 * FIELD_SIZE;
+	AUTO_FREE char *rival = xasprintf("%s/%s", folder, name);
 
-	pending.is_outdated = !pending.is_locked && modified_ns(rival) > modified_ns(path);
-	return pending;
+	return (struct pending){ path, name, state_of(path, rival) };
 }
 
 static void list_cache(pending_list *list, const char *folder, const char *cache)
@@ -45,7 +52,7 @@ static void list_cache(pending_list *list, const char *folder, const char *cache
 		return;
 	for (const struct dirent *entry; (entry = readdir(directory));)
 		if (text_starts_with(bytes_of(entry->d_name), prefix) &&
-		    strlen(entry->d_name) > 2 * FIELD_SIZE)
+		    strlen(entry->d_name) > 2 * FIELD_SIZE && cache_is_ours_alone(cache))
 			vector_push(list,
 				    describe(folder, xasprintf("%s/%s", cache, entry->d_name)));
 	closedir(directory);
@@ -62,7 +69,7 @@ pending_list pending_list_of(const char *folder)
 	pending_list list = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sites); i++) {
-		AUTO_FREE char *cache = cache_find(sites[i], folder);
+		AUTO_FREE char *cache = cache_locate(sites[i], folder);
 
 		if (cache)
 			list_cache(&list, folder, cache);
@@ -107,7 +114,8 @@ static void remove_replaced(const char *folder, const char *name)
 	int newer = 0;
 
 	for (size_t i = list.count; i--;)
-		if (!list.items[i].is_locked && !strcmp(list.items[i].name, name) && newer++ >= 2)
+		if (list.items[i].state != PENDING_LIVE && !strcmp(list.items[i].name, name) &&
+		    newer++ >= 2)
 			pending_remove(list.items[i].path);
 }
 
@@ -156,8 +164,8 @@ char *pending_resolve(const char *path)
 	AUTO(pending_list_deinit) pending_list list = pending_list_of(folder);
 
 	for (size_t i = list.count; i--;)
-		if (!list.items[i].is_outdated && text_equals(name, list.items[i].name) &&
-		    found++ == wanted)
+		if (list.items[i].state <= PENDING_ABANDONED &&
+		    text_equals(name, list.items[i].name) && found++ == wanted)
 			return xstrdup(list.items[i].path);
 	return found ? xasprintf("%s/%.*s", folder, BYTES(name)) : NULL;
 }

@@ -7,11 +7,17 @@
 
 #include "base/vector.h"
 
+enum pending_state {
+	PENDING_LIVE,
+	PENDING_ABANDONED,
+	PENDING_OUTDATED,  /* and a newer file has its name in the folder */
+	PENDING_INSTALLED, /* and a copy of it has */
+};
+
 struct pending {
 	char *path;
 	const char *name; /* that it is to have in its folder */
-	bool is_locked;
-	bool is_outdated; /* a newer file has that name already */
+	enum pending_state state;
 };
 
 typedef VECTOR(struct pending) pending_list;

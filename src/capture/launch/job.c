@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 #include "capture/launch/descriptors.h"
 #include "capture/launch/process_group.h"
@@ -34,8 +35,9 @@ bool job_init(struct job *job, struct launch launch)
 		return false;
 	job->state = state;
 	process_group_plan(job->state);
-	job->signal_fd = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
-	return job->signal_fd >= 0 && !pipe2(job->gate, O_CLOEXEC) &&
+	job->signal_fd =
+		(int)seccomp_guard(SYS_signalfd4, signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC));
+	return job->signal_fd >= 0 && !seccomp_guard(SYS_pipe2, pipe2(job->gate, O_CLOEXEC)) &&
 	       !pipe2(job->requests, O_CLOEXEC | O_NONBLOCK);
 }
 
@@ -77,6 +79,7 @@ static __attribute__((noreturn)) void run_child(const struct job *job)
 	struct job_state *state = job->state;
 
 	close(job->gate[1]);
+	close(job->requests[1]);
 	if (job->launch.is_traced)
 		prctl(PR_SET_PTRACER, (unsigned long)getppid());
 	state->is_at_gate = true;
@@ -130,8 +133,8 @@ struct error *job_fork(struct job *job)
 		setpgid(job->pid, job->pid);
 	state->pid = job->pid;
 	kill(state->supervisor, SIGCHLD);
+	pass_on_early_signals(job);
 	if (getpid() != state->supervisor) {
-		pass_on_early_signals(job);
 		process_group_match_orphaning(state);
 		yield_memory_to_job();
 	}
@@ -297,8 +300,10 @@ void job_finish(struct job *job)
 
 	await_tracer(job);
 	terminal_take_back(job->state);
-	job->state->is_saved = true;
-	kill(job->state->supervisor, SIGCHLD);
+	if (getpid() != job->state->supervisor) {
+		job->state->is_saved = true;
+		kill(job->state->supervisor, SIGCHLD);
+	}
 	/* What is pending was meant for the job, and must not cut the summary short. */
 	while (read(job->signal_fd, &info, sizeof(info)) > 0)
 		continue;

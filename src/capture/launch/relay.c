@@ -15,7 +15,7 @@
 struct relay {
 	struct job_state *state;
 	int signal_fd;
-	struct relay_request last_passed;
+	struct relay_request last_passed[NSIG];
 	/* Signals to the group that the supervisor and the recorder have yet to tell of. */
 	int expected[RECORDER_GOT_SIGNAL + 1][NSIG];
 };
@@ -95,8 +95,7 @@ static void continue_supervisor_with_job(const struct job_state *state)
 /* `pkill -f` finds both the supervisor and the recorder. */
 static bool is_echo(struct relay_request first, struct relay_request second)
 {
-	return first.signal == second.signal && first.sender == second.sender &&
-	       first.kind != second.kind;
+	return first.signal && first.sender == second.sender && first.kind != second.kind;
 }
 
 static void handle(struct relay *relay, struct relay_request request)
@@ -105,10 +104,10 @@ static void handle(struct relay *relay, struct relay_request request)
 		stop_supervisor(relay->state, request.signal);
 	else if (relay->expected[request.kind][request.signal])
 		relay->expected[request.kind][request.signal]--;
-	else if (is_echo(relay->last_passed, request))
-		relay->last_passed = (struct relay_request){ 0 };
+	else if (is_echo(relay->last_passed[request.signal], request))
+		relay->last_passed[request.signal] = (struct relay_request){ 0 };
 	else
-		pass_to_first_process(relay->state, relay->last_passed = request);
+		pass_to_first_process(relay->state, relay->last_passed[request.signal] = request);
 }
 
 void relay_serve(struct job_state *state, int requests)

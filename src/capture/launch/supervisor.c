@@ -11,12 +11,7 @@
 #include "capture/launch/descriptors.h"
 #include "capture/launch/relay.h"
 #include "capture/launch/watcher.h"
-
-struct supervisor {
-	struct job *job;
-	pid_t helper; /* the watcher, or the relay if there is none; 0 once it is reaped */
-	int recorder_status;
-};
+#include "privacy/core_dump.h"
 
 /* After unshare(CLONE_NEWPID), our children would mean other processes by the same pids. */
 static bool would_fork_into_other_namespace(void)
@@ -58,6 +53,7 @@ static void become_helper(struct job *job, const char *name)
 	dup2(job->requests[0], STDIN_FILENO);
 	closefrom(STDOUT_FILENO);
 	(void)!chdir("/");
+	core_dump_omit_memory();
 	helper_take_name(name);
 }
 
@@ -155,22 +151,27 @@ static void stand_in(struct supervisor *supervisor)
 	}
 }
 
-int supervisor_run(struct job *job)
+void supervisor_init(struct supervisor *supervisor, struct job *job)
 {
-	struct job_state *state = job->state;
-	struct supervisor supervisor = { job, start_helpers(job) };
-
+	*supervisor = (struct supervisor){ job, start_helpers(job) };
 	close_at(&job->requests[0]);
-	await_fork(&supervisor);
+}
+
+void supervisor_run(struct supervisor *supervisor)
+{
+	struct job *job = supervisor->job;
+	const struct job_state *state = job->state;
+
+	await_fork(supervisor);
 	if (state->pid) {
+		core_dump_omit_memory();
 		job_release(job);
-		stand_in(&supervisor);
+		stand_in(supervisor);
 		job_finish(job);
 	}
 	if (state->recorder)
-		waitpid(state->recorder, &supervisor.recorder_status, 0);
-	end_helpers(&supervisor);
-	return supervisor.recorder_status;
+		waitpid(state->recorder, &supervisor->recorder_status, 0);
+	end_helpers(supervisor);
 }
 
 int supervisor_exec(const struct job *job)

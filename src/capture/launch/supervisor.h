@@ -7,14 +7,19 @@
 
 #include "capture/launch/job.h"
 
+struct supervisor {
+	struct job *job;
+	pid_t helper; /* the watcher, or the relay if there is none; 0 once it is reaped */
+	int recorder_status;
+};
+
 /* As fork(). The recorder dies with the supervisor. */
 pid_t supervisor_fork_recorder(struct job *job);
 
-/*
- * Stands in until the job and the recorder have both ended, and returns the status of the latter.
- * A caller with nothing to record may fork the job itself instead.
- */
-int supervisor_run(struct job *job);
+/* Starts the helpers. A caller with nothing to record may then fork the job itself. */
+void supervisor_init(struct supervisor *supervisor, struct job *job);
+/* Stands in until the job and the recorder have both ended, and ends the helpers. */
+void supervisor_run(struct supervisor *supervisor);
 
 /* For when no job was forked: becomes the command. Returns only if that fails, with the cause. */
 int supervisor_exec(const struct job *job);

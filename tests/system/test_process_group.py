@@ -1,0 +1,175 @@
+"""A job leads a process group where it would bare, and signals to ours still reach it."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import PATIENCE, PYTHON, children_of, name_of, need, state_of, wait_until
+from terminal import Terminal
+
+# Neither `sh` nor its server holds our pipes, so only a signal can end the server.
+CLEANS_UP = "trap 'kill -- -$$' EXIT; sleep 100 >/dev/null 2>&1 & echo $! >server"
+FAMILY = "sleep 100 & echo $$ $! >pids; wait"
+
+
+def is_gone(pid):
+    return state_of(pid) in (None, "Z")
+
+
+def start_family(shell):
+    run = shell.start_run("sh", "-c", FAMILY)
+    return run, [int(pid) for pid in shell.wait_for_file("pids").split()]
+
+
+@pytest.mark.parametrize("verb", [["run", "-q"], ["run", "-q", "--capture", "proc"], ["stat"]])
+@pytest.mark.parametrize("sh", [["bash"], ["busybox", "sh"]], ids=["dynamic", "static"])
+def test_a_job_can_kill_its_own_group(anywhere, verb, sh):
+    need(sh[0])
+    job = [*sh, "-c", CLEANS_UP.replace("kill --", "kill -TERM")]
+    bare = anywhere.start(*job).wait(PATIENCE)
+    anywhere.call("longpole", *verb, "--", *job, status=bare)
+    server = int(anywhere.wait_for_file("server"))
+    wait_until(lambda: is_gone(server))
+
+
+@pytest.mark.parametrize("wrapper", ["exec", "", "exec setsid -w"])
+def test_it_leads_a_group_just_where_it_would_bare(anywhere, wrapper):
+    job = f"{PYTHON} -c 'import os; print(os.getpid() == os.getpgrp())'; :"
+    bare = anywhere.call("sh", "-c", f"{wrapper} {job}").stdout
+    assert anywhere.call("sh", "-c", f"{wrapper} longpole run -q -- {job}").stdout == bare
+    assert bare == ("True\n" if wrapper else "False\n")
+
+
+def test_children_from_before_the_run_stay_in_the_jobs_group(anywhere):
+    anywhere.call("bash", "-c", "sleep 100 >/dev/null 2>&1 & echo $! >server;"
+                  "exec longpole run -q -- bash -c 'kill -- -$$'", status=-signal.SIGTERM)
+    server = int(anywhere.wait_for_file("server"))
+    wait_until(lambda: is_gone(server))
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_signal_to_our_group_ends_all_of_the_job(shell, number):
+    run, pids = start_family(shell)
+    os.killpg(run.pid, number)
+    assert run.wait(PATIENCE) == -number
+    wait_until(lambda: all(map(is_gone, pids)))
+
+
+@pytest.mark.parametrize("resume", [os.killpg, os.kill])
+def test_sigstop_to_our_group_stops_all_of_the_job(shell, resume):
+    run, pids = start_family(shell)
+    for _ in range(3):
+        os.killpg(run.pid, signal.SIGSTOP)
+        wait_until(lambda: all(state_of(pid) == "T" for pid in pids))
+        resume(run.pid, signal.SIGCONT)
+        wait_until(lambda: state_of(pids[0]) == state_of(run.pid) == "S")
+        assert state_of(pids[1]) == ("S" if resume is os.killpg else "T")
+    os.killpg(run.pid, signal.SIGCONT)
+    os.killpg(run.pid, signal.SIGTERM)
+    assert run.wait(PATIENCE) == -signal.SIGTERM
+
+
+def test_quick_stops_and_continues_leave_nothing_stopped(anywhere):
+    run = anywhere.start_run("sh", "-c", "echo $$ >pid; read go; exit 7", stdin=subprocess.PIPE)
+    anywhere.wait_for_file("pid")
+    for delay in range(300):
+        os.killpg(run.pid, signal.SIGSTOP)
+        sum(range(delay * 40))
+        os.killpg(run.pid, signal.SIGCONT)
+    run.communicate("\n", timeout=PATIENCE)
+    assert run.returncode == 7
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_what_the_job_left_behind_can_be_ended_through_our_group(anywhere, number):
+    run = anywhere.start_run("sh", "-c", "sleep 100 >/dev/null 2>&1 & echo $! >server; read go",
+                             stdin=subprocess.PIPE)
+    server = int(anywhere.wait_for_file("server"))
+    helpers = children_of(run.pid)
+    run.communicate("\n", timeout=PATIENCE)
+    assert not is_gone(server)
+    os.killpg(run.pid, number)
+    wait_until(lambda: all(map(is_gone, [server, *helpers])))
+
+
+def test_pkill_reaches_the_job_once(anywhere):
+    run = anywhere.start_run(PYTHON, "-c", """
+import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN, signal.SIGRTMAX])
+open("ready", "w").write("yes")
+count = 0
+while signal.sigwait([signal.SIGRTMIN, signal.SIGRTMAX]) == signal.SIGRTMIN:
+    count += 1
+sys.exit(count)""")
+    anywhere.wait_for_file("ready")
+    (recorder,) = [pid for pid in children_of(run.pid) if name_of(pid) == "lp-recorder"]
+    for pid in run.pid, recorder:  # as `pkill -f longpole` would
+        os.kill(pid, signal.SIGRTMIN)
+    os.kill(recorder, signal.SIGRTMAX)
+    assert run.wait(PATIENCE) == 1
+
+
+def test_at_a_terminal_the_job_is_the_foreground_group(shell, terminal):
+    terminal.type(f"longpole run -q -- {PYTHON} -c "
+                  "'import os; print(\"leads:\" * 2, os.getpid() == os.tcgetpgrp(0))'\n")
+    assert "leads:leads: True" in terminal.expect("ready>")
+
+
+def test_a_pager_keeps_the_terminal_and_the_job_can_still_kill_its_group(shell, terminal):
+    need("less")
+    shell.write("job", f"{CLEANS_UP}; seq 1000; until [ -e go ]; do sleep 0.02; done")
+    terminal.type("longpole run -q -- bash job | less\n")
+    terminal.expect("\n20\r")
+    terminal.type(" ")
+    terminal.expect("40\r")
+    shell.write("go", "")
+    server = int(shell.wait_for_file("server"))
+    wait_until(lambda: is_gone(server))
+    terminal.expect("ready>")
+
+
+def test_a_job_brought_to_the_foreground_can_read(shell, terminal):
+    shell.write("job", "echo $$ >pid; until [ -e go ]; do sleep 0.02; done; read x; echo got $x")
+    terminal.type("longpole run -q -- sh job &\n")
+    job = int(shell.wait_for_file("pid"))
+    terminal.type("fg\n")
+    wait_until(lambda: os.tcgetpgrp(terminal.fd) == job)
+    shell.write("go", "")
+    terminal.type("typed\n")
+    terminal.expect("got typed")
+
+
+def test_a_background_job_that_reads_stops_as_it_would_bare(shell, terminal):
+    terminal.type("set -b; longpole run -q -- sh -c 'read x; echo got $x' &\n")
+    terminal.expect("Stopped")
+    terminal.type("jobs -l\n")
+    terminal.expect("tty input")
+    terminal.type("fg\n")
+    terminal.expect("got $x'\r\n")
+    terminal.type("typed\n")
+    terminal.expect("got typed")
+
+
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit $?', "-"]], ids=["alone", "sh"])
+def test_with_no_shell_above_us_ctrl_z_does_nothing(shell, wrapper):
+    """That is how `docker run -it` and `ssh -t` start a command."""
+    terminal = Terminal(shell, *wrapper, "longpole", "run", "--", "sh", "-c",
+                        "echo waiting; read x; echo got $x; exec sleep 100")
+    terminal.expect("waiting")
+    terminal.type("\x1a")
+    terminal.expect("^Z")
+    terminal.type("typed\n")
+    terminal.expect("got typed")
+    if not wrapper:
+        terminal.type("\x03")
+        assert "SIGINT" in terminal.expect("Saved")
+    assert terminal.hang_up() in (-signal.SIGINT, -signal.SIGHUP)
+
+
+def test_as_the_first_process_of_a_container(root):
+    if subprocess.run(["unshare", "--pid", "--fork", "true"]).returncode:
+        pytest.skip("cannot make a pid namespace")
+    root.call("unshare", "--pid", "--fork", "--mount-proc", "setsid", "longpole", "run", "--",
+              "bash", "-c", "sleep 100 & kill -- -$$; wait", status=128 + signal.SIGTERM)
+    assert root.report()["job"]["signal"] == signal.SIGTERM
