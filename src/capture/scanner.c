@@ -107,6 +107,9 @@ static bool refresh(struct scanner *scanner, struct watched *watched, int64_t cp
 		 (stat->image && before.image ? stat->image != before.image
 					      : strcmp(stat->name, before.name) != 0));
 	watched->needs_argv |= sighting->is_new_image;
+	/* Dated before the probe's own report of it, an exit or an exec would count twice. */
+	if (stat->is_exiting || stat->has_execed != before.has_execed || sighting->is_new_image)
+		sighting->time_ns = clock_ns(CLOCK_MONOTONIC);
 
 	scanner->threads.count = 0;
 	if (stat->thread_count > 1)
