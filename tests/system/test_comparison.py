@@ -69,8 +69,10 @@ def test_a_debian_package_build(shell):
     need("dh")
     need("fakeroot")
     # The .buildinfo has the time of the build, and the .changes its checksum.
-    _, written = compare(shell, "tar --mtime=@0 -cJf ../hello_1.orig.tar.xz hello.c Makefile && "
-                         "dpkg-buildpackage -d -J1 -us -uc && rm ../*.buildinfo ../*.changes", PACKAGE)
+    _, written = compare(shell, """set -e
+        tar --mtime=@0 -cJf ../hello_1.orig.tar.xz hello.c Makefile
+        dpkg-buildpackage -d -J1 -us -uc
+        rm ../*.buildinfo ../*.changes""", PACKAGE)
     assert {".deb", ".dsc"} <= {path.suffix for path in written}
 
 

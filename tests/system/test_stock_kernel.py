@@ -52,8 +52,31 @@ def test_the_doctors_remedy_gives_a_user_stacks(anywhere):
     assert "burn_thread" in [row["name"] for row in report["functions"]]
 
 
-def test_python_frames_need_no_perf(anywhere):
-    report = anywhere.record(PYTHON, "-ISc", "def spin():\n for _ in range(10**6): pass\nspin()")
+def test_rings_are_sized_by_the_cpus_that_are_online(anywhere):
+    assert Path("/sys/devices/system/cpu/possible").read_text() == "0-127\n"
+    with following("sudo sysctl kernel.perf_event_paranoid=2"):
+        rings = anywhere.run("sh", "-c", "grep perf_event /proc/$PPID/maps").stdout.splitlines()
+    assert len(rings) == 2 * 2 and "stacks_unavailable" not in anywhere.report().kinds("gaps")
+
+
+def test_a_cpu_that_comes_online_is_a_gap(root):
+    switch = Path("/sys/devices/system/cpu/cpu1/online")
+    switch.write_text("0")
+    try:
+        report = root.record_script(f"echo 1 >{switch}", flags=["-q", "--capture", "perf"])
+    finally:
+        switch.write_text("1")
+    assert report.row("gaps", "cpus_unwatched")["count"] == 1
+
+
+def test_python_frames_need_no_perf_even_under_yama(anywhere):
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    scope.write_text("1")
+    try:
+        report = anywhere.record(PYTHON, "-ISc",
+                                 "def spin():\n for _ in range(10**6): pass\nspin()")
+    finally:
+        scope.write_text("0")
     assert "spin" in [row["name"] for row in report["functions"]]
 
 
