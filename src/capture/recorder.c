@@ -197,6 +197,7 @@ static struct error *record(struct recorder *recorder, int wanted)
 		recorder->outcome->is_refused = !error_is_shortage(error);
 		return error;
 	}
+	job_await_supervisor(recorder->job);
 	begin(recorder, costs, sight);
 	follow_job(recorder);
 	finish(recorder);

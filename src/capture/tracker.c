@@ -319,14 +319,15 @@ void track_root(struct tracker *tracker, pid_t pid, struct bytes argv, enum wire
 		bool perf_follows)
 {
 	struct tracked *root = tracker_start_process(tracker, pid, NULL, 0, false);
-	struct event running = tracker_event(tracker, EVENT_SCHED, root);
+	struct event released = tracker_event(tracker, EVENT_SCHED, root);
 
 	tracker_announce_exec(tracker, root, argv, sight);
 	root->perf_follows = perf_follows;
 	root->thread_count = perf_follows;
-	running.sched.state = SCHED_RUNNING;
+	/* BPF will see it come on to a CPU, but perf starts only at its exec. */
+	released.sched.state = tracker->has_bpf ? SCHED_RUNNABLE : SCHED_RUNNING;
 	if (perf_follows)
-		tracker_emit(tracker, &running);
+		tracker_emit(tracker, &released);
 }
 
 static int64_t rest_of(int64_t total, int64_t own)

@@ -15,11 +15,36 @@
 #include "capture/launch/process_group.h"
 #include "capture/launch/relay.h"
 
+#define NO_PIPE        \
+	{              \
+		-1, -1 \
+	}
+
+static bool pipe_init(struct pipe *pipe, int flags)
+{
+	int ends[2] = NO_PIPE;
+	bool is_made = !seccomp_guard(SYS_pipe2, pipe2(ends, O_CLOEXEC | flags));
+
+	*pipe = (struct pipe){ ends[0], ends[1] };
+	return is_made;
+}
+
+static void pipe_deinit(struct pipe *pipe)
+{
+	close_at(&pipe->reader);
+	close_at(&pipe->writer);
+}
+
+static void wait_at(struct pipe gate)
+{
+	TEMP_FAILURE_RETRY(read(gate.reader, &(char){ 0 }, 1));
+}
+
 bool job_init(struct job *job, struct launch launch)
 {
 	sigset_t all;
 
-	*job = (struct job){ launch, .signal_fd = -1, .gate = { -1, -1 }, .requests = { -1, -1 } };
+	*job = (struct job){ launch, NULL, -1, NO_PIPE, NO_PIPE, NO_PIPE };
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &job->original_mask);
 	/* Left ignored, it would have the kernel discard the job's status. */
@@ -37,16 +62,15 @@ bool job_init(struct job *job, struct launch launch)
 	process_group_plan(job->state);
 	job->signal_fd =
 		(int)seccomp_guard(SYS_signalfd4, signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC));
-	return job->signal_fd >= 0 && !seccomp_guard(SYS_pipe2, pipe2(job->gate, O_CLOEXEC)) &&
-	       !pipe2(job->requests, O_CLOEXEC | O_NONBLOCK);
+	return job->signal_fd >= 0 && pipe_init(&job->supervisors_gate, 0) &&
+	       pipe_init(&job->parents_gate, 0) && pipe_init(&job->requests, O_NONBLOCK);
 }
 
 void job_deinit(struct job *job)
 {
-	for (int end = 0; end < 2; end++) {
-		close_at(&job->gate[end]);
-		close_at(&job->requests[end]);
-	}
+	pipe_deinit(&job->supervisors_gate);
+	pipe_deinit(&job->parents_gate);
+	pipe_deinit(&job->requests);
 	close_at(&job->signal_fd);
 	family_deinit(&job->family);
 	if (job->state)
@@ -73,17 +97,24 @@ int job_exec(const struct job *job)
 	return errno;
 }
 
+static void let_go_of_gates(struct job *job)
+{
+	close_at(&job->parents_gate.writer);
+	close_at(&job->supervisors_gate.writer);
+}
+
 /* Yama lets a process be traced only by its ancestors, and by the family of one that it names. */
-static __attribute__((noreturn)) void run_child(const struct job *job)
+static __attribute__((noreturn)) void run_child(struct job *job)
 {
 	struct job_state *state = job->state;
 
-	close(job->gate[1]);
-	close(job->requests[1]);
+	let_go_of_gates(job);
+	pipe_deinit(&job->requests);
 	if (job->launch.is_traced)
 		prctl(PR_SET_PTRACER, (unsigned long)getppid());
 	state->is_at_gate = true;
-	TEMP_FAILURE_RETRY(read(job->gate[0], &(char){ 0 }, 1));
+	wait_at(job->supervisors_gate);
+	wait_at(job->parents_gate);
 	if (job->launch.is_traced)
 		prctl(PR_SET_PTRACER, 0UL);
 	/* If our parent crashed before it named us, the supervisor runs the command itself. */
@@ -150,10 +181,15 @@ void job_take_tracer(struct job *job, pid_t tracer)
 	vector_push(&job->family.strangers, tracer);
 }
 
+void job_await_supervisor(const struct job *job)
+{
+	wait_at(job->supervisors_gate);
+}
+
 void job_release(struct job *job)
 {
 	descriptors_drop_inherited();
-	close_at(&job->gate[1]);
+	let_go_of_gates(job);
 }
 
 static void await_tracer(struct job *job)
@@ -196,7 +232,7 @@ static void hand_over_signal(const struct job *job, const struct signalfd_siginf
 		return;
 	if (signal == SIGCONT && self == state->supervisor)
 		wake_helpers(state);
-	relay_send(state, job->requests[1],
+	relay_send(state, job->requests.writer,
 		   (struct relay_request){ signal,
 					   self == state->supervisor ? SUPERVISOR_GOT_SIGNAL
 								     : RECORDER_GOT_SIGNAL,
@@ -211,7 +247,7 @@ static void note_stop(const struct job *job, int signal)
 	if (signal != SIGSTOP && process_group_match_orphaning(state))
 		kill(-state->pid, SIGCONT);
 	else
-		relay_send(state, job->requests[1],
+		relay_send(state, job->requests.writer,
 			   (struct relay_request){ signal, JOB_WAS_STOPPED });
 }
 

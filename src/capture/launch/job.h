@@ -1,7 +1,7 @@
 /*
  * The command's first process, as its parent sees it: forked early, held at a gate while the
- * sources attach, and reaped. The gate opens when every process of ours has closed its end, so one
- * that crashes lets the job go, and none still holds the job's descriptors when it starts.
+ * sources attach, and reaped. A gate is a pipe that opens when every holder has closed its end. So
+ * a process of ours that crashes lets the job go, and none still has the job's descriptors by then.
  */
 #pragma once
 
@@ -32,12 +32,18 @@ struct reaped {
 	int64_t max_rss_bytes;
 };
 
+struct pipe {
+	int reader;
+	int writer;
+};
+
 struct job {
 	struct launch launch; /* may be changed until the fork */
 	struct job_state *state;
-	int signal_fd; /* readable when job_attend() has work */
-	int gate[2];
-	int requests[2]; /* to the relay */
+	int signal_fd;		      /* readable when job_attend() has work */
+	struct pipe supervisors_gate; /* which its helpers hold too */
+	struct pipe parents_gate;
+	struct pipe requests; /* to the relay */
 	sigset_t original_mask;
 	struct sigaction original_sigchld;
 	struct rlimit original_core_limit;
@@ -58,7 +64,9 @@ void job_deinit(struct job *job);
 MUST_USE struct error *job_fork(struct job *job);
 /* Takes charge of a child that is no part of the job, and ends no later than its first process. */
 void job_take_tracer(struct job *job, pid_t tracer);
-/* Gives up our copies of the job's descriptors, and our hold on the gate. */
+/* For a recorder, so that the job starts the moment that it is released. */
+void job_await_supervisor(const struct job *job);
+/* Gives up our copies of the job's descriptors, and our hold on the gates. */
 void job_release(struct job *job);
 /* Ends a job that was not released, without its having run anything. */
 void job_cancel(struct job *job);

@@ -39,7 +39,8 @@ pid_t supervisor_fork_recorder(struct job *job)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != job->state->supervisor)
 		_exit(EXIT_FAILURE);
-	close_at(&job->requests[0]);
+	close_at(&job->requests.reader);
+	close_at(&job->supervisors_gate.writer);
 	/* Or `pkill longpole` would reach the job twice. */
 	prctl(PR_SET_NAME, "lp-recorder");
 	family_init(&job->family);
@@ -50,7 +51,7 @@ pid_t supervisor_fork_recorder(struct job *job)
 static void become_helper(struct job *job, const char *name)
 {
 	job_release(job);
-	dup2(job->requests[0], STDIN_FILENO);
+	dup2(job->requests.reader, STDIN_FILENO);
 	closefrom(STDOUT_FILENO);
 	(void)!chdir("/");
 	core_dump_omit_memory();
@@ -86,7 +87,7 @@ static void end_helpers(struct supervisor *supervisor)
 	/* They block it, but an enclosing recording learns that we did not wait for their work. */
 	kill(supervisor->helper, SIGTERM);
 	kill(state->relay ?: supervisor->helper, SIGCONT);
-	close_at(&supervisor->job->requests[1]);
+	close_at(&supervisor->job->requests.writer);
 	waitpid(supervisor->helper, NULL, WUNTRACED);
 }
 
@@ -154,7 +155,7 @@ static void stand_in(struct supervisor *supervisor)
 void supervisor_init(struct supervisor *supervisor, struct job *job)
 {
 	*supervisor = (struct supervisor){ job, start_helpers(job) };
-	close_at(&job->requests[0]);
+	close_at(&job->requests.reader);
 }
 
 void supervisor_run(struct supervisor *supervisor)
