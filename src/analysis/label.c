@@ -223,30 +223,39 @@ static bool takes_value(struct bytes program, struct bytes option)
 {
 	return text_is_one_of(option, valued_flags_of(program)) ||
 	       (!text_contains(option, "=") &&
-		name_kind_of(option.data, option.size) != NAME_PLAIN);
+		name_kind_of(option.data, option.size) > NAME_DOUBTFUL);
+}
+
+/* Unlike letters, which are mostly switches, an unknown long option often has a value. */
+static bool may_take_value(struct bytes option)
+{
+	return option.size > 2 && text_starts_with(option, "--") && !text_contains(option, "=") &&
+	       !text_starts_with(option, "--no");
 }
 
 /* The first operand, if that is harmless; or else the first file. */
 static struct bytes take_harmless(struct bytes program, struct bytes *arguments)
 {
-	bool is_first = true, is_matcher = is_kind(program, MATCHERS);
+	bool is_first = true, may_be_value = false, is_matcher = is_kind(program, MATCHERS);
 	struct bytes word, shown = { 0 };
 
 	for (bool follows_option = false; !shown.size && text_take_item(arguments, &word);) {
 		if (text_starts_with(word, "-")) {
 			follows_option = !takes_value(program, word);
+			may_be_value = follows_option && may_take_value(word);
 			if (!follows_option)
 				text_take_item(arguments, &word);
 			continue;
 		}
 		if (is_first && !is_matcher)
-			shown = harmless_first_operand(program, word, follows_option);
+			shown = harmless_first_operand(may_be_value ? bytes_of("") : program, word,
+						       follows_option);
 		else if (!is_first && label_word_is_file(word) && word_has_known_extension(word))
 			shown = name_in(word);
 		/* An option's value is no operand, nor is an assignment; but a pattern may be like
 		 * them. */
 		is_first &= !is_matcher && (follows_option || text_contains(word, "="));
-		follows_option = false;
+		follows_option = may_be_value = false;
 	}
 	return shown;
 }
@@ -296,9 +305,12 @@ static struct bytes take_command(struct bytes *words, struct bytes *joiner)
 }
 
 /* A rule of make or ninja starts with flags that all of them share, and names its file last. */
-static bool append_compilation(struct buffer *out, size_t start, struct bytes words)
+static bool append_compilation(struct buffer *out, size_t start, struct bytes code)
 {
-	for (struct bytes joiner, program; words.size;) {
+	AUTO(decoded_text_deinit) struct decoded_text split = { 0 };
+
+	shell_words_split(code, true, &split);
+	for (struct bytes words = buffer_bytes(&split.bytes), joiner, program; words.size;) {
 		struct bytes command = take_command(&words, &joiner), built;
 
 		do
@@ -314,6 +326,22 @@ static bool append_compilation(struct buffer *out, size_t start, struct bytes wo
 	return false;
 }
 
+/* The code before the first construct in which what follows an operator may be no command. */
+static struct bytes simple_start_of(struct bytes code)
+{
+	static const char *const signs[] = { "<(", ">(",  "=(",	 "[[", "case ",
+					     " #", "\t#", "\n#", ";#" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+		const char *sign =
+			code.size ? memmem(code.data, code.size, signs[i], strlen(signs[i])) : NULL;
+
+		if (sign) /* with the = of an array, its name is no command */
+			code = between(code.data, sign + (*sign == '='));
+	}
+	return text_starts_with(code, "#") ? (struct bytes){ code.data, 0 } : code;
+}
+
 static size_t append_label(struct buffer *out, size_t start, struct bytes argv, int depth);
 
 /* The label of each command, as far as there is room. */
@@ -324,11 +352,11 @@ static void append_shell_code(struct buffer *out, size_t start, struct bytes cod
 	struct bytes joiner = { 0 }, next_joiner;
 	size_t limit = out->size + LONGEST_PART;
 
-	shell_words_split(code, true, &split);
+	if (code.size > LONGEST_PART && append_compilation(out, start, code))
+		return;
+	shell_words_split(simple_start_of(code), true, &split);
 	struct bytes words = buffer_bytes(&split.bytes);
 
-	if (code.size > LONGEST_PART && append_compilation(out, start, words))
-		return;
 	while (words.size && out->size < limit) {
 		struct bytes command = take_command(&words, &next_joiner), rest = command;
 		struct bytes program = text_take_until(&rest, '\0');
@@ -370,8 +398,10 @@ static size_t append_interpreted(struct buffer *out, size_t start, struct bytes 
 
 	append_part(out, start, program);
 	size_t command_size = out->size - start;
+	bool may_be_value = false;
 
 	while (text_take_item(&arguments, &word) && text_starts_with(word, "-")) {
+		may_be_value = may_take_value(word);
 		if (introduces_code(program, word)) {
 			append_part(out, start, word);
 			if (text_take_item(&arguments, &word) && is_kind(program, SHELLS) &&
@@ -391,6 +421,8 @@ static size_t append_interpreted(struct buffer *out, size_t start, struct bytes 
 			text_take_item(&arguments, &word);
 		word.size = 0;
 	}
+	if (may_be_value && !word_is_path(word) && !label_word_is_common(text_basename(word)))
+		word = take_harmless(program, &arguments);
 	struct bytes script = word_has_known_extension(word) && !text_contains(word, "=")
 				      ? text_basename(word)
 				      : name_in(word);

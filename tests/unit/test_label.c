@@ -46,6 +46,8 @@ static void labels_name_the_work(void **state)
 		{ "sh|-c|: && /usr/bin/c++" FLAGS " a.o -o bin/app && cat b.c", "sh -c c++ … app",
 		  "sh" },
 		{ "sh|-c|cc" FLAGS " -c a.c; cat b.c", "sh -c cc … a.c", "sh" },
+		{ "sh|-c|cc '-DN=(1)'" FLAGS " -c a.c", "sh -c cc … a.c", "sh" },
+		{ "node|--expose-gc|node_modules/.bin/jest", "jest", "jest" },
 		{ "sh|-c|echo cc" FLAGS " a.c", "sh -c echo cc", "sh" },
 		{ "sh|-c|/bin/sh -c '/usr/bin/python3 "
 		  "~u/.ansible/tmp/ansible-tmp-1700000000.25-21480-14627/"
@@ -100,6 +102,15 @@ static void no_label_is_made_from_an_arbitrary_argument(void **state)
 		{ "sh|-c|A=swordfish app 'x swordfish' >log && echo swordfish", "sh -c app && echo",
 		  "sh -c app && echo" },
 		{ "sh|-c|cat <<E\nswordfish\nE", "sh -c cat", "sh -c cat" },
+		{ "bash|-c|app <(true) swordfish", "bash -c app", "bash -c app" },
+		{ "bash|-c|app; a=(swordfish b)", "bash -c app", "bash -c app" },
+		{ "bash|-c|app && [[ a && swordfish ]]", "bash -c app", "bash -c app" },
+		{ "sh|-c|app # was; swordfish", "sh -c app", "sh -c app" },
+		{ "sh|-c|app; case a in b) ;; swordfish) ;; esac", "sh -c app", "sh -c app" },
+		{ "node|--title|swordfish|a.js", "node a.js", "node --title … a.js" },
+		{ "tar|--owner|swordfish|-cf|a.tar", "tar a.tar", "tar --owner … -cf a.tar" },
+		{ "make|--eval|swordfish|all", "make all", "make --eval … all" },
+		{ "make|--no-print-directory|site", "make site", "make --no-print-directory site" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
