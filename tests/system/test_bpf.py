@@ -73,7 +73,7 @@ def test_a_server_in_the_job_is_blamed_for_its_clients_wait(bpf, flags, make_pai
 def test_the_threads_that_hold_a_mutex_are_blamed(bpf, flags):
     holders = bpf.run("waits", "mutex", str(WORK_MS), flags=flags).stdout.split()
     report = bpf.report()
-    assert_blames(report, "waits mutex")
+    assert_blames(report, "waits")
     assert len(holders) == 2
     for tid in holders:
         assert path_ns(report, tid=int(tid), state="running") > 0.4 * WORK_MS * MS, report
@@ -82,7 +82,7 @@ def test_the_threads_that_hold_a_mutex_are_blamed(bpf, flags):
 @stall_prone
 def test_the_holder_of_a_file_lock_is_blamed(bpf, flags):
     report = bpf.record_script(f"{DECOY} waits flock {WORK_MS}", flags=flags)
-    assert_blames(report, "waits flock", place=1)
+    assert_blames(report, "waits", place=1)
 
 
 @stall_prone

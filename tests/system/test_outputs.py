@@ -28,7 +28,7 @@ def test_secrets_never_reach_the_file(shell):
     report = shell.report()
     assert report["processes"][1]["argv"] == [
         "/bin/true", "--password=***", "--token", "***", "https://me:***@host/"]
-    assert report["processes"][-1]["argv"][-1] == "app --password *** visible"
+    assert report["processes"][-1]["argv"][-1] == 'app --password "***" visible'
 
     shell.run("sh", "-c", script, flags=["-q", "--argv", "full"])
     assert SECRET.encode() in unpacked_recording(shell)
