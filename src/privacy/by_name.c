@@ -52,7 +52,8 @@ static enum name_kind kind_of(const struct search *search, struct bytes name)
 	const char *const *plain = search->command->plain_names;
 	enum name_kind kind = name_kind_of(name.data, name.size);
 
-	if (kind == NAME_PLAIN && name.size > 2 && name.data[0] == '-' && is_in(name.data[1], "DH"))
+	/* The letter of -DCACHE_KEY or -HAuth is no part of the name. */
+	if (text_starts_with(name, "-D") || (kind == NAME_PLAIN && text_starts_with(name, "-H")))
 		kind = name_kind_of(name.data + 2, name.size - 2);
 	if (kind == NAME_PLAIN)
 		return text_ends_with(name, "value") || text_ends_with(name, "Value")
@@ -265,7 +266,8 @@ void mark_by_name(const struct command_line *command, struct secret_values *valu
 			mark_inside(&search, word.text);
 		mark_after(&search, i);
 		if (i && !command->is_prose && word.text.size &&
-		    !is_marked(command->text, word.text.data) && changes_password(word.text))
+		    !is_marked(command->text, word.text.data) && changes_password(word.text) &&
+		    !word_has_known_extension(command_word_at(command, i + 1)))
 			mark_rest(&search, i + 1, NAME_OF_PASSWORD);
 		for (size_t j = 0; j < ARRAY_SIZE(phrases); j++)
 			if (tolower((uint8_t)*word.text.data) == *phrases[j])

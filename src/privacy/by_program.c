@@ -149,6 +149,13 @@ static void mark_value(const struct rule *rule, struct command_line *command, st
 		mark(command->text, value);
 }
 
+/* -password may be -p with its value, or an option whose value comes next. */
+static bool may_be_secret_option(struct bytes word, struct bytes rest)
+{
+	return rest.size && word_is_made_of(word, "-_") && !word_looks_random(word) &&
+	       name_kind_of(word.data, word.size) > name_kind_of(rest.data, rest.size);
+}
+
 static void mark_option(const struct rule *rule, struct command_line *command, size_t index,
 			struct bytes option)
 {
@@ -164,6 +171,9 @@ static void mark_option(const struct rule *rule, struct command_line *command, s
 	}
 	struct bytes rest = text_after(word, option.size);
 
+	if (rule->is_attached && rule->is_apart && may_be_secret_option(word, rest) &&
+	    !text_starts_with(next, "--"))
+		mark(command->text, next);
 	if (!rest.size && rule->is_apart && !text_starts_with(next, "--"))
 		mark_value(rule, command, next);
 	else if (*rest.data == '=' && rule->is_apart)

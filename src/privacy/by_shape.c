@@ -7,7 +7,7 @@
 #define SHORTEST_WITH_MIDDLE 32
 /* A token is judged by this much of it, so that no text is slow to search. */
 #define LONGEST_JUDGED 128
-/* Shorter than this, a lone name before the @ of a URL is a user and not a token. */
+/* Shorter than this, a name before the @ of a URL is a token only if it is alone and random. */
 #define SHORTEST_URL_TOKEN 20
 #define TOKEN_PUNCTUATION "_-.+/=~"
 
@@ -142,8 +142,9 @@ static struct bytes find_in_url(const char *start)
 	if (!sign)
 		return (struct bytes){ 0 };
 	struct bytes user = between(start, colon && colon < sign ? colon : sign);
-	bool is_token = user.size >= SHORTEST_URL_TOKEN &&
-			(end_of(user) == sign || word_looks_random(user));
+	bool is_alone = end_of(user) == sign, is_random = word_looks_random(user);
+	bool is_token =
+		user.size >= SHORTEST_URL_TOKEN ? is_alone || is_random : is_alone && is_random;
 
 	return between(is_token ? start : end_of(user) + (end_of(user) < sign), sign);
 }

@@ -106,6 +106,18 @@ static bool is_secret_word(struct word word, const struct word *before, bool is_
 	return is_one_of(word, secret_keys);
 }
 
+static enum name_kind kind_of_word(struct word word, const struct word *before, bool is_last)
+{
+	if (!is_secret_word(word, before, is_last) || is_one_of(word, ordinary_words))
+		return is_one_of(word, doubtful_words) &&
+				       !(before && is_one_of(*before, plain_keys))
+			       ? NAME_DOUBTFUL
+			       : NAME_PLAIN;
+	if (before && ends_with(word, "key") && is_one_of(*before, doubtful_keys))
+		return NAME_DOUBTFUL;
+	return holds_one_of(word, password_stems) ? NAME_OF_PASSWORD : NAME_OF_KEY;
+}
+
 enum name_kind name_kind_of(const char *name, size_t size)
 {
 	struct word words[MOST_WORDS];
@@ -114,15 +126,19 @@ enum name_kind name_kind_of(const char *name, size_t size)
 
 	while (last + 1 < count && is_one_of(words[last], qualifiers))
 		last++;
-	for (size_t i = last; i < count && kind != NAME_OF_PASSWORD; i++)
-		if (is_secret_word(words[i], i + 1 < count ? &words[i + 1] : NULL, i == last) &&
-		    !is_one_of(words[i], ordinary_words))
-			kind = holds_one_of(words[i], password_stems) ? NAME_OF_PASSWORD
-								      : NAME_OF_KEY;
+	for (size_t i = last; i < count && kind != NAME_OF_PASSWORD; i++) {
+		enum name_kind own =
+			kind_of_word(words[i], i + 1 < count ? &words[i + 1] : NULL, i == last);
+
+		kind = own > kind ? own : kind;
+	}
 	if (kind == NAME_PLAIN || is_one_of(words[0], properties) ||
 	    (*name == '-' && is_one_of(words[count - 1], switches)) ||
 	    (size == 3 && name[0] == 'P' && name[1] == 'W' && name[2] == 'D'))
 		return NAME_PLAIN;
+	if (is_one_of(words[0], owners) ||
+	    (kind == NAME_OF_KEY && *name == '-' && is_one_of(words[count - 1], enablers)))
+		return NAME_DOUBTFUL;
 	return kind;
 }
 

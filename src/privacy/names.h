@@ -8,7 +8,8 @@
 
 enum name_kind {
 	NAME_PLAIN,
-	NAME_OF_KEY, /* a key or a token, or else the path of a file that holds one */
+	NAME_DOUBTFUL, /* its value is a secret if it looks random */
+	NAME_OF_KEY,   /* a key or a token, or else the path of a file that holds one */
 	NAME_OF_PASSWORD,
 };
 

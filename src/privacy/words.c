@@ -112,6 +112,8 @@ bool value_is_plain(struct bytes value, enum name_kind kind)
 		if (value.size > start.size && !memcmp(value.data, start.data, start.size))
 			return true;
 	}
+	if (kind == NAME_DOUBTFUL && !word_looks_random(value))
+		return true;
 	if (is_known(text_to_number(value)))
 		return value.size <= (kind == NAME_OF_PASSWORD ? LONGEST_MODE : LONGEST_COUNT);
 	return kind != NAME_OF_PASSWORD && word_is_path(value);

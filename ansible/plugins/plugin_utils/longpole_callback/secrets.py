@@ -61,7 +61,7 @@ def _secrets_in(value: Any, kind: Kind, is_vault: bool = False, depth: int = 0) 
         if kind and not is_plain(text := str.__str__(value), kind) and not TEMPLATE.fullmatch(text):
             yield text
     elif isinstance(value, (int, float)) and (kind or is_vault):
-        yield from _secrets_in(str(value), max(kind, Kind.KEY))
+        yield from _secrets_in(str(value), max(kind, Kind.KEY) if is_vault else kind)
     elif is_vaulted(value):  # it may have been decrypted before we came
         yield from _secrets_in(getattr(value, "_plaintext", None), Kind.PASSWORD)
 

@@ -54,7 +54,9 @@ class _Search:
         self.named_kind = Kind.PLAIN
 
     def kind_of(self, name: str) -> Kind:
-        kind = kind_of(name) or (kind_of(name[2:]) if name[:2] in ("-D", "-H") else Kind.PLAIN)
+        kind = kind_of(name)
+        if name[:2] == "-D" or (not kind and name[:2] == "-H"):  # the letter is no part of it
+            kind = kind_of(name[2:])
         if not kind:
             return self.named_kind if name.endswith(("value", "Value")) else kind
         is_file = has_known_extension(name) and not name.endswith((".key", ".data", ".sig"))
@@ -150,7 +152,8 @@ def mark_by_name(command: Command, values: Values) -> None:
             search.mark_inside(word)
         search.mark_after(index)
         if (index and not command.is_prose and _changes_password(word.text)
-                and not word.is_marked(0)):
+                and not word.is_marked(0)
+                and not has_known_extension(command.word_at(index + 1).text)):
             _mark_rest(command.words[index + 1:], Kind.PASSWORD)
         for phrase in PHRASES:
             if word.text.lower() == phrase[0]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from . import tables
 from .marked_text import Command, Piece
-from .names import Kind
+from .names import Kind, kind_of
 from .shell_words import REDIRECTIONS
-from .words import LISTS, basename, has_known_extension, is_plain, last_name_in
+from .words import LISTS, basename, has_known_extension, is_plain, last_name_in, looks_random
 
 LAST_OPERAND = -1
 GROUP = re.compile("-[A-Za-z]{2,6}")
@@ -80,6 +80,12 @@ def _mark_value(rule: Rule, value: Piece) -> None:
         value.mark()
 
 
+def _may_be_secret_option(word: str, rest: str) -> bool:
+    """-password may be -p with its value, or an option whose value comes next."""
+    return (bool(rest and re.fullmatch(r"[\w-]+", word, re.ASCII)) and not looks_random(word)
+            and kind_of(word) > kind_of(rest))
+
+
 def _mark_option(rule: Rule, word: Piece, following: Piece, option: str) -> None:
     is_attached, is_apart = rule.kind != "APART", rule.kind != "ATTACHED"
     if not word.text.startswith(option):
@@ -88,6 +94,9 @@ def _mark_option(rule: Rule, word: Piece, following: Piece, option: str) -> None
             _mark_value(rule, following)
         return
     rest = word.part(len(option))
+    if (is_attached and is_apart and _may_be_secret_option(word.text, rest.text)
+            and not following.text.startswith("--")):
+        following.mark()
     if not rest.text and is_apart and not following.text.startswith("--"):
         _mark_value(rule, following)
     elif rest.text.startswith("=") and is_apart:

@@ -70,7 +70,8 @@ def _find_in_url(text: str, start: int) -> tuple[int, int]:
     if sign < 0:
         return NOTHING
     user = url[:colon if 0 <= colon < sign else sign]
-    is_token = len(user) >= SHORTEST_URL_TOKEN and (len(user) == sign or looks_random(user))
+    signs = len(user) == sign, looks_random(user)
+    is_token = any(signs) if len(user) >= SHORTEST_URL_TOKEN else all(signs)
     return start + (0 if is_token else min(len(user) + 1, sign)), start + sign
 
 

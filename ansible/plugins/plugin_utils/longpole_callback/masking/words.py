@@ -52,6 +52,8 @@ def is_plain(value: str, kind: Kind) -> bool:
             or (re.fullmatch(r"\$[A-Z_{}]{0,511}", value) and kind_of(value))
             or any(value.startswith(start) and value != start for start in LISTS["references"])):
         return True
+    if kind == Kind.DOUBTFUL and not looks_random(value):
+        return True
     if re.fullmatch("[0-9]+", value):  # as in --pass 2 and TOKEN_BUFFER=4096
         return len(value) <= (1 if kind == Kind.PASSWORD else 5)
     return kind != Kind.PASSWORD and is_path(value)
