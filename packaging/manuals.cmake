@@ -1,5 +1,5 @@
 # The documentation. Man pages and completions are made from what the program's --help prints.
-install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION share/doc/longpole)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/longpole)
 install(DIRECTORY docs DESTINATION share/doc/longpole)
 
 find_program(PYTHON_PROGRAM python3 HINTS /usr/bin NO_CMAKE_FIND_ROOT_PATH)
