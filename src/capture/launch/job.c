@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -10,19 +9,14 @@
 
 #include "base/file.h"
 #include "base/seccomp.h"
-#include "base/units.h"
 #include "capture/launch/descriptors.h"
 #include "capture/launch/process_group.h"
-#include "capture/launch/relay.h"
 
-#define NO_PIPE        \
-	{              \
-		-1, -1 \
-	}
+static const struct pipe no_pipe = { -1, -1 };
 
 static bool pipe_init(struct pipe *pipe, int flags)
 {
-	int ends[2] = NO_PIPE;
+	int ends[2] = { -1, -1 };
 	bool is_made = !seccomp_guard(SYS_pipe2, pipe2(ends, O_CLOEXEC | flags));
 
 	*pipe = (struct pipe){ ends[0], ends[1] };
@@ -44,7 +38,7 @@ bool job_init(struct job *job, struct launch launch)
 {
 	sigset_t all;
 
-	*job = (struct job){ launch, NULL, -1, NO_PIPE, NO_PIPE, NO_PIPE };
+	*job = (struct job){ launch, NULL, -1, no_pipe, no_pipe, no_pipe };
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &job->original_mask);
 	/* Left ignored, it would have the kernel discard the job's status. */
@@ -126,12 +120,6 @@ static __attribute__((noreturn)) void run_child(struct job *job)
 	_exit(state->exec_errno == ENOENT ? 127 : 126);
 }
 
-static bool has_news(idtype_t type, pid_t pid, int options, siginfo_t *info)
-{
-	info->si_pid = 0;
-	return !waitid(type, (id_t)pid, info, options | WNOHANG) && info->si_pid;
-}
-
 /* The relay will take these for signals that the job had too, but it was not there yet. */
 static void pass_on_early_signals(const struct job *job)
 {
@@ -149,6 +137,13 @@ static void yield_memory_to_job(void)
 	AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
 
 	(void)!file_write_all(score, bytes_of("1000"));
+}
+
+static bool has_died(pid_t child)
+{
+	siginfo_t info = { 0 };
+
+	return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
 }
 
 struct error *job_fork(struct job *job)
@@ -169,8 +164,7 @@ struct error *job_fork(struct job *job)
 		process_group_match_orphaning(state);
 		yield_memory_to_job();
 	}
-	while (job->launch.is_traced && !state->is_at_gate &&
-	       !has_news(P_PID, job->pid, WEXITED | WNOWAIT, &(siginfo_t){ 0 }))
+	while (job->launch.is_traced && !state->is_at_gate && !has_died(job->pid))
 		usleep(100);
 	return NULL;
 }
@@ -208,114 +202,6 @@ void job_cancel(struct job *job)
 		waitpid(job->pid, NULL, 0);
 	}
 	await_tracer(job);
-}
-
-/* A SIGCONT to the supervisor alone may follow a SIGSTOP to the whole group. */
-static void wake_helpers(const struct job_state *state)
-{
-	pid_t helpers[] = { state->relay, state->recorder };
-
-	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++)
-		if (helpers[i])
-			kill(helpers[i], SIGCONT);
-}
-
-static void hand_over_signal(const struct job *job, const struct signalfd_siginfo *info)
-{
-	const struct job_state *state = job->state;
-	int signal = (int)info->ssi_signo;
-	pid_t sender = (pid_t)info->ssi_pid, self = getpid();
-
-	/* These are about us: our children, our limits, our failed writes and our helpers. */
-	if (signal == SIGCHLD || (signal == SIGXCPU && info->ssi_code == SI_KERNEL) ||
-	    (sender && (sender == self || sender == state->supervisor || sender == state->relay)))
-		return;
-	if (signal == SIGCONT && self == state->supervisor)
-		wake_helpers(state);
-	relay_send(state, job->requests.writer,
-		   (struct relay_request){ signal,
-					   self == state->supervisor ? SUPERVISOR_GOT_SIGNAL
-								     : RECORDER_GOT_SIGNAL,
-					   sender });
-}
-
-static void note_stop(const struct job *job, int signal)
-{
-	const struct job_state *state = job->state;
-
-	/* Had its group been orphaned along with ours, the kernel would not have stopped it. */
-	if (signal != SIGSTOP && process_group_match_orphaning(state))
-		kill(-state->pid, SIGCONT);
-	else
-		relay_send(state, job->requests.writer,
-			   (struct relay_request){ signal, JOB_WAS_STOPPED });
-}
-
-static int status_of(const siginfo_t *info)
-{
-	if (info->si_code == CLD_EXITED)
-		return W_EXITCODE(info->si_status, 0);
-	return W_EXITCODE(0, info->si_status) | (info->si_code == CLD_DUMPED ? WCOREFLAG : 0);
-}
-
-/* Only while it is a zombie can its own usage be told from its children's. */
-static struct usage usage_of_zombie(pid_t pid)
-{
-	struct procfs_stat stat;
-
-	if (!procfs_read_stat(pid, &stat))
-		stat.own = (struct usage){ UNKNOWN, UNKNOWN, UNKNOWN };
-	stat.own.cpu_ns = procfs_cpu_ns(pid);
-	return stat.own;
-}
-
-static bool reap(struct job *job, const siginfo_t *info, reap_handler *handler, void *context)
-{
-	struct reaped reaped = { clock_ns(CLOCK_MONOTONIC), info->si_pid, status_of(info) };
-	bool is_wanted = handler && !family_is_stranger(&job->family, reaped.pid);
-	bool is_first = reaped.pid == job->state->pid && !job->state->has_ended;
-	struct rusage rusage;
-
-	if (is_first) {
-		job->state->status = job->status = reaped.status;
-		job->state->has_ended = job->has_ended = true;
-	}
-	if (is_wanted && job->family.recorder)
-		reaped.own = usage_of_zombie(reaped.pid);
-	if (wait4(reaped.pid, NULL, WNOHANG, &rusage) <= 0)
-		return false;
-	reaped.total = (struct usage){ timeval_ns(rusage.ru_utime) + timeval_ns(rusage.ru_stime),
-				       rusage.ru_minflt, rusage.ru_majflt };
-	reaped.max_rss_bytes = rusage.ru_maxrss * KIB;
-	if (is_first)
-		job->rusage = rusage;
-	if (reaped.pid == job->tracer)
-		job->tracer = 0;
-	if (is_wanted)
-		handler(context, &reaped);
-	return true;
-}
-
-void job_attend(struct job *job, reap_handler *handler, void *context)
-{
-	struct signalfd_siginfo signal;
-	siginfo_t info;
-
-	while (read(job->signal_fd, &signal, sizeof(signal)) > 0)
-		hand_over_signal(job, &signal);
-	while (has_news(P_ALL, 0, WEXITED | WNOWAIT, &info) && reap(job, &info, handler, context))
-		continue;
-	if (job->state->pid && !job->state->has_ended &&
-	    has_news(P_PID, job->state->pid, WSTOPPED, &info))
-		note_stop(job, info.si_status);
-}
-
-void job_wait(struct job *job)
-{
-	while (!job->has_ended) {
-		poll(&(struct pollfd){ .fd = job->signal_fd, .events = POLLIN }, 1, -1);
-		job_attend(job, NULL, NULL);
-	}
 }
 
 bool job_has_run(const struct job *job)
