@@ -99,6 +99,20 @@ char *cache_make(enum cache_site site, const char *tree)
 	return NULL;
 }
 
+char *cache_of_owner(const char *tree)
+{
+	struct stat owned, cache;
+
+	if (geteuid() || stat(tree, &owned) || !owned.st_uid)
+		return NULL;
+	char *path = xasprintf("/var/tmp/longpole-%u", owned.st_uid);
+
+	if (!lstat(path, &cache) && S_ISDIR(cache.st_mode) && cache.st_uid == owned.st_uid)
+		return path;
+	free(path);
+	return NULL;
+}
+
 void cache_tidy(const char *path)
 {
 	if (text_starts_with(bytes_of(strrchr(path, '/') + 1), PARENT_PREFIX))

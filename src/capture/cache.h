@@ -18,6 +18,8 @@ char *cache_locate(enum cache_site site, const char *tree);
 bool cache_is_ours_alone(const char *path);
 /* Its path if it is ours alone, after making it if need be; else NULL. */
 char *cache_make(enum cache_site site, const char *tree);
+/* For root, to read from: the site in /var/tmp of the user who owns `tree`, or NULL. */
+char *cache_of_owner(const char *tree);
 /* Removes such a folder if it is empty, and is in a place where it would be litter. */
 void cache_tidy(const char *path);
 

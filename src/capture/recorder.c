@@ -122,7 +122,8 @@ static struct error *close_destination(struct recorder *recorder)
 	user_enter(recorder->options->user);
 	if (!has_run)
 		destination_discard(destination);
-	struct error *error = has_run ? destination_keep(destination) : NULL;
+	struct error *error =
+		has_run ? destination_keep(destination, recorder->options->warn) : NULL;
 
 	user_leave(recorder->options->user);
 	recorder->outcome->is_whole = has_run && recorder->feed.is_saved;
@@ -154,6 +155,7 @@ static struct error *fork_job(struct recorder *recorder, struct environment *env
 		*sight = preload_prepare(&sources->preload, launch->argv[0],
 					 sources->ring ? ring_id(sources->ring) : WIRE_NO_RING,
 					 environment);
+	launch->has_probe = has_probe && sources->ring && *sight == WIRE_VISIBLE;
 	launch->envp = environment_entries(environment);
 	return job_fork(recorder->job);
 }
@@ -197,7 +199,7 @@ static struct error *record(struct recorder *recorder, int wanted)
 		recorder->outcome->is_refused = !error_is_shortage(error);
 		return error;
 	}
-	job_await_supervisor(recorder->job);
+	job_prepare(recorder->job);
 	begin(recorder, costs, sight);
 	follow_job(recorder);
 	finish(recorder);

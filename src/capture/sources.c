@@ -320,7 +320,7 @@ void sources_start_sampling(struct sources *sources, int64_t sample_rate)
 
 void sources_post_notice(struct sources *sources, const struct job_state *job)
 {
-	bool would_lead = job->group == job->supervisor && !job->job_leads_group;
+	bool would_lead = job->group == job->supervisor;
 
 	sources->notice = (struct wire_notice){
 		.overflow_id = sources->overflow ? ring_id(sources->overflow) : WIRE_NO_RING,

@@ -18,7 +18,7 @@ static void report_kill(int64_t target, int signal)
 	message_send(&message, NULL, NULL);
 }
 
-/* In a pipeline at a terminal the job stays in our group, and yet `kill -- -$$` has to work. */
+/* The job stays in the group that longpole leads, and yet `kill -- -$$` has to work. */
 static pid_t group_meant_by(pid_t group)
 {
 	pid_t ours = group > 0 && !channel_is_muted() ? channel_group_led_by(group) : 0;

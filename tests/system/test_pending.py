@@ -3,6 +3,8 @@
 import os
 import signal
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from harness import PATIENCE, USER, needs_root, recorder_of, state_of, wait_until
@@ -162,3 +164,47 @@ def test_where_var_tmp_is_in_memory_it_goes_to_a_disk(anywhere, parent_mode):
     here, there = result.stdout.split()
     assert there == (here if parent_mode == 0o755 else "tmpfs")
     assert names_in(anywhere) == ["job"] and anywhere.report("job/longpole.data")["job"]["complete"]
+
+
+def test_it_follows_a_renamed_folder_and_not_a_new_one_at_the_same_path(anywhere):
+    if anywhere.call("stat", "-c", "%W", ".").stdout.strip() in "0-":
+        pytest.skip("this file system keeps no times of birth")
+    home = anywhere.directory
+    anywhere.call("mkdir", "work")
+    anywhere.directory = home / "work"
+    kill_named(anywhere, "killed")
+    anywhere.directory = home
+    anywhere.call("sh", "-c", "mv work moved; mkdir work")
+    assert argv_in(anywhere, "moved/longpole.data") == "killed"
+    assert "No such file" in anywhere.call("longpole", "report", "work/longpole.data",
+                                           status=1).stderr
+
+
+@needs_root
+def test_root_reads_the_pending_recording_of_the_folders_owner(anywhere):
+    kill_named(anywhere, "theirs")
+    anywhere.uid = 0
+    assert argv_in(anywhere) == "theirs"
+
+
+@needs_root
+def test_runs_that_cannot_see_each_other_lose_nothing(anywhere):
+    anywhere.directory.chmod(0o777)
+    runs = []
+    for anywhere.uid in USER, 0:
+        runs.append(start_named(anywhere, str(anywhere.uid)))
+    warnings = [run.communicate("\n", timeout=PATIENCE)[1] for run in runs]
+    assert names_in(anywhere) == ["longpole-2.data", "longpole.data"]
+    assert warnings[0] == "" and "goes to longpole-2.data" in warnings[1]
+
+
+def test_one_that_is_never_taken_in_expires(anywhere):
+    run = start_named(anywhere, "killed")
+    links = Path(f"/proc/{recorder_of(run)}/fd").iterdir()
+    (pending,) = [path for path in map(os.readlink, links) if path.endswith("-longpole.data")]
+    os.killpg(run.pid, signal.SIGKILL)
+    run.communicate(timeout=PATIENCE)
+    for days, is_kept in (29, True), (31, False):
+        os.utime(pending, (0, time.time() - days * 86400))
+        anywhere.call("sh", "-c", "mkdir -p other; cd other; longpole run -- true")
+        assert os.path.exists(pending) == is_kept

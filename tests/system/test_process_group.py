@@ -1,8 +1,9 @@
-"""A job leads a process group where it would bare, and signals to ours still reach it."""
+"""`kill -- -$$` works where it would bare, and signals to our group still reach the job."""
 
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 from harness import PATIENCE, PYTHON, children_of, name_of, need, state_of, wait_until
@@ -13,12 +14,19 @@ CLEANS_UP = "trap 'kill -- -$$' EXIT; sleep 100 >/dev/null 2>&1 & echo $! >serve
 FAMILY = "sleep 100 & echo $$ $! >pids; wait"
 
 
+@pytest.fixture(params=["shared-group", "own-group"])
+def run_words(request):
+    """With no probe to serve `kill -- -$$`, the job gets a group of its own."""
+    return ["longpole", "run", "-q", *(["--capture=proc"] if request.param == "own-group" else []),
+            "--"]
+
+
 def is_gone(pid):
     return state_of(pid) in (None, "Z")
 
 
-def start_family(shell):
-    run = shell.start_run("sh", "-c", FAMILY)
+def start_family(shell, run_words):
+    run = shell.start(*run_words, "sh", "-c", FAMILY)
     return run, [int(pid) for pid in shell.wait_for_file("pids").split()]
 
 
@@ -34,31 +42,65 @@ def test_a_job_can_kill_its_own_group(anywhere, verb, sh):
 
 
 @pytest.mark.parametrize("wrapper", ["exec", "", "exec setsid -w"])
-def test_it_leads_a_group_just_where_it_would_bare(anywhere, wrapper):
+def test_with_no_probe_it_leads_a_group_just_where_it_would_bare(anywhere, wrapper):
     job = f"{PYTHON} -c 'import os; print(os.getpid() == os.getpgrp())'; :"
     bare = anywhere.call("sh", "-c", f"{wrapper} {job}").stdout
-    assert anywhere.call("sh", "-c", f"{wrapper} longpole run -q -- {job}").stdout == bare
+    run = "longpole run -q --capture proc --"
+    assert anywhere.call("sh", "-c", f"{wrapper} {run} {job}").stdout == bare
     assert bare == ("True\n" if wrapper else "False\n")
 
 
-def test_children_from_before_the_run_stay_in_the_jobs_group(anywhere):
-    anywhere.call("bash", "-c", "sleep 100 >/dev/null 2>&1 & echo $! >server;"
-                  "exec longpole run -q -- bash -c 'kill -- -$$'", status=-signal.SIGTERM)
+@pytest.mark.parametrize("sender", [f'{PYTHON} -c "import os; os.killpg($$, 15)"',
+                                    "/bin/kill -TERM -- -$$", "(kill -TERM -$$)"])
+def test_so_can_its_children(anywhere, sender):
+    anywhere.run("sh", "-c", f"sleep 100 >/dev/null 2>&1 & echo $! >server; {sender}; wait",
+                 status=-signal.SIGTERM)
+    server = int(anywhere.wait_for_file("server"))
+    wait_until(lambda: is_gone(server))
+
+
+def test_what_is_done_to_our_group_is_done_to_a_job_with_a_probe(anywhere):
+    run = anywhere.start_run("sh", "-c", "echo $$ >pid; read go; nice", stdin=subprocess.PIPE)
+    assert os.getpgid(int(anywhere.wait_for_file("pid"))) == run.pid
+    os.setpriority(os.PRIO_PGRP, run.pid, 19)
+    assert run.communicate("\n", timeout=PATIENCE)[0] == "19\n"
+
+
+def test_sigkill_to_our_group_at_any_moment_of_the_start(anywhere, run_words):
+    for step in range(60):
+        run = anywhere.start(*run_words, "sh", "-c", "sleep 100; echo survived")
+        time.sleep(step / 4000)
+        os.killpg(run.pid, signal.SIGKILL)
+        assert run.communicate(timeout=PATIENCE / 4)[0] == ""
+
+
+def test_a_signal_to_our_children_and_then_to_us_is_not_lost(anywhere, run_words):
+    """Scripts clean up with `pkill -P $pid; kill $pid`."""
+    result = anywhere.call("bash", "-c", '"$@" sh -c "echo >up; exec sleep 100" & '
+                           "until [ -e up ]; do sleep 0.01; done;"
+                           "kill $(pgrep -P $!) $!; wait $!; echo $?", "-", *run_words)
+    assert result.stdout == "143\n"
+
+
+@pytest.mark.parametrize("start", ["{} & echo $! >server", "({} & echo $! >server)"])
+def test_processes_from_before_the_run_stay_in_the_jobs_group(anywhere, run_words, start):
+    anywhere.call("bash", "-c", start.format("sleep 100 >/dev/null 2>&1") + '; exec "$@"', "-",
+                  *run_words, "bash", "-c", "kill 0", status=-signal.SIGTERM)
     server = int(anywhere.wait_for_file("server"))
     wait_until(lambda: is_gone(server))
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
-def test_a_signal_to_our_group_ends_all_of_the_job(shell, number):
-    run, pids = start_family(shell)
+def test_a_signal_to_our_group_ends_all_of_the_job(anywhere, run_words, number):
+    run, pids = start_family(anywhere, run_words)
     os.killpg(run.pid, number)
     assert run.wait(PATIENCE) == -number
     wait_until(lambda: all(map(is_gone, pids)))
 
 
 @pytest.mark.parametrize("resume", [os.killpg, os.kill])
-def test_sigstop_to_our_group_stops_all_of_the_job(shell, resume):
-    run, pids = start_family(shell)
+def test_sigstop_to_our_group_stops_all_of_the_job(anywhere, run_words, resume):
+    run, pids = start_family(anywhere, run_words)
     for _ in range(3):
         os.killpg(run.pid, signal.SIGSTOP)
         wait_until(lambda: all(state_of(pid) == "T" for pid in pids))
@@ -70,8 +112,9 @@ def test_sigstop_to_our_group_stops_all_of_the_job(shell, resume):
     assert run.wait(PATIENCE) == -signal.SIGTERM
 
 
-def test_quick_stops_and_continues_leave_nothing_stopped(anywhere):
-    run = anywhere.start_run("sh", "-c", "echo $$ >pid; read go; exit 7", stdin=subprocess.PIPE)
+def test_quick_stops_and_continues_leave_nothing_stopped(anywhere, run_words):
+    run = anywhere.start(*run_words, "sh", "-c", "echo $$ >pid; read go; exit 7",
+                         stdin=subprocess.PIPE)
     anywhere.wait_for_file("pid")
     for delay in range(300):
         os.killpg(run.pid, signal.SIGSTOP)
@@ -82,9 +125,10 @@ def test_quick_stops_and_continues_leave_nothing_stopped(anywhere):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
-def test_what_the_job_left_behind_can_be_ended_through_our_group(anywhere, number):
-    run = anywhere.start_run("sh", "-c", "sleep 100 >/dev/null 2>&1 & echo $! >server; read go",
-                             stdin=subprocess.PIPE)
+def test_what_the_job_left_behind_can_be_ended_through_our_group(anywhere, run_words, number):
+    run = anywhere.start(*run_words, "sh", "-c",
+                         "sleep 100 >/dev/null 2>&1 & echo $! >server; read go",
+                         stdin=subprocess.PIPE)
     server = int(anywhere.wait_for_file("server"))
     helpers = children_of(run.pid)
     run.communicate("\n", timeout=PATIENCE)
@@ -110,8 +154,8 @@ sys.exit(count)""")
     assert run.wait(PATIENCE) == 1
 
 
-def test_at_a_terminal_the_job_is_the_foreground_group(shell, terminal):
-    terminal.type(f"longpole run -q -- {PYTHON} -c "
+def test_at_a_terminal_its_own_group_is_in_the_foreground(shell, terminal):
+    terminal.type(f"longpole run -q --capture proc -- {PYTHON} -c "
                   "'import os; print(\"leads:\" * 2, os.getpid() == os.tcgetpgrp(0))'\n")
     assert "leads:leads: True" in terminal.expect("ready>")
 
@@ -129,19 +173,19 @@ def test_a_pager_keeps_the_terminal_and_the_job_can_still_kill_its_group(shell, 
     terminal.expect("ready>")
 
 
-def test_a_job_brought_to_the_foreground_can_read(shell, terminal):
+def test_a_job_brought_to_the_foreground_can_read(shell, terminal, run_words):
     shell.write("job", "echo $$ >pid; until [ -e go ]; do sleep 0.02; done; read x; echo got $x")
-    terminal.type("longpole run -q -- sh job &\n")
+    terminal.type(f"{' '.join(run_words)} sh job &\n")
     job = int(shell.wait_for_file("pid"))
     terminal.type("fg\n")
-    wait_until(lambda: os.tcgetpgrp(terminal.fd) == job)
+    wait_until(lambda: os.tcgetpgrp(terminal.fd) == os.getpgid(job))
     shell.write("go", "")
     terminal.type("typed\n")
     terminal.expect("got typed")
 
 
-def test_a_background_job_that_reads_stops_as_it_would_bare(shell, terminal):
-    terminal.type("set -b; longpole run -q -- sh -c 'read x; echo got $x' &\n")
+def test_a_background_job_that_reads_stops_as_it_would_bare(shell, terminal, run_words):
+    terminal.type(f"set -b; {' '.join(run_words)} sh -c 'read x; echo got $x' &\n")
     terminal.expect("Stopped")
     terminal.type("jobs -l\n")
     terminal.expect("tty input")
@@ -152,9 +196,9 @@ def test_a_background_job_that_reads_stops_as_it_would_bare(shell, terminal):
 
 
 @pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit $?', "-"]], ids=["alone", "sh"])
-def test_with_no_shell_above_us_ctrl_z_does_nothing(shell, wrapper):
+def test_with_no_shell_above_us_ctrl_z_does_nothing(shell, run_words, wrapper):
     """That is how `docker run -it` and `ssh -t` start a command."""
-    terminal = Terminal(shell, *wrapper, "longpole", "run", "--", "sh", "-c",
+    terminal = Terminal(shell, *wrapper, *(word for word in run_words if word != "-q"), "sh", "-c",
                         "echo waiting; read x; echo got $x; exec sleep 100")
     terminal.expect("waiting")
     terminal.type("\x1a")
@@ -170,6 +214,23 @@ def test_with_no_shell_above_us_ctrl_z_does_nothing(shell, wrapper):
 def test_as_the_first_process_of_a_container(root):
     if subprocess.run(["unshare", "--pid", "--fork", "true"]).returncode:
         pytest.skip("cannot make a pid namespace")
-    root.call("unshare", "--pid", "--fork", "--mount-proc", "setsid", "longpole", "run", "--",
-              "bash", "-c", "sleep 100 & kill -- -$$; wait", status=128 + signal.SIGTERM)
-    assert root.report()["job"]["signal"] == signal.SIGTERM
+    job = ["bash", "-c", "sleep 100 & until grep -q sleep /proc/$!/comm; do :; done;"
+           "kill -- -$$; wait $!"]
+    for prefix in [], ["longpole", "run", "--"]:
+        root.call("unshare", "--pid", "--fork", "--mount-proc", "setsid", *prefix, *job,
+                  status=128 + signal.SIGTERM)
+    assert root.report().one("sleep 100")["signal"] == signal.SIGTERM
+
+
+def test_ctrl_z_works_without_the_relay(shell, terminal, run_words):
+    terminal.type(f"{' '.join(run_words)} sh -c 'echo $PPID >pid; read x; echo got $x'\n")
+    recorder = int(shell.wait_for_file("pid"))
+    (watcher,) = set(children_of(os.getpgid(recorder))) - {recorder}
+    os.kill(children_of(watcher)[0], signal.SIGKILL)
+    wait_until(lambda: is_gone(watcher))
+    terminal.type("\x1a")
+    assert "Stopped" in terminal.expect("ready>")
+    terminal.type("fg\n")
+    terminal.expect("got $x'\r\n")
+    terminal.type("typed\n")
+    terminal.expect("got typed")

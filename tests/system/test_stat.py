@@ -322,7 +322,7 @@ def test_killing_it_ends_the_counting_and_leaves_the_command(shell):
     assert not [
         fd for fd in Path(f"/proc/{command}/fd").iterdir() if "anon_inode" in os.readlink(fd)
     ]
-    os.killpg(counter.pid, signal.SIGKILL)  # a helper has stayed to pass this on
+    os.killpg(counter.pid, signal.SIGKILL)
     wait_until(lambda: all(state_of(pid) in (None, "Z") for pid in [command, *children]))
     report = shell.report()
     assert report["counters"] and not report["job"]["complete"]

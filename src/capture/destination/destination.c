@@ -65,14 +65,7 @@ static struct error *init(struct destination *destination, const char *path, boo
 
 	if (error)
 		return error->remedy ? error : error_advise(error, "Name another file with -o.");
-	if (strcmp(destination->path, path) != 0) {
-		struct error *warning = error_create(
-			ERROR_SYSTEM, "another run is writing %s, so this one goes to %s", path,
-			destination->path);
-
-		warn(warning);
-		error_destroy(warning);
-	}
+	destination_warn_if_renamed(destination, path, warn);
 	return NULL;
 }
 

@@ -21,7 +21,7 @@ MUST_USE struct error *destination_init_scratch(struct destination *destination)
 void destination_deinit(struct destination *destination);
 
 /* Puts a pending recording in its place, and so one that was deleted while it was written. */
-MUST_USE struct error *destination_keep(struct destination *destination);
+MUST_USE struct error *destination_keep(struct destination *destination, warning_handler *warn);
 /* For a run that never started: leaves the folder as it was. */
 void destination_discard(struct destination *destination);
 /* Whether `path` leads to what was written. */

@@ -5,8 +5,10 @@
 #include <libgen.h>
 #include <sys/file.h>
 
+#include "base/units.h"
 #include "capture/destination/pending.h"
 #include "capture/destination/rotation.h"
+#include "store/format.h"
 
 #define MAX_NUMBERED_NAMES 10000
 #define DYING_RUN_MS 50
@@ -118,6 +120,19 @@ static int lock_and_choose_name(struct destination *destination)
 	}
 }
 
+void destination_warn_if_renamed(const struct destination *destination, const char *asked,
+				 warning_handler *warn)
+{
+	if (!strcmp(destination->path, asked))
+		return;
+	struct error *warning =
+		error_create(ERROR_SYSTEM, "another run is writing %s, so this one goes to %s",
+			     asked, destination->path);
+
+	warn(warning);
+	error_destroy(warning);
+}
+
 struct error *destination_file_create(struct destination *destination, bool is_pending)
 {
 	struct error *error = find_place(destination->path, &destination->file);
@@ -136,6 +151,7 @@ struct error *destination_file_create(struct destination *destination, bool is_p
 	if (destination->fd < 0)
 		return error_from_errno(errno, "cannot create %s", destination->path);
 	fstat(destination->fd, &file->written);
+	fstatat(file->place.folder, file->place.name, &file->place.status, AT_SYMLINK_NOFOLLOW);
 	return NULL;
 }
 
@@ -209,13 +225,32 @@ static void follow_remade_folder(struct destination_file *file)
 	error_destroy(error);
 }
 
+/* A run by another user, or in another container, could not see that ours was pending. */
+static bool was_taken_meanwhile(const struct destination_file *file)
+{
+	const struct place *place = &file->place;
+	char magic[FILE_MAGIC_SIZE];
+	struct stat there;
+
+	if (fstatat(place->folder, place->name, &there, AT_SYMLINK_NOFOLLOW) ||
+	    !S_ISREG(there.st_mode) || is_same_file(&there, &place->status) ||
+	    timespec_ns(there.st_mtim) < timespec_ns(file->written.st_mtim))
+		return false;
+	AUTO_CLOSE int fd =
+		openat(place->folder, place->name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+	return fd < 0 || (read(fd, magic, sizeof(magic)) == sizeof(magic) &&
+			  !memcmp(magic, FILE_MAGIC, sizeof(magic)));
+}
+
 static struct error *install(struct destination *destination)
 {
 	struct destination_file *file = destination->file;
 	AUTO_CLOSE int lock = rotation_lock(file->place.folder);
+	bool has_rival = was_taken_meanwhile(file);
 
 	install_abandoned(file);
-	if (recording_is_locked(file->place.folder, file->place.name))
+	if (has_rival || recording_is_locked(file->place.folder, file->place.name))
 		take_numbered_name(file, &destination->path);
 	if (!rotation_install(destination->fd, &file->place))
 		return error_from_errno(errno, "cannot save %s", destination->path);
@@ -223,7 +258,7 @@ static struct error *install(struct destination *destination)
 	return NULL;
 }
 
-struct error *destination_keep(struct destination *destination)
+struct error *destination_keep(struct destination *destination, warning_handler *warn)
 {
 	struct destination_file *file = destination->file;
 
@@ -233,8 +268,11 @@ struct error *destination_keep(struct destination *destination)
 	if (!file->is_pending && is_taken(file, file->place.name, false))
 		return error_create(ERROR_SYSTEM, "cannot save %s: another file has replaced it",
 				    destination->path);
+	AUTO_FREE char *promised = xstrdup(destination->path);
 	struct error *error = install(destination);
 
+	if (!error)
+		destination_warn_if_renamed(destination, promised, warn);
 	if (!file->pending_path || is_deleted(destination->fd))
 		return error;
 	if (error)

@@ -7,3 +7,5 @@
 /* Sets the destination's `fd` and `file`, and changes its `path` if another run has that. */
 MUST_USE struct error *destination_file_create(struct destination *destination, bool is_pending);
 void destination_file_destroy(struct destination_file *file);
+void destination_warn_if_renamed(const struct destination *destination, const char *asked,
+				 warning_handler *warn);

@@ -15,9 +15,24 @@
 /* A file is named FOLDER-START-NAME. The first two are a hash and a time, in fixed widths. */
 #define FIELD "%016" PRIx64 "-"
 #define FIELD_SIZE ((size_t)17)
+#define LONGEST_ABANDONED_S (30L * 24 * 60 * 60)
 
 /* /var/tmp is first: it is on a disk, and is found whatever a reader's environment is. */
 static const enum cache_site sites[] = { CACHE_VAR_TMP, CACHE_HOME, CACHE_TMP, CACHE_PARENT };
+
+/* It follows a folder that is renamed, and differs for a new one at the same path. */
+static uint64_t key_of(const char *folder)
+{
+	struct statx status;
+
+	if (statx(AT_FDCWD, folder, 0, STATX_INO | STATX_BTIME, &status) ||
+	    !(status.stx_mask & STATX_BTIME))
+		return text_hash(bytes_of(folder));
+	uint64_t identity[] = { status.stx_ino, (uint64_t)status.stx_btime.tv_sec,
+				status.stx_btime.tv_nsec };
+
+	return text_hash((struct bytes){ (const char *)identity, sizeof(identity) });
+}
 
 /* A run that dies as it moves its recording in can leave it in both places. */
 static enum pending_state state_of(const char *path, const char *rival)
@@ -43,16 +58,17 @@ static struct pending describe(const char *folder, char *path)
 	return (struct pending){ path, name, state_of(path, rival) };
 }
 
-static void list_cache(pending_list *list, const char *folder, const char *cache)
+static void list_cache(pending_list *list, const char *folder, const char *cache, bool is_ours)
 {
-	AUTO_FREE char *prefix = xasprintf(FIELD, text_hash(bytes_of(folder)));
+	AUTO_FREE char *prefix = xasprintf(FIELD, key_of(folder));
 	DIR *directory = opendir(cache);
 
 	if (!directory)
 		return;
 	for (const struct dirent *entry; (entry = readdir(directory));)
 		if (text_starts_with(bytes_of(entry->d_name), prefix) &&
-		    strlen(entry->d_name) > 2 * FIELD_SIZE && cache_is_ours_alone(cache))
+		    strlen(entry->d_name) > 2 * FIELD_SIZE &&
+		    (!is_ours || cache_is_ours_alone(cache)))
 			vector_push(list,
 				    describe(folder, xasprintf("%s/%s", cache, entry->d_name)));
 	closedir(directory);
@@ -64,7 +80,7 @@ static int compare_starts(const void *a, const void *b)
 		      ((const struct pending *)b)->name - FIELD_SIZE);
 }
 
-pending_list pending_list_of(const char *folder)
+static pending_list list_for(const char *folder, bool only_reads)
 {
 	pending_list list = { 0 };
 
@@ -72,11 +88,20 @@ pending_list pending_list_of(const char *folder)
 		AUTO_FREE char *cache = cache_locate(sites[i], folder);
 
 		if (cache)
-			list_cache(&list, folder, cache);
+			list_cache(&list, folder, cache, true);
 	}
+	AUTO_FREE char *owners = only_reads ? cache_of_owner(folder) : NULL;
+
+	if (owners)
+		list_cache(&list, folder, owners, false);
 	if (list.count)
 		qsort(list.items, list.count, sizeof(*list.items), compare_starts);
 	return list;
+}
+
+pending_list pending_list_of(const char *folder)
+{
+	return list_for(folder, false);
 }
 
 void pending_list_deinit(pending_list *list)
@@ -119,6 +144,25 @@ static void remove_replaced(const char *folder, const char *name)
 			pending_remove(list.items[i].path);
 }
 
+/* A folder that has been deleted never takes its pending recordings in. */
+static void remove_expired(const char *cache)
+{
+	DIR *directory = opendir(cache);
+	struct stat now, status;
+
+	if (!directory)
+		return;
+	/* The folder has just changed, and its time is not one that libfaketime has made up. */
+	for (const struct dirent *entry;
+	     !fstat(dirfd(directory), &now) && (entry = readdir(directory));)
+		if (strspn(entry->d_name, "0123456789abcdef-") >= 2 * FIELD_SIZE &&
+		    !fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+		    now.st_mtime - status.st_mtime > LONGEST_ABANDONED_S &&
+		    !recording_is_locked(dirfd(directory), entry->d_name))
+			unlinkat(dirfd(directory), entry->d_name, 0);
+	closedir(directory);
+}
+
 int pending_create(const char *folder, const char *name, char **path)
 {
 	remove_replaced(folder, name);
@@ -128,12 +172,13 @@ int pending_create(const char *folder, const char *name, char **path)
 
 		if (!cache)
 			continue;
-		*path = xasprintf("%s/" FIELD FIELD "%s", cache, text_hash(bytes_of(folder)),
+		*path = xasprintf("%s/" FIELD FIELD "%s", cache, key_of(folder),
 				  (uint64_t)clock_ns(CLOCK_REALTIME), name);
 		int fd = create_at(*path, i < ARRAY_SIZE(sites));
 
 		if (fd >= 0) {
 			recording_lock(fd);
+			remove_expired(cache);
 			return fd;
 		}
 		pending_remove(*path);
@@ -161,7 +206,7 @@ char *pending_resolve(const char *path)
 
 	if (!folder)
 		return NULL;
-	AUTO(pending_list_deinit) pending_list list = pending_list_of(folder);
+	AUTO(pending_list_deinit) pending_list list = list_for(folder, true);
 
 	for (size_t i = list.count; i--;)
 		if (list.items[i].state <= PENDING_ABANDONED &&

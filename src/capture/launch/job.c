@@ -155,15 +155,11 @@ struct error *job_fork(struct job *job)
 		return error_from_errno(errno, "cannot fork");
 	if (!job->pid)
 		run_child(job);
-	if (state->job_leads_group)
-		setpgid(job->pid, job->pid);
 	state->pid = job->pid;
 	kill(state->supervisor, SIGCHLD);
 	pass_on_early_signals(job);
-	if (getpid() != state->supervisor) {
-		process_group_match_orphaning(state);
+	if (getpid() != state->supervisor)
 		yield_memory_to_job();
-	}
 	while (job->launch.is_traced && !state->is_at_gate && !has_died(job->pid))
 		usleep(100);
 	return NULL;
@@ -175,14 +171,22 @@ void job_take_tracer(struct job *job, pid_t tracer)
 	vector_push(&job->family.strangers, tracer);
 }
 
-void job_await_supervisor(const struct job *job)
+void job_prepare(struct job *job)
 {
+	if (job->is_prepared)
+		return;
+	job->is_prepared = true;
+	close_at(&job->supervisors_gate.writer);
 	wait_at(job->supervisors_gate);
+	if (!job->launch.has_probe)
+		process_group_make_for_job(job->state);
 }
 
 void job_release(struct job *job)
 {
 	descriptors_drop_inherited();
+	if (job->pid > 0)
+		job_prepare(job);
 	let_go_of_gates(job);
 }
 

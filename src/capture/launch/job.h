@@ -19,6 +19,7 @@ struct launch {
 	void (*before_exec)(void *context); /* run by the child, unless it is NULL */
 	void *context;
 	const struct user *user; /* NULL for our own */
+	bool has_probe;		 /* inside its first program, and with a ring to read */
 	bool is_traced;		 /* if so, our other children may attach to it while it waits */
 };
 
@@ -50,6 +51,7 @@ struct job {
 
 	/* Known only to its parent. */
 	pid_t pid;
+	bool is_prepared;
 	bool has_ended;
 	int status;
 	struct rusage rusage;
@@ -64,8 +66,8 @@ void job_deinit(struct job *job);
 MUST_USE struct error *job_fork(struct job *job);
 /* Takes charge of a child that is no part of the job, and ends no later than its first process. */
 void job_take_tracer(struct job *job, pid_t tracer);
-/* For a recorder, so that the job starts the moment that it is released. */
-void job_await_supervisor(const struct job *job);
+/* Does early the slow part of job_release(): waits for the helpers, and gives the job its group. */
+void job_prepare(struct job *job);
 /* Gives up our copies of the job's descriptors, and our hold on the gates. */
 void job_release(struct job *job);
 /* Ends a job that was not released, without its having run anything. */

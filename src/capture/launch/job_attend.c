@@ -30,7 +30,7 @@ static void hand_over_signal(const struct job *job, const struct signalfd_siginf
 		return;
 	if (signal == SIGCONT && self == state->supervisor)
 		wake_helpers(state);
-	relay_send(state, job->requests.writer,
+	relay_send(job->state, job->requests.writer,
 		   (struct relay_request){ signal,
 					   self == state->supervisor ? SUPERVISOR_GOT_SIGNAL
 								     : RECORDER_GOT_SIGNAL,
@@ -42,11 +42,13 @@ static void note_stop(const struct job *job, int signal)
 	const struct job_state *state = job->state;
 
 	/* Had its group been orphaned along with ours, the kernel would not have stopped it. */
-	if (signal != SIGSTOP && process_group_match_orphaning(state))
+	if (signal != SIGSTOP && state->job_leads_group && process_group_is_orphaned(state)) {
+		setsid();
 		kill(-state->pid, SIGCONT);
-	else
-		relay_send(state, job->requests.writer,
+	} else {
+		relay_send(job->state, job->requests.writer,
 			   (struct relay_request){ signal, JOB_WAS_STOPPED });
+	}
 }
 
 static int status_of(const siginfo_t *info)

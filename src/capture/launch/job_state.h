@@ -10,13 +10,15 @@ struct job_state {
 	pid_t caller;	  /* who started us */
 	pid_t supervisor; /* the process that it started */
 	pid_t group;	  /* that it gave us */
-	bool job_leads_group;
 	bool job_may_take_terminal;
+	bool job_may_lead_group; /* as it would bare */
 
 	_Atomic pid_t recorder; /* these two are 0 while there is none */
 	_Atomic pid_t relay;
 	_Atomic pid_t pid;	   /* the job's first process, once it is forked */
 	_Atomic bool is_cancelled; /* it must not run */
+	_Atomic bool has_watcher;
+	_Atomic bool job_leads_group;
 	_Atomic bool is_at_gate;
 	_Atomic bool has_reached_exec;
 	_Atomic int exec_errno;

@@ -1,8 +1,10 @@
 #include "capture/launch/process_group.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "capture/procfs.h"
 
@@ -29,11 +31,52 @@ void process_group_plan(struct job_state *state)
 	AUTO_CLOSE int terminal = open_terminal();
 	bool may_head_pipeline =
 		getsid(0) != getpid() && (is_pipe(STDOUT_FILENO) || is_pipe(STDERR_FILENO));
-	bool has_children = !waitid(P_ALL, 0, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT);
 
-	/* Others in our group, such as `less`, must go on sharing the terminal and signals. */
+	/* Others in a pipeline, such as `less`, may need the terminal, and may not be there yet. */
 	state->job_may_take_terminal = terminal >= 0 && !may_head_pipeline;
-	state->job_leads_group = !has_children && (terminal < 0 || !may_head_pipeline);
+	state->job_may_lead_group = terminal < 0 || !may_head_pipeline;
+}
+
+static bool is_other_member(const struct job_state *state, pid_t group, pid_t pid)
+{
+	struct procfs_stat stat;
+
+	if (pid <= 0 || getpgid(pid) != group)
+		return false;
+	if (group == state->group && (pid == state->supervisor || pid == state->recorder ||
+				      pid == state->relay || pid == state->pid))
+		return false;
+	return procfs_read_stat(pid, &stat) && (stat.state != 'Z' || stat.thread_count > 1);
+}
+
+pid_t process_group_find_member(const struct job_state *state, pid_t group, pid_t hint)
+{
+	if (is_other_member(state, group, hint))
+		return hint;
+	DIR *all = kill(-group, 0) && errno == ESRCH ? NULL : opendir("/proc");
+	pid_t found = 0;
+
+	if (!all)
+		return 0;
+	for (const struct dirent *entry; !found && (entry = readdir(all));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		found = is_other_member(state, group, pid) ? pid : 0;
+	}
+	closedir(all);
+	return found;
+}
+
+void process_group_make_for_job(struct job_state *state)
+{
+	if (!state->job_may_lead_group || !state->relay || !state->has_watcher ||
+	    process_group_find_member(state, state->group, 0))
+		return;
+	state->job_leads_group = true;
+	setpgid(state->pid, state->pid);
+	/* With its parent in another session, the job's group is orphaned as ours is. */
+	if (process_group_is_orphaned(state))
+		setsid();
 }
 
 pid_t process_group_of_job(const struct job_state *state)
@@ -45,16 +88,11 @@ pid_t process_group_of_job(const struct job_state *state)
 										    : 0;
 }
 
-bool process_group_match_orphaning(const struct job_state *state)
+bool process_group_is_orphaned(const struct job_state *state)
 {
-	if (!state->job_leads_group)
-		return false;
 	pid_t caller = procfs_parent_of(state->supervisor, state->caller);
 
-	if (caller && getsid(caller) == getsid(state->supervisor))
-		return false;
-	setsid();
-	return true;
+	return !caller || getsid(caller) != getsid(state->supervisor);
 }
 
 static bool move_terminal(const struct job_state *state, pid_t from_group, pid_t to_group)

@@ -23,8 +23,5 @@ struct relay_request {
  */
 void relay_serve(struct job_state *state, int requests);
 
-/* Never blocks. If the helper is gone, this passes a signal on by itself. */
-void relay_send(const struct job_state *state, int requests, struct relay_request request);
-
-/* Whether the helper has processes to serve even now that the job has ended. */
-bool relay_must_stay(const struct job_state *state);
+/* Never blocks. If the helper is gone, this does what it can by itself. */
+void relay_send(struct job_state *state, int requests, struct relay_request request);

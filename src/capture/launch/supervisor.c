@@ -9,6 +9,7 @@
 #include "base/place.h"
 #include "capture/helper.h"
 #include "capture/launch/descriptors.h"
+#include "capture/launch/process_group.h"
 #include "capture/launch/relay.h"
 #include "capture/launch/watcher.h"
 #include "privacy/core_dump.h"
@@ -58,22 +59,25 @@ static void become_helper(struct job *job, const char *name)
 	helper_take_name(name);
 }
 
+/* As a grandchild, the relay is also spared by `pkill -P`, which it would take for our group. */
 static pid_t start_helpers(struct job *job)
 {
+	struct job_state *state = job->state;
 	pid_t helper = fork();
 
 	if (helper)
 		return max64(helper, 0);
-	pid_t relay = job->state->job_leads_group ? fork() : 0;
+	pid_t relay = state->recorder || state->job_may_lead_group ? fork() : 0;
 
 	if (relay > 0) {
-		setsid();
+		state->has_watcher = setsid() > 0;
 		become_helper(job, "lp-watcher");
 		close(STDIN_FILENO);
-		watcher_serve(job->state, relay);
+		watcher_serve(state, relay);
 	} else {
+		state->relay = getpid();
 		become_helper(job, "lp-relay");
-		relay_serve(job->state, STDIN_FILENO);
+		relay_serve(state, STDIN_FILENO);
 	}
 	_exit(EXIT_SUCCESS);
 }
@@ -82,7 +86,9 @@ static void end_helpers(struct supervisor *supervisor)
 {
 	const struct job_state *state = supervisor->job->state;
 
-	if (!supervisor->helper || relay_must_stay(state))
+	/* They stay for what the job has left in its own group. */
+	if (!supervisor->helper ||
+	    (state->job_leads_group && process_group_find_member(state, state->pid, 0)))
 		return;
 	/* They block it, but an enclosing recording learns that we did not wait for their work. */
 	kill(supervisor->helper, SIGTERM);

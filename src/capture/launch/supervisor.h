@@ -1,6 +1,6 @@
 /*
- * Whoever started us sees one process, and takes its end for the job's. That process does nothing
- * that can fail: it forks a recorder to be the job's parent, and stands in for the job meanwhile.
+ * Whoever started us sees one process, and takes its end for the job's. That process does as little
+ * as it can: it forks a recorder to be the job's parent, and stands in for the job meanwhile.
  * If the recorder dies, the job becomes the supervisor's child and is not disturbed.
  */
 #pragma once

@@ -33,7 +33,7 @@ void watcher_serve(const struct job_state *state, pid_t relay)
 	for (int status; waitpid(relay, &status, WUNTRACED) == relay;) {
 		int signal = WIFSTOPPED(status) ? WSTOPSIG(status) : WTERMSIG(status);
 
-		if ((signal != SIGKILL && signal != SIGSTOP) || !state->pid ||
+		if ((signal != SIGKILL && signal != SIGSTOP) || !state->job_leads_group ||
 		    !has_reached_supervisor(state, signal))
 			continue;
 		kill(-state->pid, signal);
