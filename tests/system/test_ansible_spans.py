@@ -59,15 +59,15 @@ def test_every_host_and_task_appears_exactly_once(ansible, strategy):
 @stall_prone
 def test_an_async_job_belongs_to_its_task_and_an_inventory_script_to_start_up(ansible):
     ansible.shell.write(
-        "inventory.sh", '#!/bin/sh\nsleep 1\necho \'{"all": ["a"], "_meta": {"hostvars": {}}}\''
+        "inventory.sh", '#!/bin/sh\nsleep 4\necho \'{"all": ["a"], "_meta": {"hostvars": {}}}\''
     ).chmod(0o755)
     ansible.write("- {name: Detached, command: workload burn 300, async: 30, poll: 1}")
     report = ansible.record_command(ansible.program, "-i", "inventory.sh", "site.yml")
     assert report.one("workload burn")["span"] == report.span("Detached")["id"]
     assert report.span("Detached")["cpu_ns"] > 300 * MS
-    assert report["playbook"]["startup_ns"] > 1000 * MS and report.path_share("sleep 1") > 0.1
+    assert report["playbook"]["startup_ns"] > 4000 * MS and report.path_share("sleep 4") > 0.1
     assert report["forks"]["parent"] == 0
-    assert "start-up > sleep 1" in ansible.shell.text()
+    assert "start-up > sleep 4" in ansible.shell.text()
 
 
 @stall_prone
