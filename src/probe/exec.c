@@ -36,7 +36,7 @@ int launch_safely(launcher *launch, const void *request, char *const *envp, enum
 	const char *preloads = environment_get(envp, "LD_PRELOAD");
 	size_t count = 0;
 
-	if (sight < WIRE_HIDDEN_FOREIGN || !preloads)
+	if (sight < WIRE_HIDDEN_FOREIGN || !envp || !preloads)
 		return launch(request, envp);
 	while (envp[count])
 		count++;

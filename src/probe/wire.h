@@ -191,7 +191,8 @@ struct wire_ring {
 	_Atomic int32_t marks[WIRE_MARKS];
 
 	/* Not _Alignas, which shmat() would not honour. */
-	unsigned char padding[65536 - 44 - sizeof(struct wire_notice) - 4 * WIRE_MARKS];
+	unsigned char
+		padding[65536 - 44 - sizeof(struct wire_notice) - sizeof(int32_t[WIRE_MARKS])];
 	unsigned char data[]; /* a power of two, which no reader takes from shared memory */
 };
 _Static_assert(__builtin_offsetof(struct wire_ring, data) == 65536,

@@ -66,7 +66,7 @@ static pid_t start_helpers(struct job *job)
 	pid_t helper = fork();
 
 	if (helper)
-		return max64(helper, 0);
+		return helper < 0 ? 0 : helper;
 	pid_t relay = state->recorder || state->job_may_lead_group ? fork() : 0;
 
 	if (relay > 0) {
