@@ -95,7 +95,7 @@ static void take_operator(struct splitter *splitter)
 	put(splitter, (char)(is_in(first, "\n()") ? ';' : first), 1);
 	for (int i = 0; i < 2 && is_in(first, "&|<>") && peek(splitter, 0) == first; i++)
 		put(splitter, first, 1);
-	splitter->at += first == '>' && peek(splitter, 0) == '&';
+	splitter->at += is_in(first, "<>") && peek(splitter, 0) == '&';
 	end_word(splitter);
 }
 

@@ -96,18 +96,20 @@ bool channel_is_muted(void)
 	return muted;
 }
 
-/* Reading it costs three system calls, and only a new process can be in a new time namespace. */
+/*
+ * Only a new process can be in a new time namespace. A fork reads the epoch each time, since three
+ * system calls cost less than the page that it would have to copy in order to keep it.
+ */
 static int64_t clock_epoch_of(pid_t pid)
 {
 	static pid_t measured_in;
 	static int64_t epoch_ns;
 
-	if (measured_in != pid) {
+	if (!measured_in) {
 		epoch_ns = measure_clock_epoch();
-		atomic_signal_fence(memory_order_release);
 		measured_in = pid;
 	}
-	return epoch_ns;
+	return pid == measured_in ? epoch_ns : measure_clock_epoch();
 }
 
 void message_init(struct wire_message *message, enum wire_kind kind)
@@ -115,7 +117,7 @@ void message_init(struct wire_message *message, enum wire_kind kind)
 	message->version = WIRE_VERSION;
 	message->kind = kind;
 	message->pid = (int32_t)sys(getpid);
-	message->tid = (int32_t)sys(gettid);
+	message->tid = is_single_threaded() ? message->pid : (int32_t)sys(gettid);
 	message->ppid = (int32_t)sys(getppid);
 	message->clock_epoch_ns = clock_epoch_of(message->pid);
 	/* This clock costs time in proportion to the number of threads, so only one reads it. */

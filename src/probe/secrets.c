@@ -24,15 +24,19 @@ static bool is_on_first_stack(const char *entry)
 	       entry <= last_inherited;
 }
 
+/* A shell passes on copies. To find the original is quicker than to judge the name. */
+static bool is_copy(const char *entry)
+{
+	for (char *const *own = inherited; own && *own; own++)
+		if (is_on_first_stack(*own) && **own == *entry && string_equals(*own, entry))
+			return true;
+	return false;
+}
+
 static bool is_news(const char *entry)
 {
-	if (is_on_first_stack(entry) || variable_kind_of(entry) == NAME_PLAIN)
-		return false;
-	/* A shell passes on copies. */
-	for (char *const *own = inherited; own && *own; own++)
-		if (is_on_first_stack(*own) && string_equals(*own, entry))
-			return false;
-	return true;
+	return !is_on_first_stack(entry) && !is_copy(entry) &&
+	       variable_kind_of(entry) != NAME_PLAIN;
 }
 
 /* Sends some of what is new in `*envp`, and moves past that. */

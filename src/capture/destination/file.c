@@ -100,6 +100,16 @@ static int create_pending(struct destination_file *file)
 	return fd >= 0 ? fd : place_open_nameless(&file->place);
 }
 
+/* The job may yet make room for a pending one. */
+static bool can_write_in(const struct place *place, bool is_pending)
+{
+	AUTO_CLOSE int trial = place_open_nameless(place);
+
+	if (trial < 0)
+		return is_pending && (errno == ENOSPC || errno == EDQUOT);
+	return is_pending || recording_has_room(trial);
+}
+
 /* Returns the folder's lock. */
 static int lock_and_choose_name(struct destination *destination)
 {
@@ -140,9 +150,7 @@ struct error *destination_file_create(struct destination *destination, bool is_p
 
 	if (error)
 		return error;
-	/* The job may make room for a pending one. */
-	if (!rotation_has_room(&file->place) &&
-	    !(is_pending && (errno == ENOSPC || errno == EDQUOT)))
+	if (!can_write_in(&file->place, is_pending))
 		return error_from_errno(errno, "cannot create %s", destination->path);
 	AUTO_CLOSE int lock = lock_and_choose_name(destination);
 

@@ -123,13 +123,17 @@ static int create_at(const char *path, bool needs_disk)
 {
 	AUTO(place_deinit) struct place place;
 	struct error *error = place_init(&place, path, PLACE_ENTRY, "cannot create");
-	bool is_fit =
-		!error && !(needs_disk && is_in_memory(place.folder)) && rotation_has_room(&place);
+	int fd = error || (needs_disk && is_in_memory(place.folder))
+			 ? -1
+			 : openat(place.folder, place.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+				  0600);
 
 	error_destroy(error);
-	return is_fit ? openat(place.folder, place.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
-			       0600)
-		      : -1;
+	if (fd >= 0)
+		recording_lock(fd);
+	if (fd >= 0 && !recording_has_room(fd))
+		close_at(&fd);
+	return fd;
 }
 
 /* As in the folder itself, two runs are kept. Killed ones must not fill the disk. */
@@ -177,7 +181,6 @@ int pending_create(const char *folder, const char *name, char **path)
 		int fd = create_at(*path, i < ARRAY_SIZE(sites));
 
 		if (fd >= 0) {
-			recording_lock(fd);
 			remove_expired(cache);
 			return fd;
 		}

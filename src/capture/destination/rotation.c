@@ -48,12 +48,12 @@ char *rotation_numbered(const char *path, int number)
 }
 
 /* Only a write tells of a full disk, a quota and a limit on size alike. */
-bool rotation_has_room(const struct place *place)
+bool recording_has_room(int fd)
 {
 	static const char block[FIRST_BLOCK_SIZE];
-	AUTO_CLOSE int fd = place_open_nameless(place);
 
-	return fd >= 0 && file_write_all(fd, (struct bytes){ block, sizeof(block) });
+	return file_write_all(fd, (struct bytes){ block, sizeof(block) }) && !ftruncate(fd, 0) &&
+	       !lseek(fd, 0, SEEK_SET);
 }
 
 bool rotation_begin(struct rotation *rotation, const struct place *place)

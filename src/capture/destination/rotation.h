@@ -18,8 +18,8 @@ int rotation_lock(int folder);
 /* "longpole.data" becomes "longpole-2.data". */
 char *rotation_numbered(const char *path, int number);
 
-/* Whether a recording could begin in this folder; errno says why not. */
-bool rotation_has_room(const struct place *place);
+/* Whether a recording could begin in this empty file; errno says why not. */
+bool recording_has_room(int fd);
 
 struct rotation {
 	bool has_renamed;

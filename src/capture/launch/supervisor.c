@@ -51,9 +51,10 @@ pid_t supervisor_fork_recorder(struct job *job)
 /* The gate is closed last, so the job starts only once a helper is in its place. */
 static void become_helper(struct job *job, const char *name)
 {
-	job_release(job);
 	dup2(job->requests.reader, STDIN_FILENO);
-	closefrom(STDOUT_FILENO);
+	dup2(job->supervisors_gate.writer, STDOUT_FILENO);
+	closefrom(STDERR_FILENO);
+	close(STDOUT_FILENO);
 	(void)!chdir("/");
 	core_dump_omit_memory();
 	helper_take_name(name);

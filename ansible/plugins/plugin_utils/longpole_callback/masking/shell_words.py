@@ -9,7 +9,7 @@ from .marked_text import BLANKS, Decoded
 COMMAND_ENDS = frozenset("; & && | ||".split())
 REDIRECTIONS = frozenset("< << <<< > >>".split())
 OPERATORS = ";&|()<>"
-OPERATOR = re.compile(r">{1,3}&?|([&|<])\1{0,2}|.", re.DOTALL)
+OPERATOR = re.compile(r">{1,3}&?|<{1,3}&?|([&|])\1{0,2}|.", re.DOTALL)
 LIST_OPENER = re.compile(r"""[\[{(]([ \t\r\n]*)\\?['"]""")
 
 
@@ -90,9 +90,10 @@ class _Splitter:
             del words.characters[-1], words.origins[-1]  # the descriptor in 2>&1
         else:
             self.end_word()
-        for character in operator.replace(">&", ">"):
+        copies_descriptor = operator.endswith((">&", "<&"))
+        for character in operator[:-1] if copies_descriptor else operator:
             self.put(";" if character in "\n()" else character, 1)
-        self.at += operator.endswith(">&")
+        self.at += copies_descriptor
         self.end_word()
 
     def take_next(self) -> None:
