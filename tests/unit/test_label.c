@@ -45,6 +45,7 @@ static void labels_name_the_work(void **state)
 		  "sh" },
 		{ "sh|-c|: && /usr/bin/c++" FLAGS " a.o -o bin/app && cat b.c", "sh -c c++ … app",
 		  "sh" },
+		{ "sh|-c|cat a.c <&3", "sh -c cat a.c", "sh" },
 		{ "sh|-c|cc" FLAGS " -c a.c; cat b.c", "sh -c cc … a.c", "sh" },
 		{ "sh|-c|cc '-DN=(1)'" FLAGS " -c a.c", "sh -c cc … a.c", "sh" },
 		{ "node|--expose-gc|node_modules/.bin/jest", "jest", "jest" },
