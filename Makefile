@@ -15,7 +15,7 @@ PYTEST = env --default-signal=HUP,INT,QUIT LONGPOLE_BUILD=$(BUILD) $(PYTHON) -m 
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all install demo test-build test-servers test test-untimed test-timed sanitized-build \
-	test-sanitized fuzz threads-build test-threads test-kernel lint format bench clean
+	test-sanitized fuzz threads-build test-threads test-faults test-kernel lint format bench clean
 
 all:
 	@scripts/install-packages build
@@ -71,6 +71,9 @@ threads-build:
 
 test-threads: threads-build
 	$(subst =$(BUILD) ,=$(BUILD)-threads ,$(PYTEST)) tests/system/under_tsan.py
+
+test-faults: test-build
+	LONGPOLE_FAULT_STRIDE=1 $(PYTEST) -n $(JOBS) tests/system/test_recorder_failure.py
 
 # Emulation is slow, so the guest runs only the tests that depend most on the kernel.
 test-kernel: test-build

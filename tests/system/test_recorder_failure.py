@@ -12,6 +12,8 @@ from harness import (IS_SANITIZED, PATIENCE, PYTHON, children_of, name_of, recor
                      wait_until)
 
 WAITING_JOB = ["sh", "-c", "echo $$ >pid; read go; /bin/echo $go; exit 7"]
+# `make test-faults` fails every call and allocation, which takes minutes.
+STRIDE = int(os.environ.get("LONGPOLE_FAULT_STRIDE", "7"))
 IN_PLACE = ["-o", "longpole.data"]
 unsanitized = pytest.mark.skipif(IS_SANITIZED, reason="the sanitizers cannot bear such failures")
 
@@ -151,7 +153,7 @@ class Trial:
 def test_a_failure_at_each_system_call(anywhere, errnum, flags):
     trial = Trial(anywhere, flags, may_refuse=errnum == errno.EIO)
     proof = anywhere.tools / "cache" / f"call-{os.getpid()}"
-    for number in itertools.count(1):
+    for number in itertools.count(1, STRIDE):
         trial.check("sh", "-c", f'exec fail_call {number} {errnum} "$@" 3>{proof}', "-")
         if not proof.read_text():
             break
@@ -163,7 +165,7 @@ def test_a_failure_at_each_system_call(anywhere, errnum, flags):
 def test_a_failure_at_each_allocation(anywhere, more, flags):
     trial = Trial(anywhere, flags)
     proof = anywhere.tools / "cache" / f"allocation-{os.getpid()}"
-    for number in itertools.count(1):
+    for number in itertools.count(1, STRIDE):
         trial.check("env", f"LD_PRELOAD={anywhere.tools}/bin/libfail_allocation.so",
                     f"FAIL_FROM={number}", f"FAIL_UNTIL={number + more}", f"FAIL_PROOF={proof}")
         if not proof.exists():
