@@ -70,6 +70,17 @@ def name_of(pid):
     return Path(f"/proc/{pid}/comm").read_text().strip()
 
 
+def processes_in(folder):
+    found = {}
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            if (entry / "cwd").readlink().is_relative_to(folder):
+                found[int(entry.name)] = (entry / "comm").read_text()
+        except OSError:
+            pass
+    return found
+
+
 def recorder_of(run):
     """The process that records for a `longpole run` whose job has started."""
     (recorder,) = [child for child in children_of(run.pid) if name_of(child) == "lp-recorder"]

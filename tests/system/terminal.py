@@ -4,7 +4,7 @@ import os
 import pty
 import select
 
-from harness import PATIENCE
+from harness import PATIENCE, processes_in, wait_until
 
 
 class Terminal:
@@ -14,6 +14,7 @@ class Terminal:
             os.chdir(shell.directory)
             argv = shell.argv(*command)
             os.execve(argv[0], argv, shell.environment | {"PS1": "ready>", "TERM": "xterm"})
+        self.directory = shell.directory
         self.unread = b""
 
     def type(self, text):
@@ -28,4 +29,6 @@ class Terminal:
 
     def hang_up(self):
         os.close(self.fd)
-        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        status = os.waitpid(self.pid, 0)[1]
+        wait_until(lambda: not processes_in(self.directory))  # a run may still be saving
+        return os.waitstatus_to_exitcode(status)

@@ -1,9 +1,10 @@
 """No figure depends on which time namespace a process is in, or on a library that fakes time."""
 
 import pytest
-from harness import MS, need
+from harness import IS_SANITIZED, MS, need
 
 JOB = "workload burn 100; longpole span nap -- sleep 0.2; workload burn 100; :"
+can_fake_time = pytest.mark.skipif(IS_SANITIZED, reason="ASan hangs at its start under libfaketime")
 
 
 def shifted(shell, seconds):
@@ -44,6 +45,7 @@ def test_so_it_is_for_root(bpf, sources):
     check_figures(bpf.report())
 
 
+@can_fake_time
 @pytest.mark.parametrize("fake", [["2020-01-01"], ["-f", "+400d"], ["-f", "2020-01-01 00:00:00"]])
 @pytest.mark.parametrize("side", ["around", "inside"])
 def test_faketime(shell, fake, side):
@@ -54,6 +56,7 @@ def test_faketime(shell, fake, side):
     check_figures(shell.report())
 
 
+@can_fake_time
 def test_counting_under_faketime(anywhere):
     need("faketime")
     anywhere.call("faketime", "2020-01-01", "longpole", "stat", "-I", "50ms", "-e", "task-clock",

@@ -4,21 +4,9 @@ import os
 import re
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
-from harness import PATIENCE, PYTHON, need, wait_until
-
-
-def processes_in(folder):
-    found = {}
-    for entry in Path("/proc").glob("[0-9]*"):
-        try:
-            if (entry / "cwd").readlink().is_relative_to(folder):
-                found[int(entry.name)] = (entry / "comm").read_text()
-        except OSError:
-            pass
-    return found
+from harness import PATIENCE, PYTHON, need, processes_in, wait_until
 
 
 def outcome(shell, files, prefix, script, leftovers):

@@ -135,7 +135,8 @@ def stat_in_made_up_mounts(root, mounts, *words):
     root.write("mounts", "".join(f"none {root.directory}/{line} 0 0\n" for line in mounts))
     # The process that counts is not yet born, so it is /proc/self that has to be replaced.
     bind = ("mkdir proc && mount --bind /proc proc && mount -t tmpfs none /proc && mkdir /proc/self"
-            ' && ln -s "$PWD"/proc/self/exe "$PWD"/proc/self/maps "$PWD"/mounts /proc/self'
+            ' && for name in proc/self/exe proc/self/maps proc/self/environ mounts;'
+            ' do ln -s "$PWD/$name" /proc/self; done'
             ' && ASAN_OPTIONS=detect_leaks=0 exec "$@"')
     done = root.call(
         "unshare", "--mount", "sh", "-c", bind, "-", "longpole", "stat", "--json", *words
