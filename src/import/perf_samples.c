@@ -14,6 +14,7 @@
 #include "model/reorder.h"
 #include "perf/census.h"
 #include "store/format.h"
+#include "symbols/cpu_family.h"
 
 /* For files with no rounds, or very long ones. */
 #define QUEUE_LIMIT (16 * MIB)
@@ -244,6 +245,16 @@ static void enqueue(struct reader *reader, const struct perf_file_record *raw)
 		     record->kind >= PERF_MAP ? raw->whole : (struct bytes){ 0 });
 }
 
+/* Its name comes last, and so too late in a compressed file. The sampled registers tell as well. */
+static const char *machine_of(const struct perf_file *file)
+{
+	const char *machine = file->machine;
+
+	vector_for_each(event, &file->events)
+		machine = machine ?: cpu_family_machine_of(event->layout.register_mask);
+	return machine;
+}
+
 static void begin(struct reader *reader)
 {
 	struct event start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
@@ -252,7 +263,7 @@ static void begin(struct reader *reader)
 	uname(&system);
 	reader->profiler = profiler_create(&(struct profiler_options){
 		.out = &reader->out,
-		.machine = reader->file.machine ?: system.machine,
+		.machine = machine_of(&reader->file) ?: system.machine,
 		.search = { reader->source.hints.folders, .looks_everywhere = true },
 	});
 	start.job_start.only_samples = 1;

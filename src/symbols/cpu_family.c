@@ -17,3 +17,14 @@ uint64_t cpu_family_perf_mask(const struct cpu_family *family)
 		mask |= UINT64_C(1) << family->perf_numbers[i];
 	return mask;
 }
+
+const char *cpu_family_machine_of(uint64_t perf_mask)
+{
+	/* Arm's registers are a superset of the others, by their numbers. */
+	static const char *const machines[] = { "aarch64", "x86_64" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(machines); i++)
+		if (!(cpu_family_perf_mask(cpu_family_named(machines[i], false)) & ~perf_mask))
+			return machines[i];
+	return NULL;
+}

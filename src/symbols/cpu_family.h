@@ -25,3 +25,5 @@ extern const struct cpu_family cpu_x86_64, cpu_i386, cpu_aarch64;
 const struct cpu_family *cpu_family_named(const char *machine, bool is_32_bit);
 /* For perf_event_attr.sample_regs_user. */
 uint64_t cpu_family_perf_mask(const struct cpu_family *family);
+/* The name of the 64-bit machine whose registers those are, or NULL. */
+const char *cpu_family_machine_of(uint64_t perf_mask);
