@@ -67,7 +67,7 @@ static bool is_kind(struct bytes program, const char *names)
 		return true;
 	while (program.size && strchr("0123456789.-", program.data[program.size - 1]))
 		program.size--;
-	const char *dash = memrchr(program.data, '-', program.size);
+	const char *dash = program.size ? memrchr(program.data, '-', program.size) : NULL;
 
 	return text_is_one_of(
 		dash ? text_after(program, (size_t)(dash + 1 - program.data)) : program, names);

@@ -242,7 +242,7 @@ os.system("env -u LD_PRELOAD sleep 0.3")
 channel.send("end", "1")
 channel.close(b"\\\\n")""")
     report = debian_ansible.record_command("faketime", "-f", shift, PYTHON, "job.py")
-    assert 0 < report.span("step")["start_ns"] and length(report.span("step")) >= 300 * MS
+    assert report.span("step")["start_ns"] > 0 and length(report.span("step")) >= 300 * MS
 
 
 def test_a_playbook_under_faketime_has_its_processes_inside_their_tasks(debian_ansible):

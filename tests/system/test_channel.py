@@ -5,8 +5,16 @@ import signal
 import subprocess
 
 import pytest
-from harness import (PATIENCE, PYTHON, USER, needs_root, recorder_of, stall_prone, state_of,
-                     wait_until)
+from harness import (
+    PATIENCE,
+    PYTHON,
+    USER,
+    needs_root,
+    recorder_of,
+    stall_prone,
+    state_of,
+    wait_until,
+)
 
 CONNECT = """
 import os, socket, struct

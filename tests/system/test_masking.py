@@ -3,15 +3,12 @@
 import json
 import random
 import shlex
-import sys
 
 import pytest
-from harness import PYTHON, SOURCE
+from harness import PYTHON
+from longpole_callback.masking.by_value import Values
+from longpole_callback.masking.mask import mask_words
 from masking_cases import WRAPPERS, cases, leaks_in
-
-sys.path.insert(0, str(SOURCE / "ansible/plugins/plugin_utils"))
-from longpole_callback.masking.by_value import Values  # noqa: E402
-from longpole_callback.masking.mask import mask_words  # noqa: E402
 
 # Every program is `true` under another name, so nothing is really run.
 SPAWN_EACH = """

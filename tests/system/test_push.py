@@ -11,8 +11,18 @@ import pytest
 from agents import FAST, Agent, busy, start_in
 from profiles import build_split
 from receivers import ACCEPT, HANG, Receiver
-from windows import (ARGV, COUNT, EXEC, JOB_END, JOB_START, PERIOD, PROCESS_START, SECOND, encode,
-                     write_window)
+from windows import (
+    ARGV,
+    COUNT,
+    EXEC,
+    JOB_END,
+    JOB_START,
+    PERIOD,
+    PROCESS_START,
+    SECOND,
+    encode,
+    write_window,
+)
 
 SECRET = "s3cr3t-t0ken"
 

@@ -8,8 +8,16 @@ import signal
 import subprocess
 
 import pytest
-from harness import (IS_SANITIZED, PATIENCE, PYTHON, children_of, name_of, recorder_of, state_of,
-                     wait_until)
+from harness import (
+    IS_SANITIZED,
+    PATIENCE,
+    PYTHON,
+    children_of,
+    name_of,
+    recorder_of,
+    state_of,
+    wait_until,
+)
 
 WAITING_JOB = ["sh", "-c", "echo $$ >pid; read go; /bin/echo $go; exit 7"]
 # `make test-faults` fails every call and allocation, which takes minutes.

@@ -10,8 +10,17 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import (MS, PATIENCE, PYTHON, Report, children_of, recorder_of, stall_prone, state_of,
-                     wait_until)
+from harness import (
+    MS,
+    PATIENCE,
+    PYTHON,
+    Report,
+    children_of,
+    recorder_of,
+    stall_prone,
+    state_of,
+    wait_until,
+)
 
 PAGES_IN_A_MIB = (1 << 20) // os.sysconf("SC_PAGESIZE")
 THREADED = """

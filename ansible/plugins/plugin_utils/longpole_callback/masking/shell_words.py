@@ -6,8 +6,8 @@ import re
 
 from .marked_text import BLANKS, Decoded
 
-COMMAND_ENDS = frozenset("; & && | ||".split())
-REDIRECTIONS = frozenset("< << <<< > >>".split())
+COMMAND_ENDS = frozenset([";", "&", "&&", "|", "||"])
+REDIRECTIONS = frozenset(["<", "<<", "<<<", ">", ">>"])
 OPERATORS = ";&|()<>"
 OPERATOR = re.compile(r">{1,3}&?|<{1,3}&?|([&|])\1{0,2}|.", re.DOTALL)
 LIST_OPENER = re.compile(r"""[\[{(]([ \t\r\n]*)\\?['"]""")
