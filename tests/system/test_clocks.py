@@ -3,7 +3,9 @@
 import pytest
 from harness import IS_SANITIZED, MS, need
 
-JOB = "workload burn 100; longpole span nap -- sleep 0.2; workload burn 100; :"
+# Without perf, the helper that LeakSanitizer starts at an exit would be CPU that no process has.
+JOB = ("workload burn 100; ASAN_OPTIONS=detect_leaks=0 longpole span nap -- sleep 0.2;"
+       "workload burn 100; :")
 can_fake_time = pytest.mark.skipif(IS_SANITIZED, reason="ASan hangs at its start under libfaketime")
 
 
