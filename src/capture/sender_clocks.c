@@ -68,7 +68,10 @@ void sender_clocks_convert_message(struct sender_clocks *clocks, struct wire_mes
 
 int64_t sender_clocks_convert(struct sender_clocks *clocks, struct sender sender, int64_t time_ns)
 {
-	if (sender.pid != clocks->last_sender) {
+	struct sender_shift *known =
+		&clocks->recent[(size_t)sender.pid % ARRAY_SIZE(clocks->recent)];
+
+	if (known->pid != sender.pid) {
 		int64_t ours_ns = 0, theirs_ns;
 
 		clock_offset_of(getpid(), &ours_ns);
@@ -76,8 +79,7 @@ int64_t sender_clocks_convert(struct sender_clocks *clocks, struct sender sender
 		if (!clock_offset_of(sender.pid, &theirs_ns) &&
 		    !clock_offset_of(sender.ppid, &theirs_ns))
 			theirs_ns = ours_ns;
-		clocks->last_sender = sender.pid;
-		clocks->last_shift_ns = ours_ns - theirs_ns;
+		*known = (struct sender_shift){ sender.pid, ours_ns - theirs_ns };
 	}
-	return is_known(time_ns) ? shifted(time_ns, clocks->last_shift_ns) : UNKNOWN;
+	return is_known(time_ns) ? shifted(time_ns, known->shift_ns) : UNKNOWN;
 }

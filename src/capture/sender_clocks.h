@@ -12,8 +12,11 @@ struct sender_clock {
 
 struct sender_clocks {
 	VECTOR(struct sender_clock) known;
-	pid_t last_sender;
-	int64_t last_shift_ns;
+	/* By pid's remainder. A sender's last line is often read after it has ended. */
+	struct sender_shift {
+		pid_t pid;
+		int64_t shift_ns;
+	} recent[256];
 };
 
 void sender_clocks_init(struct sender_clocks *clocks);
