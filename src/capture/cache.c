@@ -115,7 +115,7 @@ char *cache_of_owner(const char *tree)
 
 void cache_tidy(const char *path)
 {
-	if (text_starts_with(bytes_of(strrchr(path, '/') + 1), PARENT_PREFIX))
+	if (text_starts_with(text_basename(bytes_of(path)), PARENT_PREFIX))
 		rmdir(path);
 }
 

@@ -58,9 +58,9 @@ static struct pending describe(const char *folder, char *path)
 	return (struct pending){ path, name, state_of(path, rival) };
 }
 
-static void list_cache(pending_list *list, const char *folder, const char *cache, bool is_ours)
+static void list_cache(pending_list *list, const char *folder, const char *prefix,
+		       const char *cache, bool is_ours)
 {
-	AUTO_FREE char *prefix = xasprintf(FIELD, key_of(folder));
 	DIR *directory = opendir(cache);
 
 	if (!directory)
@@ -82,18 +82,19 @@ static int compare_starts(const void *a, const void *b)
 
 static pending_list list_for(const char *folder, bool only_reads)
 {
+	AUTO_FREE char *prefix = xasprintf(FIELD, key_of(folder));
 	pending_list list = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sites); i++) {
 		AUTO_FREE char *cache = cache_locate(sites[i], folder);
 
 		if (cache)
-			list_cache(&list, folder, cache, true);
+			list_cache(&list, folder, prefix, cache, true);
 	}
 	AUTO_FREE char *owners = only_reads ? cache_of_owner(folder) : NULL;
 
 	if (owners)
-		list_cache(&list, folder, owners, false);
+		list_cache(&list, folder, prefix, owners, false);
 	if (list.count)
 		qsort(list.items, list.count, sizeof(*list.items), compare_starts);
 	return list;
@@ -157,8 +158,9 @@ static void remove_expired(const char *cache)
 	if (!directory)
 		return;
 	/* The folder has just changed, and its time is not one that libfaketime has made up. */
-	for (const struct dirent *entry;
-	     !fstat(dirfd(directory), &now) && (entry = readdir(directory));)
+	bool knows_time = !fstat(dirfd(directory), &now);
+
+	for (const struct dirent *entry; knows_time && (entry = readdir(directory));)
 		if (strspn(entry->d_name, "0123456789abcdef-") >= 2 * FIELD_SIZE &&
 		    !fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
 		    now.st_mtime - status.st_mtime > LONGEST_ABANDONED_S &&
