@@ -26,8 +26,8 @@ find_library(ELF_LIBRARY elf REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # Everything but main(), so that the unit tests can link it.
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/(bpf|cli|probe)/[^/]*$")
+file(GLOB_RECURSE core_sources RELATIVE ${CMAKE_SOURCE_DIR} CONFIGURE_DEPENDS src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "^src/(bpf|cli|probe)/")
 add_library(core STATIC ${core_sources})
 target_link_libraries(core PUBLIC ZLIB::ZLIB ${ZSTD_LIBRARY} ${YAJL_LIBRARY} ${DW_LIBRARY} ${ELF_LIBRARY}
   ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS} Threads::Threads m)
@@ -39,10 +39,10 @@ file(GLOB web_sources CONFIGURE_DEPENDS web/*.js web/page.*)
 set(html_shell ${CMAKE_BINARY_DIR}/shell.html)
 add_custom_command(OUTPUT ${html_shell} DEPENDS web/bundle.cmake ${web_sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${html_shell} -P ${CMAKE_SOURCE_DIR}/web/bundle.cmake)
-set_source_files_properties(src/output/html.c PROPERTIES OBJECT_DEPENDS ${html_shell}
+set_source_files_properties(src/output/html/html.c PROPERTIES OBJECT_DEPENDS ${html_shell}
   COMPILE_DEFINITIONS HTML_SHELL_PATH="${html_shell}")
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "main.c$")
 add_library(verbs STATIC ${cli_sources})
 target_link_libraries(verbs PUBLIC core)

@@ -73,13 +73,13 @@ test-threads: threads-build
 	$(subst =$(BUILD) ,=$(BUILD)-threads ,$(PYTEST)) tests/system/under_tsan.py
 
 test-faults: test-build
-	LONGPOLE_FAULT_STRIDE=1 $(PYTEST) -n $(JOBS) tests/system/test_recorder_failure.py
+	LONGPOLE_FAULT_STRIDE=1 $(PYTEST) -n $(JOBS) tests/system/launch/test_recorder_failure.py
 
 # Emulation is slow, so the guest runs only the tests that depend most on the kernel.
 test-kernel: test-build
 	@rm -rf $(BUILD)/installed && cmake --install $(BUILD) --prefix $(BUILD)/installed --strip >/dev/null
 	scripts/in-guest $(BUILD)/kernel $(PYTEST) \
-		$$(sed -n 's|^test_|tests/system/&|p' tests/system/in_guest.txt)
+		$$(sed -n 's|^[a-z]|tests/system/&|p' tests/system/in_guest.txt)
 
 .PHONY: package test-packages aarch64 test-aarch64 test-fresh
 
@@ -104,8 +104,8 @@ aarch64:
 test-aarch64: test-build aarch64
 	cd $(BUILD)/aarch64 && ctest --output-on-failure -j $(JOBS) -E test_python
 	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not flaky' -n $(JOBS) \
-		--deselect tests/system/test_trace_import.py::test_a_play_cut_at_every_byte \
-		$$(sed -n 's|^test_|tests/system/&|p' tests/system/on_arm.txt)
+		--deselect tests/system/importers/test_trace_import.py::test_a_play_cut_at_every_byte \
+		$$(sed -n 's|^[a-z]|tests/system/&|p' tests/system/on_arm.txt)
 
 FRESH_ROOT ?= $(BUILD)/debian
 

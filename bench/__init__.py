@@ -1,1 +1,1 @@
-"""Speed and memory, measured against the targets in docs/performance.md."""
+"""Speed and memory, measured against the targets in docs/reference/performance.md."""

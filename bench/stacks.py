@@ -14,7 +14,7 @@ SOURCE = Path(__file__).resolve().parents[1]
 PERF_RECORD = ["perf", "record", "-q", "-N", "--user-callchains", "-e", "cpu-clock:u"]
 MAKE = ["make", "-B", "-j2"]
 MAKEFILE = """CFLAGS = -O2 -D_GNU_SOURCE -Isrc -Iinclude
-all.a: $(patsubst %.c,%.o,$(wildcard src/analysis/*.c src/base/*.c src/model/*.c))
+all.a: $(patsubst %.c,%.o,$(shell find src/analysis src/base src/model -name "*.c"))
 \tar rc $@ $^
 """
 

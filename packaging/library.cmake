@@ -1,7 +1,7 @@
 # liblongpole, shared and static. Both export only what the public header declares.
 include(CMakePackageConfigHelpers)
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/counters/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/counters/*.c)
 add_library(library_objects OBJECT ${library_sources} src/base/bytes.c src/base/clock.c
   src/base/seccomp.c)
 set_target_properties(library_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

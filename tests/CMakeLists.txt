@@ -1,13 +1,15 @@
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
-add_library(unit_support STATIC unit/support.c unit/jobs.c unit/python_heap.c)
+file(GLOB support_sources CONFIGURE_DEPENDS unit/support/*.c)
+add_library(unit_support STATIC ${support_sources})
+target_include_directories(unit_support PUBLIC unit)
 target_link_libraries(unit_support PUBLIC core ${CMOCKA_LIBRARY})
 
 if(LONGPOLE_SANITIZE_THREADS) # no unit test has a thread
   add_executable(library_user programs/library_user.c)
   target_link_libraries(library_user PRIVATE core)
 else()
-  file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+  file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/test_*.c)
 endif()
 foreach(source ${unit_sources})
   get_filename_component(name ${source} NAME_WE)
@@ -34,8 +36,8 @@ add_executable(waits programs/waits.c)
 target_link_libraries(waits PRIVATE Threads::Threads)
 add_library(refuse_bpf MODULE programs/refuse_bpf.c)
 target_link_libraries(refuse_bpf PRIVATE ${CMAKE_DL_LIBS})
-# Only the folder above tells bpf_session.c of the BPF programs, and this copy is linked first.
-add_executable(longpole-without-bpf ../src/cli/main.c ../src/capture/bpf_session.c)
+# Only the folder above tells session.c of the BPF programs, and this copy is linked first.
+add_executable(longpole-without-bpf ../src/cli/main.c ../src/capture/sources/bpf/session.c)
 target_compile_definitions(longpole-without-bpf PRIVATE LONGPOLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(longpole-without-bpf PRIVATE verbs)
 add_library(fail_allocation MODULE programs/fail_allocation.c)

@@ -1,4 +1,4 @@
-// Reads the tables that src/output/html_data.c wrote into the page.
+// Reads the tables that src/output/html/data.c wrote into the page.
 
 /** @typedef {Record<string, any>} Row  A value that is not known is null. */
 

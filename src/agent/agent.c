@@ -7,7 +7,7 @@
 
 #include "agent/cycles.h"
 #include "agent/server.h"
-#include "base/draft.h"
+#include "base/io/atomic_file.h"
 #include "base/units.h"
 #include "capture/launch/job.h"
 #include "counters/kernel_files.h"
@@ -56,7 +56,7 @@ static struct error *write_textfile(struct agent *agent)
 	if (!path)
 		return NULL;
 	append_metrics(agent, &text);
-	return draft_replace(path, buffer_bytes(&text), 0644);
+	return atomic_file_replace(path, buffer_bytes(&text), 0644);
 }
 
 /* True if a total has changed. */

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "agent/outcome.h"
+#include "agent/window/outcome.h"
 #include "base/text.h"
 #include "store/format.h"
 

@@ -3,12 +3,12 @@
 
 #include <poll.h>
 
+#include "agent/failure_log.h"
 #include "agent/folder.h"
-#include "agent/kernel_names.h"
 #include "agent/metrics.h"
-#include "agent/push_queue.h"
-#include "agent/trouble.h"
-#include "agent/window.h"
+#include "agent/push/queue.h"
+#include "agent/window/kernel_symbols.h"
+#include "agent/window/window.h"
 
 /* One that is ending, one that is recording, one that is getting ready, and some late ones. */
 #define MOST_CYCLES 8

@@ -8,10 +8,10 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "agent/window.h"
+#include "agent/window/window.h"
 #include "base/bytes.h"
-#include "base/file.h"
-#include "base/place.h"
+#include "base/io/file.h"
+#include "base/io/safe_path.h"
 #include "base/units.h"
 #include "store/format.h"
 #include "store/reader.h"
@@ -142,8 +142,9 @@ static struct error *adopt_all(struct folder *folder)
 static struct error *acquire(struct folder *folder)
 {
 	const char *path = folder->path;
-	AUTO(place_deinit) struct place place;
-	struct error *error = place_init(&place, path, PLACE_NEW_FOLDER, "cannot use the folder");
+	AUTO(safe_path_deinit) struct safe_path place;
+	struct error *error =
+		safe_path_init(&place, path, SAFE_PATH_NEW_FOLDER, "cannot use the folder");
 
 	if (error)
 		return error->remedy ? error : error_advise(error, "Name another with --dir.");

@@ -1,4 +1,5 @@
-/* The running totals of an agent, in Prometheus's text format. docs/agent.md describes them. */
+/* The running totals of an agent, in Prometheus's text format. docs/reference/agent.md describes
+ * them. */
 #pragma once
 
 #include "model/event.h"

@@ -1,9 +1,9 @@
 /* What an agent was asked to do. All that it points to must outlive the agent. */
 #pragma once
 
-#include "agent/push.h"
+#include "agent/push/push.h"
 #include "agent/retention.h"
-#include "capture/attach_targets.h"
+#include "capture/attach/targets.h"
 
 #define AGENT_FOREVER INT64_MAX
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 
 struct retention_limits {
 	int64_t size;

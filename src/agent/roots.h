@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "base/containers/map.h"
 #include "base/error.h"
-#include "base/map.h"
-#include "capture/procfs.h"
+#include "capture/sources/proc/procfs.h"
 
 /* Its pid may be another's by the next window. */
 struct root {

@@ -6,8 +6,8 @@
 
 #include "agent/metrics.h"
 #include "base/bytes.h"
+#include "base/containers/vector.h"
 #include "base/units.h"
-#include "base/vector.h"
 
 #define MOST_CLIENTS 32
 #define IDLE_SECONDS 30

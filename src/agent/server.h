@@ -1,7 +1,7 @@
 /* Serves /metrics and /healthz from the caller's loop. No client can make it wait. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "base/error.h"
 
 struct server_pages {

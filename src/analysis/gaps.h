@@ -1,7 +1,7 @@
 /* What was lost, refused, capped or guessed. Every output shows these. */
 #pragma once
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 
 struct report;
 

@@ -2,8 +2,8 @@
 
 #include <sys/wait.h>
 
-#include "analysis/charges.h"
-#include "analysis/schedule.h"
+#include "analysis/ansible/schedule.h"
+#include "analysis/spans/attribution.h"
 #include "base/text.h"
 
 static void add_job_event(struct report *report, const struct event *event)

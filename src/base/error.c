@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 
 static char *format_text(const char *format, va_list arguments)
 {

@@ -1,8 +1,8 @@
 /* Text of unknown origin: UTF-8 that may be invalid, and lists of NUL-terminated strings. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/bytes.h"
+#include "base/containers/buffer.h"
 
 #define TEXT_INVALID UINT32_MAX
 

@@ -20,6 +20,6 @@ add_custom_command(OUTPUT ${bpf_object} DEPENDS ${bpf_sources} VERBATIM
     -ffile-prefix-map=${CMAKE_SOURCE_DIR}=. -fdebug-compilation-dir=. -I${CMAKE_SOURCE_DIR}/src
     -idirafter ${LIBBPF_HEADERS} -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
     -c ${CMAKE_CURRENT_LIST_DIR}/job.bpf.c -o ${bpf_object})
-set_source_files_properties(src/capture/bpf_session.c PROPERTIES OBJECT_DEPENDS ${bpf_object}
+set_source_files_properties(src/capture/sources/bpf/session.c PROPERTIES OBJECT_DEPENDS ${bpf_object}
   COMPILE_DEFINITIONS BPF_OBJECT_PATH="${bpf_object}")
 target_link_libraries(core PUBLIC ${LIBBPF_LIBRARY} ${ELF_LIBRARY} ZLIB::ZLIB)

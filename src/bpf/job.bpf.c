@@ -1,16 +1,16 @@
 /*
  * Follows one job from inside the kernel. The recorder makes its first process a member, each fork
  * passes that on, and nothing is reported of any other thread but the name of one that ends a
- * member's wait. A program's prefix is its part in capture/bpf_session.c.
+ * member's wait. A program's prefix is its part in capture/sources/bpf/session.c.
  */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "bpf/attach.h"
 #include "bpf/interrupts.h"
 #include "bpf/records.h"
-#include "bpf/roll_call.h"
 
 /* The kernel lets only a program with a GPL-compatible licence read its structures. */
 char licence[] SEC("license") = "Dual MIT/GPL";

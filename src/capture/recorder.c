@@ -7,10 +7,10 @@
 #include "base/rlimit.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/counting.h"
-#include "capture/feed.h"
-#include "capture/machine.h"
-#include "capture/tracer.h"
+#include "capture/counting/counting.h"
+#include "capture/machine/machine.h"
+#include "capture/pipeline.h"
+#include "capture/sources/ptrace/tracer.h"
 #include "perf/count_events.h"
 
 #define TRACE_PARENT_SIZE 55

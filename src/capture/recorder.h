@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/destination/destination.h"
-#include "capture/sources.h"
+#include "capture/sources/sources.h"
 
 struct recorder_options {
 	int sources;		 /* that must all work; or 0, for all that do */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/bytes.h"
-#include "output/acrn_csv.h"
+#include "output/export/acrn_csv.h"
 
 /* Anything outside these is in another unit. */
 #define LEAST_MHZ 0.001

@@ -1,4 +1,4 @@
-#include "capture/announce.h"
+#include "capture/sources/spans/sender.h"
 #include "cli/cli.h"
 
 static int booted_main(int argc, char **argv)

@@ -8,7 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "base/draft.h"
+#include "base/io/atomic_file.h"
 #include "base/text.h"
 #include "cli/suggest.h"
 #include "perf/count_events.h"

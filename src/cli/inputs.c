@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "capture/destination/pending.h"
 #include "import/detect.h"
-#include "import/perf_folder.h"
+#include "import/perf_data/folder.h"
 #include "store/window_name.h"
 
 /* Logs and reports may lie beside recordings, so only the best kind in a folder is taken. */

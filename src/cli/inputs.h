@@ -1,8 +1,8 @@
 /* The files that a verb's operands stand for. */
 #pragma once
 
-#include "base/vector.h"
-#include "import/merge.h"
+#include "base/containers/vector.h"
+#include "import/filters/merge.h"
 
 /* Zeroed at first. */
 struct inputs {

@@ -1,10 +1,10 @@
 #include <string.h>
 
 #include "capture/launch/command.h"
-#include "capture/seccomp_survey.h"
+#include "capture/machine/seccomp_check.h"
 #include "cli/cli.h"
 #include "cli/suggest.h"
-#include "output/json.h"
+#include "output/tables/json.h"
 #include "store/format.h"
 
 static const struct verb *const verbs[] = {

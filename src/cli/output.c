@@ -2,10 +2,10 @@
 
 #include <signal.h>
 
-#include "base/draft.h"
+#include "base/io/atomic_file.h"
 #include "capture/destination/destination.h"
 #include "import/detect.h"
-#include "output/html.h"
+#include "output/html/html.h"
 
 static struct output page_at(const char *path)
 {
@@ -22,9 +22,9 @@ static struct error *would_overwrite(const struct output *output)
 
 static bool is_descriptor(const char *path)
 {
-	AUTO(place_deinit) struct place place;
+	AUTO(safe_path_deinit) struct safe_path place;
 
-	error_destroy(place_init(&place, path, PLACE_FILE, "cannot find"));
+	error_destroy(safe_path_init(&place, path, SAFE_PATH_FILE, "cannot find"));
 	return place.is_descriptor;
 }
 
@@ -47,7 +47,7 @@ struct error *output_guard(const struct output *output, char *const *inputs)
 
 struct error *output_check(const struct output *output, char *const *inputs)
 {
-	struct error *error = output_guard(output, inputs) ?: draft_try(output->path);
+	struct error *error = output_guard(output, inputs) ?: atomic_file_try(output->path);
 
 	return error && !error->remedy
 		       ? error_advise(error, "Name another file with %s.", output->flag)
@@ -62,10 +62,10 @@ struct error *html_file_check(const char *path, char *const *inputs)
 }
 
 /* Neither file need exist. */
-static bool is_at(const struct place *place, const char *path)
+static bool is_at(const struct safe_path *place, const char *path)
 {
-	AUTO(place_deinit) struct place other;
-	struct error *error = place_init(&other, path, PLACE_ENTRY, "cannot find");
+	AUTO(safe_path_deinit) struct safe_path other;
+	struct error *error = safe_path_init(&other, path, SAFE_PATH_ENTRY, "cannot find");
 	struct stat a, b;
 	bool is_same = !error && !strcmp(place->name, other.name) && !fstat(place->folder, &a) &&
 		       !fstat(other.folder, &b) && is_same_file(&a, &b);
@@ -81,14 +81,14 @@ struct error *html_file_check_for_job(const char *path, const char *recording)
 				    "--html needs a file: standard output is the job's");
 	struct output page = page_at(path);
 	AUTO_FREE char *old = xasprintf("%s.old", recording);
-	AUTO(place_deinit) struct place place;
-	struct error *error =
-		place_init(&place, path, PLACE_FILE, "cannot write") ?: output_check(&page, NULL);
+	AUTO(safe_path_deinit) struct safe_path place;
+	struct error *error = safe_path_init(&place, path, SAFE_PATH_FILE, "cannot write")
+				      ?: output_check(&page, NULL);
 
 	if (error || S_ISCHR(place.status.st_mode))
 		return error;
 	/* We close all other descriptors as the job starts, and a FIFO could hold us for ever. */
-	if (place_is_stream(&place) && !(place.is_descriptor && !strcmp(place.name, "2")))
+	if (safe_path_is_stream(&place) && !(place.is_descriptor && !strcmp(place.name, "2")))
 		return error_create(ERROR_USAGE, "cannot write the page to %s, which is not a file",
 				    path);
 	return is_at(&place, recording) || is_at(&place, old) ? would_overwrite(&page) : NULL;
@@ -97,13 +97,13 @@ struct error *html_file_check_for_job(const char *path, const char *recording)
 struct error *html_file_write(const char *path, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer page = { 0 };
-	struct draft draft;
-	struct error *error = draft_open(&draft, path);
+	struct atomic_file draft;
+	struct error *error = atomic_file_open(&draft, path);
 
 	if (error)
 		return error;
 	signal(SIGXFSZ, SIG_IGN); /* an error says more */
 	html_append_report(&page, report);
 	fwrite(page.data, 1, page.size, draft.out);
-	return draft_close(&draft, NULL);
+	return atomic_file_close(&draft, NULL);
 }

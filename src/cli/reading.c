@@ -4,8 +4,8 @@
 
 #include "cli/acrn.h"
 #include "import/detect.h"
-#include "import/excerpt.h"
-#include "import/late_symbols.h"
+#include "import/filters/late_symbols.h"
+#include "import/filters/time_range.h"
 
 void read_options_deinit(struct read_options *reading)
 {

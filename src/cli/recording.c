@@ -1,8 +1,8 @@
 #include "cli/recording.h"
 
 #include "base/bytes.h"
-#include "capture/sampling.h"
-#include "output/summary.h"
+#include "capture/sampling/sampling.h"
+#include "output/text/summary.h"
 
 #define SUMMARY_ROWS 6
 

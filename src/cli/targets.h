@@ -1,7 +1,7 @@
 /* The options with which several verbs name what to measure, and for how long. */
 #pragma once
 
-#include "capture/procfs.h"
+#include "capture/sources/proc/procfs.h"
 #include "cli/cli.h"
 
 typedef VECTOR(char *) name_list;

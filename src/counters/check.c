@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "counters/cancellation.h"
-#include "counters/model_names.h"
-#include "counters/target.h"
+#include "counters/events/model_names.h"
+#include "counters/targets/target.h"
 
 static int try_events(const char *events, struct longpole_counts *counts,
 		      struct longpole_error *error)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "counters/names.h"
+#include "counters/events/names.h"
 
 struct row {
 	struct longpole_count count;

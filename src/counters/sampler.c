@@ -11,7 +11,7 @@
 
 #include "base/units.h"
 #include "counters/cancellation.h"
-#include "counters/targets.h"
+#include "counters/targets/targets.h"
 
 #define NEVER INT64_MAX
 /* Targets that need watching are read this often, or less often if there are many. */

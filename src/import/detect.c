@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "base/file.h"
-#include "import/acrn.h"
-#include "import/perf_data.h"
-#include "import/perf_folder.h"
+#include "base/io/file.h"
+#include "import/acrn/acrn.h"
+#include "import/perf_data/folder.h"
+#include "import/perf_data/perf_data.h"
 #include "import/perf_stat.h"
-#include "import/trace.h"
-#include "import/trace_json.h"
+#include "import/trace_event/json.h"
+#include "import/trace_event/trace_event.h"
 #include "store/reader.h"
 
 #define MAGIC_SIZE 64

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "counters/stat_clean.h"
-#include "counters/stat_text.h"
+#include "counters/perf_stat/clean.h"
+#include "counters/perf_stat/text.h"
 #include "perf/count_events.h"
 
 #define SIZE_LIMIT_MIB 64

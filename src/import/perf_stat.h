@@ -1,7 +1,7 @@
 /* The text of `perf stat`, as a source. */
 #pragma once
 
-#include "base/input.h"
+#include "base/io/input.h"
 #include "model/source.h"
 
 /* Any text may be: the job's own output can come first, and at any length. */

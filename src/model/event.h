@@ -4,7 +4,7 @@
  * An event is a time, a kind, a track, some numbers and some text. Each kind's numbers are a struct
  * of int64_t that overlays `values`, so code that only moves events needs no knowledge of kinds.
  * Any number may be UNKNOWN. The enum values and field orders here are those of the recording
- * format (docs/recording-format.md): add at the end, and never renumber.
+ * format (docs/internals/recording-format.md): add at the end, and never renumber.
  */
 #pragma once
 

@@ -1,8 +1,8 @@
 /* Events that wait to be handed on, with copies of their text. A zeroed queue is empty. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/vector.h"
+#include "base/containers/buffer.h"
+#include "base/containers/vector.h"
 #include "model/source.h"
 
 struct event_queue {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/vector.h"
+#include "base/containers/buffer.h"
+#include "base/containers/vector.h"
 
 struct reorder_entry {
 	int64_t time;

@@ -1,6 +1,6 @@
 /*
  * A span is a named stretch of time that a job declares: a CI step, or one task on one host. Its
- * events carry attributes as a list of KEY=VALUE strings. docs/spans.md defines the keys.
+ * events carry attributes as a list of KEY=VALUE strings. docs/reference/spans.md defines the keys.
  */
 #pragma once
 

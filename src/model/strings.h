@@ -1,9 +1,9 @@
 /* Interned strings: equal bytes get equal ids, counted from 0. A zeroed table is empty. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/map.h"
-#include "base/vector.h"
+#include "base/containers/buffer.h"
+#include "base/containers/map.h"
+#include "base/containers/vector.h"
 
 typedef uint32_t string_id;
 

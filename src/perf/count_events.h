@@ -1,7 +1,7 @@
 /* Carries the results of the counting library into the common stream. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "longpole/longpole.h"
 #include "model/source.h"
 

@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "base/cursor.h"
 #include "base/units.h"
-#include "perf/residents.h"
+#include "perf/threads.h"
 #include "symbols/kallsyms.h"
 #include "symbols/sites.h"
 
@@ -19,7 +19,7 @@
 struct profiler {
 	struct profiler_options options;
 	const struct cpu_family *families[2]; /* of 64 and 32 bits */
-	struct stack_book book;
+	struct stack_table stack_table;
 	struct sites sites;
 	struct residents residents;
 
@@ -40,9 +40,9 @@ struct profiler *profiler_create(const struct profiler_options *options)
 	profiler->families[0] = cpu_family_named(options->machine, false);
 	profiler->families[1] = cpu_family_named(options->machine, true);
 	profiler->options.machine = NULL;
-	profiler->book.out = options->out;
+	profiler->stack_table.out = options->out;
 	profiler->sites = (struct sites){
-		.book = &profiler->book,
+		.stack_table = &profiler->stack_table,
 		.search = options->search,
 		.read_limit = options->is_live ? LIVE_READ_LIMIT : FILE_READ_LIMIT,
 	};
@@ -56,7 +56,7 @@ void profiler_destroy(struct profiler *profiler)
 {
 	if (!profiler)
 		return;
-	stack_book_deinit(&profiler->book);
+	stack_table_deinit(&profiler->stack_table);
 	sites_deinit(&profiler->sites);
 	residents_deinit(&profiler->residents);
 	address_space_release(profiler->kernel);
@@ -98,7 +98,8 @@ static void push(struct profiler *profiler, uint32_t frame, uint32_t flags)
 static void push_named(struct profiler *profiler, enum frame_kind kind, const char *name)
 {
 	push(profiler,
-	     stack_book_frame(&profiler->book, FRAME_OF(.kind = kind, .function = bytes_of(name))),
+	     stack_table_frame(&profiler->stack_table,
+			       FRAME_OF(.kind = kind, .function = bytes_of(name))),
 	     0);
 }
 
@@ -111,8 +112,8 @@ static void read_own_kernel_symbols(struct profiler *profiler)
 	if (error) {
 		AUTO_FREE char *message = xasprintf("the kernel's functions: %s", error->message);
 
-		event_queue_add_gap(profiler->book.out, profiler->book.time, "kernel_symbols", 1,
-				    message);
+		event_queue_add_gap(profiler->stack_table.out, profiler->stack_table.time,
+				    "kernel_symbols", 1, message);
 	}
 	error_destroy(error);
 	profiler_set_kernel_symbols(profiler, kallsyms.table, 0);
@@ -138,19 +139,20 @@ static void refresh_jit(struct profiler *profiler, struct resident *process)
 			: 0;
 
 	jit_map_refresh(&process->jit, process->id, is_live, born_unix_ns);
-	process->jit_due_ns = is_live ? profiler->book.time + JIT_REFRESH_INTERVAL : INT64_MAX;
+	process->jit_due_ns =
+		is_live ? profiler->stack_table.time + JIT_REFRESH_INTERVAL : INT64_MAX;
 }
 
 static void push_jit(struct profiler *profiler, struct resident *process, uint64_t address)
 {
-	if (profiler->book.time >= process->jit_due_ns)
+	if (profiler->stack_table.time >= process->jit_due_ns)
 		refresh_jit(profiler, process);
 	const char *name = jit_map_find(&process->jit, address);
 
 	if (!process->jit.entries.count && !process->lacks_jit_map) {
 		process->lacks_jit_map = true;
 		event_queue_add_gap(
-			profiler->book.out, profiler->book.time, "jit_unnamed", 1,
+			profiler->stack_table.out, profiler->stack_table.time, "jit_unnamed", 1,
 			"the names in JIT code of processes that had written no /tmp/perf-PID.map. "
 			"For node, use --perf-basic-prof; for Java, `jcmd PID Compiler.perfmap`.");
 	}
@@ -316,7 +318,7 @@ static void push_python(struct profiler *profiler, const struct taken_sample *sa
 		frame.file = text_take_until(&rest, '\0');
 		if (sample->is_private)
 			frame.file.size = 0;
-		push(profiler, stack_book_frame(&profiler->book, frame), 0);
+		push(profiler, stack_table_frame(&profiler->stack_table, frame), 0);
 		frames = cursor_over(rest);
 	}
 }
@@ -328,8 +330,8 @@ static void push_thread_name(struct profiler *profiler, int32_t tid)
 
 	if (!thread->name_frame) {
 		snprintf(unnamed, sizeof(unnamed), ":%d", tid);
-		thread->name_frame = stack_book_frame(
-			&profiler->book,
+		thread->name_frame = stack_table_frame(
+			&profiler->stack_table,
 			FRAME_OF(.kind = FRAME_THREAD,
 				 .function = bytes_of(thread->name[0] ? thread->name : unnamed)));
 	}
@@ -342,7 +344,7 @@ void profiler_explain(struct profiler *profiler, const struct taken_sample *samp
 	struct resident *process = residents_get(&profiler->residents, sample->pid);
 	size_t first_user = 0;
 
-	profiler->book.time = event->time;
+	profiler->stack_table.time = event->time;
 	profiler->sites.hides_folders = sample->is_private;
 	profiler->frames.count = profiler->flags.count = 0;
 	bool is_complete = !sample->is_python_only &&
@@ -355,7 +357,7 @@ void profiler_explain(struct profiler *profiler, const struct taken_sample *samp
 	if (!profiler->frames.count)
 		push_named(profiler, FRAME_NATIVE, "");
 	push_thread_name(profiler, sample->tid);
-	event->sample.stack =
-		stack_book_stack(&profiler->book, profiler->frames.items, profiler->frames.count);
+	event->sample.stack = stack_table_stack(&profiler->stack_table, profiler->frames.items,
+						profiler->frames.count);
 	event->sample.is_complete = is_complete;
 }

@@ -1,7 +1,7 @@
 /* Decodes the kernel's perf records, whether they come from a ring or from a file. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/file.h"
 
 #define PERF_HEADER_SIZE 8
 

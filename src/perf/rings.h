@@ -5,8 +5,8 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "base/buffer.h"
-#include "base/vector.h"
+#include "base/containers/buffer.h"
+#include "base/containers/vector.h"
 #include "perf/record.h"
 
 /* A thread; a cgroup, by the descriptor of its folder; or with -1, whatever runs. */

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "counters/refusal.h"
 #include "perf/count_events.h"
-#include "symbols/cpu_family.h"
+#include "symbols/unwind/cpu_family.h"
 
 /* The largest is what any user may lock for each CPU; the totals bound the recorder's memory. */
 #define TASK_RING_LARGEST (512 * KIB)

@@ -1,7 +1,7 @@
 /* The options and operands in which well-known programs take secrets: rules/programs.def. */
 #pragma once
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "privacy/command.h"
 
 struct program_index {

@@ -1,9 +1,9 @@
 /* Text in which the rules mark secret bytes, and copies of it with some encoding undone. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/bytes.h"
-#include "base/vector.h"
+#include "base/containers/buffer.h"
+#include "base/containers/vector.h"
 
 #define BLANKS " \t\r\n"
 #define QUOTES "'\""

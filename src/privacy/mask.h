@@ -1,7 +1,8 @@
-/* Takes secrets out of text before it is stored. The rules are described in docs/privacy.md. */
+/* Takes secrets out of text before it is stored. The rules are described in
+ * docs/reference/privacy.md. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 
 #define MASK "***"
 

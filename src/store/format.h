@@ -1,7 +1,8 @@
-/* The layout of a recording, shared by its writer and reader. See docs/recording-format.md. */
+/* The layout of a recording, shared by its writer and reader. See
+ * docs/internals/recording-format.md. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "base/cursor.h"
 #include "base/units.h"
 #include "model/event.h"

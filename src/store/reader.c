@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
-#include "base/bomb.h"
+#include "base/io/compression_bomb.h"
 #include "base/text.h"
 #include "store/format.h"
 

@@ -1,7 +1,7 @@
 /* Reads a recording as a source. Damaged and missing chunks become gaps; the rest is kept. */
 #pragma once
 
-#include "base/input.h"
+#include "base/io/input.h"
 #include "model/source.h"
 
 /* Whether a file that starts with these bytes is a recording, even one cut within its header. */

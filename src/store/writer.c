@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "store/format.h"
 
 #define CHUNK_TARGET_SIZE MIB

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/seccomp.h"
 #include "base/units.h"
 

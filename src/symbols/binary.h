@@ -7,9 +7,9 @@
 
 #include <stdatomic.h>
 
-#include "symbols/call_frames.h"
-#include "symbols/symbol_search.h"
-#include "symbols/unwind_rule.h"
+#include "symbols/elf/search.h"
+#include "symbols/unwind/call_frames.h"
+#include "symbols/unwind/rule.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 
 /*
  * Appends a C++ or Rust symbol as in its source, without parameters. Any other, and one that would

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/units.h"
 
 #define FILE_LIMIT (32 * MIB)

@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "base/map.h"
-#include "base/vector.h"
+#include "base/containers/map.h"
+#include "base/containers/vector.h"
 #include "symbols/symbol_table.h"
 
 /* Zeroed, it has read nothing. */

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "base/file.h"
-#include "base/input.h"
+#include "base/io/file.h"
+#include "base/io/input.h"
 #include "base/text.h"
 
 #define LONGEST_LINE 4096

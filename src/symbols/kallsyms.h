@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/file.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 

@@ -22,7 +22,7 @@ static struct bytes shown_path(const struct sites *sites, const struct binary *b
 
 static void note_gap(struct sites *sites, const char *kind, const char *message)
 {
-	event_queue_add_gap(sites->book->out, sites->book->time, kind, 1, message);
+	event_queue_add_gap(sites->stack_table->out, sites->stack_table->time, kind, 1, message);
 }
 
 static void note_faults(struct sites *sites, const struct binary *binary)
@@ -59,7 +59,8 @@ static uint32_t module_of(struct sites *sites, struct binary *binary)
 		return module;
 	binary_read(binary, &sites->search, sites->read_limit);
 	note_faults(sites, binary);
-	module = stack_book_module(sites->book, shown_path(sites, binary), binary->build_id.text);
+	module = stack_table_module(sites->stack_table, shown_path(sites, binary),
+				    binary->build_id.text);
 	map_put(&sites->module_by_binary, binary->serial, module);
 	return module;
 }
@@ -115,7 +116,7 @@ static struct site work_out(struct sites *sites, struct binary *binary, uint64_t
 	if (symbol)
 		demangle_append(&sites->name, symbol);
 	frame.function = buffer_bytes(&sites->name);
-	return (struct site){ offset, binary->serial, stack_book_frame(sites->book, frame),
+	return (struct site){ offset, binary->serial, stack_table_frame(sites->stack_table, frame),
 			      flags_of(binary, symbol) };
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/stack_book.h"
+#include "model/stack_table.h"
 #include "symbols/address_space.h"
 
 enum site_flag {
@@ -22,7 +22,7 @@ struct site {
 };
 
 struct sites {
-	struct stack_book *book;
+	struct stack_table *stack_table;
 	struct symbol_search search;
 	size_t read_limit;
 	bool hides_folders;		     /* of binaries that are met from now on */

@@ -1,8 +1,8 @@
 /* Names for ranges of addresses. A zeroed table is empty. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/vector.h"
+#include "base/containers/buffer.h"
+#include "base/containers/vector.h"
 
 #define LONGEST_SYMBOL 4096 /* the rest of a name is cut off */
 

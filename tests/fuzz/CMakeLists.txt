@@ -1,5 +1,5 @@
 file(GLOB fuzz_sources CONFIGURE_DEPENDS *.c)
-list(APPEND fuzz_sources ../unit/python_heap.c)
+list(APPEND fuzz_sources ../unit/support/python_heap.c)
 
 if(LONGPOLE_FUZZERS)
   add_executable(fuzz ${fuzz_sources})
@@ -9,4 +9,5 @@ else()
   # Only so that the linter knows how to compile them.
   add_library(fuzz OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
 endif()
+target_include_directories(fuzz PRIVATE ../unit)
 target_link_libraries(fuzz PRIVATE core)

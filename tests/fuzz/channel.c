@@ -8,7 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/cursor.h"
-#include "capture/losses.h"
+#include "capture/sources/losses.h"
 
 enum route {
 	ROUTE_RING,

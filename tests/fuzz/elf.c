@@ -1,7 +1,7 @@
 /* A binary that a job has mapped, put to each use that a sample in it would have. */
 #include "fuzz.h"
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/units.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"

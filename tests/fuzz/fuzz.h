@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/report.h"
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 
 typedef void fuzz_target(struct bytes input);
 

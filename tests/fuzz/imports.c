@@ -2,10 +2,10 @@
 #include "fuzz.h"
 
 #include "base/bytes.h"
-#include "import/acrn.h"
-#include "import/perf_file.h"
+#include "import/acrn/acrn.h"
+#include "import/perf_data/file.h"
 #include "import/perf_stat.h"
-#include "import/trace_json.h"
+#include "import/trace_event/json.h"
 
 void fuzz_perf_data(struct bytes input)
 {

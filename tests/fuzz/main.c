@@ -7,7 +7,7 @@
 #include <sys/time.h>
 
 #include "base/bytes.h"
-#include "base/file.h"
+#include "base/io/file.h"
 
 /* libFuzzer's own limit is by the clock, which a busy machine would trip. */
 #define CPU_SECONDS_PER_INPUT 5

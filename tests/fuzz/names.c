@@ -2,8 +2,8 @@
 #include "fuzz.h"
 
 #include "base/bytes.h"
-#include "base/file.h"
-#include "counters/events.h"
+#include "base/io/file.h"
+#include "counters/events/events.h"
 #include "symbols/jit_map.h"
 #include "symbols/kallsyms.h"
 

@@ -4,17 +4,17 @@
 #include <fcntl.h>
 #include <yajl/yajl_parse.h>
 
-#include "analysis/diff_level.h"
-#include "analysis/diff_match.h"
+#include "analysis/diff/match.h"
+#include "analysis/diff/normalise.h"
 #include "import/detect.h"
-#include "output/acrn_csv.h"
-#include "output/diff.h"
-#include "output/hdr.h"
-#include "output/html.h"
-#include "output/json.h"
-#include "output/stacks.h"
-#include "output/summary.h"
-#include "output/traces.h"
+#include "output/diff/diff.h"
+#include "output/export/acrn_csv.h"
+#include "output/export/hdr.h"
+#include "output/export/stacks/stacks.h"
+#include "output/export/timeline/timeline.h"
+#include "output/html/html.h"
+#include "output/tables/json.h"
+#include "output/text/summary.h"
 
 #define TOP 15
 

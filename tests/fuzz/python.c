@@ -8,10 +8,10 @@
 #include <errno.h>
 #include <sys/uio.h>
 
-#include "../unit/python_heap.h"
 #include "base/bytes.h"
 #include "base/cursor.h"
-#include "symbols/python_reader.h"
+#include "runtimes/python/reader.h"
+#include "support/python_heap.h"
 
 #define MEMORY_ADDRESS 0x10000
 

@@ -8,8 +8,8 @@
 #include <zstd.h>
 
 #include "import/detect.h"
-#include "import/excerpt.h"
-#include "import/merge.h"
+#include "import/filters/merge.h"
+#include "import/filters/time_range.h"
 #include "store/format.h"
 #include "store/reader.h"
 

@@ -22,7 +22,7 @@ elseif(LONGPOLE_SANITIZE)
   target_compile_options(core PUBLIC -fsanitize=fuzzer-no-link)
   # Tracing comparisons finds a parser's magic numbers. Elsewhere it only doubles the time.
   set(past_parsers ${core_sources})
-  list(FILTER past_parsers INCLUDE REGEX "/src/(analysis|output|model|base)/[^/]*$")
+  list(FILTER past_parsers INCLUDE REGEX "^src/(analysis|output|model|base)/")
   list(FILTER past_parsers EXCLUDE REGEX "/bytes.c$")
   set_property(SOURCE ${past_parsers} APPEND PROPERTY COMPILE_OPTIONS
     -fno-sanitize-coverage=trace-cmp)

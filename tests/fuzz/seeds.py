@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.system import acrn_traces as acrn
-from tests.system.windows import varint
+from tests.system.support import acrn_traces as acrn
+from tests.system.support.windows import varint
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 JOB = ("echo a | cat; sleep 0.01 & kill $!; wait; sleep 0.002; env /bin/true --password=x;"
@@ -43,7 +43,7 @@ end u status=failed
 begin t
 end p
 """
-# By the word of _Py_DebugOffsets that Python 3.14 has each in: see symbols/python_layout.c.
+# By the word of _Py_DebugOffsets that Python 3.14 has each in: see runtimes/python/layout.c.
 DEBUG_OFFSETS = {5: 40, 9: 72, 24: 8, 26: 56, 28: 144, 32: 8, 34: 56, 35: 80, 36: 70, 38: 64,
                  40: 112, 42: 128, 43: 136, 44: 68, 48: 192, 49: 144, 51: 8, 53: 24, 55: 168,
                  75: 16, 76: 32, 78: 32, 79: 16, 80: 40}

@@ -1,5 +1,5 @@
 /*
- * Starts a command and prints its Python stacks, as capture/pythons.h gives them.
+ * Starts a command and prints its Python stacks, as capture/sampling/pythons.h gives them.
  *
  * python_stacks COMMAND...
  *
@@ -24,11 +24,11 @@
 #include <sys/wait.h>
 
 #include "base/bytes.h"
+#include "base/containers/map.h"
 #include "base/cursor.h"
-#include "base/map.h"
 #include "base/units.h"
-#include "capture/procfs.h"
-#include "capture/pythons.h"
+#include "capture/sampling/pythons.h"
+#include "capture/sources/proc/procfs.h"
 
 #define INTERVAL_NS MILLISECOND
 

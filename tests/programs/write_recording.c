@@ -9,7 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "base/units.h"
 #include "store/writer.h"
 

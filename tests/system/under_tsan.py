@@ -3,18 +3,20 @@
 import shutil
 
 import pytest
-from agents import Agent, busy
-from harness import BUILD
-from test_agent_metrics import test_bad_clients_stop_neither_cycles_nor_scrapes  # noqa: F401
-from test_progress import (  # noqa: F401
-    test_it_is_drawn_only_on_a_terminal_and_erased_before_the_result,
-    user,
+from agent.test_agent_metrics import (  # noqa: F401
+    test_bad_clients_stop_neither_cycles_nor_scrapes,
 )
-from test_push import (  # noqa: F401
+from agent.test_push import (  # noqa: F401
     receiver,
     test_a_dead_and_then_hanging_server_delays_no_cycle,
     test_the_agent_retries_what_may_pass_and_drops_the_rest,
 )
+from agents import Agent, busy
+from cli.test_progress import (  # noqa: F401
+    test_it_is_drawn_only_on_a_terminal_and_erased_before_the_result,
+    user,
+)
+from harness import BUILD
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@
 #include "agent/schedule.h"
 #include "base/moment.h"
 #include "store/window_name.h"
-#include "support.h"
+#include "support/support.h"
 
 #define BOOT (1000 * SECOND)
 #define DAY (86400 * SECOND)

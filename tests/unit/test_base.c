@@ -1,7 +1,7 @@
-#include "support.h"
+#include "support/support.h"
 
+#include "base/containers/keyed_vector.h"
 #include "base/cursor.h"
-#include "base/keyed_vector.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/reorder.h"

@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/units.h"
-#include "counters/cgroups.h"
-#include "counters/meters.h"
-#include "support.h"
+#include "counters/targets/cgroups.h"
+#include "counters/targets/perf_counters.h"
+#include "support/support.h"
 
 static char root[] = "/tmp/longpole-unit-XXXXXX";
 static VECTOR(char *) made;

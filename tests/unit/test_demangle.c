@@ -1,4 +1,4 @@
-#include "support.h"
+#include "support/support.h"
 
 #include "base/bytes.h"
 #include "symbols/demangle.h"

@@ -1,9 +1,9 @@
-#include "support.h"
+#include "support/support.h"
 
 #include <sys/mman.h>
 
-#include "base/file.h"
-#include "symbols/elf_file.h"
+#include "base/io/file.h"
+#include "symbols/elf/file.h"
 
 static bool opens_with(uint16_t segment_count, uint16_t section_count)
 {

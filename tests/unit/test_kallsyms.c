@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "support.h"
+#include "support/support.h"
 #include "symbols/kallsyms.h"
 
 /* Enough lines that some endings fall across two reads. */

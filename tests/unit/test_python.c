@@ -1,13 +1,13 @@
-#include "support.h"
+#include "support/support.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/bytes.h"
-#include "capture/python_polling.h"
-#include "python_heap.h"
-#include "symbols/python_decode.h"
-#include "symbols/python_reader.h"
+#include "capture/sampling/python_polling.h"
+#include "runtimes/python/decode.h"
+#include "runtimes/python/reader.h"
+#include "support/python_heap.h"
 
 static void each_kind_of_location_gives_its_line(void **state)
 {

@@ -1,10 +1,10 @@
 /* The recorder's side of the ring, against senders that stall, die or scribble. */
-#include "support.h"
+#include "support/support.h"
 
 #include <string.h>
 #include <sys/shm.h>
 
-#include "capture/ring.h"
+#include "capture/sources/probe/ring.h"
 
 struct fixture {
 	struct ring *ring;

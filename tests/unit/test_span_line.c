@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "capture/span_line.h"
+#include "capture/sources/spans/line.h"
 #include "model/span.h"
-#include "support.h"
+#include "support/support.h"
 
 static enum span_parse parse(const char *text, struct span_line *line, struct buffer *attributes)
 {

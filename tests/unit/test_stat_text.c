@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "counters/counts.h"
-#include "support.h"
+#include "support/support.h"
 
 #define PICK(seed, choices) ((choices)[random_below(seed, ARRAY_SIZE(choices))])
 

@@ -1,9 +1,9 @@
-#include "support.h"
+#include "support/support.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/text.h"
 #include "import/detect.h"
 #include "store/format.h"

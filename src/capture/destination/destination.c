@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "capture/destination/file.h"
 
 bool destination_is_stdout(const char *path)
@@ -12,11 +12,11 @@ bool destination_is_stdout(const char *path)
 }
 
 /* Signals are blocked by now, so we cannot wait for a FIFO's reader without end. */
-static int open_for_writing(const struct place *place)
+static int open_for_writing(const struct safe_path *place)
 {
 	int fd;
 
-	for (int tries = 0; (fd = place_open(place, O_NONBLOCK)) < 0; tries++) {
+	for (int tries = 0; (fd = safe_path_open(place, O_NONBLOCK)) < 0; tries++) {
 		if (errno != ENXIO || tries == 200)
 			return -1;
 		usleep(10000);
@@ -42,9 +42,9 @@ static struct error *open_path(struct destination *destination, const char *path
 		return error_create(ERROR_USAGE, "will not write a recording to a terminal");
 	if (destination_is_stdout(path))
 		return take_stream(destination, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-	AUTO(place_deinit) struct place target;
-	struct error *obstacle = place_init(&target, path, PLACE_FILE, "cannot create");
-	bool is_stream = !obstacle && place_is_stream(&target);
+	AUTO(safe_path_deinit) struct safe_path target;
+	struct error *obstacle = safe_path_init(&target, path, SAFE_PATH_FILE, "cannot create");
+	bool is_stream = !obstacle && safe_path_is_stream(&target);
 
 	error_destroy(obstacle);
 	if (is_stream)

@@ -15,7 +15,7 @@
 #define DYING_RUN_STEP_MS 10
 
 struct destination_file {
-	struct place place;
+	struct safe_path place;
 	char *folder; /* its real path, or "" if it has none */
 	bool is_pending;
 	char *pending_path; /* NULL if it has no name meanwhile */
@@ -31,14 +31,14 @@ static struct error *find_place(const char *path, struct destination_file **resu
 	file->rotation.displaced_fd = -1;
 	file->folder = realpath(dirname(copy), NULL) ?: xstrdup("");
 	*result = file;
-	return place_init(&file->place, path, PLACE_ENTRY, "cannot create");
+	return safe_path_init(&file->place, path, SAFE_PATH_ENTRY, "cannot create");
 }
 
 void destination_file_destroy(struct destination_file *file)
 {
 	if (!file)
 		return;
-	place_deinit(&file->place);
+	safe_path_deinit(&file->place);
 	close_at(&file->rotation.displaced_fd);
 	free(file->folder);
 	free(file->pending_path);
@@ -78,7 +78,7 @@ static void take_numbered_name(struct destination_file *file, char **path)
 
 static int create_in_place(struct destination_file *file)
 {
-	const struct place *place = &file->place;
+	const struct safe_path *place = &file->place;
 
 	if (!rotation_begin(&file->rotation, place))
 		return -1;
@@ -97,13 +97,13 @@ static int create_pending(struct destination_file *file)
 {
 	int fd = pending_create(file->folder, file->place.name, &file->pending_path);
 
-	return fd >= 0 ? fd : place_open_nameless(&file->place);
+	return fd >= 0 ? fd : safe_path_open_nameless(&file->place);
 }
 
 /* The job may yet make room for a pending one. */
-static bool can_write_in(const struct place *place, bool is_pending)
+static bool can_write_in(const struct safe_path *place, bool is_pending)
 {
-	AUTO_CLOSE int trial = place_open_nameless(place);
+	AUTO_CLOSE int trial = safe_path_open_nameless(place);
 
 	if (trial < 0)
 		return is_pending && (errno == ENOSPC || errno == EDQUOT);
@@ -221,13 +221,13 @@ static bool is_deleted(int fd)
 static void follow_remade_folder(struct destination_file *file)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", file->folder, file->place.name);
-	struct place place;
+	struct safe_path place;
 
 	if (!is_deleted(file->place.folder))
 		return;
-	struct error *error = place_init(&place, path, PLACE_ENTRY, "cannot find");
+	struct error *error = safe_path_init(&place, path, SAFE_PATH_ENTRY, "cannot find");
 
-	place_deinit(error ? &place : &file->place);
+	safe_path_deinit(error ? &place : &file->place);
 	if (!error)
 		file->place = place;
 	error_destroy(error);
@@ -236,7 +236,7 @@ static void follow_remade_folder(struct destination_file *file)
 /* A run by another user, or in another container, could not see that ours was pending. */
 static bool was_taken_meanwhile(const struct destination_file *file)
 {
-	const struct place *place = &file->place;
+	const struct safe_path *place = &file->place;
 	char magic[FILE_MAGIC_SIZE];
 	struct stat there;
 

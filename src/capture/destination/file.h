@@ -1,7 +1,7 @@
 /* A destination that is a file in a folder. Most of destination.h has work to do only for these. */
 #pragma once
 
-#include "base/place.h"
+#include "base/io/safe_path.h"
 #include "capture/destination/destination.h"
 
 /* Sets the destination's `fd` and `file`, and changes its `path` if another run has that. */

@@ -9,8 +9,8 @@
 
 #include "base/bytes.h"
 #include "base/units.h"
-#include "capture/cache.h"
 #include "capture/destination/rotation.h"
+#include "capture/machine/cache.h"
 
 /* A file is named FOLDER-START-NAME. The first two are a hash and a time, in fixed widths. */
 #define FIELD "%016" PRIx64 "-"
@@ -122,8 +122,8 @@ static bool is_in_memory(int fd)
 
 static int create_at(const char *path, bool needs_disk)
 {
-	AUTO(place_deinit) struct place place;
-	struct error *error = place_init(&place, path, PLACE_ENTRY, "cannot create");
+	AUTO(safe_path_deinit) struct safe_path place;
+	struct error *error = safe_path_init(&place, path, SAFE_PATH_ENTRY, "cannot create");
 	int fd = error || (needs_disk && is_in_memory(place.folder))
 			 ? -1
 			 : openat(place.folder, place.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 
 enum pending_state {
 	PENDING_LIVE,

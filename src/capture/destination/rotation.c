@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 
 #define LOCK_PATIENCE_MS 200
 #define FIRST_BLOCK_SIZE 4096
@@ -56,7 +56,7 @@ bool recording_has_room(int fd)
 	       !lseek(fd, 0, SEEK_SET);
 }
 
-bool rotation_begin(struct rotation *rotation, const struct place *place)
+bool rotation_begin(struct rotation *rotation, const struct safe_path *place)
 {
 	AUTO_FREE char *old = xasprintf("%s" OLD_SUFFIX, place->name);
 
@@ -65,7 +65,7 @@ bool rotation_begin(struct rotation *rotation, const struct place *place)
 	return rotation->has_renamed || errno == ENOENT;
 }
 
-void rotation_undo(struct rotation *rotation, const struct place *place)
+void rotation_undo(struct rotation *rotation, const struct safe_path *place)
 {
 	AUTO_FREE char *old = xasprintf("%s" OLD_SUFFIX, place->name);
 
@@ -73,16 +73,16 @@ void rotation_undo(struct rotation *rotation, const struct place *place)
 		unlinkat(place->folder, place->name, 0);
 	else if (!renameat(place->folder, old, place->folder, place->name) &&
 		 rotation->displaced_fd >= 0)
-		(void)!place_link_or_copy(place, old, rotation->displaced_fd);
+		(void)!safe_path_link_or_copy(place, old, rotation->displaced_fd);
 	close_at(&rotation->displaced_fd);
 }
 
-bool rotation_install(int fd, const struct place *place)
+bool rotation_install(int fd, const struct safe_path *place)
 {
-	AUTO_FREE char *passing = place_passing_name();
+	AUTO_FREE char *passing = safe_path_temporary_name();
 	struct rotation rotation = { .displaced_fd = -1 };
 
-	if (!place_link_or_copy(place, passing, fd))
+	if (!safe_path_link_or_copy(place, passing, fd))
 		return false;
 	bool is_installed = rotation_begin(&rotation, place) &&
 			    !renameat(place->folder, passing, place->folder, place->name);

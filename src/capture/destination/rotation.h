@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/place.h"
+#include "base/io/safe_path.h"
 
 #define OLD_SUFFIX ".old"
 
@@ -27,9 +27,9 @@ struct rotation {
 };
 
 /* Frees the place's name. These leave the cause of a failure in errno. */
-MUST_USE bool rotation_begin(struct rotation *rotation, const struct place *place);
+MUST_USE bool rotation_begin(struct rotation *rotation, const struct safe_path *place);
 /* Removes what now has the name, and puts the earlier files back. */
-void rotation_undo(struct rotation *rotation, const struct place *place);
+void rotation_undo(struct rotation *rotation, const struct safe_path *place);
 
 /* Gives the name to a finished file from anywhere. Nothing is rotated unless that works. */
-MUST_USE bool rotation_install(int fd, const struct place *place);
+MUST_USE bool rotation_install(int fd, const struct safe_path *place);

@@ -7,7 +7,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/seccomp.h"
 #include "capture/launch/descriptors.h"
 #include "capture/launch/process_group.h"

@@ -8,9 +8,9 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "capture/family.h"
 #include "capture/launch/job_state.h"
-#include "capture/user.h"
+#include "capture/launch/user.h"
+#include "capture/sources/descendants.h"
 
 struct launch {
 	char *const *argv;

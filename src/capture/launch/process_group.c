@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "capture/procfs.h"
+#include "capture/sources/proc/procfs.h"
 
 static int open_terminal(void)
 {

@@ -5,7 +5,7 @@
 #include <sys/signalfd.h>
 
 #include "capture/launch/process_group.h"
-#include "capture/procfs.h"
+#include "capture/sources/proc/procfs.h"
 
 /* For what no signal tells of: `fg`, a SIGCONT to the job alone, and the end of a group. */
 #define POLL_MS 50

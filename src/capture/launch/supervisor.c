@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "base/place.h"
-#include "capture/helper.h"
+#include "base/io/safe_path.h"
 #include "capture/launch/descriptors.h"
+#include "capture/launch/helper_process.h"
 #include "capture/launch/process_group.h"
 #include "capture/launch/relay.h"
 #include "capture/launch/watcher.h"

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "capture/procfs.h"
+#include "capture/sources/proc/procfs.h"
 
 #define PATIENCE_STEPS 10000
 #define STEP_MICROSECONDS 100

@@ -1,4 +1,4 @@
-"""Sends lines of the span protocol (docs/spans.md) to each recorder above this process."""
+"""Sends the span protocol (docs/reference/spans.md) to each recorder above this process."""
 
 from __future__ import annotations
 

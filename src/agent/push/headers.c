@@ -1,0 +1,78 @@
+#include "agent/push/headers.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/io/file.h"
+#include "base/text.h"
+
+#define SHORTEST_SECRET 4
+
+static struct bytes trimmed(struct bytes text)
+{
+	while (text.size && isspace((uint8_t)text.data[0]))
+		text = text_after(text, 1);
+	while (text.size && isspace((uint8_t)text.data[text.size - 1]))
+		text.size--;
+	return text;
+}
+
+static bool is_header(struct bytes name, struct bytes value)
+{
+	for (size_t i = 0; i < name.size; i++)
+		if (!isalnum((uint8_t)name.data[i]) && name.data[i] != '-' && name.data[i] != '_')
+			return false;
+	for (size_t i = 0; i < value.size; i++)
+		if (!isprint((uint8_t)value.data[i]) && value.data[i] != '\t')
+			return false;
+	return name.size && value.size;
+}
+
+struct error *push_headers_read(const char *path, struct buffer *headers)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	/* It is read for each request, which a pipe would not bear. */
+	AUTO_CLOSE int fd = file_open_regular(path, 0);
+
+	if (fd < 0 && errno == EINVAL)
+		return error_create(ERROR_FORMAT, "%s, given to --push-headers, is not a file",
+				    path);
+	if (fd < 0 || !file_read_at(AT_FDCWD, path, &text))
+		return error_from_errno(errno, "cannot read %s, given to --push-headers", path);
+	struct bytes lines = text_without_bom(buffer_bytes(&text));
+
+	for (int number = 1; lines.size; number++) {
+		struct bytes line = trimmed(text_take_until(&lines, '\n'));
+
+		if (!line.size || line.data[0] == '#')
+			continue;
+		struct bytes name = trimmed(text_take_until(&line, ':')), value = trimmed(line);
+
+		if (!is_header(name, value))
+			return error_advise(error_create(ERROR_FORMAT,
+							 "%s, line %d: not an HTTP header", path,
+							 number),
+					    "Write one to a line, in ASCII, as in `Authorization: "
+					    "Bearer TOKEN`.");
+		buffer_printf(headers, "%.*s: %.*s%c", BYTES(name), BYTES(value), '\0');
+	}
+	return NULL;
+}
+
+void push_headers_conceal(struct bytes headers, struct buffer *text)
+{
+	for (struct bytes words; text->size && text_take_item(&headers, &words);) {
+		text_take_until(&words, ' ');
+		while (words.size) {
+			struct bytes word = text_take_until(&words, ' ');
+
+			for (char *at = text->data;
+			     word.size >= SHORTEST_SECRET &&
+			     (at = memmem(at, (size_t)(text->data + text->size - at), word.data,
+					  word.size));
+			     at += word.size)
+				memset(at, '*', word.size);
+		}
+	}
+}

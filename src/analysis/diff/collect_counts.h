@@ -1,0 +1,6 @@
+/* Enters what a run sampled and counted in a ledger: functions, counters and VMs' times. */
+#pragma once
+
+#include "analysis/diff/collector.h"
+
+void clerk_enter_counts(struct clerk *clerk);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "analysis/diff/run_set.h"
+
+/* Joins pieces of work that only one side has, if their names differ only in random parts. */
+void ledger_match_random_names(struct ledger *ledger);

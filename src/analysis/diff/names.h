@@ -1,0 +1,18 @@
+/* Takes out of a name what differs from run to run, so that the same work has the same name. */
+#pragma once
+
+#include "analysis/process/tree.h"
+
+/* Says which numbers are pids: those of the job's processes that were alive at `time_ns`. */
+struct live_pids {
+	const struct tree *tree;
+	struct map latest; /* by pid, the process that had it last */
+	int64_t time_ns;
+};
+
+/* Appends `text`, which may be an argv, with "*" for each pid, hash and well-known temporary name.
+ */
+void name_append_steady(struct buffer *out, struct bytes text, const struct live_pids *pids);
+
+/* Without the suffix that a compiler gives to its own copies and pieces of a function. */
+struct bytes name_without_clone_suffix(struct bytes function);

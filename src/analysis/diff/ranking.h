@@ -1,0 +1,20 @@
+/* Orders pieces of work by how much of a difference they made, so that a cause comes first. */
+#pragma once
+
+#include "analysis/diff/rows.h"
+
+struct diff_rules {
+	const struct ledger *ledger;
+	enum total metric;
+	enum measure function_measure;
+	int64_t slight_ns; /* a change of no more than this is not notable */
+};
+
+/* A row for each piece of work in a book. */
+row_list rank_each(const struct diff_rules *rules, enum book book);
+
+/*
+ * The same, but the members of a family, such as the hosts of a task or the runs of a compiler,
+ * share one row unless they stand out from the others. Steps are given their causes.
+ */
+row_list rank_families(const struct diff_rules *rules, enum book book);

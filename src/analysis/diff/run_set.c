@@ -1,0 +1,126 @@
+#include "analysis/diff/run_set.h"
+
+#include "analysis/diff/collect_counts.h"
+#include "analysis/diff/collect_steps.h"
+
+void ledger_deinit(struct ledger *ledger)
+{
+	strings_deinit(&ledger->strings);
+	strings_deinit(&ledger->keys);
+	vector_deinit(&ledger->runs);
+	vector_deinit(&ledger->works);
+	vector_deinit(&ledger->readings);
+	vector_deinit(&ledger->examples);
+	gaps_deinit(&ledger->gaps);
+	gaps_deinit(&ledger->repeated_gaps);
+}
+
+static bool has_failed_task(const struct report *report)
+{
+	vector_for_each(task, &report->groups.by[BY_TASK])
+		if (task->failed_count)
+			return true;
+	return false;
+}
+
+/* NULL for a run that is whole, and did not fail as far as is known. */
+static char *flaw_of(const struct report *report)
+{
+	int64_t status = report->job.status;
+
+	if (!report->job.is_complete)
+		return xstrdup("was cut short");
+	if (gaps_find(&report->gaps, "damaged"))
+		return xstrdup("is damaged");
+	if (report->job.has_only_slices && !report->job.wall_ns)
+		return xstrdup("has no slice that took any time");
+	if (is_known(status_signal(status)))
+		return xasprintf("was killed by signal %d", (int)status_signal(status));
+	if (status_exit_code(status) > 0)
+		return xasprintf("failed with exit status %d", (int)status_exit_code(status));
+	return !is_known(status) && has_failed_task(report) ? xstrdup("has a task that failed")
+							    : NULL;
+}
+
+static bool has_lost_messages(const gap_list *gaps)
+{
+	return gaps_find(gaps, "probe_lost") || gaps_find(gaps, "perf_lost") ||
+	       gaps_find(gaps, "bpf_lost") || gaps_find(gaps, "ptrace_lost") ||
+	       gaps_find(gaps, "ptrace_ended") || gaps_find(gaps, "malformed_messages");
+}
+
+/* For a report that has no accounts. */
+static int64_t cpu_of_one_sample(const struct profile *profile)
+{
+	if (!profile->sampled.count)
+		return 0;
+	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
+
+	return sampled->is_clock && sampled->samples ? sampled->period / sampled->samples
+						     : known_or(sampled->interval_ns, 0);
+}
+
+static int64_t cpu_of(const struct report *report)
+{
+	if (report->windows.all.count)
+		return report->windows.cpu_ns;
+	return report->job.has_only_samples ? report->hotspots.sampled_cpu_ns
+					    : report->totals.cpu_ns;
+}
+
+static struct run run_of(const struct report *report)
+{
+	const struct step *path = &report->ranking.whole_path;
+	bool has_timeline = !report->job.has_only_samples && !report_is_only_counts(report) &&
+			    !report_is_of_vms(report);
+	bool has_processes = has_timeline && !report->job.has_only_slices;
+	bool has_states = path->split.ns[STATE_UNKNOWN] < path->total_ns;
+	bool is_merged = report->windows.all.count;
+
+	return (struct run){
+		.totals = { is_merged ? report->windows.measured_ns : report->job.wall_ns,
+			    cpu_of(report),
+			    has_processes ? (int64_t)report->tree.processes.count : UNKNOWN,
+			    has_states ? path->split.ns[STATE_RUNNING] : UNKNOWN,
+			    has_states ? path->split.ns[STATE_RUNNABLE] : UNKNOWN,
+			    has_states ? path->split.ns[STATE_BLOCKED] : UNKNOWN },
+		.sample_ns = report->job.has_only_samples ? cpu_of_one_sample(&report->profile) : 0,
+		.cores = report->job.cores,
+		.sources = report->job.sources,
+		.sampled = NO_ID,
+		.may_lack_processes = has_processes && has_lost_messages(&report->gaps),
+		.is_only_samples = report->job.has_only_samples,
+		.is_merged = is_merged,
+		.is_window = is_merged || (report->job.has_only_samples && report->job.sources),
+		.is_of_vms = report_is_of_vms(report),
+		.is_export = report_is_export(report),
+		.knows_path = has_timeline && !report->slices.has_declared_path,
+		.sees = { [WORK_SPAN] = has_timeline,
+			  [WORK_COMMAND] =
+				  has_processes || (is_merged && report->profile.sampled.count) },
+	};
+}
+
+void ledger_enter(struct ledger *ledger, enum side side, const char *path,
+		  const struct report *report)
+{
+	size_t index = vector_push(&ledger->runs, run_of(report));
+	struct run *run = &ledger->runs.items[index];
+	AUTO(clerk_deinit) struct clerk clerk = { ledger, report, run, { &report->tree } };
+	AUTO_FREE char *flaw = flaw_of(report);
+
+	run->side = side;
+	run->path = clerk_keep(&clerk, bytes_of(path));
+	run->format = clerk_keep(&clerk, bytes_of(report->format));
+	run->flaw = clerk_keep(&clerk, bytes_of(flaw ?: ""));
+	if (run->sees[WORK_SPAN])
+		clerk_enter_steps(&clerk);
+	clerk_enter_counts(&clerk);
+	vector_for_each(gap, &report->gaps) {
+		struct bytes kind = bytes_of(gap->kind), message = bytes_of(gap->message);
+
+		gaps_add(&ledger->gaps, kind, gap->count, message);
+		if (gap->count > 1)
+			gaps_add(&ledger->repeated_gaps, kind, gap->count, message);
+	}
+}

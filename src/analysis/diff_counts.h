@@ -1,6 +1,0 @@
-/* Enters what a run sampled and counted in a ledger: functions, counters and VMs' times. */
-#pragma once
-
-#include "analysis/diff_clerk.h"
-
-void clerk_enter_counts(struct clerk *clerk);

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "analysis/diff_ledger.h"
-
-/* Joins pieces of work that only one side has, if their names differ only in random parts. */
-void ledger_match_random_names(struct ledger *ledger);

@@ -1,0 +1,163 @@
+#include "analysis/path/ranking.h"
+
+#include "analysis/process/label.h"
+#include "analysis/process/programs.h"
+
+static uint32_t command_named(struct ranking *ranking, struct map *by_name, string_id name)
+{
+	uint32_t index = map_get(by_name, name);
+
+	if (index == NO_ID) {
+		index = (uint32_t)vector_push(&ranking->commands,
+					      (struct command){ .name = name,
+								.cpu_ns = UNKNOWN,
+								.peak_rss_bytes = UNKNOWN });
+		map_put(by_name, name, index);
+	}
+	return index;
+}
+
+/* Returns the name of its command. */
+static string_id label_program(struct tree *tree, struct program *program, struct buffer *label)
+{
+	label->size = 0;
+	size_t command_size = label_append(label, strings_get(&tree->strings, program->argv));
+
+	if (!command_size) {
+		struct bytes name = strings_get(&tree->strings, program->name);
+
+		label->size = 0;
+		name = name.size ? name : bytes_of("(unknown)");
+		buffer_append(label, name.data, name.size);
+		command_size = name.size;
+	}
+	program->label = strings_intern(&tree->strings, buffer_bytes(label));
+	return strings_intern(&tree->strings, (struct bytes){ label->data, command_size });
+}
+
+static void count_program(struct ranking *ranking, const struct tree *tree,
+			  const struct program *program)
+{
+	struct command *command = &ranking->commands.items[program->command];
+
+	command->count += !program->is_copy;
+	command->cpu_ns = add_known(command->cpu_ns, program->cpu_ns);
+	if (!program_is_last(program))
+		return;
+	command->copy_count += program->is_copy;
+	command->peak_rss_bytes = max64(command->peak_rss_bytes,
+					tree->processes.items[program->process].peak_rss_bytes);
+}
+
+static void group_commands(struct ranking *ranking, struct tree *tree)
+{
+	AUTO(buffer_deinit) struct buffer label = { 0 };
+	AUTO(map_deinit) struct map by_name = { 0 };
+
+	programs_for_each(id, tree) {
+		struct program program = programs_get(tree, id);
+		program_id model = programs_model_of(tree, id);
+
+		if (model == NO_ID) {
+			program.command = command_named(ranking, &by_name,
+							label_program(tree, &program, &label));
+		} else {
+			program.label = programs_get(tree, model).label;
+			program.command = programs_get(tree, model).command;
+		}
+		programs_name(tree, id, program.label, program.command);
+		count_program(ranking, tree, &program);
+	}
+	/* Forks that took a name of their own, or whose original was not seen, count as its runs.
+	 */
+	vector_for_each(command, &ranking->commands) {
+		if (!command->count) {
+			command->count = max64(command->copy_count, 1);
+			command->copy_count = 0;
+		}
+	}
+}
+
+static int by_falling_cpu(const void *left, const void *right)
+{
+	const struct command *a = left, *b = right;
+
+	return compare64(b->cpu_ns, a->cpu_ns) ?: compare64(a->name, b->name);
+}
+
+static void sort_commands(struct ranking *ranking, struct tree *tree)
+{
+	AUTO(map_deinit) struct map place_by_name = { 0 };
+	AUTO_FREE string_id *names = xcalloc(ranking->commands.count, sizeof(*names));
+
+	for (uint32_t i = 0; i < ranking->commands.count; i++)
+		names[i] = ranking->commands.items[i].name;
+	vector_sort(&ranking->commands, by_falling_cpu);
+	for (uint32_t i = 0; i < ranking->commands.count; i++)
+		map_put(&place_by_name, ranking->commands.items[i].name, i);
+	for (program_id id = 0; id < programs_count(tree); id++) {
+		struct program program = programs_get(tree, id);
+
+		programs_name(tree, id, program.label,
+			      map_get(&place_by_name, names[program.command]));
+	}
+}
+
+void step_add_segment(struct step *step, const struct segment *segment)
+{
+	int64_t length_ns = segment->end_ns - segment->start_ns;
+
+	step->total_ns += length_ns;
+	step->split.ns[segment->state] += length_ns;
+}
+
+int step_by_falling_length(const void *left, const void *right)
+{
+	const struct step *a = left, *b = right;
+
+	return compare64(b->total_ns, a->total_ns) ?: compare64(a->label, b->label);
+}
+
+static void group_steps(struct ranking *ranking, const struct tree *tree, const struct spill *path)
+{
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(path);
+	AUTO(map_deinit) struct map by_label = { 0 };
+	AUTO_FREE bool *is_counted = xcalloc(programs_count(tree), sizeof(bool));
+
+	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+		program_id id = programs_id_at(tree, segment->thread, segment->start_ns);
+		struct program program = programs_get(tree, id);
+		string_id label = program.label;
+		int64_t length_ns = segment->end_ns - segment->start_ns;
+
+		if (map_get(&by_label, label) == NO_ID)
+			map_put(&by_label, label,
+				(uint32_t)vector_push(&ranking->steps,
+						      (struct step){ .label = label }));
+		struct step *step = &ranking->steps.items[map_get(&by_label, label)];
+
+		step_add_segment(step, segment);
+		step_add_segment(&ranking->whole_path, segment);
+		ranking->inferred_ns += segment->is_inferred ? length_ns : 0;
+		if (id == NO_ID)
+			continue;
+		ranking->commands.items[program.command].critical_ns += length_ns;
+		step->process_count += !is_counted[id] && !program.is_copy;
+		is_counted[id] = true;
+	}
+	vector_sort(&ranking->steps, step_by_falling_length);
+}
+
+void ranking_init(struct ranking *ranking, struct tree *tree, const struct spill *path)
+{
+	*ranking = (struct ranking){ 0 };
+	group_commands(ranking, tree);
+	sort_commands(ranking, tree);
+	group_steps(ranking, tree, path);
+}
+
+void ranking_deinit(struct ranking *ranking)
+{
+	vector_deinit(&ranking->commands);
+	vector_deinit(&ranking->steps);
+}

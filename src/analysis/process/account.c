@@ -1,0 +1,188 @@
+#include "analysis/process/account.h"
+
+#include <sys/wait.h>
+
+/* For one process: the sums over the children that count towards its own rusage. */
+struct brood {
+	struct usage usage;
+	bool has_children;
+	bool reaps_unheard; /* no source told of the reaping of one of them */
+};
+
+/* One of the figures in a struct usage, with all that is known of it for one process. */
+struct figures {
+	int64_t read;
+	int64_t sampled; /* the same, or what switch records add up to if that is more */
+	int64_t sampled_children;
+	int64_t reaped;
+	int64_t known_children;
+};
+
+struct settled {
+	int64_t own;
+	int64_t with_children;
+};
+
+/*
+ * `knows_children` means that whatever the reaped figure holds beyond the known or sampled children
+ * is the process's own. Otherwise the last sample of its own is all that can be claimed for it.
+ */
+static struct settled settle(struct figures figures, bool knows_children, bool is_final)
+{
+	/* A final sample is exact; the known children may include some that it never reaped. */
+	int64_t children = is_final && is_known(figures.sampled_children)
+				   ? figures.sampled_children
+				   : max64(figures.sampled_children, figures.known_children);
+	int64_t own = figures.sampled;
+
+	if (is_known(figures.reaped) && knows_children)
+		own = max64(figures.reaped - children, 0);
+	else if (is_known(figures.reaped))
+		own = min64(own, max64(figures.reaped - figures.known_children, 0));
+	/* Children that were taken for reaped may not have been. Switches are nearly certain. */
+	if (is_known(figures.reaped) && !is_final) {
+		bool is_refuted = own < figures.sampled - figures.sampled / 10;
+
+		own = max64(own,
+			    min64(is_refuted ? figures.sampled : figures.read, figures.reaped));
+	}
+	return (struct settled){ own, known_or(figures.reaped, add_known(own, children)) };
+}
+
+/* Returns its usage together with that of the children it reaped. */
+static struct usage settle_usage(struct process *process, const struct brood *brood,
+				 bool has_losses)
+{
+	const struct usage *own = &process->sampled, *children = &process->sampled_children;
+	bool knows_children =
+		process->has_final_usage || process->has_probe ||
+		(!brood->reaps_unheard && children->minor_faults <= brood->usage.minor_faults);
+	/* A process's own last reading is exact; switch records run a little over or under, and far
+	 * over if some were lost. */
+	bool goes_by_reading = process->has_final_usage || (has_losses && is_known(own->cpu_ns));
+	int64_t best_cpu_ns =
+		goes_by_reading ? own->cpu_ns : max64(own->cpu_ns, process->on_cpu_ns);
+	struct settled cpu = settle((struct figures){ own->cpu_ns, best_cpu_ns, children->cpu_ns,
+						      process->reaped.cpu_ns, brood->usage.cpu_ns },
+				    knows_children, process->has_final_usage);
+	struct settled minor = settle(
+		(struct figures){ own->minor_faults, own->minor_faults, children->minor_faults,
+				  process->reaped.minor_faults, brood->usage.minor_faults },
+		knows_children, process->has_final_usage);
+	struct settled major = settle(
+		(struct figures){ own->major_faults, own->major_faults, children->major_faults,
+				  process->reaped.major_faults, brood->usage.major_faults },
+		knows_children, process->has_final_usage);
+
+	process->own = (struct usage){ cpu.own, minor.own, major.own };
+	return (struct usage){ cpu.with_children, minor.with_children, major.with_children };
+}
+
+/*
+ * What was reaped beyond the last reading is taken for its own, unless it is known to have had
+ * unseen children. That is a guess if nothing would have told of one. But no child lives without a
+ * fault.
+ */
+static int64_t uncertain_cpu_of(const struct process *process, bool has_losses)
+{
+	bool tells_of_children =
+		process->has_final_usage || process->has_probe ||
+		(process->was_followed && is_known(process->exit_ns) && !has_losses);
+
+	if (tells_of_children || !is_known(process->own.cpu_ns) ||
+	    usage_faults(process->own) <= usage_faults(process->sampled))
+		return 0;
+	int64_t seen_ns = max64(process->sampled.cpu_ns, process->on_cpu_ns);
+
+	return max64(process->own.cpu_ns - known_or(seen_ns, 0), 0);
+}
+
+/* The process whose rusage took in this one's, or NO_ID. */
+static process_id heir_of(const struct tree *tree, const struct process *process)
+{
+	if (is_known(process->reap_ns))
+		return process->reaper == NO_ID ? NO_ID
+						: tree->threads.items[process->reaper].process;
+	if (process->parent == NO_ID || (!process->is_gone && !is_known(process->exit_ns)))
+		return NO_ID;
+	const struct process *parent = &tree->processes.items[process->parent];
+	int64_t parent_end_ns = known_or(parent->exit_ns, known_or(parent->reap_ns, INT64_MAX));
+
+	/* If its children have no faults it reaped none: it ignores SIGCHLD, or never waited. */
+	if (parent->has_final_usage && parent->sampled_children.minor_faults == 0)
+		return NO_ID;
+	return process->last_seen_ns <= parent_end_ns ? process->parent : NO_ID;
+}
+
+/* ru_maxrss is the greatest of its own, its children's and what it inherited through exec. */
+static void settle_peak(const struct tree *tree, struct process *process, const struct brood *brood)
+{
+	int64_t inherited = process->parent == NO_ID
+				    ? UNKNOWN
+				    : tree->processes.items[process->parent].peak_rss_bytes;
+
+	if (!process->has_final_usage && !brood->has_children && is_known(inherited) &&
+	    process->sampled_children.minor_faults <= 0 &&
+	    process->reaped_max_rss_bytes > scale64(inherited, 5, 4))
+		process->peak_rss_bytes = process->reaped_max_rss_bytes;
+}
+
+static void settle_runqueue(struct process *process)
+{
+	process->runqueue_is_partial |= !process->has_final_usage;
+	if (process->runqueue_is_partial)
+		process->runqueue_ns = max64(process->runqueue_ns, process->preempted_ns);
+}
+
+/* A child keeps its parent's argv only if we would have heard of an exec. */
+static void doubt_inherited_argv(struct process *process, bool has_losses)
+{
+	bool exited_unheard = !process->has_final_usage && is_known(process->status) &&
+			      WIFEXITED(process->status);
+
+	if (process->seen_from_birth && !process->has_execed &&
+	    (process->was_followed ? has_losses && !process->has_final_usage
+				   : has_losses || exited_unheard))
+		process->argv = process->name = NO_ID;
+}
+
+struct totals account(struct tree *tree, bool has_losses)
+{
+	AUTO_FREE struct brood *broods = xcalloc(tree->processes.count, sizeof(*broods));
+	struct totals totals = { UNKNOWN, 0, UNKNOWN, UNKNOWN, 0 };
+
+	for (size_t id = tree->processes.count; id--;) {
+		struct process *process = &tree->processes.items[id];
+		struct usage whole = settle_usage(process, &broods[id], has_losses);
+		int64_t explained_ns = add_known(process->own.cpu_ns, broods[id].usage.cpu_ns);
+		process_id heir = heir_of(tree, process);
+
+		settle_peak(tree, process, &broods[id]);
+		settle_runqueue(process);
+		doubt_inherited_argv(process, has_losses);
+		totals.cpu_ns = add_known(totals.cpu_ns, process->own.cpu_ns);
+		totals.runqueue_ns = add_known(totals.runqueue_ns, process->runqueue_ns);
+		process->unattributed_cpu_ns = max64(whole.cpu_ns - explained_ns, 0);
+		totals.unattributed_cpu_ns =
+			add_known(totals.unattributed_cpu_ns, process->unattributed_cpu_ns);
+		process->uncertain_cpu_ns = uncertain_cpu_of(process, has_losses);
+		totals.uncertain_cpu_ns =
+			add_known(totals.uncertain_cpu_ns, process->uncertain_cpu_ns);
+		if (process->parent != NO_ID) {
+			broods[process->parent].has_children = true;
+			broods[process->parent].reaps_unheard |= process->reaper == NO_ID;
+		}
+		if (heir != NO_ID) {
+			struct usage *sum = &broods[heir].usage;
+
+			sum->cpu_ns = add_known(sum->cpu_ns, whole.cpu_ns);
+			sum->minor_faults = add_known(sum->minor_faults, whole.minor_faults);
+			sum->major_faults = add_known(sum->major_faults, whole.major_faults);
+		} else if (is_known(process->reap_ns)) {
+			totals.reaped_cpu_ns = add_known(totals.reaped_cpu_ns, whole.cpu_ns);
+		}
+	}
+	if (totals.unattributed_cpu_ns)
+		totals.cpu_ns = add_known(totals.cpu_ns, totals.unattributed_cpu_ns);
+	return totals;
+}

@@ -1,0 +1,15 @@
+/* Works out what each process used itself, from figures that mostly include its children. */
+#pragma once
+
+#include "analysis/process/tree.h"
+
+struct totals {
+	int64_t cpu_ns;		     /* of all processes, and the unattributed */
+	int64_t unattributed_cpu_ns; /* that a parent reaped from children we did not see in full */
+	int64_t reaped_cpu_ns;	     /* that wait4() gave the recorder */
+	int64_t runqueue_ns;
+	int64_t uncertain_cpu_ns; /* that counts as a process's own, but may be its children's */
+};
+
+/* `has_losses` says that reports may be missing even where they should have come. */
+struct totals account(struct tree *tree, bool has_losses);

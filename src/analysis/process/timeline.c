@@ -1,0 +1,348 @@
+#include "analysis/process/timeline.h"
+
+/*
+ * The kernel books a turn on the CPU or in the queue when it ends, so a reading can hold time from
+ * before the previous one. Up to this much of what does not fit an activity is kept for the next.
+ */
+#define BOOKING_LAG (20 * MILLISECOND)
+
+void timeline_init(struct timeline *timeline, struct tree *tree)
+{
+	*timeline = (struct timeline){ .tree = tree };
+	spill_init(&timeline->closed, sizeof(struct activity));
+}
+
+void timeline_deinit(struct timeline *timeline)
+{
+	vector_deinit(&timeline->lanes);
+	spill_deinit(&timeline->closed);
+}
+
+const char *state_name(enum state state)
+{
+	static const char *const names[STATE_COUNT] = { "running", "runnable", "blocked",
+							"unknown" };
+
+	return names[state];
+}
+
+static void book(struct timeline *timeline, const struct activity *activity, int64_t end_ns)
+{
+	struct process *process = tree_process_of(timeline->tree, activity->thread);
+
+	if (activity->state == STATE_RUNNING)
+		process->on_cpu_ns = add_known(process->on_cpu_ns, end_ns - activity->start_ns);
+	else if (activity->state == STATE_RUNNABLE)
+		process->preempted_ns =
+			add_known(process->preempted_ns, end_ns - activity->start_ns);
+	else if (is_known(activity_woken_ns(activity)))
+		process->preempted_ns = add_known(process->preempted_ns, activity->queued_ns);
+	else if (activity->state == STATE_BLOCKED)
+		process->wake_count++;
+}
+
+static void turn(struct timeline *timeline, struct lane *lane, int64_t time_ns, enum state state)
+{
+	lane->open.end_ns = time_ns;
+	lane->open.child = lane->newest_child;
+	book(timeline, &lane->open, time_ns);
+	if (time_ns > lane->open.start_ns)
+		spill_push(&timeline->closed, &lane->open);
+	lane->open.start_ns = time_ns;
+	lane->open.cpu_ns = lane->open.queued_ns = UNKNOWN;
+	lane->open.state = state;
+	lane->open.reason = lane->declared;
+	lane->open.waking = WAKING_UNSEEN;
+}
+
+static void add_lane(struct timeline *timeline, const struct event *event, thread_id id)
+{
+	const struct thread *thread = &timeline->tree->threads.items[id];
+
+	vector_push(&timeline->lanes, (struct lane){
+					      .open = { .start_ns = thread->start_ns,
+							.cpu_ns = UNKNOWN,
+							.queued_ns = UNKNOWN,
+							.due_ns = UNKNOWN,
+							.thread = id,
+							.state = STATE_MIXED },
+					      .seen_waiting_ns = UNKNOWN,
+					      .last_due_ns = -SECOND,
+					      .newest_child = NO_ID,
+				      });
+	if (event->kind == EVENT_PROCESS_START && thread->creator != NO_ID)
+		timeline->lanes.items[thread->creator].newest_child = thread->process;
+}
+
+static enum wait_reason reason_from(int64_t value)
+{
+	return (uint64_t)value < WAIT_REASON_END ? (enum wait_reason)value : WAIT_UNKNOWN;
+}
+
+static void add_waking(struct tree *tree, struct activity *wait, const struct event *event)
+{
+	wait->reason = reason_from(event->sched.reason) ?: wait->reason;
+	if (!is_known(event->sched.queued_ns))
+		return;
+	wait->queued_ns = min64(event->sched.queued_ns, event->time - wait->start_ns);
+	if (event->sched.waker == TRACK_JOB) {
+		wait->waking = WAKING_OWN;
+		wait->peer = event->text.size ? strings_intern(&tree->strings, event->text) : NO_ID;
+		return;
+	}
+	wait->waker = tree_thread_of(tree, event->sched.waker);
+	wait->waking = wait->waker == NO_ID ? WAKING_UNSEEN : WAKING_BY_THREAD;
+}
+
+static void add_switch(struct timeline *timeline, struct lane *lane, const struct event *event)
+{
+	static const enum state states[] = {
+		[SCHED_RUNNING] = STATE_RUNNING, [SCHED_RUNNABLE] = STATE_RUNNABLE,
+		[SCHED_BLOCKED] = STATE_BLOCKED, [SCHED_UNTRACKED] = STATE_MIXED,
+		[SCHED_ENDED] = STATE_MIXED,
+	};
+	bool was_blocked = lane->open.state == STATE_BLOCKED;
+
+	if ((uint64_t)event->sched.state >= ARRAY_SIZE(states))
+		return;
+	if (was_blocked && event->sched.state != SCHED_BLOCKED)
+		add_waking(timeline->tree, &lane->open, event);
+	turn(timeline, lane, event->time, states[event->sched.state]);
+	if (event->sched.state == SCHED_BLOCKED)
+		lane->open.reason = reason_from(event->sched.reason) ?: lane->declared;
+	lane->has_exact_end = event->sched.state == SCHED_ENDED;
+	if (was_blocked) /* vfork holds its caller once */
+		lane->newest_child = NO_ID;
+	lane->placed_cpu_ns =
+		known_or(tree_process_of(timeline->tree, lane->open.thread)->on_cpu_ns, 0);
+	lane->placed_queued_ns = UNKNOWN;
+}
+
+/* Takes from a running total what fits in `room`, or all if that would leave too much behind. */
+static int64_t place(int64_t *placed, int64_t reading, int64_t room)
+{
+	int64_t gained = max64(reading - *placed, 0);
+	int64_t taken = gained - room > BOOKING_LAG ? gained : min64(gained, room);
+
+	*placed += taken;
+	return taken;
+}
+
+static void add_reading(struct timeline *timeline, struct lane *lane, const struct event *event)
+{
+	struct activity *activity = &lane->open;
+	int64_t length_ns = event->time - activity->start_ns;
+
+	if (activity->state != STATE_MIXED || lane->has_exact_end ||
+	    !is_known(event->usage.own.cpu_ns))
+		return;
+	activity->cpu_ns = place(&lane->placed_cpu_ns, event->usage.own.cpu_ns, length_ns);
+	if (is_known(lane->placed_queued_ns) && is_known(event->usage.runqueue_ns))
+		activity->queued_ns = place(&lane->placed_queued_ns, event->usage.runqueue_ns,
+					    max64(length_ns - activity->cpu_ns, 0));
+	else
+		lane->placed_queued_ns = event->usage.runqueue_ns;
+
+	/* A wait that a scan found goes on for as long as the process uses no CPU. */
+	bool goes_on = lane->seen_waiting_ns == event->time || !activity->cpu_ns;
+	enum wait_reason reason = activity->reason;
+
+	turn(timeline, lane, event->time, STATE_MIXED);
+	if (goes_on && lane->declared == WAIT_UNKNOWN)
+		lane->open.reason = reason;
+}
+
+static void add_wait(struct lane *lane, const struct event *event)
+{
+	enum wait_reason reason = reason_from(event->wait.reason);
+
+	if (event->kind == EVENT_WAIT) {
+		bool has_length = is_known(event->wait.length_ns);
+
+		lane->declared = lane->open.reason = reason;
+		lane->open.due_ns =
+			has_length ? add_known(event->time, event->wait.length_ns) : UNKNOWN;
+		lane->open.is_nap = has_length && event->wait.length_ns <= LONGEST_NAP &&
+				    event->time - lane->last_due_ns <= LONGEST_NAP;
+		if (has_length)
+			lane->last_due_ns = lane->open.due_ns;
+	} else if (lane->declared == WAIT_UNKNOWN || reason == WAIT_STOPPED) {
+		lane->open.reason = reason;
+		lane->seen_waiting_ns = event->time;
+	}
+}
+
+static void add_exec(struct timeline *timeline, struct lane *lane, const struct event *event)
+{
+	struct tree *tree = timeline->tree;
+	const struct process *process = tree_process_of(tree, lane->open.thread);
+
+	/* This ends a wait that a signal handler never returned to. */
+	lane->declared = WAIT_UNKNOWN;
+	if (process->replaced == NO_ID || lane->open.state != STATE_RUNNING)
+		return;
+	struct program *program = &tree->replaced.items[process->replaced];
+
+	/* With no reading at the exec, the switches tell what the program had used. */
+	if (!is_known(program->faults))
+		program->cpu_ns =
+			max64(program->cpu_ns,
+			      add_known(process->on_cpu_ns, event->time - lane->open.start_ns));
+}
+
+void timeline_add(struct timeline *timeline, const struct event *event, thread_id thread)
+{
+	if (thread == timeline->lanes.count) {
+		add_lane(timeline, event, thread);
+		return;
+	}
+	struct lane *lane = &timeline->lanes.items[thread];
+	int64_t end_ns = timeline->tree->threads.items[thread].end_ns;
+
+	if (event->kind == EVENT_THREAD_END && end_ns == event->time)
+		turn(timeline, lane, event->time, STATE_UNKNOWN);
+	else if (is_known(end_ns))
+		return;
+	else if (event->kind == EVENT_SCHED)
+		add_switch(timeline, lane, event);
+	else if (event->kind == EVENT_USAGE)
+		add_reading(timeline, lane, event);
+	else if (event->kind == EVENT_WAIT || event->kind == EVENT_SEEN_WAITING)
+		add_wait(lane, event);
+	else if (event->kind == EVENT_EXEC)
+		add_exec(timeline, lane, event);
+}
+
+void timeline_stop(struct timeline *timeline, int64_t time_ns)
+{
+	vector_for_each(lane, &timeline->lanes) {
+		const struct process *process = tree_process_of(timeline->tree, lane->open.thread);
+		bool is_over = process->is_gone || is_known(process->reap_ns);
+
+		/* If it is over and yet has an open activity, the records of its end were lost. */
+		if (is_over && lane->open.state != STATE_MIXED)
+			lane->open.state = STATE_UNKNOWN;
+		book(timeline, &lane->open, time_ns);
+	}
+}
+
+static int64_t end_of(const struct process *process, const struct lane *lane)
+{
+	int64_t end_ns = process->exit_ns;
+
+	if (lane->has_exact_end)
+		return lane->open.start_ns;
+	/* The kernel works for it after that too, freeing its memory and closing its files. */
+	if (is_known(end_ns) && end_ns <= lane->open.start_ns) {
+		int64_t used_ns = max64(lane->placed_cpu_ns, process->sampled.cpu_ns);
+
+		end_ns = add_known(lane->open.start_ns, max64(process->own.cpu_ns - used_ns, 0));
+	}
+	if (is_known(process->reap_ns))
+		end_ns = min64(known_or(end_ns, INT64_MAX), process->reap_ns);
+	else if (!is_known(end_ns) && process->is_gone)
+		end_ns = process->last_seen_ns;
+	return is_known(end_ns) ? max64(end_ns, lane->open.start_ns) : UNKNOWN;
+}
+
+int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
+{
+	struct tree *tree = timeline->tree;
+	int64_t wall_ns = time_ns;
+
+	vector_for_each(process, &tree->processes) {
+		struct lane *lane = &timeline->lanes.items[process->first_thread];
+
+		process->end_ns = end_of(process, lane);
+		if (is_known(process->own.cpu_ns))
+			lane->open.cpu_ns = max64(process->own.cpu_ns - lane->placed_cpu_ns, 0);
+	}
+	if (tree->root != NO_ID)
+		wall_ns =
+			min64(known_or(tree->processes.items[tree->root].end_ns, time_ns), time_ns);
+	vector_for_each(process, &tree->processes) {
+		process->start_ns = min64(process->start_ns, wall_ns);
+		process->end_ns = min64(process->end_ns, wall_ns);
+	}
+	vector_for_each(lane, &timeline->lanes) {
+		struct thread *thread = &tree->threads.items[lane->open.thread];
+		int64_t latest_ns =
+			known_or(tree->processes.items[thread->process].end_ns, wall_ns);
+
+		thread->start_ns = min64(thread->start_ns, wall_ns);
+		thread->end_ns =
+			clamp64(known_or(thread->end_ns, latest_ns), thread->start_ns, latest_ns);
+		lane->open.end_ns = max64(thread->end_ns, lane->open.start_ns);
+		lane->open.child = lane->newest_child;
+	}
+	return wall_ns;
+}
+
+/* How long a thread waited for a core after it was woken. Without BPF, no record says. */
+static int64_t wake_up_ns(const struct activity *activity, const struct process *process)
+{
+	if (is_known(activity_woken_ns(activity)))
+		return activity->queued_ns;
+	/* The run-queue time that preemption does not explain. */
+	int64_t total_ns =
+		max64(known_or(process->runqueue_ns, 0) - known_or(process->preempted_ns, 0), 0);
+
+	if (activity->reason == WAIT_TIMER && is_known(activity->due_ns))
+		return clamp64(activity->end_ns - activity->due_ns, 0, total_ns);
+	return activity->state == STATE_BLOCKED ? total_ns / max64(process->wake_count, 1) : 0;
+}
+
+static struct split split_mixed(const struct activity *activity, const struct process *process)
+{
+	int64_t length_ns = activity->end_ns - activity->start_ns;
+	/* With no reading of its own, an activity queues in proportion to its share of the CPU. */
+	int64_t queued_ns =
+		known_or(activity->queued_ns, scale64(known_or(process->runqueue_ns, 0),
+						      activity->cpu_ns, process->own.cpu_ns));
+	struct split split = { 0 };
+
+	split.ns[STATE_RUNNING] = min64(activity->cpu_ns, length_ns);
+	split.ns[STATE_RUNNABLE] = min64(max64(queued_ns, wake_up_ns(activity, process)),
+					 length_ns - split.ns[STATE_RUNNING]);
+
+	/* With nothing known of the queue or of a wait, the rest could have been either. */
+	bool is_explained = is_known(process->runqueue_ns) || activity->reason != WAIT_UNKNOWN;
+
+	split.ns[is_explained ? STATE_BLOCKED : STATE_UNKNOWN] =
+		length_ns - split.ns[STATE_RUNNING] - split.ns[STATE_RUNNABLE];
+	return split;
+}
+
+/* If the records of its leaving the CPU were lost, the accounts show that it ran for far less. */
+static struct split split_running(int64_t length_ns, const struct process *process)
+{
+	int64_t excess_ns = process->on_cpu_ns - known_or(process->own.cpu_ns, process->on_cpu_ns);
+	int64_t unknown_ns = excess_ns > max64(BOOKING_LAG, process->own.cpu_ns / 4)
+				     ? scale64(length_ns, excess_ns, process->on_cpu_ns)
+				     : 0;
+
+	return (struct split){
+		{ [STATE_RUNNING] = length_ns - unknown_ns, [STATE_UNKNOWN] = unknown_ns }
+	};
+}
+
+struct split activity_split(const struct activity *activity, const struct tree *tree)
+{
+	const struct process *process = tree_process_of(tree, activity->thread);
+	int64_t length_ns = activity->end_ns - activity->start_ns;
+
+	if (activity->state == STATE_RUNNING)
+		return split_running(length_ns, process);
+	if (activity->state == STATE_RUNNABLE)
+		return (struct split){ { [STATE_RUNNABLE] = length_ns } };
+	if (activity->state == STATE_BLOCKED) {
+		int64_t queued_ns = min64(wake_up_ns(activity, process), length_ns);
+
+		return (struct split){
+			{ [STATE_RUNNABLE] = queued_ns, [STATE_BLOCKED] = length_ns - queued_ns }
+		};
+	}
+	if (activity->state == STATE_MIXED && is_known(activity->cpu_ns))
+		return split_mixed(activity, process);
+	return (struct split){ { [STATE_UNKNOWN] = length_ns } };
+}

@@ -1,0 +1,102 @@
+#include "analysis/process/utilisation.h"
+
+static int64_t cpu_in(const struct activity *activity, const struct tree *tree)
+{
+	const struct process *process = tree_process_of(tree, activity->thread);
+
+	/* The threads of one process can use more CPU than their activity is long. */
+	if (activity->state == STATE_MIXED)
+		return known_or(activity->cpu_ns, 0);
+	if (activity->state != STATE_RUNNING)
+		return 0;
+	int64_t running_ns = activity->end_ns - activity->start_ns;
+
+	/* Between two switches a hypervisor or an interrupt can take time, which is not charged. */
+	if (is_known(process->own.cpu_ns) && process->on_cpu_ns > process->own.cpu_ns)
+		return scale64(running_ns, process->own.cpu_ns, process->on_cpu_ns);
+	return running_ns;
+}
+
+static void spread(struct utilisation *utilisation, const struct activity *activity,
+		   const struct tree *tree, int64_t wall_ns)
+{
+	struct split split = activity_split(activity, tree);
+	int64_t cpu_ns = cpu_in(activity, tree);
+	int64_t length_ns = activity->end_ns - activity->start_ns;
+
+	if (!cpu_ns && !split.ns[STATE_RUNNABLE])
+		return;
+	utilisation->count = UTILISATION_INTERVALS;
+	for (int64_t i = scale64(activity->start_ns, UTILISATION_INTERVALS, wall_ns);
+	     i < UTILISATION_INTERVALS && utilisation->intervals[i].start_ns < activity->end_ns;
+	     i++) {
+		struct interval *interval = &utilisation->intervals[i];
+		int64_t overlap_ns =
+			max64(0, min64(interval->end_ns, activity->end_ns) -
+					 max64(interval->start_ns, activity->start_ns));
+
+		interval->cpu_ns =
+			add_known(interval->cpu_ns, scale64(cpu_ns, overlap_ns, length_ns));
+		interval->runnable_ns =
+			add_known(interval->runnable_ns,
+				  scale64(split.ns[STATE_RUNNABLE], overlap_ns, length_ns));
+	}
+}
+
+/* A wait whose wake-up is on record queued only from then on. */
+static struct activity busy_part(const struct activity *activity)
+{
+	struct activity part = *activity;
+
+	part.start_ns = known_or(activity_woken_ns(activity), activity->start_ns);
+	return part;
+}
+
+void utilisation_init(struct utilisation *utilisation, const struct timeline *timeline,
+		      int64_t wall_ns)
+{
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&timeline->closed);
+
+	*utilisation = (struct utilisation){ 0 };
+	if (wall_ns < UTILISATION_INTERVALS)
+		return;
+	for (int i = 0; i < UTILISATION_INTERVALS; i++) {
+		utilisation->intervals[i].start_ns = scale64(wall_ns, i, UTILISATION_INTERVALS);
+		utilisation->intervals[i].end_ns = scale64(wall_ns, i + 1, UTILISATION_INTERVALS);
+	}
+	for (const struct activity *activity; (activity = spill_reader_next(&reader));) {
+		struct activity part = busy_part(activity);
+
+		spread(utilisation, &part, timeline->tree, wall_ns);
+	}
+	vector_for_each(lane, &timeline->lanes)
+		spread(utilisation, &lane->open, timeline->tree, wall_ns);
+	/* Of unseen children's time, it is known only that it lies within their parent's. */
+	vector_for_each(process, &timeline->tree->processes) {
+		struct activity life = {
+			.start_ns = process->start_ns,
+			.end_ns = known_or(process->end_ns, wall_ns),
+			.cpu_ns = process->unattributed_cpu_ns,
+			.thread = process->first_thread,
+			.state = STATE_MIXED,
+		};
+
+		spread(utilisation, &life, timeline->tree, wall_ns);
+	}
+}
+
+int64_t utilisation_wall_share(const struct utilisation *utilisation, const struct process *process,
+			       int64_t cpu_ns)
+{
+	int64_t wall_ns = utilisation->intervals[UTILISATION_INTERVALS - 1].end_ns;
+	int64_t end_ns = known_or(process->end_ns, wall_ns), used_ns = 0, busy_ns = 0;
+
+	for (int64_t i = scale64(process->start_ns, UTILISATION_INTERVALS, wall_ns);
+	     i < utilisation->count && utilisation->intervals[i].start_ns <= end_ns; i++) {
+		const struct interval *interval = &utilisation->intervals[i];
+
+		used_ns = add_known(used_ns, interval->cpu_ns);
+		busy_ns += min64(interval->cpu_ns, interval->end_ns - interval->start_ns);
+	}
+	return used_ns && is_known(cpu_ns) ? scale64(cpu_ns, busy_ns, used_ns) : cpu_ns;
+}

@@ -1,0 +1,297 @@
+#include "analysis/profile/hotspots.h"
+
+#include "analysis/profile/event_union.h"
+#include "analysis/report.h"
+
+/* By self, and as many by total. */
+#define KEPT_PER_GROUP 20
+#define READ_AHEAD 64
+
+/* The rows of the group in hand. */
+struct ranker {
+	const struct profile *profile;
+	struct call_tree *tree;
+	struct hot_table *table;
+	bool keeps_all;
+	size_t *row_of; /* of each function: one more than its index, or 0 */
+};
+
+/* Of the stack's innermost function. NULL if that is not ranked. */
+static struct hotspot *row_for(struct ranker *ranker, const struct hot_group *group, stack_id stack)
+{
+	const struct profile *profile = ranker->profile;
+	function_id function = profile_function_id_at(profile, stack);
+
+	if (!ranker->row_of[function]) {
+		struct hotspot row = { group->id, function, profile->stacks.items[stack].depth };
+
+		if (!ranker->keeps_all && profile->functions.items[function].kind == FRAME_THREAD)
+			return NULL;
+		ranker->row_of[function] = 1 + vector_push(&ranker->table->rows, row);
+	}
+	return &ranker->table->rows.items[ranker->row_of[function] - 1];
+}
+
+static void add_stack(struct ranker *ranker, struct hot_group *group, const struct tally_row *stack)
+{
+	struct weight weight = { stack->count, stack->sum };
+	struct hotspot *row = row_for(ranker, group, stack->item);
+	size_t known_count = ranker->tree->calls.count;
+
+	weight_add(&group->weight, weight);
+	if (row)
+		weight_add(&row->self, weight);
+	call_tree_add(ranker->tree, stack->item, weight);
+	/* A row has the depth at which its function is first met, from the inside out. */
+	for (size_t i = ranker->tree->calls.count; i > known_count; i--)
+		row_for(ranker, group, ranker->tree->calls.items[i - 1].stack);
+}
+
+static void add_totals(struct ranker *ranker, const struct hot_group *group)
+{
+	for (struct weighed_stack call; call_tree_take(ranker->tree, &call);) {
+		struct hotspot *row = row_for(ranker, group, call.stack);
+
+		if (row && !ranker->tree->is_reentry[call.stack])
+			weight_add(&row->total, call.weight);
+	}
+}
+
+int hotspot_by_falling_total(const void *left, const void *right)
+{
+	const struct hotspot *a = left, *b = right;
+	int order = compare64(b->total.period, a->total.period);
+
+	order = order ?: compare64(a->depth, b->depth);
+	return order ?: compare64(a->function, b->function);
+}
+
+static int by_falling_self(const void *left, const void *right)
+{
+	const struct hotspot *a = left, *b = right;
+
+	return compare64(b->self.period, a->self.period) ?: hotspot_by_falling_total(a, b);
+}
+
+static void finish_group(struct ranker *ranker, struct hot_group *group)
+{
+	struct hot_table *table = ranker->table;
+
+	group->count = table->rows.count - group->first;
+	if (!group->count)
+		return;
+	struct hotspot *rows = &table->rows.items[group->first];
+
+	for (size_t i = 0; i < group->count; i++)
+		ranker->row_of[rows[i].function] = 0;
+	qsort(rows, group->count, sizeof(*rows), by_falling_self);
+	if (ranker->keeps_all || group->count <= 2 * (size_t)KEPT_PER_GROUP)
+		return;
+	qsort(rows + KEPT_PER_GROUP, group->count - KEPT_PER_GROUP, sizeof(*rows),
+	      hotspot_by_falling_total);
+	group->count = 2 * (size_t)KEPT_PER_GROUP;
+	qsort(rows, group->count, sizeof(*rows), by_falling_self);
+	table->rows.count = group->first + group->count;
+}
+
+static int by_falling_weight(const void *left, const void *right)
+{
+	const struct hot_group *a = left, *b = right;
+
+	return compare64(b->weight.period, a->weight.period) ?: compare64(a->id, b->id);
+}
+
+static int by_group_and_stack(const void *left, const void *right)
+{
+	const struct tally_row *a = left, *b = right;
+
+	return compare64(a->group, b->group) ?: compare64(a->item, b->item);
+}
+
+/* `stacks` has the period of each stack in each group. */
+static void rank(struct ranker *ranker, struct tally *stacks)
+{
+	struct hot_table *table = ranker->table;
+
+	map_deinit(&stacks->by_key);
+	vector_sort(&stacks->rows, by_group_and_stack);
+	for (size_t i = 0; i < stacks->rows.count;) {
+		struct hot_group group = { stacks->rows.items[i].group,
+					   .first = table->rows.count };
+
+		for (; i < stacks->rows.count && stacks->rows.items[i].group == group.id; i++)
+			add_stack(ranker, &group, &stacks->rows.items[i]);
+		add_totals(ranker, &group);
+		finish_group(ranker, &group);
+		vector_push(&table->groups, group);
+	}
+	vector_sort(&table->groups, by_falling_weight);
+}
+
+static uint32_t group_of(const struct report *report, const struct sample *sample,
+			 enum hot_grouping grouping)
+{
+	const struct span *task = spans_task_of(&report->spans, sample->span);
+
+	if (grouping == HOT_BY_SAMPLED)
+		return sample->sampled;
+	if (grouping == HOT_BY_SPAN)
+		return sample->span;
+	if (grouping == HOT_BY_TASK)
+		return task ? groups_index_of(&report->groups, task) : NO_ID;
+	if (grouping == HOT_BY_COMMAND)
+		return programs_at(&report->tree, sample->thread, sample->time_ns).command;
+	return sample->thread == NO_ID ? NO_ID
+				       : tree_process_of(&report->tree, sample->thread)->cgroup;
+}
+
+/* Returns how many it read. Their rows are fetched meanwhile, so that the cache misses overlap. */
+static size_t read_ahead(const struct report *report, struct sample_reader *reader,
+			 enum hot_grouping grouping, const struct tally_row *at_hand,
+			 struct tally_row samples[READ_AHEAD])
+{
+	uint32_t main_sampled = profile_main_sampled(&report->profile);
+	size_t count = 0;
+
+	for (struct sample sample; count < READ_AHEAD && sample_reader_next(reader, &sample);) {
+		uint32_t group = group_of(report, &sample, grouping);
+
+		if (group == NO_ID ||
+		    (grouping != HOT_BY_SAMPLED && sample.sampled != main_sampled))
+			continue;
+		__builtin_prefetch(&at_hand[sample.stack]);
+		samples[count++] = (struct tally_row){ group, sample.stack, 1, sample.period };
+	}
+	return count;
+}
+
+/*
+ * Samples come in no order of stacks, and a large hash table is slow to visit at random. So each
+ * stack has a row at hand, which goes to the tally only when another group wants its place. Those
+ * left at the end are appended as they are, so a stack may have two rows in a group.
+ */
+static void tally_stacks(const struct report *report, enum hot_grouping grouping,
+			 struct tally *stacks)
+{
+	const struct profile *profile = &report->profile;
+	AUTO_FREE struct tally_row *at_hand = xcalloc(profile->stacks.count, sizeof(*at_hand));
+	AUTO(sample_reader_deinit) struct sample_reader reader;
+	struct tally_row samples[READ_AHEAD];
+
+	sample_reader_init(&reader, profile, &report->tree, &report->spans);
+	for (size_t count; (count = read_ahead(report, &reader, grouping, at_hand, samples));) {
+		for (const struct tally_row *sample = samples; count--; sample++) {
+			struct tally_row *row = &at_hand[sample->item];
+
+			if (row->count && row->group != sample->group)
+				tally_add_row(stacks, *row);
+			if (!row->count || row->group != sample->group)
+				*row = (struct tally_row){ sample->group, sample->item };
+			row->count++;
+			row->sum = add_known(row->sum, sample->sum);
+		}
+	}
+	for (size_t i = 0; i < profile->stacks.count; i++)
+		if (at_hand[i].count)
+			vector_push(&stacks->rows, at_hand[i]);
+}
+
+static void derive_table(struct report *report, struct call_tree *tree, enum hot_grouping grouping)
+{
+	const struct profile *profile = &report->profile;
+	AUTO_FREE size_t *row_of = xcalloc(profile->functions.count, sizeof(*row_of));
+	struct ranker ranker = { profile, tree, &report->hotspots.by[grouping],
+				 grouping == HOT_BY_SAMPLED, row_of };
+	AUTO(tally_deinit) struct tally stacks = { 0 };
+
+	tally_stacks(report, grouping, &stacks);
+	rank(&ranker, &stacks);
+}
+
+static void count_missed_processes(struct report *report)
+{
+	const struct tree *tree = &report->tree;
+	AUTO_FREE bool *was_sampled = xcalloc(tree->processes.count, sizeof(bool));
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->profile.samples);
+	struct hotspots *hotspots = &report->hotspots;
+
+	for (const struct sample *sample; (sample = spill_reader_next(&reader));)
+		if (sample->thread != NO_ID)
+			was_sampled[tree->threads.items[sample->thread].process] = true;
+	hotspots->missed_cpu_ns = hotspots->missed_count = 0;
+	for (size_t i = 0; i < tree->processes.count; i++) {
+		if (was_sampled[i])
+			continue;
+		hotspots->missed_count++;
+		hotspots->missed_cpu_ns =
+			add_known(hotspots->missed_cpu_ns, tree->processes.items[i].own.cpu_ns);
+	}
+}
+
+static void derive_coverage(struct report *report, const struct sampled *sampled)
+{
+	struct hotspots *hotspots = &report->hotspots;
+
+	if (sampled->is_clock)
+		hotspots->sampled_cpu_ns = sampled->period;
+	else if (is_known(sampled->interval_ns))
+		hotspots->sampled_cpu_ns = scale64(sampled->samples, sampled->interval_ns, 1);
+	if (!is_known(hotspots->sampled_cpu_ns) || !is_known(report->totals.cpu_ns))
+		return;
+	count_missed_processes(report);
+	/* When whole CPUs are sampled, the short processes that were hit stand for the others. */
+	int64_t unseen_ns = sampled->is_by_cpu ? 0 : hotspots->missed_cpu_ns;
+
+	/* Samples only estimate CPU time, and the accounts are exact. */
+	hotspots->sampled_cpu_ns =
+		clamp64(report->totals.cpu_ns - unseen_ns, 0, hotspots->sampled_cpu_ns);
+	hotspots->unsampled_cpu_ns = report->totals.cpu_ns - hotspots->sampled_cpu_ns;
+}
+
+void hotspots_derive(struct report *report)
+{
+	const struct profile *profile = &report->profile;
+
+	report->hotspots = (struct hotspots){ .sampled_cpu_ns = UNKNOWN,
+					      .unsampled_cpu_ns = UNKNOWN,
+					      .missed_cpu_ns = UNKNOWN,
+					      .missed_count = UNKNOWN };
+	if (!profile->sampled.count)
+		return;
+	AUTO(call_tree_deinit) struct call_tree tree;
+
+	call_tree_init(&tree, profile);
+	derive_table(report, &tree, HOT_BY_SAMPLED);
+	if (sampled_union_apply(&report->profile, &report->tree.strings)) {
+		report->hotspots.by_event = report->hotspots.by[HOT_BY_SAMPLED];
+		report->hotspots.by[HOT_BY_SAMPLED] = (struct hot_table){ 0 };
+		derive_table(report, &tree, HOT_BY_SAMPLED);
+	}
+	derive_coverage(report, &profile->sampled.items[profile_cpu_sampled(profile)]);
+	derive_table(report, &tree, HOT_BY_COMMAND);
+	if (report->job.has_only_samples)
+		derive_table(report, &tree, HOT_BY_CGROUP);
+	if (report->spans.all.count)
+		derive_table(report, &tree, HOT_BY_SPAN);
+	if (report->groups.by[BY_TASK].count)
+		derive_table(report, &tree, HOT_BY_TASK);
+}
+
+static void table_deinit(struct hot_table *table)
+{
+	vector_deinit(&table->groups);
+	vector_deinit(&table->rows);
+}
+
+void hotspots_deinit(struct hotspots *hotspots)
+{
+	for (int i = 0; i < HOT_GROUPING_COUNT; i++)
+		table_deinit(&hotspots->by[i]);
+	table_deinit(&hotspots->by_event);
+}
+
+const struct hot_table *hotspots_by_event(const struct hotspots *hotspots)
+{
+	return hotspots->by_event.groups.count ? &hotspots->by_event
+					       : &hotspots->by[HOT_BY_SAMPLED];
+}

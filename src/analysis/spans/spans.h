@@ -1,0 +1,111 @@
+/* The spans of a job, and which of them each process was in. A parent comes before its children. */
+#pragma once
+
+#include "analysis/process/tree.h"
+#include "model/span.h"
+
+/* What a span cost, together with all the spans below it. */
+struct load {
+	int64_t process_count;
+	int64_t cpu_ns;
+	int64_t runqueue_ns;
+	int64_t peak_rss_bytes; /* of the largest process */
+	int64_t critical_ns;
+	int64_t slot_wait_ns; /* that a host was ready for a task, with every fork in use */
+	int64_t host_wait_ns; /* that it was done, and others were not */
+};
+
+#define LOAD_NONE ((struct load){ 0, UNKNOWN, UNKNOWN, UNKNOWN, 0, UNKNOWN, UNKNOWN })
+
+void load_add(struct load *sum, const struct load *part);
+
+/* The attributes that mean something to us. */
+enum span_text {
+	TEXT_NAME,
+	TEXT_HOST,
+	TEXT_STATUS,
+	TEXT_PATH,
+	TEXT_MODULE,
+	TEXT_TEMPLATE,
+	TEXT_STRATEGY,
+	SPAN_TEXT_COUNT
+};
+
+struct span {
+	enum span_kind kind;
+	span_id parent;
+	span_id playbook; /* each of these three is itself, the nearest above it, or NO_ID */
+	span_id play;
+	span_id task;
+	process_id owner;  /* that began it */
+	process_id worker; /* the first other process to join it, or NO_ID */
+	thread_id thread;  /* only for imported ones */
+
+	string_id texts[SPAN_TEXT_COUNT];
+	struct buffer attributes; /* all others, as a list */
+	int64_t forks;		  /* the most tasks that may run at once */
+	bool is_handler;
+	bool is_private;
+	bool is_inferred; /* its start */
+	bool is_unfinished;
+	bool is_summary; /* an imported one that repeats what others say */
+
+	int64_t start_ns;
+	int64_t end_ns;
+	struct load load;
+
+	/* For tasks, as worked out by schedule_derive(). */
+	span_id predecessor; /* whose end let this one start */
+	int64_t released_ns; /* when it did */
+	int64_t sat_out_ns;  /* that its host waited, next to it, for other hosts' tasks */
+	int64_t lateness_ns; /* that all other hosts waited because this one was slower */
+	int64_t waiter_count;
+	bool is_straggling; /* a finding blames it for that */
+};
+
+/* A process moved to a span. */
+struct membership {
+	span_id span;
+	uint32_t earlier; /* the same process's previous one, or NO_ID */
+	int64_t from_ns;
+	int64_t cpu_before_ns;
+};
+
+struct spans {
+	VECTOR(struct span) all;
+	VECTOR(struct membership) memberships;
+	struct map by_number;
+	struct map last_task_by_owner; /* the one that ended last */
+	int64_t most_forks_in_use;
+	int64_t dropped_attributes;
+};
+
+void spans_deinit(struct spans *spans);
+
+/* `thread` is what tree_add() returned for the event. */
+void spans_add(struct spans *spans, struct tree *tree, const struct event *event, thread_id thread);
+/* After timeline_finish(): gives every span its end. */
+void spans_finish(struct spans *spans, const struct tree *tree, int64_t wall_ns);
+
+/* NULL for NO_ID. */
+static inline struct span *spans_at(const struct spans *spans, span_id id)
+{
+	return id == NO_ID ? NULL : &spans->all.items[id];
+}
+
+/* The task that a span is or is in, or NULL. `id` may be NO_ID. */
+static inline struct span *spans_task_of(const struct spans *spans, span_id id)
+{
+	return id == NO_ID ? NULL : spans_at(spans, spans->all.items[id].task);
+}
+
+/* Whether it is one task on one host. An imported one is of the kind SPAN_SLICE. */
+static inline bool spans_is_task(const struct spans *spans, const struct span *span)
+{
+	return spans_at(spans, span->task) == span;
+}
+
+static inline int64_t span_length_ns(const struct span *span)
+{
+	return span->end_ns - span->start_ns;
+}

@@ -1,0 +1,40 @@
+/*
+ * A log of fixed-size items that is written forward and read backward, any number of times. It
+ * keeps a few megabytes in memory and the rest in a scratch file, or in memory if that fails.
+ */
+#pragma once
+
+#include "base/containers/buffer.h"
+
+#define SPILL_MOST_WORDS 8
+
+struct spill {
+	size_t item_size;
+	uint64_t last[SPILL_MOST_WORDS];
+	struct buffer newest;
+	int fd;
+	int64_t bytes_on_disk;
+	bool disk_failed;
+};
+
+/* An item is a whole number of 64-bit words, up to SPILL_MOST_WORDS. */
+void spill_init(struct spill *spill, size_t item_size);
+void spill_deinit(struct spill *spill);
+void spill_push(struct spill *spill, const void *item);
+
+/* Reads from the newest item to the oldest. The spill must not grow meanwhile. */
+struct spill_reader {
+	const struct spill *spill;
+	const char *block;
+	size_t block_left;
+	int64_t disk_left;
+	struct buffer loaded;
+	uint64_t upcoming[SPILL_MOST_WORDS]; /* the item whose packed form ends the block */
+	struct buffer batch;		     /* of unpacked items */
+	size_t batch_taken;
+};
+
+struct spill_reader spill_read(const struct spill *spill);
+void spill_reader_deinit(struct spill_reader *reader);
+/* The next item, valid until the next call; NULL after the oldest. */
+const void *spill_reader_next(struct spill_reader *reader);

@@ -1,0 +1,36 @@
+/* A file or pipe read once from start to end, with gzip or zstd around it taken off on the way. */
+#pragma once
+
+#include "base/containers/buffer.h"
+#include "base/error.h"
+
+struct input;
+
+/* Takes over `fd`, even on failure. `name` is for messages. */
+MUST_USE struct error *input_create(int fd, const char *name, struct input **result);
+void input_destroy(struct input *input);
+
+/*
+ * Shows the unread bytes: at least `wanted` of them unless the input ends first. They stay valid
+ * until the next peek. A compression bomb is an error.
+ */
+MUST_USE struct error *input_peek(struct input *input, size_t wanted, struct bytes *result);
+/* Lets it unpack as far as bomb_check_records() allows. The caller must check its records. */
+void input_expect_repetition(struct input *input);
+/* Marks bytes that the last peek showed as read. */
+void input_skip(struct input *input, size_t size);
+
+/*
+ * Replaces the contents of `out` with a part of the file, and disturbs nothing. False unless the
+ * input is a plain file that has all of that part.
+ */
+bool input_read_ahead(const struct input *input, uint64_t offset, size_t size, struct buffer *out);
+
+/* Whether it has ended early, because its gzip or zstd is cut short or damaged. */
+bool input_has_broken_packing(const struct input *input);
+
+const char *input_name(const struct input *input);
+/* How many bytes have been skipped so far. */
+int64_t input_offset(const struct input *input);
+/* About how many bytes of the file itself those came from. */
+int64_t input_stored_offset(const struct input *input);

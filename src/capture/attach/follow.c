@@ -1,0 +1,186 @@
+#include "capture/attach/follow.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+
+#include "base/containers/map.h"
+#include "base/rlimit.h"
+#include "base/seccomp.h"
+#include "base/units.h"
+#include "capture/launch/stop_signals.h"
+#include "capture/machine/machine.h"
+#include "capture/pipeline.h"
+
+/* The kernel tells of a process's exit just before that process leaves the CPU. */
+#define LAST_BREATH (5 * MILLISECOND)
+#define MOST_CATCH_UPS 16
+
+static struct error *explain_failure(int errnum, pid_t pid)
+{
+	return errnum == ESRCH ? attach_explain_missing(pid)
+			       : error_from_errno(errnum, "cannot follow process %d", pid);
+}
+
+/* The first goes alone, so that it gets the first track. A cgroup's others may have ended. */
+static struct error *take_in(struct bpf_session *bpf, const pid_list *pids, bool are_named,
+			     pid_list *threads)
+{
+	for (size_t i = 0; i < pids->count; i++) {
+		int failure = bpf_session_seek(bpf, pids->items[i]);
+
+		if (failure && (are_named || !i))
+			return explain_failure(failure, pids->items[i]);
+		if (i && i + 1 < pids->count)
+			continue;
+		struct error *error = bpf_session_call_roll(bpf, threads);
+
+		if (error)
+			return error;
+		if (!threads->count)
+			return error_create(
+				ERROR_SYSTEM,
+				"cannot follow process %d: it has ended, or is the kernel's",
+				pids->items[0]);
+	}
+	return NULL;
+}
+
+/* Drops those that are in `is_seen`, and puts the rest there. */
+static void keep_unseen(pid_list *threads, struct map *is_seen)
+{
+	size_t kept = 0;
+
+	vector_for_each(tid, threads) {
+		if (map_get(is_seen, (uint64_t)*tid) == NO_ID)
+			threads->items[kept++] = *tid;
+		map_put(is_seen, (uint64_t)*tid, true);
+	}
+	threads->count = kept;
+}
+
+/* One that was born before perf had reached its creator inherited nothing, nor will its heirs. */
+static struct error *catch_up(struct sources *sources, pid_list *threads, struct map *is_seen)
+{
+	for (int round = 0; threads->count; round++) {
+		threads->count = 0;
+		struct error *error = bpf_session_call_roll(sources->bpf, threads);
+
+		if (error)
+			return error;
+		keep_unseen(threads, is_seen);
+		if (round == MOST_CATCH_UPS)
+			break;
+		vector_for_each(tid, threads)
+			sources->unsampled_threads += !perf_session_add_thread(sources->perf, *tid);
+	}
+	sources->unsampled_threads += (int64_t)threads->count;
+	return NULL;
+}
+
+static struct error *start_stacks(struct sources *sources, pid_list *threads, int64_t sample_rate)
+{
+	AUTO(map_deinit) struct map is_seen = { 0 };
+
+	/* perf takes a descriptor for each thread on each CPU. */
+	rlimit_raise(RLIMIT_NOFILE);
+	keep_unseen(threads, &is_seen);
+	sources_start_perf(sources, threads->items, threads->count, sample_rate);
+	struct error *error = sources->perf ? catch_up(sources, threads, &is_seen) : NULL;
+
+	if (sources->perf)
+		rings_enable(&sources->perf->samples, true);
+	sources_start_sampling(sources, sample_rate);
+	return error;
+}
+
+static struct error *start_sources(struct sources *sources, const struct attach_options *options,
+				   const pid_list *pids, int64_t *origin_ns)
+{
+	pid_list threads = { 0 };
+
+	sources_start_bpf(sources, 0);
+	if (!sources->bpf)
+		return sources_explain_failure(sources, CAPTURE_BPF);
+	struct error *error = take_in(sources->bpf, pids, options->scope.pid_count, &threads);
+
+	/* The tracker puts all that was told before this at the start. */
+	*origin_ns = clock_ns(CLOCK_MONOTONIC);
+	error = error ?: start_stacks(sources, &threads, options->sample_rate);
+	vector_deinit(&threads);
+	return error;
+}
+
+static void follow_until(struct feed *feed, int64_t end_ns, int root_fd, int signal_fd)
+{
+	struct pollfd endings[] = { { root_fd, POLLIN }, { signal_fd, POLLIN } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		epoll_ctl(feed->sources.epoll_fd, EPOLL_CTL_ADD, endings[i].fd,
+			  &(struct epoll_event){ .events = EPOLLIN });
+	while (feed->is_saved && clock_ns(CLOCK_MONOTONIC) < end_ns &&
+	       poll(endings, ARRAY_SIZE(endings), 0) <= 0) {
+		feed->next_tick_ns = min64(feed->next_tick_ns, end_ns);
+		feed_wait(feed);
+		feed_work(feed);
+	}
+	if (endings[0].revents)
+		nanosleep(&(struct timespec){ .tv_nsec = LAST_BREATH }, NULL);
+}
+
+static struct error *finish(struct feed *feed, const char *path)
+{
+	pid_list unwanted = { 0 };
+	struct error *error = bpf_session_call_roll(feed->sources.bpf, &unwanted);
+
+	vector_deinit(&unwanted);
+	feed->tracker.end_ns = clock_ns(CLOCK_MONOTONIC);
+	feed_empty(feed);
+	feed_end(feed, UNKNOWN);
+	if (error || feed->is_saved)
+		return error;
+	return error_create(ERROR_SYSTEM, "%s is cut short", path);
+}
+
+static struct error *record(struct feed *feed, const struct attach_options *options,
+			    const pid_list *pids, const struct family *family,
+			    struct destination *destination)
+{
+	AUTO(buffer_deinit) struct buffer argv = { 0 };
+	AUTO_CLOSE int signal_fd = endings_listen();
+	AUTO_CLOSE int root_fd = (int)seccomp_syscall(SYS_pidfd_open, pids->items[0], 0);
+	int64_t origin_ns = UNKNOWN;
+	struct error *error = start_sources(&feed->sources, options, pids, &origin_ns);
+
+	/* This comes last, so that a failure to start leaves the old recording in place. */
+	error = error ?: destination_init(destination, options->output_path, options->warn);
+	if (error)
+		return error;
+	struct event start = machine_start_event(origin_ns);
+
+	procfs_read_through_any_thread(pids->items[0], "cmdline", &argv);
+	start.text = buffer_bytes(&argv);
+	feed_begin(feed, destination, start, family, ARGV_MASKED);
+	follow_until(feed, add_known(origin_ns, options->duration_ns), root_fd, signal_fd);
+	return finish(feed, destination->path);
+}
+
+struct error *follow_record(const struct attach_options *options, struct destination *destination)
+{
+	struct feed feed = { .warn = options->warn };
+	AUTO(family_deinit) struct family family;
+	pid_list pids = { 0 };
+
+	*destination = (struct destination){ .fd = -1, .copy_fd = -1 };
+	family_init(&family);
+	sources_init(&feed.sources, 0, &family, NULL);
+	struct error *error =
+		procfs_check_is_ours() ?: attach_scope_list_processes(&options->scope, &pids);
+
+	error = error ?: record(&feed, options, &pids, &family, destination);
+	sources_deinit(&feed.sources);
+	feed_deinit(&feed);
+	vector_deinit(&pids);
+	return error;
+}

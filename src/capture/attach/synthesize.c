@@ -1,0 +1,104 @@
+#include "capture/attach/synthesize.h"
+
+#include <stdio.h>
+
+#include "base/bytes.h"
+#include "capture/sources/proc/procfs.h"
+
+void adoption_deinit(struct adoption *adoption)
+{
+	map_deinit(&adoption->known_processes);
+	map_deinit(&adoption->known_threads);
+}
+
+/* The name is empty if the thread is gone. */
+static struct perf_record name_of(int32_t pid, int32_t tid, int64_t time_ns)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	struct perf_record record = { time_ns, PERF_NAME, -1, pid, tid };
+
+	memset(record.name, 0, sizeof(record.name));
+	if (procfs_read(pid, tid, "comm", &text) && text.size)
+		snprintf(record.name, sizeof(record.name), "%.*s", (int)text.size - 1, text.data);
+	return record;
+}
+
+static bool is_unknown(const struct map *known, int32_t id)
+{
+	return id > 0 && map_get(known, (uint64_t)id) == NO_ID;
+}
+
+static void mark_known(struct map *known, int32_t id)
+{
+	map_put(known, (uint64_t)id, true);
+}
+
+static void adopt_thread(struct adoption *adoption, int32_t pid, int32_t tid, int64_t time_ns)
+{
+	if (!is_unknown(&adoption->known_threads, tid))
+		return;
+	struct perf_record name = name_of(pid, tid, time_ns);
+
+	if (!name.name[0])
+		return;
+	mark_known(&adoption->known_threads, tid);
+	adoption->handler(adoption->context, &name, NULL);
+}
+
+/* "START-END r-xp OFFSET MAJOR:MINOR INODE    PATH". False unless it is code. */
+static bool parse_mapping(struct bytes line, struct perf_map *map)
+{
+	uint64_t end, major, minor;
+
+	*map = (struct perf_map){ 0 };
+	if (!text_to_hex(text_take_until(&line, '-'), &map->start) ||
+	    !text_to_hex(text_take_until(&line, ' '), &end) ||
+	    !text_contains(text_take_until(&line, ' '), "x") ||
+	    !text_to_hex(text_take_until(&line, ' '), &map->offset) ||
+	    !text_to_hex(text_take_until(&line, ':'), &major) ||
+	    !text_to_hex(text_take_until(&line, ' '), &minor))
+		return false;
+	map->size = end - map->start;
+	map->device = minor << 32 | major;
+	map->inode = strtoull(text_take_until(&line, ' ').data, NULL, 10);
+	while (text_starts_with(line, " "))
+		line = text_after(line, 1);
+	map->path = line.size ? line : bytes_of("//anon");
+	return true;
+}
+
+static void adopt(struct adoption *adoption, int32_t pid, int32_t tid, int64_t time_ns)
+{
+	AUTO(buffer_deinit) struct buffer maps = { 0 };
+	struct perf_record record = { time_ns, PERF_MAP, -1, pid, tid };
+	struct perf_map map;
+
+	adopt_thread(adoption, pid, tid, time_ns);
+	if (!is_unknown(&adoption->known_processes, pid))
+		return;
+	mark_known(&adoption->known_processes, pid);
+	adopt_thread(adoption, pid, pid, time_ns);
+	/* The thread itself may have ended by now. */
+	procfs_read_through_any_thread(pid, "maps", &maps);
+	for (struct bytes lines = buffer_bytes(&maps); lines.size;)
+		if (parse_mapping(text_take_until(&lines, '\n'), &map))
+			adoption->handler(adoption->context, &record, &map);
+}
+
+void adoption_prepare_for(struct adoption *adoption, const struct perf_record *record)
+{
+	if (record->kind == PERF_SAMPLE)
+		adopt(adoption, record->pid, record->tid, record->time_ns);
+	if (record->kind == PERF_FORK)
+		adopt(adoption, record->parent_pid, record->parent_tid, record->time_ns);
+	if (record->kind == PERF_FORK || record->kind == PERF_EXEC) {
+		mark_known(&adoption->known_processes, record->pid);
+		/* A creator that was gone before we asked has no name to hand down. */
+		if (record->kind == PERF_EXEC ||
+		    !is_unknown(&adoption->known_threads, record->parent_tid))
+			mark_known(&adoption->known_threads, record->tid);
+	} else if (record->kind == PERF_EXIT) {
+		map_remove(&adoption->known_threads, (uint64_t)record->tid);
+		map_remove(&adoption->known_processes, (uint64_t)record->tid);
+	}
+}

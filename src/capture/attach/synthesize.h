@@ -1,0 +1,25 @@
+/*
+ * Makes up, from /proc, the records that a process would have given had we followed it from its
+ * start. That is done when it is first heard of, so an idle process costs nothing.
+ */
+#pragma once
+
+#include "base/containers/map.h"
+#include "perf/record.h"
+
+/* `map` is NULL unless the record is a PERF_MAP. */
+typedef void adopted_handler(void *context, const struct perf_record *record,
+			     const struct perf_map *map);
+
+/* Zeroed at first, but for the handler. */
+struct adoption {
+	adopted_handler *handler;
+	void *context;
+	struct map known_processes;
+	struct map known_threads;
+};
+
+void adoption_deinit(struct adoption *adoption);
+
+/* To be called with each record in time order, before that is handled. */
+void adoption_prepare_for(struct adoption *adoption, const struct perf_record *record);

@@ -1,0 +1,134 @@
+#include "capture/privacy/private_spans.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "capture/tracker/tracker.h"
+#include "probe/ansible.h"
+
+void secrecy_note_playbook(struct tracker *tracker, struct tracked *controller)
+{
+	tracker->secrecy.expects_secrets = tracker->secrecy.expects_values = true;
+	controller->was_heard = controller->is_controller = true;
+}
+
+void secrecy_note_span(struct tracker *tracker, const struct tracked_span *span)
+{
+	struct secrecy *secrecy = &tracker->secrecy;
+
+	if (!span->is_private)
+		return;
+	secrecy->expects_secrets = true;
+	secrecy->open_private_spans += span->is_open ? 1 : -1;
+	secrecy->last_private_end_ns = tracker->now_ns;
+}
+
+/* A helper that outlives its task, such as a persistent connection, goes on to serve others. */
+static bool is_tied_to_task(const struct tracker *tracker, const struct tracked *process)
+{
+	const struct tracked_span *span = tracker_span(tracker, process->span);
+
+	return span && span->task != NO_SPAN && tracker_span(tracker, span->task)->is_open;
+}
+
+/* Whether it may have been started for a private span, at some time after `since_ns`. */
+static bool is_suspect(const struct tracker *tracker, const struct tracked *process,
+		       int64_t since_ns)
+{
+	const struct secrecy *secrecy = &tracker->secrecy;
+	const struct tracked_span *span = tracker_span(tracker, process->span);
+	bool is_blind = secrecy->is_behind || secrecy->unheard_playbooks ||
+			(secrecy->expects_secrets &&
+			 (tracker->unread_span_messages || tracker->stray_span_messages));
+	/* What we have not read may have been a value to mask, which any task could use. */
+	bool lacks_values =
+		secrecy->expects_values && (tracker->unread_span_messages || secrecy->is_behind);
+
+	if ((span && span->is_private) || lacks_values)
+		return true;
+	return !is_tied_to_task(tracker, process) &&
+	       (secrecy->open_private_spans || secrecy->last_private_end_ns > since_ns || is_blind);
+}
+
+/* A copy of Ansible that starts programs, in a run whose callback has not been heard. */
+static bool is_unheard_worker(struct tracker *tracker, const struct tracked *process)
+{
+	struct tracked *controller = tracker_parent_of(tracker, process);
+
+	if (!process->runs_ansible || !controller || !controller->runs_ansible ||
+	    controller->was_heard)
+		return false;
+	tracker->secrecy.unheard_playbooks += !controller->is_unheard;
+	controller->is_unheard = true;
+	return true;
+}
+
+/* The controller renders some of a task's templates before it says which task they are of. */
+static bool is_lookup(const struct tracker *tracker, const struct tracked *process)
+{
+	const struct tracked *parent = tracker_parent_of(tracker, process);
+
+	return parent && parent->is_controller && !process->runs_ansible &&
+	       !is_tied_to_task(tracker, process);
+}
+
+void secrecy_note_birth(struct tracker *tracker, struct tracked *process)
+{
+	const struct tracked *parent = tracker_parent_of(tracker, process);
+
+	process->is_secret = (parent && (is_unheard_worker(tracker, parent) ||
+					 is_lookup(tracker, parent) || parent->is_secret)) ||
+			     is_suspect(tracker, process, process->born_ns);
+}
+
+void secrecy_note_copy(struct tracker *tracker, struct tracked *process)
+{
+	const struct tracked *parent = tracker_parent_of(tracker, process);
+
+	process->runs_ansible = parent && parent->runs_ansible;
+	process->was_heard = parent && parent->was_heard;
+}
+
+/* A worker is untied from its birth until it joins its task, which clears it of suspicion. */
+void secrecy_note_move(struct tracker *tracker, struct tracked *process)
+{
+	const struct tracked *parent = tracker_parent_of(tracker, process);
+
+	if (parent && (!parent->is_secret || parent->was_heard) &&
+	    is_tied_to_task(tracker, process))
+		process->is_secret = process->was_withheld;
+}
+
+static bool is_ansible(struct bytes argv)
+{
+	char start[1024] = "", *words[8] = { 0 };
+	struct bytes rest = { start, (size_t)min64((int64_t)argv.size, sizeof(start) - 1) }, word;
+
+	if (!text_contains((struct bytes){ argv.data, rest.size }, "ansible"))
+		return false;
+	memcpy(start, argv.data, rest.size);
+	for (size_t i = 0; i + 1 < ARRAY_SIZE(words) && text_take_item(&rest, &word); i++)
+		words[i] = (char *)word.data;
+	return ansible_is_playbook_command(words) || ansible_is_adhoc_command(words);
+}
+
+bool secrecy_withholds(struct tracker *tracker, struct tracked *process, struct bytes argv,
+		       enum argv_origin origin)
+{
+	process->runs_ansible = is_ansible(argv);
+	/* A scan does not tell when the program that it found was started. */
+	process->is_secret |= is_lookup(tracker, process) ||
+			      is_suspect(tracker, process,
+					 origin == ARGV_PROC ? process->born_ns : tracker->now_ns);
+	tracker->secrecy.withheld += process->is_secret && !process->was_withheld;
+	process->was_withheld |= process->is_secret;
+	return process->is_secret;
+}
+
+/* A controller that is merely under suspicion says only what its own playbook has in writing. */
+bool secrecy_withholds_attributes(const struct tracker *tracker, const struct tracked *sender)
+{
+	const struct tracked_span *span = tracker_span(tracker, sender->span);
+
+	return (span && span->is_private) || (sender->is_secret && !sender->was_heard);
+}

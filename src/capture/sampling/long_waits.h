@@ -1,0 +1,28 @@
+/*
+ * Finds the threads that have been blocked for long, and reads their stacks. A blocked thread's
+ * stack stands still, so it can be read late and from outside, and a short wait costs nothing.
+ */
+#pragma once
+
+#include "base/containers/map.h"
+#include "base/containers/vector.h"
+#include "base/units.h"
+#include "bpf/wire.h"
+#include "capture/sampling/sampling.h"
+
+#define LONG_WAIT (40 * MILLISECOND)
+
+/* Zeroed at first. */
+struct long_waits {
+	VECTOR(struct kernel_block)
+	blocks; /* each thread's latest; the time is 0 once it is over */
+	struct map index_by_tid;
+	struct buffer stack;
+};
+
+void long_waits_deinit(struct long_waits *waits);
+
+/* Each thread's records must come in order. */
+void long_waits_note(struct long_waits *waits, const struct kernel_head *record);
+/* Gives `sampling` the stack of each wait that has become long, once. */
+void long_waits_sample(struct long_waits *waits, struct sampling *sampling);

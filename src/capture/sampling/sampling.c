@@ -1,0 +1,214 @@
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include "base/bytes.h"
+#include "base/rlimit.h"
+#include "base/seccomp.h"
+#include "base/units.h"
+#include "capture/sampling/state.h"
+
+/* By then a Python stack says little of where the sample fell. */
+#define LONGEST_PYTHON_LAG (25 * MILLISECOND)
+#define SHORTEST_SLICE (100 * MICROSECOND)
+
+static void pass_on(void *context, const struct perf_record *record, const struct perf_map *map)
+{
+	struct sampling *sampling = context;
+	struct errand errand = { *record };
+
+	if (map) {
+		errand.mapping = (struct mapping){ map->start, map->start + map->size, map->offset,
+						   mapped_files_open(&sampling->files, record->pid,
+								     map, record->time_ns) };
+		if (map->inode)
+			pythons_note_mapping(sampling->pythons, record->pid);
+	}
+	sampling->options.handle_errand(sampling->options.context, &errand);
+}
+
+/* From Linux 6.12, a thread that asks for these gets a busy core sooner, though no more of it. */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} scheduling = { 0 };
+
+	if (!syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) &&
+	    scheduling.policy == SCHED_OTHER) {
+		scheduling.runtime_ns = SHORTEST_SLICE;
+		seccomp_syscall(SYS_sched_setattr, 0, &scheduling, 0);
+	}
+}
+
+struct sampling *sampling_create(const struct sampling_options *options)
+{
+	struct sampling *sampling = xcalloc(1, sizeof(*sampling));
+
+	sampling->options = *options;
+	sampling->interval_ns = SECOND / options->rate;
+	sampling->until_ns = INT64_MAX;
+	sampling->files.start_unix_ns = clock_ns(CLOCK_REALTIME);
+	sampling->worker = stack_worker_create();
+	sampling->pythons = pythons_create();
+	sampling->adoption = (struct adoption){ pass_on, sampling };
+	sampling->timer_fd = -1;
+	/* The job has been forked by now, and inherits neither. */
+	ask_for_short_slices();
+	rlimit_raise(RLIMIT_NOFILE);
+	if (perf_session_has_samples(sampling->options.session))
+		rings_watch(&options->session->samples, options->epoll_fd, SAMPLING_WAKE_TAG);
+	else
+		sampling_timer_start(sampling);
+	return sampling;
+}
+
+void sampling_destroy(struct sampling *sampling)
+{
+	if (!sampling)
+		return;
+	stack_worker_destroy(sampling->worker);
+	mapped_files_deinit(&sampling->files);
+	pythons_destroy(sampling->pythons);
+	adoption_deinit(&sampling->adoption);
+	reorder_deinit(&sampling->fresh);
+	close_at(&sampling->timer_fd);
+	free(sampling);
+}
+
+void sampling_set_kernel_symbols(struct sampling *sampling, struct symbol_table table)
+{
+	stack_worker_set_kernel_symbols(sampling->worker, table);
+}
+
+void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t until_ns)
+{
+	sampling->from_ns = from_ns;
+	sampling->until_ns = until_ns;
+}
+
+struct carried_sample *sampling_carry(struct sampling *sampling, const struct taken_sample *sample)
+{
+	struct carried_sample *carried = stack_worker_carry(sampling->worker, sample);
+
+	sampling->dropped += !carried;
+	return carried;
+}
+
+static void take_sample(struct sampling *sampling, const struct errand *errand)
+{
+	const struct perf_record *record = &errand->record;
+	struct python_stack stack;
+
+	if (pythons_read(sampling->pythons, record->pid, record->tid, &stack)) {
+		if (clock_ns(CLOCK_MONOTONIC) - record->time_ns > LONGEST_PYTHON_LAG)
+			sampling->late_for_python++;
+		else
+			stack_worker_carry_python(sampling->worker, errand->sample, stack.frames);
+		errand->sample->taken.python_is_complete = stack.is_complete;
+	}
+	sampling->options.handle_errand(sampling->options.context, errand);
+}
+
+void sampling_take_wait(struct sampling *sampling, const struct taken_sample *sample)
+{
+	struct taken_sample whole = *sample;
+	struct perf_record record = { clock_ns(CLOCK_MONOTONIC), PERF_SAMPLE, -1, sample->pid,
+				      sample->tid };
+	struct python_stack stack;
+
+	if (sampling->options.adopts)
+		adoption_prepare_for(&sampling->adoption, &record);
+	if (pythons_read(sampling->pythons, sample->pid, sample->tid, &stack)) {
+		whole.python_frames = stack.frames;
+		whole.python_is_complete = stack.is_complete;
+	}
+	record.time_ns = clock_ns(CLOCK_MONOTONIC);
+	struct errand errand = { record, .sample = sampling_carry(sampling, &whole),
+				 .is_wait = true };
+
+	if (errand.sample)
+		sampling->options.handle_errand(sampling->options.context, &errand);
+}
+
+/* A sample is queued as an errand, which starts with its record. Any other has its bytes next. */
+static void handle_fresh(void *context, int64_t time_ns, uint32_t tag, struct bytes queued)
+{
+	struct sampling *sampling = context;
+	const struct perf_record *record = (const void *)queued.data;
+	struct bytes bytes = text_after(queued, sizeof(*record));
+	bool is_process = record->pid == record->tid;
+	struct perf_map map;
+
+	if (sampling->options.adopts)
+		adoption_prepare_for(&sampling->adoption, record);
+	if (record->kind == PERF_FORK && is_process)
+		pythons_note_fork(sampling->pythons, record->parent_pid, record->pid);
+	else if (is_process && (record->kind == PERF_EXEC || record->kind == PERF_EXIT))
+		pythons_forget(sampling->pythons, record->pid);
+	if (record->kind == PERF_SAMPLE)
+		take_sample(sampling, (const void *)queued.data);
+	else if (record->kind != PERF_MAP)
+		pass_on(sampling, record, NULL);
+	else if (perf_map_decode(bytes, &map))
+		pass_on(sampling, record, &map);
+}
+
+/* Straight from the ring, since most of a record is room for a stack that is seldom that deep. */
+static void add_sample(struct sampling *sampling, const struct perf_record *record,
+		       struct bytes bytes)
+{
+	struct taken_sample sample = { record->pid, record->tid };
+
+	if (!sampling_keeps(sampling, record))
+		return;
+	if (!perf_sample_decode(bytes, &sampling->options.session->samples.layout,
+				&sample.native)) {
+		sampling->dropped++;
+		return;
+	}
+	struct errand errand = { *record, .sample = sampling_carry(sampling, &sample) };
+
+	if (errand.sample)
+		reorder_push(&sampling->fresh, record->time_ns, 0,
+			     (struct bytes){ (const char *)&errand, sizeof(errand) },
+			     (struct bytes){ 0 });
+}
+
+static void add_record(void *context, const struct perf_record *record, struct bytes bytes)
+{
+	struct sampling *sampling = context;
+
+	if (record->kind < PERF_LOST && sampling->options.handle_task_record)
+		sampling->options.handle_task_record(sampling->options.context, record, bytes);
+	if (!perf_record_is_for_profile(record) ||
+	    !perf_session_has_samples(sampling->options.session))
+		return;
+	if (record->kind == PERF_SAMPLE)
+		add_sample(sampling, record, bytes);
+	else
+		reorder_push(&sampling->fresh, record->time_ns, 0,
+			     (struct bytes){ (const char *)record, sizeof(*record) }, bytes);
+}
+
+void sampling_drain(struct sampling *sampling)
+{
+	struct perf_session *session = sampling->options.session;
+
+	/* In this order, every mapping that a sample depends on is in hand. */
+	if (session) {
+		rings_drain(&session->samples, add_record, sampling);
+		rings_drain(&session->tasks, add_record, sampling);
+	}
+	reorder_release(&sampling->fresh, INT64_MAX, handle_fresh, sampling);
+	sampling->fresh.released_until = 0;
+	sampling_timer_poll_if_due(sampling);
+}
+
+void sampling_submit(struct sampling *sampling, const struct errand *errand)
+{
+	stack_worker_add(sampling->worker, errand);
+}

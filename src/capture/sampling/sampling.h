@@ -1,0 +1,64 @@
+/*
+ * Takes samples while recording. Each goes through three steps:
+ *
+ * 1. At once, whatever will not wait is read: the files that were mapped, and the Python stack.
+ * 2. The caller puts the resulting errands in order with all else, and gives them their tracks.
+ * 3. A worker unwinds and names them. Its events are written late, each with its age.
+ *
+ * Where perf is refused, there are only Python stacks, taken on a timer.
+ */
+#pragma once
+
+#include "capture/sampling/unwind_thread.h"
+#include "capture/sources/descendants.h"
+#include "perf/session.h"
+#include "privacy/mask.h"
+#include "probe/wire.h"
+#include "store/writer.h"
+
+#define DEFAULT_SAMPLE_RATE 199
+#define HIGHEST_SAMPLE_RATE 10000
+/* What the caller's epoll descriptor gives when only sampling_drain() has work. */
+#define SAMPLING_WAKE_TAG 1
+
+/* It must pass each errand to sampling_submit() in the end. */
+typedef void errand_handler(void *context, const struct errand *errand);
+
+struct sampling_options {
+	int64_t rate;
+	struct perf_session *session; /* may be NULL */
+	bool adopts;		      /* some processes were running before we came */
+	const struct family *family;  /* for sampling_hear() */
+	int epoll_fd;
+	errand_handler *handle_errand;
+	perf_handler *handle_task_record; /* may be NULL */
+	void *context;
+};
+
+struct sampling;
+
+struct sampling *sampling_create(const struct sampling_options *options);
+void sampling_destroy(struct sampling *sampling);
+
+/* These two come before the first drain. The table is taken over. */
+void sampling_set_kernel_symbols(struct sampling *sampling, struct symbol_table table);
+/* Samples from outside this stretch of the monotonic clock are ignored. */
+void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t until_ns);
+
+/* Step 1. This drains all of the session's rings. */
+void sampling_drain(struct sampling *sampling);
+/* Step 1 for the stack of a blocked thread, which has just been read. */
+void sampling_take_wait(struct sampling *sampling, const struct taken_sample *sample);
+/* With no perf, these two are how Python processes are found. `text` follows the message. */
+void sampling_hear(struct sampling *sampling, const struct wire_message *message,
+		   struct bytes text);
+void sampling_note_program(struct sampling *sampling, pid_t pid);
+/* Whether it is polling Python processes, and so has to hear of their children promptly. */
+bool sampling_is_polling(const struct sampling *sampling);
+
+/* Step 2. */
+void sampling_submit(struct sampling *sampling, const struct errand *errand);
+
+/* Step 3. `now_ns` and `origin_ns` are on the monotonic clock. */
+void sampling_write(struct sampling *sampling, struct masker *masker, struct writer *writer,
+		    int64_t now_ns, int64_t origin_ns, bool is_last);

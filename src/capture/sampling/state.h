@@ -1,0 +1,44 @@
+/* What sampling.c shares with sampling_timer.c and sampling_write.c. */
+#pragma once
+
+#include "capture/attach/synthesize.h"
+#include "capture/sampling/mapped_files.h"
+#include "capture/sampling/python_polling.h"
+#include "capture/sampling/pythons.h"
+#include "capture/sampling/sampling.h"
+#include "model/reorder.h"
+
+#define SAMPLING_LOSS_KINDS 5
+
+struct sampling {
+	struct sampling_options options;
+	int64_t interval_ns;
+	int64_t from_ns, until_ns;
+	struct stack_worker *worker;
+	struct mapped_files files;
+	struct pythons *pythons;
+	struct adoption adoption;
+	struct reorder fresh; /* what one drain found */
+
+	int timer_fd;	  /* -1 if perf takes the samples */
+	int64_t timer_ns; /* 0 unless it is running */
+	struct poll_governor governor;
+
+	bool is_announced;
+	int64_t next_upkeep_ns;
+	int64_t dropped;
+	int64_t late_for_python;
+	int64_t reported[SAMPLING_LOSS_KINDS];
+};
+
+static inline bool sampling_keeps(const struct sampling *sampling, const struct perf_record *sample)
+{
+	return sample->time_ns >= sampling->from_ns && sample->time_ns < sampling->until_ns;
+}
+
+/* NULL if it has to be dropped. */
+struct carried_sample *sampling_carry(struct sampling *sampling, const struct taken_sample *sample);
+
+/* For when perf takes no samples. */
+void sampling_timer_start(struct sampling *sampling);
+void sampling_timer_poll_if_due(struct sampling *sampling);

@@ -1,0 +1,368 @@
+/* Turns the BPF programs' records into events. Forks and execs are told as perf would tell them. */
+#include <dirent.h>
+
+#include "base/bytes.h"
+#include "base/units.h"
+#include "capture/tracker/tracker.h"
+
+/* Up to this much, a peak that may be the previous program's is near enough, as in the probe. */
+#define SMALL_RSS (3 * MIB)
+
+static struct event sched_event(const struct tracker *tracker, const struct tracked *thread,
+				enum sched_state state)
+{
+	struct event event = tracker_event(tracker, EVENT_SCHED, thread);
+
+	event.sched.state = state;
+	return event;
+}
+
+static void emit_state(struct tracker *tracker, struct tracked *thread, enum sched_state state)
+{
+	struct event event = sched_event(tracker, thread, state);
+
+	thread->wait.is_on = false;
+	tracker_emit(tracker, &event);
+}
+
+/* A first thread that has died stands for its process, which waited for the `other`, if any. */
+static void emit_handover(struct tracker *tracker, struct tracked *process, enum sched_state state,
+			  const struct tracked *other)
+{
+	struct event event = sched_event(tracker, process, state);
+
+	if (other && other != process) {
+		event.sched.queued_ns = 0;
+		event.sched.waker = other->track;
+	}
+	process->wait.is_on = false;
+	tracker_emit(tracker, &event);
+}
+
+static void track_fork(struct tracker *tracker, const struct kernel_fork *fork)
+{
+	track_perf_record(tracker, &(struct perf_record){ .kind = PERF_FORK,
+							  .pid = fork->pid,
+							  .tid = fork->head.tid,
+							  .parent_pid = fork->parent_pid,
+							  .parent_tid = fork->parent_tid });
+}
+
+static void track_exec(struct tracker *tracker, struct tracked *process,
+		       const struct kernel_exec *exec, struct bytes argv)
+{
+	struct perf_record record = { .kind = PERF_EXEC, .pid = process->pid, .tid = process->pid };
+	const struct tracked *former = tracker_find(tracker, exec->former_tid);
+
+	if (former != process) {
+		emit_handover(tracker, process, SCHED_RUNNING, former);
+		process->perf_follows = false;
+		process->thread_accounts =
+			former ? former->thread_accounts : (struct accounts){ 0 };
+	}
+	memcpy(record.name, exec->name, sizeof(record.name) - 1);
+	track_perf_record(tracker, &record);
+	if (argv.size)
+		tracker_argv(tracker, process, argv, ARGV_KERNEL);
+}
+
+static void book(int64_t *total, int64_t *booked, int64_t reading)
+{
+	*total = is_known(reading) ? *total + reading - *booked : UNKNOWN;
+	*booked = reading;
+}
+
+/* Adds to a process's accounts what one of its threads has gained since it was last read. */
+static void book_thread(struct accounts *total, struct accounts *booked,
+			const struct kernel_exit *exit)
+{
+	book(&total->usage.cpu_ns, &booked->usage.cpu_ns, exit->own.cpu_ns);
+	book(&total->usage.minor_faults, &booked->usage.minor_faults, exit->own.minor_faults);
+	book(&total->usage.major_faults, &booked->usage.major_faults, exit->own.major_faults);
+	book(&total->runqueue_ns, &booked->runqueue_ns, exit->runqueue_ns);
+}
+
+static struct event usage_event(const struct tracker *tracker, const struct tracked *process)
+{
+	struct event event = tracker_event(tracker, EVENT_USAGE, process);
+
+	event.usage.own = process->process_accounts.usage;
+	event.usage.runqueue_ns = process->process_accounts.runqueue_ns;
+	return event;
+}
+
+static void emit_final_usage(struct tracker *tracker, struct tracked *process,
+			     const struct kernel_exit *exit)
+{
+	struct event event = usage_event(tracker, process);
+	int64_t peak_bytes = exit->max_rss_pages * getpagesize();
+
+	/* Its children's would include what they used before we came. */
+	if (!process->was_found)
+		event.usage.children =
+			(struct usage){ exit->children.cpu_ns, exit->children.minor_faults,
+					exit->children.major_faults };
+	if (peak_bytes &&
+	    (exit->max_rss_pages > exit->inherited_rss_pages || peak_bytes <= SMALL_RSS))
+		event.usage.peak_rss_bytes = peak_bytes;
+	event.usage.is_final = process->has_final_usage = true;
+	tracker_emit(tracker, &event);
+}
+
+static void end_process(struct tracker *tracker, struct tracked *process,
+			const struct tracked *last)
+{
+	if (process->perf_follows)
+		emit_handover(tracker, process, SCHED_ENDED, last);
+	process->perf_follows = false;
+}
+
+void track_bpf_reap(struct tracker *tracker, struct tracked *process)
+{
+	const struct tracked *last = NULL;
+
+	if (process->wait.is_on && process->perf_follows)
+		vector_for_each(tracked, &tracker->all)
+			if ((*tracked)->pid == process->pid && *tracked != process &&
+			    !(*tracked)->is_over)
+				last = *tracked;
+	end_process(tracker, process, last);
+}
+
+static void track_death(struct tracker *tracker, struct tracked *process, struct tracked *thread)
+{
+	if (thread != process)
+		tracker_end_thread(tracker, thread);
+	if (--process->thread_count <= 0 && process->has_exited) {
+		end_process(tracker, process, thread);
+	} else if (thread == process && process->perf_follows) {
+		emit_state(tracker, process, SCHED_BLOCKED);
+		process->wait = (struct tracked_wait){ true, tracker->now_ns };
+	}
+}
+
+/* The others can begin to exit before the one that ended them does. */
+static void note_role(const struct tracker *tracker, struct tracked *process,
+		      const struct tracked *thread, enum kernel_exit_role role)
+{
+	if (role != EXIT_ALONE && !process->ending_ns)
+		process->ending_ns = tracker->now_ns;
+	if (role == EXIT_ENDS_GROUP && !process->ender)
+		process->ender = thread->track;
+}
+
+/* The process may have been reaped by now. */
+static void track_exit(struct tracker *tracker, const struct kernel_exit *exit)
+{
+	struct tracked *process = tracker_recall(tracker, exit->pid);
+	struct tracked *thread = tracker_recall(tracker, exit->head.tid);
+
+	if (!process || !thread || thread->pid != process->tid ||
+	    (thread != process && thread->is_over))
+		return;
+	note_role(tracker, process, thread, exit->role);
+	book_thread(&process->process_accounts, &thread->thread_accounts, exit);
+	if (is_known(exit->status))
+		emit_final_usage(tracker, process, exit);
+	if (exit->head.kind == KERNEL_DEATH)
+		track_death(tracker, process, thread);
+	else if (is_known(exit->status) && !process->is_over)
+		tracker_exit(tracker, process, exit->status);
+}
+
+static void track_reading(struct tracker *tracker, struct tracked *thread,
+			  const struct kernel_exit *reading)
+{
+	struct tracked *process = tracker_find_process(tracker, thread->pid);
+
+	if (!process)
+		return;
+	book_thread(&process->process_accounts, &thread->thread_accounts, reading);
+	struct event event = usage_event(tracker, process);
+
+	tracker_emit(tracker, &event);
+}
+
+static struct tracked *start_found_process(struct tracker *tracker,
+					   const struct kernel_found *found, struct bytes argv)
+{
+	struct tracked *process =
+		tracker_start_process(tracker, found->accounts.pid,
+				      tracker_find_process(tracker, found->parent_pid), 0, false);
+
+	process->was_found = true;
+	tracker_exec(tracker, process,
+		     (struct bytes){ found->name, strnlen(found->name, sizeof(found->name)) },
+		     EXEC_SETTLED);
+	if (argv.size)
+		tracker_argv(tracker, process, argv, ARGV_PROC);
+	return process;
+}
+
+static void track_found(struct tracker *tracker, const struct kernel_found *found,
+			struct bytes argv)
+{
+	pid_t tid = found->accounts.head.tid, pid = found->accounts.pid;
+	struct tracked *process = tid == pid ? start_found_process(tracker, found, argv)
+					     : tracker_find_process(tracker, pid);
+
+	if (!process)
+		return;
+	struct tracked *thread = tid == pid ? process : tracker_start_thread(tracker, tid, process);
+
+	/* What it has used so far is left out. */
+	book_thread(&(struct accounts){ 0 }, &thread->thread_accounts, &found->accounts);
+	thread->perf_saw_birth = thread->perf_follows = true;
+	process->thread_count++;
+	if (found->has_ended)
+		track_death(tracker, process, thread);
+}
+
+/* What the thread asked to wait for. */
+static enum wait_reason reason_of_call(const struct kernel_block *block)
+{
+	uint64_t arguments[] = { !(block->flags & BLOCK_NO_FIRST_ARGUMENT),
+				 !(block->flags & BLOCK_NO_SECOND_ARGUMENT) };
+	enum wait_reason reason = blocked_reason_of_call(block->call, arguments);
+
+	if (reason != WAIT_PIPE_READ && reason != WAIT_PIPE_WRITE)
+		return reason;
+	switch (block->file_type) {
+	case DT_FIFO:
+		return reason;
+	case DT_SOCK:
+		return WAIT_SOCKET;
+	case DT_REG:
+	case DT_BLK:
+		return WAIT_DISK;
+	default:
+		return block->flags & BLOCK_ON_TERMINAL ? WAIT_TERMINAL : WAIT_POLL;
+	}
+}
+
+enum wait_reason track_bpf_reason(const struct kernel_block *block)
+{
+	if (block->flags & BLOCK_STOPPED)
+		return WAIT_STOPPED;
+	if (block->flags & BLOCK_FOR_IO)
+		return WAIT_DISK;
+	enum wait_reason reason = reason_of_call(block);
+
+	/* In any other call, such a wait is for one of the kernel's own locks or threads. */
+	if (block->flags & BLOCK_UNINTERRUPTIBLE && reason != WAIT_DISK && reason != WAIT_SPAWN)
+		return WAIT_KERNEL;
+	return reason;
+}
+
+static void track_block(struct tracker *tracker, struct tracked *thread,
+			const struct kernel_block *block)
+{
+	struct event event = sched_event(tracker, thread, SCHED_BLOCKED);
+
+	thread->wait = (struct tracked_wait){ true, tracker->now_ns, track_bpf_reason(block) };
+	event.sched.reason = thread->wait.reason;
+	tracker_emit(tracker, &event);
+}
+
+/* Of a wait that was ended by nothing in the job. */
+static enum wait_reason reason_of_own_wait(enum wait_reason asked, enum kernel_waker waker)
+{
+	if (asked == WAIT_DISK || asked == WAIT_KERNEL || asked == WAIT_STOPPED ||
+	    asked == WAIT_TERMINAL)
+		return asked;
+	switch (waker) {
+	case WAKER_OUTSIDER:
+		return asked == WAIT_TIMER ? asked : WAIT_OUTSIDER;
+	case WAKER_TIMER:
+		return WAIT_TIMER;
+	case WAKER_NETWORK:
+		return WAIT_SOCKET;
+	case WAKER_DISK:
+		return WAIT_DISK;
+	default:
+		return asked == WAIT_SPAWN ? WAIT_KERNEL : asked;
+	}
+}
+
+static bool is_from_tracer(const struct tracker *tracker, const struct kernel_wake *wake)
+{
+	return tracker->has_tracer && wake->waker == WAKER_OUTSIDER &&
+	       !strncmp(wake->outsider, TRACER_NAME, sizeof(wake->outsider));
+}
+
+static void explain_wake(const struct tracker *tracker, const struct tracked *thread,
+			 const struct kernel_wake *wake, struct event *event)
+{
+	enum wait_reason asked = thread->wait.reason;
+	bool is_held = asked == WAIT_STOPPED && is_from_tracer(tracker, wake);
+	/* A parent hears of its child's end from the tracer. */
+	bool is_passed_on = !is_held && is_from_tracer(tracker, wake);
+	const struct tracked *waker = wake->waker == WAKER_JOB ? tracker_recall(tracker, wake->tid)
+				      : is_passed_on
+					      ? track_trace_collected_by(tracker, wake->time_ns)
+					      : NULL;
+	/* Whoever happened to hold one of the kernel's locks is not what the thread wanted. */
+	bool is_incidental = asked == WAIT_KERNEL || asked == WAIT_DISK ||
+			     (asked == WAIT_SPAWN && waker && waker->parent_pid != thread->pid);
+	/* The kernel's threads also carry the job's own data, through a pty for one. */
+	bool is_relayed =
+		wake->waker == WAKER_KERNEL && (asked == WAIT_POLL || asked == WAIT_UNKNOWN);
+
+	event->sched.queued_ns =
+		max64(tracker->now_ns - max64(wake->time_ns, thread->wait.since_ns), 0);
+	if ((wake->waker == WAKER_JOB || is_passed_on) && !is_incidental) {
+		event->sched.waker = waker ? waker->track : UNKNOWN;
+	} else if (!is_relayed) {
+		event->sched.waker = TRACK_JOB;
+		event->sched.reason =
+			is_held ? WAIT_OUTSIDER : reason_of_own_wait(asked, wake->waker);
+	}
+	if (event->sched.reason == WAIT_OUTSIDER)
+		event->text = (struct bytes){ wake->outsider,
+					      strnlen(wake->outsider, sizeof(wake->outsider)) };
+}
+
+static void track_run(struct tracker *tracker, struct tracked *thread, const struct kernel_run *run)
+{
+	struct event event = sched_event(tracker, thread, SCHED_RUNNING);
+
+	event.sched.cpu = run->cpu;
+	if (thread->wait.is_on) {
+		event.sched.reason = thread->wait.reason;
+		if (run->wake.waker != WAKER_UNSEEN)
+			explain_wake(tracker, thread, &run->wake, &event);
+	}
+	thread->wait.is_on = false;
+	tracker_emit(tracker, &event);
+}
+
+void track_kernel_record(struct tracker *tracker, struct bytes record)
+{
+	const struct kernel_head *head = (const void *)record.data;
+	struct tracked *thread = tracker_find(tracker, head->tid);
+
+	if (head->kind == KERNEL_FORK)
+		track_fork(tracker, (const void *)head);
+	else if (head->kind == KERNEL_FOUND)
+		track_found(tracker, (const void *)head,
+			    text_after(record, sizeof(struct kernel_found)));
+	else if (head->kind == KERNEL_EXIT || head->kind == KERNEL_DEATH)
+		track_exit(tracker, (const void *)head);
+	else if (thread && head->kind == KERNEL_EXEC)
+		track_exec(tracker, thread, (const void *)head,
+			   text_after(record, sizeof(struct kernel_exec)));
+	else if (!thread || !thread->perf_follows)
+		return;
+	else if (head->kind == KERNEL_KILL)
+		tracker_kill(tracker, thread,
+			     tracker_find_process(tracker,
+						  ((const struct kernel_kill *)head)->target_pid));
+	else if (head->kind == KERNEL_READING)
+		track_reading(tracker, thread, (const void *)head);
+	else if (head->kind == KERNEL_RUN)
+		track_run(tracker, thread, (const void *)head);
+	else if (head->kind == KERNEL_BLOCK)
+		track_block(tracker, thread, (const void *)head);
+	else
+		emit_state(tracker, thread, SCHED_RUNNABLE);
+}

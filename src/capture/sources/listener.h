@@ -1,0 +1,40 @@
+/* A socket on which a job speaks to its recorder. It hangs up on anyone known to be no kin. */
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/error.h"
+#include "capture/sources/descendants.h"
+
+struct listener;
+
+enum protocol {
+	PROTOCOL_WIRE,	/* the messages of probe/wire.h */
+	PROTOCOL_SPANS, /* the lines of capture/sources/spans/line.h */
+};
+
+/* The address on which the recorder with this pid listens. Returns its length. */
+socklen_t listener_address(enum protocol protocol, pid_t recorder, struct sockaddr_un *address);
+
+/* Makes `epoll_fd` wake when there is something to drain. `family` must outlive the listener. */
+MUST_USE struct error *listener_create(enum protocol protocol, const struct family *family,
+				       int epoll_fd, struct listener **result);
+void listener_destroy(struct listener *listener);
+
+/* Who sent a message, according to the kernel. */
+struct sender {
+	pid_t pid;
+	pid_t ppid; /* 0 if it ended before its descent could be checked */
+};
+
+/* `message` may be changed. It is a line without its line feed, or an aligned wire_message. */
+typedef void listener_handler(void *context, struct sender sender, char *message, size_t size);
+
+/* False if it had to leave something for the next drain. */
+bool listener_drain(struct listener *listener, listener_handler *handler, void *context);
+
+/* Messages that were cut short or of an impossible size. A full backlog of spans counts as one. */
+int64_t listener_malformed(const struct listener *listener);
+/* Connections from outside the job. */
+int64_t listener_refused(const struct listener *listener);

@@ -1,0 +1,203 @@
+#include "capture/sources/proc/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/io/file.h"
+#include "base/units.h"
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+	STAT_PPID = 4,
+	STAT_FLAGS = 9,
+	STAT_MINFLT,
+	STAT_CMINFLT,
+	STAT_MAJFLT,
+	STAT_CMAJFLT,
+	STAT_UTIME,
+	STAT_STIME,
+	STAT_CUTIME,
+	STAT_CSTIME,
+	STAT_THREADS = 20,
+	STAT_STARTTIME = 22,
+	STAT_STARTSTACK = 28,
+	STAT_PROCESSOR = 39,
+	STAT_GUEST_TIME = 43,
+	STAT_END
+};
+
+/* From the kernel's include/linux/sched.h. */
+#define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
+/* And from include/linux/posix-timers.h. Every libc relies on them. */
+#define CPUCLOCK_SCHED 2
+#define CPUCLOCK_ID_SHIFT 3
+
+bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out)
+{
+	char path[64];
+
+	if (tid)
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", pid, tid, name);
+	else
+		snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return file_read_at(AT_FDCWD, path, out);
+}
+
+/* Any user may read any process's CPU clock. clock_getcpuclockid() would cost a second call. */
+int64_t procfs_cpu_ns(pid_t pid)
+{
+	return clock_ns((clockid_t)(~(unsigned int)pid << CPUCLOCK_ID_SHIFT | CPUCLOCK_SCHED));
+}
+
+int64_t procfs_ticks_to_ns(int64_t ticks)
+{
+	return scale64(ticks, SECOND, sysconf(_SC_CLK_TCK));
+}
+
+bool procfs_read_stat(pid_t pid, struct procfs_stat *stat)
+{
+	return procfs_read_thread_stat(pid, 0, stat);
+}
+
+bool procfs_read_thread_stat(pid_t pid, pid_t tid, struct procfs_stat *stat)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	int64_t field[STAT_END];
+
+	if (!procfs_read(pid, tid, "stat", &text))
+		return false;
+	/* The name may hold any byte, brackets and spaces too. */
+	char *name = strchr(text.data, '(');
+	char *name_end = strrchr(text.data, ')');
+
+	if (!name || !name_end || strlen(name_end) < sizeof(") S"))
+		return false;
+	char *at = name_end + strlen(") S");
+
+	for (int i = STAT_PPID; i < STAT_END; i++)
+		field[i] = (int64_t)strtoull(at, &at, 10);
+	*stat = (struct procfs_stat){
+		.state = name_end[2],
+		.ppid = (pid_t)field[STAT_PPID],
+		.thread_count = field[STAT_THREADS],
+		.is_exiting = field[STAT_FLAGS] & PF_EXITING && field[STAT_THREADS] <= 1,
+		.has_execed = !(field[STAT_FLAGS] & PF_FORKNOEXEC),
+		.start_ticks = field[STAT_STARTTIME],
+		.image = (uint64_t)field[STAT_STARTSTACK],
+		.own = { procfs_ticks_to_ns(field[STAT_UTIME] + field[STAT_STIME]),
+			 field[STAT_MINFLT], field[STAT_MAJFLT] },
+		.children = { procfs_ticks_to_ns(field[STAT_CUTIME] + field[STAT_CSTIME]),
+			      field[STAT_CMINFLT], field[STAT_CMAJFLT] },
+		.last_cpu = field[STAT_PROCESSOR],
+		.has_run_guest = field[STAT_GUEST_TIME] > 0,
+	};
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(name_end - name - 1), name + 1);
+	return true;
+}
+
+bool procfs_list_children(pid_t pid, pid_t tid, pid_list *children)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	pid_t child;
+
+	if (!procfs_read(pid, tid, "children", &text))
+		return false;
+	for (char *at = text.data; (child = (pid_t)strtol(at, &at, 10)) > 0;)
+		vector_push(children, child);
+	return true;
+}
+
+void procfs_list_threads(pid_t pid, pid_list *threads)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	DIR *directory = opendir(path);
+
+	if (!directory)
+		return;
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (entry->d_name[0] != '.')
+			vector_push(threads, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(directory);
+}
+
+void procfs_read_through_any_thread(pid_t pid, const char *name, struct buffer *out)
+{
+	pid_list threads = { 0 };
+
+	if (procfs_read(pid, 0, name, out) && !out->size)
+		procfs_list_threads(pid, &threads);
+	for (size_t i = 1; i < threads.count && !out->size; i++)
+		procfs_read(pid, threads.items[i], name, out);
+	vector_deinit(&threads);
+}
+
+int64_t procfs_status_number(pid_t pid, const char *field, int column)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	AUTO_FREE char *key = xasprintf("\n%s:", field);
+	char *at = procfs_read(pid, 0, "status", &text) ? strstr(text.data, key) : NULL;
+	int64_t number = UNKNOWN;
+
+	for (int i = 0; at && i <= column; i++)
+		number = strtoll(i ? at : at + strlen(key), &at, 10);
+	return number;
+}
+
+pid_t procfs_process_of(pid_t id)
+{
+	return (pid_t)known_or(procfs_status_number(id, "Tgid", 0), id);
+}
+
+int64_t procfs_peak_rss(pid_t pid)
+{
+	int64_t kibibytes = procfs_status_number(pid, "VmHWM", 0);
+
+	return is_known(kibibytes) ? kibibytes * KIB : UNKNOWN;
+}
+
+uint64_t procfs_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
+}
+
+struct error *procfs_check_is_ours(void)
+{
+	char self[16] = "";
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	    strtol(self, NULL, 10) == getpid())
+		return NULL;
+	return error_advise(error_create(ERROR_SYSTEM, "/proc is not this pid namespace's"),
+			    "Mount it, for example with `unshare --mount-proc`.");
+}
+
+static bool read_stat_if_ours(pid_t pid, struct procfs_stat *stat)
+{
+	struct error *error = procfs_check_is_ours();
+	bool is_read = !error && procfs_read_stat(pid, stat);
+
+	error_destroy(error);
+	return is_read;
+}
+
+/* Under a tracer, the state is in lower case. */
+bool procfs_is_stopped(pid_t pid, bool fallback)
+{
+	struct procfs_stat stat;
+
+	return read_stat_if_ours(pid, &stat) ? stat.state == 'T' || stat.state == 't' : fallback;
+}
+
+pid_t procfs_parent_of(pid_t pid, pid_t fallback)
+{
+	struct procfs_stat stat;
+
+	return read_stat_if_ours(pid, &stat) ? stat.ppid : fallback;
+}

@@ -1,0 +1,16 @@
+/*
+ * Reads what exec left on a tracee's stack. Each file of a new process in /proc costs the kernel
+ * an inode to make and to free, which is several times as much as this.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/containers/buffer.h"
+
+/*
+ * Appends the argv and the variables, as lists, and says whether the kernel took the program to ask
+ * for privilege.
+ * False, with nothing appended, for an old kernel, a 32-bit program, a long list or no environment.
+ */
+bool new_stack_read(pid_t pid, struct buffer *argv, struct buffer *variables, bool *is_secure);

@@ -1,0 +1,85 @@
+#include "capture/sources/sender_clocks.h"
+
+#include "base/units.h"
+
+#define MOST_CLOCKS 64
+/* Where the coarse clocks are emulated, no two readings of the epoch are quite the same. */
+#define EPOCH_NOISE MILLISECOND
+
+int64_t clock_epoch_ns(void)
+{
+	int64_t monotonic_ns, real_ns;
+	int attempts = 3;
+
+	do {
+		monotonic_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
+		real_ns = clock_ns(CLOCK_REALTIME_COARSE);
+	} while (clock_ns(CLOCK_MONOTONIC_COARSE) != monotonic_ns && --attempts);
+	return real_ns - monotonic_ns;
+}
+
+void sender_clocks_init(struct sender_clocks *clocks)
+{
+	*clocks = (struct sender_clocks){ 0 };
+	vector_push(&clocks->known, (struct sender_clock){ clock_epoch_ns() });
+}
+
+void sender_clocks_deinit(struct sender_clocks *clocks)
+{
+	vector_deinit(&clocks->known);
+}
+
+/* Setting the date changes every epoch, but a process goes on giving the one that it first read. */
+static int64_t shift_for(struct sender_clocks *clocks, int64_t epoch_ns)
+{
+	vector_for_each(clock, &clocks->known)
+		if (llabs(clock->epoch_ns - epoch_ns) < EPOCH_NOISE)
+			return clock->shift_ns;
+	int64_t shift_ns = epoch_ns - clock_epoch_ns();
+
+	if (clocks->known.count < MOST_CLOCKS)
+		vector_push(&clocks->known, (struct sender_clock){ epoch_ns, shift_ns });
+	return shift_ns;
+}
+
+/* No time namespace allows more. */
+static bool is_plausible(int64_t ns)
+{
+	return ns > -INT64_MAX / 2 && ns < INT64_MAX / 2;
+}
+
+static int64_t shifted(int64_t time_ns, int64_t shift_ns)
+{
+	int64_t sum;
+
+	return __builtin_add_overflow(time_ns, shift_ns, &sum) ? UNKNOWN : sum;
+}
+
+void sender_clocks_convert_message(struct sender_clocks *clocks, struct wire_message *message)
+{
+	if (message->clock_epoch_ns == UNKNOWN || !is_plausible(message->clock_epoch_ns))
+		return;
+	int64_t shift_ns = shift_for(clocks, message->clock_epoch_ns);
+
+	message->time_ns = shifted(message->time_ns, shift_ns);
+	if (message->kind == WIRE_FORK)
+		message->fork.began_ns = shifted(message->fork.began_ns, shift_ns);
+}
+
+int64_t sender_clocks_convert(struct sender_clocks *clocks, struct sender sender, int64_t time_ns)
+{
+	struct sender_shift *known =
+		&clocks->recent[(size_t)sender.pid % ARRAY_SIZE(clocks->recent)];
+
+	if (known->pid != sender.pid) {
+		int64_t ours_ns = 0, theirs_ns;
+
+		clock_offset_of(getpid(), &ours_ns);
+		/* One that has ended was most likely in the namespace of its parent's children. */
+		if (!clock_offset_of(sender.pid, &theirs_ns) &&
+		    !clock_offset_of(sender.ppid, &theirs_ns))
+			theirs_ns = ours_ns;
+		*known = (struct sender_shift){ sender.pid, ours_ns - theirs_ns };
+	}
+	return is_known(time_ns) ? shifted(time_ns, known->shift_ns) : UNKNOWN;
+}

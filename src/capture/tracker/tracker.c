@@ -1,0 +1,374 @@
+#include "capture/tracker/tracker.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/privacy/masking.h"
+
+/* How long after a process vanishes the report of its reaping may still be stamped. */
+#define REPORT_ALLOWANCE (100 * MILLISECOND)
+
+void tracker_init(struct tracker *tracker, struct writer *writer, const struct family *family,
+		  struct masker *masker, enum argv_policy argv_policy, int64_t origin_ns)
+{
+	*tracker = (struct tracker){
+		.writer = writer,
+		.family = family,
+		.masker = masker,
+		.argv_policy = argv_policy,
+		.origin_ns = origin_ns,
+		.end_ns = INT64_MAX,
+		.now_ns = origin_ns,
+	};
+}
+
+void tracker_deinit(struct tracker *tracker)
+{
+	vector_for_each(tracked, &tracker->all)
+		free(*tracked);
+	keyed_vector_deinit(&tracker->all);
+	buffer_deinit(&tracker->scratch);
+	vector_deinit(&tracker->line);
+	map_deinit(&tracker->forker_by_child);
+	strings_deinit(&tracker->span_ids);
+	vector_deinit(&tracker->spans);
+}
+
+void tracker_advance(struct tracker *tracker, int64_t time_ns)
+{
+	tracker->now_ns = clamp64(time_ns, tracker->now_ns, tracker->end_ns);
+}
+
+struct event tracker_event(const struct tracker *tracker, enum event_kind kind,
+			   const struct tracked *whom)
+{
+	return event_of(kind, tracker->now_ns - tracker->origin_ns, whom ? whom->track : TRACK_JOB);
+}
+
+void tracker_emit(struct tracker *tracker, const struct event *event)
+{
+	writer_add(tracker->writer, event);
+}
+
+static void emit_masked(struct tracker *tracker, struct event *event)
+{
+	if (tracker->argv_policy != ARGV_FULL)
+		masking_apply(tracker->masker, event, &tracker->scratch);
+	tracker_emit(tracker, event);
+}
+
+void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct bytes argv,
+			    enum argv_policy policy)
+{
+	struct bytes program;
+
+	tracker->scratch.size = 0;
+	if (policy == ARGV_NONE && text_take_item(&argv, &program)) {
+		/* A program that sets its own title puts its arguments here too. */
+		const char *space = memchr(program.data, ' ', program.size);
+
+		argv = (struct bytes){ program.data,
+				       space ? (size_t)(space - program.data) : program.size };
+	}
+	if (policy == ARGV_FULL)
+		buffer_append(&tracker->scratch, argv.data, argv.size);
+	else
+		mask_text(tracker->masker, TEXT_ARGV, argv, &tracker->scratch);
+	if (argv.size && argv.data[argv.size - 1])
+		buffer_append_byte(&tracker->scratch, '\0');
+	event.text = buffer_bytes(&tracker->scratch);
+	tracker_emit(tracker, &event);
+}
+
+struct tracked *tracker_recall(const struct tracker *tracker, pid_t tid)
+{
+	struct tracked **found = keyed_vector_find(&tracker->all, (uint64_t)tid);
+
+	return found ? *found : NULL;
+}
+
+struct tracked *tracker_find(const struct tracker *tracker, pid_t tid)
+{
+	struct tracked *tracked = tracker_recall(tracker, tid);
+
+	return tracked && !tracked->is_over ? tracked : NULL;
+}
+
+struct tracked *tracker_find_process(const struct tracker *tracker, pid_t pid)
+{
+	struct tracked *tracked = tracker_find(tracker, pid);
+
+	return tracked && tracked->pid == pid ? tracked : NULL;
+}
+
+static void mark_over(struct tracker *tracker, struct tracked *tracked)
+{
+	tracked->is_over = true;
+	tracked->forget_at_ns = tracker->now_ns + REPORT_ALLOWANCE;
+}
+
+static void retire(struct tracker *tracker, struct tracked *tracked)
+{
+	enum event_kind kind = tracked->tid == tracked->pid ? EVENT_GONE : EVENT_THREAD_END;
+	struct event event = tracker_event(tracker, kind, tracked);
+
+	if (!tracked->is_over)
+		tracker_emit(tracker, &event);
+	mark_over(tracker, tracked);
+}
+
+static struct tracked *add(struct tracker *tracker, struct tracked fresh)
+{
+	struct tracked *tracked = tracker_recall(tracker, fresh.tid);
+
+	if (tracked) {
+		retire(tracker, tracked);
+	} else {
+		tracked = xcalloc(1, sizeof(*tracked));
+		keyed_vector_add(&tracker->all, (uint64_t)fresh.tid, tracked);
+	}
+	*tracked = fresh;
+	tracked->track = ++tracker->last_track;
+	return tracked;
+}
+
+struct tracked *tracker_start_process(struct tracker *tracker, pid_t pid,
+				      const struct tracked *creator, int64_t age_ns,
+				      bool seen_from_birth)
+{
+	const struct tracked *parent = creator ? tracker_find_process(tracker, creator->pid) : NULL;
+	int64_t creator_track = creator ? creator->track : UNKNOWN;
+	struct tracked *process =
+		add(tracker, (struct tracked){
+				     .tid = pid,
+				     .pid = pid,
+				     .parent_track = parent ? parent->track : TRACK_JOB,
+				     .parent_pid = parent ? parent->pid : 0,
+				     .born_ns = tracker->now_ns - known_or(age_ns, 0),
+				     .has_argv = seen_from_birth,
+				     .has_probe = seen_from_birth && parent && parent->has_probe,
+				     .span = parent ? parent->span : NO_SPAN,
+			     });
+	struct event event = tracker_event(tracker, EVENT_PROCESS_START, process);
+
+	event.start.creator = creator_track;
+	event.start.kernel_id = pid;
+	event.start.age_ns = age_ns;
+	event.start.seen_from_birth = seen_from_birth;
+	tracker_emit(tracker, &event);
+	secrecy_note_birth(tracker, process);
+	if (seen_from_birth)
+		secrecy_note_copy(tracker, process);
+	return process;
+}
+
+struct tracked *tracker_start_thread(struct tracker *tracker, pid_t tid,
+				     const struct tracked *creator)
+{
+	track_id creator_track = creator->track;
+	struct tracked *thread = add(tracker, (struct tracked){ .tid = tid, .pid = creator->pid });
+	struct event event = tracker_event(tracker, EVENT_THREAD_START, thread);
+
+	event.start.creator = creator_track;
+	event.start.kernel_id = tid;
+	tracker_emit(tracker, &event);
+	return thread;
+}
+
+void tracker_end_thread(struct tracker *tracker, struct tracked *thread)
+{
+	retire(tracker, thread);
+}
+
+void tracker_exec(struct tracker *tracker, struct tracked *process, struct bytes name,
+		  enum exec_phase phase)
+{
+	struct event event = tracker_event(tracker, EVENT_EXEC, process);
+
+	event.text = name;
+	emit_masked(tracker, &event);
+	process->exec_phase = phase;
+	process->exec_count++;
+	process->execed_since_scan = true;
+	process->has_argv = false;
+	process->is_setuid = false;
+	process->has_probe = false;
+	process->runs_ansible = process->is_controller = process->was_heard = false;
+}
+
+void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes argv,
+		  enum argv_origin origin)
+{
+	struct event event = tracker_event(tracker, EVENT_ARGV, process);
+	struct event no_directory = tracker_event(tracker, EVENT_CWD, process);
+
+	event.argv.origin = origin;
+	process->has_argv = argv.size;
+	process->has_probe |= origin == ARGV_PROBE;
+	if (!secrecy_withholds(tracker, process, argv, origin)) {
+		tracker_emit_with_argv(tracker, event, argv, tracker->argv_policy);
+		return;
+	}
+	/* Even the folder of a program may have been one of a task's arguments. */
+	struct bytes program = text_take_until(&argv, '\0');
+
+	tracker_emit_with_argv(tracker, event, text_basename(text_take_until(&program, ' ')),
+			       ARGV_NONE);
+	tracker_emit(tracker, &no_directory);
+}
+
+void tracker_announce_exec(struct tracker *tracker, struct tracked *process, struct bytes argv,
+			   enum wire_sight sight)
+{
+	tracker_exec(tracker, process, (struct bytes){ 0 }, EXEC_ANNOUNCED);
+	tracker_argv(tracker, process, argv, ARGV_CALLER);
+	process->is_setuid = sight == WIRE_HIDDEN_SETUID;
+	tracker->hidden[sight]++;
+}
+
+void tracker_directory(struct tracker *tracker, const struct tracked *process, struct bytes path)
+{
+	struct event event = tracker_event(tracker, EVENT_CWD, process);
+
+	event.text = path;
+	if (path.size && !process->is_secret && tracker->argv_policy != ARGV_NONE)
+		emit_masked(tracker, &event);
+}
+
+void tracker_checkpoint(struct tracker *tracker, const struct tracked *process, int64_t cpu_ns)
+{
+	struct event event = tracker_event(tracker, EVENT_USAGE, process);
+
+	event.usage.own.cpu_ns = cpu_ns;
+	if (!process->perf_follows && is_known(cpu_ns))
+		tracker_emit(tracker, &event);
+}
+
+void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_t inode,
+		  bool writes)
+{
+	struct event event = tracker_event(tracker, EVENT_PIPE, process);
+
+	event.pipe.inode = inode;
+	event.pipe.writes = writes;
+	if (is_known(inode))
+		tracker_emit(tracker, &event);
+}
+
+struct tracked *tracker_parent_of(const struct tracker *tracker, const struct tracked *process)
+{
+	struct tracked *parent = tracker_find_process(tracker, process->parent_pid);
+
+	return parent && parent->track == process->parent_track ? parent : NULL;
+}
+
+void tracker_kill(struct tracker *tracker, const struct tracked *sender,
+		  const struct tracked *target)
+{
+	struct event event = tracker_event(tracker, EVENT_KILL, sender);
+
+	if (!target || target->pid == sender->pid || target->has_exited)
+		return;
+	event.kill.target = target->track;
+	tracker_emit(tracker, &event);
+}
+
+void tracker_exit(struct tracker *tracker, struct tracked *process, int64_t status)
+{
+	struct event event = tracker_event(tracker, EVENT_EXIT, process);
+	struct tracked *parent = tracker_parent_of(tracker, process);
+
+	event.exit.status = status;
+	if (process->ender) {
+		event.exit.ender = process->ender;
+		event.exit.age_ns = tracker->now_ns - process->ending_ns;
+	}
+	tracker_emit(tracker, &event);
+	if (parent && !process->has_exited) {
+		parent->zombie_count++;
+		parent->latest_zombie = process->pid;
+	}
+	process->has_exited = true;
+}
+
+void tracker_reap(struct tracker *tracker, const struct tracked *reaper, struct tracked *child,
+		  int64_t status, struct usage total, int64_t max_rss_bytes)
+{
+	struct event event = tracker_event(tracker, EVENT_REAP, reaper);
+	struct tracked *parent = tracker_parent_of(tracker, child);
+
+	/* A debugger is told of its tracee's exit, but it is the parent that reaps it. */
+	if (reaper && parent && !parent->has_exited && parent->pid != reaper->pid)
+		return;
+	if (tracker->has_bpf && child->has_exited)
+		track_bpf_reap(tracker, child);
+	event.reap.child = child->track;
+	event.reap.status = status;
+	event.reap.total = total;
+	event.reap.max_rss_bytes = max_rss_bytes;
+	tracker_emit(tracker, &event);
+	if (parent && child->has_exited && parent->zombie_count)
+		parent->zombie_count--;
+	mark_over(tracker, child);
+}
+
+void track_root(struct tracker *tracker, pid_t pid, struct bytes argv, enum wire_sight sight,
+		bool perf_follows)
+{
+	struct tracked *root = tracker_start_process(tracker, pid, NULL, 0, false);
+	struct event released = tracker_event(tracker, EVENT_SCHED, root);
+
+	tracker_announce_exec(tracker, root, argv, sight);
+	root->perf_follows = perf_follows;
+	root->thread_count = perf_follows;
+	/* BPF will see it come on to a CPU, but perf starts only at its exec. */
+	released.sched.state = tracker->has_bpf ? SCHED_RUNNABLE : SCHED_RUNNING;
+	if (perf_follows)
+		tracker_emit(tracker, &released);
+}
+
+static int64_t rest_of(int64_t total, int64_t own)
+{
+	return is_known(own) ? max64(total - own, 0) : UNKNOWN;
+}
+
+void track_own_reap(struct tracker *tracker, const struct reaped *reaped)
+{
+	struct tracked *child = tracker_find_process(tracker, reaped->pid);
+	struct usage own = reaped->own, total = reaped->total;
+
+	/* An orphan that no source had seen. It lived at least as long as it ran. */
+	if (!child)
+		child = tracker_start_process(tracker, reaped->pid, NULL, total.cpu_ns, false);
+	struct event event = tracker_event(tracker, EVENT_USAGE, child);
+
+	event.usage.own = own;
+	event.usage.children = (struct usage){ rest_of(total.cpu_ns, own.cpu_ns),
+					       rest_of(total.minor_faults, own.minor_faults),
+					       rest_of(total.major_faults, own.major_faults) };
+	event.usage.is_final = 1;
+	if (is_known(own.cpu_ns) && !child->has_final_usage)
+		tracker_emit(tracker, &event);
+	tracker_reap(tracker, NULL, child, reaped->status, total, reaped->max_rss_bytes);
+}
+
+void tracker_sweep(struct tracker *tracker, bool is_last)
+{
+	/* The kernel answers for the present, which is ahead of the observations tracked so far. */
+	int64_t present_ns = clock_ns(CLOCK_MONOTONIC);
+
+	for (size_t i = tracker->all.count; i--;) {
+		struct tracked *tracked = tracker->all.items[i];
+
+		if (!tracked->forget_at_ns && kill(tracked->tid, 0) && errno == ESRCH)
+			tracked->forget_at_ns = present_ns + REPORT_ALLOWANCE;
+		if (!tracked->forget_at_ns || (!is_last && tracker->now_ns < tracked->forget_at_ns))
+			continue;
+		retire(tracker, tracked);
+		keyed_vector_remove(&tracker->all, (uint64_t)tracked->tid);
+		free(tracked);
+	}
+}

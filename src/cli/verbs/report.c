@@ -1,0 +1,122 @@
+#include "cli/output.h"
+#include "cli/reading.h"
+#include "output/tables/csv.h"
+#include "output/tables/json.h"
+#include "output/text/summary.h"
+
+struct request {
+	struct read_options reading;
+	bool wants_json;
+	const struct table *csv_table;
+	const char *html_path;
+	int top;
+};
+
+static struct error *parse_table(const char *name, const struct table **result)
+{
+	AUTO(buffer_deinit) struct buffer names = { 0 };
+
+	*result = table_named(name);
+	if (*result)
+		return NULL;
+	for (const struct table *table = report_tables; table->name; table++)
+		buffer_printf(&names, "%s%s", names.size ? ", " : "", table->name);
+	return error_advise(error_create(ERROR_USAGE, "there is no table \"%s\"", name),
+			    "--csv takes one of: %s.", buffer_string(&names));
+}
+
+static struct error *parse(int argc, char **argv, struct request *request)
+{
+	enum {
+		JSON = 256,
+		CSV,
+		HTML,
+		TOP
+	};
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, JSON },
+		{ "csv", required_argument, NULL, CSV },
+		{ "html", required_argument, NULL, HTML },
+		{ "top", required_argument, NULL, TOP },
+		READING_OPTIONS,
+		{ 0 },
+	};
+	struct error *error = NULL;
+
+	for (int option;
+	     cli_next_option(&verb_report, argc, argv, ":", options, &option, &error);) {
+		if (option >= OPTION_SYMBOLS)
+			error = read_options_apply(&request->reading, option);
+		else if (option == JSON)
+			request->wants_json = true;
+		else if (option == CSV)
+			error = parse_table(optarg, &request->csv_table);
+		else if (option == HTML)
+			request->html_path = optarg;
+		else
+			error = cli_parse_top(&verb_report, optarg, &request->top);
+	}
+	if (!error && request->wants_json && request->csv_table)
+		error = cli_usage_error(&verb_report, "--json and --csv cannot be used together");
+	request->reading.wants_only_totals = !request->html_path;
+	if (error || !request->html_path)
+		return error;
+	if (request->wants_json || request->csv_table)
+		return cli_usage_error(&verb_report, "--html cannot be used with --json or --csv");
+	return html_file_check(request->html_path, operands_of(argv));
+}
+
+static void request_deinit(struct request *request)
+{
+	read_options_deinit(&request->reading);
+}
+
+static int report_main(int argc, char **argv)
+{
+	AUTO(request_deinit) struct request request = { .top = 15 };
+	struct page page = page_for(stdout);
+	struct report *report = NULL;
+	struct error *error =
+		parse(argc, argv, &request)
+			?: read_operand(&request.reading, &verb_report, argc, argv, &report);
+
+	if (error)
+		return cli_finish(error);
+	if (request.html_path)
+		error = html_file_write(request.html_path, report);
+	else if (request.wants_json)
+		json_write_report(stdout, report);
+	else if (request.csv_table)
+		csv_write_table(stdout, report, request.csv_table);
+	else
+		summary_write(&page, report,
+			      (struct summary_options){ request.top, .is_in_full = true });
+	error = error ?: cli_flush_stdout();
+	report_destroy(report);
+	return cli_finish(error);
+}
+
+const struct verb verb_report = {
+	.name = "report",
+	.summary = "explain a recording, as text, a web page, JSON or CSV",
+	.help = "Usage: longpole report [--json | --csv TABLE | --html FILE] [--top N]\n"
+		"                       [FILE|DIR...]\n"
+		"\n"
+		"Explains a recording (default longpole.data; - is standard input). An agent's\n"
+		"folder, or several recordings of samples and counts, are merged.\n"
+		"\n"
+		"  --json       everything, as one JSON object\n"
+		"  --csv TABLE  one list of the JSON report: processes, commands, critical_path,\n"
+		"               utilisation, spans, tasks, task_commands, roles, hosts, modules,\n"
+		"               functions, command_functions, span_functions, thread_names,\n"
+		"               binaries, slices, counters, counter_totals, windows, cgroups,\n"
+		"               cgroup_commands, cgroup_functions, stages, waits, findings, gaps,\n"
+		"               vms, vm_totals, vm_cpus, vm_threads, vm_exits, vm_exit_reasons,\n"
+		"               vm_exit_owners or vm_interrupts\n"
+		"  --html FILE  one page with a timeline and a flame graph, which works offline\n"
+		"  --top N      rows in each table of the text report (default 15)\n"
+		"\n" READING_HELP "\n"
+		"Example:\n"
+		"  longpole report --csv processes > processes.csv\n",
+	.main = report_main,
+};

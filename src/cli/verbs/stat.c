@@ -1,0 +1,237 @@
+#include "cli/verbs/stat.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/io/atomic_file.h"
+#include "capture/counting/recording.h"
+#include "capture/launch/command.h"
+#include "cli/reading.h"
+#include "cli/supervise.h"
+#include "output/tables/json.h"
+#include "output/text/counters.h"
+#include "output/text/sections.h"
+#include "perf/count_events.h"
+
+struct session {
+	struct stat_options options;
+	FILE *out; /* a copy of standard output, which is itself left to the command */
+	struct count_recording *recording; /* that -o asked for, or that --json is made from */
+	gap_list gaps;
+};
+
+static struct error *report_of(struct longpole_counts *counts, struct report **result)
+{
+	struct source *source = count_source_create(counts, "longpole");
+	struct error *error = report_create(source, result);
+
+	source_destroy(source);
+	return error;
+}
+
+static struct error *start(void *context)
+{
+	struct session *session = context;
+	const struct stat_options *options = &session->options;
+
+	if (!options->output_path && !options->wants_json)
+		return NULL;
+	return count_recording_create(options->output_path, options->counting.argv, cli_warn,
+				      &session->recording);
+}
+
+static bool prints_table(const struct stat_options *options)
+{
+	return !options->separator && !options->wants_json && !options->output_path;
+}
+
+/* Whether a program will read it, which the command's own output would trip up. */
+static bool has_data_on_stdout(const struct stat_options *options)
+{
+	return options->separator || options->wants_json ||
+	       (options->output_path && destination_is_stdout(options->output_path));
+}
+
+static struct error *print_result(struct session *session, struct longpole_counts *counts)
+{
+	const struct stat_options *options = &session->options;
+	const struct longpole_request *request = &options->counting.request;
+	struct page page = page_for(session->out);
+	struct report *report;
+	struct error *error = report_of(counts, &report);
+
+	if (error)
+		return error;
+	if (options->separator)
+		counters_write_separated(session->out, report,
+					 (struct separated_layout){ options->separator,
+								    request->interval_ns,
+								    request->pid_count > 1 });
+	else
+		counters_write_table(&page, report, request->interval_ns);
+	report_destroy(report);
+	return stream_flush(session->out, "standard output");
+}
+
+static struct error *take_result(void *context, struct longpole_counts *counts)
+{
+	struct session *session = context;
+	struct error *error =
+		session->recording ? count_recording_add(session->recording, counts) : NULL;
+	const struct longpole_note *note;
+
+	for (size_t i = 0; (note = longpole_counts_note(counts, i)); i++)
+		gaps_add(&session->gaps, bytes_of(note->kind), note->count,
+			 bytes_of(note->message));
+	if (!error && (session->options.separator || prints_table(&session->options)))
+		return print_result(session, counts);
+	longpole_counts_free(counts);
+	return error;
+}
+
+static struct error *print_json(const struct session *session)
+{
+	struct report *report;
+	struct error *error = read_back(count_recording_destination(session->recording), &report);
+
+	if (error)
+		return error;
+	json_write_report(session->out, report);
+	report_destroy(report);
+	return NULL;
+}
+
+/* `status` is the command's, or UNKNOWN. */
+static struct error *finish(struct session *session, int64_t status)
+{
+	const struct stat_options *options = &session->options;
+	struct page page = page_for(prints_table(options) ? session->out : stderr);
+	struct error *error = NULL;
+
+	if (session->recording)
+		error = count_recording_finish(session->recording, status);
+	if (!options->wants_json)
+		section_gaps(&page, &session->gaps);
+	else if (!error)
+		error = print_json(session);
+	return error ?: stream_flush(session->out, "standard output");
+}
+
+static struct error *take_stdout(struct session *session)
+{
+	session->out = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+	return session->out ? NULL : error_from_errno(errno, "cannot write standard output");
+}
+
+static int count_beside_command(void *context, struct job *job)
+{
+	struct session *session = context;
+	struct counting *counting = &session->options.counting;
+	struct error *error = command_check(counting->argv[0]);
+
+	if (error)
+		return cli_fail_to_execute(error);
+	error = take_stdout(session) ?: counting_run(counting, job);
+	if (!counting->has_started)
+		return cli_fail_to_start(error);
+	cli_outlast_write_failures();
+	job_finish(job);
+	if (job_has_run(job))
+		error = error ?: finish(session, job->status);
+	else if (session->recording)
+		count_recording_discard(session->recording);
+	cli_finish(error);
+	return 0;
+}
+
+static int count(struct session *session)
+{
+	struct counting *counting = &session->options.counting;
+	struct launch launch = { counting->argv, environ, has_data_on_stdout(&session->options) };
+
+	counting->started = start;
+	counting->result = take_result;
+	counting->context = session;
+	if (counting->argv)
+		return cli_supervise(
+			&(struct supervised){ launch, count_beside_command, .context = session });
+	return cli_finish(take_stdout(session) ?: counting_run(counting, NULL) ?: finish(session, UNKNOWN));
+}
+
+static struct error *print_states(const struct stat_options *options)
+{
+	struct page page = page_for(stdout);
+	struct longpole_counts *counts;
+	struct longpole_error cause;
+	struct report *report;
+	int errnum =
+		options->action == STAT_LIST
+			? longpole_list_events(&counts, &cause)
+			: longpole_check_events(options->counting.request.events, &counts, &cause);
+
+	if (errnum)
+		return error_from_library(errnum, &cause, NULL);
+	struct error *error = report_of(counts, &report);
+
+	if (error)
+		return error;
+	if (options->wants_json) {
+		json_write_report(stdout, report);
+	} else {
+		counters_write_states(&page, report);
+		section_gaps(&page, &report->gaps);
+	}
+	report_destroy(report);
+	return cli_flush_stdout();
+}
+
+static void session_deinit(struct session *session)
+{
+	stat_options_deinit(&session->options);
+	count_recording_destroy(session->recording);
+	gaps_deinit(&session->gaps);
+	if (session->out)
+		fclose(session->out);
+}
+
+static int stat_main(int argc, char **argv)
+{
+	AUTO(session_deinit) struct session session = { 0 };
+	struct error *error = stat_options_parse(&session.options, argc, argv);
+
+	if (!error && session.options.action != STAT_COUNT)
+		return cli_finish(print_states(&session.options));
+	if (error)
+		return session.options.counting.argv ? cli_fail_to_start(error) : cli_finish(error);
+	return count(&session);
+}
+
+const struct verb verb_stat = {
+	.name = "stat",
+	.summary = "count events for a command, processes, cgroups or the host",
+	.help = "Usage: longpole stat [OPTION...] [-p PIDS | -G CGROUPS | -a] [-- COMMAND...]\n"
+		"\n"
+		"Counts events for COMMAND, or for the targets while COMMAND runs. Without one it\n"
+		"goes on until -d is up, every target is gone, or it is interrupted. The\n"
+		"default events are perf's.\n"
+		"\n"
+		"  -e, --event EVENTS         such as task-clock,{cycles,instructions}:u\n"
+		"  -p, --pid PIDS             processes, with threads and later children\n"
+		"  -G, --cgroup CGROUPS       names or globs; every event is counted for each\n"
+		"  -a, --all-cpus             the whole host\n"
+		"  -d, --duration DURATION    such as 500ms, 10s or 2m; a bare 5 is seconds\n"
+		"  -I, --interval INTERVAL    give a result this often\n"
+		"  --json                     print one JSON report at the end\n"
+		"  -x, --field-separator SEP  print fields in the order of `perf stat -x`\n"
+		"  -o, --output FILE          save a recording, in place of the table\n"
+		"  --check                    only say whether EVENTS are valid and work here\n"
+		"  --list                     say that of every known event\n"
+		"\n"
+		"With a COMMAND it ends as `longpole run` does. Under --json, -x and -o -, the\n"
+		"COMMAND's standard output goes to standard error.\n"
+		"\n"
+		"Example:\n"
+		"  longpole stat -G 'system.slice/docker-*' -e task-clock,page-faults -d 10s\n",
+	.main = stat_main,
+	.captures = true,
+};

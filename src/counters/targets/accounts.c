@@ -1,0 +1,98 @@
+#include "counters/targets/accounts.h"
+
+#include <linux/perf_event.h>
+
+#include "base/units.h"
+#include "counters/kernel_files.h"
+
+enum account account_for(struct event_code code)
+{
+	if (code_is_clock(code))
+		return ACCOUNT_CPU_NS;
+	switch (code.type == PERF_TYPE_SOFTWARE ? code.config : PERF_COUNT_SW_MAX) {
+	case PERF_COUNT_SW_PAGE_FAULTS:
+		return ACCOUNT_FAULTS;
+	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+		return ACCOUNT_MINOR_FAULTS;
+	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+		return ACCOUNT_MAJOR_FAULTS;
+	case PERF_COUNT_SW_CONTEXT_SWITCHES:
+		return ACCOUNT_SWITCHES;
+	default:
+		return NO_ACCOUNT;
+	}
+}
+
+struct accounts accounts_with(int64_t cpu_ns, int64_t faults, int64_t major_faults,
+			      int64_t switches)
+{
+	bool has_both = is_known(faults) && is_known(major_faults);
+
+	return (struct accounts){ {
+		[ACCOUNT_CPU_NS] = cpu_ns,
+		[ACCOUNT_FAULTS] = faults,
+		[ACCOUNT_MINOR_FAULTS] = has_both ? max64(faults - major_faults, 0) : UNKNOWN,
+		[ACCOUNT_MAJOR_FAULTS] = major_faults,
+		[ACCOUNT_SWITCHES] = switches,
+	} };
+}
+
+int64_t sum_fields(struct bytes line, uint32_t places)
+{
+	int64_t sum = UNKNOWN;
+
+	for (; places; places >>= 1) {
+		int64_t number = text_to_number(text_take_until(&line, ' '));
+
+		if (places & 1)
+			sum = add_known(sum, number);
+	}
+	return sum;
+}
+
+int64_t ticks_to_ns(int64_t ticks)
+{
+	return is_known(ticks) ? scale64(ticks, SECOND, sysconf(_SC_CLK_TCK)) : UNKNOWN;
+}
+
+struct accounts accounts_from_rusage(const struct rusage *usage)
+{
+	return accounts_with(timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime),
+			     usage->ru_minflt + usage->ru_majflt, usage->ru_majflt,
+			     usage->ru_nvcsw + usage->ru_nivcsw);
+}
+
+static int64_t cgroup_value(const char *mount, const char *name, const char *file, const char *key)
+{
+	return mount ? kernel_file_value(key, "%s/%s/%s", mount, name, file) : UNKNOWN;
+}
+
+struct accounts accounts_of_cgroup(const struct cgroup_mounts *mounts, const struct cgroup *cgroup)
+{
+	const char *name = cgroup->name, *v2 = cgroup_mount_for(mounts, cgroup, HIERARCHY_V2);
+	const char *cpuacct = cgroup_mount_for(mounts, cgroup, HIERARCHY_CPUACCT);
+	const char *memory = cgroup_mount_for(mounts, cgroup, HIERARCHY_MEMORY);
+	int64_t cpu_us = cgroup_value(v2, name, "cpu.stat", "usage_usec");
+
+	return accounts_with(is_known(cpu_us) ? scale64(cpu_us, MICROSECOND, 1)
+					      : cgroup_value(cpuacct, name, "cpuacct.usage", ""),
+			     cgroup_value(memory ?: v2, name, "memory.stat",
+					  memory ? "total_pgfault" : "pgfault"),
+			     cgroup_value(memory ?: v2, name, "memory.stat",
+					  memory ? "total_pgmajfault" : "pgmajfault"),
+			     UNKNOWN);
+}
+
+struct accounts accounts_of_host(void)
+{
+	/* After "cpu" and a second space: user, nice, system, idle, iowait, irq and softirq. */
+	enum {
+		BUSY = 0x67 << 2
+	};
+	struct kernel_file file;
+
+	return accounts_with(ticks_to_ns(sum_fields(kernel_file_read(&file, "/proc/stat"), BUSY)),
+			     kernel_file_value("pgfault", "/proc/vmstat"),
+			     kernel_file_value("pgmajfault", "/proc/vmstat"),
+			     kernel_file_value("ctxt", "/proc/stat"));
+}

@@ -1,0 +1,38 @@
+/*
+ * Joins the events of recordings that have only samples and counts. Each numbers its stacks and
+ * processes afresh; here, those that are alike become one, so that memory follows what is distinct
+ * and not how many recordings there are.
+ */
+#pragma once
+
+#include "model/stack_table.h"
+
+struct spliced_process {
+	int64_t pid;
+	string_id name;
+	string_id cgroup;
+};
+
+/* What the numbers of the recording in hand stand for. */
+struct splice_part {
+	int64_t offset_ns;
+	struct map sampled, modules, frames, stacks;
+	struct map process_by_track;
+	VECTOR(struct spliced_process) processes;
+};
+
+/* Zeroed at first, but for `book.out`, where the events go. */
+struct splice {
+	struct stack_table stack_table;
+	struct strings names;
+	struct strings sampled;	  /* its ids are our numbers, less one */
+	struct strings processes; /* likewise, our tracks */
+	struct splice_part part;
+};
+
+void splice_deinit(struct splice *splice);
+
+/* The events that follow are of another recording, which starts this long after the first. */
+void splice_next(struct splice *splice, int64_t offset_ns);
+/* False if such an event has no place among samples and counts. */
+bool splice_add(struct splice *splice, const struct event *event);

@@ -1,0 +1,290 @@
+#include "import/trace_event/threads.h"
+
+#include <sys/wait.h>
+
+#include "base/text.h"
+
+/* Ids from here on stand for the text of one that is no ordinary number. */
+#define FIRST_NAMED_ID (UINT32_C(1) << 31)
+#define ASYNC_TID UINT32_MAX
+
+#define OUR_CATEGORY "longpole."
+
+static string_id intern_field(struct trace_threads *threads, const struct trace_event *event,
+			      enum trace_field field)
+{
+	struct bytes text = trace_field(event, field);
+
+	return text.size ? strings_intern(&threads->strings, text) : NO_ID;
+}
+
+static uint32_t id_of(struct trace_threads *threads, struct bytes text, uint32_t fallback)
+{
+	if (!text.size)
+		return fallback;
+	int64_t number = text_to_number(text);
+
+	return is_known(number) && number < FIRST_NAMED_ID
+		       ? (uint32_t)number
+		       : FIRST_NAMED_ID | strings_intern(&threads->strings, text);
+}
+
+static int64_t number_in(uint32_t id)
+{
+	return id < FIRST_NAMED_ID ? id : UNKNOWN;
+}
+
+static string_id name_in(uint32_t id)
+{
+	return id < FIRST_NAMED_ID || id == ASYNC_TID ? NO_ID : id - FIRST_NAMED_ID;
+}
+
+static uint32_t process_with(struct trace_threads *threads, uint32_t pid)
+{
+	if (map_get(&threads->process_by_id, pid) == NO_ID)
+		map_put(&threads->process_by_id, pid,
+			(uint32_t)vector_push(
+				&threads->processes,
+				(struct trace_process){ number_in(pid), name_in(pid) }));
+	return map_get(&threads->process_by_id, pid);
+}
+
+static struct trace_thread *thread_of(struct trace_threads *threads,
+				      const struct trace_event *event, bool is_async)
+{
+	uint32_t pid = id_of(threads, trace_field(event, FIELD_PID), 0);
+	uint32_t tid = is_async ? ASYNC_TID : id_of(threads, trace_field(event, FIELD_TID), pid);
+	uint64_t ids = (uint64_t)pid << 32 | tid;
+	uint32_t index = map_get(&threads->thread_by_ids, ids);
+
+	if (index == NO_ID) {
+		struct trace_thread thread = { process_with(threads, pid), number_in(tid),
+					       name_in(tid), NO_ID };
+
+		index = (uint32_t)vector_push(&threads->all, thread);
+		map_put(&threads->thread_by_ids, ids, index);
+	}
+	return &threads->all.items[index];
+}
+
+static void add_metadata(struct trace_threads *threads, const struct trace_event *event)
+{
+	struct bytes what = trace_field(event, FIELD_NAME);
+
+	if (!trace_field(event, ARG_NAME).size || !text_is_one_of(what, "thread_name process_name"))
+		return;
+	struct trace_thread *thread = thread_of(threads, event, false);
+	string_id name = intern_field(threads, event, ARG_NAME);
+
+	if (text_equals(what, "thread_name"))
+		thread->name = name;
+	else
+		threads->processes.items[thread->process].name = name;
+}
+
+/* What the producers that we know mean by an event. */
+static int flags_of(const struct trace_event *event)
+{
+	static const struct {
+		const char *category;
+		int flags;
+	} meanings[] = {
+		{ "runner", SLICE_TASK },				      /* ansible-trace */
+		{ "critical path component", SLICE_SUMMARY | SLICE_ON_PATH }, /* Bazel */
+		{ OUR_CATEGORY "path", SLICE_SUMMARY | SLICE_ON_PATH },
+		{ OUR_CATEGORY "job", SLICE_SUMMARY },
+		{ OUR_CATEGORY "summary", SLICE_SUMMARY },
+		{ OUR_CATEGORY "task", SLICE_TASK },
+		{ OUR_CATEGORY "async", SLICE_ASYNC },
+	};
+	struct bytes category = trace_field(event, FIELD_CATEGORY);
+
+	if (!category.size) /* clang's totals */
+		return trace_field(event, ARG_AVERAGE).data ? SLICE_SUMMARY : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
+		if (*category.data == *meanings[i].category &&
+		    text_equals(category, meanings[i].category))
+			return meanings[i].flags;
+	return 0;
+}
+
+static void append_attribute(struct buffer *list, const char *start, struct bytes value)
+{
+	if (!value.size)
+		return;
+	buffer_append_string(list, start);
+	buffer_append(list, value.data, value.size);
+	buffer_append_byte(list, '\0');
+}
+
+static bool is_about_source_code(struct bytes name)
+{
+	return text_equals(name, "CodeGen Function") ||
+	       text_is_one_of(name, "Source ParseClass ParseTemplate InstantiateClass "
+				    "InstantiateFunction OptModule OptFunction RunPass");
+}
+
+/* Any argument could be a secret, so only those are kept whose producer and purpose we know. */
+static string_id label_of(struct trace_threads *threads, const struct trace_event *event,
+			  bool is_trusted)
+{
+	struct bytes name = trace_field(event, FIELD_NAME);
+	struct bytes category = trace_field(event, FIELD_CATEGORY);
+	struct buffer *list = &threads->scratch;
+
+	list->size = 0;
+	append_attribute(list, "name=", name);
+	append_attribute(list, "category=", category);
+	if (is_trusted) {
+		append_attribute(list, "path=", trace_field(event, ARG_PATH));
+		append_attribute(list, "module=", trace_field(event, ARG_MODULE));
+		append_attribute(list, "status=", trace_field(event, ARG_STATUS));
+	} else if (trace_field(event, ARG_LOCATION).size &&
+		   text_is_one_of(category, "cmake script")) {
+		append_attribute(list, "path=", trace_field(event, ARG_LOCATION));
+	} else if (trace_field(event, ARG_DETAIL).size && is_about_source_code(name)) {
+		append_attribute(list, "detail=", trace_field(event, ARG_DETAIL));
+	}
+	return strings_intern(&threads->strings, (struct bytes){ buffer_string(list), list->size });
+}
+
+/* NO_ID if it has no id. */
+static string_id key_of(struct trace_threads *threads, const struct trace_event *event)
+{
+	struct buffer *key = &threads->scratch;
+
+	key->size = 0;
+	append_attribute(key, "", trace_field(event, FIELD_ID));
+	append_attribute(key, "", trace_field(event, FIELD_LOCAL_ID));
+	append_attribute(key, "global", trace_field(event, FIELD_GLOBAL_ID));
+	if (!key->size)
+		return NO_ID;
+	append_attribute(key, "", trace_field(event, FIELD_CATEGORY));
+	append_attribute(key, "", trace_field(event, FIELD_SCOPE));
+	return strings_intern(&threads->strings, buffer_bytes(key));
+}
+
+/* A global id may end in another process, and stays with the first that used it. */
+static struct trace_thread *thread_of_global(struct trace_threads *threads,
+					     const struct trace_event *event, string_id key)
+{
+	if (map_get(&threads->thread_by_global_key, key) == NO_ID) {
+		const struct trace_thread *thread = thread_of(threads, event, true);
+
+		map_put(&threads->thread_by_global_key, key,
+			(uint32_t)(thread - threads->all.items));
+	}
+	return &threads->all.items[map_get(&threads->thread_by_global_key, key)];
+}
+
+/* Without this, the export of a job that failed early would pass for a fast run. */
+static void read_ending(struct trace_threads *threads, const struct trace_event *event)
+{
+	int64_t code = text_to_number(trace_field(event, ARG_EXIT_CODE));
+	int64_t signal = text_to_number(trace_field(event, ARG_SIGNAL));
+
+	if (signal > 0 && signal < NSIG)
+		threads->status = W_EXITCODE(0, signal);
+	else if (is_known(code) && code <= UINT8_MAX)
+		threads->status = W_EXITCODE(code, 0);
+	threads->was_cut_short |= text_equals(trace_field(event, ARG_UNFINISHED), "1");
+	threads->was_damaged |= trace_field(event, ARG_DAMAGED).size > 0;
+}
+
+static void add_mark(struct trace_threads *threads, const struct trace_event *event,
+		     struct mark mark)
+{
+	bool is_async = mark.flags & SLICE_ASYNC;
+	bool is_ours = text_starts_with(trace_field(event, FIELD_CATEGORY), OUR_CATEGORY);
+	struct trace_thread *thread = mark.key != NO_ID && trace_field(event, FIELD_GLOBAL_ID).size
+					      ? thread_of_global(threads, event, mark.key)
+					      : thread_of(threads, event, is_async);
+
+	mark.flags |= flags_of(event);
+	if (is_ours && text_equals(trace_field(event, ARG_UNFINISHED), "1"))
+		mark.flags |= SLICE_UNFINISHED;
+	if (is_ours && text_equals(trace_field(event, FIELD_CATEGORY), OUR_CATEGORY "job"))
+		read_ending(threads, event);
+	bool is_trusted = is_ours || mark.flags & SLICE_TASK;
+
+	if (is_trusted && thread->host == NO_ID)
+		thread->host = intern_field(threads, event, ARG_HOST);
+	/* Others may use that category too, but they name no host. */
+	if (!is_ours && mark.kind != MARK_END && thread->host == NO_ID)
+		mark.flags &= ~SLICE_TASK;
+	mark.label = label_of(threads, event, is_trusted);
+	mark.order = (uint32_t)thread->marks.count;
+	thread->has_halves |= mark.kind != MARK_WHOLE;
+	threads->first_ns =
+		mark.kind == MARK_END ? threads->first_ns : min64(threads->first_ns, mark.start_ns);
+	threads->last_ns = max64(threads->last_ns, mark.end_ns);
+	vector_push(&thread->marks, mark);
+}
+
+/* Fills in what depends on the phase. False if the event lacks what its phase needs. */
+static bool shape_mark(struct trace_threads *threads, const struct trace_event *event, char phase,
+		       struct mark *mark)
+{
+	int64_t length_ns = 0;
+
+	if (!trace_parse_time(trace_field(event, FIELD_TIME), &mark->start_ns) ||
+	    (phase == 'X' && !trace_parse_time(trace_field(event, FIELD_DURATION), &length_ns)))
+		return false;
+	mark->end_ns = mark->start_ns + length_ns;
+	if (length_ns < 0 || mark->end_ns > TRACE_TIME_LIMIT_NS)
+		return false;
+	if (phase == 'X')
+		return true;
+	mark->kind = strchr("BbS", phase)   ? MARK_BEGIN
+		     : strchr("EeF", phase) ? MARK_END
+					    : MARK_WHOLE;
+	if (strchr("benSTpF", phase)) {
+		mark->flags = SLICE_ASYNC;
+		mark->key = key_of(threads, event);
+		return mark->key != NO_ID;
+	}
+	if (text_is_one_of(trace_field(event, FIELD_INSTANT_SCOPE), "p g") &&
+	    mark->kind == MARK_WHOLE)
+		mark->flags = SLICE_ASYNC;
+	return true;
+}
+
+static bool add_event(struct trace_sink *sink, const struct trace_event *event)
+{
+	struct trace_threads *threads = CONTAINER_OF(sink, struct trace_threads, sink);
+	struct bytes phase = trace_field(event, FIELD_PHASE);
+	struct mark mark = { .key = NO_ID };
+
+	if (phase.size != 1)
+		return false;
+	if (*phase.data == 'M')
+		add_metadata(threads, event);
+	else if (!strchr("XBEiIRbenSTpF", *phase.data))
+		threads->ignored_count++;
+	else if (shape_mark(threads, event, *phase.data, &mark))
+		add_mark(threads, event, mark);
+	else
+		return false;
+	return true;
+}
+
+void trace_threads_init(struct trace_threads *threads)
+{
+	*threads = (struct trace_threads){ .sink = { add_event },
+					   .first_ns = INT64_MAX,
+					   .last_ns = INT64_MIN,
+					   .status = UNKNOWN };
+}
+
+void trace_threads_deinit(struct trace_threads *threads)
+{
+	vector_for_each(thread, &threads->all)
+		vector_deinit(&thread->marks);
+	vector_deinit(&threads->all);
+	vector_deinit(&threads->processes);
+	strings_deinit(&threads->strings);
+	map_deinit(&threads->process_by_id);
+	map_deinit(&threads->thread_by_ids);
+	map_deinit(&threads->thread_by_global_key);
+	buffer_deinit(&threads->scratch);
+}

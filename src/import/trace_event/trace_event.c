@@ -1,0 +1,230 @@
+#include "import/trace_event/trace_event.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "import/trace_event/threads.h"
+
+#define BATCH_SIZE 256
+/* No machine has been up for 31 years, so a later time is from the wall clock. */
+#define EARLIEST_UNIX_NS (1000000000 * SECOND)
+
+struct trace {
+	struct source source;
+	struct trace_threads threads;
+	struct trace_ending ending;
+	VECTOR(struct event) batch;
+	struct buffer text; /* at most one event of a batch has its text here */
+	bool has_begun, has_ended;
+
+	size_t thread; /* whose slices are being sent */
+	size_t sent;
+	track_id track;
+	uint32_t *label_numbers; /* two for each string: as a thread's label, and as an async one */
+	uint32_t label_count;
+	VECTOR(int64_t) open_ends_ns; /* of the last slice sent, and those around it */
+};
+
+static struct event *emit(struct trace *trace, enum event_kind kind, int64_t time, track_id track)
+{
+	size_t index = vector_push(&trace->batch, event_of(kind, time, track));
+
+	return &trace->batch.items[index];
+}
+
+static int64_t start_unix_ns(const struct trace *trace)
+{
+	int64_t first_ns = trace->threads.first_ns;
+
+	if (first_ns > trace->threads.last_ns)
+		return UNKNOWN;
+	if (first_ns >= EARLIEST_UNIX_NS)
+		return first_ns;
+	return is_known(trace->ending.origin_unix_ns)
+		       ? max64(trace->ending.origin_unix_ns + first_ns, UNKNOWN)
+		       : UNKNOWN;
+}
+
+static void describe_damage(struct buffer *out, const struct trace *trace)
+{
+	const struct trace_ending *ending = &trace->ending;
+	int64_t strays = trace->threads.stray_count;
+
+	buffer_printf(out, "damaged%cwhat could not be read:", '\0');
+	if (trace->threads.was_damaged)
+		buffer_append_string(out, " parts of the recording that this was exported from;");
+	if (strays)
+		buffer_printf(out, " %s end %s no begin;", format_count(strays).text,
+			      plural(strays, "event that matches", "events that match"));
+	if (ending->malformed_count)
+		buffer_printf(
+			out,
+			" %s %s without a usable ph, ts, dur or id, first before byte %" PRId64 ";",
+			format_count(ending->malformed_count).text,
+			plural(ending->malformed_count, "event", "events"),
+			ending->malformed_offset);
+	if (ending->broken_count)
+		buffer_printf(out, " %s %s of invalid JSON, first at byte %" PRId64 ";",
+			      format_count(ending->broken_count).text,
+			      plural(ending->broken_count, "stretch", "stretches"),
+			      ending->broken_offset);
+	out->data[out->size - 1] = '\0';
+}
+
+static void emit_opening(struct trace *trace)
+{
+	static const char ignored[] =
+		"events_ignored\0events that are not slices: counters, flows, samples and objects";
+	struct event *event = emit(trace, EVENT_JOB_START, 0, TRACK_JOB);
+
+	event->job_start.unix_ns = start_unix_ns(trace);
+	event->job_start.only_slices = 1;
+
+	event = emit(trace, EVENT_GAP, 0, TRACK_JOB);
+	event->gap.count = trace->threads.ignored_count;
+	event->text = (struct bytes){ ignored, sizeof(ignored) };
+
+	describe_damage(&trace->text, trace);
+	event = emit(trace, EVENT_GAP, 0, TRACK_JOB);
+	event->gap.count = trace->threads.stray_count + trace->ending.malformed_count +
+			   trace->ending.broken_count + trace->threads.was_damaged;
+	event->text = buffer_bytes(&trace->text);
+	trace->has_begun = true;
+}
+
+static void append_attribute(struct trace *trace, const char *key, string_id value)
+{
+	if (value != NO_ID)
+		buffer_printf(&trace->text, "%s=%s%c", key,
+			      strings_get(&trace->threads.strings, value).data, '\0');
+}
+
+static void emit_thread(struct trace *trace, const struct trace_thread *thread)
+{
+	struct trace_process *process = &trace->threads.processes.items[thread->process];
+
+	if (!process->track) {
+		process->track = ++trace->track;
+		emit(trace, EVENT_PROCESS_START, 0, process->track)->start.kernel_id = process->pid;
+		emit(trace, EVENT_EXEC, 0, process->track)->text =
+			strings_get(&trace->threads.strings, process->name);
+	}
+	struct event *event = emit(trace, EVENT_THREAD_START, 0, ++trace->track);
+
+	append_attribute(trace, "name", thread->name);
+	append_attribute(trace, "host", thread->host);
+	event->text = buffer_bytes(&trace->text);
+	event->start.creator = process->track;
+	event->start.kernel_id = thread->tid;
+}
+
+/* A slice that only overlaps another is beside it, not inside. So are two tasks of one host. */
+static int64_t enter(struct trace *trace, const struct mark *mark)
+{
+	size_t *depth = &trace->open_ends_ns.count;
+
+	if (!trace->sent || mark->key != mark[-1].key || mark->flags & SLICE_TASK)
+		*depth = 0;
+	while (*depth &&
+	       trace->open_ends_ns.items[*depth - 1] < max64(mark->end_ns, mark->start_ns + 1))
+		--*depth;
+	return (int64_t)vector_push(&trace->open_ends_ns, mark->end_ns);
+}
+
+static int64_t number_label(struct trace *trace, const struct mark *mark)
+{
+	uint32_t *number =
+		&trace->label_numbers[(size_t)mark->label * 2 + !(mark->flags & SLICE_ASYNC)];
+
+	if (!*number)
+		*number = ++trace->label_count;
+	return *number - 1;
+}
+
+static void emit_slices(struct trace *trace, struct trace_thread *thread)
+{
+	if (!trace->sent && thread->marks.count)
+		emit_thread(trace, thread);
+	for (; trace->sent < thread->marks.count && trace->batch.count < BATCH_SIZE;
+	     trace->sent++) {
+		const struct mark *mark = &thread->marks.items[trace->sent];
+		struct event *event = emit(trace, EVENT_SLICE, 0, trace->track);
+
+		event->text = strings_get(&trace->threads.strings, mark->label);
+		event->slice.start_ns = mark->start_ns - trace->threads.first_ns;
+		event->slice.end_ns = mark->end_ns - trace->threads.first_ns;
+		event->slice.depth = enter(trace, mark);
+		event->slice.flags = mark->flags;
+		event->slice.label = number_label(trace, mark);
+	}
+	if (trace->sent < thread->marks.count)
+		return;
+	vector_deinit(&thread->marks); /* as the analysis grows, we shrink */
+	trace->thread++;
+	trace->sent = 0;
+}
+
+static void emit_closing(struct trace *trace)
+{
+	const struct trace_threads *threads = &trace->threads;
+	bool is_complete =
+		trace->ending.is_closed && !threads->has_unfinished_task && !threads->was_cut_short;
+	int64_t end_ns =
+		threads->first_ns < threads->last_ns ? threads->last_ns - threads->first_ns : 0;
+
+	if (is_complete)
+		emit(trace, EVENT_JOB_END, end_ns, TRACK_JOB)->job_end.status = threads->status;
+	else
+		emit(trace, EVENT_TICK, end_ns, TRACK_JOB);
+	trace_threads_deinit(&trace->threads); /* before the analysis needs most memory */
+	trace->has_ended = true;
+}
+
+static struct error *trace_read(struct source *source, struct batch *batch)
+{
+	struct trace *trace = CONTAINER_OF(source, struct trace, source);
+
+	trace->batch.count = trace->text.size = 0;
+	if (!trace->has_begun)
+		emit_opening(trace);
+	while (!trace->batch.count && trace->thread < trace->threads.all.count)
+		emit_slices(trace, &trace->threads.all.items[trace->thread]);
+	if (!trace->batch.count && !trace->has_ended)
+		emit_closing(trace);
+	*batch = (struct batch){ trace->batch.items, trace->batch.count };
+	return NULL;
+}
+
+static void trace_destroy(struct source *source)
+{
+	struct trace *trace = CONTAINER_OF(source, struct trace, source);
+
+	trace_threads_deinit(&trace->threads);
+	vector_deinit(&trace->batch);
+	vector_deinit(&trace->open_ends_ns);
+	buffer_deinit(&trace->text);
+	free(trace->label_numbers);
+	free(trace);
+}
+
+struct error *trace_create(struct input *input, struct source **result)
+{
+	struct trace *trace = xcalloc(1, sizeof(*trace));
+
+	trace->source = (struct source){ .format = "trace-json",
+					 .clock = SOURCE_CLOCK_MONOTONIC,
+					 .read = trace_read,
+					 .destroy = trace_destroy };
+	trace_threads_init(&trace->threads);
+	struct error *error = trace_json_read(input, &trace->threads.sink, &trace->ending);
+
+	input_destroy(input);
+	if (error) {
+		trace_destroy(&trace->source);
+		return error;
+	}
+	trace_threads_pair(&trace->threads);
+	trace->label_numbers = xcalloc(trace->threads.strings.ends.count, 2 * sizeof(uint32_t));
+	*result = &trace->source;
+	return NULL;
+}

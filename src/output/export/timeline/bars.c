@@ -1,0 +1,341 @@
+#include "output/export/timeline/bars.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+/* Bars that may share lanes: those of one host, say, or of one imported thread. */
+struct row {
+	uint32_t group;
+	string_id name;
+};
+
+struct placing {
+	uint32_t row;
+	int64_t filled_until_ns; /* by the bars inside it */
+};
+
+struct busy_lane {
+	int64_t until_ns;
+	uint32_t lane;
+};
+
+struct layout {
+	struct bars *bars;
+	VECTOR(struct row) rows;
+	VECTOR(struct placing) placings; /* by bar */
+	struct map row_by_key, group_by_process;
+	VECTOR(struct busy_lane) heap; /* the lanes of one row, the first to be free first */
+};
+
+static string_id name_or_number(struct bars *bars, string_id name, const char *noun, int64_t number)
+{
+	AUTO_FREE char *numbered =
+		is_known(number) ? xasprintf("%s %" PRId64, noun, number) : xstrdup(noun);
+
+	return strings_intern(&bars->names,
+			      name == NO_ID ? bytes_of(numbered)
+					    : strings_get(&bars->report->tree.strings, name));
+}
+
+static uint32_t add_group(struct bars *bars, string_id name)
+{
+	return (uint32_t)vector_push(&bars->groups, name);
+}
+
+static uint32_t add_row(struct layout *layout, uint32_t group, const char *name)
+{
+	return (uint32_t)vector_push(
+		&layout->rows,
+		(struct row){ group, strings_intern(&layout->bars->names, bytes_of(name)) });
+}
+
+static uint32_t add_named_group(struct bars *bars, const char *name)
+{
+	return add_group(bars, strings_intern(&bars->names, bytes_of(name)));
+}
+
+static uint32_t add_thread_row(struct layout *layout, const struct span *span)
+{
+	struct bars *bars = layout->bars;
+	const struct thread *thread = &bars->report->tree.threads.items[span->thread];
+	const struct process *process = &bars->report->tree.processes.items[span->owner];
+
+	if (map_get(&layout->group_by_process, span->owner) == NO_ID)
+		map_put(&layout->group_by_process, span->owner,
+			add_group(bars,
+				  name_or_number(bars, process->name, "process", process->pid)));
+	struct row row = { map_get(&layout->group_by_process, span->owner),
+			   name_or_number(bars, thread->name,
+					  span->kind == SPAN_ASYNC ? "async" : "thread",
+					  thread->tid) };
+
+	return (uint32_t)vector_push(&layout->rows, row);
+}
+
+static uint32_t row_of(struct layout *layout, const struct span *span)
+{
+	string_id host = span->texts[TEXT_HOST];
+	uint64_t key = span->thread == NO_ID ? host : span->thread;
+	uint32_t row = map_get(&layout->row_by_key, key);
+
+	if (row != NO_ID)
+		return row;
+	if (span->thread != NO_ID)
+		row = add_thread_row(layout, span);
+	else
+		row = add_row(layout,
+			      add_group(layout->bars,
+					name_or_number(layout->bars, host, "Spans", UNKNOWN)),
+			      "spans");
+	map_put(&layout->row_by_key, key, row);
+	return row;
+}
+
+static void add_bar(struct layout *layout, uint32_t row, struct bar bar)
+{
+	vector_push(&layout->bars->all, bar);
+	vector_push(&layout->placings, (struct placing){ row, bar.start_ns });
+}
+
+static uint32_t bar_of_span(span_id id)
+{
+	return id == NO_ID ? 0 : 1 + id;
+}
+
+static void add_processes(struct layout *layout)
+{
+	const struct report *report = layout->bars->report;
+	const struct process *processes = report->tree.processes.items;
+	uint32_t first = (uint32_t)layout->bars->all.count;
+
+	if (!report->tree.processes.count || report->job.has_only_slices)
+		return;
+	uint32_t row = add_row(layout, add_named_group(layout->bars, "Processes"), "processes");
+
+	for (process_id id = 0; id < report->tree.processes.count; id++) {
+		const struct process *process = &processes[id];
+		bool is_with_parent = process->parent != NO_ID &&
+				      processes[process->parent].span == process->span;
+		int64_t end_ns = known_or(process->end_ns, report->job.wall_ns);
+
+		add_bar(layout, row,
+			(struct bar){ BAR_PROCESS, id,
+				      is_with_parent ? first + process->parent
+						     : bar_of_span(process->span),
+				      NO_ID, process->start_ns, max64(end_ns, process->start_ns) });
+	}
+}
+
+/* A lane for each physical CPU, since its turns never overlap. */
+static void add_turns(struct layout *layout)
+{
+	const struct vms *vms = &layout->bars->report->vms;
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->turns);
+	AUTO_FREE uint32_t *rows = xcalloc(vms->cpus.count, sizeof(*rows));
+
+	if (!vms->turn_count)
+		return;
+	uint32_t group = add_named_group(layout->bars, "Physical CPUs");
+
+	for (size_t cpu = 0; cpu < vms->cpus.count; cpu++) {
+		AUTO_FREE char *name = xasprintf("CPU %zu", cpu);
+
+		rows[cpu] = add_row(layout, group, name);
+	}
+	for (struct vm_turn turn; vms_next_turn(vms, &reader, &turn);)
+		add_bar(layout, rows[turn.cpu],
+			(struct bar){ BAR_TURN, turn.thread, 0, NO_ID, turn.start, turn.end });
+}
+
+static void add_bars(struct layout *layout)
+{
+	struct bars *bars = layout->bars;
+	const struct report *report = bars->report;
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
+	uint32_t group = add_named_group(bars, "Job");
+	uint32_t job_row = add_row(layout, group, "job");
+	uint32_t path_row = add_row(layout, group, "Critical path");
+
+	add_bar(layout, job_row,
+		(struct bar){ BAR_JOB, 0, NO_ID, NO_ID, 0, known_or(report->job.wall_ns, 0) });
+	for (span_id id = 0; id < report_span_count(report); id++) {
+		struct span span = report_span(report, id);
+
+		add_bar(layout, row_of(layout, &span),
+			(struct bar){ BAR_SPAN, id, bar_of_span(span.parent), NO_ID, span.start_ns,
+				      span.end_ns });
+	}
+	add_processes(layout);
+	add_turns(layout);
+	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+		uint32_t id = (uint32_t)vector_push(&bars->path, *segment);
+
+		add_bar(layout, path_row,
+			(struct bar){ BAR_PATH, id, 0, NO_ID, segment->start_ns, segment->end_ns });
+	}
+}
+
+static int outermost_first(const struct bar *a, const struct bar *b)
+{
+	if (a->start_ns != b->start_ns)
+		return compare64(a->start_ns, b->start_ns);
+	return compare64(b->end_ns, a->end_ns) ?: compare64(a - b, 0);
+}
+
+static int by_row(const void *left, const void *right, void *context)
+{
+	const struct layout *layout = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return compare64(layout->placings.items[a].row, layout->placings.items[b].row)
+		       ?: outermost_first(&layout->bars->all.items[a], &layout->bars->all.items[b]);
+}
+
+static int by_lane(const void *left, const void *right, void *context)
+{
+	const struct bar *all = context;
+	const struct bar *a = &all[*(const uint32_t *)left], *b = &all[*(const uint32_t *)right];
+
+	return compare64(a->lane, b->lane) ?: outermost_first(a, b);
+}
+
+static bool place_in_parent(struct layout *layout, uint32_t index)
+{
+	struct bar *bar = &layout->bars->all.items[index];
+
+	if (bar->parent == NO_ID)
+		return false;
+	const struct bar *parent = &layout->bars->all.items[bar->parent];
+	struct placing *around = &layout->placings.items[bar->parent];
+
+	/* A viewer would take an instant at its parent's very end for a neighbour. */
+	if (parent->lane == NO_ID || around->row != layout->placings.items[index].row ||
+	    bar->start_ns < around->filled_until_ns || bar->start_ns >= parent->end_ns ||
+	    bar->end_ns > parent->end_ns)
+		return false;
+	around->filled_until_ns = bar->end_ns;
+	bar->lane = parent->lane;
+	return true;
+}
+
+/* Puts `busy` into the hole at `at`, or as far above or below it as keeps the heap in order. */
+static void settle(struct layout *layout, size_t at, struct busy_lane busy)
+{
+	struct busy_lane *heap = layout->heap.items;
+
+	for (; at && heap[(at - 1) / 2].until_ns > busy.until_ns; at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	for (size_t child; (child = 2 * at + 1) < layout->heap.count; at = child) {
+		child += child + 1 < layout->heap.count &&
+			 heap[child + 1].until_ns < heap[child].until_ns;
+		if (heap[child].until_ns >= busy.until_ns)
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = busy;
+}
+
+static void place_on_free_lane(struct layout *layout, struct bar *bar, const struct row *row)
+{
+	size_t at = 0;
+
+	if (!layout->heap.count || layout->heap.items[0].until_ns > bar->start_ns) {
+		uint32_t lane = (uint32_t)vector_push(&layout->bars->lanes,
+						      (struct bar_lane){ row->group, row->name });
+
+		at = vector_push(&layout->heap, (struct busy_lane){ .lane = lane });
+	}
+	bar->lane = layout->heap.items[at].lane;
+	settle(layout, at, (struct busy_lane){ bar->end_ns, bar->lane });
+}
+
+static void assign_lanes(struct layout *layout)
+{
+	struct bars *bars = layout->bars;
+	uint32_t row = NO_ID;
+
+	bars->order = xcalloc(bars->all.count, sizeof(*bars->order));
+	for (uint32_t i = 0; i < bars->all.count; i++)
+		bars->order[i] = i;
+	qsort_r(bars->order, bars->all.count, sizeof(*bars->order), by_row, layout);
+	for (const uint32_t *index = bars->order; index < bars->order + bars->all.count; index++) {
+		if (row != layout->placings.items[*index].row)
+			layout->heap.count = 0;
+		row = layout->placings.items[*index].row;
+		if (!place_in_parent(layout, *index))
+			place_on_free_lane(layout, &bars->all.items[*index],
+					   &layout->rows.items[row]);
+	}
+	qsort_r(bars->order, bars->all.count, sizeof(*bars->order), by_lane, bars->all.items);
+}
+
+static void add_point(struct bars *bars, const char *curve, int64_t time_ns, struct cell value)
+{
+	if (value.type != CELL_NULL)
+		vector_push(&bars->points,
+			    (struct point){ strings_intern(&bars->curves, bytes_of(curve)), time_ns,
+					    value });
+}
+
+/* A viewer holds a value until the next, so each is given at the start of its interval. */
+static void add_counter(struct bars *bars, const struct counter *counter)
+{
+	AUTO(buffer_deinit) struct buffer curve = { 0 };
+	const struct count_figures *figures = &counter->figures;
+	const string_id parts[] = { counter->event, counter->cgroup, counter->scope };
+	int64_t end_ns = known_or(figures->end_ns, 0);
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (parts[i] != NO_ID)
+			buffer_printf(&curve, "%s%s", i ? " " : "",
+				      strings_get(&bars->report->tree.strings, parts[i]).data);
+	add_point(bars, buffer_string(&curve), max64(end_ns - known_or(figures->duration_ns, 0), 0),
+		  cell_decimal(figures->value, (int)figures->decimals));
+}
+
+static void add_points(struct bars *bars)
+{
+	const struct report *report = bars->report;
+
+	vector_for_each(counter, &report->counters)
+		add_counter(bars, counter);
+	bars->counter_point_count = bars->points.count;
+	for (int i = 0; i < report->utilisation.count; i++) {
+		const struct interval *interval = &report->utilisation.intervals[i];
+		int64_t length_ns = interval->end_ns - interval->start_ns;
+
+		add_point(bars, "cores busy", interval->start_ns,
+			  cell_decimal(scale64(interval->cpu_ns, 1000, length_ns), 3));
+		if (is_known(report->totals.runqueue_ns))
+			add_point(bars, "threads queued", interval->start_ns,
+				  cell_decimal(scale64(interval->runnable_ns, 1000, length_ns), 3));
+	}
+}
+
+void bars_init(struct bars *bars, const struct report *report)
+{
+	struct layout layout = { bars };
+
+	*bars = (struct bars){ report };
+	add_bars(&layout);
+	assign_lanes(&layout);
+	add_points(bars);
+	vector_deinit(&layout.rows);
+	vector_deinit(&layout.placings);
+	vector_deinit(&layout.heap);
+	map_deinit(&layout.row_by_key);
+	map_deinit(&layout.group_by_process);
+}
+
+void bars_deinit(struct bars *bars)
+{
+	vector_deinit(&bars->all);
+	free(bars->order);
+	vector_deinit(&bars->path);
+	vector_deinit(&bars->lanes);
+	vector_deinit(&bars->groups);
+	strings_deinit(&bars->names);
+	strings_deinit(&bars->curves);
+	vector_deinit(&bars->points);
+}

@@ -1,0 +1,142 @@
+/* The page's totals, the steps of the critical path, and what forks and playbooks cost. */
+#include <math.h>
+
+#include "base/units.h"
+#include "output/html/parts.h"
+
+#define MOST_STEPS 200
+#define BINS_PER_DOUBLING 4
+
+static void add_job(struct html_data *data, const struct report *report)
+{
+	const struct job_facts *job = &report->job;
+	int64_t signal = status_signal(job->status);
+	bool has_processes = !report_is_only_counts(report) && report->tree.processes.count;
+
+	html_data_begin(data, "job",
+			COLUMNS("argv", "format", "start_unix_ns", "wall_ns", "cpu_ns", "cores",
+				"exit_code", "signal", "signal_name", "complete", "process_count",
+				"span_count", "inferred_ns", "crowded_out_ns"));
+	ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT_LIST, job->argv),
+		cell_string(report->format), cell_number(job->start_unix_ns),
+		cell_number(job->wall_ns), cell_number(report->totals.cpu_ns),
+		cell_number(job->cores), cell_number(status_exit_code(job->status)),
+		cell_number(signal),
+		cell_string(is_known(signal) ? sigabbrev_np((int)signal) : NULL),
+		cell_boolean(job->is_complete),
+		cell_number(has_processes ? (int64_t)report->tree.processes.count : UNKNOWN),
+		cell_number((int64_t)report_span_count(report)),
+		cell_number(report->ranking.inferred_ns),
+		cell_number(finding_crowded_out_ns(report)));
+}
+
+static void add_step(struct html_data *data, const struct report *report,
+		     const struct task_step *task, int64_t folded_count)
+{
+	const struct step *step = &task->step;
+
+	ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT, step->label),
+		cell_number(step->process_count), cell_interned(report, CELL_TEXT, task->host),
+		cell_number(task->host_count), cell_boolean(task->is_shared),
+		cell_interned(report, CELL_TEXT, task->cause), cell_number(folded_count),
+		cell_number(step->total_ns), cell_number(step->split.ns[STATE_RUNNING]),
+		cell_number(step->split.ns[STATE_RUNNABLE]),
+		cell_number(step->split.ns[STATE_BLOCKED]),
+		cell_number(step->split.ns[STATE_UNKNOWN]));
+}
+
+/* By task for a playbook, and otherwise by label. The last row may be the sum of all the rest. */
+static void add_steps(struct html_data *data, const struct report *report)
+{
+	const struct task_step *tasks = report->playbook.steps.items;
+	size_t count = tasks ? report->playbook.steps.count : report->ranking.steps.count;
+	struct task_step rest = { .step.label = NO_ID, .host = NO_ID, .cause = NO_ID };
+
+	html_data_begin(data, "steps",
+			COLUMNS("label", "process_count", "host", "host_count", "shared", "cause",
+				"folded_count", "total_ns", "running", "runnable", "blocked",
+				"unknown"));
+	for (size_t i = 0; i < count; i++) {
+		struct task_step task = tasks ? tasks[i]
+					      : (struct task_step){ report->ranking.steps.items[i],
+								    .host = NO_ID, .cause = NO_ID };
+
+		if (i < MOST_STEPS) {
+			add_step(data, report, &task, 0);
+			continue;
+		}
+		rest.step.total_ns += task.step.total_ns;
+		for (enum state state = 0; state < STATE_COUNT; state++)
+			rest.step.split.ns[state] += task.step.split.ns[state];
+	}
+	if (count > MOST_STEPS)
+		add_step(data, report, &rest, (int64_t)(count - MOST_STEPS));
+}
+
+static void add_playbook(struct html_data *data, const struct playbook *playbook)
+{
+	html_data_begin(data, "playbook",
+			COLUMNS("startup_ns", "controller_cpu_ns", "worker_cpu_ns",
+				"command_cpu_ns", "shared_cpu_ns", "slot_wait_ns", "host_wait_ns"));
+	if (playbook->parts)
+		ADD_ROW(&data->sink, cell_number(playbook->startup_ns),
+			cell_number(playbook->controller_cpu_ns),
+			cell_number(playbook->worker_cpu_ns), cell_number(playbook->command_cpu_ns),
+			cell_number(playbook->shared_cpu_ns), cell_number(playbook->slot_wait_ns),
+			cell_number(playbook->host_wait_ns));
+}
+
+static int bin_of(const struct histogram *latencies, int cell)
+{
+	return (int)(BINS_PER_DOUBLING *
+		     log2((double)max64(histogram_cell_top(latencies, cell), 1)));
+}
+
+static int64_t bin_start_ns(int bin)
+{
+	return llround(exp2((double)bin / BINS_PER_DOUBLING) * (double)MICROSECOND);
+}
+
+/* Bins of equal width on a logarithmic scale; the empty ones are left out. */
+static void add_fork_bins(struct html_data *data, const struct histogram *latencies)
+{
+	int last = histogram_last_cell(latencies);
+	int64_t count = 0;
+
+	html_data_begin(data, "fork_bins", COLUMNS("from_ns", "to_ns", "count"));
+	for (int cell = 0; latencies->total && cell <= last; cell++) {
+		int bin = bin_of(latencies, cell);
+
+		count += latencies->cells[cell];
+		if (!count || (cell < last && bin_of(latencies, cell + 1) == bin))
+			continue;
+		ADD_ROW(&data->sink, cell_number(bin_start_ns(bin)),
+			cell_number(bin_start_ns(bin + 1)), cell_number(count));
+		count = 0;
+	}
+}
+
+static void add_forks(struct html_data *data, const struct forks *forks)
+{
+	html_data_begin(data, "forks",
+			COLUMNS("count", "timed", "total_ns", "p50_ns", "p99_ns", "max_ns",
+				"per_second_at_p99", "fault_waste_ns", "total_waste_ns"));
+	if (forks->latencies.total)
+		ADD_ROW(&data->sink, cell_number(forks->count), cell_number(forks->latencies.total),
+			cell_number(forks->total_ns), cell_number(forks_percentile_ns(forks, 50)),
+			cell_number(forks_percentile_ns(forks, 99)),
+			cell_number(forks_percentile_ns(forks, 100)),
+			cell_number(forks_rate_at_p99(forks)), cell_number(forks->fault_waste_ns),
+			cell_number(forks->total_waste_ns));
+	add_fork_bins(data, &forks->latencies);
+}
+
+void html_add_summary(struct html_data *data, const struct report *report)
+{
+	add_job(data, report);
+	add_steps(data, report);
+	if (waits_are_worth_telling(report))
+		html_data_copy_top(data, report, table_named("waits"));
+	add_playbook(data, &report->playbook);
+	add_forks(data, &report->forks);
+}

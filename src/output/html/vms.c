@@ -1,0 +1,93 @@
+/* What the page's timeline draws for virtual machines: each owner's turns on each physical CPU. */
+#include "base/units.h"
+#include "output/html/parts.h"
+
+#define MOST_TURNS 40000
+#define MOST_STRETCHES 4096
+/* Turns that are made up from readings say nothing of the order within one. */
+#define POLLED_GRAIN (200 * MILLISECOND)
+
+/* The time that each share had in each of some equal stretches. */
+struct grid {
+	int64_t grain_ns;
+	size_t width;
+	int64_t *ns;
+};
+
+static void add_turns(struct html_data *data, const struct report *report)
+{
+	const struct vms *vms = &report->vms;
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->turns);
+
+	for (struct vm_turn turn; vms_next_turn(vms, &reader, &turn);) {
+		const struct vm_thread *thread = &vms->threads.items[turn.thread];
+
+		ADD_ROW(&data->sink, cell_id(turn.cpu),
+			cell_interned(report, CELL_TEXT, vms->owners.items[thread->owner].name),
+			cell_number(turn.start), cell_number(turn.end), cell_number(UNKNOWN),
+			cell_number(thread->tid));
+	}
+}
+
+static void fill_grid(struct grid *grid, const struct vms *vms)
+{
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->turns);
+
+	for (struct vm_turn turn; vms_next_turn(vms, &reader, &turn);) {
+		uint32_t share =
+			vms_find_share(vms, turn.cpu, vms->threads.items[turn.thread].owner);
+
+		for (int64_t at = turn.start, step; share != NO_ID && at < turn.end; at += step) {
+			step = min64(turn.end - at, grid->grain_ns - at % grid->grain_ns);
+			grid->ns[share * grid->width + (size_t)(at / grid->grain_ns)] += step;
+		}
+	}
+}
+
+/* Returns their length. */
+static int64_t add_stretches(struct html_data *data, const struct report *report)
+{
+	const struct vms *vms = &report->vms;
+	int64_t wall_ns = report->job.wall_ns;
+	int64_t width = clamp64(MOST_TURNS / (int64_t)vms->shares.count, 1, MOST_STRETCHES);
+
+	if (vms->is_polled)
+		width = clamp64(wall_ns / POLLED_GRAIN, 1, width);
+	AUTO_FREE int64_t *ns = xcalloc(vms->shares.count * (size_t)width, sizeof(*ns));
+	struct grid grid = { add_known(wall_ns / width, 1), (size_t)width, ns };
+
+	fill_grid(&grid, vms);
+	for (size_t i = 0; i < vms->shares.count * grid.width; i++) {
+		const struct vm_share *share = &vms->shares.items[i / grid.width];
+		int64_t start_ns = scale64((int64_t)(i % grid.width), grid.grain_ns, 1);
+
+		if (ns[i])
+			ADD_ROW(&data->sink, cell_id(share->cpu),
+				cell_interned(report, CELL_TEXT,
+					      vms->owners.items[share->owner].name),
+				cell_number(start_ns),
+				cell_number(min64(add_known(start_ns, grid.grain_ns), wall_ns)),
+				cell_number(ns[i]), cell_number(UNKNOWN));
+	}
+	return grid.grain_ns;
+}
+
+void html_add_vms(struct html_data *data, const struct report *report)
+{
+	const struct vms *vms = &report->vms;
+
+	if (!vms->turn_count)
+		return;
+	/* `ns` is null for one turn, and for a stretch says how much of it the owner had. */
+	html_data_begin(data, "turns", COLUMNS("cpu", "owner", "start_ns", "end_ns", "ns", "tid"));
+	if (vms->is_polled)
+		add_stretches(data, report);
+	else if (vms->turn_count <= MOST_TURNS)
+		add_turns(data, report);
+	else
+		html_data_admit(data,
+				"The %s turns on CPUs are added up in stretches of %s. The trace "
+				"exports have each one.",
+				format_count(vms->turn_count).text,
+				format_duration(add_stretches(data, report)).text);
+}

@@ -1,0 +1,234 @@
+#include "output/tables/json.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "output/tables/profile.h"
+
+struct field {
+	const char *name;
+	struct cell cell;
+};
+
+#define FIELDS(...) ((const struct field[]){ __VA_ARGS__, { NULL, { CELL_NULL } } })
+
+struct figure json_escape(uint32_t character)
+{
+	struct figure escape = { { '\\', (char)character } };
+
+	if (character != '"' && character != '\\')
+		snprintf(escape.text, sizeof(escape.text), "\\u%04" PRIx32,
+			 character == TEXT_INVALID ? 0xfffd : character);
+	return escape;
+}
+
+void json_write_string(FILE *out, struct bytes text)
+{
+	putc_unlocked('"', out);
+	while (text.size) {
+		const char *start = text.data;
+		uint32_t character = text_take_character(&text);
+
+		if (json_must_escape(character))
+			fputs(json_escape(character).text, out);
+		else
+			while (start < text.data)
+				putc_unlocked(*start++, out);
+	}
+	putc_unlocked('"', out);
+}
+
+static void write_list(FILE *out, struct bytes list)
+{
+	struct bytes item;
+
+	putc_unlocked('[', out);
+	for (const char *comma = ""; text_take_item(&list, &item); comma = ", ") {
+		fputs(comma, out);
+		json_write_string(out, item);
+	}
+	putc_unlocked(']', out);
+}
+
+void json_write_cell(FILE *out, struct cell cell)
+{
+	switch (cell.type) {
+	case CELL_NULL:
+		fputs("null", out);
+		break;
+	case CELL_NUMBER:
+		fputs(format_decimal(cell.number, cell.decimals).text, out);
+		break;
+	case CELL_BOOLEAN:
+		fputs(cell.number ? "true" : "false", out);
+		break;
+	case CELL_TEXT:
+		json_write_string(out, cell.text);
+		break;
+	case CELL_TEXT_LIST:
+		write_list(out, cell.text);
+		break;
+	}
+}
+
+static void write_field(FILE *out, bool is_first, const char *name, struct cell cell)
+{
+	fputs(is_first ? "{\"" : ", \"", out);
+	fputs(name, out);
+	fputs("\": ", out);
+	json_write_cell(out, cell);
+}
+
+static void begin_object(FILE *out, const char *name, const struct field *fields)
+{
+	fprintf(out, ",\n  \"%s\": ", name);
+	for (const struct field *field = fields; field->name; field++)
+		write_field(out, field == fields, field->name, field->cell);
+}
+
+static void write_object(FILE *out, const char *name, const struct field *fields)
+{
+	begin_object(out, name, fields);
+	fputs("}", out);
+}
+
+struct list_writer {
+	struct row_sink sink;
+	FILE *out;
+	const struct table *table;
+	bool has_rows;
+};
+
+static void write_row(struct row_sink *sink, const struct cell *cells)
+{
+	struct list_writer *writer = CONTAINER_OF(sink, struct list_writer, sink);
+
+	fputs(writer->has_rows ? ",\n    " : "\n    ", writer->out);
+	writer->has_rows = true;
+	for (int i = 0; writer->table->columns[i]; i++)
+		write_field(writer->out, !i, writer->table->columns[i], cells[i]);
+	fputs("}", writer->out);
+}
+
+static void write_table(FILE *out, const struct report *report, const struct table *table)
+{
+	struct list_writer writer = { { write_row }, out, table, false };
+
+	fprintf(out, ",\n  \"%s\": [", table->name);
+	table->write_rows(report, &writer.sink);
+	fputs(writer.has_rows ? "\n  ]" : "]", out);
+}
+
+static void write_job(FILE *out, const struct report *report)
+{
+	const struct job_facts *job = &report->job;
+	AUTO(buffer_deinit) struct buffer sources = { 0 };
+
+	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++)
+		if (job->sources & 1 << i)
+			buffer_printf(&sources, "%s%c", capture_source_name(i), '\0');
+	write_object(
+		out, "job",
+		FIELDS({ "argv", cell_interned(report, CELL_TEXT_LIST, job->argv) },
+		       { "exit_code", cell_number(status_exit_code(job->status)) },
+		       { "signal", cell_number(status_signal(job->status)) },
+		       { "wall_ns", cell_number(job->wall_ns) },
+		       { "cpu_ns", cell_number(report->totals.cpu_ns) },
+		       { "complete", cell_boolean(job->is_complete) },
+		       { "capture", { CELL_TEXT_LIST, .text = buffer_bytes(&sources) } },
+		       { "cores", cell_number(job->cores) },
+		       { "runqueue_ns", cell_number(report->totals.runqueue_ns) },
+		       { "reaped_cpu_ns", cell_number(report->totals.reaped_cpu_ns) },
+		       { "unattributed_cpu_ns", cell_number(report->totals.unattributed_cpu_ns) },
+		       { "uncertain_cpu_ns", cell_number(report->totals.uncertain_cpu_ns) },
+		       { "recorder_cpu_ns", cell_number(job->recorder_cpu_ns) },
+		       { "recorder_peak_rss_bytes", cell_number(job->recorder_peak_rss_bytes) }));
+}
+
+static void write_forks(FILE *out, const struct forks *forks)
+{
+	write_object(out, "forks",
+		     FIELDS({ "count", cell_number(forks->count) },
+			    { "timed", cell_number(forks->latencies.total) },
+			    { "overflow", cell_number(forks->latencies.overflow) },
+			    { "total_ns", cell_number(forks->total_ns) },
+			    { "p50_ns", cell_number(forks_percentile_ns(forks, 50)) },
+			    { "p99_ns", cell_number(forks_percentile_ns(forks, 99)) },
+			    { "max_ns", cell_number(forks_percentile_ns(forks, 100)) },
+			    { "per_second_at_p99", cell_number(forks_rate_at_p99(forks)) },
+			    { "parent", cell_id(forks->parent) },
+			    { "parent_boot_faults", cell_number(forks->parent_boot_faults) },
+			    { "parent_faults", cell_number(forks->parent_faults) },
+			    { "child_count", cell_number(forks->child_count) },
+			    { "child_faults", cell_number(forks->child_faults) },
+			    { "parent_faults_per_child",
+			      cell_number(forks_per_child(forks, forks->parent_faults)) },
+			    { "child_faults_per_child",
+			      cell_number(forks_per_child(forks, forks->child_faults)) },
+			    { "parent_fault_ns", cell_number(forks->parent_fault_ns) },
+			    { "child_fault_ns", cell_number(forks->child_fault_ns) },
+			    { "fault_waste_ns", cell_number(forks->fault_waste_ns) },
+			    { "total_waste_ns", cell_number(forks->total_waste_ns) },
+			    { "cpu_waste_ns", cell_number(forks->cpu_waste_ns) },
+			    { "parent_fork_faults", cell_number(forks->caused.parent) },
+			    { "child_fork_faults", cell_number(forks->caused.child) }));
+}
+
+static void write_playbook(FILE *out, const struct playbook *playbook)
+{
+	if (!playbook->parts) {
+		fputs(",\n  \"playbook\": null", out);
+		return;
+	}
+	write_object(out, "playbook",
+		     FIELDS({ "startup_ns", cell_number(playbook->startup_ns) },
+			    { "controller_cpu_ns", cell_number(playbook->controller_cpu_ns) },
+			    { "worker_cpu_ns", cell_number(playbook->worker_cpu_ns) },
+			    { "command_cpu_ns", cell_number(playbook->command_cpu_ns) },
+			    { "shared_cpu_ns", cell_number(playbook->shared_cpu_ns) },
+			    { "fork_ns", cell_number(playbook->fork_ns) },
+			    { "task_ns", cell_number(playbook->task_ns) },
+			    { "slot_wait_ns", cell_number(playbook->slot_wait_ns) },
+			    { "host_wait_ns", cell_number(playbook->host_wait_ns) },
+			    { "runqueue_ns", cell_number(playbook->runqueue_ns) }));
+}
+
+static void write_profile(FILE *out, const struct report *report)
+{
+	const struct hotspots *hotspots = &report->hotspots;
+
+	if (!report->profile.sampled.count) {
+		fputs(",\n  \"profile\": null", out);
+		return;
+	}
+	begin_object(
+		out, "profile",
+		FIELDS({ "samples", cell_number(report->profile.sample_count) },
+		       { "complete_stacks", cell_number(report->profile.complete_count) },
+		       { "sampled_cpu_ns", cell_number(hotspots->sampled_cpu_ns) },
+		       { "unsampled_cpu_ns", cell_number(hotspots->unsampled_cpu_ns) },
+		       { "unsampled_processes", cell_number(hotspots->missed_count) },
+		       { "unsampled_processes_cpu_ns", cell_number(hotspots->missed_cpu_ns) }));
+	write_table(out, report, &table_of_sampled);
+	fputs("}", out);
+}
+
+void json_write_report(FILE *out, const struct report *report)
+{
+	fprintf(out, "{\n  \"schema\": %d", JSON_REPORT_SCHEMA);
+	write_object(out, "source",
+		     FIELDS({ "format", cell_string(report->format) },
+			    { "start_unix_ns", cell_number(report->job.start_unix_ns) }));
+	write_job(out, report);
+	if (report_is_only_counts(report) || report->job.has_only_samples ||
+	    report->job.has_only_slices || report_is_of_vms(report))
+		fputs(",\n  \"forks\": null", out);
+	else
+		write_forks(out, &report->forks);
+	write_playbook(out, &report->playbook);
+	write_profile(out, report);
+	for (const struct table *table = report_tables; table->name; table++)
+		write_table(out, report, table);
+	fputs("\n}\n", out);
+}

@@ -1,0 +1,21 @@
+/* Counted events as a table for people, and as lines in the column order of `perf stat -x`. */
+#pragma once
+
+#include "analysis/report.h"
+#include "output/text/page.h"
+
+/* A block for each target and interval. `shows_times` names each interval's end. */
+void counters_write_table(struct page *page, const struct report *report, bool shows_times);
+void counters_write_list(struct page *page, const struct report *report,
+			 const counter_list *counters, bool shows_times);
+/* Only whether each event can be counted. */
+void counters_write_states(struct page *page, const struct report *report);
+
+struct separated_layout {
+	const char *separator;
+	bool has_time;
+	bool has_scope;
+};
+
+void counters_write_separated(FILE *out, const struct report *report,
+			      struct separated_layout layout);

@@ -1,0 +1,12 @@
+/* The report for people: the answer first, in 80 columns. */
+#pragma once
+
+#include "analysis/report.h"
+#include "output/text/page.h"
+
+struct summary_options {
+	int top;	 /* rows in each table */
+	bool is_in_full; /* with the command line, and the fork statistics in detail */
+};
+
+void summary_write(struct page *page, const struct report *report, struct summary_options options);

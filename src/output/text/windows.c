@@ -1,0 +1,98 @@
+/* How CPU went over time. */
+#include "base/moment.h"
+#include "base/units.h"
+#include "output/text/sections.h"
+
+#define TIME_END 22
+#define NUMBER_WIDTH 8
+#define BAR_WIDTH 16
+
+/* Neighbouring windows, shown as one row. */
+struct stretch {
+	const struct window *first;
+	const struct window *busiest;
+	int64_t count;
+	int64_t measured_ns;
+	int64_t cpu_ns;
+};
+
+static struct figure time_of(const struct report *report, int64_t time_ns)
+{
+	return format_moment(add_known(report->job.start_unix_ns, time_ns));
+}
+
+static void write_headline(struct page *page, const struct report *report)
+{
+	AUTO(buffer_deinit) struct buffer line = { 0 };
+	int64_t count = (int64_t)report->windows.all.count, samples = report->profile.sample_count;
+
+	buffer_printf(&line, "%s %s %s of the %s from %s", format_count(count).text,
+		      plural(count, "window covers", "windows cover"),
+		      format_duration(report->windows.covered_ns).text,
+		      format_duration(report->job.wall_ns).text, time_of(report, 0).text);
+	if (report->profile.sampled.count)
+		buffer_printf(&line, ", with %s %s", format_count(samples).text,
+			      plural(samples, "sample", "samples"));
+	page_start_headline(page);
+	page_paragraph(page, INK_PLAIN, "%s", buffer_string(&line));
+}
+
+static void extend(struct stretch *stretch, const struct window *window)
+{
+	if (!stretch->count++)
+		*stretch = (struct stretch){ window, window, 1, 0, UNKNOWN };
+	if (window->cpu_ns > stretch->busiest->cpu_ns)
+		stretch->busiest = window;
+	if (is_known(window->cpu_ns))
+		stretch->measured_ns += window->end_ns - window->start_ns;
+	stretch->cpu_ns = add_known(stretch->cpu_ns, window->cpu_ns);
+}
+
+static void write_stretch(struct page *page, const struct report *report,
+			  const struct stretch *stretch, double most_cpus)
+{
+	double cpus = ratio(stretch->cpu_ns, stretch->measured_ns);
+	int bar_end = TIME_END + 2 * NUMBER_WIDTH + 1 + BAR_WIDTH;
+
+	page_move_to(page, INDENT);
+	page_left(page, INK_PLAIN, TIME_END - INDENT,
+		  bytes_of(time_of(report, stretch->first->start_ns).text));
+	page_right(page, INK_PLAIN, NUMBER_WIDTH, format_count(stretch->count).text);
+	page_right(page, INK_PLAIN, NUMBER_WIDTH,
+		   format_cpus(stretch->cpu_ns, stretch->measured_ns).text);
+	page_move_to(page, page->column + 1);
+	if (cpus > 0)
+		page_repeat(page, INK_GREEN, 1 + (int)((BAR_WIDTH - 1) * cpus / most_cpus), "█");
+	page_move_to(page, bar_end + 1);
+	if (stretch->busiest->busiest != NO_ID)
+		page_left(page, INK_PLAIN, PAGE_WIDTH - page->column,
+			  strings_get(&report->tree.strings, stretch->busiest->busiest));
+	page_end_line(page);
+}
+
+void section_windows(struct page *page, const struct report *report, size_t top)
+{
+	const struct windows *windows = &report->windows;
+	size_t each = (windows->all.count + top - 1) / top;
+	size_t count = (windows->all.count + each - 1) / each;
+	AUTO_FREE struct stretch *stretches = xcalloc(count, sizeof(*stretches));
+	double most_cpus = 0;
+
+	write_headline(page, report);
+	if (!is_known(windows->cpu_ns) || count < 2)
+		return;
+	for (size_t i = 0; i < windows->all.count; i++)
+		extend(&stretches[i / each], &windows->all.items[i]);
+	for (size_t i = 0; i < count; i++)
+		if (ratio(stretches[i].cpu_ns, stretches[i].measured_ns) > most_cpus)
+			most_cpus = ratio(stretches[i].cpu_ns, stretches[i].measured_ns);
+	page_end_line(page);
+	page_left(page, INK_BOLD, TIME_END, bytes_of("Over time"));
+	page_right(page, INK_FAINT, NUMBER_WIDTH, "windows");
+	page_right(page, INK_FAINT, NUMBER_WIDTH, "CPUs");
+	page_move_to(page, page->column + BAR_WIDTH + 2);
+	page_put(page, INK_FAINT, report->profile.sampled.count ? "busiest" : "");
+	page_end_line(page);
+	for (size_t i = 0; i < count; i++)
+		write_stretch(page, report, &stretches[i], most_cpus);
+}

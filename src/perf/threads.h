@@ -1,0 +1,35 @@
+/* What a profiler has to know of each thread and process. A zeroed set is empty. */
+#pragma once
+
+#include "base/containers/keyed_vector.h"
+#include "perf/record.h"
+#include "symbols/address_space.h"
+#include "symbols/jit_map.h"
+
+struct resident {
+	int32_t id;
+	char name[16];
+	uint32_t name_frame; /* for the profiler; 0 whenever the name has changed */
+
+	/* For a process. */
+	struct address_space *space;
+	int64_t thread_count; /* 0 unless it was followed from its birth or an exec */
+	struct jit_map jit;
+	int64_t jit_due_ns;
+	bool lacks_jit_map;
+	int64_t born_ns; /* or its last exec; 0 if neither was seen */
+};
+
+struct residents {
+	KEYED_VECTOR(struct resident *) all; /* by id */
+	bool forgets_ended;
+	size_t mapping_count; /* ever made, unless those that ended are forgotten */
+};
+
+void residents_deinit(struct residents *residents);
+
+/* It is made if need be, and stays in place until it is forgotten. */
+struct resident *residents_get(struct residents *residents, int32_t id);
+/* A fork, an exec, a name or an exit. */
+void residents_follow(struct residents *residents, const struct perf_record *record);
+void residents_map(struct residents *residents, int32_t pid, struct mapping mapping);

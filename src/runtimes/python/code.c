@@ -1,0 +1,221 @@
+#include "runtimes/python/code.h"
+
+#include "base/bytes.h"
+#include "runtimes/python/decode.h"
+
+enum {
+	MAX_TEXT_SIZE = 1024, /* the rest is cut off */
+	MAX_LENGTH = 1 << 28,
+};
+
+/* In tp_flags. */
+#define IS_BYTES (UINT64_C(1) << 27)
+#define IS_STRING (UINT64_C(1) << 28)
+#define IS_TYPE (UINT64_C(1) << 31)
+
+/* In co_flags: a function, and not the body of a module or a class. */
+#define IS_OPTIMIZED 1
+
+/* A freed object keeps its type, but its count is zero or lies under an allocator's pointer. */
+static bool is_alive(const struct python_layout *layout, struct bytes object)
+{
+	if (layout->is_free_threaded) /* the owner's count, or the shared one above its flags */
+		return python_field(object, 12, 4) || python_field(object, 16, 8) >> 2;
+	return python_field(object, 0, 4) && !python_field(object, 4, 2);
+}
+
+bool python_code_parse_head(const struct python_layout *layout, struct bytes object,
+			    struct python_code_head *head)
+{
+	*head = (struct python_code_head){
+		.type = python_field(object, layout->object.type, 8),
+		.name = python_field(object, layout->code.name, 8),
+		.file = python_field(object, layout->code.file, 8),
+		.lines = python_field(object, layout->code.lines, 8),
+		.length = (int64_t)python_field(object, layout->object.size, 8),
+		.first_line = (int32_t)python_field(object, layout->code.first_line, 4),
+	};
+	return is_alive(layout, object) && head->length >= 0 && head->length < MAX_LENGTH;
+}
+
+struct loader {
+	struct python_runtime *runtime;
+	const struct python_layout *layout;
+	struct python_memory *memory;
+	struct python_batch batch;
+};
+
+static void loader_deinit(struct loader *loader)
+{
+	python_batch_deinit(&loader->batch);
+}
+
+/* Types are known by what they say, since a program may have its own copies of their symbols. */
+static bool type_has_flag(const struct loader *loader, uint64_t type, uint64_t flag,
+			  uint64_t *known)
+{
+	const struct python_layout *layout = loader->layout;
+
+	if (type && type == *known)
+		return true;
+	uint64_t metatype = python_memory_word(loader->memory, type + layout->object.type);
+
+	if (!(python_memory_word(loader->memory, metatype + layout->type.flags) & IS_TYPE) ||
+	    !(python_memory_word(loader->memory, type + layout->type.flags) & flag))
+		return false;
+	*known = type;
+	return true;
+}
+
+static bool is_code_type(const struct loader *loader, uint64_t type)
+{
+	char name[sizeof("code")];
+
+	if (type && type == loader->runtime->code_type)
+		return true;
+	uint64_t address = python_memory_word(loader->memory, type + loader->layout->type.name);
+
+	return python_memory_read(loader->memory, address, name, sizeof(name)) &&
+	       memcmp(name, "code", sizeof(name)) == 0;
+}
+
+struct string {
+	uint64_t address; /* of the witness */
+	size_t size;
+	size_t skipped; /* what comes before the characters */
+	size_t width;
+};
+
+static bool locate_string(const struct loader *loader, uint64_t address, struct bytes object,
+			  struct string *string)
+{
+	const struct python_layout *layout = loader->layout;
+	uint64_t state = python_field(object, layout->string.state, 4) >> layout->string.kind_shift;
+	uint64_t length = python_field(object, layout->string.length, 8);
+	size_t width = state & 7;
+	bool is_compact = state & 8;
+	bool is_ascii = state & 16;
+
+	if ((width != 1 && width != 2 && width != 4) || length >= MAX_LENGTH ||
+	    !type_has_flag(loader, python_field(object, layout->object.type, 8), IS_STRING,
+			   &loader->runtime->string_type))
+		return false;
+	*string =
+		(struct string){ .width = width,
+				 .size = (size_t)min64((int64_t)(length * width), MAX_TEXT_SIZE) };
+	if (is_compact) {
+		/* From just after the reference count, so that the length is compared too. */
+		string->address = address + layout->object.type;
+		string->skipped =
+			(is_ascii ? layout->string.ascii_data : layout->string.compact_data) -
+			layout->object.type;
+		string->size += string->skipped;
+	} else {
+		/* An instance of a subclass has its characters elsewhere, and a NUL after them. */
+		string->address =
+			python_memory_word(loader->memory, address + layout->string.compact_data);
+		string->size += width;
+	}
+	return true;
+}
+
+static void append_string(struct buffer *text, const struct string *string, struct bytes witness)
+{
+	size_t size = witness.size - (string->skipped ? string->skipped : string->width);
+
+	python_append_text(text, (struct bytes){ witness.data + string->skipped, size },
+			   string->width);
+	buffer_append_byte(text, '\0');
+}
+
+static struct bytes keep(struct python_code *code, struct bytes bytes)
+{
+	char *copy = (char *)code + code->size;
+
+	code->size += bytes.size;
+	return (struct bytes){ memcpy(copy, bytes.data, bytes.size), bytes.size };
+}
+
+static struct python_code *load_contents(struct loader *loader, const struct string *name,
+					 const struct string *file, uint64_t lines_address,
+					 size_t lines_size)
+{
+	struct python_batch *batch = &loader->batch;
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+
+	python_batch_clear(batch);
+	python_batch_add(batch, name->address, name->size);
+	python_batch_add(batch, file->address, file->size);
+	python_batch_add(batch, lines_address, lines_size);
+	python_batch_read(batch, loader->memory);
+	struct bytes name_bytes = python_batch_get(batch, 0);
+	struct bytes file_bytes = python_batch_get(batch, 1);
+
+	if (!name_bytes.size || !file_bytes.size || python_batch_get(batch, 2).size != lines_size)
+		return NULL;
+	append_string(&text, name, name_bytes);
+	append_string(&text, file, file_bytes);
+	struct python_code *code = xcalloc(1, sizeof(*code) + batch->data.size + text.size);
+
+	code->size = sizeof(*code);
+	code->name = (struct python_witness){ name->address, keep(code, name_bytes) };
+	code->file = (struct python_witness){ file->address, keep(code, file_bytes) };
+	code->text = keep(code, buffer_bytes(&text));
+	code->lines = keep(code, python_batch_get(batch, 2));
+	return code;
+}
+
+/* A lambda or a comprehension, such as "A.<listcomp>", is freed with the body that holds it. */
+static bool is_lasting(const struct python_code *code, uint64_t flags)
+{
+	struct bytes text = code->text;
+	struct bytes name = text_take_until(&text, '\0');
+	struct bytes file = text_take_until(&text, '\0');
+
+	return flags & IS_OPTIMIZED &&
+	       (!text_ends_with(name, ">") || text_contains(name, ".<locals>.")) &&
+	       (text_ends_with(file, ".py") || text_starts_with(file, "<frozen "));
+}
+
+struct python_code *python_code_load(struct python_runtime *runtime, struct python_memory *memory,
+				     uint64_t address, size_t max_lines_size)
+{
+	const struct python_layout *layout = &runtime->layout;
+	AUTO(loader_deinit) struct loader loader = { runtime, layout, memory };
+	struct python_batch *batch = &loader.batch;
+	char object[PYTHON_MAX_STRUCT];
+	struct python_code_head head;
+	struct string name, file;
+
+	if (!python_memory_read(memory, address, object, layout->code.instructions) ||
+	    !python_code_parse_head(layout, (struct bytes){ object, layout->code.instructions },
+				    &head) ||
+	    !is_code_type(&loader, head.type))
+		return NULL;
+	python_batch_add(batch, head.name, layout->string.ascii_data);
+	python_batch_add(batch, head.file, layout->string.ascii_data);
+	python_batch_add(batch, head.lines, layout->bytes_data);
+	python_batch_read(batch, memory);
+	struct bytes lines = python_batch_get(batch, 2);
+	uint64_t lines_size = python_field(lines, layout->object.size, 8);
+
+	if (!locate_string(&loader, head.name, python_batch_get(batch, 0), &name) ||
+	    !locate_string(&loader, head.file, python_batch_get(batch, 1), &file) ||
+	    !type_has_flag(&loader, python_field(lines, layout->object.type, 8), IS_BYTES,
+			   &runtime->bytes_type))
+		return NULL;
+	runtime->code_type = head.type;
+	struct python_code *code =
+		load_contents(&loader, &name, &file, head.lines + layout->bytes_data,
+			      lines_size < max_lines_size ? lines_size : max_lines_size);
+
+	if (!code)
+		return NULL;
+	code->head = head;
+	code->digest = (uint32_t)python_hash(python_hash(0, code->text),
+					     (struct bytes){ (const char *)&head, sizeof(head) });
+	code->is_lasting =
+		is_lasting(code, python_field((struct bytes){ object, layout->code.instructions },
+					      layout->code.flags, 4));
+	return code;
+}

@@ -1,0 +1,89 @@
+#include "symbols/elf/excerpt.h"
+
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "base/seccomp.h"
+
+struct extent {
+	uint64_t offset;
+	uint64_t size;
+};
+
+typedef VECTOR(struct extent) extent_list;
+
+static void list_parts(const struct elf_file *file, extent_list *parts)
+{
+	static const char *const call_frames[] = { ".eh_frame", ".eh_frame_hdr" };
+	const GElf_Ehdr *header = &file->header;
+
+	vector_push(parts, (struct extent){ 0, sizeof(*header) });
+	vector_push(parts, (struct extent){ header->e_phoff,
+					    (uint64_t)header->e_phnum * header->e_phentsize });
+	vector_push(parts, (struct extent){ header->e_shoff,
+					    (uint64_t)header->e_shnum * header->e_shentsize });
+	for (size_t i = 0; i < ARRAY_SIZE(call_frames); i++) {
+		struct elf_section section = elf_file_section(file, call_frames[i]);
+
+		vector_push(parts, (struct extent){ section.offset, section.size });
+	}
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		GElf_Shdr found;
+
+		if (gelf_getshdr(section, &found) &&
+		    (found.sh_type == SHT_SYMTAB || found.sh_type == SHT_DYNSYM ||
+		     found.sh_type == SHT_STRTAB || found.sh_type == SHT_NOTE))
+			vector_push(parts, (struct extent){ found.sh_offset, found.sh_size });
+	}
+}
+
+static bool copy_part(int from, int to, struct extent part)
+{
+	off_t at = (off_t)part.offset, end = at + (off_t)part.size;
+
+	if (lseek(to, at, SEEK_SET) < 0)
+		return false;
+	while (at < end)
+		if (sendfile(to, from, &at, (size_t)(end - at)) <= 0)
+			return false;
+	return true;
+}
+
+static int copy_parts(int fd, const extent_list *parts, int64_t *room)
+{
+	struct stat status;
+	int64_t bytes = 0;
+
+	if (fstat(fd, &status))
+		return -1;
+	vector_for_each(part, parts) {
+		if (part->offset > (uint64_t)status.st_size ||
+		    part->size > (uint64_t)status.st_size - part->offset)
+			return -1;
+		bytes = add_known(bytes, (int64_t)part->size);
+	}
+	int copy = bytes > *room ? -1
+				 : (int)seccomp_guard(SYS_memfd_create,
+						      memfd_create("excerpt", MFD_CLOEXEC));
+
+	if (copy >= 0 && ftruncate(copy, status.st_size))
+		close_at(&copy);
+	vector_for_each(part, parts)
+		if (copy >= 0 && !copy_part(fd, copy, *part))
+			close_at(&copy);
+	if (copy >= 0)
+		*room -= bytes;
+	return copy;
+}
+
+int elf_excerpt(const struct elf_file *file, int fd, int64_t *room)
+{
+	extent_list parts = { 0 };
+
+	list_parts(file, &parts);
+	int copy = copy_parts(fd, &parts, room);
+
+	vector_deinit(&parts);
+	return copy;
+}

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "symbols/elf_file.h"
-
-/*
- * A copy in memory of those parts of `file`, which is open as `fd`, that name and unwind its code.
- * They keep their offsets, with holes between. -1 if they take more than `*room`, which is reduced.
- */
-int elf_excerpt(const struct elf_file *file, int fd, int64_t *room);
