@@ -18,15 +18,15 @@ struct error *parse_sample_rate(const struct verb *verb, const char *text, int64
 
 void print_summary(const struct report *report, const struct destination *destination)
 {
-	struct page page = page_for(stderr);
+	struct printer printer = printer_for(stderr);
 	bool is_default = !strcmp(destination->path, DEFAULT_RECORDING);
 
-	page_end_line(&page);
-	summary_write(&page, report, (struct summary_options){ .top = SUMMARY_ROWS });
+	printer_end_line(&printer);
+	summary_write(&printer, report, (struct summary_options){ .top = SUMMARY_ROWS });
 	if (destination_is_there(destination)) {
-		page_end_line(&page);
-		page_paragraph(&page, INK_FAINT, "Saved %s. For more: longpole report%s%s",
-			       destination->path, is_default ? "" : " ",
-			       is_default ? "" : destination->path);
+		printer_end_line(&printer);
+		print_paragraph(&printer, STYLE_FAINT, "Saved %s. For more: longpole report%s%s",
+				destination->path, is_default ? "" : " ",
+				is_default ? "" : destination->path);
 	}
 }

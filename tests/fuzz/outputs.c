@@ -48,7 +48,7 @@ static void write_otlp(FILE *out, const struct report *report)
 
 static void write_text_and_json(FILE *out, const struct report *report)
 {
-	summary_write(&(struct page){ out }, report, (struct summary_options){ TOP, true });
+	summary_write(&(struct printer){ out }, report, (struct summary_options){ TOP, true });
 	write_valid_json(json_write_report, report);
 }
 
@@ -86,15 +86,15 @@ static void write_other_exports(FILE *out, const struct report *report)
 
 static void compare_with_itself(FILE *out, const struct report *report)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	ledger_enter(&ledger, SIDE_OLD, "old", report);
-	ledger_enter(&ledger, SIDE_NEW, "new", report);
-	ledger_match_random_names(&ledger);
-	ledger_level(&ledger, TOTAL_CPU);
-	diff_init(&diff, &ledger, (struct diff_options){ TOTAL_CPU, UNKNOWN });
-	diff_write_text(&(struct page){ out }, &diff, TOP);
+	run_set_add(&set, SIDE_OLD, "old", report);
+	run_set_add(&set, SIDE_NEW, "new", report);
+	run_set_match_random_names(&set);
+	run_set_normalise(&set, TOTAL_CPU);
+	diff_init(&diff, &set, (struct diff_options){ TOTAL_CPU, UNKNOWN });
+	diff_write_text(&(struct printer){ out }, &diff, TOP);
 	diff_write_json(out, &diff);
 }
 

@@ -3,16 +3,17 @@
 #include "base/text.h"
 
 /* The event that the runs before were sampled on, if this one was too; or else its main one. */
-static const struct hot_group *choose_sampled(const struct clerk *clerk)
+static const struct hot_group *choose_sampled(const struct collector *collector)
 {
-	const struct profile *profile = &clerk->report->profile;
+	const struct profile *profile = &collector->report->profile;
 	const struct hot_group *chosen = NULL;
 	struct bytes earlier =
-		strings_get(&clerk->ledger->strings, clerk->ledger->runs.items->sampled);
+		strings_get(&collector->set->strings, collector->set->runs.items->sampled);
 
-	vector_for_each(group, &clerk->report->hotspots.by[HOT_BY_SAMPLED].groups) {
+	vector_for_each(group, &collector->report->hotspots.by[HOT_BY_SAMPLED].groups) {
 		if (earlier.size &&
-		    text_same(clerk_text(clerk, profile->sampled.items[group->id].name), earlier))
+		    text_same(collector_text(collector, profile->sampled.items[group->id].name),
+			      earlier))
 			return group;
 		if (group->id == profile_main_sampled(profile))
 			chosen = group;
@@ -21,75 +22,80 @@ static const struct hot_group *choose_sampled(const struct clerk *clerk)
 }
 
 /* Addresses move with every build, so all of a file's code that has no symbol counts as one. */
-static string_id function_name(struct clerk *clerk, const struct function *function)
+static string_id function_name(struct collector *collector, const struct function *function)
 {
-	const struct profile *profile = &clerk->report->profile;
+	const struct profile *profile = &collector->report->profile;
 
 	if (!is_known(function->address) || function->module == NO_ID)
-		return clerk_keep(clerk,
-				  name_without_clone_suffix(clerk_text(clerk, function->name)));
-	clerk->steady.size = 0;
-	name_append_steady(
-		&clerk->steady,
-		text_basename(clerk_text(clerk, profile->modules.items[function->module].path)),
-		&clerk->pids);
-	buffer_append_string(&clerk->steady, NO_SYMBOL);
-	return clerk_keep(clerk, buffer_bytes(&clerk->steady));
+		return collector_intern(collector, name_without_clone_suffix(collector_text(
+							   collector, function->name)));
+	collector->stable.size = 0;
+	name_append_stable(&collector->stable,
+			   text_basename(collector_text(
+				   collector, profile->modules.items[function->module].path)),
+			   &collector->pids);
+	buffer_append_string(&collector->stable, NO_SYMBOL);
+	return collector_intern(collector, buffer_bytes(&collector->stable));
 }
 
-static void enter_functions(struct clerk *clerk, const struct hot_group *group)
+static void collect_functions(struct collector *collector, const struct hot_group *group)
 {
-	const struct profile *profile = &clerk->report->profile;
+	const struct profile *profile = &collector->report->profile;
 	const struct sampled *sampled = &profile->sampled.items[group->id];
 	const struct hotspot *rows =
-		clerk->report->hotspots.by[HOT_BY_SAMPLED].rows.items + group->first;
+		collector->report->hotspots.by[HOT_BY_SAMPLED].rows.items + group->first;
 	int64_t cpu_ns = sampled->is_clock ? sampled->period
 			 : is_known(sampled->interval_ns)
 				 ? scale64(sampled->samples, sampled->interval_ns, 1)
 				 : UNKNOWN;
 
-	clerk->run->sees[WORK_FUNCTION] = true;
-	clerk->run->sampled = clerk_keep(clerk, clerk_text(clerk, sampled->name));
-	clerk->run->is_user_only = sampled->is_user_only;
-	clerk->run->has_timed_samples = is_known(cpu_ns);
+	collector->run->observes[ENTRY_FUNCTION] = true;
+	collector->run->sampled =
+		collector_intern(collector, collector_text(collector, sampled->name));
+	collector->run->is_user_only = sampled->is_user_only;
+	collector->run->has_timed_samples = is_known(cpu_ns);
 	for (const struct hotspot *row = rows; row < rows + group->count; row++) {
 		const struct function *function = &profile->functions.items[row->function];
 		int64_t period = row->self.period, whole = group->weight.period;
 
 		if (!row->self.samples || function->kind == FRAME_THREAD)
 			continue;
-		string_id name = function_name(clerk, function);
+		string_id name = function_name(collector, function);
 
-		ledger_add(clerk->ledger,
-			   ledger_work_for(clerk->ledger,
-					   work_key_for(BOOK_FUNCTIONS, WORK_FUNCTION, name), name),
-			   VALUES(0, is_known(cpu_ns) ? scale64(cpu_ns, period, whole) : UNKNOWN, 0,
-				  0, row->self.samples, period, scale64(1000000, period, whole)));
+		run_set_measure(
+			collector->set,
+			run_set_entry_for(collector->set,
+					  entry_key_for(BREAKDOWN_FUNCTIONS, ENTRY_FUNCTION, name),
+					  name),
+			VALUES(0, is_known(cpu_ns) ? scale64(cpu_ns, period, whole) : UNKNOWN, 0, 0,
+			       row->self.samples, period, scale64(1000000, period, whole)));
 	}
 }
 
 /* `place` is a cgroup or an owner of CPUs, and may be empty. */
-static void enter_count(struct clerk *clerk, struct bytes name, struct bytes place,
-			struct bytes unit, int64_t value)
+static void collect_count(struct collector *collector, struct bytes name, struct bytes qualifier,
+			  struct bytes unit, int64_t value)
 {
-	struct work_key key = work_key_for(BOOK_COUNTERS, WORK_COUNTER, clerk_keep(clerk, name));
+	struct entry_key key =
+		entry_key_for(BREAKDOWN_COUNTERS, ENTRY_COUNTER, collector_intern(collector, name));
 
 	if (!is_known(value))
 		return;
-	key.place = clerk_keep(clerk, place);
-	ledger_add(clerk->ledger, ledger_work_for(clerk->ledger, key, clerk_keep(clerk, unit)),
-		   VALUES(0, UNKNOWN, 0, 0, 1, value));
+	key.qualifier = collector_intern(collector, qualifier);
+	run_set_measure(collector->set,
+			run_set_entry_for(collector->set, key, collector_intern(collector, unit)),
+			VALUES(0, UNKNOWN, 0, 0, 1, value));
 }
 
 /* Intervals and CPUs are added up, in whole units. */
-static void enter_counters(struct clerk *clerk)
+static void collect_counters(struct collector *collector)
 {
-	const struct windows *windows = &clerk->report->windows;
+	const struct windows *windows = &collector->report->windows;
 
-	vector_for_each(counter, clerk->run->is_merged ? &windows->counter_totals
-						       : &clerk->report->counters) {
+	vector_for_each(counter, collector->run->is_merged ? &windows->counter_totals
+							   : &collector->report->counters) {
 		/* A total has a duration only if it was counted, or its target was idle. */
-		bool was_measured = clerk->run->is_merged && counter->figures.duration_ns > 0;
+		bool was_measured = collector->run->is_merged && counter->figures.duration_ns > 0;
 		int64_t value = known_or(counter->figures.value, was_measured ? 0 : UNKNOWN);
 
 		if (!is_known(value))
@@ -99,62 +105,64 @@ static void enter_counters(struct clerk *clerk)
 		/* A target may have been there for only some of the windows. */
 		if (was_measured)
 			value = scale64(value, windows->measured_ns, counter->figures.duration_ns);
-		enter_count(clerk, clerk_text(clerk, counter->event),
-			    clerk_text(clerk, counter->cgroup), clerk_text(clerk, counter->unit),
-			    value);
+		collect_count(collector, collector_text(collector, counter->event),
+			      collector_text(collector, counter->cgroup),
+			      collector_text(collector, counter->unit), value);
 	}
 }
 
 /* Windows have no accounts, so the CPU of their commands and cgroups is that of their samples. */
-static void enter_sampled_cpu(struct clerk *clerk)
+static void collect_sampled_cpu(struct collector *collector)
 {
-	static const enum book books[] = { BOOK_COMMANDS, BOOK_STEPS };
-	const struct report *report = clerk->report;
+	static const enum breakdown breakdowns[] = { BREAKDOWN_COMMANDS, BREAKDOWN_STEPS };
+	const struct report *report = collector->report;
 
 	vector_for_each(row, &report->cgroup_use.commands.rows) {
-		struct bytes cgroup = clerk_text(clerk, row->group);
+		struct bytes cgroup = collector_text(collector, row->group);
 
-		clerk->steady.size = 0;
-		name_append_steady(
-			&clerk->steady,
-			clerk_text(clerk, report->ranking.commands.items[row->item].name),
-			&clerk->pids);
-		string_id name = clerk_keep(clerk, buffer_bytes(&clerk->steady));
+		collector->stable.size = 0;
+		name_append_stable(
+			&collector->stable,
+			collector_text(collector, report->ranking.commands.items[row->item].name),
+			&collector->pids);
+		string_id name = collector_intern(collector, buffer_bytes(&collector->stable));
 
-		for (size_t i = 0; i < ARRAY_SIZE(books); i++) {
-			struct work_key key = work_key_for(books[i], WORK_COMMAND, name);
+		for (size_t i = 0; i < ARRAY_SIZE(breakdowns); i++) {
+			struct entry_key key = entry_key_for(breakdowns[i], ENTRY_COMMAND, name);
 
-			ledger_add(clerk->ledger, ledger_work_for(clerk->ledger, key, name),
-				   VALUES(0, row->sum, 0, 0, 1));
+			run_set_measure(collector->set,
+					run_set_entry_for(collector->set, key, name),
+					VALUES(0, row->sum, 0, 0, 1));
 		}
 		if (cgroup.size)
-			enter_count(clerk, bytes_of(SAMPLED_CPU), cgroup, bytes_of("ns"), row->sum);
+			collect_count(collector, bytes_of(SAMPLED_CPU), cgroup, bytes_of("ns"),
+				      row->sum);
 	}
 }
 
 /* Each owner's times are compared as a cgroup's counters are. */
-static void enter_vms(struct clerk *clerk)
+static void collect_vms(struct collector *collector)
 {
-	const struct vms *vms = &clerk->report->vms;
+	const struct vms *vms = &collector->report->vms;
 
 	vector_for_each(total, &vms->totals) {
 		struct bytes owner = vms_owner_name(vms, total->owner);
 
-		enter_count(clerk, bytes_of("cpu-time"), owner, bytes_of("ns"),
-			    vms_ns(vms, total->usage.time));
-		enter_count(clerk, bytes_of("cpu-wait"), owner, bytes_of("ns"),
-			    total->usage.wait_ns);
+		collect_count(collector, bytes_of("cpu-time"), owner, bytes_of("ns"),
+			      vms_ns(vms, total->usage.time));
+		collect_count(collector, bytes_of("cpu-wait"), owner, bytes_of("ns"),
+			      total->usage.wait_ns);
 	}
 }
 
-void clerk_enter_counts(struct clerk *clerk)
+void collect_counts(struct collector *collector)
 {
-	const struct hot_group *sampled = choose_sampled(clerk);
+	const struct hot_group *sampled = choose_sampled(collector);
 
 	if (sampled)
-		enter_functions(clerk, sampled);
-	enter_counters(clerk);
-	enter_vms(clerk);
-	if (clerk->run->is_merged)
-		enter_sampled_cpu(clerk);
+		collect_functions(collector, sampled);
+	collect_counters(collector);
+	collect_vms(collector);
+	if (collector->run->is_merged)
+		collect_sampled_cpu(collector);
 }

@@ -3,4 +3,4 @@
 
 #include "analysis/diff/collector.h"
 
-void clerk_enter_counts(struct clerk *clerk);
+void collect_counts(struct collector *collector);

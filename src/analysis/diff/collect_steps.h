@@ -5,4 +5,4 @@
 
 /* Whether it is a trace that we made from some other file. */
 bool report_is_export(const struct report *report);
-void clerk_enter_steps(struct clerk *clerk);
+void collect_steps(struct collector *collector);

@@ -1,49 +1,50 @@
 #include "analysis/diff/collector.h"
 
-void clerk_deinit(struct clerk *clerk)
+void collector_deinit(struct collector *collector)
 {
-	map_deinit(&clerk->pids.latest);
-	map_deinit(&clerk->slice_names);
-	map_deinit(&clerk->example_counts);
-	buffer_deinit(&clerk->steady);
-	buffer_deinit(&clerk->label);
+	map_deinit(&collector->pids.latest);
+	map_deinit(&collector->slice_names);
+	map_deinit(&collector->example_counts);
+	buffer_deinit(&collector->stable);
+	buffer_deinit(&collector->label);
 }
 
-struct bytes clerk_text(const struct clerk *clerk, string_id id)
+struct bytes collector_text(const struct collector *collector, string_id id)
 {
-	return strings_get(&clerk->report->tree.strings, id);
+	return strings_get(&collector->report->tree.strings, id);
 }
 
-string_id clerk_keep(struct clerk *clerk, struct bytes text)
+string_id collector_intern(struct collector *collector, struct bytes text)
 {
-	return text.size ? strings_intern(&clerk->ledger->strings, text) : NO_ID;
+	return text.size ? strings_intern(&collector->set->strings, text) : NO_ID;
 }
 
-struct work_key work_key_for(enum book book, enum work_kind kind, string_id name)
+struct entry_key entry_key_for(enum breakdown breakdown, enum entry_kind kind, string_id name)
 {
-	return (struct work_key){ book, kind, .name = name, .place = NO_ID, .step = NO_ID };
+	return (struct entry_key){ breakdown, kind, .name = name, .qualifier = NO_ID,
+				   .step = NO_ID };
 }
 
-work_id ledger_work_for(struct ledger *ledger, struct work_key key, string_id family)
+entry_id run_set_entry_for(struct run_set *set, struct entry_key key, string_id family)
 {
-	work_id id = strings_intern(&ledger->keys, (struct bytes){ (char *)&key, sizeof(key) });
+	entry_id id = strings_intern(&set->keys, (struct bytes){ (char *)&key, sizeof(key) });
 
-	if (id == ledger->works.count)
-		vector_push(&ledger->works, (struct work){ key, family, NO_ID });
+	if (id == set->entries.count)
+		vector_push(&set->entries, (struct entry){ key, family, NO_ID });
 	return id;
 }
 
-void ledger_add(struct ledger *ledger, work_id id, const int64_t values[MEASURE_COUNT])
+void run_set_measure(struct run_set *set, entry_id id, const int64_t values[MEASURE_COUNT])
 {
-	struct work *work = &ledger->works.items[id];
-	uint32_t run = (uint32_t)ledger->runs.count - 1;
+	struct entry *entry = &set->entries.items[id];
+	uint32_t run = (uint32_t)set->runs.count - 1;
 
-	if (work->latest == NO_ID || ledger->readings.items[work->latest].run != run) {
-		struct reading first = { run, work->latest, { [MEASURE_CPU] = UNKNOWN } };
+	if (entry->latest == NO_ID || set->measurements.items[entry->latest].run != run) {
+		struct measurement first = { run, entry->latest, { [MEASURE_CPU] = UNKNOWN } };
 
-		work->latest = (uint32_t)vector_push(&ledger->readings, first);
+		entry->latest = (uint32_t)vector_push(&set->measurements, first);
 	}
-	int64_t *sums = ledger->readings.items[work->latest].values;
+	int64_t *sums = set->measurements.items[entry->latest].values;
 
 	for (int i = 0; i < MEASURE_COUNT; i++)
 		sums[i] = add_known(sums[i], values[i]);

@@ -19,9 +19,9 @@ const char *metric_words(enum total metric)
 						  "process count" }[metric];
 }
 
-enum total metric_usual_for(const struct ledger *ledger)
+enum total metric_usual_for(const struct run_set *set)
 {
-	vector_for_each(run, &ledger->runs)
+	vector_for_each(run, &set->runs)
 		if (!run->is_window && !(run->is_only_samples && is_known(run->totals[TOTAL_CPU])))
 			return TOTAL_WALL;
 	return TOTAL_CPU;
@@ -29,17 +29,17 @@ enum total metric_usual_for(const struct ledger *ledger)
 
 static void compare_totals(struct diff *diff)
 {
-	const struct ledger *ledger = diff->ledger;
-	AUTO_FREE int64_t *values = xcalloc(ledger->runs.count, sizeof(*values));
+	const struct run_set *set = diff->set;
+	AUTO_FREE int64_t *values = xcalloc(set->runs.count, sizeof(*values));
 
-	vector_for_each(run, &ledger->runs)
+	vector_for_each(run, &set->runs)
 		diff->run_counts[run->side]++;
 	for (enum total total = 0; total < TOTAL_COUNT; total++) {
-		for (size_t i = 0; i < ledger->runs.count; i++)
-			values[i] = ledger->runs.items[i].totals[total];
-		diff->totals[total] = change_between(ledger, values);
+		for (size_t i = 0; i < set->runs.count; i++)
+			values[i] = set->runs.items[i].totals[total];
+		diff->totals[total] = change_between(set, values);
 	}
-	change_allow_for_sampling(&diff->totals[TOTAL_CPU], ledger);
+	change_allow_for_sampling(&diff->totals[TOTAL_CPU], set);
 }
 
 #define add_note(diff, ...) vector_push(&(diff)->notes, xasprintf(__VA_ARGS__))
@@ -49,8 +49,8 @@ static void choose_function_measure(struct diff *diff)
 	const struct run *first = NULL, *other = NULL;
 	bool are_timed = true, have_same_reach = true;
 
-	vector_for_each(run, &diff->ledger->runs) {
-		if (!run->sees[WORK_FUNCTION])
+	vector_for_each(run, &diff->set->runs) {
+		if (!run->observes[ENTRY_FUNCTION])
 			continue;
 		first = first ?: run;
 		other = run->sampled == first->sampled ? other : run;
@@ -72,15 +72,15 @@ static void choose_function_measure(struct diff *diff)
 		add_note(diff, "Only some runs have samples of the kernel.");
 }
 
-static void note_one_sided(struct diff *diff, enum work_kind kind, const char *what)
+static void note_one_sided(struct diff *diff, enum entry_kind kind, const char *what)
 {
-	bool sees[SIDE_COUNT] = { false };
+	bool observes[SIDE_COUNT] = { false };
 
-	vector_for_each(run, &diff->ledger->runs)
-		sees[run->side] |= run->sees[kind];
-	if (sees[SIDE_OLD] != sees[SIDE_NEW])
+	vector_for_each(run, &diff->set->runs)
+		observes[run->side] |= run->observes[kind];
+	if (observes[SIDE_OLD] != observes[SIDE_NEW])
 		add_note(diff, "Only the %s side has %s, so they are not compared.",
-			 side_name(sees[SIDE_NEW] ? SIDE_NEW : SIDE_OLD), what);
+			 side_name(observes[SIDE_NEW] ? SIDE_NEW : SIDE_OLD), what);
 }
 
 /* Why a run cannot be judged on the metric, or NULL. */
@@ -104,10 +104,10 @@ static char *reason_against(const struct diff *diff, const struct run *run)
 
 static void note_conditions(struct diff *diff)
 {
-	const struct run *first = diff->ledger->runs.items, *cores = NULL, *sources = NULL;
+	const struct run *first = diff->set->runs.items, *cores = NULL, *sources = NULL;
 	bool mixes_exports = false, has_only_samples = false;
 
-	vector_for_each(run, &diff->ledger->runs) {
+	vector_for_each(run, &diff->set->runs) {
 		AUTO_FREE char *reason = reason_against(diff, run);
 
 		if (reason)
@@ -128,7 +128,7 @@ static void note_conditions(struct diff *diff)
 	if (has_only_samples && diff->options.metric == TOTAL_WALL)
 		add_note(diff, "The wall time of a perf.data, or of `longpole record`, is only how "
 			       "long it sampled.");
-	if (diff->ledger->is_levelled)
+	if (diff->set->is_normalised)
 		add_note(diff,
 			 "Figures are added up over the time sampled, and scaled to the %s that "
 			 "the shortest run covers.",
@@ -136,8 +136,8 @@ static void note_conditions(struct diff *diff)
 	if (mixes_exports)
 		add_note(diff, "Only some runs are exports, in which a process is a span, so work "
 			       "may seem to be added or removed.");
-	note_one_sided(diff, WORK_COMMAND, "processes");
-	note_one_sided(diff, WORK_FUNCTION, "samples of functions");
+	note_one_sided(diff, ENTRY_COMMAND, "processes");
+	note_one_sided(diff, ENTRY_FUNCTION, "samples of functions");
 }
 
 /* More CPU of the job's own would explain as much queueing, but no more. */
@@ -160,7 +160,7 @@ static void judge(struct diff *diff)
 {
 	const struct change *change = &diff->totals[diff->options.metric];
 
-	vector_for_each(run, &diff->ledger->runs)
+	vector_for_each(run, &diff->set->runs)
 		diff->refusal = diff->refusal ?: reason_against(diff, run);
 	if (diff->refusal) {
 		diff->verdict = VERDICT_REFUSED;
@@ -184,20 +184,20 @@ static void judge(struct diff *diff)
 static void rank(struct diff *diff)
 {
 	const struct spread *walls = diff->totals[TOTAL_WALL].sides;
-	struct diff_rules rules = { diff->ledger, diff->options.metric, diff->function_measure,
+	struct diff_rules rules = { diff->set, diff->options.metric, diff->function_measure,
 				    max64(walls[SIDE_OLD].median, walls[SIDE_NEW].median) / 100 };
 
-	diff->changes = rank_families(&rules, BOOK_STEPS);
-	diff->programs = rank_families(&rules, BOOK_COMMANDS);
-	diff->spans = rank_each(&rules, BOOK_SPANS);
-	diff->commands = rank_each(&rules, BOOK_COMMANDS);
-	diff->functions = rank_each(&rules, BOOK_FUNCTIONS);
-	diff->counters = rank_each(&rules, BOOK_COUNTERS);
+	diff->changes = rank_families(&rules, BREAKDOWN_STEPS);
+	diff->programs = rank_families(&rules, BREAKDOWN_COMMANDS);
+	diff->spans = rank_each(&rules, BREAKDOWN_SPANS);
+	diff->commands = rank_each(&rules, BREAKDOWN_COMMANDS);
+	diff->functions = rank_each(&rules, BREAKDOWN_FUNCTIONS);
+	diff->counters = rank_each(&rules, BREAKDOWN_COUNTERS);
 }
 
-void diff_init(struct diff *diff, const struct ledger *ledger, struct diff_options options)
+void diff_init(struct diff *diff, const struct run_set *set, struct diff_options options)
 {
-	*diff = (struct diff){ ledger, options };
+	*diff = (struct diff){ set, options };
 	compare_totals(diff);
 	note_conditions(diff);
 	note_queueing(diff);

@@ -18,7 +18,7 @@ struct diff_options {
 };
 
 struct diff {
-	const struct ledger *ledger;
+	const struct run_set *set;
 	struct diff_options options;
 	int64_t run_counts[SIDE_COUNT];
 	struct change totals[TOTAL_COUNT];
@@ -35,11 +35,11 @@ struct diff {
 };
 
 /* The ledger must have a run on each side, and outlive the comparison. */
-void diff_init(struct diff *diff, const struct ledger *ledger, struct diff_options options);
+void diff_init(struct diff *diff, const struct run_set *set, struct diff_options options);
 void diff_deinit(struct diff *diff);
 
 /* Wall time, unless all that it says is how long the runs were sampled. */
-enum total metric_usual_for(const struct ledger *ledger);
+enum total metric_usual_for(const struct run_set *set);
 
 const char *side_name(enum side side);
 /* As --metric names it, and as a sentence does. */
@@ -48,5 +48,5 @@ const char *metric_words(enum total metric);
 
 static inline struct bytes diff_string(const struct diff *diff, string_id id)
 {
-	return id == NO_ID ? bytes_of("") : strings_get(&diff->ledger->strings, id);
+	return id == NO_ID ? bytes_of("") : strings_get(&diff->set->strings, id);
 }

@@ -7,23 +7,23 @@
 /* Each name is tried with this many before it, so that the cost keeps in proportion. */
 #define MOST_NEIGHBOURS 64
 /* In bits. One side has many names that are much alike, and to join them is only tidier. */
-#define DOUBT_WITHIN_SIDE 12
+#define SAME_SIDE_MARGIN_BITS 12
 
 struct name {
 	string_id id;
 	struct bytes text; /* its own, or that of an example of it */
 	uint8_t sides;
-	uint32_t leader; /* leads on to the first of its group */
+	uint32_t parent; /* leads on to the first of its group */
 };
 
 typedef VECTOR(struct name) name_list;
 
 /* No generator makes the names of counters, or of functions that have a symbol. */
-static bool may_be_random(const struct ledger *ledger, const struct work *work)
+static bool may_be_random(const struct run_set *set, const struct entry *entry)
 {
-	if (work->key.kind == WORK_FUNCTION)
-		return text_ends_with(strings_get(&ledger->strings, work->key.name), NO_SYMBOL);
-	return work->key.kind != WORK_COUNTER;
+	if (entry->key.kind == ENTRY_FUNCTION)
+		return text_ends_with(strings_get(&set->strings, entry->key.name), NO_SYMBOL);
+	return entry->key.kind != ENTRY_COUNTER;
 }
 
 /* Names that may match come together. */
@@ -37,19 +37,19 @@ static int by_shape(const void *left, const void *right)
 }
 
 /* For each string, a bit for each side that has work of that name. The caller frees it. */
-static uint8_t *find_sides(const struct ledger *ledger)
+static uint8_t *find_sides(const struct run_set *set)
 {
-	uint8_t *sides = xcalloc(ledger->strings.ends.count, sizeof(*sides));
+	uint8_t *sides = xcalloc(set->strings.ends.count, sizeof(*sides));
 
-	vector_for_each(work, &ledger->works) {
+	vector_for_each(entry, &set->entries) {
 		uint8_t found = 0;
 
-		for (uint32_t at = work->latest; at != NO_ID;
-		     at = ledger->readings.items[at].earlier)
-			found |= 1 << ledger->runs.items[ledger->readings.items[at].run].side;
-		if (work->key.name != NO_ID && may_be_random(ledger, work)) {
-			sides[work->key.name] |= found;
-			sides[work->family == NO_ID ? work->key.name : work->family] |= found;
+		for (uint32_t at = entry->latest; at != NO_ID;
+		     at = set->measurements.items[at].earlier)
+			found |= 1 << set->runs.items[set->measurements.items[at].run].side;
+		if (entry->key.name != NO_ID && may_be_random(set, entry)) {
+			sides[entry->key.name] |= found;
+			sides[entry->family == NO_ID ? entry->key.name : entry->family] |= found;
 		}
 	}
 	return sides;
@@ -60,10 +60,10 @@ static bool is_one_side(uint8_t sides)
 	return __builtin_popcount(sides) == 1;
 }
 
-static uint32_t leader_of(struct name *names, uint32_t index)
+static uint32_t root_of(struct name *names, uint32_t index)
 {
-	while (names[index].leader != index)
-		index = names[index].leader = names[names[index].leader].leader;
+	while (names[index].parent != index)
+		index = names[index].parent = names[names[index].parent].parent;
 	return index;
 }
 
@@ -73,15 +73,15 @@ static void group(name_list *list)
 	struct name *names = list->items;
 
 	for (uint32_t i = 0; i < list->count; i++) {
-		names[i].leader = i;
+		names[i].parent = i;
 		for (uint32_t j = i; j-- && i - j <= MOST_NEIGHBOURS;) {
-			uint32_t ours = leader_of(names, i), theirs = leader_of(names, j);
+			uint32_t ours = root_of(names, i), theirs = root_of(names, j);
 
 			if (ours != theirs &&
 			    names_differ_at_random(
 				    names[i].text, names[j].text,
-				    names[i].sides == names[j].sides ? DOUBT_WITHIN_SIDE : 0))
-				names[max64(ours, theirs)].leader = (uint32_t)min64(ours, theirs);
+				    names[i].sides == names[j].sides ? SAME_SIDE_MARGIN_BITS : 0))
+				names[max64(ours, theirs)].parent = (uint32_t)min64(ours, theirs);
 		}
 	}
 }
@@ -93,23 +93,22 @@ static struct map name_groups(struct strings *strings, struct name *names, size_
 	struct map renamed = { 0 };
 
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t leader = leader_of(names, i);
+		uint32_t parent = root_of(names, i);
 		struct buffer narrower = { 0 };
 
-		if (leader == i)
+		if (parent == i)
 			continue;
 		names_append_shared(&narrower,
-				    shared[leader].size ? buffer_bytes(&shared[leader])
-							: names[leader].text,
+				    shared[parent].size ? buffer_bytes(&shared[parent])
+							: names[parent].text,
 				    names[i].text);
-		buffer_deinit(&shared[leader]);
-		shared[leader] = narrower;
+		buffer_deinit(&shared[parent]);
+		shared[parent] = narrower;
 	}
 	for (uint32_t i = 0; i < count; i++)
-		if (shared[leader_of(names, i)].size)
+		if (shared[root_of(names, i)].size)
 			map_put(&renamed, names[i].id,
-				strings_intern(strings,
-					       buffer_bytes(&shared[leader_of(names, i)])));
+				strings_intern(strings, buffer_bytes(&shared[root_of(names, i)])));
 	for (size_t i = 0; i < count; i++)
 		buffer_deinit(&shared[i]);
 	return renamed;
@@ -120,55 +119,55 @@ static string_id new_name(const struct map *renamed, string_id name)
 	return map_get(renamed, name) == NO_ID ? name : map_get(renamed, name);
 }
 
-static void add_readings(struct ledger *ledger, work_id id, uint32_t latest)
+static void move_measurements(struct run_set *set, entry_id id, uint32_t latest)
 {
 	for (uint32_t at = latest, earlier; at != NO_ID; at = earlier) {
-		earlier = ledger->readings.items[at].earlier;
+		earlier = set->measurements.items[at].earlier;
 		if (earlier == NO_ID) {
-			ledger->readings.items[at].earlier = ledger->works.items[id].latest;
-			ledger->works.items[id].latest = latest;
+			set->measurements.items[at].earlier = set->entries.items[id].latest;
+			set->entries.items[id].latest = latest;
 		}
 	}
 }
 
 /* Enters all work again under its new name. A step comes before its parts. Takes over `renamed`. */
-static void rename_work(struct ledger *ledger, struct map renamed)
+static void rename_entries(struct run_set *set, struct map renamed)
 {
 	if (!renamed.count)
 		return;
-	const size_t count = ledger->works.count;
-	AUTO_FREE struct work *works = ledger->works.items;
-	AUTO_FREE work_id *new_ids = xcalloc(count, sizeof(*new_ids));
+	const size_t count = set->entries.count;
+	AUTO_FREE struct entry *entries = set->entries.items;
+	AUTO_FREE entry_id *new_ids = xcalloc(count, sizeof(*new_ids));
 
-	memset(&ledger->works, 0, sizeof(ledger->works));
-	strings_deinit(&ledger->keys);
-	ledger->keys = (struct strings){ 0 };
-	for (work_id id = 0; id < count; id++) {
-		struct work work = works[id];
+	memset(&set->entries, 0, sizeof(set->entries));
+	strings_deinit(&set->keys);
+	set->keys = (struct strings){ 0 };
+	for (entry_id id = 0; id < count; id++) {
+		struct entry entry = entries[id];
 
-		if (may_be_random(ledger, &work)) {
-			work.key.name = new_name(&renamed, work.key.name);
-			work.family = new_name(&renamed, work.family);
+		if (may_be_random(set, &entry)) {
+			entry.key.name = new_name(&renamed, entry.key.name);
+			entry.family = new_name(&renamed, entry.family);
 		}
-		if (work.key.step != NO_ID)
-			work.key.step = new_ids[work.key.step];
-		new_ids[id] = ledger_work_for(ledger, work.key, work.family);
-		add_readings(ledger, new_ids[id], work.latest);
+		if (entry.key.step != NO_ID)
+			entry.key.step = new_ids[entry.key.step];
+		new_ids[id] = run_set_entry_for(set, entry.key, entry.family);
+		move_measurements(set, new_ids[id], entry.latest);
 	}
 	map_deinit(&renamed);
 }
 
-static struct map match_names(struct ledger *ledger)
+static struct map match_names(struct run_set *set)
 {
-	AUTO_FREE uint8_t *sides = find_sides(ledger);
+	AUTO_FREE uint8_t *sides = find_sides(set);
 	name_list names = { 0 };
 
-	for (string_id id = 0; id < ledger->strings.ends.count; id++)
+	for (string_id id = 0; id < set->strings.ends.count; id++)
 		if (is_one_side(sides[id]))
-			vector_push(&names, (struct name){ id, strings_get(&ledger->strings, id),
-							   sides[id] });
+			vector_push(&names,
+				    (struct name){ id, strings_get(&set->strings, id), sides[id] });
 	group(&names);
-	struct map renamed = name_groups(&ledger->strings, names.items, names.count);
+	struct map renamed = name_groups(&set->strings, names.items, names.count);
 
 	vector_deinit(&names);
 	return renamed;
@@ -178,29 +177,29 @@ static struct map match_names(struct ledger *ledger)
  * A label leaves out an argument that looks random, and one that is random does not always look
  * it. So a label that shows one becomes that of a like command line, which does not.
  */
-static struct map match_examples(struct ledger *ledger)
+static struct map match_examples(struct run_set *set)
 {
-	const struct strings *strings = &ledger->strings;
-	AUTO_FREE uint8_t *sides = find_sides(ledger);
+	const struct strings *strings = &set->strings;
+	AUTO_FREE uint8_t *sides = find_sides(set);
 	AUTO(map_deinit) struct map shortest = { 0 }; /* label, by leader */
 	struct map renamed = { 0 };
 	name_list names = { 0 };
 
-	vector_for_each(example, &ledger->examples)
+	vector_for_each(example, &set->examples)
 		vector_push(&names,
 			    (struct name){ example->label, strings_get(strings, example->argv),
 					   1 << example->side });
 	group(&names);
 	for (uint32_t i = 0; i < names.count; i++) {
-		uint32_t leader = leader_of(names.items, i);
+		uint32_t parent = root_of(names.items, i);
 
-		if (leader == i || strings_get(strings, names.items[i].id).size <
-					   strings_get(strings, map_get(&shortest, leader)).size)
-			map_put(&shortest, leader, names.items[i].id);
+		if (parent == i || strings_get(strings, names.items[i].id).size <
+					   strings_get(strings, map_get(&shortest, parent)).size)
+			map_put(&shortest, parent, names.items[i].id);
 	}
 	for (uint32_t i = 0; i < names.count; i++) {
 		string_id label = names.items[i].id,
-			  other = map_get(&shortest, leader_of(names.items, i));
+			  other = map_get(&shortest, root_of(names.items, i));
 
 		if (is_one_side(sides[label]) &&
 		    names_compare_punctuation(strings_get(strings, label),
@@ -211,8 +210,8 @@ static struct map match_examples(struct ledger *ledger)
 	return renamed;
 }
 
-void ledger_match_random_names(struct ledger *ledger)
+void run_set_match_random_names(struct run_set *set)
 {
-	rename_work(ledger, match_examples(ledger));
-	rename_work(ledger, match_names(ledger));
+	rename_entries(set, match_examples(set));
+	rename_entries(set, match_names(set));
 }

@@ -3,4 +3,4 @@
 #include "analysis/diff/run_set.h"
 
 /* Joins pieces of work that only one side has, if their names differ only in random parts. */
-void ledger_match_random_names(struct ledger *ledger);
+void run_set_match_random_names(struct run_set *set);

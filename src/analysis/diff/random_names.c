@@ -165,31 +165,31 @@ static double evidence_needed(struct bytes a, struct bytes b)
 	return by_size[is_of_one_case && !is_hex][size < PYTHONS_SIZE ? size : PYTHONS_SIZE];
 }
 
-static bool are_random(struct bytes a, struct bytes b, int doubt)
+static bool are_random(struct bytes a, struct bytes b, int margin_bits)
 {
 	drop_shared_ends(&a, &b);
 	if (text_equals(a, "*") || text_equals(b, "*")) {
 		struct bytes other = text_equals(a, "*") ? b : a;
 
 		return other.size >= USUAL_SIZE &&
-		       (is_within(other, "09") || evidence_in(other) > doubt);
+		       (is_within(other, "09") || evidence_in(other) > margin_bits);
 	}
 	if (!a.size && !b.size)
 		return true;
 	double in_a = evidence_in(a), in_b = evidence_in(b);
 
-	return fmin(in_a, in_b) > LEAST_EVIDENCE + doubt &&
-	       in_a + in_b > evidence_needed(a, b) + doubt;
+	return fmin(in_a, in_b) > LEAST_EVIDENCE + margin_bits &&
+	       in_a + in_b > evidence_needed(a, b) + margin_bits;
 }
 
 /* An underscore divides a word, unless it may be one that Python's tempfile drew. */
-static bool words_match(struct bytes a, struct bytes b, int doubt)
+static bool words_match(struct bytes a, struct bytes b, int margin_bits)
 {
 	drop_shared_ends(&a, &b);
 	if (a.size == b.size && a.size <= PYTHONS_SIZE && are_within(a, b, "az09__"))
-		return are_random(a, b, doubt);
+		return are_random(a, b, margin_bits);
 	while (a.size || b.size)
-		if (!are_random(text_take_until(&a, '_'), text_take_until(&b, '_'), doubt))
+		if (!are_random(text_take_until(&a, '_'), text_take_until(&b, '_'), margin_bits))
 			return false;
 	return true;
 }
@@ -221,10 +221,10 @@ int names_compare_punctuation(struct bytes a, struct bytes b)
 	return order;
 }
 
-bool names_differ_at_random(struct bytes a, struct bytes b, int doubt)
+bool names_differ_at_random(struct bytes a, struct bytes b, int margin_bits)
 {
 	while (a.size || b.size) {
-		if (!words_match(take_run(&a, true), take_run(&b, true), doubt))
+		if (!words_match(take_run(&a, true), take_run(&b, true), margin_bits))
 			return false;
 		if (!text_same(take_run(&a, false), take_run(&b, false)))
 			return false;

@@ -13,7 +13,7 @@ int names_compare_punctuation(struct bytes a, struct bytes b);
  * Whether they are the same but for random parts. `doubt` is how many bits of evidence each part
  * needs, beyond the least that will do. A "*" stands for a random part.
  */
-bool names_differ_at_random(struct bytes a, struct bytes b, int doubt);
+bool names_differ_at_random(struct bytes a, struct bytes b, int margin_bits);
 
 /* Appends what two such names share, with "*" for the rest. */
 void names_append_shared(struct buffer *out, struct bytes a, struct bytes b);

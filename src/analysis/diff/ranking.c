@@ -8,11 +8,11 @@
 /* Work in an order that puts each group together. */
 struct member {
 	uint64_t group;
-	work_id work;
+	entry_id entry;
 };
 
 typedef VECTOR(struct member) member_list;
-typedef VECTOR(work_id) work_list;
+typedef VECTOR(entry_id) entry_list;
 
 static int64_t change_in(const struct diff_row *row, enum measure measure)
 {
@@ -39,7 +39,7 @@ static int64_t effect_on(const struct diff_row *row, enum total metric)
 	if (metric != TOTAL_WALL)
 		return metric == TOTAL_CPU ? cpu_ns : change_in(row, MEASURE_PROCESSES);
 	/* A span with no process in it, as in a trace, has only its length to go by. */
-	if (row->work.key.kind == WORK_SPAN && !change_is_known(&row->changes[MEASURE_CPU]))
+	if (row->entry.key.kind == ENTRY_SPAN && !change_is_known(&row->changes[MEASURE_CPU]))
 		return change_in(row, MEASURE_WALL);
 	return llabs(delay_ns) >= llabs(cpu_ns) ? delay_ns : cpu_ns;
 }
@@ -64,7 +64,7 @@ static int by_falling_effect(const void *left, const void *right)
 
 	return compare64(llabs(b->effect), llabs(a->effect))
 		       ?: compare64(llabs(change_in(b, MEASURE_WALL)), llabs(change_in(a, MEASURE_WALL)))
-		       ?: compare64(a->work.latest, b->work.latest);
+		       ?: compare64(a->entry.latest, b->entry.latest);
 }
 
 static int64_t effect_of_function(struct diff_row *row, enum measure measure)
@@ -85,15 +85,15 @@ static int64_t effect_of_counter(const struct diff_row *row)
 	return compare64(size, 0) * scale64(1000000, llabs(size), max64(old, 1));
 }
 
-static void rate(const struct diff_rules *rules, struct diff_row *row)
+static void score(const struct diff_rules *rules, struct diff_row *row)
 {
-	enum work_kind kind = row->work.key.kind;
+	enum entry_kind kind = row->entry.key.kind;
 	int64_t least = rules->metric == TOTAL_PROCESSES ? 0 : rules->slight_ns;
 
-	if (kind == WORK_COUNTER) {
+	if (kind == ENTRY_COUNTER) {
 		row->effect = effect_of_counter(row);
 		row->is_notable = true;
-	} else if (kind == WORK_FUNCTION) {
+	} else if (kind == ENTRY_FUNCTION) {
 		row->effect = effect_of_function(row, rules->function_measure);
 		row->is_notable = row->effect;
 	} else {
@@ -103,20 +103,20 @@ static void rate(const struct diff_rules *rules, struct diff_row *row)
 			(rules->metric == TOTAL_WALL && llabs(delay_by(row, MEASURE_PATH)) > least);
 	}
 	/* A step that got slower beside the path is next in line, though it has no effect yet. */
-	if (kind == WORK_SPAN && rules->metric == TOTAL_WALL)
+	if (kind == ENTRY_SPAN && rules->metric == TOTAL_WALL)
 		row->is_notable |= llabs(change_in(row, MEASURE_WALL)) > least;
 }
 
-row_list rank_each(const struct diff_rules *rules, enum book book)
+row_list rank_each(const struct diff_rules *rules, enum breakdown breakdown)
 {
 	row_list rows = { 0 };
 
-	for (work_id id = 0; id < rules->ledger->works.count; id++) {
-		if (rules->ledger->works.items[id].key.book != book)
+	for (entry_id id = 0; id < rules->set->entries.count; id++) {
+		if (rules->set->entries.items[id].key.breakdown != breakdown)
 			continue;
-		struct diff_row row = row_for(rules->ledger, &id, 1);
+		struct diff_row row = row_for(rules->set, &id, 1);
 
-		rate(rules, &row);
+		score(rules, &row);
 		if (row_is_comparable(&row))
 			vector_push(&rows, row);
 	}
@@ -135,29 +135,29 @@ static int by_group(const void *left, const void *right)
 {
 	const struct member *a = left, *b = right;
 
-	return (a->group > b->group) - (a->group < b->group) ?: compare64(a->work, b->work);
+	return (a->group > b->group) - (a->group < b->group) ?: compare64(a->entry, b->entry);
 }
 
 /* Takes the group that starts at `*next` in sorted `members`. False at their end. */
-static bool take_group(const member_list *members, size_t *next, work_list *group)
+static bool take_group(const member_list *members, size_t *next, entry_list *group)
 {
 	const size_t first = *next;
 
 	group->count = 0;
 	for (; *next < members->count && members->items[*next].group == members->items[first].group;
 	     ++*next)
-		vector_push(group, members->items[*next].work);
+		vector_push(group, members->items[*next].entry);
 	return group->count;
 }
 
-static void add_row(struct grouper *grouper, const work_id *members, size_t count, bool is_rest)
+static void add_row(struct grouper *grouper, const entry_id *members, size_t count, bool is_rest)
 {
-	struct diff_row row = row_for(grouper->rules->ledger, members, count);
+	struct diff_row row = row_for(grouper->rules->set, members, count);
 
 	if (!row_is_comparable(&row))
 		return;
 	row.is_rest = is_rest && count > 1;
-	rate(grouper->rules, &row);
+	score(grouper->rules, &row);
 	vector_push(&grouper->rows, row);
 	for (size_t i = 0; i < count; i++)
 		grouper->row_of[members[i]] = (uint32_t)grouper->rows.count;
@@ -178,19 +178,19 @@ struct candidate {
 	bool may_stand_out; /* the change is slight neither for the job nor for the member */
 };
 
-static struct candidate candidate_for(const struct diff_rules *rules, work_id id)
+static struct candidate candidate_for(const struct diff_rules *rules, entry_id id)
 {
-	struct diff_row row = row_for(rules->ledger, &id, 1);
+	struct diff_row row = row_for(rules->set, &id, 1);
 	const struct change *change = &row.changes[most_changed(&row, rules->metric)];
 	int64_t size = change_beyond_noise(change);
 
-	rate(rules, &row);
+	score(rules, &row);
 	return (struct candidate){
 		(double)size, row.is_notable && llabs(size) > change->sides[SIDE_OLD].median / 5
 	};
 }
 
-static void add_family(struct grouper *grouper, work_id *members, size_t count)
+static void add_family(struct grouper *grouper, entry_id *members, size_t count)
 {
 	AUTO_FREE struct candidate *candidates = xcalloc(count, sizeof(*candidates));
 	double net = 0, gross = 0;
@@ -217,15 +217,15 @@ static void add_family(struct grouper *grouper, work_id *members, size_t count)
 
 static void find_causes(struct grouper *grouper)
 {
-	const struct ledger *ledger = grouper->rules->ledger;
+	const struct run_set *set = grouper->rules->set;
 	AUTO_FREE int64_t *greatest = xcalloc(grouper->rows.count, sizeof(*greatest));
 	member_list parts = { 0 };
-	work_list alike = { 0 };
+	entry_list alike = { 0 };
 
-	for (work_id id = 0; id < ledger->works.count; id++) {
-		const struct work_key *key = &ledger->works.items[id].key;
+	for (entry_id id = 0; id < set->entries.count; id++) {
+		const struct entry_key *key = &set->entries.items[id].key;
 
-		if (key->book == BOOK_PARTS && grouper->row_of[key->step])
+		if (key->breakdown == BREAKDOWN_PARTS && grouper->row_of[key->step])
 			vector_push(&parts,
 				    (struct member){ (uint64_t)grouper->row_of[key->step] << 32 |
 							     key->name,
@@ -233,35 +233,35 @@ static void find_causes(struct grouper *grouper)
 	}
 	vector_sort(&parts, by_group);
 	for (size_t next = 0; take_group(&parts, &next, &alike);) {
-		struct diff_row part = row_for(ledger, alike.items, alike.count);
-		uint32_t index = grouper->row_of[part.work.key.step] - 1;
+		struct diff_row part = row_for(set, alike.items, alike.count);
+		uint32_t index = grouper->row_of[part.entry.key.step] - 1;
 		struct diff_row *row = &grouper->rows.items[index];
 		int64_t effect =
 			effect_on(&part, grouper->rules->metric) * compare64(row->effect, 0);
 
 		if (effect > max64(llabs(row->effect) / 2, greatest[index])) {
 			greatest[index] = effect;
-			row->cause = part.work.key.name;
+			row->cause = part.entry.key.name;
 		}
 	}
 	vector_deinit(&parts);
 	vector_deinit(&alike);
 }
 
-row_list rank_families(const struct diff_rules *rules, enum book book)
+row_list rank_families(const struct diff_rules *rules, enum breakdown breakdown)
 {
-	const struct ledger *ledger = rules->ledger;
-	AUTO_FREE uint32_t *row_of = xcalloc(ledger->works.count, sizeof(*row_of));
+	const struct run_set *set = rules->set;
+	AUTO_FREE uint32_t *row_of = xcalloc(set->entries.count, sizeof(*row_of));
 	struct grouper grouper = { rules, .row_of = row_of };
 	member_list members = { 0 };
-	work_list family = { 0 };
+	entry_list family = { 0 };
 
-	for (work_id id = 0; id < ledger->works.count; id++) {
-		const struct work *work = &ledger->works.items[id];
-		uint64_t kind = (uint64_t)work->key.kind * SPAN_KIND_COUNT + work->key.span_kind;
+	for (entry_id id = 0; id < set->entries.count; id++) {
+		const struct entry *entry = &set->entries.items[id];
+		uint64_t kind = (uint64_t)entry->key.kind * SPAN_KIND_COUNT + entry->key.span_kind;
 
-		if (work->key.book == book)
-			vector_push(&members, (struct member){ kind << 32 | work->family, id });
+		if (entry->key.breakdown == breakdown)
+			vector_push(&members, (struct member){ kind << 32 | entry->family, id });
 	}
 	vector_sort(&members, by_group);
 	for (size_t next = 0; take_group(&members, &next, &family);)

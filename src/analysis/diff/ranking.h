@@ -4,17 +4,17 @@
 #include "analysis/diff/rows.h"
 
 struct diff_rules {
-	const struct ledger *ledger;
+	const struct run_set *set;
 	enum total metric;
 	enum measure function_measure;
 	int64_t slight_ns; /* a change of no more than this is not notable */
 };
 
 /* A row for each piece of work in a book. */
-row_list rank_each(const struct diff_rules *rules, enum book book);
+row_list rank_each(const struct diff_rules *rules, enum breakdown breakdown);
 
 /*
  * The same, but the members of a family, such as the hosts of a task or the runs of a compiler,
  * share one row unless they stand out from the others. Steps are given their causes.
  */
-row_list rank_families(const struct diff_rules *rules, enum book book);
+row_list rank_families(const struct diff_rules *rules, enum breakdown breakdown);

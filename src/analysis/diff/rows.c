@@ -8,13 +8,13 @@
 /* Of thousands of functions, or of comparisons, too many would pass two. */
 #define STANDARD_ERRORS 3
 
-static struct spread spread_over(const struct ledger *ledger, const int64_t *values, enum side side)
+static struct spread spread_over(const struct run_set *set, const int64_t *values, enum side side)
 {
-	AUTO_FREE int64_t *known = xcalloc(ledger->runs.count, sizeof(*known));
+	AUTO_FREE int64_t *known = xcalloc(set->runs.count, sizeof(*known));
 	size_t count = 0;
 
-	for (size_t run = 0; run < ledger->runs.count; run++)
-		if (ledger->runs.items[run].side == side && is_known(values[run]))
+	for (size_t run = 0; run < set->runs.count; run++)
+		if (set->runs.items[run].side == side && is_known(values[run]))
 			known[count++] = values[run];
 	if (count < 2)
 		return (struct spread){ count ? known[0] : UNKNOWN, UNKNOWN, UNKNOWN };
@@ -39,10 +39,10 @@ static bool is_within_spread(const struct spread *before, const struct spread *a
 	       size <= min64(spread_width(before), spread_width(after));
 }
 
-struct change change_between(const struct ledger *ledger, const int64_t *values)
+struct change change_between(const struct run_set *set, const int64_t *values)
 {
-	struct change change = { { spread_over(ledger, values, SIDE_OLD),
-				   spread_over(ledger, values, SIDE_NEW) } };
+	struct change change = { { spread_over(set, values, SIDE_OLD),
+				   spread_over(set, values, SIDE_NEW) } };
 
 	change.is_noise = change_size(&change) &&
 			  is_within_spread(&change.sides[SIDE_OLD], &change.sides[SIDE_NEW]);
@@ -56,11 +56,11 @@ bool change_is_chance(const struct change *change, double variance)
 }
 
 /* A count of n samples has the variance n, and the mean of k such counts has n / k. */
-void change_allow_for_sampling(struct change *change, const struct ledger *ledger)
+void change_allow_for_sampling(struct change *change, const struct run_set *set)
 {
 	double sample_ns[SIDE_COUNT] = { 0 }, runs[SIDE_COUNT] = { 0 }, variance = 0;
 
-	vector_for_each(run, &ledger->runs) {
+	vector_for_each(run, &set->runs) {
 		sample_ns[run->side] += (double)run->sample_ns;
 		runs[run->side]++;
 	}
@@ -72,22 +72,22 @@ void change_allow_for_sampling(struct change *change, const struct ledger *ledge
 }
 
 /* The measure of it that is CPU time. */
-static enum measure cpu_measure_of(const struct ledger *ledger, const struct work_key *key)
+static enum measure cpu_measure_of(const struct run_set *set, const struct entry_key *key)
 {
-	bool is_counted = key->kind == WORK_COUNTER &&
-			  text_equals(strings_get(&ledger->strings, key->name), SAMPLED_CPU);
+	bool is_counted = key->kind == ENTRY_COUNTER &&
+			  text_equals(strings_get(&set->strings, key->name), SAMPLED_CPU);
 
 	return is_counted ? MEASURE_EVENTS : MEASURE_CPU;
 }
 
 /* Whether a run has this measure for any work of this kind. */
-static bool can_measure(const struct run *run, enum work_kind kind, enum measure measure)
+static bool can_measure(const struct run *run, enum entry_kind kind, enum measure measure)
 {
-	if (kind == WORK_COUNTER)
+	if (kind == ENTRY_COUNTER)
 		return measure == MEASURE_EVENTS || measure == MEASURE_TIMES;
-	if (!run->sees[kind])
+	if (!run->observes[kind])
 		return false;
-	if (kind == WORK_FUNCTION)
+	if (kind == ENTRY_FUNCTION)
 		return measure == MEASURE_CPU ? run->has_timed_samples : measure >= MEASURE_TIMES;
 	if (run->is_merged && measure == MEASURE_WALL)
 		return false;
@@ -100,30 +100,31 @@ static bool can_measure(const struct run *run, enum work_kind kind, enum measure
 	return measure <= MEASURE_TIMES;
 }
 
-static struct change measure_change(const struct ledger *ledger, const work_id *members,
+static struct change measure_change(const struct run_set *set, const entry_id *members,
 				    size_t count, enum measure measure)
 {
-	enum work_kind kind = ledger->works.items[members[0]].key.kind;
-	AUTO_FREE int64_t *sums = xcalloc(ledger->runs.count, sizeof(*sums));
-	AUTO_FREE bool *is_present = xcalloc(ledger->runs.count, sizeof(*is_present));
+	enum entry_kind kind = set->entries.items[members[0]].key.kind;
+	AUTO_FREE int64_t *sums = xcalloc(set->runs.count, sizeof(*sums));
+	AUTO_FREE bool *is_present = xcalloc(set->runs.count, sizeof(*is_present));
 
 	for (size_t i = 0; i < count; i++) {
-		for (uint32_t at = ledger->works.items[members[i]].latest; at != NO_ID;) {
-			const struct reading *reading = &ledger->readings.items[at];
-			int64_t so_far = is_present[reading->run] ? sums[reading->run] : UNKNOWN;
+		for (uint32_t at = set->entries.items[members[i]].latest; at != NO_ID;) {
+			const struct measurement *measurement = &set->measurements.items[at];
+			int64_t so_far =
+				is_present[measurement->run] ? sums[measurement->run] : UNKNOWN;
 
-			sums[reading->run] = add_known(so_far, reading->values[measure]);
-			is_present[reading->run] = true;
-			at = reading->earlier;
+			sums[measurement->run] = add_known(so_far, measurement->values[measure]);
+			is_present[measurement->run] = true;
+			at = measurement->earlier;
 		}
 	}
-	for (size_t i = 0; i < ledger->runs.count; i++) {
-		const struct run *run = &ledger->runs.items[i];
+	for (size_t i = 0; i < set->runs.count; i++) {
+		const struct run *run = &set->runs.items[i];
 
-		if (!can_measure(run, kind, measure) || !(is_present[i] || run->sees[kind]))
+		if (!can_measure(run, kind, measure) || !(is_present[i] || run->observes[kind]))
 			sums[i] = UNKNOWN;
 	}
-	return change_between(ledger, sums);
+	return change_between(set, sums);
 }
 
 static bool is_absent(const struct diff_row *row, enum side side)
@@ -135,17 +136,17 @@ static bool is_absent(const struct diff_row *row, enum side side)
 	       row->changes[MEASURE_WALL].sides[side].median <= 0;
 }
 
-struct diff_row row_for(const struct ledger *ledger, const work_id *members, size_t count)
+struct diff_row row_for(const struct run_set *set, const entry_id *members, size_t count)
 {
-	struct diff_row row = { ledger->works.items[members[0]], (int64_t)count, .cause = NO_ID };
+	struct diff_row row = { set->entries.items[members[0]], (int64_t)count, .cause = NO_ID };
 	const struct spread *times = row.changes[MEASURE_TIMES].sides;
 
 	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-		row.changes[measure] = measure_change(ledger, members, count, measure);
-	change_allow_for_sampling(&row.changes[cpu_measure_of(ledger, &row.work.key)], ledger);
+		row.changes[measure] = measure_change(set, members, count, measure);
+	change_allow_for_sampling(&row.changes[cpu_measure_of(set, &row.entry.key)], set);
 	if (count > 1) {
-		row.work.key.name = row.work.family;
-		row.work.key.place = NO_ID;
+		row.entry.key.name = row.entry.family;
+		row.entry.key.qualifier = NO_ID;
 	}
 	if (is_absent(&row, SIDE_OLD) && times[SIDE_NEW].median > 0)
 		row.presence = PRESENCE_ADDED;

@@ -16,9 +16,9 @@ struct change {
 };
 
 /* `values` has one for each run. */
-struct change change_between(const struct ledger *ledger, const int64_t *values);
+struct change change_between(const struct run_set *set, const int64_t *values);
 /* For a change in CPU time, which some runs may know only from their samples. */
-void change_allow_for_sampling(struct change *change, const struct ledger *ledger);
+void change_allow_for_sampling(struct change *change, const struct run_set *set);
 /* Whether a change is no more than chance, given the variance of its size. */
 bool change_is_chance(const struct change *change, double variance);
 
@@ -52,7 +52,7 @@ enum presence {
 };
 
 struct diff_row {
-	struct work work; /* for several, the first, with the name of their family */
+	struct entry entry; /* for several, the first, with the name of their family */
 	int64_t member_count;
 	bool is_rest; /* of a family, some of whose members have rows of their own */
 	enum presence presence;
@@ -65,6 +65,6 @@ struct diff_row {
 typedef VECTOR(struct diff_row) row_list;
 
 /* For the sum of some pieces of work. It has no effect yet. */
-struct diff_row row_for(const struct ledger *ledger, const work_id *members, size_t count);
+struct diff_row row_for(const struct run_set *set, const entry_id *members, size_t count);
 /* False if one side could not have shown it. */
 bool row_is_comparable(const struct diff_row *row);

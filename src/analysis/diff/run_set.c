@@ -3,16 +3,16 @@
 #include "analysis/diff/collect_counts.h"
 #include "analysis/diff/collect_steps.h"
 
-void ledger_deinit(struct ledger *ledger)
+void run_set_deinit(struct run_set *set)
 {
-	strings_deinit(&ledger->strings);
-	strings_deinit(&ledger->keys);
-	vector_deinit(&ledger->runs);
-	vector_deinit(&ledger->works);
-	vector_deinit(&ledger->readings);
-	vector_deinit(&ledger->examples);
-	gaps_deinit(&ledger->gaps);
-	gaps_deinit(&ledger->repeated_gaps);
+	strings_deinit(&set->strings);
+	strings_deinit(&set->keys);
+	vector_deinit(&set->runs);
+	vector_deinit(&set->entries);
+	vector_deinit(&set->measurements);
+	vector_deinit(&set->examples);
+	gaps_deinit(&set->gaps);
+	gaps_deinit(&set->repeated_gaps);
 }
 
 static bool has_failed_task(const struct report *report)
@@ -95,32 +95,31 @@ static struct run run_of(const struct report *report)
 		.is_of_vms = report_is_of_vms(report),
 		.is_export = report_is_export(report),
 		.knows_path = has_timeline && !report->slices.has_declared_path,
-		.sees = { [WORK_SPAN] = has_timeline,
-			  [WORK_COMMAND] =
-				  has_processes || (is_merged && report->profile.sampled.count) },
+		.observes = { [ENTRY_SPAN] = has_timeline,
+			      [ENTRY_COMMAND] = has_processes ||
+						(is_merged && report->profile.sampled.count) },
 	};
 }
 
-void ledger_enter(struct ledger *ledger, enum side side, const char *path,
-		  const struct report *report)
+void run_set_add(struct run_set *set, enum side side, const char *path, const struct report *report)
 {
-	size_t index = vector_push(&ledger->runs, run_of(report));
-	struct run *run = &ledger->runs.items[index];
-	AUTO(clerk_deinit) struct clerk clerk = { ledger, report, run, { &report->tree } };
+	size_t index = vector_push(&set->runs, run_of(report));
+	struct run *run = &set->runs.items[index];
+	AUTO(collector_deinit) struct collector collector = { set, report, run, { &report->tree } };
 	AUTO_FREE char *flaw = flaw_of(report);
 
 	run->side = side;
-	run->path = clerk_keep(&clerk, bytes_of(path));
-	run->format = clerk_keep(&clerk, bytes_of(report->format));
-	run->flaw = clerk_keep(&clerk, bytes_of(flaw ?: ""));
-	if (run->sees[WORK_SPAN])
-		clerk_enter_steps(&clerk);
-	clerk_enter_counts(&clerk);
+	run->path = collector_intern(&collector, bytes_of(path));
+	run->format = collector_intern(&collector, bytes_of(report->format));
+	run->flaw = collector_intern(&collector, bytes_of(flaw ?: ""));
+	if (run->observes[ENTRY_SPAN])
+		collect_steps(&collector);
+	collect_counts(&collector);
 	vector_for_each(gap, &report->gaps) {
 		struct bytes kind = bytes_of(gap->kind), message = bytes_of(gap->message);
 
-		gaps_add(&ledger->gaps, kind, gap->count, message);
+		gaps_add(&set->gaps, kind, gap->count, message);
 		if (gap->count > 1)
-			gaps_add(&ledger->repeated_gaps, kind, gap->count, message);
+			gaps_add(&set->repeated_gaps, kind, gap->count, message);
 	}
 }

@@ -35,47 +35,47 @@ enum measure {
 	MEASURE_COUNT
 };
 
-enum work_kind {
-	WORK_SPAN,
-	WORK_COMMAND,
-	WORK_FUNCTION,
-	WORK_COUNTER,
-	WORK_KIND_COUNT
+enum entry_kind {
+	ENTRY_SPAN,
+	ENTRY_COMMAND,
+	ENTRY_FUNCTION,
+	ENTRY_COUNTER,
+	ENTRY_KIND_COUNT
 };
 
-enum book {
-	BOOK_SPANS, /* each with all that is below it */
-	BOOK_COMMANDS,
+enum breakdown {
+	BREAKDOWN_SPANS, /* each with all that is below it */
+	BREAKDOWN_COMMANDS,
 	/*
 	 * These do not overlap, so none changes only because another did: spans without the steps
 	 * below them, and commands that are in no step. Playbooks, plays and roles only hold steps,
 	 * and a loop item is a part of its task.
 	 */
-	BOOK_STEPS,
-	BOOK_PARTS, /* the commands and loop items of a step */
-	BOOK_FUNCTIONS,
-	BOOK_COUNTERS,
+	BREAKDOWN_STEPS,
+	BREAKDOWN_PARTS, /* the commands and loop items of a step */
+	BREAKDOWN_FUNCTIONS,
+	BREAKDOWN_COUNTERS,
 };
 
-typedef uint32_t work_id;
+typedef uint32_t entry_id;
 
 /* What two pieces of work must share to be the same. It is hashed, so it has no padding. */
-struct work_key {
-	enum book book;
-	enum work_kind kind;
+struct entry_key {
+	enum breakdown breakdown;
+	enum entry_kind kind;
 	enum span_kind span_kind;
 	string_id name;
-	string_id place; /* a span's host or a counter's cgroup, or NO_ID */
-	work_id step;	 /* of a part, or NO_ID */
+	string_id qualifier; /* a span's host or a counter's cgroup, or NO_ID */
+	entry_id step;	     /* of a part, or NO_ID */
 };
 
-struct work {
-	struct work_key key;
+struct entry {
+	struct entry_key key;
 	string_id family; /* a command's program, a span's name on all hosts, a counter's unit */
 	uint32_t latest;  /* reading */
 };
 
-struct reading {
+struct measurement {
 	uint32_t run;
 	uint32_t earlier; /* of the same work, or NO_ID */
 	int64_t values[MEASURE_COUNT];
@@ -99,8 +99,8 @@ struct run {
 	bool is_window; /* it began and ended when it was told to, and not with a job */
 	bool is_of_vms;
 	bool is_user_only;
-	bool has_timed_samples;	    /* they stand for CPU time */
-	bool sees[WORK_KIND_COUNT]; /* only then does the absence of such work mean zero */
+	bool has_timed_samples;		 /* they stand for CPU time */
+	bool observes[ENTRY_KIND_COUNT]; /* only then does the absence of such work mean zero */
 };
 
 /* One of the command lines that have a label. It is never shown. */
@@ -111,19 +111,19 @@ struct example {
 };
 
 /* A zeroed ledger is empty. */
-struct ledger {
+struct run_set {
 	struct strings strings;
 	struct strings keys;
 	VECTOR(struct run) runs;
-	VECTOR(struct work) works;
-	VECTOR(struct reading) readings;
+	VECTOR(struct entry) entries;
+	VECTOR(struct measurement) measurements;
 	VECTOR(struct example) examples;
 	gap_list gaps;		/* of all runs */
 	gap_list repeated_gaps; /* those that some run had more than once */
-	bool is_levelled;
+	bool is_normalised;
 };
 
-void ledger_deinit(struct ledger *ledger);
+void run_set_deinit(struct run_set *set);
 
-void ledger_enter(struct ledger *ledger, enum side side, const char *path,
-		  const struct report *report);
+void run_set_add(struct run_set *set, enum side side, const char *path,
+		 const struct report *report);

@@ -63,18 +63,18 @@ static struct error *parse(int argc, char **argv, struct request *request)
 	return NULL;
 }
 
-static struct error *write_analysis(struct page *page, FILE *csv, const struct report *report,
+static struct error *write_analysis(struct printer *printer, FILE *csv, const struct report *report,
 				    enum analysis analysis)
 {
 	if (analysis == CPU_USAGE) {
-		section_vm_shares(page, report, SIZE_MAX);
+		section_vm_shares(printer, report, SIZE_MAX);
 		return acrn_export_usage(csv, report);
 	}
 	if (analysis == VM_EXIT) {
-		section_vm_exits(page, report, SIZE_MAX);
+		section_vm_exits(printer, report, SIZE_MAX);
 		acrn_csv_write_exits(csv, &report->vms);
 	} else {
-		section_vm_interrupts(page, report, SIZE_MAX);
+		section_vm_interrupts(printer, report, SIZE_MAX);
 		acrn_csv_write_interrupts(csv, &report->vms);
 	}
 	return NULL;
@@ -84,7 +84,7 @@ static struct error *write_all(const struct request *request, const struct repor
 {
 	AUTO_FREE char *path = xasprintf("%s.csv", request->output_name);
 	AUTO_FREE char *text = NULL;
-	struct page page = page_for(stdout);
+	struct printer printer = printer_for(stdout);
 	struct output output = { path, "-o", "the tables", .may_replace_text = true };
 	struct error *error = output_guard(&output, (char *[]){ request->input_path, NULL });
 	size_t size = 0;
@@ -95,9 +95,9 @@ static struct error *write_all(const struct request *request, const struct repor
 
 	if (!csv)
 		return error_from_errno(errno, "cannot write %s", path);
-	section_vm_headline(&page, report);
+	section_vm_headline(&printer, report);
 	vector_for_each(analysis, &request->analyses)
-		error = error ?: write_analysis(&page, csv, report, *analysis);
+		error = error ?: write_analysis(&printer, csv, report, *analysis);
 	fclose(csv);
 	if (!error && size)
 		error = atomic_file_append(path, (struct bytes){ text, size });

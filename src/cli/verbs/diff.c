@@ -102,7 +102,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 struct reader {
 	struct read_options reading; /* borrowed */
 	struct progress *progress;
-	struct ledger *ledger;
+	struct run_set *set;
 };
 
 /* Windows are one run between them. Other files are read one at a time, to save memory. */
@@ -120,14 +120,13 @@ static struct error *read_side(const struct reader *reader, enum side side, cons
 
 		if (error)
 			return error;
-		ledger_enter(reader->ledger, side, input_name_of(name), report);
+		run_set_add(reader->set, side, input_name_of(name), report);
 		report_destroy(report);
 	}
 	return NULL;
 }
 
-static struct error *read_sides(const struct request *request, char **operands,
-				struct ledger *ledger)
+static struct error *read_sides(const struct request *request, char **operands, struct run_set *set)
 {
 	bool is_split = request->split.kind;
 	const char *paths[SIDE_COUNT] = { operands[0], operands[!is_split] };
@@ -139,8 +138,8 @@ static struct error *read_sides(const struct request *request, char **operands,
 	if (error)
 		return error;
 	struct progress *progress = progress_create(old.files.count + new.files.count);
-	struct reader readers[SIDE_COUNT] = { { request->reading, progress, ledger },
-					      { request->reading, progress, ledger } };
+	struct reader readers[SIDE_COUNT] = { { request->reading, progress, set },
+					      { request->reading, progress, set } };
 
 	if (is_split) {
 		readers[SIDE_OLD].reading.period.until = request->split;
@@ -155,7 +154,7 @@ static struct error *read_sides(const struct request *request, char **operands,
 
 static void warn_of_flaws(const struct diff *diff)
 {
-	vector_for_each(run, &diff->ledger->runs)
+	vector_for_each(run, &diff->set->runs)
 		if (run->flaw != NO_ID)
 			cli_warn_and_destroy(error_create(ERROR_FORMAT, "%s %s",
 							  diff_string(diff, run->path).data,
@@ -164,7 +163,7 @@ static void warn_of_flaws(const struct diff *diff)
 
 static int write_and_judge(const struct diff *diff, const struct request *request)
 {
-	struct page page = page_for(stdout);
+	struct printer printer = printer_for(stdout);
 
 	if (diff->verdict == VERDICT_NONE)
 		warn_of_flaws(diff);
@@ -173,7 +172,7 @@ static int write_and_judge(const struct diff *diff, const struct request *reques
 	else if (request->wants_markdown)
 		diff_write_markdown(stdout, diff, (size_t)request->top);
 	else
-		diff_write_text(&page, diff, (size_t)request->top);
+		diff_write_text(&printer, diff, (size_t)request->top);
 	struct error *error = cli_flush_stdout();
 
 	if (!error && diff->refusal)
@@ -190,19 +189,19 @@ static int diff_main(int argc, char **argv)
 {
 	AUTO(request_deinit)
 	struct request request = { .options.limit_millionths = UNKNOWN, .top = 10 };
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	struct error *error =
-		parse(argc, argv, &request) ?: read_sides(&request, argv + optind, &ledger);
+		parse(argc, argv, &request) ?: read_sides(&request, argv + optind, &set);
 
 	if (error)
 		return cli_finish(error);
 	AUTO(diff_deinit) struct diff diff;
 
-	ledger_match_random_names(&ledger);
+	run_set_match_random_names(&set);
 	if (!request.has_metric)
-		request.options.metric = metric_usual_for(&ledger);
-	ledger_level(&ledger, request.options.metric);
-	diff_init(&diff, &ledger, request.options);
+		request.options.metric = metric_usual_for(&set);
+	run_set_normalise(&set, request.options.metric);
+	diff_init(&diff, &set, request.options);
 	return write_and_judge(&diff, &request);
 }
 

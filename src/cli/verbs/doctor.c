@@ -1,11 +1,11 @@
 #include "capture/recorder.h"
 #include "cli/cli.h"
-#include "output/text/page.h"
+#include "output/text/printer.h"
 
 #define NAME_WIDTH 7
 #define VERDICT_WIDTH 13
 
-static void write_source(struct page *page, int index, const struct error *failure)
+static void write_source(struct printer *printer, int index, const struct error *failure)
 {
 	static const char *const gives[CAPTURE_SOURCE_COUNT] = {
 		"argv, fork times, exit status and usage of each dynamically linked program",
@@ -15,26 +15,27 @@ static void write_source(struct page *page, int index, const struct error *failu
 		"every process, if --capture names it: it disables setuid and debuggers",
 	};
 
-	page_left(page, INK_BOLD, NAME_WIDTH, bytes_of(capture_source_name(index)));
-	page_left(page, failure ? INK_RED : INK_GREEN, VERDICT_WIDTH,
-		  bytes_of(failure ? "unavailable" : "works"));
-	page_paragraph(page, INK_PLAIN, "%s %s.", failure ? "Would give" : "Gives", gives[index]);
+	print_left(printer, STYLE_BOLD, NAME_WIDTH, bytes_of(capture_source_name(index)));
+	print_left(printer, failure ? STYLE_RED : STYLE_GREEN, VERDICT_WIDTH,
+		   bytes_of(failure ? "unavailable" : "works"));
+	print_paragraph(printer, STYLE_PLAIN, "%s %s.", failure ? "Would give" : "Gives",
+			gives[index]);
 	if (!failure)
 		return;
-	page_move_to(page, NAME_WIDTH);
-	page_left(page, INK_FAINT, VERDICT_WIDTH, bytes_of("cause"));
-	page_paragraph(page, INK_PLAIN, "%s", failure->message);
+	printer_move_to(printer, NAME_WIDTH);
+	print_left(printer, STYLE_FAINT, VERDICT_WIDTH, bytes_of("cause"));
+	print_paragraph(printer, STYLE_PLAIN, "%s", failure->message);
 	if (!failure->remedy)
 		return;
-	page_move_to(page, NAME_WIDTH);
-	page_left(page, INK_FAINT, VERDICT_WIDTH, bytes_of("remedy"));
-	page_paragraph(page, INK_BOLD, "%s", failure->remedy);
+	printer_move_to(printer, NAME_WIDTH);
+	print_left(printer, STYLE_FAINT, VERDICT_WIDTH, bytes_of("remedy"));
+	print_paragraph(printer, STYLE_BOLD, "%s", failure->remedy);
 }
 
 static int doctor_main(int argc, char **argv)
 {
 	struct error *failures[CAPTURE_SOURCE_COUNT];
-	struct page page = page_for(stdout);
+	struct printer printer = printer_for(stdout);
 	struct error *error = cli_expect_nothing(&verb_doctor, argc, argv);
 	int working = 0;
 
@@ -42,13 +43,13 @@ static int doctor_main(int argc, char **argv)
 		return cli_finish(error);
 	recorder_try_sources(failures);
 	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++) {
-		write_source(&page, i, failures[i]);
+		write_source(&printer, i, failures[i]);
 		working += !failures[i];
 		error_destroy(failures[i]);
 	}
-	page_end_line(&page);
-	page_paragraph(
-		&page, INK_PLAIN, "%s",
+	printer_end_line(&printer);
+	print_paragraph(
+		&printer, STYLE_PLAIN, "%s",
 		working == CAPTURE_SOURCE_COUNT ? "Every source works here."
 		: working
 			? "`longpole run` works with the rest, and its summary says what it missed."

@@ -85,20 +85,20 @@ static void write_statistics(struct figures *figures)
 {
 	struct fault_costs costs = machine_fault_costs(NULL);
 	struct forks *forks = &figures->forks;
-	struct page page = page_for(stdout);
+	struct printer printer = printer_for(stdout);
 
 	forks->count = forks->child_count = forks->latencies.total;
 	forks->parent_fault_ns = costs.parent_ns;
 	forks->child_fault_ns = costs.child_ns;
 	forks_estimate_from_totals(forks, figures->cpu_ns, figures->wall_ns);
-	page_left(&page, INK_BOLD, HEADING_WIDTH, bytes_of("After boot"));
-	page_paragraph(&page, INK_PLAIN, "%s wall, %s CPU, %s %s.",
-		       format_duration(figures->wall_ns).text,
-		       format_duration(figures->cpu_ns).text, format_count(forks->count).text,
-		       plural(forks->count, "fork", "forks"));
-	section_forks(&page, forks, "the parent", figures->cpu_ns, figures->wall_ns);
-	page_end_line(&page);
-	page_paragraph(&page, INK_BOLD, "Fork latency in milliseconds");
+	print_left(&printer, STYLE_BOLD, HEADING_WIDTH, bytes_of("After boot"));
+	print_paragraph(&printer, STYLE_PLAIN, "%s wall, %s CPU, %s %s.",
+			format_duration(figures->wall_ns).text,
+			format_duration(figures->cpu_ns).text, format_count(forks->count).text,
+			plural(forks->count, "fork", "forks"));
+	section_forks(&printer, forks, "the parent", figures->cpu_ns, figures->wall_ns);
+	printer_end_line(&printer);
+	print_paragraph(&printer, STYLE_BOLD, "Fork latency in milliseconds");
 	hdr_write_percentiles(stdout, &forks->latencies);
 }
 

@@ -74,7 +74,7 @@ static void request_deinit(struct request *request)
 static int report_main(int argc, char **argv)
 {
 	AUTO(request_deinit) struct request request = { .top = 15 };
-	struct page page = page_for(stdout);
+	struct printer printer = printer_for(stdout);
 	struct report *report = NULL;
 	struct error *error =
 		parse(argc, argv, &request)
@@ -89,7 +89,7 @@ static int report_main(int argc, char **argv)
 	else if (request.csv_table)
 		csv_write_table(stdout, report, request.csv_table);
 	else
-		summary_write(&page, report,
+		summary_write(&printer, report,
 			      (struct summary_options){ request.top, .is_in_full = true });
 	error = error ?: cli_flush_stdout();
 	report_destroy(report);

@@ -8,7 +8,7 @@
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "cli/supervise.h"
-#include "output/text/page.h"
+#include "output/text/printer.h"
 
 struct run {
 	struct recorder_options recorder;
@@ -128,7 +128,7 @@ static int check_paths(const struct run *run)
 
 static struct error *present(const struct run *run, const struct recorder_outcome *outcome)
 {
-	struct page page = page_for(stderr);
+	struct printer printer = printer_for(stderr);
 	struct report *report;
 
 	if (!outcome->is_whole && run->html_path)
@@ -149,7 +149,8 @@ static struct error *present(const struct run *run, const struct recorder_outcom
 		error = html_file_check_for_job(run->html_path, outcome->destination.path)
 				?: html_file_write(run->html_path, report);
 	if (!error && run->html_path && !run->is_quiet)
-		page_paragraph(&page, INK_FAINT, "Wrote %s. Open it in a browser.", run->html_path);
+		print_paragraph(&printer, STYLE_FAINT, "Wrote %s. Open it in a browser.",
+				run->html_path);
 	report_destroy(report);
 	return error;
 }

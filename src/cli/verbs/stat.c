@@ -56,7 +56,7 @@ static struct error *print_result(struct session *session, struct longpole_count
 {
 	const struct stat_options *options = &session->options;
 	const struct longpole_request *request = &options->counting.request;
-	struct page page = page_for(session->out);
+	struct printer printer = printer_for(session->out);
 	struct report *report;
 	struct error *error = report_of(counts, &report);
 
@@ -68,7 +68,7 @@ static struct error *print_result(struct session *session, struct longpole_count
 								    request->interval_ns,
 								    request->pid_count > 1 });
 	else
-		counters_write_table(&page, report, request->interval_ns);
+		counters_write_table(&printer, report, request->interval_ns);
 	report_destroy(report);
 	return stream_flush(session->out, "standard output");
 }
@@ -105,13 +105,13 @@ static struct error *print_json(const struct session *session)
 static struct error *finish(struct session *session, int64_t status)
 {
 	const struct stat_options *options = &session->options;
-	struct page page = page_for(prints_table(options) ? session->out : stderr);
+	struct printer printer = printer_for(prints_table(options) ? session->out : stderr);
 	struct error *error = NULL;
 
 	if (session->recording)
 		error = count_recording_finish(session->recording, status);
 	if (!options->wants_json)
-		section_gaps(&page, &session->gaps);
+		section_gaps(&printer, &session->gaps);
 	else if (!error)
 		error = print_json(session);
 	return error ?: stream_flush(session->out, "standard output");
@@ -160,7 +160,7 @@ static int count(struct session *session)
 
 static struct error *print_states(const struct stat_options *options)
 {
-	struct page page = page_for(stdout);
+	struct printer printer = printer_for(stdout);
 	struct longpole_counts *counts;
 	struct longpole_error cause;
 	struct report *report;
@@ -178,8 +178,8 @@ static struct error *print_states(const struct stat_options *options)
 	if (options->wants_json) {
 		json_write_report(stdout, report);
 	} else {
-		counters_write_states(&page, report);
-		section_gaps(&page, &report->gaps);
+		counters_write_states(&printer, report);
+		section_gaps(&printer, &report->gaps);
 	}
 	report_destroy(report);
 	return cli_flush_stdout();

@@ -58,12 +58,12 @@ static struct error *write_report(const struct request *request, const struct re
 {
 	bool is_stdout_taken = request->output_path && destination_is_stdout(request->output_path);
 	FILE *out = is_stdout_taken ? stderr : stdout;
-	struct page page = page_for(out);
+	struct printer printer = printer_for(out);
 
 	if (request->wants_json)
 		json_write_report(out, report);
 	else
-		summary_write(&page, report, (struct summary_options){ request->top });
+		summary_write(&printer, report, (struct summary_options){ request->top });
 	return stream_flush(out, is_stdout_taken ? "standard error" : "standard output");
 }
 

@@ -46,28 +46,28 @@ static void write_change(FILE *out, const struct change *change)
 static void write_row(FILE *out, const struct diff *diff, const struct diff_row *row,
 		      bool is_folded)
 {
-	static const char *const kinds[WORK_KIND_COUNT] = { "span", "command", "function",
-							    "counter" };
+	static const char *const kinds[ENTRY_KIND_COUNT] = { "span", "command", "function",
+							     "counter" };
 	static const char *const presences[] = { "both", "added", "removed" };
-	static const char *const measures[WORK_KIND_COUNT][MEASURE_COUNT] = {
-		[WORK_SPAN] = { "wall_ns", "cpu_ns", "process_count", "critical_ns", "count" },
-		[WORK_COMMAND] = { "wall_ns", "cpu_ns", "process_count", "critical_ns", "count" },
-		[WORK_FUNCTION] = { [MEASURE_CPU] = "cpu_ns",
-				    [MEASURE_TIMES] = "samples",
-				    "period",
-				    "millionths" },
-		[WORK_COUNTER] = { [MEASURE_EVENTS] = "value" },
+	static const char *const measures[ENTRY_KIND_COUNT][MEASURE_COUNT] = {
+		[ENTRY_SPAN] = { "wall_ns", "cpu_ns", "process_count", "critical_ns", "count" },
+		[ENTRY_COMMAND] = { "wall_ns", "cpu_ns", "process_count", "critical_ns", "count" },
+		[ENTRY_FUNCTION] = { [MEASURE_CPU] = "cpu_ns",
+				     [MEASURE_TIMES] = "samples",
+				     "period",
+				     "millionths" },
+		[ENTRY_COUNTER] = { [MEASURE_EVENTS] = "value" },
 	};
-	const struct work_key *key = &row->work.key;
+	const struct entry_key *key = &row->entry.key;
 
 	fprintf(out, "{\"kind\": \"%s\"",
-		key->kind == WORK_SPAN ? span_kind_name(key->span_kind) : kinds[key->kind]);
+		key->kind == ENTRY_SPAN ? span_kind_name(key->span_kind) : kinds[key->kind]);
 	put_text(out, "name", diff_string(diff, key->name));
-	if (key->kind == WORK_COUNTER) {
-		put_text(out, "cgroup", diff_string(diff, key->place));
-		put_text(out, "unit", diff_string(diff, row->work.family));
-	} else if (key->kind != WORK_FUNCTION) {
-		put_text(out, "host", diff_string(diff, key->place));
+	if (key->kind == ENTRY_COUNTER) {
+		put_text(out, "cgroup", diff_string(diff, key->qualifier));
+		put_text(out, "unit", diff_string(diff, row->entry.family));
+	} else if (key->kind != ENTRY_FUNCTION) {
+		put_text(out, "host", diff_string(diff, key->qualifier));
 		put_text(out, "presence", bytes_of(presences[row->presence]));
 	}
 	if (is_folded) {
@@ -116,8 +116,8 @@ static const char *const total_names[TOTAL_COUNT] = { "wall_ns",	  "cpu_ns",
 static void write_runs(FILE *out, const struct diff *diff)
 {
 	start_list(out, "runs");
-	vector_for_each(run, &diff->ledger->runs) {
-		start_item(out, run == diff->ledger->runs.items);
+	vector_for_each(run, &diff->set->runs) {
+		start_item(out, run == diff->set->runs.items);
 		fprintf(out, "{\"side\": \"%s\"", side_name(run->side));
 		put_text(out, "path", diff_string(diff, run->path));
 		put_text(out, "format", diff_string(diff, run->format));
@@ -128,7 +128,7 @@ static void write_runs(FILE *out, const struct diff *diff)
 				   is_known(run->totals[total]));
 		fputc('}', out);
 	}
-	end_list(out, diff->ledger->runs.count);
+	end_list(out, diff->set->runs.count);
 }
 
 static void write_verdict(FILE *out, const struct diff *diff)
@@ -148,7 +148,7 @@ static void write_verdict(FILE *out, const struct diff *diff)
 
 static void write_caveats(FILE *out, const struct diff *diff)
 {
-	const gap_list *gaps = &diff->ledger->gaps;
+	const gap_list *gaps = &diff->set->gaps;
 
 	start_list(out, "notes");
 	vector_for_each(note, &diff->notes) {

@@ -128,13 +128,13 @@ static void write_presence(FILE *out, const struct diff *diff, enum presence pre
 /* Only a line with under four spaces before it can close the block, and those are our headings. */
 static void write_caveats(FILE *out, const struct diff *diff)
 {
-	struct page page = { .out = out };
+	struct printer printer = { .out = out };
 
-	if (!diff->notes.count && !diff->ledger->gaps.count)
+	if (!diff->notes.count && !diff->set->gaps.count)
 		return;
 	fprintf(out, "\n<details%s><summary>Notes, and what was not measured</summary>\n\n```text",
 		diff->notes.count ? " open" : "");
-	diff_write_caveats(&page, diff);
+	diff_write_caveats(&printer, diff);
 	fputs("```\n\n</details>\n", out);
 }
 

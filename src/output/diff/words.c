@@ -55,7 +55,7 @@ enum unit words_total_unit(enum total total)
 
 static bool has_spread(const struct diff *diff)
 {
-	return diff->ledger->runs.count > SIDE_COUNT;
+	return diff->set->runs.count > SIDE_COUNT;
 }
 
 static void append_answer(struct buffer *out, const struct diff *diff)
@@ -94,7 +94,7 @@ void words_append_headline(struct buffer *out, const struct diff *diff)
 static void append_members(struct buffer *out, const struct diff_row *row)
 {
 	const struct spread *times = row->changes[MEASURE_TIMES].sides;
-	bool is_span = row->work.key.kind == WORK_SPAN;
+	bool is_span = row->entry.key.kind == ENTRY_SPAN;
 	int64_t count =
 		is_span ? row->member_count : max64(times[SIDE_OLD].median, times[SIDE_NEW].median);
 
@@ -104,11 +104,11 @@ static void append_members(struct buffer *out, const struct diff_row *row)
 
 void words_append_title(struct buffer *out, const struct diff *diff, const struct diff_row *row)
 {
-	buffer_append_string(out, diff_string(diff, row->work.key.name).data);
+	buffer_append_string(out, diff_string(diff, row->entry.key.name).data);
 	if (row->member_count > 1)
 		append_members(out, row);
-	else if (row->work.key.place != NO_ID)
-		buffer_printf(out, " (%s)", diff_string(diff, row->work.key.place).data);
+	else if (row->entry.key.qualifier != NO_ID)
+		buffer_printf(out, " (%s)", diff_string(diff, row->entry.key.qualifier).data);
 	if (row->cause != NO_ID)
 		buffer_printf(out, " > %s", diff_string(diff, row->cause).data);
 }
@@ -166,16 +166,16 @@ void words_cells(const struct diff *diff, const struct diff_row *row,
 {
 	enum measure sampled = diff->function_measure;
 
-	if (row->work.key.kind == WORK_FUNCTION)
+	if (row->entry.key.kind == ENTRY_FUNCTION)
 		amount_cells(&row->changes[sampled],
 			     sampled == MEASURE_CPU	 ? UNIT_TIME
 			     : sampled == MEASURE_EVENTS ? UNIT_COUNT
 							 : UNIT_MILLIONTHS,
 			     cells);
-	else if (row->work.key.kind == WORK_COUNTER)
+	else if (row->entry.key.kind == ENTRY_COUNTER)
 		amount_cells(&row->changes[MEASURE_EVENTS],
-			     text_equals(diff_string(diff, row->work.family), "ns") ? UNIT_TIME
-										    : UNIT_COUNT,
+			     text_equals(diff_string(diff, row->entry.family), "ns") ? UNIT_TIME
+										     : UNIT_COUNT,
 			     cells);
 	else
 		for (enum measure i = 0; i < DIFF_COLUMNS; i++)

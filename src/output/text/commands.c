@@ -5,21 +5,22 @@
 #define COLUMN_COUNT 6
 #define NAME_END 28
 
-static void write_cells(struct page *page, enum ink ink, const char *const cells[COLUMN_COUNT])
+static void write_cells(struct printer *printer, enum style style,
+			const char *const cells[COLUMN_COUNT])
 {
 	static const int widths[COLUMN_COUNT] = { 8, 9, 7, 9, 9, 10 };
 
 	for (int i = 0; i < COLUMN_COUNT; i++)
-		page_right(page, ink, widths[i], cells[i]);
-	page_end_line(page);
+		print_right(printer, style, widths[i], cells[i]);
+	printer_end_line(printer);
 }
 
-static void write_command(struct page *page, enum ink ink, struct bytes name,
+static void write_command(struct printer *printer, enum style style, struct bytes name,
 			  const struct command *command, int64_t job_cpu_ns)
 {
-	page_move_to(page, INDENT);
-	page_left(page, ink, NAME_END - INDENT, name);
-	write_cells(page, ink,
+	printer_move_to(printer, INDENT);
+	print_left(printer, style, NAME_END - INDENT, name);
+	write_cells(printer, style,
 		    (const char *[]){ format_count(command->count).text,
 				      format_duration(command->cpu_ns).text,
 				      format_share(command->cpu_ns, job_cpu_ns).text,
@@ -32,22 +33,22 @@ static void write_command(struct page *page, enum ink ink, struct bytes name,
 }
 
 /* By CPU; but one that has a twentieth of the critical path gets a row wherever it ranks. */
-void section_commands(struct page *page, const struct report *report, size_t top)
+void section_commands(struct printer *printer, const struct report *report, size_t top)
 {
 	struct command rest = { .cpu_ns = UNKNOWN, .peak_rss_bytes = UNKNOWN };
 	int64_t rest_count = 0;
 
 	if (report->tree.processes.count < 2)
 		return;
-	page_end_line(page);
-	page_left(page, INK_BOLD, NAME_END, bytes_of("Commands"));
-	write_cells(page, INK_FAINT,
+	printer_end_line(printer);
+	print_left(printer, STYLE_BOLD, NAME_END, bytes_of("Commands"));
+	write_cells(printer, STYLE_FAINT,
 		    (const char *[]){ "runs", "CPU", "share", "each", "on path", "peak RSS" });
 	for (size_t i = 0; i < report->ranking.commands.count; i++) {
 		const struct command *command = &report->ranking.commands.items[i];
 
 		if (i < top || command->critical_ns > report->job.wall_ns / 20) {
-			write_command(page, INK_PLAIN,
+			write_command(printer, STYLE_PLAIN,
 				      strings_get(&report->tree.strings, command->name), command,
 				      report->totals.cpu_ns);
 			continue;
@@ -61,6 +62,6 @@ void section_commands(struct page *page, const struct report *report, size_t top
 	if (rest.count) {
 		AUTO_FREE char *name = xasprintf("%s more", format_count(rest_count).text);
 
-		write_command(page, INK_FAINT, bytes_of(name), &rest, report->totals.cpu_ns);
+		write_command(printer, STYLE_FAINT, bytes_of(name), &rest, report->totals.cpu_ns);
 	}
 }

@@ -8,7 +8,7 @@ static string_id target_of(const struct counter *counter)
 }
 
 /* Of the targets that have most of the first event. */
-void section_counter_totals(struct page *page, const struct report *report, size_t top)
+void section_counter_totals(struct printer *printer, const struct report *report, size_t top)
 {
 	const counter_list *totals = &report->windows.counter_totals;
 	AUTO(tally_deinit) struct tally targets = { 0 };
@@ -24,7 +24,7 @@ void section_counter_totals(struct page *page, const struct report *report, size
 	vector_for_each(total, totals)
 		if (map_get(&is_shown, target_of(total)) != NO_ID)
 			vector_push(&shown, *total);
-	counters_write_list(page, report, &shown, false);
-	page_more_of(page, targets.rows.count, top, "target");
+	counters_write_list(printer, report, &shown, false);
+	print_more_of(printer, targets.rows.count, top, "target");
 	vector_deinit(&shown);
 }

@@ -26,7 +26,7 @@ static void append_value(struct buffer *out, const struct report *report,
 			      counter_text(report, counter->unit).data);
 }
 
-static void write_metric(struct page *page, const struct counter *counter)
+static void write_metric(struct printer *printer, const struct counter *counter)
 {
 	static const char *const prefixes[] = { "", "k", "M", "G", "T" };
 	double value = counter->metric_value;
@@ -37,12 +37,12 @@ static void write_metric(struct page *page, const struct counter *counter)
 	AUTO_FREE char *number = xasprintf("%.*f%s%s", value < 9.995 ? 2 : value < 99.95, value,
 					   prefixes[power], counter->metric->is_percent ? "%" : "");
 
-	page_right(page, INK_PLAIN, METRIC_END - page->column, number);
-	page_move_to(page, page->column + 1);
-	page_put(page, INK_FAINT, counter->metric->words);
+	print_right(printer, STYLE_PLAIN, METRIC_END - printer->column, number);
+	printer_move_to(printer, printer->column + 1);
+	print_text(printer, STYLE_FAINT, counter->metric->words);
 }
 
-static void write_remarks(struct page *page, const struct count_figures *figures)
+static void write_remarks(struct printer *printer, const struct count_figures *figures)
 {
 	AUTO(buffer_deinit) struct buffer remarks = { 0 };
 
@@ -54,32 +54,34 @@ static void write_remarks(struct page *page, const struct count_figures *figures
 			      format_share(figures->running_millionths, 1000000).text);
 	if (figures->flags & COUNT_FROM_ACCOUNTS)
 		buffer_append_string(&remarks, " accounts");
-	page_right(page, INK_YELLOW, PAGE_WIDTH - page->column, buffer_string(&remarks));
+	print_right(printer, STYLE_YELLOW, STANDARD_WIDTH - printer->column,
+		    buffer_string(&remarks));
 }
 
-static void write_row(struct page *page, const struct report *report, const struct counter *counter)
+static void write_row(struct printer *printer, const struct report *report,
+		      const struct counter *counter)
 {
 	AUTO(buffer_deinit) struct buffer event = { 0 };
 	AUTO(buffer_deinit) struct buffer value = { 0 };
 
 	counter_append_event(&event, report, counter);
 	append_value(&value, report, counter);
-	page_move_to(page, INDENT);
-	page_left(page, INK_PLAIN,
-		  (int)min64(text_width(buffer_bytes(&event)), PAGE_WIDTH - INDENT),
-		  buffer_bytes(&event));
+	printer_move_to(printer, INDENT);
+	print_left(printer, STYLE_PLAIN,
+		   (int)min64(text_width(buffer_bytes(&event)), STANDARD_WIDTH - INDENT),
+		   buffer_bytes(&event));
 	/* A long name has a line to itself. */
-	if (page->column >= VALUE_END - page_width_of(buffer_bytes(&value)))
-		page_end_line(page);
-	page_right(page, counter->figures.state == COUNT_COUNTED ? INK_PLAIN : INK_FAINT,
-		   VALUE_END - page->column, buffer_string(&value));
+	if (printer->column >= VALUE_END - printed_width(buffer_bytes(&value)))
+		printer_end_line(printer);
+	print_right(printer, counter->figures.state == COUNT_COUNTED ? STYLE_PLAIN : STYLE_FAINT,
+		    VALUE_END - printer->column, buffer_string(&value));
 	if (counter->metric)
-		write_metric(page, counter);
-	write_remarks(page, &counter->figures);
-	page_end_line(page);
+		write_metric(printer, counter);
+	write_remarks(printer, &counter->figures);
+	printer_end_line(printer);
 }
 
-static void write_heading(struct page *page, const struct report *report,
+static void write_heading(struct printer *printer, const struct report *report,
 			  const struct counter *counter, bool shows_times)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
@@ -97,8 +99,8 @@ static void write_heading(struct page *page, const struct report *report,
 		buffer_printf(&line, ", until %.3f s", (double)figures->end_ns / SECOND);
 	if (figures->flags & COUNT_PARTIAL)
 		buffer_append_string(&line, " (partial)");
-	page_end_line(page);
-	page_paragraph(page, INK_BOLD, "%s", buffer_string(&line));
+	printer_end_line(printer);
+	print_paragraph(printer, STYLE_BOLD, "%s", buffer_string(&line));
 }
 
 static int by_block(const struct counter *a, const struct counter *b)
@@ -119,12 +121,12 @@ static int by_block_and_place(const void *left, const void *right)
 	return by_block(*a, *b) ?: compare64(*a - *b, 0);
 }
 
-void counters_write_table(struct page *page, const struct report *report, bool shows_times)
+void counters_write_table(struct printer *printer, const struct report *report, bool shows_times)
 {
-	counters_write_list(page, report, &report->counters, shows_times);
+	counters_write_list(printer, report, &report->counters, shows_times);
 }
 
-void counters_write_list(struct page *page, const struct report *report,
+void counters_write_list(struct printer *printer, const struct report *report,
 			 const counter_list *counters, bool shows_times)
 {
 	size_t count = counters->count;
@@ -138,25 +140,25 @@ void counters_write_list(struct page *page, const struct report *report,
 	qsort(order, count, sizeof(struct counter *), by_block_and_place);
 	for (size_t i = 0; i < count; i++) {
 		if (!i || by_block(order[i - 1], order[i]))
-			write_heading(page, report, order[i], shows_times);
-		write_row(page, report, order[i]);
+			write_heading(printer, report, order[i], shows_times);
+		write_row(printer, report, order[i]);
 	}
 }
 
-void counters_write_states(struct page *page, const struct report *report)
+void counters_write_states(struct printer *printer, const struct report *report)
 {
 	vector_for_each(counter, &report->counters) {
 		const struct count_figures *figures = &counter->figures;
 		bool works = figures->state == COUNT_COUNTED;
 
-		page_put(page, INK_PLAIN, counter_text(report, counter->event).data);
-		page_move_to(page, (int)max64(page->column + 2, EVENT_END + INDENT));
-		page_put(page, works ? INK_GREEN : INK_FAINT,
-			 works ? "works" : counter_state_words(figures->state));
+		print_text(printer, STYLE_PLAIN, counter_text(report, counter->event).data);
+		printer_move_to(printer, (int)max64(printer->column + 2, EVENT_END + INDENT));
+		print_text(printer, works ? STYLE_GREEN : STYLE_FAINT,
+			   works ? "works" : counter_state_words(figures->state));
 		if (figures->flags & (COUNT_USER_ONLY | COUNT_FROM_ACCOUNTS))
-			page_put(page, INK_YELLOW,
-				 figures->flags & COUNT_USER_ONLY ? ", without the kernel's part"
-								  : ", from accounts");
-		page_end_line(page);
+			print_text(printer, STYLE_YELLOW,
+				   figures->flags & COUNT_USER_ONLY ? ", without the kernel's part"
+								    : ", from accounts");
+		printer_end_line(printer);
 	}
 }

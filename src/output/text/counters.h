@@ -2,14 +2,14 @@
 #pragma once
 
 #include "analysis/report.h"
-#include "output/text/page.h"
+#include "output/text/printer.h"
 
 /* A block for each target and interval. `shows_times` names each interval's end. */
-void counters_write_table(struct page *page, const struct report *report, bool shows_times);
-void counters_write_list(struct page *page, const struct report *report,
+void counters_write_table(struct printer *printer, const struct report *report, bool shows_times);
+void counters_write_list(struct printer *printer, const struct report *report,
 			 const counter_list *counters, bool shows_times);
 /* Only whether each event can be counted. */
-void counters_write_states(struct page *page, const struct report *report);
+void counters_write_states(struct printer *printer, const struct report *report);
 
 struct separated_layout {
 	const char *separator;

@@ -2,33 +2,33 @@
 #include "base/units.h"
 #include "output/text/sections.h"
 
-void section_findings(struct page *page, const finding_list *findings)
+void section_findings(struct printer *printer, const finding_list *findings)
 {
 	if (!findings->count)
 		return;
-	page_start_section(page, "Findings");
-	page_end_line(page);
+	printer_start_section(printer, "Findings");
+	printer_end_line(printer);
 	for (size_t i = 0; i < findings->count; i++) {
 		AUTO_FREE char *number = xasprintf("%zu.", i + 1);
 
-		page_move_to(page, INDENT);
-		page_left(page, INK_BOLD, 3, bytes_of(number));
-		page_paragraph(page, INK_PLAIN, "%s", findings->items[i].message);
+		printer_move_to(printer, INDENT);
+		print_left(printer, STYLE_BOLD, 3, bytes_of(number));
+		print_paragraph(printer, STYLE_PLAIN, "%s", findings->items[i].message);
 	}
 }
 
-void section_gaps(struct page *page, const gap_list *gaps)
+void section_gaps(struct printer *printer, const gap_list *gaps)
 {
 	if (!gaps->count)
 		return;
-	page_start_section(page, "Not measured");
+	printer_start_section(printer, "Not measured");
 	vector_for_each(gap, gaps) {
-		page_move_to(page, HEADING_WIDTH);
-		page_left(page, INK_FAINT, 2, bytes_of("-"));
+		printer_move_to(printer, HEADING_WIDTH);
+		print_left(printer, STYLE_FAINT, 2, bytes_of("-"));
 		if (gap->count > 1)
-			page_paragraph(page, INK_PLAIN, "%s (×%s)", gap->message,
-				       format_count(gap->count).text);
+			print_paragraph(printer, STYLE_PLAIN, "%s (×%s)", gap->message,
+					format_count(gap->count).text);
 		else
-			page_paragraph(page, INK_PLAIN, "%s", gap->message);
+			print_paragraph(printer, STYLE_PLAIN, "%s", gap->message);
 	}
 }

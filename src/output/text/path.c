@@ -9,38 +9,39 @@
 #define SHARE_WIDTH 8
 #define LONGEST_HOST 14
 
-static void write_bar(struct page *page, const struct step *step, int64_t longest_ns)
+static void write_bar(struct printer *printer, const struct step *step, int64_t longest_ns)
 {
-	static const enum ink inks[STATE_COUNT] = { INK_GREEN, INK_YELLOW, INK_BLUE, INK_FAINT };
+	static const enum style styles[STATE_COUNT] = { STYLE_GREEN, STYLE_YELLOW, STYLE_BLUE,
+							STYLE_FAINT };
 	static const char *const fills[STATE_COUNT] = { "█", "▒", "░", "?" };
-	int start = page->column;
+	int start = printer->column;
 	int64_t so_far_ns = 0;
 
 	for (enum state state = 0; state < STATE_COUNT; state++) {
 		so_far_ns += step->split.ns[state];
 		int end = start + (int)(BAR_WIDTH * ratio(so_far_ns, longest_ns) + 0.5);
 
-		page_repeat(page, inks[state], end - page->column, fills[state]);
+		print_repeat(printer, styles[state], end - printer->column, fills[state]);
 	}
-	page_move_to(page, start + BAR_WIDTH);
+	printer_move_to(printer, start + BAR_WIDTH);
 }
 
 /* `longest_ns` scales the bar; 0 leaves it out. */
-static void write_figures(struct page *page, enum ink ink, const struct step *step,
+static void write_figures(struct printer *printer, enum style style, const struct step *step,
 			  int64_t longest_ns)
 {
-	page_move_to(page, NAME_END);
-	page_right(page, ink, TIME_WIDTH, format_duration(step->total_ns).text);
-	page_move_to(page, page->column + 1);
-	write_bar(page, step, longest_ns);
+	printer_move_to(printer, NAME_END);
+	print_right(printer, style, TIME_WIDTH, format_duration(step->total_ns).text);
+	printer_move_to(printer, printer->column + 1);
+	write_bar(printer, step, longest_ns);
 	for (enum state state = 0; state < STATE_UNKNOWN; state++) {
 		int64_t ns = step->split.ns[state];
 		bool could_be_unknown = !ns && step->split.ns[STATE_UNKNOWN] > step->total_ns / 100;
 
-		page_right(page, ns ? ink : INK_FAINT, SHARE_WIDTH,
-			   format_share(could_be_unknown ? UNKNOWN : ns, step->total_ns).text);
+		print_right(printer, ns ? style : STYLE_FAINT, SHARE_WIDTH,
+			    format_share(could_be_unknown ? UNKNOWN : ns, step->total_ns).text);
 	}
-	page_end_line(page);
+	printer_end_line(printer);
 }
 
 static struct bytes name_of(const struct report *report, const struct step *step)
@@ -50,20 +51,20 @@ static struct bytes name_of(const struct report *report, const struct step *step
 	return name.size ? name : bytes_of("(not recorded)");
 }
 
-static void write_step(struct page *page, const struct report *report, const struct step *step,
-		       int64_t longest_ns)
+static void write_step(struct printer *printer, const struct report *report,
+		       const struct step *step, int64_t longest_ns)
 {
 	AUTO_FREE char *times = xasprintf(" ×%s", format_count(step->process_count).text);
 	struct bytes name = name_of(report, step);
 	const char *suffix = step->process_count > 1 ? times : "";
 
-	page_move_to(page, INDENT);
-	page_left(page, INK_PLAIN,
-		  (int)min64(NAME_END - INDENT - page_width_of(bytes_of(suffix)),
-			     page_width_of(name)),
-		  name);
-	page_put(page, INK_FAINT, suffix);
-	write_figures(page, INK_PLAIN, step, longest_ns);
+	printer_move_to(printer, INDENT);
+	print_left(printer, STYLE_PLAIN,
+		   (int)min64(NAME_END - INDENT - printed_width(bytes_of(suffix)),
+			      printed_width(name)),
+		   name);
+	print_text(printer, STYLE_FAINT, suffix);
+	write_figures(printer, STYLE_PLAIN, step, longest_ns);
 }
 
 static char *describe_hosts(const struct report *report, const struct task_step *step)
@@ -82,56 +83,56 @@ static char *describe_hosts(const struct report *report, const struct task_step 
 			 step->is_shared && step->host_count > 1 ? others : "");
 }
 
-static void write_task_step(struct page *page, const struct report *report,
+static void write_task_step(struct printer *printer, const struct report *report,
 			    const struct task_step *step, int64_t longest_ns)
 {
 	AUTO_FREE char *hosts = describe_hosts(report, step);
 	struct bytes cause = strings_get(&report->tree.strings, step->cause);
 
-	page_move_to(page, INDENT);
-	page_row_title(page, NAME_END, name_of(report, &step->step), INK_PLAIN, hosts);
-	if (cause.size && page->column + 3 + page_width_of(cause) <= NAME_END) {
-		page_put(page, INK_FAINT, " > ");
-		page_left(page, INK_PLAIN, page_width_of(cause), cause);
+	printer_move_to(printer, INDENT);
+	print_row_title(printer, NAME_END, name_of(report, &step->step), STYLE_PLAIN, hosts);
+	if (cause.size && printer->column + 3 + printed_width(cause) <= NAME_END) {
+		print_text(printer, STYLE_FAINT, " > ");
+		print_left(printer, STYLE_PLAIN, printed_width(cause), cause);
 		cause.size = 0;
 	}
-	write_figures(page, INK_PLAIN, &step->step, longest_ns);
+	write_figures(printer, STYLE_PLAIN, &step->step, longest_ns);
 	if (!cause.size)
 		return;
-	page_move_to(page, 2 * INDENT);
-	page_put(page, INK_FAINT, "> ");
-	page_left(page, INK_PLAIN, PAGE_WIDTH - page->column, cause);
-	page_end_line(page);
+	printer_move_to(printer, 2 * INDENT);
+	print_text(printer, STYLE_FAINT, "> ");
+	print_left(printer, STYLE_PLAIN, STANDARD_WIDTH - printer->column, cause);
+	printer_end_line(printer);
 }
 
-static void write_heading(struct page *page, int64_t wall_ns)
+static void write_heading(struct printer *printer, int64_t wall_ns)
 {
 	AUTO_FREE char *heading = xasprintf("Where the %s went", format_duration(wall_ns).text);
 
-	page_end_line(page);
-	page_left(page, INK_BOLD, NAME_END, bytes_of(heading));
-	page_right(page, INK_FAINT, TIME_WIDTH, "wall");
-	page_right(page, INK_GREEN, 1 + BAR_WIDTH + SHARE_WIDTH, "running");
-	page_right(page, INK_YELLOW, SHARE_WIDTH, "queued");
-	page_right(page, INK_BLUE, SHARE_WIDTH, "blocked");
-	page_end_line(page);
+	printer_end_line(printer);
+	print_left(printer, STYLE_BOLD, NAME_END, bytes_of(heading));
+	print_right(printer, STYLE_FAINT, TIME_WIDTH, "wall");
+	print_right(printer, STYLE_GREEN, 1 + BAR_WIDTH + SHARE_WIDTH, "running");
+	print_right(printer, STYLE_YELLOW, SHARE_WIDTH, "queued");
+	print_right(printer, STYLE_BLUE, SHARE_WIDTH, "blocked");
+	printer_end_line(printer);
 }
 
-static void write_crowding(struct page *page, const struct report *report)
+static void write_crowding(struct printer *printer, const struct report *report)
 {
 	int64_t queued_ns = finding_crowded_out_ns(report);
 
 	if (!queued_ns)
 		return;
-	page_move_to(page, INDENT);
-	page_paragraph(
-		page, INK_YELLOW,
+	printer_move_to(printer, INDENT);
+	print_paragraph(
+		printer, STYLE_YELLOW,
 		"%s of this was queueing, much of it for cores that the job was not using: the "
 		"machine was probably busy with other work.",
 		format_share(queued_ns, report->job.wall_ns).text);
 }
 
-void section_path(struct page *page, const struct report *report, size_t top)
+void section_path(struct printer *printer, const struct report *report, size_t top)
 {
 	const struct task_step *tasks = report->playbook.steps.items;
 	const struct step *steps = report->ranking.steps.items;
@@ -140,14 +141,14 @@ void section_path(struct page *page, const struct report *report, size_t top)
 
 	if (!count)
 		return;
-	write_heading(page, report->job.wall_ns);
+	write_heading(printer, report->job.wall_ns);
 	for (size_t i = 0; i < count; i++) {
 		const struct step *step = tasks ? &tasks[i].step : &steps[i];
 
 		if (i < top && tasks) {
-			write_task_step(page, report, &tasks[i], tasks->step.total_ns);
+			write_task_step(printer, report, &tasks[i], tasks->step.total_ns);
 		} else if (i < top) {
-			write_step(page, report, step, steps->total_ns);
+			write_step(printer, report, step, steps->total_ns);
 		} else {
 			rest.total_ns += step->total_ns;
 			for (enum state state = 0; state < STATE_COUNT; state++)
@@ -158,9 +159,9 @@ void section_path(struct page *page, const struct report *report, size_t top)
 		AUTO_FREE char *name =
 			xasprintf("%s more", format_count((int64_t)(count - top)).text);
 
-		page_move_to(page, INDENT);
-		page_put(page, INK_FAINT, name);
-		write_figures(page, INK_FAINT, &rest, 0);
+		printer_move_to(printer, INDENT);
+		print_text(printer, STYLE_FAINT, name);
+		write_figures(printer, STYLE_FAINT, &rest, 0);
 	}
-	write_crowding(page, report);
+	write_crowding(printer, report);
 }

@@ -24,55 +24,55 @@ static const char *largest_cost(const struct playbook *playbook)
 	return costs[largest].name;
 }
 
-static void write_costs(struct page *page, const struct report *report)
+static void write_costs(struct printer *printer, const struct report *report)
 {
 	const struct playbook *playbook = &report->playbook;
 	int64_t host_count = (int64_t)report->groups.by[BY_HOST].count;
 
-	page_start_section(page, "Ansible");
-	page_paragraph(page, INK_PLAIN,
-		       "Start-up took %s. CPU: %s in the controller (%s of it forking), "
-		       "%s in workers, %s in their commands, %s shared. "
-		       "Tasks waited %s for a core. The largest of these is %s.",
-		       format_duration(playbook->startup_ns).text,
-		       format_duration(playbook->controller_cpu_ns).text,
-		       format_duration(playbook->fork_ns).text,
-		       format_duration(playbook->worker_cpu_ns).text,
-		       format_duration(playbook->command_cpu_ns).text,
-		       format_duration(playbook->shared_cpu_ns).text,
-		       format_duration(playbook->runqueue_ns).text, largest_cost(playbook));
+	printer_start_section(printer, "Ansible");
+	print_paragraph(printer, STYLE_PLAIN,
+			"Start-up took %s. CPU: %s in the controller (%s of it forking), "
+			"%s in workers, %s in their commands, %s shared. "
+			"Tasks waited %s for a core. The largest of these is %s.",
+			format_duration(playbook->startup_ns).text,
+			format_duration(playbook->controller_cpu_ns).text,
+			format_duration(playbook->fork_ns).text,
+			format_duration(playbook->worker_cpu_ns).text,
+			format_duration(playbook->command_cpu_ns).text,
+			format_duration(playbook->shared_cpu_ns).text,
+			format_duration(playbook->runqueue_ns).text, largest_cost(playbook));
 	if (host_count < 2 || !is_known(playbook->slot_wait_ns))
 		return;
-	page_move_to(page, HEADING_WIDTH);
-	page_paragraph(page, INK_PLAIN,
-		       "The average host spent %s in tasks, %s waiting for a fork and %s waiting "
-		       "for other hosts.",
-		       format_duration(playbook->task_ns / host_count).text,
-		       format_duration(playbook->slot_wait_ns / host_count).text,
-		       format_duration(playbook->host_wait_ns / host_count).text);
+	printer_move_to(printer, HEADING_WIDTH);
+	print_paragraph(printer, STYLE_PLAIN,
+			"The average host spent %s in tasks, %s waiting for a fork and %s waiting "
+			"for other hosts.",
+			format_duration(playbook->task_ns / host_count).text,
+			format_duration(playbook->slot_wait_ns / host_count).text,
+			format_duration(playbook->host_wait_ns / host_count).text);
 }
 
-void section_playbook(struct page *page, const struct report *report,
+void section_playbook(struct printer *printer, const struct report *report,
 		      struct summary_options options)
 {
 	size_t top = (size_t)options.top;
 
 	/* The short form has to leave room for the rest. */
-	section_spans(page, report, BY_TASK, options.is_in_full ? top : top / 2);
+	section_spans(printer, report, BY_TASK, options.is_in_full ? top : top / 2);
 	if (report->groups.by[BY_TASK].count &&
 	    report->playbook.shared_cpu_ns >
 		    max64(report->playbook.command_cpu_ns, report->totals.cpu_ns / 10)) {
-		page_move_to(page, INDENT);
-		page_paragraph(page, INK_YELLOW,
-			       "These rows lack %s of shared CPU, such as that of modules under "
-			       "Mitogen. Go by their wall time.",
-			       format_duration(report->playbook.shared_cpu_ns).text);
+		printer_move_to(printer, INDENT);
+		print_paragraph(printer, STYLE_YELLOW,
+				"These rows lack %s of shared CPU, such as that of modules under "
+				"Mitogen. Go by their wall time.",
+				format_duration(report->playbook.shared_cpu_ns).text);
 	}
-	section_spans(page, report, BY_HOST, options.is_in_full ? top : top / 2);
+	section_spans(printer, report, BY_HOST, options.is_in_full ? top : top / 2);
 	if (options.is_in_full) {
-		section_spans(page, report, BY_ROLE, top);
-		section_spans(page, report, BY_MODULE, top);
+		section_spans(printer, report, BY_ROLE, top);
+		section_spans(printer, report, BY_MODULE, top);
 	}
 	if (report->playbook.parts)
-		write_costs(page, report);
+		write_costs(printer, report);
 }

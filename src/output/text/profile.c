@@ -4,20 +4,20 @@
 #include "output/text/sections.h"
 
 #define SHARE_WIDTH 7
-#define NAME_END (PAGE_WIDTH - 2 * SHARE_WIDTH)
+#define NAME_END (STANDARD_WIDTH - 2 * SHARE_WIDTH)
 #define PLACE_WIDTH 24
 #define ROWS_PER_GROUP 3
 /* With fewer, a summary's shares would be noise. */
 #define FEWEST_SAMPLES 20
 #define NOTABLE_CPU (250 * MILLISECOND)
 
-static void write_heading(struct page *page, const char *heading)
+static void write_heading(struct printer *printer, const char *heading)
 {
-	page_end_line(page);
-	page_left(page, INK_BOLD, NAME_END, bytes_of(heading));
-	page_right(page, INK_FAINT, SHARE_WIDTH, "self");
-	page_right(page, INK_FAINT, SHARE_WIDTH, "total");
-	page_end_line(page);
+	printer_end_line(printer);
+	print_left(printer, STYLE_BOLD, NAME_END, bytes_of(heading));
+	print_right(printer, STYLE_FAINT, SHARE_WIDTH, "self");
+	print_right(printer, STYLE_FAINT, SHARE_WIDTH, "total");
+	printer_end_line(printer);
 }
 
 /* The file that a function is in, unless its name says so already. */
@@ -43,25 +43,25 @@ static struct bytes place_of(const struct report *report, const struct function 
 	return place;
 }
 
-static void write_row(struct page *page, const struct report *report, int indent,
+static void write_row(struct printer *printer, const struct report *report, int indent,
 		      const struct hotspot *row, int64_t whole)
 {
 	const struct function *function = &report->profile.functions.items[row->function];
 	struct bytes place = place_of(report, function);
 	struct bytes name = strings_get(&report->tree.strings, function->name);
-	int spare_width = NAME_END - indent - page_width_of(name) - 2;
-	int place_width = (int)min64(page_width_of(place), max64(spare_width, PLACE_WIDTH));
+	int spare_width = NAME_END - indent - printed_width(name) - 2;
+	int place_width = (int)min64(printed_width(place), max64(spare_width, PLACE_WIDTH));
 
-	page_move_to(page, indent);
-	page_title(page, NAME_END - indent - (place_width ? place_width + 2 : 0), name, INK_PLAIN,
-		   "");
-	page_move_to(page, page->column + 2);
+	printer_move_to(printer, indent);
+	print_title(printer, NAME_END - indent - (place_width ? place_width + 2 : 0), name,
+		    STYLE_PLAIN, "");
+	printer_move_to(printer, printer->column + 2);
 	if (place_width)
-		page_left(page, INK_FAINT, place_width, place);
-	page_move_to(page, NAME_END);
-	page_right(page, INK_PLAIN, SHARE_WIDTH, format_share(row->self.period, whole).text);
-	page_right(page, INK_PLAIN, SHARE_WIDTH, format_share(row->total.period, whole).text);
-	page_end_line(page);
+		print_left(printer, STYLE_FAINT, place_width, place);
+	printer_move_to(printer, NAME_END);
+	print_right(printer, STYLE_PLAIN, SHARE_WIDTH, format_share(row->self.period, whole).text);
+	print_right(printer, STYLE_PLAIN, SHARE_WIDTH, format_share(row->total.period, whole).text);
+	printer_end_line(printer);
 }
 
 static bool is_thread(const struct report *report, const struct hotspot *row)
@@ -69,21 +69,21 @@ static bool is_thread(const struct report *report, const struct hotspot *row)
 	return report->profile.functions.items[row->function].kind == FRAME_THREAD;
 }
 
-static void write_by_self(struct page *page, const struct report *report,
+static void write_by_self(struct printer *printer, const struct report *report,
 			  const struct hot_group *group, size_t top)
 {
 	const struct hotspot *rows = report->hotspots.by[HOT_BY_SAMPLED].rows.items + group->first;
 
 	for (size_t i = 0; i < group->count && top && rows[i].self.samples; i++) {
 		if (!is_thread(report, &rows[i])) {
-			write_row(page, report, INDENT, &rows[i], group->weight.period);
+			write_row(printer, report, INDENT, &rows[i], group->weight.period);
 			top--;
 		}
 	}
 }
 
 /* Of a chain of callers that all have the same samples, only the innermost is shown. */
-static void write_by_total(struct page *page, const struct report *report,
+static void write_by_total(struct printer *printer, const struct report *report,
 			   const struct hot_group *group, size_t top)
 {
 	AUTO_FREE struct hotspot *rows = xcalloc(group->count, sizeof(*rows));
@@ -98,7 +98,7 @@ static void write_by_total(struct page *page, const struct report *report,
 	if (!has_callers)
 		return;
 	qsort(rows, group->count, sizeof(*rows), hotspot_by_falling_total);
-	write_heading(page, "Functions with what they call");
+	write_heading(printer, "Functions with what they call");
 	for (size_t i = group->count; i--;) {
 		if (is_thread(report, &rows[i]) ||
 		    (!rows[i].self.samples && !memcmp(&above, &rows[i].total, sizeof(above))))
@@ -108,7 +108,7 @@ static void write_by_total(struct page *page, const struct report *report,
 	}
 	for (size_t i = 0; i < group->count && top; i++) {
 		if (rows[i].function != NO_ID) {
-			write_row(page, report, INDENT, &rows[i], group->weight.period);
+			write_row(printer, report, INDENT, &rows[i], group->weight.period);
 			top--;
 		}
 	}
@@ -127,8 +127,8 @@ static string_id name_of_group(const struct report *report, enum hot_grouping gr
 	return span->kind == SPAN_USER ? span->texts[TEXT_NAME] : NO_ID;
 }
 
-static void write_groups(struct page *page, const struct report *report, enum hot_grouping grouping,
-			 const char *heading, size_t top)
+static void write_groups(struct printer *printer, const struct report *report,
+			 enum hot_grouping grouping, const char *heading, size_t top)
 {
 	const struct profile *profile = &report->profile;
 	const struct hot_table *table = &report->hotspots.by[grouping];
@@ -141,16 +141,16 @@ static void write_groups(struct page *page, const struct report *report, enum ho
 		if (name == NO_ID || written == top || group->weight.period < whole / 100)
 			continue;
 		if (!written++)
-			write_heading(page, heading);
-		page_move_to(page, INDENT);
-		page_left(page, INK_BLUE, NAME_END - INDENT,
-			  strings_get(&report->tree.strings, name));
-		page_right(page, INK_BLUE, 2 * SHARE_WIDTH,
-			   format_share(group->weight.period, whole).text);
-		page_end_line(page);
+			write_heading(printer, heading);
+		printer_move_to(printer, INDENT);
+		print_left(printer, STYLE_BLUE, NAME_END - INDENT,
+			   strings_get(&report->tree.strings, name));
+		print_right(printer, STYLE_BLUE, 2 * SHARE_WIDTH,
+			    format_share(group->weight.period, whole).text);
+		printer_end_line(printer);
 		for (size_t i = 0; i < group->count && i < ROWS_PER_GROUP; i++)
 			if (table->rows.items[group->first + i].self.samples)
-				write_row(page, report, 2 * INDENT,
+				write_row(printer, report, 2 * INDENT,
 					  &table->rows.items[group->first + i], whole);
 	}
 }
@@ -178,7 +178,7 @@ static void append_coverage(struct buffer *text, const struct report *report, bo
 	buffer_append_string(text, is_user_only ? ". Time in the kernel is not sampled." : ".");
 }
 
-static void write_basis(struct page *page, const struct report *report)
+static void write_basis(struct printer *printer, const struct report *report)
 {
 	const struct profile *profile = &report->profile;
 	AUTO(buffer_deinit) struct buffer text = { 0 };
@@ -193,11 +193,11 @@ static void write_basis(struct page *page, const struct report *report)
 			      format_share(profile->complete_count, profile->sample_count).text);
 	append_coverage(&text, report,
 			profile->sampled.items[profile_main_sampled(profile)].is_user_only);
-	page_start_section(page, "Samples");
-	page_paragraph(page, INK_PLAIN, "%s", buffer_string(&text));
+	printer_start_section(printer, "Samples");
+	print_paragraph(printer, STYLE_PLAIN, "%s", buffer_string(&text));
 }
 
-static void write_functions(struct page *page, const struct report *report,
+static void write_functions(struct printer *printer, const struct report *report,
 			    const struct hot_group *group, struct summary_options options)
 {
 	const struct profile *profile = &report->profile;
@@ -205,13 +205,14 @@ static void write_functions(struct page *page, const struct report *report,
 		strings_get(&report->tree.strings, profile->sampled.items[group->id].name);
 	AUTO_FREE char *heading = xasprintf("Functions by %.*s", BYTES(name));
 
-	write_heading(page, profile->sampled.count > 1 ? heading : "Functions");
-	write_by_self(page, report, group, (size_t)options.top);
+	write_heading(printer, profile->sampled.count > 1 ? heading : "Functions");
+	write_by_self(printer, report, group, (size_t)options.top);
 	if (options.is_in_full && group->id == profile_main_sampled(profile))
-		write_by_total(page, report, group, (size_t)options.top);
+		write_by_total(printer, report, group, (size_t)options.top);
 }
 
-void section_profile(struct page *page, const struct report *report, struct summary_options options)
+void section_profile(struct printer *printer, const struct report *report,
+		     struct summary_options options)
 {
 	size_t top = (size_t)(options.top + ROWS_PER_GROUP - 1) / ROWS_PER_GROUP;
 
@@ -220,18 +221,18 @@ void section_profile(struct page *page, const struct report *report, struct summ
 	if (!options.is_in_full && !report->job.has_only_samples &&
 	    report->profile.sample_count < FEWEST_SAMPLES) {
 		if (report->hotspots.unsampled_cpu_ns >= NOTABLE_CPU)
-			write_basis(page, report);
+			write_basis(printer, report);
 		return;
 	}
 	vector_for_each(group, &report->hotspots.by[HOT_BY_SAMPLED].groups)
-		write_functions(page, report, group, options);
+		write_functions(printer, report, group, options);
 	if (options.is_in_full) {
 		if (report->hotspots.by[HOT_BY_COMMAND].groups.count > 1)
-			write_groups(page, report, HOT_BY_COMMAND, "Functions by command", top);
+			write_groups(printer, report, HOT_BY_COMMAND, "Functions by command", top);
 		if (report->hotspots.by[HOT_BY_CGROUP].groups.count > 1)
-			write_groups(page, report, HOT_BY_CGROUP, "Functions by cgroup", top);
-		write_groups(page, report, HOT_BY_TASK, "Functions by task", top);
-		write_groups(page, report, HOT_BY_SPAN, "Functions by span", top);
+			write_groups(printer, report, HOT_BY_CGROUP, "Functions by cgroup", top);
+		write_groups(printer, report, HOT_BY_TASK, "Functions by task", top);
+		write_groups(printer, report, HOT_BY_SPAN, "Functions by span", top);
 	}
-	write_basis(page, report);
+	write_basis(printer, report);
 }

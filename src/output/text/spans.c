@@ -8,16 +8,20 @@
 #define COLUMN_COUNT 6
 #define MOST_COMMANDS 3
 
-static void write_cells(struct page *page, enum ink ink, enum grouping grouping,
+static void write_cells(struct printer *printer, enum style style, enum grouping grouping,
 			const char *const cells[COLUMN_COUNT])
 {
-	page_move_to(page, grouping == BY_HOST ? HOST_END : NAME_END);
+	printer_move_to(printer, grouping == BY_HOST ? HOST_END : NAME_END);
 	for (int i = 0; i < COLUMN_COUNT; i++)
-		page_right(page, ink, !i ? 6 : grouping == BY_HOST && i >= 3 ? 10 : 9, cells[i]);
-	page_end_line(page);
+		print_right(printer, style,
+			    !i				    ? 6
+			    : grouping == BY_HOST && i >= 3 ? 10
+							    : 9,
+			    cells[i]);
+	printer_end_line(printer);
 }
 
-static void write_heading(struct page *page, enum grouping grouping)
+static void write_heading(struct printer *printer, enum grouping grouping)
 {
 	static const char *const titles[GROUPING_COUNT] = {
 		[BY_TASK] = "Tasks, by CPU", [BY_ROLE] = "Roles", [BY_HOST] = "Hosts",
@@ -28,12 +32,12 @@ static void write_heading(struct page *page, enum grouping grouping)
 	static const char *const of_others[] = { "runs", "wall",  "on path",
 						 "CPU",	 "procs", "peak RSS" };
 
-	page_end_line(page);
-	page_put(page, INK_BOLD, titles[grouping]);
-	write_cells(page, INK_FAINT, grouping, grouping == BY_HOST ? of_hosts : of_others);
+	printer_end_line(printer);
+	print_text(printer, STYLE_BOLD, titles[grouping]);
+	write_cells(printer, STYLE_FAINT, grouping, grouping == BY_HOST ? of_hosts : of_others);
 }
 
-static void write_row(struct page *page, enum grouping grouping, struct bytes name,
+static void write_row(struct printer *printer, enum grouping grouping, struct bytes name,
 		      const struct group *group)
 {
 	const struct load *load = &group->load;
@@ -41,17 +45,17 @@ static void write_row(struct page *page, enum grouping grouping, struct bytes na
 		xasprintf(" (%s failed)", format_count(group->failed_count).text);
 	struct figure count = format_count(group->count), cpu = format_duration(load->cpu_ns);
 
-	page_move_to(page, INDENT);
-	page_row_title(page, grouping == BY_HOST ? HOST_END : NAME_END, name, INK_RED,
-		       group->failed_count ? failures : "");
+	printer_move_to(printer, INDENT);
+	print_row_title(printer, grouping == BY_HOST ? HOST_END : NAME_END, name, STYLE_RED,
+			group->failed_count ? failures : "");
 	if (grouping == BY_HOST)
-		write_cells(page, INK_PLAIN, grouping,
+		write_cells(printer, STYLE_PLAIN, grouping,
 			    (const char *[]){ count.text, format_duration(group->total_ns).text,
 					      cpu.text, format_duration(load->runqueue_ns).text,
 					      format_duration(load->slot_wait_ns).text,
 					      format_duration(load->host_wait_ns).text });
 	else
-		write_cells(page, INK_PLAIN, grouping,
+		write_cells(printer, STYLE_PLAIN, grouping,
 			    (const char *[]){ count.text, format_duration(group->wall_ns).text,
 					      format_duration(load->critical_ns).text, cpu.text,
 					      format_count(load->process_count).text,
@@ -104,14 +108,14 @@ static void append_costliest(struct buffer *line, const struct report *report, u
 		else
 			append_text(line, report, report->ranking.commands.items[row->item].name);
 		buffer_printf(line, " %s", format_duration(row->sum).text);
-		if (i && page_width_of(buffer_bytes(line)) > PAGE_WIDTH - 2 * INDENT) {
+		if (i && printed_width(buffer_bytes(line)) > STANDARD_WIDTH - 2 * INDENT) {
 			line->size = size_before;
 			break;
 		}
 	}
 }
 
-static void write_task_details(struct page *page, const struct report *report, uint32_t task)
+static void write_task_details(struct printer *printer, const struct report *report, uint32_t task)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 	const struct group *group = &report->groups.by[BY_TASK].items[task];
@@ -127,12 +131,12 @@ static void write_task_details(struct page *page, const struct report *report, u
 		append_costliest(&line, report, task);
 	if (!line.size)
 		return;
-	page_move_to(page, 2 * INDENT);
-	page_left(page, INK_FAINT, PAGE_WIDTH - page->column, buffer_bytes(&line));
-	page_end_line(page);
+	printer_move_to(printer, 2 * INDENT);
+	print_left(printer, STYLE_FAINT, STANDARD_WIDTH - printer->column, buffer_bytes(&line));
+	printer_end_line(printer);
 }
 
-void section_spans(struct page *page, const struct report *report, enum grouping grouping,
+void section_spans(struct printer *printer, const struct report *report, enum grouping grouping,
 		   size_t top)
 {
 	const group_list *groups = &report->groups.by[grouping];
@@ -140,14 +144,14 @@ void section_spans(struct page *page, const struct report *report, enum grouping
 
 	if (!groups->count)
 		return;
-	write_heading(page, grouping);
+	write_heading(printer, grouping);
 	for (uint32_t i = 0; i < groups->count && i < top; i++) {
 		name.size = 0;
 		append_name(&name, report, grouping, &groups->items[i]);
-		write_row(page, grouping, buffer_bytes(&name), &groups->items[i]);
+		write_row(printer, grouping, buffer_bytes(&name), &groups->items[i]);
 		if (grouping == BY_TASK)
-			write_task_details(page, report, i);
+			write_task_details(printer, report, i);
 	}
 	/* Their times overlap, so no sum of them would mean much. */
-	page_more_rows(page, INDENT, groups->count, top);
+	print_more_rows(printer, INDENT, groups->count, top);
 }

@@ -5,17 +5,17 @@
 
 #define NAME_END 54
 
-static void write_cells(struct page *page, enum ink ink, const char *time, const char *share,
-			const char *processes)
+static void write_cells(struct printer *printer, enum style style, const char *time,
+			const char *share, const char *processes)
 {
-	page_move_to(page, NAME_END);
-	page_right(page, ink, 9, time);
-	page_right(page, ink, 7, share);
-	page_right(page, ink, 10, processes);
-	page_end_line(page);
+	printer_move_to(printer, NAME_END);
+	print_right(printer, style, 9, time);
+	print_right(printer, style, 7, share);
+	print_right(printer, style, 10, processes);
+	printer_end_line(printer);
 }
 
-static void write_name(struct page *page, const struct tree *tree, const struct stage *stage)
+static void write_name(struct printer *printer, const struct tree *tree, const struct stage *stage)
 {
 	AUTO(buffer_deinit) struct buffer name = { 0 };
 	struct bytes label = strings_get(&tree->strings, stage->label);
@@ -23,22 +23,22 @@ static void write_name(struct page *page, const struct tree *tree, const struct 
 	buffer_append(&name, label.data, label.size);
 	if (stage->folder.size)
 		buffer_printf(&name, " (in %.*s)", BYTES(stage->folder));
-	page_move_to(page, INDENT);
-	page_title(page, NAME_END - INDENT, buffer_bytes(&name), INK_PLAIN, "");
+	printer_move_to(printer, INDENT);
+	print_title(printer, NAME_END - INDENT, buffer_bytes(&name), STYLE_PLAIN, "");
 }
 
-void section_stages(struct page *page, const struct report *report)
+void section_stages(struct printer *printer, const struct report *report)
 {
 	stage_list stages = stages_find(report);
 
 	if (stages.count) {
-		page_end_line(page);
-		page_put(page, INK_BOLD, "Stages, in order");
-		write_cells(page, INK_FAINT, "on path", "share", "procs");
+		printer_end_line(printer);
+		print_text(printer, STYLE_BOLD, "Stages, in order");
+		write_cells(printer, STYLE_FAINT, "on path", "share", "procs");
 	}
 	vector_for_each(stage, &stages) {
-		write_name(page, &report->tree, stage);
-		write_cells(page, INK_PLAIN, format_duration(stage->critical_ns).text,
+		write_name(printer, &report->tree, stage);
+		write_cells(printer, STYLE_PLAIN, format_duration(stage->critical_ns).text,
 			    format_share(stage->critical_ns, report->job.wall_ns).text,
 			    format_count(stage->process_count).text);
 	}

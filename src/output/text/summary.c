@@ -25,7 +25,7 @@ static void append_ending(struct buffer *out, const struct job_facts *job)
 		buffer_printf(out, ", exit %s", format_count(status_exit_code(job->status)).text);
 }
 
-static void write_headline(struct page *page, const struct report *report)
+static void write_headline(struct printer *printer, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 	const struct job_facts *job = &report->job;
@@ -42,23 +42,23 @@ static void write_headline(struct page *page, const struct report *report)
 	buffer_printf(&line, ", %s %s", format_count(count).text,
 		      plural(count, "process", "processes"));
 	append_ending(&line, job);
-	page_start_headline(page);
-	page_paragraph(page, INK_PLAIN, "%s", buffer_string(&line));
+	printer_start_headline(printer);
+	print_paragraph(printer, STYLE_PLAIN, "%s", buffer_string(&line));
 }
 
-static void write_sampling_headline(struct page *page, const struct report *report)
+static void write_sampling_headline(struct printer *printer, const struct report *report)
 {
 	int64_t samples = report->profile.sample_count;
 	int64_t count = (int64_t)report->tree.processes.count;
 
-	page_start_headline(page);
-	page_paragraph(page, INK_PLAIN, "%s %s over %s, %s %s", format_count(samples).text,
-		       plural(samples, "sample", "samples"),
-		       format_duration(report->job.wall_ns).text, format_count(count).text,
-		       plural(count, "process", "processes"));
+	printer_start_headline(printer);
+	print_paragraph(printer, STYLE_PLAIN, "%s %s over %s, %s %s", format_count(samples).text,
+			plural(samples, "sample", "samples"),
+			format_duration(report->job.wall_ns).text, format_count(count).text,
+			plural(count, "process", "processes"));
 }
 
-static void write_command_line(struct page *page, const struct report *report)
+static void write_command_line(struct printer *printer, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 	struct bytes argv = strings_get(&report->tree.strings, report->job.argv);
@@ -66,12 +66,12 @@ static void write_command_line(struct page *page, const struct report *report)
 	if (!argv.size)
 		return;
 	label_append_command_line(&line, argv);
-	page_start_section(page, "Command");
-	page_left(page, INK_PLAIN, PAGE_WIDTH - HEADING_WIDTH, buffer_bytes(&line));
-	page_end_line(page);
+	printer_start_section(printer, "Command");
+	print_left(printer, STYLE_PLAIN, STANDARD_WIDTH - HEADING_WIDTH, buffer_bytes(&line));
+	printer_end_line(printer);
 }
 
-static void write_chart(struct page *page, const struct report *report)
+static void write_chart(struct printer *printer, const struct report *report)
 {
 	static const char *const heights[] = { "·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	enum {
@@ -97,16 +97,17 @@ static void write_chart(struct page *page, const struct report *report)
 						     : height >= 1     ? (int)height
 								       : cores >= 0.1]);
 	}
-	page_start_section(page, "Cores busy");
-	page_put(page, INK_GREEN, buffer_string(&chart));
-	page_end_line(page);
-	page_move_to(page, HEADING_WIDTH);
-	page_put(page, INK_FAINT, "0");
-	page_right(page, INK_FAINT, CHART_WIDTH - 1, format_duration(report->job.wall_ns).text);
-	page_end_line(page);
+	printer_start_section(printer, "Cores busy");
+	print_text(printer, STYLE_GREEN, buffer_string(&chart));
+	printer_end_line(printer);
+	printer_move_to(printer, HEADING_WIDTH);
+	print_text(printer, STYLE_FAINT, "0");
+	print_right(printer, STYLE_FAINT, CHART_WIDTH - 1,
+		    format_duration(report->job.wall_ns).text);
+	printer_end_line(printer);
 }
 
-static void write_forks(struct page *page, const struct report *report, bool is_in_full)
+static void write_forks(struct printer *printer, const struct report *report, bool is_in_full)
 {
 	const struct forks *forks = &report->forks;
 	AUTO_FREE char *parent = NULL;
@@ -120,68 +121,69 @@ static void write_forks(struct page *page, const struct report *report, bool is_
 						       report->ranking.commands.items[command].name)
 						   .data);
 	}
-	section_forks(page, forks, parent, report->totals.cpu_ns, report->job.wall_ns);
+	section_forks(printer, forks, parent, report->totals.cpu_ns, report->job.wall_ns);
 }
 
-static void summarise_vms(struct page *page, const struct report *report, size_t top)
+static void summarise_vms(struct printer *printer, const struct report *report, size_t top)
 {
-	section_vm_headline(page, report);
-	section_findings(page, &report->findings);
-	section_vm_threads(page, report, top);
-	section_vm_shares(page, report, top);
-	section_vm_exits(page, report, top);
-	section_vm_interrupts(page, report, top);
+	section_vm_headline(printer, report);
+	section_findings(printer, &report->findings);
+	section_vm_threads(printer, report, top);
+	section_vm_shares(printer, report, top);
+	section_vm_exits(printer, report, top);
+	section_vm_interrupts(printer, report, top);
 }
 
-static void summarise_samples(struct page *page, const struct report *report,
+static void summarise_samples(struct printer *printer, const struct report *report,
 			      struct summary_options options)
 {
 	bool is_merged = report->windows.all.count;
 	size_t top = (size_t)options.top;
 
 	if (is_merged)
-		section_windows(page, report, top);
+		section_windows(printer, report, top);
 	else
-		write_sampling_headline(page, report);
-	section_cgroups(page, report, top);
-	section_profile(page, report, options);
+		write_sampling_headline(printer, report);
+	section_cgroups(printer, report, top);
+	section_profile(printer, report, options);
 	if (is_merged)
-		section_counter_totals(page, report, top);
+		section_counter_totals(printer, report, top);
 	else
-		counters_write_table(page, report, false);
+		counters_write_table(printer, report, false);
 }
 
-static void summarise_job(struct page *page, const struct report *report,
+static void summarise_job(struct printer *printer, const struct report *report,
 			  struct summary_options options)
 {
 	size_t top = (size_t)options.top;
 
 	if (!report_is_only_counts(report))
-		write_headline(page, report);
+		write_headline(printer, report);
 	if (options.is_in_full)
-		write_command_line(page, report);
-	write_chart(page, report);
-	section_path(page, report, top);
-	section_waits(page, report, top);
-	section_findings(page, &report->findings);
-	section_stages(page, report);
-	section_playbook(page, report, options);
-	section_spans(page, report, BY_NAME, top);
-	section_commands(page, report, top);
-	section_profile(page, report, options);
-	write_forks(page, report, options.is_in_full);
-	counters_write_table(page, report, false);
+		write_command_line(printer, report);
+	write_chart(printer, report);
+	section_path(printer, report, top);
+	section_waits(printer, report, top);
+	section_findings(printer, &report->findings);
+	section_stages(printer, report);
+	section_playbook(printer, report, options);
+	section_spans(printer, report, BY_NAME, top);
+	section_commands(printer, report, top);
+	section_profile(printer, report, options);
+	write_forks(printer, report, options.is_in_full);
+	counters_write_table(printer, report, false);
 }
 
-void summary_write(struct page *page, const struct report *report, struct summary_options options)
+void summary_write(struct printer *printer, const struct report *report,
+		   struct summary_options options)
 {
 	if (report_is_of_vms(report))
-		summarise_vms(page, report, (size_t)options.top);
+		summarise_vms(printer, report, (size_t)options.top);
 	else if (report->job.has_only_samples)
-		summarise_samples(page, report, options);
+		summarise_samples(printer, report, options);
 	else if (report->job.has_only_slices)
-		section_trace(page, report, (size_t)options.top);
+		section_trace(printer, report, (size_t)options.top);
 	else
-		summarise_job(page, report, options);
-	section_gaps(page, &report->gaps);
+		summarise_job(printer, report, options);
+	section_gaps(printer, &report->gaps);
 }

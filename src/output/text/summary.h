@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analysis/report.h"
-#include "output/text/page.h"
+#include "output/text/printer.h"
 
 struct summary_options {
 	int top;	 /* rows in each table */
 	bool is_in_full; /* with the command line, and the fork statistics in detail */
 };
 
-void summary_write(struct page *page, const struct report *report, struct summary_options options);
+void summary_write(struct printer *printer, const struct report *report,
+		   struct summary_options options);

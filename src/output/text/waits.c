@@ -9,60 +9,60 @@
 #define MOST_STACK_LINES 2
 
 /* As much as fits, from the innermost function outward. */
-static void write_stack(struct page *page, const struct report *report, stack_id stack)
+static void write_stack(struct printer *printer, const struct report *report, stack_id stack)
 {
 	AUTO(buffer_deinit) struct buffer list = { 0 };
 	const char *joint = "in ";
 	int lines = 1;
 
 	waits_list_stack(report, stack, &list);
-	page_move_to(page, 2 * INDENT);
+	printer_move_to(printer, 2 * INDENT);
 	for (struct bytes rest = buffer_bytes(&list), name; text_take_item(&rest, &name);) {
-		int width = (int)min64(page_width_of(name), PAGE_WIDTH / 2);
+		int width = (int)min64(printed_width(name), STANDARD_WIDTH / 2);
 
-		if (page->column + 3 + width > PAGE_WIDTH - 4) {
+		if (printer->column + 3 + width > STANDARD_WIDTH - 4) {
 			if (lines++ == MOST_STACK_LINES) {
-				page_put(page, INK_FAINT, " < …");
+				print_text(printer, STYLE_FAINT, " < …");
 				break;
 			}
-			page_end_line(page);
-			page_move_to(page, 2 * INDENT);
+			printer_end_line(printer);
+			printer_move_to(printer, 2 * INDENT);
 		}
-		page_put(page, INK_FAINT, joint);
-		page_left(page, INK_FAINT, width, name);
+		print_text(printer, STYLE_FAINT, joint);
+		print_left(printer, STYLE_FAINT, width, name);
 		joint = " < ";
 	}
-	page_end_line(page);
+	printer_end_line(printer);
 }
 
-static void write_figures(struct page *page, enum ink ink, const struct wait_group *group)
+static void write_figures(struct printer *printer, enum style style, const struct wait_group *group)
 {
-	page_move_to(page, NAME_END);
-	page_right(page, ink, TIME_WIDTH, format_duration(group->total_ns).text);
-	page_right(page, ink, COUNT_WIDTH, format_count(group->count).text);
-	page_move_to(page, page->column + INDENT);
+	printer_move_to(printer, NAME_END);
+	print_right(printer, style, TIME_WIDTH, format_duration(group->total_ns).text);
+	print_right(printer, style, COUNT_WIDTH, format_count(group->count).text);
+	printer_move_to(printer, printer->column + INDENT);
 }
 
-static void write_group(struct page *page, const struct report *report,
+static void write_group(struct printer *printer, const struct report *report,
 			const struct wait_group *group)
 {
 	struct bytes peer = strings_get(&report->tree.strings, group->peer);
 
-	page_move_to(page, INDENT);
-	page_left(page, INK_PLAIN, NAME_END - INDENT,
-		  strings_get(&report->tree.strings, group->label));
-	write_figures(page, INK_PLAIN, group);
-	page_put(page, INK_BLUE, wait_reason_name(group->reason) ?: "?");
+	printer_move_to(printer, INDENT);
+	print_left(printer, STYLE_PLAIN, NAME_END - INDENT,
+		   strings_get(&report->tree.strings, group->label));
+	write_figures(printer, STYLE_PLAIN, group);
+	print_text(printer, STYLE_BLUE, wait_reason_name(group->reason) ?: "?");
 	if (peer.size) {
-		page_put(page, INK_BLUE, ": ");
-		page_left(page, INK_PLAIN, PAGE_WIDTH - page->column, peer);
+		print_text(printer, STYLE_BLUE, ": ");
+		print_left(printer, STYLE_PLAIN, STANDARD_WIDTH - printer->column, peer);
 	}
-	page_end_line(page);
+	printer_end_line(printer);
 	if (group->stack != NO_ID)
-		write_stack(page, report, group->stack);
+		write_stack(printer, report, group->stack);
 }
 
-void section_waits(struct page *page, const struct report *report, size_t top)
+void section_waits(struct printer *printer, const struct report *report, size_t top)
 {
 	const struct waits *waits = &report->waits;
 	struct wait_group rest = { 0 };
@@ -70,16 +70,16 @@ void section_waits(struct page *page, const struct report *report, size_t top)
 
 	if (!waits_are_worth_telling(report))
 		return;
-	page_end_line(page);
-	page_left(page, INK_BOLD, NAME_END, bytes_of("Why it was blocked"));
-	page_right(page, INK_FAINT, TIME_WIDTH, "wall");
-	page_right(page, INK_FAINT, COUNT_WIDTH, "waits");
-	page_move_to(page, page->column + INDENT);
-	page_put(page, INK_FAINT, "reason");
-	page_end_line(page);
+	printer_end_line(printer);
+	print_left(printer, STYLE_BOLD, NAME_END, bytes_of("Why it was blocked"));
+	print_right(printer, STYLE_FAINT, TIME_WIDTH, "wall");
+	print_right(printer, STYLE_FAINT, COUNT_WIDTH, "waits");
+	printer_move_to(printer, printer->column + INDENT);
+	print_text(printer, STYLE_FAINT, "reason");
+	printer_end_line(printer);
 	vector_for_each(group, &waits->groups) {
 		if (!shown || (shown < top && group->total_ns > report->job.wall_ns / 200)) {
-			write_group(page, report, group);
+			write_group(printer, report, group);
 			shown++;
 		} else {
 			rest.count += group->count;
@@ -91,8 +91,8 @@ void section_waits(struct page *page, const struct report *report, size_t top)
 	AUTO_FREE char *name =
 		xasprintf("%s more", format_count((int64_t)(waits->groups.count - shown)).text);
 
-	page_move_to(page, INDENT);
-	page_put(page, INK_FAINT, name);
-	write_figures(page, INK_FAINT, &rest);
-	page_end_line(page);
+	printer_move_to(printer, INDENT);
+	print_text(printer, STYLE_FAINT, name);
+	write_figures(printer, STYLE_FAINT, &rest);
+	printer_end_line(printer);
 }

@@ -21,7 +21,7 @@ static struct figure time_of(const struct report *report, int64_t time_ns)
 	return format_moment(add_known(report->job.start_unix_ns, time_ns));
 }
 
-static void write_headline(struct page *page, const struct report *report)
+static void write_headline(struct printer *printer, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 	int64_t count = (int64_t)report->windows.all.count, samples = report->profile.sample_count;
@@ -33,8 +33,8 @@ static void write_headline(struct page *page, const struct report *report)
 	if (report->profile.sampled.count)
 		buffer_printf(&line, ", with %s %s", format_count(samples).text,
 			      plural(samples, "sample", "samples"));
-	page_start_headline(page);
-	page_paragraph(page, INK_PLAIN, "%s", buffer_string(&line));
+	printer_start_headline(printer);
+	print_paragraph(printer, STYLE_PLAIN, "%s", buffer_string(&line));
 }
 
 static void extend(struct stretch *stretch, const struct window *window)
@@ -48,29 +48,30 @@ static void extend(struct stretch *stretch, const struct window *window)
 	stretch->cpu_ns = add_known(stretch->cpu_ns, window->cpu_ns);
 }
 
-static void write_stretch(struct page *page, const struct report *report,
+static void write_stretch(struct printer *printer, const struct report *report,
 			  const struct stretch *stretch, double most_cpus)
 {
 	double cpus = ratio(stretch->cpu_ns, stretch->measured_ns);
 	int bar_end = TIME_END + 2 * NUMBER_WIDTH + 1 + BAR_WIDTH;
 
-	page_move_to(page, INDENT);
-	page_left(page, INK_PLAIN, TIME_END - INDENT,
-		  bytes_of(time_of(report, stretch->first->start_ns).text));
-	page_right(page, INK_PLAIN, NUMBER_WIDTH, format_count(stretch->count).text);
-	page_right(page, INK_PLAIN, NUMBER_WIDTH,
-		   format_cpus(stretch->cpu_ns, stretch->measured_ns).text);
-	page_move_to(page, page->column + 1);
+	printer_move_to(printer, INDENT);
+	print_left(printer, STYLE_PLAIN, TIME_END - INDENT,
+		   bytes_of(time_of(report, stretch->first->start_ns).text));
+	print_right(printer, STYLE_PLAIN, NUMBER_WIDTH, format_count(stretch->count).text);
+	print_right(printer, STYLE_PLAIN, NUMBER_WIDTH,
+		    format_cpus(stretch->cpu_ns, stretch->measured_ns).text);
+	printer_move_to(printer, printer->column + 1);
 	if (cpus > 0)
-		page_repeat(page, INK_GREEN, 1 + (int)((BAR_WIDTH - 1) * cpus / most_cpus), "█");
-	page_move_to(page, bar_end + 1);
+		print_repeat(printer, STYLE_GREEN, 1 + (int)((BAR_WIDTH - 1) * cpus / most_cpus),
+			     "█");
+	printer_move_to(printer, bar_end + 1);
 	if (stretch->busiest->busiest != NO_ID)
-		page_left(page, INK_PLAIN, PAGE_WIDTH - page->column,
-			  strings_get(&report->tree.strings, stretch->busiest->busiest));
-	page_end_line(page);
+		print_left(printer, STYLE_PLAIN, STANDARD_WIDTH - printer->column,
+			   strings_get(&report->tree.strings, stretch->busiest->busiest));
+	printer_end_line(printer);
 }
 
-void section_windows(struct page *page, const struct report *report, size_t top)
+void section_windows(struct printer *printer, const struct report *report, size_t top)
 {
 	const struct windows *windows = &report->windows;
 	size_t each = (windows->all.count + top - 1) / top;
@@ -78,7 +79,7 @@ void section_windows(struct page *page, const struct report *report, size_t top)
 	AUTO_FREE struct stretch *stretches = xcalloc(count, sizeof(*stretches));
 	double most_cpus = 0;
 
-	write_headline(page, report);
+	write_headline(printer, report);
 	if (!is_known(windows->cpu_ns) || count < 2)
 		return;
 	for (size_t i = 0; i < windows->all.count; i++)
@@ -86,13 +87,13 @@ void section_windows(struct page *page, const struct report *report, size_t top)
 	for (size_t i = 0; i < count; i++)
 		if (ratio(stretches[i].cpu_ns, stretches[i].measured_ns) > most_cpus)
 			most_cpus = ratio(stretches[i].cpu_ns, stretches[i].measured_ns);
-	page_end_line(page);
-	page_left(page, INK_BOLD, TIME_END, bytes_of("Over time"));
-	page_right(page, INK_FAINT, NUMBER_WIDTH, "windows");
-	page_right(page, INK_FAINT, NUMBER_WIDTH, "CPUs");
-	page_move_to(page, page->column + BAR_WIDTH + 2);
-	page_put(page, INK_FAINT, report->profile.sampled.count ? "busiest" : "");
-	page_end_line(page);
+	printer_end_line(printer);
+	print_left(printer, STYLE_BOLD, TIME_END, bytes_of("Over time"));
+	print_right(printer, STYLE_FAINT, NUMBER_WIDTH, "windows");
+	print_right(printer, STYLE_FAINT, NUMBER_WIDTH, "CPUs");
+	printer_move_to(printer, printer->column + BAR_WIDTH + 2);
+	print_text(printer, STYLE_FAINT, report->profile.sampled.count ? "busiest" : "");
+	printer_end_line(printer);
 	for (size_t i = 0; i < count; i++)
-		write_stretch(page, report, &stretches[i], most_cpus);
+		write_stretch(printer, report, &stretches[i], most_cpus);
 }

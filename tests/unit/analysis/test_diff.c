@@ -2,8 +2,8 @@
 
 #include "analysis/diff/diff.h"
 #include "analysis/diff/match.h"
-#include "analysis/diff/names.h"
 #include "analysis/diff/random_names.h"
+#include "analysis/diff/stable_names.h"
 #include "base/bytes.h"
 #include "base/units.h"
 #include "output/diff/diff.h"
@@ -12,10 +12,10 @@
 
 static void check_steady(const struct live_pids *pids, const char *name, const char *expected)
 {
-	AUTO(buffer_deinit) struct buffer steady = { 0 };
+	AUTO(buffer_deinit) struct buffer stable = { 0 };
 
-	name_append_steady(&steady, bytes_of(name), pids);
-	assert_string_equal(buffer_string(&steady), expected);
+	name_append_stable(&stable, bytes_of(name), pids);
+	assert_string_equal(buffer_string(&stable), expected);
 }
 
 static void temporary_names_are_taken_out(void **state)
@@ -151,14 +151,14 @@ static void clones_of_a_function_have_its_name(void **state)
 /* Each list ends in 0. */
 static struct change change_of(const int64_t *before, const int64_t *after)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	int64_t values[32];
 
 	for (; *before; before++)
-		values[vector_push(&ledger.runs, (struct run){ SIDE_OLD })] = *before;
+		values[vector_push(&set.runs, (struct run){ SIDE_OLD })] = *before;
 	for (; *after; after++)
-		values[vector_push(&ledger.runs, (struct run){ SIDE_NEW })] = *after;
-	return change_between(&ledger, values);
+		values[vector_push(&set.runs, (struct run){ SIDE_NEW })] = *after;
+	return change_between(&set, values);
 }
 
 #define RUNS(...) ((const int64_t[]){ __VA_ARGS__, 0 })
@@ -252,17 +252,17 @@ static int64_t add_child(struct script *script, track_id track, const struct chi
 	return end_ns;
 }
 
-static void enter_script(struct ledger *ledger, enum side side, struct script *script)
+static void enter_script(struct run_set *set, enum side side, struct script *script)
 {
 	struct report *report = report_from(&script->events);
 
-	ledger_enter(ledger, side, "run", report);
+	run_set_add(set, side, "run", report);
 	report_destroy(report);
 	while (script->text_count)
 		buffer_deinit(&script->texts[--script->text_count]);
 }
 
-static void enter_job(struct ledger *ledger, enum side side, const struct child *children)
+static void enter_job(struct run_set *set, enum side side, const struct child *children)
 {
 	struct script script = { 0 };
 	int64_t end_ns = 0, cpu_ns = 0;
@@ -276,27 +276,27 @@ static void enter_job(struct ledger *ledger, enum side side, const struct child 
 	}
 	reap(&script, end_ns, TRACK_JOB, ROOT, cpu_ns);
 	event_add(&script.events, EVENT_JOB_END, end_ns, TRACK_JOB)->job_end.status = 0;
-	enter_script(ledger, side, &script);
+	enter_script(set, side, &script);
 }
 
-static void compare(struct diff *diff, struct ledger *ledger)
+static void compare(struct diff *diff, struct run_set *set)
 {
-	ledger_match_random_names(ledger);
-	diff_init(diff, ledger, (struct diff_options){ .limit_millionths = UNKNOWN });
+	run_set_match_random_names(set);
+	diff_init(diff, set, (struct diff_options){ .limit_millionths = UNKNOWN });
 }
 
-static void compare_jobs(struct diff *diff, struct ledger *ledger, const struct child *old,
+static void compare_jobs(struct diff *diff, struct run_set *set, const struct child *old,
 			 const struct child *new)
 {
-	enter_job(ledger, SIDE_OLD, old);
-	enter_job(ledger, SIDE_NEW, new);
-	compare(diff, ledger);
+	enter_job(set, SIDE_OLD, old);
+	enter_job(set, SIDE_NEW, new);
+	compare(diff, set);
 }
 
 static void check_row(const struct diff *diff, const struct diff_row *row, const char *name,
 		      int64_t members, int64_t effect_ms)
 {
-	assert_string_equal(diff_string(diff, row->work.key.name).data, name);
+	assert_string_equal(diff_string(diff, row->entry.key.name).data, name);
 	assert_int_equal(row->member_count, members);
 	assert_int_equal(row->effect, effect_ms * MILLISECOND);
 }
@@ -305,10 +305,10 @@ static void check_row(const struct diff *diff, const struct diff_row *row, const
 
 static void work_that_only_takes_the_path_over_is_not_blamed(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	compare_jobs(&diff, &ledger,
+	compare_jobs(&diff, &set,
 		     JOB({ "left", 1, 1, 1000 }, { "right", 1, 1, 999 }, { "last", 1003, 1, 100 }),
 		     JOB({ "left", 1, 1, 999 }, { "right", 1, 1, 1000 }, { "last", 1003, 1, 300 }));
 	check_row(&diff, &diff.changes.items[0], "last", 1, 200);
@@ -317,10 +317,10 @@ static void work_that_only_takes_the_path_over_is_not_blamed(void **state)
 
 static void work_with_a_random_name_is_one_row(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	compare_jobs(&diff, &ledger,
+	compare_jobs(&diff, &set,
 		     JOB({ "python3|aB3xYz91Qk", 1, 100 }, { "python3|Tq0LmmW8ez", 102, 100 },
 			 { "sh|x7QpLk.sh", 203, 10, .span = "name=in Wd93Ks" }),
 		     JOB({ "python3|HqLoPzWxKe", 1, 100 }, { "python3|qzkfmwplxa", 102, 400 },
@@ -334,10 +334,10 @@ static void work_with_a_random_name_is_one_row(void **state)
 
 static void a_busy_machine_does_not_outrank_the_cause(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	compare_jobs(&diff, &ledger, JOB({ "steady", 1, 100 }, { "slower", 102, 1, 100 }),
+	compare_jobs(&diff, &set, JOB({ "steady", 1, 100 }, { "slower", 102, 1, 100 }),
 		     JOB({ "steady", 1, 100, .queued_ms = 900 }, { "slower", 1002, 1, 300 }));
 	check_row(&diff, &diff.changes.items[0], "slower", 1, 200);
 	check_row(&diff, &diff.changes.items[2], "steady", 1, 0);
@@ -347,10 +347,10 @@ static void a_busy_machine_does_not_outrank_the_cause(void **state)
 
 static void a_family_shares_a_row_but_for_those_that_stand_out(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	compare_jobs(&diff, &ledger,
+	compare_jobs(&diff, &set,
 		     JOB({ "cc1|a.c", 1, 100 }, { "cc1|b.c", 102, 100 }, { "cc1|c.c", 203, 100 }),
 		     JOB({ "cc1|a.c", 1, 130 }, { "cc1|b.c", 132, 500 }, { "cc1|c.c", 633, 140 }));
 	check_row(&diff, &diff.changes.items[0], "cc1 b.c", 1, 400);
@@ -360,10 +360,10 @@ static void a_family_shares_a_row_but_for_those_that_stand_out(void **state)
 
 static void a_step_that_slows_on_every_host_is_one_row_with_its_cause(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	compare_jobs(&diff, &ledger,
+	compare_jobs(&diff, &set,
 		     JOB({ "pull", 1, 1, 100, "name=Fetch|host=a" },
 			 { "pull", 1, 1, 101, "name=Fetch|host=b" }),
 		     JOB({ "pull", 1, 1, 600, "name=Fetch|host=a" },
@@ -374,7 +374,7 @@ static void a_step_that_slows_on_every_host_is_one_row_with_its_cause(void **sta
 }
 
 /* A playbook whose one task runs `argv`, which waits. */
-static void enter_playbook(struct ledger *ledger, enum side side, const char *argv, int wait_ms)
+static void enter_playbook(struct run_set *set, enum side side, const char *argv, int wait_ms)
 {
 	struct script script = { 0 };
 	struct child child = { argv, 1, 1, wait_ms, "name=Fetch|host=a" };
@@ -387,7 +387,7 @@ static void enter_playbook(struct ledger *ledger, enum side side, const char *ar
 
 	reap(&script, end_ns, TRACK_JOB, ROOT, MILLISECOND);
 	event_add(&script.events, EVENT_JOB_END, end_ns, TRACK_JOB)->job_end.status = 0;
-	enter_script(ledger, side, &script);
+	enter_script(set, side, &script);
 }
 
 static void the_shells_around_a_module_are_not_blamed(void **state)
@@ -401,12 +401,12 @@ static void the_shells_around_a_module_are_not_blamed(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO(ledger_deinit) struct ledger ledger = { 0 };
+		AUTO(run_set_deinit) struct run_set set = { 0 };
 		AUTO(diff_deinit) struct diff diff;
 
-		enter_playbook(&ledger, SIDE_OLD, cases[i][0], 100);
-		enter_playbook(&ledger, SIDE_NEW, cases[i][0], 600);
-		compare(&diff, &ledger);
+		enter_playbook(&set, SIDE_OLD, cases[i][0], 100);
+		enter_playbook(&set, SIDE_NEW, cases[i][0], 600);
+		compare(&diff, &set);
 		check_row(&diff, &diff.changes.items[0], "Fetch", 1, 500);
 		assert_string_equal(diff_string(&diff, diff.changes.items[0].cause).data,
 				    cases[i][1]);
@@ -417,10 +417,10 @@ static char *text_of(const struct diff *diff)
 {
 	char *text = NULL;
 	size_t size = 0;
-	struct page page = { open_memstream(&text, &size) };
+	struct printer printer = { open_memstream(&text, &size) };
 
-	diff_write_text(&page, diff, 10);
-	assert_int_equal(fclose(page.out), 0);
+	diff_write_text(&printer, diff, 10);
+	assert_int_equal(fclose(printer.out), 0);
 	return text;
 }
 
@@ -428,10 +428,10 @@ static char *text_of(const struct diff *diff)
 
 static void a_long_file_name_is_not_cut(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	compare_jobs(&diff, &ledger, JOB({ "ld", 1, 100 }),
+	compare_jobs(&diff, &set, JOB({ "ld", 1, 100 }),
 		     JOB({ "ld", 1, 100 }, { "cc1plus|src/" LONG_FILE, 102, 500 }));
 	AUTO_FREE char *text = text_of(&diff);
 
@@ -439,7 +439,7 @@ static void a_long_file_name_is_not_cut(void **state)
 	assert_non_null(strstr(text, LONG_FILE "`"));
 }
 
-static void enter_with_gap(struct ledger *ledger, enum side side, const char *gap, int64_t count)
+static void enter_with_gap(struct run_set *set, enum side side, const char *gap, int64_t count)
 {
 	struct script script = { 0 };
 
@@ -448,18 +448,18 @@ static void enter_with_gap(struct ledger *ledger, enum side side, const char *ga
 	add_text(&script, EVENT_GAP, 1, TRACK_JOB, gap)->gap.count = count;
 	reap(&script, 2, TRACK_JOB, ROOT, 1);
 	event_add(&script.events, EVENT_JOB_END, 2, TRACK_JOB)->job_end.status = 0;
-	enter_script(ledger, side, &script);
+	enter_script(set, side, &script);
 }
 
 static void a_gap_loses_its_count_only_if_every_run_had_it_once(void **state)
 {
 	for (int64_t in_old = 1; in_old <= 2; in_old++) {
-		AUTO(ledger_deinit) struct ledger ledger = { 0 };
+		AUTO(run_set_deinit) struct run_set set = { 0 };
 		AUTO(diff_deinit) struct diff diff;
 
-		enter_with_gap(&ledger, SIDE_OLD, "probe_lost|some news", in_old);
-		enter_with_gap(&ledger, SIDE_NEW, "probe_lost|some news", 2 - in_old);
-		compare(&diff, &ledger);
+		enter_with_gap(&set, SIDE_OLD, "probe_lost|some news", in_old);
+		enter_with_gap(&set, SIDE_NEW, "probe_lost|some news", 2 - in_old);
+		compare(&diff, &set);
 		AUTO_FREE char *text = text_of(&diff);
 
 		assert_non_null(strstr(text, in_old == 1 ? "some news\n" : "some news (×2)\n"));
@@ -471,14 +471,14 @@ static void lost_messages_forbid_judging_the_process_count(void **state)
 	static const char *const gaps[] = { "probe_lost|x", "ptrace_lost|x", "ptrace_ended|x" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
-		AUTO(ledger_deinit) struct ledger ledger = { 0 };
+		AUTO(run_set_deinit) struct run_set set = { 0 };
 
-		enter_job(&ledger, SIDE_OLD, JOB({ "cc", 1, 10 }));
-		enter_with_gap(&ledger, SIDE_NEW, gaps[i], 1);
+		enter_job(&set, SIDE_OLD, JOB({ "cc", 1, 10 }));
+		enter_with_gap(&set, SIDE_NEW, gaps[i], 1);
 		for (enum total metric = 0; metric < METRIC_COUNT; metric++) {
 			AUTO(diff_deinit) struct diff diff;
 
-			diff_init(&diff, &ledger, (struct diff_options){ metric });
+			diff_init(&diff, &set, (struct diff_options){ metric });
 			assert_int_equal(diff.verdict, metric == TOTAL_PROCESSES ? VERDICT_REFUSED
 										 : VERDICT_PASSED);
 		}
@@ -495,8 +495,8 @@ static const struct sampling by_clock = { "cpu-clock", MILLISECOND, MILLISECOND,
 static const struct sampling by_timed_cycles = { "cycles", 7000000, 2 * MILLISECOND };
 static const struct sampling by_cycles = { "cycles", 7000000, UNKNOWN };
 
-static void enter_samples(struct ledger *ledger, enum side side, struct sampling how,
-			  int64_t steady, int64_t hot)
+static void enter_samples(struct run_set *set, enum side side, struct sampling how, int64_t stable,
+			  int64_t hot)
 {
 	struct script script = { 0 };
 
@@ -513,23 +513,23 @@ static void enter_samples(struct ledger *ledger, enum side side, struct sampling
 		event = event_add(&script.events, EVENT_STACK, 0, TRACK_JOB);
 		event->stack.number = event->stack.frame = number;
 	}
-	for (int64_t i = 0; i < steady + hot; i++) {
+	for (int64_t i = 0; i < stable + hot; i++) {
 		event = event_add(&script.events, EVENT_SAMPLE, i, TRACK_JOB);
 		event->sample.sampled = 1;
-		event->sample.stack = i < steady ? 1 : 2;
+		event->sample.stack = i < stable ? 1 : 2;
 		event->sample.period = how.period;
 	}
-	enter_script(ledger, side, &script);
+	enter_script(set, side, &script);
 }
 
 static void a_function_must_change_by_more_than_sampling_noise(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	enter_samples(&ledger, SIDE_OLD, by_clock, 1000, 10);
-	enter_samples(&ledger, SIDE_NEW, by_clock, 1100, 60);
-	compare(&diff, &ledger);
+	enter_samples(&set, SIDE_OLD, by_clock, 1000, 10);
+	enter_samples(&set, SIDE_NEW, by_clock, 1100, 60);
+	compare(&diff, &set);
 	check_row(&diff, &diff.functions.items[0], "hot", 1, 50);
 	check_row(&diff, &diff.functions.items[1], "steady", 1, 0);
 	assert_true(diff.functions.items[1].changes[MEASURE_CPU].is_noise);
@@ -537,24 +537,24 @@ static void a_function_must_change_by_more_than_sampling_noise(void **state)
 
 static void different_events_are_compared_as_time(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	enter_samples(&ledger, SIDE_OLD, by_clock, 1000, 100);
-	enter_samples(&ledger, SIDE_NEW, by_timed_cycles, 500, 250);
-	compare(&diff, &ledger);
+	enter_samples(&set, SIDE_OLD, by_clock, 1000, 100);
+	enter_samples(&set, SIDE_NEW, by_timed_cycles, 500, 250);
+	compare(&diff, &set);
 	check_row(&diff, &diff.functions.items[0], "hot", 1, 400);
 	check_row(&diff, &diff.functions.items[1], "steady", 1, 0);
 }
 
 static void different_events_with_no_time_are_compared_as_shares(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	enter_samples(&ledger, SIDE_OLD, by_clock, 900, 100);
-	enter_samples(&ledger, SIDE_NEW, by_cycles, 450, 50);
-	compare(&diff, &ledger);
+	enter_samples(&set, SIDE_OLD, by_clock, 900, 100);
+	enter_samples(&set, SIDE_NEW, by_cycles, 450, 50);
+	compare(&diff, &set);
 	assert_int_equal(diff.function_measure, MEASURE_MILLIONTHS);
 	assert_int_equal(diff.functions.items[0].effect, 0);
 	assert_false(change_is_known(&diff.functions.items[0].changes[MEASURE_CPU]));
@@ -562,12 +562,12 @@ static void different_events_with_no_time_are_compared_as_shares(void **state)
 
 static void what_one_side_cannot_see_is_neither_added_nor_removed(void **state)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
 
-	enter_job(&ledger, SIDE_OLD, JOB({ "pull", 1, 1, 100, "name=Fetch" }));
-	enter_samples(&ledger, SIDE_NEW, by_clock, 900, 100);
-	compare(&diff, &ledger);
+	enter_job(&set, SIDE_OLD, JOB({ "pull", 1, 1, 100, "name=Fetch" }));
+	enter_samples(&set, SIDE_NEW, by_clock, 900, 100);
+	compare(&diff, &set);
 	assert_int_equal(diff.changes.count + diff.spans.count + diff.commands.count +
 				 diff.functions.count,
 			 0);

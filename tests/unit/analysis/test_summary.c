@@ -120,14 +120,14 @@ static char *summarise(struct script *job)
 {
 	char *text = NULL;
 	size_t size = 0;
-	struct page page = { open_memstream(&text, &size) };
+	struct printer printer = { open_memstream(&text, &size) };
 
 	while (job->current)
 		end(job);
 	struct report *report = report_from(&job->events);
 
-	summary_write(&page, report, (struct summary_options){ .top = 6 });
-	assert_int_equal(fclose(page.out), 0);
+	summary_write(&printer, report, (struct summary_options){ .top = 6 });
+	assert_int_equal(fclose(printer.out), 0);
 	report_destroy(report);
 	for (track_id track = 1; track <= job->count; track++)
 		buffer_deinit(&job->processes[track].argv);
@@ -258,15 +258,15 @@ static void a_long_title_gets_a_line_of_its_own(void **state)
 {
 	AUTO_FREE char *text = NULL;
 	size_t size = 0;
-	struct page page = { open_memstream(&text, &size) };
+	struct printer printer = { open_memstream(&text, &size) };
 
 	for (int end = 12; end >= 11; end--) {
-		page_row_title(&page, end, bytes_of("Copy it"), INK_PLAIN, " (db)");
-		page_move_to(&page, end);
-		page_put(&page, INK_PLAIN, " 1 s");
-		page_end_line(&page);
+		print_row_title(&printer, end, bytes_of("Copy it"), STYLE_PLAIN, " (db)");
+		printer_move_to(&printer, end);
+		print_text(&printer, STYLE_PLAIN, " 1 s");
+		printer_end_line(&printer);
 	}
-	assert_int_equal(fclose(page.out), 0);
+	assert_int_equal(fclose(printer.out), 0);
 	assert_string_equal(text, "Copy it (db) 1 s\nCopy it (db)\n            1 s\n");
 }
 

@@ -139,7 +139,7 @@ static void forged_events_leave_no_cpu_short(void **state)
 	for (uint64_t round = 1, seed = 1; round <= 300; round++) {
 		AUTO(buffer_deinit) struct buffer html = { 0 };
 		event_list events = round % 3 ? two_guests(round % 2) : (event_list){ 0 };
-		struct page page = { fopen("/dev/null", "we") };
+		struct printer printer = { fopen("/dev/null", "we") };
 
 		for (int i = 0; i < 60; i++) {
 			int64_t kind =
@@ -157,9 +157,9 @@ static void forged_events_leave_no_cpu_short(void **state)
 		vector_for_each(cpu, &report->vms.cpus)
 			assert_true(report->vms.is_polled ? cpu->total >= vm_cpu_span(cpu)
 							  : cpu->total == vm_cpu_span(cpu));
-		summary_write(&page, report, (struct summary_options){ .top = 2 });
+		summary_write(&printer, report, (struct summary_options){ .top = 2 });
 		html_append_report(&html, report);
-		fclose(page.out);
+		fclose(printer.out);
 		report_destroy(report);
 	}
 }

@@ -1,4 +1,4 @@
-#include "analysis/diff/names.h"
+#include "analysis/diff/stable_names.h"
 
 #include <ctype.h>
 
@@ -20,7 +20,7 @@ enum {
 };
 
 /* A place in a text. */
-struct spot {
+struct split {
 	struct bytes before, rest;
 };
 
@@ -53,9 +53,9 @@ static bool is_all(struct bytes text, int set)
 	return run_of(text, set) == text.size;
 }
 
-static bool follows(struct spot spot, int set)
+static bool follows(struct split split, int set)
 {
-	return spot.before.size && is_in(spot.before.data[spot.before.size - 1], set);
+	return split.before.size && is_in(split.before.data[split.before.size - 1], set);
 }
 
 static bool is_source_extension(struct bytes rest)
@@ -113,18 +113,18 @@ static size_t uuid_size(struct bytes text)
 	return shape[size] ? 0 : size;
 }
 
-static bool is_in_temporary_folder(struct spot spot)
+static bool is_in_temporary_folder(struct split split)
 {
-	while (follows(spot, ALNUM | JOINERS))
-		spot.before.size--;
-	return text_ends_with(spot.before, "tmp/") || text_ends_with(spot.before, "/dev/shm/");
+	while (follows(split, ALNUM | JOINERS))
+		split.before.size--;
+	return text_ends_with(split.before, "tmp/") || text_ends_with(split.before, "/dev/shm/");
 }
 
 /* As in "/tmp/build.123456". Elsewhere such a number may mean something. */
-static bool is_temporary_number(struct spot spot, struct bytes word)
+static bool is_temporary_number(struct split split, struct bytes word)
 {
-	return word.size >= 6 && is_all(word, DIGITS) && follows(spot, JOINERS) &&
-	       is_in_temporary_folder(spot);
+	return word.size >= 6 && is_all(word, DIGITS) && follows(split, JOINERS) &&
+	       is_in_temporary_folder(split);
 }
 
 static bool is_hash(struct bytes word)
@@ -132,13 +132,14 @@ static bool is_hash(struct bytes word)
 	return word.size >= 8 && is_all(word, HEX) && !is_all(word, DIGITS) && !is_all(word, LOWER);
 }
 
-static bool is_pid(struct spot spot, struct bytes digits, const struct live_pids *pids)
+static bool is_pid(struct split split, struct bytes digits, const struct live_pids *pids)
 {
 	int64_t number = text_to_number(digits);
 	process_id id = map_get(&pids->latest, (uint64_t)number);
-	bool is_in_word = follows(spot, ALNUM) || run_of(text_after(spot.rest, digits.size), ALNUM);
+	bool is_in_word =
+		follows(split, ALNUM) || run_of(text_after(split.rest, digits.size), ALNUM);
 
-	if (text_ends_with(spot.before, "/proc/") || text_ends_with(spot.before, "pid="))
+	if (text_ends_with(split.before, "/proc/") || text_ends_with(split.before, "pid="))
 		return true;
 	/* A container's pids are small, and so are numbers that mean something. */
 	if (id == NO_ID || number < (is_in_word ? 100 : 10))
@@ -153,34 +154,34 @@ static bool is_timestamp(struct bytes digits)
 }
 
 /* The length of what varies at the start of a word, and of the part of it that is kept. */
-static size_t varying_word(struct spot spot, size_t *fixed)
+static size_t varying_word(struct split split, size_t *fixed)
 {
-	struct bytes word = { spot.rest.data, run_of(spot.rest, ALNUM) };
-	size_t size = known_temporary(spot.rest, fixed);
+	struct bytes word = { split.rest.data, run_of(split.rest, ALNUM) };
+	size_t size = known_temporary(split.rest, fixed);
 
 	if (size)
 		return size;
 	*fixed = 0;
-	return uuid_size(spot.rest)
-		       ?: is_hash(word) || is_temporary_number(spot, word) ? word.size
-									   : 0;
+	return uuid_size(split.rest)
+		       ?: is_hash(word) || is_temporary_number(split, word) ? word.size
+									    : 0;
 }
 
-void name_append_steady(struct buffer *out, struct bytes text, const struct live_pids *pids)
+void name_append_stable(struct buffer *out, struct bytes text, const struct live_pids *pids)
 {
 	for (size_t at = 0; at < text.size;) {
-		struct spot spot = { { text.data, at }, text_after(text, at) };
-		struct bytes digits = { spot.rest.data, run_of(spot.rest, DIGITS) };
-		size_t fixed = 0, size = follows(spot, ALNUM) ? 0 : varying_word(spot, &fixed);
+		struct split split = { { text.data, at }, text_after(text, at) };
+		struct bytes digits = { split.rest.data, run_of(split.rest, DIGITS) };
+		size_t fixed = 0, size = follows(split, ALNUM) ? 0 : varying_word(split, &fixed);
 
-		if (!size && digits.size && (is_timestamp(digits) || is_pid(spot, digits, pids)))
+		if (!size && digits.size && (is_timestamp(digits) || is_pid(split, digits, pids)))
 			size = digits.size;
 		if (size) {
-			buffer_append(out, spot.rest.data, fixed);
+			buffer_append(out, split.rest.data, fixed);
 			buffer_append_byte(out, '*');
 		} else {
-			size = digits.size ?: run_of(spot.rest, LOWER | UPPER) ?: 1;
-			buffer_append(out, spot.rest.data, size);
+			size = digits.size ?: run_of(split.rest, LOWER | UPPER) ?: 1;
+			buffer_append(out, split.rest.data, size);
 		}
 		at += size;
 	}
