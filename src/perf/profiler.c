@@ -6,9 +6,9 @@
 #include "base/bytes.h"
 #include "base/cursor.h"
 #include "base/units.h"
+#include "perf/frame_cache.h"
 #include "perf/threads.h"
 #include "symbols/kallsyms.h"
-#include "symbols/sites.h"
 
 /* For each part of a binary. A recorder has to stay small; a report may be patient. */
 #define LIVE_READ_LIMIT (40 * MIB)
@@ -20,8 +20,8 @@ struct profiler {
 	struct profiler_options options;
 	const struct cpu_family *families[2]; /* of 64 and 32 bits */
 	struct stack_table stack_table;
-	struct sites sites;
-	struct residents residents;
+	struct frame_cache frame_cache;
+	struct perf_threads threads;
 
 	struct address_space *kernel;
 	struct mapping any_kernel; /* for addresses that no mapping has */
@@ -41,12 +41,12 @@ struct profiler *profiler_create(const struct profiler_options *options)
 	profiler->families[1] = cpu_family_named(options->machine, true);
 	profiler->options.machine = NULL;
 	profiler->stack_table.out = options->out;
-	profiler->sites = (struct sites){
+	profiler->frame_cache = (struct frame_cache){
 		.stack_table = &profiler->stack_table,
 		.search = options->search,
 		.read_limit = options->is_live ? LIVE_READ_LIMIT : FILE_READ_LIMIT,
 	};
-	profiler->residents.forgets_ended = options->is_live;
+	profiler->threads.forgets_ended = options->is_live;
 	profiler->any_kernel.binary =
 		binary_create(BINARY_KERNEL, bytes_of(KERNEL_NAME), UINT32_MAX);
 	return profiler;
@@ -57,8 +57,8 @@ void profiler_destroy(struct profiler *profiler)
 	if (!profiler)
 		return;
 	stack_table_deinit(&profiler->stack_table);
-	sites_deinit(&profiler->sites);
-	residents_deinit(&profiler->residents);
+	frame_cache_deinit(&profiler->frame_cache);
+	perf_threads_deinit(&profiler->threads);
 	address_space_release(profiler->kernel);
 	binary_release(profiler->any_kernel.binary);
 	symbol_table_deinit(&profiler->kernel_symbols);
@@ -72,13 +72,13 @@ void profiler_set_kernel_symbols(struct profiler *profiler, struct symbol_table 
 {
 	symbol_table_deinit(&profiler->kernel_symbols);
 	profiler->kernel_symbols = table;
-	profiler->sites.kernel_symbols = &profiler->kernel_symbols;
-	profiler->sites.kernel_shift = shift;
+	profiler->frame_cache.kernel_symbols = &profiler->kernel_symbols;
+	profiler->frame_cache.kernel_shift = shift;
 }
 
 void profiler_follow(struct profiler *profiler, const struct perf_record *record)
 {
-	residents_follow(&profiler->residents, record);
+	perf_threads_follow(&profiler->threads, record);
 }
 
 void profiler_map(struct profiler *profiler, int32_t pid, struct mapping mapping)
@@ -86,7 +86,7 @@ void profiler_map(struct profiler *profiler, int32_t pid, struct mapping mapping
 	if (mapping.binary->kind == BINARY_KERNEL)
 		address_space_map(&profiler->kernel, mapping);
 	else
-		residents_map(&profiler->residents, pid, mapping);
+		perf_threads_map(&profiler->threads, pid, mapping);
 }
 
 static void push(struct profiler *profiler, uint32_t frame, uint32_t flags)
@@ -123,27 +123,29 @@ static void push_kernel(struct profiler *profiler, uint64_t address)
 {
 	const struct mapping *mapping = address_space_find(profiler->kernel, address);
 
-	if (profiler->options.is_live && !profiler->sites.kernel_symbols)
+	if (profiler->options.is_live && !profiler->frame_cache.kernel_symbols)
 		read_own_kernel_symbols(profiler);
 	push(profiler,
-	     sites_find(&profiler->sites, mapping ?: &profiler->any_kernel, address, NULL)->frame,
+	     frame_cache_find(&profiler->frame_cache, mapping ?: &profiler->any_kernel, address,
+			      NULL)
+		     ->frame,
 	     0);
 }
 
-static void refresh_jit(struct profiler *profiler, struct resident *process)
+static void refresh_jit(struct profiler *profiler, struct perf_thread *process)
 {
 	bool is_live = profiler->options.is_live;
-	int64_t born_unix_ns =
-		is_live && process->born_ns
-			? process->born_ns + clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC)
+	int64_t start_unix_ns =
+		is_live && process->start_ns
+			? process->start_ns + clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC)
 			: 0;
 
-	jit_map_refresh(&process->jit, process->id, is_live, born_unix_ns);
+	jit_map_refresh(&process->jit, process->id, is_live, start_unix_ns);
 	process->jit_due_ns =
 		is_live ? profiler->stack_table.time + JIT_REFRESH_INTERVAL : INT64_MAX;
 }
 
-static void push_jit(struct profiler *profiler, struct resident *process, uint64_t address)
+static void push_jit(struct profiler *profiler, struct perf_thread *process, uint64_t address)
 {
 	if (profiler->stack_table.time >= process->jit_due_ns)
 		refresh_jit(profiler, process);
@@ -168,7 +170,7 @@ static bool has_thread_start(const struct profiler *profiler)
 }
 
 /* Returns its rule if there is a `family`, or NULL if no code is there. */
-static const struct unwind_rule *push_user(struct profiler *profiler, struct resident *process,
+static const struct unwind_rule *push_user(struct profiler *profiler, struct perf_thread *process,
 					   uint64_t address, const struct cpu_family *family)
 {
 	static const struct unwind_rule no_rule = { RULE_NONE };
@@ -180,14 +182,15 @@ static const struct unwind_rule *push_user(struct profiler *profiler, struct res
 		push_jit(profiler, process, address);
 		return &no_rule;
 	}
-	const struct site *site = sites_find(&profiler->sites, mapping, address, family);
+	const struct cached_frame *cached =
+		frame_cache_find(&profiler->frame_cache, mapping, address, family);
 
-	push(profiler, site->frame, site->flags);
-	return &site->rule;
+	push(profiler, cached->frame, cached->flags);
+	return &cached->rule;
 }
 
 /* Returns where the user's frames start. `wants_user` is false if those will be unwound. */
-static size_t push_callchain(struct profiler *profiler, struct resident *process,
+static size_t push_callchain(struct profiler *profiler, struct perf_thread *process,
 			     struct bytes callchain, bool wants_user)
 {
 	uint64_t context = PERF_CONTEXT_USER;
@@ -236,7 +239,7 @@ static struct registers registers_of(const struct perf_sample *sample,
 }
 
 /* True if it reached the root. */
-static bool unwind(struct profiler *profiler, struct resident *process,
+static bool unwind(struct profiler *profiler, struct perf_thread *process,
 		   const struct perf_sample *sample, const struct cpu_family *family)
 {
 	struct unwinding unwinding = { family, registers_of(sample, family), sample->stack };
@@ -259,7 +262,7 @@ static bool unwind(struct profiler *profiler, struct resident *process,
 }
 
 /* Leaves in `first_user` where the kernel's frames end. True if the stack reached its root. */
-static bool push_native(struct profiler *profiler, struct resident *process,
+static bool push_native(struct profiler *profiler, struct perf_thread *process,
 			const struct perf_sample *sample, size_t *first_user)
 {
 	const struct cpu_family *family =
@@ -306,7 +309,7 @@ static bool make_way_for_python(struct profiler *profiler, size_t first_user, bo
 	return true;
 }
 
-static void push_python(struct profiler *profiler, const struct taken_sample *sample)
+static void push_python(struct profiler *profiler, const struct raw_sample *sample)
 {
 	for (struct cursor frames = cursor_over(sample->python_frames); frames.left;) {
 		struct frame_description frame = FRAME_OF(.kind = FRAME_PYTHON);
@@ -325,7 +328,7 @@ static void push_python(struct profiler *profiler, const struct taken_sample *sa
 
 static void push_thread_name(struct profiler *profiler, int32_t tid)
 {
-	struct resident *thread = residents_get(&profiler->residents, tid);
+	struct perf_thread *thread = perf_threads_get(&profiler->threads, tid);
 	char unnamed[16];
 
 	if (!thread->name_frame) {
@@ -338,14 +341,14 @@ static void push_thread_name(struct profiler *profiler, int32_t tid)
 	push(profiler, thread->name_frame, 0);
 }
 
-void profiler_explain(struct profiler *profiler, const struct taken_sample *sample,
+void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample,
 		      struct event *event)
 {
-	struct resident *process = residents_get(&profiler->residents, sample->pid);
+	struct perf_thread *process = perf_threads_get(&profiler->threads, sample->pid);
 	size_t first_user = 0;
 
 	profiler->stack_table.time = event->time;
-	profiler->sites.hides_folders = sample->is_private;
+	profiler->frame_cache.hides_folders = sample->is_private;
 	profiler->frames.count = profiler->flags.count = 0;
 	bool is_complete = !sample->is_python_only &&
 			   push_native(profiler, process, &sample->native, &first_user);

@@ -29,7 +29,7 @@ void profiler_follow(struct profiler *profiler, const struct perf_record *record
 /* For a binary of the kernel, `pid` does not matter. */
 void profiler_map(struct profiler *profiler, int32_t pid, struct mapping mapping);
 
-struct taken_sample {
+struct raw_sample {
 	int32_t pid;
 	int32_t tid;
 	struct perf_sample native;
@@ -40,5 +40,5 @@ struct taken_sample {
 };
 
 /* Fills in the stack of an EVENT_SAMPLE, after queueing whatever that needs defined. */
-void profiler_explain(struct profiler *profiler, const struct taken_sample *sample,
+void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample,
 		      struct event *event);

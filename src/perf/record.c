@@ -112,7 +112,7 @@ bool perf_record_decode(struct bytes bytes, uint64_t sample_type, struct perf_re
 	} else if (type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT) {
 		record->kind = type == PERF_RECORD_FORK ? PERF_FORK : PERF_EXIT;
 		decode_task(&body, record);
-		record->is_found = misc & PERF_RECORD_MISC_FORK_EXEC;
+		record->is_synthesized = misc & PERF_RECORD_MISC_FORK_EXEC;
 	} else if (type == PERF_RECORD_COMM) {
 		record->kind = misc & PERF_RECORD_MISC_COMM_EXEC ? PERF_EXEC : PERF_NAME;
 		decode_name(&body, record);

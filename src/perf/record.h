@@ -30,7 +30,8 @@ struct perf_record {
 		struct {
 			int32_t parent_pid;
 			int32_t parent_tid;
-			bool is_found; /* perf made the record up, for one that was there already */
+			bool is_synthesized; /* perf made the record up, for one that was there
+						already */
 		};
 		char name[16];
 		int64_t lost;

@@ -84,14 +84,14 @@ static int join(const struct rings *rings, struct cpu_ring *ring, int fd)
 }
 
 /* On all CPUs in a row, since a child that is born meanwhile inherits only what there is. */
-static int add_target(struct rings *rings, struct perf_target target, int *excuse)
+static int add_target(struct rings *rings, struct perf_target target, int *skip_cause)
 {
 	vector_for_each(ring, &rings->all) {
 		int fd = open_event(&rings->attr, target, ring->cpu);
 		int failure = fd < 0 ? errno : join(rings, ring, fd);
 
 		if (failure == ENODEV || failure == ESRCH) /* an offline CPU; an ended target */
-			*excuse = failure;
+			*skip_cause = failure;
 		else if (failure)
 			return failure;
 	}
@@ -112,7 +112,7 @@ int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_tar
 	       size_t size)
 {
 	struct cpu_set cpus = online_cpus();
-	int failure = 0, excuse = ESRCH;
+	int failure = 0, skip_cause = ESRCH;
 
 	attr.size = sizeof(attr);
 	attr.read_format = READ_FORMAT_LOST;
@@ -126,25 +126,26 @@ int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_tar
 	for (int cpu = cpu_set_next(&cpus, 0); cpu >= 0; cpu = cpu_set_next(&cpus, cpu + 1))
 		vector_push(&rings->all, (struct cpu_ring){ .cpu = cpu });
 	for (size_t i = 0; i < targets.count && !failure; i++)
-		failure = add_target(rings, targets.items[i], &excuse);
+		failure = add_target(rings, targets.items[i], &skip_cause);
 	drop_empty_rings(rings);
 	rings->layout = (struct perf_layout){ rings->attr.sample_type, rings->attr.read_format,
 					      .register_mask = attr.sample_regs_user };
 	if (!failure && !rings->all.count)
-		failure = excuse;
+		failure = skip_cause;
 	if (failure)
 		rings_deinit(rings);
 	return failure;
 }
 
-int rings_init_sifted(struct rings *rings, struct perf_event_attr attr, int sieve_fd, size_t size)
+int rings_init_filtered(struct rings *rings, struct perf_event_attr attr, int filter_fd,
+			size_t size)
 {
 	attr.disabled = 1;
 	int failure = rings_init(rings, attr,
 				 (struct perf_targets){ &(struct perf_target){ -1 }, 1 }, size);
 
 	vector_for_each(ring, &rings->all)
-		if (!failure && ioctl(ring->fds.items[0], PERF_EVENT_IOC_SET_BPF, sieve_fd))
+		if (!failure && ioctl(ring->fds.items[0], PERF_EVENT_IOC_SET_BPF, filter_fd))
 			failure = errno;
 	if (failure)
 		rings_deinit(rings);
@@ -167,9 +168,9 @@ void rings_deinit(struct rings *rings)
 
 bool rings_add(struct rings *rings, struct perf_target target)
 {
-	int excuse;
+	int skip_cause;
 
-	return !add_target(rings, target, &excuse);
+	return !add_target(rings, target, &skip_cause);
 }
 
 static struct bytes bytes_at(struct rings *rings, const struct cpu_ring *ring, uint64_t position,
@@ -263,7 +264,7 @@ int64_t rings_lost(const struct rings *rings)
 	return lost;
 }
 
-bool rings_are_deserted(const struct rings *rings)
+bool rings_have_hung_up(const struct rings *rings)
 {
 	vector_for_each(fd, &rings->all.items[0].fds) {
 		struct pollfd asked = { .fd = *fd };

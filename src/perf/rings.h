@@ -47,7 +47,8 @@ struct rings {
 int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_targets targets,
 	       size_t size);
 /* The same for whole CPUs, with only the samples that a BPF program passes. It starts at once. */
-int rings_init_sifted(struct rings *rings, struct perf_event_attr attr, int sieve_fd, size_t size);
+int rings_init_filtered(struct rings *rings, struct perf_event_attr attr, int filter_fd,
+			size_t size);
 void rings_deinit(struct rings *rings);
 
 /* How many rings there would be now, and how many more that is than there are. */
@@ -68,4 +69,4 @@ void rings_enable(const struct rings *rings, bool is_on);
 /* The records that were lost so far for lack of room. */
 int64_t rings_lost(const struct rings *rings);
 /* Whether every thread that was a target has ended, with all its descendants. */
-bool rings_are_deserted(const struct rings *rings);
+bool rings_have_hung_up(const struct rings *rings);

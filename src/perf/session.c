@@ -89,7 +89,7 @@ static int open_sampling(struct perf_session *session, const struct perf_plan *p
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 			       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
 		.disabled = 1,
-		.enable_on_exec = plan->is_job && !session->is_sifted,
+		.enable_on_exec = plan->is_job && !session->is_filtered,
 		.exclude_kernel = session->is_user_only,
 		.exclude_callchain_kernel = session->is_user_only,
 		.exclude_hv = 1,
@@ -105,8 +105,8 @@ static int open_sampling(struct perf_session *session, const struct perf_plan *p
 			(uint32_t)min64(size / FEWEST_SAMPLES_IN_RING, LARGEST_STACK_COPY);
 		attr.exclude_callchain_user = 1;
 	}
-	if (session->is_sifted)
-		return rings_init_sifted(&session->samples, attr, plan->sieve_fd, (size_t)size);
+	if (session->is_filtered)
+		return rings_init_filtered(&session->samples, attr, plan->filter_fd, (size_t)size);
 	/*
 	 * Otherwise the kernel swaps the events of a parent and its child at a switch, and the part
 	 * of a period that the parent had used dies with the child. Linux 6.12, commit 7e8b255650fc
@@ -140,11 +140,11 @@ static int start_sampling(struct perf_session *session, const struct perf_plan *
 	 * An event that follows threads is copied at each fork, and restarts its timer at each
 	 * switch, which in a virtual machine can cost more than the switch. A CPU's does neither.
 	 */
-	session->is_sifted = plan->sieve_fd;
+	session->is_filtered = plan->filter_fd;
 	int failure = choose_sampling(session, plan, size);
 
-	if (failure > 0 && session->is_sifted) {
-		session->is_sifted = session->is_clock = session->is_user_only = false;
+	if (failure > 0 && session->is_filtered) {
+		session->is_filtered = session->is_clock = session->is_user_only = false;
 		failure = choose_sampling(session, plan, size);
 	}
 	while (failure == RINGS_NO_ROOM && size > SAMPLE_RING_SMALLEST) {
@@ -264,7 +264,7 @@ bool perf_session_add_thread(struct perf_session *session, pid_t tid)
 	struct perf_target thread = { tid };
 
 	return rings_add(&session->tasks, thread) &&
-	       (session->is_sifted || rings_add(&session->samples, thread));
+	       (session->is_filtered || rings_add(&session->samples, thread));
 }
 
 struct error *perf_follow_switches(struct rings *rings, struct perf_targets targets)

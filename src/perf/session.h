@@ -13,7 +13,7 @@ struct perf_plan {
 	bool is_job;
 	int64_t rate;	     /* of samples, in Hz; or 0 */
 	bool omits_switches; /* as another source has them */
-	int sieve_fd;	     /* a BPF program that passes only the targets' samples; or 0 */
+	int filter_fd;	     /* a BPF program that passes only the targets' samples; or 0 */
 };
 
 struct perf_session {
@@ -22,7 +22,7 @@ struct perf_session {
 	struct error *sampling_failure;
 	const char *event_name;
 	bool is_clock;
-	bool is_sifted; /* whole CPUs are sampled, through the sieve */
+	bool is_filtered; /* whole CPUs are sampled, through the sieve */
 	bool is_user_only;
 	bool has_borrowed_memory; /* that the job could have locked */
 };

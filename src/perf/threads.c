@@ -3,101 +3,101 @@
 /* A small file could ask for many copies of a large address space. These take 512 MiB. */
 #define MOST_MAPPINGS (16 << 20)
 
-static void start_afresh(struct resident *resident)
+static void reset(struct perf_thread *thread)
 {
-	address_space_release(resident->space);
-	jit_map_deinit(&resident->jit);
-	*resident = (struct resident){ .id = resident->id };
+	address_space_release(thread->space);
+	jit_map_deinit(&thread->jit);
+	*thread = (struct perf_thread){ .id = thread->id };
 }
 
-void residents_deinit(struct residents *residents)
+void perf_threads_deinit(struct perf_threads *threads)
 {
-	vector_for_each(resident, &residents->all) {
-		start_afresh(*resident);
-		free(*resident);
+	vector_for_each(thread, &threads->all) {
+		reset(*thread);
+		free(*thread);
 	}
-	keyed_vector_deinit(&residents->all);
+	keyed_vector_deinit(&threads->all);
 }
 
-struct resident *residents_get(struct residents *residents, int32_t id)
+struct perf_thread *perf_threads_get(struct perf_threads *threads, int32_t id)
 {
-	struct resident **found = keyed_vector_find(&residents->all, (uint32_t)id);
+	struct perf_thread **found = keyed_vector_find(&threads->all, (uint32_t)id);
 
 	if (found)
 		return *found;
-	struct resident *resident = xcalloc(1, sizeof(*resident));
+	struct perf_thread *thread = xcalloc(1, sizeof(*thread));
 
-	resident->id = id;
+	thread->id = id;
 	if (!id)
-		memcpy(resident->name, "swapper", sizeof("swapper"));
-	keyed_vector_add(&residents->all, (uint32_t)id, resident);
-	return resident;
+		memcpy(thread->name, "swapper", sizeof("swapper"));
+	keyed_vector_add(&threads->all, (uint32_t)id, thread);
+	return thread;
 }
 
-static void forget(struct residents *residents, struct resident *resident)
+static void forget(struct perf_threads *threads, struct perf_thread *thread)
 {
-	keyed_vector_remove(&residents->all, (uint32_t)resident->id);
-	start_afresh(resident);
-	free(resident);
+	keyed_vector_remove(&threads->all, (uint32_t)thread->id);
+	reset(thread);
+	free(thread);
 }
 
-static void set_name(struct resident *thread, const char name[16])
+static void set_name(struct perf_thread *thread, const char name[16])
 {
 	memmove(thread->name, name, sizeof(thread->name));
 	thread->name_frame = 0;
 }
 
-static void follow_fork(struct residents *residents, const struct perf_record *record)
+static void follow_fork(struct perf_threads *threads, const struct perf_record *record)
 {
-	struct resident *born = residents_get(residents, record->tid);
-	struct resident *parent = residents_get(residents, record->parent_pid);
+	struct perf_thread *child = perf_threads_get(threads, record->tid);
+	struct perf_thread *parent = perf_threads_get(threads, record->parent_pid);
 
-	if (record->tid == record->parent_tid || born == parent)
+	if (record->tid == record->parent_tid || child == parent)
 		return;
-	start_afresh(born);
-	set_name(born, residents_get(residents, record->parent_tid)->name);
+	reset(child);
+	set_name(child, perf_threads_get(threads, record->parent_tid)->name);
 	if (record->pid == record->tid) {
-		born->space = record->is_found ? NULL : address_space_share(parent->space);
-		born->thread_count = 1;
-		born->born_ns = record->time_ns;
+		child->space = record->is_synthesized ? NULL : address_space_share(parent->space);
+		child->thread_count = 1;
+		child->start_ns = record->time_ns;
 	} else if (parent->thread_count) {
 		parent->thread_count++;
 	}
 }
 
-static void follow_exit(struct residents *residents, const struct perf_record *record)
+static void follow_exit(struct perf_threads *threads, const struct perf_record *record)
 {
-	struct resident *process = residents_get(residents, record->pid);
+	struct perf_thread *process = perf_threads_get(threads, record->pid);
 
 	if (record->tid != record->pid)
-		forget(residents, residents_get(residents, record->tid));
+		forget(threads, perf_threads_get(threads, record->tid));
 	/* With no count of its threads, a process is taken to end with its first. */
 	if (process->thread_count ? !--process->thread_count : record->tid == record->pid)
-		forget(residents, process);
+		forget(threads, process);
 }
 
-void residents_follow(struct residents *residents, const struct perf_record *record)
+void perf_threads_follow(struct perf_threads *threads, const struct perf_record *record)
 {
 	if (record->kind == PERF_FORK) {
-		follow_fork(residents, record);
+		follow_fork(threads, record);
 	} else if (record->kind == PERF_EXIT) {
-		if (residents->forgets_ended)
-			follow_exit(residents, record);
+		if (threads->forgets_ended)
+			follow_exit(threads, record);
 	} else {
-		struct resident *thread = residents_get(residents, record->tid);
+		struct perf_thread *thread = perf_threads_get(threads, record->tid);
 
 		if (record->kind == PERF_EXEC) {
-			start_afresh(thread);
+			reset(thread);
 			thread->thread_count = 1;
-			thread->born_ns = record->time_ns;
+			thread->start_ns = record->time_ns;
 		}
 		set_name(thread, record->name);
 	}
 }
 
-void residents_map(struct residents *residents, int32_t pid, struct mapping mapping)
+void perf_threads_map(struct perf_threads *threads, int32_t pid, struct mapping mapping)
 {
-	if (residents->forgets_ended || residents->mapping_count < MOST_MAPPINGS)
-		residents->mapping_count +=
-			address_space_map(&residents_get(residents, pid)->space, mapping);
+	if (threads->forgets_ended || threads->mapping_count < MOST_MAPPINGS)
+		threads->mapping_count +=
+			address_space_map(&perf_threads_get(threads, pid)->space, mapping);
 }

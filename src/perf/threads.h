@@ -6,7 +6,7 @@
 #include "symbols/address_space.h"
 #include "symbols/jit_map.h"
 
-struct resident {
+struct perf_thread {
 	int32_t id;
 	char name[16];
 	uint32_t name_frame; /* for the profiler; 0 whenever the name has changed */
@@ -17,19 +17,19 @@ struct resident {
 	struct jit_map jit;
 	int64_t jit_due_ns;
 	bool lacks_jit_map;
-	int64_t born_ns; /* or its last exec; 0 if neither was seen */
+	int64_t start_ns; /* or its last exec; 0 if neither was seen */
 };
 
-struct residents {
-	KEYED_VECTOR(struct resident *) all; /* by id */
+struct perf_threads {
+	KEYED_VECTOR(struct perf_thread *) all; /* by id */
 	bool forgets_ended;
 	size_t mapping_count; /* ever made, unless those that ended are forgotten */
 };
 
-void residents_deinit(struct residents *residents);
+void perf_threads_deinit(struct perf_threads *threads);
 
 /* It is made if need be, and stays in place until it is forgotten. */
-struct resident *residents_get(struct residents *residents, int32_t id);
+struct perf_thread *perf_threads_get(struct perf_threads *threads, int32_t id);
 /* A fork, an exec, a name or an exit. */
-void residents_follow(struct residents *residents, const struct perf_record *record);
-void residents_map(struct residents *residents, int32_t pid, struct mapping mapping);
+void perf_threads_follow(struct perf_threads *threads, const struct perf_record *record);
+void perf_threads_map(struct perf_threads *threads, int32_t pid, struct mapping mapping);

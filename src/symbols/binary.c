@@ -22,7 +22,7 @@ struct binary *binary_create(enum binary_kind kind, struct bytes path, uint32_t 
 	binary->kind = kind;
 	binary->path = xasprintf("%.*s", BYTES(path));
 	binary->fd = -1;
-	binary->modified_ns = binary->file.faults.damage_offset = UNKNOWN;
+	binary->modified_ns = binary->file.problems.damage_offset = UNKNOWN;
 	return binary;
 }
 
@@ -140,13 +140,13 @@ static void read_symbols(struct binary *binary, int fd, const struct symbol_sear
 {
 	struct symbol_table *symbols = &binary->symbols;
 
-	if (!elf_read_symbols(fd, SHT_SYMTAB, limit, symbols, &binary->file.faults)) {
+	if (!elf_read_symbols(fd, SHT_SYMTAB, limit, symbols, &binary->file.problems)) {
 		AUTO_CLOSE int debug_fd =
 			symbol_search_open(search, WANT_SYMBOLS, binary->path, &binary->build_id);
 
 		if (debug_fd < 0 ||
-		    !elf_read_symbols(debug_fd, SHT_SYMTAB, limit, symbols, &binary->file.faults))
-			elf_read_symbols(fd, SHT_DYNSYM, limit, symbols, &binary->file.faults);
+		    !elf_read_symbols(debug_fd, SHT_SYMTAB, limit, symbols, &binary->file.problems))
+			elf_read_symbols(fd, SHT_DYNSYM, limit, symbols, &binary->file.problems);
 	}
 	name_linkage_tables(binary);
 	symbol_table_sort(symbols);
@@ -156,7 +156,7 @@ static void read_symbols(struct binary *binary, int fd, const struct symbol_sear
 
 static void read_call_frames(struct binary *binary, size_t limit)
 {
-	if (call_frames_survey(&binary->file, limit, &binary->function_starts))
+	if (call_frames_validate(&binary->file, limit, &binary->function_starts))
 		binary->cfi = dwarf_getcfi_elf(binary->file.elf);
 	binary->bytes_in_memory += binary->file.bytes_held;
 }

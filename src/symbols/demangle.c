@@ -16,8 +16,8 @@
 /* Each back-reference of C++ can at most double the work. */
 #define HARMLESS_REFERENCES 12
 /* Symbols that may be slow share an allowance of CPU time, to which each of them adds. */
-#define FULL_ALLOWANCE (100 * MILLISECOND)
-#define ALLOWANCE_PER_SYMBOL (500 * MICROSECOND)
+#define FULL_BUDGET (100 * MILLISECOND)
+#define BUDGET_PER_SYMBOL (500 * MICROSECOND)
 
 struct name {
 	const char *symbol;
@@ -97,25 +97,25 @@ static bool has_many_references(const char *symbol)
 	return count > HARMLESS_REFERENCES;
 }
 
-static void demangle_on_allowance(struct name *name, bool is_rust)
+static void demangle_within_budget(struct name *name, bool is_rust)
 {
-	static int64_t allowance_ns = FULL_ALLOWANCE;
+	static int64_t budget_ns = FULL_BUDGET;
 	int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	allowance_ns = min64(allowance_ns + ALLOWANCE_PER_SYMBOL, FULL_ALLOWANCE);
-	if (allowance_ns <= 0)
+	budget_ns = min64(budget_ns + BUDGET_PER_SYMBOL, FULL_BUDGET);
+	if (budget_ns <= 0)
 		return;
 	if (is_rust)
 		demangle_rust(name);
 	else
-		cpu_limit_call(allowance_ns, demangle_cxx, name);
-	allowance_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+		cpu_limit_call(budget_ns, demangle_cxx, name);
+	budget_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 static void demangle(struct name *name)
 {
 	if (text_starts_with(bytes_of(name->symbol), "_R")) {
-		demangle_on_allowance(name, true);
+		demangle_within_budget(name, true);
 		return;
 	}
 	/* Rust's older symbols have no references, and are also valid C++. */
@@ -123,7 +123,7 @@ static void demangle(struct name *name)
 	if (name->is_demangled)
 		return;
 	if (has_many_references(name->symbol))
-		demangle_on_allowance(name, false);
+		demangle_within_budget(name, false);
 	else
 		demangle_cxx(name);
 }

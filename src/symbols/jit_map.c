@@ -94,11 +94,11 @@ static int open_map(pid_t pid, bool is_live)
 }
 
 /* False if it was left by an earlier process with the same pid. */
-static bool catch_up_with(struct jit_map *map, int fd, int64_t born_unix_ns)
+static bool catch_up_with(struct jit_map *map, int fd, int64_t start_unix_ns)
 {
 	struct stat status;
 
-	if (fstat(fd, &status) || timespec_ns(status.st_mtim) < born_unix_ns - SECOND)
+	if (fstat(fd, &status) || timespec_ns(status.st_mtim) < start_unix_ns - SECOND)
 		return false;
 	if (status.st_ino != map->inode || status.st_size < map->size_read) {
 		jit_map_deinit(map);
@@ -107,7 +107,7 @@ static bool catch_up_with(struct jit_map *map, int fd, int64_t born_unix_ns)
 	return status.st_size > map->size_read;
 }
 
-void jit_map_read_on(struct jit_map *map, int fd, bool is_live)
+void jit_map_read_more(struct jit_map *map, int fd, bool is_live)
 {
 	AUTO_FREE char *block = xcalloc(1, READ_SIZE);
 
@@ -125,12 +125,12 @@ void jit_map_read_on(struct jit_map *map, int fd, bool is_live)
 	}
 }
 
-void jit_map_refresh(struct jit_map *map, pid_t pid, bool is_live, int64_t born_unix_ns)
+void jit_map_refresh(struct jit_map *map, pid_t pid, bool is_live, int64_t start_unix_ns)
 {
 	AUTO_CLOSE int fd = open_map(pid, is_live);
 
-	if (fd >= 0 && catch_up_with(map, fd, born_unix_ns))
-		jit_map_read_on(map, fd, is_live);
+	if (fd >= 0 && catch_up_with(map, fd, start_unix_ns))
+		jit_map_read_more(map, fd, is_live);
 }
 
 const char *jit_map_find(const struct jit_map *map, uint64_t address)

@@ -36,8 +36,8 @@ static bool add_line(struct kallsyms *kallsyms, struct bytes line)
 		return false;
 	bool is_code = text_is_one_of(type, "t T w W");
 
-	if (kallsyms->landmark && text_equals(name, kallsyms->landmark))
-		kallsyms->landmark_address = address;
+	if (kallsyms->reloc_symbol && text_equals(name, kallsyms->reloc_symbol))
+		kallsyms->reloc_address = address;
 	/* Each function may follow padding that has a symbol of its own. */
 	if (!address || text_starts_with(name, "__pfx_") || text_is_one_of(type, "a A"))
 		return true;

@@ -6,11 +6,11 @@
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 
-/* Zeroed before reading, but for the landmark's name. */
+/* Zeroed before reading, but for `reloc_symbol`. */
 struct kallsyms {
 	struct symbol_table table;
-	const char *landmark; /* a symbol to look out for, such as _text; or NULL */
-	uint64_t landmark_address;
+	const char *reloc_symbol; /* perf's ref_reloc_sym, such as _text; or NULL */
+	uint64_t reloc_address;
 };
 
 /* It is an error if there are none, or if their addresses are hidden. It may be compressed. */

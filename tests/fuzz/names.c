@@ -9,7 +9,7 @@
 
 void fuzz_kallsyms(struct bytes input)
 {
-	struct kallsyms kallsyms = { .landmark = "_text" };
+	struct kallsyms kallsyms = { .reloc_symbol = "_text" };
 	struct error *error = kallsyms_read(scratch_with(input), &kallsyms);
 
 	REQUIRE(error || kallsyms.table.symbols.count);
@@ -36,10 +36,10 @@ void fuzz_jit_map(struct bytes input)
 	REQUIRE(lseek(fd, 65536 - (off_t)input_choice(2 * input.size + 1), SEEK_SET) > 0);
 	REQUIRE(file_write_all(fd, bytes_of("\n")));
 	REQUIRE(file_write_all(fd, (struct bytes){ input.data, cut }));
-	jit_map_read_on(&grown, fd, true);
+	jit_map_read_more(&grown, fd, true);
 	REQUIRE(file_write_all(fd, text_after(input, cut)));
-	jit_map_read_on(&grown, fd, false);
-	jit_map_read_on(&whole, fd, false);
+	jit_map_read_more(&grown, fd, false);
+	jit_map_read_more(&whole, fd, false);
 	REQUIRE(grown.entries.count == whole.entries.count);
 	vector_for_each(entry, &whole.entries) {
 		uint64_t last = entry->start + entry->size - 1;

@@ -41,35 +41,34 @@ struct attachment {
 	int64_t flushed_ns;
 };
 
-static void add_errand(void *context, const struct errand *errand)
+static void add_unwind_item(void *context, const struct unwind_item *item)
 {
 	struct attachment *attachment = context;
 
-	attach_cgroups_follow(&attachment->cgroups, &errand->record);
-	reorder_push(&attachment->queue, errand->record.time_ns, 0,
-		     (struct bytes){ (const char *)errand, sizeof(*errand) }, (struct bytes){ 0 });
+	attach_cgroups_follow(&attachment->cgroups, &item->record);
+	reorder_push(&attachment->queue, item->record.time_ns, 0,
+		     (struct bytes){ (const char *)item, sizeof(*item) }, (struct bytes){ 0 });
 }
 
 static void submit(void *context, int64_t time_ns, uint32_t tag, struct bytes queued)
 {
 	struct attachment *attachment = context;
-	struct errand errand = *(const struct errand *)queued.data;
+	struct unwind_item item = *(const struct unwind_item *)queued.data;
 	int64_t time =
 		clamp64(time_ns, attachment->origin_ns, attachment->now_ns) - attachment->origin_ns;
 
-	if (errand.sample) {
-		pid_t pid = errand.record.pid;
+	if (item.sample) {
+		pid_t pid = item.record.pid;
 
-		errand.track = thread_tracks_get(&attachment->tracks, &errand.record, time,
-						 &attachment->events);
+		item.track = thread_tracks_get(&attachment->tracks, &item.record, time,
+					       &attachment->events);
 		attach_cgroups_announce(&attachment->cgroups, pid,
 					map_get(&attachment->tracks.track_by_tid, (uint32_t)pid),
 					time, &attachment->events);
-	} else if (!errand.mapping.binary) {
-		thread_tracks_follow(&attachment->tracks, &errand.record, time,
-				     &attachment->events);
+	} else if (!item.mapping.binary) {
+		thread_tracks_follow(&attachment->tracks, &item.record, time, &attachment->events);
 	}
-	sampling_submit(attachment->sampling, &errand);
+	sampling_submit(attachment->sampling, &item);
 }
 
 static void write_masked(struct attachment *attachment, struct batch batch)
@@ -187,9 +186,9 @@ struct error *attachment_create(const struct attach_scope *scope, int64_t sample
 	attachment->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = attachment->session,
-		.adopts = true,
+		.is_attached = true,
 		.epoll_fd = attachment->epoll_fd,
-		.handle_errand = add_errand,
+		.handle_item = add_unwind_item,
 		.context = attachment,
 	});
 	*result = attachment;
@@ -312,7 +311,7 @@ struct error *attachment_finish(struct attachment *attachment, int64_t end_ns)
 
 static bool has_targets_left(const struct attachment *attachment)
 {
-	return attachment->session ? !rings_are_deserted(&attachment->session->tasks)
+	return attachment->session ? !rings_have_hung_up(&attachment->session->tasks)
 				   : sampling_is_polling(attachment->sampling);
 }
 

@@ -87,7 +87,7 @@ static void sample(struct long_waits *waits, const struct kernel_block *block,
 		.stack = read_stack(waits, block->head.tid, block->registers[1]),
 	};
 
-	sampling_take_wait(sampling, &(struct taken_sample){ block->pid, block->head.tid, native });
+	sampling_take_wait(sampling, &(struct raw_sample){ block->pid, block->head.tid, native });
 }
 
 /* The path goes on into a child, so nobody asks where its parent stood. With no call, it may be

@@ -6,7 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/containers/keyed_vector.h"
-#include "capture/sampling/python_polling.h"
+#include "capture/sampling/poller.h"
 #include "runtimes/python/reader.h"
 
 enum {

@@ -14,16 +14,16 @@
 static void pass_on(void *context, const struct perf_record *record, const struct perf_map *map)
 {
 	struct sampling *sampling = context;
-	struct errand errand = { *record };
+	struct unwind_item item = { *record };
 
 	if (map) {
-		errand.mapping = (struct mapping){ map->start, map->start + map->size, map->offset,
-						   mapped_files_open(&sampling->files, record->pid,
-								     map, record->time_ns) };
+		item.mapping = (struct mapping){ map->start, map->start + map->size, map->offset,
+						 mapped_files_open(&sampling->files, record->pid,
+								   map, record->time_ns) };
 		if (map->inode)
 			pythons_note_mapping(sampling->pythons, record->pid);
 	}
-	sampling->options.handle_errand(sampling->options.context, &errand);
+	sampling->options.handle_item(sampling->options.context, &item);
 }
 
 /* From Linux 6.12, a thread that asks for these gets a busy core sooner, though no more of it. */
@@ -52,7 +52,7 @@ struct sampling *sampling_create(const struct sampling_options *options)
 	sampling->interval_ns = SECOND / options->rate;
 	sampling->until_ns = INT64_MAX;
 	sampling->files.start_unix_ns = clock_ns(CLOCK_REALTIME);
-	sampling->worker = stack_worker_create();
+	sampling->unwinder = unwind_thread_create();
 	sampling->pythons = pythons_create();
 	sampling->adoption = (struct adoption){ pass_on, sampling };
 	sampling->timer_fd = -1;
@@ -70,7 +70,7 @@ void sampling_destroy(struct sampling *sampling)
 {
 	if (!sampling)
 		return;
-	stack_worker_destroy(sampling->worker);
+	unwind_thread_destroy(sampling->unwinder);
 	mapped_files_deinit(&sampling->files);
 	pythons_destroy(sampling->pythons);
 	adoption_deinit(&sampling->adoption);
@@ -81,7 +81,7 @@ void sampling_destroy(struct sampling *sampling)
 
 void sampling_set_kernel_symbols(struct sampling *sampling, struct symbol_table table)
 {
-	stack_worker_set_kernel_symbols(sampling->worker, table);
+	unwind_thread_set_kernel_symbols(sampling->unwinder, table);
 }
 
 void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t until_ns)
@@ -90,48 +90,49 @@ void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t u
 	sampling->until_ns = until_ns;
 }
 
-struct carried_sample *sampling_carry(struct sampling *sampling, const struct taken_sample *sample)
+struct sample_copy *sampling_copy(struct sampling *sampling, const struct raw_sample *sample)
 {
-	struct carried_sample *carried = stack_worker_carry(sampling->worker, sample);
+	struct sample_copy *copy = unwind_thread_copy_sample(sampling->unwinder, sample);
 
-	sampling->dropped += !carried;
-	return carried;
+	sampling->dropped += !copy;
+	return copy;
 }
 
-static void take_sample(struct sampling *sampling, const struct errand *errand)
+static void take_sample(struct sampling *sampling, const struct unwind_item *item)
 {
-	const struct perf_record *record = &errand->record;
+	const struct perf_record *record = &item->record;
 	struct python_stack stack;
 
 	if (pythons_read(sampling->pythons, record->pid, record->tid, &stack)) {
 		if (clock_ns(CLOCK_MONOTONIC) - record->time_ns > LONGEST_PYTHON_LAG)
 			sampling->late_for_python++;
 		else
-			stack_worker_carry_python(sampling->worker, errand->sample, stack.frames);
-		errand->sample->taken.python_is_complete = stack.is_complete;
+			unwind_thread_copy_runtime_stack(sampling->unwinder, item->sample,
+							 stack.frames);
+		item->sample->raw.python_is_complete = stack.is_complete;
 	}
-	sampling->options.handle_errand(sampling->options.context, errand);
+	sampling->options.handle_item(sampling->options.context, item);
 }
 
-void sampling_take_wait(struct sampling *sampling, const struct taken_sample *sample)
+void sampling_take_wait(struct sampling *sampling, const struct raw_sample *sample)
 {
-	struct taken_sample whole = *sample;
+	struct raw_sample whole = *sample;
 	struct perf_record record = { clock_ns(CLOCK_MONOTONIC), PERF_SAMPLE, -1, sample->pid,
 				      sample->tid };
 	struct python_stack stack;
 
-	if (sampling->options.adopts)
+	if (sampling->options.is_attached)
 		adoption_prepare_for(&sampling->adoption, &record);
 	if (pythons_read(sampling->pythons, sample->pid, sample->tid, &stack)) {
 		whole.python_frames = stack.frames;
 		whole.python_is_complete = stack.is_complete;
 	}
 	record.time_ns = clock_ns(CLOCK_MONOTONIC);
-	struct errand errand = { record, .sample = sampling_carry(sampling, &whole),
-				 .is_wait = true };
+	struct unwind_item item = { record, .sample = sampling_copy(sampling, &whole),
+				    .is_wait = true };
 
-	if (errand.sample)
-		sampling->options.handle_errand(sampling->options.context, &errand);
+	if (item.sample)
+		sampling->options.handle_item(sampling->options.context, &item);
 }
 
 /* A sample is queued as an errand, which starts with its record. Any other has its bytes next. */
@@ -143,7 +144,7 @@ static void handle_fresh(void *context, int64_t time_ns, uint32_t tag, struct by
 	bool is_process = record->pid == record->tid;
 	struct perf_map map;
 
-	if (sampling->options.adopts)
+	if (sampling->options.is_attached)
 		adoption_prepare_for(&sampling->adoption, record);
 	if (record->kind == PERF_FORK && is_process)
 		pythons_note_fork(sampling->pythons, record->parent_pid, record->pid);
@@ -161,7 +162,7 @@ static void handle_fresh(void *context, int64_t time_ns, uint32_t tag, struct by
 static void add_sample(struct sampling *sampling, const struct perf_record *record,
 		       struct bytes bytes)
 {
-	struct taken_sample sample = { record->pid, record->tid };
+	struct raw_sample sample = { record->pid, record->tid };
 
 	if (!sampling_keeps(sampling, record))
 		return;
@@ -170,11 +171,11 @@ static void add_sample(struct sampling *sampling, const struct perf_record *reco
 		sampling->dropped++;
 		return;
 	}
-	struct errand errand = { *record, .sample = sampling_carry(sampling, &sample) };
+	struct unwind_item item = { *record, .sample = sampling_copy(sampling, &sample) };
 
-	if (errand.sample)
+	if (item.sample)
 		reorder_push(&sampling->fresh, record->time_ns, 0,
-			     (struct bytes){ (const char *)&errand, sizeof(errand) },
+			     (struct bytes){ (const char *)&item, sizeof(item) },
 			     (struct bytes){ 0 });
 }
 
@@ -208,7 +209,7 @@ void sampling_drain(struct sampling *sampling)
 	sampling_timer_poll_if_due(sampling);
 }
 
-void sampling_submit(struct sampling *sampling, const struct errand *errand)
+void sampling_submit(struct sampling *sampling, const struct unwind_item *item)
 {
-	stack_worker_add(sampling->worker, errand);
+	unwind_thread_add(sampling->unwinder, item);
 }

@@ -22,15 +22,15 @@
 #define SAMPLING_WAKE_TAG 1
 
 /* It must pass each errand to sampling_submit() in the end. */
-typedef void errand_handler(void *context, const struct errand *errand);
+typedef void unwind_item_handler(void *context, const struct unwind_item *item);
 
 struct sampling_options {
 	int64_t rate;
 	struct perf_session *session; /* may be NULL */
-	bool adopts;		      /* some processes were running before we came */
-	const struct family *family;  /* for sampling_hear() */
+	bool is_attached;	      /* some processes were running before we came */
+	const struct family *family;  /* for sampling_note_message() */
 	int epoll_fd;
-	errand_handler *handle_errand;
+	unwind_item_handler *handle_item;
 	perf_handler *handle_task_record; /* may be NULL */
 	void *context;
 };
@@ -48,16 +48,16 @@ void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t u
 /* Step 1. This drains all of the session's rings. */
 void sampling_drain(struct sampling *sampling);
 /* Step 1 for the stack of a blocked thread, which has just been read. */
-void sampling_take_wait(struct sampling *sampling, const struct taken_sample *sample);
+void sampling_take_wait(struct sampling *sampling, const struct raw_sample *sample);
 /* With no perf, these two are how Python processes are found. `text` follows the message. */
-void sampling_hear(struct sampling *sampling, const struct wire_message *message,
-		   struct bytes text);
+void sampling_note_message(struct sampling *sampling, const struct wire_message *message,
+			   struct bytes text);
 void sampling_note_program(struct sampling *sampling, pid_t pid);
 /* Whether it is polling Python processes, and so has to hear of their children promptly. */
 bool sampling_is_polling(const struct sampling *sampling);
 
 /* Step 2. */
-void sampling_submit(struct sampling *sampling, const struct errand *errand);
+void sampling_submit(struct sampling *sampling, const struct unwind_item *item);
 
 /* Step 3. `now_ns` and `origin_ns` are on the monotonic clock. */
 void sampling_write(struct sampling *sampling, struct masker *masker, struct writer *writer,

@@ -3,7 +3,7 @@
 
 #include "capture/attach/synthesize.h"
 #include "capture/sampling/mapped_files.h"
-#include "capture/sampling/python_polling.h"
+#include "capture/sampling/poller.h"
 #include "capture/sampling/pythons.h"
 #include "capture/sampling/sampling.h"
 #include "model/reorder.h"
@@ -14,7 +14,7 @@ struct sampling {
 	struct sampling_options options;
 	int64_t interval_ns;
 	int64_t from_ns, until_ns;
-	struct stack_worker *worker;
+	struct unwind_thread *unwinder;
 	struct mapped_files files;
 	struct pythons *pythons;
 	struct adoption adoption;
@@ -37,7 +37,7 @@ static inline bool sampling_keeps(const struct sampling *sampling, const struct 
 }
 
 /* NULL if it has to be dropped. */
-struct carried_sample *sampling_carry(struct sampling *sampling, const struct taken_sample *sample);
+struct sample_copy *sampling_copy(struct sampling *sampling, const struct raw_sample *sample);
 
 /* For when perf takes no samples. */
 void sampling_timer_start(struct sampling *sampling);

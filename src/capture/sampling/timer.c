@@ -19,22 +19,22 @@ static void take_python_sample(void *context, pid_t pid, pid_t tid,
 			       const struct python_stack *stack)
 {
 	struct sampling *sampling = context;
-	struct errand errand = { { clock_ns(CLOCK_MONOTONIC), PERF_NAME, -1, pid, tid } };
+	struct unwind_item item = { { clock_ns(CLOCK_MONOTONIC), PERF_NAME, -1, pid, tid } };
 
-	if (!sampling_keeps(sampling, &errand.record))
+	if (!sampling_keeps(sampling, &item.record))
 		return;
-	snprintf(errand.record.name, sizeof(errand.record.name), "%s", stack->thread_name);
-	sampling->options.handle_errand(sampling->options.context, &errand);
-	errand.record.kind = PERF_SAMPLE;
-	errand.sample = sampling_carry(
-		sampling, &(struct taken_sample){ pid,
-						  tid,
-						  { .period = sampling->governor.interval_ns },
-						  .python_frames = stack->frames,
-						  .python_is_complete = stack->is_complete,
-						  .is_python_only = true });
-	if (errand.sample)
-		sampling->options.handle_errand(sampling->options.context, &errand);
+	snprintf(item.record.name, sizeof(item.record.name), "%s", stack->thread_name);
+	sampling->options.handle_item(sampling->options.context, &item);
+	item.record.kind = PERF_SAMPLE;
+	item.sample = sampling_copy(
+		sampling, &(struct raw_sample){ pid,
+						tid,
+						{ .period = sampling->governor.interval_ns },
+						.python_frames = stack->frames,
+						.python_is_complete = stack->is_complete,
+						.is_python_only = true });
+	if (item.sample)
+		sampling->options.handle_item(sampling->options.context, &item);
 }
 
 static void set_timer(struct sampling *sampling)
@@ -81,7 +81,8 @@ static bool is_in_job(const struct sampling *sampling, pid_t pid)
 	return kinship == KIN_DESCENDANT;
 }
 
-void sampling_hear(struct sampling *sampling, const struct wire_message *message, struct bytes text)
+void sampling_note_message(struct sampling *sampling, const struct wire_message *message,
+			   struct bytes text)
 {
 	if (sampling->timer_fd < 0)
 		return;

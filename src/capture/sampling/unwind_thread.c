@@ -7,18 +7,18 @@
 
 #define WAITING_BYTES_LIMIT (32 * MIB)
 
-typedef VECTOR(struct errand) errand_list;
+typedef VECTOR(struct unwind_item) item_list;
 
-struct stack_worker {
+struct unwind_thread {
 	/* The caller's. */
-	errand_list added;
+	item_list added;
 	bool has_added_sample;
 	struct event_queue given;
 	bool has_thread;
 	pthread_t thread;
 
 	/* The thread's while `is_busy`, and otherwise the caller's. */
-	errand_list running;
+	item_list running;
 	struct event_queue made;
 	struct profiler *profiler;
 
@@ -29,61 +29,61 @@ struct stack_worker {
 	atomic_size_t waiting_bytes;
 };
 
-struct stack_worker *stack_worker_create(void)
+struct unwind_thread *unwind_thread_create(void)
 {
-	struct stack_worker *worker = xcalloc(1, sizeof(*worker));
+	struct unwind_thread *unwinder = xcalloc(1, sizeof(*unwinder));
 	struct utsname system = { 0 };
 
 	uname(&system);
-	worker->profiler = profiler_create(&(struct profiler_options){
-		.out = &worker->made, .machine = system.machine, .is_live = true });
-	pthread_mutex_init(&worker->lock, NULL);
-	pthread_cond_init(&worker->has_work, NULL);
-	return worker;
+	unwinder->profiler = profiler_create(&(struct profiler_options){
+		.out = &unwinder->made, .machine = system.machine, .is_live = true });
+	pthread_mutex_init(&unwinder->lock, NULL);
+	pthread_cond_init(&unwinder->has_work, NULL);
+	return unwinder;
 }
 
-static void end_thread(struct stack_worker *worker)
+static void end_thread(struct unwind_thread *unwinder)
 {
-	if (!worker->has_thread)
+	if (!unwinder->has_thread)
 		return;
-	pthread_mutex_lock(&worker->lock);
-	worker->must_end = true;
-	pthread_cond_signal(&worker->has_work);
-	pthread_mutex_unlock(&worker->lock);
-	pthread_join(worker->thread, NULL);
-	worker->has_thread = false;
+	pthread_mutex_lock(&unwinder->lock);
+	unwinder->must_end = true;
+	pthread_cond_signal(&unwinder->has_work);
+	pthread_mutex_unlock(&unwinder->lock);
+	pthread_join(unwinder->thread, NULL);
+	unwinder->has_thread = false;
 }
 
-static void discard(struct stack_worker *worker, const struct errand *errand)
+static void discard(struct unwind_thread *unwinder, const struct unwind_item *item)
 {
-	if (errand->sample) {
-		worker->waiting_bytes -= errand->sample->size;
-		free(errand->sample->python_frames);
+	if (item->sample) {
+		unwinder->waiting_bytes -= item->sample->size;
+		free(item->sample->python_frames);
 	}
-	free(errand->sample);
-	binary_release(errand->mapping.binary);
+	free(item->sample);
+	binary_release(item->mapping.binary);
 }
 
-void stack_worker_destroy(struct stack_worker *worker)
+void unwind_thread_destroy(struct unwind_thread *unwinder)
 {
-	if (!worker)
+	if (!unwinder)
 		return;
-	end_thread(worker);
-	vector_for_each(errand, &worker->added)
-		discard(worker, errand);
-	vector_deinit(&worker->added);
-	vector_deinit(&worker->running);
-	event_queue_deinit(&worker->given);
-	event_queue_deinit(&worker->made);
-	profiler_destroy(worker->profiler);
-	pthread_mutex_destroy(&worker->lock);
-	pthread_cond_destroy(&worker->has_work);
-	free(worker);
+	end_thread(unwinder);
+	vector_for_each(item, &unwinder->added)
+		discard(unwinder, item);
+	vector_deinit(&unwinder->added);
+	vector_deinit(&unwinder->running);
+	event_queue_deinit(&unwinder->given);
+	event_queue_deinit(&unwinder->made);
+	profiler_destroy(unwinder->profiler);
+	pthread_mutex_destroy(&unwinder->lock);
+	pthread_cond_destroy(&unwinder->has_work);
+	free(unwinder);
 }
 
-void stack_worker_set_kernel_symbols(struct stack_worker *worker, struct symbol_table table)
+void unwind_thread_set_kernel_symbols(struct unwind_thread *unwinder, struct symbol_table table)
 {
-	profiler_set_kernel_symbols(worker->profiler, table, 0);
+	profiler_set_kernel_symbols(unwinder->profiler, table, 0);
 }
 
 static char *copy_part(char *to, struct bytes *part)
@@ -94,129 +94,129 @@ static char *copy_part(char *to, struct bytes *part)
 	return to + part->size;
 }
 
-struct carried_sample *stack_worker_carry(struct stack_worker *worker,
-					  const struct taken_sample *sample)
+struct sample_copy *unwind_thread_copy_sample(struct unwind_thread *unwinder,
+					      const struct raw_sample *sample)
 {
-	size_t size = sizeof(struct carried_sample) + sample->native.callchain.size +
+	size_t size = sizeof(struct sample_copy) + sample->native.callchain.size +
 		      sample->native.registers.size + sample->native.stack.size +
 		      sample->python_frames.size;
 
-	if (worker->waiting_bytes + size > WAITING_BYTES_LIMIT)
+	if (unwinder->waiting_bytes + size > WAITING_BYTES_LIMIT)
 		return NULL;
-	struct carried_sample *carried = xreallocarray(NULL, 1, size);
-	struct taken_sample *copy = &carried->taken;
-	char *room = carried->bytes;
+	struct sample_copy *copy = xreallocarray(NULL, 1, size);
+	struct raw_sample *raw = &copy->raw;
+	char *room = copy->bytes;
 
-	worker->waiting_bytes += size;
-	carried->size = size;
-	carried->python_frames = NULL;
-	*copy = *sample;
-	room = copy_part(room, &copy->native.callchain);
-	room = copy_part(room, &copy->native.registers);
-	room = copy_part(room, &copy->native.stack);
-	copy_part(room, &copy->python_frames);
-	return carried;
+	unwinder->waiting_bytes += size;
+	copy->size = size;
+	copy->python_frames = NULL;
+	*raw = *sample;
+	room = copy_part(room, &raw->native.callchain);
+	room = copy_part(room, &raw->native.registers);
+	room = copy_part(room, &raw->native.stack);
+	copy_part(room, &raw->python_frames);
+	return copy;
 }
 
-void stack_worker_carry_python(struct stack_worker *worker, struct carried_sample *sample,
-			       struct bytes frames)
+void unwind_thread_copy_runtime_stack(struct unwind_thread *unwinder, struct sample_copy *sample,
+				      struct bytes frames)
 {
-	worker->waiting_bytes += frames.size;
+	unwinder->waiting_bytes += frames.size;
 	sample->size += frames.size;
 	sample->python_frames = xreallocarray(NULL, 1, frames.size);
-	sample->taken.python_frames = frames;
-	copy_part(sample->python_frames, &sample->taken.python_frames);
+	sample->raw.python_frames = frames;
+	copy_part(sample->python_frames, &sample->raw.python_frames);
 }
 
-void stack_worker_add(struct stack_worker *worker, const struct errand *errand)
+void unwind_thread_add(struct unwind_thread *unwinder, const struct unwind_item *item)
 {
-	vector_push(&worker->added, *errand);
-	worker->has_added_sample |= errand->sample != NULL;
+	vector_push(&unwinder->added, *item);
+	unwinder->has_added_sample |= item->sample != NULL;
 }
 
-static void run_sample(struct stack_worker *worker, const struct errand *errand)
+static void run_sample(struct unwind_thread *unwinder, const struct unwind_item *item)
 {
-	struct event event = event_of(errand->is_wait ? EVENT_WAIT_STACK : EVENT_SAMPLE,
-				      errand->record.time_ns, errand->track);
+	struct event event = event_of(item->is_wait ? EVENT_WAIT_STACK : EVENT_SAMPLE,
+				      item->record.time_ns, item->track);
 
-	profiler_explain(worker->profiler, &errand->sample->taken, &event);
-	if (!errand->is_wait) {
+	profiler_resolve(unwinder->profiler, &item->sample->raw, &event);
+	if (!item->is_wait) {
 		event.sample.sampled = 1;
-		event.sample.period = errand->sample->taken.native.period;
+		event.sample.period = item->sample->raw.native.period;
 	}
-	event_queue_add(&worker->made, &event);
+	event_queue_add(&unwinder->made, &event);
 }
 
-static void run_errands(struct stack_worker *worker)
+static void run_items(struct unwind_thread *unwinder)
 {
-	vector_for_each(errand, &worker->running) {
-		if (errand->sample)
-			run_sample(worker, errand);
-		else if (errand->mapping.binary)
-			profiler_map(worker->profiler, errand->record.pid, errand->mapping);
+	vector_for_each(item, &unwinder->running) {
+		if (item->sample)
+			run_sample(unwinder, item);
+		else if (item->mapping.binary)
+			profiler_map(unwinder->profiler, item->record.pid, item->mapping);
 		else
-			profiler_follow(worker->profiler, &errand->record);
-		discard(worker, errand);
+			profiler_follow(unwinder->profiler, &item->record);
+		discard(unwinder, item);
 	}
-	worker->running.count = 0;
+	unwinder->running.count = 0;
 }
 
 static void *serve(void *context)
 {
-	struct stack_worker *worker = context;
+	struct unwind_thread *unwinder = context;
 
-	pthread_mutex_lock(&worker->lock);
-	while (worker->is_busy || !worker->must_end) {
-		if (!worker->is_busy) {
-			pthread_cond_wait(&worker->has_work, &worker->lock);
+	pthread_mutex_lock(&unwinder->lock);
+	while (unwinder->is_busy || !unwinder->must_end) {
+		if (!unwinder->is_busy) {
+			pthread_cond_wait(&unwinder->has_work, &unwinder->lock);
 			continue;
 		}
-		pthread_mutex_unlock(&worker->lock);
-		run_errands(worker);
-		pthread_mutex_lock(&worker->lock);
-		worker->is_busy = false;
+		pthread_mutex_unlock(&unwinder->lock);
+		run_items(unwinder);
+		pthread_mutex_lock(&unwinder->lock);
+		unwinder->is_busy = false;
 	}
-	pthread_mutex_unlock(&worker->lock);
+	pthread_mutex_unlock(&unwinder->lock);
 	return NULL;
 }
 
 /* While the thread is idle. */
-static void start_errands(struct stack_worker *worker, bool wants_thread)
+static void start_items(struct unwind_thread *unwinder, bool wants_thread)
 {
-	errand_list spare = worker->running;
+	item_list spare = unwinder->running;
 
-	worker->running = worker->added;
-	worker->added = spare;
-	worker->has_added_sample = false;
-	if (wants_thread && !worker->has_thread)
-		worker->has_thread = !pthread_create(&worker->thread, NULL, serve, worker);
-	if (!wants_thread || !worker->has_thread) {
-		run_errands(worker);
+	unwinder->running = unwinder->added;
+	unwinder->added = spare;
+	unwinder->has_added_sample = false;
+	if (wants_thread && !unwinder->has_thread)
+		unwinder->has_thread = !pthread_create(&unwinder->thread, NULL, serve, unwinder);
+	if (!wants_thread || !unwinder->has_thread) {
+		run_items(unwinder);
 		return;
 	}
-	pthread_mutex_lock(&worker->lock);
-	worker->is_busy = true;
-	pthread_cond_signal(&worker->has_work);
-	pthread_mutex_unlock(&worker->lock);
+	pthread_mutex_lock(&unwinder->lock);
+	unwinder->is_busy = true;
+	pthread_cond_signal(&unwinder->has_work);
+	pthread_mutex_unlock(&unwinder->lock);
 }
 
-struct batch stack_worker_exchange(struct stack_worker *worker, bool is_last)
+struct batch unwind_thread_exchange(struct unwind_thread *unwinder, bool is_last)
 {
 	if (is_last) {
-		end_thread(worker);
-		start_errands(worker, false);
+		end_thread(unwinder);
+		start_items(unwinder, false);
 	}
-	pthread_mutex_lock(&worker->lock);
-	bool is_busy = worker->is_busy;
+	pthread_mutex_lock(&unwinder->lock);
+	bool is_busy = unwinder->is_busy;
 
-	pthread_mutex_unlock(&worker->lock);
+	pthread_mutex_unlock(&unwinder->lock);
 	if (is_busy)
 		return (struct batch){ 0 };
-	struct event_queue spare = worker->given;
+	struct event_queue spare = unwinder->given;
 
-	worker->given = worker->made;
-	worker->made = spare;
+	unwinder->given = unwinder->made;
+	unwinder->made = spare;
 	/* Without a sample there is nothing to read, and so no reason to wake the thread. */
-	start_errands(worker, worker->has_added_sample);
-	return event_queue_take(&worker->given);
+	start_items(unwinder, unwinder->has_added_sample);
+	return event_queue_take(&unwinder->given);
 }

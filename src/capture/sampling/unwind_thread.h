@@ -4,41 +4,41 @@
 #include "perf/profiler.h"
 
 /* A sample with copies of all that it points to. */
-struct carried_sample {
+struct sample_copy {
 	size_t size;
-	struct taken_sample taken;
+	struct raw_sample raw;
 	char *python_frames; /* if they were added later */
 	char bytes[];
 };
 
 /* A record for the profiler. It owns the sample, or a reference to the binary. */
-struct errand {
+struct unwind_item {
 	struct perf_record record;
 	track_id track;
-	struct carried_sample *sample;
+	struct sample_copy *sample;
 	struct mapping mapping;
 	bool is_wait; /* the sample is of a blocked thread, and stands for no CPU time */
 };
 
-struct stack_worker;
+struct unwind_thread;
 
-struct stack_worker *stack_worker_create(void);
-void stack_worker_destroy(struct stack_worker *worker);
+struct unwind_thread *unwind_thread_create(void);
+void unwind_thread_destroy(struct unwind_thread *unwinder);
 
 /* Before the first errand. It takes over the table. */
-void stack_worker_set_kernel_symbols(struct stack_worker *worker, struct symbol_table table);
+void unwind_thread_set_kernel_symbols(struct unwind_thread *unwinder, struct symbol_table table);
 
 /* NULL if too much is waiting already. It counts as waiting until its errand has been run. */
-struct carried_sample *stack_worker_carry(struct stack_worker *worker,
-					  const struct taken_sample *sample);
+struct sample_copy *unwind_thread_copy_sample(struct unwind_thread *unwinder,
+					      const struct raw_sample *sample);
 /* Gives a copy of `frames` to a sample that was carried without any. */
-void stack_worker_carry_python(struct stack_worker *worker, struct carried_sample *sample,
-			       struct bytes frames);
+void unwind_thread_copy_runtime_stack(struct unwind_thread *unwinder, struct sample_copy *sample,
+				      struct bytes frames);
 /* Errands come in time order. */
-void stack_worker_add(struct stack_worker *worker, const struct errand *errand);
+void unwind_thread_add(struct unwind_thread *unwinder, const struct unwind_item *item);
 
 /*
  * Starts on what has been added, and gives the events that are ready, with times on the records'
  * clock. Only with `is_last` does it wait for them. They are valid until the next call.
  */
-struct batch stack_worker_exchange(struct stack_worker *worker, bool is_last);
+struct batch unwind_thread_exchange(struct unwind_thread *unwinder, bool is_last);

@@ -16,7 +16,7 @@ static void announce(struct sampling *sampling, struct writer *writer, int64_t t
 	event.sampled.interval_ns = sampling->interval_ns;
 	event.sampled.is_clock = !session || session->is_clock;
 	event.sampled.is_user_only = session && session->is_user_only;
-	event.sampled.is_by_cpu = session && session->is_sifted;
+	event.sampled.is_by_cpu = session && session->is_filtered;
 	event.text = bytes_of(session ? session->event_name : "python-cpu");
 	writer_add(writer, &event);
 	sampling->is_announced = true;
@@ -60,7 +60,7 @@ static void write_losses(struct sampling *sampling, struct writer *writer, int64
 void sampling_write(struct sampling *sampling, struct masker *masker, struct writer *writer,
 		    int64_t now_ns, int64_t origin_ns, bool is_last)
 {
-	struct batch batch = stack_worker_exchange(sampling->worker, is_last);
+	struct batch batch = unwind_thread_exchange(sampling->unwinder, is_last);
 	AUTO(buffer_deinit) struct buffer masked = { 0 };
 
 	if (!sampling->is_announced &&

@@ -9,24 +9,23 @@ struct release {
 	struct tracker *tracker;
 };
 
-static void submit(const struct release *release, struct errand errand)
+static void submit(const struct release *release, struct unwind_item item)
 {
 	const struct tracker *tracker = release->tracker;
 
-	if (errand.sample) {
-		const struct tracked *process = tracker_recall(tracker, errand.record.pid);
-		const struct tracked *thread =
-			tracker_recall(tracker, errand.record.tid) ?: process;
+	if (item.sample) {
+		const struct tracked *process = tracker_recall(tracker, item.record.pid);
+		const struct tracked *thread = tracker_recall(tracker, item.record.tid) ?: process;
 
-		errand.track = thread ? thread->track : TRACK_JOB;
+		item.track = thread ? thread->track : TRACK_JOB;
 		/* It may have moved on while its stack was being read. */
-		if (errand.is_wait && thread &&
+		if (item.is_wait && thread &&
 		    (!thread->wait.is_on || tracker->now_ns - thread->wait.since_ns < LONG_WAIT))
-			errand.track = TRACK_JOB;
-		errand.sample->taken.is_private =
+			item.track = TRACK_JOB;
+		item.sample->raw.is_private =
 			!process || process->is_secret || tracker->argv_policy == ARGV_NONE;
 	}
-	sampling_submit(release->sources->sampling, &errand);
+	sampling_submit(release->sources->sampling, &item);
 }
 
 static void track(void *context, int64_t time_ns, uint32_t tag, struct bytes record)
@@ -68,7 +67,7 @@ static void track(void *context, int64_t time_ns, uint32_t tag, struct bytes rec
 		track_trace_note(tracker, head, text_after(record, sizeof(struct trace_note)));
 		break;
 	case SAW_ERRAND:
-		submit(release, *(const struct errand *)head);
+		submit(release, *(const struct unwind_item *)head);
 		break;
 	}
 }

@@ -65,12 +65,11 @@ static void add_kernel_record(void *context, struct bytes record)
 		long_waits_note(&sources->long_waits, head);
 }
 
-static void add_errand(void *context, const struct errand *errand)
+static void add_unwind_item(void *context, const struct unwind_item *item)
 {
 	struct sources *sources = context;
 
-	reorder_push(&sources->queue, errand->record.time_ns, SAW_ERRAND, BYTES_AT(errand),
-		     NO_BYTES);
+	reorder_push(&sources->queue, item->record.time_ns, SAW_ERRAND, BYTES_AT(item), NO_BYTES);
 }
 
 static void add_trace_note(void *context, char *bytes, size_t size)
@@ -126,8 +125,8 @@ static void add_message(void *context, char *bytes, size_t size)
 	}
 	/* Another user could name a setuid process of the job, and have us read its memory. */
 	if (sources->sampling && !sources->user)
-		sampling_hear(sources->sampling, message,
-			      text_after((struct bytes){ bytes, size }, sizeof(*message)));
+		sampling_note_message(sources->sampling, message,
+				      text_after((struct bytes){ bytes, size }, sizeof(*message)));
 	if (message->kind == WIRE_FORK)
 		reorder_push(&sources->queue, min64(message->fork.began_ns, present_ns),
 			     SAW_FORK_BEGIN, BYTES_AT(message), NO_BYTES);
@@ -296,7 +295,7 @@ void sources_start_perf(struct sources *sources, const pid_t *threads, size_t co
 		.is_job = !sources->joins_late,
 		.rate = sample_rate,
 		.omits_switches = sources->bpf,
-		.sieve_fd = sources->bpf ? bpf_session_sieve(sources->bpf) : 0,
+		.filter_fd = sources->bpf ? bpf_session_sieve(sources->bpf) : 0,
 	};
 
 	note_outcome(sources, CAPTURE_PERF, perf_session_create(&plan, &sources->perf));
@@ -309,10 +308,10 @@ void sources_start_sampling(struct sources *sources, int64_t sample_rate)
 	sources->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = sources->perf,
-		.adopts = sources->joins_late,
+		.is_attached = sources->joins_late,
 		.family = sources->family,
 		.epoll_fd = sources->epoll_fd,
-		.handle_errand = add_errand,
+		.handle_item = add_unwind_item,
 		.handle_task_record = add_perf_record,
 		.context = sources,
 	});

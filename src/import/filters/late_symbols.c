@@ -45,7 +45,7 @@ static void seek(struct namer *namer, struct stripped *module, int64_t time)
 {
 	struct symbol_search search = { namer->source.hints.folders, .looks_everywhere = true };
 	AUTO_CLOSE int fd = symbol_search_open(&search, WANT_SYMBOLS, module->path, &module->id);
-	struct elf_faults faults = { .damage_offset = UNKNOWN };
+	struct elf_problems faults = { .damage_offset = UNKNOWN };
 
 	module->was_sought = true;
 	if (fd >= 0)

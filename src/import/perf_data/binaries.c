@@ -12,7 +12,7 @@ void perf_binaries_deinit(struct perf_binaries *binaries)
 		binary_release(*binary);
 	vector_deinit(&binaries->all);
 	buffer_deinit(&binaries->key);
-	free(binaries->landmark);
+	free(binaries->reloc_symbol);
 }
 
 static struct binary *create(const struct perf_file *file, const struct perf_map *map,
@@ -47,9 +47,9 @@ struct mapping perf_binaries_resolve(struct perf_binaries *binaries, const struc
 
 	if (index == binaries->all.count)
 		vector_push(&binaries->all, create(file, &map, index + 1));
-	if (is_the_kernel && !binaries->landmark) {
-		binaries->landmark = perf_file_string(text_after(given->path, map.path.size));
-		binaries->landmark_address = map.offset;
+	if (is_the_kernel && !binaries->reloc_symbol) {
+		binaries->reloc_symbol = perf_file_string(text_after(given->path, map.path.size));
+		binaries->reloc_address = map.offset;
 		binaries->kernel_id = binaries->all.items[index]->build_id;
 	}
 	return (struct mapping){ map.start,
@@ -61,20 +61,20 @@ struct mapping perf_binaries_resolve(struct perf_binaries *binaries, const struc
 static struct error *try_table(struct perf_binaries *binaries, const char *path,
 			       bool must_be_same_boot, struct profiler *profiler)
 {
-	struct kallsyms kallsyms = { .landmark = binaries->landmark };
+	struct kallsyms kallsyms = { .reloc_symbol = binaries->reloc_symbol };
 	struct error *error = kallsyms_read(path, &kallsyms);
-	bool has_both = kallsyms.landmark_address && binaries->landmark_address;
-	uint64_t shift = has_both ? kallsyms.landmark_address - binaries->landmark_address : 0;
+	bool has_both = kallsyms.reloc_address && binaries->reloc_address;
+	uint64_t shift = has_both ? kallsyms.reloc_address - binaries->reloc_address : 0;
 
 	if (!error && must_be_same_boot &&
-	    (!has_both || shift || kallsyms.landmark_address == FIXED_KERNEL_ADDRESS))
+	    (!has_both || shift || kallsyms.reloc_address == FIXED_KERNEL_ADDRESS))
 		error = error_create(ERROR_FORMAT,
 				     "the file does not show that it is of this kernel");
 	if (error)
 		symbol_table_deinit(&kallsyms.table);
 	else
 		profiler_set_kernel_symbols(profiler, kallsyms.table, shift);
-	binaries->lacks_landmark = !error && binaries->landmark && !kallsyms.landmark_address;
+	binaries->lacks_landmark = !error && binaries->reloc_symbol && !kallsyms.reloc_address;
 	return error;
 }
 

@@ -14,8 +14,8 @@ struct perf_binaries {
 	struct buffer key;
 
 	/* From the kernel's own mapping. */
-	char *landmark;
-	uint64_t landmark_address;
+	char *reloc_symbol;
+	uint64_t reloc_address;
 	struct build_id kernel_id;
 	bool lacks_landmark; /* the table that was read */
 };

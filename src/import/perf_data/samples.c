@@ -149,7 +149,7 @@ static bool add_sample(struct reader *reader, const struct perf_record *record, 
 {
 	const uint64_t group = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
 	const struct perf_layout *layout = &reader->file.events.items[index].layout;
-	struct taken_sample sample = { record->pid, record->tid };
+	struct raw_sample sample = { record->pid, record->tid };
 
 	if (!perf_sample_decode(bytes, layout, &sample.native))
 		return false;
@@ -160,7 +160,7 @@ static bool add_sample(struct reader *reader, const struct perf_record *record, 
 	track_id track = thread_tracks_get(&reader->tracks, record, reader->now_ns, &reader->out);
 	struct event event = event_of(EVENT_SAMPLE, reader->now_ns, track);
 
-	profiler_explain(reader->profiler, &sample, &event);
+	profiler_resolve(reader->profiler, &sample, &event);
 	event.sample.sampled = (int64_t)index + 1;
 	event.sample.period = sample.native.period;
 	if (sample.native.counts.size && (layout->read_format & group) == group)

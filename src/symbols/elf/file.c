@@ -46,8 +46,8 @@ bool build_id_matches(const struct build_id *a, const struct build_id *b)
 
 static void note_damage(struct elf_file *file, uint64_t offset)
 {
-	if (!is_known(file->faults.damage_offset))
-		file->faults.damage_offset = (int64_t)(offset & INT64_MAX);
+	if (!is_known(file->problems.damage_offset))
+		file->problems.damage_offset = (int64_t)(offset & INT64_MAX);
 }
 
 static void read_segments(struct elf_file *file)
@@ -73,7 +73,7 @@ struct bytes elf_file_contents(struct elf_file *file, Elf_Scn *section, size_t l
 	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
 		return (struct bytes){ 0 };
 	if (header.sh_size > limit) {
-		file->faults.is_too_large = true;
+		file->problems.is_too_large = true;
 		return (struct bytes){ 0 };
 	}
 	const Elf_Data *data = elf_rawdata(section, NULL);
@@ -150,7 +150,7 @@ bool elf_file_init(struct elf_file *file, int fd)
 {
 	struct stat status;
 
-	*file = (struct elf_file){ .faults.damage_offset = UNKNOWN };
+	*file = (struct elf_file){ .problems.damage_offset = UNKNOWN };
 	elf_version(EV_CURRENT);
 	if (fstat(fd, &status) || !has_plain_counts(fd))
 		return false;
@@ -257,12 +257,12 @@ static void read_table(struct elf_file *file, Elf_Scn *section, const GElf_Shdr 
 	     names.size && symbol_table_bytes(table) < most_bytes && gelf_getsym(data, i, &symbol);
 	     i++)
 		add_symbol(file, &symbol, names, table);
-	if (!names.size && !file->faults.is_too_large)
+	if (!names.size && !file->problems.is_too_large)
 		note_damage(file, header->sh_offset);
 }
 
 bool elf_read_symbols(int fd, uint32_t type, size_t limit, struct symbol_table *table,
-		      struct elf_faults *faults)
+		      struct elf_problems *problems)
 {
 	/* A handle of its own, since libelf keeps all that it has read until the end. */
 	AUTO(elf_file_deinit) struct elf_file file;
@@ -278,7 +278,7 @@ bool elf_read_symbols(int fd, uint32_t type, size_t limit, struct symbol_table *
 			break;
 		}
 	}
-	faults->is_too_large |= file.faults.is_too_large;
-	faults->damage_offset = known_or(faults->damage_offset, file.faults.damage_offset);
+	problems->is_too_large |= file.problems.is_too_large;
+	problems->damage_offset = known_or(problems->damage_offset, file.problems.damage_offset);
 	return table->symbols.count > count;
 }

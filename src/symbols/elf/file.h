@@ -27,7 +27,7 @@ struct elf_segment {
 	uint64_t address;
 };
 
-struct elf_faults {
+struct elf_problems {
 	int64_t damage_offset; /* of the first part that is missing or malformed; else UNKNOWN */
 	bool is_too_large;     /* a part was left unread for its size */
 };
@@ -38,7 +38,7 @@ struct elf_file {
 	struct build_id build_id;
 	VECTOR(struct elf_segment) code;
 	struct bytes section_names;
-	struct elf_faults faults;
+	struct elf_problems problems;
 	size_t bytes_held; /* by libelf, which keeps all that it has read */
 };
 
@@ -67,4 +67,4 @@ struct bytes elf_file_contents(struct elf_file *file, Elf_Scn *section, size_t l
  * `limit` bytes. False if it added none.
  */
 bool elf_read_symbols(int fd, uint32_t type, size_t limit, struct symbol_table *table,
-		      struct elf_faults *faults);
+		      struct elf_problems *problems);

@@ -16,7 +16,7 @@
 #define USUAL_POINTER (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 #define HAS_AUGMENTATION 0x100
 
-struct survey {
+struct validator {
 	struct bytes frames;
 	uint64_t address;
 	size_t word_size;
@@ -61,7 +61,7 @@ static const char *operands_of(uint64_t opcode)
 	return (opcode & DW_CFA_restore) == DW_CFA_offset ? "n" : "";
 }
 
-static bool are_modest(struct survey *survey, struct cursor instructions)
+static bool are_within_limits(struct validator *validator, struct cursor instructions)
 {
 	if (instructions.left > LONGEST_ENTRY)
 		return false;
@@ -80,12 +80,12 @@ static bool are_modest(struct survey *survey, struct cursor instructions)
 			if ((*operand == 'r' && number > HIGHEST_REGISTER) ||
 			    (*operand == 'b' && number > LONGEST_EXPRESSION))
 				return false;
-			survey->expression_bytes += *operand == 'b' ? number : 0;
+			validator->expression_bytes += *operand == 'b' ? number : 0;
 			if (*operand != 'r' && *operand != 'n')
 				cursor_bytes(&instructions, number);
 		}
 	}
-	return !instructions.failed && survey->expression_bytes <= ALL_EXPRESSIONS_LIMIT;
+	return !instructions.failed && validator->expression_bytes <= ALL_EXPRESSIONS_LIMIT;
 }
 
 static struct cursor cursor_between(const uint8_t *start, const uint8_t *end)
@@ -93,23 +93,24 @@ static struct cursor cursor_between(const uint8_t *start, const uint8_t *end)
 	return (struct cursor){ start, end > start ? (size_t)(end - start) : 0 };
 }
 
-static uint64_t take_pointer(const struct survey *survey, struct cursor *cursor, uint64_t encoding)
+static uint64_t take_pointer(const struct validator *validator, struct cursor *cursor,
+			     uint64_t encoding)
 {
-	uint64_t place =
-		survey->address + (uint64_t)((const char *)cursor->at - survey->frames.data);
+	uint64_t own_address =
+		validator->address + (uint64_t)((const char *)cursor->at - validator->frames.data);
 	uint64_t form = encoding & 0x7, base = encoding & 0x70;
 	uint64_t value = cursor_le(cursor, form == DW_EH_PE_udata4   ? 4
 					   : form == DW_EH_PE_udata8 ? 8
-								     : survey->word_size);
+								     : validator->word_size);
 
 	cursor->failed |= (form && form != DW_EH_PE_udata4 && form != DW_EH_PE_udata8) ||
 			  base > DW_EH_PE_pcrel;
 	if ((encoding & 0xf) == DW_EH_PE_sdata4)
 		value = (uint64_t)(int32_t)value;
-	return base == DW_EH_PE_pcrel ? place + value : value;
+	return base == DW_EH_PE_pcrel ? own_address + value : value;
 }
 
-static bool add_cie(struct survey *survey, const Dwarf_CIE *cie, uint64_t offset)
+static bool add_cie(struct validator *validator, const Dwarf_CIE *cie, uint64_t offset)
 {
 	struct cursor data = { cie->augmentation_data, cie->augmentation_data_size };
 	const char *letter = cie->augmentation;
@@ -119,37 +120,38 @@ static bool add_cie(struct survey *survey, const Dwarf_CIE *cie, uint64_t offset
 		if (*letter == 'R')
 			pointer = (pointer & HAS_AUGMENTATION) | (uint32_t)cursor_le(&data, 1);
 		else if (*letter == 'P')
-			take_pointer(survey, &data, cursor_le(&data, 1));
+			take_pointer(validator, &data, cursor_le(&data, 1));
 		else if (*letter == 'L')
 			cursor_le(&data, 1);
 		else if (!strchr("SBG", *letter))
 			return false;
 	}
-	map_put(&survey->pointer_by_cie, offset, pointer);
+	map_put(&validator->pointer_by_cie, offset, pointer);
 	return !data.failed && (pointer & HAS_AUGMENTATION || !*cie->augmentation) &&
 	       cie->return_address_register <= HIGHEST_REGISTER &&
-	       are_modest(survey,
-			  cursor_between(cie->initial_instructions, cie->initial_instructions_end));
+	       are_within_limits(validator, cursor_between(cie->initial_instructions,
+							   cie->initial_instructions_end));
 }
 
-static bool add_fde(struct survey *survey, const Dwarf_FDE *fde, address_list *starts)
+static bool add_fde(struct validator *validator, const Dwarf_FDE *fde, address_list *starts)
 {
-	uint32_t pointer = map_get(&survey->pointer_by_cie, fde->CIE_pointer);
+	uint32_t pointer = map_get(&validator->pointer_by_cie, fde->CIE_pointer);
 	struct cursor body = cursor_between(fde->start, fde->end);
 
 	if (pointer == NO_ID)
 		return false;
-	vector_push(starts, take_pointer(survey, &body, pointer));
-	take_pointer(survey, &body, pointer); /* its length */
+	vector_push(starts, take_pointer(validator, &body, pointer));
+	take_pointer(validator, &body, pointer); /* its length */
 	if (pointer & HAS_AUGMENTATION)
 		cursor_bytes(&body, cursor_varint(&body));
-	return !body.failed && are_modest(survey, body);
+	return !body.failed && are_within_limits(validator, body);
 }
 
 /* Returns the offset of the first entry that is not sound, or UNKNOWN. */
-static int64_t walk(struct survey *survey, const unsigned char *identity, address_list *starts)
+static int64_t walk(struct validator *validator, const unsigned char *identity,
+		    address_list *starts)
 {
-	Elf_Data data = { (void *)survey->frames.data, .d_size = survey->frames.size };
+	Elf_Data data = { (void *)validator->frames.data, .d_size = validator->frames.size };
 	Dwarf_CFI_Entry entry;
 
 	for (Dwarf_Off offset = 0, next;; offset = next) {
@@ -157,16 +159,16 @@ static int64_t walk(struct survey *survey, const unsigned char *identity, addres
 
 		if (outcome > 0)
 			return UNKNOWN;
-		if (outcome || !(dwarf_cfi_cie_p(&entry) ? add_cie(survey, &entry.cie, offset)
-							 : add_fde(survey, &entry.fde, starts)))
+		if (outcome || !(dwarf_cfi_cie_p(&entry) ? add_cie(validator, &entry.cie, offset)
+							 : add_fde(validator, &entry.fde, starts)))
 			return (int64_t)offset;
 		if (!dwarf_cfi_cie_p(&entry))
-			vector_push(&survey->fde_addresses, survey->address + offset);
+			vector_push(&validator->fde_addresses, validator->address + offset);
 	}
 }
 
 /* libdw finds entries through .eh_frame_hdr, which must lead to none but those that were seen. */
-static bool index_is_sound(const struct survey *survey, struct bytes index, uint64_t address)
+static bool index_is_sound(const struct validator *validator, struct bytes index, uint64_t address)
 {
 	/* A version, and the encodings of a pointer, a count and the table. */
 	const uint64_t usual_header = 1 | USUAL_POINTER << 8 | DW_EH_PE_udata4 << 16 |
@@ -179,33 +181,33 @@ static bool index_is_sound(const struct survey *survey, struct bytes index, uint
 	for (uint64_t count = cursor_le(&table, 4); count && !table.failed; count--) {
 		uint64_t fde = address + (uint64_t)(int32_t)(cursor_le(&table, 8) >> 32);
 
-		if (!survey->fde_addresses.count ||
-		    !bsearch(&fde, survey->fde_addresses.items, survey->fde_addresses.count,
+		if (!validator->fde_addresses.count ||
+		    !bsearch(&fde, validator->fde_addresses.items, validator->fde_addresses.count,
 			     sizeof(fde), compare64_at))
 			return false;
 	}
 	return header == usual_header && !table.failed;
 }
 
-bool call_frames_survey(struct elf_file *file, size_t limit, address_list *starts)
+bool call_frames_validate(struct elf_file *file, size_t limit, address_list *starts)
 {
 	struct elf_section frames = elf_file_section(file, ".eh_frame");
 	struct elf_section index = elf_file_section(file, ".eh_frame_hdr");
 	struct bytes entries = elf_file_contents(file, frames.handle, limit);
 	struct bytes table = elf_file_contents(file, index.handle, limit);
-	struct survey survey = { entries, frames.address,
-				 file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
+	struct validator validator = { entries, frames.address,
+				       file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
 
-	if (!entries.size || file->faults.is_too_large || is_known(file->faults.damage_offset))
+	if (!entries.size || file->problems.is_too_large || is_known(file->problems.damage_offset))
 		return false;
-	int64_t bad = walk(&survey, file->header.e_ident, starts);
+	int64_t bad = walk(&validator, file->header.e_ident, starts);
 
 	if (is_known(bad))
-		file->faults.damage_offset = (int64_t)frames.offset + bad;
-	else if (index.count > 1 || !index_is_sound(&survey, table, index.address))
-		file->faults.damage_offset = (int64_t)index.offset;
-	map_deinit(&survey.pointer_by_cie);
-	vector_deinit(&survey.fde_addresses);
+		file->problems.damage_offset = (int64_t)frames.offset + bad;
+	else if (index.count > 1 || !index_is_sound(&validator, table, index.address))
+		file->problems.damage_offset = (int64_t)index.offset;
+	map_deinit(&validator.pointer_by_cie);
+	vector_deinit(&validator.fde_addresses);
 	vector_sort(starts, compare64_at);
-	return !is_known(file->faults.damage_offset);
+	return !is_known(file->problems.damage_offset);
 }

@@ -13,4 +13,4 @@ typedef VECTOR(uint64_t) address_list;
  * Fills `starts` with the address of each function, in order. False if the file has no call frames
  * that are safe to use; any cause is then among its faults.
  */
-bool call_frames_survey(struct elf_file *file, size_t limit, address_list *starts);
+bool call_frames_validate(struct elf_file *file, size_t limit, address_list *starts);

@@ -122,10 +122,10 @@ static struct locator locate(struct reducer *reducer, Dwarf_Frame *frame, int nu
 		*is_undefined = ops;
 		return (struct locator){ .base = BASE_UNCHANGED };
 	}
-	struct locator place = reduce(reducer, ops, count);
+	struct locator location = reduce(reducer, ops, count);
 	uint8_t last = ops[count - 1].atom;
 
-	return last == DW_OP_stack_value || last == DW_OP_regx ? place : loaded(place);
+	return last == DW_OP_stack_value || last == DW_OP_regx ? location : loaded(location);
 }
 
 struct unwind_rule unwind_rule_at(Dwarf_CFI *cfi, const struct cpu_family *family, uint64_t address)

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/bytes.h"
-#include "capture/sampling/python_polling.h"
+#include "capture/sampling/poller.h"
 #include "runtimes/python/decode.h"
 #include "runtimes/python/reader.h"
 #include "support/python_heap.h"

@@ -1,4 +1,4 @@
-#include "capture/sampling/python_polling.h"
+#include "capture/sampling/poller.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -13,7 +13,7 @@ enum site_flag {
 	SITE_RUNS_PYTHON = 1 << 2,   /* its loop */
 };
 
-struct site {
+struct cached_frame {
 	uint64_t offset;
 	uint32_t binary; /* its serial; 0 in a slot that is empty */
 	uint32_t frame;
@@ -21,7 +21,7 @@ struct site {
 	struct unwind_rule rule; /* RULE_UNSET until it is asked for */
 };
 
-struct sites {
+struct frame_cache {
 	struct stack_table *stack_table;
 	struct symbol_search search;
 	size_t read_limit;
@@ -29,14 +29,15 @@ struct sites {
 	struct symbol_table *kernel_symbols; /* may be NULL */
 	uint64_t kernel_shift;		     /* from a sample's address to one in that table */
 
-	struct site *cache;
+	struct cached_frame *slots;
 	struct buffer name;
 	struct map module_by_binary;
 };
 
 /* The fields that come first are the caller's to fill in. */
-void sites_deinit(struct sites *sites);
+void frame_cache_deinit(struct frame_cache *cache);
 
 /* For a file or the kernel. Valid until the next call. With a `family`, the rule is set. */
-const struct site *sites_find(struct sites *sites, const struct mapping *mapping, uint64_t address,
-			      const struct cpu_family *family);
+const struct cached_frame *frame_cache_find(struct frame_cache *cache,
+					    const struct mapping *mapping, uint64_t address,
+					    const struct cpu_family *family);
