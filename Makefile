@@ -46,11 +46,11 @@ test: test-timed
 
 test-untimed: test-servers
 	cd $(BUILD) && ctest --output-on-failure
-	$(PYTEST) -m 'not flaky and not packages' -n $$(($(JOBS) + 1))
+	$(PYTEST) -m 'not flaky and not timed and not packages' -n $$(($(JOBS) + 1))
 
 # Tests that plant a timing need the machine to themselves.
 test-timed: test-servers
-	$(PYTEST) -m flaky
+	$(PYTEST) -m 'flaky or timed'
 
 # One tree serves the tests and the fuzzers, which only clang can build.
 SANITIZED = BUILD=$(BUILD)-sanitized \
@@ -103,7 +103,7 @@ aarch64:
 # one reads, and the reader of Python's memory is left out. So is one test that would mostly start qemu.
 test-aarch64: test-build aarch64
 	cd $(BUILD)/aarch64 && ctest --output-on-failure -j $(JOBS) -E test_python
-	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not flaky' -n $(JOBS) \
+	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not flaky and not timed' -n $(JOBS) \
 		--deselect tests/system/importers/test_trace_import.py::test_a_play_cut_at_every_byte \
 		$$(sed -n 's|^[a-z]|tests/system/&|p' tests/system/on_arm.txt)
 
