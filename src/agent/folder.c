@@ -56,7 +56,7 @@ static bool is_complete(int fd)
 
 static struct error *publish(struct folder *folder, const struct window_file *file, bool is_whole)
 {
-	struct window_name draft = name_of(file, WINDOW_DRAFT);
+	struct window_name draft = name_of(file, WINDOW_UNFINISHED);
 	struct extent extent = reader_measure(file->fd);
 
 	if (!extent.size)
@@ -110,14 +110,14 @@ static void adopt(struct folder *folder, const char *name)
 	if (!window_name_parse(name, &id))
 		return;
 	AUTO_CLOSE int fd = openat(folder->fd, name,
-				   (id.state == WINDOW_DRAFT ? O_RDWR : O_RDONLY) | O_NOFOLLOW |
-					   O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+				   (id.state == WINDOW_UNFINISHED ? O_RDWR : O_RDONLY) |
+					   O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	struct window_file file = { fd, id.unix_ms, birth_at(id.unix_ms * MILLISECOND) };
 	size_t kept_count = folder->retention.files.count;
 
 	if (fd < 0 || !starts_as_recording(fd))
 		return;
-	if (id.state != WINDOW_DRAFT) {
+	if (id.state != WINDOW_UNFINISHED) {
 		retention_add(&folder->retention, name, status.st_size, file.born_ns, true);
 		return;
 	}
@@ -212,7 +212,7 @@ static struct error *create_draft(const struct folder *folder, struct window_fil
 {
 	while (is_taken(folder, file))
 		file->unix_ms++;
-	file->fd = create_private(folder, name_of(file, WINDOW_DRAFT).text);
+	file->fd = create_private(folder, name_of(file, WINDOW_UNFINISHED).text);
 	return file->fd < 0 ? cannot_write(folder, errno) : NULL;
 }
 
@@ -243,7 +243,7 @@ struct error *folder_end_window(struct folder *folder, struct window_file *file,
 {
 	struct error *error = ensure_held(folder);
 
-	if (!error && !is_at(file->fd, folder->fd, name_of(file, WINDOW_DRAFT).text)) {
+	if (!error && !is_at(file->fd, folder->fd, name_of(file, WINDOW_UNFINISHED).text)) {
 		error = restore(folder, file);
 		is_whole = false;
 	}

@@ -47,6 +47,6 @@ void cpu_limit_call(int64_t cpu_ns, void (*work)(void *context), void *context)
 	pthread_sigmask(SIG_UNBLOCK, &own, &before);
 	call_on_timer(timer, cpu_ns, work, context);
 	timer_delete(timer);
-	signals_release(&before);
+	signals_restore(&before);
 	sigaction(EXPIRY_SIGNAL, &earlier, NULL);
 }

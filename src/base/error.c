@@ -12,7 +12,7 @@ static char *format_text(const char *format, va_list arguments)
 	struct buffer text = { 0 };
 
 	buffer_vprintf(&text, format, arguments);
-	return buffer_release(&text);
+	return buffer_detach(&text);
 }
 
 struct error *error_create(enum error_code code, const char *format, ...)

@@ -3,8 +3,9 @@
 
 #include <signal.h>
 
-/* Returns the mask from before. Use as `AUTO(signals_release) sigset_t before = signals_hold();` */
-static inline sigset_t signals_hold(void)
+/* Returns the mask from before. Use as `AUTO(signals_restore) sigset_t before = signals_block();`
+ */
+static inline sigset_t signals_block(void)
 {
 	sigset_t all, before;
 
@@ -13,7 +14,7 @@ static inline sigset_t signals_hold(void)
 	return before;
 }
 
-static inline void signals_release(sigset_t *before)
+static inline void signals_restore(sigset_t *before)
 {
 	pthread_sigmask(SIG_SETMASK, before, NULL);
 }

@@ -48,7 +48,7 @@ static bool is_draft(const char *name)
 {
 	struct window_id id;
 
-	return window_name_parse(name, &id) && id.state == WINDOW_DRAFT;
+	return window_name_parse(name, &id) && id.state == WINDOW_UNFINISHED;
 }
 
 static bool is_folder(const char *path)

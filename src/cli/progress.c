@@ -167,7 +167,7 @@ static void *draw_until_stopped(void *argument)
 /* Signals must go on reaching the main thread alone. */
 static bool start_thread(struct progress *progress)
 {
-	AUTO(signals_release) sigset_t before = signals_hold();
+	AUTO(signals_restore) sigset_t before = signals_block();
 
 	return !pthread_create(&progress->thread, NULL, draw_until_stopped, progress);
 }

@@ -5,16 +5,16 @@
 #include "cli/acrn.h"
 #include "import/detect.h"
 #include "import/filters/late_symbols.h"
-#include "import/filters/time_range.h"
+#include "import/filters/time_filter.h"
 
 void read_options_deinit(struct read_options *reading)
 {
 	name_list_deinit(&reading->symbol_folders);
 }
 
-struct error *parse_moment_option(const char *flag, const char *text, struct moment *result)
+struct error *parse_time_option(const char *flag, const char *text, struct time_point *result)
 {
-	*result = parse_moment(text, clock_ns(CLOCK_REALTIME));
+	*result = parse_time_point(text, clock_ns(CLOCK_REALTIME));
 	if (result->kind)
 		return NULL;
 	return error_advise(
@@ -22,14 +22,13 @@ struct error *parse_moment_option(const char *flag, const char *text, struct mom
 		"Write '2026-03-01 14:30', 14:30, 2h for two hours ago, or +5s from the start.");
 }
 
-static struct error *apply_to_period(struct period *period, int option)
+static struct error *apply_to_range(struct time_range *range, int option)
 {
 	struct error *error = option == OPTION_SINCE
-				      ? parse_moment_option("--since", optarg, &period->since)
-				      : parse_moment_option("--until", optarg, &period->until);
+				      ? parse_time_option("--since", optarg, &range->since)
+				      : parse_time_option("--until", optarg, &range->until);
 
-	if (!error && period->since.kind == period->until.kind &&
-	    period->since.ns >= period->until.ns)
+	if (!error && range->since.kind == range->until.kind && range->since.ns >= range->until.ns)
 		return error_create(ERROR_USAGE, "--since must be earlier than --until");
 	return error;
 }
@@ -41,7 +40,7 @@ struct error *read_options_apply(struct read_options *reading, int option)
 	if (option == OPTION_TSC_MHZ)
 		return acrn_apply_frequency(reading, "--tsc-mhz", optarg);
 	if (option == OPTION_SINCE || option == OPTION_UNTIL)
-		return apply_to_period(&reading->period, option);
+		return apply_to_range(&reading->range, option);
 	if (access(optarg, R_OK))
 		return error_from_errno(errno, "cannot read %s, given to %s", optarg,
 					option == OPTION_SYMBOLS ? "--symbols" : "--kallsyms");
@@ -98,16 +97,17 @@ struct error *read_path(const struct read_options *reading, const char *path,
 	struct error *error = source_open_path(path, &options, &source);
 
 	return error
-		       ?: analyse_source(reading,
-					 source_excerpt(source, reading->period, options.name),
-					 result);
+		       ?: analyse_source(
+				  reading,
+				  source_with_time_filter(source, reading->range, options.name),
+				  result);
 }
 
 struct error *read_merged(const struct read_options *reading, const struct inputs *inputs,
 			  const char *name, struct progress *progress, struct report **result)
 {
 	struct merge_options options = {
-		inputs->files.items, inputs->files.count, name, reading->period, watch, progress
+		inputs->files.items, inputs->files.count, name, reading->range, watch, progress
 	};
 	struct source *source = NULL;
 

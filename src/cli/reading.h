@@ -39,7 +39,7 @@ enum {
 struct read_options {
 	name_list symbol_folders; /* ends in NULL, unless it is empty */
 	const char *kallsyms;
-	struct period period;
+	struct time_range range;
 	int64_t tsc_hz;	   /* 0 unless it was given */
 	bool allows_empty; /* as in struct open_options */
 	bool wants_only_totals;
@@ -49,8 +49,8 @@ void read_options_deinit(struct read_options *reading);
 /* For an option from OPTION_SYMBOLS on, with its value in `optarg`. */
 MUST_USE struct error *read_options_apply(struct read_options *reading, int option);
 
-MUST_USE struct error *parse_moment_option(const char *flag, const char *text,
-					   struct moment *result);
+MUST_USE struct error *parse_time_option(const char *flag, const char *text,
+					 struct time_point *result);
 
 /* The operands that the options have left, or else the default recording. They end in NULL. */
 char *const *operands_of(char **argv);

@@ -368,7 +368,7 @@ struct event {
 			int64_t cpu;
 			int64_t from; /* each is a thread's number, or 0 if it is not watched */
 			int64_t to;
-			int64_t is_sighting; /* `to` had been running from the start */
+			int64_t was_running; /* `to` had been running from the start */
 		} vm_switch;
 		struct {
 			int64_t cpu; /* that it last ran on, or is queued for */

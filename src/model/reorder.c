@@ -22,7 +22,7 @@ void reorder_push(struct reorder *reorder, int64_t time, uint32_t tag, struct by
 		  struct bytes tail)
 {
 	struct reorder_entry entry = {
-		.time = max64(time, reorder->released_until),
+		.time = max64(time, reorder->flushed_until),
 		.offset = append_aligned(&reorder->records, head),
 		.size = (uint32_t)(head.size + tail.size),
 		.tag = tag,
@@ -105,14 +105,14 @@ static void copy_records_afresh(struct reorder *reorder)
 }
 
 /* Records mostly leave in the order that they came, so the room to win back is at the front. */
-static void drop_released(struct reorder *reorder, size_t released)
+static void drop_flushed(struct reorder *reorder, size_t flushed)
 {
 	struct reorder_entry *entries = reorder->entries.items;
 	size_t front = reorder->records.size, kept_size = 0;
 
-	reorder->entries.count -= released;
+	reorder->entries.count -= flushed;
 	for (size_t i = 0; i < reorder->entries.count; i++) {
-		entries[i] = entries[released + i];
+		entries[i] = entries[flushed + i];
 		front = entries[i].offset < front ? entries[i].offset : front;
 		kept_size += entries[i].size + ALIGNMENT;
 	}
@@ -125,19 +125,18 @@ static void drop_released(struct reorder *reorder, size_t released)
 		entry->offset -= front;
 }
 
-void reorder_release(struct reorder *reorder, int64_t until, reorder_handler *handler,
-		     void *context)
+void reorder_flush(struct reorder *reorder, int64_t until, reorder_handler *handler, void *context)
 {
 	struct reorder_entry *entries = reorder->entries.items;
-	size_t count = reorder->entries.count, released = 0;
+	size_t count = reorder->entries.count, flushed = 0;
 
 	if (!sort_if_nearly_sorted(entries, reorder->sorted_count, count))
 		merge_runs(entries, count);
-	for (; released < count && entries[released].time <= until; released++)
-		handler(context, entries[released].time, entries[released].tag,
-			record_of(reorder, &entries[released]));
-	if (released)
-		drop_released(reorder, released);
+	for (; flushed < count && entries[flushed].time <= until; flushed++)
+		handler(context, entries[flushed].time, entries[flushed].tag,
+			record_of(reorder, &entries[flushed]));
+	if (flushed)
+		drop_flushed(reorder, flushed);
 	reorder->sorted_count = reorder->entries.count;
-	reorder->released_until = max64(reorder->released_until, until);
+	reorder->flushed_until = max64(reorder->flushed_until, until);
 }

@@ -18,14 +18,14 @@ struct reorder {
 	VECTOR(struct reorder_entry) entries;
 	size_t sorted_count; /* of the first entries */
 	struct buffer records;
-	int64_t released_until;
+	int64_t flushed_until;
 };
 
 void reorder_deinit(struct reorder *reorder);
 
 /*
  * Queues a copy of `head` followed by `tail`, aligned for any struct of integers. A record that
- * comes after its time was released is treated as happening at the end of that release.
+ * comes after its time was flushed is treated as happening at the end of that flush.
  */
 void reorder_push(struct reorder *reorder, int64_t time, uint32_t tag, struct bytes head,
 		  struct bytes tail);
@@ -33,5 +33,4 @@ void reorder_push(struct reorder *reorder, int64_t time, uint32_t tag, struct by
 typedef void reorder_handler(void *context, int64_t time, uint32_t tag, struct bytes record);
 
 /* Hands over, in order, every record up to and including `until`. The handler must not push. */
-void reorder_release(struct reorder *reorder, int64_t until, reorder_handler *handler,
-		     void *context);
+void reorder_flush(struct reorder *reorder, int64_t until, reorder_handler *handler, void *context);

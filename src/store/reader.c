@@ -124,8 +124,8 @@ static struct error *check_for_bomb(const struct reader *reader)
 {
 	const struct input *input = reader->input;
 
-	return bomb_check_recording(input_name(input), input_stored_offset(input),
-				    input_offset(input), reader->unpacked);
+	return compression_bomb_check_recording(input_name(input), input_stored_offset(input),
+						input_offset(input), reader->unpacked);
 }
 
 static struct error *read_batch(struct source *source, struct batch *batch)

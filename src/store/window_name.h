@@ -5,8 +5,8 @@
 
 enum window_state {
 	WINDOW_WHOLE,
-	WINDOW_CUT,   /* by a crash or a failed write */
-	WINDOW_DRAFT, /* still being written */
+	WINDOW_CUT,	   /* by a crash or a failed write */
+	WINDOW_UNFINISHED, /* still being written */
 	WINDOW_STATE_COUNT
 };
 

@@ -9,7 +9,7 @@
 
 #include "import/detect.h"
 #include "import/filters/merge.h"
-#include "import/filters/time_range.h"
+#include "import/filters/time_filter.h"
 #include "store/format.h"
 #include "store/reader.h"
 
@@ -45,12 +45,13 @@ static void merge_with_itself(const char *path)
 
 static void take_excerpt(const char *path)
 {
-	struct period period = { { MOMENT_OFFSET, MILLISECOND }, { MOMENT_OFFSET, SECOND } };
+	struct time_range range = { { TIME_POINT_OFFSET, MILLISECOND },
+				    { TIME_POINT_OFFSET, SECOND } };
 	struct source *source = NULL;
 
 	error_destroy(source_open_fd(open(path, O_RDONLY | O_CLOEXEC), path, &source));
 	if (source)
-		report_on(source_excerpt(source, period, path));
+		report_on(source_with_time_filter(source, range, path));
 }
 
 void fuzz_recording(struct bytes input)

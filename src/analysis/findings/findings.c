@@ -25,7 +25,7 @@ struct finding *finding_add(struct report *report, const char *kind, int64_t wal
 	/* It may be an estimate, and the job cannot have lost more than it took. */
 	wall_ns = min64(wall_ns, known_or(report->job.wall_ns, INT64_MAX));
 	vector_push(&report->findings,
-		    (struct finding){ kind, buffer_release(&message), wall_ns, wall_ns });
+		    (struct finding){ kind, buffer_detach(&message), wall_ns, wall_ns });
 	return &report->findings.items[report->findings.count - 1];
 }
 
@@ -197,7 +197,7 @@ static char *capture_list(int sources)
 	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++)
 		if (sources & 1 << i)
 			buffer_printf(&list, "%s%s", list.size ? "," : "", capture_source_name(i));
-	return buffer_release(&list);
+	return buffer_detach(&list);
 }
 
 static void find_cpu_out_of_sight(struct report *report)

@@ -24,7 +24,7 @@ void waits_add_stack(struct waits *waits, const struct profile *profile, const s
 		     thread_id thread)
 {
 	struct wait_stack taken = { event->time - known_or(event->sample.age_ns, 0), thread,
-				    numbering_find(&profile->stack_numbers, event->sample.stack) };
+				    id_map_find(&profile->stack_numbers, event->sample.stack) };
 
 	if (thread == NO_ID || taken.stack == NO_ID)
 		return;

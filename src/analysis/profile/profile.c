@@ -23,10 +23,10 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->frames);
 	vector_deinit(&profile->stacks);
 	spill_deinit(&profile->samples);
-	numbering_deinit(&profile->sampled_numbers);
-	numbering_deinit(&profile->module_numbers);
-	numbering_deinit(&profile->frame_numbers);
-	numbering_deinit(&profile->stack_numbers);
+	id_map_deinit(&profile->sampled_numbers);
+	id_map_deinit(&profile->module_numbers);
+	id_map_deinit(&profile->frame_numbers);
+	id_map_deinit(&profile->stack_numbers);
 	strings_deinit(&profile->function_keys);
 }
 
@@ -46,9 +46,9 @@ static string_id take_string(struct strings *strings, struct bytes *list)
 
 static void add_sampled(struct profile *profile, struct strings *strings, const struct event *event)
 {
-	if (numbering_add(&profile->sampled_numbers, event->sampled.number))
+	if (id_map_add(&profile->sampled_numbers, event->sampled.number))
 		vector_push(&profile->sampled, (struct sampled){ 0 });
-	uint32_t index = numbering_find(&profile->sampled_numbers, event->sampled.number);
+	uint32_t index = id_map_find(&profile->sampled_numbers, event->sampled.number);
 
 	if (index == NO_ID)
 		return;
@@ -66,7 +66,7 @@ static void add_module(struct profile *profile, struct strings *strings, const s
 	struct bytes list = event->text;
 	string_id path = take_string(strings, &list);
 
-	if (path != NO_ID && numbering_add(&profile->module_numbers, event->module.number))
+	if (path != NO_ID && id_map_add(&profile->module_numbers, event->module.number))
 		vector_push(&profile->modules,
 			    (struct module){ path, take_string(strings, &list) });
 }
@@ -104,7 +104,7 @@ static void add_frame(struct profile *profile, struct strings *strings, const st
 	struct function function = {
 		.kind = has_kind ? (enum frame_kind)event->frame.kind : FRAME_NATIVE,
 		.name = take_string(strings, &list),
-		.module = numbering_find(&profile->module_numbers, event->frame.module),
+		.module = id_map_find(&profile->module_numbers, event->frame.module),
 		.address = UNKNOWN,
 	};
 
@@ -113,7 +113,7 @@ static void add_frame(struct profile *profile, struct strings *strings, const st
 		function.address = event->frame.address;
 		function.name = name_by_place(profile, strings, &function);
 	}
-	if (numbering_add(&profile->frame_numbers, event->frame.number))
+	if (id_map_add(&profile->frame_numbers, event->frame.number))
 		vector_push(&profile->frames, (struct frame){ intern_function(profile, &function),
 							      event->frame.line });
 }
@@ -121,14 +121,14 @@ static void add_frame(struct profile *profile, struct strings *strings, const st
 static void add_stack(struct profile *profile, const struct event *event)
 {
 	struct stack stack = {
-		.caller = numbering_find(&profile->stack_numbers, event->stack.caller),
-		.frame = numbering_find(&profile->frame_numbers, event->stack.frame),
+		.caller = id_map_find(&profile->stack_numbers, event->stack.caller),
+		.frame = id_map_find(&profile->frame_numbers, event->stack.frame),
 	};
 
 	stack.depth = stack.caller == NO_ID ? 1 : profile->stacks.items[stack.caller].depth + 1;
 	if (stack.frame != NO_ID && stack.depth <= DEEPEST_STACK &&
 	    (stack.caller != NO_ID || event->stack.caller <= 0) &&
-	    numbering_add(&profile->stack_numbers, event->stack.number))
+	    id_map_add(&profile->stack_numbers, event->stack.number))
 		vector_push(&profile->stacks, stack);
 }
 
@@ -138,8 +138,8 @@ static void add_sample(struct profile *profile, const struct event *event, threa
 		.time_ns = max64(event->time - known_or(event->sample.age_ns, 0), 0),
 		.period = known_or(event->sample.period, 1),
 		.thread = thread,
-		.stack = numbering_find(&profile->stack_numbers, event->sample.stack),
-		.sampled = numbering_find(&profile->sampled_numbers, event->sample.sampled),
+		.stack = id_map_find(&profile->stack_numbers, event->sample.stack),
+		.sampled = id_map_find(&profile->sampled_numbers, event->sample.sampled),
 		.span = NO_ID,
 	};
 

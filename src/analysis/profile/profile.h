@@ -77,7 +77,7 @@ struct profile {
 	int64_t undefined_count; /* samples whose event or stack was in a part that is lost */
 
 	uint32_t first_in_window; /* the event of the present window's first sample, or NO_ID */
-	struct numbering sampled_numbers, module_numbers, frame_numbers, stack_numbers;
+	struct id_map sampled_numbers, module_numbers, frame_numbers, stack_numbers;
 	struct strings function_keys;
 };
 

@@ -257,13 +257,13 @@ static void add_switch(struct vms *vms, const struct event *event)
 	struct vm_cpu *cpu = cpu_at(vms, event->vm_switch.cpu, event->time);
 	uint32_t from = thread_numbered(vms, event->vm_switch.from);
 	uint32_t to = thread_numbered(vms, event->vm_switch.to);
-	bool is_sighting = event->vm_switch.is_sighting == 1;
+	bool was_running = event->vm_switch.was_running == 1;
 
 	if (!cpu || vms->is_polled)
 		return;
 	if (cpu->running == NO_ID)
-		name_first_thread(vms, cpu, is_sighting ? to : from);
-	if (is_sighting)
+		name_first_thread(vms, cpu, was_running ? to : from);
+	if (was_running)
 		return;
 	bool is_lost = from != cpu->running;
 

@@ -97,7 +97,7 @@ char *buffer_string(struct buffer *buffer)
 	return buffer->data;
 }
 
-char *buffer_release(struct buffer *buffer)
+char *buffer_detach(struct buffer *buffer)
 {
 	char *string = buffer_string(buffer);
 

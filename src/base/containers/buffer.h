@@ -34,7 +34,7 @@ void buffer_consume(struct buffer *buffer, size_t size);
 /* The contents with a NUL after them, valid until the buffer changes. */
 char *buffer_string(struct buffer *buffer);
 /* The same, but the caller owns the result and the buffer is left empty. */
-char *buffer_release(struct buffer *buffer);
+char *buffer_detach(struct buffer *buffer);
 
 static inline struct bytes buffer_bytes(const struct buffer *buffer)
 {

@@ -1,15 +1,15 @@
 #include "base/containers/id_map.h"
 
-void numbering_deinit(struct numbering *numbering)
+void id_map_deinit(struct id_map *map)
 {
-	vector_deinit(&numbering->runs);
+	vector_deinit(&map->runs);
 }
 
-bool numbering_add(struct numbering *numbering, int64_t number)
+bool id_map_add(struct id_map *map, int64_t number)
 {
-	struct numbering_run none = { .first_number = 1 };
-	size_t count = numbering->runs.count;
-	struct numbering_run *last = count ? &numbering->runs.items[count - 1] : &none;
+	struct id_map_run none = { .first_number = 1 };
+	size_t count = map->runs.count;
+	struct id_map_run *last = count ? &map->runs.items[count - 1] : &none;
 	uint32_t index = last->first_index + last->count;
 
 	if (number < last->first_number || number - last->first_number < last->count ||
@@ -18,17 +18,17 @@ bool numbering_add(struct numbering *numbering, int64_t number)
 	if (count && number - last->first_number == last->count)
 		last->count++;
 	else
-		vector_push(&numbering->runs, (struct numbering_run){ number, index, 1 });
+		vector_push(&map->runs, (struct id_map_run){ number, index, 1 });
 	return true;
 }
 
-uint32_t numbering_find(const struct numbering *numbering, int64_t number)
+uint32_t id_map_find(const struct id_map *map, int64_t number)
 {
-	size_t low = 0, high = numbering->runs.count;
+	size_t low = 0, high = map->runs.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		const struct numbering_run *run = &numbering->runs.items[middle];
+		const struct id_map_run *run = &map->runs.items[middle];
 
 		if (number < run->first_number)
 			high = middle;

@@ -1,25 +1,25 @@
 /*
  * Maps rising numbers from a file to indexes from 0. Numbers that follow each other take no memory,
- * and a jump, as after a lost chunk, takes one entry. A zeroed numbering is empty.
+ * and a jump, as after a lost chunk, takes one entry. A zeroed map is empty.
  */
 #pragma once
 
 #include "base/containers/map.h"
 #include "base/containers/vector.h"
 
-struct numbering_run {
+struct id_map_run {
 	int64_t first_number;
 	uint32_t first_index;
 	uint32_t count;
 };
 
-struct numbering {
-	VECTOR(struct numbering_run) runs;
+struct id_map {
+	VECTOR(struct id_map_run) runs;
 };
 
-void numbering_deinit(struct numbering *numbering);
+void id_map_deinit(struct id_map *map);
 
 /* Gives it the next index. False unless it is positive, and above all before it. */
-bool numbering_add(struct numbering *numbering, int64_t number);
+bool id_map_add(struct id_map *map, int64_t number);
 /* NO_ID if it was never added. */
-uint32_t numbering_find(const struct numbering *numbering, int64_t number);
+uint32_t id_map_find(const struct id_map *map, int64_t number);

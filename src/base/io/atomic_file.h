@@ -12,18 +12,18 @@
 struct atomic_file {
 	FILE *out;
 	const char *name; /* for messages */
-	struct safe_path place;
+	struct safe_path target;
 	unsigned int mode;
 };
 
 /*
- * "-" is standard output. `name` must outlive the draft. The file has mode 0600, like the recording
+ * "-" is standard output. `name` must outlive `file`. It has mode 0600, like the recording
  * whose command lines it repeats.
  */
-MUST_USE struct error *atomic_file_open(struct atomic_file *draft, const char *name);
+MUST_USE struct error *atomic_file_open(struct atomic_file *file, const char *name);
 /* Keeps what was written unless `error` is set. Returns that, or an error of its own. */
-MUST_USE struct error *atomic_file_close(struct atomic_file *draft, struct error *error);
-/* Whether a draft could be opened. It changes nothing, and leaves a stream unopened. */
+MUST_USE struct error *atomic_file_close(struct atomic_file *file, struct error *error);
+/* Whether it could be opened. It changes nothing, and leaves a stream unopened. */
 MUST_USE struct error *atomic_file_try(const char *name);
 
 /* For files that nobody attends: it replaces a link or a read-only file, and waits for no FIFO. */

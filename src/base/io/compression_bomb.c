@@ -35,7 +35,8 @@ static struct error *check(const char *name, int64_t stored, int64_t amount,
 	return error_advise(error, "If you trust it, set " TRUST_VARIABLE "=1.");
 }
 
-struct error *bomb_check_wrapper(const char *name, int64_t stored, int64_t unpacked_bytes)
+struct error *compression_bomb_check_wrapper(const char *name, int64_t stored,
+					     int64_t unpacked_bytes)
 {
 	return check(name, stored, unpacked_bytes, wrapped_bytes);
 }
@@ -53,13 +54,14 @@ static struct error *check_records(const char *name, int64_t stored, struct unpa
 		       ?: check(name, stored, unpacked.records, times(records, gain));
 }
 
-struct error *bomb_check_records(const char *name, int64_t stored, struct unpacked unpacked)
+struct error *compression_bomb_check_records(const char *name, int64_t stored,
+					     struct unpacked unpacked)
 {
 	return check_records(name, stored, unpacked, 1);
 }
 
-struct error *bomb_check_recording(const char *name, int64_t stored, int64_t bare,
-				   struct unpacked unpacked)
+struct error *compression_bomb_check_recording(const char *name, int64_t stored, int64_t bare,
+					       struct unpacked unpacked)
 {
 	if (bare <= stored * MOST_REPACKING_GAIN)
 		return check_records(name, max64(bare, stored), unpacked, 1);

@@ -12,10 +12,11 @@ struct unpacked {
 };
 
 /* For gzip or zstd around a whole file. */
-MUST_USE struct error *bomb_check_wrapper(const char *name, int64_t stored, int64_t unpacked_bytes);
+MUST_USE struct error *compression_bomb_check_wrapper(const char *name, int64_t stored,
+						      int64_t unpacked_bytes);
 /* For formats whose real records may be large and much alike. */
-MUST_USE struct error *bomb_check_records(const char *name, int64_t stored,
-					  struct unpacked unpacked);
+MUST_USE struct error *compression_bomb_check_records(const char *name, int64_t stored,
+						      struct unpacked unpacked);
 /* Likewise. `bare` is what `stored` comes to, once any gzip or zstd around it is off. */
-MUST_USE struct error *bomb_check_recording(const char *name, int64_t stored, int64_t bare,
-					    struct unpacked unpacked);
+MUST_USE struct error *compression_bomb_check_recording(const char *name, int64_t stored,
+							int64_t bare, struct unpacked unpacked);

@@ -79,14 +79,14 @@ int file_open_scratch(void)
 	int fd = -1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders) && fd < 0; i++) {
-		AUTO(safe_path_deinit) struct safe_path place;
+		AUTO(safe_path_deinit) struct safe_path folder;
 		struct error *error =
-			safe_path_init(&place, folders[i], SAFE_PATH_FOLDER, "cannot use");
+			safe_path_init(&folder, folders[i], SAFE_PATH_FOLDER, "cannot use");
 
 		if (error)
 			errno = error->errnum;
 		else
-			fd = safe_path_open_nameless(&place);
+			fd = safe_path_open_nameless(&folder);
 		error_destroy(error);
 	}
 	return fd;
@@ -94,17 +94,17 @@ int file_open_scratch(void)
 
 int file_open_regular(const char *path, int flags)
 {
-	AUTO_CLOSE int place = open(path, O_PATH | O_CLOEXEC | flags);
+	AUTO_CLOSE int path_fd = open(path, O_PATH | O_CLOEXEC | flags);
 	struct stat status;
 	char again[32];
 
-	if (place < 0 || fstat(place, &status))
+	if (path_fd < 0 || fstat(path_fd, &status))
 		return -1;
 	if (!S_ISREG(status.st_mode)) {
 		errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
 		return -1;
 	}
-	snprintf(again, sizeof(again), "/proc/self/fd/%d", place);
+	snprintf(again, sizeof(again), "/proc/self/fd/%d", path_fd);
 	/* Without O_NONBLOCK, it would wait for the holder of a lease. */
 	int fd = open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 

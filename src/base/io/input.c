@@ -85,9 +85,9 @@ static struct error *check_unpacking(const struct input *input)
 						 input->name),
 				    "If you trust it, unpack it first, with zstd -d --long=31.");
 	if (input->is_repetitive)
-		return bomb_check_records(input->name, input->packed_offset,
-					  (struct unpacked){ .bytes = unpacked });
-	return bomb_check_wrapper(input->name, input->packed_offset, unpacked);
+		return compression_bomb_check_records(input->name, input->packed_offset,
+						      (struct unpacked){ .bytes = unpacked });
+	return compression_bomb_check_wrapper(input->name, input->packed_offset, unpacked);
 }
 
 /* Damaged packing ends the input early, which every reader reports as a file cut short. */
@@ -199,7 +199,7 @@ bool input_read_ahead(const struct input *input, uint64_t offset, size_t size, s
 	return true;
 }
 
-bool input_has_broken_packing(const struct input *input)
+bool input_has_broken_compression(const struct input *input)
 {
 	return input->ended && input->is_mid_stream;
 }

@@ -15,7 +15,8 @@ void input_destroy(struct input *input);
  * until the next peek. A compression bomb is an error.
  */
 MUST_USE struct error *input_peek(struct input *input, size_t wanted, struct bytes *result);
-/* Lets it unpack as far as bomb_check_records() allows. The caller must check its records. */
+/* Lets it unpack as far as compression_bomb_check_records() allows. The caller must check its
+ * records. */
 void input_expect_repetition(struct input *input);
 /* Marks bytes that the last peek showed as read. */
 void input_skip(struct input *input, size_t size);
@@ -27,7 +28,7 @@ void input_skip(struct input *input, size_t size);
 bool input_read_ahead(const struct input *input, uint64_t offset, size_t size, struct buffer *out);
 
 /* Whether it has ended early, because its gzip or zstd is cut short or damaged. */
-bool input_has_broken_packing(const struct input *input);
+bool input_has_broken_compression(const struct input *input);
 
 const char *input_name(const struct input *input);
 /* How many bytes have been skipped so far. */

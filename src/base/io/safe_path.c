@@ -16,7 +16,7 @@
 #define MOST_LINKS 40 /* as in the kernel */
 
 struct walk {
-	struct safe_path *place;
+	struct safe_path *resolved;
 	enum safe_path_kind kind;
 	char *path;	 /* with the links so far put in */
 	char *rest;	 /* NULL once the last name is taken */
@@ -72,12 +72,12 @@ static bool may_follow(const struct stat *folder, const struct stat *link, bool 
 }
 
 /* Takes over `fd`. */
-static bool enter(struct safe_path *place, int fd)
+static bool enter(struct safe_path *resolved, int fd)
 {
 	if (fd < 0)
 		return false;
-	close_at(&place->folder);
-	place->folder = fd;
+	close_at(&resolved->folder);
+	resolved->folder = fd;
 	return true;
 }
 
@@ -86,7 +86,7 @@ static bool go_on_with(struct walk *walk, char *path)
 {
 	free(walk->path);
 	walk->rest = walk->path = path;
-	return *path != '/' || enter(walk->place, open("/", O_PATH | O_CLOEXEC));
+	return *path != '/' || enter(walk->resolved, open("/", O_PATH | O_CLOEXEC));
 }
 
 static bool follow(struct walk *walk, int link)
@@ -115,55 +115,55 @@ static int open_entry(int folder, const char *name)
 
 static int open_next(struct walk *walk)
 {
-	struct safe_path *place = walk->place;
+	struct safe_path *resolved = walk->resolved;
 
 	walk->rest += strspn(walk->rest, "/");
 	bool is_own = strlen(walk->rest) <= walk->own_size;
 	const char *name = strsep(&walk->rest, "/");
 
 	walk->own_size = (size_t)min64((int64_t)walk->own_size, (int64_t)strlen(walk->rest ?: ""));
-	free(place->name);
-	place->name = xstrdup(*name ? name : ".");
-	int fd = open_entry(place->folder, place->name);
+	free(resolved->name);
+	resolved->name = xstrdup(*name ? name : ".");
+	int fd = open_entry(resolved->folder, resolved->name);
 
 	/* Where a link leads nowhere, a disk may be missing. */
 	if (fd >= 0 || errno != ENOENT || walk->kind != SAFE_PATH_NEW_FOLDER || !is_own)
 		return fd;
 	bool is_parent = walk->rest && walk->rest[strspn(walk->rest, "/")];
 
-	if (mkdirat(place->folder, place->name, is_parent ? 0755 : 0700) && errno != EEXIST)
+	if (mkdirat(resolved->folder, resolved->name, is_parent ? 0755 : 0700) && errno != EEXIST)
 		return -1;
-	return open_entry(place->folder, place->name);
+	return open_entry(resolved->folder, resolved->name);
 }
 
 /* False, with errno set, if it cannot go on. */
 static bool step(struct walk *walk)
 {
-	struct safe_path *place = walk->place;
+	struct safe_path *resolved = walk->resolved;
 	AUTO_CLOSE int fd = open_next(walk);
 	bool is_last = !walk->rest;
 	struct stat folder, entry;
 
 	if (fd < 0)
 		return is_last && errno == ENOENT;
-	if (fstat(place->folder, &folder) || fstat(fd, &entry))
+	if (fstat(resolved->folder, &folder) || fstat(fd, &entry))
 		return false;
-	place->is_exposed |= !is_sealed(&folder, &entry);
-	if (S_ISLNK(entry.st_mode) && is_in_proc(place->folder)) {
+	resolved->is_exposed |= !is_sealed(&folder, &entry);
+	if (S_ISLNK(entry.st_mode) && is_in_proc(resolved->folder)) {
 		/* These name no path, so only the kernel can follow them. */
 		close_at(&fd);
-		fd = openat(place->folder, place->name, O_PATH | O_CLOEXEC);
+		fd = openat(resolved->folder, resolved->name, O_PATH | O_CLOEXEC);
 		if (fd < 0 || fstat(fd, &entry))
 			return false;
-		place->is_descriptor = is_last;
+		resolved->is_descriptor = is_last;
 	} else if (S_ISLNK(entry.st_mode) &&
 		   (!is_last || walk->kind != SAFE_PATH_ENTRY || is_dev(&folder))) {
 		walk->has_refused_link = !may_follow(&folder, &entry, is_last);
 		return !walk->has_refused_link && follow(walk, fd);
 	}
 	if (is_last)
-		place->status = entry;
-	return is_last || enter(place, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+		resolved->status = entry;
+	return is_last || enter(resolved, fcntl(fd, F_DUPFD_CLOEXEC, 0));
 }
 
 static struct error *refusal_of_link(const char *action, const char *path, const char *link)
@@ -177,16 +177,16 @@ static struct error *refusal_of_link(const char *action, const char *path, const
 	return error_advise(error, "If you trust it, name the path that `realpath` gives.");
 }
 
-struct error *safe_path_init(struct safe_path *place, const char *path, enum safe_path_kind kind,
+struct error *safe_path_init(struct safe_path *resolved, const char *path, enum safe_path_kind kind,
 			     const char *action)
 {
 	bool is_folder = kind == SAFE_PATH_FOLDER || kind == SAFE_PATH_NEW_FOLDER;
-	struct walk walk = { place, kind, .own_size = strlen(path) + is_folder };
+	struct walk walk = { resolved, kind, .own_size = strlen(path) + is_folder };
 
-	*place = (struct safe_path){ .folder = -1 };
+	*resolved = (struct safe_path){ .folder = -1 };
 	errno = ENOENT;
 	bool is_well = *path && go_on_with(&walk, xasprintf("%s%s", path, is_folder ? "/" : "")) &&
-		       (*path == '/' || enter(place, open(".", O_PATH | O_CLOEXEC)));
+		       (*path == '/' || enter(resolved, open(".", O_PATH | O_CLOEXEC)));
 
 	while (is_well && walk.rest)
 		is_well = step(&walk);
@@ -194,30 +194,30 @@ struct error *safe_path_init(struct safe_path *place, const char *path, enum saf
 
 	free(walk.path);
 	if (walk.has_refused_link)
-		return refusal_of_link(action, path, place->name);
+		return refusal_of_link(action, path, resolved->name);
 	return is_well ? NULL : error_from_errno(cause, "%s %s", action, path);
 }
 
-void safe_path_deinit(struct safe_path *place)
+void safe_path_deinit(struct safe_path *resolved)
 {
-	close_at(&place->folder);
-	free(place->name);
-	place->name = NULL;
+	close_at(&resolved->folder);
+	free(resolved->name);
+	resolved->name = NULL;
 }
 
-bool safe_path_is_stream(const struct safe_path *place)
+bool safe_path_is_stream(const struct safe_path *resolved)
 {
-	mode_t mode = place->status.st_mode;
+	mode_t mode = resolved->status.st_mode;
 
-	return place->is_descriptor || (mode && !S_ISREG(mode) && !S_ISLNK(mode));
+	return resolved->is_descriptor || (mode && !S_ISREG(mode) && !S_ISLNK(mode));
 }
 
-static bool may_be_planted(const struct safe_path *place)
+static bool may_be_planted(const struct safe_path *resolved)
 {
-	const struct stat *entry = &place->status;
+	const struct stat *entry = &resolved->status;
 	struct stat folder;
 
-	if (fstat(place->folder, &folder) || is_strangers(&folder, entry))
+	if (fstat(resolved->folder, &folder) || is_strangers(&folder, entry))
 		return true;
 	bool is_hard_link = !S_ISDIR(entry->st_mode) && entry->st_nlink > 1;
 	bool is_users_own = !is_roots(entry) && entry->st_uid == folder.st_uid;
@@ -226,20 +226,20 @@ static bool may_be_planted(const struct safe_path *place)
 }
 
 /* -1 unless it is one of this process's. */
-static int own_descriptor(const struct safe_path *place)
+static int own_descriptor(const struct safe_path *resolved)
 {
-	int64_t fd = place->is_descriptor ? text_to_number(bytes_of(place->name)) : UNKNOWN;
+	int64_t fd = resolved->is_descriptor ? text_to_number(bytes_of(resolved->name)) : UNKNOWN;
 	struct stat status;
 
 	return is_known(fd) && fd <= INT_MAX && !fstat((int)fd, &status) &&
-			       is_same_file(&status, &place->status)
+			       is_same_file(&status, &resolved->status)
 		       ? (int)fd
 		       : -1;
 }
 
-int safe_path_open(const struct safe_path *place, int flags)
+int safe_path_open(const struct safe_path *resolved, int flags)
 {
-	int own = own_descriptor(place);
+	int own = own_descriptor(resolved);
 	struct stat status;
 
 	/* Opened anew, it would lose its position, and a socket would refuse. */
@@ -250,15 +250,15 @@ int safe_path_open(const struct safe_path *place, int flags)
 			       ? -1
 			       : fcntl(own, F_DUPFD_CLOEXEC, 0);
 	}
-	if (!geteuid() && !place->is_descriptor && may_be_planted(place)) {
+	if (!geteuid() && !resolved->is_descriptor && may_be_planted(resolved)) {
 		errno = EACCES;
 		return -1;
 	}
-	int fd = openat(place->folder, place->name,
+	int fd = openat(resolved->folder, resolved->name,
 			flags | O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY |
-				(place->is_descriptor ? 0 : O_NOFOLLOW));
+				(resolved->is_descriptor ? 0 : O_NOFOLLOW));
 
-	if (fd >= 0 && (fstat(fd, &status) || !is_same_file(&status, &place->status) ||
+	if (fd >= 0 && (fstat(fd, &status) || !is_same_file(&status, &resolved->status) ||
 			fcntl(fd, F_SETFL, O_APPEND))) {
 		close_at(&fd);
 		errno = ESTALE;
@@ -266,35 +266,35 @@ int safe_path_open(const struct safe_path *place, int flags)
 	return fd;
 }
 
-int safe_path_open_nameless(const struct safe_path *place)
+int safe_path_open_nameless(const struct safe_path *resolved)
 {
-	int fd = openat(place->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	int fd = openat(resolved->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 
 	if (fd >= 0)
 		return fd;
-	AUTO(signals_release) sigset_t before = signals_hold();
+	AUTO(signals_restore) sigset_t before = signals_block();
 	AUTO_FREE char *name = safe_path_temporary_name();
 
-	fd = openat(place->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	fd = openat(resolved->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd >= 0)
-		unlinkat(place->folder, name, 0);
+		unlinkat(resolved->folder, name, 0);
 	return fd;
 }
 
-bool safe_path_link(const struct safe_path *place, const char *name, int fd)
+bool safe_path_link(const struct safe_path *resolved, const char *name, int fd)
 {
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
 
-	return !linkat(AT_FDCWD, path, place->folder, name, AT_SYMLINK_FOLLOW);
+	return !linkat(AT_FDCWD, path, resolved->folder, name, AT_SYMLINK_FOLLOW);
 }
 
-bool safe_path_link_or_copy(const struct safe_path *place, const char *name, int fd)
+bool safe_path_link_or_copy(const struct safe_path *resolved, const char *name, int fd)
 {
 	struct stat status;
 
-	if (safe_path_link(place, name, fd))
+	if (safe_path_link(resolved, name, fd))
 		return true;
-	int copy = openat(place->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int copy = openat(resolved->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (copy < 0)
 		return false;
@@ -309,7 +309,7 @@ bool safe_path_link_or_copy(const struct safe_path *place, const char *name, int
 		return true;
 	int cause = errno;
 
-	unlinkat(place->folder, name, 0);
+	unlinkat(resolved->folder, name, 0);
 	errno = cause;
 	return false;
 }

@@ -13,7 +13,7 @@
 
 enum safe_path_kind {
 	SAFE_PATH_FILE,
-	SAFE_PATH_ENTRY, /* a link at the end is itself the place, unless it is in /dev or /proc */
+	SAFE_PATH_ENTRY, /* a link at the end is not followed, unless it is in /dev or /proc */
 	SAFE_PATH_FOLDER,
 	SAFE_PATH_NEW_FOLDER, /* it is made, with its parents, if need be */
 };
@@ -32,22 +32,22 @@ static inline bool is_same_file(const struct stat *a, const struct stat *b)
 }
 
 /* An error starts with `action`, such as "cannot write". Call safe_path_deinit() either way. */
-MUST_USE struct error *safe_path_init(struct safe_path *place, const char *path,
+MUST_USE struct error *safe_path_init(struct safe_path *resolved, const char *path,
 				      enum safe_path_kind kind, const char *action);
-void safe_path_deinit(struct safe_path *place);
+void safe_path_deinit(struct safe_path *resolved);
 
 /* Whether what is there is to be written as it is, rather than replaced. */
-bool safe_path_is_stream(const struct safe_path *place);
+bool safe_path_is_stream(const struct safe_path *resolved);
 /*
  * Opens what is there to append to it, or gives -1 and errno. Root is refused a FIFO, a file or a
  * hard link that another user may have planted.
  */
-int safe_path_open(const struct safe_path *place, int flags);
+int safe_path_open(const struct safe_path *resolved, int flags);
 /* A private file with no name, on the file system of the folder; or -1 and errno. */
-int safe_path_open_nameless(const struct safe_path *place);
+int safe_path_open_nameless(const struct safe_path *resolved);
 /* Gives an open file a new name in the folder. These leave the cause of a failure in errno. */
-MUST_USE bool safe_path_link(const struct safe_path *place, const char *name, int fd);
+MUST_USE bool safe_path_link(const struct safe_path *resolved, const char *name, int fd);
 /* Also for a file that is deleted or on another file system, and for a machine with no /proc. */
-MUST_USE bool safe_path_link_or_copy(const struct safe_path *place, const char *name, int fd);
+MUST_USE bool safe_path_link_or_copy(const struct safe_path *resolved, const char *name, int fd);
 /* A hidden name for a file that is about to be renamed. */
 char *safe_path_temporary_name(void);

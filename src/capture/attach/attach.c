@@ -86,7 +86,7 @@ static void write_masked(struct attachment *attachment, struct batch batch)
 static void write_until(struct attachment *attachment, int64_t until_ns, bool is_last)
 {
 	attachment->now_ns = max64(until_ns, attachment->now_ns);
-	reorder_release(&attachment->queue, is_last ? INT64_MAX : until_ns, submit, attachment);
+	reorder_flush(&attachment->queue, is_last ? INT64_MAX : until_ns, submit, attachment);
 	write_masked(attachment, event_queue_take(&attachment->events));
 	sampling_write(attachment->sampling, attachment->masker, attachment->writer,
 		       attachment->now_ns, attachment->origin_ns, is_last);

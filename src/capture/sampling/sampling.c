@@ -204,8 +204,8 @@ void sampling_drain(struct sampling *sampling)
 		rings_drain(&session->samples, add_record, sampling);
 		rings_drain(&session->tasks, add_record, sampling);
 	}
-	reorder_release(&sampling->fresh, INT64_MAX, handle_fresh, sampling);
-	sampling->fresh.released_until = 0;
+	reorder_flush(&sampling->fresh, INT64_MAX, handle_fresh, sampling);
+	sampling->fresh.flushed_until = 0;
 	sampling_timer_poll_if_due(sampling);
 }
 

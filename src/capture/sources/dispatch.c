@@ -79,7 +79,7 @@ void sources_release(struct sources *sources, int64_t until_ns, struct tracker *
 		tracker->unread_span_messages = add_known(
 			sources->bad_span_lines, listener_malformed(sources->span_listener));
 	tracker->secrecy.is_behind = sources->spans_are_behind;
-	reorder_release(&sources->queue, until_ns, track, &(struct release){ sources, tracker });
+	reorder_flush(&sources->queue, until_ns, track, &(struct release){ sources, tracker });
 	tracker_advance(tracker, until_ns);
 	if (sources->sampling)
 		sampling_write(sources->sampling, sources->masker, tracker->writer, tracker->now_ns,

@@ -221,7 +221,7 @@ void guest_threads_sight(struct guest_threads *threads)
 		thread->may_be_running_unseen = false;
 		event.vm_switch.cpu = thread->reading.vm_reading.cpu;
 		event.vm_switch.to = number_of(threads, thread);
-		event.vm_switch.is_sighting = 1;
+		event.vm_switch.was_running = 1;
 		queue(threads, &event);
 	}
 }
@@ -243,6 +243,6 @@ static void write_event(void *context, int64_t time_ns, uint32_t tag, struct byt
 
 void guest_threads_write(struct guest_threads *threads, struct writer *writer, int64_t until_ns)
 {
-	reorder_release(&threads->queue, until_ns, write_event,
-			&(struct release){ writer, threads->origin_ns });
+	reorder_flush(&threads->queue, until_ns, write_event,
+		      &(struct release){ writer, threads->origin_ns });
 }

@@ -130,7 +130,7 @@ static bool add_guest(guest_list *guests, pid_t pid, bool must_be_monitor)
 	if (!is_listed(guests, pid))
 		vector_push(guests,
 			    (struct guest){ pid, stat.start_ticks, monitor ? monitor->name : NULL,
-					    buffer_release(&name) });
+					    buffer_detach(&name) });
 	return true;
 }
 

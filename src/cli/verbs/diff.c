@@ -13,7 +13,7 @@ struct request {
 	bool wants_markdown;
 	bool has_metric;
 	int top;
-	struct moment split;
+	struct time_point split;
 };
 
 static struct error *parse_limit(const char *text, int64_t *millionths)
@@ -88,7 +88,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 		else if (option == METRIC)
 			error = parse_metric(optarg, &request->options.metric);
 		else if (option == SPLIT)
-			error = parse_moment_option("--split", optarg, &request->split);
+			error = parse_time_option("--split", optarg, &request->split);
 		else
 			error = cli_parse_top(&verb_diff, optarg, &request->top);
 		request->has_metric |= option == METRIC;
@@ -142,8 +142,8 @@ static struct error *read_sides(const struct request *request, char **operands, 
 					      { request->reading, progress, set } };
 
 	if (is_split) {
-		readers[SIDE_OLD].reading.period.until = request->split;
-		readers[SIDE_NEW].reading.period.since = request->split;
+		readers[SIDE_OLD].reading.range.until = request->split;
+		readers[SIDE_NEW].reading.range.since = request->split;
 		old.has_windows = new.has_windows = true;
 	}
 	error = read_side(&readers[SIDE_OLD], SIDE_OLD, paths[SIDE_OLD], &old)

@@ -139,7 +139,7 @@ static void set_switch(struct event *out, struct acrn_record record, uint32_t fr
 	out->vm_switch.cpu = acrn_cpu(record);
 	out->vm_switch.from = from;
 	out->vm_switch.to = to;
-	out->vm_switch.is_sighting = 0;
+	out->vm_switch.was_running = 0;
 }
 
 static void set_exit_step(struct event *out, enum event_kind kind, struct acrn_record record)
@@ -308,7 +308,7 @@ static char *describe_damage(const struct input *input, size_t trailing_bytes)
 {
 	struct bytes name = text_basename(bytes_of(input_name(input)));
 
-	if (input_has_broken_packing(input))
+	if (input_has_broken_compression(input))
 		return xasprintf("the compression of %.*s is cut short or damaged, after %" PRId64
 				 " bytes of records",
 				 BYTES(name), input_offset(input));

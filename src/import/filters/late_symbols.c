@@ -19,7 +19,7 @@ struct stripped {
 struct namer {
 	struct source source;
 	struct source *recording;
-	struct numbering numbers;
+	struct id_map numbers;
 	VECTOR(struct stripped) modules;
 	struct event_queue out;
 	struct buffer text;
@@ -31,7 +31,7 @@ static void add_module(struct namer *namer, const struct event *event)
 	struct bytes id = text_take_until(&list, '\0');
 	struct stripped module = { 0 };
 
-	if (!path.size || !numbering_add(&namer->numbers, event->module.number))
+	if (!path.size || !id_map_add(&namer->numbers, event->module.number))
 		return;
 	module.path = xasprintf("%.*s", BYTES(path));
 	if (id.size && id.size < sizeof(module.id.text))
@@ -63,7 +63,7 @@ static void seek(struct namer *namer, struct stripped *module, int64_t time)
 
 static void name_frame(struct namer *namer, struct event *event)
 {
-	uint32_t index = numbering_find(&namer->numbers, event->frame.module);
+	uint32_t index = id_map_find(&namer->numbers, event->frame.module);
 
 	if (index == NO_ID || !is_known(event->frame.address) || event->frame.is_offset == 1)
 		return;
@@ -104,7 +104,7 @@ static void destroy(struct source *source)
 	struct namer *namer = CONTAINER_OF(source, struct namer, source);
 
 	source_destroy(namer->recording);
-	numbering_deinit(&namer->numbers);
+	id_map_deinit(&namer->numbers);
 	vector_for_each(module, &namer->modules) {
 		free(module->path);
 		symbol_table_deinit(&module->symbols);

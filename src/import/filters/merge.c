@@ -8,7 +8,7 @@
 #include "import/acrn/acrn.h"
 #include "import/detect.h"
 #include "import/filters/renumber.h"
-#include "import/filters/time_range.h"
+#include "import/filters/time_filter.h"
 #include "store/reader.h"
 
 struct part {
@@ -23,7 +23,7 @@ struct merge {
 	struct merge_options options;
 	VECTOR(struct part) parts;
 	size_t next;
-	struct splice splice;
+	struct renumber renumber;
 	struct event_queue out;
 	struct event_queue unreadable; /* gaps from before the start */
 	int64_t origin_unix_ns;
@@ -138,10 +138,11 @@ static int by_start(const void *left, const void *right)
 	return compare_recordings(a, b) ?: compare64(b->length_ns, a->length_ns);
 }
 
-static void anchor(struct moment *moment, int64_t start_unix_ns)
+static void anchor(struct time_point *point, int64_t start_unix_ns)
 {
-	if (moment->kind == MOMENT_OFFSET)
-		*moment = (struct moment){ MOMENT_UNIX, add_known(start_unix_ns, moment->ns) };
+	if (point->kind == TIME_POINT_OFFSET)
+		*point =
+			(struct time_point){ TIME_POINT_UNIX, add_known(start_unix_ns, point->ns) };
 }
 
 static struct error *nothing_readable(struct merge *merge)
@@ -152,10 +153,10 @@ static struct error *nothing_readable(struct merge *merge)
 	return error_create(ERROR_FORMAT, "%s has only %.*s", merge->options.name, BYTES(list));
 }
 
-/* Keeps those that reach into the period, and each only once. */
+/* Keeps those that reach into the range, and each only once. */
 static struct error *choose_parts(struct merge *merge)
 {
-	struct period *period = &merge->options.period;
+	struct time_range *range = &merge->options.range;
 	struct part *parts = merge->parts.items;
 	size_t kept = 0;
 
@@ -164,26 +165,26 @@ static struct error *choose_parts(struct merge *merge)
 	vector_sort(&merge->parts, by_start);
 	int64_t first_ns = start_of(parts), last_ns = first_ns;
 
-	anchor(&period->since, first_ns);
-	anchor(&period->until, first_ns);
+	anchor(&range->since, first_ns);
+	anchor(&range->until, first_ns);
 	vector_for_each(part, &merge->parts) {
 		last_ns = max64(last_ns, add_known(start_of(part), part->length_ns));
-		if (moment_after(period->until, start_of(part), INT64_MAX) > 0 &&
-		    moment_after(period->since, start_of(part), UNKNOWN) <
+		if (time_point_after(range->until, start_of(part), INT64_MAX) > 0 &&
+		    time_point_after(range->since, start_of(part), UNKNOWN) <
 			    known_or(part->length_ns, INT64_MAX) &&
 		    (!kept || compare_recordings(part, &parts[kept - 1])))
 			parts[kept++] = *part;
 	}
 	merge->parts.count = kept;
 	return kept ? NULL
-		    : excerpt_error_outside(merge->options.name, first_ns, last_ns - first_ns);
+		    : time_filter_error_outside(merge->options.name, first_ns, last_ns - first_ns);
 }
 
-/* An excerpt of samples starts with the period, and one of counts where it did. */
-static int64_t excerpt_start_of(const struct merge *merge, const struct part *part)
+/* Filtered samples start with the range, and filtered counts where they did. */
+static int64_t filtered_start_of(const struct merge *merge, const struct part *part)
 {
 	return part->start.job_start.only_samples == 1
-		       ? max64(start_of(part), merge->options.period.since.ns)
+		       ? max64(start_of(part), merge->options.range.since.ns)
 		       : start_of(part);
 }
 
@@ -195,7 +196,8 @@ static void begin(struct merge *merge)
 	merge->origin_unix_ns = INT64_MAX;
 	start.job_start.sources = 0;
 	vector_for_each(part, &merge->parts) {
-		merge->origin_unix_ns = min64(merge->origin_unix_ns, excerpt_start_of(merge, part));
+		merge->origin_unix_ns =
+			min64(merge->origin_unix_ns, filtered_start_of(merge, part));
 		start.job_start.sources |= known_or(part->start.job_start.sources, 0);
 		start.job_start.cores = max64(start.job_start.cores, part->start.job_start.cores);
 	}
@@ -221,11 +223,11 @@ static struct error *begin_part(struct merge *merge, const struct part *part)
 	if (error)
 		return error;
 	struct event start = event_of(
-		EVENT_WINDOW, excerpt_start_of(merge, part) - merge->origin_unix_ns, TRACK_JOB);
+		EVENT_WINDOW, filtered_start_of(merge, part) - merge->origin_unix_ns, TRACK_JOB);
 
-	merge->current = source_excerpt(source, options->period, NULL);
+	merge->current = source_with_time_filter(source, options->range, NULL);
 	merge->current->hints = merge->source.hints;
-	splice_next(&merge->splice, start.time);
+	renumber_next(&merge->renumber, start.time);
 	merge->window_end = start;
 	merge->window_end.window.is_end = 1;
 	start.text = text_basename(bytes_of(path));
@@ -259,9 +261,9 @@ static struct error *read_part(struct merge *merge)
 	}
 	for (const struct event *event = batch.events; event < batch.events + batch.count;
 	     event++) {
-		if (!splice_add(&merge->splice, event))
+		if (!renumber_add(&merge->renumber, event))
 			return cannot_merge(input->path, "it has more than samples and counts");
-		end->time = merge->splice.stack_table.time;
+		end->time = merge->renumber.stack_table.time;
 		if (event->kind == EVENT_JOB_END)
 			end->window.is_complete = 1;
 		if (event->kind == EVENT_SAMPLED)
@@ -301,7 +303,7 @@ static void destroy(struct source *source)
 
 	source_destroy(merge->current);
 	vector_deinit(&merge->parts);
-	splice_deinit(&merge->splice);
+	renumber_deinit(&merge->renumber);
 	event_queue_deinit(&merge->out);
 	event_queue_deinit(&merge->unreadable);
 	free(merge);
@@ -314,7 +316,7 @@ struct error *merge_create(const struct merge_options *options, struct source **
 
 	merge->source = (struct source){ "longpole", SOURCE_CLOCK_WALL, read_batch, destroy };
 	merge->options = *options;
-	merge->splice.stack_table.out = &merge->out;
+	merge->renumber.stack_table.out = &merge->out;
 	for (size_t i = 0; i < options->input_count && !error; i++)
 		error = unless_excused(&merge->unreadable, &options->inputs[i],
 				       survey(merge, &options->inputs[i]));

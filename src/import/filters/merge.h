@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/moment.h"
+#include "base/time_range.h"
 #include "model/source.h"
 
 struct merge_input {
@@ -16,7 +16,7 @@ struct merge_options {
 	const struct merge_input *inputs;
 	size_t input_count;
 	const char *name; /* of them all, for messages */
-	struct period period;
+	struct time_range range;
 	/* Called as each is about to be read. */
 	void (*watch)(void *context, int fd, const char *path);
 	void *context;

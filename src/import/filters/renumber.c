@@ -4,9 +4,9 @@
 
 #include "base/bytes.h"
 
-void splice_next(struct splice *splice, int64_t offset_ns)
+void renumber_next(struct renumber *renumber, int64_t offset_ns)
 {
-	struct splice_part *part = &splice->part;
+	struct renumber_part *part = &renumber->part;
 
 	map_deinit(&part->sampled);
 	map_deinit(&part->modules);
@@ -14,16 +14,16 @@ void splice_next(struct splice *splice, int64_t offset_ns)
 	map_deinit(&part->stacks);
 	map_deinit(&part->process_by_track);
 	vector_deinit(&part->processes);
-	*part = (struct splice_part){ offset_ns };
+	*part = (struct renumber_part){ offset_ns };
 }
 
-void splice_deinit(struct splice *splice)
+void renumber_deinit(struct renumber *renumber)
 {
-	splice_next(splice, 0);
-	stack_table_deinit(&splice->stack_table);
-	strings_deinit(&splice->names);
-	strings_deinit(&splice->sampled);
-	strings_deinit(&splice->processes);
+	renumber_next(renumber, 0);
+	stack_table_deinit(&renumber->stack_table);
+	strings_deinit(&renumber->names);
+	strings_deinit(&renumber->sampled);
+	strings_deinit(&renumber->processes);
 }
 
 /* Our number for one of the part's, or 0 if that was never defined. */
@@ -34,34 +34,34 @@ static uint32_t number_for(const struct map *numbers, int64_t theirs)
 	return ours == NO_ID ? 0 : ours;
 }
 
-static void add_sampled(struct splice *splice, struct event event)
+static void add_sampled(struct renumber *renumber, struct event event)
 {
 	/* Only a clock's samples say themselves how much time they stand for. */
 	AUTO_FREE char *key =
 		xasprintf("%.*s %" PRId64, BYTES(event.text),
 			  event.sampled.is_clock == 1 ? 0 : event.sampled.interval_ns);
-	uint32_t number = strings_intern(&splice->sampled, bytes_of(key)) + 1;
+	uint32_t number = strings_intern(&renumber->sampled, bytes_of(key)) + 1;
 
-	map_put(&splice->part.sampled, (uint64_t)event.sampled.number, number);
+	map_put(&renumber->part.sampled, (uint64_t)event.sampled.number, number);
 	event.sampled.number = number;
-	event_queue_add(splice->stack_table.out, &event);
+	event_queue_add(renumber->stack_table.out, &event);
 }
 
-static void add_module(struct splice *splice, const struct event *event)
+static void add_module(struct renumber *renumber, const struct event *event)
 {
 	struct bytes list = event->text, path = text_take_until(&list, '\0');
 	AUTO_FREE char *build_id = xasprintf("%.*s", (int)list.size, list.size ? list.data : "");
 
-	map_put(&splice->part.modules, (uint64_t)event->module.number,
-		stack_table_module(&splice->stack_table, path, build_id));
+	map_put(&renumber->part.modules, (uint64_t)event->module.number,
+		stack_table_module(&renumber->stack_table, path, build_id));
 }
 
-static void add_frame(struct splice *splice, const struct event *event)
+static void add_frame(struct renumber *renumber, const struct event *event)
 {
 	struct bytes list = event->text, function = text_take_until(&list, '\0');
 	struct frame_description frame = {
 		.kind = (enum frame_kind)clamp64(event->frame.kind, 0, FRAME_KIND_END),
-		.module = number_for(&splice->part.modules, event->frame.module),
+		.module = number_for(&renumber->part.modules, event->frame.module),
 		.function = function,
 		.file = list,
 		.line = event->frame.line,
@@ -69,93 +69,94 @@ static void add_frame(struct splice *splice, const struct event *event)
 		.is_offset = event->frame.is_offset == 1,
 	};
 
-	map_put(&splice->part.frames, (uint64_t)event->frame.number,
-		stack_table_frame(&splice->stack_table, frame));
+	map_put(&renumber->part.frames, (uint64_t)event->frame.number,
+		stack_table_frame(&renumber->stack_table, frame));
 }
 
-static void add_stack(struct splice *splice, const struct event *event)
+static void add_stack(struct renumber *renumber, const struct event *event)
 {
-	struct splice_part *part = &splice->part;
+	struct renumber_part *part = &renumber->part;
 	uint32_t caller = number_for(&part->stacks, event->stack.caller);
 	uint32_t frame = number_for(&part->frames, event->stack.frame);
 
 	if (frame && (caller || event->stack.caller <= 0))
 		map_put(&part->stacks, (uint64_t)event->stack.number,
-			stack_table_call(&splice->stack_table, caller, frame));
+			stack_table_call(&renumber->stack_table, caller, frame));
 }
 
 /* NULL if the track's start was lost. */
-static struct spliced_process *process_on(struct splice *splice, track_id track)
+static struct renumber_process *process_on(struct renumber *renumber, track_id track)
 {
-	uint32_t index = map_get(&splice->part.process_by_track, track);
+	uint32_t index = map_get(&renumber->part.process_by_track, track);
 
-	return index == NO_ID ? NULL : &splice->part.processes.items[index];
+	return index == NO_ID ? NULL : &renumber->part.processes.items[index];
 }
 
-static void add_start(struct splice_part *part, const struct event *event)
+static void add_start(struct renumber_part *part, const struct event *event)
 {
 	uint32_t index =
 		event->kind == EVENT_THREAD_START
 			? map_get(&part->process_by_track, (uint64_t)event->start.creator)
-			: (uint32_t)vector_push(
-				  &part->processes,
-				  (struct spliced_process){ event->start.kernel_id, NO_ID, NO_ID });
+			: (uint32_t)vector_push(&part->processes,
+						(struct renumber_process){ event->start.kernel_id,
+									   NO_ID, NO_ID });
 
 	map_put(&part->process_by_track, event->track, index);
 }
 
-static void add_name(struct splice *splice, const struct event *event)
+static void add_name(struct renumber *renumber, const struct event *event)
 {
-	struct spliced_process *process = process_on(splice, event->track);
+	struct renumber_process *process = process_on(renumber, event->track);
 
 	if (process)
 		*(event->kind == EVENT_EXEC ? &process->name : &process->cgroup) =
-			strings_intern(&splice->names, event->text);
+			strings_intern(&renumber->names, event->text);
 }
 
-static void announce_name(struct splice *splice, enum event_kind kind, track_id track,
+static void announce_name(struct renumber *renumber, enum event_kind kind, track_id track,
 			  string_id name)
 {
-	struct event event = event_of(kind, splice->stack_table.time, track);
+	struct event event = event_of(kind, renumber->stack_table.time, track);
 
-	event.text = strings_get(&splice->names, name);
-	event_queue_add(splice->stack_table.out, &event);
+	event.text = strings_get(&renumber->names, name);
+	event_queue_add(renumber->stack_table.out, &event);
 }
 
 /* A process is announced with its first sample. Its threads share its track. */
-static track_id track_for(struct splice *splice, const struct spliced_process *process)
+static track_id track_for(struct renumber *renumber, const struct renumber_process *process)
 {
-	size_t known_count = splice->processes.ends.count;
+	size_t known_count = renumber->processes.ends.count;
 	track_id track =
-		1 + strings_intern(&splice->processes,
+		1 + strings_intern(&renumber->processes,
 				   (struct bytes){ (const char *)process, sizeof(*process) });
 
 	if (track > known_count) {
-		struct event start = event_of(EVENT_PROCESS_START, splice->stack_table.time, track);
+		struct event start =
+			event_of(EVENT_PROCESS_START, renumber->stack_table.time, track);
 
 		start.start.kernel_id = process->pid;
-		event_queue_add(splice->stack_table.out, &start);
-		announce_name(splice, EVENT_EXEC, track, process->name);
-		announce_name(splice, EVENT_CGROUP, track, process->cgroup);
+		event_queue_add(renumber->stack_table.out, &start);
+		announce_name(renumber, EVENT_EXEC, track, process->name);
+		announce_name(renumber, EVENT_CGROUP, track, process->cgroup);
 	}
 	return track;
 }
 
-static void add_sample(struct splice *splice, struct event event)
+static void add_sample(struct renumber *renumber, struct event event)
 {
-	const struct spliced_process *process = process_on(splice, event.track);
+	const struct renumber_process *process = process_on(renumber, event.track);
 
-	event.track = process ? track_for(splice, process) : TRACK_JOB;
-	event.sample.sampled = number_for(&splice->part.sampled, event.sample.sampled);
-	event.sample.stack = number_for(&splice->part.stacks, event.sample.stack);
-	event_queue_add(splice->stack_table.out, &event);
+	event.track = process ? track_for(renumber, process) : TRACK_JOB;
+	event.sample.sampled = number_for(&renumber->part.sampled, event.sample.sampled);
+	event.sample.stack = number_for(&renumber->part.stacks, event.sample.stack);
+	event_queue_add(renumber->stack_table.out, &event);
 }
 
-bool splice_add(struct splice *splice, const struct event *original)
+bool renumber_add(struct renumber *renumber, const struct event *original)
 {
 	struct event event = *original;
 
-	event.time = splice->stack_table.time = add_known(event.time, splice->part.offset_ns);
+	event.time = renumber->stack_table.time = add_known(event.time, renumber->part.offset_ns);
 	switch (event.kind) {
 	case EVENT_JOB_START:
 	case EVENT_JOB_END:
@@ -163,33 +164,34 @@ bool splice_add(struct splice *splice, const struct event *original)
 		break;
 	case EVENT_PROCESS_START:
 	case EVENT_THREAD_START:
-		add_start(&splice->part, &event);
+		add_start(&renumber->part, &event);
 		break;
 	case EVENT_EXEC:
 	case EVENT_CGROUP:
-		add_name(splice, &event);
+		add_name(renumber, &event);
 		break;
 	case EVENT_SAMPLED:
-		add_sampled(splice, event);
+		add_sampled(renumber, event);
 		break;
 	case EVENT_MODULE:
-		add_module(splice, &event);
+		add_module(renumber, &event);
 		break;
 	case EVENT_FRAME:
-		add_frame(splice, &event);
+		add_frame(renumber, &event);
 		break;
 	case EVENT_STACK:
-		add_stack(splice, &event);
+		add_stack(renumber, &event);
 		break;
 	case EVENT_SAMPLE:
-		add_sample(splice, event);
+		add_sample(renumber, event);
 		break;
 	case EVENT_COUNT:
 		if (is_known(event.count.end_ns))
-			event.count.end_ns = add_known(event.count.end_ns, splice->part.offset_ns);
+			event.count.end_ns =
+				add_known(event.count.end_ns, renumber->part.offset_ns);
 		/* fall through */
 	case EVENT_GAP:
-		event_queue_add(splice->stack_table.out, &event);
+		event_queue_add(renumber->stack_table.out, &event);
 		break;
 	default:
 		return false;

@@ -7,32 +7,32 @@
 
 #include "model/stack_table.h"
 
-struct spliced_process {
+struct renumber_process {
 	int64_t pid;
 	string_id name;
 	string_id cgroup;
 };
 
 /* What the numbers of the recording in hand stand for. */
-struct splice_part {
+struct renumber_part {
 	int64_t offset_ns;
 	struct map sampled, modules, frames, stacks;
 	struct map process_by_track;
-	VECTOR(struct spliced_process) processes;
+	VECTOR(struct renumber_process) processes;
 };
 
-/* Zeroed at first, but for `book.out`, where the events go. */
-struct splice {
+/* Zeroed at first, but for `stack_table.out`, where the events go. */
+struct renumber {
 	struct stack_table stack_table;
 	struct strings names;
 	struct strings sampled;	  /* its ids are our numbers, less one */
 	struct strings processes; /* likewise, our tracks */
-	struct splice_part part;
+	struct renumber_part part;
 };
 
-void splice_deinit(struct splice *splice);
+void renumber_deinit(struct renumber *renumber);
 
 /* The events that follow are of another recording, which starts this long after the first. */
-void splice_next(struct splice *splice, int64_t offset_ns);
+void renumber_next(struct renumber *renumber, int64_t offset_ns);
 /* False if such an event has no place among samples and counts. */
-bool splice_add(struct splice *splice, const struct event *event);
+bool renumber_add(struct renumber *renumber, const struct event *event);

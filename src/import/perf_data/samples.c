@@ -303,7 +303,7 @@ static bool report_damage(struct reader *reader)
 
 static void end(struct reader *reader)
 {
-	reorder_release(&reader->queue, INT64_MAX, handle, reader);
+	reorder_flush(&reader->queue, INT64_MAX, handle, reader);
 	if (reader->source.hints.kallsyms && !reader->has_tried_kernel)
 		read_kernel_symbols(reader); /* only to say if it cannot be read */
 	announce_events(reader, 0);
@@ -318,11 +318,11 @@ static void end(struct reader *reader)
 	reader->has_ended = true;
 }
 
-static void release_older_half(struct reader *reader, int64_t until_ns)
+static void flush_older_half(struct reader *reader, int64_t until_ns)
 {
-	int64_t from_ns = min64(max64(reader->queue.released_until, reader->oldest_ns), until_ns);
+	int64_t from_ns = min64(max64(reader->queue.flushed_until, reader->oldest_ns), until_ns);
 
-	reorder_release(&reader->queue, from_ns / 2 + until_ns / 2 + 1, handle, reader);
+	reorder_flush(&reader->queue, from_ns / 2 + until_ns / 2 + 1, handle, reader);
 }
 
 static void start_turn(struct reader *reader)
@@ -339,7 +339,7 @@ static void start_turn(struct reader *reader)
 		end(reader);
 	else if (reader->queue.records.size >
 		 QUEUE_LIMIT + reader->file.parts.count * 8 * TURN_SIZE)
-		release_older_half(reader, behind->newest_ns);
+		flush_older_half(reader, behind->newest_ns);
 }
 
 static void read_record(struct reader *reader)
@@ -353,7 +353,7 @@ static void read_record(struct reader *reader)
 	if (reader->error)
 		return;
 	if (record.type == PERF_FILE_ROUND && !reader->file.parts.count) {
-		reorder_release(&reader->queue, reader->newest_before_round_ns, handle, reader);
+		reorder_flush(&reader->queue, reader->newest_before_round_ns, handle, reader);
 		reader->newest_before_round_ns = stream->newest_ns;
 	} else if (record.type && record.type < PERF_FILE_ATTR) {
 		enqueue(reader, &record);

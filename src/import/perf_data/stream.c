@@ -142,8 +142,9 @@ static void unpack_more(struct perf_stream *stream)
 
 static struct error *check_for_bomb(const struct perf_stream *stream)
 {
-	return bomb_check_records(input_name(stream->input), input_stored_offset(stream->input),
-				  stream->total_unpacked);
+	return compression_bomb_check_records(input_name(stream->input),
+					      input_stored_offset(stream->input),
+					      stream->total_unpacked);
 }
 
 /* The compressed records together are one stream, and a record may be split between them. */

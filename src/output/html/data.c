@@ -155,7 +155,7 @@ void html_data_admit(struct html_data *data, const char *format, ...)
 	va_start(arguments, format);
 	buffer_vprintf(&message, format, arguments);
 	va_end(arguments);
-	vector_push(&data->merges, buffer_release(&message));
+	vector_push(&data->merges, buffer_detach(&message));
 }
 
 struct sieve {

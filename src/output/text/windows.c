@@ -1,5 +1,5 @@
 /* How CPU went over time. */
-#include "base/moment.h"
+#include "base/time_range.h"
 #include "base/units.h"
 #include "output/text/sections.h"
 
@@ -18,7 +18,7 @@ struct stretch {
 
 static struct figure time_of(const struct report *report, int64_t time_ns)
 {
-	return format_moment(add_known(report->job.start_unix_ns, time_ns));
+	return format_date_time(add_known(report->job.start_unix_ns, time_ns));
 }
 
 static void write_headline(struct printer *printer, const struct report *report)

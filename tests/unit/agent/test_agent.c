@@ -5,7 +5,7 @@
 #include "agent/metrics.h"
 #include "agent/retention.h"
 #include "agent/schedule.h"
-#include "base/moment.h"
+#include "base/time_range.h"
 #include "store/window_name.h"
 #include "support/support.h"
 
@@ -178,12 +178,12 @@ static void times_as_people_type_them(void **state)
 	setenv("TZ", "CET-1", true);
 	tzset();
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		assert_int_equal(parse_moment(cases[i].text, noon).ns,
+		assert_int_equal(parse_time_point(cases[i].text, noon).ns,
 				 noon + cases[i].after_noon_ms * MILLISECOND);
 	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
-		assert_int_equal(parse_moment(wrong[i], noon).kind, MOMENT_NONE);
-	assert_int_equal(parse_moment("+5s", noon).kind, MOMENT_OFFSET);
-	assert_int_equal(parse_moment(format_moment(noon).text, 0).ns, noon);
+		assert_int_equal(parse_time_point(wrong[i], noon).kind, TIME_POINT_NONE);
+	assert_int_equal(parse_time_point("+5s", noon).kind, TIME_POINT_OFFSET);
+	assert_int_equal(parse_time_point(format_date_time(noon).text, 0).ns, noon);
 }
 
 static void sizes_as_people_type_them(void **state)

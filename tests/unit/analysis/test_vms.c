@@ -74,7 +74,7 @@ static void the_rest_of_a_cpu_is_idle_or_unknown(void **state)
 
 	add_switch(&events, 100, 0, WEB, 0);
 	add_switch(&events, 700, 0, 0, DB);
-	add_switch(&events, 100, 1, 0, WEB)->vm_switch.is_sighting = 1;
+	add_switch(&events, 100, 1, 0, WEB)->vm_switch.was_running = 1;
 	add_cpus(&events, 1000, 5450);
 	struct report *report = report_from(&events);
 

@@ -146,10 +146,10 @@ static void reorder_sorts_stably_and_holds_late_records_at_the_watermark(void **
 	reorder_push(&queue, 30, 0, bytes_of("d"), bytes_of("!"));
 	reorder_push(&queue, 10, 0, bytes_of("a"), bytes_of(""));
 	reorder_push(&queue, 10, 0, bytes_of("b"), bytes_of(""));
-	reorder_release(&queue, 20, collect, &out);
+	reorder_flush(&queue, 20, collect, &out);
 	reorder_push(&queue, 30, 0, bytes_of("e"), bytes_of(""));
 	reorder_push(&queue, 5, 0, bytes_of("c"), bytes_of(""));
-	reorder_release(&queue, 99, collect, &out);
+	reorder_flush(&queue, 99, collect, &out);
 	assert_string_equal(buffer_string(&out), "a@10 b@10 c@20 d!@30 e@30 ");
 }
 
@@ -196,10 +196,10 @@ static void reorder_merges_any_input_in_bounded_room(void **state)
 				     (struct bytes){ "tail", (size_t)count % 5 });
 			count++;
 		}
-		reorder_release(&queue, 1000 * round - 300, check_order, &departures);
+		reorder_flush(&queue, 1000 * round - 300, check_order, &departures);
 		assert_true(queue.records.size <= 40 * queue.entries.count);
 	}
-	reorder_release(&queue, INT64_MAX, check_order, &departures);
+	reorder_flush(&queue, INT64_MAX, check_order, &departures);
 	assert_int_equal(departures.count, count);
 }
 

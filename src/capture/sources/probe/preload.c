@@ -89,7 +89,7 @@ static char *make_preload_entry(const char *probe_path)
 		if (!strstr(item, "/" WIRE_PROBE_NAME))
 			buffer_printf(&entry, "%s:", item);
 	buffer_append_string(&entry, probe_path);
-	return buffer_release(&entry);
+	return buffer_detach(&entry);
 }
 
 /* Ours comes first, since the probe serves only so many. */

@@ -1,14 +1,14 @@
-#include "base/moment.h"
+#include "base/time_range.h"
 
 #include "base/bytes.h"
 
-#define NO_MOMENT ((struct moment){ MOMENT_NONE })
+#define NO_TIME_POINT ((struct time_point){ TIME_POINT_NONE })
 /* As a length of time it would be 31 years, so a bare number from here on is a Unix time. */
 #define EARLIEST_BARE_TIME (INT64_C(1000000000) * SECOND)
 
-static struct moment moment_of(enum moment_kind kind, int64_t ns)
+static struct time_point time_point_of(enum time_point_kind kind, int64_t ns)
 {
-	return is_known(ns) ? (struct moment){ kind, ns } : NO_MOMENT;
+	return is_known(ns) ? (struct time_point){ kind, ns } : NO_TIME_POINT;
 }
 
 /* strptime() would fill in some fields even where it fails. */
@@ -35,7 +35,7 @@ static int64_t take_fraction(const char **text)
 }
 
 /* `fields` has the day to assume. */
-static struct moment parse_calendar(const char *text, struct tm fields)
+static struct time_point parse_calendar(const char *text, struct tm fields)
 {
 	bool has_date = take(&text, "%Y-%m-%d", &fields);
 
@@ -54,34 +54,34 @@ static struct moment parse_calendar(const char *text, struct tm fields)
 	/* Those two would take the 30th of February for a day in March. */
 	if (*text || (!has_date && !has_time) || fields.tm_mday != day || !is_known(fraction_ns) ||
 	    seconds < 0 || seconds >= INT64_MAX / 2 / SECOND)
-		return NO_MOMENT;
-	return moment_of(MOMENT_UNIX, seconds * SECOND + fraction_ns);
+		return NO_TIME_POINT;
+	return time_point_of(TIME_POINT_UNIX, seconds * SECOND + fraction_ns);
 }
 
-struct moment parse_moment(const char *text, int64_t now_unix_ns)
+struct time_point parse_time_point(const char *text, int64_t now_unix_ns)
 {
 	struct bytes ago = text_without_suffix(bytes_of(text + (*text == '-')), " ago");
 	struct tm today;
 
 	if (*text == '+' || *text == '@')
-		return moment_of(*text == '+' ? MOMENT_OFFSET : MOMENT_UNIX,
-				 parse_duration(bytes_of(text + 1)));
+		return time_point_of(*text == '+' ? TIME_POINT_OFFSET : TIME_POINT_UNIX,
+				     parse_duration(bytes_of(text + 1)));
 	int64_t ago_ns = strcmp(text, "now") ? parse_duration(ago) : 0;
 
 	if (ago_ns >= EARLIEST_BARE_TIME && !text[strspn(text, "0123456789.")])
-		return moment_of(MOMENT_UNIX, ago_ns);
+		return time_point_of(TIME_POINT_UNIX, ago_ns);
 	if (is_known(ago_ns))
-		return moment_of(MOMENT_UNIX, max64(now_unix_ns - ago_ns, 0));
+		return time_point_of(TIME_POINT_UNIX, max64(now_unix_ns - ago_ns, 0));
 	localtime_r(&(time_t){ now_unix_ns / SECOND }, &today);
 	today.tm_hour = today.tm_min = today.tm_sec = 0;
 	if (!text_is_one_of(bytes_of(text), "today yesterday"))
 		return parse_calendar(text, today);
 	today.tm_mday -= *text == 'y';
 	today.tm_isdst = -1;
-	return moment_of(MOMENT_UNIX, mktime(&today) * SECOND);
+	return time_point_of(TIME_POINT_UNIX, mktime(&today) * SECOND);
 }
 
-struct figure format_moment(int64_t unix_ns)
+struct figure format_date_time(int64_t unix_ns)
 {
 	struct figure figure = { "?" };
 	struct tm fields;
