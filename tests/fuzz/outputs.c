@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <yajl/yajl_parse.h>
 
-#include "analysis/diff/match.h"
-#include "analysis/diff/normalise.h"
 #include "import/detect.h"
 #include "output/diff/diff.h"
 #include "output/export/acrn_csv.h"

@@ -1,5 +1,5 @@
-#include "analysis/diff/collect_counts.h"
-
+/* Collects what a run sampled and counted: functions, counters and the times of VMs. */
+#include "analysis/diff/collector.h"
 #include "base/text.h"
 
 /* The event that the runs before were sampled on, if this one was too; or else its main one. */
@@ -62,17 +62,14 @@ static void collect_functions(struct collector *collector, const struct hot_grou
 			continue;
 		string_id name = function_name(collector, function);
 
-		run_set_measure(
-			collector->set,
-			run_set_entry_for(collector->set,
-					  entry_key_for(BREAKDOWN_FUNCTIONS, ENTRY_FUNCTION, name),
-					  name),
+		collector_add(
+			collector, entry_key_for(BREAKDOWN_FUNCTIONS, ENTRY_FUNCTION, name), name,
 			VALUES(0, is_known(cpu_ns) ? scale64(cpu_ns, period, whole) : UNKNOWN, 0, 0,
 			       row->self.samples, period, scale64(1000000, period, whole)));
 	}
 }
 
-/* `place` is a cgroup or an owner of CPUs, and may be empty. */
+/* `qualifier` is a cgroup or an owner of CPUs, and may be empty. */
 static void collect_count(struct collector *collector, struct bytes name, struct bytes qualifier,
 			  struct bytes unit, int64_t value)
 {
@@ -82,9 +79,8 @@ static void collect_count(struct collector *collector, struct bytes name, struct
 	if (!is_known(value))
 		return;
 	key.qualifier = collector_intern(collector, qualifier);
-	run_set_measure(collector->set,
-			run_set_entry_for(collector->set, key, collector_intern(collector, unit)),
-			VALUES(0, UNKNOWN, 0, 0, 1, value));
+	collector_add(collector, key, collector_intern(collector, unit),
+		      VALUES(0, UNKNOWN, 0, 0, 1, value));
 }
 
 /* Intervals and CPUs are added up, in whole units. */
@@ -130,9 +126,7 @@ static void collect_sampled_cpu(struct collector *collector)
 		for (size_t i = 0; i < ARRAY_SIZE(breakdowns); i++) {
 			struct entry_key key = entry_key_for(breakdowns[i], ENTRY_COMMAND, name);
 
-			run_set_measure(collector->set,
-					run_set_entry_for(collector->set, key, name),
-					VALUES(0, row->sum, 0, 0, 1));
+			collector_add(collector, key, name, VALUES(0, row->sum, 0, 0, 1));
 		}
 		if (cgroup.size)
 			collect_count(collector, bytes_of(SAMPLED_CPU), cgroup, bytes_of("ns"),

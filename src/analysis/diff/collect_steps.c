@@ -1,5 +1,5 @@
-#include "analysis/diff/collect_steps.h"
-
+/* Collects a run's spans, commands and critical path. */
+#include "analysis/diff/collector.h"
 #include "analysis/process/label.h"
 #include "base/text.h"
 
@@ -18,7 +18,7 @@ static void keep_example(struct collector *collector, string_id label, struct by
 		(struct example){ label, collector_intern(collector, argv), collector->run->side });
 }
 
-/* The argv is steadied before it is labelled, since a label is cut short and loses folders. */
+/* The argv is made stable before it is labelled: a label is cut short, and loses folders. */
 static entry_id command_for(struct collector *collector, const struct program *program)
 {
 	struct buffer *label = &collector->label;
@@ -50,7 +50,7 @@ static void name_commands(struct collector *collector)
 	programs_for_each(id, tree) {
 		struct program program = programs_get(tree, id);
 		const struct process *process = &tree->processes.items[program.process];
-		/* Steadying a long argv is slow, and a pool of workers would repeat it for each. */
+		/* A long argv is slow to make stable, and a pool of workers all share one. */
 		program_id model = programs_model_of(tree, id);
 
 		if (is_known(process->pid))
@@ -135,7 +135,7 @@ static void collect_part(struct collector *collector, span_id step_span, enum en
 	struct entry_key key = entry_key_for(BREAKDOWN_PARTS, kind, name);
 
 	key.step = collector->steps[step_span];
-	run_set_measure(collector->set, run_set_entry_for(collector->set, key, name), values);
+	collector_add(collector, key, name, values);
 }
 
 static void collect_span(struct collector *collector, span_id id)
@@ -157,7 +157,7 @@ static void collect_span(struct collector *collector, span_id id)
 	key.span_kind = span.task == id ? SPAN_TASK : span.kind;
 	key.qualifier =
 		collector_intern(collector, collector_text(collector, span.texts[TEXT_HOST]));
-	run_set_measure(collector->set, run_set_entry_for(collector->set, key, key.name), values);
+	collector_add(collector, key, key.name, values);
 	if (task)
 		collect_part(collector, span.task, ENTRY_SPAN,
 			     span_name(collector, &span, NULL, TEXT_NAME), values);
@@ -246,7 +246,7 @@ static bool is_ansible_overhead(const struct collector *collector, struct progra
 	       wraps_module(collector_text(collector, program.argv));
 }
 
-/* Enters what a program, which may be NO_ID, did while it was in a span, which may be too. */
+/* Adds what a program, which may be NO_ID, did while it was in a span, which may be too. */
 static void charge(struct collector *collector, program_id program, span_id span,
 		   const int64_t values[MEASURE_COUNT])
 {
@@ -265,12 +265,12 @@ static void charge(struct collector *collector, program_id program, span_id span
 	run_set_measure(set, collector->commands[program], values);
 	command.key.breakdown = BREAKDOWN_STEPS;
 	if (step_span == NO_ID)
-		run_set_measure(set, run_set_entry_for(set, command.key, command.family), values);
+		collector_add(collector, command.key, command.family, values);
 	else if (!is_ansible_overhead(collector, programs_get(&collector->report->tree, program)))
 		collect_part(collector, step_span, ENTRY_COMMAND, command.key.name, values);
 }
 
-/* What is still to be entered of a process, going back from its end. */
+/* What is still to be charged of a process, going back from its end. */
 struct remainder {
 	int64_t end_ns;
 	int64_t cpu_ns;

@@ -19,6 +19,12 @@ string_id collector_intern(struct collector *collector, struct bytes text)
 	return text.size ? strings_intern(&collector->set->strings, text) : NO_ID;
 }
 
+void collector_add(struct collector *collector, struct entry_key key, string_id family,
+		   const int64_t values[MEASURE_COUNT])
+{
+	run_set_measure(collector->set, run_set_entry_for(collector->set, key, family), values);
+}
+
 struct entry_key entry_key_for(enum breakdown breakdown, enum entry_kind kind, string_id name)
 {
 	return (struct entry_key){ breakdown, kind, .name = name, .qualifier = NO_ID,

@@ -1,13 +1,8 @@
-/* What the parts that enter one run in a ledger share. */
+/* The state of run_set_add(), which collects the measurements of one report. */
 #pragma once
 
 #include "analysis/diff/run_set.h"
 #include "analysis/diff/stable_names.h"
-
-/* The name under which a cgroup's samples are entered among its counters. */
-#define SAMPLED_CPU "sampled CPU"
-/* Follows the name of a file, as that of a function. */
-#define NO_SYMBOL " (no symbol)"
 
 /* In the order of enum measure. */
 #define VALUES(...) ((const int64_t[MEASURE_COUNT]){ __VA_ARGS__ })
@@ -30,11 +25,13 @@ void collector_deinit(struct collector *collector);
 
 /* A string of the report. */
 struct bytes collector_text(const struct collector *collector, string_id id);
-/* Copies it into the ledger; NO_ID if it is empty. */
+/* Copies it into the run set; NO_ID if it is empty. */
 string_id collector_intern(struct collector *collector, struct bytes text);
+/* Adds to the measurement of an entry, which may be new. */
+void collector_add(struct collector *collector, struct entry_key key, string_id family,
+		   const int64_t values[MEASURE_COUNT]);
 
-struct entry_key entry_key_for(enum breakdown breakdown, enum entry_kind kind, string_id name);
-/* Adds the work if it is new. */
-entry_id run_set_entry_for(struct run_set *set, struct entry_key key, string_id family);
-/* Adds to the work's reading in the latest run. */
-void run_set_measure(struct run_set *set, entry_id id, const int64_t values[MEASURE_COUNT]);
+/* Whether it is a trace that we made from some other file. */
+bool report_is_export(const struct report *report);
+void collect_steps(struct collector *collector);
+void collect_counts(struct collector *collector);

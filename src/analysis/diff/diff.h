@@ -34,7 +34,7 @@ struct diff {
 	VECTOR(char *) notes; /* sentences on what makes the sides hard to compare */
 };
 
-/* The ledger must have a run on each side, and outlive the comparison. */
+/* The set must have a run on each side, and outlive the comparison. */
 void diff_init(struct diff *diff, const struct run_set *set, struct diff_options options);
 void diff_deinit(struct diff *diff);
 

@@ -1,7 +1,6 @@
-#include "analysis/diff/match.h"
-
-#include "analysis/diff/collector.h"
+/* Gives one name to entries whose names differ only in random parts. */
 #include "analysis/diff/random_names.h"
+#include "analysis/diff/run_set.h"
 #include "base/bytes.h"
 
 /* Each name is tried with this many before it, so that the cost keeps in proportion. */
@@ -13,7 +12,7 @@ struct name {
 	string_id id;
 	struct bytes text; /* its own, or that of an example of it */
 	uint8_t sides;
-	uint32_t parent; /* leads on to the first of its group */
+	uint32_t parent; /* in a union-find forest, whose roots are the first of each group */
 };
 
 typedef VECTOR(struct name) name_list;
@@ -36,7 +35,7 @@ static int by_shape(const void *left, const void *right)
 		       ?: memcmp(a->text.data, b->text.data, a->text.size);
 }
 
-/* For each string, a bit for each side that has work of that name. The caller frees it. */
+/* For each string, a bit for each side that has an entry of that name. The caller frees it. */
 static uint8_t *find_sides(const struct run_set *set)
 {
 	uint8_t *sides = xcalloc(set->strings.ends.count, sizeof(*sides));
@@ -93,17 +92,17 @@ static struct map name_groups(struct strings *strings, struct name *names, size_
 	struct map renamed = { 0 };
 
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t parent = root_of(names, i);
+		uint32_t root = root_of(names, i);
 		struct buffer narrower = { 0 };
 
-		if (parent == i)
+		if (root == i)
 			continue;
 		names_append_shared(&narrower,
-				    shared[parent].size ? buffer_bytes(&shared[parent])
-							: names[parent].text,
+				    shared[root].size ? buffer_bytes(&shared[root])
+						      : names[root].text,
 				    names[i].text);
-		buffer_deinit(&shared[parent]);
-		shared[parent] = narrower;
+		buffer_deinit(&shared[root]);
+		shared[root] = narrower;
 	}
 	for (uint32_t i = 0; i < count; i++)
 		if (shared[root_of(names, i)].size)
@@ -130,7 +129,7 @@ static void move_measurements(struct run_set *set, entry_id id, uint32_t latest)
 	}
 }
 
-/* Enters all work again under its new name. A step comes before its parts. Takes over `renamed`. */
+/* Adds each entry again under its new name, steps before their parts. Takes over `renamed`. */
 static void rename_entries(struct run_set *set, struct map renamed)
 {
 	if (!renamed.count)
@@ -181,7 +180,7 @@ static struct map match_examples(struct run_set *set)
 {
 	const struct strings *strings = &set->strings;
 	AUTO_FREE uint8_t *sides = find_sides(set);
-	AUTO(map_deinit) struct map shortest = { 0 }; /* label, by leader */
+	AUTO(map_deinit) struct map shortest = { 0 }; /* label, by root */
 	struct map renamed = { 0 };
 	name_list names = { 0 };
 
@@ -191,11 +190,11 @@ static struct map match_examples(struct run_set *set)
 					   1 << example->side });
 	group(&names);
 	for (uint32_t i = 0; i < names.count; i++) {
-		uint32_t parent = root_of(names.items, i);
+		uint32_t root = root_of(names.items, i);
 
-		if (parent == i || strings_get(strings, names.items[i].id).size <
-					   strings_get(strings, map_get(&shortest, parent)).size)
-			map_put(&shortest, parent, names.items[i].id);
+		if (root == i || strings_get(strings, names.items[i].id).size <
+					 strings_get(strings, map_get(&shortest, root)).size)
+			map_put(&shortest, root, names.items[i].id);
 	}
 	for (uint32_t i = 0; i < names.count; i++) {
 		string_id label = names.items[i].id,

@@ -1,6 +1,5 @@
-#include "analysis/diff/normalise.h"
-
-#include "analysis/diff/collector.h"
+/* Makes runs that cover different lengths of time comparable. */
+#include "analysis/diff/run_set.h"
 
 static void scale_known(int64_t *value, int64_t part, int64_t whole)
 {

@@ -10,7 +10,7 @@
 int names_compare_punctuation(struct bytes a, struct bytes b);
 
 /*
- * Whether they are the same but for random parts. `doubt` is how many bits of evidence each part
+ * Whether they are the same but for random parts. `margin_bits` is how much evidence each part
  * needs, beyond the least that will do. A "*" stands for a random part.
  */
 bool names_differ_at_random(struct bytes a, struct bytes b, int margin_bits);

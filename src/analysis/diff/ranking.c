@@ -5,7 +5,7 @@
 /* To stand out, a member needs this many times the mean change of the others. */
 #define STANDING_OUT 3
 
-/* Work in an order that puts each group together. */
+/* An entry, with a key that sorts each group together. */
 struct member {
 	uint64_t group;
 	entry_id entry;
@@ -128,7 +128,7 @@ row_list rank_each(const struct diff_rules *rules, enum breakdown breakdown)
 struct grouper {
 	const struct diff_rules *rules;
 	row_list rows;
-	uint32_t *row_of; /* by work: one more than the index of the row that it is in */
+	uint32_t *row_of; /* by entry: one more than the index of the row that it is in */
 };
 
 static int by_group(const void *left, const void *right)

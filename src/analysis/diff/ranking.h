@@ -1,4 +1,4 @@
-/* Orders pieces of work by how much of a difference they made, so that a cause comes first. */
+/* Orders entries by how much of a difference they made, so that a cause comes first. */
 #pragma once
 
 #include "analysis/diff/rows.h"
@@ -10,7 +10,7 @@ struct diff_rules {
 	int64_t slight_ns; /* a change of no more than this is not notable */
 };
 
-/* A row for each piece of work in a book. */
+/* A row for each entry of a breakdown. */
 row_list rank_each(const struct diff_rules *rules, enum breakdown breakdown);
 
 /*

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/diff/collector.h"
 #include "base/bytes.h"
 
 /* Of thousands of functions, or of comparisons, too many would pass two. */
@@ -80,7 +79,7 @@ static enum measure cpu_measure_of(const struct run_set *set, const struct entry
 	return is_counted ? MEASURE_EVENTS : MEASURE_CPU;
 }
 
-/* Whether a run has this measure for any work of this kind. */
+/* Whether a run has this measure for any entry of this kind. */
 static bool can_measure(const struct run *run, enum entry_kind kind, enum measure measure)
 {
 	if (kind == ENTRY_COUNTER)

@@ -1,4 +1,4 @@
-/* Sets the runs of one side against those of the other, for a figure or for a piece of work. */
+/* Sets the runs of one side against those of the other, for a total or for an entry. */
 #pragma once
 
 #include "analysis/diff/run_set.h"
@@ -64,7 +64,7 @@ struct diff_row {
 
 typedef VECTOR(struct diff_row) row_list;
 
-/* For the sum of some pieces of work. It has no effect yet. */
+/* For the sum of some entries. It has no effect yet. */
 struct diff_row row_for(const struct run_set *set, const entry_id *members, size_t count);
 /* False if one side could not have shown it. */
 bool row_is_comparable(const struct diff_row *row);

@@ -1,7 +1,6 @@
 #include "analysis/diff/run_set.h"
 
-#include "analysis/diff/collect_counts.h"
-#include "analysis/diff/collect_steps.h"
+#include "analysis/diff/collector.h"
 
 void run_set_deinit(struct run_set *set)
 {

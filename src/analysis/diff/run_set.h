@@ -1,10 +1,15 @@
 /*
- * What a comparison keeps of each run: its totals, and a reading for each piece of work, under a
- * name that is the same in every run. A report can be destroyed as soon as it has been entered.
+ * What a comparison keeps of its runs: the totals of each, and an entry for each span, command,
+ * function and counter. An entry has the same name in every run, and a measurement from each.
  */
 #pragma once
 
 #include "analysis/report.h"
+
+/* The name under which a cgroup's samples are kept among its counters. */
+#define SAMPLED_CPU "sampled CPU"
+/* Follows the name of a file, as that of a function. */
+#define NO_SYMBOL " (no symbol)"
 
 enum side {
 	SIDE_OLD,
@@ -43,6 +48,7 @@ enum entry_kind {
 	ENTRY_KIND_COUNT
 };
 
+/* The ways to divide a run into entries. */
 enum breakdown {
 	BREAKDOWN_SPANS, /* each with all that is below it */
 	BREAKDOWN_COMMANDS,
@@ -59,7 +65,7 @@ enum breakdown {
 
 typedef uint32_t entry_id;
 
-/* What two pieces of work must share to be the same. It is hashed, so it has no padding. */
+/* What identifies an entry across runs. It is hashed, so it has no padding. */
 struct entry_key {
 	enum breakdown breakdown;
 	enum entry_kind kind;
@@ -72,12 +78,12 @@ struct entry_key {
 struct entry {
 	struct entry_key key;
 	string_id family; /* a command's program, a span's name on all hosts, a counter's unit */
-	uint32_t latest;  /* reading */
+	uint32_t latest;  /* measurement */
 };
 
 struct measurement {
 	uint32_t run;
-	uint32_t earlier; /* of the same work, or NO_ID */
+	uint32_t earlier; /* of the same entry, or NO_ID */
 	int64_t values[MEASURE_COUNT];
 };
 
@@ -92,7 +98,7 @@ struct run {
 	int sources;
 	string_id sampled; /* the event, or NO_ID */
 	bool is_export;	   /* a trace that we made from some other file */
-	bool knows_path;   /* and so how much of it each piece of work has */
+	bool knows_path;   /* and so how much of it each entry has */
 	bool may_lack_processes;
 	bool is_only_samples;
 	bool is_merged; /* from windows: its wall time is the time that they measured */
@@ -100,7 +106,7 @@ struct run {
 	bool is_of_vms;
 	bool is_user_only;
 	bool has_timed_samples;		 /* they stand for CPU time */
-	bool observes[ENTRY_KIND_COUNT]; /* only then does the absence of such work mean zero */
+	bool observes[ENTRY_KIND_COUNT]; /* only then does the absence of an entry mean zero */
 };
 
 /* One of the command lines that have a label. It is never shown. */
@@ -110,7 +116,7 @@ struct example {
 	enum side side;
 };
 
-/* A zeroed ledger is empty. */
+/* A zeroed set is empty. */
 struct run_set {
 	struct strings strings;
 	struct strings keys;
@@ -125,5 +131,19 @@ struct run_set {
 
 void run_set_deinit(struct run_set *set);
 
+/* The report can be destroyed afterwards. */
 void run_set_add(struct run_set *set, enum side side, const char *path,
 		 const struct report *report);
+/* Joins entries that only one side has, if their names differ only in random parts. */
+void run_set_match_random_names(struct run_set *set);
+/*
+ * If every run is a window, or is merged from some, scales them all to the time that the shortest
+ * covers. Single windows are left as they are if their wall time is what is judged.
+ */
+void run_set_normalise(struct run_set *set, enum total metric);
+
+struct entry_key entry_key_for(enum breakdown breakdown, enum entry_kind kind, string_id name);
+/* Adds the entry if it is new. */
+entry_id run_set_entry_for(struct run_set *set, struct entry_key key, string_id family);
+/* Adds to the entry's measurement in the latest run. */
+void run_set_measure(struct run_set *set, entry_id id, const int64_t values[MEASURE_COUNT]);

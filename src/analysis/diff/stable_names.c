@@ -19,7 +19,7 @@ enum {
 	JOINERS = DOT | DASH | UNDERSCORE,
 };
 
-/* A place in a text. */
+/* A text, split at the position that is being read. */
 struct split {
 	struct bytes before, rest;
 };

@@ -1,4 +1,4 @@
-/* Takes out of a name what differs from run to run, so that the same work has the same name. */
+/* Takes out of a name what differs from run to run, so that runs can be matched by name. */
 #pragma once
 
 #include "analysis/process/tree.h"
@@ -10,8 +10,7 @@ struct live_pids {
 	int64_t time_ns;
 };
 
-/* Appends `text`, which may be an argv, with "*" for each pid, hash and well-known temporary name.
- */
+/* Appends `text`, which may be an argv, with "*" for each pid, hash and known temporary name. */
 void name_append_stable(struct buffer *out, struct bytes text, const struct live_pids *pids);
 
 /* Without the suffix that a compiler gives to its own copies and pieces of a function. */

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/diff/match.h"
-#include "analysis/diff/normalise.h"
 #include "cli/reading.h"
 
 struct request {
