@@ -7,6 +7,7 @@
 
 #include "agent/window/outcome.h"
 #include "base/text.h"
+#include "model/gap.h"
 #include "store/format.h"
 
 /* How long a window may take to finish after its end: a period, within these. */
@@ -132,11 +133,11 @@ static struct error *start(struct cycles *cycles, struct slot slot)
 static void book_gap(struct cycles *cycles, const struct event *gap)
 {
 	struct bytes list = gap->text, kind = text_take_until(&list, '\0');
+	enum gap_kind known = gap_kind_named(kind);
 
 	metrics_add_gap(cycles->metrics, kind, gap->gap.count);
-	/* Either a failure has told of these, or they are routine. */
-	if (text_is_one_of(kind, "incomplete damaged target_ended") ||
-	    (text_equals(kind, "stacks_unavailable") && !text_starts_with(list, "native")) ||
+	if (gap_kinds[known].flags & GAP_IS_ROUTINE ||
+	    (known == GAP_STACKS_UNAVAILABLE && !text_starts_with(list, "native")) ||
 	    strings_find(&cycles->logged_gaps, kind) != NO_ID)
 		return;
 	struct error *warning = error_create(ERROR_SYSTEM, "not measured: %.*s", BYTES(list));

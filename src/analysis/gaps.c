@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* There are a few dozen kinds; a file with more is not from us. */
+/* Far more than gap_kinds.def has; a file with more is not from us. */
 #define MOST_KINDS 256
 
 void gaps_deinit(gap_list *gaps)
@@ -35,39 +35,58 @@ void gaps_add(gap_list *gaps, struct bytes kind, int64_t count, struct bytes mes
 		vector_push(gaps, (struct gap){ copy_of(kind), copy_of(message), count });
 }
 
-const struct gap *gaps_find(const gap_list *gaps, const char *kind)
+const struct gap *gaps_find(const gap_list *gaps, enum gap_kind kind)
+{
+	return gaps_find_named(gaps, gap_kinds[kind].name);
+}
+
+const struct gap *gaps_find_named(const gap_list *gaps, const char *name)
 {
 	vector_for_each(gap, gaps)
-		if (!strcmp(gap->kind, kind))
+		if (!strcmp(gap->kind, name))
 			return gap;
 	return NULL;
 }
 
-void gaps_note(struct report *report, const char *kind, int64_t count, const char *message)
+bool gaps_have_flag(const gap_list *gaps, enum gap_flag flag)
 {
-	gaps_add(&report->gaps, bytes_of(kind), count, bytes_of(message));
+	vector_for_each(gap, gaps)
+		if (gap_kinds[gap_kind_named(bytes_of(gap->kind))].flags & flag)
+			return true;
+	return false;
+}
+
+void gaps_note(struct report *report, enum gap_kind kind, int64_t count)
+{
+	if (count)
+		gaps_add(&report->gaps, bytes_of(gap_kinds[kind].name), count,
+			 bytes_of(gap_kinds[kind].message));
+}
+
+void gaps_note_as(struct report *report, enum gap_kind kind, int64_t count, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+
+	va_end(arguments);
+	gaps_add(&report->gaps, bytes_of(gap_kinds[kind].name), count, bytes_of(message));
 }
 
 static void note_process(struct report *report, const struct process *process)
 {
 	bool has_ended = is_known(process->end_ns);
 
-	gaps_note(report, "argv_missed", process->argv == NO_ID,
-		  "the argv of processes seen too late or not from inside");
-	gaps_note(report, "still_running", !has_ended && report->job.is_complete,
-		  "the rest of processes that outlived the recording");
+	gaps_note(report, GAP_ARGV_MISSED, process->argv == NO_ID);
+	gaps_note(report, GAP_STILL_RUNNING, !has_ended && report->job.is_complete);
 	if (!has_ended)
 		return;
-	gaps_note(report, "exit_unknown", !is_known(process->status),
-		  "the exit status of processes whose parent has no probe");
-	gaps_note(report, "cpu_unknown", !is_known(process->own.cpu_ns),
-		  "the CPU of processes that ended before they could be read");
-	gaps_note(report, "usage_partial", !process->has_final_usage,
-		  "final run-queue time and peak memory of processes that were killed or had no "
-		  "probe");
-	gaps_note(report, "runqueue_partial",
-		  process->has_final_usage && process->runqueue_is_partial,
-		  "some run-queue time of processes whose threads ended before them");
+	gaps_note(report, GAP_EXIT_UNKNOWN, !is_known(process->status));
+	gaps_note(report, GAP_CPU_UNKNOWN, !is_known(process->own.cpu_ns));
+	gaps_note(report, GAP_USAGE_PARTIAL, !process->has_final_usage);
+	gaps_note(report, GAP_RUNQUEUE_PARTIAL,
+		  process->has_final_usage && process->runqueue_is_partial);
 }
 
 static void note_unattributed_cpu(struct report *report)
@@ -90,15 +109,13 @@ static void note_unattributed_cpu(struct report *report)
 			format_duration(totals->uncertain_cpu_ns).text,
 			format_share(totals->uncertain_cpu_ns, totals->cpu_ns).text);
 	if (message.size)
-		gaps_note(report, "unattributed_cpu", 1, buffer_string(&message));
+		gaps_note_as(report, GAP_UNATTRIBUTED_CPU, 1, "%s", buffer_string(&message));
 }
 
 void gaps_note_incomplete(struct report *report)
 {
-	gaps_note(report, "incomplete", !report->job.is_complete,
-		  "the end of the job: the recording stops before it");
-	gaps_note(report, "samples_undefined", report->profile.undefined_count,
-		  "samples whose stacks were described in a part of the file that is lost");
+	gaps_note(report, GAP_INCOMPLETE, !report->job.is_complete);
+	gaps_note(report, GAP_SAMPLES_UNDEFINED, report->profile.undefined_count);
 }
 
 void gaps_derive(struct report *report)
@@ -110,18 +127,12 @@ void gaps_derive(struct report *report)
 	vector_for_each(process, &report->tree.processes)
 		note_process(report, process);
 	vector_for_each(span, &report->spans.all) {
-		gaps_note(
-			report, "spans_unfinished", span->is_unfinished,
-			"the end of spans that were still open when their process or the recording "
-			"ended");
-		gaps_note(report, "task_untied", span->kind == SPAN_TASK && span->worker == NO_ID,
-			  "the processes of tasks whose worker was not heard");
+		gaps_note(report, GAP_SPANS_UNFINISHED, span->is_unfinished);
+		gaps_note(report, GAP_TASK_UNTIED,
+			  span->kind == SPAN_TASK && span->worker == NO_ID);
 	}
-	gaps_note(report, "attributes_dropped", report->spans.dropped_attributes,
-		  "attributes beyond the 64 that a span can have");
-	gaps_note(report, "untimed_forks",
-		  report->job.sources & CAPTURE_PROBE ? forks->count - forks->latencies.total : 0,
-		  "the latency of forks made inside system() or popen(), or with no probe");
-	gaps_note(report, "fork_overflow", forks->latencies.overflow,
-		  "the latency of forks that took over 60 s, which count as 60 s");
+	gaps_note(report, GAP_ATTRIBUTES_DROPPED, report->spans.dropped_attributes);
+	gaps_note(report, GAP_UNTIMED_FORKS,
+		  report->job.sources & CAPTURE_PROBE ? forks->count - forks->latencies.total : 0);
+	gaps_note(report, GAP_FORK_OVERFLOW, forks->latencies.overflow);
 }

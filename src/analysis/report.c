@@ -71,17 +71,10 @@ static struct error *read_events(struct report *report, struct timeline *timelin
 	return error;
 }
 
-static bool has_losses(const gap_list *gaps)
-{
-	return gaps_find(gaps, "probe_lost") || gaps_find(gaps, "perf_lost") ||
-	       gaps_find(gaps, "damaged") || gaps_find(gaps, "ptrace_lost") ||
-	       gaps_find(gaps, "ptrace_ended") || gaps_find(gaps, "bpf_lost");
-}
-
 static void analyse(struct report *report, struct timeline *timeline, int64_t last_ns)
 {
 	timeline_stop(timeline, last_ns);
-	report->totals = account(&report->tree, has_losses(&report->gaps));
+	report->totals = account(&report->tree, gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS));
 	programs_finish(&report->tree);
 	report->job.wall_ns = timeline_finish(timeline, last_ns);
 	spans_finish(&report->spans, &report->tree, report->job.wall_ns);

@@ -28,14 +28,20 @@ char *xstrdup(const char *string)
 	return allocated(strdup(string));
 }
 
+char *xvasprintf(const char *format, va_list arguments)
+{
+	char *text;
+
+	return allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *xasprintf(const char *format, ...)
 {
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
+	char *text = xvasprintf(format, arguments);
 
 	va_end(arguments);
-	return allocated(length < 0 ? NULL : text);
+	return text;
 }

@@ -30,7 +30,8 @@ void acrn_warn_of_gaps(const char *path, const struct report *report)
 {
 	vector_for_each(gap, &report->gaps) {
 		/* Damage is reported for every format. */
-		if (!vms_is_trace(&report->vms) || !strcmp(gap->kind, "damaged"))
+		if (!vms_is_trace(&report->vms) ||
+		    gap_kind_named(bytes_of(gap->kind)) == GAP_DAMAGED)
 			continue;
 		AUTO_FREE char *count = xasprintf(" (×%s)", format_count(gap->count).text);
 

@@ -133,7 +133,7 @@ struct error *read_back(const struct destination *destination, struct report **r
 
 static void warn_unless_whole(const char *path, const struct report *report)
 {
-	const struct gap *damage = gaps_find(&report->gaps, "damaged");
+	const struct gap *damage = gaps_find(&report->gaps, GAP_DAMAGED);
 
 	if (damage || !report->job.is_complete)
 		cli_warn_and_destroy(error_create(

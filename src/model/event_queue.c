@@ -13,17 +13,26 @@ void event_queue_add(struct event_queue *queue, const struct event *event)
 		buffer_append(&queue->texts, event->text.data, event->text.size);
 }
 
-void event_queue_add_gap(struct event_queue *queue, int64_t time, const char *kind, int64_t count,
-			 const char *message)
+void event_queue_add_gap(struct event_queue *queue, int64_t time, enum gap_kind kind, int64_t count)
+{
+	event_queue_add_gap_as(queue, time, kind, count, "%s", gap_kinds[kind].message);
+}
+
+void event_queue_add_gap_as(struct event_queue *queue, int64_t time, enum gap_kind kind,
+			    int64_t count, const char *format, ...)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
-	struct event event = event_of(EVENT_GAP, time, TRACK_JOB);
+	va_list arguments;
 
-	buffer_printf(&text, "%s%c%s%c", kind, '\0', message, '\0');
-	event.gap.count = count;
-	event.text = buffer_bytes(&text);
-	if (count)
-		event_queue_add(queue, &event);
+	if (!count)
+		return;
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+
+	va_end(arguments);
+	struct event event = gap_event(time, kind, count, message, &text);
+
+	event_queue_add(queue, &event);
 }
 
 struct batch event_queue_take(struct event_queue *queue)

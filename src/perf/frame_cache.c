@@ -20,34 +20,31 @@ static struct bytes shown_path(const struct frame_cache *cache, const struct bin
 				    : bytes_of(binary->path);
 }
 
-static void note_gap(struct frame_cache *cache, const char *kind, const char *message)
-{
-	event_queue_add_gap(cache->stack_table->out, cache->stack_table->time, kind, 1, message);
-}
-
 static void note_problems(struct frame_cache *cache, const struct binary *binary)
 {
 	struct bytes path = shown_path(cache, binary);
-	AUTO_FREE char *message = NULL;
+	struct event_queue *out = cache->stack_table->out;
+	int64_t time = cache->stack_table->time;
 
 	if (binary->state == BINARY_MISSING) {
-		message = xasprintf(
+		event_queue_add_gap_as(
+			out, time, GAP_BINARY_MISSING, 1,
 			"the functions of binaries that were gone, changed or unreadable, "
 			"such as %.*s%s",
 			BYTES(path),
 			binary->build_id.text[0] ? ". Try `report --symbols DIR`." : "");
-		note_gap(cache, "binary_missing", message);
 	} else if (is_known(binary->file.problems.damage_offset)) {
-		message = xasprintf("some functions of binaries that are damaged or cut short, as "
-				    "%.*s is at byte %" PRId64,
-				    BYTES(path), binary->file.problems.damage_offset);
-		note_gap(cache, "binary_damaged", message);
+		event_queue_add_gap_as(
+			out, time, GAP_BINARY_DAMAGED, 1,
+			"some functions of binaries that are damaged or cut short, as "
+			"%.*s is at byte %" PRId64,
+			BYTES(path), binary->file.problems.damage_offset);
 	} else if (binary->file.problems.is_too_large) {
-		message = xasprintf(
+		event_queue_add_gap_as(
+			out, time, GAP_BINARY_TOO_LARGE, 1,
 			"some functions of binaries whose tables are over the limit of %zu "
 			"MiB, such as %.*s. Try `report --symbols DIR`.",
 			cache->read_limit >> 20, BYTES(path));
-		note_gap(cache, "binary_too_large", message);
 	}
 }
 

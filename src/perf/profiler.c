@@ -110,10 +110,9 @@ static void read_own_kernel_symbols(struct profiler *profiler)
 	struct error *error = kallsyms_read(KALLSYMS_PATH, &kallsyms);
 
 	if (error) {
-		AUTO_FREE char *message = xasprintf("the kernel's functions: %s", error->message);
-
-		event_queue_add_gap(profiler->stack_table.out, profiler->stack_table.time,
-				    "kernel_symbols", 1, message);
+		event_queue_add_gap_as(profiler->stack_table.out, profiler->stack_table.time,
+				       GAP_KERNEL_SYMBOLS, 1, "the kernel's functions: %s",
+				       error->message);
 	}
 	error_destroy(error);
 	profiler_set_kernel_symbols(profiler, kallsyms.table, 0);
@@ -153,10 +152,8 @@ static void push_jit(struct profiler *profiler, struct perf_thread *process, uin
 
 	if (!process->jit.entries.count && !process->lacks_jit_map) {
 		process->lacks_jit_map = true;
-		event_queue_add_gap(
-			profiler->stack_table.out, profiler->stack_table.time, "jit_unnamed", 1,
-			"the names in JIT code of processes that had written no /tmp/perf-PID.map. "
-			"For node, use --perf-basic-prof; for Java, `jcmd PID Compiler.perfmap`.");
+		event_queue_add_gap(profiler->stack_table.out, profiler->stack_table.time,
+				    GAP_JIT_UNNAMED, 1);
 	}
 	push_named(profiler, FRAME_JIT, name ?: "[jit]");
 }

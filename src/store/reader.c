@@ -9,6 +9,7 @@
 
 #include "base/io/compression_bomb.h"
 #include "base/text.h"
+#include "model/gap.h"
 #include "store/format.h"
 
 #define BATCH_SIZE 256
@@ -41,7 +42,7 @@ static void note_damage(struct reader *reader, const char *what, int64_t offset)
 {
 	if (reader->gap.size)
 		return;
-	buffer_append(&reader->gap, "damaged", sizeof("damaged"));
+	buffer_printf(&reader->gap, "%s%c", gap_kinds[GAP_DAMAGED].name, '\0');
 	buffer_printf(&reader->gap,
 		      "the recording is %s at byte %" PRId64 "; what is whole is shown", what,
 		      offset);

@@ -68,14 +68,12 @@ static void complain(struct error *error)
 	error_destroy(error);
 }
 
-static void do_without(struct recorder *recorder, const char *gap, const char *what,
+static void do_without(struct recorder *recorder, enum gap_kind gap, const char *what,
 		       struct error *error)
 {
 	if (!error)
 		return;
-	AUTO_FREE char *message = xasprintf("%s: %s", what, error->message);
-
-	event_queue_add_gap(&recorder->events, 0, gap, 1, message);
+	event_queue_add_gap_as(&recorder->events, 0, gap, 1, "%s: %s", what, error->message);
 	complain(error);
 }
 
@@ -102,12 +100,12 @@ static struct error *open_targets(struct recorder *recorder)
 			error_create(ERROR_SYSTEM, "the processes given to -p have ended"),
 			"To follow a service across restarts, give its cgroup to -G.");
 	if (plan->sample_rate)
-		do_without(recorder, "stacks_unavailable", "stacks",
+		do_without(recorder, GAP_STACKS_UNAVAILABLE, "stacks",
 			   attachment_create(scope, plan->sample_rate, recorder->stop_fd,
 					     &recorder->attachment));
 	if (recorder->attachment && order->kernel_symbols.symbols.count)
 		attachment_set_kernel_symbols(recorder->attachment, order->kernel_symbols);
-	do_without(recorder, "not_available", "counters",
+	do_without(recorder, GAP_NOT_AVAILABLE, "counters",
 		   window_counts_start(scope, plan->events, &recorder->sampler));
 	return NULL;
 }
@@ -227,7 +225,7 @@ static void tell_of_samples(const struct report *report, bool wants_requests)
 /* It is read back, so that what is pushed and counted is what a later report shows. */
 static void summarise(const struct agent_plan *plan)
 {
-	AUTO(event_queue_deinit) struct event_queue gaps = { 0 };
+	AUTO(buffer_deinit) struct buffer text = { 0 };
 	struct source *source = NULL;
 	struct report *report = NULL;
 
@@ -235,12 +233,12 @@ static void summarise(const struct agent_plan *plan)
 	source_destroy(source);
 	if (!report)
 		return;
-	vector_for_each(gap, &report->gaps)
-		event_queue_add_gap(&gaps, 0, gap->kind, gap->count, gap->message);
-	struct batch batch = event_queue_take(&gaps);
+	vector_for_each(gap, &report->gaps) {
+		struct event event = gap_event(0, gap_kind_named(bytes_of(gap->kind)), gap->count,
+					       gap->message, &text);
 
-	for (size_t i = 0; i < batch.count; i++)
-		outcome_send_event(OUTCOME_FD, &batch.events[i]);
+		outcome_send_event(OUTCOME_FD, &event);
+	}
 	if (report->profile.sampled.count)
 		tell_of_samples(report, plan->push);
 	report_destroy(report);

@@ -29,7 +29,7 @@ static char *flaw_of(const struct report *report)
 
 	if (!report->job.is_complete)
 		return xstrdup("was cut short");
-	if (gaps_find(&report->gaps, "damaged"))
+	if (gaps_find(&report->gaps, GAP_DAMAGED))
 		return xstrdup("is damaged");
 	if (report->job.has_only_slices && !report->job.wall_ns)
 		return xstrdup("has no slice that took any time");
@@ -43,9 +43,9 @@ static char *flaw_of(const struct report *report)
 
 static bool has_lost_messages(const gap_list *gaps)
 {
-	return gaps_find(gaps, "probe_lost") || gaps_find(gaps, "perf_lost") ||
-	       gaps_find(gaps, "bpf_lost") || gaps_find(gaps, "ptrace_lost") ||
-	       gaps_find(gaps, "ptrace_ended") || gaps_find(gaps, "malformed_messages");
+	return gaps_find(gaps, GAP_PROBE_LOST) || gaps_find(gaps, GAP_PERF_LOST) ||
+	       gaps_find(gaps, GAP_BPF_LOST) || gaps_find(gaps, GAP_PTRACE_LOST) ||
+	       gaps_find(gaps, GAP_PTRACE_ENDED) || gaps_find(gaps, GAP_MALFORMED_MESSAGES);
 }
 
 /* For a report that has no accounts. */

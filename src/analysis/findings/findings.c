@@ -213,7 +213,7 @@ static void find_cpu_out_of_sight(struct report *report)
 									    process, cpu_ns));
 	}
 	if (report->job.sources & CAPTURE_PTRACE || !report->job.is_complete ||
-	    gaps_find(&report->gaps, "damaged") ||
+	    gaps_find(&report->gaps, GAP_DAMAGED) ||
 	    !finding_is_worth_telling(unseen_ns, report->totals.cpu_ns, 0.1))
 		return;
 	AUTO_FREE char *list = capture_list(report->job.sources | CAPTURE_PTRACE);
@@ -225,7 +225,7 @@ static void find_cpu_out_of_sight(struct report *report)
 		"then run without privilege, and gdb, strace and LeakSanitizer fail.%s",
 		format_duration(unseen_ns).text,
 		format_share(unseen_ns, report->totals.cpu_ns).text, list,
-		gaps_find(&report->gaps, "hidden_setuid")
+		gaps_find(&report->gaps, GAP_HIDDEN_SETUID)
 			? " This job ran a setuid program, so start it with "
 			  "`sudo longpole run --user NAME`."
 			: "");

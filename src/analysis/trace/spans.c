@@ -176,15 +176,13 @@ static void note_gaps(struct report *report)
 	vector_for_each(slice, &report->slices.brief)
 		unfinished_count += slice->flags & SLICE_UNFINISHED;
 	gaps_note_incomplete(report);
-	gaps_note(report, "spans_unfinished", unfinished_count,
-		  "the end of slices that were still open when the trace ended");
-	AUTO_FREE char *message =
-		xasprintf("detail of slices beyond the limit of the %s longest: totals, JSON and "
-			  "exports have them, but elsewhere they are merged into the slices around "
-			  "them",
-			  format_count(MOST_FULL_SPANS).text);
-
-	gaps_note(report, "slices_merged", (int64_t)report->slices.brief.count, message);
+	gaps_note_as(report, GAP_SPANS_UNFINISHED, unfinished_count,
+		     "the end of slices that were still open when the trace ended");
+	gaps_note_as(report, GAP_SLICES_MERGED, (int64_t)report->slices.brief.count,
+		     "detail of slices beyond the limit of the %s longest: totals, JSON and "
+		     "exports have them, but elsewhere they are merged into the slices around "
+		     "them",
+		     format_count(MOST_FULL_SPANS).text);
 }
 
 static int by_kind_and_self(const void *left, const void *right)

@@ -172,23 +172,14 @@ static void note_gaps(struct report *report)
 	bool is_trace = vms_is_trace(vms);
 
 	vector_for_each(cpu, &vms->cpus) {
-		gaps_note(report, "switches_lost", cpu->lost_switches,
-			  "who ran where switches were lost: that time is unknown");
-		gaps_note(report, "no_switch", is_trace && cpu->records > 0 && !cpu->switches,
-			  "who had CPUs with no switch: one VM may own each, but nothing names it, "
-			  "so "
-			  "that time is unknown");
+		gaps_note(report, GAP_SWITCHES_LOST, cpu->lost_switches);
+		gaps_note(report, GAP_NO_SWITCH, is_trace && cpu->records > 0 && !cpu->switches);
 	}
 	vector_for_each(owner, &vms->owners)
-		gaps_note(report, "vcpus_unnamed", is_known(owner->by_role[VM_ROLE_UNKNOWN].time),
-			  "which threads of some guests are vCPUs. QEMU names them with -name "
-			  "NAME,debug-threads=on");
-	gaps_note(report, "entries_lost", vms->lost_entries,
-		  "the length of exits whose entries were lost");
-	gaps_note(report, "tsc_assumed", vms->is_tsc_assumed && vms->total,
-		  "the TSC's frequency: seconds assume 1881.6 MHz, while cycles and shares are "
-		  "exact. "
-		  "Give it with --tsc-mhz; the hypervisor's boot log has it as tsc_hz");
+		gaps_note(report, GAP_VCPUS_UNNAMED,
+			  is_known(owner->by_role[VM_ROLE_UNKNOWN].time));
+	gaps_note(report, GAP_ENTRIES_LOST, vms->lost_entries);
+	gaps_note(report, GAP_TSC_ASSUMED, vms->is_tsc_assumed && vms->total);
 	if (!is_trace)
 		gaps_note_incomplete(report);
 }

@@ -229,22 +229,18 @@ void attachment_begin(struct attachment *attachment, struct writer *writer, int6
 	start.job_start.sources = attachment->session ? CAPTURE_PERF : CAPTURE_PROC;
 	start.job_start.only_samples = 1;
 	event_queue_add(&attachment->events, &start);
-	event_queue_add_gap(&attachment->events, 0, "targets_unsampled", attachment->skipped_count,
-			    "the stacks of targets for which there were too few descriptors. Raise "
-			    "`ulimit -n`.");
-	event_queue_add_gap(&attachment->events, 0, "threads_missed", attachment->may_miss_threads,
-			    "perhaps the stacks of threads that began while we attached, and of "
-			    "their descendants. `record --waits` catches up with them.");
+	event_queue_add_gap(&attachment->events, 0, GAP_TARGETS_UNSAMPLED,
+			    attachment->skipped_count);
+	event_queue_add_gap(&attachment->events, 0, GAP_THREADS_MISSED,
+			    attachment->may_miss_threads);
 	if (attachment->session) {
 		rings_watch(&attachment->session->tasks, attachment->epoll_fd, SAMPLING_WAKE_TAG);
 		rings_enable(&attachment->session->samples, true);
 		return;
 	}
-	AUTO_FREE char *message =
-		xasprintf("native stacks, and the children of these processes: %s. %s",
-			  attachment->refusal->message, attachment->refusal->remedy ?: "");
-
-	event_queue_add_gap(&attachment->events, 0, "stacks_unavailable", 1, message);
+	event_queue_add_gap_as(&attachment->events, 0, GAP_STACKS_UNAVAILABLE, 1,
+			       "native stacks, and the children of these processes: %s. %s",
+			       attachment->refusal->message, attachment->refusal->remedy ?: "");
 	for (size_t i = 0; i < scope->pid_count; i++)
 		sampling_note_program(attachment->sampling, scope->pids[i]);
 }
@@ -301,9 +297,8 @@ struct error *attachment_finish(struct attachment *attachment, int64_t end_ns)
 		rings_enable(&session->samples, false);
 	sampling_drain(attachment->sampling);
 	write_until(attachment, end_ns, true);
-	event_queue_add_gap(&attachment->events, end_ns - attachment->origin_ns, "perf_lost",
-			    session ? rings_lost(&session->tasks) : 0,
-			    "perf records that came faster than they could be read");
+	event_queue_add_gap(&attachment->events, end_ns - attachment->origin_ns, GAP_PERF_LOST,
+			    session ? rings_lost(&session->tasks) : 0);
 	writer_add_batch(attachment->writer, event_queue_take(&attachment->events));
 	attachment->write_failure = NULL;
 	return error;

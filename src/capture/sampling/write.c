@@ -28,30 +28,26 @@ static void write_losses(struct sampling *sampling, struct writer *writer, int64
 					    ? &sampling->options.session->samples
 					    : &(struct rings){ 0 };
 	struct python_losses python = pythons_losses(sampling->pythons);
-	AUTO_FREE char *version =
-		xasprintf("the Python frames of processes that run a version we cannot read%s%s",
-			  python.version[0] ? ", such as " : "", python.version);
 	const struct {
-		const char *kind;
+		enum gap_kind kind;
 		int64_t count;
-		const char *message;
 	} losses[] = {
-		{ "samples_lost", rings_lost(rings) + sampling->dropped,
-		  "samples that came faster than they could be read; try a lower -F" },
-		{ "samples_throttled", rings->throttles,
-		  "samples in stretches when the kernel held their rate down" },
-		{ "python_version", python.unknown_versions, version },
-		{ "python_denied", python.unreadable,
-		  "the Python frames of processes that we may not read" },
-		{ "python_missed", python.torn + sampling->late_for_python,
-		  "the Python frames of samples whose stack had moved on" },
+		{ GAP_SAMPLES_LOST, rings_lost(rings) + sampling->dropped },
+		{ GAP_SAMPLES_THROTTLED, rings->throttles },
+		{ GAP_PYTHON_VERSION, python.unknown_versions },
+		{ GAP_PYTHON_DENIED, python.unreadable },
+		{ GAP_PYTHON_MISSED, python.torn + sampling->late_for_python },
 	};
 	AUTO(event_queue_deinit) struct event_queue gaps = { 0 };
 
 	_Static_assert(ARRAY_SIZE(losses) == SAMPLING_LOSS_KINDS, "each has a place in `reported`");
 	for (int i = 0; i < SAMPLING_LOSS_KINDS; i++) {
-		event_queue_add_gap(&gaps, time_ns, losses[i].kind,
-				    losses[i].count - sampling->reported[i], losses[i].message);
+		enum gap_kind kind = losses[i].kind;
+		const char *example = kind == GAP_PYTHON_VERSION ? python.version : "";
+
+		event_queue_add_gap_as(
+			&gaps, time_ns, kind, losses[i].count - sampling->reported[i], "%s%s%s",
+			gap_kinds[kind].message, *example ? ", such as " : "", example);
 		sampling->reported[i] = losses[i].count;
 	}
 	writer_add_batch(writer, event_queue_take(&gaps));

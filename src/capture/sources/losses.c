@@ -4,15 +4,26 @@
 
 #include "base/text.h"
 
-static void emit_gap(struct tracker *tracker, const char *kind, int64_t count, const char *message)
+PRINTF_LIKE(4, 5)
+static void emit_gap_as(struct tracker *tracker, enum gap_kind kind, int64_t count,
+			const char *format, ...)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
-	struct event event = tracker_event(tracker, EVENT_GAP, NULL);
+	va_list arguments;
 
-	text_append_list(&text, (char *[]){ (char *)kind, (char *)message, NULL });
-	event.gap.count = count;
-	event.text = buffer_bytes(&text);
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+
+	va_end(arguments);
+	struct event event =
+		gap_event(tracker->now_ns - tracker->origin_ns, kind, count, message, &text);
+
 	tracker_emit(tracker, &event);
+}
+
+static void emit_gap(struct tracker *tracker, enum gap_kind kind, int64_t count)
+{
+	emit_gap_as(tracker, kind, count, "%s", gap_kinds[kind].message);
 }
 
 static void report_no_stacks(struct tracker *tracker, const struct sources *sources)
@@ -21,10 +32,8 @@ static void report_no_stacks(struct tracker *tracker, const struct sources *sour
 
 	if (!failure)
 		return;
-	AUTO_FREE char *message =
-		xasprintf("native stacks: %s. %s", failure->message, failure->remedy ?: "");
-
-	emit_gap(tracker, "stacks_unavailable", 1, message);
+	emit_gap_as(tracker, GAP_STACKS_UNAVAILABLE, 1, "native stacks: %s. %s", failure->message,
+		    failure->remedy ?: "");
 }
 
 static void report_refused_part(struct tracker *tracker, const struct sources *sources)
@@ -35,12 +44,10 @@ static void report_refused_part(struct tracker *tracker, const struct sources *s
 
 	if (part > BPF_PART_LOOPBACK)
 		return;
-	AUTO_FREE char *message =
-		xasprintf("who ended %s: the kernel refused a BPF program: %s",
-			  part == BPF_PART_WAKERS ? "each wait" : "waits on local TCP and UDP",
-			  strerror(errnum));
-
-	emit_gap(tracker, "wakers_unavailable", 1, message);
+	emit_gap_as(tracker, GAP_WAKERS_UNAVAILABLE, 1,
+		    "who ended %s: the kernel refused a BPF program: %s",
+		    part == BPF_PART_WAKERS ? "each wait" : "waits on local TCP and UDP",
+		    strerror(errnum));
 }
 
 /* Most runs have no privilege, and the path says which of its parts were inferred. */
@@ -54,6 +61,10 @@ static bool goes_without_saying(const struct sources *sources, int source,
 
 void losses_report_setup(struct tracker *tracker, const struct sources *sources)
 {
+	static const enum gap_kind kinds[CAPTURE_SOURCE_COUNT] = { GAP_PROBE_UNAVAILABLE,
+								   GAP_PROC_UNAVAILABLE,
+								   GAP_PERF_UNAVAILABLE,
+								   GAP_BPF_UNAVAILABLE };
 	static const char *const all_missing[CAPTURE_SOURCE_COUNT] = {
 		"fork times and the argv of short processes",
 		"orphans, and reasons for waits",
@@ -80,83 +91,59 @@ void losses_report_setup(struct tracker *tracker, const struct sources *sources)
 
 		if (sources->working & 1 << i || goes_without_saying(sources, 1 << i, failure))
 			continue;
-		AUTO_FREE char *kind = xasprintf("%s_unavailable", name);
-		AUTO_FREE char *message =
-			failure ? xasprintf("%s: %s. %s", missing[i], failure->message,
-					    failure->remedy ?: "See `longpole doctor`.")
-				: xasprintf("%s: --capture left out %s", missing[i], name);
-
-		emit_gap(tracker, kind, 1, message);
+		if (failure)
+			emit_gap_as(tracker, kinds[i], 1, "%s: %s. %s", missing[i],
+				    failure->message, failure->remedy ?: "See `longpole doctor`.");
+		else
+			emit_gap_as(tracker, kinds[i], 1, "%s: --capture left out %s", missing[i],
+				    name);
 	}
 	report_no_stacks(tracker, sources);
 	report_refused_part(tracker, sources);
 	if (sources->joins_late)
-		emit_gap(tracker, "joined_late", 1,
-			 "what came before the recording; and fork times, directories and spans, "
-			 "which only `longpole run` sees");
+		emit_gap(tracker, GAP_JOINED_LATE, 1);
 	if (sources->unsampled_threads)
-		emit_gap(tracker, "targets_unsampled", sources->unsampled_threads,
-			 "the stacks of threads, and of their descendants, that perf could not "
-			 "follow: they were too brief, or descriptors ran out");
+		emit_gap_as(tracker, GAP_TARGETS_UNSAMPLED, sources->unsampled_threads,
+			    "the stacks of threads, and of their descendants, that perf could not "
+			    "follow: they were too brief, or descriptors ran out");
 	if (sources->span_failure) {
-		AUTO_FREE char *message = xasprintf("spans: %s", sources->span_failure->message);
-
-		emit_gap(tracker, "spans_unavailable", 1, message);
+		emit_gap_as(tracker, GAP_SPANS_UNAVAILABLE, 1, "spans: %s",
+			    sources->span_failure->message);
 	}
 	if (tracker->argv_policy == ARGV_NONE)
-		emit_gap(tracker, "argv_withheld", 1,
-			 "arguments: --argv none keeps only program names");
+		emit_gap(tracker, GAP_ARGV_WITHHELD, 1);
 }
 
-static void report_growth(struct tracker *tracker, int64_t *reported, int64_t count,
-			  const char *kind, const char *message)
+static void report_growth(struct losses *losses, struct tracker *tracker, enum gap_kind kind,
+			  int64_t count)
 {
-	if (count <= *reported)
+	if (count <= losses->reported[kind])
 		return;
-	emit_gap(tracker, kind, count - *reported, message);
-	*reported = count;
+	emit_gap(tracker, kind, count - losses->reported[kind]);
+	losses->reported[kind] = count;
 }
 
 static void report_hidden(struct losses *losses, struct tracker *tracker)
 {
-	static const struct {
-		const char *kind, *programs;
-	} gaps[WIRE_SIGHT_END] = {
-		[WIRE_HIDDEN_STATIC] = { "hidden_static", "static programs, which load no probe" },
-		[WIRE_HIDDEN_SETUID] = { "hidden_setuid", "setuid programs such as sudo" },
-		[WIRE_HIDDEN_ENVIRONMENT] = { "hidden_environment",
-					      "programs started with a cleared environment" },
-		[WIRE_HIDDEN_FOREIGN] = { "hidden_foreign",
-					  "32-bit programs, and those for another CPU" },
-		[WIRE_HIDDEN_UNREACHABLE] = { "hidden_unreachable",
-					      "programs that cannot read the probe, after a chroot "
-					      "or a change of user" },
-		[WIRE_HIDDEN_SANDBOX] = { "hidden_sandbox", "programs that entered a sandbox" },
+	static const enum gap_kind kinds[WIRE_SIGHT_END] = {
+		[WIRE_HIDDEN_STATIC] = GAP_HIDDEN_STATIC,
+		[WIRE_HIDDEN_SETUID] = GAP_HIDDEN_SETUID,
+		[WIRE_HIDDEN_ENVIRONMENT] = GAP_HIDDEN_ENVIRONMENT,
+		[WIRE_HIDDEN_FOREIGN] = GAP_HIDDEN_FOREIGN,
+		[WIRE_HIDDEN_UNREACHABLE] = GAP_HIDDEN_UNREACHABLE,
+		[WIRE_HIDDEN_SANDBOX] = GAP_HIDDEN_SANDBOX,
 	};
 
-	for (int sight = 0; sight < WIRE_SIGHT_END; sight++) {
-		if (!gaps[sight].kind)
-			continue;
-		AUTO_FREE char *message = xasprintf("the inside of %s", gaps[sight].programs);
-
-		report_growth(tracker, &losses->hidden[sight], tracker->hidden[sight],
-			      gaps[sight].kind, message);
-	}
+	for (int sight = WIRE_HIDDEN_STATIC; sight <= WIRE_HIDDEN_SANDBOX; sight++)
+		report_growth(losses, tracker, kinds[sight], tracker->hidden[sight]);
 }
 
 static void report_spans(struct losses *losses, struct tracker *tracker)
 {
-	report_growth(tracker, &losses->span_messages,
-		      add_known(tracker->unread_span_messages, tracker->stray_span_messages),
-		      "spans_lost",
-		      "span messages that were lost, malformed, too large or cut short");
-	report_growth(tracker, &losses->withheld, tracker->secrecy.withheld, "argv_private",
-		      "the arguments of processes that may have run for a no_log task");
-	report_growth(
-		tracker, &losses->unheard_playbooks, tracker->secrecy.unheard_playbooks,
-		"ansible_unheard",
-		"the tasks of a playbook that did not load the callback. Run it without sudo or a "
-		"cleared environment, or enable the `longpole` callback in ansible.cfg.");
+	report_growth(losses, tracker, GAP_SPANS_LOST,
+		      add_known(tracker->unread_span_messages, tracker->stray_span_messages));
+	report_growth(losses, tracker, GAP_ARGV_PRIVATE, tracker->secrecy.withheld);
+	report_growth(losses, tracker, GAP_ANSIBLE_UNHEARD, tracker->secrecy.unheard_playbooks);
 }
 
 static int64_t lost_in(const struct ring *ring)
@@ -166,19 +153,14 @@ static int64_t lost_in(const struct ring *ring)
 
 static void report_tracing(struct losses *losses, struct tracker *tracker, const struct ring *ring)
 {
-	report_growth(tracker, &losses->trace_notes, lost_in(ring), "ptrace_lost",
-		      "the tracer's reports that came while the recorder was held up");
-	report_growth(tracker, &losses->privileges, tracker->lost_privileges, "setuid_disabled",
-		      "the usual work of setuid programs such as sudo: under ptrace they ran "
-		      "without privilege. Use `sudo longpole run --user NAME`.");
+	report_growth(losses, tracker, GAP_PTRACE_LOST, lost_in(ring));
+	report_growth(losses, tracker, GAP_SETUID_DISABLED, tracker->lost_privileges);
 }
 
 void losses_report_end(struct tracker *tracker)
 {
 	if (tracker->has_tracer && !tracker->tracer_cpu_ns)
-		emit_gap(tracker, "ptrace_ended", 1,
-			 "what ptrace would have seen of the rest of the job: its helper, "
-			 "lp-tracer, ended early");
+		emit_gap(tracker, GAP_PTRACE_ENDED, 1);
 }
 
 static int64_t refused_by(const struct listener *listener)
@@ -191,14 +173,9 @@ static void report_perf(struct losses *losses, struct tracker *tracker,
 {
 	const struct rings *tasks = &sources->perf->tasks;
 
-	report_growth(tracker, &losses->perf_records, rings_lost(tasks), "perf_lost",
-		      "perf records that came faster than they could be read");
-	report_growth(tracker, &losses->late_cpus, rings_missed_cpus(tasks), "cpus_unwatched",
-		      "what perf would have seen on CPUs that came online during the run");
-	report_growth(
-		tracker, &losses->yields, sources->has_yielded_perf, "perf_yielded",
-		"native stacks and exact times on the CPU, from when the job needed the locked "
-		"memory of perf's rings for itself. Raise `ulimit -l`.");
+	report_growth(losses, tracker, GAP_PERF_LOST, rings_lost(tasks));
+	report_growth(losses, tracker, GAP_CPUS_UNWATCHED, rings_missed_cpus(tasks));
+	report_growth(losses, tracker, GAP_PERF_YIELDED, sources->has_yielded_perf);
 }
 
 void losses_report_new(struct losses *losses, struct tracker *tracker,
@@ -207,23 +184,19 @@ void losses_report_new(struct losses *losses, struct tracker *tracker,
 	const struct listener *listener = sources->listener;
 
 	if (sources->bpf)
-		report_growth(tracker, &losses->bpf_records, bpf_session_lost(sources->bpf),
-			      "bpf_lost", "BPF records that came faster than they could be read");
+		report_growth(losses, tracker, GAP_BPF_LOST, bpf_session_lost(sources->bpf));
 	else
 		report_hidden(losses, tracker);
 	report_spans(losses, tracker);
 	report_tracing(losses, tracker, sources->trace_ring);
-	report_growth(
-		tracker, &losses->messages,
-		sources->lost_by_senders + lost_in(sources->ring) + lost_in(sources->overflow),
-		"probe_lost", "probe messages that found no room, or whose sender died writing");
-	report_growth(tracker, &losses->malformed,
-		      sources->malformed + (listener ? listener_malformed(listener) : 0),
-		      "malformed_messages", "messages that were malformed, too large or cut short");
-	report_growth(tracker, &losses->outsiders,
+	report_growth(losses, tracker, GAP_PROBE_LOST,
+		      sources->lost_by_senders + lost_in(sources->ring) +
+			      lost_in(sources->overflow));
+	report_growth(losses, tracker, GAP_MALFORMED_MESSAGES,
+		      sources->malformed + (listener ? listener_malformed(listener) : 0));
+	report_growth(losses, tracker, GAP_OUTSIDERS,
 		      tracker->untraceable + refused_by(listener) +
-			      refused_by(sources->span_listener),
-		      "outsiders", "messages from processes that could not be traced to the job");
+			      refused_by(sources->span_listener));
 	if (sources->perf)
 		report_perf(losses, tracker, sources);
 }

@@ -79,12 +79,9 @@ static void follow_switches(struct watch *watch, struct watch_options options)
 		return;
 	bool is_foreign =
 		refusal->errnum == EACCES && has_guest_of_another_user(watch->threads.guests);
-	AUTO_FREE char *message =
-		xasprintf("switches, so a thread's time goes to the CPU that it was last seen on: %s. %s",
+	event_queue_add_gap_as(&watch->gaps, 0, GAP_SWITCHES_UNAVAILABLE, 1, "switches, so a thread's time goes to the CPU that it was last seen on: %s. %s",
 			  is_foreign ? "a guest is another user's" : refusal->message,
 			  is_foreign ? "Run this as root." : refusal->remedy ?: "");
-
-	event_queue_add_gap(&watch->gaps, 0, "switches_unavailable", 1, message);
 	error_destroy(refusal);
 }
 
@@ -169,11 +166,10 @@ static void finish(struct watch *watch)
 
 	drain(watch);
 	guest_threads_write(&watch->threads, watch->writer, end_ns);
-	event_queue_add_gap(&watch->gaps, time, "perf_lost", rings_lost(&watch->rings),
-			    "switches that came faster than they could be read");
-	event_queue_add_gap(&watch->gaps, time, "guests_ended",
-			    (int64_t)(watch->threads.guests->count - watch->alive),
-			    "the last moments of guests that ended meanwhile");
+	event_queue_add_gap_as(&watch->gaps, time, GAP_PERF_LOST, rings_lost(&watch->rings),
+			       "switches that came faster than they could be read");
+	event_queue_add_gap(&watch->gaps, time, GAP_GUESTS_ENDED,
+			    (int64_t)(watch->threads.guests->count - watch->alive));
 	writer_add_batch(watch->writer, event_queue_take(&watch->gaps));
 	struct event end = machine_end_event(time);
 

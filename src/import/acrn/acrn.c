@@ -325,7 +325,7 @@ static void end_file(struct reader *reader, size_t trailing_bytes)
 	AUTO_FREE char *damage = describe_damage(reader->input, trailing_bytes);
 
 	if (damage) {
-		event_queue_add_gap(&reader->rest, 0, "damaged", 1, damage);
+		event_queue_add_gap_as(&reader->rest, 0, GAP_DAMAGED, 1, "%s", damage);
 		reader->is_truncated = true;
 	}
 	reader->flaws.empty_files += !input_offset(reader->input) && !damage;
@@ -338,25 +338,13 @@ static void end_file(struct reader *reader, size_t trailing_bytes)
 
 static void add_gaps(struct event_queue *out, const struct flaws *flaws)
 {
-	event_queue_add_gap(out, 0, "acrn_empty", flaws->empty_files,
-			    "CPUs whose file is empty: they were offline, or wrote no record");
-	event_queue_add_gap(out, 0, "acrn_mixed", flaws->mixed_files,
-			    "whether files are as acrntrace wrote them: the records of several "
-			    "CPUs are mixed in one, and are counted apart");
-	event_queue_add_gap(out, 0, "acrn_zeros", flaws->zeros,
-			    "records that are all zeros, as padding is, and are skipped");
-	event_queue_add_gap(out, 0, "acrn_malformed", flaws->malformed,
-			    "records that are malformed, and are skipped");
-	event_queue_add_gap(out, 0, "acrn_backward", flaws->backward,
-			    "the times of records whose TSC steps backward: each takes the latest "
-			    "time so far");
-	event_queue_add_gap(
-		out, 0, "acrn_stray", flaws->strays,
-		"the times of records whose TSC is far ahead of those that follow: each "
-		"takes the time of the next");
-	event_queue_add_gap(
-		out, 0, "acrn_unnamed", flaws->unnamed,
-		"threads whose names in a switch are garbled, and whose time is unknown");
+	event_queue_add_gap(out, 0, GAP_ACRN_EMPTY, flaws->empty_files);
+	event_queue_add_gap(out, 0, GAP_ACRN_MIXED, flaws->mixed_files);
+	event_queue_add_gap(out, 0, GAP_ACRN_ZEROS, flaws->zeros);
+	event_queue_add_gap(out, 0, GAP_ACRN_MALFORMED, flaws->malformed);
+	event_queue_add_gap(out, 0, GAP_ACRN_BACKWARD, flaws->backward);
+	event_queue_add_gap(out, 0, GAP_ACRN_STRAY, flaws->strays);
+	event_queue_add_gap(out, 0, GAP_ACRN_UNNAMED, flaws->unnamed);
 }
 
 static void end_trace(struct reader *reader)

@@ -53,12 +53,11 @@ static void seek(struct namer *namer, struct stripped *module, int64_t time)
 	symbol_table_sort(&module->symbols);
 	if (module->symbols.symbols.count || !search.folders)
 		return;
-	AUTO_FREE char *message = xasprintf(
+	event_queue_add_gap_as(
+		&namer->out, time, GAP_SYMBOLS_MISSING, 1,
 		"the names in stripped binaries for which --symbols has no whole file, such as %s, "
 		"with build id %s",
 		module->path, module->id.text[0] ? module->id.text : "none");
-
-	event_queue_add_gap(&namer->out, time, "symbols_missing", 1, message);
 }
 
 static void name_frame(struct namer *namer, struct event *event)

@@ -56,10 +56,8 @@ static struct error *unless_excused(struct event_queue *gaps, const struct merge
 {
 	if (!error || !input->may_fail || error->code == ERROR_UNSUPPORTED)
 		return error;
-	AUTO_FREE char *message = xasprintf("windows that cannot be read: %s", error->message);
-
-	event_queue_add_gap(gaps, 0, error->errnum == ENOENT ? "windows_gone" : "damaged", 1,
-			    message);
+	event_queue_add_gap_as(gaps, 0, error->errnum == ENOENT ? GAP_WINDOWS_GONE : GAP_DAMAGED, 1,
+			       "windows that cannot be read: %s", error->message);
 	error_destroy(error);
 	return NULL;
 }
@@ -240,8 +238,7 @@ static void end_part(struct merge *merge)
 	bool is_complete = merge->window_end.window.is_complete == 1;
 
 	event_queue_add(&merge->out, &merge->window_end);
-	event_queue_add_gap(&merge->out, merge->window_end.time, "windows_cut", !is_complete,
-			    "the end of windows that were cut short");
+	event_queue_add_gap(&merge->out, merge->window_end.time, GAP_WINDOWS_CUT, !is_complete);
 	merge->has_whole_part |= is_complete;
 	merge->end_ns = max64(merge->end_ns, merge->window_end.time);
 	source_destroy(merge->current);

@@ -81,9 +81,7 @@ static void add(struct time_filter *filter, struct event event)
 		shift(filter, &event);
 	} else if (event.kind > EVENT_GAP && event.kind != EVENT_COUNT && !filter->has_warned) {
 		filter->has_warned = true;
-		event_queue_add_gap(&filter->out, event.time, "period", 1,
-				    "samples and counts outside --since and --until. All else is "
-				    "shown whole.");
+		event_queue_add_gap(&filter->out, event.time, GAP_PERIOD, 1);
 	}
 	event_queue_add(&filter->out, &event);
 }

@@ -11,6 +11,7 @@
 
 #include "counters/counts.h"
 #include "import/perf_data/file.h"
+#include "model/gap.h"
 #include "perf/count_events.h"
 
 #define MOST_ROWS (1 << 20)
@@ -238,7 +239,8 @@ static struct error *read_records(struct reader *reader)
 			break;
 		}
 		if (record.body.failed)
-			perf_stream_set_damage(&reader->file.stream, "damaged", record.offset);
+			perf_stream_set_damage(&reader->file.stream, gap_kinds[GAP_DAMAGED].name,
+					       record.offset);
 		if (reader->rows.count > MOST_ROWS || reader->series.count > MOST_ROWS)
 			return error_create(ERROR_UNSUPPORTED,
 					    "%s has more than the limit of %d counts", name,
@@ -304,10 +306,10 @@ static int add_all(const struct reader *reader, struct longpole_counts *counts)
 		if (add_row(reader, row, counts))
 			return ENOMEM;
 	if (reader->aggregation > AGGREGATE_ALL && !is_per_thread(reader) &&
-	    counts_note(counts, "per_cpu",
+	    counts_note(counts, gap_kinds[GAP_PER_CPU].name,
 			"Counts are for each CPU: they are not summed by core, socket or node."))
 		return ENOMEM;
-	return file->stream.damage ? counts_note(counts, "damaged",
+	return file->stream.damage ? counts_note(counts, gap_kinds[GAP_DAMAGED].name,
 						 "The file is %s at byte %" PRId64
 						 "; what comes before is shown.",
 						 file->stream.damage, file->stream.damage_offset)

@@ -90,19 +90,18 @@ static void read_kernel_symbols(struct reader *reader)
 	struct error *error = perf_binaries_read_kernel(&reader->binaries, path, reader->profiler);
 
 	reader->has_tried_kernel = true;
-	event_queue_add_gap(&reader->out, reader->now_ns, "kernel_symbols",
-			    reader->binaries.lacks_landmark,
-			    "whether the kernel's names are right: their table lacks the symbol "
-			    "that the file locates the kernel by");
+	event_queue_add_gap_as(&reader->out, reader->now_ns, GAP_KERNEL_SYMBOLS,
+			       reader->binaries.lacks_landmark,
+			       "whether the kernel's names are right: their table lacks the symbol "
+			       "that the file locates the kernel by");
 	if (path || !error) {
 		reader->error = error;
 		return;
 	}
-	AUTO_FREE char *message = xasprintf(
+	event_queue_add_gap_as(
+		&reader->out, reader->now_ns, GAP_KERNEL_SYMBOLS, 1,
 		"the kernel's functions: %s. Give a copy of its /proc/kallsyms to --kallsyms.",
 		error->message);
-
-	event_queue_add_gap(&reader->out, reader->now_ns, "kernel_symbols", 1, message);
 	error_destroy(error);
 }
 
@@ -273,10 +272,9 @@ static void begin(struct reader *reader)
 static void add_damage(struct reader *reader, const char *subject, const char *damage,
 		       int64_t offset, int64_t count)
 {
-	AUTO_FREE char *message = xasprintf("%s is %s at byte %" PRId64 "; what is whole is shown",
-					    subject, damage, offset);
-
-	event_queue_add_gap(&reader->out, reader->now_ns, "damaged", count, message);
+	event_queue_add_gap_as(&reader->out, reader->now_ns, GAP_DAMAGED, count,
+			       "%s is %s at byte %" PRId64 "; what is whole is shown", subject,
+			       damage, offset);
 }
 
 /* False unless every file was read to its end. */
@@ -294,8 +292,9 @@ static bool report_damage(struct reader *reader)
 				   records->damage, records->damage_offset, 1);
 		is_whole &= !records->damage;
 	}
-	event_queue_add_gap(&reader->out, reader->now_ns, "damaged", reader->file.missing_parts,
-			    "some of the folder's files data.0, data.1 and so on are missing");
+	event_queue_add_gap_as(&reader->out, reader->now_ns, GAP_DAMAGED,
+			       reader->file.missing_parts,
+			       "some of the folder's files data.0, data.1 and so on are missing");
 	add_damage(reader, reader->file.parts.count ? "a file" : "the file", "malformed",
 		   reader->first_malformed_offset, reader->malformed);
 	return is_whole;
@@ -308,9 +307,9 @@ static void end(struct reader *reader)
 		read_kernel_symbols(reader); /* only to say if it cannot be read */
 	announce_events(reader, 0);
 	/* Newer versions report each loss in both ways. */
-	event_queue_add_gap(&reader->out, reader->now_ns, "samples_lost",
-			    max64(reader->lost_records, reader->lost_samples),
-			    "samples that perf lost while it recorded");
+	event_queue_add_gap_as(&reader->out, reader->now_ns, GAP_SAMPLES_LOST,
+			       max64(reader->lost_records, reader->lost_samples),
+			       "samples that perf lost while it recorded");
 	struct event last = event_of(EVENT_JOB_END, reader->now_ns, TRACK_JOB);
 
 	if (report_damage(reader))

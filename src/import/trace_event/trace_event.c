@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "import/trace_event/threads.h"
+#include "model/gap.h"
 
 #define BATCH_SIZE 256
 /* No machine has been up for 31 years, so a later time is from the wall clock. */
@@ -14,6 +15,7 @@ struct trace {
 	struct trace_threads threads;
 	struct trace_ending ending;
 	VECTOR(struct event) batch;
+	struct buffer gap_text;
 	struct buffer text; /* at most one event of a batch has its text here */
 	bool has_begun, has_ended;
 
@@ -50,7 +52,7 @@ static void describe_damage(struct buffer *out, const struct trace *trace)
 	const struct trace_ending *ending = &trace->ending;
 	int64_t strays = trace->threads.stray_count;
 
-	buffer_printf(out, "damaged%cwhat could not be read:", '\0');
+	buffer_append_string(out, "what could not be read:");
 	if (trace->threads.was_damaged)
 		buffer_append_string(out, " parts of the recording that this was exported from;");
 	if (strays)
@@ -73,22 +75,21 @@ static void describe_damage(struct buffer *out, const struct trace *trace)
 
 static void emit_opening(struct trace *trace)
 {
-	static const char ignored[] =
-		"events_ignored\0events that are not slices: counters, flows, samples and objects";
+	const struct trace_ending *ending = &trace->ending;
+	AUTO(buffer_deinit) struct buffer damage = { 0 };
 	struct event *event = emit(trace, EVENT_JOB_START, 0, TRACK_JOB);
 
 	event->job_start.unix_ns = start_unix_ns(trace);
 	event->job_start.only_slices = 1;
 
-	event = emit(trace, EVENT_GAP, 0, TRACK_JOB);
-	event->gap.count = trace->threads.ignored_count;
-	event->text = (struct bytes){ ignored, sizeof(ignored) };
-
-	describe_damage(&trace->text, trace);
-	event = emit(trace, EVENT_GAP, 0, TRACK_JOB);
-	event->gap.count = trace->threads.stray_count + trace->ending.malformed_count +
-			   trace->ending.broken_count + trace->threads.was_damaged;
-	event->text = buffer_bytes(&trace->text);
+	describe_damage(&damage, trace);
+	vector_push(&trace->batch, gap_event(0, GAP_EVENTS_IGNORED, trace->threads.ignored_count,
+					     NULL, &trace->gap_text));
+	vector_push(&trace->batch,
+		    gap_event(0, GAP_DAMAGED,
+			      trace->threads.stray_count + ending->malformed_count +
+				      ending->broken_count + trace->threads.was_damaged,
+			      damage.data, &trace->text));
 	trace->has_begun = true;
 }
 
@@ -202,6 +203,7 @@ static void trace_destroy(struct source *source)
 	trace_threads_deinit(&trace->threads);
 	vector_deinit(&trace->batch);
 	vector_deinit(&trace->open_ends_ns);
+	buffer_deinit(&trace->gap_text);
 	buffer_deinit(&trace->text);
 	free(trace->label_numbers);
 	free(trace);

@@ -159,7 +159,7 @@ static void write_gaps(struct printer *printer, const struct diff *diff)
 		struct gap shown = *gap;
 
 		if (shown.count == (int64_t)diff->set->runs.count &&
-		    !gaps_find(&diff->set->repeated_gaps, gap->kind))
+		    !gaps_find_named(&diff->set->repeated_gaps, gap->kind))
 			shown.count = 1;
 		vector_push(&gaps, shown);
 	}

@@ -232,12 +232,12 @@ static void cpu_that_may_be_unseen_childrens_is_a_gap(void **state)
 	struct report *report = report_of_hidden_child(state, 400);
 
 	assert_int_equal(report->totals.uncertain_cpu_ns, would_see_children ? 0 : 5 * MS);
-	assert_int_equal(!gaps_find(&report->gaps, "unattributed_cpu"), would_see_children);
+	assert_int_equal(!gaps_find(&report->gaps, GAP_UNATTRIBUTED_CPU), would_see_children);
 	report_destroy(report);
 
 	report = report_of_hidden_child(state, 0);
 	assert_int_equal(command_named(report, "static-parent")->cpu_ns, 7 * MS);
-	assert_null(gaps_find(&report->gaps, "unattributed_cpu"));
+	assert_null(gaps_find(&report->gaps, GAP_UNATTRIBUTED_CPU));
 	report_destroy(report);
 }
 

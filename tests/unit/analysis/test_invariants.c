@@ -195,7 +195,7 @@ static void check_path(const struct report *report)
 	assert_part(of_stages_ns, wall_ns);
 	assert_part(waited_ns, report->ranking.whole_path.split.ns[STATE_BLOCKED]);
 	/* Switches are believed unless the accounts are far from them. */
-	if (!gaps_find(&report->gaps, "damaged"))
+	if (!gaps_find(&report->gaps, GAP_DAMAGED))
 		assert_part(report->ranking.whole_path.split.ns[STATE_RUNNING],
 			    report->totals.cpu_ns);
 }
