@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.system.support import acrn_traces as acrn
-from tests.system.support.windows import varint
+from tests.system.support.recording_format import varint
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 JOB = ("echo a | cat; sleep 0.01 & kill $!; wait; sleep 0.002; env /bin/true --password=x;"

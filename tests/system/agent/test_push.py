@@ -9,20 +9,11 @@ from collections import Counter
 
 import pytest
 from agents import FAST, Agent, busy, start_in
+from built_jobs import Job
 from profiles import build_split
 from receivers import ACCEPT, HANG, Receiver
-from windows import (
-    ARGV,
-    COUNT,
-    EXEC,
-    JOB_END,
-    JOB_START,
-    PERIOD,
-    PROCESS_START,
-    SECOND,
-    encode,
-    write_window,
-)
+from recording_format import SECOND
+from windows import PERIOD, write_window
 
 SECRET = "s3cr3t-t0ken"
 
@@ -122,16 +113,14 @@ def test_each_window_has_its_own_time_and_an_old_one_holds_none_back(anywhere, r
             for date_ns, duration_ns, weights in receiver.profiles.values()} == windows
 
 
-def write_job(shell, *command_lines, counts=0):
-    events = [(0, JOB_START, 0, [int(time.time()) * SECOND, 0, 2, 1], b"")]
-    for track, words in enumerate(command_lines, 1):
-        events += [(track, PROCESS_START, track, [1 if track > 1 else -1, track], b""),
-                   (track, EXEC, track, [], words[0]),
-                   (track, ARGV, track, [3], b"".join(word + b"\0" for word in words))]
-    events += [(SECOND + i, COUNT, 0, [0, 0, i, 0, SECOND + i, 1, 1], b"cs\0cs\0\0\0\0")
-               for i in range(counts)]
-    (shell.directory / "longpole.data").write_bytes(
-        encode([*events, (2 * SECOND, JOB_END, 0, [0], b"")]))
+def write_job(shell, first, *others, counts=0):
+    job = Job(first, unix_ns=int(time.time()) * SECOND)
+    for words in others:
+        job.root.fork(words).exit()
+    for i in range(counts):
+        job.count(SECOND + i, 1, "cs", i)
+    job.root.run(2000)
+    job.save(shell)
 
 
 def long_command_lines(count):

@@ -9,7 +9,8 @@ from acrn_traces import save, turns
 from agents import idle
 from harness import MS, SOURCE
 from profiles import stacks
-from windows import SECOND, write_window
+from recording_format import SECOND
+from windows import write_window
 
 START = 1772375400  # 2026-03-01 14:30 UTC
 PARSE, QUERY = (b"web", b"nginx", b"parse"), (b"db", b"postgres", b"query")

@@ -3,14 +3,14 @@
 import random
 import re
 import shutil
-import struct
 import subprocess
-import zlib
 from json import dumps
 
 import acrn_traces
 import pytest
+from built_jobs import Job
 from harness import BUILD, MS, stall_prone, wait_until
+from recording_format import VMS_START, WAIT_STACK, Frame
 
 from bench.browser import Browser
 
@@ -19,85 +19,17 @@ HOSTILE = "</script><img src=x onerror=alert(1)><!--"
 GUTTER, ROW = 92, 19
 
 
-class Recording:
-    """Made by code, as in docs/internals/recording-format.md, so that every figure is known."""
-
-    def __init__(self, *argv, only_samples=0, sources=7):
-        self.records = bytearray()
-        self.time = self.stacks = 0
-        self.add(1, 0, [0, 0, 2, sources, -1, -1, only_samples], *argv)
-
-    def put(self, number):
-        while number > 0x7f:
-            self.records.append(number & 0x7f | 0x80)
-            number >>= 7
-        self.records.append(number)
-
-    def add(self, kind, track, values=(), *texts, after=0):
-        text = b"".join(text.encode(errors="surrogateescape") + b"\0" for text in texts)
-        text = text[:-1] if kind in (8, 17, 29) else text  # not a list
-        for number in kind, after, track, len(values), *(2 * v if v >= 0 else 1 for v in values):
-            self.put(number)
-        self.put(len(text))
-        self.records += text
-        self.time += after
-
-    def start(self, track, parent, *argv):
-        self.add(5, track, [parent, track, 0, 1])
-        self.add(6, track)
-        self.add(7, track, [0], *argv)
-        self.add(17, track, [0])
-
-    def reap(self, track, parent, cpu_ns, status=0):
-        self.add(17, track, [3])
-        self.add(21, parent, [track, status, cpu_ns, 0, 0])
-
-    def stack(self, caller, name, file="", kind=1):
-        if not self.stacks:
-            self.add(29, 0, [1, MS, 1, 0], "cpu-clock")
-        self.stacks += 1
-        self.add(31, 0, [self.stacks, kind if caller else 0], name, file)
-        self.add(32, 0, [self.stacks, caller, self.stacks])
-        return self.stacks
-
-    def sample(self, track, stack, count):
-        """One each millisecond."""
-        start = len(self.records)
-        self.add(33, track, [1, stack, MS, 1, 0], after=MS)
-        self.records += self.records[start:] * (count - 1)
-        self.time += MS * (count - 1)
-
-    def finish(self):
-        self.add(2, 0, [0])
-        frame = subprocess.check_output(["zstd", "-1", f"--stream-size={len(self.records)}"],
-                                        input=self.records)
-        header = struct.pack("<5I2q", 0x184d2a5d, 32, 0, len(frame), len(self.records), 0,
-                             self.time)
-        return (struct.pack("<2I8sI", 0x184d2a5c, 12, b"LONGPOLE", 1) + header
-                + struct.pack("<I", zlib.crc32(header)) + frame)
-
-
-def small_build(only_samples=0):
+def small_build(only_samples=False):
     """make runs cc for 600 ms in the span "compile", and then ld, which fails, for 400 ms."""
-    job = Recording("make", "all", only_samples=only_samples)
-    job.start(1, -1, "make", "all")
-    job.add(17, 1, [2])
-    main = job.stack(job.stack(0, "thread"), "main")
-    parse, optimise, link = (job.stack(main, name) for name in ("parse", "optimise", "link"))
-    job.add(20, 1, [0, 200_000])
-    job.start(2, 1, "cc", "-O2", "a.c")
-    job.add(23, 2, [1, 0, 0], "name=compile", "host=builder")
-    job.add(26, 2, [1, 0])
-    job.sample(2, parse, 200)
-    job.sample(2, optimise, 400)
-    job.add(25, 2, [1, 0])
-    job.reap(2, 1, 600 * MS)
-    job.add(20, 1, [0, 3_000_000])
-    job.start(3, 1, "ld", "a.o")
-    job.sample(3, link, 400)
-    job.reap(3, 1, 400 * MS, status=1 << 8)
-    job.reap(1, 0, 1000 * MS)
-    return job.finish()
+    job = Job("make all", only_samples=only_samples)
+    cc = job.root.fork("cc -O2 a.c", took=0.2)
+    cc.name = "thread"
+    with cc.span("compile", host="builder"):
+        cc.run_in(["main", "parse"], 200).run_in(["main", "optimise"], 400)
+    ld = job.root.wait(cc.exit()).fork("ld a.o", took=3)
+    ld.name = "thread"
+    job.root.wait(ld.run_in(["main", "link"], 400).exit(1))
+    return job.encode()
 
 
 class Page:
@@ -200,22 +132,18 @@ def build(page):
 
 
 def test_a_job_that_is_mixed_with_virtual_machines_is_refused(anywhere):
-    job = Recording("make")
-    job.start(1, -1, "make")
-    job.add(36, 0, [0])
-    (anywhere.directory / "longpole.data").write_bytes(job.finish())
+    job = Job("make")
+    job.add(0, VMS_START, 0, 0)
+    job.save(anywhere)
     assert "damaged" in anywhere.call("longpole", "report", "--html", "a.html", status=1).stderr
 
 
 def test_a_wait_has_its_reason_and_its_stack(page):
-    job = Recording("docker", "build", sources=15)
-    job.start(1, -1, "docker", "build")
-    job.add(17, 1, [2, -1, 10], after=100 * MS)
-    stack = job.stack(job.stack(job.stack(0, "thread"), "main"), HOSTILE, kind=4)
-    job.add(45, 1, [-1, stack, -1, 1, 0], after=100 * MS)
-    job.add(17, 1, [0, 0, 13, 0, 0], "dockerd", after=700 * MS)
-    job.add(17, 1, [4], after=100 * MS)
-    page.open(job.finish())
+    job = Job("docker build", seen="wakers")
+    stack = job.root.stack("main", Frame(HOSTILE, kind="python"))
+    job.add(200 * MS, WAIT_STACK, job.root.tid, -1, stack, -1, True, 0)
+    job.root.run(100).block(800, "outside", waker="dockerd").run(100)
+    page.open(job.encode())
     assert page.each("#waits tbody td", "e.innerText.trim()") == [
         "docker build", "800 ms", "1", "outside: dockerd", f"{HOSTILE} ‹ main"]
     page.click("#waits summary")
@@ -278,73 +206,46 @@ def test_the_flame_graph_follows_a_span_or_a_range(build):
 
 
 def test_one_source_in_several_folders_is_one_frame(page):
-    job = Recording("modules")
-    job.start(1, -1, "python3")
-    root = job.stack(0, "thread")
+    job = Job("python3")
     for file in "/tmp-1/ping.py", "/tmp-2/ping.py", "/tmp-2/copy.py":
-        job.sample(1, job.stack(root, "main", file), 10)
-    page.open(job.finish())
+        job.root.run_in([Frame("main", file)], 10)
+    page.open(job.encode())
     page.click("#flame canvas", 0.1, 2.5 * ROW)
     assert re.fullmatch(r"main · 20 samples.* ping\.py", page.text("#frame"))
 
 
 def test_a_name_that_the_kernel_cut_is_given_whole(page):
-    job = Recording("ansible-playbook")
-    job.start(1, -1, "ansible-playbook")
-    job.sample(1, job.stack(job.stack(0, "ansible-playboo"), "main"), 10)
-    page.open(job.finish())
+    job = Job("ansible-playbook")
+    assert job.root.run_in(["main"], 10).name == "ansible-playboo"
+    page.open(job.encode())
     page.click("#flame canvas", 0.1, 1.5 * ROW)
     assert page.text("#frame").startswith("ansible-playbook · 10 samples")
 
 
 def test_the_text_gives_a_long_file_name_whole_where_it_fits(anywhere):
     name = "a_module_with_a_rather_long_file_name.py"
-    job = Recording("python3")
-    job.start(1, -1, "python3")
-    job.sample(1, job.stack(job.stack(0, "thread"), "main", f"/src/{name}", kind=4), 30)
-    (anywhere.directory / "longpole.data").write_bytes(job.finish())
+    job = Job("python3")
+    job.root.run_in([Frame("main", f"/src/{name}", "python")], 30)
+    job.save(anywhere)
     assert re.search(rf"\n  main  {name} +100% +100%\n", anywhere.call("longpole", "report").stdout)
 
 
 def test_a_busy_machine_is_pointed_out(page):
-    job = Recording("gzip")
-    job.start(1, -1, "gzip")
-    job.add(17, 1, [1], after=100 * MS)
-    job.add(17, 1, [0], after=800 * MS)
-    job.add(17, 1, [4], after=100 * MS)
-    page.open(job.finish())
+    job = Job("gzip")
+    job.root.run(100).queue(800).run(100)
+    page.open(job.encode())
     assert "80% of this was queueing" in page.text("#path footer")
 
 
 def staged_build():
     """configure for 600 ms; and then, in a `sh -c` and another folder, make for 1.4 s."""
-    job = Recording("sh", "ci.sh")
-
-    def begin(track, parent, folder, *argv):
-        if parent > 0:
-            job.add(17, parent, [2])
-        job.start(track, parent, *argv)
-        job.add(8, track, [], folder)
-
-    def end(track, parent, own_ms, total_ms):
-        job.add(3, 0, after=own_ms * MS)
-        job.reap(track, parent, total_ms * MS)
-        if parent:
-            job.add(17, parent, [0])
-
-    begin(1, -1, "/src", "sh", "ci.sh")
-    begin(2, 1, "/src", "sh", "./configure")
-    begin(3, 2, "/src", "cc", "conftest.c")
-    end(3, 2, 500, 500)
-    end(2, 1, 100, 600)
-    begin(4, 1, "/src", "sh", "-c", "cd lib && make all")
-    begin(5, 4, "/src/<b>lib", "make", "all")
-    begin(6, 5, "/src/<b>lib", "cc", "a.c")
-    end(6, 5, 1300, 1300)
-    end(5, 4, 100, 1400)
-    end(4, 1, 0, 1400)
-    end(1, 0, 0, 2000)
-    return job.finish()
+    job = Job("sh ci.sh")
+    script = job.root.chdir("/src")
+    script.wait(script.fork("sh ./configure").call("cc conftest.c", 500).run(100).exit())
+    line = script.fork("sh -c 'cd lib && make all'")
+    line.wait(line.fork("make all").chdir("/src/<b>lib").call("cc a.c", 1300).run(100).exit())
+    script.wait(line.exit())
+    return job.encode()
 
 
 def test_stages_are_the_same_in_every_output(page):
@@ -414,14 +315,14 @@ def test_the_theme_follows_the_system_and_the_button(build):
 
 
 def test_hostile_names_stay_text(page):
-    job = Recording(HOSTILE)
-    job.start(1, -1, "sh", HOSTILE, "\udcff\x1b\u2028")
-    job.add(4, 0, [1], "kind", HOSTILE)
-    for number in range(1, 50):  # texts past a table's first rows take another route
-        job.add(23, 1, [number, 0, 0], f"name={HOSTILE}", f"host={HOSTILE}")
-        job.sample(1, job.stack(0, HOSTILE), 1)
-        job.add(25, 1, [number, 0])
-    page.open(job.finish())
+    job = Job([HOSTILE])
+    shell = job.root.exec(["sh", HOSTILE, "\udcff\x1b\u2028"])
+    shell.name = HOSTILE
+    job.gap("kind", HOSTILE)
+    for _ in range(49):  # texts past a table's first rows take another route
+        number = shell.begin(HOSTILE, host=HOSTILE)
+        shell.run_in([], 1).end(number)
+    page.open(job.encode())
     page.search(HOSTILE)
     assert page.text("#matches") == "50 matches in the timeline"
     page.press("Enter")
@@ -501,11 +402,12 @@ def test_many_processes_are_merged(page):
 
 
 def test_a_deep_chain_with_long_arguments(page):
-    job = Recording("deep")
-    for track in range(1, 10_001):
-        job.start(track, track - 1 or -1, "sh", f"level-{track}.", "x" * 500)
-        job.add(3, 0, after=1000)
-    page.open(job.finish())
+    job = Job("deep")
+    chain = [job.root]
+    for level in range(2, 10_001):
+        chain.append(chain[-1].run(0.001).fork(["sh", f"level-{level}.", "x" * 500]))
+    job.root.run(10)
+    page.open(job.encode())
     page.search("level-10000.")
     page.press("Enter")
     assert "Pid\n10000" in page.text("#details")
@@ -514,18 +416,15 @@ def test_a_deep_chain_with_long_arguments(page):
 
 
 def test_many_spans_and_samples_are_merged_and_still_add_up(page):
-    job = Recording("busy")
-    job.start(1, -1, "busy")
-    root = job.stack(0, "thread")
-    job.sample(1, job.stack(root, "hot"), 400_000)
-    callers = [job.stack(root, "cold")]
+    job = Job("busy", seen="wakers")
+    busy = job.root.run_in(["hot"], 400_000)
+    stacks = [["cold"]]
     chooser = random.Random(1)
-    for number in range(1, 25_001):
-        callers.append(job.stack(chooser.choice(callers), f"f{number}"))
-        job.add(23, 1, [number, 0, 0], "name=step")
-        job.sample(1, callers[-1], 4)
-        job.add(25, 1, [number, 0])
-    page.open(job.finish())
+    for number in range(25_000):
+        stacks.append([*chooser.choice(stacks), f"f{number}"])
+        step = busy.begin("step")
+        busy.run_in(stacks[-1], 4).end(step)
+    page.open(job.encode())
     assert page.path.stat().st_size < 10e6
     for words in "Of 25,000 spans", "(rare calls)", "The 500,000 samples are merged":
         assert words in page.text("#merged")

@@ -2,44 +2,28 @@
 
 import gzip
 import struct
-import subprocess
 import zlib
 
 import pytest
 from acrn_traces import ENTRY, record
 from harness import BUILD, MIB
-from windows import EXEC, JOB_START, PROCESS_START, SAMPLE, varint
+from recording_format import ARGV, EXEC, FILE_HEADER, JOB_START, PROCESS_START, SAMPLE, chunk, zstd
+from recording_format import record as event
 
 CAPS = "prlimit", f"--as={512 * MIB}", "--cpu=10"
-ARGV = 7
 PIPE_HEADER = b"PERFILE2" + struct.pack("<Q", 16)
 # It samples the address, and nothing else, once in 1,000 ns.
 ATTR = struct.pack("<IHHII3Q32x", 64, 0, 72, 1, 64, 0, 1000, 1)
-
-
-def zstd(data, *flags):
-    return subprocess.run(["zstd", "-c", *flags], input=data, capture_output=True,
-                          check=True).stdout
 
 
 def filled(unit, size=8 * MIB):
     return unit * (size // len(unit))
 
 
-def event(kind, track=0, text=b""):
-    return bytes([kind, 0, track, 0]) + varint(len(text)) + text
-
-
-def chunk(sequence, packed, plain_size):
-    header = struct.pack("<5I2q", 0x184d2a5d, 32, sequence, len(packed), plain_size, 0, 0)
-    return header + struct.pack("<I", zlib.crc32(header)) + packed
-
-
 def recording_of(plain, packed=None, chunks=5000):
     """Each of its chunks but the first holds `plain`."""
     start, packed = event(JOB_START) + event(PROCESS_START, 1), packed or zstd(plain)
-    return (struct.pack("<2I8sI", 0x184d2a5c, 12, b"LONGPOLE", 1)
-            + chunk(0, zstd(start), len(start))
+    return (FILE_HEADER + chunk(0, zstd(start), len(start))
             + b"".join(chunk(number, packed, len(plain)) for number in range(1, chunks)))
 
 
@@ -52,13 +36,14 @@ def wrapped(pack, start, unit):
     return pack(start) + pack(filled(unit)) * 500
 
 
+LONG_TEXT = event(EXEC, 1, text=b"x" * 8 * MIB)
 SLICE = b'{"ph":"X","ts":1,"dur":1},'
 ROUND = struct.pack("<IHH", 68, 0, 8)
 BOMB = "looks like a compression bomb"
 FILES = {
     "recording of samples": (lambda: recording_of(filled(event(SAMPLE, 1))), "16 for each"),
     "recording of execs": (lambda: recording_of(filled(event(EXEC, 1))), "16 for each"),
-    "recording of text": (lambda: recording_of(event(EXEC, 1, b"x" * 8 * MIB)), "10,000 for each"),
+    "recording of text": (lambda: recording_of(LONG_TEXT), "10,000 for each"),
     "recording of damage": (lambda: recording_of(bytes(30 * MIB), zstd(bytes(29 * MIB))), BOMB),
     "zstd of a recording": (lambda: zstd(recording_of(filled(event(SAMPLE, 1)))), BOMB),
     "perf.data of samples": (lambda: perf_data_of(struct.pack("<IHHQ", 9, 2, 16, 1)), BOMB),
@@ -113,7 +98,7 @@ def test_a_packed_perf_data_may_repeat_large_stacks(capped):
 
 def test_a_recording_still_opens_when_packed_again(capped):
     """It is as `run` stores 40 commands with the longest arguments that Linux allows."""
-    plain = event(ARGV, 1, (b"a" * 131071 + b"\0") * 46)
+    plain = event(ARGV, 1, text=(b"a" * 131071 + b"\0") * 46)
     packed = zstd(recording_of(plain, zstd(plain, "-1"), chunks=41))
     assert 40 * len(plain) > 128 * MIB + 10_000 * len(packed)
     (capped.directory / "in").write_bytes(packed)
@@ -121,7 +106,7 @@ def test_a_recording_still_opens_when_packed_again(capped):
 
 
 def test_a_recording_past_the_limit_opens_whole_if_it_is_trusted(capped):
-    (capped.directory / "in").write_bytes(recording_of(event(EXEC, 1, b"x" * 8 * MIB), chunks=40))
+    (capped.directory / "in").write_bytes(recording_of(LONG_TEXT, chunks=40))
     assert "LONGPOLE_TRUST_FILES=1" in capped.call("longpole", "report", "in", status=1).stderr
     capped.environment["LONGPOLE_TRUST_FILES"] = "1"
     report = capped.report("in")

@@ -1,0 +1,98 @@
+"""Writes records as docs/internals/recording-format.md describes them.
+
+Most tests tell a story with built_jobs.py instead. This is for what no job would leave behind.
+"""
+
+import functools
+import struct
+import subprocess
+import zlib
+from collections import namedtuple
+
+MS, SECOND = 10**6, 10**9
+UNKNOWN = -1
+FILE_HEADER = struct.pack("<2I8sI", 0x184d2a5c, 12, b"LONGPOLE", 1)
+
+JOB_START, JOB_END, GAP, PROCESS_START, EXEC, ARGV, DIRECTORY, PIPE = 1, 2, 4, 5, 6, 7, 8, 9
+USAGE, EXIT, THREAD_START, THREAD_END, SWITCH, WAIT, SEEN_WAITING = 10, 13, 15, 16, 17, 18, 19
+FORK, REAP, KILL, SPAN_BEGIN, SPAN_END, SPAN_JOIN, SPAN_LEAVE = 20, 21, 22, 23, 25, 26, 27
+COUNT, SAMPLED, FRAME, STACK, SAMPLE, VMS_START, WAIT_STACK, CGROUP = 28, 29, 31, 32, 33, 36, 45, 46
+
+SOURCES = {"probe": 1, "proc": 2, "perf": 4, "bpf": 8, "ptrace": 16}
+FRAME_KINDS = ["thread", "native", "kernel", "jit", "python"]
+
+Frame = namedtuple("Frame", "name file kind", defaults=["", "native"])
+
+
+def varint(number):
+    out = bytearray()
+    while number > 0x7f:
+        out.append(number & 0x7f | 0x80)
+        number >>= 7
+    return bytes([*out, number])
+
+
+def as_bytes(text):
+    """Of a string, of bytes, or of a tuple of them, which becomes a list."""
+    if isinstance(text, tuple):
+        return b"".join(as_bytes(item) + b"\0" for item in text)
+    return text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+
+
+def record(kind, track=0, values=(), text=b"", delay=0):
+    text = as_bytes(text)
+    numbers = [kind, delay, track, len(values), *(v << 1 ^ v >> 63 for v in values), len(text)]
+    return b"".join(map(varint, numbers)) + text
+
+
+def zstd(data, *flags):
+    return subprocess.run(["zstd", "-c", *flags], input=data, capture_output=True,
+                          check=True).stdout
+
+
+def chunk(sequence, packed, plain_size, last_ns=0):
+    header = struct.pack("<5I2q", 0x184d2a5d, 32, sequence, len(packed), plain_size, 0, last_ns)
+    return header + struct.pack("<I", zlib.crc32(header)) + packed
+
+
+class Recording:
+    """Records may be added in any order. Those of the same time keep theirs."""
+
+    def __init__(self):
+        self.records = []
+        self.stacks = {}
+
+    def add(self, time_ns, kind, track, *values, text=b""):
+        self.records.append((time_ns, kind, track, values, text))
+
+    def start(self, argv=(), sources="probe", cores=2, unix_ns=0, only_samples=False):
+        mask = sum(SOURCES[name] for name in sources.split(","))
+        self.add(0, JOB_START, 0, unix_ns, 0, cores, mask, UNKNOWN, UNKNOWN, only_samples,
+                 text=argv)
+
+    def sample_every(self, period_ns, event="cpu-clock"):
+        """Declares the sampled event whose number is 1."""
+        self.add(0, SAMPLED, 0, 1, period_ns, True, False, text=event)
+
+    def stack(self, *frames):
+        """The number of a stack. Each frame, from the outermost, is a Frame or only a name."""
+        caller = 0
+        for frame in frames:
+            if (caller, frame) not in self.stacks:
+                number = self.stacks[caller, frame] = len(self.stacks) + 1
+                name, file, kind = frame if isinstance(frame, Frame) else Frame(frame)
+                self.add(0, FRAME, 0, number, FRAME_KINDS.index(kind), text=(name, file))
+                self.add(0, STACK, 0, number, caller, number)
+            caller = self.stacks[caller, frame]
+        return caller
+
+    def count(self, end_ns, length_ns, event, value, cgroup=""):
+        self.add(end_ns, COUNT, 0, 0, 0, value, 0, end_ns, length_ns, length_ns,
+                 text=(event, event.replace("-", "_"), cgroup, "", ""))
+
+    def encode(self):
+        plain, reached_ns, cached = bytearray(), 0, functools.cache(record)
+        for time_ns, *fields in sorted(self.records, key=lambda fields: fields[0]):
+            plain += cached(*fields, time_ns - reached_ns)
+            reached_ns = time_ns
+        return FILE_HEADER + chunk(0, zstd(plain, "-1"), len(plain), reached_ns)
