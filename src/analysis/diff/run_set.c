@@ -41,13 +41,6 @@ static char *flaw_of(const struct report *report)
 							    : NULL;
 }
 
-static bool has_lost_messages(const gap_list *gaps)
-{
-	return gaps_find(gaps, GAP_PROBE_LOST) || gaps_find(gaps, GAP_PERF_LOST) ||
-	       gaps_find(gaps, GAP_BPF_LOST) || gaps_find(gaps, GAP_PTRACE_LOST) ||
-	       gaps_find(gaps, GAP_PTRACE_ENDED) || gaps_find(gaps, GAP_MALFORMED_MESSAGES);
-}
-
 /* For a report that has no accounts. */
 static int64_t cpu_of_one_sample(const struct profile *profile)
 {
@@ -87,7 +80,8 @@ static struct run run_of(const struct report *report)
 		.cores = report->job.cores,
 		.sources = report->job.sources,
 		.sampled = NO_ID,
-		.may_lack_processes = has_processes && has_lost_messages(&report->gaps),
+		.may_lack_processes =
+			has_processes && gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS),
 		.is_only_samples = report->job.has_only_samples,
 		.is_merged = is_merged,
 		.is_window = is_merged || (report->job.has_only_samples && report->job.sources),

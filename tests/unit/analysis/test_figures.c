@@ -241,6 +241,25 @@ static void cpu_that_may_be_unseen_childrens_is_a_gap(void **state)
 	report_destroy(report);
 }
 
+/* The child's exec and exit may be what was lost, and then it did not run its parent's program. */
+static void a_child_keeps_its_parents_argv_only_if_no_event_is_missing(void **state)
+{
+	static const char *const gaps[] = { "from_a_later_version|x", "probe_lost|x",
+					    "malformed_messages|x", "cpus_unwatched|x" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
+		struct job *job = begin(state, "make");
+
+		job_fork(job, JOB_ROOT, CALL_FORK);
+		job_add(job, TRACK_JOB, EVENT_GAP, gaps[i])->gap.count = 1;
+		struct report *report = finish(job);
+
+		assert_int_equal(report->tree.processes.items[1].argv == NO_ID, i > 0);
+		assert_string_equal(report->gaps.items[0].message, "x");
+		report_destroy(report);
+	}
+}
+
 static void time_after_a_lost_switch_is_unknown(void **state)
 {
 	struct job *job = begin(state, "server");
@@ -369,6 +388,7 @@ int main(void)
 		BOTH_WAYS(memory_that_a_parent_fills_later_is_not_priced),
 		BOTH_WAYS(losses_on_several_cores_share_the_wall_time),
 		cmocka_unit_test(totals_from_a_program_are_bounded_by_what_it_shared),
+		BOTH_WAYS(a_child_keeps_its_parents_argv_only_if_no_event_is_missing),
 		BOTH_WAYS(cpu_that_may_be_unseen_childrens_is_a_gap),
 		cmocka_unit_test_prestate(time_after_a_lost_switch_is_unknown, &(bool){ true }),
 		BOTH_WAYS(a_child_that_was_never_reaped_takes_nothing_from_its_parent),

@@ -46,7 +46,8 @@ static void a_gap_loses_its_count_only_if_every_run_had_it_once(void **state)
 
 static void lost_messages_forbid_judging_the_process_count(void **state)
 {
-	static const char *const gaps[] = { "probe_lost|x", "ptrace_lost|x", "ptrace_ended|x" };
+	static const char *const gaps[] = { "probe_lost|x", "ptrace_lost|x", "ptrace_ended|x",
+					    "malformed_messages|x", "cpus_unwatched|x" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
 		AUTO(run_set_deinit) struct run_set set = { 0 };
