@@ -4,13 +4,8 @@
 
 #include "base/bytes.h"
 #include "base/io/file.h"
+#include "base/proc_stat.h"
 #include "base/units.h"
-
-/* Fields of a CPU's line in /proc/stat. */
-enum {
-	STAT_IDLE = 4,
-	STAT_IOWAIT
-};
 
 static void queue(struct guest_threads *threads, const struct event *event)
 {
@@ -98,16 +93,13 @@ static void read_cpus(struct guest_threads *threads, int64_t time_ns)
 
 	if (!threads->guests->count || !file_read_at(AT_FDCWD, "/proc/stat", &threads->text))
 		return;
-	/* The first line, which is the sum of all, has no line feed before it. */
-	for (char *at = threads->text.data; (at = strstr(at, "\ncpu"));) {
-		int64_t field[STAT_IOWAIT + 1];
+	struct bytes text = buffer_bytes(&threads->text);
 
-		at += strlen("\ncpu");
-		for (size_t i = 0; i < ARRAY_SIZE(field); i++)
-			field[i] = strtoll(at, &at, 10);
-		event.vm_cpu.cpu = field[0];
-		event.vm_cpu.idle_ns = procfs_ticks_to_ns(field[STAT_IDLE] + field[STAT_IOWAIT]);
-		queue(threads, &event);
+	for (struct proc_cpu cpu; proc_stat_take_cpu(&text, &cpu);) {
+		event.vm_cpu.cpu = cpu.number;
+		event.vm_cpu.idle_ns = cpu.idle_ns;
+		if (is_known(cpu.number))
+			queue(threads, &event);
 	}
 }
 

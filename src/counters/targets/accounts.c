@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "base/proc_stat.h"
 #include "base/units.h"
 #include "counters/kernel_files.h"
 
@@ -37,24 +38,6 @@ struct accounts accounts_with(int64_t cpu_ns, int64_t faults, int64_t major_faul
 	} };
 }
 
-int64_t sum_fields(struct bytes line, uint32_t places)
-{
-	int64_t sum = UNKNOWN;
-
-	for (; places; places >>= 1) {
-		int64_t number = text_to_number(text_take_until(&line, ' '));
-
-		if (places & 1)
-			sum = add_known(sum, number);
-	}
-	return sum;
-}
-
-int64_t ticks_to_ns(int64_t ticks)
-{
-	return is_known(ticks) ? scale64(ticks, SECOND, sysconf(_SC_CLK_TCK)) : UNKNOWN;
-}
-
 struct accounts accounts_from_rusage(const struct rusage *usage)
 {
 	return accounts_with(timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime),
@@ -85,13 +68,11 @@ struct accounts accounts_of_cgroup(const struct cgroup_mounts *mounts, const str
 
 struct accounts accounts_of_host(void)
 {
-	/* After "cpu" and a second space: user, nice, system, idle, iowait, irq and softirq. */
-	enum {
-		BUSY = 0x67 << 2
-	};
 	struct kernel_file file;
+	struct bytes text = kernel_file_read(&file, "/proc/stat");
+	struct proc_cpu all;
 
-	return accounts_with(ticks_to_ns(sum_fields(kernel_file_read(&file, "/proc/stat"), BUSY)),
+	return accounts_with(proc_stat_take_cpu(&text, &all) ? all.busy_ns : UNKNOWN,
 			     kernel_file_value("pgfault", "/proc/vmstat"),
 			     kernel_file_value("pgmajfault", "/proc/vmstat"),
 			     kernel_file_value("ctxt", "/proc/stat"));

@@ -32,7 +32,3 @@ struct accounts accounts_with(int64_t cpu_ns, int64_t faults, int64_t major_faul
 struct accounts accounts_from_rusage(const struct rusage *usage);
 struct accounts accounts_of_cgroup(const struct cgroup_mounts *mounts, const struct cgroup *cgroup);
 struct accounts accounts_of_host(void);
-
-/* The sum of the numbers at some places, given as bits, in a line of space-separated fields. */
-int64_t sum_fields(struct bytes line, uint32_t places);
-int64_t ticks_to_ns(int64_t ticks);

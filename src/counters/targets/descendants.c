@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/proc_stat.h"
 #include "base/units.h"
 #include "counters/kernel_files.h"
 
@@ -93,40 +94,36 @@ static int add_member(struct lineage *lineage, pid_t pid, bool is_outsider)
 	return 0;
 }
 
-/* `number` is the field's in proc(5). `fields` starts at the name's closing bracket. */
-static int64_t stat_field(struct bytes fields, int number)
+static struct accounts figures_at(const int64_t *field, int64_t cpu_ns, int minor, int major)
 {
-	return sum_fields(fields, UINT32_C(1) << (number - 2));
-}
-
-static struct accounts figures_at(struct bytes fields, int64_t cpu_ns, int minor, int major)
-{
-	return accounts_with(cpu_ns,
-			     add_known(stat_field(fields, minor), stat_field(fields, major)),
-			     stat_field(fields, major), 0);
+	return accounts_with(cpu_ns, add_known(field[minor], field[major]), field[major], 0);
 }
 
 static int look_at(struct member *member)
 {
 	struct kernel_file file;
+	struct proc_stat stat;
 	clockid_t clock;
 
 	if (!kernel_file_read(&file, "/proc/%d/stat", member->pid).data) {
 		member->is_gone = !unless_gone(errno);
 		return unless_gone(errno);
 	}
-	struct bytes fields = bytes_of(strrchr(file.text, ')') ?: "");
+	const int64_t *field = stat.field;
 	int64_t own_ns = clock_getcpuclockid(member->pid, &clock) ? UNKNOWN : clock_ns(clock);
-	int64_t reaped_ns = ticks_to_ns(add_known(stat_field(fields, 16), stat_field(fields, 17)));
-	int64_t start_ticks = stat_field(fields, 22);
+	int64_t start_ticks =
+		proc_stat_parse(bytes_of(file.text), &stat) ? field[PROC_STAT_STARTTIME] : UNKNOWN;
 
 	/* Another start means that the pid has been used again. */
 	member->is_gone = !is_known(own_ns) || !is_known(start_ticks) ||
 			  start_ticks != known_or(member->latest.start_ticks, start_ticks);
 	if (!member->is_gone)
-		member->latest = (struct sighting){ (pid_t)stat_field(fields, 4), start_ticks,
-						    figures_at(fields, own_ns, 10, 12),
-						    figures_at(fields, reaped_ns, 11, 13) };
+		member->latest =
+			(struct sighting){ (pid_t)field[PROC_STAT_PPID], start_ticks,
+					   figures_at(field, own_ns, PROC_STAT_MINFLT,
+						      PROC_STAT_MAJFLT),
+					   figures_at(field, stat.children_cpu_ns,
+						      PROC_STAT_CMINFLT, PROC_STAT_CMAJFLT) };
 	return 0;
 }
 

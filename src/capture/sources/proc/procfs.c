@@ -8,27 +8,8 @@
 #include <unistd.h>
 
 #include "base/io/file.h"
+#include "base/proc_stat.h"
 #include "base/units.h"
-
-/* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-	STAT_PPID = 4,
-	STAT_FLAGS = 9,
-	STAT_MINFLT,
-	STAT_CMINFLT,
-	STAT_MAJFLT,
-	STAT_CMAJFLT,
-	STAT_UTIME,
-	STAT_STIME,
-	STAT_CUTIME,
-	STAT_CSTIME,
-	STAT_THREADS = 20,
-	STAT_STARTTIME = 22,
-	STAT_STARTSTACK = 28,
-	STAT_PROCESSOR = 39,
-	STAT_GUEST_TIME = 43,
-	STAT_END
-};
 
 /* From the kernel's include/linux/sched.h. */
 #define PF_EXITING 0x4
@@ -54,11 +35,6 @@ int64_t procfs_cpu_ns(pid_t pid)
 	return clock_ns((clockid_t)(~(unsigned int)pid << CPUCLOCK_ID_SHIFT | CPUCLOCK_SCHED));
 }
 
-int64_t procfs_ticks_to_ns(int64_t ticks)
-{
-	return scale64(ticks, SECOND, sysconf(_SC_CLK_TCK));
-}
-
 bool procfs_read_stat(pid_t pid, struct procfs_stat *stat)
 {
 	return procfs_read_thread_stat(pid, 0, stat);
@@ -67,36 +43,26 @@ bool procfs_read_stat(pid_t pid, struct procfs_stat *stat)
 bool procfs_read_thread_stat(pid_t pid, pid_t tid, struct procfs_stat *stat)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
-	int64_t field[STAT_END];
+	struct proc_stat parsed;
+	const int64_t *field = parsed.field;
 
-	if (!procfs_read(pid, tid, "stat", &text))
+	if (!procfs_read(pid, tid, "stat", &text) || !proc_stat_parse(buffer_bytes(&text), &parsed))
 		return false;
-	/* The name may hold any byte, brackets and spaces too. */
-	char *name = strchr(text.data, '(');
-	char *name_end = strrchr(text.data, ')');
-
-	if (!name || !name_end || strlen(name_end) < sizeof(") S"))
-		return false;
-	char *at = name_end + strlen(") S");
-
-	for (int i = STAT_PPID; i < STAT_END; i++)
-		field[i] = (int64_t)strtoull(at, &at, 10);
 	*stat = (struct procfs_stat){
-		.state = name_end[2],
-		.ppid = (pid_t)field[STAT_PPID],
-		.thread_count = field[STAT_THREADS],
-		.is_exiting = field[STAT_FLAGS] & PF_EXITING && field[STAT_THREADS] <= 1,
-		.has_execed = !(field[STAT_FLAGS] & PF_FORKNOEXEC),
-		.start_ticks = field[STAT_STARTTIME],
-		.image = (uint64_t)field[STAT_STARTSTACK],
-		.own = { procfs_ticks_to_ns(field[STAT_UTIME] + field[STAT_STIME]),
-			 field[STAT_MINFLT], field[STAT_MAJFLT] },
-		.children = { procfs_ticks_to_ns(field[STAT_CUTIME] + field[STAT_CSTIME]),
-			      field[STAT_CMINFLT], field[STAT_CMAJFLT] },
-		.last_cpu = field[STAT_PROCESSOR],
-		.has_run_guest = field[STAT_GUEST_TIME] > 0,
+		.state = parsed.state,
+		.ppid = (pid_t)field[PROC_STAT_PPID],
+		.thread_count = field[PROC_STAT_THREADS],
+		.is_exiting = field[PROC_STAT_FLAGS] & PF_EXITING && field[PROC_STAT_THREADS] <= 1,
+		.has_execed = !(field[PROC_STAT_FLAGS] & PF_FORKNOEXEC),
+		.start_ticks = field[PROC_STAT_STARTTIME],
+		.image = (uint64_t)field[PROC_STAT_STARTSTACK],
+		.own = { parsed.cpu_ns, field[PROC_STAT_MINFLT], field[PROC_STAT_MAJFLT] },
+		.children = { parsed.children_cpu_ns, field[PROC_STAT_CMINFLT],
+			      field[PROC_STAT_CMAJFLT] },
+		.last_cpu = field[PROC_STAT_PROCESSOR],
+		.has_run_guest = field[PROC_STAT_GUEST_TIME] > 0,
 	};
-	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(name_end - name - 1), name + 1);
+	snprintf(stat->name, sizeof(stat->name), "%.*s", BYTES(parsed.name));
 	return true;
 }
 

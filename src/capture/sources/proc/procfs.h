@@ -40,7 +40,6 @@ int64_t procfs_status_number(pid_t pid, const char *field, int column);
 pid_t procfs_process_of(pid_t id);
 int64_t procfs_peak_rss(pid_t pid);
 int64_t procfs_cpu_ns(pid_t pid);
-int64_t procfs_ticks_to_ns(int64_t ticks);
 /* The inode that names our pid namespace, or 0. */
 uint64_t procfs_pid_namespace(void);
 /* These two give `fallback` if /proc cannot tell. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers/map.h"
+#include "base/proc_stat.h"
 #include "base/units.h"
 
 struct watched {
@@ -99,7 +100,7 @@ static bool refresh(struct scanner *scanner, struct watched *watched, int64_t cp
 	stat->own.cpu_ns = cpu_ns;
 	/* A start time is cut down to a whole tick, so the process may be up to a tick younger. */
 	sighting->age_ns =
-		max64(0, clock_ns(CLOCK_BOOTTIME) - procfs_ticks_to_ns(stat->start_ticks + 1));
+		max64(0, clock_ns(CLOCK_BOOTTIME) - proc_ticks_to_ns(stat->start_ticks + 1));
 	sighting->peak_rss_bytes = procfs_peak_rss(sighting->pid);
 	sighting->is_new_image =
 		watched->sighting_count && !stat->is_exiting &&
