@@ -22,17 +22,9 @@ int64_t measure_time(void)
 
 int64_t measure_clock_epoch(void)
 {
-	for (int attempt = 0; attempt < 3; attempt++) {
-		int64_t monotonic_ns = measure_clock(CLOCK_MONOTONIC_COARSE);
-		int64_t real_ns = measure_clock(CLOCK_REALTIME_COARSE);
+	int64_t epoch_ns;
 
-		if (monotonic_ns < 0 || real_ns < 0)
-			return -1;
-		if (measure_clock(CLOCK_MONOTONIC_COARSE) ==
-		    monotonic_ns) /* no tick fell between */
-			return real_ns - monotonic_ns;
-	}
-	return -1;
+	return wire_clock_epoch(measure_clock, &epoch_ns) ? epoch_ns : -1;
 }
 
 int64_t measure_cpu(void)

@@ -16,7 +16,9 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #define WIRE_VERSION 1
 
@@ -149,6 +151,20 @@ struct wire_message {
 	 */
 	int64_t clock_epoch_ns;
 };
+
+/* Measures that. False if a clock cannot be read, or ticked during each attempt. */
+static inline bool wire_clock_epoch(int64_t (*read_ns)(clockid_t clock), int64_t *epoch_ns)
+{
+	for (int attempt = 0; attempt < 3; attempt++) {
+		int64_t monotonic_ns = read_ns(CLOCK_MONOTONIC_COARSE);
+		int64_t real_ns = read_ns(CLOCK_REALTIME_COARSE);
+
+		*epoch_ns = real_ns - monotonic_ns;
+		if (read_ns(CLOCK_MONOTONIC_COARSE) == monotonic_ns)
+			return monotonic_ns >= 0 && real_ns >= 0;
+	}
+	return false;
+}
 
 /*
  * A sender claims a range of positions by advancing `head`, fills it, and stores the frame's stamp

@@ -18,7 +18,8 @@ struct destination_file {
 	struct safe_path place;
 	char *folder; /* its real path, or "" if it has none */
 	bool is_pending;
-	char *pending_path; /* NULL if it has no name meanwhile */
+	pending_list others; /* that were pending for the folder when it was last locked */
+	char *pending_path;  /* NULL if it has no name meanwhile */
 	struct rotation rotation;
 	struct stat written; /* of the recording, or of its copy once it is installed */
 };
@@ -40,18 +41,27 @@ void destination_file_destroy(struct destination_file *file)
 		return;
 	safe_path_deinit(&file->place);
 	close_at(&file->rotation.displaced_fd);
+	pending_list_deinit(&file->others);
 	free(file->folder);
 	free(file->pending_path);
 	free(file);
 }
 
+static int lock_folder(struct destination_file *file)
+{
+	int lock = rotation_lock(file->place.folder);
+
+	pending_list_deinit(&file->others);
+	file->others = pending_list_of(file->folder);
+	return lock;
+}
+
 /* A file under the name that was asked for is rotated, but one under a numbered name is left. */
 static bool is_taken(const struct destination_file *file, const char *name, bool may_rotate)
 {
-	AUTO(pending_list_deinit) pending_list list = pending_list_of(file->folder);
 	int folder = file->place.folder;
 
-	vector_for_each(pending, &list)
+	vector_for_each(pending, &file->others)
 		if (!strcmp(pending->name, name) && (pending->state == PENDING_LIVE || !may_rotate))
 			return true;
 	return may_rotate ? recording_is_locked(folder, name)
@@ -95,6 +105,7 @@ static int create_in_place(struct destination_file *file)
 
 static int create_pending(struct destination_file *file)
 {
+	pending_remove_replaced(&file->others, file->place.name);
 	int fd = pending_create(file->folder, file->place.name, &file->pending_path);
 
 	return fd >= 0 ? fd : safe_path_open_nameless(&file->place);
@@ -116,7 +127,7 @@ static int lock_and_choose_name(struct destination *destination)
 	struct destination_file *file = destination->file;
 
 	for (int ms = 0;; ms += DYING_RUN_STEP_MS) {
-		int lock = rotation_lock(file->place.folder);
+		int lock = lock_folder(file);
 
 		if (!is_taken(file, file->place.name, true))
 			return lock;
@@ -171,7 +182,8 @@ static bool install_pending(const struct destination_file *near, const struct pe
 	if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB))
 		return false;
 	struct destination_file file = { { near->place.folder, xstrdup(pending->name) },
-					 near->folder };
+					 near->folder,
+					 .others = near->others };
 
 	if (pending->state == PENDING_OUTDATED ||
 	    recording_is_locked(file.place.folder, pending->name))
@@ -185,9 +197,7 @@ static bool install_pending(const struct destination_file *near, const struct pe
 /* Under the folder's lock. */
 static void install_abandoned(const struct destination_file *near)
 {
-	AUTO(pending_list_deinit) pending_list list = pending_list_of(near->folder);
-
-	vector_for_each(pending, &list) {
+	vector_for_each(pending, &near->others) {
 		if (pending->state == PENDING_LIVE ||
 		    !strcmp(pending->path, near->pending_path ?: ""))
 			continue;
@@ -202,7 +212,7 @@ void destination_recover(const char *path)
 	struct error *error = find_place(path, &file);
 
 	if (!error) {
-		AUTO_CLOSE int lock = rotation_lock(file->place.folder);
+		AUTO_CLOSE int lock = lock_folder(file);
 
 		install_abandoned(file);
 	}
@@ -251,10 +261,10 @@ static bool was_taken_meanwhile(const struct destination_file *file)
 			  !memcmp(magic, FILE_MAGIC, sizeof(magic)));
 }
 
+/* Under the folder's lock. */
 static struct error *install(struct destination *destination)
 {
 	struct destination_file *file = destination->file;
-	AUTO_CLOSE int lock = rotation_lock(file->place.folder);
 	bool has_rival = was_taken_meanwhile(file);
 
 	install_abandoned(file);
@@ -273,12 +283,15 @@ struct error *destination_keep(struct destination *destination, warning_handler 
 	if (!file || !(file->is_pending || is_deleted(destination->fd)))
 		return NULL;
 	follow_remade_folder(file);
+	AUTO_CLOSE int lock = lock_folder(file);
+
 	if (!file->is_pending && is_taken(file, file->place.name, false))
 		return error_create(ERROR_SYSTEM, "cannot save %s: another file has replaced it",
 				    destination->path);
 	AUTO_FREE char *promised = xstrdup(destination->path);
 	struct error *error = install(destination);
 
+	close_at(&lock);
 	if (!error)
 		destination_warn_if_renamed(destination, promised, warn);
 	if (!file->pending_path || is_deleted(destination->fd))

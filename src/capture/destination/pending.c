@@ -137,16 +137,14 @@ static int create_at(const char *path, bool needs_disk)
 	return fd;
 }
 
-/* As in the folder itself, two runs are kept. Killed ones must not fill the disk. */
-static void remove_replaced(const char *folder, const char *name)
+void pending_remove_replaced(const pending_list *list, const char *name)
 {
-	AUTO(pending_list_deinit) pending_list list = pending_list_of(folder);
 	int newer = 0;
 
-	for (size_t i = list.count; i--;)
-		if (list.items[i].state != PENDING_LIVE && !strcmp(list.items[i].name, name) &&
+	for (size_t i = list->count; i--;)
+		if (list->items[i].state != PENDING_LIVE && !strcmp(list->items[i].name, name) &&
 		    newer++ >= 2)
-			pending_remove(list.items[i].path);
+			pending_remove(list->items[i].path);
 }
 
 /* A folder that has been deleted never takes its pending recordings in. */
@@ -171,7 +169,6 @@ static void remove_expired(const char *cache)
 
 int pending_create(const char *folder, const char *name, char **path)
 {
-	remove_replaced(folder, name);
 	/* Memory will do if no disk does. */
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(sites); i++) {
 		AUTO_FREE char *cache = cache_make(sites[i % ARRAY_SIZE(sites)], folder);

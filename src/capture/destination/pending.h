@@ -29,6 +29,8 @@ void pending_list_deinit(pending_list *list);
 /* Returns a locked file and its path, or -1 if there is no place for one. */
 int pending_create(const char *folder, const char *name, char **path);
 void pending_remove(const char *path);
+/* As in the folder itself, two runs are kept under a name. Killed ones must not fill the disk. */
+void pending_remove_replaced(const pending_list *list, const char *name);
 
 /* The file to read for `path`, if pending recordings mean that it is another; else NULL. */
 char *pending_resolve(const char *path);

@@ -8,14 +8,11 @@
 
 int64_t clock_epoch_ns(void)
 {
-	int64_t monotonic_ns, real_ns;
-	int attempts = 3;
+	int64_t epoch_ns;
 
-	do {
-		monotonic_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
-		real_ns = clock_ns(CLOCK_REALTIME_COARSE);
-	} while (clock_ns(CLOCK_MONOTONIC_COARSE) != monotonic_ns && --attempts);
-	return real_ns - monotonic_ns;
+	/* A rough one is better than none, as each sender is compared with it. */
+	wire_clock_epoch(clock_ns, &epoch_ns);
+	return epoch_ns;
 }
 
 void sender_clocks_init(struct sender_clocks *clocks)
