@@ -86,7 +86,7 @@ static bool hear_signals(struct agent *agent)
 	bool must_stop = false;
 
 	if (agent->job && !agent->job->has_ended) {
-		job_attend(agent->job, NULL, NULL);
+		job_poll(agent->job, NULL, NULL);
 		return agent->job->has_ended;
 	}
 	while (read(agent->signal_fd, &info, sizeof(info)) > 0)
@@ -136,7 +136,7 @@ static void serve(struct agent *agent)
 		/* Only now, so that the first window has all of it. */
 		if (agent->job && !agent->is_job_released && agent->cycles.has_begun) {
 			agent->is_job_released = true;
-			job_release(agent->job);
+			job_start_command(agent->job);
 		}
 		if (agent->server)
 			server_run(agent->server);

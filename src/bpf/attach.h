@@ -1,6 +1,6 @@
 /*
- * Takes in a job that is running already. The recorder marks some processes as sought, and calls
- * the roll until it turns up nobody new: a thread can join only after its process or its parent.
+ * Attaches to a job that is running already. The recorder marks some processes as roots, and runs
+ * the task iterator until it finds nothing new: a thread joins only after its process or parent.
  */
 #pragma once
 
@@ -33,10 +33,10 @@ static __always_inline void send_found(struct task_struct *task, const struct ke
 
 static __always_inline struct kernel_member *join(struct task_struct *task)
 {
-	const struct kernel_member *sponsor = member_of(
+	const struct kernel_member *parent = member_of(
 		task->pid == task->tgid ? task->real_parent->group_leader : task->group_leader);
 	struct kernel_member *member = bpf_task_storage_get(
-		&members, task, NULL, sponsor ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+		&members, task, NULL, parent ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 	/* Before it is a member, so that all else that is told of it comes later. */
 	__s64 time_ns = now_ns();
 
@@ -46,9 +46,9 @@ static __always_inline struct kernel_member *join(struct task_struct *task)
 	member->tid = tid_at_level(task, member->namespace_level);
 	member->pid = tid_at_level(task->group_leader, member->namespace_level);
 	member->inherited_rss_pages = (__s64)task->signal->maxrss;
-	member->is_sought = 0;
+	member->is_root = 0;
 	member->global_tid = task->pid;
-	send_found(task, member, sponsor ? sponsor->pid : 0, time_ns);
+	send_found(task, member, parent ? parent->pid : 0, time_ns);
 	if (task->flags & PF_EXITING)
 		return member;
 	if (task->on_cpu)
@@ -58,16 +58,16 @@ static __always_inline struct kernel_member *join(struct task_struct *task)
 	return member;
 }
 
-/* Reports the accounts of each member, and answers for those that are new or that perf lacks. */
+/* Reports the accounts of each member, and lists those that are new or that perf lacks. */
 SEC("iter/task")
-int roll_call(struct bpf_iter__task *step)
+int iterate_tasks(struct bpf_iter__task *step)
 {
 	struct task_struct *task = step->task;
 
 	if (!task || !can_join(task))
 		return 0;
 	const struct kernel_member *member = member_of(task);
-	struct kernel_answer answer = { .has_joined = !member };
+	struct kernel_task_item answer = { .has_joined = !member };
 
 	if (member)
 		send_accounts(task, member, KERNEL_READING, now_ns());

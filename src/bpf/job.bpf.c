@@ -33,7 +33,7 @@ int job_fork(const __u64 *arguments)
 		count_loss();
 		return 0;
 	}
-	/* A task is listed just before this tracepoint, so a roll call may have taken it in. */
+	/* A task is listed just before this tracepoint, so the iterator may have added it. */
 	if (child->global_tid)
 		return 0;
 	child->namespace_level = parent->namespace_level;
@@ -80,7 +80,7 @@ int job_exec(const __u64 *arguments)
 	struct task_struct *task = (struct task_struct *)arguments[0];
 	struct kernel_member *member = bpf_task_storage_get(&members, task, NULL, 0);
 
-	if (!member || member->is_sought)
+	if (!member || member->is_root)
 		return 0;
 	__u64 size = task->mm->arg_end - task->mm->arg_start;
 
@@ -114,8 +114,8 @@ int job_exit(const __u64 *arguments)
 }
 
 /* When another thread execs, it takes the first one's id while that is still on its way out. */
-static __always_inline int is_usurped(const struct task_struct *task,
-				      const struct kernel_member *member)
+static __always_inline int is_replaced_by_exec(const struct task_struct *task,
+					       const struct kernel_member *member)
 {
 	return task->flags & PF_EXITING && task->pid != member->global_tid;
 }
@@ -140,16 +140,16 @@ int job_switch(const __u64 *arguments)
 	struct task_struct *from = (struct task_struct *)arguments[1];
 	struct task_struct *to = (struct task_struct *)arguments[2];
 	int is_preempted = (__u8)arguments[0];
-	struct kernel_member *leaver = member_of(from), *comer = member_of(to);
+	struct kernel_member *prev = member_of(from), *next = member_of(to);
 
-	if (!leaver && !comer)
+	if (!prev && !next)
 		return 0;
 	__s64 time_ns = now_ns();
 
-	if (comer && !is_usurped(to, comer))
-		switch_in(comer, time_ns);
-	if (leaver && !is_usurped(from, leaver))
-		switch_out(from, leaver, is_preempted ? 0 : state_on_leaving(from, arguments),
+	if (next && !is_replaced_by_exec(to, next))
+		switch_in(next, time_ns);
+	if (prev && !is_replaced_by_exec(from, prev))
+		switch_out(from, prev, is_preempted ? 0 : state_on_leaving(from, arguments),
 			   time_ns);
 	return 0;
 }
@@ -199,7 +199,7 @@ int wake_thread(const __u64 *arguments)
 		wake->tid = waker->tid;
 	} else if (current->flags & (PF_KTHREAD | PF_IO_WORKER) ||
 		   task->__state & TASK_UNINTERRUPTIBLE) {
-		/* A stranger that lets go of one of the kernel's locks is none of our business. */
+		/* An outsider that lets go of one of the kernel's locks is none of our business. */
 		wake->waker = WAKER_KERNEL;
 	} else {
 		wake->waker = WAKER_OUTSIDER;
@@ -210,7 +210,7 @@ int wake_thread(const __u64 *arguments)
 
 /* Of the samples that a CPU takes, this passes those of the job whose mappings are on record. */
 SEC("perf_event")
-int sift_sample(void *sample)
+int filter_sample(void *sample)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 

@@ -76,8 +76,8 @@ struct kernel_found {
 	char name[KERNEL_NAME_SIZE];
 };
 
-/* To a roll call, by the iterator's own file. */
-struct kernel_answer {
+/* What the task iterator writes to its own file. */
+struct kernel_task_item {
 	__s32 tid;
 	__u32 has_joined; /* else it was a member already, and perf does not follow it */
 };
@@ -135,7 +135,7 @@ struct kernel_member {
 	__s32 pid;
 	__s32 global_tid; /* 0 until the job's first exec, before which nothing is reported */
 	__u16 namespace_level;
-	__u16 is_sought; /* it is to join at the next roll call, and not at an exec */
+	__u16 is_root; /* it is to join when the iterator next runs, not at an exec */
 	__s64 inherited_rss_pages;
 	struct kernel_wake wake;
 };

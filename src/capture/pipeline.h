@@ -5,7 +5,7 @@
 #include "capture/sources/losses.h"
 
 /* Zeroed at first, but for `warn`. The caller starts the sources, and deinits them. */
-struct feed {
+struct pipeline {
 	warning_handler *warn;
 	struct sources sources;
 	struct tracker tracker;
@@ -18,17 +18,18 @@ struct feed {
 };
 
 /* `start` is the EVENT_JOB_START, with the job's argv as its text. */
-void feed_begin(struct feed *feed, const struct destination *destination, struct event start,
-		const struct family *family, enum argv_policy policy);
-void feed_deinit(struct feed *feed);
+void pipeline_begin(struct pipeline *pipeline, const struct destination *destination,
+		    struct event start, const struct descendants *descendants,
+		    enum argv_policy policy);
+void pipeline_deinit(struct pipeline *pipeline);
 
 /* Takes samples until there is other work, or another of the sources' epoll descriptors wakes. */
-void feed_wait(struct feed *feed);
-void feed_work(struct feed *feed);
-void feed_flush(struct feed *feed);
+void pipeline_wait(struct pipeline *pipeline);
+void pipeline_step(struct pipeline *pipeline);
+void pipeline_flush(struct pipeline *pipeline);
 /* Flushes, with the losses so far and a mark of how far the recording has come. */
-void feed_checkpoint(struct feed *feed);
+void pipeline_checkpoint(struct pipeline *pipeline);
 
 /* Once the tracker's `end_ns` is set, these two finish the recording. */
-void feed_empty(struct feed *feed);
-void feed_end(struct feed *feed, int64_t status);
+void pipeline_drain(struct pipeline *pipeline);
+void pipeline_end(struct pipeline *pipeline, int64_t status);

@@ -8,7 +8,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/counting/counting.h"
-#include "capture/machine/machine.h"
+#include "capture/machine/fault_costs.h"
+#include "capture/machine/job_events.h"
 #include "capture/pipeline.h"
 #include "capture/sources/ptrace/tracer.h"
 #include "perf/count_events.h"
@@ -19,18 +20,18 @@ struct recorder {
 	const struct recorder_options *options;
 	struct recorder_outcome *outcome;
 	struct job *job;
-	struct feed feed;
+	struct pipeline pipeline;
 	struct longpole_sampler *sampler;
 };
 
 static void follow_job(struct recorder *recorder)
 {
 	for (;;) {
-		feed_wait(&recorder->feed);
-		job_attend(recorder->job, sources_add_reaped, &recorder->feed.sources);
+		pipeline_wait(&recorder->pipeline);
+		job_poll(recorder->job, sources_add_reaped, &recorder->pipeline.sources);
 		if (recorder->job->has_ended)
 			return;
-		feed_work(&recorder->feed);
+		pipeline_step(&recorder->pipeline);
 	}
 }
 
@@ -45,32 +46,33 @@ static void emit_trace_parent(struct tracker *tracker)
 		tracker_emit(tracker, &event);
 }
 
-static void begin(struct recorder *recorder, struct fault_costs costs, enum wire_sight sight)
+static void begin(struct recorder *recorder, struct fault_costs costs,
+		  enum wire_visibility visibility)
 {
 	AUTO(buffer_deinit) struct buffer argv = { 0 };
-	struct feed *feed = &recorder->feed;
-	struct event start = machine_start_event(UNKNOWN);
+	struct pipeline *pipeline = &recorder->pipeline;
+	struct event start = job_start_event(UNKNOWN);
 
 	text_append_list(&argv, recorder->job->launch.argv);
 	start.text = buffer_bytes(&argv);
 	start.job_start.parent_fault_ns = costs.parent_ns;
 	start.job_start.child_fault_ns = costs.child_ns;
-	feed_begin(feed, &recorder->outcome->destination, start, &recorder->job->family,
-		   recorder->options->argv_policy);
-	emit_trace_parent(&feed->tracker);
-	track_root(&feed->tracker, recorder->job->pid, start.text, sight,
-		   feed->sources.perf || feed->sources.bpf);
+	pipeline_begin(pipeline, &recorder->outcome->destination, start,
+		       &recorder->job->descendants, recorder->options->argv_policy);
+	emit_trace_parent(&pipeline->tracker);
+	track_root(&pipeline->tracker, recorder->job->pid, start.text, visibility,
+		   pipeline->sources.perf || pipeline->sources.bpf);
 	/* Before the job starts, so that even one that kills us at once leaves a recording. */
-	feed_flush(feed);
-	sources_post_notice(&feed->sources, recorder->job->state);
-	job_release(recorder->job);
+	pipeline_flush(pipeline);
+	sources_post_notice(&pipeline->sources, recorder->job->state);
+	job_start_command(recorder->job);
 	recorder->outcome->has_started = true;
 }
 
 static void emit_counts(struct recorder *recorder, struct longpole_counts *counts)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
-	struct tracker *tracker = &recorder->feed.tracker;
+	struct tracker *tracker = &recorder->pipeline.tracker;
 	int64_t time_ns = tracker->end_ns - tracker->origin_ns;
 	struct event event;
 
@@ -85,7 +87,7 @@ static void emit_counts(struct recorder *recorder, struct longpole_counts *count
 
 static void finish(struct recorder *recorder)
 {
-	struct tracker *tracker = &recorder->feed.tracker;
+	struct tracker *tracker = &recorder->pipeline.tracker;
 
 	tracker->end_ns = clock_ns(CLOCK_MONOTONIC);
 	struct longpole_counts *counts = NULL;
@@ -96,9 +98,9 @@ static void finish(struct recorder *recorder)
 	if (error)
 		recorder->options->warn(error);
 	error_destroy(error);
-	feed_empty(&recorder->feed);
+	pipeline_drain(&recorder->pipeline);
 	emit_counts(recorder, counts);
-	feed_end(&recorder->feed, recorder->job->status);
+	pipeline_end(&recorder->pipeline, recorder->job->status);
 }
 
 static struct error *open_destination(struct recorder *recorder)
@@ -126,7 +128,7 @@ static struct error *close_destination(struct recorder *recorder)
 		has_run ? destination_keep(destination, recorder->options->warn) : NULL;
 
 	user_leave(recorder->options->user);
-	recorder->outcome->is_whole = has_run && recorder->feed.is_saved;
+	recorder->outcome->is_whole = has_run && recorder->pipeline.is_saved;
 	if (error)
 		recorder->options->warn(error);
 	error_destroy(error);
@@ -136,14 +138,14 @@ static struct error *close_destination(struct recorder *recorder)
 /* Beside bpf it adds only stacks, yet it would cost the job at every fork and switch. */
 static bool is_perf_needless(const struct recorder *recorder)
 {
-	return recorder->feed.sources.bpf && !recorder->options->sample_rate &&
+	return recorder->pipeline.sources.bpf && !recorder->options->sample_rate &&
 	       !recorder->options->sources;
 }
 
 static struct error *fork_job(struct recorder *recorder, struct environment *environment,
-			      enum wire_sight *sight)
+			      enum wire_visibility *visibility)
 {
-	struct sources *sources = &recorder->feed.sources;
+	struct sources *sources = &recorder->pipeline.sources;
 	struct launch *launch = &recorder->job->launch;
 	bool has_probe = sources->working & CAPTURE_PROBE;
 
@@ -152,10 +154,10 @@ static struct error *fork_job(struct recorder *recorder, struct environment *env
 		return error_from_errno(errno, "cannot use epoll");
 	environment_enable_ansible(environment, launch->argv, has_probe);
 	if (has_probe)
-		*sight = preload_prepare(&sources->preload, launch->argv[0],
-					 sources->ring ? ring_id(sources->ring) : WIRE_NO_RING,
-					 environment);
-	launch->has_probe = has_probe && sources->ring && *sight == WIRE_VISIBLE;
+		*visibility = preload_prepare(&sources->preload, launch->argv[0],
+					      sources->ring ? ring_id(sources->ring) : WIRE_NO_RING,
+					      environment);
+	launch->has_probe = has_probe && sources->ring && *visibility == WIRE_VISIBLE;
 	launch->envp = environment_entries(environment);
 	return job_fork(recorder->job);
 }
@@ -164,7 +166,7 @@ static struct error *fork_job(struct recorder *recorder, struct environment *env
 static struct error *attach(struct recorder *recorder, int wanted)
 {
 	const struct recorder_options *options = recorder->options;
-	struct sources *sources = &recorder->feed.sources;
+	struct sources *sources = &recorder->pipeline.sources;
 	struct job *job = recorder->job;
 	struct error *error = NULL;
 
@@ -187,10 +189,10 @@ static struct error *attach(struct recorder *recorder, int wanted)
 
 static struct error *record(struct recorder *recorder, int wanted)
 {
-	struct fault_costs costs = machine_fault_costs(recorder->options->user);
-	enum wire_sight sight = WIRE_VISIBLE;
+	struct fault_costs costs = fault_costs_get(recorder->options->user);
+	enum wire_visibility visibility = WIRE_VISIBLE;
 	AUTO(environment_deinit) struct environment environment = { 0 };
-	struct error *error = fork_job(recorder, &environment, &sight);
+	struct error *error = fork_job(recorder, &environment, &visibility);
 
 	if (error)
 		return error;
@@ -200,36 +202,36 @@ static struct error *record(struct recorder *recorder, int wanted)
 		return error;
 	}
 	job_prepare(recorder->job);
-	begin(recorder, costs, sight);
+	begin(recorder, costs, visibility);
 	follow_job(recorder);
 	finish(recorder);
-	machine_cache_fault_costs(costs, recorder->options->user);
+	fault_costs_save(costs, recorder->options->user);
 	return close_destination(recorder);
 }
 
 struct error *recorder_run(const struct recorder_options *options, struct job *job,
 			   struct recorder_outcome *outcome)
 {
-	struct recorder recorder = { options, outcome, job, .feed.warn = options->warn };
+	struct recorder recorder = { options, outcome, job, .pipeline.warn = options->warn };
 	int wanted = options->sources ?: CAPTURE_ALL;
 
 	*outcome = (struct recorder_outcome){ .destination = { .fd = -1, .copy_fd = -1 } };
-	sources_init(&recorder.feed.sources, wanted, &job->family, options->user);
+	sources_init(&recorder.pipeline.sources, wanted, &job->descendants, options->user);
 	struct error *error = record(&recorder, wanted);
 
-	sources_deinit(&recorder.feed.sources);
+	sources_deinit(&recorder.pipeline.sources);
 	longpole_sampler_free(recorder.sampler);
-	feed_deinit(&recorder.feed);
+	pipeline_deinit(&recorder.pipeline);
 	return error;
 }
 
 void recorder_try_sources(struct error *failures[CAPTURE_SOURCE_COUNT])
 {
 	struct sources sources;
-	struct family family;
+	struct descendants descendants;
 
-	family_init(&family);
-	sources_init(&sources, CAPTURE_ALL, &family, NULL);
+	descendants_init(&descendants);
+	sources_init(&sources, CAPTURE_ALL, &descendants, NULL);
 	sources_start_bpf(&sources, getpid());
 	sources_start_perf(&sources, &(pid_t){ getpid() }, 1, 0);
 	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++) {
@@ -237,6 +239,6 @@ void recorder_try_sources(struct error *failures[CAPTURE_SOURCE_COUNT])
 		sources.failures[i] = NULL;
 	}
 	sources_deinit(&sources);
-	family_deinit(&family);
+	descendants_deinit(&descendants);
 	failures[__builtin_ctz(CAPTURE_PTRACE)] = tracer_try();
 }

@@ -6,7 +6,7 @@ static int booted_main(int argc, char **argv)
 	struct error *error = cli_expect_nothing(&verb_booted, argc, argv);
 
 	if (!error)
-		announce_parent_booted();
+		send_parent_booted();
 	return cli_finish(error);
 }
 

@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 	bool wants_help = text_is_one_of(bytes_of(argv[1]), "--help -h help");
 
 	if (verb && verb->captures)
-		seccomp_survey();
+		seccomp_check_calls();
 	if (verb)
 		return verb->main(argc - 1, argv + 1);
 	if (!strcmp(argv[1], "--version"))

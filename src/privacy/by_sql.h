@@ -1,3 +1,4 @@
+/* Secrets that are literals in SQL statements. */
 #pragma once
 
 #include "privacy/marked_text.h"

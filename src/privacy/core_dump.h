@@ -1,3 +1,4 @@
+/* Keeps secrets out of core dumps. */
 #pragma once
 
 /*

@@ -30,7 +30,7 @@ static void add_to_path(const char *variable, const char *suffix, bool is_first)
 }
 
 /* Whether this is a Python that will import sitecustomize from PYTHONPATH. */
-static bool heeds_python_path(char *const *argv)
+static bool uses_python_path(char *const *argv)
 {
 	char *const *script = ansible_skip_python(argv);
 
@@ -48,6 +48,6 @@ void ansible_enable_callback(char *const *argv)
 		return;
 	if (ansible_is_playbook_command(argv))
 		add_to_path(ANSIBLE_PATH_VARIABLE, "", false);
-	else if (ansible_is_adhoc_command(argv) && heeds_python_path(argv))
+	else if (ansible_is_adhoc_command(argv) && uses_python_path(argv))
 		add_to_path("PYTHONPATH", "/../adhoc", true);
 }

@@ -21,7 +21,7 @@ static struct recorder recorders[WIRE_MAX_RECORDERS];
 static int recorder_count;
 static bool muted;
 
-/* Once a recorder has ended, a stranger could take its names and would then read every argv. */
+/* Once a recorder has ended, anyone could take its names and would then read every argv. */
 static bool is_trusted(const struct recorder *recorder, uid_t uid)
 {
 	return uid == recorder->uid || uid == (uid_t)sys(geteuid);
@@ -131,14 +131,14 @@ void message_init(struct wire_message *message, enum wire_kind kind)
 		recorders[i].ring = NULL;
 }
 
-struct letter {
+struct outgoing {
 	struct wire_message *message;
 	const char *first;
 	char *const *rest;
 };
 
 /* Writes into a circular array, and stops at `end` even if a string has grown meanwhile. */
-struct pen {
+struct ring_writer {
 	unsigned char *data;
 	uint64_t mask;
 	uint64_t position;
@@ -146,61 +146,61 @@ struct pen {
 	uint32_t checksum;
 };
 
-static void pen_write(struct pen *pen, const void *bytes, size_t size)
+static void ring_write(struct ring_writer *ring_writer, const void *bytes, size_t size)
 {
-	struct pen local = *pen;
+	struct ring_writer local = *ring_writer;
 
 	for (const unsigned char *in = bytes; size && local.position < local.end; size--, in++) {
 		local.data[local.position++ & local.mask] = *in;
 		local.checksum = wire_checksum_add(local.checksum, *in);
 	}
-	*pen = local;
+	*ring_writer = local;
 }
 
-static uint64_t letter_size(const struct letter *letter)
+static uint64_t outgoing_size(const struct outgoing *outgoing)
 {
-	uint64_t size = sizeof(*letter->message);
+	uint64_t size = sizeof(*outgoing->message);
 
-	if (letter->first)
-		size += string_length(letter->first) + 1;
-	for (char *const *string = letter->rest; string && *string; string++)
+	if (outgoing->first)
+		size += string_length(outgoing->first) + 1;
+	for (char *const *string = outgoing->rest; string && *string; string++)
 		size += string_length(*string) + 1;
 	return size;
 }
 
 /* Returns the checksum of what it wrote. */
-static uint32_t letter_write(const struct letter *letter, void *data, uint64_t mask,
-			     uint64_t position)
+static uint32_t outgoing_write(const struct outgoing *outgoing, void *data, uint64_t mask,
+			       uint64_t position)
 {
-	struct pen pen = { data, mask, position, position + letter->message->size,
-			   WIRE_CHECKSUM_START };
+	struct ring_writer ring_writer = { data, mask, position, position + outgoing->message->size,
+					   WIRE_CHECKSUM_START };
 
-	pen_write(&pen, letter->message, sizeof(*letter->message));
-	if (letter->first)
-		pen_write(&pen, letter->first, string_length(letter->first) + 1);
-	for (char *const *string = letter->rest; string && *string; string++)
-		pen_write(&pen, *string, string_length(*string) + 1);
-	return pen.checksum;
+	ring_write(&ring_writer, outgoing->message, sizeof(*outgoing->message));
+	if (outgoing->first)
+		ring_write(&ring_writer, outgoing->first, string_length(outgoing->first) + 1);
+	for (char *const *string = outgoing->rest; string && *string; string++)
+		ring_write(&ring_writer, *string, string_length(*string) + 1);
+	return ring_writer.checksum;
 }
 
 /* An argv that cannot be carried whole is left out, and the recorder counts it as missed. */
-static void letter_fit(struct letter *letter, uint64_t limit)
+static void outgoing_fit(struct outgoing *outgoing, uint64_t limit)
 {
-	uint64_t size = letter_size(letter);
+	uint64_t size = outgoing_size(outgoing);
 
 	if (size > limit) {
-		letter->rest = NULL;
-		size = letter_size(letter);
+		outgoing->rest = NULL;
+		size = outgoing_size(outgoing);
 	}
-	letter->message->size = (uint32_t)size;
+	outgoing->message->size = (uint32_t)size;
 }
 
-static bool send_by_ring(struct wire_ring *ring, uint64_t size, const struct letter *letter)
+static bool send_by_ring(struct wire_ring *ring, uint64_t size, const struct outgoing *outgoing)
 {
 	/* A flood of short sleeps must not crowd out the starts and ends of processes. */
-	uint64_t room = letter->message->kind == WIRE_WAIT ? size / 2 : size;
+	uint64_t room = outgoing->message->kind == WIRE_WAIT ? size / 2 : size;
 	uint64_t position = atomic_load(&ring->head);
-	uint64_t span = wire_frame_span(letter->message->size);
+	uint64_t span = wire_frame_span(outgoing->message->size);
 
 	do {
 		if (position + span > atomic_load(&ring->tail) + room)
@@ -209,8 +209,8 @@ static bool send_by_ring(struct wire_ring *ring, uint64_t size, const struct let
 
 	struct wire_frame *frame = wire_frame_at(ring, size, position);
 
-	frame->size = letter->message->size;
-	frame->checksum = letter_write(letter, ring->data, size - 1, position + sizeof(*frame));
+	frame->size = outgoing->message->size;
+	frame->checksum = outgoing_write(outgoing, ring->data, size - 1, position + sizeof(*frame));
 	atomic_store_explicit(&frame->stamp, position ^ ring->salt, memory_order_release);
 	return true;
 }
@@ -237,14 +237,14 @@ static bool connect_to(struct recorder *recorder, long fd)
 }
 
 /* In one call, so that the message arrives whole or not at all. */
-static bool send_whole(long fd, const struct letter *letter)
+static bool send_whole(long fd, const struct outgoing *outgoing)
 {
-	long size = letter->message->size;
+	long size = outgoing->message->size;
 	long memory = sys(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 
 	if (memory < 0)
 		return false;
-	letter_write(letter, (void *)memory, UINT64_MAX, 0);
+	outgoing_write(outgoing, (void *)memory, UINT64_MAX, 0);
 	long sent = sys(sendto, fd, memory, size, MSG_NOSIGNAL);
 
 	sys(munmap, memory, size);
@@ -252,14 +252,14 @@ static bool send_whole(long fd, const struct letter *letter)
 }
 
 /* A connection for each message: a descriptor that we kept would be the job's to trip over. */
-static bool send_by_socket(struct recorder *recorder, struct letter letter)
+static bool send_by_socket(struct recorder *recorder, struct outgoing outgoing)
 {
-	struct wire_message *message = letter.message;
+	struct wire_message *message = outgoing.message;
 	long fd = sys(socket, AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 	message->lost_before = recorder->lost_by == message->pid ? recorder->lost : 0;
-	letter_fit(&letter, WIRE_SOCKET_MESSAGE_LIMIT);
-	bool sent = fd >= 0 && connect_to(recorder, fd) && send_whole(fd, &letter);
+	outgoing_fit(&outgoing, WIRE_SOCKET_MESSAGE_LIMIT);
+	bool sent = fd >= 0 && connect_to(recorder, fd) && send_whole(fd, &outgoing);
 
 	if (fd >= 0)
 		sys(close, fd);
@@ -277,11 +277,12 @@ static bool has_address_space_to_spare(void)
 	       (!sys(prlimit64, 0, RLIMIT_AS, NULL, &limit) && limit.rlim_cur == RLIM_INFINITY);
 }
 
-static bool send_by_rings(struct recorder *recorder, struct wire_ring *ring, struct letter letter)
+static bool send_by_rings(struct recorder *recorder, struct wire_ring *ring,
+			  struct outgoing outgoing)
 {
-	letter.message->lost_before = 0;
-	letter_fit(&letter, WIRE_OVERFLOW_SIZE / 2);
-	if (send_by_ring(ring, WIRE_RING_SIZE, &letter))
+	outgoing.message->lost_before = 0;
+	outgoing_fit(&outgoing, WIRE_OVERFLOW_SIZE / 2);
+	if (send_by_ring(ring, WIRE_RING_SIZE, &outgoing))
 		return true;
 	struct wire_ring *overflow =
 		has_address_space_to_spare()
@@ -289,8 +290,8 @@ static bool send_by_rings(struct recorder *recorder, struct wire_ring *ring, str
 			: NULL;
 
 	if (!overflow)
-		return send_by_socket(recorder, letter);
-	bool is_sent = send_by_ring(overflow, WIRE_OVERFLOW_SIZE, &letter);
+		return send_by_socket(recorder, outgoing);
+	bool is_sent = send_by_ring(overflow, WIRE_OVERFLOW_SIZE, &outgoing);
 
 	sys(shmdt, overflow);
 	if (!is_sent)
@@ -300,7 +301,7 @@ static bool send_by_rings(struct recorder *recorder, struct wire_ring *ring, str
 
 bool message_send(struct wire_message *message, const char *first, char *const *rest)
 {
-	struct letter letter = { message, first, rest };
+	struct outgoing outgoing = { message, first, rest };
 	bool is_sent = true;
 
 	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
@@ -309,8 +310,8 @@ bool message_send(struct wire_message *message, const char *first, char *const *
 		if (ring && atomic_load_explicit(&ring->closed, memory_order_relaxed))
 			to->is_gone = true;
 		if (!to->is_gone)
-			is_sent &=
-				ring ? send_by_rings(to, ring, letter) : send_by_socket(to, letter);
+			is_sent &= ring ? send_by_rings(to, ring, outgoing)
+					: send_by_socket(to, outgoing);
 	}
 	return is_sent;
 }

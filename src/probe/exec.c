@@ -31,12 +31,13 @@ static bool copy_other_preloads(char *out, const char *preloads)
 	return out > start;
 }
 
-int launch_safely(launcher *launch, const void *request, char *const *envp, enum wire_sight sight)
+int launch_safely(launcher *launch, const void *request, char *const *envp,
+		  enum wire_visibility visibility)
 {
 	const char *preloads = environment_get(envp, "LD_PRELOAD");
 	size_t count = 0;
 
-	if (sight < WIRE_HIDDEN_FOREIGN || !envp || !preloads)
+	if (visibility < WIRE_HIDDEN_FOREIGN || !envp || !preloads)
 		return launch(request, envp);
 	while (envp[count])
 		count++;
@@ -65,7 +66,7 @@ void prepare_for_shell(void)
 	char *preloads = (char *)environment_get(environ, "LD_PRELOAD");
 
 	if (preloads && string_find(preloads, string_length(preloads), "/" WIRE_PROBE_NAME) &&
-	    target_sight("/bin/sh", false, environ) >= WIRE_HIDDEN_FOREIGN)
+	    target_visibility("/bin/sh", false, environ) >= WIRE_HIDDEN_FOREIGN)
 		copy_other_preloads(preloads - string_length(PRELOAD), preloads);
 }
 
@@ -89,20 +90,20 @@ static int launch_exec(const void *request, char *const *envp)
 	return (exec->search ? NEXT(execvpe) : NEXT(execve))(exec->file, exec->argv, envp);
 }
 
-static void report_exec(enum wire_kind kind, enum wire_sight sight, char *const *argv,
+static void report_exec(enum wire_kind kind, enum wire_visibility visibility, char *const *argv,
 			char *const *envp)
 {
 	struct wire_message message;
 
-	if (sight == WIRE_NO_PROGRAM || !channel_is_open())
+	if (visibility == WIRE_NO_PROGRAM || !channel_is_open())
 		return;
 	bool may_send_argv = secrets_report(envp);
 
 	message_init(&message, kind);
-	message.exec.sight = sight;
+	message.exec.visibility = visibility;
 	message.exec.own = measure_rusage(RUSAGE_SELF, NULL);
 	message_send(&message, NULL, may_send_argv ? argv : NULL);
-	if (kind == WIRE_EXEC && sight == WIRE_VISIBLE && may_send_argv)
+	if (kind == WIRE_EXEC && visibility == WIRE_VISIBLE && may_send_argv)
 		channel_put_mark(message.pid);
 	else
 		channel_take_mark(message.pid);
@@ -113,12 +114,12 @@ static int exec_reported(struct exec exec, char *const *envp)
 	if (channel_is_open() &&
 	    ((exec.argv && !is_readable(exec.argv)) || (envp && !is_readable(envp))))
 		return launch_exec(&exec, envp);
-	enum wire_sight sight = target_sight(exec.file, exec.search, envp);
+	enum wire_visibility visibility = target_visibility(exec.file, exec.search, envp);
 
-	report_exec(WIRE_EXEC, sight, exec.argv, envp);
-	int failure = launch_safely(launch_exec, &exec, envp, sight);
+	report_exec(WIRE_EXEC, visibility, exec.argv, envp);
+	int failure = launch_safely(launch_exec, &exec, envp, visibility);
 
-	report_exec(WIRE_EXEC_FAILED, sight, own_argv(), NULL);
+	report_exec(WIRE_EXEC_FAILED, visibility, own_argv(), NULL);
 	return failure;
 }
 

@@ -24,8 +24,8 @@ struct moment fork_begin(void)
 	return (struct moment){ began_ns, message.cpu_ns };
 }
 
-void fork_end(enum wire_call call, pid_t child, struct moment began, enum wire_sight sight,
-	      char *const *argv)
+void fork_end(enum wire_call call, pid_t child, struct moment began,
+	      enum wire_visibility visibility, char *const *argv)
 {
 	struct wire_message message;
 
@@ -34,7 +34,7 @@ void fork_end(enum wire_call call, pid_t child, struct moment began, enum wire_s
 	message.fork.child = child;
 	message.fork.began_ns = began.time_ns;
 	message.fork.cpu_before_ns = began.cpu_ns;
-	message.fork.sight = sight;
+	message.fork.visibility = visibility;
 	message_send(&message, NULL, argv);
 }
 

@@ -121,7 +121,7 @@ bool is_readable(const void *pointer);
 
 /* target.c */
 /* `file` is looked up in PATH if `search` is set. WIRE_NO_PROGRAM if there is nothing to run. */
-enum wire_sight target_sight(const char *file, bool search, char *const *envp);
+enum wire_visibility target_visibility(const char *file, bool search, char *const *envp);
 
 /* fork.c */
 struct moment {
@@ -130,13 +130,14 @@ struct moment {
 };
 
 struct moment fork_begin(void);
-void fork_end(enum wire_call call, pid_t child, struct moment began, enum wire_sight sight,
-	      char *const *argv);
+void fork_end(enum wire_call call, pid_t child, struct moment began,
+	      enum wire_visibility visibility, char *const *argv);
 
 /* exec.c */
 typedef int launcher(const void *request, char *const *envp);
 /* Calls `launch` with `envp`, or with a copy that lacks the probe if `sight` calls for that. */
-int launch_safely(launcher *launch, const void *request, char *const *envp, enum wire_sight sight);
+int launch_safely(launcher *launch, const void *request, char *const *envp,
+		  enum wire_visibility visibility);
 
 /* Before a call that starts a shell from inside libc, with `environ`. */
 void prepare_for_shell(void);

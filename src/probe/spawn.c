@@ -33,21 +33,22 @@ static int spawn_timed(struct spawn spawn, char *const *envp)
 
 	if (!channel_is_open())
 		return launch_safely(launch_spawn, &spawn, envp,
-				     target_sight(spawn.file, spawn.search, envp));
+				     target_visibility(spawn.file, spawn.search, envp));
 	if (!spawn.result && !spawn.gives_pidfd)
 		spawn.result = &child;
 	bool may_send_argv = secrets_report(envp);
 	struct moment began = fork_begin();
-	enum wire_sight sight = target_sight(spawn.file, spawn.search, envp);
-	int failure = launch_safely(launch_spawn, &spawn, envp, sight);
+	enum wire_visibility visibility = target_visibility(spawn.file, spawn.search, envp);
+	int failure = launch_safely(launch_spawn, &spawn, envp, visibility);
 
 	if (failure)
 		return failure;
 	if (spawn.result)
 		child = spawn.gives_pidfd ? (pid_t)measure_pid_of(*spawn.result) : *spawn.result;
-	if (child > 0 && sight == WIRE_VISIBLE && may_send_argv)
+	if (child > 0 && visibility == WIRE_VISIBLE && may_send_argv)
 		channel_put_mark(child);
-	fork_end(WIRE_CALL_POSIX_SPAWN, child, began, sight, may_send_argv ? spawn.argv : NULL);
+	fork_end(WIRE_CALL_POSIX_SPAWN, child, began, visibility,
+		 may_send_argv ? spawn.argv : NULL);
 	return 0;
 }
 

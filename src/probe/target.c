@@ -63,7 +63,7 @@ static bool is_dynamic(long fd, union block *block)
 }
 
 /* `block` holds the start of the file. */
-static enum wire_sight sight_of_elf(long fd, union block *block)
+static enum wire_visibility visibility_of_elf(long fd, union block *block)
 {
 	struct stat status = { 0 };
 
@@ -111,9 +111,9 @@ static long find_own_descriptor(const char *path)
 	return -1;
 }
 
-static enum wire_sight sight_of_path(const char *path)
+static enum wire_visibility visibility_of_path(const char *path)
 {
-	enum wire_sight sight = WIRE_VISIBLE;
+	enum wire_visibility visibility = WIRE_VISIBLE;
 	union block block = { 0 };
 
 	if (sys(faccessat, AT_FDCWD, path, X_OK))
@@ -128,17 +128,17 @@ static enum wire_sight sight_of_path(const char *path)
 		if (fd < 0)
 			return fd == -EACCES ? WIRE_HIDDEN_SETUID : WIRE_VISIBLE;
 		if (!read_block(fd, 0, &block))
-			sight = WIRE_NO_PROGRAM;
+			visibility = WIRE_NO_PROGRAM;
 		path = string_after(block.bytes, "#!") ? take_interpreter(block.bytes) : NULL;
 		if (string_after(block.bytes, ELFMAG))
-			sight = sight_of_elf(fd, &block);
+			visibility = visibility_of_elf(fd, &block);
 		if (own < 0)
 			sys(close, fd);
 	}
-	return sight;
+	return visibility;
 }
 
-static enum wire_sight sight_in_search_path(const char *file)
+static enum wire_visibility visibility_in_search_path(const char *file)
 {
 	const char *directories = environment_get(environ, "PATH") ?: "/bin:/usr/bin";
 	size_t file_size = string_length(file);
@@ -152,42 +152,43 @@ static enum wire_sight sight_in_search_path(const char *file)
 			for (size_t i = 0; i < size; i++)
 				path[i] = directories[i];
 			*string_put(string_put(path + size, size ? "/" : ""), file) = '\0';
-			enum wire_sight sight = sight_of_path(path);
+			enum wire_visibility visibility = visibility_of_path(path);
 
-			if (sight != WIRE_NO_PROGRAM)
-				return sight;
+			if (visibility != WIRE_NO_PROGRAM)
+				return visibility;
 		}
 		if (!directories[size])
 			return WIRE_NO_PROGRAM;
 	}
 }
 
-enum wire_sight target_sight(const char *file, bool search, char *const *envp)
+enum wire_visibility target_visibility(const char *file, bool search, char *const *envp)
 {
 	/* A filter is inherited, and the next program's probe would not know of it. */
 	if (channel_is_muted())
 		return WIRE_HIDDEN_SANDBOX;
 	search = search && !string_find(file, string_length(file), "/");
-	enum wire_sight sight = search ? sight_in_search_path(file) : sight_of_path(file);
+	enum wire_visibility visibility =
+		search ? visibility_in_search_path(file) : visibility_of_path(file);
 	const char *preloads = environment_get(envp, "LD_PRELOAD");
 
-	if (sight == WIRE_NO_PROGRAM)
-		return sight;
+	if (visibility == WIRE_NO_PROGRAM)
+		return visibility;
 	if (!preloads || !string_find(preloads, string_length(preloads), WIRE_PROBE_NAME))
-		return sight == WIRE_HIDDEN_SETUID ? sight : WIRE_HIDDEN_ENVIRONMENT;
+		return visibility == WIRE_HIDDEN_SETUID ? visibility : WIRE_HIDDEN_ENVIRONMENT;
 	if (environment_get(envp, "LD_TRACE_LOADED_OBJECTS"))
 		return WIRE_HIDDEN_LISTING;
 	/* After chroot() or a change of user, the loader would complain on the job's stderr. */
 	if (sys(faccessat, AT_FDCWD, probe_path(), R_OK))
 		return WIRE_HIDDEN_UNREACHABLE;
-	if (sight == WIRE_VISIBLE && !environment_get(envp, WIRE_VARIABLE))
+	if (visibility == WIRE_VISIBLE && !environment_get(envp, WIRE_VARIABLE))
 		return WIRE_HIDDEN_ENVIRONMENT;
-	return sight;
+	return visibility;
 }
 
-EXPORT wire_sight_function longpole_probe_sight;
+EXPORT wire_visibility_function longpole_probe_visibility;
 
-int longpole_probe_sight(const char *file, char *const *envp)
+int longpole_probe_visibility(const char *file, char *const *envp)
 {
-	return target_sight(file, true, envp);
+	return target_visibility(file, true, envp);
 }

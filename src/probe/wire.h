@@ -50,7 +50,7 @@ enum wire_kind {
 };
 
 /* Whether the probe will be inside a program, and if not, why. */
-enum wire_sight {
+enum wire_visibility {
 	WIRE_NO_PROGRAM, /* the exec is going to fail */
 	WIRE_VISIBLE,
 	WIRE_HIDDEN_STATIC,
@@ -61,7 +61,7 @@ enum wire_sight {
 	WIRE_HIDDEN_UNREACHABLE,
 	WIRE_HIDDEN_SANDBOX,
 	WIRE_HIDDEN_LISTING, /* ldd would name the probe as a library of the program */
-	WIRE_SIGHT_END
+	WIRE_VISIBILITY_END
 };
 
 enum wire_call {
@@ -106,7 +106,7 @@ struct wire_message {
 			struct wire_pipes pipes;
 		} start;
 		struct {
-			int64_t sight;
+			int64_t visibility;
 			struct wire_usage own; /* by the programs before this one */
 		} exec;
 		struct {
@@ -124,7 +124,7 @@ struct wire_message {
 			int64_t child;
 			int64_t began_ns;
 			int64_t cpu_before_ns;
-			int64_t sight;
+			int64_t visibility;
 		} fork;
 		struct {
 			int64_t reason;
@@ -139,7 +139,7 @@ struct wire_message {
 		struct {
 			int64_t faults;
 			int64_t is_first_fork; /* else the job chose this point */
-			int64_t speaks_for_parent;
+			int64_t is_for_parent;
 		} booted;
 		struct {
 			int64_t target;
@@ -235,7 +235,7 @@ static inline uint32_t wire_checksum_add(uint32_t checksum, unsigned char byte)
 
 /*
  * The recorder asks the probe itself about the job's first program, through dlsym().
- * Returns an enum wire_sight for running `file`, looked up in PATH, with `envp`.
+ * Returns an enum wire_visibility for running `file`, looked up in PATH, with `envp`.
  */
-#define WIRE_SIGHT_FUNCTION "longpole_probe_sight"
-typedef int wire_sight_function(const char *file, char *const *envp);
+#define WIRE_VISIBILITY_FUNCTION "longpole_probe_visibility"
+typedef int wire_visibility_function(const char *file, char *const *envp);

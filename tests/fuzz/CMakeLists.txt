@@ -4,7 +4,7 @@ list(APPEND fuzz_sources ../unit/support/python_heap.c)
 if(LONGPOLE_FUZZERS)
   add_executable(fuzz ${fuzz_sources})
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer
-    LINKER:--wrap=family_trace,--wrap=process_vm_readv)
+    LINKER:--wrap=descendants_check,--wrap=process_vm_readv)
 else()
   # Only so that the linter knows how to compile them.
   add_library(fuzz OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})

@@ -17,13 +17,15 @@ enum route {
 	ROUTE_COUNT
 };
 
-/* The linker puts this in the place of family_trace(): made-up pids are not looked up in /proc. */
-__typeof__(family_trace) __wrap_family_trace; /* NOLINT: the linker names it */
+/* The linker puts this in the place of descendants_check(): made-up pids are not looked up in
+ * /proc. */
+__typeof__(descendants_check) __wrap_descendants_check; /* NOLINT: the linker names it */
 
-enum kinship __wrap_family_trace(const struct family *family, pid_t pid, /* NOLINT */
-				 pid_list *line)
+enum ancestry __wrap_descendants_check(const struct descendants *descendants,
+				       pid_t pid, /* NOLINT */
+				       pid_list *line)
 {
-	return KIN_VANISHED;
+	return ANCESTRY_VANISHED;
 }
 
 static void send_by_socket(enum protocol protocol, struct bytes stream)
@@ -67,7 +69,7 @@ static void scribble(const struct ring *ring, struct bytes stream)
 	shmdt(shared);
 }
 
-static void record(struct sources *sources, const struct family *family, pid_t root,
+static void record(struct sources *sources, const struct descendants *descendants, pid_t root,
 		   enum argv_policy policy)
 {
 	const char *path;
@@ -75,7 +77,7 @@ static void record(struct sources *sources, const struct family *family, pid_t r
 	struct event start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
 	struct tracker tracker;
 
-	tracker_init(&tracker, writer, family, sources->masker, policy, 0);
+	tracker_init(&tracker, writer, descendants, sources->masker, policy, 0);
 	tracker.end_ns = clock_ns(CLOCK_MONOTONIC) + SECOND;
 	start.job_start.sources = CAPTURE_PROBE;
 	tracker_emit(&tracker, &start);
@@ -100,15 +102,16 @@ static void hear(enum protocol protocol, struct bytes input)
 	uint8_t way = (uint8_t)input.data[0];
 	enum route route = protocol == PROTOCOL_SPANS ? ROUTE_SOCKET : way / 3 % ROUTE_COUNT;
 	struct bytes stream = text_after(input, 1);
-	struct family family = { .recorder = getpid() };
+	struct descendants descendants = { .recorder = getpid() };
 	AUTO(sources_deinit) struct sources sources;
 
-	sources_init(&sources, 0, &family, NULL);
+	sources_init(&sources, 0, &descendants, NULL);
 	if (route != ROUTE_SOCKET) {
 		REQUIRE(!ring_create(WIRE_RING_SIZE, &sources.ring));
 		send_by_ring(sources.ring, stream);
 	} else if (protocol == PROTOCOL_WIRE) {
-		REQUIRE(!listener_create(protocol, &family, sources.epoll_fd, &sources.listener));
+		REQUIRE(!listener_create(protocol, &descendants, sources.epoll_fd,
+					 &sources.listener));
 	}
 	if (route == ROUTE_SCRIBBLED_RING)
 		scribble(sources.ring, stream);
@@ -116,7 +119,7 @@ static void hear(enum protocol protocol, struct bytes input)
 		send_by_socket(protocol, stream);
 	pid_t root = route == ROUTE_SOCKET ? getpid() : (pid_t)max64(first_message(stream).pid, 1);
 
-	record(&sources, &family, root, (enum argv_policy)(way % 3));
+	record(&sources, &descendants, root, (enum argv_policy)(way % 3));
 }
 
 void fuzz_probe(struct bytes input)

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/attach/attach.h"
-#include "capture/machine/machine.h"
+#include "capture/machine/job_events.h"
 #include "counters/sampler.h"
 #include "output/export/requests.h"
 #include "store/reader.h"
@@ -157,7 +157,7 @@ static void finish(struct recorder *recorder, int64_t end_ns)
 					   &recorder->events));
 	end_sampling(recorder, end_ns);
 	struct batch batch = event_queue_take(&recorder->events);
-	struct event end = machine_end_event(length_ns);
+	struct event end = job_end_event(length_ns);
 
 	writer_add_batch(recorder->writer, batch);
 	writer_add(recorder->writer, &end);
@@ -179,7 +179,7 @@ static bool record(struct recorder *recorder)
 	int64_t origin_ns = recorder->origin_ns = max64(slot->start_ns, clock_ns(CLOCK_MONOTONIC));
 	int64_t end_ns = slot_end_ns(slot, origin_ns);
 	AUTO_FREE char *name = xasprintf("a window in %s", recorder->order->plan->folder);
-	struct event start = machine_start_event(origin_ns);
+	struct event start = job_start_event(origin_ns);
 
 	if (end_ns <= origin_ns) {
 		tell(OUTCOME_MISSED, 1);

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "capture/attach/cgroups.h"
 #include "capture/launch/stop_signals.h"
-#include "capture/machine/machine.h"
+#include "capture/machine/job_events.h"
 #include "capture/privacy/masking.h"
 #include "capture/sampling/pythons.h"
 #include "capture/sampling/sampling.h"
@@ -62,9 +62,9 @@ static void submit(void *context, int64_t time_ns, uint32_t tag, struct bytes qu
 
 		item.track = thread_tracks_get(&attachment->tracks, &item.record, time,
 					       &attachment->events);
-		attach_cgroups_announce(&attachment->cgroups, pid,
-					map_get(&attachment->tracks.track_by_tid, (uint32_t)pid),
-					time, &attachment->events);
+		attach_cgroups_emit(&attachment->cgroups, pid,
+				    map_get(&attachment->tracks.track_by_tid, (uint32_t)pid), time,
+				    &attachment->events);
 	} else if (!item.mapping.binary) {
 		thread_tracks_follow(&attachment->tracks, &item.record, time, &attachment->events);
 	}
@@ -221,7 +221,7 @@ void attachment_begin(struct attachment *attachment, struct writer *writer, int6
 		      int64_t end_ns)
 {
 	const struct attach_scope *scope = attachment->scope;
-	struct event start = machine_start_event(origin_ns);
+	struct event start = job_start_event(origin_ns);
 
 	attachment->writer = writer;
 	attachment->origin_ns = attachment->now_ns = origin_ns;
@@ -322,7 +322,7 @@ static struct error *record_to(struct attachment *attachment, struct writer *wri
 		now_ns = clock_ns(CLOCK_MONOTONIC);
 	}
 	struct error *error = attachment_finish(attachment, now_ns);
-	struct event end = machine_end_event(now_ns - origin_ns);
+	struct event end = job_end_event(now_ns - origin_ns);
 
 	writer_add(writer, &end);
 	return error ?: writer_flush(writer);
@@ -330,7 +330,7 @@ static struct error *record_to(struct attachment *attachment, struct writer *wri
 
 struct error *attach_record(const struct attach_options *options, struct destination *destination)
 {
-	AUTO_CLOSE int signal_fd = endings_listen();
+	AUTO_CLOSE int signal_fd = stop_signals_listen();
 	struct attachment *attachment = NULL;
 
 	*destination = (struct destination){ .fd = -1, .copy_fd = -1 };

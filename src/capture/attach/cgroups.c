@@ -67,8 +67,8 @@ void attach_cgroups_follow(struct attach_cgroups *cgroups, const struct perf_rec
 	}
 }
 
-void attach_cgroups_announce(struct attach_cgroups *cgroups, pid_t pid, track_id track,
-			     int64_t time, struct event_queue *out)
+void attach_cgroups_emit(struct attach_cgroups *cgroups, pid_t pid, track_id track, int64_t time,
+			 struct event_queue *out)
 {
 	string_id name = map_get(&cgroups->name_by_pid, (uint32_t)pid);
 	struct event event = event_of(EVENT_CGROUP, time, track);

@@ -16,6 +16,6 @@ void attach_cgroups_deinit(struct attach_cgroups *cgroups);
 
 /* To be called as soon as a record is drained, while its process is still there to ask. */
 void attach_cgroups_follow(struct attach_cgroups *cgroups, const struct perf_record *record);
-/* Queues an event for the process on `track`, unless its cgroup has been announced already. */
-void attach_cgroups_announce(struct attach_cgroups *cgroups, pid_t pid, track_id track,
-			     int64_t time, struct event_queue *out);
+/* Queues an event for the process on `track`, unless its cgroup has been reported already. */
+void attach_cgroups_emit(struct attach_cgroups *cgroups, pid_t pid, track_id track, int64_t time,
+			 struct event_queue *out);

@@ -10,11 +10,11 @@
 #include "base/seccomp.h"
 #include "base/units.h"
 #include "capture/launch/stop_signals.h"
-#include "capture/machine/machine.h"
+#include "capture/machine/job_events.h"
 #include "capture/pipeline.h"
 
 /* The kernel tells of a process's exit just before that process leaves the CPU. */
-#define LAST_BREATH (5 * MILLISECOND)
+#define EXIT_DELAY (5 * MILLISECOND)
 #define MOST_CATCH_UPS 16
 
 static struct error *explain_failure(int errnum, pid_t pid)
@@ -28,13 +28,13 @@ static struct error *take_in(struct bpf_session *bpf, const pid_list *pids, bool
 			     pid_list *threads)
 {
 	for (size_t i = 0; i < pids->count; i++) {
-		int failure = bpf_session_seek(bpf, pids->items[i]);
+		int failure = bpf_session_add_root(bpf, pids->items[i]);
 
 		if (failure && (are_named || !i))
 			return explain_failure(failure, pids->items[i]);
 		if (i && i + 1 < pids->count)
 			continue;
-		struct error *error = bpf_session_call_roll(bpf, threads);
+		struct error *error = bpf_session_iterate_tasks(bpf, threads);
 
 		if (error)
 			return error;
@@ -60,12 +60,12 @@ static void keep_unseen(pid_list *threads, struct map *is_seen)
 	threads->count = kept;
 }
 
-/* One that was born before perf had reached its creator inherited nothing, nor will its heirs. */
+/* A thread born before perf reached its creator inherits no events, and so passes none on. */
 static struct error *catch_up(struct sources *sources, pid_list *threads, struct map *is_seen)
 {
 	for (int round = 0; threads->count; round++) {
 		threads->count = 0;
-		struct error *error = bpf_session_call_roll(sources->bpf, threads);
+		struct error *error = bpf_session_iterate_tasks(sources->bpf, threads);
 
 		if (error)
 			return error;
@@ -112,75 +112,75 @@ static struct error *start_sources(struct sources *sources, const struct attach_
 	return error;
 }
 
-static void follow_until(struct feed *feed, int64_t end_ns, int root_fd, int signal_fd)
+static void follow_until(struct pipeline *pipeline, int64_t end_ns, int root_fd, int signal_fd)
 {
-	struct pollfd endings[] = { { root_fd, POLLIN }, { signal_fd, POLLIN } };
+	struct pollfd stops[] = { { root_fd, POLLIN }, { signal_fd, POLLIN } };
 
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		epoll_ctl(feed->sources.epoll_fd, EPOLL_CTL_ADD, endings[i].fd,
+	for (size_t i = 0; i < ARRAY_SIZE(stops); i++)
+		epoll_ctl(pipeline->sources.epoll_fd, EPOLL_CTL_ADD, stops[i].fd,
 			  &(struct epoll_event){ .events = EPOLLIN });
-	while (feed->is_saved && clock_ns(CLOCK_MONOTONIC) < end_ns &&
-	       poll(endings, ARRAY_SIZE(endings), 0) <= 0) {
-		feed->next_tick_ns = min64(feed->next_tick_ns, end_ns);
-		feed_wait(feed);
-		feed_work(feed);
+	while (pipeline->is_saved && clock_ns(CLOCK_MONOTONIC) < end_ns &&
+	       poll(stops, ARRAY_SIZE(stops), 0) <= 0) {
+		pipeline->next_tick_ns = min64(pipeline->next_tick_ns, end_ns);
+		pipeline_wait(pipeline);
+		pipeline_step(pipeline);
 	}
-	if (endings[0].revents)
-		nanosleep(&(struct timespec){ .tv_nsec = LAST_BREATH }, NULL);
+	if (stops[0].revents)
+		nanosleep(&(struct timespec){ .tv_nsec = EXIT_DELAY }, NULL);
 }
 
-static struct error *finish(struct feed *feed, const char *path)
+static struct error *finish(struct pipeline *pipeline, const char *path)
 {
 	pid_list unwanted = { 0 };
-	struct error *error = bpf_session_call_roll(feed->sources.bpf, &unwanted);
+	struct error *error = bpf_session_iterate_tasks(pipeline->sources.bpf, &unwanted);
 
 	vector_deinit(&unwanted);
-	feed->tracker.end_ns = clock_ns(CLOCK_MONOTONIC);
-	feed_empty(feed);
-	feed_end(feed, UNKNOWN);
-	if (error || feed->is_saved)
+	pipeline->tracker.end_ns = clock_ns(CLOCK_MONOTONIC);
+	pipeline_drain(pipeline);
+	pipeline_end(pipeline, UNKNOWN);
+	if (error || pipeline->is_saved)
 		return error;
 	return error_create(ERROR_SYSTEM, "%s is cut short", path);
 }
 
-static struct error *record(struct feed *feed, const struct attach_options *options,
-			    const pid_list *pids, const struct family *family,
+static struct error *record(struct pipeline *pipeline, const struct attach_options *options,
+			    const pid_list *pids, const struct descendants *descendants,
 			    struct destination *destination)
 {
 	AUTO(buffer_deinit) struct buffer argv = { 0 };
-	AUTO_CLOSE int signal_fd = endings_listen();
+	AUTO_CLOSE int signal_fd = stop_signals_listen();
 	AUTO_CLOSE int root_fd = (int)seccomp_syscall(SYS_pidfd_open, pids->items[0], 0);
 	int64_t origin_ns = UNKNOWN;
-	struct error *error = start_sources(&feed->sources, options, pids, &origin_ns);
+	struct error *error = start_sources(&pipeline->sources, options, pids, &origin_ns);
 
 	/* This comes last, so that a failure to start leaves the old recording in place. */
 	error = error ?: destination_init(destination, options->output_path, options->warn);
 	if (error)
 		return error;
-	struct event start = machine_start_event(origin_ns);
+	struct event start = job_start_event(origin_ns);
 
 	procfs_read_through_any_thread(pids->items[0], "cmdline", &argv);
 	start.text = buffer_bytes(&argv);
-	feed_begin(feed, destination, start, family, ARGV_MASKED);
-	follow_until(feed, add_known(origin_ns, options->duration_ns), root_fd, signal_fd);
-	return finish(feed, destination->path);
+	pipeline_begin(pipeline, destination, start, descendants, ARGV_MASKED);
+	follow_until(pipeline, add_known(origin_ns, options->duration_ns), root_fd, signal_fd);
+	return finish(pipeline, destination->path);
 }
 
 struct error *follow_record(const struct attach_options *options, struct destination *destination)
 {
-	struct feed feed = { .warn = options->warn };
-	AUTO(family_deinit) struct family family;
+	struct pipeline pipeline = { .warn = options->warn };
+	AUTO(descendants_deinit) struct descendants descendants;
 	pid_list pids = { 0 };
 
 	*destination = (struct destination){ .fd = -1, .copy_fd = -1 };
-	family_init(&family);
-	sources_init(&feed.sources, 0, &family, NULL);
+	descendants_init(&descendants);
+	sources_init(&pipeline.sources, 0, &descendants, NULL);
 	struct error *error =
 		procfs_check_is_ours() ?: attach_scope_list_processes(&options->scope, &pids);
 
-	error = error ?: record(&feed, options, &pids, &family, destination);
-	sources_deinit(&feed.sources);
-	feed_deinit(&feed);
+	error = error ?: record(&pipeline, options, &pids, &descendants, destination);
+	sources_deinit(&pipeline.sources);
+	pipeline_deinit(&pipeline);
 	vector_deinit(&pids);
 	return error;
 }

@@ -5,10 +5,10 @@
 #include "base/bytes.h"
 #include "capture/sources/proc/procfs.h"
 
-void adoption_deinit(struct adoption *adoption)
+void synthesizer_deinit(struct synthesizer *synthesizer)
 {
-	map_deinit(&adoption->known_processes);
-	map_deinit(&adoption->known_threads);
+	map_deinit(&synthesizer->known_processes);
+	map_deinit(&synthesizer->known_threads);
 }
 
 /* The name is empty if the thread is gone. */
@@ -33,16 +33,17 @@ static void mark_known(struct map *known, int32_t id)
 	map_put(known, (uint64_t)id, true);
 }
 
-static void adopt_thread(struct adoption *adoption, int32_t pid, int32_t tid, int64_t time_ns)
+static void synthesize_thread(struct synthesizer *synthesizer, int32_t pid, int32_t tid,
+			      int64_t time_ns)
 {
-	if (!is_unknown(&adoption->known_threads, tid))
+	if (!is_unknown(&synthesizer->known_threads, tid))
 		return;
 	struct perf_record name = name_of(pid, tid, time_ns);
 
 	if (!name.name[0])
 		return;
-	mark_known(&adoption->known_threads, tid);
-	adoption->handler(adoption->context, &name, NULL);
+	mark_known(&synthesizer->known_threads, tid);
+	synthesizer->handler(synthesizer->context, &name, NULL);
 }
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE    PATH". False unless it is code. */
@@ -67,38 +68,40 @@ static bool parse_mapping(struct bytes line, struct perf_map *map)
 	return true;
 }
 
-static void adopt(struct adoption *adoption, int32_t pid, int32_t tid, int64_t time_ns)
+static void synthesize_process(struct synthesizer *synthesizer, int32_t pid, int32_t tid,
+			       int64_t time_ns)
 {
 	AUTO(buffer_deinit) struct buffer maps = { 0 };
 	struct perf_record record = { time_ns, PERF_MAP, -1, pid, tid };
 	struct perf_map map;
 
-	adopt_thread(adoption, pid, tid, time_ns);
-	if (!is_unknown(&adoption->known_processes, pid))
+	synthesize_thread(synthesizer, pid, tid, time_ns);
+	if (!is_unknown(&synthesizer->known_processes, pid))
 		return;
-	mark_known(&adoption->known_processes, pid);
-	adopt_thread(adoption, pid, pid, time_ns);
+	mark_known(&synthesizer->known_processes, pid);
+	synthesize_thread(synthesizer, pid, pid, time_ns);
 	/* The thread itself may have ended by now. */
 	procfs_read_through_any_thread(pid, "maps", &maps);
 	for (struct bytes lines = buffer_bytes(&maps); lines.size;)
 		if (parse_mapping(text_take_until(&lines, '\n'), &map))
-			adoption->handler(adoption->context, &record, &map);
+			synthesizer->handler(synthesizer->context, &record, &map);
 }
 
-void adoption_prepare_for(struct adoption *adoption, const struct perf_record *record)
+void synthesizer_prepare_for(struct synthesizer *synthesizer, const struct perf_record *record)
 {
 	if (record->kind == PERF_SAMPLE)
-		adopt(adoption, record->pid, record->tid, record->time_ns);
+		synthesize_process(synthesizer, record->pid, record->tid, record->time_ns);
 	if (record->kind == PERF_FORK)
-		adopt(adoption, record->parent_pid, record->parent_tid, record->time_ns);
+		synthesize_process(synthesizer, record->parent_pid, record->parent_tid,
+				   record->time_ns);
 	if (record->kind == PERF_FORK || record->kind == PERF_EXEC) {
-		mark_known(&adoption->known_processes, record->pid);
+		mark_known(&synthesizer->known_processes, record->pid);
 		/* A creator that was gone before we asked has no name to hand down. */
 		if (record->kind == PERF_EXEC ||
-		    !is_unknown(&adoption->known_threads, record->parent_tid))
-			mark_known(&adoption->known_threads, record->tid);
+		    !is_unknown(&synthesizer->known_threads, record->parent_tid))
+			mark_known(&synthesizer->known_threads, record->tid);
 	} else if (record->kind == PERF_EXIT) {
-		map_remove(&adoption->known_threads, (uint64_t)record->tid);
-		map_remove(&adoption->known_processes, (uint64_t)record->tid);
+		map_remove(&synthesizer->known_threads, (uint64_t)record->tid);
+		map_remove(&synthesizer->known_processes, (uint64_t)record->tid);
 	}
 }

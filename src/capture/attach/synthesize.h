@@ -8,18 +8,18 @@
 #include "perf/record.h"
 
 /* `map` is NULL unless the record is a PERF_MAP. */
-typedef void adopted_handler(void *context, const struct perf_record *record,
-			     const struct perf_map *map);
+typedef void synthesized_handler(void *context, const struct perf_record *record,
+				 const struct perf_map *map);
 
 /* Zeroed at first, but for the handler. */
-struct adoption {
-	adopted_handler *handler;
+struct synthesizer {
+	synthesized_handler *handler;
 	void *context;
 	struct map known_processes;
 	struct map known_threads;
 };
 
-void adoption_deinit(struct adoption *adoption);
+void synthesizer_deinit(struct synthesizer *synthesizer);
 
 /* To be called with each record in time order, before that is handled. */
-void adoption_prepare_for(struct adoption *adoption, const struct perf_record *record);
+void synthesizer_prepare_for(struct synthesizer *synthesizer, const struct perf_record *record);

@@ -74,7 +74,7 @@ static struct error *follow(struct counting *counting, struct longpole_sampler *
 
 		poll(fds, ARRAY_SIZE(fds), -1);
 		if (job)
-			job_attend(job, NULL, NULL);
+			job_poll(job, NULL, NULL);
 		if (job && job->has_ended)
 			stop_with_job(job, sampler);
 		else if (!job && fds[1].revents)
@@ -95,7 +95,7 @@ static struct error *count(struct counting *counting, struct job *job, int wake_
 	if (!error) {
 		counting->has_started = true;
 		if (job)
-			job_release(job);
+			job_start_command(job);
 		error = follow(counting, sampler, job, wake_fd);
 	}
 	longpole_sampler_free(sampler);
@@ -120,7 +120,7 @@ static struct error *count_beside_command(struct counting *counting, struct job 
 
 static struct error *count_until_signal(struct counting *counting)
 {
-	AUTO_CLOSE int signal_fd = endings_listen();
+	AUTO_CLOSE int signal_fd = stop_signals_listen();
 
 	return signal_fd < 0 ? error_from_errno(errno, "cannot create a signalfd")
 			     : count(counting, NULL, signal_fd);

@@ -20,7 +20,7 @@ struct counting {
 /* SIGINT, SIGTERM and SIGHUP end it early, or are the job's unless that is NULL. */
 MUST_USE struct error *counting_run(struct counting *counting, struct job *job);
 
-/* Counts `events` for a job that has been forked and not yet released. */
+/* Counts `events` for a job that has been forked and waits at its gates. */
 MUST_USE struct error *counting_start_for_job(const struct job *job, const char *events,
 					      struct longpole_sampler **result);
 /* Once the job has ended: the last result. */

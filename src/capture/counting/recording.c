@@ -1,7 +1,7 @@
 #include "capture/counting/recording.h"
 
 #include "base/text.h"
-#include "capture/machine/machine.h"
+#include "capture/machine/cores.h"
 #include "perf/count_events.h"
 #include "privacy/mask.h"
 #include "store/writer.h"

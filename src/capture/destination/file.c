@@ -265,10 +265,10 @@ static bool was_taken_meanwhile(const struct destination_file *file)
 static struct error *install(struct destination *destination)
 {
 	struct destination_file *file = destination->file;
-	bool has_rival = was_taken_meanwhile(file);
+	bool is_replaced = was_taken_meanwhile(file);
 
 	install_abandoned(file);
-	if (has_rival || recording_is_locked(file->place.folder, file->place.name))
+	if (is_replaced || recording_is_locked(file->place.folder, file->place.name))
 		take_numbered_name(file, &destination->path);
 	if (!rotation_install(destination->fd, &file->place))
 		return error_from_errno(errno, "cannot save %s", destination->path);

@@ -35,13 +35,13 @@ static uint64_t key_of(const char *folder)
 }
 
 /* A run that dies as it moves its recording in can leave it in both places. */
-static enum pending_state state_of(const char *path, const char *rival)
+static enum pending_state state_of(const char *path, const char *installed)
 {
 	struct stat ours, theirs;
 
 	if (recording_is_locked(AT_FDCWD, path))
 		return PENDING_LIVE;
-	if (lstat(path, &ours) || lstat(rival, &theirs))
+	if (lstat(path, &ours) || lstat(installed, &theirs))
 		return PENDING_ABANDONED;
 	int order = compare64(timespec_ns(theirs.st_mtim), timespec_ns(ours.st_mtim));
 
@@ -53,9 +53,9 @@ static enum pending_state state_of(const char *path, const char *rival)
 static struct pending describe(const char *folder, char *path)
 {
 	const char *name = strrchr(path, '/') + 1 + 2 * FIELD_SIZE;
-	AUTO_FREE char *rival = xasprintf("%s/%s", folder, name);
+	AUTO_FREE char *installed = xasprintf("%s/%s", folder, name);
 
-	return (struct pending){ path, name, state_of(path, rival) };
+	return (struct pending){ path, name, state_of(path, installed) };
 }
 
 static void list_cache(pending_list *list, const char *folder, const char *prefix,

@@ -66,7 +66,7 @@ void job_deinit(struct job *job)
 	pipe_deinit(&job->parents_gate);
 	pipe_deinit(&job->requests);
 	close_at(&job->signal_fd);
-	family_deinit(&job->family);
+	descendants_deinit(&job->descendants);
 	if (job->state)
 		munmap(job->state, sizeof(*job->state));
 }
@@ -97,7 +97,8 @@ static void let_go_of_gates(struct job *job)
 	close_at(&job->supervisors_gate.writer);
 }
 
-/* Yama lets a process be traced only by its ancestors, and by the family of one that it names. */
+/* Yama lets a process be traced only by its ancestors, and or from the tree of one that it names.
+ */
 static __attribute__((noreturn)) void run_child(struct job *job)
 {
 	struct job_state *state = job->state;
@@ -168,7 +169,7 @@ struct error *job_fork(struct job *job)
 void job_take_tracer(struct job *job, pid_t tracer)
 {
 	job->tracer = tracer;
-	vector_push(&job->family.strangers, tracer);
+	vector_push(&job->descendants.excluded, tracer);
 }
 
 void job_prepare(struct job *job)
@@ -182,7 +183,7 @@ void job_prepare(struct job *job)
 		process_group_make_for_job(job->state);
 }
 
-void job_release(struct job *job)
+void job_start_command(struct job *job)
 {
 	descriptors_drop_inherited();
 	if (job->pid > 0)

@@ -41,7 +41,7 @@ struct pipe {
 struct job {
 	struct launch launch; /* may be changed until the fork */
 	struct job_state *state;
-	int signal_fd;		      /* readable when job_attend() has work */
+	int signal_fd;		      /* readable when job_poll() has work */
 	struct pipe supervisors_gate; /* which its helpers hold too */
 	struct pipe parents_gate;
 	struct pipe requests; /* to the relay */
@@ -55,7 +55,7 @@ struct job {
 	bool has_ended;
 	int status;
 	struct rusage rusage;
-	struct family family;
+	struct descendants descendants;
 	pid_t tracer; /* 0 if there is none, or once it is reaped */
 };
 
@@ -66,11 +66,12 @@ void job_deinit(struct job *job);
 MUST_USE struct error *job_fork(struct job *job);
 /* Takes charge of a child that is no part of the job, and ends no later than its first process. */
 void job_take_tracer(struct job *job, pid_t tracer);
-/* Does early the slow part of job_release(): waits for the helpers, and gives the job its group. */
+/* Does early the slow part of job_start_command(): waits for the helpers, and gives the job its
+ * group. */
 void job_prepare(struct job *job);
 /* Gives up our copies of the job's descriptors, and our hold on the gates. */
-void job_release(struct job *job);
-/* Ends a job that was not released, without its having run anything. */
+void job_start_command(struct job *job);
+/* Ends a job that is still at its gates, without its having run anything. */
 void job_cancel(struct job *job);
 /* Runs the command in this very process. Returns only if that fails, with the cause. */
 int job_exec(const struct job *job);
@@ -78,7 +79,7 @@ int job_exec(const struct job *job);
 typedef void reap_handler(void *context, const struct reaped *reaped);
 
 /* Hands signals to the relay, and reaps children. It never blocks. `handler` may be NULL. */
-void job_attend(struct job *job, reap_handler *handler, void *context);
+void job_poll(struct job *job, reap_handler *handler, void *context);
 /* Goes on doing so until the job ends. */
 void job_wait(struct job *job);
 /* Once it has ended: whether the command ran at all, and why its exec failed if it did. */

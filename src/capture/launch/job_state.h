@@ -25,6 +25,6 @@ struct job_state {
 	_Atomic int stop_signal;  /* with which the supervisor is to stop, as the job has */
 	_Atomic bool is_stopping; /* it has taken that, and has not been continued yet */
 	_Atomic int status;
-	_Atomic bool has_ended; /* set before it is reaped, so `pid` is never a stranger's */
+	_Atomic bool has_ended; /* set before it is reaped, so `pid` cannot have been reused */
 	_Atomic bool is_saved;	/* the recorder has only its summary left to print */
 };

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <sys/signalfd.h>
 
-void endings_block(sigset_t *set)
+void stop_signals_block(sigset_t *set)
 {
 	struct sigaction hangup;
 
@@ -17,10 +17,10 @@ void endings_block(sigset_t *set)
 	sigprocmask(SIG_BLOCK, set, NULL);
 }
 
-int endings_listen(void)
+int stop_signals_listen(void)
 {
 	sigset_t set;
 
-	endings_block(&set);
+	stop_signals_block(&set);
 	return signalfd(-1, &set, SFD_CLOEXEC);
 }

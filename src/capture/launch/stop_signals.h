@@ -4,6 +4,6 @@
 #include <signal.h>
 
 /* Blocks them and puts them in `set`, to be waited for. */
-void endings_block(sigset_t *set);
+void stop_signals_block(sigset_t *set);
 /* Blocks them, and returns a descriptor that is readable once one has come. */
-int endings_listen(void);
+int stop_signals_listen(void);

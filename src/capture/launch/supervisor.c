@@ -44,7 +44,7 @@ pid_t supervisor_fork_recorder(struct job *job)
 	close_at(&job->supervisors_gate.writer);
 	/* Or `pkill longpole` would reach the job twice. */
 	prctl(PR_SET_NAME, "lp-recorder");
-	family_init(&job->family);
+	descendants_init(&job->descendants);
 	return 0;
 }
 
@@ -149,7 +149,7 @@ static void stand_in(struct supervisor *supervisor)
 	struct job_state *state = job->state;
 
 	for (;;) {
-		job_attend(job, note_reaped, supervisor);
+		job_poll(job, note_reaped, supervisor);
 		if (state->has_ended && (state->is_saved || !state->recorder))
 			return;
 		if (state->stop_signal)
@@ -173,7 +173,7 @@ void supervisor_run(struct supervisor *supervisor)
 	await_fork(supervisor);
 	if (state->pid) {
 		core_dump_omit_memory();
-		job_release(job);
+		job_start_command(job);
 		stand_in(supervisor);
 		job_finish(job);
 	}

@@ -1,4 +1,4 @@
-#include "capture/machine/machine.h"
+#include "capture/machine/cores.h"
 
 #include <fcntl.h>
 #include <sched.h>

@@ -1,4 +1,4 @@
-#include "capture/machine/machine.h"
+#include "capture/machine/fault_costs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -85,7 +85,7 @@ static char *cache_key(void)
 	return xasprintf(" %s %s %s\n", host.nodename, host.release, host.machine);
 }
 
-struct fault_costs machine_fault_costs(const struct user *job_user)
+struct fault_costs fault_costs_get(const struct user *job_user)
 {
 	AUTO_FREE char *path = cache_path(CACHE_NAME, CACHE_READ, job_user);
 	AUTO_FREE char *key = cache_key();
@@ -100,7 +100,7 @@ struct fault_costs machine_fault_costs(const struct user *job_user)
 	return costs.parent_ns > 0 && costs.child_ns > 0 && !strcmp(rest, key) ? costs : measure();
 }
 
-void machine_cache_fault_costs(struct fault_costs costs, const struct user *job_user)
+void fault_costs_save(struct fault_costs costs, const struct user *job_user)
 {
 	if (costs.is_cached)
 		return;

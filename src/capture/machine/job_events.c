@@ -1,9 +1,10 @@
-#include "capture/machine/machine.h"
+#include "capture/machine/job_events.h"
 
 #include "base/units.h"
+#include "capture/machine/cores.h"
 #include "capture/sources/proc/procfs.h"
 
-struct event machine_start_event(int64_t origin_ns)
+struct event job_start_event(int64_t origin_ns)
 {
 	struct event start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
 
@@ -15,7 +16,7 @@ struct event machine_start_event(int64_t origin_ns)
 	return start;
 }
 
-struct event machine_end_event(int64_t time)
+struct event job_end_event(int64_t time)
 {
 	struct event end = event_of(EVENT_JOB_END, time, TRACK_JOB);
 

@@ -22,7 +22,7 @@ static __attribute__((noreturn)) void try_from(volatile size_t *index)
 	_exit(EXIT_SUCCESS);
 }
 
-void seccomp_survey(void)
+void seccomp_check_calls(void)
 {
 	if (!prctl(PR_GET_SECCOMP))
 		return;

@@ -1,7 +1,8 @@
+/* Finds out which system calls a seccomp filter would kill us for. */
 #pragma once
 
 /*
  * Under a seccomp filter, tries in a child each call that we can do without, and tells
  * base/seccomp.h of those that are fatal. It allocates nothing.
  */
-void seccomp_survey(void);
+void seccomp_check_calls(void);

@@ -6,21 +6,21 @@
 #include "capture/tracker/tracker.h"
 #include "probe/ansible.h"
 
-void secrecy_note_playbook(struct tracker *tracker, struct tracked *controller)
+void private_spans_note_playbook(struct tracker *tracker, struct tracked *controller)
 {
-	tracker->secrecy.expects_secrets = tracker->secrecy.expects_values = true;
+	tracker->private_spans.expects_secrets = tracker->private_spans.expects_values = true;
 	controller->was_heard = controller->is_controller = true;
 }
 
-void secrecy_note_span(struct tracker *tracker, const struct tracked_span *span)
+void private_spans_note_span(struct tracker *tracker, const struct tracked_span *span)
 {
-	struct secrecy *secrecy = &tracker->secrecy;
+	struct private_spans *private_spans = &tracker->private_spans;
 
 	if (!span->is_private)
 		return;
-	secrecy->expects_secrets = true;
-	secrecy->open_private_spans += span->is_open ? 1 : -1;
-	secrecy->last_private_end_ns = tracker->now_ns;
+	private_spans->expects_secrets = true;
+	private_spans->open_private_spans += span->is_open ? 1 : -1;
+	private_spans->last_private_end_ns = tracker->now_ns;
 }
 
 /* A helper that outlives its task, such as a persistent connection, goes on to serve others. */
@@ -32,22 +32,23 @@ static bool is_tied_to_task(const struct tracker *tracker, const struct tracked 
 }
 
 /* Whether it may have been started for a private span, at some time after `since_ns`. */
-static bool is_suspect(const struct tracker *tracker, const struct tracked *process,
-		       int64_t since_ns)
+static bool may_be_private(const struct tracker *tracker, const struct tracked *process,
+			   int64_t since_ns)
 {
-	const struct secrecy *secrecy = &tracker->secrecy;
+	const struct private_spans *private_spans = &tracker->private_spans;
 	const struct tracked_span *span = tracker_span(tracker, process->span);
-	bool is_blind = secrecy->is_behind || secrecy->unheard_playbooks ||
-			(secrecy->expects_secrets &&
-			 (tracker->unread_span_messages || tracker->stray_span_messages));
+	bool may_miss_spans = private_spans->is_behind || private_spans->unheard_playbooks ||
+			      (private_spans->expects_secrets &&
+			       (tracker->unread_span_messages || tracker->stray_span_messages));
 	/* What we have not read may have been a value to mask, which any task could use. */
-	bool lacks_values =
-		secrecy->expects_values && (tracker->unread_span_messages || secrecy->is_behind);
+	bool lacks_values = private_spans->expects_values &&
+			    (tracker->unread_span_messages || private_spans->is_behind);
 
 	if ((span && span->is_private) || lacks_values)
 		return true;
 	return !is_tied_to_task(tracker, process) &&
-	       (secrecy->open_private_spans || secrecy->last_private_end_ns > since_ns || is_blind);
+	       (private_spans->open_private_spans ||
+		private_spans->last_private_end_ns > since_ns || may_miss_spans);
 }
 
 /* A copy of Ansible that starts programs, in a run whose callback has not been heard. */
@@ -58,7 +59,7 @@ static bool is_unheard_worker(struct tracker *tracker, const struct tracked *pro
 	if (!process->runs_ansible || !controller || !controller->runs_ansible ||
 	    controller->was_heard)
 		return false;
-	tracker->secrecy.unheard_playbooks += !controller->is_unheard;
+	tracker->private_spans.unheard_playbooks += !controller->is_unheard;
 	controller->is_unheard = true;
 	return true;
 }
@@ -72,16 +73,16 @@ static bool is_lookup(const struct tracker *tracker, const struct tracked *proce
 	       !is_tied_to_task(tracker, process);
 }
 
-void secrecy_note_birth(struct tracker *tracker, struct tracked *process)
+void private_spans_note_birth(struct tracker *tracker, struct tracked *process)
 {
 	const struct tracked *parent = tracker_parent_of(tracker, process);
 
 	process->is_secret = (parent && (is_unheard_worker(tracker, parent) ||
 					 is_lookup(tracker, parent) || parent->is_secret)) ||
-			     is_suspect(tracker, process, process->born_ns);
+			     may_be_private(tracker, process, process->born_ns);
 }
 
-void secrecy_note_copy(struct tracker *tracker, struct tracked *process)
+void private_spans_note_copy(struct tracker *tracker, struct tracked *process)
 {
 	const struct tracked *parent = tracker_parent_of(tracker, process);
 
@@ -89,8 +90,8 @@ void secrecy_note_copy(struct tracker *tracker, struct tracked *process)
 	process->was_heard = parent && parent->was_heard;
 }
 
-/* A worker is untied from its birth until it joins its task, which clears it of suspicion. */
-void secrecy_note_move(struct tracker *tracker, struct tracked *process)
+/* A worker is untied from its birth until it joins its task, which shows whether it is private. */
+void private_spans_note_move(struct tracker *tracker, struct tracked *process)
 {
 	const struct tracked *parent = tracker_parent_of(tracker, process);
 
@@ -112,21 +113,22 @@ static bool is_ansible(struct bytes argv)
 	return ansible_is_playbook_command(words) || ansible_is_adhoc_command(words);
 }
 
-bool secrecy_withholds(struct tracker *tracker, struct tracked *process, struct bytes argv,
-		       enum argv_origin origin)
+bool private_spans_withholds(struct tracker *tracker, struct tracked *process, struct bytes argv,
+			     enum argv_origin origin)
 {
 	process->runs_ansible = is_ansible(argv);
 	/* A scan does not tell when the program that it found was started. */
-	process->is_secret |= is_lookup(tracker, process) ||
-			      is_suspect(tracker, process,
-					 origin == ARGV_PROC ? process->born_ns : tracker->now_ns);
-	tracker->secrecy.withheld += process->is_secret && !process->was_withheld;
+	process->is_secret |=
+		is_lookup(tracker, process) ||
+		may_be_private(tracker, process,
+			       origin == ARGV_PROC ? process->born_ns : tracker->now_ns);
+	tracker->private_spans.withheld += process->is_secret && !process->was_withheld;
 	process->was_withheld |= process->is_secret;
 	return process->is_secret;
 }
 
-/* A controller that is merely under suspicion says only what its own playbook has in writing. */
-bool secrecy_withholds_attributes(const struct tracker *tracker, const struct tracked *sender)
+/* A controller that only might be private says only what its own playbook has in writing. */
+bool private_spans_withholds_attributes(const struct tracker *tracker, const struct tracked *sender)
 {
 	const struct tracked_span *span = tracker_span(tracker, sender->span);
 

@@ -12,7 +12,7 @@ struct tracked;
 struct tracked_span;
 
 /* Zeroed at first. */
-struct secrecy {
+struct private_spans {
 	int64_t open_private_spans;
 	int64_t last_private_end_ns;
 	bool expects_secrets; /* a playbook or a private span has begun */
@@ -24,15 +24,16 @@ struct secrecy {
 };
 
 /* Call each just after the fact. */
-void secrecy_note_playbook(struct tracker *tracker, struct tracked *controller);
-void secrecy_note_span(struct tracker *tracker, const struct tracked_span *span);
-void secrecy_note_birth(struct tracker *tracker, struct tracked *process);
+void private_spans_note_playbook(struct tracker *tracker, struct tracked *controller);
+void private_spans_note_span(struct tracker *tracker, const struct tracked_span *span);
+void private_spans_note_birth(struct tracker *tracker, struct tracked *process);
 /* It still runs its parent's program. */
-void secrecy_note_copy(struct tracker *tracker, struct tracked *process);
-void secrecy_note_move(struct tracker *tracker, struct tracked *process);
+void private_spans_note_copy(struct tracker *tracker, struct tracked *process);
+void private_spans_note_move(struct tracker *tracker, struct tracked *process);
 
 /* Whether this argv, and the directory that comes with it, must be kept out of the recording. */
-bool secrecy_withholds(struct tracker *tracker, struct tracked *process, struct bytes argv,
-		       enum argv_origin origin);
+bool private_spans_withholds(struct tracker *tracker, struct tracked *process, struct bytes argv,
+			     enum argv_origin origin);
 /* Whether what a process says of a span may be as secret as its arguments. */
-bool secrecy_withholds_attributes(const struct tracker *tracker, const struct tracked *sender);
+bool private_spans_withholds_attributes(const struct tracker *tracker,
+					const struct tracked *sender);

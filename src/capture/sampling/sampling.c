@@ -54,7 +54,7 @@ struct sampling *sampling_create(const struct sampling_options *options)
 	sampling->files.start_unix_ns = clock_ns(CLOCK_REALTIME);
 	sampling->unwinder = unwind_thread_create();
 	sampling->pythons = pythons_create();
-	sampling->adoption = (struct adoption){ pass_on, sampling };
+	sampling->synthesizer = (struct synthesizer){ pass_on, sampling };
 	sampling->timer_fd = -1;
 	/* The job has been forked by now, and inherits neither. */
 	ask_for_short_slices();
@@ -73,7 +73,7 @@ void sampling_destroy(struct sampling *sampling)
 	unwind_thread_destroy(sampling->unwinder);
 	mapped_files_deinit(&sampling->files);
 	pythons_destroy(sampling->pythons);
-	adoption_deinit(&sampling->adoption);
+	synthesizer_deinit(&sampling->synthesizer);
 	reorder_deinit(&sampling->fresh);
 	close_at(&sampling->timer_fd);
 	free(sampling);
@@ -122,7 +122,7 @@ void sampling_take_wait(struct sampling *sampling, const struct raw_sample *samp
 	struct python_stack stack;
 
 	if (sampling->options.is_attached)
-		adoption_prepare_for(&sampling->adoption, &record);
+		synthesizer_prepare_for(&sampling->synthesizer, &record);
 	if (pythons_read(sampling->pythons, sample->pid, sample->tid, &stack)) {
 		whole.python_frames = stack.frames;
 		whole.python_is_complete = stack.is_complete;
@@ -145,7 +145,7 @@ static void handle_fresh(void *context, int64_t time_ns, uint32_t tag, struct by
 	struct perf_map map;
 
 	if (sampling->options.is_attached)
-		adoption_prepare_for(&sampling->adoption, record);
+		synthesizer_prepare_for(&sampling->synthesizer, record);
 	if (record->kind == PERF_FORK && is_process)
 		pythons_note_fork(sampling->pythons, record->parent_pid, record->pid);
 	else if (is_process && (record->kind == PERF_EXEC || record->kind == PERF_EXIT))

@@ -26,9 +26,9 @@ typedef void unwind_item_handler(void *context, const struct unwind_item *item);
 
 struct sampling_options {
 	int64_t rate;
-	struct perf_session *session; /* may be NULL */
-	bool is_attached;	      /* some processes were running before we came */
-	const struct family *family;  /* for sampling_note_message() */
+	struct perf_session *session;	       /* may be NULL */
+	bool is_attached;		       /* some processes were running before we came */
+	const struct descendants *descendants; /* for sampling_note_message() */
 	int epoll_fd;
 	unwind_item_handler *handle_item;
 	perf_handler *handle_task_record; /* may be NULL */

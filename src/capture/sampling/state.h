@@ -17,7 +17,7 @@ struct sampling {
 	struct unwind_thread *unwinder;
 	struct mapped_files files;
 	struct pythons *pythons;
-	struct adoption adoption;
+	struct synthesizer synthesizer;
 	struct reorder fresh; /* what one drain found */
 
 	int timer_fd;	  /* -1 if perf takes the samples */

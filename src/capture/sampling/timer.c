@@ -74,11 +74,11 @@ void sampling_note_program(struct sampling *sampling, pid_t pid)
 /* Whoever can write to the ring can name any process, and must not have us read its memory. */
 static bool is_in_job(const struct sampling *sampling, pid_t pid)
 {
-	pid_list line = { 0 };
-	enum kinship kinship = family_trace(sampling->options.family, pid, &line);
+	pid_list ancestors = { 0 };
+	enum ancestry ancestry = descendants_check(sampling->options.descendants, pid, &ancestors);
 
-	vector_deinit(&line);
-	return kinship == KIN_DESCENDANT;
+	vector_deinit(&ancestors);
+	return ancestry == ANCESTRY_DESCENDANT;
 }
 
 void sampling_note_message(struct sampling *sampling, const struct wire_message *message,

@@ -4,25 +4,25 @@
 
 /* An ancestor that ends during the walk hands its children on, so the walk starts again. */
 #define ATTEMPTS 3
-/* A shorter line is cheap to walk again. */
+/* A shorter chain is cheap to walk again. */
 #define SHORTEST_REMEMBERED 16
 #define MOST_KNOWN 40000
 
-void family_init(struct family *family)
+void descendants_init(struct descendants *descendants)
 {
-	*family = (struct family){ .recorder = getpid() };
-	procfs_list_children(family->recorder, family->recorder, &family->strangers);
+	*descendants = (struct descendants){ .recorder = getpid() };
+	procfs_list_children(descendants->recorder, descendants->recorder, &descendants->excluded);
 }
 
-void family_deinit(struct family *family)
+void descendants_deinit(struct descendants *descendants)
 {
-	vector_deinit(&family->strangers);
+	vector_deinit(&descendants->excluded);
 }
 
-bool family_is_stranger(const struct family *family, pid_t child)
+bool descendants_excludes(const struct descendants *descendants, pid_t child)
 {
-	vector_for_each(stranger, &family->strangers)
-		if (*stranger == child)
+	vector_for_each(excluded, &descendants->excluded)
+		if (*excluded == child)
 			return true;
 	return false;
 }
@@ -35,49 +35,50 @@ static uint64_t identity_of(pid_t pid, const struct procfs_stat *stat)
 
 typedef VECTOR(uint64_t) identity_list;
 
-static enum kinship walk(const struct family *family, const struct map *known, pid_t pid,
-			 pid_list *line, identity_list *identities)
+static enum ancestry walk(const struct descendants *descendants, const struct map *known, pid_t pid,
+			  pid_list *ancestors, identity_list *identities)
 {
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		struct procfs_stat stat;
 
-		line->count = identities->count = 0;
+		ancestors->count = identities->count = 0;
 		for (pid_t at = pid; procfs_read_stat(at, &stat); at = stat.ppid) {
-			vector_push(line, at);
+			vector_push(ancestors, at);
 			vector_push(identities, identity_of(at, &stat));
-			if (stat.ppid == family->recorder)
-				return family_is_stranger(family, at) ? KIN_OUTSIDER
-								      : KIN_DESCENDANT;
+			if (stat.ppid == descendants->recorder)
+				return descendants_excludes(descendants, at) ? ANCESTRY_OUTSIDER
+									     : ANCESTRY_DESCENDANT;
 			if (stat.ppid <= 1)
-				return KIN_OUTSIDER;
+				return ANCESTRY_OUTSIDER;
 			if (at != pid && map_get(known, identity_of(at, &stat)) != NO_ID)
-				return KIN_DESCENDANT;
+				return ANCESTRY_DESCENDANT;
 		}
-		if (!line->count)
+		if (!ancestors->count)
 			break;
 	}
-	return KIN_VANISHED;
+	return ANCESTRY_VANISHED;
 }
 
-enum kinship family_trace(const struct family *family, pid_t pid, pid_list *line)
+enum ancestry descendants_check(const struct descendants *descendants, pid_t pid,
+				pid_list *ancestors)
 {
 	AUTO(map_deinit) struct map none = { 0 };
 
-	return family_trace_briefly(family, &none, pid, line);
+	return descendants_check_cached(descendants, &none, pid, ancestors);
 }
 
-enum kinship family_trace_briefly(const struct family *family, struct map *known, pid_t pid,
-				  pid_list *line)
+enum ancestry descendants_check_cached(const struct descendants *descendants, struct map *known,
+				       pid_t pid, pid_list *ancestors)
 {
 	identity_list identities = { 0 };
-	enum kinship kinship = walk(family, known, pid, line, &identities);
+	enum ancestry ancestry = walk(descendants, known, pid, ancestors, &identities);
 
-	if (kinship == KIN_DESCENDANT && identities.count >= SHORTEST_REMEMBERED) {
+	if (ancestry == ANCESTRY_DESCENDANT && identities.count >= SHORTEST_REMEMBERED) {
 		if (known->count > MOST_KNOWN)
 			map_deinit(known);
 		vector_for_each(identity, &identities)
 			map_put(known, *identity, 1);
 	}
 	vector_deinit(&identities);
-	return kinship;
+	return ancestry;
 }

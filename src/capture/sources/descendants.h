@@ -4,29 +4,30 @@
 #include "base/containers/map.h"
 #include "capture/sources/proc/procfs.h"
 
-struct family {
+struct descendants {
 	pid_t recorder;
 	/* Our children that are not the job's: a helper, or a shell's from before it exec'd us. */
-	pid_list strangers;
+	pid_list excluded;
 };
 
-/* Every child that this process has at this point is a stranger. */
-void family_init(struct family *family);
-void family_deinit(struct family *family);
+/* Every child that this process has at this point is excluded. */
+void descendants_init(struct descendants *descendants);
+void descendants_deinit(struct descendants *descendants);
 
-bool family_is_stranger(const struct family *family, pid_t child);
+bool descendants_excludes(const struct descendants *descendants, pid_t child);
 
-enum kinship {
-	KIN_DESCENDANT,
-	KIN_OUTSIDER,
-	KIN_VANISHED, /* it ended before we could ask */
+enum ancestry {
+	ANCESTRY_DESCENDANT,
+	ANCESTRY_OUTSIDER,
+	ANCESTRY_VANISHED, /* it ended before we could ask */
 };
 
-/* For a descendant, `line` gets it and its ancestors, up to but not including the recorder. */
-enum kinship family_trace(const struct family *family, pid_t pid, pid_list *line);
+/* For a descendant, `ancestors` gets it and its ancestors, up to but not including the recorder. */
+enum ancestry descendants_check(const struct descendants *descendants, pid_t pid,
+				pid_list *ancestors);
 /*
- * The same, but `line` may end early, at an ancestor that an earlier call put in `known`. So asking
- * about each process of a deep chain does not cost the square of its depth.
+ * The same, but `ancestors` may end early, at an ancestor that an earlier call put in `known`. So
+ * asking about each process of a deep chain does not cost the square of its depth.
  */
-enum kinship family_trace_briefly(const struct family *family, struct map *known, pid_t pid,
-				  pid_list *line);
+enum ancestry descendants_check_cached(const struct descendants *descendants, struct map *known,
+				       pid_t pid, pid_list *ancestors);

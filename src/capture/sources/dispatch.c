@@ -49,10 +49,11 @@ static void track(void *context, int64_t time_ns, uint32_t tag, struct bytes rec
 		track_perf_end(tracker);
 		break;
 	case SAW_PROCESS:
-		track_sighting(tracker, head, text_after(record, sizeof(struct sighting)));
+		track_process_reading(tracker, head,
+				      text_after(record, sizeof(struct process_reading)));
 		break;
 	case SAW_THREAD:
-		track_thread_sighting(tracker, head);
+		track_thread_reading(tracker, head);
 		break;
 	case SAW_REAPED:
 		track_own_reap(tracker, head);
@@ -64,7 +65,7 @@ static void track(void *context, int64_t time_ns, uint32_t tag, struct bytes rec
 		track_kernel_record(tracker, record);
 		break;
 	case SAW_TRACE_NOTE:
-		track_trace_note(tracker, head, text_after(record, sizeof(struct trace_note)));
+		track_trace_note(tracker, head, text_after(record, sizeof(struct tracer_message)));
 		break;
 	case SAW_ERRAND:
 		submit(release, *(const struct unwind_item *)head);
@@ -78,7 +79,7 @@ void sources_release(struct sources *sources, int64_t until_ns, struct tracker *
 	if (sources->span_listener)
 		tracker->unread_span_messages = add_known(
 			sources->bad_span_lines, listener_malformed(sources->span_listener));
-	tracker->secrecy.is_behind = sources->spans_are_behind;
+	tracker->private_spans.is_behind = sources->spans_are_behind;
 	reorder_flush(&sources->queue, until_ns, track, &(struct release){ sources, tracker });
 	tracker_advance(tracker, until_ns);
 	if (sources->sampling)

@@ -32,15 +32,15 @@ struct listener {
 	enum protocol protocol;
 	int fd;
 	int epoll_fd;
-	const struct family *family;
+	const struct descendants *descendants;
 	VECTOR(struct connection) connections;
 	pid_list line;
-	struct map known_kin;
+	struct map known_descendants;
 	struct buffer message;
 	int64_t malformed;
 	int64_t refused;
-	int64_t backlog; /* callers that the kernel lets wait */
-	int64_t streak;	 /* callers accepted since none was last waiting */
+	int64_t backlog;	   /* callers that the kernel lets wait */
+	int64_t accepted_in_a_row; /* callers accepted since none was last waiting */
 
 	int64_t byte_budget;
 	listener_handler *handler;
@@ -65,15 +65,15 @@ static void watch(const struct listener *listener, int fd)
 		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
 
-struct error *listener_create(enum protocol protocol, const struct family *family, int epoll_fd,
-			      struct listener **result)
+struct error *listener_create(enum protocol protocol, const struct descendants *descendants,
+			      int epoll_fd, struct listener **result)
 {
 	struct listener *listener = xcalloc(1, sizeof(*listener));
 	struct sockaddr_un address;
-	socklen_t length = listener_address(protocol, family->recorder, &address);
+	socklen_t length = listener_address(protocol, descendants->recorder, &address);
 
 	listener->protocol = protocol;
-	listener->family = family;
+	listener->descendants = descendants;
 	listener->epoll_fd = epoll_fd;
 	listener->fd = (int)seccomp_guard(
 		SYS_socket, socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -106,7 +106,7 @@ void listener_destroy(struct listener *listener)
 		hang_up(connection);
 	vector_deinit(&listener->connections);
 	vector_deinit(&listener->line);
-	map_deinit(&listener->known_kin);
+	map_deinit(&listener->known_descendants);
 	buffer_deinit(&listener->message);
 	close_at(&listener->fd);
 	free(listener);
@@ -189,14 +189,14 @@ static bool identify(struct listener *listener, struct connection *connection)
 	if (getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || !peer.pid)
 		return false;
 	pid_list *line = &listener->line;
-	enum kinship kinship =
-		family_trace_briefly(listener->family, &listener->known_kin, peer.pid, line);
+	enum ancestry ancestry = descendants_check_cached(
+		listener->descendants, &listener->known_descendants, peer.pid, line);
 
 	*sender = (struct sender){ .pid = peer.pid };
-	if (kinship == KIN_DESCENDANT)
-		sender->ppid = line->count > 1 ? line->items[1] : listener->family->recorder;
-	connection->is_doubtful = kinship == KIN_VANISHED && peer.uid != geteuid();
-	return kinship != KIN_OUTSIDER;
+	if (ancestry == ANCESTRY_DESCENDANT)
+		sender->ppid = line->count > 1 ? line->items[1] : listener->descendants->recorder;
+	connection->is_doubtful = ancestry == ANCESTRY_VANISHED && peer.uid != geteuid();
+	return ancestry != ANCESTRY_OUTSIDER;
 }
 
 /* accept() builds a socket before it looks, which costs several times as much as this. */
@@ -213,15 +213,16 @@ static bool accept_one(struct listener *listener)
 
 	if (connection.fd < 0)
 		return false;
-	/* One that was turned away may never speak again, and so could not tell us. */
-	if (++listener->streak == listener->backlog && listener->protocol == PROTOCOL_SPANS)
+	/* One that was turned away may never send again, and so could not tell us. */
+	if (++listener->accepted_in_a_row == listener->backlog &&
+	    listener->protocol == PROTOCOL_SPANS)
 		listener->malformed++;
-	bool is_kin = identify(listener, &connection);
+	bool is_descendant = identify(listener, &connection);
 
-	if (is_kin && !serve(listener, &connection))
+	if (is_descendant && !serve(listener, &connection))
 		return true;
 	/* Anyone could connect, fork and exit, and so hold every place until the job ends. */
-	if (!is_kin || connection.is_doubtful) {
+	if (!is_descendant || connection.is_doubtful) {
 		listener->refused++;
 		hang_up(&connection);
 		return true;
@@ -247,7 +248,7 @@ bool listener_drain(struct listener *listener, listener_handler *handler, void *
 		if (i == ACCEPTS_PER_DRAIN || listener->byte_budget <= 0 ||
 		    listener->connections.count == MAX_CONNECTIONS || !accept_one(listener))
 			return false;
-	listener->streak = 0;
+	listener->accepted_in_a_row = 0;
 	return listener->byte_budget > 0;
 }
 

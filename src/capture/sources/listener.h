@@ -1,4 +1,4 @@
-/* A socket on which a job speaks to its recorder. It hangs up on anyone known to be no kin. */
+/* A socket for a job's messages to its recorder. It hangs up on anyone known to be an outsider. */
 #pragma once
 
 #include <sys/socket.h>
@@ -17,9 +17,11 @@ enum protocol {
 /* The address on which the recorder with this pid listens. Returns its length. */
 socklen_t listener_address(enum protocol protocol, pid_t recorder, struct sockaddr_un *address);
 
-/* Makes `epoll_fd` wake when there is something to drain. `family` must outlive the listener. */
-MUST_USE struct error *listener_create(enum protocol protocol, const struct family *family,
-				       int epoll_fd, struct listener **result);
+/* Makes `epoll_fd` wake when there is something to drain. `descendants` must outlive the listener.
+ */
+MUST_USE struct error *listener_create(enum protocol protocol,
+				       const struct descendants *descendants, int epoll_fd,
+				       struct listener **result);
 void listener_destroy(struct listener *listener);
 
 /* Who sent a message, according to the kernel. */

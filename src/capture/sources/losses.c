@@ -125,7 +125,7 @@ static void report_growth(struct losses *losses, struct tracker *tracker, enum g
 
 static void report_hidden(struct losses *losses, struct tracker *tracker)
 {
-	static const enum gap_kind kinds[WIRE_SIGHT_END] = {
+	static const enum gap_kind kinds[WIRE_VISIBILITY_END] = {
 		[WIRE_HIDDEN_STATIC] = GAP_HIDDEN_STATIC,
 		[WIRE_HIDDEN_SETUID] = GAP_HIDDEN_SETUID,
 		[WIRE_HIDDEN_ENVIRONMENT] = GAP_HIDDEN_ENVIRONMENT,
@@ -134,16 +134,17 @@ static void report_hidden(struct losses *losses, struct tracker *tracker)
 		[WIRE_HIDDEN_SANDBOX] = GAP_HIDDEN_SANDBOX,
 	};
 
-	for (int sight = WIRE_HIDDEN_STATIC; sight <= WIRE_HIDDEN_SANDBOX; sight++)
-		report_growth(losses, tracker, kinds[sight], tracker->hidden[sight]);
+	for (int visibility = WIRE_HIDDEN_STATIC; visibility <= WIRE_HIDDEN_SANDBOX; visibility++)
+		report_growth(losses, tracker, kinds[visibility], tracker->hidden[visibility]);
 }
 
 static void report_spans(struct losses *losses, struct tracker *tracker)
 {
 	report_growth(losses, tracker, GAP_SPANS_LOST,
 		      add_known(tracker->unread_span_messages, tracker->stray_span_messages));
-	report_growth(losses, tracker, GAP_ARGV_PRIVATE, tracker->secrecy.withheld);
-	report_growth(losses, tracker, GAP_ANSIBLE_UNHEARD, tracker->secrecy.unheard_playbooks);
+	report_growth(losses, tracker, GAP_ARGV_PRIVATE, tracker->private_spans.withheld);
+	report_growth(losses, tracker, GAP_ANSIBLE_UNHEARD,
+		      tracker->private_spans.unheard_playbooks);
 }
 
 static int64_t lost_in(const struct ring *ring)

@@ -15,22 +15,25 @@
 #define BYTES_AT(pointer) ((struct bytes){ (const char *)(pointer), sizeof(*(pointer)) })
 #define NO_BYTES ((struct bytes){ 0 })
 
-static void add_sighting(void *context, const struct sighting *sighting, struct bytes argv)
+static void add_process_reading(void *context, const struct process_reading *process_reading,
+				struct bytes argv)
 {
 	struct sources *sources = context;
 
 	if (argv.size)
-		masking_learn_environment(sources->masker, sighting->pid);
-	reorder_push(&sources->queue, sighting->time_ns, SAW_PROCESS, BYTES_AT(sighting), argv);
+		masking_learn_environment(sources->masker, process_reading->pid);
+	reorder_push(&sources->queue, process_reading->time_ns, SAW_PROCESS,
+		     BYTES_AT(process_reading), argv);
 	if (argv.size && sources->sampling)
-		sampling_note_program(sources->sampling, sighting->pid);
+		sampling_note_program(sources->sampling, process_reading->pid);
 }
 
-static void add_thread_sighting(void *context, const struct thread_sighting *sighting)
+static void add_thread_reading(void *context, const struct thread_reading *process_reading)
 {
 	struct sources *sources = context;
 
-	reorder_push(&sources->queue, sighting->time_ns, SAW_THREAD, BYTES_AT(sighting), NO_BYTES);
+	reorder_push(&sources->queue, process_reading->time_ns, SAW_THREAD,
+		     BYTES_AT(process_reading), NO_BYTES);
 }
 
 static void add_perf_record(void *context, const struct perf_record *record, struct bytes bytes)
@@ -75,11 +78,11 @@ static void add_unwind_item(void *context, const struct unwind_item *item)
 static void add_trace_note(void *context, char *bytes, size_t size)
 {
 	struct sources *sources = context;
-	const struct trace_note *note = (const void *)bytes;
+	const struct tracer_message *note = (const void *)bytes;
 
 	if (size < sizeof(*note))
 		return;
-	if (note->kind == TRACE_SECRETS)
+	if (note->kind == TRACER_SECRETS)
 		masker_learn_variables(sources->masker,
 				       text_after((struct bytes){ bytes, size }, sizeof(*note)));
 	else
@@ -199,7 +202,7 @@ static struct error *start_probe(struct sources *sources)
 	/* Either way in is enough: the ring is faster, and the socket serves more senders. */
 	sources->ring = create_ring(sources, WIRE_RING_SIZE);
 	sources->overflow = sources->ring ? create_ring(sources, WIRE_OVERFLOW_SIZE) : NULL;
-	error = listener_create(PROTOCOL_WIRE, sources->family, sources->epoll_fd,
+	error = listener_create(PROTOCOL_WIRE, sources->descendants, sources->epoll_fd,
 				&sources->listener);
 	if (error && !sources->ring)
 		return error_advise(error, "Allow System V shared memory or Unix sockets.");
@@ -209,7 +212,7 @@ static struct error *start_probe(struct sources *sources)
 
 static struct error *start_proc(struct sources *sources, int wanted)
 {
-	struct scan_handlers handlers = { sources, add_sighting, add_thread_sighting };
+	struct scan_handlers handlers = { sources, add_process_reading, add_thread_reading };
 	struct error *error = procfs_check_is_ours();
 
 	if (error)
@@ -220,7 +223,7 @@ static struct error *start_proc(struct sources *sources, int wanted)
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
 		return error_advise(error_from_errno(errno, "cannot become a subreaper"),
 				    "Allow prctl in this process's seccomp profile.");
-	sources->scanner = scanner_create(sources->family, wanted & CAPTURE_PERF, handlers);
+	sources->scanner = scanner_create(sources->descendants, wanted & CAPTURE_PERF, handlers);
 	return NULL;
 }
 
@@ -231,16 +234,16 @@ static void note_outcome(struct sources *sources, enum capture_source source, st
 		sources->working |= (int)source;
 }
 
-void sources_init(struct sources *sources, int wanted, const struct family *family,
+void sources_init(struct sources *sources, int wanted, const struct descendants *descendants,
 		  const struct user *user)
 {
 	*sources = (struct sources){ .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
-				     .family = family,
+				     .descendants = descendants,
 				     .user = user,
 				     .masker = masker_create() };
 	sender_clocks_init(&sources->clocks);
-	sources->span_failure =
-		listener_create(PROTOCOL_SPANS, family, sources->epoll_fd, &sources->span_listener);
+	sources->span_failure = listener_create(PROTOCOL_SPANS, descendants, sources->epoll_fd,
+						&sources->span_listener);
 	if (wanted & CAPTURE_PROBE)
 		note_outcome(sources, CAPTURE_PROBE, start_probe(sources));
 	if (wanted & CAPTURE_PROC)
@@ -295,7 +298,7 @@ void sources_start_perf(struct sources *sources, const pid_t *threads, size_t co
 		.is_job = !sources->joins_late,
 		.rate = sample_rate,
 		.omits_switches = sources->bpf,
-		.filter_fd = sources->bpf ? bpf_session_sieve(sources->bpf) : 0,
+		.filter_fd = sources->bpf ? bpf_session_sample_filter(sources->bpf) : 0,
 	};
 
 	note_outcome(sources, CAPTURE_PERF, perf_session_create(&plan, &sources->perf));
@@ -309,7 +312,7 @@ void sources_start_sampling(struct sources *sources, int64_t sample_rate)
 		.rate = sample_rate,
 		.session = sources->perf,
 		.is_attached = sources->joins_late,
-		.family = sources->family,
+		.descendants = sources->descendants,
 		.epoll_fd = sources->epoll_fd,
 		.handle_item = add_unwind_item,
 		.handle_task_record = add_perf_record,

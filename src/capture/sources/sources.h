@@ -19,7 +19,7 @@ struct sources {
 	struct error *failures[CAPTURE_SOURCE_COUNT];
 	int epoll_fd; /* wakes when a source needs draining before the next tick */
 	struct reorder queue;
-	const struct family *family;
+	const struct descendants *descendants;
 	const struct user *user;
 	struct masker *masker; /* learns each secret on arrival, so before any argv that holds it */
 	bool joins_late;       /* the job was running before we came */
@@ -51,7 +51,7 @@ struct sources {
 };
 
 /* Starts the `wanted` sources that must be there before the job is forked: probe and proc. */
-void sources_init(struct sources *sources, int wanted, const struct family *family,
+void sources_init(struct sources *sources, int wanted, const struct descendants *descendants,
 		  const struct user *user);
 void sources_deinit(struct sources *sources);
 /* Before anything that starts a thread. */

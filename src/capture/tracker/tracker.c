@@ -11,12 +11,13 @@
 /* How long after a process vanishes the report of its reaping may still be stamped. */
 #define REPORT_ALLOWANCE (100 * MILLISECOND)
 
-void tracker_init(struct tracker *tracker, struct writer *writer, const struct family *family,
-		  struct masker *masker, enum argv_policy argv_policy, int64_t origin_ns)
+void tracker_init(struct tracker *tracker, struct writer *writer,
+		  const struct descendants *descendants, struct masker *masker,
+		  enum argv_policy argv_policy, int64_t origin_ns)
 {
 	*tracker = (struct tracker){
 		.writer = writer,
-		.family = family,
+		.descendants = descendants,
 		.masker = masker,
 		.argv_policy = argv_policy,
 		.origin_ns = origin_ns,
@@ -31,7 +32,7 @@ void tracker_deinit(struct tracker *tracker)
 		free(*tracked);
 	keyed_vector_deinit(&tracker->all);
 	buffer_deinit(&tracker->scratch);
-	vector_deinit(&tracker->line);
+	vector_deinit(&tracker->ancestors);
 	map_deinit(&tracker->forker_by_child);
 	strings_deinit(&tracker->span_ids);
 	vector_deinit(&tracker->spans);
@@ -159,9 +160,9 @@ struct tracked *tracker_start_process(struct tracker *tracker, pid_t pid,
 	event.start.age_ns = age_ns;
 	event.start.seen_from_birth = seen_from_birth;
 	tracker_emit(tracker, &event);
-	secrecy_note_birth(tracker, process);
+	private_spans_note_birth(tracker, process);
 	if (seen_from_birth)
-		secrecy_note_copy(tracker, process);
+		private_spans_note_copy(tracker, process);
 	return process;
 }
 
@@ -208,7 +209,7 @@ void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes
 	event.argv.origin = origin;
 	process->has_argv = argv.size;
 	process->has_probe |= origin == ARGV_PROBE;
-	if (!secrecy_withholds(tracker, process, argv, origin)) {
+	if (!private_spans_withholds(tracker, process, argv, origin)) {
 		tracker_emit_with_argv(tracker, event, argv, tracker->argv_policy);
 		return;
 	}
@@ -220,13 +221,13 @@ void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes
 	tracker_emit(tracker, &no_directory);
 }
 
-void tracker_announce_exec(struct tracker *tracker, struct tracked *process, struct bytes argv,
-			   enum wire_sight sight)
+void tracker_begin_exec(struct tracker *tracker, struct tracked *process, struct bytes argv,
+			enum wire_visibility visibility)
 {
-	tracker_exec(tracker, process, (struct bytes){ 0 }, EXEC_ANNOUNCED);
+	tracker_exec(tracker, process, (struct bytes){ 0 }, EXEC_PENDING);
 	tracker_argv(tracker, process, argv, ARGV_CALLER);
-	process->is_setuid = sight == WIRE_HIDDEN_SETUID;
-	tracker->hidden[sight]++;
+	process->is_setuid = visibility == WIRE_HIDDEN_SETUID;
+	tracker->hidden[visibility]++;
 }
 
 void tracker_directory(struct tracker *tracker, const struct tracked *process, struct bytes path)
@@ -315,19 +316,19 @@ void tracker_reap(struct tracker *tracker, const struct tracked *reaper, struct 
 	mark_over(tracker, child);
 }
 
-void track_root(struct tracker *tracker, pid_t pid, struct bytes argv, enum wire_sight sight,
-		bool perf_follows)
+void track_root(struct tracker *tracker, pid_t pid, struct bytes argv,
+		enum wire_visibility visibility, bool perf_follows)
 {
 	struct tracked *root = tracker_start_process(tracker, pid, NULL, 0, false);
-	struct event released = tracker_event(tracker, EVENT_SCHED, root);
+	struct event started = tracker_event(tracker, EVENT_SCHED, root);
 
-	tracker_announce_exec(tracker, root, argv, sight);
+	tracker_begin_exec(tracker, root, argv, visibility);
 	root->perf_follows = perf_follows;
 	root->thread_count = perf_follows;
 	/* BPF will see it come on to a CPU, but perf starts only at its exec. */
-	released.sched.state = tracker->has_bpf ? SCHED_RUNNABLE : SCHED_RUNNING;
+	started.sched.state = tracker->has_bpf ? SCHED_RUNNABLE : SCHED_RUNNING;
 	if (perf_follows)
-		tracker_emit(tracker, &released);
+		tracker_emit(tracker, &started);
 }
 
 static int64_t rest_of(int64_t total, int64_t own)

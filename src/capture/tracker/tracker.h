@@ -32,7 +32,7 @@ enum argv_policy {
 /* Where a process stands between the reports of one exec. */
 enum exec_phase {
 	EXEC_SETTLED,
-	EXEC_ANNOUNCED,	 /* its caller gave the argv, and the kernel has yet to confirm */
+	EXEC_PENDING,	 /* its caller gave the argv, and the kernel has yet to confirm */
 	EXEC_LACKS_ARGV, /* the kernel reported it, and the probe has yet to */
 };
 
@@ -119,7 +119,7 @@ struct tracked {
 
 struct tracker {
 	struct writer *writer;
-	const struct family *family;
+	const struct descendants *descendants;
 	struct masker *masker;
 	enum argv_policy argv_policy;
 	bool has_bpf;
@@ -130,17 +130,17 @@ struct tracker {
 	KEYED_VECTOR(struct tracked *) all; /* by tid */
 	track_id last_track;
 	struct buffer scratch;
-	pid_list line;
+	pid_list ancestors;
 	struct map forker_by_child; /* pids, for each fork() that has yet to return */
 
 	struct strings span_ids; /* a span's number is one more than its id here */
 	VECTOR(struct tracked_span) spans;
-	struct secrecy secrecy;
+	struct private_spans private_spans;
 
-	int64_t hidden[WIRE_SIGHT_END]; /* programs that ran without the probe, by cause */
-	int64_t untraceable;		/* messages from processes with no known place in the job */
-	int64_t unread_span_messages;	/* that were lost or malformed */
-	int64_t stray_span_messages;	/* about an unknown span */
+	int64_t hidden[WIRE_VISIBILITY_END]; /* programs that ran without the probe, by cause */
+	int64_t untraceable;	      /* messages from processes with no known place in the job */
+	int64_t unread_span_messages; /* that were lost or malformed */
+	int64_t stray_span_messages;  /* about an unknown span */
 
 	bool has_tracer;
 	pid_t last_collected;
@@ -148,16 +148,17 @@ struct tracker {
 	int64_t lost_privileges; /* setuid programs that ran without theirs */
 };
 
-void tracker_init(struct tracker *tracker, struct writer *writer, const struct family *family,
-		  struct masker *masker, enum argv_policy argv_policy, int64_t origin_ns);
+void tracker_init(struct tracker *tracker, struct writer *writer,
+		  const struct descendants *descendants, struct masker *masker,
+		  enum argv_policy argv_policy, int64_t origin_ns);
 void tracker_deinit(struct tracker *tracker);
 
 void tracker_advance(struct tracker *tracker, int64_t time_ns);
 /* Looks for processes that vanished unreported. With `is_last`, all reports are known to be in. */
 void tracker_sweep(struct tracker *tracker, bool is_last);
 
-void track_root(struct tracker *tracker, pid_t pid, struct bytes argv, enum wire_sight sight,
-		bool perf_follows);
+void track_root(struct tracker *tracker, pid_t pid, struct bytes argv,
+		enum wire_visibility visibility, bool perf_follows);
 /* A child that the recorder itself reaped. */
 void track_own_reap(struct tracker *tracker, const struct reaped *reaped);
 void track_perf_record(struct tracker *tracker, const struct perf_record *record);
@@ -165,14 +166,16 @@ void track_perf_record(struct tracker *tracker, const struct perf_record *record
 void track_perf_end(struct tracker *tracker);
 void track_kernel_record(struct tracker *tracker, struct bytes record);
 enum wait_reason track_bpf_reason(const struct kernel_block *block);
-void track_sighting(struct tracker *tracker, const struct sighting *sighting, struct bytes argv);
-void track_thread_sighting(struct tracker *tracker, const struct thread_sighting *sighting);
+void track_process_reading(struct tracker *tracker, const struct process_reading *process_reading,
+			   struct bytes argv);
+void track_thread_reading(struct tracker *tracker, const struct thread_reading *process_reading);
 /* A WIRE_FORK is tracked twice: at the time when the call began, and then as a message. */
 void track_fork_begin(struct tracker *tracker, const struct wire_message *message);
 void track_message(struct tracker *tracker, const struct wire_message *message, struct bytes text);
 void track_span_message(struct tracker *tracker, const struct span_message *message,
 			struct bytes attributes);
-void track_trace_note(struct tracker *tracker, const struct trace_note *note, struct bytes text);
+void track_trace_note(struct tracker *tracker, const struct tracer_message *note,
+		      struct bytes text);
 
 /* The rest is for the track_*.c files and secrecy.c. */
 
@@ -191,7 +194,7 @@ struct tracked *tracker_find_process(const struct tracker *tracker, pid_t pid);
 
 struct tracked *tracker_parent_of(const struct tracker *tracker, const struct tracked *process);
 /* Starts tracking it if need be. NULL unless it or its parent is known to be of the job. */
-struct tracked *tracker_find_speaker(struct tracker *tracker, struct sender sender);
+struct tracked *tracker_find_sender(struct tracker *tracker, struct sender sender);
 /* NULL for NO_SPAN. */
 struct tracked_span *tracker_span(const struct tracker *tracker, span_number number);
 
@@ -208,8 +211,8 @@ void tracker_exec(struct tracker *tracker, struct tracked *process, struct bytes
 void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes argv,
 		  enum argv_origin origin);
 /* An exec as its caller reports it, before the fact. */
-void tracker_announce_exec(struct tracker *tracker, struct tracked *process, struct bytes argv,
-			   enum wire_sight sight);
+void tracker_begin_exec(struct tracker *tracker, struct tracked *process, struct bytes argv,
+			enum wire_visibility visibility);
 /* After the argv, which decides whether it may be kept. */
 void tracker_directory(struct tracker *tracker, const struct tracked *process, struct bytes path);
 /* Without switch records, these readings of its CPU are all that tells work from waiting. */

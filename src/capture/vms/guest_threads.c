@@ -202,7 +202,7 @@ void guest_threads_add_record(void *context, const struct perf_record *record, s
 	queue(threads, &event);
 }
 
-void guest_threads_sight(struct guest_threads *threads)
+void guest_threads_add_running(struct guest_threads *threads)
 {
 	vector_for_each(thread, &threads->all) {
 		struct event event = event_of(EVENT_VM_SWITCH, thread->reading.time, TRACK_JOB);
@@ -218,23 +218,23 @@ void guest_threads_sight(struct guest_threads *threads)
 	}
 }
 
-struct release {
+struct sink {
 	struct writer *writer;
 	int64_t origin_ns;
 };
 
 static void write_event(void *context, int64_t time_ns, uint32_t tag, struct bytes queued)
 {
-	const struct release *release = context;
+	const struct sink *sink = context;
 	struct event event = *(const struct event *)queued.data;
 
-	event.time = max64(time_ns - release->origin_ns, 0);
+	event.time = max64(time_ns - sink->origin_ns, 0);
 	event.text = text_after(queued, sizeof(event));
-	writer_add(release->writer, &event);
+	writer_add(sink->writer, &event);
 }
 
 void guest_threads_write(struct guest_threads *threads, struct writer *writer, int64_t until_ns)
 {
 	reorder_flush(&threads->queue, until_ns, write_event,
-		      &(struct release){ writer, threads->origin_ns });
+		      &(struct sink){ writer, threads->origin_ns });
 }

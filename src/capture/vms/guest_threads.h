@@ -44,7 +44,7 @@ void guest_threads_add_record(void *threads, const struct perf_record *record, s
  * Reports the threads that have had a CPU from the start, and so have no switch to show it. All
  * records from before the last reading must have been added.
  */
-void guest_threads_sight(struct guest_threads *threads);
+void guest_threads_add_running(struct guest_threads *threads);
 
 /* Writes the events up to and including `until_ns`, with their times counted from the origin. */
 void guest_threads_write(struct guest_threads *threads, struct writer *writer, int64_t until_ns);

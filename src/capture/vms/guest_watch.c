@@ -6,7 +6,7 @@
 #include "base/rlimit.h"
 #include "base/units.h"
 #include "capture/launch/stop_signals.h"
-#include "capture/machine/machine.h"
+#include "capture/machine/job_events.h"
 #include "capture/vms/guest_threads.h"
 #include "model/event_queue.h"
 #include "perf/session.h"
@@ -110,7 +110,7 @@ static void drain(struct watch *watch)
 {
 	rings_drain(&watch->rings, guest_threads_add_record, &watch->threads);
 	if (has_switches(watch))
-		guest_threads_sight(&watch->threads);
+		guest_threads_add_running(&watch->threads);
 }
 
 /* Returns when the next is due. */
@@ -171,7 +171,7 @@ static void finish(struct watch *watch)
 	event_queue_add_gap(&watch->gaps, time, GAP_GUESTS_ENDED,
 			    (int64_t)(watch->threads.guests->count - watch->alive));
 	writer_add_batch(watch->writer, event_queue_take(&watch->gaps));
-	struct event end = machine_end_event(time);
+	struct event end = job_end_event(time);
 
 	writer_add(watch->writer, &end);
 }
@@ -181,7 +181,7 @@ struct error *guest_watch(const guest_list *guests, struct watch_options options
 {
 	AUTO(watch_deinit) struct watch watch = { 0 };
 
-	endings_block(&watch.ending);
+	stop_signals_block(&watch.ending);
 	watch.writer = writer_create(destination->fd, destination->copy_fd, destination->path);
 	guest_threads_init(&watch.threads, guests);
 	follow_switches(&watch, options);

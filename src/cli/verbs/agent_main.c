@@ -44,7 +44,7 @@ static int run_agent(int argc, char **argv)
 
 	if (error)
 		return plan->argv ? cli_fail_to_start(error) : cli_finish(error);
-	seccomp_survey();
+	seccomp_check_calls();
 	plan->warn = cli_warn;
 	plan->inform = inform;
 	if (plan->argv)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "capture/machine/machine.h"
+#include "capture/machine/fault_costs.h"
 #include "cli/cli.h"
 #include "output/export/hdr.h"
 #include "output/text/sections.h"
@@ -83,7 +83,7 @@ static struct error *read_figures(FILE *in, struct figures *figures)
 
 static void write_statistics(struct figures *figures)
 {
-	struct fault_costs costs = machine_fault_costs(NULL);
+	struct fault_costs costs = fault_costs_get(NULL);
 	struct forks *forks = &figures->forks;
 	struct printer printer = printer_for(stdout);
 

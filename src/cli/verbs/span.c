@@ -18,13 +18,13 @@ struct request {
 	const char *host;
 	char *const *argv;
 	char *id;
-	struct span_audience audience;
+	struct span_sender audience;
 };
 
 static void request_deinit(struct request *request)
 {
 	free(request->id);
-	span_audience_deinit(&request->audience);
+	span_sender_deinit(&request->audience);
 }
 
 static struct error *parse(int argc, char **argv, struct request *request)
@@ -69,7 +69,7 @@ static void announce_begin(struct request *request)
 	append_field(&line, "name", request->name);
 	if (request->host)
 		append_field(&line, "host", request->host);
-	announce_span(&request->audience, buffer_string(&line));
+	span_sender_send(&request->audience, buffer_string(&line));
 }
 
 static void announce_join(void *context)
@@ -77,7 +77,7 @@ static void announce_join(void *context)
 	struct request *request = context;
 	AUTO_FREE char *line = xasprintf("join\t%s\tcpu=0", request->id);
 
-	announce_span(&request->audience, line);
+	span_sender_send(&request->audience, line);
 }
 
 static void announce_end(struct request *request, bool is_ok)
@@ -85,7 +85,7 @@ static void announce_end(struct request *request, bool is_ok)
 	AUTO_FREE char *line =
 		xasprintf("end\t%s\tstatus=%s", request->id, is_ok ? "ok" : "failed");
 
-	announce_span(&request->audience, line);
+	span_sender_send(&request->audience, line);
 }
 
 static int run_in_span(struct request *request)
@@ -120,7 +120,7 @@ static int span_main(int argc, char **argv)
 
 	if (error)
 		return cli_fail_to_start(error);
-	span_audience_init(&request.audience);
+	span_sender_init(&request.audience);
 	if (request.audience.recorders.count)
 		return run_in_span(&request);
 	execvp(request.argv[0], request.argv);

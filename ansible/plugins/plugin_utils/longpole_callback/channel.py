@@ -63,7 +63,7 @@ class Recorder:
             self.send_apart(line)
 
     def send_apart(self, line: bytes) -> None:
-        """A new connection has room even if the recorder is stopped, and speaks for this pid."""
+        """A new connection has room even if the recorder is stopped, and carries this pid."""
         try:
             self.connect(b"%b\tlost=%d\n" % (line, self.lost)).close()
             self.lost = 0

@@ -47,7 +47,7 @@ class ForkStatistics(Observer):
         self.at_boot = _read()
         self.latencies_ns = array.array("q")
         self.fork_start_ns = 0
-        self.has_complained = False
+        self.has_warned = False
 
     def before_fork(self) -> None:
         self.fork_start_ns = clocks.monotonic_ns()
@@ -67,9 +67,9 @@ class ForkStatistics(Observer):
     def playbook_ended(self) -> None:
         program = shutil.which("longpole")
         if not program:
-            if not self.has_complained:
+            if not self.has_warned:
                 Display().warning("longpole: no fork statistics: `longpole` is not on PATH")
-            self.has_complained = True
+            self.has_warned = True
             return
         done = subprocess.run([program, "forks"], input=self.figures(), capture_output=True,
                               encoding="utf-8", timeout=PATIENCE_SECONDS, check=False)

@@ -11,7 +11,7 @@ from typing import Any
 from ansible.plugins.callback import CallbackBase
 from ansible.utils.display import Display
 
-from .observer import Observer, Outcome, Turn
+from .observer import Observer, Outcome, HostTask
 from .tasks import is_private, is_template, written_name
 
 # Several aliases may be enabled at once. Each output is made once, for the first that wants it.
@@ -70,8 +70,8 @@ def _field(result: Any, name: str) -> Any:
     return getattr(result, name if hasattr(type(result), name) else f"_{name}")
 
 
-def _turn_of(result: Any) -> Turn:
-    return Turn(_field(result, "host").get_name(), _field(result, "task"))
+def _host_task_of(result: Any) -> HostTask:
+    return HostTask(_field(result, "host").get_name(), _field(result, "task"))
 
 
 def _task_outcome(result: Any, status: str) -> Outcome:
@@ -131,15 +131,15 @@ class Hooks(CallbackBase):  # type: ignore[misc]
         self.tell(lambda observer: observer.play_started(play))
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
-        self.tell(lambda observer: observer.task_started(Turn(host.get_name(), task)))
+        self.tell(lambda observer: observer.task_started(HostTask(host.get_name(), task)))
 
     def end_task(self, result: Any, status: str) -> None:
         self.tell(lambda observer: observer.task_ended(
-            _turn_of(result), _task_outcome(result, _refine(result, status))))
+            _host_task_of(result), _task_outcome(result, _refine(result, status))))
 
     def end_item(self, result: Any, status: str) -> None:
         self.tell(lambda observer: observer.item_ended(
-            _turn_of(result), _item_outcome(result, _refine(result, status))))
+            _host_task_of(result), _item_outcome(result, _refine(result, status))))
 
     def v2_runner_on_ok(self, result: Any) -> None:
         self.end_task(result, "ok")

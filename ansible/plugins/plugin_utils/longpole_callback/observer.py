@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 
-class Turn(NamedTuple):
+class HostTask(NamedTuple):
     """One task on one host."""
 
     host: str
@@ -32,13 +32,13 @@ class Observer:
     def play_started(self, play: Any) -> None:
         pass
 
-    def task_started(self, turn: Turn) -> None:
+    def task_started(self, run: HostTask) -> None:
         """The controller forks the task's worker next, on this thread."""
 
-    def item_ended(self, turn: Turn, outcome: Outcome) -> None:
+    def item_ended(self, run: HostTask, outcome: Outcome) -> None:
         pass
 
-    def task_ended(self, turn: Turn, outcome: Outcome) -> None:
+    def task_ended(self, run: HostTask, outcome: Outcome) -> None:
         """Also called for some that never started, and again for an include that fails to load."""
 
     def playbook_ended(self) -> None:

@@ -12,7 +12,7 @@ from ansible import context
 
 from . import clocks
 from .channel import Channel
-from .observer import Observer, Outcome, Turn
+from .observer import Observer, Outcome, HostTask
 from .roles import Roles
 from .secrets import SecretFinder
 from .tasks import is_handler, is_private, is_template, module_of, written_name
@@ -68,23 +68,23 @@ class Spans(Observer):
         self.end_play()
         self.channel.send("end", self.playbook, cpu=clocks.process_cpu_ns())
 
-    def task_started(self, turn: Turn) -> None:
+    def task_started(self, run: HostTask) -> None:
         self.secrets.read_new_files()
-        task, span, name = turn.task, next(self.ids), written_name(turn.task)
+        task, span, name = run.task, next(self.ids), written_name(run.task)
         throttle = int(task.throttle) if str(task.throttle).isdigit() else 0
         self.channel.send(
-            "begin", span, kind="task", name=name, host=turn.host,
-            parent=self.roles.parent_for(turn.host, task) if self.roles else None,
+            "begin", span, kind="task", name=name, host=run.host,
+            parent=self.roles.parent_for(run.host, task) if self.roles else None,
             template=name if is_template(name) else None,
             module=module_of(task), path=task.get_path() or None,
             forks=throttle if 0 < throttle < self.forks else None,
             handler=1 if is_handler(task) else None, private=1 if is_private(task) else None)
         # If the name is no longer as written, the worker can only echo another host's.
-        self.open_tasks[turn.key] = OpenTask(span, task.name == name)
+        self.open_tasks[run.key] = OpenTask(span, task.name == name)
         self.next_worker = threading.get_ident(), span
 
-    def item_ended(self, turn: Turn, outcome: Outcome) -> None:
-        task = self.open_tasks.get(turn.key)
+    def item_ended(self, run: HostTask, outcome: Outcome) -> None:
+        task = self.open_tasks.get(run.key)
         if not task:
             return
         span, now_ns = next(self.ids), clocks.monotonic_ns()
@@ -96,18 +96,18 @@ class Spans(Observer):
         self.channel.send("end", span, status=outcome.status)
         task.item_start_ns = clocks.monotonic_ns()
 
-    def task_ended(self, turn: Turn, outcome: Outcome) -> None:
-        task = self.open_tasks.pop(turn.key, None)
+    def task_ended(self, run: HostTask, outcome: Outcome) -> None:
+        task = self.open_tasks.pop(run.key, None)
         if not task:
-            key, span = self.last_ended.get(turn.host, (None, ""))
-            if key == turn.key:
+            key, span = self.last_ended.get(run.host, (None, ""))
+            if key == run.key:
                 self.channel.send("set", span, status=outcome.status)
             return
-        self.last_ended[turn.host] = turn.key, task.span
+        self.last_ended[run.host] = run.key, task.span
         self.channel.send("end", task.span, status=outcome.status,
                           name=outcome.name if task.may_be_renamed else None)
         if self.roles:
-            self.roles.task_ended(turn.host, turn.task)
+            self.roles.task_ended(run.host, run.task)
 
     def after_fork_in_parent(self) -> None:
         if self.next_worker and self.next_worker[0] == threading.get_ident():

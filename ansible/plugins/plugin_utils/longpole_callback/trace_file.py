@@ -10,7 +10,7 @@ from typing import Any
 
 from . import clocks
 from .masking.arguments import Masker
-from .observer import Observer, Outcome, Turn
+from .observer import Observer, Outcome, HostTask
 from .secrets import SecretFinder
 from .tasks import is_private, written_name
 
@@ -63,27 +63,27 @@ class TraceFile(Observer):
                         "pid": self.pids[host], "args": {"name": host}})
         return self.pids[host]
 
-    def task_started(self, turn: Turn) -> None:
-        task = turn.task
+    def task_started(self, run: HostTask) -> None:
+        task = run.task
         self.secrets.read_new_files()
         name = self.masker.mask_prose(written_name(task))
         is_hidden = self.hides_arguments or is_private(task)
-        pid = self.pid_of(turn.host)
+        pid = self.pid_of(run.host)
         common = {"name": name, "cat": "runner", "pid": pid, "id": next(self.ids)}
-        self.open_tasks[turn.key] = common
+        self.open_tasks[run.key] = common
         self.write({**common, "ph": "B", "ts": self.now_us(), "args": {
             "args": None if is_hidden else self.masker.mask(task.args),
-            "task": name, "path": task.get_path(), "host": turn.host}})
+            "task": name, "path": task.get_path(), "host": run.host}})
 
-    def task_ended(self, turn: Turn, outcome: Outcome) -> None:
+    def task_ended(self, run: HostTask, outcome: Outcome) -> None:
         status = STATUSES.get(outcome.status, outcome.status)
-        if common := self.open_tasks.pop(turn.key, None):
+        if common := self.open_tasks.pop(run.key, None):
             self.write({**common, "ph": "E", "ts": self.now_us(), "args": {"status": status}})
-            if status == "ok" and "include" in turn.task.action:
-                self.includes[turn.host] = turn.key, self.size - len(OK)
+            if status == "ok" and "include" in run.task.action:
+                self.includes[run.host] = run.key, self.size - len(OK)
                 self.append(b" " * (len(FAILED) - len(OK)))
-        elif status == "failed" and self.includes.get(turn.host, (None, 0))[0] == turn.key:
-            os.pwrite(self.fd, FAILED, self.includes.pop(turn.host)[1])
+        elif status == "failed" and self.includes.get(run.host, (None, 0))[0] == run.key:
+            os.pwrite(self.fd, FAILED, self.includes.pop(run.host)[1])
 
     def after_fork_in_child(self) -> None:
         os.close(self.fd)

@@ -50,7 +50,7 @@ struct bpf_session {
 	int refusal;
 	struct bpf_object *object;
 	VECTOR(struct bpf_link *) links;
-	struct bpf_link *roll_call;
+	struct bpf_link *iterate_tasks;
 	struct ring_buffer *ring;
 	int64_t drain_allowance;
 };
@@ -73,7 +73,7 @@ static struct error *explain(int failure)
 
 static enum bpf_part part_of(const struct bpf_program *program)
 {
-	static const char *const prefixes[BPF_PART_END] = { "", "wake_", "loop_", "sift_" };
+	static const char *const prefixes[BPF_PART_END] = { "", "wake_", "loop_", "filter_" };
 	enum bpf_part part = BPF_PART_END - 1;
 
 	while (part && !text_starts_with(bytes_of(bpf_program__name(program)), prefixes[part]))
@@ -113,22 +113,22 @@ static int load(struct bpf_session *session)
 				 ring_size());
 	bpf_object__for_each_program(program, session->object)
 		bpf_program__set_autoload(program, part_of(program) < session->parts_end);
-	struct bpf_program *roll_call =
-		bpf_object__find_program_by_name(session->object, "roll_call");
+	struct bpf_program *iterate_tasks =
+		bpf_object__find_program_by_name(session->object, "iterate_tasks");
 
-	bpf_program__set_autoload(roll_call, !session->plan.pid);
+	bpf_program__set_autoload(iterate_tasks, !session->plan.pid);
 	if (bpf_object__load(session->object))
 		return errno;
 	bpf_object__for_each_program(program, session->object) {
-		if (!bpf_program__autoload(program) || part_of(program) == BPF_PART_SIEVE)
+		if (!bpf_program__autoload(program) || part_of(program) == BPF_PART_FILTER)
 			continue;
 		struct bpf_link *link = bpf_program__attach(program);
 
 		if (!link)
 			return errno;
 		vector_push(&session->links, link);
-		if (program == roll_call)
-			session->roll_call = link;
+		if (program == iterate_tasks)
+			session->iterate_tasks = link;
 	}
 	return 0;
 }
@@ -236,16 +236,16 @@ void bpf_session_destroy(struct bpf_session *session)
 	free(session);
 }
 
-int bpf_session_seek(struct bpf_session *session, pid_t pid)
+int bpf_session_add_root(struct bpf_session *session, pid_t pid)
 {
-	return mark(session, (struct kernel_member){ pid, pid, .is_sought = true });
+	return mark(session, (struct kernel_member){ pid, pid, .is_root = true });
 }
 
-struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *threads)
+struct error *bpf_session_iterate_tasks(struct bpf_session *session, pid_list *threads)
 {
 	for (bool has_any_joined = true; has_any_joined;) {
-		AUTO_CLOSE int answers = bpf_iter_create(bpf_link__fd(session->roll_call));
-		struct kernel_answer answer;
+		AUTO_CLOSE int answers = bpf_iter_create(bpf_link__fd(session->iterate_tasks));
+		struct kernel_task_item answer;
 		ssize_t size = -1;
 
 		has_any_joined = false;
@@ -272,11 +272,11 @@ enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum
 	return session->parts_end;
 }
 
-int bpf_session_sieve(const struct bpf_session *session)
+int bpf_session_sample_filter(const struct bpf_session *session)
 {
-	if (session->parts_end <= BPF_PART_SIEVE)
+	if (session->parts_end <= BPF_PART_FILTER)
 		return 0;
-	return bpf_program__fd(bpf_object__find_program_by_name(session->object, "sift_sample"));
+	return bpf_program__fd(bpf_object__find_program_by_name(session->object, "filter_sample"));
 }
 
 void bpf_session_drain(struct bpf_session *session)
@@ -321,12 +321,12 @@ void bpf_session_destroy(struct bpf_session *session)
 {
 }
 
-int bpf_session_seek(struct bpf_session *session, pid_t pid)
+int bpf_session_add_root(struct bpf_session *session, pid_t pid)
 {
 	abort();
 }
 
-struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *threads)
+struct error *bpf_session_iterate_tasks(struct bpf_session *session, pid_list *threads)
 {
 	abort();
 }
@@ -336,7 +336,7 @@ enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum
 	abort();
 }
 
-int bpf_session_sieve(const struct bpf_session *session)
+int bpf_session_sample_filter(const struct bpf_session *session)
 {
 	abort();
 }

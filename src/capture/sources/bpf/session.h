@@ -12,7 +12,7 @@ enum bpf_part {
 	BPF_PART_JOB,	   /* forks, execs, exits and switches */
 	BPF_PART_WAKERS,   /* when and by what each wait was ended */
 	BPF_PART_LOOPBACK, /* wakers across local TCP and UDP */
-	BPF_PART_SIEVE,	   /* picks the job's samples out of a CPU's */
+	BPF_PART_FILTER,   /* picks the job's samples out of a CPU's */
 	BPF_PART_END
 };
 
@@ -20,7 +20,8 @@ enum bpf_part {
 typedef void kernel_record_handler(void *context, struct bytes record);
 
 struct bpf_plan {
-	pid_t pid; /* a child of ours, to be followed from its next exec; or 0, for a roll call */
+	pid_t pid; /* a child of ours, to be followed from its next exec; or 0, to add roots later
+		    */
 	int epoll_fd; /* is made to wake when the ring is filling up */
 	kernel_record_handler *handler;
 	void *context;
@@ -32,18 +33,18 @@ struct bpf_session;
 MUST_USE struct error *bpf_session_create(const struct bpf_plan *plan, struct bpf_session **result);
 void bpf_session_destroy(struct bpf_session *session);
 
-/* Has a process and its descendants join at the next roll call. Returns 0 or an errno value. */
-int bpf_session_seek(struct bpf_session *session, pid_t pid);
+/* Has a process and its descendants join when tasks are next iterated. Returns 0 or an errno. */
+int bpf_session_add_root(struct bpf_session *session, pid_t pid);
 /*
  * Has each member's accounts reported. Appends, with repeats, the threads that join and those that
  * perf does not follow.
  */
-MUST_USE struct error *bpf_session_call_roll(struct bpf_session *session, pid_list *threads);
+MUST_USE struct error *bpf_session_iterate_tasks(struct bpf_session *session, pid_list *threads);
 
 /* The first part that the kernel refused, and why; or BPF_PART_END. */
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum);
 /* A program for PERF_EVENT_IOC_SET_BPF, or 0 if it was refused. The session owns it. */
-int bpf_session_sieve(const struct bpf_session *session);
+int bpf_session_sample_filter(const struct bpf_session *session);
 void bpf_session_drain(struct bpf_session *session);
 /* The records that were lost so far. */
 int64_t bpf_session_lost(const struct bpf_session *session);

@@ -66,20 +66,22 @@ static void track_exec(struct tracker *tracker, struct tracked *process,
 		tracker_argv(tracker, process, argv, ARGV_KERNEL);
 }
 
-static void book(int64_t *total, int64_t *booked, int64_t reading)
+static void add_growth(int64_t *total, int64_t *last_read, int64_t reading)
 {
-	*total = is_known(reading) ? *total + reading - *booked : UNKNOWN;
-	*booked = reading;
+	*total = is_known(reading) ? *total + reading - *last_read : UNKNOWN;
+	*last_read = reading;
 }
 
 /* Adds to a process's accounts what one of its threads has gained since it was last read. */
-static void book_thread(struct accounts *total, struct accounts *booked,
-			const struct kernel_exit *exit)
+static void add_thread_usage(struct accounts *total, struct accounts *last_read,
+			     const struct kernel_exit *exit)
 {
-	book(&total->usage.cpu_ns, &booked->usage.cpu_ns, exit->own.cpu_ns);
-	book(&total->usage.minor_faults, &booked->usage.minor_faults, exit->own.minor_faults);
-	book(&total->usage.major_faults, &booked->usage.major_faults, exit->own.major_faults);
-	book(&total->runqueue_ns, &booked->runqueue_ns, exit->runqueue_ns);
+	add_growth(&total->usage.cpu_ns, &last_read->usage.cpu_ns, exit->own.cpu_ns);
+	add_growth(&total->usage.minor_faults, &last_read->usage.minor_faults,
+		   exit->own.minor_faults);
+	add_growth(&total->usage.major_faults, &last_read->usage.major_faults,
+		   exit->own.major_faults);
+	add_growth(&total->runqueue_ns, &last_read->runqueue_ns, exit->runqueue_ns);
 }
 
 static struct event usage_event(const struct tracker *tracker, const struct tracked *process)
@@ -161,7 +163,7 @@ static void track_exit(struct tracker *tracker, const struct kernel_exit *exit)
 	    (thread != process && thread->is_over))
 		return;
 	note_role(tracker, process, thread, exit->role);
-	book_thread(&process->process_accounts, &thread->thread_accounts, exit);
+	add_thread_usage(&process->process_accounts, &thread->thread_accounts, exit);
 	if (is_known(exit->status))
 		emit_final_usage(tracker, process, exit);
 	if (exit->head.kind == KERNEL_DEATH)
@@ -177,7 +179,7 @@ static void track_reading(struct tracker *tracker, struct tracked *thread,
 
 	if (!process)
 		return;
-	book_thread(&process->process_accounts, &thread->thread_accounts, reading);
+	add_thread_usage(&process->process_accounts, &thread->thread_accounts, reading);
 	struct event event = usage_event(tracker, process);
 
 	tracker_emit(tracker, &event);
@@ -211,7 +213,7 @@ static void track_found(struct tracker *tracker, const struct kernel_found *foun
 	struct tracked *thread = tid == pid ? process : tracker_start_thread(tracker, tid, process);
 
 	/* What it has used so far is left out. */
-	book_thread(&(struct accounts){ 0 }, &thread->thread_accounts, &found->accounts);
+	add_thread_usage(&(struct accounts){ 0 }, &thread->thread_accounts, &found->accounts);
 	thread->perf_saw_birth = thread->perf_follows = true;
 	process->thread_count++;
 	if (found->has_ended)

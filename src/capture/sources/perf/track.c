@@ -47,7 +47,7 @@ static void track_exec(struct tracker *tracker, struct tracked *process, const c
 {
 	if (!process->perf_follows)
 		become_first_thread(tracker, process);
-	if (process->exec_phase == EXEC_ANNOUNCED)
+	if (process->exec_phase == EXEC_PENDING)
 		process->exec_phase = EXEC_LACKS_ARGV;
 	else
 		tracker_exec(tracker, process, bytes_of(name), EXEC_LACKS_ARGV);

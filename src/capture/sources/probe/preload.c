@@ -64,8 +64,8 @@ struct error *preload_init(struct preload *preload, const struct user *user)
 	/* Never closed: inside another recording, it has registered an exit handler. */
 	void *library = dlopen(preload->path, RTLD_NOW | RTLD_LOCAL);
 
-	preload->sight_of = library ? dlsym(library, WIRE_SIGHT_FUNCTION) : NULL;
-	if (preload->sight_of)
+	preload->visibility_of = library ? dlsym(library, WIRE_VISIBILITY_FUNCTION) : NULL;
+	if (preload->visibility_of)
 		return NULL;
 	return error_advise(error_create(ERROR_SYSTEM, "cannot load the probe: %s", dlerror()),
 			    "Run `make install` again.");
@@ -101,16 +101,17 @@ static char *make_channel_entry(int ring_id)
 			 getpid(), procfs_pid_namespace(), ring_id, *outer ? "," : "", outer);
 }
 
-enum wire_sight preload_prepare(const struct preload *preload, const char *command, int ring_id,
-				struct environment *environment)
+enum wire_visibility preload_prepare(const struct preload *preload, const char *command,
+				     int ring_id, struct environment *environment)
 {
 	environment_set(environment, make_preload_entry(preload->path));
 	environment_set(environment, make_channel_entry(ring_id));
 	user_enter(preload->user);
-	enum wire_sight sight = preload->sight_of(command, environment_entries(environment));
+	enum wire_visibility visibility =
+		preload->visibility_of(command, environment_entries(environment));
 
 	user_leave(preload->user);
-	if (sight >= WIRE_HIDDEN_FOREIGN)
+	if (visibility >= WIRE_HIDDEN_FOREIGN)
 		environment_deinit(environment);
-	return sight;
+	return visibility;
 }

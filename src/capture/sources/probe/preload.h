@@ -7,7 +7,7 @@
 
 struct preload {
 	char *path;
-	wire_sight_function *sight_of;
+	wire_visibility_function *visibility_of;
 	const struct user *user; /* whom the job runs as */
 };
 
@@ -19,5 +19,5 @@ void preload_deinit(struct preload *preload);
  * Changes `environment` for running `command`, and tells whether the probe will be inside it.
  * `ring_id` is WIRE_NO_RING if there is only the socket.
  */
-enum wire_sight preload_prepare(const struct preload *preload, const char *command, int ring_id,
-				struct environment *environment);
+enum wire_visibility preload_prepare(const struct preload *preload, const char *command,
+				     int ring_id, struct environment *environment);

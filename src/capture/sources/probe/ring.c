@@ -11,7 +11,7 @@
 
 /* In drains, not in time, so that it does not run out while job and recorder are stopped. */
 #define HOLE_PATIENCE 40
-#define RELEASE_STEP ((uint64_t)(128 * KIB))
+#define DISCARD_STEP ((uint64_t)(128 * KIB))
 
 /* Positions that were claimed but hold no finished frame. */
 struct hole {
@@ -27,7 +27,7 @@ struct ring {
 	uint64_t salt;
 	struct wire_notice notice;
 	uint64_t scanned_until;
-	uint64_t flushed_until;
+	uint64_t discarded_until;
 	VECTOR(struct hole) holes; /* in order */
 	struct buffer message;
 	int64_t lost;
@@ -224,7 +224,7 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 	uint64_t head = atomic_load(&ring->shared->head);
 	__typeof__(ring->holes) earlier = ring->holes;
 	/* No sender goes past the room that we gave, so one lap bounds our work and our holes. */
-	uint64_t room = ring->flushed_until + ring->size - ring->scanned_until;
+	uint64_t room = ring->discarded_until + ring->size - ring->scanned_until;
 
 	mend_header(ring);
 	ring->handler = handler;
@@ -246,10 +246,10 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 	uint64_t tail = ring->holes.count ? ring->holes.items[0].start : ring->scanned_until;
 
 	/* Free the pages behind us, which would count towards the RSS of us and of senders. */
-	for (; ring->flushed_until + RELEASE_STEP <= tail; ring->flushed_until += RELEASE_STEP)
-		madvise(wire_frame_at(ring->shared, ring->size, ring->flushed_until), RELEASE_STEP,
-			MADV_REMOVE);
-	atomic_store(&ring->shared->tail, ring->flushed_until);
+	for (; ring->discarded_until + DISCARD_STEP <= tail; ring->discarded_until += DISCARD_STEP)
+		madvise(wire_frame_at(ring->shared, ring->size, ring->discarded_until),
+			DISCARD_STEP, MADV_REMOVE);
+	atomic_store(&ring->shared->tail, ring->discarded_until);
 }
 
 int64_t ring_lost(const struct ring *ring)

@@ -8,10 +8,11 @@ static struct tracked *adopt(struct tracker *tracker, pid_t pid)
 {
 	struct tracked *process = NULL;
 
-	if (family_trace(tracker->family, pid, &tracker->line) != KIN_DESCENDANT)
+	if (descendants_check(tracker->descendants, pid, &tracker->ancestors) !=
+	    ANCESTRY_DESCENDANT)
 		return NULL;
-	for (size_t i = tracker->line.count; i--;) {
-		pid_t next = tracker->line.items[i];
+	for (size_t i = tracker->ancestors.count; i--;) {
+		pid_t next = tracker->ancestors.items[i];
 
 		process = tracker_find_process(tracker, next)
 				  ?: tracker_start_process(tracker, next, process, 0, false);
@@ -22,18 +23,18 @@ static struct tracked *adopt(struct tracker *tracker, pid_t pid)
 /* False if a new process with these pids is no part of the job. `parent` is NULL for an orphan. */
 static bool find_parent(struct tracker *tracker, struct sender sender, struct tracked **parent)
 {
-	/* A child can speak, and even end, before the fork that made it has returned. */
+	/* A child can send, and even end, before the fork that made it has returned. */
 	uint32_t forker = map_get(&tracker->forker_by_child, (uint64_t)sender.pid);
 	pid_t ppid = forker == NO_ID ? sender.ppid : (pid_t)forker;
 
 	*parent = NULL;
-	if (ppid == tracker->family->recorder)
-		return !family_is_stranger(tracker->family, sender.pid);
+	if (ppid == tracker->descendants->recorder)
+		return !descendants_excludes(tracker->descendants, sender.pid);
 	*parent = tracker_find_process(tracker, ppid) ?: adopt(tracker, ppid);
 	return *parent;
 }
 
-struct tracked *tracker_find_speaker(struct tracker *tracker, struct sender sender)
+struct tracked *tracker_find_sender(struct tracker *tracker, struct sender sender)
 {
 	struct tracked *process = tracker_recall(tracker, sender.pid), *parent;
 
@@ -94,10 +95,10 @@ static struct usage usage_of(struct wire_usage usage)
 	return (struct usage){ usage.cpu_ns, usage.minor_faults, usage.major_faults };
 }
 
-static enum wire_sight sight_of(int64_t value)
+static enum wire_visibility visibility_of(int64_t value)
 {
-	return value > WIRE_VISIBLE && value < WIRE_SIGHT_END ? (enum wire_sight)value
-							      : WIRE_VISIBLE;
+	return value > WIRE_VISIBLE && value < WIRE_VISIBILITY_END ? (enum wire_visibility)value
+								   : WIRE_VISIBLE;
 }
 
 static void track_start(struct tracker *tracker, struct tracked *process,
@@ -122,11 +123,11 @@ static void track_exec(struct tracker *tracker, struct tracked *process,
 	so_far.usage.own = usage_of(message->exec.own);
 	so_far.usage.own.cpu_ns = known_or(message->cpu_ns, message->exec.own.cpu_ns);
 	tracker_emit(tracker, &so_far);
-	tracker_announce_exec(tracker, process, argv, sight_of(message->exec.sight));
+	tracker_begin_exec(tracker, process, argv, visibility_of(message->exec.visibility));
 }
 
 static void track_failed_exec(struct tracker *tracker, struct tracked *process,
-			      enum wire_sight sight, struct bytes argv)
+			      enum wire_visibility visibility, struct bytes argv)
 {
 	struct event undone = tracker_event(tracker, EVENT_NO_EXEC, process);
 
@@ -134,7 +135,7 @@ static void track_failed_exec(struct tracker *tracker, struct tracked *process,
 	tracker_argv(tracker, process, argv, ARGV_PROBE);
 	process->exec_phase = EXEC_SETTLED;
 	process->is_setuid = false;
-	tracker->hidden[sight]--;
+	tracker->hidden[visibility]--;
 }
 
 static void track_exit(struct tracker *tracker, struct tracked *process,
@@ -156,7 +157,7 @@ static void track_exit(struct tracker *tracker, struct tracked *process,
 	tracker_exit(tracker, process, message->exit.status);
 }
 
-/* The child of a fork, which another report may have introduced, or even ended, already. */
+/* The child of a fork, which another report may have started, or even ended, already. */
 static struct tracked *find_or_start_child(struct tracker *tracker, const struct tracked *parent,
 					   const struct wire_message *message)
 {
@@ -192,15 +193,15 @@ void track_fork_begin(struct tracker *tracker, const struct wire_message *messag
 
 /* posix_spawn reports its program when it returns, which is after the exec. */
 static void track_spawned_program(struct tracker *tracker, struct tracked *child, struct bytes argv,
-				  enum wire_sight sight)
+				  enum wire_visibility visibility)
 {
 	if (!child->exec_count) {
-		tracker_announce_exec(tracker, child, argv, sight);
+		tracker_begin_exec(tracker, child, argv, visibility);
 		return;
 	}
 	if (child->exec_count == 1 && child->exec_phase == EXEC_LACKS_ARGV)
 		tracker_argv(tracker, child, argv, ARGV_CALLER);
-	tracker->hidden[sight]++;
+	tracker->hidden[visibility]++;
 }
 
 static void track_fork(struct tracker *tracker, struct tracked *process,
@@ -224,7 +225,8 @@ static void track_fork(struct tracker *tracker, struct tracked *process,
 	if (child)
 		child->probe_saw_birth = true;
 	if (child && argv.size)
-		track_spawned_program(tracker, child, argv, sight_of(message->fork.sight));
+		track_spawned_program(tracker, child, argv,
+				      visibility_of(message->fork.visibility));
 }
 
 /* A reap that names no child is matched only if there is just one that it could be. */
@@ -271,7 +273,7 @@ static void track_wait(struct tracker *tracker, const struct tracked *process,
 static void track_booted(struct tracker *tracker, const struct tracked *process,
 			 const struct wire_message *message)
 {
-	if (message->booted.speaks_for_parent == 1)
+	if (message->booted.is_for_parent == 1)
 		process = tracker_find_process(tracker, process->parent_pid);
 	struct event event = tracker_event(tracker, EVENT_BOOTED, process);
 
@@ -305,7 +307,7 @@ void track_message(struct tracker *tracker, const struct wire_message *message, 
 		track_exec(tracker, process, message, text);
 		break;
 	case WIRE_EXEC_FAILED:
-		track_failed_exec(tracker, process, sight_of(message->exec.sight), text);
+		track_failed_exec(tracker, process, visibility_of(message->exec.visibility), text);
 		break;
 	case WIRE_EXIT:
 		track_exit(tracker, process, message);

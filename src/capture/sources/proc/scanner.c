@@ -7,14 +7,14 @@
 #include "base/units.h"
 
 struct watched {
-	struct sighting last;
-	int sighting_count;
+	struct process_reading last;
+	int reading_count;
 	bool needs_argv;
 	struct map runqueue_by_thread; /* microseconds, of which only differences matter */
 };
 
 struct scanner {
-	const struct family *family;
+	const struct descendants *descendants;
 	bool all_threads;
 	struct scan_handlers handlers;
 	VECTOR(struct watched) watched;
@@ -24,12 +24,12 @@ struct scanner {
 	struct buffer text;
 };
 
-struct scanner *scanner_create(const struct family *family, bool all_threads,
+struct scanner *scanner_create(const struct descendants *descendants, bool all_threads,
 			       struct scan_handlers handlers)
 {
 	struct scanner *scanner = xcalloc(1, sizeof(*scanner));
 
-	scanner->family = family;
+	scanner->descendants = descendants;
 	scanner->all_threads = all_threads;
 	scanner->handlers = handlers;
 	return scanner;
@@ -71,64 +71,64 @@ static void add_runqueue(struct scanner *scanner, struct watched *watched)
 	watched->runqueue_by_thread = now;
 }
 
-static void inspect_threads(struct scanner *scanner, const struct sighting *process)
+static void inspect_threads(struct scanner *scanner, const struct process_reading *process)
 {
 	vector_for_each(tid, &scanner->threads) {
-		struct thread_sighting sighting = { process->time_ns, process->pid, *tid, { 0 } };
+		struct thread_reading reading = { process->time_ns, process->pid, *tid, { 0 } };
 
 		procfs_list_children(process->pid, *tid, &scanner->children);
 		if (*tid == process->pid) {
-			sighting.blocked = blocked_inspect(process->pid, *tid, process->stat.state);
+			reading.blocked = blocked_inspect(process->pid, *tid, process->stat.state);
 		} else if (scanner->all_threads) {
-			sighting.time_ns = clock_ns(CLOCK_MONOTONIC);
-			sighting.blocked = blocked_inspect(process->pid, *tid, 0);
+			reading.time_ns = clock_ns(CLOCK_MONOTONIC);
+			reading.blocked = blocked_inspect(process->pid, *tid, 0);
 		}
-		if (sighting.blocked.reason != WAIT_UNKNOWN)
-			scanner->handlers.thread(scanner->handlers.context, &sighting);
+		if (reading.blocked.reason != WAIT_UNKNOWN)
+			scanner->handlers.thread(scanner->handlers.context, &reading);
 	}
 }
 
 /* False if the process is gone, or its pid has passed to another. */
 static bool refresh(struct scanner *scanner, struct watched *watched, int64_t cpu_ns)
 {
-	struct sighting *sighting = &watched->last;
-	struct procfs_stat before = sighting->stat, *stat = &sighting->stat;
+	struct process_reading *reading = &watched->last;
+	struct procfs_stat before = reading->stat, *stat = &reading->stat;
 
-	if (!procfs_read_stat(sighting->pid, stat) ||
-	    (watched->sighting_count && stat->start_ticks != before.start_ticks))
+	if (!procfs_read_stat(reading->pid, stat) ||
+	    (watched->reading_count && stat->start_ticks != before.start_ticks))
 		return false;
 	stat->own.cpu_ns = cpu_ns;
 	/* A start time is cut down to a whole tick, so the process may be up to a tick younger. */
-	sighting->age_ns =
+	reading->age_ns =
 		max64(0, clock_ns(CLOCK_BOOTTIME) - proc_ticks_to_ns(stat->start_ticks + 1));
-	sighting->peak_rss_bytes = procfs_peak_rss(sighting->pid);
-	sighting->is_new_image =
-		watched->sighting_count && !stat->is_exiting &&
+	reading->peak_rss_bytes = procfs_peak_rss(reading->pid);
+	reading->is_new_image =
+		watched->reading_count && !stat->is_exiting &&
 		(stat->has_execed != before.has_execed ||
 		 (stat->image && before.image ? stat->image != before.image
 					      : strcmp(stat->name, before.name) != 0));
-	watched->needs_argv |= sighting->is_new_image;
+	watched->needs_argv |= reading->is_new_image;
 	/* Dated before the probe's own report of it, an exit or an exec would count twice. */
-	if (stat->is_exiting || stat->has_execed != before.has_execed || sighting->is_new_image)
-		sighting->time_ns = clock_ns(CLOCK_MONOTONIC);
+	if (stat->is_exiting || stat->has_execed != before.has_execed || reading->is_new_image)
+		reading->time_ns = clock_ns(CLOCK_MONOTONIC);
 
 	scanner->threads.count = 0;
 	if (stat->thread_count > 1)
-		procfs_list_threads(sighting->pid, &scanner->threads);
+		procfs_list_threads(reading->pid, &scanner->threads);
 	else
-		vector_push(&scanner->threads, sighting->pid);
+		vector_push(&scanner->threads, reading->pid);
 	add_runqueue(scanner, watched);
-	inspect_threads(scanner, sighting);
+	inspect_threads(scanner, reading);
 	return true;
 }
 
 static struct bytes read_argv_if_due(struct scanner *scanner, struct watched *watched)
 {
-	const struct sighting *sighting = &watched->last;
+	const struct process_reading *reading = &watched->last;
 
 	/* A young child that still has its parent's argv is most likely about to exec. */
-	if (!watched->needs_argv || (!sighting->stat.has_execed && !watched->sighting_count) ||
-	    !procfs_read(sighting->pid, 0, "cmdline", &scanner->text) || !scanner->text.size)
+	if (!watched->needs_argv || (!reading->stat.has_execed && !watched->reading_count) ||
+	    !procfs_read(reading->pid, 0, "cmdline", &scanner->text) || !scanner->text.size)
 		return (struct bytes){ 0 };
 	watched->needs_argv = false;
 	return buffer_bytes(&scanner->text);
@@ -136,22 +136,22 @@ static struct bytes read_argv_if_due(struct scanner *scanner, struct watched *wa
 
 static bool visit(struct scanner *scanner, struct watched *watched)
 {
-	struct sighting *sighting = &watched->last;
+	struct process_reading *reading = &watched->last;
 
-	sighting->time_ns = clock_ns(CLOCK_MONOTONIC);
-	int64_t cpu_ns = procfs_cpu_ns(sighting->pid);
+	reading->time_ns = clock_ns(CLOCK_MONOTONIC);
+	int64_t cpu_ns = procfs_cpu_ns(reading->pid);
 
 	if (!is_known(cpu_ns))
 		return false;
 	/* The clock of a process that is running now may be a whole tick behind. */
-	sighting->is_idle = watched->sighting_count && cpu_ns == sighting->stat.own.cpu_ns &&
-			    sighting->stat.state != 'R';
-	sighting->is_new_image = false;
-	if (!sighting->is_idle && !refresh(scanner, watched, cpu_ns))
+	reading->is_idle = watched->reading_count && cpu_ns == reading->stat.own.cpu_ns &&
+			   reading->stat.state != 'R';
+	reading->is_new_image = false;
+	if (!reading->is_idle && !refresh(scanner, watched, cpu_ns))
 		return false;
-	scanner->handlers.process(scanner->handlers.context, sighting,
+	scanner->handlers.process(scanner->handlers.context, reading,
 				  read_argv_if_due(scanner, watched));
-	watched->sighting_count++;
+	watched->reading_count++;
 	return true;
 }
 
@@ -159,7 +159,7 @@ static void watch_new_children(struct scanner *scanner)
 {
 	vector_for_each(child, &scanner->children) {
 		if (map_get(&scanner->is_watched, (uint64_t)*child) != NO_ID ||
-		    family_is_stranger(scanner->family, *child))
+		    descendants_excludes(scanner->descendants, *child))
 			continue;
 		map_put(&scanner->is_watched, (uint64_t)*child, 1);
 		vector_push(&scanner->watched,
@@ -173,7 +173,7 @@ static void watch_new_children(struct scanner *scanner)
 
 void scanner_scan(struct scanner *scanner)
 {
-	pid_t recorder = scanner->family->recorder;
+	pid_t recorder = scanner->descendants->recorder;
 	size_t kept = 0;
 
 	procfs_list_children(recorder, recorder, &scanner->children);

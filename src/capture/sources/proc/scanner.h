@@ -4,18 +4,18 @@
 #include "capture/sources/descendants.h"
 #include "capture/sources/proc/blocked.h"
 
-struct sighting {
+struct process_reading {
 	int64_t time_ns; /* taken before anything was read */
 	pid_t pid;
 	struct procfs_stat stat; /* with own CPU to the nanosecond */
 	int64_t age_ns;
 	int64_t runqueue_ns;
 	int64_t peak_rss_bytes;
-	bool is_idle;	   /* nothing has changed since the last sighting */
-	bool is_new_image; /* it has exec'd since the last sighting */
+	bool is_idle;	   /* nothing has changed since the last reading */
+	bool is_new_image; /* it has exec'd since the last reading */
 };
 
-struct thread_sighting {
+struct thread_reading {
 	int64_t time_ns;
 	pid_t pid;
 	pid_t tid;
@@ -26,14 +26,14 @@ struct thread_sighting {
 struct scan_handlers {
 	void *context;
 	/* `argv` is given once for each program, and is otherwise empty. */
-	void (*process)(void *context, const struct sighting *sighting, struct bytes argv);
-	void (*thread)(void *context, const struct thread_sighting *sighting);
+	void (*process)(void *context, const struct process_reading *reading, struct bytes argv);
+	void (*thread)(void *context, const struct thread_reading *reading);
 };
 
 struct scanner;
 
 /* Only the first thread of each process is inspected unless `all_threads` is set. */
-struct scanner *scanner_create(const struct family *family, bool all_threads,
+struct scanner *scanner_create(const struct descendants *descendants, bool all_threads,
 			       struct scan_handlers handlers);
 void scanner_destroy(struct scanner *scanner);
 

@@ -34,7 +34,7 @@ static uint64_t stack_pointer_of(pid_t pid)
 	return info.arch & __AUDIT_ARCH_64BIT ? info.stack_pointer : 0;
 }
 
-bool new_stack_read(pid_t pid, struct buffer *argv, struct buffer *variables, bool *is_secure)
+bool exec_stack_read(pid_t pid, struct buffer *argv, struct buffer *variables, bool *is_secure)
 {
 	uint64_t words[MOST_WORDS], top = stack_pointer_of(pid);
 	size_t count = top ? read_memory(pid, top, words, sizeof(words)) / sizeof(*words) : 0;

@@ -13,4 +13,4 @@
  * for privilege.
  * False, with nothing appended, for an old kernel, a 32-bit program, a long list or no environment.
  */
-bool new_stack_read(pid_t pid, struct buffer *argv, struct buffer *variables, bool *is_secure);
+bool exec_stack_read(pid_t pid, struct buffer *argv, struct buffer *variables, bool *is_secure);

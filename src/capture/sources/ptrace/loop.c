@@ -3,7 +3,7 @@
  * for, which would then be lost if we were killed before passing it on.
  *
  * A newborn's first stop races with its creator's report of it. It is held until that report, or
- * until there is nothing else to do; so whatever runs has been introduced, after its parent.
+ * until there is nothing else to do; so whatever runs has been reported, after its parent.
  */
 #include "capture/sources/ptrace/loop.h"
 
@@ -104,17 +104,17 @@ static struct tracee *parent_of(const struct loop *loop, const struct tracee *pr
 	return parent && parent->born_ns <= process->born_ns ? parent : NULL;
 }
 
-static void tell(struct loop *loop, struct trace_note note, struct bytes text)
+static void send_message(struct loop *loop, struct tracer_message message, struct bytes text)
 {
-	ring_send(loop->ring, (struct bytes){ (const char *)&note, sizeof(note) }, text);
+	ring_send(loop->ring, (struct bytes){ (const char *)&message, sizeof(message) }, text);
 }
 
-static void tell_cpu(struct loop *loop, enum trace_kind kind, pid_t pid)
+static void send_cpu(struct loop *loop, enum tracer_message_kind kind, pid_t pid)
 {
-	struct trace_note note = { clock_ns(CLOCK_MONOTONIC), kind, pid };
+	struct tracer_message message = { clock_ns(CLOCK_MONOTONIC), kind, pid };
 
-	note.cpu_ns = procfs_cpu_ns(pid);
-	tell(loop, note, (struct bytes){ 0 });
+	message.cpu_ns = procfs_cpu_ns(pid);
+	send_message(loop, message, (struct bytes){ 0 });
 }
 
 /* For a first stop, and for the start and the end of a stop by job control. */
@@ -123,7 +123,7 @@ static void pass_trap(struct loop *loop, struct tracee *tracee, int signal)
 	bool is_stopped = signal != SIGTRAP;
 
 	if (tracee->tid == tracee->pid && is_stopped != tracee->is_stopped)
-		tell_cpu(loop, is_stopped ? TRACE_STOP : TRACE_CHECKPOINT, tracee->pid);
+		send_cpu(loop, is_stopped ? TRACER_STOP : TRACER_CHECKPOINT, tracee->pid);
 	tracee->is_stopped = is_stopped;
 	if (!tracee->has_execed)
 		set_exit_stop(tracee, true);
@@ -131,19 +131,20 @@ static void pass_trap(struct loop *loop, struct tracee *tracee, int signal)
 }
 
 /* `creator` is a thread of `parent`, or 0. */
-static void introduce(struct loop *loop, struct tracee *born, pid_t pid, pid_t parent,
-		      pid_t creator)
+static void report_fork(struct loop *loop, struct tracee *born, pid_t pid, pid_t parent,
+			pid_t creator)
 {
-	struct trace_note note = { born->born_ns, TRACE_BIRTH, pid, .birth = { parent, creator } };
+	struct tracer_message message = { born->born_ns, TRACER_FORK, pid,
+					  .birth = { parent, creator } };
 
 	born->pid = pid;
 	if (born->tid == pid) {
 		born->parent = parent;
 		if (parent_of(loop, born)) {
 			parent_of(loop, born)->has_children = true;
-			tell_cpu(loop, TRACE_CHECKPOINT, parent);
+			send_cpu(loop, TRACER_CHECKPOINT, parent);
 		}
-		tell(loop, note, (struct bytes){ 0 });
+		send_message(loop, message, (struct bytes){ 0 });
 	} else {
 		process_of(loop, born)->has_had_threads = true;
 	}
@@ -152,20 +153,20 @@ static void introduce(struct loop *loop, struct tracee *born, pid_t pid, pid_t p
 }
 
 /* Its creator has yet to report it, and never will if it was killed in the act. */
-static void introduce_from_proc(struct loop *loop, struct tracee *born)
+static void report_fork_from_proc(struct loop *loop, struct tracee *born)
 {
-	introduce(loop, born,
-		  (pid_t)known_or(procfs_status_number(born->tid, "Tgid", 0), born->tid),
-		  (pid_t)procfs_status_number(born->tid, "PPid", 0), 0);
+	report_fork(loop, born,
+		    (pid_t)known_or(procfs_status_number(born->tid, "Tgid", 0), born->tid),
+		    (pid_t)procfs_status_number(born->tid, "PPid", 0), 0);
 }
 
-static void release_held(struct loop *loop)
+static void resume_held(struct loop *loop)
 {
 	vector_for_each(tid, &loop->held) {
 		struct tracee *tracee = find(loop, *tid);
 
 		if (tracee && !tracee->pid)
-			introduce_from_proc(loop, tracee);
+			report_fork_from_proc(loop, tracee);
 	}
 	loop->held.count = 0;
 }
@@ -182,14 +183,14 @@ static void handle_fork(struct loop *loop, struct tracee *creator)
 		bool is_thread = !syscall(SYS_tgkill, creator->pid, tid, 0) || errno == EPERM;
 
 		born->stops_at_exit = creator->stops_at_exit; /* options are inherited */
-		introduce(loop, born, is_thread ? creator->pid : tid, creator->pid, creator->tid);
+		report_fork(loop, born, is_thread ? creator->pid : tid, creator->pid, creator->tid);
 	}
 	set_exit_stop(creator, true);
 }
 
 static void handle_exec(struct loop *loop, struct tracee *process)
 {
-	struct trace_note note = { clock_ns(CLOCK_MONOTONIC), TRACE_EXEC, process->pid };
+	struct tracer_message message = { clock_ns(CLOCK_MONOTONIC), TRACER_EXEC, process->pid };
 	AUTO(buffer_deinit) struct buffer secrets = { 0 };
 	struct rusage rusage = { 0 };
 
@@ -198,18 +199,19 @@ static void handle_exec(struct loop *loop, struct tracee *process)
 	 * if the tracee changed its pid unexpectedly").
 	 */
 	collect_stop(process, &rusage);
-	note.exec.cpu_ns = procfs_cpu_ns(process->pid);
+	message.exec.cpu_ns = procfs_cpu_ns(process->pid);
 	struct tracee *caller = process->has_had_threads ? find(loop, message_of(process)) : NULL;
 
 	if (caller && caller != process) {
 		tracee_note_takeover(process);
 		forget(loop, caller);
 	}
-	tracee_read_program(process, &rusage, &note, &loop->text, &secrets);
+	tracee_read_program(process, &rusage, &message, &loop->text, &secrets);
 	set_exit_stop(process, tracee_needs_exit_stop(process));
 	if (secrets.size)
-		tell(loop, (struct trace_note){ .kind = TRACE_SECRETS }, buffer_bytes(&secrets));
-	tell(loop, note, buffer_bytes(&loop->text));
+		send_message(loop, (struct tracer_message){ .kind = TRACER_SECRETS },
+			     buffer_bytes(&secrets));
+	send_message(loop, message, buffer_bytes(&loop->text));
 }
 
 static void handle_stop(struct loop *loop, struct tracee *tracee, int event, int signal)
@@ -237,7 +239,7 @@ static int status_of(const siginfo_t *info)
 /* Its parent hears of it only once we have collected it. A first thread is the last to come. */
 static void handle_end(struct loop *loop, struct tracee *tracee)
 {
-	struct trace_note note = { clock_ns(CLOCK_MONOTONIC), TRACE_END, tracee->pid };
+	struct tracer_message message = { clock_ns(CLOCK_MONOTONIC), TRACER_EXIT, tracee->pid };
 	const struct tracee *parent = parent_of(loop, tracee);
 	bool is_process = tracee->tid == tracee->pid;
 	struct rusage rusage = { 0 };
@@ -245,16 +247,16 @@ static void handle_end(struct loop *loop, struct tracee *tracee)
 
 	tracee_add_runqueue(process_of(loop, tracee), tracee->tid);
 	if (is_process)
-		tracee_read_remains(tracee, !parent, &note.end);
+		tracee_read_zombie(tracee, !parent, &message.end);
 	if (parent)
-		tell_cpu(loop, TRACE_CHECKPOINT, parent->pid);
+		send_cpu(loop, TRACER_CHECKPOINT, parent->pid);
 	loop->is_over = tracee->tid == loop->root;
 	look(tracee->tid, WEXITED | WNOHANG | (loop->is_over ? WNOWAIT : 0), &info,
 	     is_process ? &rusage : NULL);
 	if (is_process) {
-		note.end.status = status_of(&info);
-		tracee_settle(tracee, &rusage, &note.end);
-		tell(loop, note, (struct bytes){ 0 });
+		message.end.status = status_of(&info);
+		tracee_settle(tracee, &rusage, &message.end);
+		send_message(loop, message, (struct bytes){ 0 });
 	}
 	forget(loop, tracee);
 }
@@ -272,7 +274,7 @@ static void handle(struct loop *loop, const siginfo_t *info)
 		return;
 	}
 	if (!tracee->pid)
-		introduce_from_proc(loop, tracee);
+		report_fork_from_proc(loop, tracee);
 	if (is_stop)
 		handle_stop(loop, tracee, event, signal);
 	else
@@ -287,22 +289,22 @@ static void serve_round(struct loop *loop)
 		if (look(0, PEEK | (loop->held.count ? WNOHANG : 0), &info, NULL))
 			handle(loop, &info);
 		else if (loop->held.count)
-			release_held(loop);
+			resume_held(loop);
 		else
 			loop->is_over = errno != EINTR;
 	}
-	release_held(loop);
+	resume_held(loop);
 	for (size_t i = 0; i < loop->all.count && !loop->is_over; i++)
 		if (look(loop->all.items[i]->tid, PEEK | WNOHANG, &info, NULL))
 			handle(loop, &info);
 }
 
-int trace_loop_seize(pid_t root)
+int tracer_loop_seize(pid_t root)
 {
 	return ptrace(PTRACE_SEIZE, root, NULL, (long)FOLLOW) ? errno : 0;
 }
 
-void trace_loop_run(pid_t root, struct ring *ring)
+void tracer_loop_run(pid_t root, struct ring *ring)
 {
 	struct loop loop = { .root = root, .ring = ring };
 
@@ -311,10 +313,10 @@ void trace_loop_run(pid_t root, struct ring *ring)
 		serve_round(&loop);
 	vector_for_each(survivor, &loop.all) {
 		if ((*survivor)->tid == (*survivor)->pid)
-			tell_cpu(&loop, TRACE_CHECKPOINT, (*survivor)->pid);
+			send_cpu(&loop, TRACER_CHECKPOINT, (*survivor)->pid);
 		free(*survivor);
 	}
-	tell_cpu(&loop, TRACE_FAREWELL, getpid());
+	send_cpu(&loop, TRACER_DONE, getpid());
 	keyed_vector_deinit(&loop.all);
 	vector_deinit(&loop.held);
 	buffer_deinit(&loop.text);

@@ -4,6 +4,6 @@
 #include "capture/sources/probe/ring.h"
 
 /* Returns 0, or why it could not. The process is not stopped. */
-int trace_loop_seize(pid_t root);
+int tracer_loop_seize(pid_t root);
 /* Returns when that process has ended. Its parent hears of that only once the caller exits. */
-void trace_loop_run(pid_t root, struct ring *ring);
+void tracer_loop_run(pid_t root, struct ring *ring);

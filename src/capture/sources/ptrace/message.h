@@ -7,37 +7,37 @@
 
 #define TRACER_NAME "lp-tracer"
 
-enum trace_kind {
-	TRACE_BIRTH,
-	TRACE_SECRETS,	  /* before an exec; text: variables with secret names */
-	TRACE_EXEC,	  /* text: the directory, then argv */
-	TRACE_CHECKPOINT, /* it began or ceased to have something to wait for */
-	TRACE_STOP,	  /* by job control */
-	TRACE_END,
-	TRACE_FAREWELL, /* the tracer's own end, with its own CPU */
+enum tracer_message_kind {
+	TRACER_FORK,
+	TRACER_SECRETS,	   /* before an exec; text: variables with secret names */
+	TRACER_EXEC,	   /* text: the directory, then argv */
+	TRACER_CHECKPOINT, /* it began or ceased to have something to wait for */
+	TRACER_STOP,	   /* by job control */
+	TRACER_EXIT,
+	TRACER_DONE, /* the tracer's own end, with its own CPU */
 };
 
 /* The inodes of standard input and output, where they are pipes. */
-struct trace_pipes {
+struct tracer_pipes {
 	int64_t input;
 	int64_t output;
 };
-#define TRACE_NO_PIPES ((struct trace_pipes){ UNKNOWN, UNKNOWN })
+#define TRACER_NO_PIPES ((struct tracer_pipes){ UNKNOWN, UNKNOWN })
 
-struct trace_ending {
+struct tracer_exit {
 	int64_t status;
 	struct usage own;
 	struct usage children;
 	int64_t runqueue_ns;
 	int64_t peak_rss_bytes;
-	struct trace_pipes pipes;
-	pid_t adopter; /* 0 unless it outlived the process that made it */
+	struct tracer_pipes pipes;
+	pid_t new_parent; /* 0 unless it outlived the process that made it */
 };
 
 /* Followed by its text. */
-struct trace_note {
+struct tracer_message {
 	int64_t time_ns;
-	enum trace_kind kind;
+	enum tracer_message_kind kind;
 	pid_t pid;
 	union {
 		struct {
@@ -45,11 +45,11 @@ struct trace_note {
 			pid_t creator; /* the thread */
 		} birth;
 		struct {
-			struct trace_pipes pipes;
+			struct tracer_pipes pipes;
 			int64_t lost_privilege; /* it is setuid or setgid, to no effect */
 			int64_t cpu_ns;
 		} exec;
 		int64_t cpu_ns;
-		struct trace_ending end;
+		struct tracer_exit end;
 	};
 };

@@ -22,7 +22,7 @@ struct tracee *tracee_create(pid_t tid)
 	tracee->tid = tid;
 	tracee->born_ns = clock_ns(CLOCK_MONOTONIC);
 	tracee->peak_rss_bytes = tracee->first_thread_runqueue_ns = UNKNOWN;
-	tracee->pipes_at_exit = TRACE_NO_PIPES;
+	tracee->pipes_at_exit = TRACER_NO_PIPES;
 	return tracee;
 }
 
@@ -48,10 +48,10 @@ static int64_t pipe_inode(const struct tracee *process, int fd)
 	return text_to_number(text_take_until(&link, ']'));
 }
 
-static struct trace_pipes read_pipes(const struct tracee *process)
+static struct tracer_pipes read_pipes(const struct tracee *process)
 {
-	return (struct trace_pipes){ pipe_inode(process, STDIN_FILENO),
-				     pipe_inode(process, STDOUT_FILENO) };
+	return (struct tracer_pipes){ pipe_inode(process, STDIN_FILENO),
+				      pipe_inode(process, STDOUT_FILENO) };
 }
 
 /* The kernel withholds it from a program whose tracer has none. */
@@ -73,7 +73,8 @@ static bool has_lost_privilege(pid_t pid)
 }
 
 void tracee_read_program(struct tracee *process, const struct rusage *rusage,
-			 struct trace_note *note, struct buffer *text, struct buffer *secrets)
+			 struct tracer_message *message, struct buffer *text,
+			 struct buffer *secrets)
 {
 	AUTO(buffer_deinit) struct buffer argv = { 0 };
 	AUTO(buffer_deinit) struct buffer variables = { 0 };
@@ -84,7 +85,7 @@ void tracee_read_program(struct tracee *process, const struct rusage *rusage,
 	text->size = 0;
 	buffer_append(text, directory.data, directory.size);
 	buffer_append_byte(text, '\0');
-	if (!new_stack_read(process->pid, text, &variables, &may_be_setuid) &&
+	if (!exec_stack_read(process->pid, text, &variables, &may_be_setuid) &&
 	    procfs_read(process->pid, 0, "cmdline", &argv)) {
 		buffer_append(text, argv.data, argv.size);
 		procfs_read(process->pid, 0, "environ", &variables);
@@ -93,8 +94,8 @@ void tracee_read_program(struct tracee *process, const struct rusage *rusage,
 	     text_take_item(&rest, &entry);)
 		if (variable_kind_of(entry.data) != NAME_PLAIN)
 			buffer_append(secrets, entry.data, entry.size + 1);
-	note->exec.pipes = read_pipes(process);
-	note->exec.lost_privilege = may_be_setuid && has_lost_privilege(process->pid);
+	message->exec.pipes = read_pipes(process);
+	message->exec.lost_privilege = may_be_setuid && has_lost_privilege(process->pid);
 	process->has_execed = true;
 	process->inherited_peak_bytes = rusage->ru_maxrss * KIB;
 	process->peak_rss_bytes = process->first_thread_runqueue_ns = UNKNOWN;
@@ -147,11 +148,11 @@ void tracee_add_runqueue(struct tracee *process, pid_t tid)
 	add_to_runqueue(process, read_runqueue(tid));
 }
 
-void tracee_read_remains(const struct tracee *process, bool is_orphan, struct trace_ending *ending)
+void tracee_read_zombie(const struct tracee *process, bool is_orphan, struct tracer_exit *exit)
 {
 	struct procfs_stat stat;
 
-	*ending = (struct trace_ending){
+	*exit = (struct tracer_exit){
 		.own = USAGE_UNKNOWN,
 		.children = USAGE_UNKNOWN,
 		.runqueue_ns = process->runqueue_ns,
@@ -160,26 +161,26 @@ void tracee_read_remains(const struct tracee *process, bool is_orphan, struct tr
 	};
 	if ((!process->has_children && !is_orphan) || !procfs_read_stat(process->pid, &stat))
 		return;
-	ending->adopter = is_orphan ? stat.ppid : 0;
-	ending->own = stat.own;
-	ending->own.cpu_ns = procfs_cpu_ns(process->pid);
-	ending->children = stat.children;
+	exit->new_parent = is_orphan ? stat.ppid : 0;
+	exit->own = stat.own;
+	exit->own.cpu_ns = procfs_cpu_ns(process->pid);
+	exit->children = stat.children;
 }
 
 /* The rusage includes that of the children that it reaped. */
 void tracee_settle(const struct tracee *process, const struct rusage *rusage,
-		   struct trace_ending *ending)
+		   struct tracer_exit *exit)
 {
 	int64_t cpu_ns = timeval_ns(rusage->ru_utime) + timeval_ns(rusage->ru_stime);
 	int64_t peak_bytes = rusage->ru_maxrss * KIB;
 
 	if (process->has_children) {
-		if (is_known(ending->own.cpu_ns))
-			ending->children.cpu_ns = max64(cpu_ns - ending->own.cpu_ns, 0);
+		if (is_known(exit->own.cpu_ns))
+			exit->children.cpu_ns = max64(cpu_ns - exit->own.cpu_ns, 0);
 		return;
 	}
-	ending->own = (struct usage){ cpu_ns, rusage->ru_minflt, rusage->ru_majflt };
-	ending->children = (struct usage){ 0 };
+	exit->own = (struct usage){ cpu_ns, rusage->ru_minflt, rusage->ru_majflt };
+	exit->children = (struct usage){ 0 };
 	if (peak_bytes > process->inherited_peak_bytes || peak_bytes <= SMALL_PEAK)
-		ending->peak_rss_bytes = peak_bytes;
+		exit->peak_rss_bytes = peak_bytes;
 }

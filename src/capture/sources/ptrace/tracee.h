@@ -8,7 +8,7 @@
 
 struct tracee {
 	pid_t tid;
-	pid_t pid; /* 0 until it has been introduced */
+	pid_t pid; /* 0 until its fork has been reported */
 	int64_t born_ns;
 	int held_by_signal; /* that of its first stop, if it had to wait there */
 	bool stops_at_exit;
@@ -21,7 +21,7 @@ struct tracee {
 	bool has_execed;
 	int64_t inherited_peak_bytes; /* ru_maxrss survives exec */
 	int64_t peak_rss_bytes;
-	struct trace_pipes pipes_at_exit;
+	struct tracer_pipes pipes_at_exit;
 	int64_t runqueue_ns; /* of the threads that have ended; UNKNOWN if one could not be read */
 	int64_t first_thread_runqueue_ns;
 };
@@ -30,11 +30,12 @@ struct tracee {
 struct tracee *tracee_create(pid_t tid);
 
 /*
- * At the stop after an exec. Fills in the note, and replaces `text` with its text. Appends
+ * At the stop after an exec. Fills in the message, and replaces `text` with its text. Appends
  * the variables with secret names to `secrets`.
  */
 void tracee_read_program(struct tracee *process, const struct rusage *rusage,
-			 struct trace_note *note, struct buffer *text, struct buffer *secrets);
+			 struct tracer_message *message, struct buffer *text,
+			 struct buffer *secrets);
 /* Another thread called that exec, and the first has vanished unreported. */
 void tracee_note_takeover(struct tracee *process);
 /* Whether a stop before its exit would tell something that its zombie cannot. */
@@ -44,6 +45,6 @@ void tracee_read_before_exit(struct tracee *thread);
 /* For each of its threads, as a zombie. */
 void tracee_add_runqueue(struct tracee *process, pid_t tid);
 /* Begins the account of a zombie; and completes it with what collecting that gave. */
-void tracee_read_remains(const struct tracee *process, bool is_orphan, struct trace_ending *ending);
+void tracee_read_zombie(const struct tracee *process, bool is_orphan, struct tracer_exit *exit);
 void tracee_settle(const struct tracee *process, const struct rusage *rusage,
-		   struct trace_ending *ending);
+		   struct tracer_exit *exit);

@@ -43,18 +43,18 @@ static struct error *explain(int errnum)
 /* Every signal is blocked here, as in the recorder. */
 static __attribute__((noreturn)) void serve(const struct job *job, struct ring *ring, int answer)
 {
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != job->family.recorder)
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != job->descendants.recorder)
 		_exit(EXIT_FAILURE);
 	/* A SIGSTOP to the job's group must not hold up the tracees in other groups. */
 	setpgid(0, 0);
 	helper_take_name(TRACER_NAME);
 	core_dump_omit_memory();
-	int errnum = trace_loop_seize(job->pid);
+	int errnum = tracer_loop_seize(job->pid);
 
 	if (write(answer, &errnum, sizeof(errnum)) < 0 || errnum)
 		_exit(EXIT_FAILURE);
 	closefrom(0);
-	trace_loop_run(job->pid, ring);
+	tracer_loop_run(job->pid, ring);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -104,7 +104,7 @@ struct error *tracer_try(void)
 
 	if (!job_init(&job, (struct launch){ .is_traced = true }))
 		return error_from_errno(errno, "cannot start a process to trace");
-	family_init(&job.family);
+	descendants_init(&job.descendants);
 	struct error *error = job_fork(&job) ?: tracer_start(&job, &ring);
 
 	job_cancel(&job);

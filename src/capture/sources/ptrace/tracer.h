@@ -11,7 +11,7 @@
 #include "capture/sources/probe/ring.h"
 
 /*
- * Attaches to a job that was forked with `is_traced`, and has not been released. Each trace_note
+ * Attaches to a job that was forked with `is_traced`, and is still at its gates. Each message
  * goes into the resulting ring, and all are there by the time that the job is seen to end.
  */
 MUST_USE struct error *tracer_start(struct job *job, struct ring **result);

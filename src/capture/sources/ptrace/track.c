@@ -3,33 +3,33 @@
 
 #include "base/text.h"
 
-static void track_birth(struct tracker *tracker, const struct trace_note *note)
+static void track_birth(struct tracker *tracker, const struct tracer_message *message)
 {
 	const struct tracked *creator =
-		tracker_find(tracker, note->birth.creator)
-			?: tracker_find_process(tracker, note->birth.parent);
-	struct tracked *born = tracker_find_process(tracker, note->pid);
+		tracker_find(tracker, message->birth.creator)
+			?: tracker_find_process(tracker, message->birth.parent);
+	struct tracked *born = tracker_find_process(tracker, message->pid);
 
 	/* It has not run yet, so an earlier holder of its pid is one that we saw born too. */
 	if (!born || born->tracer_saw_birth)
-		born = tracker_start_process(tracker, note->pid, creator, 0, true);
+		born = tracker_start_process(tracker, message->pid, creator, 0, true);
 	born->tracer_saw_birth = true;
 }
 
 static void track_pipes(struct tracker *tracker, const struct tracked *process,
-			struct trace_pipes pipes)
+			struct tracer_pipes pipes)
 {
 	tracker_pipe(tracker, process, pipes.input, false);
 	tracker_pipe(tracker, process, pipes.output, true);
 }
 
 static void track_exec(struct tracker *tracker, struct tracked *process,
-		       const struct trace_note *note, struct bytes text)
+		       const struct tracer_message *message, struct bytes text)
 {
 	struct bytes directory = text_take_until(&text, '\0');
 
 	if (process->exec_count == process->traced_exec_count) {
-		tracker_checkpoint(tracker, process, note->exec.cpu_ns);
+		tracker_checkpoint(tracker, process, message->exec.cpu_ns);
 		tracker_exec(tracker, process, (struct bytes){ 0 }, EXEC_LACKS_ARGV);
 	}
 	process->exec_phase = EXEC_LACKS_ARGV; /* a probe inside it has yet to speak */
@@ -37,27 +37,27 @@ static void track_exec(struct tracker *tracker, struct tracked *process,
 	if (text.size)
 		tracker_argv(tracker, process, text, ARGV_KERNEL);
 	tracker_directory(tracker, process, directory);
-	track_pipes(tracker, process, note->exec.pipes);
-	tracker->lost_privileges += note->exec.lost_privilege;
+	track_pipes(tracker, process, message->exec.pipes);
+	tracker->lost_privileges += message->exec.lost_privilege;
 }
 
 static void track_checkpoint(struct tracker *tracker, const struct tracked *process,
-			     const struct trace_note *note)
+			     const struct tracer_message *message)
 {
 	struct event stopped = tracker_event(tracker, EVENT_SEEN_WAITING, process);
 
 	/* A probe makes its own, and knows better where a wait begins and ends. */
 	if (!process->has_probe)
-		tracker_checkpoint(tracker, process, note->cpu_ns);
+		tracker_checkpoint(tracker, process, message->cpu_ns);
 	stopped.wait.reason = WAIT_STOPPED;
-	if (note->kind == TRACE_STOP)
+	if (message->kind == TRACER_STOP)
 		tracker_emit(tracker, &stopped);
 }
 
 static void track_end(struct tracker *tracker, struct tracked *process,
-		      const struct trace_ending *end)
+		      const struct tracer_exit *end)
 {
-	struct tracked *adopter = tracker_find_process(tracker, end->adopter);
+	struct tracked *new_parent = tracker_find_process(tracker, end->new_parent);
 	struct event event = tracker_event(tracker, EVENT_USAGE, process);
 	struct usage total = { add_known(end->own.cpu_ns, end->children.cpu_ns),
 			       add_known(end->own.minor_faults, end->children.minor_faults),
@@ -74,13 +74,13 @@ static void track_end(struct tracker *tracker, struct tracked *process,
 	process->collected_ns = tracker->now_ns;
 	process->collected_before = tracker->last_collected;
 	tracker->last_collected = process->pid;
-	if (!adopter)
+	if (!new_parent)
 		return;
 	/* Its CPU passes to an init inside the job, and would be counted there a second time. */
-	tracker_reap(tracker, adopter, process, end->status, total, UNKNOWN);
+	tracker_reap(tracker, new_parent, process, end->status, total, UNKNOWN);
 	/* A probe there may report this reap with no name, which must not be given to another. */
-	adopter->zombie_count++;
-	adopter->latest_zombie = 0;
+	new_parent->zombie_count++;
+	new_parent->latest_zombie = 0;
 }
 
 const struct tracked *track_trace_collected_by(const struct tracker *tracker, int64_t time_ns)
@@ -96,20 +96,21 @@ const struct tracked *track_trace_collected_by(const struct tracker *tracker, in
 	return process && process->collected_ns ? process : NULL;
 }
 
-void track_trace_note(struct tracker *tracker, const struct trace_note *note, struct bytes text)
+void track_trace_note(struct tracker *tracker, const struct tracer_message *message,
+		      struct bytes text)
 {
-	struct tracked *process = tracker_find_process(tracker, note->pid);
+	struct tracked *process = tracker_find_process(tracker, message->pid);
 
-	if (note->kind == TRACE_FAREWELL)
-		tracker->tracer_cpu_ns = note->cpu_ns;
-	else if (note->kind == TRACE_BIRTH)
-		track_birth(tracker, note);
+	if (message->kind == TRACER_DONE)
+		tracker->tracer_cpu_ns = message->cpu_ns;
+	else if (message->kind == TRACER_FORK)
+		track_birth(tracker, message);
 	else if (!process)
 		return;
-	else if (note->kind == TRACE_EXEC)
-		track_exec(tracker, process, note, text);
-	else if (note->kind == TRACE_END)
-		track_end(tracker, process, &note->end);
+	else if (message->kind == TRACER_EXEC)
+		track_exec(tracker, process, message, text);
+	else if (message->kind == TRACER_EXIT)
+		track_end(tracker, process, &message->end);
 	else
-		track_checkpoint(tracker, process, note);
+		track_checkpoint(tracker, process, message);
 }

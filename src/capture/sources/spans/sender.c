@@ -24,7 +24,7 @@ static bool send_to(pid_t recorder, enum protocol protocol, struct bytes message
 	       send(fd, message.data, message.size, MSG_NOSIGNAL) == (ssize_t)message.size;
 }
 
-void announce_parent_booted(void)
+void send_parent_booted(void)
 {
 	struct wire_message message = {
 		.version = WIRE_VERSION,
@@ -42,38 +42,38 @@ void announce_parent_booted(void)
 	if (!procfs_read_stat(message.ppid, &stat))
 		return;
 	message.booted.faults = stat.own.minor_faults + stat.own.major_faults;
-	message.booted.speaks_for_parent = 1;
+	message.booted.is_for_parent = 1;
 	for (pid_t ancestor = message.ppid; procfs_read_stat(ancestor, &stat); ancestor = stat.ppid)
 		send_to(ancestor, PROTOCOL_WIRE,
 			(struct bytes){ (char *)&message, sizeof(message) });
 }
 
-void span_audience_init(struct span_audience *audience)
+void span_sender_init(struct span_sender *sender)
 {
 	struct procfs_stat stat;
 
-	*audience = (struct span_audience){ 0 };
+	*sender = (struct span_sender){ 0 };
 	for (pid_t ancestor = getppid(); procfs_read_stat(ancestor, &stat); ancestor = stat.ppid) {
 		errno = 0;
 		/* One whose backlog is full may have room for a later line, which tells of the
 		 * loss. */
 		if (send_to(ancestor, PROTOCOL_SPANS, bytes_of("")) || errno == EAGAIN)
-			vector_push(&audience->recorders, ancestor);
+			vector_push(&sender->recorders, ancestor);
 	}
 }
 
-void span_audience_deinit(struct span_audience *audience)
+void span_sender_deinit(struct span_sender *sender)
 {
-	vector_deinit(&audience->recorders);
+	vector_deinit(&sender->recorders);
 }
 
-void announce_span(struct span_audience *audience, const char *line)
+void span_sender_send(struct span_sender *sender, const char *line)
 {
 	AUTO_FREE char *whole = xasprintf("%s\ttime=%" PRId64 "\tlost=%" PRId64 "\n", line,
-					  clock_ns(CLOCK_MONOTONIC), audience->lost);
+					  clock_ns(CLOCK_MONOTONIC), sender->lost);
 	bool is_sent = true;
 
-	vector_for_each(recorder, &audience->recorders)
+	vector_for_each(recorder, &sender->recorders)
 		is_sent &= send_to(*recorder, PROTOCOL_SPANS, bytes_of(whole));
-	audience->lost = is_sent ? 0 : audience->lost + 1;
+	sender->lost = is_sent ? 0 : sender->lost + 1;
 }

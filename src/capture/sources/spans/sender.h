@@ -1,5 +1,5 @@
 /*
- * Speaks, from inside a job, to every recorder that is an ancestor of this process. It never blocks
+ * Sends, from inside a job, to every recorder that is an ancestor of this process. It never blocks
  * and never fails: outside a recording, nothing happens.
  */
 #pragma once
@@ -7,15 +7,15 @@
 #include "capture/sources/proc/procfs.h"
 
 /* Says that the start-up of our parent is over. */
-void announce_parent_booted(void);
+void send_parent_booted(void);
 
-struct span_audience {
+struct span_sender {
 	pid_list recorders;
 	int64_t lost; /* lines that did not get through since the last that did */
 };
 
-void span_audience_init(struct span_audience *audience);
-void span_audience_deinit(struct span_audience *audience);
+void span_sender_init(struct span_sender *sender);
+void span_sender_deinit(struct span_sender *sender);
 
 /* Sends a line of the span protocol. The time and the line feed are added here. */
-void announce_span(struct span_audience *audience, const char *line);
+void span_sender_send(struct span_sender *sender, const char *line);

@@ -37,7 +37,7 @@ static span_number add_span(struct tracker *tracker, struct tracked *sender,
 	span.is_open = false;
 	span.is_private |= attribute_is_on(attributes, "private");
 	if (kind == SPAN_PLAYBOOK)
-		secrecy_note_playbook(tracker, sender);
+		private_spans_note_playbook(tracker, sender);
 	if (kind == SPAN_TASK || kind == SPAN_PLAYBOOK)
 		span.task = kind == SPAN_TASK ? number : NO_SPAN;
 	vector_push(&tracker->spans, span);
@@ -51,7 +51,7 @@ static void set_open(struct tracker *tracker, span_number number, bool is_open)
 	if (span->is_open == is_open)
 		return;
 	span->is_open = is_open;
-	secrecy_note_span(tracker, span);
+	private_spans_note_span(tracker, span);
 }
 
 /* The report's arithmetic rests on these, so a password that is "task" or "5" must not hide them.
@@ -69,7 +69,7 @@ static bool is_structural(struct attribute attribute)
 static struct bytes storable(struct tracker *tracker, const struct tracked *sender,
 			     struct bytes attributes)
 {
-	bool is_withheld = secrecy_withholds_attributes(tracker, sender);
+	bool is_withheld = private_spans_withholds_attributes(tracker, sender);
 	struct buffer *out = &tracker->scratch;
 
 	out->size = 0;
@@ -100,7 +100,7 @@ static void emit_move(struct tracker *tracker, struct tracked *process, enum eve
 	event.membership.cpu_ns = cpu_ns;
 	tracker_emit(tracker, &event);
 	process->span = number;
-	secrecy_note_move(tracker, process);
+	private_spans_note_move(tracker, process);
 }
 
 void track_span_message(struct tracker *tracker, const struct span_message *message,
@@ -113,7 +113,7 @@ void track_span_message(struct tracker *tracker, const struct span_message *mess
 		[SPAN_JOIN] = EVENT_SPAN_SET,
 	};
 	const struct span_line *line = &message->line;
-	struct tracked *sender = tracker_find_speaker(tracker, message->sender);
+	struct tracked *sender = tracker_find_sender(tracker, message->sender);
 	span_number number = span_named(tracker, line->id);
 
 	if (!sender) {

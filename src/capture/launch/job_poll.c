@@ -72,7 +72,7 @@ static struct usage usage_of_zombie(pid_t pid)
 static bool reap(struct job *job, const siginfo_t *info, reap_handler *handler, void *context)
 {
 	struct reaped reaped = { clock_ns(CLOCK_MONOTONIC), info->si_pid, status_of(info) };
-	bool is_wanted = handler && !family_is_stranger(&job->family, reaped.pid);
+	bool is_wanted = handler && !descendants_excludes(&job->descendants, reaped.pid);
 	bool is_first = reaped.pid == job->state->pid && !job->state->has_ended;
 	struct rusage rusage;
 
@@ -80,7 +80,7 @@ static bool reap(struct job *job, const siginfo_t *info, reap_handler *handler, 
 		job->state->status = job->status = reaped.status;
 		job->state->has_ended = job->has_ended = true;
 	}
-	if (is_wanted && job->family.recorder)
+	if (is_wanted && job->descendants.recorder)
 		reaped.own = usage_of_zombie(reaped.pid);
 	if (wait4(reaped.pid, NULL, WNOHANG, &rusage) <= 0)
 		return false;
@@ -102,7 +102,7 @@ static bool has_news(idtype_t type, pid_t pid, int options, siginfo_t *info)
 	return !waitid(type, (id_t)pid, info, options | WNOHANG) && info->si_pid;
 }
 
-void job_attend(struct job *job, reap_handler *handler, void *context)
+void job_poll(struct job *job, reap_handler *handler, void *context)
 {
 	struct signalfd_siginfo signal;
 	siginfo_t info;
@@ -120,6 +120,6 @@ void job_wait(struct job *job)
 {
 	while (!job->has_ended) {
 		poll(&(struct pollfd){ .fd = job->signal_fd, .events = POLLIN }, 1, -1);
-		job_attend(job, NULL, NULL);
+		job_poll(job, NULL, NULL);
 	}
 }
