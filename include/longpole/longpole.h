@@ -149,7 +149,7 @@ void longpole_sampler_reaped(struct longpole_sampler *sampler, pid_t pid,
 void longpole_sampler_free(struct longpole_sampler *sampler);
 
 /* Reads any layout of `perf stat`'s text. EINVAL means that it has no counts, or a line that is
- * ambiguous. */
+ * ambiguous. ENOTSUP means that it is UTF-16, and that glibc's gconv modules are missing. */
 int longpole_parse_perf_stat(const char *text, size_t size, struct longpole_counts **result,
 			     struct longpole_error *error);
 

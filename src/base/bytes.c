@@ -20,6 +20,32 @@ struct bytes text_take_until(struct bytes *text, char separator)
 	return taken;
 }
 
+struct bytes text_take_line(struct bytes *text)
+{
+	struct bytes line = { text->data, 0 };
+
+	while (line.size < text->size && line.data[line.size] != '\n' &&
+	       line.data[line.size] != '\r')
+		line.size++;
+	*text = text_after(*text, line.size);
+	*text = text_after(*text, text_starts_with(*text, "\r\n") ? 2 : text->size > 0);
+	return line;
+}
+
+struct bytes text_take_word(struct bytes *text)
+{
+	size_t start = 0, end;
+
+	while (start < text->size && (uint8_t)text->data[start] <= ' ')
+		start++;
+	for (end = start; end < text->size && (uint8_t)text->data[end] > ' ';)
+		end++;
+	struct bytes word = { text->data + start, end - start };
+
+	*text = text_after(*text, end);
+	return word;
+}
+
 bool text_same(struct bytes a, struct bytes b)
 {
 	return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
@@ -86,11 +112,6 @@ bool text_to_hex(struct bytes text, uint64_t *result)
 		*result = *result << 4 | (uint64_t)(digit - digits - (digit - digits < 16 ? 0 : 6));
 	}
 	return text.size && text.size <= 16;
-}
-
-struct bytes text_without_bom(struct bytes text)
-{
-	return text_starts_with(text, "\xef\xbb\xbf") ? text_after(text, 3) : text;
 }
 
 struct bytes text_without_suffix(struct bytes text, const char *suffix)

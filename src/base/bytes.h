@@ -7,6 +7,10 @@
 bool text_take_item(struct bytes *list, struct bytes *item);
 /* Takes what comes before the first `separator`, or all if there is none, and drops that. */
 struct bytes text_take_until(struct bytes *text, char separator);
+/* Takes a line, which may end in LF, CRLF or CR, and drops its ending. */
+struct bytes text_take_line(struct bytes *text);
+/* Takes the next word. Any run of spaces and control characters parts one from another. */
+struct bytes text_take_word(struct bytes *text);
 
 bool text_same(struct bytes a, struct bytes b);
 bool text_equals(struct bytes text, const char *string);
@@ -26,8 +30,6 @@ bool text_to_hex(struct bytes text, uint64_t *result);
 int64_t text_distance(struct bytes text, const char *name);
 /* FNV-1a. */
 uint64_t text_hash(struct bytes text);
-/* Drops a byte order mark. */
-struct bytes text_without_bom(struct bytes text);
 /* All of `text` if it does not end so. */
 struct bytes text_without_suffix(struct bytes text, const char *suffix);
 /* What follows the last slash, trailing slashes aside. */

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "counters/perf_stat/clean.h"
+#include "base/encoding.h"
 #include "counters/perf_stat/text.h"
 #include "perf/count_events.h"
 
@@ -10,7 +10,7 @@
 
 bool perf_stat_may_start(struct bytes start)
 {
-	return stat_is_utf16(start) || !memchr(start.data, '\0', start.size);
+	return text_is_utf16(start) || !memchr(start.data, '\0', start.size);
 }
 
 static struct error *read_text(struct input *input, struct source **result)

@@ -3,34 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/encoding.h"
 #include "base/io/file.h"
 #include "base/io/input.h"
-#include "base/text.h"
 
 #define LONGEST_LINE 4096
 #define MOST_LINES (4 << 20)
-
-/* Text saved on another system may part its fields in any way. */
-static struct bytes take_word(struct bytes *line)
-{
-	size_t start = 0, end;
-
-	while (start < line->size && (uint8_t)line->data[start] <= ' ')
-		start++;
-	for (end = start; end < line->size && (uint8_t)line->data[end] > ' ';)
-		end++;
-	struct bytes word = { line->data + start, end - start };
-
-	*line = text_after(*line, end);
-	return word;
-}
 
 /* "ffffffff81000000 T _stext", perhaps with a module after it. False if it is anything else. */
 static bool add_line(struct kallsyms *kallsyms, struct bytes line)
 {
 	uint64_t address;
-	bool has_address = text_to_hex(take_word(&line), &address);
-	struct bytes type = take_word(&line), name = take_word(&line);
+	bool has_address = text_to_hex(text_take_word(&line), &address);
+	struct bytes type = text_take_word(&line), name = text_take_word(&line);
 
 	if (!has_address || type.size != 1 || !name.size)
 		return false;
@@ -49,19 +34,6 @@ static bool add_line(struct kallsyms *kallsyms, struct bytes line)
 	return true;
 }
 
-/* It may end in LF, CRLF or CR. */
-static struct bytes take_line(struct bytes *text)
-{
-	struct bytes line = { text->data, 0 };
-
-	while (line.size < text->size && line.data[line.size] != '\n' &&
-	       line.data[line.size] != '\r')
-		line.size++;
-	*text = text_after(*text, line.size);
-	*text = text_after(*text, text_starts_with(*text, "\r\n") ? 2 : text->size > 0);
-	return line;
-}
-
 static struct error *read_lines(struct input *input, struct kallsyms *kallsyms, int64_t *count)
 {
 	struct bytes unread;
@@ -70,7 +42,7 @@ static struct error *read_lines(struct input *input, struct kallsyms *kallsyms, 
 	/* The longest line, its ending, and a byte to show that it is not the last. */
 	for (int64_t number = 1;
 	     !(error = input_peek(input, LONGEST_LINE + 3, &unread)) && unread.size; number++) {
-		struct bytes rest = unread, line = text_without_bom(take_line(&rest));
+		struct bytes rest = unread, line = text_without_bom(text_take_line(&rest));
 
 		if (line.size > LONGEST_LINE)
 			return error_create(ERROR_FORMAT,
@@ -80,7 +52,7 @@ static struct error *read_lines(struct input *input, struct kallsyms *kallsyms, 
 
 		input_skip(input, unread.size - rest.size);
 		/* A last line that is cut short does no harm. */
-		if (!is_symbol && take_word(&line).size && (rest.size || !*count))
+		if (!is_symbol && text_take_word(&line).size && (rest.size || !*count))
 			return error_create(
 				ERROR_FORMAT,
 				"%s, line %lld: not an address, a type and a name, as in "
@@ -102,7 +74,7 @@ struct error *kallsyms_read(const char *path, struct kallsyms *kallsyms)
 
 	if (fd < 0)
 		return error_from_errno(errno, "cannot open %s", path);
-	struct error *error = input_create(fd, path, &input) ?: read_lines(input, kallsyms, &count);
+	struct error *error = input_create(fd, path, &input) ?: input_decode_text(input) ?: read_lines(input, kallsyms, &count);
 
 	input_destroy(input);
 	symbol_table_sort(&kallsyms->table);

@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 
+#include "base/encoding.h"
 #include "base/io/file.h"
-#include "base/text.h"
+#include "base/io/input.h"
 
 #define SHORTEST_SECRET 4
 
@@ -29,21 +29,10 @@ static bool is_header(struct bytes name, struct bytes value)
 	return name.size && value.size;
 }
 
-struct error *push_headers_read(const char *path, struct buffer *headers)
+static struct error *add_lines(const char *path, struct bytes lines, struct buffer *headers)
 {
-	AUTO(buffer_deinit) struct buffer text = { 0 };
-	/* It is read for each request, which a pipe would not bear. */
-	AUTO_CLOSE int fd = file_open_regular(path, 0);
-
-	if (fd < 0 && errno == EINVAL)
-		return error_create(ERROR_FORMAT, "%s, given to --push-headers, is not a file",
-				    path);
-	if (fd < 0 || !file_read_at(AT_FDCWD, path, &text))
-		return error_from_errno(errno, "cannot read %s, given to --push-headers", path);
-	struct bytes lines = text_without_bom(buffer_bytes(&text));
-
 	for (int number = 1; lines.size; number++) {
-		struct bytes line = trimmed(text_take_until(&lines, '\n'));
+		struct bytes line = trimmed(text_without_bom(text_take_line(&lines)));
 
 		if (!line.size || line.data[0] == '#')
 			continue;
@@ -58,6 +47,24 @@ struct error *push_headers_read(const char *path, struct buffer *headers)
 		buffer_printf(headers, "%.*s: %.*s%c", BYTES(name), BYTES(value), '\0');
 	}
 	return NULL;
+}
+
+struct error *push_headers_read(const char *path, struct buffer *headers)
+{
+	AUTO_FREE char *name = xasprintf("%s, given to --push-headers", path);
+	struct input *input = NULL;
+	struct bytes lines;
+	/* It is read for each request, which a pipe would not bear. */
+	int fd = file_open_regular(path, 0);
+
+	if (fd < 0)
+		return errno == EINVAL ? error_create(ERROR_FORMAT, "%s, is not a file", name)
+				       : error_from_errno(errno, "cannot read %s", name);
+	struct error *error = input_create(fd, name, &input) ?: input_decode_text(input)
+		?: input_peek(input, SIZE_MAX, &lines) ?: add_lines(path, lines, headers);
+
+	input_destroy(input);
+	return error;
 }
 
 void push_headers_conceal(struct bytes headers, struct buffer *text)

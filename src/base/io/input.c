@@ -8,8 +8,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/encoding.h"
 #include "base/io/compression_bomb.h"
-#include "base/text.h"
 
 #define READ_SIZE 65536
 
@@ -28,6 +28,8 @@ struct input {
 	bool is_mid_stream;
 	bool needs_huge_window;
 	bool is_repetitive;
+
+	struct buffer utf16; /* if it is that: its mark, and what is yet to be decoded */
 };
 
 static struct error *read_file(struct input *input, struct buffer *into, size_t *got)
@@ -112,6 +114,27 @@ static struct error *read_more(struct input *input)
 	return error;
 }
 
+/* Replaces the end of `plain`, which has just been read, with its UTF-8. */
+static struct error *decode_from(struct input *input, size_t start)
+{
+	struct buffer *utf16 = &input->utf16;
+	AUTO(decoded_deinit) struct decoded decoded;
+
+	buffer_append(utf16, input->plain.data + start, input->plain.size - start);
+	input->plain.size = start;
+	int errnum = text_decode(buffer_bytes(utf16), &decoded);
+
+	if (errnum == ENOTSUP)
+		return error_advise(
+			error_create(ERROR_SYSTEM, "%s: " NO_CONVERTER_CAUSE, input->name),
+			NO_CONVERTER_REMEDY);
+	buffer_append(&input->plain, decoded.text.data, decoded.text.size);
+	memmove(utf16->data + UTF16_MARK_SIZE, utf16->data + utf16->size - decoded.cut_size,
+		decoded.cut_size);
+	utf16->size = UTF16_MARK_SIZE + decoded.cut_size;
+	return errnum ? error_from_errno(errnum, "cannot read %s", input->name) : NULL;
+}
+
 static struct error *start_unpacking(struct input *input, bool is_gzip)
 {
 	input->packed = input->plain;
@@ -157,9 +180,19 @@ void input_destroy(struct input *input)
 	ZSTD_freeDStream(input->zstd);
 	buffer_deinit(&input->packed);
 	buffer_deinit(&input->plain);
+	buffer_deinit(&input->utf16);
 	close(input->fd);
 	free(input->name);
 	free(input);
+}
+
+struct error *input_decode_text(struct input *input)
+{
+	struct bytes start;
+	struct error *error = input_peek(input, 4, &start);
+
+	input_skip(input, start.size - text_without_bom(start).size);
+	return error || !text_is_utf16(start) ? error : decode_from(input, input->consumed);
 }
 
 struct error *input_peek(struct input *input, size_t wanted, struct bytes *result)
@@ -169,7 +202,11 @@ struct error *input_peek(struct input *input, size_t wanted, struct bytes *resul
 	while (input->plain.size - input->consumed < wanted && !input->ended && !error) {
 		buffer_consume(&input->plain, input->consumed);
 		input->consumed = 0;
+		size_t had = input->plain.size;
+
 		error = read_more(input);
+		if (!error && input->utf16.size)
+			error = decode_from(input, had);
 	}
 	*result = text_after(buffer_bytes(&input->plain), input->consumed);
 	return error;

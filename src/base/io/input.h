@@ -10,6 +10,9 @@ struct input;
 MUST_USE struct error *input_create(int fd, const char *name, struct input **result);
 void input_destroy(struct input *input);
 
+/* From here on it is text, and shows as text_decode() gives it. Offsets then count that UTF-8. */
+MUST_USE struct error *input_decode_text(struct input *input);
+
 /*
  * Shows the unread bytes: at least `wanted` of them unless the input ends first. They stay valid
  * until the next peek. A compression bomb is an error.

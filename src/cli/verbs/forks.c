@@ -1,32 +1,17 @@
-#include <ctype.h>
-#include <errno.h>
-#include <string.h>
-
-#include "base/text.h"
+#include "base/encoding.h"
+#include "base/io/input.h"
 #include "capture/machine/fault_costs.h"
 #include "cli/cli.h"
 #include "output/export/hdr.h"
 #include "output/text/sections.h"
 
-#define LONGEST_LINE 256
+#define LONGEST_LINE 255
 
 struct figures {
 	struct forks forks;
 	int64_t wall_ns;
 	int64_t cpu_ns;
 };
-
-static struct bytes take_word(struct bytes *text)
-{
-	while (text->size && isspace((unsigned char)text->data[0]))
-		*text = text_after(*text, 1);
-	struct bytes word = { text->data, 0 };
-
-	while (word.size < text->size && !isspace((unsigned char)word.data[word.size]))
-		word.size++;
-	*text = text_after(*text, word.size);
-	return word;
-}
 
 static int64_t *figure_named(struct figures *figures, struct bytes name)
 {
@@ -45,13 +30,13 @@ static int64_t *figure_named(struct figures *figures, struct bytes name)
 /* False if it is malformed. */
 static bool add_line(struct figures *figures, struct bytes line)
 {
-	struct bytes name = take_word(&line);
-	int64_t number = text_to_number(take_word(&line));
+	struct bytes name = text_take_word(&line);
+	int64_t number = text_to_number(text_take_word(&line));
 	int64_t *figure = figure_named(figures, name);
 
 	if (!name.size)
 		return true;
-	if (!is_known(number) || take_word(&line).size ||
+	if (!is_known(number) || text_take_word(&line).size ||
 	    (!figure && !text_equals(name, "fork_ns")))
 		return false;
 	if (figure)
@@ -61,24 +46,37 @@ static bool add_line(struct figures *figures, struct bytes line)
 	return true;
 }
 
-static struct error *read_figures(FILE *in, struct figures *figures)
+static struct error *read_lines(struct input *input, struct figures *figures)
 {
-	char line[LONGEST_LINE];
+	struct bytes unread;
+	struct error *error;
 
-	for (int64_t number = 1; fgets(line, sizeof(line), in); number++) {
-		struct bytes text = bytes_of(line);
+	for (int64_t number = 1;
+	     !(error = input_peek(input, LONGEST_LINE + 2, &unread)) && unread.size; number++) {
+		struct bytes rest = unread, line = text_take_line(&rest);
 
-		/* Without a line feed it is too long, holds a NUL, or is the last. */
-		if ((!text_ends_with(text, "\n") && !feof(in)) ||
-		    !add_line(figures, text_without_bom(text)))
-			return error_advise(error_create(ERROR_FORMAT,
-							 "standard input, line %s: \"%.*s\" is not "
-							 "a known name and a whole number",
-							 format_count(number).text,
-							 (int)strcspn(line, "\r\n"), line),
-					    "See `longpole forks --help`.");
+		if (line.size > LONGEST_LINE || !add_line(figures, text_without_bom(line)))
+			return error_advise(
+				error_create(ERROR_FORMAT,
+					     "standard input, line %s: \"%.*s\" is not "
+					     "a known name and a whole number",
+					     format_count(number).text,
+					     (int)min64((int64_t)line.size, LONGEST_LINE),
+					     line.data),
+				"See `longpole forks --help`.");
+		input_skip(input, unread.size - rest.size);
 	}
-	return ferror(in) ? error_from_errno(errno, "cannot read standard input") : NULL;
+	return error;
+}
+
+static struct error *read_figures(struct figures *figures)
+{
+	struct input *input = NULL;
+	struct error *error = input_create(STDIN_FILENO, "standard input", &input)
+		?: input_decode_text(input) ?: read_lines(input, figures);
+
+	input_destroy(input);
+	return error;
 }
 
 static void write_statistics(struct figures *figures)
@@ -108,8 +106,7 @@ static int forks_main(int argc, char **argv)
 
 	forks_init(&figures.forks);
 	figures.forks.total_ns = 0;
-	struct error *error =
-		cli_expect_nothing(&verb_forks, argc, argv) ?: read_figures(stdin, &figures);
+	struct error *error = cli_expect_nothing(&verb_forks, argc, argv) ?: read_figures(&figures);
 
 	if (!error)
 		write_statistics(&figures);

@@ -1,8 +1,6 @@
 #include "counters/perf_stat/clean.h"
 
-#include "base/cursor.h"
-
-/* None grows, so they can be made in place. */
+/* None grows, so the copy is no longer than the text. */
 static const struct {
 	const char *from, *to;
 } replacements[] = {
@@ -12,35 +10,6 @@ static const struct {
 	{ "\u2013", "-" },  { "&lt;", "<" },	{ "&gt;", ">" },    { "&quot;", "\"" },
 	{ "&nbsp;", " " },
 };
-
-bool stat_is_utf16(struct bytes text)
-{
-	return text_starts_with(text, "\xff\xfe") || text_starts_with(text, "\xfe\xff");
-}
-
-static uint32_t take_unit(struct cursor *cursor, bool is_big_endian)
-{
-	uint16_t unit = (uint16_t)cursor_le(cursor, 2);
-
-	return is_big_endian ? __builtin_bswap16(unit) : unit;
-}
-
-static size_t decode_utf16(struct bytes text, char *start)
-{
-	bool is_big_endian = text_starts_with(text, "\xfe");
-	struct cursor cursor = cursor_over(text);
-	char *out = start;
-
-	while (cursor.left >= 2) {
-		uint32_t code = take_unit(&cursor, is_big_endian);
-
-		if (code >> 10 == 0xd800 >> 10 && cursor.left >= 2)
-			code = 0x10000 + ((code & 0x3ff) << 10) +
-			       (take_unit(&cursor, is_big_endian) & 0x3ff);
-		out = utf8_put(out, code);
-	}
-	return (size_t)(out - start);
-}
 
 /* Moves a character or an escape sequence from `text` to `*out`, and gives its size in `text`. */
 static size_t clean_one(struct bytes text, char **out)
@@ -67,15 +36,12 @@ static size_t clean_one(struct bytes text, char **out)
 
 char *stat_clean(struct bytes text)
 {
-	/* Two bytes of UTF-16 make at most three of UTF-8. */
-	char *clean = malloc(text.size + text.size / 2 + 1), *out = clean;
+	char *clean = malloc(text.size + 1), *out = clean;
 
 	if (!clean)
 		return NULL;
-	if (stat_is_utf16(text))
-		text = (struct bytes){ clean, decode_utf16(text, clean) };
 	while (text.size) {
-		/* After ASCII this cannot be UTF-8: it is Latin-1's no-break space. */
+		/* After ASCII this is not UTF-8: a Latin-1 locale groups thousands with it. */
 		if (*text.data == '\xa0' && (out == clean || !(out[-1] & 0x80))) {
 			*out++ = ' ';
 			text = text_after(text, 1);

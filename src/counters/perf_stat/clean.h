@@ -3,10 +3,8 @@
 
 #include "base/bytes.h"
 
-bool stat_is_utf16(struct bytes text);
-
 /*
- * A copy in UTF-8 with no NUL, colour or typographic character, in which \n ends every line. The
- * caller frees it. NULL if memory has run out.
+ * A copy of decoded text with no NUL, colour or typographic character, in which \n ends every line.
+ * The caller frees it. NULL if memory has run out.
  */
 char *stat_clean(struct bytes text);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "base/encoding.h"
+#include "counters/cancellation.h"
 #include "counters/perf_stat/clean.h"
 #include "counters/perf_stat/fields.h"
 #include "counters/perf_stat/run.h"
@@ -325,10 +327,17 @@ static int read_lines(struct parser *parser, char *text)
 int stat_text_parse(struct bytes text, struct longpole_counts **result,
 		    struct longpole_error *error)
 {
-	AUTO_FREE char *clean = stat_clean(text);
-	struct parser parser = { .counts = counts_create(), .error = error };
-	int status = clean && parser.counts ? read_lines(&parser, clean) : fail_for_memory(error);
+	AUTO(decoded_deinit) struct decoded decoded;
+	int status = text_decode(text, &decoded);
 
+	if (status == ENOTSUP) {
+		fail(error, status, NO_CONVERTER_CAUSE);
+		return advise(error, status, NO_CONVERTER_REMEDY);
+	}
+	AUTO_FREE char *clean = status ? NULL : stat_clean(decoded.text);
+	struct parser parser = { .counts = counts_create(), .error = error };
+
+	status = clean && parser.counts ? read_lines(&parser, clean) : fail_for_memory(error);
 	if (!status && !counts_size(parser.counts)) {
 		fail(error, ENODATA, "no line is a count of perf stat's");
 		status =
@@ -346,6 +355,7 @@ int stat_text_parse(struct bytes text, struct longpole_counts **result,
 int longpole_parse_perf_stat(const char *text, size_t size, struct longpole_counts **result,
 			     struct longpole_error *error)
 {
+	NO_CANCELLATION;
 	int status = stat_text_parse((struct bytes){ text, size }, result, error);
 
 	return status == ENODATA ? EINVAL : status;

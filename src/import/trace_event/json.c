@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <yajl/yajl_parse.h>
 
-#include "base/text.h"
+#include "base/encoding.h"
 #include "base/units.h"
 
 #define DEEPEST_NESTING 256
@@ -401,12 +401,10 @@ struct error *trace_json_read(struct input *input, struct trace_sink *sink,
 			      struct trace_ending *ending)
 {
 	struct parser parser = { input, sink, ending };
-	struct bytes start;
-	struct error *error = input_peek(input, CHUNK_SIZE, &start);
+	struct error *error = input_decode_text(input);
 
 	if (error)
 		return error;
-	input_skip(input, start.size - text_without_bom(start).size);
 	*ending = (struct trace_ending){ .origin_unix_ns = UNKNOWN };
 	restart(&parser, "");
 	read_chunks(&parser);
@@ -421,7 +419,10 @@ struct error *trace_json_read(struct input *input, struct trace_sink *sink,
 
 bool trace_json_may_start(struct bytes start)
 {
-	start = text_without_bom(start);
+	AUTO(decoded_deinit) struct decoded decoded;
+
+	text_decode(start, &decoded);
+	start = decoded.text;
 	while (start.size && is_space(*start.data))
 		start = text_after(start, 1);
 	if (!text_starts_with(start, "[") && !text_starts_with(start, "{"))

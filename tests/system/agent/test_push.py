@@ -209,6 +209,16 @@ def test_tls_is_verified(anywhere, receiver):
     assert push_trace(anywhere, receiver.url, "--push-ca", pem) == "" and receiver.accepted
 
 
+@pytest.mark.parametrize("encoding, ending", [("utf-16", "\r\n"), ("utf-8-sig", "\r")])
+def test_headers_may_be_saved_in_any_way(anywhere, receiver, encoding, ending):
+    lines = ["# ours", "X-Scope-OrgID: 7"]
+    (anywhere.directory / "headers").write_bytes(
+        b"".join((line + ending).encode(encoding) for line in lines))
+    receiver.start()
+    push_trace(anywhere, receiver.url, "--push-headers", "headers")
+    assert receiver.requests[0][1]["X-Scope-OrgID"] == "7"
+
+
 def test_credentials_are_never_repeated(anywhere, receiver):
     in_url = push_trace(anywhere, receiver.url.replace("//", f"//me:{SECRET}@"), status=2)
     anywhere.write("headers", f"\n{SECRET}\n")

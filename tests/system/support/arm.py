@@ -13,7 +13,7 @@ ARM_BUILD = os.environ.get("LONGPOLE_ARM_BUILD") and SOURCE / os.environ["LONGPO
 # qemu-user has neither perf nor ptrace, so the native program still does all the recording.
 DISPATCH = """#!/bin/sh
 case $1 in
-report | export | diff | acrnalyze) exec {reader} "$@" ;;
+report | export | diff | acrnalyze) GCONV_PATH=${{GCONV_PATH:-{root}}} exec {reader} "$@" ;;
 *) exec {native} "$@" ;;
 esac
 """
@@ -34,6 +34,8 @@ def copy_with_libraries(root):
         shutil.copy(library, root)
     for name in "bin/longpole", "lib/longpole/liblongpole-probe.so", "tests/workload":
         shutil.copy(ARM_BUILD / name, root)
+    for name in "gconv-modules", "UTF-16.so":
+        shutil.copy(folders[1] / "gconv" / name, root)
 
 
 def substitute_readers(tools):
@@ -42,5 +44,5 @@ def substitute_readers(tools):
     program = tools / "bin/longpole"
     native = program.rename(tools / "bin/native-longpole")
     reader = shlex.join([*emulator(root), f"{root}/longpole"])
-    program.write_text(DISPATCH.format(reader=reader, native=native))
+    program.write_text(DISPATCH.format(reader=reader, native=native, root=root))
     program.chmod(0o755)

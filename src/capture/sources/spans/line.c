@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/encoding.h"
 #include "model/span.h"
 
 /* A backslash and a letter of the first stand for the character at that place in the second. */
