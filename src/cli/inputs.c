@@ -7,7 +7,6 @@
 #include "base/bytes.h"
 #include "capture/destination/pending.h"
 #include "import/detect.h"
-#include "import/perf_data/folder.h"
 #include "store/window_name.h"
 
 /* Logs and reports may lie beside recordings, so only the best kind in a folder is taken. */
@@ -75,13 +74,17 @@ static struct error *add_folder(struct inputs *inputs, const char *folder)
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 		AUTO_FREE char *path = xasprintf("%s%s%s", folder, slash, name);
+		const struct folder_format *format =
+			is_folder(path) ? folder_format_of(path) : NULL;
 
 		if (rank_of(name) == best && !is_draft(name) &&
-		    (!is_folder(path) || perf_is_folder(path)))
+		    (format ? format->is_run : !is_folder(path))) {
 			vector_push(&inputs->files,
 				    (struct merge_input){ xstrdup(path), best == RANK_WINDOW });
-		else if (!inner && is_folder(path) && (inner_format = folder_format(path)))
+		} else if (format && !inner) {
 			inner = xstrdup(path);
+			inner_format = format->name;
+		}
 		free(entries[i]);
 	}
 	inputs->has_windows |= best == RANK_WINDOW;
@@ -101,7 +104,7 @@ static struct error *add_folder(struct inputs *inputs, const char *folder)
 
 struct error *inputs_add(struct inputs *inputs, const char *path)
 {
-	if (is_folder(path) && !folder_format(path))
+	if (is_folder(path) && !folder_format_of(path))
 		return add_folder(inputs, path);
 	vector_push(&inputs->files, (struct merge_input){ pending_resolve(path) ?: xstrdup(path) });
 	return NULL;

@@ -1,16 +1,19 @@
-#include "import/perf_stat.h"
-
+/* Imports the text of `perf stat`. */
 #include <errno.h>
 
 #include "base/encoding.h"
 #include "counters/perf_stat/text.h"
+#include "import/importer.h"
 #include "perf/count_events.h"
 
 #define SIZE_LIMIT_MIB 64
+#define BYTES_TO_SHOW_TEXT 64
 
-bool perf_stat_may_start(struct bytes start)
+/* Any text may be: the job's own output can come first, and at any length. */
+static bool is_text(struct bytes start)
 {
-	return text_is_utf16(start) || !memchr(start.data, '\0', start.size);
+	return text_is_utf16(start) ||
+	       !memchr(start.data, '\0', (size_t)min64((int64_t)start.size, BYTES_TO_SHOW_TEXT));
 }
 
 static struct error *read_text(struct input *input, struct source **result)
@@ -38,10 +41,17 @@ static struct error *read_text(struct input *input, struct source **result)
 	return NULL;
 }
 
-struct error *perf_stat_create(struct input *input, struct source **result)
+static struct error *create(struct input *input, struct source **result)
 {
 	struct error *error = read_text(input, result);
 
 	input_destroy(input);
 	return error;
 }
+
+const struct importer perf_stat_importer = {
+	.name = "perf stat's counts",
+	.is_text = true,
+	.recognises = is_text,
+	.create = create,
+};

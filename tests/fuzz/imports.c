@@ -3,26 +3,24 @@
 
 #include "base/bytes.h"
 #include "import/acrn/acrn.h"
-#include "import/perf_data/file.h"
-#include "import/perf_stat.h"
-#include "import/trace_event/json.h"
+#include "import/importer.h"
 
 void fuzz_perf_data(struct bytes input)
 {
-	if (perf_file_recognises(input))
+	if (perf_data_importer.recognises(input))
 		report_on_file(scratch_with(input));
 }
 
 void fuzz_perf_stat(struct bytes input)
 {
-	if (perf_stat_may_start(input))
+	if (perf_stat_importer.recognises(input))
 		report_on_file(scratch_with(input));
 }
 
 void fuzz_trace(struct bytes input)
 {
 	/* The second is gzip, and the third zstd. */
-	if (trace_json_may_start(input) || text_starts_with(input, "\x1f") ||
+	if (trace_event_importer.recognises(input) || text_starts_with(input, "\x1f") ||
 	    text_starts_with(input, "("))
 		report_on_file(scratch_with(input));
 }

@@ -10,6 +10,7 @@
 
 #include "base/encoding.h"
 #include "base/io/compression_bomb.h"
+#include "base/io/file.h"
 
 #define READ_SIZE 65536
 
@@ -168,6 +169,14 @@ struct error *input_create(int fd, const char *name, struct input **result)
 	else
 		*result = input;
 	return error;
+}
+
+struct error *input_open_regular(const char *path, struct input **result)
+{
+	int fd = file_open_regular(path, 0);
+
+	return fd < 0 ? error_from_errno(errno, "cannot open %s", path)
+		      : input_create(fd, path, result);
 }
 
 void input_destroy(struct input *input)

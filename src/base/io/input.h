@@ -8,6 +8,8 @@ struct input;
 
 /* Takes over `fd`, even on failure. `name` is for messages. */
 MUST_USE struct error *input_create(int fd, const char *name, struct input **result);
+/* It refuses all but a regular file. */
+MUST_USE struct error *input_open_regular(const char *path, struct input **result);
 void input_destroy(struct input *input);
 
 /* From here on it is text, and shows as text_decode() gives it. Offsets then count that UTF-8. */

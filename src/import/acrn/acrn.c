@@ -375,7 +375,7 @@ static struct error *next_file(struct reader *reader)
 
 	if (is_known(file->cpu))
 		reader->cpus[file->cpu].has_file = true;
-	return acrn_file_open(file, &reader->input);
+	return input_open_regular(file->path, &reader->input);
 }
 
 static struct error *read_records(struct reader *reader, struct batch *batch)

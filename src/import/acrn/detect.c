@@ -1,10 +1,12 @@
 /* Tells ACRN's files and folders from others. */
 #include <libgen.h>
+#include <sys/stat.h>
 
 #include "base/bytes.h"
 #include "import/acrn/acrn.h"
 #include "import/acrn/files.h"
 #include "import/acrn/record.h"
+#include "import/importer.h"
 
 static bool is_upstream_kind(struct acrn_record record)
 {
@@ -22,8 +24,8 @@ static bool is_upstream_kind(struct acrn_record record)
 	}
 }
 
-/* It allows for some damage, and for a user's own records among the hypervisor's. */
-bool acrn_recognises(struct bytes start)
+/* A guess, since there is no header. It allows for some damage, and for a user's own records. */
+static bool acrn_recognises(struct bytes start)
 {
 	struct cursor cursor = cursor_over(start);
 	int sound = 0, unsound = 0, upstream = 0, rising = 0;
@@ -44,19 +46,16 @@ bool acrn_recognises(struct bytes start)
 	return upstream && sound > unsound && 2 * rising >= sound;
 }
 
-bool acrn_is_folder(const char *path)
+/* Whether one of its files that are named after CPUs holds a trace, or all are empty. */
+static bool acrn_is_folder(const char *path)
 {
 	AUTO(acrn_file_list_deinit) acrn_file_list files = acrn_list_folder(path);
 	bool has_trace = false, has_other = false;
 
 	vector_for_each(file, &files) {
-		struct input *input = NULL;
-		struct bytes start = { 0 };
+		struct bytes start;
+		struct input *input = importer_peek(file->path, &start);
 
-		/* Reading the trace will report this. */
-		error_destroy(acrn_file_open(file, &input)
-				      ?: input_peek(input, ACRN_BYTES_TO_RECOGNISE, &start));
-		start.size = (size_t)min64((int64_t)start.size, ACRN_BYTES_TO_RECOGNISE);
 		has_trace |= acrn_recognises(start);
 		has_other |= start.size > 0;
 		input_destroy(input);
@@ -64,10 +63,39 @@ bool acrn_is_folder(const char *path)
 	return has_trace || (files.count && !has_other);
 }
 
-bool acrn_is_in_folder(const char *path)
+static bool acrn_is_in_folder(const char *path)
 {
 	AUTO_FREE char *copy = xstrdup(path);
 
 	return is_known(acrn_cpu_named(text_basename(bytes_of(path)).data)) &&
 	       acrn_is_folder(dirname(copy));
 }
+
+/* An empty file has no first bytes to show what it is, any more than a folder does. */
+static struct error *open_by_path(const char *path, const struct open_options *options,
+				  struct source **result)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return NULL;
+	if (S_ISREG(status.st_mode)
+		    ? !status.st_size && (options->allows_empty || acrn_is_in_folder(path))
+		    : acrn_is_folder(path))
+		*result = acrn_create_from_path(path);
+	return NULL;
+}
+
+static const struct folder_format folder_format = {
+	.name = "ACRN traces",
+	.is_folder = acrn_is_folder,
+	.is_in_folder = acrn_is_in_folder,
+	.open = open_by_path,
+};
+
+const struct importer acrn_importer = {
+	.name = "an ACRN trace",
+	.recognises = acrn_recognises,
+	.create = acrn_create,
+	.folder = &folder_format,
+};

@@ -1,10 +1,8 @@
 #include "import/acrn/files.h"
 
 #include <dirent.h>
-#include <errno.h>
 
 #include "base/bytes.h"
-#include "base/io/file.h"
 #include "import/acrn/record.h"
 
 int64_t acrn_cpu_named(const char *name)
@@ -40,7 +38,7 @@ acrn_file_list acrn_list_folder(const char *path)
 	}
 	closedir(folder);
 	vector_sort(&files, by_cpu);
-	/* A packed copy may lie beside its original. */
+	/* A compressed copy may lie beside its original. */
 	vector_for_each(file, &files) {
 		if (kept && files.items[kept - 1].cpu == file->cpu)
 			free(file->path);
@@ -56,12 +54,4 @@ void acrn_file_list_deinit(acrn_file_list *files)
 	vector_for_each(file, files)
 		free(file->path);
 	vector_deinit(files);
-}
-
-struct error *acrn_file_open(const struct acrn_file *file, struct input **result)
-{
-	int fd = file_open_regular(file->path, 0);
-
-	return fd < 0 ? error_from_errno(errno, "cannot open %s", file->path)
-		      : input_create(fd, file->path, result);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/containers/vector.h"
-#include "base/io/input.h"
 
 struct acrn_file {
 	char *path;
@@ -17,4 +16,3 @@ int64_t acrn_cpu_named(const char *name);
 /* One for each CPU, in order. Empty if it is no folder. */
 acrn_file_list acrn_list_folder(const char *path);
 void acrn_file_list_deinit(acrn_file_list *files);
-MUST_USE struct error *acrn_file_open(const struct acrn_file *file, struct input **result);

@@ -5,7 +5,6 @@
 
 #include "base/bytes.h"
 #include "base/io/file.h"
-#include "import/acrn/acrn.h"
 #include "import/detect.h"
 #include "import/filters/renumber.h"
 #include "import/filters/time_filter.h"
@@ -69,7 +68,7 @@ static struct error *open_part(const char *path, int *fd)
 		return NULL;
 	int errnum = errno;
 
-	if (errnum == EISDIR && acrn_is_folder(path))
+	if (errnum == EISDIR && acrn_importer.folder->is_folder(path))
 		return cannot_merge_acrn(path);
 	return errnum == EINVAL || errnum == EISDIR
 		       ? cannot_merge(path, "it is not a file")

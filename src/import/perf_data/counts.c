@@ -239,8 +239,7 @@ static struct error *read_records(struct reader *reader)
 			break;
 		}
 		if (record.body.failed)
-			perf_stream_set_damage(&reader->file.stream, gap_kinds[GAP_DAMAGED].name,
-					       record.offset);
+			perf_stream_set_damage(&reader->file.stream, "damaged", record.offset);
 		if (reader->rows.count > MOST_ROWS || reader->series.count > MOST_ROWS)
 			return error_create(ERROR_UNSUPPORTED,
 					    "%s has more than the limit of %d counts", name,

@@ -2,15 +2,15 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 
 #include "base/bytes.h"
-#include "base/io/file.h"
 #include "base/rlimit.h"
 #include "import/perf_data/features.h"
 
 #define HEADER_NAME "data"
 
-static struct bytes without_packing(struct bytes name)
+static struct bytes without_compression_suffix(struct bytes name)
 {
 	return text_without_suffix(text_without_suffix(name, ".gz"), ".zst");
 }
@@ -18,7 +18,7 @@ static struct bytes without_packing(struct bytes name)
 /* UNKNOWN unless it is the name of a numbered file. */
 static int64_t number_named(struct bytes name)
 {
-	name = without_packing(name);
+	name = without_compression_suffix(name);
 	return text_equals(text_take_until(&name, '.'), HEADER_NAME) ? text_to_number(name)
 								     : UNKNOWN;
 }
@@ -30,20 +30,10 @@ static char *folder_of(const char *path)
 	return slash ? xasprintf("%.*s", (int)(slash - path), path) : xstrdup(".");
 }
 
-static struct error *open_input(const char *path, struct input **result)
-{
-	int fd = file_open_regular(path, 0);
-
-	return fd < 0 ? error_from_errno(errno, "cannot open %s", path)
-		      : input_create(fd, path, result);
-}
-
 static bool holds_perf_data(const char *path)
 {
-	struct input *input = NULL;
-	struct bytes start = { 0 };
-
-	error_destroy(open_input(path, &input) ?: input_peek(input, 8, &start));
+	struct bytes start;
+	struct input *input = importer_peek(path, &start);
 	bool is_one = perf_file_recognises(start);
 
 	input_destroy(input);
@@ -69,7 +59,8 @@ static bool has_perfs_other_files(const char *path)
 	return has_one;
 }
 
-char *perf_folder_header(const char *path)
+/* The path of its `data`, which the caller frees; NULL if `path` is no such folder. */
+static char *perf_folder_header(const char *path)
 {
 	static const char *const suffixes[] = { "", ".gz", ".zst" };
 	struct bytes folder = text_without_suffix(bytes_of(path), "/");
@@ -84,21 +75,46 @@ char *perf_folder_header(const char *path)
 	return NULL;
 }
 
-bool perf_is_folder(const char *path)
+static bool perf_is_folder(const char *path)
 {
 	AUTO_FREE char *header = perf_folder_header(path);
 
 	return header;
 }
 
-bool perf_is_in_folder(const char *path)
+static bool perf_is_in_folder(const char *path)
 {
 	AUTO_FREE char *folder = folder_of(path);
 
 	return is_known(number_named(text_basename(bytes_of(path)))) && perf_is_folder(folder);
 }
 
-/* `next` is the number after that of the last one. A packed copy may lie beside its original. */
+static struct error *open_folder(const char *path, const struct open_options *options,
+				 struct source **result)
+{
+	AUTO_FREE char *header = perf_folder_header(path);
+	struct input *input;
+
+	if (!header)
+		return NULL;
+	int fd = open(header, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_from_errno(errno, "cannot open %s", header);
+	options->watch(options->context, fd, header);
+	return input_create(fd, header, &input) ?: perf_data_importer.create(input, result);
+}
+
+const struct folder_format perf_folder_format = {
+	.name = "perf's records",
+	.is_run = true,
+	.is_folder = perf_is_folder,
+	.is_in_folder = perf_is_in_folder,
+	.open = open_folder,
+};
+
+/* `next` is the number after that of the last one. A compressed copy may lie beside its original.
+ */
 static struct error *open_part(struct perf_file *file, const char *folder, const char *name,
 			       int64_t *next)
 {
@@ -108,7 +124,7 @@ static struct error *open_part(struct perf_file *file, const char *folder, const
 
 	if (number < *next)
 		return NULL;
-	struct error *error = open_input(path, &input);
+	struct error *error = input_open_regular(path, &input);
 
 	if (!error)
 		vector_push(&file->parts, perf_stream_over(input));
@@ -122,7 +138,8 @@ struct error *perf_folder_open_parts(struct perf_file *file)
 	if (!(file->features >> FEATURE_DIR_FORMAT & 1) || file->stream.damage)
 		return NULL;
 	const char *path = input_name(file->stream.input);
-	bool is_in_place = text_equals(without_packing(text_basename(bytes_of(path))), HEADER_NAME);
+	bool is_in_place =
+		text_equals(without_compression_suffix(text_basename(bytes_of(path))), HEADER_NAME);
 	AUTO_FREE char *folder = folder_of(path);
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = is_in_place ? scandir(folder, &entries, is_part, versionsort) : 0;

@@ -5,14 +5,10 @@
  */
 #pragma once
 
+#include "import/importer.h"
 #include "import/perf_data/file.h"
 
-/* The path of its `data`, which the caller frees; NULL if `path` is no such folder. */
-char *perf_folder_header(const char *path);
-bool perf_is_folder(const char *path);
-/* Whether it is one of the numbered files. */
-bool perf_is_in_folder(const char *path);
+extern const struct folder_format perf_folder_format;
 
-/* Opens the numbered files, if the header says that there are some. Its input's name is its path.
- */
+/* Opens the numbered files, if the header says there are some. Its input's name is its path. */
 MUST_USE struct error *perf_folder_open_parts(struct perf_file *file);

@@ -1,5 +1,4 @@
-#include "import/perf_data/perf_data.h"
-
+/* Imports a perf.data: the samples of `perf record`, or the counts of `perf stat record`. */
 #include <linux/perf_event.h>
 
 #include "import/perf_data/counts.h"
@@ -15,7 +14,7 @@ static bool takes_samples(const struct perf_file *file)
 	return false;
 }
 
-struct error *perf_data_create(struct input *input, struct source **result)
+static struct error *create(struct input *input, struct source **result)
 {
 	struct perf_file file;
 	struct error *error = perf_file_init(&file, input) ?: perf_folder_open_parts(&file);
@@ -29,3 +28,10 @@ struct error *perf_data_create(struct input *input, struct source **result)
 	*result = perf_samples_create(file);
 	return NULL;
 }
+
+const struct importer perf_data_importer = {
+	.name = "a perf.data",
+	.recognises = perf_file_recognises,
+	.create = create,
+	.folder = &perf_folder_format,
+};

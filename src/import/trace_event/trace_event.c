@@ -1,8 +1,8 @@
-#include "import/trace_event/trace_event.h"
-
+/* Imports Trace Event JSON, as docs/reference/traces.md describes. */
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "import/importer.h"
 #include "import/trace_event/threads.h"
 #include "model/gap.h"
 
@@ -209,7 +209,7 @@ static void trace_destroy(struct source *source)
 	free(trace);
 }
 
-struct error *trace_create(struct input *input, struct source **result)
+static struct error *trace_create(struct input *input, struct source **result)
 {
 	struct trace *trace = xcalloc(1, sizeof(*trace));
 
@@ -230,3 +230,10 @@ struct error *trace_create(struct input *input, struct source **result)
 	*result = &trace->source;
 	return NULL;
 }
+
+const struct importer trace_event_importer = {
+	.name = "Trace Event JSON",
+	.is_text = true,
+	.recognises = trace_json_may_start,
+	.create = trace_create,
+};
