@@ -1,6 +1,6 @@
 /*
  * Chooses threads to sample where perf is refused. A process earns credit as it uses CPU, and
- * spends it on threads that are at work. See docs/reference/python.md.
+ * spends it on threads that are at work. See docs/internals/python.md.
  */
 #pragma once
 
