@@ -10,10 +10,16 @@ import { bindTip } from "./tip.js";
 
 const SHADES = [0.7, 0.8, 0.9, 1];
 
+/** The theme's name for the colour of a kind of frame. Runtimes share one. @param {string} kind */
+export function kindColour(kind) {
+  if (["thread", "merged"].includes(kind)) return "plain";
+  return ["native", "jit", "kernel"].includes(kind) ? kind : "python";
+}
+
 /** @param {Frame} frame @param {Set<Frame>} found */
 function frameColour(frame, found) {
   if (found.size) return themed(found.has(frame) ? "found" : "plain");
-  return themed(["thread", "merged"].includes(frame.call.kind) ? "plain" : frame.call.kind);
+  return themed(kindColour(frame.call.kind));
 }
 
 export class Flame {

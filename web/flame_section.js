@@ -1,7 +1,7 @@
 // The flame graph of whatever is selected, and its hottest functions.
 import { table } from "./data.js";
 import { button, card, el, fill } from "./dom.js";
-import { Flame } from "./flame.js";
+import { Flame, kindColour } from "./flame.js";
 import { coveredBy, flameRows, hottestNames, selectedSamples } from "./flame_tree.js";
 import { counted, formatDuration, formatInterval, formatShare } from "./format.js";
 import { searchFor } from "./search.js";
@@ -31,8 +31,10 @@ function hottestTable(rows) {
 
 /** The legend, unless every frame is of one kind. */
 function kindKeys() {
-  const kinds = ["native", "python", "jit", "kernel"].filter(kind => table("calls").some(call => call.kind === kind));
-  return kinds.length > 1 ? kinds.map(kind => el("span", { class: `key ${kind}` }, kind)) : [];
+  const present = [...new Set(table("calls").map(call => call.kind))];
+  const kinds = ["native", "python", "jit", "kernel"]
+    .flatMap(colour => present.filter(kind => kindColour(kind) === colour));
+  return kinds.length > 1 ? kinds.map(kind => el("span", { class: `key ${kindColour(kind)}` }, kind)) : [];
 }
 
 /** @param {import("./data.js").Row} profile */
@@ -49,7 +51,7 @@ export function flameSection(model) {
   const [profile] = table("profile");
   if (!profile) return null;
   for (const call of table("calls")) {
-    // Python gives this one name to the top level of every file.
+    // The top level of every file has this one name.
     if (call.name === "<module>" && call.place) call.name += ` ${call.place.split("/").pop()}`;
   }
   const scope = el("span", { id: "scope", class: "faint" });

@@ -196,7 +196,9 @@ enum frame_kind {
 	FRAME_NATIVE,
 	FRAME_KERNEL,
 	FRAME_JIT,
-	FRAME_PYTHON,
+#define RUNTIME(constant, ...) FRAME_##constant,
+#include "model/runtimes.def"
+#undef RUNTIME
 	FRAME_KIND_END
 };
 

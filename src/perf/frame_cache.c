@@ -3,15 +3,20 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
+#include "runtimes/runtime.h"
 #include "symbols/demangle.h"
 
 #define CACHE_BITS 16
+#define THREAD_STARTS                                                          \
+	"_start _dl_start_user __libc_start_main __libc_start_call_main main " \
+	"start_thread clone clone3 __clone __clone3 runtime.goexit.abi0"
 
 void frame_cache_deinit(struct frame_cache *cache)
 {
 	free(cache->slots);
 	buffer_deinit(&cache->name);
 	map_deinit(&cache->module_by_binary);
+	map_deinit(&cache->runtime_by_binary);
 }
 
 static struct bytes shown_path(const struct frame_cache *cache, const struct binary *binary)
@@ -56,24 +61,29 @@ static uint32_t module_of(struct frame_cache *cache, struct binary *binary)
 		return module;
 	binary_read(binary, &cache->search, cache->read_limit);
 	note_problems(cache, binary);
+	for (uint32_t i = 0; runtimes[i]; i++)
+		if (symbol_table_address_of(&binary->symbols,
+					    bytes_of(runtimes[i]->interpreter_loop)))
+			map_put(&cache->runtime_by_binary, binary->serial, i);
 	module = stack_table_module(cache->stack_table, shown_path(cache, binary),
 				    binary->build_id.text);
 	map_put(&cache->module_by_binary, binary->serial, module);
 	return module;
 }
 
-static uint32_t flags_of(const struct binary *binary, const char *symbol)
+static struct native_frame classify(const struct frame_cache *cache, const struct binary *binary,
+				    uint32_t id, struct bytes symbol)
 {
-	struct bytes name = bytes_of(symbol ?: "");
-	uint32_t flags = binary->is_python ? SITE_IN_PYTHON : 0;
+	uint32_t runtime = map_get(&cache->runtime_by_binary, binary->serial);
+	struct native_frame frame = { id, text_is_one_of(symbol, THREAD_STARTS) };
 
-	if (text_starts_with(name, "_PyEval_EvalFrameDefault"))
-		flags |= SITE_RUNS_PYTHON;
-	if (text_is_one_of(name,
-			   "_start _dl_start_user __libc_start_main __libc_start_call_main main "
-			   "start_thread clone clone3 __clone __clone3 runtime.goexit.abi0"))
-		flags |= SITE_STARTS_THREAD;
-	return flags;
+	if (runtime != NO_ID) {
+		frame.interpreter = (uint8_t)runtimes[runtime]->frame_kind;
+		/* The compiler may have split off parts of it, such as NAME.cold. */
+		frame.is_interpreter_loop =
+			text_starts_with(symbol, runtimes[runtime]->interpreter_loop);
+	}
+	return frame;
 }
 
 /* The kernel's addresses are never stored: they would give away where it was put at random. */
@@ -114,9 +124,10 @@ static struct cached_frame resolve(struct frame_cache *cache, struct binary *bin
 	if (symbol)
 		demangle_append(&cache->name, symbol);
 	frame.function = buffer_bytes(&cache->name);
+	uint32_t id = stack_table_frame(cache->stack_table, frame);
+
 	return (struct cached_frame){ offset, binary->serial,
-				      stack_table_frame(cache->stack_table, frame),
-				      flags_of(binary, symbol) };
+				      classify(cache, binary, id, bytes_of(symbol ?: "")) };
 }
 
 const struct cached_frame *frame_cache_find(struct frame_cache *cache,

@@ -1,5 +1,5 @@
 /*
- * Turns places in code into frames and unwind rules. Working one out takes microseconds, so the
+ * Turns addresses in code into frames and unwind rules. Working one out takes microseconds, so the
  * answers are cached, and that is what makes it cheap to unwind while recording.
  */
 #pragma once
@@ -7,20 +7,22 @@
 #include "model/stack_table.h"
 #include "symbols/address_space.h"
 
-enum site_flag {
-	SITE_STARTS_THREAD = 1 << 0, /* as main does, by its name */
-	SITE_IN_PYTHON = 1 << 1,     /* the interpreter's own code */
-	SITE_RUNS_PYTHON = 1 << 2,   /* its loop */
+/* A frame, with what decides how a stack is put together around it. */
+struct native_frame {
+	uint32_t id;
+	bool starts_thread;  /* as main does, by its name */
+	uint8_t interpreter; /* the frame kind of the runtime whose binary it is in, or 0 */
+	bool is_interpreter_loop;
 };
 
 struct cached_frame {
 	uint64_t offset;
 	uint32_t binary; /* its serial; 0 in a slot that is empty */
-	uint32_t frame;
-	uint32_t flags;
+	struct native_frame frame;
 	struct unwind_rule rule; /* RULE_UNSET until it is asked for */
 };
 
+/* The caller fills in the first group of fields, and the rest start zeroed. */
 struct frame_cache {
 	struct stack_table *stack_table;
 	struct symbol_search search;
@@ -32,9 +34,9 @@ struct frame_cache {
 	struct cached_frame *slots;
 	struct buffer name;
 	struct map module_by_binary;
+	struct map runtime_by_binary; /* an index of `runtimes` */
 };
 
-/* The fields that come first are the caller's to fill in. */
 void frame_cache_deinit(struct frame_cache *cache);
 
 /* For a file or the kernel. Valid until the next call. With a `family`, the rule is set. */

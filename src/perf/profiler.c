@@ -28,8 +28,8 @@ struct profiler {
 	struct symbol_table kernel_symbols;
 
 	/* The stack in hand, from its innermost frame. */
-	VECTOR(uint32_t) frames;
-	VECTOR(uint8_t) flags; /* of enum site_flag */
+	VECTOR(struct native_frame) frames;
+	VECTOR(uint32_t) ids;
 };
 
 struct profiler *profiler_create(const struct profiler_options *options)
@@ -63,7 +63,7 @@ void profiler_destroy(struct profiler *profiler)
 	binary_release(profiler->any_kernel.binary);
 	symbol_table_deinit(&profiler->kernel_symbols);
 	vector_deinit(&profiler->frames);
-	vector_deinit(&profiler->flags);
+	vector_deinit(&profiler->ids);
 	free(profiler);
 }
 
@@ -89,18 +89,16 @@ void profiler_map(struct profiler *profiler, int32_t pid, struct mapping mapping
 		perf_threads_map(&profiler->threads, pid, mapping);
 }
 
-static void push(struct profiler *profiler, uint32_t frame, uint32_t flags)
+static void push(struct profiler *profiler, struct frame_description frame)
 {
-	vector_push(&profiler->frames, frame);
-	vector_push(&profiler->flags, (uint8_t)flags);
+	uint32_t id = stack_table_frame(&profiler->stack_table, frame);
+
+	vector_push(&profiler->frames, (struct native_frame){ id });
 }
 
 static void push_named(struct profiler *profiler, enum frame_kind kind, const char *name)
 {
-	push(profiler,
-	     stack_table_frame(&profiler->stack_table,
-			       FRAME_OF(.kind = kind, .function = bytes_of(name))),
-	     0);
+	push(profiler, FRAME_OF(.kind = kind, .function = bytes_of(name)));
 }
 
 /* They are read only now: it takes a tenth of a second, and most users never sample the kernel. */
@@ -124,11 +122,10 @@ static void push_kernel(struct profiler *profiler, uint64_t address)
 
 	if (profiler->options.is_live && !profiler->frame_cache.kernel_symbols)
 		read_own_kernel_symbols(profiler);
-	push(profiler,
-	     frame_cache_find(&profiler->frame_cache, mapping ?: &profiler->any_kernel, address,
-			      NULL)
-		     ->frame,
-	     0);
+	const struct cached_frame *cached = frame_cache_find(
+		&profiler->frame_cache, mapping ?: &profiler->any_kernel, address, NULL);
+
+	vector_push(&profiler->frames, cached->frame);
 }
 
 static void refresh_jit(struct profiler *profiler, struct perf_thread *process)
@@ -160,8 +157,8 @@ static void push_jit(struct profiler *profiler, struct perf_thread *process, uin
 
 static bool has_thread_start(const struct profiler *profiler)
 {
-	for (size_t i = profiler->flags.count; i--;)
-		if (profiler->flags.items[i] & SITE_STARTS_THREAD)
+	for (size_t i = profiler->frames.count; i--;)
+		if (profiler->frames.items[i].starts_thread)
 			return true;
 	return false;
 }
@@ -182,7 +179,7 @@ static const struct unwind_rule *push_user(struct profiler *profiler, struct per
 	const struct cached_frame *cached =
 		frame_cache_find(&profiler->frame_cache, mapping, address, family);
 
-	push(profiler, cached->frame, cached->flags);
+	vector_push(&profiler->frames, cached->frame);
 	return &cached->rule;
 }
 
@@ -272,7 +269,7 @@ static bool push_native(struct profiler *profiler, struct perf_thread *process,
 	}
 	*first_user = push_callchain(profiler, process, sample->callchain, !unwinds);
 	if (!*first_user && sample->is_in_kernel) {
-		profiler->frames.count = profiler->flags.count = 0;
+		profiler->frames.count = 0;
 		push_kernel(profiler, sample->ip);
 		*first_user = 1;
 	}
@@ -287,39 +284,39 @@ static bool push_native(struct profiler *profiler, struct perf_thread *process,
 }
 
 /*
- * Python's frames take the place of the interpreter's. What the innermost one was calling outside
- * the interpreter stays. False if the thread was not running Python code.
+ * A runtime's frames take the place of its interpreter's. What the innermost one was calling
+ * outside the interpreter stays. False if the thread was not running the runtime's code.
  */
-static bool make_way_for_python(struct profiler *profiler, size_t first_user, bool is_complete)
+static bool drop_interpreter(struct profiler *profiler, enum frame_kind kind, size_t first_user,
+			     bool is_complete)
 {
+	struct native_frame *frames = profiler->frames.items;
 	size_t loop = first_user, kept = first_user;
-	const uint8_t *flags = profiler->flags.items;
 
-	while (loop < profiler->frames.count && !(flags[loop] & SITE_RUNS_PYTHON))
+	while (loop < profiler->frames.count &&
+	       !(frames[loop].is_interpreter_loop && frames[loop].interpreter == kind))
 		loop++;
 	if (loop == profiler->frames.count && is_complete)
 		return false;
 	for (size_t i = first_user; i < loop; i++)
-		if (!(flags[i] & SITE_IN_PYTHON))
-			profiler->frames.items[kept++] = profiler->frames.items[i];
-	profiler->frames.count = profiler->flags.count = kept;
+		if (frames[i].interpreter != kind)
+			frames[kept++] = frames[i];
+	profiler->frames.count = kept;
 	return true;
 }
 
-static void push_python(struct profiler *profiler, const struct raw_sample *sample)
+static void push_runtime(struct profiler *profiler, struct runtime_stack stack, bool hides_files)
 {
-	for (struct cursor frames = cursor_over(sample->python_frames); frames.left;) {
-		struct frame_description frame = FRAME_OF(.kind = FRAME_PYTHON);
+	for (struct runtime_frame frame; runtime_frame_take(&stack.frames, &frame);) {
+		struct frame_description description =
+			FRAME_OF(.kind = stack.runtime->frame_kind, .function = frame.function,
+				 .file = frame.file);
 
-		frame.line = (int64_t)(cursor_varint(&frames) & INT32_MAX) ?: UNKNOWN;
-		struct bytes rest = cursor_bytes(&frames, frames.left);
-
-		frame.function = text_take_until(&rest, '\0');
-		frame.file = text_take_until(&rest, '\0');
-		if (sample->is_private)
-			frame.file.size = 0;
-		push(profiler, stack_table_frame(&profiler->stack_table, frame), 0);
-		frames = cursor_over(rest);
+		if (frame.line)
+			description.line = frame.line;
+		if (hides_files)
+			description.file.size = 0;
+		push(profiler, description);
 	}
 }
 
@@ -335,29 +332,33 @@ static void push_thread_name(struct profiler *profiler, int32_t tid)
 			FRAME_OF(.kind = FRAME_THREAD,
 				 .function = bytes_of(thread->name[0] ? thread->name : unnamed)));
 	}
-	push(profiler, thread->name_frame, 0);
+	vector_push(&profiler->frames, (struct native_frame){ thread->name_frame });
 }
 
 void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample,
 		      struct event *event)
 {
 	struct perf_thread *process = perf_threads_get(&profiler->threads, sample->pid);
+	const struct runtime *runtime = sample->runtime_stack.runtime;
 	size_t first_user = 0;
 
 	profiler->stack_table.time = event->time;
 	profiler->frame_cache.hides_folders = sample->is_private;
-	profiler->frames.count = profiler->flags.count = 0;
-	bool is_complete = !sample->is_python_only &&
+	profiler->frames.count = 0;
+	bool is_complete = !sample->lacks_native &&
 			   push_native(profiler, process, &sample->native, &first_user);
 
-	if (sample->python_frames.size && make_way_for_python(profiler, first_user, is_complete)) {
-		push_python(profiler, sample);
-		is_complete = sample->python_is_complete;
+	if (runtime && drop_interpreter(profiler, runtime->frame_kind, first_user, is_complete)) {
+		push_runtime(profiler, sample->runtime_stack, sample->is_private);
+		is_complete = sample->runtime_stack.is_complete;
 	}
 	if (!profiler->frames.count)
 		push_named(profiler, FRAME_NATIVE, "");
 	push_thread_name(profiler, sample->tid);
-	event->sample.stack = stack_table_stack(&profiler->stack_table, profiler->frames.items,
-						profiler->frames.count);
+	profiler->ids.count = 0;
+	vector_for_each(frame, &profiler->frames)
+		vector_push(&profiler->ids, frame->id);
+	event->sample.stack =
+		stack_table_stack(&profiler->stack_table, profiler->ids.items, profiler->ids.count);
 	event->sample.is_complete = is_complete;
 }

@@ -6,6 +6,7 @@
 
 #include "model/event_queue.h"
 #include "perf/record.h"
+#include "runtimes/runtime.h"
 #include "symbols/address_space.h"
 
 struct profiler_options {
@@ -33,10 +34,9 @@ struct raw_sample {
 	int32_t pid;
 	int32_t tid;
 	struct perf_sample native;
-	struct bytes python_frames; /* as in struct python_stack */
-	bool python_is_complete;
-	bool is_python_only;
-	bool is_private; /* so no path is kept: it may have been an argument */
+	struct runtime_stack runtime_stack;
+	bool lacks_native; /* it was polled, so `native` has only a period */
+	bool is_private;   /* so no path is kept: it may have been an argument */
 };
 
 /* Fills in the stack of an EVENT_SAMPLE, after queueing whatever that needs defined. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 #include "base/units.h"
 #include "counters/refusal.h"
@@ -78,9 +77,7 @@ static int follow_tasks(struct perf_session *session, const struct perf_plan *pl
 
 static int open_sampling(struct perf_session *session, const struct perf_plan *plan, int64_t size)
 {
-	struct utsname system;
-	const struct cpu_family *family =
-		uname(&system) ? NULL : cpu_family_named(system.machine, false);
+	const struct cpu_family *family = cpu_family_own();
 	struct perf_event_attr attr = {
 		.type = session->is_clock ? PERF_TYPE_SOFTWARE : PERF_TYPE_HARDWARE,
 		.config = session->is_clock ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_HW_CPU_CYCLES,
@@ -94,7 +91,7 @@ static int open_sampling(struct perf_session *session, const struct perf_plan *p
 		.exclude_callchain_kernel = session->is_user_only,
 		.exclude_hv = 1,
 		.exclude_idle = session->is_clock,
-		/* A Python stack has to be read while it is still the one that was sampled. */
+		/* A runtime's stack has to be read while it is still the one that was sampled. */
 		.wakeup_events = 1,
 	};
 

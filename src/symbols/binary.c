@@ -150,7 +150,6 @@ static void read_symbols(struct binary *binary, int fd, const struct symbol_sear
 	}
 	name_linkage_tables(binary);
 	symbol_table_sort(symbols);
-	binary->is_python = symbol_table_address_of(symbols, bytes_of("_PyEval_EvalFrameDefault"));
 	binary->bytes_in_memory += symbol_table_bytes(symbols);
 }
 

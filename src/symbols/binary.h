@@ -41,7 +41,7 @@ struct binary {
 	uint64_t generation;
 
 	enum binary_state state;
-	bool is_python;
+
 	struct elf_file file;
 	struct symbol_table symbols;
 	Dwarf_CFI *cfi;

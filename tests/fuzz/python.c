@@ -4,13 +4,13 @@
  */
 #include "fuzz.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <sys/uio.h>
 
 #include "base/bytes.h"
 #include "base/cursor.h"
-#include "runtimes/python/reader.h"
+#include "runtimes/loaded_elf.h"
+#include "runtimes/python/walk.h"
 #include "support/python_heap.h"
 
 #define MEMORY_ADDRESS 0x10000
@@ -60,43 +60,34 @@ static bool take_layout(struct cursor *input, struct python_layout *layout)
 				  (struct bytes){ (const char *)words, sizeof(words) });
 }
 
-static bool has_thread(pid_t tid, uint64_t native_id)
+static void check_stack(struct bytes frames)
 {
-	return native_id % 2;
-}
+	int depth = 0;
 
-/* Each frame must be a line and two strings, as the recorder takes for granted. */
-static void check_stack(struct bytes stack)
-{
-	for (int depth = 0; stack.size; depth++) {
-		struct cursor cursor = cursor_over(stack);
-
-		cursor_varint(&cursor);
-		stack = cursor_bytes(&cursor, cursor.left);
-		text_take_until(&stack, '\0');
-		REQUIRE(depth < PYTHON_MAX_DEPTH && stack.size && !stack.data[stack.size - 1]);
-		text_take_until(&stack, '\0');
-	}
+	for (struct runtime_frame frame; runtime_frame_take(&frames, &frame); depth++)
+		REQUIRE(depth < PYTHON_MAX_DEPTH &&
+			!memchr(frame.function.data, 0, frame.function.size) &&
+			!memchr(frame.file.data, 0, frame.file.size));
 }
 
 /* The memory changes between reads, which tries the caches. */
 static void read_stacks(struct cursor input)
 {
-	AUTO(python_reader_deinit) struct python_reader reader = { has_thread };
-	struct python_runtime runtime = { .address = MEMORY_ADDRESS };
-	struct python_thread thread = { HEAP_THREAD, true };
+	struct python_process process = { .address = MEMORY_ADDRESS };
+	AUTO(python_target_deinit) struct runtime_target target = python_target_of(&process, 0);
+	AUTO(buffer_deinit) struct buffer frames = { 0 };
 
-	if (!take_layout(&input, &runtime.layout))
+	if (!take_layout(&input, &process.layout))
 		return;
-	python_heap_build(&memory.heap, MEMORY_ADDRESS, &runtime.layout);
+	python_heap_build(&memory.heap, MEMORY_ADDRESS, &process.layout);
 	struct bytes flips = cursor_bytes(&input, input.left);
 
 	for (int change = 0; change < 4; change++) {
-		enum python_reading reading = python_reader_read(
-			&reader, &runtime, &(struct python_memory){ 0 }, &thread);
+		frames.size = 0;
+		enum runtime_reading reading = python_runtime.read_stack(&target, &frames);
 
-		if (reading == PYTHON_READ_WHOLE || reading == PYTHON_READ_TOO_DEEP)
-			check_stack(buffer_bytes(&reader.stack));
+		if (reading == RUNTIME_READ_WHOLE || reading == RUNTIME_READ_TOO_DEEP)
+			check_stack(buffer_bytes(&frames));
 		if (change != 1)
 			flip_bits(flips);
 	}
@@ -104,7 +95,8 @@ static void read_stacks(struct cursor input)
 
 void fuzz_python(struct bytes input)
 {
-	struct python_elf elf;
+	struct remote_memory remote = { 0 };
+	struct loaded_elf elf;
 
 	memset(&memory, 0, sizeof(memory));
 	if (!text_starts_with(input, ELFMAG)) {
@@ -112,5 +104,8 @@ void fuzz_python(struct bytes input)
 		return;
 	}
 	flip_bits(input);
-	python_elf_read(&(struct python_memory){ 0 }, MEMORY_ADDRESS, input, &elf);
+	if (!loaded_elf_init(&elf, &remote, MEMORY_ADDRESS, input))
+		return;
+	loaded_elf_symbol(&elf, "_PyRuntime");
+	loaded_elf_needs(&elf, "libpython");
 }

@@ -1,5 +1,5 @@
 /*
- * Starts a command and prints its Python stacks, as capture/sampling/pythons.h gives them.
+ * Starts a command and prints its Python stacks, as capture/sampling/runtime_reader.h gives them.
  *
  * python_stacks COMMAND...
  *
@@ -25,34 +25,28 @@
 
 #include "base/bytes.h"
 #include "base/containers/map.h"
-#include "base/cursor.h"
 #include "base/units.h"
-#include "capture/sampling/pythons.h"
+#include "capture/sampling/runtime_reader.h"
 #include "capture/sources/proc/procfs.h"
 
 #define INTERVAL_NS MILLISECOND
 
+extern const struct runtime python_runtime;
+
 struct driver {
-	struct pythons *pythons;
+	struct runtime_reader *reader;
 	pid_t pid;
 	int from_command, to_command;
 	struct map noted;
 	bool is_polling, is_watching;
 };
 
-static void print_stack(void *context, pid_t pid, pid_t tid, const struct python_stack *stack)
+static void print_stack(void *context, pid_t pid, pid_t tid, const char *thread_name,
+			struct runtime_stack stack)
 {
-	printf("stack\t%d\t%d\t%d", pid, tid, stack->is_complete);
-	for (struct bytes frames = stack->frames; frames.size;) {
-		struct cursor cursor = cursor_over(frames);
-		uint64_t line = cursor_varint(&cursor);
-
-		frames = cursor_bytes(&cursor, cursor.left);
-		struct bytes function = text_take_until(&frames, '\0');
-		struct bytes file = text_take_until(&frames, '\0');
-
-		printf("\t%.*s|%.*s|%" PRIu64, BYTES(function), BYTES(file), line);
-	}
+	printf("stack\t%d\t%d\t%d", pid, tid, stack.is_complete);
+	for (struct runtime_frame frame; runtime_frame_take(&stack.frames, &frame);)
+		printf("\t%.*s|%.*s|%u", BYTES(frame.function), BYTES(frame.file), frame.line);
 	putchar('\n');
 }
 
@@ -68,11 +62,11 @@ static void wait_until_asleep(pid_t pid, pid_t tid)
 static void read_thread(struct driver *driver, pid_t pid, pid_t tid, int64_t count, bool is_timed)
 {
 	int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	struct python_stack stack;
+	struct runtime_stack stack;
 
 	for (int64_t i = 0; i < count; i++)
-		if (pythons_read(driver->pythons, pid, tid, &stack) && !is_timed)
-			print_stack(NULL, pid, tid, &stack);
+		if (runtime_reader_read(driver->reader, pid, tid, &stack) && !is_timed)
+			print_stack(NULL, pid, tid, NULL, stack);
 	if (is_timed)
 		printf("time\t%.1f us\n",
 		       ratio(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns, count * MICROSECOND));
@@ -85,9 +79,9 @@ static void note_child(struct driver *driver, pid_t parent, pid_t child)
 	if (map_get(&driver->noted, (uint64_t)child) != NO_ID)
 		return;
 	map_put(&driver->noted, (uint64_t)child, 0);
-	pythons_note_fork(driver->pythons, parent, child);
+	runtime_reader_note_fork(driver->reader, parent, child);
 	if (procfs_read_stat(child, &stat) && stat.has_execed)
-		pythons_note_program(driver->pythons, child);
+		runtime_reader_note_program(driver->reader, child);
 }
 
 static void read_family(struct driver *driver, struct bytes verb, int64_t count)
@@ -126,7 +120,7 @@ static bool obey(struct driver *driver)
 	struct bytes verb = text_take_until(&line, ' ');
 
 	if (text_equals(verb, "note"))
-		pythons_note_program(driver->pythons, driver->pid);
+		runtime_reader_note_program(driver->reader, driver->pid);
 	else if (text_equals(verb, "poll"))
 		driver->is_polling = true;
 	else if (text_equals(verb, "watch"))
@@ -178,8 +172,8 @@ int main(int argc, char **argv)
 	if (!start(&driver, argv + 1))
 		return 2;
 	ask_for_short_slices();
-	driver.pythons = pythons_create();
-	pythons_note_program(driver.pythons, driver.pid);
+	driver.reader = runtime_reader_create();
+	runtime_reader_note_program(driver.reader, driver.pid);
 	for (;;) {
 		struct pollfd ready = { driver.from_command, POLLIN };
 		struct timespec patience = { 0,
@@ -188,20 +182,21 @@ int main(int argc, char **argv)
 		if (ppoll(&ready, 1, &patience, NULL) > 0 && !obey(&driver))
 			break;
 		if (driver.is_polling)
-			pythons_poll(driver.pythons, INTERVAL_NS, print_stack, NULL);
+			runtime_reader_poll(driver.reader, INTERVAL_NS, print_stack, NULL);
 		if (driver.is_watching)
 			read_thread(&driver, driver.pid, driver.pid, 1, false);
 	}
 	waitpid(driver.pid, &status, 0);
 	if (driver.is_polling)
-		pythons_poll(driver.pythons, INTERVAL_NS, print_stack, NULL);
+		runtime_reader_poll(driver.reader, INTERVAL_NS, print_stack, NULL);
 	else
-		pythons_sweep(driver.pythons);
-	struct python_losses losses = pythons_losses(driver.pythons);
+		runtime_reader_sweep(driver.reader);
+	const struct runtime_losses *losses = runtime_reader_losses(driver.reader, &python_runtime);
 
-	printf("end\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%d\t%s\n", losses.unknown_versions,
-	       losses.unreadable, losses.torn, pythons_any(driver.pythons), losses.version);
-	pythons_destroy(driver.pythons);
+	printf("end\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%d\t%s\n", losses->unknown_versions,
+	       losses->denied, losses->missed, runtime_reader_has_any(driver.reader),
+	       losses->last_unknown.text);
+	runtime_reader_destroy(driver.reader);
 	map_deinit(&driver.noted);
 	return status != 0;
 }

@@ -30,14 +30,6 @@ void profile_deinit(struct profile *profile)
 	strings_deinit(&profile->function_keys);
 }
 
-const char *frame_kind_name(enum frame_kind kind)
-{
-	static const char *const names[FRAME_KIND_END] = { "thread", "native", "kernel", "jit",
-							   "python" };
-
-	return names[kind];
-}
-
 /* NO_ID if the next item of the list is empty or missing. */
 static string_id take_string(struct strings *strings, struct bytes *list)
 {

@@ -7,6 +7,7 @@
 #include "analysis/process/tree.h"
 #include "base/containers/id_map.h"
 #include "base/containers/spill.h"
+#include "model/frame_kind.h"
 
 typedef uint32_t module_id;
 typedef uint32_t function_id;
@@ -112,8 +113,6 @@ static inline const struct function *profile_function_at(const struct profile *p
 {
 	return &profile->functions.items[profile_function_id_at(profile, stack)];
 }
-
-const char *frame_kind_name(enum frame_kind kind);
 
 struct spans;
 

@@ -10,7 +10,7 @@
 #include "capture/launch/stop_signals.h"
 #include "capture/machine/job_events.h"
 #include "capture/privacy/masking.h"
-#include "capture/sampling/pythons.h"
+#include "capture/sampling/runtime_reader.h"
 #include "capture/sampling/sampling.h"
 #include "model/reorder.h"
 #include "perf/thread_tracks.h"
@@ -23,7 +23,7 @@
 struct attachment {
 	const struct attach_scope *scope;
 	int epoll_fd;
-	struct perf_session *session; /* NULL if there are only Python's stacks */
+	struct perf_session *session; /* NULL if there are only runtimes' stacks */
 	struct error *refusal;
 	struct sampling *sampling;
 	struct reorder queue;
@@ -92,17 +92,17 @@ static void write_until(struct attachment *attachment, int64_t until_ns, bool is
 		       attachment->now_ns, attachment->origin_ns, is_last);
 }
 
-static bool has_python(const struct attach_scope *scope)
+static bool has_runtime(const struct attach_scope *scope)
 {
-	struct pythons *pythons = pythons_create();
-	struct python_stack stack;
+	struct runtime_reader *reader = runtime_reader_create();
+	struct runtime_stack stack;
 	bool has_any = false;
 
 	for (size_t i = 0; i < scope->pid_count && !has_any; i++) {
-		pythons_note_program(pythons, scope->pids[i]);
-		has_any = pythons_read(pythons, scope->pids[i], scope->pids[i], &stack);
+		runtime_reader_note_program(reader, scope->pids[i]);
+		has_any = runtime_reader_read(reader, scope->pids[i], scope->pids[i], &stack);
 	}
-	pythons_destroy(pythons);
+	runtime_reader_destroy(reader);
 	return has_any;
 }
 
@@ -141,7 +141,7 @@ static struct error *open_session(struct attachment *attachment, const target_li
 		perf_session_destroy(attachment->session);
 		attachment->session = NULL;
 	}
-	if (attachment->refusal && !has_python(attachment->scope))
+	if (attachment->refusal && !has_runtime(attachment->scope))
 		return explain_refusal(attachment->scope, attachment->refusal);
 	return NULL;
 }

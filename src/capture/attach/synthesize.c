@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "base/bytes.h"
 #include "capture/sources/proc/procfs.h"
+#include "symbols/proc_maps.h"
 
 void synthesizer_deinit(struct synthesizer *synthesizer)
 {
@@ -46,26 +46,13 @@ static void synthesize_thread(struct synthesizer *synthesizer, int32_t pid, int3
 	synthesizer->handler(synthesizer->context, &name, NULL);
 }
 
-/* "START-END r-xp OFFSET MAJOR:MINOR INODE    PATH". False unless it is code. */
-static bool parse_mapping(struct bytes line, struct perf_map *map)
+static struct perf_map map_of(const struct maps_line *line)
 {
-	uint64_t end, major, minor;
-
-	*map = (struct perf_map){ 0 };
-	if (!text_to_hex(text_take_until(&line, '-'), &map->start) ||
-	    !text_to_hex(text_take_until(&line, ' '), &end) ||
-	    !text_contains(text_take_until(&line, ' '), "x") ||
-	    !text_to_hex(text_take_until(&line, ' '), &map->offset) ||
-	    !text_to_hex(text_take_until(&line, ':'), &major) ||
-	    !text_to_hex(text_take_until(&line, ' '), &minor))
-		return false;
-	map->size = end - map->start;
-	map->device = minor << 32 | major;
-	map->inode = strtoull(text_take_until(&line, ' ').data, NULL, 10);
-	while (text_starts_with(line, " "))
-		line = text_after(line, 1);
-	map->path = line.size ? line : bytes_of("//anon");
-	return true;
+	return (struct perf_map){
+		line->start,  line->end - line->start,
+		line->offset, line->device,
+		line->inode,  .path = line->path.size ? line->path : bytes_of("//anon")
+	};
 }
 
 static void synthesize_process(struct synthesizer *synthesizer, int32_t pid, int32_t tid,
@@ -73,7 +60,7 @@ static void synthesize_process(struct synthesizer *synthesizer, int32_t pid, int
 {
 	AUTO(buffer_deinit) struct buffer maps = { 0 };
 	struct perf_record record = { time_ns, PERF_MAP, -1, pid, tid };
-	struct perf_map map;
+	struct maps_line line;
 
 	synthesize_thread(synthesizer, pid, tid, time_ns);
 	if (!is_unknown(&synthesizer->known_processes, pid))
@@ -82,9 +69,12 @@ static void synthesize_process(struct synthesizer *synthesizer, int32_t pid, int
 	synthesize_thread(synthesizer, pid, pid, time_ns);
 	/* The thread itself may have ended by now. */
 	procfs_read_through_any_thread(pid, "maps", &maps);
-	for (struct bytes lines = buffer_bytes(&maps); lines.size;)
-		if (parse_mapping(text_take_until(&lines, '\n'), &map))
+	for (struct bytes lines = buffer_bytes(&maps); proc_maps_take(&lines, &line);) {
+		struct perf_map map = map_of(&line);
+
+		if (line.is_executable)
 			synthesizer->handler(synthesizer->context, &record, &map);
+	}
 }
 
 void synthesizer_prepare_for(struct synthesizer *synthesizer, const struct perf_record *record)

@@ -1,7 +1,6 @@
 #include "capture/sampling/long_waits.h"
 
 #include <sys/uio.h>
-#include <sys/utsname.h>
 
 #include "base/seccomp.h"
 #include "capture/tracker/tracker.h"
@@ -73,9 +72,7 @@ static uint64_t pack_registers(const struct kernel_block *block, const struct cp
 static void sample(struct long_waits *waits, const struct kernel_block *block,
 		   struct sampling *sampling)
 {
-	struct utsname system;
-	const struct cpu_family *family =
-		uname(&system) ? NULL : cpu_family_named(system.machine, false);
+	const struct cpu_family *family = cpu_family_own();
 	uint64_t registers[KERNEL_REGISTERS] = { 0 };
 
 	if (!family)
@@ -90,8 +87,10 @@ static void sample(struct long_waits *waits, const struct kernel_block *block,
 	sampling_take_wait(sampling, &(struct raw_sample){ block->pid, block->head.tid, native });
 }
 
-/* The path goes on into a child, so nobody asks where its parent stood. With no call, it may be
- * 32-bit. */
+/*
+ * The critical path goes on into a child, so nobody asks where its parent stood. With no call, the
+ * thread may be 32-bit.
+ */
 static bool is_worth_a_stack(const struct kernel_block *block)
 {
 	enum wait_reason reason = track_bpf_reason(block);
@@ -102,13 +101,13 @@ static bool is_worth_a_stack(const struct kernel_block *block)
 void long_waits_sample(struct long_waits *waits, struct sampling *sampling)
 {
 	int64_t due_ns = clock_ns(CLOCK_MONOTONIC) - LONG_WAIT;
-	int allowance = MOST_AT_ONCE;
+	int budget = MOST_AT_ONCE;
 	uint32_t kept = 0;
 
 	vector_for_each(block, &waits->blocks) {
 		bool is_on = block->head.time_ns;
 
-		if (is_on && (block->head.time_ns > due_ns || !allowance)) {
+		if (is_on && (block->head.time_ns > due_ns || !budget)) {
 			map_put(&waits->index_by_tid, (uint64_t)block->head.tid, kept);
 			waits->blocks.items[kept++] = *block;
 			continue;
@@ -116,7 +115,7 @@ void long_waits_sample(struct long_waits *waits, struct sampling *sampling)
 		map_remove(&waits->index_by_tid, (uint64_t)block->head.tid);
 		if (is_on && is_worth_a_stack(block)) {
 			sample(waits, block, sampling);
-			allowance--;
+			budget--;
 		}
 	}
 	waits->blocks.count = kept;

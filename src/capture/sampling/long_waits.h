@@ -14,8 +14,8 @@
 
 /* Zeroed at first. */
 struct long_waits {
-	VECTOR(struct kernel_block)
-	blocks; /* each thread's latest; the time is 0 once it is over */
+	/* Each thread's latest; the time is 0 once it is over. */
+	VECTOR(struct kernel_block) blocks;
 	struct map index_by_tid;
 	struct buffer stack;
 };

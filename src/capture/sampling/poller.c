@@ -24,7 +24,7 @@ enum {
 #define IDLE_AFTER_NS (100 * MILLISECOND)
 
 /* What the scheduler has done with a thread so far. */
-struct turns {
+struct sched_counts {
 	bool is_runnable;
 	int64_t cpu_ns;
 	int64_t arrivals; /* on a core; 0 if the kernel does not count them */
@@ -36,7 +36,7 @@ struct polled_thread {
 	int schedstat_fd, status_fd; /* -1 unless kept open */
 	/* As of the last poll. */
 	char name[16];
-	struct turns turns;
+	struct sched_counts sched_counts;
 	bool was_at_work;
 	int64_t drift; /* arrivals less departures, when it was last asleep */
 };
@@ -61,7 +61,7 @@ void poller_forget(struct poller *poller, struct polled_process *process)
 	vector_deinit(&process->threads);
 }
 
-enum poll_state poller_earn(struct polled_process *process, int64_t interval_ns)
+enum poll_state poller_add_credit(struct polled_process *process, int64_t interval_ns)
 {
 	bool is_first = !process->was_read;
 	int64_t cpu_ns = procfs_cpu_ns(process->pid);
@@ -132,9 +132,9 @@ static void take_name(struct polled_thread *thread, const char *status)
  * Whether it is on a core, or was taken off one in mid-work. State R also covers a thread that has
  * woken and waits for a core, whose stack would charge CPU to the line where it slept.
  */
-static bool is_at_work(const struct polled_thread *thread, const struct turns *now)
+static bool is_at_work(const struct polled_thread *thread, const struct sched_counts *now)
 {
-	const struct turns *before = &thread->turns;
+	const struct sched_counts *before = &thread->sched_counts;
 
 	if (!now->is_runnable)
 		return false;
@@ -150,7 +150,7 @@ static bool poll_thread(struct poller *poller, struct polled_process *process,
 			struct polled_thread *thread)
 {
 	const struct buffer *text = &poller->text;
-	struct turns now = { 0 };
+	struct sched_counts now = { 0 };
 
 	if (read_file(poller, process->pid, thread->tid, "schedstat", &thread->schedstat_fd)) {
 		const char *last = strrchr(text->data, ' ');
@@ -159,8 +159,8 @@ static bool poll_thread(struct poller *poller, struct polled_process *process,
 		now.arrivals = last ? strtoll(last, NULL, 10) : 0;
 	}
 	/* Coming to a core or leaving one would have moved these, so its status has no news. */
-	if (now.arrivals && now.arrivals == thread->turns.arrivals &&
-	    now.cpu_ns == thread->turns.cpu_ns)
+	if (now.arrivals && now.arrivals == thread->sched_counts.arrivals &&
+	    now.cpu_ns == thread->sched_counts.cpu_ns)
 		return thread->was_at_work;
 	if (!read_file(poller, process->pid, thread->tid, "status", &thread->status_fd)) {
 		process->is_listed = false;
@@ -174,7 +174,7 @@ static bool poll_thread(struct poller *poller, struct polled_process *process,
 	now.sleeps = number_after(text->data, "\nvoluntary_ctxt_switches:");
 	now.preemptions = number_after(text->data, "\nnonvoluntary_ctxt_switches:");
 	thread->was_at_work = is_at_work(thread, &now);
-	thread->turns = now;
+	thread->sched_counts = now;
 	if (!now.is_runnable)
 		thread->drift = now.arrivals - now.sleeps - now.preemptions;
 	return thread->was_at_work;
@@ -209,8 +209,8 @@ static void list_threads(struct poller *poller, struct polled_process *process)
 	process->is_listed = process->threads.count;
 }
 
-void poller_spend(struct poller *poller, struct polled_process *process, int64_t interval_ns,
-		  polled_handler *handler, void *context)
+void poller_spend_credit(struct poller *poller, struct polled_process *process, int64_t interval_ns,
+			 polled_handler *handler, void *context)
 {
 	bool may_list = true;
 
@@ -237,7 +237,7 @@ void poller_spend(struct poller *poller, struct polled_process *process, int64_t
 
 void poll_governor_charge(struct poll_governor *governor, int64_t reads, int64_t samples)
 {
-	/* The cost of watching an idle job says nothing of how dear its stacks are. */
+	/* The cost of watching an idle job says nothing of what its stacks cost. */
 	if (!samples)
 		return;
 	governor->reads += reads;

@@ -1,6 +1,6 @@
 /*
  * Chooses threads to sample where perf is refused. A process earns credit as it uses CPU, and
- * spends it on threads that are at work. See docs/internals/python.md.
+ * spends it on threads that are at work.
  */
 #pragma once
 
@@ -33,21 +33,21 @@ void poller_forget(struct poller *poller, struct polled_process *process);
 enum poll_state {
 	POLL_GONE,
 	POLL_IDLE,
-	POLL_SAVING,
+	POLL_SAVING, /* busy, but short of one interval of credit */
 	POLL_DUE,
 };
 
 /* Adds the CPU that it has used since the last poll. */
-enum poll_state poller_earn(struct polled_process *process, int64_t interval_ns);
+enum poll_state poller_add_credit(struct polled_process *process, int64_t interval_ns);
 
 /* The thread is owed `count` samples. */
 typedef void polled_handler(void *context, pid_t tid, const char *name, int count);
 
-void poller_spend(struct poller *poller, struct polled_process *process, int64_t interval_ns,
-		  polled_handler *handler, void *context);
+void poller_spend_credit(struct poller *poller, struct polled_process *process, int64_t interval_ns,
+			 polled_handler *handler, void *context);
 
 /*
- * Spaces polls out while their samples are dear. It counts reads, of a file or of a piece of
+ * Spaces polls out while their samples are costly. It counts reads, of a file or of a piece of
  * memory: their time doubles on a busy host, which would thin the samples of the simplest script
  * too. Starts zeroed but for the intervals.
  */

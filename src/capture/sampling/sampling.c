@@ -7,8 +7,8 @@
 #include "base/units.h"
 #include "capture/sampling/state.h"
 
-/* By then a Python stack says little of where the sample fell. */
-#define LONGEST_PYTHON_LAG (25 * MILLISECOND)
+/* By then a runtime's stack says little of where the sample fell. */
+#define LONGEST_RUNTIME_LAG (25 * MILLISECOND)
 #define SHORTEST_SLICE (100 * MICROSECOND)
 
 static void pass_on(void *context, const struct perf_record *record, const struct perf_map *map)
@@ -21,7 +21,7 @@ static void pass_on(void *context, const struct perf_record *record, const struc
 						 mapped_files_open(&sampling->files, record->pid,
 								   map, record->time_ns) };
 		if (map->inode)
-			pythons_note_mapping(sampling->pythons, record->pid);
+			runtime_reader_note_mapping(sampling->runtime_reader, record->pid);
 	}
 	sampling->options.handle_item(sampling->options.context, &item);
 }
@@ -53,9 +53,10 @@ struct sampling *sampling_create(const struct sampling_options *options)
 	sampling->until_ns = INT64_MAX;
 	sampling->files.start_unix_ns = clock_ns(CLOCK_REALTIME);
 	sampling->unwinder = unwind_thread_create();
-	sampling->pythons = pythons_create();
+	sampling->runtime_reader = runtime_reader_create();
 	sampling->synthesizer = (struct synthesizer){ pass_on, sampling };
 	sampling->timer_fd = -1;
+	sampling->polled = runtimes[0];
 	/* The job has been forked by now, and inherits neither. */
 	ask_for_short_slices();
 	rlimit_raise(RLIMIT_NOFILE);
@@ -72,7 +73,7 @@ void sampling_destroy(struct sampling *sampling)
 		return;
 	unwind_thread_destroy(sampling->unwinder);
 	mapped_files_deinit(&sampling->files);
-	pythons_destroy(sampling->pythons);
+	runtime_reader_destroy(sampling->runtime_reader);
 	synthesizer_deinit(&sampling->synthesizer);
 	reorder_deinit(&sampling->fresh);
 	close_at(&sampling->timer_fd);
@@ -101,15 +102,13 @@ struct sample_copy *sampling_copy(struct sampling *sampling, const struct raw_sa
 static void take_sample(struct sampling *sampling, const struct unwind_item *item)
 {
 	const struct perf_record *record = &item->record;
-	struct python_stack stack;
+	struct runtime_stack stack;
 
-	if (pythons_read(sampling->pythons, record->pid, record->tid, &stack)) {
-		if (clock_ns(CLOCK_MONOTONIC) - record->time_ns > LONGEST_PYTHON_LAG)
-			sampling->late_for_python++;
+	if (runtime_reader_read(sampling->runtime_reader, record->pid, record->tid, &stack)) {
+		if (clock_ns(CLOCK_MONOTONIC) - record->time_ns > LONGEST_RUNTIME_LAG)
+			runtime_reader_losses(sampling->runtime_reader, stack.runtime)->missed++;
 		else
-			unwind_thread_copy_runtime_stack(sampling->unwinder, item->sample,
-							 stack.frames);
-		item->sample->raw.python_is_complete = stack.is_complete;
+			unwind_thread_copy_runtime_stack(sampling->unwinder, item->sample, stack);
 	}
 	sampling->options.handle_item(sampling->options.context, item);
 }
@@ -119,14 +118,11 @@ void sampling_take_wait(struct sampling *sampling, const struct raw_sample *samp
 	struct raw_sample whole = *sample;
 	struct perf_record record = { clock_ns(CLOCK_MONOTONIC), PERF_SAMPLE, -1, sample->pid,
 				      sample->tid };
-	struct python_stack stack;
 
 	if (sampling->options.is_attached)
 		synthesizer_prepare_for(&sampling->synthesizer, &record);
-	if (pythons_read(sampling->pythons, sample->pid, sample->tid, &stack)) {
-		whole.python_frames = stack.frames;
-		whole.python_is_complete = stack.is_complete;
-	}
+	runtime_reader_read(sampling->runtime_reader, sample->pid, sample->tid,
+			    &whole.runtime_stack);
 	record.time_ns = clock_ns(CLOCK_MONOTONIC);
 	struct unwind_item item = { record, .sample = sampling_copy(sampling, &whole),
 				    .is_wait = true };
@@ -135,7 +131,7 @@ void sampling_take_wait(struct sampling *sampling, const struct raw_sample *samp
 		sampling->options.handle_item(sampling->options.context, &item);
 }
 
-/* A sample is queued as an errand, which starts with its record. Any other has its bytes next. */
+/* A sample is queued as an item, which starts with its record. Any other has its bytes next. */
 static void handle_fresh(void *context, int64_t time_ns, uint32_t tag, struct bytes queued)
 {
 	struct sampling *sampling = context;
@@ -147,9 +143,9 @@ static void handle_fresh(void *context, int64_t time_ns, uint32_t tag, struct by
 	if (sampling->options.is_attached)
 		synthesizer_prepare_for(&sampling->synthesizer, record);
 	if (record->kind == PERF_FORK && is_process)
-		pythons_note_fork(sampling->pythons, record->parent_pid, record->pid);
+		runtime_reader_note_fork(sampling->runtime_reader, record->parent_pid, record->pid);
 	else if (is_process && (record->kind == PERF_EXEC || record->kind == PERF_EXIT))
-		pythons_forget(sampling->pythons, record->pid);
+		runtime_reader_forget(sampling->runtime_reader, record->pid);
 	if (record->kind == PERF_SAMPLE)
 		take_sample(sampling, (const void *)queued.data);
 	else if (record->kind != PERF_MAP)

@@ -1,11 +1,11 @@
 /*
  * Takes samples while recording. Each goes through three steps:
  *
- * 1. At once, whatever will not wait is read: the files that were mapped, and the Python stack.
- * 2. The caller puts the resulting errands in order with all else, and gives them their tracks.
- * 3. A worker unwinds and names them. Its events are written late, each with its age.
+ * 1. At once, whatever will not wait is read: the files that were mapped, and a runtime's stack.
+ * 2. The caller puts the resulting items in order with all else, and gives them their tracks.
+ * 3. Another thread unwinds and names them. Its events are written late, each with its age.
  *
- * Where perf is refused, there are only Python stacks, taken on a timer.
+ * Where perf is refused, there are only runtimes' stacks, taken on a timer.
  */
 #pragma once
 
@@ -21,7 +21,7 @@
 /* What the caller's epoll descriptor gives when only sampling_drain() has work. */
 #define SAMPLING_WAKE_TAG 1
 
-/* It must pass each errand to sampling_submit() in the end. */
+/* It must pass each item to sampling_submit() in the end. */
 typedef void unwind_item_handler(void *context, const struct unwind_item *item);
 
 struct sampling_options {
@@ -49,11 +49,12 @@ void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t u
 void sampling_drain(struct sampling *sampling);
 /* Step 1 for the stack of a blocked thread, which has just been read. */
 void sampling_take_wait(struct sampling *sampling, const struct raw_sample *sample);
-/* With no perf, these two are how Python processes are found. `text` follows the message. */
+/* With no perf, these two are how processes with a runtime are found. `text` follows the message.
+ */
 void sampling_note_message(struct sampling *sampling, const struct wire_message *message,
 			   struct bytes text);
 void sampling_note_program(struct sampling *sampling, pid_t pid);
-/* Whether it is polling Python processes, and so has to hear of their children promptly. */
+/* Whether it is polling processes, and so has to hear of their children promptly. */
 bool sampling_is_polling(const struct sampling *sampling);
 
 /* Step 2. */

@@ -1,14 +1,12 @@
-/* What sampling.c shares with sampling_timer.c and sampling_write.c. */
+/* What sampling.c shares with timer.c and write.c. */
 #pragma once
 
 #include "capture/attach/synthesize.h"
 #include "capture/sampling/mapped_files.h"
 #include "capture/sampling/poller.h"
-#include "capture/sampling/pythons.h"
+#include "capture/sampling/runtime_reader.h"
 #include "capture/sampling/sampling.h"
 #include "model/reorder.h"
-
-#define SAMPLING_LOSS_KINDS 5
 
 struct sampling {
 	struct sampling_options options;
@@ -16,19 +14,19 @@ struct sampling {
 	int64_t from_ns, until_ns;
 	struct unwind_thread *unwinder;
 	struct mapped_files files;
-	struct pythons *pythons;
+	struct runtime_reader *runtime_reader;
 	struct synthesizer synthesizer;
 	struct reorder fresh; /* what one drain found */
 
 	int timer_fd;	  /* -1 if perf takes the samples */
 	int64_t timer_ns; /* 0 unless it is running */
 	struct poll_governor governor;
+	const struct runtime *polled; /* the last one, which names the event */
 
 	bool is_announced;
 	int64_t next_upkeep_ns;
 	int64_t dropped;
-	int64_t late_for_python;
-	int64_t reported[SAMPLING_LOSS_KINDS];
+	int64_t reported_lost, reported_throttles;
 };
 
 static inline bool sampling_keeps(const struct sampling *sampling, const struct perf_record *sample)

@@ -1,4 +1,4 @@
-/* Where perf is refused: finds the job's Python processes, and takes their stacks on a timer. */
+/* Where perf is refused: finds the processes with a runtime, and takes their stacks on a timer. */
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -15,31 +15,32 @@ void sampling_timer_start(struct sampling *sampling)
 		  &(struct epoll_event){ .events = EPOLLIN, .data.u32 = SAMPLING_WAKE_TAG });
 }
 
-static void take_python_sample(void *context, pid_t pid, pid_t tid,
-			       const struct python_stack *stack)
+static void take_polled_sample(void *context, pid_t pid, pid_t tid, const char *thread_name,
+			       struct runtime_stack stack)
 {
 	struct sampling *sampling = context;
 	struct unwind_item item = { { clock_ns(CLOCK_MONOTONIC), PERF_NAME, -1, pid, tid } };
 
 	if (!sampling_keeps(sampling, &item.record))
 		return;
-	snprintf(item.record.name, sizeof(item.record.name), "%s", stack->thread_name);
+	snprintf(item.record.name, sizeof(item.record.name), "%s", thread_name);
 	sampling->options.handle_item(sampling->options.context, &item);
+	struct raw_sample sample = {
+		pid, tid, { .period = sampling->governor.interval_ns }, stack, .lacks_native = true
+	};
+
+	sampling->polled = stack.runtime;
 	item.record.kind = PERF_SAMPLE;
-	item.sample = sampling_copy(
-		sampling, &(struct raw_sample){ pid,
-						tid,
-						{ .period = sampling->governor.interval_ns },
-						.python_frames = stack->frames,
-						.python_is_complete = stack->is_complete,
-						.is_python_only = true });
+	item.sample = sampling_copy(sampling, &sample);
 	if (item.sample)
 		sampling->options.handle_item(sampling->options.context, &item);
 }
 
 static void set_timer(struct sampling *sampling)
 {
-	int64_t period_ns = pythons_any(sampling->pythons) ? sampling->governor.interval_ns : 0;
+	int64_t period_ns = runtime_reader_has_any(sampling->runtime_reader)
+				    ? sampling->governor.interval_ns
+				    : 0;
 	struct timespec period = { period_ns / SECOND, period_ns % SECOND };
 
 	if (period_ns != sampling->timer_ns)
@@ -54,8 +55,9 @@ void sampling_timer_poll_if_due(struct sampling *sampling)
 
 	if (!sampling->timer_ns || read(sampling->timer_fd, &expirations, sizeof(expirations)) <= 0)
 		return;
-	struct python_poll_cost cost = pythons_poll(
-		sampling->pythons, sampling->governor.interval_ns, take_python_sample, sampling);
+	struct poll_cost cost =
+		runtime_reader_poll(sampling->runtime_reader, sampling->governor.interval_ns,
+				    take_polled_sample, sampling);
 
 	/* Whoever chooses another rate has weighed its cost. */
 	if (sampling->options.rate == DEFAULT_SAMPLE_RATE)
@@ -67,7 +69,7 @@ void sampling_note_program(struct sampling *sampling, pid_t pid)
 {
 	if (sampling->timer_fd < 0)
 		return;
-	pythons_note_program(sampling->pythons, pid);
+	runtime_reader_note_program(sampling->runtime_reader, pid);
 	set_timer(sampling);
 }
 
@@ -88,14 +90,15 @@ void sampling_note_message(struct sampling *sampling, const struct wire_message 
 		return;
 	if (message->kind == WIRE_FORK && message->fork.call == WIRE_CALL_FORK &&
 	    message->fork.child > 0 && is_in_job(sampling, (pid_t)message->fork.child))
-		pythons_note_fork(sampling->pythons, message->pid, (pid_t)message->fork.child);
+		runtime_reader_note_fork(sampling->runtime_reader, message->pid,
+					 (pid_t)message->fork.child);
 	if (message->kind == WIRE_START || message->kind == WIRE_EXIT)
-		pythons_forget(sampling->pythons, message->pid);
+		runtime_reader_forget(sampling->runtime_reader, message->pid);
 	if (message->kind != WIRE_START)
 		return;
 	text_take_until(&text, '\0'); /* the directory */
-	/* Any other that embeds Python is found by a scan, if it lives that long. */
-	if (text_contains(text_basename(text_take_until(&text, '\0')), "python") &&
+	/* Any other that embeds a runtime is found by a scan, if it lives that long. */
+	if (runtime_of_program(text_take_until(&text, '\0'), text_contains) &&
 	    is_in_job(sampling, message->pid))
 		sampling_note_program(sampling, message->pid);
 }

@@ -58,7 +58,7 @@ static void discard(struct unwind_thread *unwinder, const struct unwind_item *it
 {
 	if (item->sample) {
 		unwinder->waiting_bytes -= item->sample->size;
-		free(item->sample->python_frames);
+		free(item->sample->runtime_frames);
 	}
 	free(item->sample);
 	binary_release(item->mapping.binary);
@@ -98,10 +98,10 @@ struct sample_copy *unwind_thread_copy_sample(struct unwind_thread *unwinder,
 					      const struct raw_sample *sample)
 {
 	size_t size = sizeof(struct sample_copy) + sample->native.callchain.size +
-		      sample->native.registers.size + sample->native.stack.size +
-		      sample->python_frames.size;
+		      sample->native.registers.size + sample->native.stack.size;
 
-	if (unwinder->waiting_bytes + size > WAITING_BYTES_LIMIT)
+	if (unwinder->waiting_bytes + size + sample->runtime_stack.frames.size >
+	    WAITING_BYTES_LIMIT)
 		return NULL;
 	struct sample_copy *copy = xreallocarray(NULL, 1, size);
 	struct raw_sample *raw = &copy->raw;
@@ -109,23 +109,24 @@ struct sample_copy *unwind_thread_copy_sample(struct unwind_thread *unwinder,
 
 	unwinder->waiting_bytes += size;
 	copy->size = size;
-	copy->python_frames = NULL;
+	copy->runtime_frames = NULL;
 	*raw = *sample;
 	room = copy_part(room, &raw->native.callchain);
 	room = copy_part(room, &raw->native.registers);
-	room = copy_part(room, &raw->native.stack);
-	copy_part(room, &raw->python_frames);
+	copy_part(room, &raw->native.stack);
+	if (sample->runtime_stack.runtime)
+		unwind_thread_copy_runtime_stack(unwinder, copy, sample->runtime_stack);
 	return copy;
 }
 
 void unwind_thread_copy_runtime_stack(struct unwind_thread *unwinder, struct sample_copy *sample,
-				      struct bytes frames)
+				      struct runtime_stack stack)
 {
-	unwinder->waiting_bytes += frames.size;
-	sample->size += frames.size;
-	sample->python_frames = xreallocarray(NULL, 1, frames.size);
-	sample->raw.python_frames = frames;
-	copy_part(sample->python_frames, &sample->raw.python_frames);
+	unwinder->waiting_bytes += stack.frames.size;
+	sample->size += stack.frames.size;
+	sample->runtime_frames = xreallocarray(NULL, 1, stack.frames.size);
+	copy_part(sample->runtime_frames, &stack.frames);
+	sample->raw.runtime_stack = stack;
 }
 
 void unwind_thread_add(struct unwind_thread *unwinder, const struct unwind_item *item)

@@ -7,7 +7,7 @@
 struct sample_copy {
 	size_t size;
 	struct raw_sample raw;
-	char *python_frames; /* if they were added later */
+	char *runtime_frames; /* apart, since they may be read later */
 	char bytes[];
 };
 
@@ -25,16 +25,16 @@ struct unwind_thread;
 struct unwind_thread *unwind_thread_create(void);
 void unwind_thread_destroy(struct unwind_thread *unwinder);
 
-/* Before the first errand. It takes over the table. */
+/* Before the first item. It takes over the table. */
 void unwind_thread_set_kernel_symbols(struct unwind_thread *unwinder, struct symbol_table table);
 
-/* NULL if too much is waiting already. It counts as waiting until its errand has been run. */
+/* NULL if too much is waiting already. It counts as waiting until its item has been run. */
 struct sample_copy *unwind_thread_copy_sample(struct unwind_thread *unwinder,
 					      const struct raw_sample *sample);
-/* Gives a copy of `frames` to a sample that was carried without any. */
+/* Gives a copy of `stack` to a sample that was copied without one. */
 void unwind_thread_copy_runtime_stack(struct unwind_thread *unwinder, struct sample_copy *sample,
-				      struct bytes frames);
-/* Errands come in time order. */
+				      struct runtime_stack stack);
+/* Items come in time order. */
 void unwind_thread_add(struct unwind_thread *unwinder, const struct unwind_item *item);
 
 /*

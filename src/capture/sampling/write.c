@@ -1,4 +1,4 @@
-/* Writes the worker's events, what was sampled, and what was lost. */
+/* Writes the unwind thread's events, what was sampled, and what was lost. */
 #include "base/units.h"
 #include "capture/privacy/masking.h"
 #include "capture/sampling/state.h"
@@ -10,6 +10,8 @@ static void announce(struct sampling *sampling, struct writer *writer, int64_t t
 	const struct perf_session *session = perf_session_has_samples(sampling->options.session)
 						     ? sampling->options.session
 						     : NULL;
+	AUTO_FREE char *polled_name =
+		xasprintf("%s-cpu", frame_kinds[sampling->polled->frame_kind].name);
 	struct event event = event_of(EVENT_SAMPLED, time_ns, TRACK_JOB);
 
 	event.sampled.number = 1;
@@ -17,7 +19,7 @@ static void announce(struct sampling *sampling, struct writer *writer, int64_t t
 	event.sampled.is_clock = !session || session->is_clock;
 	event.sampled.is_user_only = session && session->is_user_only;
 	event.sampled.is_by_cpu = session && session->is_filtered;
-	event.text = bytes_of(session ? session->event_name : "python-cpu");
+	event.text = bytes_of(session ? session->event_name : polled_name);
 	writer_add(writer, &event);
 	sampling->is_announced = true;
 }
@@ -27,29 +29,17 @@ static void write_losses(struct sampling *sampling, struct writer *writer, int64
 	const struct rings *rings = perf_session_has_samples(sampling->options.session)
 					    ? &sampling->options.session->samples
 					    : &(struct rings){ 0 };
-	struct python_losses python = pythons_losses(sampling->pythons);
-	const struct {
-		enum gap_kind kind;
-		int64_t count;
-	} losses[] = {
-		{ GAP_SAMPLES_LOST, rings_lost(rings) + sampling->dropped },
-		{ GAP_SAMPLES_THROTTLED, rings->throttles },
-		{ GAP_PYTHON_VERSION, python.unknown_versions },
-		{ GAP_PYTHON_DENIED, python.unreadable },
-		{ GAP_PYTHON_MISSED, python.torn + sampling->late_for_python },
-	};
+	int64_t lost = rings_lost(rings) + sampling->dropped;
 	AUTO(event_queue_deinit) struct event_queue gaps = { 0 };
 
-	_Static_assert(ARRAY_SIZE(losses) == SAMPLING_LOSS_KINDS, "each has a place in `reported`");
-	for (int i = 0; i < SAMPLING_LOSS_KINDS; i++) {
-		enum gap_kind kind = losses[i].kind;
-		const char *example = kind == GAP_PYTHON_VERSION ? python.version : "";
-
-		event_queue_add_gap_as(
-			&gaps, time_ns, kind, losses[i].count - sampling->reported[i], "%s%s%s",
-			gap_kinds[kind].message, *example ? ", such as " : "", example);
-		sampling->reported[i] = losses[i].count;
-	}
+	event_queue_add_gap(&gaps, time_ns, GAP_SAMPLES_LOST, lost - sampling->reported_lost);
+	event_queue_add_gap(&gaps, time_ns, GAP_SAMPLES_THROTTLED,
+			    rings->throttles - sampling->reported_throttles);
+	sampling->reported_lost = lost;
+	sampling->reported_throttles = rings->throttles;
+	for (size_t i = 0; runtimes[i]; i++)
+		runtime_losses_flush(runtime_reader_losses(sampling->runtime_reader, runtimes[i]),
+				     runtimes[i], time_ns, &gaps);
 	writer_add_batch(writer, event_queue_take(&gaps));
 }
 
@@ -78,5 +68,5 @@ void sampling_write(struct sampling *sampling, struct masker *masker, struct wri
 	sampling->next_upkeep_ns = now_ns + UPKEEP_INTERVAL;
 	write_losses(sampling, writer, now_ns - origin_ns);
 	mapped_files_sweep(&sampling->files, now_ns);
-	pythons_sweep(sampling->pythons);
+	runtime_reader_sweep(sampling->runtime_reader);
 }

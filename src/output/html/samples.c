@@ -129,7 +129,7 @@ static void add_call(struct html_data *data, const struct report *report, const 
 
 	ADD_ROW(&data->sink, cell_id(id), cell_id(calls->forest.nodes.items[id].parent),
 		cell_interned(report, CELL_TEXT, whole_name(report, function)),
-		cell_string(frame_kind_name(function->kind)), place_cell(report, call));
+		cell_string(frame_kinds[function->kind].name), place_cell(report, call));
 }
 
 static void add_calls(struct html_data *data, const struct report *report,

@@ -31,7 +31,7 @@ static void write_hotspots(const struct report *report, struct row_sink *sink,
 		if (function->kind != FRAME_THREAD)
 			ADD_ROW(sink, group_cell(report, grouping, row->group),
 				text_cell(report, function->name),
-				cell_string(frame_kind_name(function->kind)),
+				cell_string(frame_kinds[function->kind].name),
 				text_cell(report, module), text_cell(report, function->file),
 				cell_number(row->self.samples), cell_number(row->total.samples),
 				cell_number(row->self.period), cell_number(row->total.period));

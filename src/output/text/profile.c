@@ -32,8 +32,8 @@ static struct bytes place_of(const struct report *report, const struct function 
 
 	if (is_known(function->address) || text_same(place, name))
 		return (struct bytes){ 0 };
-	/* Every Python package has one, so it goes by its folder. */
-	if (text_equals(place, "__init__.py")) {
+	/* Every package has one, so it goes by its folder. */
+	if (place.size && text_equals(place, frame_kinds[function->kind].package_file)) {
 		struct bytes whole = strings_get(strings, path);
 		const char *folder =
 			text_basename((struct bytes){ whole.data, whole.size - place.size }).data;

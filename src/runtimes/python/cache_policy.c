@@ -1,32 +1,40 @@
 #include "runtimes/python/cache_policy.h"
 
 /* After each comparison but the first. */
-#define USES_ON_TRUST 31
+#define USES_UNCHECKED 31
 
-static uint64_t key_of(const struct python_runtime *runtime, const struct python_frame *frame)
+static uint64_t mix(uint64_t hash, uint64_t word)
 {
-	uint64_t key = python_mix(python_mix(0, runtime->process_number), frame->code);
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
 
-	return python_mix(python_mix(key, frame->function), frame->globals);
+static uint64_t key_of(const struct python_process *process, const struct python_frame *frame)
+{
+	uint64_t key = mix(mix(0, process->serial), frame->code);
+
+	return mix(mix(key, frame->function), frame->globals);
 }
 
 /* Its own, or else the staler of a pair, so that two frames of a stack seldom take turns. */
-static struct python_record *record_for(struct python_trust *trust, uint64_t key)
+static struct python_cache_record *record_for(struct python_cache_policy *policy, uint64_t key)
 {
-	struct python_record *pair = &trust->records[key % (ARRAY_SIZE(trust->records) / 2) * 2];
+	struct python_cache_record *pair =
+		&policy->records[key % (ARRAY_SIZE(policy->records) / 2) * 2];
 
 	if (pair[0].key == key || pair[1].key == key)
 		return &pair[pair[1].key == key];
 	return &pair[pair[1].compared_at < pair[0].compared_at];
 }
 
-bool python_trust_use(struct python_trust *trust, const struct python_runtime *runtime,
-		      const struct python_frame *frame, const struct python_code *code)
+bool python_cache_policy_may_skip(struct python_cache_policy *policy,
+				  const struct python_process *process,
+				  const struct python_frame *frame, const struct python_code *code)
 {
-	if (!code->is_lasting || runtime->replaces_code)
+	if (!code->is_lasting || process->replaces_code)
 		return false;
-	uint64_t key = key_of(runtime, frame);
-	struct python_record *record = record_for(trust, key);
+	uint64_t key = key_of(process, frame);
+	struct python_cache_record *record = record_for(policy, key);
 
 	/* The cache may now hold what another process has at this address. */
 	if (record->key != key || record->digest != code->digest || !record->uses_left)
@@ -35,20 +43,20 @@ bool python_trust_use(struct python_trust *trust, const struct python_runtime *r
 	return true;
 }
 
-void python_trust_confirm(struct python_trust *trust, struct python_runtime *runtime,
-			  const struct python_frame *frame, const struct python_code *code)
+void python_cache_policy_note_match(struct python_cache_policy *policy,
+				    struct python_process *process,
+				    const struct python_frame *frame,
+				    const struct python_code *code)
 {
-	if (!runtime->process_number)
-		runtime->process_number = ++trust->process_count;
-	uint64_t key = key_of(runtime, frame);
-	struct python_record *record = record_for(trust, key);
+	uint64_t key = key_of(process, frame);
+	struct python_cache_record *record = record_for(policy, key);
 
 	if (record->key == key && record->digest != code->digest)
-		runtime->replaces_code = true;
+		process->replaces_code = true;
 	if (!code->is_lasting)
 		return;
-	record->uses_left = record->key == key ? USES_ON_TRUST : 0;
+	record->uses_left = record->key == key ? USES_UNCHECKED : 0;
 	record->key = key;
 	record->digest = code->digest;
-	record->compared_at = ++trust->comparisons;
+	record->compared_at = ++policy->comparisons;
 }

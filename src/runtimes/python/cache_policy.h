@@ -15,9 +15,9 @@ struct python_frame {
 };
 
 /* A zeroed one is ready. A record that is pushed out only costs more comparisons. */
-struct python_trust {
-	uint64_t process_count, comparisons;
-	struct python_record {
+struct python_cache_policy {
+	uint64_t comparisons;
+	struct python_cache_record {
 		uint64_t key, compared_at;
 		uint32_t digest; /* of the code that was last seen there */
 		uint32_t uses_left;
@@ -25,8 +25,11 @@ struct python_trust {
 };
 
 /* Whether `code` can be taken to be the frame's. Each yes brings the next comparison nearer. */
-bool python_trust_use(struct python_trust *trust, const struct python_runtime *runtime,
-		      const struct python_frame *frame, const struct python_code *code);
+bool python_cache_policy_may_skip(struct python_cache_policy *policy,
+				  const struct python_process *process,
+				  const struct python_frame *frame, const struct python_code *code);
 /* `code` has just been compared, and is the frame's. */
-void python_trust_confirm(struct python_trust *trust, struct python_runtime *runtime,
-			  const struct python_frame *frame, const struct python_code *code);
+void python_cache_policy_note_match(struct python_cache_policy *policy,
+				    struct python_process *process,
+				    const struct python_frame *frame,
+				    const struct python_code *code);

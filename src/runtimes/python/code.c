@@ -20,34 +20,34 @@ enum {
 static bool is_alive(const struct python_layout *layout, struct bytes object)
 {
 	if (layout->is_free_threaded) /* the owner's count, or the shared one above its flags */
-		return python_field(object, 12, 4) || python_field(object, 16, 8) >> 2;
-	return python_field(object, 0, 4) && !python_field(object, 4, 2);
+		return field_at(object, 12, 4) || field_at(object, 16, 8) >> 2;
+	return field_at(object, 0, 4) && !field_at(object, 4, 2);
 }
 
 bool python_code_parse_head(const struct python_layout *layout, struct bytes object,
 			    struct python_code_head *head)
 {
 	*head = (struct python_code_head){
-		.type = python_field(object, layout->object.type, 8),
-		.name = python_field(object, layout->code.name, 8),
-		.file = python_field(object, layout->code.file, 8),
-		.lines = python_field(object, layout->code.lines, 8),
-		.length = (int64_t)python_field(object, layout->object.size, 8),
-		.first_line = (int32_t)python_field(object, layout->code.first_line, 4),
+		.type = field_at(object, layout->object.type, 8),
+		.name = field_at(object, layout->code.name, 8),
+		.file = field_at(object, layout->code.file, 8),
+		.lines = field_at(object, layout->code.lines, 8),
+		.length = (int64_t)field_at(object, layout->object.size, 8),
+		.first_line = (int32_t)field_at(object, layout->code.first_line, 4),
 	};
 	return is_alive(layout, object) && head->length >= 0 && head->length < MAX_LENGTH;
 }
 
 struct loader {
-	struct python_runtime *runtime;
+	struct python_process *process;
 	const struct python_layout *layout;
-	struct python_memory *memory;
-	struct python_batch batch;
+	struct remote_memory *memory;
+	struct remote_batch batch;
 };
 
 static void loader_deinit(struct loader *loader)
 {
-	python_batch_deinit(&loader->batch);
+	remote_batch_deinit(&loader->batch);
 }
 
 /* Types are known by what they say, since a program may have its own copies of their symbols. */
@@ -58,10 +58,10 @@ static bool type_has_flag(const struct loader *loader, uint64_t type, uint64_t f
 
 	if (type && type == *known)
 		return true;
-	uint64_t metatype = python_memory_word(loader->memory, type + layout->object.type);
+	uint64_t metatype = remote_memory_word(loader->memory, type + layout->object.type);
 
-	if (!(python_memory_word(loader->memory, metatype + layout->type.flags) & IS_TYPE) ||
-	    !(python_memory_word(loader->memory, type + layout->type.flags) & flag))
+	if (!(remote_memory_word(loader->memory, metatype + layout->type.flags) & IS_TYPE) ||
+	    !(remote_memory_word(loader->memory, type + layout->type.flags) & flag))
 		return false;
 	*known = type;
 	return true;
@@ -71,16 +71,16 @@ static bool is_code_type(const struct loader *loader, uint64_t type)
 {
 	char name[sizeof("code")];
 
-	if (type && type == loader->runtime->code_type)
+	if (type && type == loader->process->code_type)
 		return true;
-	uint64_t address = python_memory_word(loader->memory, type + loader->layout->type.name);
+	uint64_t address = remote_memory_word(loader->memory, type + loader->layout->type.name);
 
-	return python_memory_read(loader->memory, address, name, sizeof(name)) &&
+	return remote_memory_read(loader->memory, address, name, sizeof(name)) &&
 	       memcmp(name, "code", sizeof(name)) == 0;
 }
 
 struct string {
-	uint64_t address; /* of the witness */
+	uint64_t address; /* of what is copied */
 	size_t size;
 	size_t skipped; /* what comes before the characters */
 	size_t width;
@@ -90,15 +90,15 @@ static bool locate_string(const struct loader *loader, uint64_t address, struct 
 			  struct string *string)
 {
 	const struct python_layout *layout = loader->layout;
-	uint64_t state = python_field(object, layout->string.state, 4) >> layout->string.kind_shift;
-	uint64_t length = python_field(object, layout->string.length, 8);
+	uint64_t state = field_at(object, layout->string.state, 4) >> layout->string.kind_shift;
+	uint64_t length = field_at(object, layout->string.length, 8);
 	size_t width = state & 7;
 	bool is_compact = state & 8;
 	bool is_ascii = state & 16;
 
 	if ((width != 1 && width != 2 && width != 4) || length >= MAX_LENGTH ||
-	    !type_has_flag(loader, python_field(object, layout->object.type, 8), IS_STRING,
-			   &loader->runtime->string_type))
+	    !type_has_flag(loader, field_at(object, layout->object.type, 8), IS_STRING,
+			   &loader->process->string_type))
 		return false;
 	*string =
 		(struct string){ .width = width,
@@ -113,19 +113,17 @@ static bool locate_string(const struct loader *loader, uint64_t address, struct 
 	} else {
 		/* An instance of a subclass has its characters elsewhere, and a NUL after them. */
 		string->address =
-			python_memory_word(loader->memory, address + layout->string.compact_data);
+			remote_memory_word(loader->memory, address + layout->string.compact_data);
 		string->size += width;
 	}
 	return true;
 }
 
-static void append_string(struct buffer *text, const struct string *string, struct bytes witness)
+static void append_string(struct buffer *text, const struct string *string, struct bytes raw)
 {
-	size_t size = witness.size - (string->skipped ? string->skipped : string->width);
+	size_t size = raw.size - (string->skipped ? string->skipped : string->width);
 
-	python_append_text(text, (struct bytes){ witness.data + string->skipped, size },
-			   string->width);
-	buffer_append_byte(text, '\0');
+	python_append_text(text, (struct bytes){ raw.data + string->skipped, size }, string->width);
 }
 
 static struct bytes keep(struct python_code *code, struct bytes bytes)
@@ -140,71 +138,72 @@ static struct python_code *load_contents(struct loader *loader, const struct str
 					 const struct string *file, uint64_t lines_address,
 					 size_t lines_size)
 {
-	struct python_batch *batch = &loader->batch;
+	struct remote_batch *batch = &loader->batch;
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 
-	python_batch_clear(batch);
-	python_batch_add(batch, name->address, name->size);
-	python_batch_add(batch, file->address, file->size);
-	python_batch_add(batch, lines_address, lines_size);
-	python_batch_read(batch, loader->memory);
-	struct bytes name_bytes = python_batch_get(batch, 0);
-	struct bytes file_bytes = python_batch_get(batch, 1);
+	remote_batch_clear(batch);
+	remote_batch_add(batch, name->address, name->size);
+	remote_batch_add(batch, file->address, file->size);
+	remote_batch_add(batch, lines_address, lines_size);
+	remote_batch_read(batch, loader->memory);
+	struct bytes name_bytes = remote_batch_get(batch, 0);
+	struct bytes file_bytes = remote_batch_get(batch, 1);
 
-	if (!name_bytes.size || !file_bytes.size || python_batch_get(batch, 2).size != lines_size)
+	if (!name_bytes.size || !file_bytes.size || remote_batch_get(batch, 2).size != lines_size)
 		return NULL;
 	append_string(&text, name, name_bytes);
+	size_t name_size = text.size;
+
 	append_string(&text, file, file_bytes);
 	struct python_code *code = xcalloc(1, sizeof(*code) + batch->data.size + text.size);
 
 	code->size = sizeof(*code);
-	code->name = (struct python_witness){ name->address, keep(code, name_bytes) };
-	code->file = (struct python_witness){ file->address, keep(code, file_bytes) };
-	code->text = keep(code, buffer_bytes(&text));
-	code->lines = keep(code, python_batch_get(batch, 2));
+	code->raw_name = (struct python_raw_string){ name->address, keep(code, name_bytes) };
+	code->raw_file = (struct python_raw_string){ file->address, keep(code, file_bytes) };
+	code->name = keep(code, (struct bytes){ buffer_string(&text), name_size });
+	code->file = keep(code, text_after(buffer_bytes(&text), name_size));
+	code->lines = keep(code, remote_batch_get(batch, 2));
 	return code;
 }
 
 /* A lambda or a comprehension, such as "A.<listcomp>", is freed with the body that holds it. */
 static bool is_lasting(const struct python_code *code, uint64_t flags)
 {
-	struct bytes text = code->text;
-	struct bytes name = text_take_until(&text, '\0');
-	struct bytes file = text_take_until(&text, '\0');
+	struct bytes name = code->name, file = code->file;
 
 	return flags & IS_OPTIMIZED &&
 	       (!text_ends_with(name, ">") || text_contains(name, ".<locals>.")) &&
 	       (text_ends_with(file, ".py") || text_starts_with(file, "<frozen "));
 }
 
-struct python_code *python_code_load(struct python_runtime *runtime, struct python_memory *memory,
+struct python_code *python_code_load(struct python_process *process, struct remote_memory *memory,
 				     uint64_t address, size_t max_lines_size)
 {
-	const struct python_layout *layout = &runtime->layout;
-	AUTO(loader_deinit) struct loader loader = { runtime, layout, memory };
-	struct python_batch *batch = &loader.batch;
+	const struct python_layout *layout = &process->layout;
+	AUTO(loader_deinit) struct loader loader = { process, layout, memory };
+	struct remote_batch *batch = &loader.batch;
 	char object[PYTHON_MAX_STRUCT];
 	struct python_code_head head;
 	struct string name, file;
 
-	if (!python_memory_read(memory, address, object, layout->code.instructions) ||
+	if (!remote_memory_read(memory, address, object, layout->code.instructions) ||
 	    !python_code_parse_head(layout, (struct bytes){ object, layout->code.instructions },
 				    &head) ||
 	    !is_code_type(&loader, head.type))
 		return NULL;
-	python_batch_add(batch, head.name, layout->string.ascii_data);
-	python_batch_add(batch, head.file, layout->string.ascii_data);
-	python_batch_add(batch, head.lines, layout->bytes_data);
-	python_batch_read(batch, memory);
-	struct bytes lines = python_batch_get(batch, 2);
-	uint64_t lines_size = python_field(lines, layout->object.size, 8);
+	remote_batch_add(batch, head.name, layout->string.ascii_data);
+	remote_batch_add(batch, head.file, layout->string.ascii_data);
+	remote_batch_add(batch, head.lines, layout->bytes_data);
+	remote_batch_read(batch, memory);
+	struct bytes lines = remote_batch_get(batch, 2);
+	uint64_t lines_size = field_at(lines, layout->object.size, 8);
 
-	if (!locate_string(&loader, head.name, python_batch_get(batch, 0), &name) ||
-	    !locate_string(&loader, head.file, python_batch_get(batch, 1), &file) ||
-	    !type_has_flag(&loader, python_field(lines, layout->object.type, 8), IS_BYTES,
-			   &runtime->bytes_type))
+	if (!locate_string(&loader, head.name, remote_batch_get(batch, 0), &name) ||
+	    !locate_string(&loader, head.file, remote_batch_get(batch, 1), &file) ||
+	    !type_has_flag(&loader, field_at(lines, layout->object.type, 8), IS_BYTES,
+			   &process->bytes_type))
 		return NULL;
-	runtime->code_type = head.type;
+	process->code_type = head.type;
 	struct python_code *code =
 		load_contents(&loader, &name, &file, head.lines + layout->bytes_data,
 			      lines_size < max_lines_size ? lines_size : max_lines_size);
@@ -212,10 +211,10 @@ struct python_code *python_code_load(struct python_runtime *runtime, struct pyth
 	if (!code)
 		return NULL;
 	code->head = head;
-	code->digest = (uint32_t)python_hash(python_hash(0, code->text),
-					     (struct bytes){ (const char *)&head, sizeof(head) });
+	code->digest = (uint32_t)(text_hash((struct bytes){ (const char *)&head, sizeof(head) }) +
+				  3 * text_hash(code->name) + 5 * text_hash(code->file));
 	code->is_lasting =
-		is_lasting(code, python_field((struct bytes){ object, layout->code.instructions },
-					      layout->code.flags, 4));
+		is_lasting(code, field_at((struct bytes){ object, layout->code.instructions },
+					  layout->code.flags, 4));
 	return code;
 }

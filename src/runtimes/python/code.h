@@ -10,8 +10,8 @@ struct python_code_head {
 	int64_t first_line;
 };
 
-/* The bytes by which a string is known again, and where they were. */
-struct python_witness {
+/* A string as it was in the process, and where, so that it can be compared later. */
+struct python_raw_string {
 	uint64_t address;
 	struct bytes bytes;
 };
@@ -19,11 +19,11 @@ struct python_witness {
 /* One allocation, to be freed with free(). */
 struct python_code {
 	struct python_code_head head;
-	struct python_witness name, file;
-	struct bytes text; /* the name and the file in UTF-8, each ending in a NUL */
+	struct python_raw_string raw_name, raw_file;
+	struct bytes name, file; /* in UTF-8 */
 	struct bytes lines;
 	size_t size;
-	uint32_t digest; /* of the head and the text */
+	uint32_t digest; /* of the head, the name and the file */
 	bool is_lasting; /* of a kind that usually lives as long as its process */
 	/* For the cache. */
 	uint64_t checked_in;
@@ -39,8 +39,8 @@ bool python_code_parse_head(const struct python_layout *layout, struct bytes obj
 
 /*
  * NULL unless it looks like a code object. Its strings may have been freed and their memory reused
- * meanwhile, so it is not to be believed until the head and both witnesses have been seen again.
+ * meanwhile, so it is not to be believed until the head and both raw strings have been seen again.
  * A line table that is longer than `max_lines_size` is cut short.
  */
-struct python_code *python_code_load(struct python_runtime *runtime, struct python_memory *memory,
+struct python_code *python_code_load(struct python_process *process, struct remote_memory *memory,
 				     uint64_t address, size_t max_lines_size);

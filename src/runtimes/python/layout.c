@@ -1,7 +1,7 @@
 #include "runtimes/python/layout.h"
 
 #include "base/bytes.h"
-#include "runtimes/python/memory.h"
+#include "runtimes/memory.h"
 
 static const struct python_layout layout_3_11 = {
 	.minor = 11,
@@ -107,12 +107,12 @@ static const struct {
 static bool read_debug_offsets(struct python_layout *layout, int minor, struct bytes runtime)
 {
 	*layout = (struct python_layout){ .minor = minor,
-					  .is_free_threaded = python_field(runtime, 16, 8) };
+					  .is_free_threaded = field_at(runtime, 16, 8) };
 	if (runtime.size < PYTHON_DEBUG_OFFSETS_SIZE || !text_starts_with(runtime, "xdebugpy"))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(described); i++) {
 		size_t word = described[i].word[minor - FIRST_DESCRIBED];
-		uint64_t offset = word ? python_field(runtime, 8 * word, 8) : 0;
+		uint64_t offset = word ? field_at(runtime, 8 * word, 8) : 0;
 
 		if (offset > described[i].limit)
 			return false;

@@ -19,7 +19,7 @@ struct python_layout {
 	struct {
 		uint32_t next, native_id;
 		uint32_t frame;	 /* before 3.13, it points to a _PyCFrame */
-		uint32_t cframe; /* and this is the frame's place in that */
+		uint32_t cframe; /* and this is the frame's offset in that */
 	} thread;
 	struct {
 		uint32_t previous, code, instruction, owner, size;

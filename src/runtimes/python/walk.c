@@ -24,31 +24,31 @@ static size_t state_size(const struct python_layout *layout)
 				 max64(layout->thread.next, layout->thread.frame));
 }
 
-bool python_list_states(const struct python_runtime *runtime, struct python_memory *memory,
+bool python_list_states(const struct python_process *process, struct remote_memory *memory,
 			struct python_states *states)
 {
-	const struct python_layout *layout = &runtime->layout;
+	const struct python_layout *layout = &process->layout;
 	char data[PYTHON_MAX_STRUCT];
 	struct bytes state = { data, state_size(layout) };
 	uint64_t interpreter;
 
 	states->list.count = states->only_interpreter = 0;
-	if (!python_memory_read(memory, runtime->address + layout->runtime_interpreters,
+	if (!remote_memory_read(memory, process->address + layout->runtime_interpreters,
 				&interpreter, 8))
 		return false;
 	for (int i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
 		uint64_t address =
-			python_memory_word(memory, interpreter + layout->interpreter.threads);
+			remote_memory_word(memory, interpreter + layout->interpreter.threads);
 
 		while (address && states->list.count < MAX_STATES &&
-		       python_memory_read(memory, address, data, state.size)) {
-			uint64_t native_id = python_field(state, layout->thread.native_id, 8);
+		       remote_memory_read(memory, address, data, state.size)) {
+			uint64_t native_id = field_at(state, layout->thread.native_id, 8);
 
 			vector_push(&states->list, (struct python_state){ address, native_id });
-			address = python_field(state, layout->thread.next, 8);
+			address = field_at(state, layout->thread.next, 8);
 		}
 		states->only_interpreter = i ? 0 : interpreter;
-		interpreter = python_memory_word(memory, interpreter + layout->interpreter.next);
+		interpreter = remote_memory_word(memory, interpreter + layout->interpreter.next);
 	}
 	return true;
 }
@@ -61,29 +61,29 @@ struct link {
 	bool is_executing; /* as against waiting for a call that the loop made; false if unknown */
 };
 
-static bool read_link(const struct python_layout *layout, struct python_snapshot *snapshot,
+static bool read_link(const struct python_layout *layout, struct remote_snapshot *snapshot,
 		      uint64_t address, struct link *link)
 {
 	char data[PYTHON_MAX_STRUCT];
 	struct bytes frame = { data, layout->frame.size };
 
-	if (address % 8 || !python_snapshot_read(snapshot, address, data, frame.size))
+	if (address % 8 || !remote_snapshot_read(snapshot, address, data, frame.size))
 		return false;
 	*link = (struct link){
 		/* From 3.14 the low bits say whether the reference is counted. */
-		.frame.code = python_field(frame, layout->frame.code, 8) & ~UINT64_C(3),
-		.frame.instruction = python_field(frame, layout->frame.instruction, 8),
-		.frame.function = python_field(frame, layout->frame.function, 8),
-		.frame.globals = python_field(frame, layout->frame.function + 8, 8),
-		.previous = python_field(frame, layout->frame.previous, 8),
-		.owner = python_field(frame, layout->frame.owner, 1),
+		.frame.code = field_at(frame, layout->frame.code, 8) & ~UINT64_C(3),
+		.frame.instruction = field_at(frame, layout->frame.instruction, 8),
+		.frame.function = field_at(frame, layout->frame.function, 8),
+		.frame.globals = field_at(frame, layout->frame.function + 8, 8),
+		.previous = field_at(frame, layout->frame.previous, 8),
+		.owner = field_at(frame, layout->frame.owner, 1),
 	};
 	if (layout->frame.copy_index)
-		link->frame.copy_index = (uint32_t)python_field(frame, layout->frame.copy_index, 4);
-	link->is_from_c = layout->frame.is_entry ? python_field(frame, layout->frame.is_entry, 1)
+		link->frame.copy_index = (uint32_t)field_at(frame, layout->frame.copy_index, 4);
+	link->is_from_c = layout->frame.is_entry ? field_at(frame, layout->frame.is_entry, 1)
 						 : link->owner >= OWNED_BY_INTERPRETER;
 	link->is_executing = layout->frame.stack_top && link->owner < OWNED_BY_INTERPRETER &&
-			     (int32_t)python_field(frame, layout->frame.stack_top, 4) == -1;
+			     (int32_t)field_at(frame, layout->frame.stack_top, 4) == -1;
 	return true;
 }
 
@@ -91,7 +91,7 @@ static bool read_link(const struct python_layout *layout, struct python_snapshot
  * The thread may have made calls since its state was read. Missing those, while dropping frames
  * that have returned, would move the time of short functions to their callers.
  */
-static uint64_t find_innermost(const struct python_layout *layout, struct python_snapshot *snapshot,
+static uint64_t find_innermost(const struct python_layout *layout, struct remote_snapshot *snapshot,
 			       uint64_t current)
 {
 	struct link link;
@@ -107,21 +107,22 @@ static uint64_t find_innermost(const struct python_layout *layout, struct python
 	return current;
 }
 
-static enum python_walk follow(const struct python_layout *layout, struct python_snapshot *snapshot,
+static enum python_walk follow(const struct python_layout *layout, struct remote_snapshot *snapshot,
 			       uint64_t address, python_frame_list *frames)
 {
 	size_t first = frames->count;
 	struct link callee = { .is_from_c = true };
-	uint64_t landmark = 0; /* moved at each power of two, so that any circle comes back to it */
+	uint64_t checkpoint =
+		0; /* moved at each power of two, so that any circle comes back to it */
 
 	for (int step = 0; address; step++) {
 		struct link link;
 
-		if (step == MAX_STEPS || address == landmark ||
+		if (step == MAX_STEPS || address == checkpoint ||
 		    !read_link(layout, snapshot, address, &link) || link.owner > OWNED_BY_C_STACK)
 			return PYTHON_WALK_TORN;
 		if (!(step & (step - 1)))
-			landmark = address;
+			checkpoint = address;
 		bool has_code = link.owner < OWNED_BY_INTERPRETER;
 
 		/*
@@ -145,19 +146,19 @@ static enum python_walk follow(const struct python_layout *layout, struct python
 								      : PYTHON_WALK_TORN;
 }
 
-enum python_walk python_walk(const struct python_layout *layout, struct python_snapshot *snapshot,
+enum python_walk python_walk(const struct python_layout *layout, struct remote_snapshot *snapshot,
 			     struct python_state state, python_frame_list *frames)
 {
 	char data[PYTHON_MAX_STRUCT];
 	struct bytes fields = { data, state_size(layout) };
 
-	if (!python_snapshot_read(snapshot, state.address, data, fields.size) ||
-	    python_field(fields, layout->thread.native_id, 8) != state.native_id)
+	if (!remote_snapshot_read(snapshot, state.address, data, fields.size) ||
+	    field_at(fields, layout->thread.native_id, 8) != state.native_id)
 		return PYTHON_WALK_NO_STATE;
-	uint64_t frame = python_field(fields, layout->thread.frame, 8);
+	uint64_t frame = field_at(fields, layout->thread.frame, 8);
 
 	if (layout->minor < 13 && frame &&
-	    !python_snapshot_read(snapshot, frame + layout->thread.cframe, &frame, 8))
+	    !remote_snapshot_read(snapshot, frame + layout->thread.cframe, &frame, 8))
 		return PYTHON_WALK_TORN;
 	return follow(layout, snapshot, find_innermost(layout, snapshot, frame), frames);
 }

@@ -1,7 +1,7 @@
 /* Follows CPython's lists of interpreters, of threads and of frames. */
 #pragma once
 
-#include "runtimes/python/names.h"
+#include "runtimes/python/code_cache.h"
 
 #define PYTHON_MAX_DEPTH 1024
 
@@ -17,7 +17,7 @@ struct python_states {
 };
 
 /* False if _PyRuntime itself is unreadable. Before Py_Initialize() the list is empty. */
-bool python_list_states(const struct python_runtime *runtime, struct python_memory *memory,
+bool python_list_states(const struct python_process *process, struct remote_memory *memory,
 			struct python_states *states);
 
 enum python_walk {
@@ -28,5 +28,5 @@ enum python_walk {
 };
 
 /* Appends the frames, innermost first. Their code has yet to be checked. */
-enum python_walk python_walk(const struct python_layout *layout, struct python_snapshot *snapshot,
+enum python_walk python_walk(const struct python_layout *layout, struct remote_snapshot *snapshot,
 			     struct python_state state, python_frame_list *frames);

@@ -1,5 +1,7 @@
 #include "symbols/unwind/cpu_family.h"
 
+#include <sys/utsname.h>
+
 #include "base/bytes.h"
 
 const struct cpu_family *cpu_family_named(const char *machine, bool is_32_bit)
@@ -7,6 +9,13 @@ const struct cpu_family *cpu_family_named(const char *machine, bool is_32_bit)
 	if (text_is_one_of(bytes_of(machine), "x86_64 i386 i686"))
 		return is_32_bit ? &cpu_i386 : &cpu_x86_64;
 	return !is_32_bit && !strcmp(machine, "aarch64") ? &cpu_aarch64 : NULL;
+}
+
+const struct cpu_family *cpu_family_own(void)
+{
+	struct utsname system;
+
+	return uname(&system) ? NULL : cpu_family_named(system.machine, false);
 }
 
 uint64_t cpu_family_perf_mask(const struct cpu_family *family)

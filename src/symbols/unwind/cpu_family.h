@@ -23,6 +23,8 @@ extern const struct cpu_family cpu_x86_64, cpu_i386, cpu_aarch64;
 
 /* From a name such as uname gives. NULL if we cannot unwind it. */
 const struct cpu_family *cpu_family_named(const char *machine, bool is_32_bit);
+/* That of this kernel's 64-bit programs, or NULL. */
+const struct cpu_family *cpu_family_own(void);
 /* For perf_event_attr.sample_regs_user. */
 uint64_t cpu_family_perf_mask(const struct cpu_family *family);
 /* The name of the 64-bit machine whose registers those are, or NULL. */

@@ -3,7 +3,10 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[3]
-KINDS = re.findall(r'^GAP\(\w+, "(\w+)"', (ROOT / "src/model/gap_kinds.def").read_text(), re.M)
+TABLE = (ROOT / "src/model/gap_kinds.def").read_text()
+RUNTIMES = re.findall(r"^RUNTIME\(\w+, (\w+)", (ROOT / "src/model/runtimes.def").read_text(), re.M)
+KINDS = re.findall(r'^GAP\(\w+, "(\w+)"', TABLE, re.M) + [
+    runtime + suffix for runtime in RUNTIMES for suffix in re.findall(r'#id "(\w+)"', TABLE)]
 
 
 def test_the_docs_list_exactly_the_kinds_of_gap():

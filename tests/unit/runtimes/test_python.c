@@ -1,12 +1,7 @@
 #include "support/support.h"
 
-#include <stdio.h>
-#include <sys/mman.h>
-
 #include "base/bytes.h"
-#include "capture/sampling/poller.h"
 #include "runtimes/python/decode.h"
-#include "runtimes/python/reader.h"
 #include "support/python_heap.h"
 
 static void each_kind_of_location_gives_its_line(void **state)
@@ -52,39 +47,6 @@ static void only_released_versions_with_sane_offsets_are_known(void **state)
 	assert_false(python_layout_init(&layout, 0x040b00f0, runtime));
 }
 
-static void an_unreadable_piece_spoils_no_other(void **state)
-{
-	size_t page = (size_t)getpagesize();
-	char *pages =
-		mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct python_memory memory = { getpid() };
-	AUTO(python_batch_deinit) struct python_batch batch = { 0 };
-	AUTO(python_batch_deinit) struct python_batch scratch = { 0 };
-
-	snprintf(pages, page, "one two");
-	mprotect(pages + page, page, PROT_NONE);
-	for (int i = 0; i < 300; i++) {
-		python_batch_add(&batch, (uint64_t)pages + 4, 3);
-		python_batch_add(&batch, (uint64_t)pages + page, 3);
-		python_batch_add(&batch, (uint64_t)pages, 3);
-	}
-	python_batch_read(&batch, &memory);
-	for (int pass = 0; pass < 2; pass++) {
-		for (uint32_t i = 0; i < batch.pieces.count; i += 3) {
-			assert_true(text_equals(python_batch_get(&batch, i), "two"));
-			assert_int_equal(python_batch_get(&batch, i + 1).size, 0);
-			assert_true(text_equals(python_batch_get(&batch, i + 2), "one"));
-		}
-		python_batch_gather(&batch, &scratch, &memory);
-	}
-	munmap(pages, 2 * page);
-}
-
-static bool has_no_thread(pid_t tid, uint64_t native_id)
-{
-	return false;
-}
-
 static void damage(struct python_heap *heap, uint64_t *seed)
 {
 	uint64_t *word;
@@ -104,42 +66,28 @@ static void damage(struct python_heap *heap, uint64_t *seed)
 static void damaged_memory_is_survived_and_poisons_no_cache(void **state)
 {
 	AUTO_FREE struct python_heap *heap = xcalloc(1, sizeof(*heap));
-	AUTO(python_reader_deinit) struct python_reader reader = { has_no_thread };
-	struct python_runtime runtime = { .address = (uint64_t)heap };
-	struct python_memory memory = { getpid() };
-	struct python_thread thread = { HEAP_THREAD, true };
+	struct python_process process = { .address = (uint64_t)heap };
+	AUTO(python_target_deinit)
+	struct runtime_target target = python_target_of(&process, getpid());
+	AUTO(buffer_deinit) struct buffer out = { 0 };
+	struct runtime_frame frame;
 	uint64_t seed = 1;
 
-	assert_true(python_layout_init(&runtime.layout, 0x030c00f0, bytes_of("")));
+	assert_true(python_layout_init(&process.layout, 0x030c00f0, bytes_of("")));
 	for (int trial = 0; trial < 1000; trial++) {
-		python_heap_build(heap, (uint64_t)heap, &runtime.layout);
-		assert_int_equal(python_reader_read(&reader, &runtime, &memory, &thread),
-				 PYTHON_READ_WHOLE);
-		assert_int_equal(reader.stack.size, 5);
+		python_heap_build(heap, (uint64_t)heap, &process.layout);
+		out.size = 0;
+		assert_int_equal(python_runtime.read_stack(&target, &out), RUNTIME_READ_WHOLE);
+		struct bytes frames = buffer_bytes(&out);
+
+		assert_true(runtime_frame_take(&frames, &frame) && !frames.size);
 		/* A line table is not compared again, so the line may be that of the last trial. */
-		assert_memory_equal(reader.stack.data + 1, "f\0f", 4);
+		assert_true(text_equals(frame.function, "f") && text_equals(frame.file, "f"));
 		for (int64_t count = 1 + random_below(&seed, 3); count--;)
 			damage(heap, &seed);
-		python_reader_read(&reader, &runtime, &memory, &thread);
+		out.size = 0;
+		python_runtime.read_stack(&target, &out);
 	}
-}
-
-static int64_t interval_after(struct poll_governor *governor, int64_t reads, int64_t samples)
-{
-	for (int i = 0; i < 64; i++)
-		poll_governor_charge(governor, reads, samples);
-	return governor->interval_ns;
-}
-
-static void polls_are_thinned_only_while_samples_are_dear(void **state)
-{
-	struct poll_governor governor = { 5000000, 5000000 };
-
-	assert_int_equal(interval_after(&governor, 100, 0), 5000000);
-	assert_int_equal(interval_after(&governor, 12, 1), 5000000);
-	assert_int_equal(interval_after(&governor, 24, 1), 10000000);
-	assert_int_equal(interval_after(&governor, 900, 1), 20000000);
-	assert_int_equal(interval_after(&governor, 24, 2), 5000000);
 }
 
 int main(void)
@@ -148,9 +96,8 @@ int main(void)
 		cmocka_unit_test(each_kind_of_location_gives_its_line),
 		cmocka_unit_test(what_is_no_character_is_replaced),
 		cmocka_unit_test(only_released_versions_with_sane_offsets_are_known),
-		cmocka_unit_test(an_unreadable_piece_spoils_no_other),
 		cmocka_unit_test(damaged_memory_is_survived_and_poisons_no_cache),
-		cmocka_unit_test(polls_are_thinned_only_while_samples_are_dear),
+
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

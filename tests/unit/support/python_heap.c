@@ -62,3 +62,28 @@ void python_heap_build(struct python_heap *heap, uint64_t address,
 			       &fields[i].value, 8);
 	memcpy(heap->rows[TYPE_NAME], "code", sizeof("code"));
 }
+
+static bool has_thread(pid_t tid, uint64_t ns_tid)
+{
+	return ns_tid % 2;
+}
+
+struct runtime_target python_target_of(struct python_process *process, pid_t pid)
+{
+	return (struct runtime_target){
+		.memory.tid = pid,
+		.cache = xcalloc(1, python_runtime.cache_size),
+		.process = process,
+		.thread = xcalloc(1, python_runtime.thread_size),
+		.ns_tid = HEAP_THREAD,
+		.is_main = true,
+		.has_thread = has_thread,
+	};
+}
+
+void python_target_deinit(struct runtime_target *target)
+{
+	python_runtime.cache_deinit(target->cache);
+	free(target->cache);
+	free(target->thread);
+}

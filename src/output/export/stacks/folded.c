@@ -47,7 +47,7 @@ static void fold(struct buffer *line, const struct report *report, stack_id stac
 	join_last_number(line);
 }
 
-/* Costly polls of Python are thinned, so counts are shared out by time. The sum stays. */
+/* Costly polls are thinned, so counts are shared out by time. The sum stays. */
 static int64_t *count_by_stack(const struct profile *profile)
 {
 	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&profile->samples);

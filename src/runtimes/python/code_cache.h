@@ -1,7 +1,7 @@
 /*
  * Gives frames their function, file and line, through one cache of code objects for all processes.
  * Code is freed and its address reused, often with its strings at their old addresses too. So an
- * entry is compared with the process's memory at each use, unless python_trust.h vouches for it.
+ * entry is compared with the process's memory at each use, unless cache_policy.h allows otherwise.
  * That is also why forks can share it.
  */
 #pragma once
@@ -18,22 +18,19 @@ struct python_check {
 };
 
 /* A zeroed one is ready. */
-struct python_names {
+struct python_code_cache {
 	struct map by_address;
 	VECTOR(struct python_code *) entries; /* NULL where one proved stale */
 	size_t size;
 	uint64_t round;
 	VECTOR(struct python_check) checks;
-	struct python_trust trust;
-	struct python_batch batch, scratch;
+	struct python_cache_policy policy;
+	struct remote_batch batch, scratch;
 };
 
-void python_names_deinit(struct python_names *names);
+void python_code_cache_deinit(struct python_code_cache *cache);
 
-/*
- * Appends each frame's line as a varint, then its function and its file, each ending in a NUL.
- * False if any frame is not what it should be, in which case `out` holds nothing of use.
- */
-bool python_names_append(struct python_names *names, struct python_runtime *runtime,
-			 struct python_memory *memory, const python_frame_list *frames,
-			 struct buffer *out);
+/* False if any frame is not what it should be, in which case `out` holds nothing of use. */
+bool python_code_cache_name_frames(struct python_code_cache *cache, struct python_process *process,
+				   struct remote_memory *memory, const python_frame_list *frames,
+				   struct buffer *out);

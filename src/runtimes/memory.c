@@ -1,8 +1,9 @@
-#include "runtimes/python/memory.h"
-#include "base/seccomp.h"
+#include "runtimes/memory.h"
 
 #include <errno.h>
 #include <sys/uio.h>
+
+#include "base/seccomp.h"
 
 enum {
 	BLOCK = 4096,	   /* divides every page size, so a block is readable whole or not at all */
@@ -11,7 +12,7 @@ enum {
 };
 
 /* Returns how many bytes were read: the kernel stops at the first that it cannot. */
-static size_t read_vectors(struct python_memory *memory, struct iovec local,
+static size_t read_vectors(struct remote_memory *memory, struct iovec local,
 			   const struct iovec *remote, size_t count)
 {
 	if (memory->is_refused || memory->is_gone)
@@ -28,52 +29,44 @@ static size_t read_vectors(struct python_memory *memory, struct iovec local,
 	return 0;
 }
 
-bool python_memory_read(struct python_memory *memory, uint64_t address, void *out, size_t size)
+bool remote_memory_read(struct remote_memory *memory, uint64_t address, void *out, size_t size)
 {
 	struct iovec remote = { (void *)address, size };
 
 	return read_vectors(memory, (struct iovec){ out, size }, &remote, 1) == size;
 }
 
-uint64_t python_memory_word(struct python_memory *memory, uint64_t address)
+uint64_t remote_memory_word(struct remote_memory *memory, uint64_t address)
 {
 	uint64_t word;
 
-	return python_memory_read(memory, address, &word, sizeof(word)) ? word : 0;
+	return remote_memory_read(memory, address, &word, sizeof(word)) ? word : 0;
 }
 
-uint64_t python_hash(uint64_t hash, struct bytes bytes)
-{
-	for (size_t at = 0; at < bytes.size; at += 8)
-		hash = python_mix(
-			hash, python_field(bytes, at, bytes.size - at < 8 ? bytes.size - at : 8));
-	return hash;
-}
-
-void python_batch_deinit(struct python_batch *batch)
+void remote_batch_deinit(struct remote_batch *batch)
 {
 	vector_deinit(&batch->pieces);
 	buffer_deinit(&batch->data);
 }
 
-void python_batch_clear(struct python_batch *batch)
+void remote_batch_clear(struct remote_batch *batch)
 {
 	batch->pieces.count = batch->done = batch->data.size = 0;
 }
 
-uint32_t python_batch_add(struct python_batch *batch, uint64_t address, size_t size)
+uint32_t remote_batch_add(struct remote_batch *batch, uint64_t address, size_t size)
 {
-	struct python_piece piece = { address, size, batch->data.size };
+	struct remote_piece piece = { address, size, batch->data.size };
 
 	buffer_reserve(&batch->data, size + 1);
 	batch->data.size += size;
 	return (uint32_t)vector_push(&batch->pieces, piece);
 }
 
-void python_batch_read(struct python_batch *batch, struct python_memory *memory)
+void remote_batch_read(struct remote_batch *batch, struct remote_memory *memory)
 {
 	while (batch->done < batch->pieces.count) {
-		struct python_piece *pieces = batch->pieces.items + batch->done;
+		struct remote_piece *pieces = batch->pieces.items + batch->done;
 		size_t count =
 			(size_t)min64((int64_t)(batch->pieces.count - batch->done), MAX_VECTORS);
 		struct iovec local = { batch->data.data + pieces->at, 0 };
@@ -95,7 +88,7 @@ void python_batch_read(struct python_batch *batch, struct python_memory *memory)
 }
 
 /* Gives each piece a run that covers it. Two blocks that share a slot only cost more runs. */
-static void plan_runs(struct python_batch *batch, struct python_batch *runs)
+static void plan_runs(struct remote_batch *batch, struct remote_batch *runs)
 {
 	uint32_t by_block[1021] = { 0 }; /* one more than the run's index */
 
@@ -106,7 +99,7 @@ static void plan_runs(struct python_batch *batch, struct python_batch *runs)
 		    runs->pieces.items[*slot - 1].address / BLOCK != piece->address / BLOCK)
 			*slot = 1 + (uint32_t)vector_push(&runs->pieces, *piece);
 		piece->run = *slot - 1;
-		struct python_piece *run = &runs->pieces.items[piece->run];
+		struct remote_piece *run = &runs->pieces.items[piece->run];
 		int64_t run_start = (int64_t)(run->address % BLOCK);
 		int64_t start = (int64_t)(piece->address % BLOCK);
 		int64_t end = max64(run_start + (int64_t)run->size, start + (int64_t)piece->size);
@@ -117,19 +110,19 @@ static void plan_runs(struct python_batch *batch, struct python_batch *runs)
 	}
 }
 
-void python_batch_gather(struct python_batch *batch, struct python_batch *scratch,
-			 struct python_memory *memory)
+void remote_batch_gather(struct remote_batch *batch, struct remote_batch *scratch,
+			 struct remote_memory *memory)
 {
-	python_batch_clear(scratch);
+	remote_batch_clear(scratch);
 	plan_runs(batch, scratch);
 	vector_for_each(run, &scratch->pieces) {
 		run->at = scratch->data.size;
 		buffer_reserve(&scratch->data, run->size + 1);
 		scratch->data.size += run->size;
 	}
-	python_batch_read(scratch, memory);
+	remote_batch_read(scratch, memory);
 	vector_for_each(piece, &batch->pieces) {
-		const struct python_piece *run = &scratch->pieces.items[piece->run];
+		const struct remote_piece *run = &scratch->pieces.items[piece->run];
 
 		if (run->size)
 			memcpy(batch->data.data + piece->at,
@@ -141,49 +134,49 @@ void python_batch_gather(struct python_batch *batch, struct python_batch *scratc
 	batch->done = batch->pieces.count;
 }
 
-void python_snapshot_deinit(struct python_snapshot *snapshot)
+void remote_snapshot_deinit(struct remote_snapshot *snapshot)
 {
-	python_batch_deinit(&snapshot->blocks);
+	remote_batch_deinit(&snapshot->blocks);
 }
 
-void python_snapshot_take(struct python_snapshot *snapshot, struct python_memory *memory,
-			  struct python_trail *trail)
+void remote_snapshot_take(struct remote_snapshot *snapshot, struct remote_memory *memory,
+			  struct block_list *prefetch)
 {
 	snapshot->memory = memory;
-	snapshot->trail = trail;
-	python_batch_clear(&snapshot->blocks);
-	for (size_t i = 0; i < trail->count; i++)
-		python_batch_add(&snapshot->blocks, trail->blocks[i], BLOCK);
-	python_batch_read(&snapshot->blocks, memory);
-	trail->count = 0;
+	snapshot->prefetch = prefetch;
+	remote_batch_clear(&snapshot->blocks);
+	for (size_t i = 0; i < prefetch->count; i++)
+		remote_batch_add(&snapshot->blocks, prefetch->blocks[i], BLOCK);
+	remote_batch_read(&snapshot->blocks, memory);
+	prefetch->count = 0;
 }
 
-static void extend_trail(struct python_trail *trail, uint64_t block)
+static void note_block(struct block_list *prefetch, uint64_t block)
 {
-	for (size_t i = trail->count; i--;)
-		if (trail->blocks[i] == block)
+	for (size_t i = prefetch->count; i--;)
+		if (prefetch->blocks[i] == block)
 			return;
-	if (trail->count < ARRAY_SIZE(trail->blocks))
-		trail->blocks[trail->count++] = block;
+	if (prefetch->count < ARRAY_SIZE(prefetch->blocks))
+		prefetch->blocks[prefetch->count++] = block;
 }
 
-static struct bytes block_at(struct python_snapshot *snapshot, uint64_t address)
+static struct bytes block_at(struct remote_snapshot *snapshot, uint64_t address)
 {
-	struct python_batch *blocks = &snapshot->blocks;
+	struct remote_batch *blocks = &snapshot->blocks;
 	uint32_t index = 0;
 
 	while (index < blocks->pieces.count && blocks->pieces.items[index].address != address)
 		index++;
 	if (index == blocks->pieces.count) {
 		if (index == MAX_BLOCKS)
-			python_batch_clear(blocks);
-		index = python_batch_add(blocks, address, BLOCK);
-		python_batch_read(blocks, snapshot->memory);
+			remote_batch_clear(blocks);
+		index = remote_batch_add(blocks, address, BLOCK);
+		remote_batch_read(blocks, snapshot->memory);
 	}
-	return python_batch_get(blocks, index);
+	return remote_batch_get(blocks, index);
 }
 
-bool python_snapshot_read(struct python_snapshot *snapshot, uint64_t address, void *out,
+bool remote_snapshot_read(struct remote_snapshot *snapshot, uint64_t address, void *out,
 			  size_t size)
 {
 	for (size_t done = 0; done < size;) {
@@ -193,7 +186,7 @@ bool python_snapshot_read(struct python_snapshot *snapshot, uint64_t address, vo
 
 		if (!block.size)
 			return false;
-		extend_trail(snapshot->trail, address + done - offset);
+		note_block(snapshot->prefetch, address + done - offset);
 		memcpy((char *)out + done, block.data + offset, part);
 		done += part;
 	}

@@ -1,0 +1,425 @@
+#include "capture/sampling/runtime_reader.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "base/bytes.h"
+#include "base/containers/keyed_vector.h"
+#include "capture/sampling/poller.h"
+
+enum {
+	MAX_EARLY_LOOKS = 64, /* then a process is taken to have no runtime after all */
+	MAX_KNOWN_THREADS = 4096,
+};
+
+enum status {
+	NOT_LOOKED_AT,
+	NO_RUNTIME,
+	UNKNOWN_VERSION,
+	DENIED,
+	READABLE,
+};
+
+/* What is kept for one runtime. */
+struct shared {
+	const struct runtime *runtime;
+	void *cache;
+	struct runtime_losses losses;
+};
+
+struct thread {
+	uint64_t ns_tid;
+	void *state;
+};
+
+struct process {
+	pid_t pid;
+	enum status status;
+	int early_looks;
+	bool is_counted;       /* as a loss */
+	struct shared *shared; /* of its runtime, if the status says that it has one */
+	struct runtime_version version;
+	/* If it is readable. */
+	void *state;
+	uint64_t serial;
+	KEYED_VECTOR(struct thread) threads; /* by tid */
+	struct polled_process polled;
+};
+
+struct runtime_reader {
+	VECTOR(struct shared) runtimes;
+	KEYED_VECTOR(struct process) processes; /* by pid */
+	uint64_t last_serial;
+	struct buffer text, frames;
+	struct poller poller;
+	int64_t pieces_read; /* for stacks, so far */
+};
+
+/* A thread's id in its own pid namespace, or 0 if it has gone. */
+static uint64_t ns_tid_of(pid_t pid, pid_t tid)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+
+	if (!procfs_read(pid, tid, "status", &text))
+		return 0;
+	char *at = strstr(text.data, "\nNSpid:");
+	uint64_t id = (uint64_t)tid;
+
+	for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+		id = strtoull(at + 1, &at, 10);
+	return id;
+}
+
+static bool has_thread(pid_t pid, uint64_t ns_tid)
+{
+	if (ns_tid_of(pid, pid) == (uint64_t)pid)
+		return ns_tid_of(pid, (pid_t)ns_tid) == ns_tid;
+	pid_list tids = { 0 };
+	bool is_found = false;
+
+	procfs_list_threads(pid, &tids);
+	vector_for_each(tid, &tids)
+		is_found = is_found || ns_tid_of(pid, *tid) == ns_tid;
+	vector_deinit(&tids);
+	return is_found;
+}
+
+struct runtime_reader *runtime_reader_create(void)
+{
+	struct runtime_reader *reader = xcalloc(1, sizeof(*reader));
+
+	for (size_t i = 0; runtimes[i]; i++)
+		vector_push(&reader->runtimes,
+			    (struct shared){ runtimes[i], xcalloc(1, runtimes[i]->cache_size) });
+	return reader;
+}
+
+void runtime_reader_destroy(struct runtime_reader *reader)
+{
+	if (!reader)
+		return;
+	while (reader->processes.count)
+		runtime_reader_forget(reader, reader->processes.items[0].pid);
+	keyed_vector_deinit(&reader->processes);
+	vector_for_each(shared, &reader->runtimes) {
+		if (shared->runtime->cache_deinit)
+			shared->runtime->cache_deinit(shared->cache);
+		free(shared->cache);
+	}
+	vector_deinit(&reader->runtimes);
+	buffer_deinit(&reader->text);
+	buffer_deinit(&reader->frames);
+	poller_deinit(&reader->poller);
+	free(reader);
+}
+
+/* NULL for NULL. */
+static struct shared *shared_of(const struct runtime_reader *reader, const struct runtime *runtime)
+{
+	vector_for_each(shared, &reader->runtimes)
+		if (shared->runtime == runtime)
+			return shared;
+	return NULL;
+}
+
+static void forget_threads(struct process *process)
+{
+	vector_for_each(thread, &process->threads)
+		free(thread->state);
+	keyed_vector_deinit(&process->threads);
+}
+
+/* Starts the process afresh, with zeroed state for that runtime. */
+static void set_runtime(struct runtime_reader *reader, struct process *process,
+			struct shared *shared)
+{
+	forget_threads(process);
+	free(process->state);
+	process->shared = shared;
+	process->state = xcalloc(1, shared->runtime->process_size);
+	process->serial = ++reader->last_serial;
+	process->version = (struct runtime_version){ 0 };
+}
+
+static struct process *find_process(const struct runtime_reader *reader, pid_t pid)
+{
+	return keyed_vector_find(&reader->processes, (uint64_t)pid);
+}
+
+static struct process *find_or_add_process(struct runtime_reader *reader, pid_t pid)
+{
+	if (!find_process(reader, pid)) {
+		struct process process = { .pid = pid, .polled.pid = pid };
+
+		keyed_vector_add(&reader->processes, (uint64_t)pid, process);
+	}
+	return find_process(reader, pid);
+}
+
+void runtime_reader_note_program(struct runtime_reader *reader, pid_t pid)
+{
+	struct process *process = find_or_add_process(reader, pid);
+
+	process->status = NOT_LOOKED_AT;
+	process->early_looks = 0;
+}
+
+void runtime_reader_note_mapping(struct runtime_reader *reader, pid_t pid)
+{
+	if (find_or_add_process(reader, pid)->status != READABLE)
+		runtime_reader_note_program(reader, pid);
+}
+
+void runtime_reader_note_fork(struct runtime_reader *reader, pid_t parent, pid_t child)
+{
+	/* One that is known already has a reused pid, or has been seen to exec. */
+	bool is_new = !find_process(reader, child);
+
+	runtime_reader_forget(reader, child);
+	struct process *process = find_or_add_process(reader, child);
+	const struct process *original = find_process(reader, parent);
+
+	if (!is_new || !original || original->status == DENIED)
+		return;
+	process->status = original->status;
+	if (original->status != READABLE && original->status != UNKNOWN_VERSION)
+		return;
+	set_runtime(reader, process, original->shared);
+	memcpy(process->state, original->state, original->shared->runtime->process_size);
+	process->version = original->version;
+}
+
+void runtime_reader_forget(struct runtime_reader *reader, pid_t pid)
+{
+	struct process *process = find_process(reader, pid);
+
+	if (!process)
+		return;
+	forget_threads(process);
+	free(process->state);
+	poller_forget(&reader->poller, &process->polled);
+	keyed_vector_remove(&reader->processes, (uint64_t)pid);
+}
+
+void runtime_reader_sweep(struct runtime_reader *reader)
+{
+	for (size_t i = reader->processes.count; i--;) {
+		pid_t pid = reader->processes.items[i].pid;
+		clockid_t clock;
+
+		if (clock_getcpuclockid(pid, &clock) == ESRCH)
+			runtime_reader_forget(reader, pid);
+	}
+}
+
+/* One that cannot be read is of interest until it has been counted. */
+static bool is_of_interest(const struct process *process)
+{
+	return process->status == NOT_LOOKED_AT || process->status == READABLE ||
+	       (process->status != NO_RUNTIME && !process->is_counted);
+}
+
+bool runtime_reader_has_any(const struct runtime_reader *reader)
+{
+	vector_for_each(process, &reader->processes)
+		if (is_of_interest(process))
+			return true;
+	return false;
+}
+
+/* All that can be told of a process that we may not read. Such as sudo are no loss. */
+static const struct runtime *guess_by_name(pid_t pid, struct buffer *text)
+{
+	const struct runtime *runtime = NULL;
+
+	if (procfs_read(pid, 0, "comm", text))
+		runtime = runtime_of_program(buffer_bytes(text), text_starts_with);
+	if (!runtime && procfs_read(pid, 0, "cmdline", text))
+		runtime = runtime_of_program(bytes_of(text->data), text_starts_with);
+	return runtime;
+}
+
+static enum runtime_match recognise(struct runtime_reader *reader, struct process *process,
+				    struct runtime_target *target)
+{
+	enum runtime_match result = RUNTIME_ABSENT;
+
+	vector_for_each(shared, &reader->runtimes) {
+		set_runtime(reader, process, shared);
+		target->cache = shared->cache;
+		target->process = process->state;
+		enum runtime_match match = shared->runtime->recognise(
+			target, buffer_bytes(&reader->text), &process->version);
+
+		if (match == RUNTIME_FOUND || match == RUNTIME_UNKNOWN_VERSION)
+			return match;
+		if (match == RUNTIME_TOO_EARLY)
+			result = match;
+	}
+	return result;
+}
+
+static void look_at(struct runtime_reader *reader, struct process *process, pid_t tid)
+{
+	struct runtime_target target = { .memory.tid = tid };
+	enum runtime_match match = RUNTIME_TOO_EARLY;
+
+	if (procfs_read(process->pid, tid, "maps", &reader->text))
+		match = recognise(reader, process, &target);
+	else
+		target.memory.is_refused = errno == EACCES || errno == EPERM;
+	if (target.memory.is_refused) {
+		process->shared = shared_of(reader, guess_by_name(process->pid, &reader->text));
+		process->status = process->shared ? DENIED : NO_RUNTIME;
+	} else if (match == RUNTIME_FOUND) {
+		process->status = READABLE;
+	} else if (match == RUNTIME_UNKNOWN_VERSION) {
+		process->status = UNKNOWN_VERSION;
+	} else if (match == RUNTIME_ABSENT || ++process->early_looks >= MAX_EARLY_LOOKS) {
+		process->status = NO_RUNTIME;
+	}
+}
+
+static void count_loss(struct process *process)
+{
+	if (process->is_counted ||
+	    (process->status != DENIED && process->status != UNKNOWN_VERSION))
+		return;
+	struct runtime_losses *losses = &process->shared->losses;
+
+	process->is_counted = true;
+	losses->denied += process->status == DENIED;
+	losses->unknown_versions += process->status == UNKNOWN_VERSION;
+	if (process->status == UNKNOWN_VERSION && process->version.text[0])
+		losses->last_unknown = process->version;
+}
+
+/* NULL if it has gone. */
+static struct thread *find_or_add_thread(struct process *process, pid_t tid)
+{
+	struct thread *known = keyed_vector_find(&process->threads, (uint64_t)tid);
+
+	if (known)
+		return known;
+	struct thread thread = { ns_tid_of(process->pid, tid) };
+
+	if (!thread.ns_tid)
+		return NULL;
+	/* Nobody tells us of threads that end. */
+	if (process->threads.count == MAX_KNOWN_THREADS)
+		forget_threads(process);
+	thread.state = xcalloc(1, process->shared->runtime->thread_size);
+	keyed_vector_add(&process->threads, (uint64_t)tid, thread);
+	return keyed_vector_find(&process->threads, (uint64_t)tid);
+}
+
+static bool read_thread(struct runtime_reader *reader, struct process *process, pid_t tid,
+			struct runtime_stack *stack)
+{
+	const struct thread *thread = find_or_add_thread(process, tid);
+	struct shared *shared = process->shared;
+
+	if (!thread)
+		return false;
+	struct runtime_target target = {
+		.memory.tid = tid,
+		.cache = shared->cache,
+		.process = process->state,
+		.thread = thread->state,
+		.serial = process->serial,
+		.ns_tid = thread->ns_tid,
+		.is_main = tid == process->pid,
+		.has_thread = has_thread,
+	};
+
+	reader->frames.size = 0;
+	enum runtime_reading reading = shared->runtime->read_stack(&target, &reader->frames);
+
+	reader->pieces_read += target.memory.pieces_read;
+	if (target.memory.is_gone)
+		return false;
+	/* Either may follow an exec that has yet to be noted. */
+	if (target.memory.is_refused || reading == RUNTIME_READ_GONE) {
+		process->status = NOT_LOOKED_AT;
+		return false;
+	}
+	shared->losses.missed += reading == RUNTIME_READ_TORN;
+	if (reading != RUNTIME_READ_WHOLE && reading != RUNTIME_READ_TOO_DEEP)
+		return false;
+	*stack = (struct runtime_stack){ shared->runtime, buffer_bytes(&reader->frames),
+					 reading == RUNTIME_READ_WHOLE };
+	return true;
+}
+
+bool runtime_reader_read(struct runtime_reader *reader, pid_t pid, pid_t tid,
+			 struct runtime_stack *stack)
+{
+	struct process *process = find_or_add_process(reader, pid);
+
+	if (process->status == NOT_LOOKED_AT)
+		look_at(reader, process, tid);
+	count_loss(process);
+	return process->status == READABLE && read_thread(reader, process, tid, stack);
+}
+
+static int64_t reads_so_far(const struct runtime_reader *reader)
+{
+	return reader->poller.reads + reader->pieces_read;
+}
+
+struct poll {
+	struct runtime_reader *reader;
+	pid_t pid;
+	polled_stack_handler *handler;
+	void *context;
+	int64_t samples;
+};
+
+static void sample_thread(void *context, pid_t tid, const char *name, int count)
+{
+	struct poll *poll = context;
+	struct runtime_stack stack;
+
+	if (!runtime_reader_read(poll->reader, poll->pid, tid, &stack))
+		return;
+	poll->samples += count;
+	while (count--)
+		poll->handler(poll->context, poll->pid, tid, name, stack);
+}
+
+struct poll_cost runtime_reader_poll(struct runtime_reader *reader, int64_t interval_ns,
+				     polled_stack_handler *handler, void *context)
+{
+	struct poll poll = { reader, .handler = handler, .context = context };
+	int64_t reads_before = reads_so_far(reader);
+
+	for (size_t i = reader->processes.count; i--;) {
+		struct process *process = &reader->processes.items[i];
+
+		if (!is_of_interest(process))
+			continue;
+		enum poll_state state = poller_add_credit(&process->polled, interval_ns);
+
+		if (state == POLL_GONE) {
+			runtime_reader_forget(reader, process->pid);
+			continue;
+		}
+		/* An idle one is looked at too, so that a waiting shell stops costing anything. */
+		if (process->status == NOT_LOOKED_AT && state != POLL_SAVING)
+			look_at(reader, process, process->pid);
+		if (state != POLL_DUE)
+			continue;
+		count_loss(process);
+		poll.pid = process->pid;
+		if (process->status == READABLE)
+			poller_spend_credit(&reader->poller, &process->polled, interval_ns,
+					    sample_thread, &poll);
+	}
+	return (struct poll_cost){ reads_so_far(reader) - reads_before, poll.samples };
+}
+
+struct runtime_losses *runtime_reader_losses(struct runtime_reader *reader,
+					     const struct runtime *runtime)
+{
+	return &shared_of(reader, runtime)->losses;
+}
