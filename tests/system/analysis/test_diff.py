@@ -1,20 +1,21 @@
-"""`longpole diff`: thresholds on made-up recordings, and causes in real jobs."""
+"""`longpole diff`: its thresholds, its refusals, and the causes that it names."""
 
 import json
 import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, MS, SOURCE, stall_prone
-from playbooks import Ansible
+from built_jobs import Job, each_way
+from built_playbooks import Playbook, Task, runs, sleeps
+from harness import BUILD, MS, SOURCE
 
 
 def make_run(shell, name, wall_ms, children=1):
-    """Each child is a fork and 1 ms of CPU; the first fork takes the rest of the time."""
-    lines = f"{(wall_ms - children) * 1000}\n" + "0\n" * (children - 1)
-    with open(shell.write(name, ""), "wb") as recording:
-        subprocess.run([BUILD / "tests/write_recording"], input=lines.encode(), stdout=recording,
-                       check=True)
+    job = Job("make")
+    for number in range(children):
+        job.root.call(f"cc1 file{number}.c", 1)
+    job.root.run(wall_ms - children)
+    job.save(shell, name)
 
 
 def make_runs(shell, folder, *walls_ms):
@@ -40,8 +41,9 @@ def first_row(shell):
     return as_text(shell).partition("\nWhat changed")[2].splitlines()[1].strip()
 
 
-def record(shell, name, *command, **options):
-    shell.run(*command, flags=("-q", "-o", name), **options)
+def effects(shell, *words):
+    return [(row["name"], row["effect"] / MS) for row in as_json(shell, *words)["changes"]
+            if row["effect"]]
 
 
 def export(shell, name):
@@ -70,7 +72,7 @@ def test_the_metric_is_what_is_judged(anywhere):
     result = as_json(anywhere, "--fail-above", "10%", "--metric", "processes", status=3)
     assert result["totals"]["process_count"]["percent"] == 100
     assert sorted(row["name"] for row in result["commands"] if row["presence"] == "added") == [
-        "cc1 file3.c", "cc1 file4.c"]
+        "cc1 file1.c", "cc1 file2.c"]
     assert "Removed       2 commands" in as_text(anywhere, sides=("new", "old"))
 
 
@@ -103,10 +105,9 @@ def test_a_flawed_run_is_shown_but_not_judged(anywhere):
     make_run(anywhere, "good", 1000)
     anywhere.call("mkdir", "runs")
     make_runs(anywhere, "runs", 1000, 1000)
-    record(anywhere, "runs/failed.data", "false", status=1)
-    record(anywhere, "killed", "sh", "-c", "kill $$", status=-15)
-    make_run(anywhere, "long", 100_000, children=40_000)
-    whole = (anywhere.directory / "long").read_bytes()
+    Job("false").root.run(1).exit(1).job.save(anywhere, "runs/failed.data")
+    Job("sh").root.run(1).die().job.save(anywhere, "killed")
+    whole = subprocess.check_output([BUILD / "tests/write_recording", "build", "40000"])
     middle = len(whole) // 2
     (anywhere.directory / "cut").write_bytes(whole[:middle])
     (anywhere.directory / "damaged").write_bytes(whole[:middle] + b"????" + whole[middle + 4:])
@@ -172,8 +173,15 @@ def test_traces_are_compared_by_the_own_time_of_slices(anywhere):
     diff(anywhere, "--fail-above", "10%", "--metric", "processes", status=1)
 
 
+def with_a_span(name, ms):
+    job = Job("sh job.sh")
+    with job.root.span(name):
+        job.root.call("crunch", ms)
+    return job
+
+
 def test_an_export_has_its_spans_but_not_its_path_as_work(anywhere):
-    record(anywhere, "old", "longpole", "span", "step", "--", "true")
+    with_a_span("step", 10).save(anywhere, "old")
     export(anywhere, "old")
     rows = as_json(anywhere, sides=("old", "old.json"))["spans"]
     assert [(row["name"], row["presence"]) for row in rows if row["kind"] == "user"] == [
@@ -182,12 +190,14 @@ def test_an_export_has_its_spans_but_not_its_path_as_work(anywhere):
     assert {row["critical_ns"]["new"] for row in rows} == {None}
 
 
-def test_pids_and_temporary_names_do_not_count_as_changes(shell):
-    shell.write("job.sh", "t=$(mktemp); /bin/cat $t; /bin/rm $t; /bin/echo log.$$\n"
-                "longpole span \"step $$\" -- /bin/echo $$\n")
-    for name in "old", "new":
-        record(shell, name, "sh", "job.sh")
-    result = as_json(shell)
+def test_pids_and_temporary_names_do_not_count_as_changes(anywhere):
+    for name, pid, temporary in ("old", 4321, "Xq3vTz81Lm"), ("new", 8765, "b7KdP0wYcs"):
+        job = Job("sh job.sh", first_pid=pid)
+        job.root.call(f"cat /tmp/tmp.{temporary}", 1).call(f"echo log.{pid}", 1)
+        with job.root.span(f"step {pid}"):
+            job.root.call(f"echo {pid}", 1)
+        job.save(anywhere, name)
+    result = as_json(anywhere)
     assert {row["presence"] for row in result["commands"] + result["spans"]} == {"both"}
     assert {"cat tmp.*", "echo log.*"} <= {row["name"] for row in result["commands"]}
 
@@ -197,22 +207,21 @@ def test_random_names_are_one_row_and_chosen_names_are_not(anywhere):
     sides = {"old": ["aB3xYz91Qk", "job.HqLoPz.py", "upload.py"],
              "new": ["qzkfmwplxa", "job.x7QpLk.py", "backup.py"]}
     for side, names in sides.items():
+        job = Job("sh job.sh")
         for name in names:
-            anywhere.write(name, "")
-        record(anywhere, side, "sh", "-c", 'for f; do python3 -IS "$f"; md5sum "./$f"; done',
-               "-", *names)
+            job.root.call(f"python3 -IS {name}", 1).call(f"md5sum ./{name}", 1)
+        job.save(anywhere, side)
     rows = {row["name"]: row["presence"] for row in as_json(anywhere)["commands"]}
     assert rows["python3 *"] == rows["python3 job.*.py"] == "both"
-    assert {name: presence for name, presence in rows.items()
-            if presence != "both" and not name.startswith("sh")} == {
+    assert {name: presence for name, presence in rows.items() if presence != "both"} == {
         "python3 upload.py": "removed", "md5sum upload.py": "removed",
         "python3 backup.py": "added", "md5sum backup.py": "added"}
 
 
 def test_names_stay_inert(anywhere):
     name = "a|b \\| `` @all #1 <img src=x> [x](y) \x1b[2J"
-    record(anywhere, "old", "true")
-    record(anywhere, "new", "longpole", "span", name, "--", "sleep", "0.1")
+    make_run(anywhere, "old", 1)
+    with_a_span(name, 100).save(anywhere, "new")
     lines = diff(anywhere, "--markdown").stdout.splitlines()
     (row,) = [line for line in lines if line.startswith("|") and "@all" in line]
     assert row.startswith(r"| ``` a\|b \\x7c `` @all #1 <img src=x> [x](y) \x1b[2J")
@@ -221,77 +230,63 @@ def test_names_stay_inert(anywhere):
     assert as_json(anywhere)["spans"][0]["name"] == name
 
 
-@stall_prone
-def test_a_regression_in_a_build_is_the_first_row(shell):
-    shell.write("Makefile", "CFLAGS = -O2\nlib.a: a.o b.o c.o d.o\n\tar rc $@ $^\n")
-    for name in "abcd":
-        shell.write(f"{name}.c", f"int {name};\n")
-    record(shell, "old", "make", "-Bsj2")
-    shell.write("c.c", "".join(
-        f"int f{i}(int *a, int n) {{ int s = 0; while (n--) s += a[n] % {i + 3}; return s; }}\n"
-        for i in range(120)))
-    record(shell, "new", "make", "-Bsj2")
-    assert first_row(shell).startswith("cc1 c.c ")
-    assert {row["presence"] for row in as_json(shell)["commands"]} == {"both"}
+def build(seen, **changed):
+    job = Job("make -j4", seen, cores=4)
+    lengths = {"a": 300, "b": 200, "c": 100, "d": 100} | changed
+    job.root.wait(*[job.root.fork(f"cc {name}.c").call(f"cc1 {name}.c", ms).exit()
+                    for name, ms in lengths.items()]).call("ar rc lib.a", 50)
+    return job
 
 
-TASKS = """
-- debug:
-- name: Migrate
-  command: sleep {{ delay | default(0) if inventory_hostname == 'b' else 0 }}
-"""
+@each_way
+def test_a_compile_that_got_slower_is_the_cause_and_not_what_waited_for_it(anywhere, seen):
+    build(seen).save(anywhere, "old")
+    build(seen, c=900).save(anywhere, "new")
+    assert first_row(anywhere).startswith("cc1 c.c ")
+    assert effects(anywhere) == [("cc1 c.c", 800)]
+    result = as_json(anywhere)
+    assert result["totals"]["wall_ns"]["change"] == 600 * MS
+    assert {row["presence"] for row in result["commands"]} == {"both"}
 
 
-@stall_prone
-def test_a_regression_in_a_playbook_is_the_first_row_and_mitogen_is_explained(anywhere):
-    ansible = Ansible(anywhere, "debian")
-    ansible.write(TASKS)
-    ansible.use_strategy("linear")
-    record(anywhere, "old", *ansible.command("a,b"))
-    record(anywhere, "new", *ansible.command("a,b", "-e", "delay=3"))
-    # If the load changes between the runs, the other host may be slower too, and share the row.
-    assert first_row(anywhere).startswith(("Migrate (b) > sleep 3 ",
-                                           "Migrate (2 hosts) > sleep 3 "))
+def playbook(seen, migrate, **on_hosts):
+    return Playbook(seen, startup=200).play(
+        "a b", Task("Check", runs(50)), Task("Migrate", migrate, **on_hosts))
+
+
+@each_way
+def test_a_task_that_got_slower_is_named_with_its_host_and_command(anywhere, seen):
+    playbook(seen, runs(100)).save(anywhere, "old")
+    playbook(seen, runs(100), b=sleeps(3000)).save(anywhere, "new")
+    assert first_row(anywhere).startswith("Migrate (b) > sleep 3 ")
+    assert [effect for _, effect in effects(anywhere)] == [2900]
+
+
+def test_a_playbook_is_unchanged_from_its_own_export(anywhere):
+    playbook("switches", runs(100), b=sleeps(300)).save(anywhere, "old")
     export(anywhere, "old")
     rows = as_json(anywhere, sides=("old", "old.json"))
     assert {row["presence"] for row in rows["spans"]} == {"both"}
     assert not any(row["effect"] for row in rows["changes"])
 
-    ansible.use_strategy("mitogen_linear")
-    record(anywhere, "new", *ansible.command("a,b"))
-    tasks = [row for row in as_json(anywhere)["spans"] if row["kind"] == "task"]
-    assert sorted((row["name"], row["host"], row["presence"]) for row in tasks) == [
-        (name, host, "both") for name in ("Migrate", "debug") for host in "ab"]
-    for side in "old", "new":
-        spans = {(span["name"], span["host"]): span for span in anywhere.report(side).spans("task")}
-        for row in tasks:
-            span = spans[row["name"], row["host"]]
-            assert row["wall_ns"][side] == span["end_ns"] - span["start_ns"]
-            assert row["cpu_ns"][side] == span["cpu_ns"]
-            assert row["process_count"][side] == span["process_count"]
-    assert all(row["process_count"]["change"] < 0 for row in tasks if row["name"] == "Migrate")
+
+@each_way
+def test_tasks_still_match_when_their_processes_are_gone_as_under_mitogen(anywhere, seen):
+    playbook(seen, lambda worker: worker.call("sh", 20).call("python3", 80)).save(anywhere, "old")
+    playbook(seen, lambda worker: worker.run(10)).save(anywhere, "new")
+    assert sorted((row["name"], row["host"], row["presence"], row["wall_ns"]["change"] / MS,
+                   row["cpu_ns"]["change"] / MS, row["process_count"]["change"])
+                  for row in as_json(anywhere)["spans"] if row["kind"] == "task") == [
+        *(("Check", host, "both", 0, 0, 0) for host in "ab"),
+        *(("Migrate", host, "both", -90, -90, -2) for host in "ab")]
 
 
-SPINNER = """
-#include <stdlib.h>
-#include <time.h>
-#define SPIN(name) __attribute__((noinline)) void name(int ms) { \\
-    for (clock_t end = clock() + ms * 1000; clock() < end;) \\
-        for (volatile int i = 0; i < 100000; i++); }
-SPIN(steady) SPIN(changed)
-int main(int argc, char **argv) { steady(200); changed(atoi(argv[1])); }
-"""
-
-
-@stall_prone
-def test_a_function_that_got_slower_is_named(anywhere, perf_works):
-    if not perf_works:
-        pytest.skip("this machine refuses perf to ordinary users")
-    anywhere.write("spin.c", SPINNER)
-    anywhere.call("gcc", "-o", "spin", "spin.c")
-    record(anywhere, "old", "./spin", "50")
-    record(anywhere, "new", "./spin", "600")
-    functions = as_json(anywhere)["functions"]
-    assert [row["name"] for row in functions if row["effect"]] == ["changed"]
-    assert functions[0]["cpu_ns"]["change"] == pytest.approx(550 * MS, rel=0.25)
+def test_a_function_that_got_slower_is_named(anywhere):
+    for name, ms in ("old", 50), ("new", 600):
+        job = Job("spin")
+        job.root.run_in(["main", "steady"], 200).run_in(["main", "changed"], ms)
+        job.save(anywhere, name)
+    assert [(row["name"], row["cpu_ns"]["change"], row["effect"])
+            for row in as_json(anywhere)["functions"] if row["effect"]] == [
+        ("changed", 550 * MS, 550 * MS)]
     assert as_text(anywhere).partition("\nFunctions")[2].splitlines()[1].split()[0] == "changed"

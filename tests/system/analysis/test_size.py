@@ -4,7 +4,6 @@ import csv
 import gzip
 import json
 import resource
-import shutil
 import subprocess
 
 import pytest
@@ -132,36 +131,3 @@ def test_a_long_argv_is_whole_in_the_data_and_cut_for_the_eye(anywhere):
     assert sum(len(word) + 1 for word in first) >= 2_000_000 and copies == [first] * 10
     assert len(confined(anywhere, "report")) < 4000
     assert len(page_of(anywhere)) < MIB
-
-
-def test_a_live_chain(shell):
-    report = shell.record("workload", "chain", "500")
-    assert parents(report["processes"]) == [None, *range(499)]
-    assert [process["argv"][2] for process in report["processes"]] == [*map(str, range(500, 0, -1))]
-    assert {process["exit_code"] for process in report["processes"]} == {0}
-
-
-def test_a_live_chain_that_must_use_the_socket(root):
-    if subprocess.run(["unshare", "--ipc", "true"]).returncode:
-        pytest.skip("cannot make an IPC namespace")
-    report = root.record("unshare", "--ipc", "workload", "chain", "100",
-                         flags=("-q", "--capture", "probe"))
-    assert parents(report["processes"]) == [None, *range(99)]
-    assert [process["argv"][2] for process in report["processes"]] == [*map(str, range(100, 0, -1))]
-
-
-def test_a_thousand_live_threads(shell):
-    report = shell.record("workload", "relay", "1000")
-    assert report.one("workload relay")["cpu_ns"] >= 300 * MS
-    # Wakers are inferred, so on a busy machine the path misses a few.
-    if shell.has_perf and "perf_lost" not in report.kinds("gaps"):
-        assert len({segment["tid"] for segment in report["critical_path"]}) > 650
-
-
-def test_a_live_argv_of_two_megabytes(shell):
-    if resource.getrlimit(resource.RLIMIT_STACK)[0] in range(8 * MIB):
-        pytest.skip("the limit on the stack allows no such argv")
-    words = [f"{number:01000}" for number in range(2000)]
-    report = shell.record("sh", "-c", '"$0" "$@"; :', shutil.which("true"), *words)
-    assert [process["argv"][-len(words):] for process in report["processes"]] == [words] * 2
-    assert report["job"]["argv"][4:] == words

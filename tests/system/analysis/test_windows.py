@@ -7,10 +7,12 @@ import shutil
 import pytest
 from acrn_traces import save, turns
 from agents import idle
+from built_jobs import Job
+from figures import figures_of, total
 from harness import MS, SOURCE
 from profiles import stacks
 from recording_format import SECOND
-from windows import write_window
+from windows import PERIOD, write_window
 
 START = 1772375400  # 2026-03-01 14:30 UTC
 PARSE, QUERY = (b"web", b"nginx", b"parse"), (b"db", b"postgres", b"query")
@@ -41,8 +43,8 @@ def test_windows_merge_by_cgroup_command_and_function(anywhere, folder):
     assert [(row["start_ns"] // SECOND, row["samples"]) for row in report["windows"]] == [
         (0, 400), (120, 400), (240, 400), (360, 800)]
     assert len(report["processes"]) == 2 and len(report["counters"]) == 4 and not report["gaps"]
-    (total,) = report["counter_totals"]
-    assert (total["value"], total["duration_ns"]) == (2000, 40 * SECOND)
+    (faults,) = report["counter_totals"]
+    assert (faults["value"], faults["duration_ns"]) == (2000, 40 * SECOND)
     files = sorted(folder.glob("longpole-*"), reverse=True)
     assert anywhere.report(*files, "w") == report
     assert stacks(anywhere, "w") == {("parse",): 1200, ("query",): 800}
@@ -87,7 +89,7 @@ def test_a_period_of_one_file(anywhere, folder):
     ("report w absent", 1, "cannot open absent"), ("diff --split 1h w w", 2, "one folder"),
 ])
 def test_refusals(anywhere, folder, words, status, cause):
-    anywhere.run("true")
+    Job("true", unix_ns=START * SECOND).root.run(1).job.save(anywhere)
     assert cause in anywhere.call("longpole", *words.split(), status=status).stderr
 
 
@@ -98,7 +100,7 @@ def test_a_bad_window_hides_no_others(anywhere, folder):
 
 
 def test_strangers_with_a_windows_name_hide_no_windows(anywhere, folder):
-    anywhere.run("true")
+    Job("true", unix_ns=START * SECOND).root.run(1).job.save(anywhere)
     (folder / "longpole-20010101T000000.000Z.data").symlink_to("/dev/null")
     (folder / "longpole-20010102T000000.000Z.data").symlink_to("../longpole.data")
     report = anywhere.report("w")
@@ -185,3 +187,27 @@ def test_noise_is_judged_by_the_number_of_samples(anywhere, as_folders, old, new
     assert any("too few samples" in note for note in diff["notes"]) == (not status)
     rows = diff["commands"] + [row for row in diff["counters"] if row["name"] == "sampled CPU"]
     assert [row["effect"] > 0 for row in rows] == [bool(status)] * 2 * as_folders
+
+
+def write_windows(shell, folder, start):
+    for number, (event, count) in enumerate([(b"cpu-clock", 300), (b"python-cpu", 200)]):
+        write_window(shell.directory / folder, start + 60 * number, 10,
+                     [(b"web", b"app", b"serve")] * count, event=event)
+    return shell.report(folder)
+
+
+def test_windows_of_two_events_all_count(anywhere):
+    report = write_windows(anywhere, "w", START)
+    assert [window["cpu_ns"] for window in report["windows"]] == [300 * PERIOD, 200 * PERIOD]
+    assert total(report["cgroups"], "cpu_ns") == report["profile"]["sampled_cpu_ns"] == 500 * PERIOD
+    assert total(report["command_functions"], "self_samples") == 500
+    assert [event["samples"] for event in report["profile"]["events"]] == [300, 200]
+    folded = anywhere.call("longpole", "export", "--format", "folded", "w")
+    assert (folded.stdout, folded.stderr) == ("serve 500\n", "")
+
+
+def test_shifting_the_clock_of_windows_changes_nothing(anywhere):
+    early, late = write_windows(anywhere, "a", START), write_windows(anywhere, "b", START + 86401)
+    for window in early["windows"] + late["windows"]:
+        del window["name"]
+    assert figures_of(early) == figures_of(late)

@@ -31,7 +31,7 @@ SCAN_NS = 50 * MS
 RUNNING, RUNNABLE, BLOCKED, UNTRACKED, ENDED = range(5)
 CALLS = ["fork", "vfork", "posix_spawn"]
 REASONS = [None, "child", "spawn", "timer", "pipe read", "pipe write", "poll", "lock", "signal",
-           "disk", "socket", "terminal", "stopped", "outside", "kernel"]
+           "disk", "network", "terminal", "stopped", "outside", "kernel"]
 PROBED_REASONS = "child", "spawn", "timer"
 
 each_way = pytest.mark.parametrize("seen", SOURCES)
@@ -52,7 +52,8 @@ class Thread:
 
     def __init__(self, job, creator, is_process):
         self.job = job
-        self.tid = next(job.numbers["track"])
+        self.track = next(job.numbers["track"])
+        self.tid = job.first_pid + self.track - 1
         self.process = self if is_process else creator.process
         self.name = creator and creator.name
         self.start_ns = self.now_ns = creator.now_ns if creator else 0
@@ -64,10 +65,10 @@ class Thread:
         if is_process:
             self.threads, self.reaped, self.status = [], [], 0
             job.processes.append(self)
-            self.add(kinds.PROCESS_START, creator.tid if creator else UNKNOWN, self.tid, 0,
+            self.add(kinds.PROCESS_START, creator.track if creator else UNKNOWN, self.tid, 0,
                      creator is not None)
         else:
-            self.add(kinds.THREAD_START, creator.tid, self.tid)
+            self.add(kinds.THREAD_START, creator.track, self.tid)
         self.process.threads.append(self)
         self.switch(RUNNING)
 
@@ -75,7 +76,7 @@ class Thread:
 
     def add(self, kind, *values, text=b""):
         if self.is_seen:
-            self.job.add(self.now_ns, kind, self.tid, *values, text=text)
+            self.job.add(self.now_ns, kind, self.track, *values, text=text)
         return self
 
     def add_later(self, kind, values):
@@ -130,8 +131,8 @@ class Thread:
                              SCAN_NS):
             activity = self.at(time_ns)[0]
             if activity in REASONS:
-                yield time_ns, kinds.SEEN_WAITING, self.tid, (REASONS.index(activity),), b""
-            yield time_ns, kinds.USAGE, self.tid, tuple(self.accounts_at(time_ns)), b""
+                yield time_ns, kinds.SEEN_WAITING, self.track, (REASONS.index(activity),), b""
+            yield time_ns, kinds.USAGE, self.track, tuple(self.accounts_at(time_ns)), b""
 
     # Starting and ending.
 
@@ -158,17 +159,23 @@ class Thread:
     def chdir(self, folder):
         return self.add(kinds.DIRECTORY, text=folder)
 
-    def exit(self, code=0):
+    def exit(self, code=0, by=None):
+        """`by` is another of its threads, whose call ended the whole process."""
         self.is_finished = True
         if self.process is not self:
             return self.add(kinds.THREAD_END)
+        for thread in self.threads:
+            assert thread.now_ns <= self.now_ns, "a thread outlives its process"
+            if not thread.is_finished:
+                thread.exit()
         self.status = code << 8
         self.add_later(kinds.USAGE, lambda time_ns: [*self.accounts_at(time_ns), True])
         self.switch(ENDED if self.job.seen == "wakers" else UNTRACKED)
-        return self.add(kinds.EXIT, self.status)
+        cause = (by.track, self.now_ns - by.now_ns) if by and self.job.seen == "wakers" else ()
+        return self.add(kinds.EXIT, self.status, *cause)
 
     def kill(self, target):
-        return self.add(kinds.KILL, target.tid)
+        return self.add(kinds.KILL, target.track)
 
     def die(self, of=signal.SIGTERM):
         """The probe makes no final report, so without switches only its reaping tells of this."""
@@ -181,7 +188,7 @@ class Thread:
     def reap(self, child):
         assert child.is_finished and child.now_ns <= self.now_ns, "the child is still running"
         self.process.reaped.append((self.now_ns, child.whole_cpu_ns()))
-        return self.add(kinds.REAP, child.tid, child.status, child.whole_cpu_ns(), 0, 0)
+        return self.add(kinds.REAP, child.track, child.status, child.whole_cpu_ns(), 0, 0)
 
     def call(self, command, ms):
         """Runs a command that only works, and waits for it."""
@@ -205,6 +212,12 @@ class Thread:
         self.switch(RUNNING)
         return self
 
+    def share(self, times, running, queued):
+        """It takes turns on a core with others."""
+        for _ in range(times):
+            self.queue(queued).run(running)
+        return self
+
     def block(self, ms, reason, waker=None, queued=0, asked=None):
         """Waits for `ms`, and then for a core. The waker is a thread, or an outsider's name."""
         number, is_probed = REASONS.index(reason), reason in PROBED_REASONS
@@ -214,7 +227,7 @@ class Thread:
         self.switch(BLOCKED, number)
         self.spend(ns(ms), reason)
         self.spend(ns(queued), "queued")
-        self.switch(RUNNING, number, ns(queued), waker.tid if isinstance(waker, Thread) else 0,
+        self.switch(RUNNING, number, ns(queued), waker.track if isinstance(waker, Thread) else 0,
                     text=waker if isinstance(waker, str) else "")
         if is_probed:
             self.take_reading()
@@ -273,7 +286,7 @@ class Thread:
     def run_in(self, frames, ms):
         """Runs with this stack, and is sampled in the middle of each millisecond."""
         values = 1, self.stack(*frames), MS, True, 0
-        self.job.records += [(self.now_ns + ns(i + 0.5), kinds.SAMPLE, self.tid, values, b"")
+        self.job.records += [(self.now_ns + ns(i + 0.5), kinds.SAMPLE, self.track, values, b"")
                              for i in range(ms)]
         return self.run(ms)
 
@@ -281,9 +294,9 @@ class Thread:
 class Job(Recording):
     """The job ends when `root`, its first process, does. That exits by itself if it has not."""
 
-    def __init__(self, command, seen="switches", sources=None, **facts):
+    def __init__(self, command, seen="switches", sources=None, first_pid=1, **facts):
         super().__init__()
-        self.seen = seen
+        self.seen, self.first_pid = seen, first_pid
         self.numbers = {name: itertools.count(1) for name in ("track", "pipe", "span")}
         self.processes, self.unfinished = [], []
         self.start(argv_of(command), sources or SOURCES[seen], **facts)
@@ -303,7 +316,7 @@ class Job(Recording):
         scans = [] if self.seen == "wakers" else [
             scan for process in self.processes for scan in process.scans()]
         told.records = [fields for fields in scans + self.records if fields[0] <= root.now_ns]
-        told.add(root.now_ns, kinds.REAP, 0, root.tid, root.status, root.whole_cpu_ns(), 0, 0)
+        told.add(root.now_ns, kinds.REAP, 0, root.track, root.status, root.whole_cpu_ns(), 0, 0)
         told.add(root.now_ns, kinds.JOB_END, 0, root.status)
         return told.encode()
 

@@ -11,6 +11,10 @@ def length(row):
     return row["end_ns"] - row["start_ns"]
 
 
+def figures_of(report):
+    return {key: value for key, value in report.items() if key != "source"}
+
+
 def check_cpu(report):
     job, processes = report["job"], report["processes"]
     assert total(processes, "cpu_ns") + job["unattributed_cpu_ns"] == job["cpu_ns"]

@@ -1,37 +1,34 @@
-"""Fork statistics, and their export in HdrHistogram's formats."""
+"""What the probe measures of real forks."""
 
-import os
 import resource
-import shutil
-import subprocess
 
 import pytest
-from harness import BUILD, MIB, PYTHON, shared, stall_prone
-
-HDR_JAR = "/usr/share/java/hdrhistogram.jar"
+from harness import MIB, PYTHON, shared
 
 
-def own_and_reported_p50(shell, heap_mib, call):
-    own = int(shell.run("workload", "start", str(heap_mib), "200", call, "true").stdout)
+def own_and_reported_p50(shell, heap_mib, call, count=200):
+    own = int(shell.run("workload", "start", str(heap_mib), str(count), call, "true").stdout)
     forks = shell.report()["forks"]
-    assert forks["count"] == forks["timed"] == 200
+    assert forks["count"] == forks["timed"] == count
     assert forks["p50_ns"] <= forks["p99_ns"] <= forks["max_ns"]
     return own, forks["p50_ns"]
 
 
 @pytest.mark.parametrize("call", ["fork", "vfork", "posix_spawn"])
-@stall_prone
-def test_p50_agrees_with_the_programs_own_timing(shell, call):
+def test_p50_agrees_with_the_programs_own_timing(shell, call, timing):
     own, reported = own_and_reported_p50(shell, 0, call)
-    assert reported == pytest.approx(own, rel=0.15)
+    with timing:
+        assert reported == pytest.approx(own, rel=0.15)
 
 
-@stall_prone
-def test_p50_grows_with_the_heap(shell):
+def test_p50_grows_with_the_heap_until_forks_are_a_finding(shell, timing):
     _, small = own_and_reported_p50(shell, 0, "fork")
-    own, large = own_and_reported_p50(shell, 200, "fork")
-    assert large == pytest.approx(own, rel=0.15)
-    assert large > 3 * small
+    own, large = own_and_reported_p50(shell, 600, "fork", count=100)
+    findings = shell.report().kinds("findings")
+    with timing:
+        assert large == pytest.approx(own, rel=0.15)
+        assert large > 3 * small
+        assert "costly_forks" in findings
 
 
 def test_faults_are_split_at_the_first_fork_and_priced(shell):
@@ -80,37 +77,3 @@ def test_a_job_with_no_fork_has_an_empty_histogram(shell):
     assert (forks["count"], forks["timed"], forks["p50_ns"], forks["total_ns"]) == (0, 0, None, 0)
     assert shell.call("longpole", "export", "--format", "hgrm").stdout == shared(
         "corpus/hdr/empty.hgrm").read_text()
-
-
-def write_recording(shell, latencies):
-    with open(shell.directory / "longpole.data", "wb") as recording:
-        subprocess.run([BUILD / "tests/write_recording"], input=latencies.encode(),
-                       stdout=recording, check=True)
-
-
-def test_hgrm_equals_the_corpus(anywhere):
-    write_recording(anywhere, shared("corpus/hdr/fork-like.values.txt").read_text())
-    assert anywhere.call("longpole", "export", "--format", "hgrm").stdout == shared(
-        "corpus/hdr/fork-like.hgrm").read_text()
-
-
-def test_overflow_is_counted(anywhere):
-    write_recording(anywhere, "100\n61000000\n")
-    report = anywhere.report()
-    assert (report["forks"]["timed"], report["forks"]["overflow"]) == (2, 1)
-    assert "fork_overflow" in report.kinds("gaps")
-
-
-@pytest.mark.parametrize("count", [1, 1000, 30000])
-def test_java_reads_the_hlog_and_prints_our_hgrm(anywhere, count):
-    if not (shutil.which("java") and os.path.exists(HDR_JAR)):
-        pytest.skip("libhdrhistogram-java or java is not installed")
-    write_recording(anywhere, "".join(f"{1 + i * i * 7919 % 90001}\n" for i in range(count)))
-    anywhere.call("longpole", "export", "--format", "hlog", "-o", "forks.hlog")
-    subprocess.run(["java", "-cp", HDR_JAR, "org.HdrHistogram.HistogramLogProcessor", "-i",
-                    "forks.hlog", "-o", "java", "-outputValueUnitRatio", "1000"],
-                   cwd=anywhere.directory, check=True)
-    theirs = (anywhere.directory / "java.hgrm").read_text()
-    ours = anywhere.call("longpole", "export", "--format", "hgrm").stdout
-    assert f"Total count    = {count:12}" in theirs
-    assert theirs.endswith(ours)

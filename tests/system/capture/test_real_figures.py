@@ -2,14 +2,11 @@
 
 import json
 import resource
-import shutil
-import struct
 
 import pytest
-from figures import check_figures, total
-from harness import MIB, MS, PYTHON, shared
+from figures import check_figures
+from harness import MIB, MS, PYTHON
 from profiles import stacks
-from windows import PERIOD, write_window
 
 PAGES_IN_MIB = MIB // resource.getpagesize()
 FILES = {
@@ -132,99 +129,6 @@ def test_a_worker_pays_only_for_the_pages_that_it_copies(shell, work, copied_mib
                                                        abs=10 * PAGES_IN_MIB)
 
 
-def test_a_parallel_build_has_no_stages(record):
-    assert record("make -s -j2")["stages"] == []
-
-
 def test_children_of_a_hidden_program_never_pass_as_its_own(record):
     report = record("static-workload start 0 3 fork static-workload touch 0; true")
     assert len(report["processes"]) == 5 or "unattributed_cpu" in report.kinds("gaps")
-
-
-START = 1772375400
-
-
-def write_windows(shell, folder, start):
-    for number, (event, count) in enumerate([(b"cpu-clock", 300), (b"python-cpu", 200)]):
-        write_window(shell.directory / folder, start + 60 * number, 10,
-                     [(b"web", b"app", b"serve")] * count, event=event)
-    return shell.report(folder)
-
-
-def test_windows_of_two_events_all_count(anywhere):
-    report = write_windows(anywhere, "w", START)
-    assert [window["cpu_ns"] for window in report["windows"]] == [300 * PERIOD, 200 * PERIOD]
-    assert total(report["cgroups"], "cpu_ns") == report["profile"]["sampled_cpu_ns"] == 500 * PERIOD
-    assert total(report["command_functions"], "self_samples") == 500
-    assert [event["samples"] for event in report["profile"]["events"]] == [300, 200]
-    folded = anywhere.call("longpole", "export", "--format", "folded", "w")
-    assert (folded.stdout, folded.stderr) == ("serve 500\n", "")
-
-
-def perf_record(shell, *flags):
-    if not shutil.which("perf"):
-        pytest.skip("perf is not installed")
-    shell.call("perf", "record", "-qN", "-o", "perf.data", *flags, "--",
-               "sh", "-c", "workload burn 200; true")
-    return shell.directory / "perf.data"
-
-
-@pytest.mark.parametrize("names, add_up", [(("cpu_core/cycles/", "cpu_atom/cycles/"), True),
-                                           (("cpu-clock", "task-clock"), False)])
-def test_events_add_up_only_if_they_are_of_different_cores(sampler, names, add_up):
-    # No hybrid CPU is at hand, so two clocks are given the names that its events have.
-    stand_ins = ["first".ljust(len(names[0]), "_"), "second".ljust(len(names[1]), "_")]
-    path = perf_record(sampler, *(f"-ecpu-clock/name={name}/u" for name in stand_ins))
-    data = path.read_bytes()
-    for stand_in, name in zip(stand_ins, names):
-        data = data.replace(stand_in.encode(), name.encode())
-    path.write_bytes(data)
-    report = check_figures(sampler.report("perf.data"))
-    counts = [event["samples"] for event in report["profile"]["events"]]
-    assert min(counts) > 0
-    assert total(report["cgroups"], "samples") == (sum(counts) if add_up else max(counts))
-
-
-def figures_of(report):
-    return {key: value for key, value in report.items() if key != "source"}
-
-
-def test_shifting_the_clock_of_windows_changes_nothing(anywhere):
-    early, late = write_windows(anywhere, "a", START), write_windows(anywhere, "b", START + 86401)
-    for window in early["windows"] + late["windows"]:
-        del window["name"]
-    assert figures_of(early) == figures_of(late)
-
-
-@pytest.mark.parametrize("shift_us", [1, 10**9, 1772375400 * 10**6])
-def test_shifting_the_clock_of_a_trace_changes_nothing(anywhere, shift_us):
-    events = json.loads(shared("corpus/trace-json/ansible-linear.json").read_text())
-    timed = [event for event in events if "ts" in event]
-    origin = min(event["ts"] for event in timed)
-    reports = []
-    for offset in -origin, shift_us:
-        for event in timed:
-            event["ts"] = round(event["ts"] + offset)
-        anywhere.write("trace.json", json.dumps(events))
-        reports.append(figures_of(anywhere.report("trace.json")))
-    assert reports[0]["spans"] and reports[0] == reports[1]
-
-
-def test_shifting_the_clock_of_perf_data_changes_nothing(sampler):
-    sample, first_of_perfs_own = 9, 64
-    path = perf_record(sampler, "-e", "cpu-clock:u")
-    before, data = sampler.report("perf.data"), bytearray(path.read_bytes())
-    at, data_size = struct.unpack_from("<2Q", data, 40)
-    end = at + data_size
-    while at < end:
-        kind, _, size = struct.unpack_from("<IHH", data, at)
-        # In a sample the time follows the address and the ids; other records end with it.
-        place = at + (24 if kind == sample else size - 8)
-        (time,) = struct.unpack_from("<Q", data, place)
-        if kind < first_of_perfs_own and time:
-            struct.pack_into("<Q", data, place, time + 10**15)
-        at += size
-    assert data != path.read_bytes()
-    path.write_bytes(data)
-    assert before["profile"]["samples"] and figures_of(before) == figures_of(
-        sampler.report("perf.data"))

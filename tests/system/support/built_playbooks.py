@@ -1,0 +1,104 @@
+"""Builds the recording of a playbook, which a small copy of Ansible's scheduler runs.
+
+    job = Playbook(seen, startup=200)
+    job.play("web db", Task("Migrate", sleeps(100), db=sleeps(3000)), forks=5)
+
+As in built_jobs.py, nothing takes time unless the story says so. The controller polls, but it
+notices a result at once.
+"""
+
+from built_jobs import MS, Job
+
+NAP = 20
+
+
+def runs(ms, command="crunch"):
+    return lambda worker: worker.call(command, ms)
+
+
+def sleeps(ms):
+    return lambda worker: worker.wait(worker.fork(f"sleep {ms / 1000:g}").sleep(ms).exit())
+
+
+def loop(count, work):
+    def each_item(worker):
+        for index in range(count):
+            item = worker.begin(f"item {index + 1}", kind="item")
+            work(worker)
+            worker.end(item, status="ok")
+    return each_item
+
+
+class Task:
+    """`work` is called with the worker. A keyword gives one host other work, or None to skip it.
+
+    The controller works for `prepare` before it starts the task on each host.
+    """
+
+    def __init__(self, name, work, module="command", throttle=None, prepare=0, **work_by_host):
+        self.name, self.throttle, self.prepare = name, throttle, prepare
+        self.work_on = lambda host: work_by_host.get(host, work)
+        self.attributes = {"kind": "task", "module": module, "path": f"site.yml:{name}"}
+        if throttle:
+            self.attributes["forks"] = throttle
+
+
+class Playbook(Job):
+    def __init__(self, seen="switches", startup=0, **facts):
+        super().__init__("ansible-playbook site.yml", seen, **facts)
+        self.controller = self.root.run(startup)
+        self.playbook = self.controller.begin("site.yml", kind="playbook")
+        self.controller.join(self.playbook)
+        self.workers = {}  # those that have yet to be reaped, with their spans
+
+    def play(self, hosts, *tasks, strategy="linear", forks=5, serial=None):
+        hosts = hosts.split()
+        size, extra = serial or len(hosts), {"serial": 1} if serial else {}
+        for first in range(0, len(hosts), size):
+            play = self.controller.begin("all", kind="play", strategy=strategy, forks=forks,
+                                         **extra)
+            run_batch = self.run_in_lockstep if strategy == "linear" else self.run_freely
+            run_batch(play, hosts[first:first + size], tasks, forks)
+            self.poll_until(lambda: not self.workers)
+            self.controller.end(play)
+        return self
+
+    def run_in_lockstep(self, play, hosts, tasks, forks):
+        for task in tasks:
+            self.poll_until(lambda: not self.workers)
+            for host in filter(task.work_on, hosts):
+                self.start_task(play, task, host, task.throttle or forks)
+
+    def run_freely(self, play, hosts, tasks, forks):
+        pending = [(task, host) for task in tasks for host in hosts if task.work_on(host)]
+        latest = {}
+
+        def ready():
+            return [(task, host) for task, host in pending if latest.get(host) not in self.workers]
+
+        while pending:
+            self.poll_until(lambda: ready() and len(self.workers) < forks)
+            task, host = ready()[0]
+            pending.remove((task, host))
+            latest[host] = self.start_task(play, task, host, forks)
+
+    def start_task(self, play, task, host, forks):
+        self.poll_until(lambda: len(self.workers) < forks)
+        span = self.controller.run(task.prepare).begin(task.name, play, host=host,
+                                                       **task.attributes)
+        worker = self.controller.fork().join(span)
+        task.work_on(host)(worker)
+        self.workers[worker.exit()] = span
+        return worker
+
+    def poll_until(self, condition):
+        controller = self.controller
+        while not condition():
+            worker = min(self.workers, key=lambda worker: worker.now_ns)
+            while controller.now_ns < worker.now_ns:
+                controller.sleep(min(NAP, (worker.now_ns - controller.now_ns) / MS))
+            controller.reap(worker).end(self.workers.pop(worker), status="ok")
+
+    def encode(self):
+        self.controller.end(self.playbook)
+        return super().encode()
