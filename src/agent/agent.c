@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "agent/cycles.h"
-#include "agent/server.h"
+#include "agent/metrics/server.h"
 #include "base/io/atomic_file.h"
 #include "base/units.h"
 #include "capture/launch/job.h"
@@ -18,12 +18,12 @@
 struct agent {
 	const struct agent_plan *plan;
 	struct job *job; /* NULL if there is no command */
-	bool is_job_released;
+	bool is_job_started;
 	int signal_fd;
 	struct cycles cycles;
 	struct metrics metrics;
 	struct server *server; /* may be NULL */
-	struct trouble pushing, textfile;
+	struct failure_log pushing, textfile;
 	int64_t waiting_pushes;
 	int64_t stop_by_ns;
 };
@@ -60,27 +60,27 @@ static struct error *write_textfile(struct agent *agent)
 }
 
 /* True if a total has changed. */
-static bool hear_of_pushes(struct agent *agent)
+static bool poll_pushes(struct agent *agent)
 {
 	if (!agent->cycles.pushes)
 		return false;
-	struct push_news news = push_queue_news(agent->cycles.pushes);
+	struct push_status status = push_queue_status(agent->cycles.pushes);
 	int64_t *plain = agent->metrics.plain;
-	bool has_accepted = news.accepted > plain[METRIC_PUSHES];
+	bool has_accepted = status.accepted > plain[METRIC_PUSHES];
 
-	if (news.failure)
-		trouble_note(&agent->pushing, news.failure);
-	if (has_accepted && news.is_working)
-		trouble_note(&agent->pushing, NULL);
-	plain[METRIC_PUSHES] = news.accepted;
-	plain[METRIC_PUSH_FAILURES] = news.failures;
-	plain[METRIC_DROPPED_PUSHES] = news.dropped;
-	agent->waiting_pushes = news.waiting;
-	return has_accepted || news.failure;
+	if (status.failure)
+		failure_log_note(&agent->pushing, status.failure);
+	if (has_accepted && status.is_working)
+		failure_log_note(&agent->pushing, NULL);
+	plain[METRIC_PUSHES] = status.accepted;
+	plain[METRIC_PUSH_FAILURES] = status.failures;
+	plain[METRIC_DROPPED_PUSHES] = status.dropped;
+	agent->waiting_pushes = status.waiting;
+	return has_accepted || status.failure;
 }
 
 /* True if it is time to stop. Windows are reaped here, though their pipes tell of them. */
-static bool hear_signals(struct agent *agent)
+static bool poll_signals(struct agent *agent)
 {
 	struct signalfd_siginfo info;
 	bool must_stop = false;
@@ -108,7 +108,7 @@ static void wait_for_work(const struct agent *agent)
 	int64_t wait_ns = max64(until_ns - clock_ns(CLOCK_MONOTONIC), 0);
 
 	if (agent->server)
-		wait_ns = min64(wait_ns, server_patience_ns(agent->server));
+		wait_ns = min64(wait_ns, server_timeout_ns(agent->server));
 	/* The kernel lets a poll run over by a thousandth, which would use up a window's lead. */
 	wait_ns -= wait_ns / 512;
 	ppoll(fds, ARRAY_SIZE(fds), &(struct timespec){ wait_ns / SECOND, wait_ns % SECOND }, NULL);
@@ -123,19 +123,19 @@ static bool is_over(const struct agent *agent)
 static void serve(struct agent *agent)
 {
 	for (;; wait_for_work(agent)) {
-		if (hear_signals(agent) && !agent->cycles.is_stopping) {
+		if (poll_signals(agent) && !agent->cycles.is_stopping) {
 			agent->stop_by_ns = clock_ns(CLOCK_MONOTONIC) + TIME_TO_STOP;
 			cycles_stop(&agent->cycles, agent->stop_by_ns);
 		}
-		bool has_news = cycles_attend(&agent->cycles);
+		bool has_ended_cycle = cycles_poll(&agent->cycles);
 
-		if (hear_of_pushes(agent) || has_news)
-			trouble_note(&agent->textfile, write_textfile(agent));
+		if (poll_pushes(agent) || has_ended_cycle)
+			failure_log_note(&agent->textfile, write_textfile(agent));
 		if (is_over(agent))
 			return;
 		/* Only now, so that the first window has all of it. */
-		if (agent->job && !agent->is_job_released && agent->cycles.has_begun) {
-			agent->is_job_released = true;
+		if (agent->job && !agent->is_job_started && agent->cycles.has_begun) {
+			agent->is_job_started = true;
 			job_start_command(agent->job);
 		}
 		if (agent->server)
@@ -165,10 +165,10 @@ static struct error *start_listening(struct agent *agent)
 
 	if (error)
 		return error;
-	AUTO_FREE char *news =
+	AUTO_FREE char *message =
 		xasprintf("serving http://%s/metrics", server_address(agent->server));
 
-	plan->inform(news);
+	plan->inform(message);
 	return NULL;
 }
 

@@ -1,4 +1,5 @@
-/* The agent's main process: one loop for the schedule, signals, HTTP clients and news of pushes. */
+/* The agent's main process: one loop for the schedule, signals, HTTP clients and the status of
+ * pushes. */
 #pragma once
 
 #include "agent/plan.h"

@@ -11,31 +11,31 @@
 #include "store/format.h"
 
 /* How long a window may take to finish after its end: a period, within these. */
-#define LEAST_PATIENCE (5 * SECOND)
-#define MOST_PATIENCE (60 * SECOND)
+#define SHORTEST_GRACE (5 * SECOND)
+#define LONGEST_GRACE (60 * SECOND)
 /* Longer than Prometheus looks back, so that a series that returns is a new one to it. */
 #define SERIES_LIFE (600 * SECOND)
 #define READ_SIZE (64 * KIB)
 
-static void keep_house(struct cycles *cycles)
+static void maintain_folder(struct cycles *cycles)
 {
 	const struct error *failure = cycles->kernel.failure;
 
 	if (cycles->plan->keeps_kallsyms)
-		trouble_note(
+		failure_log_note(
 			&cycles->kallsyms,
 			failure ? error_advise(
 					  error_create(failure->code, "--keep-kallsyms: %s",
 						       failure->message),
 					  "It needs CAP_SYSLOG, and kernel.kptr_restrict below 2.")
 				: folder_keep_kallsyms(&cycles->folder));
-	trouble_note(&cycles->pruning, folder_prune(&cycles->folder));
+	failure_log_note(&cycles->pruning, folder_prune(&cycles->folder));
 }
 
-static void refresh_kernel_names(struct cycles *cycles)
+static void refresh_kernel_symbols(struct cycles *cycles)
 {
 	if (cycles->plan->sample_rate || cycles->plan->keeps_kallsyms)
-		kernel_names_refresh(&cycles->kernel, clock_ns(CLOCK_MONOTONIC));
+		kernel_symbols_refresh(&cycles->kernel, clock_ns(CLOCK_MONOTONIC));
 }
 
 struct error *cycles_init(struct cycles *cycles, const struct agent_plan *plan,
@@ -55,14 +55,14 @@ struct error *cycles_init(struct cycles *cycles, const struct agent_plan *plan,
 
 	if (error)
 		return error;
-	AUTO_FREE char *news =
+	AUTO_FREE char *message =
 		xasprintf("recovered %s unfinished %s in %s", format_count(count).text,
 			  plural(count, "window", "windows"), plan->folder);
 
 	if (count)
-		plan->inform(news);
-	refresh_kernel_names(cycles);
-	keep_house(cycles);
+		plan->inform(message);
+	refresh_kernel_symbols(cycles);
+	maintain_folder(cycles);
 	return NULL;
 }
 
@@ -70,7 +70,7 @@ void cycles_deinit(struct cycles *cycles)
 {
 	vector_deinit(&cycles->roots);
 	folder_deinit(&cycles->folder);
-	kernel_names_deinit(&cycles->kernel);
+	kernel_symbols_deinit(&cycles->kernel);
 	strings_deinit(&cycles->logged_gaps);
 }
 
@@ -84,7 +84,7 @@ static void count_cycle(struct cycles *cycles, struct error *failure)
 	if (!failure)
 		plain[METRIC_LAST_SUCCESS] = clock_ns(CLOCK_REALTIME);
 	cycles->is_failing = failure;
-	trouble_note(&cycles->recording, failure);
+	failure_log_note(&cycles->recording, failure);
 }
 
 static struct error *first_of(struct error *first, struct error *second)
@@ -94,12 +94,12 @@ static struct error *first_of(struct error *first, struct error *second)
 	return first ?: second;
 }
 
-static struct error *put_away(struct cycles *cycles, struct cycle *cycle, bool is_whole)
+static struct error *close_file(struct cycles *cycles, struct cycle *cycle, bool is_whole)
 {
-	if (!cycle->homeless)
+	if (!cycle->folder_error)
 		return folder_end_window(&cycles->folder, &cycle->file, is_whole);
 	close_at(&cycle->file.fd);
-	return cycle->homeless;
+	return cycle->folder_error;
 }
 
 static struct error *start(struct cycles *cycles, struct slot slot)
@@ -111,26 +111,26 @@ static struct error *start(struct cycles *cycles, struct slot slot)
 	if (cycle == cycles->all + MOST_CYCLES)
 		return error_advise(error_create(ERROR_SYSTEM, "earlier windows have not finished"),
 				    "Choose a longer --interval.");
-	cycle->homeless = folder_begin_window(
+	cycle->folder_error = folder_begin_window(
 		&cycles->folder, slot.start_ns - clock_ns(CLOCK_MONOTONIC), &cycle->file);
 	/* Metrics and pushes need no disk. */
-	if (cycle->homeless)
+	if (cycle->folder_error)
 		cycle->file.fd = memfd_create("window", MFD_CLOEXEC);
 	cycle->deadline_ns =
 		add_known(slot_end_ns(&slot, slot.start_ns),
-			  clamp64(cycles->schedule.period_ns, LEAST_PATIENCE, MOST_PATIENCE));
-	struct window_order order = { cycles->plan, &cycles->roots, cycles->kernel.table, slot,
-				      cycle->file.fd };
-	struct error *error = window_start(&order, &cycle->pid, &cycle->outcome_fd);
+			  clamp64(cycles->schedule.period_ns, SHORTEST_GRACE, LONGEST_GRACE));
+	struct window_request request = { cycles->plan, &cycles->roots, cycles->kernel.table, slot,
+					  cycle->file.fd };
+	struct error *error = window_start(&request, &cycle->pid, &cycle->outcome_fd);
 
 	if (error) {
-		error = first_of(error, put_away(cycles, cycle, false));
+		error = first_of(error, close_file(cycles, cycle, false));
 		*cycle = (struct cycle){ 0 };
 	}
 	return error;
 }
 
-static void book_gap(struct cycles *cycles, const struct event *gap)
+static void apply_gap(struct cycles *cycles, const struct event *gap)
 {
 	struct bytes list = gap->text, kind = text_take_until(&list, '\0');
 	enum gap_kind known = gap_kind_named(kind);
@@ -147,7 +147,7 @@ static void book_gap(struct cycles *cycles, const struct event *gap)
 	error_destroy(warning);
 }
 
-static void book_event(struct cycles *cycles, struct bytes record)
+static void apply_event(struct cycles *cycles, struct bytes record)
 {
 	struct cursor cursor = cursor_over(record);
 	struct event event;
@@ -157,7 +157,7 @@ static void book_event(struct cycles *cycles, struct bytes record)
 	if (event.kind == EVENT_COUNT)
 		metrics_add_count(cycles->metrics, &event);
 	else
-		book_gap(cycles, &event);
+		apply_gap(cycles, &event);
 }
 
 static struct error *failure_from(struct bytes list)
@@ -168,13 +168,13 @@ static struct error *failure_from(struct bytes list)
 	return remedy.size ? error_advise(error, "%.*s", BYTES(remedy)) : error;
 }
 
-struct verdict {
+struct cycle_result {
 	struct error *failure;
 	bool is_saved;
 	bool is_done;
 };
 
-static void book(struct cycles *cycles, struct outcome_item item, struct verdict *verdict)
+static void apply_item(struct cycles *cycles, struct outcome_item item, struct cycle_result *result)
 {
 	int64_t *plain = cycles->metrics->plain;
 
@@ -185,13 +185,13 @@ static void book(struct cycles *cycles, struct outcome_item item, struct verdict
 		plain[METRIC_MISSED]++;
 		break;
 	case OUTCOME_SAVED:
-		verdict->is_saved = true;
+		result->is_saved = true;
 		break;
 	case OUTCOME_FAILURE:
-		verdict->failure = verdict->failure ?: failure_from(item.text);
+		result->failure = result->failure ?: failure_from(item.text);
 		break;
 	case OUTCOME_EVENT:
-		book_event(cycles, item.text);
+		apply_event(cycles, item.text);
 		break;
 	case OUTCOME_SAMPLED:
 		plain[METRIC_SAMPLED] += item.amount;
@@ -210,41 +210,40 @@ static void book(struct cycles *cycles, struct outcome_item item, struct verdict
 		break;
 	case OUTCOME_DONE:
 		cycles->windows_cpu_ns += item.amount;
-		verdict->is_done = true;
+		result->is_done = true;
 		break;
 	}
 }
 
-/* `if_undone` says what became of its process if that did not finish. */
-static void end(struct cycles *cycles, struct cycle *cycle, const char *if_undone)
+/* `fate` says what became of its process if that did not finish. */
+static void end(struct cycles *cycles, struct cycle *cycle, const char *fate)
 {
 	struct cursor items = cursor_over(buffer_bytes(&cycle->outcome));
-	struct verdict verdict = { 0 };
+	struct cycle_result result = { 0 };
 
 	cycles->metrics->now_ns = clock_ns(CLOCK_MONOTONIC);
 	for (struct outcome_item item; outcome_take(&items, &item);)
-		book(cycles, item, &verdict);
-	if (!verdict.is_done && !verdict.failure)
-		verdict.failure = error_create(ERROR_SYSTEM,
-					       "a window's process %s; what it had written is kept",
-					       if_undone);
+		apply_item(cycles, item, &result);
+	if (!result.is_done && !result.failure)
+		result.failure = error_create(
+			ERROR_SYSTEM, "a window's process %s; what it had written is kept", fate);
 	struct error *failure =
-		first_of(verdict.failure, put_away(cycles, cycle, verdict.is_saved));
+		first_of(result.failure, close_file(cycles, cycle, result.is_saved));
 
 	/* One that was stopped or too late before it began is no cycle. */
-	if (failure || verdict.is_saved)
+	if (failure || result.is_saved)
 		count_cycle(cycles, failure);
 	close_at(&cycle->outcome_fd);
 	buffer_deinit(&cycle->outcome);
 	*cycle = (struct cycle){ 0 };
-	keep_house(cycles);
+	maintain_folder(cycles);
 	metrics_expire(cycles->metrics,
 		       cycles->metrics->now_ns -
 			       max64(SERIES_LIFE, scale64(cycles->schedule.period_ns, 3, 1)));
 }
 
 /* False once its process has closed the pipe. Until then its pid cannot be another's. */
-static bool listen_to(struct cycle *cycle)
+static bool read_outcome(struct cycle *cycle)
 {
 	ssize_t size;
 
@@ -254,9 +253,9 @@ static bool listen_to(struct cycle *cycle)
 	return size < 0 && (errno == EAGAIN || errno == EINTR);
 }
 
-static bool attend(struct cycles *cycles, struct cycle *cycle)
+static bool poll_cycle(struct cycles *cycles, struct cycle *cycle)
 {
-	bool is_running = listen_to(cycle);
+	bool is_running = read_outcome(cycle);
 
 	cycles->has_begun |= cycle->outcome.size || !is_running;
 	if (is_running && clock_ns(CLOCK_MONOTONIC) < cycle->deadline_ns)
@@ -269,7 +268,7 @@ static bool attend(struct cycles *cycles, struct cycle *cycle)
 	return true;
 }
 
-bool cycles_attend(struct cycles *cycles)
+bool cycles_poll(struct cycles *cycles)
 {
 	const struct agent_plan *plan = cycles->plan;
 	bool has_ended = false;
@@ -277,7 +276,7 @@ bool cycles_attend(struct cycles *cycles)
 
 	for (struct cycle *cycle = cycles->all; cycle < cycles->all + MOST_CYCLES; cycle++)
 		if (cycle->pid)
-			has_ended |= attend(cycles, cycle);
+			has_ended |= poll_cycle(cycles, cycle);
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	if (!cycles->schedule.period_ns)
@@ -292,7 +291,7 @@ bool cycles_attend(struct cycles *cycles)
 		count_cycle(cycles, error);
 	}
 	/* Now, while the next is furthest off. */
-	refresh_kernel_names(cycles);
+	refresh_kernel_symbols(cycles);
 	return has_ended;
 }
 
@@ -314,7 +313,7 @@ void cycles_stop(struct cycles *cycles, int64_t deadline_ns)
 {
 	cycles->is_stopping = true;
 	for (struct cycle *cycle = cycles->all; cycle < cycles->all + MOST_CYCLES; cycle++) {
-		if (cycle->pid && listen_to(cycle))
+		if (cycle->pid && read_outcome(cycle))
 			kill(cycle->pid, SIGTERM);
 		cycle->deadline_ns = deadline_ns;
 	}

@@ -1,11 +1,12 @@
-/* The windows that are under way: each is started when it is due, and its outcome is booked. */
+/* The windows that are under way: each is started when it is due, and its outcome goes to the
+ * metrics. */
 #pragma once
 
 #include <poll.h>
 
 #include "agent/failure_log.h"
-#include "agent/folder.h"
-#include "agent/metrics.h"
+#include "agent/folder/folder.h"
+#include "agent/metrics/metrics.h"
 #include "agent/push/queue.h"
 #include "agent/window/kernel_symbols.h"
 #include "agent/window/window.h"
@@ -14,11 +15,11 @@
 #define MOST_CYCLES 8
 
 struct cycle {
-	pid_t pid; /* 0 if this place is free */
+	pid_t pid; /* 0 if this entry is free */
 	int outcome_fd;
 	struct buffer outcome;
 	struct window_file file;
-	struct error *homeless; /* why the file is not in the folder, or NULL */
+	struct error *folder_error; /* why the file is not in the folder, or NULL */
 	int64_t deadline_ns;
 };
 
@@ -29,7 +30,7 @@ struct cycles {
 	struct push_queue *pushes; /* may be NULL */
 	root_list roots;
 	struct folder folder;
-	struct kernel_names kernel;
+	struct kernel_symbols kernel;
 	struct schedule schedule;
 	struct cycle all[MOST_CYCLES];
 
@@ -37,7 +38,7 @@ struct cycles {
 	bool is_failing;
 	bool is_stopping;
 	int64_t windows_cpu_ns;
-	struct trouble recording, pruning, kallsyms;
+	struct failure_log recording, pruning, kallsyms;
 	struct strings logged_gaps;
 };
 
@@ -49,7 +50,7 @@ void cycles_deinit(struct cycles *cycles);
 /* Fills in MOST_CYCLES descriptors to wait on, and returns until when. */
 int64_t cycles_watch(const struct cycles *cycles, struct pollfd *fds);
 /* Does whatever is due, without waiting. True if a cycle has ended. */
-bool cycles_attend(struct cycles *cycles);
+bool cycles_poll(struct cycles *cycles);
 
 /* Starts no more, and has those under way end. Any that takes until the deadline is killed. */
 void cycles_stop(struct cycles *cycles, int64_t deadline_ns);

@@ -5,30 +5,30 @@
 /* So that what fails every other time does not fill the log. */
 #define SUCCESSES_TO_RECOVER 3
 
-static bool is_new(const struct trouble *trouble, uint64_t hash)
+static bool is_new(const struct failure_log *log, uint64_t hash)
 {
-	for (size_t i = 0; i < trouble->logged_count; i++)
-		if (trouble->logged[i] == hash)
+	for (size_t i = 0; i < log->logged_count; i++)
+		if (log->logged[i] == hash)
 			return false;
 	/* A message may differ every time, as a server's does if it holds a request's id. */
-	return trouble->logged_count < TROUBLE_MEMORY;
+	return log->logged_count < MOST_LOGGED_FAILURES;
 }
 
-void trouble_note(struct trouble *trouble, struct error *error)
+void failure_log_note(struct failure_log *log, struct error *error)
 {
 	if (!error) {
-		if (trouble->logged_count && ++trouble->success_count == SUCCESSES_TO_RECOVER) {
-			trouble->plan->inform(trouble->recovery);
-			trouble->logged_count = 0;
+		if (log->logged_count && ++log->success_count == SUCCESSES_TO_RECOVER) {
+			log->plan->inform(log->recovery);
+			log->logged_count = 0;
 		}
 		return;
 	}
 	uint64_t hash = text_hash(bytes_of(error->message));
 
-	trouble->success_count = 0;
-	if (is_new(trouble, hash)) {
-		trouble->logged[trouble->logged_count++] = hash;
-		trouble->plan->warn(error);
+	log->success_count = 0;
+	if (is_new(log, hash)) {
+		log->logged[log->logged_count++] = hash;
+		log->plan->warn(error);
 	}
 	error_destroy(error);
 }

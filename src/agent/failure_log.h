@@ -1,18 +1,18 @@
-/* Logs what goes wrong with one recurring duty: once, and not each time that it comes round. */
+/* Logs what goes wrong with one recurring task: once, and not each time that it comes round. */
 #pragma once
 
 #include "agent/plan.h"
 
-#define TROUBLE_MEMORY 4
+#define MOST_LOGGED_FAILURES 4
 
 /* Zeroed at first, but for the first two fields. */
-struct trouble {
+struct failure_log {
 	const struct agent_plan *plan;
-	const char *recovery; /* the news when it is over */
-	uint64_t logged[TROUBLE_MEMORY];
+	const char *recovery; /* the message when it works again */
+	uint64_t logged[MOST_LOGGED_FAILURES];
 	size_t logged_count;
 	int success_count; /* in a row */
 };
 
-/* Destroys the error. NULL says that the duty was done. */
-void trouble_note(struct trouble *trouble, struct error *error);
+/* Destroys the error. NULL says that the task succeeded. */
+void failure_log_note(struct failure_log *log, struct error *error);

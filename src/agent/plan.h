@@ -1,8 +1,8 @@
 /* What an agent was asked to do. All that it points to must outlive the agent. */
 #pragma once
 
-#include "agent/push/push.h"
-#include "agent/retention.h"
+#include "agent/folder/retention.h"
+#include "agent/push/client.h"
 #include "capture/attach/targets.h"
 
 #define AGENT_FOREVER INT64_MAX
@@ -24,5 +24,5 @@ struct agent_plan {
 	char *const *argv;
 
 	warning_handler *warn;
-	void (*inform)(const char *news);
+	void (*inform)(const char *message);
 };

@@ -1,7 +1,7 @@
 /* The options with which `agent` and `export` say where to push. */
 #pragma once
 
-#include "agent/push/push.h"
+#include "agent/push/client.h"
 #include "base/units.h"
 #include "cli/cli.h"
 

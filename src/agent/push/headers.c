@@ -67,7 +67,7 @@ struct error *push_headers_read(const char *path, struct buffer *headers)
 	return error;
 }
 
-void push_headers_conceal(struct bytes headers, struct buffer *text)
+void push_headers_mask(struct bytes headers, struct buffer *text)
 {
 	for (struct bytes words; text->size && text_take_item(&headers, &words);) {
 		text_take_until(&words, ' ');

@@ -8,4 +8,4 @@
 MUST_USE struct error *push_headers_read(const char *path, struct buffer *headers);
 
 /* Overwrites whatever `text` repeats of their values, as a server's complaint may. */
-void push_headers_conceal(struct bytes headers, struct buffer *text);
+void push_headers_mask(struct bytes headers, struct buffer *text);

@@ -22,7 +22,7 @@ struct push_queue {
 	struct push_client *client;
 	pthread_t thread;
 	bool has_thread;
-	int news_fd;
+	int status_fd;
 
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t has_work;
@@ -30,7 +30,7 @@ struct push_queue {
 	struct request ring[MOST_WAITING];
 	size_t first, count;
 	size_t bytes;
-	struct push_news news;
+	struct push_status status;
 };
 
 static struct request take_oldest(struct push_queue *queue)
@@ -48,8 +48,8 @@ static void drop_oldest(struct push_queue *queue)
 	struct request request = take_oldest(queue);
 
 	buffer_deinit(&request.body);
-	queue->news.waiting--;
-	queue->news.dropped++;
+	queue->status.waiting--;
+	queue->status.dropped++;
 }
 
 static void note_failure(void *context, const struct error *failure)
@@ -58,12 +58,12 @@ static void note_failure(void *context, const struct error *failure)
 	struct error *copy = error_create(failure->code, "%s", failure->message);
 
 	pthread_mutex_lock(&queue->lock);
-	error_destroy(queue->news.failure);
-	queue->news.failure = failure->remedy ? error_advise(copy, "%s", failure->remedy) : copy;
-	queue->news.failures++;
-	queue->news.is_working = false;
+	error_destroy(queue->status.failure);
+	queue->status.failure = failure->remedy ? error_advise(copy, "%s", failure->remedy) : copy;
+	queue->status.failures++;
+	queue->status.is_working = false;
 	pthread_mutex_unlock(&queue->lock);
-	eventfd_write(queue->news_fd, 1);
+	eventfd_write(queue->status_fd, 1);
 }
 
 /* The lock is held before and after, but not meanwhile. */
@@ -73,17 +73,17 @@ static void send_oldest(struct push_queue *queue)
 
 	pthread_mutex_unlock(&queue->lock);
 	struct error *error =
-		push_send(queue->client, buffer_bytes(&request.body),
-			  (struct push_persistence){ MOST_ATTEMPTS, note_failure, queue });
+		push_client_send(queue->client, buffer_bytes(&request.body),
+				 (struct push_retry_policy){ MOST_ATTEMPTS, note_failure, queue });
 
 	if (error)
 		note_failure(queue, error);
 	buffer_deinit(&request.body);
 	pthread_mutex_lock(&queue->lock);
-	queue->news.is_working = !error;
-	queue->news.accepted += !error;
-	queue->news.dropped += error != NULL;
-	queue->news.waiting--;
+	queue->status.is_working = !error;
+	queue->status.accepted += !error;
+	queue->status.dropped += error != NULL;
+	queue->status.waiting--;
 	error_destroy(error);
 }
 
@@ -101,7 +101,7 @@ static void *serve(void *context)
 			drop_oldest(queue);
 		else
 			send_oldest(queue);
-		eventfd_write(queue->news_fd, 1);
+		eventfd_write(queue->status_fd, 1);
 	}
 	pthread_mutex_unlock(&queue->lock);
 	return NULL;
@@ -114,9 +114,9 @@ struct error *push_queue_create(struct push_client *client, struct push_queue **
 	queue->client = client;
 	pthread_mutex_init(&queue->lock, NULL);
 	pthread_cond_init(&queue->has_work, NULL);
-	queue->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	queue->status_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	int errnum =
-		queue->news_fd < 0 ? errno : pthread_create(&queue->thread, NULL, serve, queue);
+		queue->status_fd < 0 ? errno : pthread_create(&queue->thread, NULL, serve, queue);
 
 	queue->has_thread = !errnum;
 	if (errnum) {
@@ -135,14 +135,14 @@ void push_queue_destroy(struct push_queue *queue)
 	queue->must_end = true;
 	pthread_cond_signal(&queue->has_work);
 	pthread_mutex_unlock(&queue->lock);
-	push_cancel(queue->client);
+	push_client_cancel(queue->client);
 	if (queue->has_thread)
 		pthread_join(queue->thread, NULL);
 	while (queue->count)
 		drop_oldest(queue);
 	push_client_destroy(queue->client);
-	error_destroy(queue->news.failure);
-	close_at(&queue->news_fd);
+	error_destroy(queue->status.failure);
+	close_at(&queue->status_fd);
 	pthread_mutex_destroy(&queue->lock);
 	pthread_cond_destroy(&queue->has_work);
 	free(queue);
@@ -159,23 +159,23 @@ void push_queue_add(struct push_queue *queue, struct bytes body)
 		drop_oldest(queue);
 	queue->ring[(queue->first + queue->count++) % MOST_WAITING] = request;
 	queue->bytes += body.size;
-	queue->news.waiting++;
+	queue->status.waiting++;
 	pthread_cond_signal(&queue->has_work);
 	pthread_mutex_unlock(&queue->lock);
 }
 
 int push_queue_fd(const struct push_queue *queue)
 {
-	return queue->news_fd;
+	return queue->status_fd;
 }
 
-struct push_news push_queue_news(struct push_queue *queue)
+struct push_status push_queue_status(struct push_queue *queue)
 {
-	eventfd_read(queue->news_fd, &(eventfd_t){ 0 });
+	eventfd_read(queue->status_fd, &(eventfd_t){ 0 });
 	pthread_mutex_lock(&queue->lock);
-	struct push_news news = queue->news;
+	struct push_status status = queue->status;
 
-	queue->news.failure = NULL;
+	queue->status.failure = NULL;
 	pthread_mutex_unlock(&queue->lock);
-	return news;
+	return status;
 }

@@ -1,7 +1,7 @@
 /* Requests that wait for a thread to push them. When too many wait, the oldest are dropped. */
 #pragma once
 
-#include "agent/push/push.h"
+#include "agent/push/client.h"
 
 struct push_queue;
 
@@ -12,15 +12,16 @@ void push_queue_destroy(struct push_queue *queue);
 /* Copies the body, and never waits for the network. */
 void push_queue_add(struct push_queue *queue, struct bytes body);
 
-struct push_news {
+struct push_status {
 	int64_t accepted; /* these three count from the start */
 	int64_t failures;
 	int64_t dropped;
 	int64_t waiting;       /* with the one that is being sent */
-	struct error *failure; /* the latest since the last news, which the caller owns; or NULL */
+	struct error *failure; /* the latest since it was last asked for, which the caller owns; or
+				  NULL */
 	bool is_working;       /* the last attempt was accepted */
 };
 
-/* It is readable when there is news. */
+/* It is readable when the status has changed. */
 int push_queue_fd(const struct push_queue *queue);
-struct push_news push_queue_news(struct push_queue *queue);
+struct push_status push_queue_status(struct push_queue *queue);

@@ -62,7 +62,7 @@ static pid_t pid_of(const struct longpole_count *count)
 
 /* Roots come first, and every target has the same events in the same order. */
 static bool fold_into_root(struct longpole_counts *counts, size_t index,
-			   const struct descent *descent, struct map *first_row_by_pid)
+			   const struct root_trees *trees, struct map *first_row_by_pid)
 {
 	const struct longpole_count *count = longpole_counts_at(counts, index);
 	uint32_t pid = count ? (uint32_t)pid_of(count) : 0;
@@ -71,7 +71,7 @@ static bool fold_into_root(struct longpole_counts *counts, size_t index,
 		return false;
 	if (map_get(first_row_by_pid, pid) == NO_ID)
 		map_put(first_row_by_pid, pid, (uint32_t)index);
-	uint32_t root = map_get(&descent->root_by_pid, pid);
+	uint32_t root = map_get(&trees->root_by_pid, pid);
 	uint32_t root_row = map_get(first_row_by_pid, root);
 
 	if (root != pid && root_row != NO_ID)
@@ -80,7 +80,7 @@ static bool fold_into_root(struct longpole_counts *counts, size_t index,
 	return root != pid;
 }
 
-struct error *window_counts_end(struct longpole_sampler *sampler, const struct descent *descent,
+struct error *window_counts_end(struct longpole_sampler *sampler, const struct root_trees *trees,
 				int64_t time, struct event_queue *out)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
@@ -98,7 +98,7 @@ struct error *window_counts_end(struct longpole_sampler *sampler, const struct d
 	AUTO_FREE bool *is_folded = xcalloc(count + 1, sizeof(*is_folded));
 
 	for (size_t i = 0; i < count; i++)
-		is_folded[i] = fold_into_root(counts, i, descent, &first_row_by_pid);
+		is_folded[i] = fold_into_root(counts, i, trees, &first_row_by_pid);
 	for (size_t i = 0; count_event_at(counts, i, time, &text, &event); i++)
 		if (i >= count || !is_folded[i])
 			event_queue_add(out, &event);

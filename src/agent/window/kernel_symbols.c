@@ -9,12 +9,12 @@
 #include "symbols/kallsyms.h"
 
 /* Nothing cheap tells that a BPF program was loaded. */
-#define LIFE (600 * SECOND)
+#define LIFETIME (600 * SECOND)
 
-void kernel_names_deinit(struct kernel_names *names)
+void kernel_symbols_deinit(struct kernel_symbols *symbols)
 {
-	symbol_table_deinit(&names->table);
-	error_destroy(names->failure);
+	symbol_table_deinit(&symbols->table);
+	error_destroy(symbols->failure);
 }
 
 /* Of each module's name and address. The count of its users, between them, keeps changing. */
@@ -35,18 +35,19 @@ static uint64_t hash_modules(void)
 	return hash;
 }
 
-void kernel_names_refresh(struct kernel_names *names, int64_t now_ns)
+void kernel_symbols_refresh(struct kernel_symbols *symbols, int64_t now_ns)
 {
 	uint64_t modules_hash = hash_modules();
 	struct kallsyms kallsyms = { 0 };
 
-	if (now_ns < names->stale_ns && modules_hash == names->modules_hash)
+	if (now_ns < symbols->stale_ns && modules_hash == symbols->modules_hash)
 		return;
-	kernel_names_deinit(names);
+	kernel_symbols_deinit(symbols);
 	struct error *failure = kallsyms_read(KALLSYMS_PATH, &kallsyms);
 
 	if (failure)
 		symbol_table_deinit(&kallsyms.table);
-	*names = (struct kernel_names){ kallsyms.table, failure, modules_hash, now_ns + LIFE };
+	*symbols =
+		(struct kernel_symbols){ kallsyms.table, failure, modules_hash, now_ns + LIFETIME };
 	malloc_trim(0);
 }

@@ -1,4 +1,4 @@
-/* What a window's process tells the agent, as a run of items on a pipe. */
+/* What a window's process sends to the agent, as a run of items on a pipe. */
 #pragma once
 
 #include "base/containers/buffer.h"

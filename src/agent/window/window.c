@@ -27,10 +27,10 @@ enum {
 	FIRST_FREE_FD
 };
 
-struct recorder {
-	const struct window_order *order;
+struct window_recorder {
+	const struct window_request *request;
 	struct attach_scope scope;
-	struct descent descent;
+	struct root_trees trees;
 	int stop_fd;
 	struct attachment *attachment; /* each of these is NULL if it has failed */
 	struct longpole_sampler *sampler;
@@ -50,13 +50,13 @@ struct error *window_open(int fd, struct source **result)
 	return input_create(copy, "a window", &input) ?: reader_create(input, result);
 }
 
-static void tell(enum outcome_kind kind, int64_t amount)
+static void send_amount(enum outcome_kind kind, int64_t amount)
 {
 	outcome_send(OUTCOME_FD, (struct outcome_item){ kind, amount });
 }
 
 /* Whatever else works goes on. */
-static void complain(struct error *error)
+static void send_failure(struct error *error)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 
@@ -68,31 +68,31 @@ static void complain(struct error *error)
 	error_destroy(error);
 }
 
-static void do_without(struct recorder *recorder, enum gap_kind gap, const char *what,
-		       struct error *error)
+static void note_unavailable(struct window_recorder *recorder, enum gap_kind gap, const char *what,
+			     struct error *error)
 {
 	if (!error)
 		return;
 	event_queue_add_gap_as(&recorder->events, 0, gap, 1, "%s: %s", what, error->message);
-	complain(error);
+	send_failure(error);
 }
 
-static void check_write(struct recorder *recorder, struct error *error)
+static void check_write(struct window_recorder *recorder, struct error *error)
 {
 	recorder->has_failed_to_write |= error != NULL;
-	complain(error);
+	send_failure(error);
 }
 
-static struct error *open_targets(struct recorder *recorder)
+static struct error *open_targets(struct window_recorder *recorder)
 {
-	const struct window_order *order = recorder->order;
-	const struct agent_plan *plan = order->plan;
+	const struct window_request *request = recorder->request;
+	const struct agent_plan *plan = request->plan;
 	struct attach_scope *scope = &recorder->scope;
 
-	descent_trace(&recorder->descent, order->roots);
+	roots_find_descendants(&recorder->trees, request->roots);
 	*scope = plan->scope;
-	scope->pids = recorder->descent.pids.items;
-	scope->pid_count = recorder->descent.pids.count;
+	scope->pids = recorder->trees.pids.items;
+	scope->pid_count = recorder->trees.pids.count;
 	scope->skips_targets = true;
 	/* With no pid left, the scope would be the whole host. */
 	if (plan->scope.pid_count && !scope->pid_count)
@@ -100,17 +100,17 @@ static struct error *open_targets(struct recorder *recorder)
 			error_create(ERROR_SYSTEM, "the processes given to -p have ended"),
 			"To follow a service across restarts, give its cgroup to -G.");
 	if (plan->sample_rate)
-		do_without(recorder, GAP_STACKS_UNAVAILABLE, "stacks",
-			   attachment_create(scope, plan->sample_rate, recorder->stop_fd,
-					     &recorder->attachment));
-	if (recorder->attachment && order->kernel_symbols.symbols.count)
-		attachment_set_kernel_symbols(recorder->attachment, order->kernel_symbols);
-	do_without(recorder, GAP_NOT_AVAILABLE, "counters",
-		   window_counts_start(scope, plan->events, &recorder->sampler));
+		note_unavailable(recorder, GAP_STACKS_UNAVAILABLE, "stacks",
+				 attachment_create(scope, plan->sample_rate, recorder->stop_fd,
+						   &recorder->attachment));
+	if (recorder->attachment && request->kernel_symbols.symbols.count)
+		attachment_set_kernel_symbols(recorder->attachment, request->kernel_symbols);
+	note_unavailable(recorder, GAP_NOT_AVAILABLE, "counters",
+			 window_counts_start(scope, plan->events, &recorder->sampler));
 	return NULL;
 }
 
-static void end_sampling(struct recorder *recorder, int64_t end_ns)
+static void end_sampling(struct window_recorder *recorder, int64_t end_ns)
 {
 	if (recorder->attachment)
 		check_write(recorder, attachment_finish(recorder->attachment, end_ns));
@@ -119,7 +119,7 @@ static void end_sampling(struct recorder *recorder, int64_t end_ns)
 }
 
 /* False if it is told to stop. */
-static bool wait_until(struct recorder *recorder, int64_t until_ns)
+static bool wait_until(struct window_recorder *recorder, int64_t until_ns)
 {
 	if (recorder->attachment && attachment_follow(recorder->attachment, until_ns))
 		return true;
@@ -135,7 +135,7 @@ static bool wait_until(struct recorder *recorder, int64_t until_ns)
 }
 
 /* Returns when it really ended. */
-static int64_t watch_until(struct recorder *recorder, int64_t end_ns)
+static int64_t watch_until(struct window_recorder *recorder, int64_t end_ns)
 {
 	struct longpole_counts *none_yet;
 
@@ -148,13 +148,13 @@ static int64_t watch_until(struct recorder *recorder, int64_t end_ns)
 	return end_ns;
 }
 
-static void finish(struct recorder *recorder, int64_t end_ns)
+static void finish(struct window_recorder *recorder, int64_t end_ns)
 {
 	int64_t length_ns = end_ns - recorder->origin_ns;
 
 	if (recorder->sampler)
-		complain(window_counts_end(recorder->sampler, &recorder->descent, length_ns,
-					   &recorder->events));
+		send_failure(window_counts_end(recorder->sampler, &recorder->trees, length_ns,
+					       &recorder->events));
 	end_sampling(recorder, end_ns);
 	struct batch batch = event_queue_take(&recorder->events);
 	struct event end = job_end_event(length_ns);
@@ -167,22 +167,22 @@ static void finish(struct recorder *recorder, int64_t end_ns)
 			outcome_send_event(OUTCOME_FD, &batch.events[i]);
 	if (fdatasync(FILE_FD) && errno != EINVAL)
 		check_write(recorder, error_from_errno(errno, "cannot write a window in %s",
-						       recorder->order->plan->folder));
+						       recorder->request->plan->folder));
 	if (!recorder->has_failed_to_write)
-		tell(OUTCOME_SAVED, 0);
+		send_amount(OUTCOME_SAVED, 0);
 }
 
 /* False if it never began. */
-static bool record(struct recorder *recorder)
+static bool record(struct window_recorder *recorder)
 {
-	const struct slot *slot = &recorder->order->slot;
+	const struct slot *slot = &recorder->request->slot;
 	int64_t origin_ns = recorder->origin_ns = max64(slot->start_ns, clock_ns(CLOCK_MONOTONIC));
 	int64_t end_ns = slot_end_ns(slot, origin_ns);
-	AUTO_FREE char *name = xasprintf("a window in %s", recorder->order->plan->folder);
+	AUTO_FREE char *name = xasprintf("a window in %s", recorder->request->plan->folder);
 	struct event start = job_start_event(origin_ns);
 
 	if (end_ns <= origin_ns) {
-		tell(OUTCOME_MISSED, 1);
+		send_amount(OUTCOME_MISSED, 1);
 		return false;
 	}
 	recorder->writer = writer_create(FILE_FD, -1, name);
@@ -194,32 +194,32 @@ static bool record(struct recorder *recorder)
 		return false;
 	if (recorder->sampler)
 		sampler_restart(recorder->sampler);
-	tell(OUTCOME_BEGUN, 0);
+	send_amount(OUTCOME_BEGUN, 0);
 	if (!recorder->attachment)
 		check_write(recorder, writer_flush(recorder->writer));
 	finish(recorder, watch_until(recorder, end_ns));
 	return true;
 }
 
-static void tell_request(void *context, struct bytes body)
+static void send_push_request(void *context, struct bytes body)
 {
 	outcome_send(OUTCOME_FD, (struct outcome_item){ OUTCOME_REQUEST, .text = body });
 }
 
-static void tell_of_samples(const struct report *report, bool wants_requests)
+static void send_samples(const struct report *report, bool wants_requests)
 {
 	struct utsname system = { 0 };
 
-	tell(OUTCOME_SAMPLED, report->job.wall_ns);
-	tell(OUTCOME_SAMPLES, report->profile.sample_count);
+	send_amount(OUTCOME_SAMPLED, report->job.wall_ns);
+	send_amount(OUTCOME_SAMPLES, report->profile.sample_count);
 	vector_for_each(row, &report->cgroup_use.cgroups.rows)
 		outcome_send(OUTCOME_FD, (struct outcome_item){
 						 OUTCOME_CGROUP_CPU, row->sum,
 						 strings_get(&report->tree.strings, row->item) });
 	uname(&system);
 	if (wants_requests && report->profile.sample_count)
-		complain(pyroscope_write(report, report->job.start_unix_ns, system.nodename,
-					 (struct request_sink){ tell_request }));
+		send_failure(pyroscope_write(report, report->job.start_unix_ns, system.nodename,
+					     (struct request_sink){ send_push_request }));
 }
 
 /* It is read back, so that what is pushed and counted is what a later report shows. */
@@ -229,7 +229,7 @@ static void summarise(const struct agent_plan *plan)
 	struct source *source = NULL;
 	struct report *report = NULL;
 
-	complain(window_open(FILE_FD, &source) ?: report_create(source, &report));
+	send_failure(window_open(FILE_FD, &source) ?: report_create(source, &report));
 	source_destroy(source);
 	if (!report)
 		return;
@@ -240,13 +240,15 @@ static void summarise(const struct agent_plan *plan)
 		outcome_send_event(OUTCOME_FD, &event);
 	}
 	if (report->profile.sampled.count)
-		tell_of_samples(report, plan->push);
+		send_samples(report, plan->push);
 	report_destroy(report);
 }
 
-/* It must hold neither the folder's lock nor a client's socket nor a command's pipe, and a Ctrl-C
- * is not for it. */
-static int stand_apart(pid_t agent, int file_fd, int outcome_fd)
+/*
+ * It must hold neither the folder's lock, nor a client's socket, nor a command's pipe, and a Ctrl-C
+ * is not for it. Returns a descriptor that is readable once it is told to stop.
+ */
+static int detach(pid_t agent, int file_fd, int outcome_fd)
 {
 	int file = fcntl(file_fd, F_DUPFD, FIRST_FREE_FD);
 	int outcome = fcntl(outcome_fd, F_DUPFD, FIRST_FREE_FD);
@@ -265,22 +267,22 @@ static int stand_apart(pid_t agent, int file_fd, int outcome_fd)
 	return signalfd(-1, &stop, 0);
 }
 
-static __attribute__((noreturn)) void run(const struct window_order *order, int stop_fd)
+static __attribute__((noreturn)) void run(const struct window_request *request, int stop_fd)
 {
-	struct recorder recorder = { order, .stop_fd = stop_fd };
+	struct window_recorder recorder = { request, .stop_fd = stop_fd };
 	struct error *error = open_targets(&recorder);
 	bool has_begun = !error && record(&recorder);
 
-	complain(error);
+	send_failure(error);
 	longpole_sampler_free(recorder.sampler);
 	if (has_begun)
-		summarise(order->plan);
-	tell(OUTCOME_PEAK_RSS, procfs_peak_rss(getpid()));
-	tell(OUTCOME_DONE, clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+		summarise(request->plan);
+	send_amount(OUTCOME_PEAK_RSS, procfs_peak_rss(getpid()));
+	send_amount(OUTCOME_DONE, clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 	_exit(EXIT_SUCCESS);
 }
 
-struct error *window_start(const struct window_order *order, pid_t *pid, int *outcome_fd)
+struct error *window_start(const struct window_request *request, pid_t *pid, int *outcome_fd)
 {
 	pid_t agent = getpid();
 	int ends[2];
@@ -289,7 +291,7 @@ struct error *window_start(const struct window_order *order, pid_t *pid, int *ou
 		return error_from_errno(errno, "cannot start a window");
 	*pid = fork();
 	if (!*pid)
-		run(order, stand_apart(agent, order->file_fd, ends[1]));
+		run(request, detach(agent, request->file_fd, ends[1]));
 	struct error *error = *pid < 0 ? error_from_errno(errno, "cannot start a window") : NULL;
 
 	close(ends[1]);

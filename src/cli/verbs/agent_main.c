@@ -68,8 +68,8 @@ static void send_request(void *context, struct bytes body)
 	upload->count++;
 	if (upload->has_given_up)
 		return;
-	struct error *error =
-		push_send(upload->client, body, (struct push_persistence){ EXPORT_ATTEMPTS });
+	struct error *error = push_client_send(upload->client, body,
+					       (struct push_retry_policy){ EXPORT_ATTEMPTS });
 
 	upload->accepted += !error;
 	upload->has_given_up = error && error->code != ERROR_FORMAT;

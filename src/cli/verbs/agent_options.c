@@ -1,4 +1,4 @@
-#include "agent/server.h"
+#include "agent/metrics/server.h"
 #include "base/bytes.h"
 #include "cli/output.h"
 #include "cli/recording.h"

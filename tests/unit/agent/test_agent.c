@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "agent/metrics.h"
-#include "agent/retention.h"
+#include "agent/folder/retention.h"
+#include "agent/metrics/metrics.h"
 #include "agent/schedule.h"
 #include "base/time_range.h"
 #include "store/window_name.h"

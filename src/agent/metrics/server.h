@@ -24,5 +24,5 @@ MUST_USE struct error *server_check_address(const char *address);
 const char *server_address(const struct server *server);
 /* server_run() has work once this is readable, or after that long. */
 int server_fd(const struct server *server);
-int64_t server_patience_ns(const struct server *server);
+int64_t server_timeout_ns(const struct server *server);
 void server_run(struct server *server);

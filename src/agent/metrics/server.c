@@ -1,10 +1,10 @@
-#include "agent/server.h"
+#include "agent/metrics/server.h"
 
 #include <errno.h>
 #include <microhttpd.h>
 #include <netdb.h>
 
-#include "agent/metrics.h"
+#include "agent/metrics/metrics.h"
 #include "base/bytes.h"
 #include "base/containers/vector.h"
 #include "base/units.h"
@@ -188,7 +188,7 @@ int server_fd(const struct server *server)
 	return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
-int64_t server_patience_ns(const struct server *server)
+int64_t server_timeout_ns(const struct server *server)
 {
 	MHD_UNSIGNED_LONG_LONG milliseconds;
 

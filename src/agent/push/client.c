@@ -1,4 +1,4 @@
-#include "agent/push/push.h"
+#include "agent/push/client.h"
 
 #include <curl/curl.h>
 #include <errno.h>
@@ -168,7 +168,7 @@ void push_client_destroy(struct push_client *client)
 	free(client);
 }
 
-void push_cancel(struct push_client *client)
+void push_client_cancel(struct push_client *client)
 {
 	eventfd_write(client->cancel_fd, 1);
 }
@@ -199,21 +199,21 @@ static CURLcode perform(struct push_client *client)
 	return code;
 }
 
-static void judge_transfer(const struct push_client *client, CURLcode code, struct attempt *attempt)
+static void check_transfer(const struct push_client *client, CURLcode code, struct attempt *attempt)
 {
-	bool is_distrusted =
+	bool is_bad_certificate =
 		code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
 
 	attempt->failure = error_create(ERROR_SYSTEM, "cannot push to %s: %s", client->shown_url,
 					curl_easy_strerror(code));
-	attempt->may_retry = !is_distrusted && code != CURLE_WRITE_ERROR;
-	if (is_distrusted)
+	attempt->may_retry = !is_bad_certificate && code != CURLE_WRITE_ERROR;
+	if (is_bad_certificate)
 		attempt->failure = error_advise(
 			attempt->failure,
 			"If its certificate is from your own authority, name that with --push-ca.");
 }
 
-static bool is_passing(enum push_protocol protocol, long status)
+static bool is_transient(enum push_protocol protocol, long status)
 {
 	if (status == 429 || (status >= 502 && status <= 504))
 		return true;
@@ -223,7 +223,7 @@ static bool is_passing(enum push_protocol protocol, long status)
 static bool is_about_body(enum push_protocol protocol, long status)
 {
 	return status / 100 == 2 || status == 400 || status == 413 || status == 422 ||
-	       (status == 500 && !is_passing(protocol, status));
+	       (status == 500 && !is_transient(protocol, status));
 }
 
 /* A collector may accept a request and yet refuse some of its spans. */
@@ -239,7 +239,7 @@ static bool has_rejections(struct buffer *reply)
 	return has_any;
 }
 
-static void judge_reply(const struct push_client *client, struct attempt *attempt)
+static void check_reply(const struct push_client *client, struct attempt *attempt)
 {
 	enum push_protocol protocol = client->target->protocol;
 	curl_off_t pause_seconds = 0;
@@ -251,7 +251,7 @@ static void judge_reply(const struct push_client *client, struct attempt *attemp
 
 	if (is_accepted && (protocol != PUSH_OTLP || !has_rejections(&attempt->reply)))
 		return;
-	push_headers_conceal(buffer_bytes(&attempt->headers), &attempt->reply);
+	push_headers_mask(buffer_bytes(&attempt->headers), &attempt->reply);
 	attempt->failure = error_create(
 		is_about_body(protocol, status) ? ERROR_FORMAT : ERROR_SYSTEM,
 		"%s %s HTTP %ld%s%.*s", client->shown_url,
@@ -259,7 +259,7 @@ static void judge_reply(const struct push_client *client, struct attempt *attemp
 		attempt->reply.size ? ": " : "", LONGEST_QUOTE, buffer_string(&attempt->reply));
 	attempt->asked_pause_ns = scale64(max64(pause_seconds, 0), SECOND, 1);
 	attempt->may_retry =
-		is_passing(protocol, status) && attempt->asked_pause_ns <= LONGEST_ASKED_PAUSE;
+		is_transient(protocol, status) && attempt->asked_pause_ns <= LONGEST_ASKED_PAUSE;
 	if (status == 401 || status == 403)
 		attempt->failure = error_advise(attempt->failure,
 						"Give its credentials with --push-headers FILE.");
@@ -288,13 +288,13 @@ static void try_once(struct push_client *client, struct bytes body, struct attem
 
 	curl_slist_free_all(headers);
 	if (code)
-		judge_transfer(client, code, attempt);
+		check_transfer(client, code, attempt);
 	else
-		judge_reply(client, attempt);
+		check_reply(client, attempt);
 }
 
-struct error *push_send(struct push_client *client, struct bytes body,
-			struct push_persistence persistence)
+struct error *push_client_send(struct push_client *client, struct bytes body,
+			       struct push_retry_policy policy)
 {
 	int64_t pause_ns = FIRST_PAUSE;
 
@@ -307,10 +307,10 @@ struct error *push_send(struct push_client *client, struct bytes body,
 		bool is_cancelled = attempt.failure && !pause_for(client, 0);
 
 		if (!is_cancelled &&
-		    (!attempt.failure || !attempt.may_retry || number >= persistence.most_attempts))
+		    (!attempt.failure || !attempt.may_retry || number >= policy.most_attempts))
 			return attempt.failure;
-		if (!is_cancelled && persistence.observe)
-			persistence.observe(persistence.context, attempt.failure);
+		if (!is_cancelled && policy.observe)
+			policy.observe(policy.context, attempt.failure);
 		error_destroy(attempt.failure);
 		/* At random, so that a fleet does not come back all at once. */
 		if (!pause_for(client,

@@ -18,11 +18,12 @@ typedef VECTOR(struct root) root_list;
 
 MUST_USE struct error *roots_find(const pid_t *pids, size_t count, root_list *roots);
 
-/* Zeroed at first. It lasts until a window's process ends. */
-struct descent {
+/* The roots and their descendants. It is zeroed at first, and lasts until a window's process ends.
+ */
+struct root_trees {
 	pid_list pids;
 	struct map root_by_pid;
 };
 
 /* Of the roots that are still running. */
-void descent_trace(struct descent *descent, const root_list *roots);
+void roots_find_descendants(struct root_trees *trees, const root_list *roots);

@@ -8,7 +8,7 @@
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 enum metric_family {
-	/* These have labels, and a series that is no longer fed is dropped in the end. */
+	/* These have labels, and a series that is no longer updated is dropped in the end. */
 	METRIC_CPU,
 	METRIC_EVENTS,
 	METRIC_MEASURED,
@@ -39,7 +39,7 @@ enum metric_family {
 struct series {
 	enum metric_family family;
 	double value;
-	int64_t fed_ns;
+	int64_t updated_ns;
 };
 
 /* A zeroed set is empty. Times are given in nanoseconds, and written as seconds. */

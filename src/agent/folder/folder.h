@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/retention.h"
+#include "agent/folder/retention.h"
 #include "base/error.h"
 
 struct folder {
@@ -19,7 +19,7 @@ struct folder {
 struct window_file {
 	int fd;
 	int64_t unix_ms;
-	int64_t born_ns; /* on CLOCK_BOOTTIME */
+	int64_t created_ns; /* on CLOCK_BOOTTIME */
 };
 
 /* Recovers what a crash left. Call folder_deinit() either way. */

@@ -26,7 +26,7 @@ MUST_USE struct error *push_client_create(const struct push_target *target,
 					  struct push_client **result);
 void push_client_destroy(struct push_client *client);
 
-struct push_persistence {
+struct push_retry_policy {
 	int most_attempts;
 	/* Is told of each failure that another attempt follows. It may be NULL. */
 	void (*observe)(void *context, const struct error *failure);
@@ -34,7 +34,8 @@ struct push_persistence {
 };
 
 /* Blocks until the body is accepted or given up. After ERROR_FORMAT, another body may pass. */
-MUST_USE struct error *push_send(struct push_client *client, struct bytes body,
-				 struct push_persistence persistence);
-/* From any thread: makes the present push_send(), and later ones, fail at once with ECANCELED. */
-void push_cancel(struct push_client *client);
+MUST_USE struct error *push_client_send(struct push_client *client, struct bytes body,
+					struct push_retry_policy policy);
+/* From any thread: makes the present push_client_send(), and later ones, fail at once with
+ * ECANCELED. */
+void push_client_cancel(struct push_client *client);

@@ -1,4 +1,4 @@
-#include "agent/retention.h"
+#include "agent/folder/retention.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,14 +11,14 @@ void retention_deinit(struct retention *retention)
 	retention->size = 0;
 }
 
-void retention_add(struct retention *retention, const char *name, int64_t size, int64_t born_ns,
+void retention_add(struct retention *retention, const char *name, int64_t size, int64_t created_ns,
 		   bool is_window)
 {
-	struct kept_file file = { xstrdup(name), size, born_ns, is_window };
+	struct kept_file file = { xstrdup(name), size, created_ns, is_window };
 	size_t at = vector_push(&retention->files, file);
 	struct kept_file *files = retention->files.items;
 
-	for (; at && files[at - 1].born_ns > born_ns; at--)
+	for (; at && files[at - 1].created_ns > created_ns; at--)
 		files[at] = files[at - 1];
 	files[at] = file;
 	retention->size += size;
@@ -31,7 +31,7 @@ static void forget(struct retention *retention, struct kept_file *file)
 	*file = (struct kept_file){ 0 };
 }
 
-static void close_ranks(struct retention *retention)
+static void compact(struct retention *retention)
 {
 	size_t kept = 0;
 
@@ -71,7 +71,7 @@ int retention_apply(struct retention *retention, int folder_fd, int64_t now_ns)
 
 		if (!file->name)
 			continue;
-		if (retention->size <= limits->size && now_ns - file->born_ns <= limits->age_ns)
+		if (retention->size <= limits->size && now_ns - file->created_ns <= limits->age_ns)
 			break;
 		if (!unlinkat(folder_fd, file->name, 0))
 			retention->deleted_count++;
@@ -80,6 +80,6 @@ int retention_apply(struct retention *retention, int folder_fd, int64_t now_ns)
 		/* Even one that would not go, lest it shield all the rest. */
 		forget(retention, file);
 	}
-	close_ranks(retention);
+	compact(retention);
 	return failure;
 }

@@ -14,7 +14,7 @@ struct retention_limits {
 struct kept_file {
 	char *name;
 	int64_t size;
-	int64_t born_ns; /* may be negative */
+	int64_t created_ns; /* may be negative */
 	bool is_window;
 };
 
@@ -30,7 +30,7 @@ struct retention {
 void retention_deinit(struct retention *retention);
 
 /* It is cheapest to add them in order. */
-void retention_add(struct retention *retention, const char *name, int64_t size, int64_t born_ns,
+void retention_add(struct retention *retention, const char *name, int64_t size, int64_t created_ns,
 		   bool is_window);
 /*
  * The newest window is always kept, with what came after it. Returns 0, or the errno value of a

@@ -1,4 +1,4 @@
-#include "agent/folder.h"
+#include "agent/folder/folder.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -19,7 +19,7 @@
 #include "symbols/kallsyms.h"
 
 #define KALLSYMS_PREFIX "kallsyms-"
-#define KALLSYMS_DRAFT "kallsyms.part"
+#define KALLSYMS_UNFINISHED "kallsyms.part"
 #define BOOT_ID_SIZE 36
 /* `longpole run -o` holds the same lock for a moment, and a killed agent's last child may. */
 #define LOCK_TRIES 20
@@ -30,7 +30,7 @@ static struct window_name name_of(const struct window_file *file, enum window_st
 	return window_name_of((struct window_id){ file->unix_ms, state });
 }
 
-/* It does not name the window, so that the same trouble gives the same message each time. */
+/* It does not name the window, so that the same failure gives the same message each time. */
 static struct error *cannot_write(const struct folder *folder, int errnum)
 {
 	return error_from_errno(errnum, "cannot write a window in %s", folder->path);
@@ -56,11 +56,12 @@ static bool is_complete(int fd)
 
 static struct error *publish(struct folder *folder, const struct window_file *file, bool is_whole)
 {
-	struct window_name draft = name_of(file, WINDOW_UNFINISHED);
+	struct window_name unfinished = name_of(file, WINDOW_UNFINISHED);
 	struct extent extent = reader_measure(file->fd);
 
 	if (!extent.size)
-		return unlinkat(folder->fd, draft.text, 0) ? cannot_write(folder, errno) : NULL;
+		return unlinkat(folder->fd, unfinished.text, 0) ? cannot_write(folder, errno)
+								: NULL;
 	if (!extent.is_whole_file && ftruncate(file->fd, extent.size))
 		return cannot_write(folder, errno);
 	struct window_name name =
@@ -68,9 +69,9 @@ static struct error *publish(struct folder *folder, const struct window_file *fi
 
 	if (!faccessat(folder->fd, name.text, F_OK, AT_SYMLINK_NOFOLLOW))
 		return cannot_write(folder, EEXIST);
-	if (renameat(folder->fd, draft.text, folder->fd, name.text))
+	if (renameat(folder->fd, unfinished.text, folder->fd, name.text))
 		return cannot_write(folder, errno);
-	retention_add(&folder->retention, name.text, extent.size, file->born_ns, true);
+	retention_add(&folder->retention, name.text, extent.size, file->created_ns, true);
 	return NULL;
 }
 
@@ -91,12 +92,12 @@ static bool is_kallsyms_name(const char *name)
 }
 
 /* The date is trusted only here, for what was there before us. */
-static int64_t birth_at(int64_t unix_ns)
+static int64_t boot_time_at(int64_t unix_ns)
 {
 	return clock_ns(CLOCK_BOOTTIME) - max64(clock_ns(CLOCK_REALTIME) - unix_ns, 0);
 }
 
-static void adopt(struct folder *folder, const char *name)
+static void add_existing(struct folder *folder, const char *name)
 {
 	struct window_id id;
 	struct stat status;
@@ -106,19 +107,19 @@ static void adopt(struct folder *folder, const char *name)
 	/* It was touched with each window of its boot, and so lasts as long as they do. */
 	if (is_kallsyms_name(name) && strcmp(name, folder->kallsyms_name) != 0)
 		retention_add(&folder->retention, name, status.st_size,
-			      birth_at(timespec_ns(status.st_mtim)), false);
+			      boot_time_at(timespec_ns(status.st_mtim)), false);
 	if (!window_name_parse(name, &id))
 		return;
 	AUTO_CLOSE int fd = openat(folder->fd, name,
 				   (id.state == WINDOW_UNFINISHED ? O_RDWR : O_RDONLY) |
 					   O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct window_file file = { fd, id.unix_ms, birth_at(id.unix_ms * MILLISECOND) };
+	struct window_file file = { fd, id.unix_ms, boot_time_at(id.unix_ms * MILLISECOND) };
 	size_t kept_count = folder->retention.files.count;
 
 	if (fd < 0 || !starts_as_recording(fd))
 		return;
 	if (id.state != WINDOW_UNFINISHED) {
-		retention_add(&folder->retention, name, status.st_size, file.born_ns, true);
+		retention_add(&folder->retention, name, status.st_size, file.created_ns, true);
 		return;
 	}
 	/* One that cannot be recovered stays as it is, for the next start. */
@@ -126,14 +127,14 @@ static void adopt(struct folder *folder, const char *name)
 	folder->recovered_count += folder->retention.files.count > kept_count;
 }
 
-static struct error *adopt_all(struct folder *folder)
+static struct error *scan(struct folder *folder)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandirat(folder->fd, ".", &entries, NULL, alphasort);
 
 	retention_deinit(&folder->retention);
 	for (int i = 0; i < count; i++) {
-		adopt(folder, entries[i]->d_name);
+		add_existing(folder, entries[i]->d_name);
 		free(entries[i]);
 	}
 	return count < 0 ? error_from_errno(errno, "cannot list %s", folder->path) : NULL;
@@ -142,13 +143,13 @@ static struct error *adopt_all(struct folder *folder)
 static struct error *acquire(struct folder *folder)
 {
 	const char *path = folder->path;
-	AUTO(safe_path_deinit) struct safe_path place;
+	AUTO(safe_path_deinit) struct safe_path safe;
 	struct error *error =
-		safe_path_init(&place, path, SAFE_PATH_NEW_FOLDER, "cannot use the folder");
+		safe_path_init(&safe, path, SAFE_PATH_NEW_FOLDER, "cannot use the folder");
 
 	if (error)
 		return error->remedy ? error : error_advise(error, "Name another with --dir.");
-	AUTO_CLOSE int fd = openat(place.folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int fd = openat(safe.folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd < 0 || faccessat(fd, ".", W_OK, AT_EACCESS))
 		return error_advise(error_from_errno(errno, "cannot use the folder %s", path),
@@ -165,7 +166,7 @@ static struct error *acquire(struct folder *folder)
 	close_at(&folder->fd);
 	folder->fd = fd;
 	fd = -1;
-	return adopt_all(folder);
+	return scan(folder);
 }
 
 static bool is_at(int fd, int directory, const char *path)
@@ -208,7 +209,7 @@ static bool is_taken(const struct folder *folder, const struct window_file *file
 }
 
 /* A clock that was set back comes to the same times again. */
-static struct error *create_draft(const struct folder *folder, struct window_file *file)
+static struct error *create_unfinished(const struct folder *folder, struct window_file *file)
 {
 	while (is_taken(folder, file))
 		file->unix_ms++;
@@ -220,7 +221,7 @@ struct error *folder_begin_window(struct folder *folder, int64_t delay_ns, struc
 {
 	*file = (struct window_file){ -1, (clock_ns(CLOCK_REALTIME) + delay_ns) / MILLISECOND,
 				      clock_ns(CLOCK_BOOTTIME) + delay_ns };
-	return ensure_held(folder) ?: create_draft(folder, file);
+	return ensure_held(folder) ?: create_unfinished(folder, file);
 }
 
 /* Its name went with the folder, but its descriptor still has what was written. */
@@ -230,7 +231,7 @@ static struct error *restore(const struct folder *folder, struct window_file *fi
 	int64_t size = reader_measure(nameless).size;
 
 	file->fd = -1;
-	struct error *error = create_draft(folder, file);
+	struct error *error = create_unfinished(folder, file);
 
 	/* What a failure leaves is kept as a window that was cut. */
 	for (off_t at = 0; !error && at < size;)
@@ -266,16 +267,16 @@ struct error *folder_keep_kallsyms(struct folder *folder)
 
 	if (!utimensat(folder->fd, folder->kallsyms_name, NULL, AT_SYMLINK_NOFOLLOW))
 		return NULL;
-	unlinkat(folder->fd, KALLSYMS_DRAFT, 0);
-	AUTO_CLOSE int fd = create_private(folder, KALLSYMS_DRAFT);
+	unlinkat(folder->fd, KALLSYMS_UNFINISHED, 0);
+	AUTO_CLOSE int fd = create_private(folder, KALLSYMS_UNFINISHED);
 
 	if (fd >= 0 && file_read_at(AT_FDCWD, KALLSYMS_PATH, &symbols) &&
 	    file_write_all(fd, buffer_bytes(&symbols)) &&
-	    !renameat(folder->fd, KALLSYMS_DRAFT, folder->fd, folder->kallsyms_name))
+	    !renameat(folder->fd, KALLSYMS_UNFINISHED, folder->fd, folder->kallsyms_name))
 		return NULL;
 	struct error *error =
 		error_from_errno(errno, "cannot copy " KALLSYMS_PATH " to %s", folder->path);
 
-	unlinkat(folder->fd, KALLSYMS_DRAFT, 0);
+	unlinkat(folder->fd, KALLSYMS_UNFINISHED, 0);
 	return error;
 }

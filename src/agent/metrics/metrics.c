@@ -1,4 +1,4 @@
-#include "agent/metrics.h"
+#include "agent/metrics/metrics.h"
 
 #include "analysis/counters.h"
 #include "base/text.h"
@@ -87,7 +87,7 @@ static bool add(struct metrics *metrics, enum metric_family family, struct buffe
 {
 	AUTO_FREE char *name = xasprintf("%s{%s}", families[family].name, buffer_string(labels));
 	string_id id = strings_find(&metrics->names, bytes_of(name));
-	/* The last place is left for the measured time that goes with a count. */
+	/* The last series is left for the measured time that goes with a count. */
 	size_t limit = MOST_SERIES - (family != METRIC_MEASURED);
 
 	if (id == NO_ID && metrics->series.count >= limit) {
@@ -99,7 +99,7 @@ static bool add(struct metrics *metrics, enum metric_family family, struct buffe
 		vector_push(&metrics->series, (struct series){ family });
 	}
 	metrics->series.items[id].value += (double)known_or(amount, 0);
-	metrics->series.items[id].fed_ns = metrics->now_ns;
+	metrics->series.items[id].updated_ns = metrics->now_ns;
 	return true;
 }
 
@@ -152,7 +152,7 @@ void metrics_add_sampled_cpu(struct metrics *metrics, struct bytes cgroup, int64
 
 static bool is_stale(const struct series *series, int64_t before_ns)
 {
-	return series->fed_ns < before_ns && series->family != METRIC_GAPS;
+	return series->updated_ns < before_ns && series->family != METRIC_GAPS;
 }
 
 void metrics_expire(struct metrics *metrics, int64_t before_ns)

@@ -1,14 +1,11 @@
-#include "agent/roots.h"
-
-#include "counters/kernel_files.h"
+#include "agent/window/roots.h"
 
 struct error *roots_find(const pid_t *pids, size_t count, root_list *roots)
 {
 	for (const pid_t *pid = pids; count && pid < pids + count; pid++) {
 		struct procfs_stat stat;
 
-		if (!procfs_read_stat(*pid, &stat) ||
-		    kernel_file_value("Tgid", "/proc/%d/status", *pid) != *pid)
+		if (!procfs_read_stat(*pid, &stat) || procfs_status_number(*pid, "Tgid", 0) != *pid)
 			return error_advise(
 				error_create(ERROR_SYSTEM, "there is no process %d", *pid),
 				"Find its pid with `pgrep NAME`.");
@@ -17,15 +14,15 @@ struct error *roots_find(const pid_t *pids, size_t count, root_list *roots)
 	return NULL;
 }
 
-static void add(struct descent *descent, pid_t pid, uint32_t root)
+static void add(struct root_trees *trees, pid_t pid, uint32_t root)
 {
-	if (map_get(&descent->root_by_pid, (uint64_t)pid) != NO_ID)
+	if (map_get(&trees->root_by_pid, (uint64_t)pid) != NO_ID)
 		return;
-	map_put(&descent->root_by_pid, (uint64_t)pid, root);
-	vector_push(&descent->pids, pid);
+	map_put(&trees->root_by_pid, (uint64_t)pid, root);
+	vector_push(&trees->pids, pid);
 }
 
-static void add_children(struct descent *descent, pid_t parent)
+static void add_children(struct root_trees *trees, pid_t parent)
 {
 	pid_list threads = { 0 }, children = { 0 };
 
@@ -33,19 +30,19 @@ static void add_children(struct descent *descent, pid_t parent)
 	vector_for_each(tid, &threads)
 		procfs_list_children(parent, *tid, &children);
 	vector_for_each(child, &children)
-		add(descent, *child, map_get(&descent->root_by_pid, (uint64_t)parent));
+		add(trees, *child, map_get(&trees->root_by_pid, (uint64_t)parent));
 	vector_deinit(&threads);
 	vector_deinit(&children);
 }
 
-void descent_trace(struct descent *descent, const root_list *roots)
+void roots_find_descendants(struct root_trees *trees, const root_list *roots)
 {
 	struct procfs_stat stat;
 
 	vector_for_each(root, roots)
 		if (procfs_read_stat(root->pid, &stat) && stat.start_ticks == root->start_ticks &&
 		    !stat.is_exiting)
-			add(descent, root->pid, (uint32_t)root->pid);
-	for (size_t i = 0; i < descent->pids.count; i++)
-		add_children(descent, descent->pids.items[i]);
+			add(trees, root->pid, (uint32_t)root->pid);
+	for (size_t i = 0; i < trees->pids.count; i++)
+		add_children(trees, trees->pids.items[i]);
 }
