@@ -39,8 +39,7 @@ static int open_event(struct perf_event_attr *attr, struct perf_target target, i
 	return (int)fd;
 }
 
-/* In a container, lxcfs may renumber those that /sys lists. The ones that we can run on are real.
- */
+/* In a container, lxcfs may renumber those that /sys lists. Those that we can run on are real. */
 static struct cpu_set online_cpus(void)
 {
 	struct kernel_file file;

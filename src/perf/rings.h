@@ -1,5 +1,4 @@
-/* One perf event, opened for some targets on each online CPU, with a ring of records for each CPU.
- */
+/* One perf event, opened for some targets on each online CPU, with a ring for each CPU. */
 #pragma once
 
 #include <linux/perf_event.h>

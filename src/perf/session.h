@@ -22,7 +22,7 @@ struct perf_session {
 	struct error *sampling_failure;
 	const char *event_name;
 	bool is_clock;
-	bool is_filtered; /* whole CPUs are sampled, through the sieve */
+	bool is_filtered; /* whole CPUs are sampled, through the filter */
 	bool is_user_only;
 	bool has_borrowed_memory; /* that the job could have locked */
 };

@@ -1,7 +1,6 @@
 /*
  * Gives tracks to the threads that samples fall in, where there is no job to follow. A process is
- * announced only when it is first sampled, and by the kernel's name for it. A zeroed census is
- * empty.
+ * announced only when it is first sampled, and by the kernel's name for it. A zeroed set is empty.
  */
 #pragma once
 

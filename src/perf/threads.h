@@ -13,11 +13,11 @@ struct perf_thread {
 
 	/* For a process. */
 	struct address_space *space;
-	int64_t thread_count; /* 0 unless it was followed from its birth or an exec */
+	int64_t thread_count; /* 0 unless it was followed from its fork or an exec */
 	struct jit_map jit;
 	int64_t jit_due_ns;
 	bool lacks_jit_map;
-	int64_t start_ns; /* or its last exec; 0 if neither was seen */
+	int64_t start_ns; /* of its fork or its last exec; 0 if neither was seen */
 };
 
 struct perf_threads {

@@ -7,7 +7,7 @@
 #include <elf.h>
 
 #include "runtimes/memory.h"
-#include "symbols/proc_maps.h"
+#include "symbols/proc.h"
 
 /*
  * Takes the first mapping of the next file from the text of /proc/PID/maps. It gives only files

@@ -19,10 +19,10 @@ struct runtime_target {
 	/* The rest is only for read_stack(). */
 	void *thread;	 /* it may be dropped at any time, so it can own nothing either */
 	uint64_t serial; /* of the process; a fork or a new program gets another */
-	uint64_t ns_tid; /* the thread's id in its own pid namespace */
+	pid_t ns_tid;	 /* the thread's id in its own pid namespace */
 	bool is_main;
 	/* Whether the process of `tid` has a thread with that id. */
-	bool (*has_thread)(pid_t tid, uint64_t ns_tid);
+	bool (*has_thread)(pid_t tid, pid_t ns_tid);
 };
 
 enum runtime_match {

@@ -15,7 +15,7 @@
 #define LONGEST_NAME 1024
 /* Each back-reference of C++ can at most double the work. */
 #define HARMLESS_REFERENCES 12
-/* Symbols that may be slow share an allowance of CPU time, to which each of them adds. */
+/* Symbols that may be slow share a budget of CPU time, to which each of them adds. */
 #define FULL_BUDGET (100 * MILLISECOND)
 #define BUDGET_PER_SYMBOL (500 * MICROSECOND)
 

@@ -1,3 +1,4 @@
+/* Demangles symbols, within a limit on time. */
 #pragma once
 
 #include "base/containers/buffer.h"

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/io/file.h"
 #include "base/units.h"
+#include "symbols/proc.h"
 
 #define FILE_LIMIT (32 * MIB)
 #define READ_SIZE (64 * KIB)
@@ -53,19 +54,6 @@ static void add_line(struct jit_map *map, struct bytes line)
 	}
 }
 
-/* The pid that a process has in its own namespace, or 0 if it is gone. */
-static long inner_pid(pid_t pid)
-{
-	AUTO(buffer_deinit) struct buffer status = { 0 };
-	AUTO_FREE char *path = xasprintf("/proc/%d/status", pid);
-	char *line = file_read_at(AT_FDCWD, path, &status) ? strstr(status.data, "\nNSpid:") : NULL;
-
-	if (!line)
-		return 0;
-	*strchrnul(line + 1, '\n') = '\0';
-	return strtol(strrchr(line, '\t') ?: line, NULL, 10);
-}
-
 static bool is_trusted(int fd, pid_t pid, bool is_live)
 {
 	AUTO_FREE char *folder = xasprintf("/proc/%d", pid);
@@ -83,8 +71,8 @@ static bool is_trusted(int fd, pid_t pid, bool is_live)
 
 static int open_map(pid_t pid, bool is_live)
 {
-	long inner = is_live ? inner_pid(pid) : 0;
-	AUTO_FREE char *path = inner ? xasprintf("/proc/%d/root/tmp/perf-%ld.map", pid, inner)
+	pid_t inner = is_live ? proc_ns_tid(pid, pid) : 0;
+	AUTO_FREE char *path = inner ? xasprintf("/proc/%d/root/tmp/perf-%d.map", pid, inner)
 				     : xasprintf("/tmp/perf-%d.map", pid);
 	int fd = file_open_regular(path, O_NOFOLLOW);
 

@@ -20,12 +20,12 @@
 #include <poll.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/bytes.h"
 #include "base/containers/map.h"
 #include "base/units.h"
+#include "capture/sampling/poller.h"
 #include "capture/sampling/runtime_reader.h"
 #include "capture/sources/proc/procfs.h"
 
@@ -150,20 +150,6 @@ static bool start(struct driver *driver, char **argv)
 	return !failure;
 }
 
-/* A poll that has to wait for the job to leave the core sees only where the job leaves it. */
-static void ask_for_short_slices(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime_ns, deadline_ns, period_ns;
-	} attributes = { sizeof(attributes), .nice = nice(0), .runtime_ns = 100 * MICROSECOND };
-
-	syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 int main(int argc, char **argv)
 {
 	struct driver driver = { .is_watching = getenv("WATCH") };
@@ -171,15 +157,15 @@ int main(int argc, char **argv)
 
 	if (!start(&driver, argv + 1))
 		return 2;
-	ask_for_short_slices();
+	poller_ask_for_short_slices();
 	driver.reader = runtime_reader_create();
 	runtime_reader_note_program(driver.reader, driver.pid);
 	for (;;) {
 		struct pollfd ready = { driver.from_command, POLLIN };
-		struct timespec patience = { 0,
-					     driver.is_watching ? 20 * MICROSECOND : INTERVAL_NS };
+		struct timespec timeout = { 0,
+					    driver.is_watching ? 20 * MICROSECOND : INTERVAL_NS };
 
-		if (ppoll(&ready, 1, &patience, NULL) > 0 && !obey(&driver))
+		if (ppoll(&ready, 1, &timeout, NULL) > 0 && !obey(&driver))
 			break;
 		if (driver.is_polling)
 			runtime_reader_poll(driver.reader, INTERVAL_NS, print_stack, NULL);

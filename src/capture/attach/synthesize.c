@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "capture/sources/proc/procfs.h"
-#include "symbols/proc_maps.h"
+#include "symbols/proc.h"
 
 void synthesizer_deinit(struct synthesizer *synthesizer)
 {

@@ -1,10 +1,13 @@
 #include "capture/sampling/poller.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "base/containers/map.h"
 #include "base/io/file.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 
 enum {
@@ -22,6 +25,7 @@ enum {
 
 /* Another process's CPU clock moves only at ticks and switches, so it may stand while that runs. */
 #define IDLE_AFTER_NS (100 * MILLISECOND)
+#define SHORTEST_SLICE (100 * MICROSECOND)
 
 /* What the scheduler has done with a thread so far. */
 struct sched_counts {
@@ -158,7 +162,7 @@ static bool poll_thread(struct poller *poller, struct polled_process *process,
 		now.cpu_ns = strtoll(text->data, NULL, 10);
 		now.arrivals = last ? strtoll(last, NULL, 10) : 0;
 	}
-	/* Coming to a core or leaving one would have moved these, so its status has no news. */
+	/* Coming to a core or leaving one would have moved these, so its status is as it was. */
 	if (now.arrivals && now.arrivals == thread->sched_counts.arrivals &&
 	    now.cpu_ns == thread->sched_counts.cpu_ns)
 		return thread->was_at_work;
@@ -248,4 +252,21 @@ void poll_governor_charge(struct poll_governor *governor, int64_t reads, int64_t
 
 	governor->interval_ns = governor->shortest_ns * min64(thinning, MAX_THINNING);
 	governor->reads = governor->samples = 0;
+}
+
+void poller_ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} scheduling = { 0 };
+
+	if (!syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) &&
+	    scheduling.policy == SCHED_OTHER) {
+		scheduling.runtime_ns = SHORTEST_SLICE;
+		seccomp_syscall(SYS_sched_setattr, 0, &scheduling, 0);
+	}
 }

@@ -59,3 +59,10 @@ struct poll_governor {
 
 /* Takes note of what one poll cost, and may change the interval. */
 void poll_governor_charge(struct poll_governor *governor, int64_t reads, int64_t samples);
+
+/*
+ * A read that has to wait for the job to leave the core sees only where the job leaves it. From
+ * Linux 6.12, a thread that asks for short time slices gets a busy core sooner, though no more of
+ * it.
+ */
+void poller_ask_for_short_slices(void);

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/containers/keyed_vector.h"
 #include "capture/sampling/poller.h"
+#include "symbols/proc.h"
 
 enum {
 	MAX_EARLY_LOOKS = 64, /* then a process is taken to have no runtime after all */
@@ -28,7 +29,7 @@ struct shared {
 };
 
 struct thread {
-	uint64_t ns_tid;
+	pid_t ns_tid;
 	void *state;
 };
 
@@ -55,31 +56,16 @@ struct runtime_reader {
 	int64_t pieces_read; /* for stacks, so far */
 };
 
-/* A thread's id in its own pid namespace, or 0 if it has gone. */
-static uint64_t ns_tid_of(pid_t pid, pid_t tid)
+static bool has_thread(pid_t pid, pid_t ns_tid)
 {
-	AUTO(buffer_deinit) struct buffer text = { 0 };
-
-	if (!procfs_read(pid, tid, "status", &text))
-		return 0;
-	char *at = strstr(text.data, "\nNSpid:");
-	uint64_t id = (uint64_t)tid;
-
-	for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
-		id = strtoull(at + 1, &at, 10);
-	return id;
-}
-
-static bool has_thread(pid_t pid, uint64_t ns_tid)
-{
-	if (ns_tid_of(pid, pid) == (uint64_t)pid)
-		return ns_tid_of(pid, (pid_t)ns_tid) == ns_tid;
+	if (proc_ns_tid(pid, pid) == pid)
+		return proc_ns_tid(pid, ns_tid) == ns_tid;
 	pid_list tids = { 0 };
 	bool is_found = false;
 
 	procfs_list_threads(pid, &tids);
 	vector_for_each(tid, &tids)
-		is_found = is_found || ns_tid_of(pid, *tid) == ns_tid;
+		is_found = is_found || proc_ns_tid(pid, *tid) == ns_tid;
 	vector_deinit(&tids);
 	return is_found;
 }
@@ -301,7 +287,7 @@ static struct thread *find_or_add_thread(struct process *process, pid_t tid)
 
 	if (known)
 		return known;
-	struct thread thread = { ns_tid_of(process->pid, tid) };
+	struct thread thread = { proc_ns_tid(process->pid, tid) };
 
 	if (!thread.ns_tid)
 		return NULL;

@@ -1,15 +1,11 @@
-#include <sched.h>
-#include <sys/syscall.h>
-
+/* Drains perf's rings, and reads at once what will not wait: step 1 of sampling.h. */
 #include "base/bytes.h"
 #include "base/rlimit.h"
-#include "base/seccomp.h"
 #include "base/units.h"
 #include "capture/sampling/state.h"
 
 /* By then a runtime's stack says little of where the sample fell. */
 #define LONGEST_RUNTIME_LAG (25 * MILLISECOND)
-#define SHORTEST_SLICE (100 * MICROSECOND)
 
 static void pass_on(void *context, const struct perf_record *record, const struct perf_map *map)
 {
@@ -26,24 +22,6 @@ static void pass_on(void *context, const struct perf_record *record, const struc
 	sampling->options.handle_item(sampling->options.context, &item);
 }
 
-/* From Linux 6.12, a thread that asks for these gets a busy core sooner, though no more of it. */
-static void ask_for_short_slices(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime_ns, deadline_ns, period_ns;
-	} scheduling = { 0 };
-
-	if (!syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) &&
-	    scheduling.policy == SCHED_OTHER) {
-		scheduling.runtime_ns = SHORTEST_SLICE;
-		seccomp_syscall(SYS_sched_setattr, 0, &scheduling, 0);
-	}
-}
-
 struct sampling *sampling_create(const struct sampling_options *options)
 {
 	struct sampling *sampling = xcalloc(1, sizeof(*sampling));
@@ -58,7 +36,7 @@ struct sampling *sampling_create(const struct sampling_options *options)
 	sampling->timer_fd = -1;
 	sampling->polled = runtimes[0];
 	/* The job has been forked by now, and inherits neither. */
-	ask_for_short_slices();
+	poller_ask_for_short_slices();
 	rlimit_raise(RLIMIT_NOFILE);
 	if (perf_session_has_samples(sampling->options.session))
 		rings_watch(&options->session->samples, options->epoll_fd, SAMPLING_WAKE_TAG);

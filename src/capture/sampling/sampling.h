@@ -54,7 +54,7 @@ void sampling_take_wait(struct sampling *sampling, const struct raw_sample *samp
 void sampling_note_message(struct sampling *sampling, const struct wire_message *message,
 			   struct bytes text);
 void sampling_note_program(struct sampling *sampling, pid_t pid);
-/* Whether it is polling processes, and so has to hear of their children promptly. */
+/* Whether it is polling processes, and so has to learn of their children promptly. */
 bool sampling_is_polling(const struct sampling *sampling);
 
 /* Step 2. */

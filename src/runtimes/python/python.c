@@ -43,22 +43,22 @@ static enum runtime_match recognise(struct runtime_target *target, struct bytes 
 static uint64_t id_in_states(const struct python_reader *reader,
 			     const struct runtime_target *target)
 {
-	uint64_t orphan = 0;
+	uint64_t own = (uint64_t)target->ns_tid, orphan = 0;
 
 	if (!target->is_main)
-		return target->ns_tid;
+		return own;
 	vector_for_each(state, &reader->states.list)
-		if (state->native_id == target->ns_tid)
-			return target->ns_tid;
+		if (state->native_id == own)
+			return own;
 	vector_for_each(state, &reader->states.list) {
 		if (!state->native_id || state->native_id == orphan ||
-		    target->has_thread(target->memory.tid, state->native_id))
+		    target->has_thread(target->memory.tid, (pid_t)state->native_id))
 			continue;
 		if (orphan)
-			return target->ns_tid;
+			return own;
 		orphan = state->native_id;
 	}
-	return orphan ? orphan : target->ns_tid;
+	return orphan ? orphan : own;
 }
 
 /* A sub-interpreter's frames come first, and then those of the code that entered it. */

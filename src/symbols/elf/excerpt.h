@@ -1,3 +1,4 @@
+/* Keeps a binary's tables in memory, in case the file is deleted. */
 #pragma once
 
 #include "symbols/elf/file.h"

@@ -106,7 +106,7 @@ static void read_build_id(struct elf_file *file)
 
 /*
  * Empty unless libdw would read them as we do. If it finds no .eh_frame by name, it loads the whole
- * file and takes call frames that nobody has surveyed.
+ * file and takes call frames that nobody has validated.
  */
 static struct bytes read_section_names(struct elf_file *file)
 {

@@ -59,7 +59,7 @@ struct elf_section {
 };
 
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
-/* Empty for NULL, or if there is a fault. They last as long as the file does. */
+/* Empty for NULL, or if there is a problem. They last as long as the file does. */
 struct bytes elf_file_contents(struct elf_file *file, Elf_Scn *section, size_t limit);
 
 /*

@@ -1,3 +1,4 @@
+/* The registers of 64-bit Arm. */
 #include <elf.h>
 
 #include "symbols/unwind/cpu_family.h"

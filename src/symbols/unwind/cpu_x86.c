@@ -1,3 +1,4 @@
+/* The registers of x86-64 and i386. */
 #include <elf.h>
 
 #include "symbols/unwind/cpu_family.h"

@@ -10,7 +10,7 @@
 #include "base/io/file.h"
 #include "capture/sampling/runtime_reader.h"
 #include "perf/profiler.h"
-#include "symbols/proc_maps.h"
+#include "symbols/proc.h"
 
 struct toy_frame {
 	char function[8];
@@ -156,9 +156,8 @@ static void its_frames_take_the_place_of_its_interpreter(void **state)
 	AUTO(event_queue_deinit) struct event_queue events = { 0 };
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 	struct profiler *profiler = profiler_create(&(struct profiler_options){ &events, "" });
-	const uint64_t callchain[] = { PERF_CONTEXT_USER, (uint64_t)a64l,
-				       (uint64_t)toy_add + 1, (uint64_t)toy_loop + 1,
-				       (uint64_t)toy_start + 1 };
+	const uint64_t callchain[] = { PERF_CONTEXT_USER, (uint64_t)a64l, (uint64_t)toy_add + 1,
+				       (uint64_t)toy_loop + 1, (uint64_t)toy_start + 1 };
 	struct raw_sample sample = {
 		getpid(), getpid(), { .callchain = { (const char *)callchain, sizeof(callchain) } }
 	};

@@ -63,7 +63,7 @@ void python_heap_build(struct python_heap *heap, uint64_t address,
 	memcpy(heap->rows[TYPE_NAME], "code", sizeof("code"));
 }
 
-static bool has_thread(pid_t tid, uint64_t ns_tid)
+static bool has_thread(pid_t tid, pid_t ns_tid)
 {
 	return ns_tid % 2;
 }

@@ -1,5 +1,7 @@
-/* Parses the text of /proc/PID/maps. */
+/* What naming frames needs from /proc: the mappings of a process, and the ids of its threads. */
 #pragma once
+
+#include <sys/types.h>
 
 #include "base/core.h"
 
@@ -11,5 +13,8 @@ struct maps_line {
 	struct bytes path; /* empty for anonymous memory */
 };
 
-/* False at the end. It passes over a line that is malformed. */
+/* Takes a line from the text of /proc/PID/maps, passing over any that is malformed. */
 bool proc_maps_take(struct bytes *maps, struct maps_line *line);
+
+/* A thread's id in its own pid namespace, or 0 if it has gone. */
+pid_t proc_ns_tid(pid_t pid, pid_t tid);

@@ -1,6 +1,9 @@
-#include "symbols/proc_maps.h"
+#include "symbols/proc.h"
+
+#include <fcntl.h>
 
 #include "base/bytes.h"
+#include "base/io/file.h"
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE    PATH" */
 static bool parse(struct bytes text, struct maps_line *line)
@@ -33,4 +36,19 @@ bool proc_maps_take(struct bytes *maps, struct maps_line *line)
 		if (parse(text_take_until(maps, '\n'), line))
 			return true;
 	return false;
+}
+
+pid_t proc_ns_tid(pid_t pid, pid_t tid)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/status", pid, tid);
+
+	if (!file_read_at(AT_FDCWD, path, &text))
+		return 0;
+	char *at = strstr(text.data, "\nNSpid:");
+
+	/* There is one for each namespace, from ours inward. */
+	for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+		tid = (pid_t)strtol(at + 1, &at, 10);
+	return tid;
 }
