@@ -87,6 +87,20 @@ bool text_contains(struct bytes text, const char *part)
 	return text.size && memmem(text.data, text.size, part, strlen(part));
 }
 
+static bool is_in(char byte, const char *set)
+{
+	return byte && strchr(set, byte);
+}
+
+size_t text_count_leading(struct bytes text, const char *set)
+{
+	size_t size = 0;
+
+	while (size < text.size && is_in(text.data[size], set))
+		size++;
+	return size;
+}
+
 int64_t text_to_number(struct bytes text)
 {
 	int64_t number = 0;
@@ -119,6 +133,13 @@ struct bytes text_without_suffix(struct bytes text, const char *suffix)
 	if (text_ends_with(text, suffix))
 		text.size -= strlen(suffix);
 	return text;
+}
+
+struct bytes text_trim(struct bytes text, const char *set)
+{
+	while (text.size && is_in(text.data[text.size - 1], set))
+		text.size--;
+	return text.size ? text_after(text, text_count_leading(text, set)) : text;
 }
 
 struct bytes text_basename(struct bytes path)

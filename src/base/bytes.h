@@ -19,6 +19,8 @@ bool text_ends_with(struct bytes text, const char *suffix);
 /* Whether `text` is one of the space-separated `words`. */
 bool text_is_one_of(struct bytes text, const char *words);
 bool text_contains(struct bytes text, const char *part);
+/* How many bytes at the start of `text` are in `set`. */
+size_t text_count_leading(struct bytes text, const char *set);
 /* UNKNOWN unless it is all decimal digits, and fits. */
 int64_t text_to_number(struct bytes text);
 /* False unless it is 1 to 16 hexadecimal digits. */
@@ -32,6 +34,8 @@ int64_t text_distance(struct bytes text, const char *name);
 uint64_t text_hash(struct bytes text);
 /* All of `text` if it does not end so. */
 struct bytes text_without_suffix(struct bytes text, const char *suffix);
+/* Drops the bytes at both ends that are in `set`. */
+struct bytes text_trim(struct bytes text, const char *set);
 /* What follows the last slash, trailing slashes aside. */
 struct bytes text_basename(struct bytes path);
 

@@ -30,7 +30,7 @@ void error_destroy(struct error *error);
 /* Whether we ran out of something, such as memory, descriptors or room on a disk. */
 bool error_is_shortage(const struct error *error);
 
-/* Is told of trouble that stops nothing. */
+/* Is told of a failure that stops nothing. */
 typedef void warning_handler(const struct error *warning);
 
 /* Adds advice to `error` and returns it. */

@@ -1,3 +1,4 @@
+/* Raises a soft resource limit. */
 #pragma once
 
 #include <sys/resource.h>

@@ -1,4 +1,4 @@
-/* Puts signals off for a few calls that must not be parted. */
+/* Blocks signals for a few calls that must not be parted. */
 #pragma once
 
 #include <signal.h>

@@ -8,18 +8,18 @@
 static int try_events(const char *events, struct longpole_counts *counts,
 		      struct longpole_error *error)
 {
-	struct setting setting = { 0 };
-	/* Its accounts are known, as 0. */
-	struct target self = { &setting, TARGET_CHILD, .exit_fd = -1 };
-	int result = event_list_init(&setting.events, events, PMU_DEVICES, error);
+	struct target_context context = { 0 };
+	/* Its accounting is known, as 0. */
+	struct target self = { &context, TARGET_CHILD, .exit_fd = -1 };
+	int result = event_list_init(&context.events, events, PMU_DEVICES, error);
 
 	if (!result && counts) {
-		result = meters_init(&self.meters, &setting.events);
+		result = perf_counters_init(&self.counters, &context.events);
 		result = result
-				 ?: meters_open_at(
-					    &self.meters,
+				 ?: perf_counters_open_at(
+					    &self.counters,
 					    (struct site){ .cpu = -1, .waits_for_exec = true });
-		for (size_t i = 0; i < setting.events.count && !result; i++) {
+		for (size_t i = 0; i < context.events.count && !result; i++) {
 			struct longpole_count count = target_describe(&self, i);
 
 			result = counts_add(counts, &count);
@@ -29,7 +29,7 @@ static int try_events(const char *events, struct longpole_counts *counts,
 			fail_from_errno(error, result, "cannot try the events");
 	}
 	target_close(&self);
-	event_list_deinit(&setting.events);
+	event_list_deinit(&context.events);
 	return result;
 }
 
@@ -80,15 +80,15 @@ int longpole_check_support(struct longpole_error *error)
 {
 	NO_CANCELLATION;
 	struct event_list events;
-	struct meters meters = { 0 };
+	struct perf_counters counters = { 0 };
 	int result = event_list_init(&events, "task-clock:u", PMU_DEVICES, error);
 
-	result = result ?: meters_init(&meters, &events);
-	result = result ?: meters_open_at(&meters, (struct site){ .cpu = -1 });
-	result = result ?: meters.items->refusal;
-	meters_deinit(&meters);
+	result = result ?: perf_counters_init(&counters, &events);
+	result = result ?: perf_counters_open_at(&counters, (struct site){ .cpu = -1 });
+	result = result ?: counters.items->refusal;
+	perf_counters_deinit(&counters);
 	event_list_deinit(&events);
 	if (result == ENOMEM)
 		return fail_for_memory(error);
-	return result ? refusal_explain(result, REACH_OWN_PROCESSES, error) : 0;
+	return result ? refusal_explain(result, PARANOID_OWN_PROCESSES, error) : 0;
 }

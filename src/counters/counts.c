@@ -21,7 +21,7 @@ struct longpole_counts {
 };
 
 /* The capacity is the count rounded up to a power of two, so it need not be kept. */
-bool grow(void *pointer_to_items, size_t count, size_t item_size)
+bool array_grow(void *pointer_to_items, size_t count, size_t item_size)
 {
 	void *items;
 
@@ -78,7 +78,7 @@ int counts_add(struct longpole_counts *counts, const struct longpole_count *coun
 	row.count.name = name;
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
 		size += *strings[i] ? strlen(*strings[i]) + 1 : 0;
-	if (!grow(&counts->rows, counts->row_count, sizeof(row)))
+	if (!array_grow(&counts->rows, counts->row_count, sizeof(row)))
 		return ENOMEM;
 	char *next = row.strings = malloc(size);
 
@@ -129,7 +129,7 @@ int counts_note(struct longpole_counts *counts, const char *kind, const char *fo
 
 	if (counts_repeat_note(counts, kind))
 		return 0;
-	if (!grow(&counts->notes, counts->note_count, sizeof(*counts->notes)))
+	if (!array_grow(&counts->notes, counts->note_count, sizeof(*counts->notes)))
 		return ENOMEM;
 	va_start(arguments, format);
 	int length = vasprintf(&message, format, arguments);

@@ -1,7 +1,7 @@
 /*
  * Builds the library's results. Everything in this folder is in the public library, so
- * it must not abort: of `base` it may use only bytes.h, and the inline functions of core.h,
- * cursor.h and units.h.
+ * it must not abort: of `base` it may use only the files that packaging/library.cmake lists,
+ * and the inline functions of core.h and units.h.
  */
 #pragma once
 
@@ -34,4 +34,4 @@ MUST_USE int counts_note(struct longpole_counts *counts, const char *kind, const
 bool counts_repeat_note(struct longpole_counts *counts, const char *kind);
 
 /* Makes room for one more item in an array of `count`. False if memory has run out. */
-MUST_USE bool grow(void *pointer_to_items, size_t count, size_t item_size);
+MUST_USE bool array_grow(void *pointer_to_items, size_t count, size_t item_size);

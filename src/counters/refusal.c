@@ -10,7 +10,7 @@
 #define CONTAINER_ADVICE \
 	"the container with --cap-add PERFMON, or allow perf_event_open in its seccomp profile."
 
-static int64_t paranoid_level(void)
+static int64_t read_paranoid(void)
 {
 	struct kernel_file file;
 
@@ -19,7 +19,7 @@ static int64_t paranoid_level(void)
 
 bool refusal_ignores_perfmon(void)
 {
-	return paranoid_level() > REACH_OWN_PROCESSES;
+	return read_paranoid() > PARANOID_OWN_PROCESSES;
 }
 
 static bool has_perfmon(void)
@@ -31,28 +31,28 @@ static bool has_perfmon(void)
 	return sets[CAP_TO_INDEX(CAP_PERFMON)].effective & CAP_TO_MASK(CAP_PERFMON);
 }
 
-static int advise_on_level(int errnum, enum reach reach, struct longpole_error *error)
+static int advise_on_level(int errnum, enum paranoid_level level, struct longpole_error *error)
 {
 	bool is_ignored = refusal_ignores_perfmon();
 
-	if (reach == REACH_OWN_PROCESSES || (is_ignored && has_perfmon()))
+	if (level == PARANOID_OWN_PROCESSES || (is_ignored && has_perfmon()))
 		return advise(error, errnum, "Run: " SYSCTL "2");
-	return advise(error, errnum, "Run: " SYSCTL "%d, or use root or %s.", reach,
+	return advise(error, errnum, "Run: " SYSCTL "%d, or use root or %s.", level,
 		      is_ignored ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
 }
 
-int refusal_explain(int errnum, enum reach reach, struct longpole_error *error)
+int refusal_explain(int errnum, enum paranoid_level level, struct longpole_error *error)
 {
-	int64_t paranoid = paranoid_level();
+	int64_t paranoid = read_paranoid();
 	const char *cause = "the kernel does not support the events needed";
 	const char *remedy = "Use Linux 4.17 or later, built with CONFIG_PERF_EVENTS.";
 	char description[64];
 	const char *text = strerror_r(errnum, description, sizeof(description));
 
-	if (errnum == EACCES && paranoid > reach) {
+	if (errnum == EACCES && paranoid > level) {
 		fail(error, errnum, "kernel.perf_event_paranoid is %d (perf_event_open: %s)",
 		     (int)paranoid, text);
-		return advise_on_level(errnum, reach, error);
+		return advise_on_level(errnum, level, error);
 	}
 	if (errnum == EACCES) {
 		cause = "a security policy forbids it, though perf_event_paranoid allows it";
@@ -62,7 +62,7 @@ int refusal_explain(int errnum, enum reach reach, struct longpole_error *error)
 		remedy = refusal_ignores_perfmon() ? "On the host, run: " SYSCTL
 						     "2. Then start " CONTAINER_ADVICE
 						   : "Start " CONTAINER_ADVICE;
-	} else if (errnum == ENOENT && reach == REACH_CPUS) {
+	} else if (errnum == ENOENT && level == PARANOID_CPUS) {
 		cause = "the cgroup has no perf_event controller";
 		remedy = "On cgroup v2 it appears once any other is enabled: write +pids to the "
 			 "root's cgroup.subtree_control.";

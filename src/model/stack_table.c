@@ -94,7 +94,7 @@ uint32_t stack_table_stack(struct stack_table *table, const uint32_t *frames, si
 	table->previous.count = shared;
 	for (size_t i = count - shared; i--;) {
 		stack = stack_table_call(table, stack, frames[i]);
-		vector_push(&table->previous, (struct stack_step){ frames[i], stack });
+		vector_push(&table->previous, (struct stack_level){ frames[i], stack });
 	}
 	return stack;
 }

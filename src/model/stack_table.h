@@ -20,7 +20,7 @@ struct frame_description {
 #define FRAME_OF(...) \
 	((struct frame_description){ .line = UNKNOWN, .address = UNKNOWN, __VA_ARGS__ })
 
-struct stack_step {
+struct stack_level {
 	uint32_t frame;
 	uint32_t stack;
 };
@@ -32,7 +32,7 @@ struct stack_table {
 	struct strings frames;
 	struct map stacks; /* by caller and frame */
 	uint32_t stack_count;
-	VECTOR(struct stack_step) previous; /* the last stack, from its root */
+	VECTOR(struct stack_level) previous; /* the last stack, from its root */
 	struct buffer key;
 };
 

@@ -32,7 +32,7 @@ static struct error *explain(int failure, const struct perf_plan *plan)
 		return error_advise(error_from_errno(EPERM, "cannot lock memory for perf's rings"),
 				    "Raise `ulimit -l`, or kernel.perf_event_mlock_kb.");
 	refusal_explain(failure,
-			first->is_cgroup || first->id < 0 ? REACH_CPUS : REACH_OWN_PROCESSES,
+			first->is_cgroup || first->id < 0 ? PARANOID_CPUS : PARANOID_OWN_PROCESSES,
 			&cause);
 	struct error *error = error_from_library(failure, &cause, NULL);
 

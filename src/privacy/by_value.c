@@ -150,18 +150,9 @@ static void add_base64(struct secret_values *values, struct bytes value, size_t 
 	add_pattern(values, buffer_bytes(&encoded));
 }
 
-static struct bytes trimmed(struct bytes text)
-{
-	while (text.size && is_in(*text.data, BLANKS))
-		text = text_after(text, 1);
-	while (text.size && is_in(text.data[text.size - 1], BLANKS))
-		text.size--;
-	return text;
-}
-
 void secret_values_add(struct secret_values *values, struct bytes value)
 {
-	value = trimmed(value);
+	value = text_trim(value, BLANKS);
 	if (!value.size || strings_find(&values->values, value) != NO_ID)
 		return;
 	values->is_full |= values->values.text.size + values->patterns.text.size > MOST_BYTES;
@@ -180,7 +171,7 @@ void secret_values_add(struct secret_values *values, struct bytes value)
 	for (size_t skipped = 0; skipped < 6; skipped += 2)
 		add_base64(values, value, skipped);
 	for (struct bytes rest = value; rest.size;) {
-		struct bytes line = trimmed(text_take_until(&rest, '\n'));
+		struct bytes line = text_trim(text_take_until(&rest, '\n'), BLANKS);
 
 		/* The lines around a private key are also those around a certificate. */
 		if (line.size >= SHORTEST_LINE && !text_starts_with(line, "-----"))

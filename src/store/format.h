@@ -1,5 +1,7 @@
-/* The layout of a recording, shared by its writer and reader. See
- * docs/internals/recording-format.md. */
+/*
+ * The layout of a recording, shared by its writer and reader.
+ * docs/internals/recording-format.md specifies it.
+ */
 #pragma once
 
 #include "base/containers/buffer.h"

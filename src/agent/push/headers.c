@@ -8,15 +8,7 @@
 #include "base/io/input.h"
 
 #define SHORTEST_SECRET 4
-
-static struct bytes trimmed(struct bytes text)
-{
-	while (text.size && isspace((uint8_t)text.data[0]))
-		text = text_after(text, 1);
-	while (text.size && isspace((uint8_t)text.data[text.size - 1]))
-		text.size--;
-	return text;
-}
+#define SPACES " \t\v\f"
 
 static bool is_header(struct bytes name, struct bytes value)
 {
@@ -32,11 +24,12 @@ static bool is_header(struct bytes name, struct bytes value)
 static struct error *add_lines(const char *path, struct bytes lines, struct buffer *headers)
 {
 	for (int number = 1; lines.size; number++) {
-		struct bytes line = trimmed(text_without_bom(text_take_line(&lines)));
+		struct bytes line = text_trim(text_without_bom(text_take_line(&lines)), SPACES);
 
 		if (!line.size || line.data[0] == '#')
 			continue;
-		struct bytes name = trimmed(text_take_until(&line, ':')), value = trimmed(line);
+		struct bytes name = text_trim(text_take_until(&line, ':'), SPACES);
+		struct bytes value = text_trim(line, SPACES);
 
 		if (!is_header(name, value))
 			return error_advise(error_create(ERROR_FORMAT,

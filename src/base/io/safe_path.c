@@ -43,7 +43,7 @@ static bool is_sealed(const struct stat *folder, const struct stat *entry)
 }
 
 /* The rule of fs.protected_symlinks, which the kernel cannot apply to our walk. */
-static bool is_strangers(const struct stat *folder, const struct stat *entry)
+static bool is_other_users(const struct stat *folder, const struct stat *entry)
 {
 	return folder->st_mode & S_ISVTX && folder->st_mode & S_IWOTH &&
 	       entry->st_uid != geteuid() && entry->st_uid != folder->st_uid;
@@ -66,7 +66,7 @@ static bool is_in_proc(int folder)
 static bool may_follow(const struct stat *folder, const struct stat *link, bool is_file)
 {
 	if (geteuid())
-		return !is_strangers(folder, link);
+		return !is_other_users(folder, link);
 	/* A job that runs as root makes links that are root's. */
 	return is_sealed(folder, link) && (!is_file || is_dev(folder));
 }
@@ -217,7 +217,7 @@ static bool may_be_planted(const struct safe_path *resolved)
 	const struct stat *entry = &resolved->status;
 	struct stat folder;
 
-	if (fstat(resolved->folder, &folder) || is_strangers(&folder, entry))
+	if (fstat(resolved->folder, &folder) || is_other_users(&folder, entry))
 		return true;
 	bool is_hard_link = !S_ISDIR(entry->st_mode) && entry->st_nlink > 1;
 	bool is_users_own = !is_roots(entry) && entry->st_uid == folder.st_uid;

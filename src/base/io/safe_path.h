@@ -3,7 +3,7 @@
  * can redirect. The path is walked a step at a time, so that each link on it can be judged.
  *
  * Root follows a link to a folder only if nobody else could have put it there, and a link to a file
- * only in /dev and /proc. Others follow all but a stranger's link in a folder such as /tmp.
+ * only in /dev and /proc. Others follow all but another user's link in a folder such as /tmp.
  */
 #pragma once
 

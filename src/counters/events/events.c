@@ -168,7 +168,7 @@ static int add_group(struct event_list *list, struct bytes members, struct bytes
 			return fail(error, EINVAL,
 				    "there may be %d events, each of under %d characters",
 				    MOST_EVENTS, EVENT_NAME_LIMIT - 1);
-		if (!grow(&list->specs, list->count, sizeof(*list->specs)))
+		if (!array_grow(&list->specs, list->count, sizeof(*list->specs)))
 			return fail_for_memory(error);
 		struct event_spec *spec = &list->specs[list->count];
 

@@ -10,7 +10,7 @@ static void split(struct bytes line, struct bytes separator, struct fields *fiel
 {
 	fields->count = fields->next = 0;
 	while (fields->count < ARRAY_SIZE(fields->items)) {
-		struct bytes rest = text_after(line, span_of(line, " ")), quoted = { 0 };
+		struct bytes rest = text_after(line, text_count_leading(line, " ")), quoted = { 0 };
 
 		if (text_starts_with(rest, "\"")) {
 			line = text_after(rest, 1);
@@ -19,7 +19,7 @@ static void split(struct bytes line, struct bytes separator, struct fields *fiel
 		const char *end = memmem(line.data, line.size, separator.data, separator.size);
 		struct bytes bare = { line.data, end ? (size_t)(end - line.data) : line.size };
 
-		fields->items[fields->count++] = without_blanks(quoted.data ? quoted : bare);
+		fields->items[fields->count++] = text_trim(quoted.data ? quoted : bare, BLANKS);
 		if (!end)
 			break;
 		line = text_after(line, bare.size + separator.size);
@@ -29,7 +29,7 @@ static void split(struct bytes line, struct bytes separator, struct fields *fiel
 /* Names hold these too, so only perf's own figures can show that one is the separator. */
 static bool is_also_in_names(struct bytes separator)
 {
-	return separator.size == 1 && span_of(separator, ":-/_=");
+	return separator.size == 1 && text_count_leading(separator, ":-/_=");
 }
 
 /* The job's own lines may have a row's shape too. */
@@ -94,7 +94,7 @@ static struct bytes punctuation_at(struct bytes text)
 {
 	size_t size = 0;
 
-	text = text_after(text, span_of(text, " "));
+	text = text_after(text, text_count_leading(text, " "));
 	while (size < text.size && !strchr(NOT_SEPARATOR, text.data[size]) &&
 	       !text_starts_with(text_after(text, size), "<not "))
 		size++;

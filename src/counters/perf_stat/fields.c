@@ -5,14 +5,6 @@
 #define WORD LETTERS DIGITS "_"
 #define MOST_WORDS_IN_COMM 4
 
-struct bytes without_blanks(struct bytes text)
-{
-	text = text_after(text, span_of(text, BLANKS));
-	while (text.size && strchr(BLANKS, text.data[text.size - 1]))
-		text.size--;
-	return text;
-}
-
 bool is_state(struct bytes value)
 {
 	return text_equals(value, "<not counted>") || text_equals(value, "<not supported>") ||
@@ -31,7 +23,7 @@ bool is_unit(struct bytes field)
 
 static bool is_modifiers(struct bytes text)
 {
-	return span_of(text, PERF_MODIFIERS) == text.size;
+	return text_count_leading(text, PERF_MODIFIERS) == text.size;
 }
 
 bool is_known_event(struct bytes name)
@@ -46,11 +38,12 @@ bool is_known_event(struct bytes name)
 	if (!is_modifiers(name)) { /* a tracepoint, such as sched:sched_switch */
 		struct bytes point = text_take_until(&name, ':');
 
-		return span_of(base, LETTERS) && is_made_of(base, WORD) &&
+		return text_count_leading(base, LETTERS) && is_made_of(base, WORD) &&
 		       is_made_of(point, WORD) && text_contains(point, "_") && is_modifiers(name);
 	}
 	if (text_starts_with(base, "r") && is_made_of(text_after(base, 1), DIGITS "abcdefABCDEF"))
-		return span_of(base, LETTERS) < base.size; /* a raw code, and not "read" */
+		return text_count_leading(base, LETTERS) <
+		       base.size; /* a raw code, and not "read" */
 	return name_to_code(base, &code) ||
 	       text_is_one_of(base, "duration_time user_time system_time");
 }
@@ -64,18 +57,18 @@ static bool is_name(struct bytes field)
 {
 	if (text_ends_with(field, "]")) /* --no-merge adds " [pmu]" */
 		field = text_take_until(&field, ' ');
-	return is_known_event(field) ||
-	       (!is_number(field) && span_of(field, WORD) && is_made_of(field, WORD "-.:/=@%"));
+	return is_known_event(field) || (!is_number(field) && text_count_leading(field, WORD) &&
+					 is_made_of(field, WORD "-.:/=@%"));
 }
 
 /* S0, S0-D0-C1, N0 and the like, which come with a number of CPUs. */
 static bool is_cpu_group(struct bytes field)
 {
-	if (!span_of(field, "SN"))
+	if (!text_count_leading(field, "SN"))
 		return false;
 	while (field.size) {
 		struct bytes part = text_take_until(&field, '-');
-		size_t letters = span_of(part, "SNDCLI");
+		size_t letters = text_count_leading(part, "SNDCLI");
 
 		if (!letters || !is_made_of(text_after(part, letters), DIGITS))
 			return false;
@@ -113,7 +106,7 @@ static bool number_may_go_on(const struct fields *fields, size_t ahead, const ch
 {
 	struct bytes field = fields_peek(fields, ahead), next = fields_peek(fields, ahead + 1);
 
-	return is_made_of(field, DIGITS) && span_of(next, DIGITS) &&
+	return is_made_of(field, DIGITS) && text_count_leading(next, DIGITS) &&
 	       next.data == field.data + field.size + 1 && strchr(marks, field.data[field.size]);
 }
 
@@ -171,8 +164,9 @@ static struct bytes take_name(struct fields *fields)
 bool fields_take_through_event(struct fields *fields, bool may_have_unit, struct stat_row *row)
 {
 	struct bytes first = take_name(fields), next = fields_peek(fields, 0);
-	bool has_unit = !first.size || is_unit(first) ||
-			(may_have_unit && !is_known_event(first) && span_of(next, LETTERS));
+	bool has_unit =
+		!first.size || is_unit(first) ||
+		(may_have_unit && !is_known_event(first) && text_count_leading(next, LETTERS));
 
 	row->unit = has_unit ? first : bytes_of("");
 	row->event = has_unit ? take_name(fields) : first;
@@ -185,7 +179,7 @@ static void take_variance(struct fields *fields, struct stat_row *row)
 			    fields_peek(fields, 1).size == strlen("00%"));
 	struct bytes last = fields_peek(fields, count - 1);
 
-	if (span_of(last, DIGITS) && text_ends_with(last, "%")) {
+	if (text_count_leading(last, DIGITS) && text_ends_with(last, "%")) {
 		row->variance = take(fields, count);
 		row->variance.size--;
 	}
@@ -236,7 +230,7 @@ bool fields_take_rest(struct fields *fields, struct stat_row *row)
 		if (readings[i].has_cgroup)
 			row->cgroup = take(fields, 1);
 		take_variance(fields, row);
-		if (span_of(row->cgroup, "#("))
+		if (text_count_leading(row->cgroup, "#("))
 			continue;
 		if (only_empties_remain(fields) || take_running(fields, readings[i].exact, row))
 			return true;

@@ -18,8 +18,6 @@ struct fields {
 	size_t next;
 };
 
-struct bytes without_blanks(struct bytes text);
-
 bool is_state(struct bytes value);
 /* A number or a state. */
 bool is_value(struct bytes field);

@@ -90,7 +90,7 @@ enum stat_line stat_json_read(char *line, size_t size, struct stat_row *row)
 	static const yajl_callbacks callbacks = { .yajl_number = on_number,
 						  .yajl_string = on_string,
 						  .yajl_map_key = on_key };
-	struct bytes text = without_blanks((struct bytes){ line, size });
+	struct bytes text = text_trim((struct bytes){ line, size }, BLANKS);
 	struct object object = { .row = row, .spare = line };
 	unsigned char copy[STAT_LINE_LIMIT];
 

@@ -2,24 +2,15 @@
 
 #define MOST_PLACES 18
 
-size_t span_of(struct bytes text, const char *set)
-{
-	size_t size = 0;
-
-	while (size < text.size && strchr(set, text.data[size]))
-		size++;
-	return size;
-}
-
 bool is_made_of(struct bytes text, const char *set)
 {
-	return text.size && span_of(text, set) == text.size;
+	return text.size && text_count_leading(text, set) == text.size;
 }
 
 /* Takes the likes of "E+09" or "e-05" off the end of `text`, and gives its value, or else 0. */
 static int64_t take_exponent(struct bytes *text)
 {
-	size_t size = span_of(*text, DIGITS ".,");
+	size_t size = text_count_leading(*text, DIGITS ".,");
 	struct bytes rest = text_after(*text, size);
 
 	if (rest.size < 2 || !text_is_one_of((struct bytes){ rest.data, 2 }, "E+ e+ E- e-"))
@@ -35,7 +26,7 @@ static int64_t take_exponent(struct bytes *text)
 bool is_number(struct bytes text)
 {
 	take_exponent(&text);
-	return span_of(text, DIGITS) && is_made_of(text, DIGITS ".,' ");
+	return text_count_leading(text, DIGITS) && is_made_of(text, DIGITS ".,' ");
 }
 
 static const char *find_last_mark(struct bytes text)
@@ -57,13 +48,14 @@ size_t number_places(struct bytes text)
 {
 	const char *mark = find_last_mark(text);
 
-	return mark ? span_of(text_after(text, (size_t)(mark + 1 - text.data)), DIGITS) : 0;
+	return mark ? text_count_leading(text_after(text, (size_t)(mark + 1 - text.data)), DIGITS)
+		    : 0;
 }
 
 /* Whether its mark could as well be grouping thousands, as in 3.120. */
 static bool is_ambiguous(struct bytes text)
 {
-	size_t whole = span_of(text, DIGITS);
+	size_t whole = text_count_leading(text, DIGITS);
 
 	return number_places(text) == 3 && whole <= 3 && text.size == whole + 4 &&
 	       *text.data != '0';
@@ -72,13 +64,13 @@ static bool is_ambiguous(struct bytes text)
 /* One mark throughout, and three digits last. Groups before may have two, as in India. */
 static bool is_well_grouped(struct bytes whole)
 {
-	size_t size = span_of(whole, DIGITS);
+	size_t size = text_count_leading(whole, DIGITS);
 
 	if (size == whole.size)
 		return true;
 	char mark = whole.data[size];
 
-	if (size > 3 || !span_of(text_after(whole, whole.size - 1), DIGITS))
+	if (size > 3 || !text_count_leading(text_after(whole, whole.size - 1), DIGITS))
 		return false;
 	whole = text_after(whole, size + 1);
 	while (whole.size) {
@@ -117,7 +109,7 @@ const char *number_read(struct bytes text, char mark, struct decimal *number)
 		whole.size = (size_t)(last - text.data);
 		fraction = (struct bytes){ last + 1, size - whole.size - 1 };
 	}
-	if (!is_well_grouped(whole) || span_of(fraction, DIGITS) != fraction.size)
+	if (!is_well_grouped(whole) || text_count_leading(fraction, DIGITS) != fraction.size)
 		return "is not a number in any locale";
 	if (exponent > (int64_t)fraction.size)
 		return "has lost digits to a spreadsheet's scientific notation";

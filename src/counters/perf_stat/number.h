@@ -10,8 +10,6 @@ struct decimal {
 	int places; /* of `digits` that follow the decimal mark; the last of them is not 0 */
 };
 
-/* How many bytes at the start of `text` are in `set`. */
-size_t span_of(struct bytes text, const char *set);
 /* False for empty text. */
 bool is_made_of(struct bytes text, const char *set);
 

@@ -8,7 +8,7 @@ static struct bytes take_word(struct bytes *line)
 {
 	size_t size = 0;
 
-	*line = without_blanks(*line);
+	*line = text_trim(*line, BLANKS);
 	if (text_starts_with(*line, "<not "))
 		size = strlen("<not ");
 	while (size < line->size && !strchr(BLANKS, line->data[size]))
@@ -21,7 +21,8 @@ static struct bytes take_word(struct bytes *line)
 
 static bool starts_remarks(struct bytes word)
 {
-	return span_of(word, "#(") || (span_of(word, "[") && text_contains(word, "%"));
+	return text_count_leading(word, "#(") ||
+	       (text_count_leading(word, "[") && text_contains(word, "%"));
 }
 
 /* Gives the remarks that follow the fields. */
@@ -38,7 +39,7 @@ static struct bytes split(struct bytes line, struct fields *fields)
 		if (!word.size || starts_remarks(word))
 			break;
 		/* --no-merge adds " [pmu]" */
-		if (fields->count && span_of(word, "[") &&
+		if (fields->count && text_count_leading(word, "[") &&
 		    !is_number(fields->items[fields->count - 1])) {
 			struct bytes *event = &fields->items[fields->count - 1];
 
@@ -48,7 +49,7 @@ static struct bytes split(struct bytes line, struct fields *fields)
 		}
 		line = rest;
 	}
-	return without_blanks(line);
+	return text_trim(line, BLANKS);
 }
 
 /* # 0.071 CPUs utilized  ( +- 3.13% )  (83.33%), where old versions have [83.33%] */
@@ -57,7 +58,7 @@ void stat_remarks_read(struct bytes remarks, struct stat_row *row)
 	struct bytes previous = { 0 };
 
 	for (struct bytes word; (word = take_word(&remarks)).size; previous = word) {
-		struct bytes rest = text_after(word, span_of(word, "([+-"));
+		struct bytes rest = text_after(word, text_count_leading(word, "([+-"));
 		bool is_percentage = text_contains(rest, "%");
 		struct bytes number = text_take_until(&rest, '%');
 
@@ -68,7 +69,7 @@ void stat_remarks_read(struct bytes remarks, struct stat_row *row)
 		else if (is_percentage &&
 			 (text_ends_with(previous, "+-") || text_contains(word, "+-")))
 			row->variance = number;
-		else if (is_percentage && span_of(rest, ")]"))
+		else if (is_percentage && text_count_leading(rest, ")]"))
 			row->percent = number;
 	}
 }
@@ -80,7 +81,7 @@ static bool starts_with_metric(struct bytes remarks)
 		return false;
 	struct bytes value = take_word(&remarks);
 
-	value = text_after(value, span_of(value, "-"));
+	value = text_after(value, text_count_leading(value, "-"));
 	return is_number(value) || text_is_one_of(value, "nan inf");
 }
 
@@ -88,10 +89,10 @@ static bool starts_with_metric(struct bytes remarks)
 static enum stat_line judge_remarks(const struct fields *fields, struct bytes remarks,
 				    struct stat_row *row)
 {
-	row->starts_group = row->value.size || span_of(remarks, "(");
-	if (span_of(remarks, "(") && text_ends_with(remarks, "#")) /* a bar of --table */
+	row->starts_group = row->value.size || text_count_leading(remarks, "(");
+	if (text_count_leading(remarks, "(") && text_ends_with(remarks, "#")) /* a bar of --table */
 		return STAT_METRIC;
-	if (span_of(remarks, "(")) { /* the group's PMU, as in "TopdownL1 (cpu_core)" */
+	if (text_count_leading(remarks, "(")) { /* the group's PMU, as in "TopdownL1 (cpu_core)" */
 		take_word(&remarks);
 		return starts_with_metric(remarks) ? STAT_METRIC : STAT_FOREIGN;
 	}
@@ -152,7 +153,7 @@ static bool read_as_threads(struct bytes line, bool in_table, struct stat_row *r
 		time.size = 0;
 		rest = line;
 	}
-	const char *start = without_blanks(rest).data;
+	const char *start = text_trim(rest, BLANKS).data;
 
 	for (struct bytes word;
 	     (word = take_word(&rest)).size && word.data - start < THREAD_NAME_LIMIT;) {

@@ -10,8 +10,8 @@
 #define MILLISECONDS "msec ms"
 
 struct conversion {
-	char mark;	      /* the run's decimal mark, or 0 */
-	struct bytes culprit; /* the first part that could not be read */
+	char mark;	       /* the run's decimal mark, or 0 */
+	struct bytes bad_part; /* the first part that could not be read */
 	const char *cause;
 	int64_t time_ns, duration_ns; /* of the latest interval, or of the whole run */
 };
@@ -32,11 +32,11 @@ static char decimal_mark(const struct stat_run *run, struct bytes elapsed)
 	return mark;
 }
 
-static void blame(struct conversion *conversion, struct bytes culprit, const char *cause)
+static void set_failure(struct conversion *conversion, struct bytes bad_part, const char *cause)
 {
 	if (conversion->cause)
 		return;
-	conversion->culprit = culprit;
+	conversion->bad_part = bad_part;
 	conversion->cause = cause;
 }
 
@@ -48,7 +48,7 @@ static struct decimal read_decimal(struct conversion *conversion, struct bytes t
 
 	if (!cause)
 		return number;
-	blame(conversion, text, cause);
+	set_failure(conversion, text, cause);
 	return (struct decimal){ UNKNOWN };
 }
 
@@ -87,7 +87,7 @@ static void read_value(struct conversion *conversion, const struct stat_row *row
 	if (text_is_one_of(row->unit, MILLISECONDS) || (!row->unit.size && is_clock(row->event)))
 		count->unit = "ns";
 	else if (is_clock(row->event) && !text_equals(row->unit, "ns"))
-		blame(conversion, row->unit, "is not a unit that perf gives a clock");
+		set_failure(conversion, row->unit, "is not a unit that perf gives a clock");
 	if (is_state(row->value)) {
 		count->state = text_contains(row->value, "supported")	? LONGPOLE_NOT_SUPPORTED
 			       : text_contains(row->value, "permitted") ? LONGPOLE_NOT_PERMITTED
@@ -103,7 +103,7 @@ static void read_value(struct conversion *conversion, const struct stat_row *row
 	if (is_known(value.digits) && is_in_ms(row, value, count->running_ns))
 		value = (struct decimal){ decimal_shift(value, MS_TO_NS) };
 	if (!is_known(value.digits))
-		blame(conversion, row->value, "is out of range");
+		set_failure(conversion, row->value, "is out of range");
 	count->state = LONGPOLE_COUNTED;
 	count->value = value.digits;
 	count->decimals = value.places;
@@ -154,15 +154,15 @@ static int add_row(struct conversion *conversion, const struct stat_row *row,
 	count.duration_ns = conversion->duration_ns;
 	if (conversion->cause) {
 		fail(error, EINVAL, "line %zu: \"%.*s\" %s", row->line,
-		     (int)min64((int64_t)conversion->culprit.size, 80),
-		     conversion->culprit.data ?: "", conversion->cause);
+		     (int)min64((int64_t)conversion->bad_part.size, 80),
+		     conversion->bad_part.data ?: "", conversion->cause);
 		return advise(error, EINVAL, STAT_ADVICE);
 	}
 	return counts_add(counts, &count) ? fail_for_memory(error) : 0;
 }
 
 /* In an excerpt the first interval did not start at 0, and shows it by being far too long. */
-static void forget_false_start(struct longpole_counts *counts, size_t first)
+static void forget_first_duration(struct longpole_counts *counts, size_t first)
 {
 	int64_t time_ns = longpole_counts_at(counts, first)->time_ns;
 	const struct longpole_count *second,
@@ -190,7 +190,7 @@ int stat_run_end(struct stat_run *run, struct bytes elapsed, struct longpole_cou
 	for (size_t i = 0; i < run->count && !status; i++)
 		status = add_row(&conversion, &run->rows[i], counts, error);
 	if (!status && run->rows->time.size)
-		forget_false_start(counts, first);
+		forget_first_duration(counts, first);
 	free(run->rows);
 	*run = (struct stat_run){ 0 };
 	return status;

@@ -118,7 +118,8 @@ static bool lacks_a_part(const struct stat_row *row, const struct stat_row *prev
 		return true;
 	if (previous && previous->cgroup.size)
 		return !row->cgroup.size;
-	return row->cgroup.size ? span_of(row->cgroup, DIGITS) : !is_known_event(row->event);
+	return row->cgroup.size ? text_count_leading(row->cgroup, DIGITS)
+				: !is_known_event(row->event);
 }
 
 static int add_row(struct parser *parser, struct stat_row *row)
@@ -138,7 +139,7 @@ static int add_row(struct parser *parser, struct stat_row *row)
 	if (text_equals(row->time, "summary") ||
 	    (previous && previous->time.size && !row->time.size))
 		return note(parser, "summary", "is a total of the intervals, and is left out");
-	if (!grow(&run->rows, run->count, sizeof(*row)))
+	if (!array_grow(&run->rows, run->count, sizeof(*row)))
 		return fail_for_memory(parser->error);
 	row->line = parser->row_end = parser->line;
 	run->rows[run->count++] = *row;
@@ -226,7 +227,7 @@ static int read_row(struct parser *parser, char *line, size_t size)
 /* "0.15 seconds time elapsed", where -r puts "+- 0.01" after the number. */
 static struct bytes seconds_in(struct bytes line)
 {
-	struct bytes number = { line.data, span_of(line, DIGITS ".,") };
+	struct bytes number = { line.data, text_count_leading(line, DIGITS ".,") };
 
 	return text_contains(line, "seconds") ? number : bytes_of("");
 }
@@ -242,7 +243,7 @@ static bool is_hint(struct bytes line)
 
 static int read_line(struct parser *parser, char *line, size_t size)
 {
-	struct bytes text = without_blanks((struct bytes){ line, size });
+	struct bytes text = text_trim((struct bytes){ line, size }, BLANKS);
 	struct bytes seconds = seconds_in(text);
 
 	if (!text.size || is_hint(text) || text_is_one_of(text, "[ ]")) /* as from jq -s */

@@ -87,7 +87,7 @@ static int add(const struct search *search, const char *path)
 			return 0;
 		has_namesake = true;
 	}
-	if (!grow(&list->items, list->count, sizeof(*list->items)) ||
+	if (!array_grow(&list->items, list->count, sizeof(*list->items)) ||
 	    asprintf(&label, "%s%s%.*s", has_namesake ? search->mount : "",
 		     has_namesake && !text_equals(name, "/") ? "/" : "", BYTES(name)) < 0)
 		return ENOMEM;

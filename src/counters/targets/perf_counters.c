@@ -4,43 +4,44 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-int meters_init(struct meters *meters, const struct event_list *events)
+int perf_counters_init(struct perf_counters *counters, const struct event_list *events)
 {
-	*meters = (struct meters){ events, calloc(events->count, sizeof(struct meter)) };
-	return meters->items ? 0 : ENOMEM;
+	*counters = (struct perf_counters){ events,
+					    calloc(events->count, sizeof(struct perf_counter)) };
+	return counters->items ? 0 : ENOMEM;
 }
 
-void meters_deinit(struct meters *meters)
+void perf_counters_deinit(struct perf_counters *counters)
 {
-	for (size_t i = 0; meters->items && i < meters->events->count; i++) {
-		for (size_t k = 0; k < meters->items[i].fd_count; k++)
-			close(meters->items[i].fds[k].fd);
-		free(meters->items[i].fds);
+	for (size_t i = 0; counters->items && i < counters->events->count; i++) {
+		for (size_t k = 0; k < counters->items[i].fd_count; k++)
+			close(counters->items[i].fds[k].fd);
+		free(counters->items[i].fds);
 	}
-	free(meters->items);
-	meters->items = NULL;
+	free(counters->items);
+	counters->items = NULL;
 }
 
-int meters_last_cpu(const struct meters *meters)
+int perf_counters_last_cpu(const struct perf_counters *counters)
 {
 	int cpu = -1;
 
-	for (size_t i = 0; meters->items && i < meters->events->count; i++) {
-		const struct meter *meter = &meters->items[i];
+	for (size_t i = 0; counters->items && i < counters->events->count; i++) {
+		const struct perf_counter *counter = &counters->items[i];
 
-		if (meter->fd_count && meter->fds[meter->fd_count - 1].cpu > cpu)
-			cpu = meter->fds[meter->fd_count - 1].cpu;
+		if (counter->fd_count && counter->fds[counter->fd_count - 1].cpu > cpu)
+			cpu = counter->fds[counter->fd_count - 1].cpu;
 	}
 	return cpu;
 }
 
-void meters_close_on(struct meters *meters, int cpu)
+void perf_counters_close_on(struct perf_counters *counters, int cpu)
 {
-	for (size_t i = 0; meters->items && i < meters->events->count; i++) {
-		struct meter *meter = &meters->items[i];
+	for (size_t i = 0; counters->items && i < counters->events->count; i++) {
+		struct perf_counter *counter = &counters->items[i];
 
-		while (meter->fd_count && meter->fds[meter->fd_count - 1].cpu >= cpu)
-			close(meter->fds[--meter->fd_count].fd);
+		while (counter->fd_count && counter->fds[counter->fd_count - 1].cpu >= cpu)
+			close(counter->fds[--counter->fd_count].fd);
 	}
 }
 
@@ -69,24 +70,24 @@ static int open_counter(struct perf_event_attr attr, struct site site, int leade
 }
 
 /* Gives the descriptor, or minus an errno value. */
-static int open_permitted(struct meter *meter, const struct event_spec *spec,
+static int open_permitted(struct perf_counter *counter, const struct event_spec *spec,
 			  const struct perf_event_attr *attr, struct site site, int leader)
 {
-	meter->reach = site.cpu >= 0	      ? REACH_CPUS
-		       : attr->exclude_kernel ? REACH_OWN_PROCESSES
-					      : REACH_KERNEL;
+	counter->level = site.cpu >= 0		? PARANOID_CPUS
+			 : attr->exclude_kernel ? PARANOID_OWN_PROCESSES
+						: PARANOID_KERNEL;
 	if (attr->exclude_kernel && happens_only_in_kernel(attr))
 		return -EOPNOTSUPP;
-	int fd = open_counter(*attr, site, leader, meter->is_user_only);
+	int fd = open_counter(*attr, site, leader, counter->is_user_only);
 
-	if (fd < 0 && errno == EACCES && meter->reach == REACH_KERNEL && !spec->names_levels &&
+	if (fd < 0 && errno == EACCES && counter->level == PARANOID_KERNEL && !spec->names_levels &&
 	    !happens_only_in_kernel(attr)) {
-		meter->reach = REACH_OWN_PROCESSES;
-		meter->is_user_only = true;
+		counter->level = PARANOID_OWN_PROCESSES;
+		counter->is_user_only = true;
 		fd = open_counter(*attr, site, leader, true);
 		/* Some PMUs cannot leave the kernel out, so the first refusal is the cause. */
 		if (fd < 0 && errno == EINVAL) {
-			meter->reach = REACH_KERNEL;
+			counter->level = PARANOID_KERNEL;
 			return -EACCES;
 		}
 	}
@@ -99,32 +100,32 @@ static bool covers(const struct pmu *pmu, struct site site)
 }
 
 /* Opens the events from `first` up to `end` as a group. A NULL `core_type` is any core. */
-static int open_group(struct meters *meters, size_t first, size_t end, const struct pmu *core_type,
-		      struct site site)
+static int open_group(struct perf_counters *counters, size_t first, size_t end,
+		      const struct pmu *core_type, struct site site)
 {
 	int leader = -1;
 
 	for (size_t i = first; i < end && covers(core_type, site); i++) {
-		const struct event_spec *spec = &meters->events->specs[i];
-		struct meter *meter = &meters->items[i];
+		const struct event_spec *spec = &counters->events->specs[i];
+		struct perf_counter *counter = &counters->items[i];
 		struct perf_event_attr attr = spec->attr;
 
-		if (meter->refusal || !covers(&spec->pmu, site))
+		if (counter->refusal || !covers(&spec->pmu, site))
 			continue;
-		if (!grow(&meter->fds, meter->fd_count, sizeof(*meter->fds)))
+		if (!array_grow(&counter->fds, counter->fd_count, sizeof(*counter->fds)))
 			return ENOMEM;
 		if (core_type)
 			pmu_confine(core_type, &attr);
-		int fd = open_permitted(meter, spec, &attr, site, leader);
+		int fd = open_permitted(counter, spec, &attr, site, leader);
 
 		if (fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM || fd == -ESRCH)
 			return -fd;
 		if (fd < 0) {
-			meter->refusal = -fd;
+			counter->refusal = -fd;
 			continue;
 		}
-		meter->fds[meter->fd_count++] =
-			(struct counter_fd){ fd, meters->site_count, site.cpu };
+		counter->fds[counter->fd_count++] =
+			(struct counter_fd){ fd, counters->site_count, site.cpu };
 		leader = leader < 0 ? fd : leader;
 	}
 	return 0;
@@ -134,43 +135,43 @@ static int open_group(struct meters *meters, size_t first, size_t end, const str
  * A software counter runs for just as long as its target does, so task-clock can do without
  * counters of its own. That spares the kernel's work for one event, at every site and switch.
  */
-static const struct meter *find_lender(const struct meters *meters)
+static const struct perf_counter *find_time_source(const struct perf_counters *counters)
 {
-	for (size_t i = 0; i < meters->events->count; i++) {
-		const struct event_spec *spec = &meters->events->specs[i];
+	for (size_t i = 0; i < counters->events->count; i++) {
+		const struct event_spec *spec = &counters->events->specs[i];
 
 		if (spec->attr.type == PERF_TYPE_SOFTWARE && !spec->is_grouped &&
-		    meters->items[i].fd_count && !meters->items[i].refusal)
-			return &meters->items[i];
+		    counters->items[i].fd_count && !counters->items[i].refusal)
+			return &counters->items[i];
 	}
 	return NULL;
 }
 
-static bool may_borrow(const struct event_spec *spec)
+static bool needs_no_counter(const struct event_spec *spec)
 {
 	return spec->attr.type == PERF_TYPE_SOFTWARE &&
 	       spec->attr.config == PERF_COUNT_SW_TASK_CLOCK && !spec->is_grouped;
 }
 
-static int open_clock(struct meters *meters, size_t index, struct site site)
+static int open_clock(struct perf_counters *counters, size_t index, struct site site)
 {
-	struct meter *clock = &meters->items[index];
+	struct perf_counter *clock = &counters->items[index];
 
 	if (!clock->fd_count && !clock->refusal)
-		clock->lender = clock->lender ?: find_lender(meters);
-	if (!clock->lender)
-		return open_group(meters, index, index + 1, NULL, site);
-	clock->refusal = clock->lender->refusal;
-	clock->reach = clock->lender->reach;
+		clock->time_source = clock->time_source ?: find_time_source(counters);
+	if (!clock->time_source)
+		return open_group(counters, index, index + 1, NULL, site);
+	clock->refusal = clock->time_source->refusal;
+	clock->level = clock->time_source->level;
 	return 0;
 }
 
-int meters_open_at(struct meters *meters, struct site site)
+int perf_counters_open_at(struct perf_counters *counters, struct site site)
 {
-	const struct event_list *events = meters->events;
+	const struct event_list *events = counters->events;
 	int result = 0;
 
-	meters->site_count++;
+	counters->site_count++;
 	for (size_t first = 0, end = 0; first < events->count && !result; first = end) {
 		bool is_for_any_core = false, names_pmu = false;
 
@@ -179,55 +180,55 @@ int meters_open_at(struct meters *meters, struct site site)
 			is_for_any_core |= pmu_is_for_any_core(&events->specs[end].attr);
 		} while (++end < events->count && events->specs[end].joins_previous);
 
-		if (may_borrow(&events->specs[first]))
+		if (needs_no_counter(&events->specs[first]))
 			continue;
 		if (!is_for_any_core || names_pmu || !events->core_type_count) {
-			result = open_group(meters, first, end, NULL, site);
+			result = open_group(counters, first, end, NULL, site);
 			continue;
 		}
 		for (int type = 0; type < events->core_type_count && !result; type++)
-			result = open_group(meters, first, end, &events->core_types[type], site);
+			result = open_group(counters, first, end, &events->core_types[type], site);
 	}
 	for (size_t i = 0; i < events->count && !result; i++)
-		if (may_borrow(&events->specs[i]))
-			result = open_clock(meters, i, site);
+		if (needs_no_counter(&events->specs[i]))
+			result = open_clock(counters, i, site);
 	return result;
 }
 
-void meters_read(struct meters *meters)
+void perf_counters_read(struct perf_counters *counters)
 {
-	for (size_t i = 0; i < meters->events->count; i++) {
-		struct meter *meter = &meters->items[i];
+	for (size_t i = 0; i < counters->events->count; i++) {
+		struct perf_counter *counter = &counters->items[i];
 
-		for (size_t k = 0; k < meter->fd_count; k++) {
+		for (size_t k = 0; k < counter->fd_count; k++) {
 			struct reading reading;
 
 			/* A pinned event that lost its counter reads as empty. */
-			if (read(meter->fds[k].fd, &reading, sizeof(reading)) == sizeof(reading))
-				meter->fds[k].latest = reading;
+			if (read(counter->fds[k].fd, &reading, sizeof(reading)) == sizeof(reading))
+				counter->fds[k].latest = reading;
 		}
 	}
 }
 
-struct estimate meter_estimate(const struct meter *meter)
+struct estimate perf_counter_estimate(const struct perf_counter *counter)
 {
 	struct estimate estimate = { 0 };
-	bool is_borrowed = meter->lender;
+	bool is_derived = counter->time_source;
 
-	meter = meter->lender ?: meter;
-	for (size_t k = 0; k < meter->fd_count; k++) {
-		estimate_add(&estimate, meter->fds[k].base, meter->fds[k].latest);
-		if (k + 1 == meter->fd_count || meter->fds[k + 1].site != meter->fds[k].site)
+	counter = counter->time_source ?: counter;
+	for (size_t k = 0; k < counter->fd_count; k++) {
+		estimate_add(&estimate, counter->fds[k].base, counter->fds[k].latest);
+		if (k + 1 == counter->fd_count || counter->fds[k + 1].site != counter->fds[k].site)
 			estimate_end_site(&estimate);
 	}
-	if (is_borrowed)
+	if (is_derived)
 		estimate.scaled = estimate.running_ns;
 	return estimate;
 }
 
-void meters_start_interval(struct meters *meters)
+void perf_counters_start_interval(struct perf_counters *counters)
 {
-	for (size_t i = 0; i < meters->events->count; i++)
-		for (size_t k = 0; k < meters->items[i].fd_count; k++)
-			meters->items[i].fds[k].base = meters->items[i].fds[k].latest;
+	for (size_t i = 0; i < counters->events->count; i++)
+		for (size_t k = 0; k < counters->items[i].fd_count; k++)
+			counters->items[i].fds[k].base = counters->items[i].fds[k].latest;
 }

@@ -22,35 +22,36 @@ struct counter_fd {
 };
 
 /* One event. */
-struct meter {
-	int refusal;	  /* an errno value, if it could not be opened somewhere */
-	enum reach reach; /* that was refused */
+struct perf_counter {
+	int refusal;		   /* an errno value, if it could not be opened somewhere */
+	enum paranoid_level level; /* that was refused */
 	bool is_user_only;
-	const struct meter *lender; /* whose running time is this clock, if it has no counters */
+	const struct perf_counter
+		*time_source; /* whose running time is this clock, if it has no counters */
 	struct counter_fd *fds;
 	size_t fd_count;
 };
 
-struct meters {
+struct perf_counters {
 	const struct event_list *events;
-	struct meter *items; /* one for each event */
+	struct perf_counter *items; /* one for each event */
 	uint32_t site_count;
 };
 
-/* These return 0 or an errno value. Call meters_deinit() either way. */
-MUST_USE int meters_init(struct meters *meters, const struct event_list *events);
-void meters_deinit(struct meters *meters);
+/* These return 0 or an errno value. Call perf_counters_deinit() either way. */
+MUST_USE int perf_counters_init(struct perf_counters *counters, const struct event_list *events);
+void perf_counters_deinit(struct perf_counters *counters);
 
 /* An event that cannot be counted is no failure: a lack of descriptors or memory is. */
-MUST_USE int meters_open_at(struct meters *meters, struct site site);
+MUST_USE int perf_counters_open_at(struct perf_counters *counters, struct site site);
 
 /* The highest that has a counter, or -1. */
-int meters_last_cpu(const struct meters *meters);
+int perf_counters_last_cpu(const struct perf_counters *counters);
 /* Closes the counters of that CPU, and of any higher one. */
-void meters_close_on(struct meters *meters, int cpu);
+void perf_counters_close_on(struct perf_counters *counters, int cpu);
 
 /* Takes new readings. */
-void meters_read(struct meters *meters);
+void perf_counters_read(struct perf_counters *counters);
 /* What an event counted between the start of the interval and the latest reading. */
-struct estimate meter_estimate(const struct meter *meter);
-void meters_start_interval(struct meters *meters);
+struct estimate perf_counter_estimate(const struct perf_counter *counter);
+void perf_counters_start_interval(struct perf_counters *counters);

@@ -11,34 +11,35 @@ static bool is_forbidden(int errnum)
 	return errnum == EACCES || errnum == EPERM;
 }
 
-/* Accounts cannot tell the kernel's part from the user's. */
-static enum account stand_in_for(const struct target *target, size_t event)
+/* Accounting cannot tell the kernel's part from the user's. */
+static enum accounting_field stand_in_for(const struct target *target, size_t event)
 {
-	const struct event_spec *spec = &target->setting->events.specs[event];
-	enum account account = account_for(event_spec_code(spec));
+	const struct event_spec *spec = &target->context->events.specs[event];
+	enum accounting_field field = accounting_field_for(event_spec_code(spec));
 
-	if (account == NO_ACCOUNT || spec->names_levels || !is_known(target->first.of[account]))
-		return NO_ACCOUNT;
-	return account;
+	if (field == NO_ACCOUNTING_FIELD || spec->names_levels ||
+	    !is_known(target->first.of[field]))
+		return NO_ACCOUNTING_FIELD;
+	return field;
 }
 
 struct longpole_count target_describe(const struct target *target, size_t event)
 {
-	const struct event_spec *spec = &target->setting->events.specs[event];
-	const struct meter *meter = &target->meters.items[event];
+	const struct event_spec *spec = &target->context->events.specs[event];
+	const struct perf_counter *counter = &target->counters.items[event];
 	bool is_clock = code_is_clock(event_spec_code(spec));
 	struct longpole_count count = COUNT_UNKNOWN;
 
 	count.event = spec->text;
 	count.unit = is_clock ? "ns" : NULL;
 	count.state = LONGPOLE_COUNTED;
-	if (!meter->refusal) /* a clock runs on in the kernel even if told not to */
-		count.flags = meter->is_user_only && !is_clock ? LONGPOLE_USER_ONLY : 0;
-	else if (stand_in_for(target, event) != NO_ACCOUNT)
+	if (!counter->refusal) /* a clock runs on in the kernel even if told not to */
+		count.flags = counter->is_user_only && !is_clock ? LONGPOLE_USER_ONLY : 0;
+	else if (stand_in_for(target, event) != NO_ACCOUNTING_FIELD)
 		count.flags = LONGPOLE_FROM_ACCOUNTS;
 	else
-		count.state = is_forbidden(meter->refusal) ? LONGPOLE_NOT_PERMITTED
-							   : LONGPOLE_NOT_SUPPORTED;
+		count.state = is_forbidden(counter->refusal) ? LONGPOLE_NOT_PERMITTED
+							     : LONGPOLE_NOT_SUPPORTED;
 	return count;
 }
 
@@ -57,7 +58,8 @@ static bool lacks_controller(const struct target *target)
 	return target->cgroup && target->cgroup->hierarchy != HIERARCHY_PERF;
 }
 
-static struct longpole_error cause_of(const struct target *target, const struct meter *meter)
+static struct longpole_error cause_of(const struct target *target,
+				      const struct perf_counter *counter)
 {
 	struct longpole_error cause;
 
@@ -66,13 +68,13 @@ static struct longpole_error cause_of(const struct target *target, const struct 
 		     "the cgroup %s is in no hierarchy that has the perf_event controller",
 		     target->cgroup->label);
 		advise(&cause, 0, "Use cgroup v2, or mount that controller.");
-	} else if (meter->refusal == EACCES && is_anothers(target)) {
+	} else if (counter->refusal == EACCES && is_anothers(target)) {
 		fail(&cause, 0, "process %d is another user's", target->pid);
 		advise(&cause, 0, "Use %s.",
 		       refusal_ignores_perfmon() ? "root or CAP_SYS_ADMIN"
 						 : "that user, root or CAP_PERFMON");
 	} else {
-		refusal_explain(meter->refusal, meter->reach, &cause);
+		refusal_explain(counter->refusal, counter->level, &cause);
 	}
 	return cause;
 }
@@ -93,7 +95,7 @@ static int note_with_cause(struct longpole_counts *counts, const char *kind, con
 
 static int explain_event(const struct target *target, size_t event, struct longpole_counts *counts)
 {
-	const struct meter *meter = &target->meters.items[event];
+	const struct perf_counter *counter = &target->counters.items[event];
 	struct longpole_count count = target_describe(target, event);
 	const char *kind = "not_available", *format = "events such as %s";
 
@@ -107,23 +109,26 @@ static int explain_event(const struct target *target, size_t event, struct longp
 	} else if (count.state == LONGPOLE_COUNTED) {
 		return 0;
 	} else if (count.state == LONGPOLE_NOT_SUPPORTED && !lacks_controller(target)) {
-		return counts_note(
-			counts, "not_supported", "events such as %s, which %s", count.event,
-			meter->refusal == ENOENT ? "this machine has no counter for"
-						 : "the kernel cannot count in that form or group");
+		return counts_note(counts, "not_supported", "events such as %s, which %s",
+				   count.event,
+				   counter->refusal == ENOENT
+					   ? "this machine has no counter for"
+					   : "the kernel cannot count in that form or group");
 	}
 	if (counts_repeat_note(counts, kind))
 		return 0;
 	return note_with_cause(
 		counts, kind, format, count.event,
-		cause_of(target, meter->refusal ? meter : &(struct meter){ EACCES, REACH_KERNEL }));
+		cause_of(target, counter->refusal
+					 ? counter
+					 : &(struct perf_counter){ EACCES, PARANOID_KERNEL }));
 }
 
 int target_explain(const struct target *target, struct longpole_counts *counts)
 {
 	int result = 0;
 
-	for (size_t i = 0; i < target->setting->events.count && !result; i++)
+	for (size_t i = 0; i < target->context->events.count && !result; i++)
 		result = explain_event(target, i, counts);
 	if (!result && target->may_miss_threads)
 		result = counts_note(
@@ -135,13 +140,13 @@ int target_explain(const struct target *target, struct longpole_counts *counts)
 
 /*
  * It takes a reading at each end of the row. The last one will do for a target that has ended,
- * unless the row goes on for its children, whose accounts can no longer be found.
+ * unless the row goes on for its children, whose accounting can no longer be found.
  */
-static int64_t growth_of(const struct target *target, enum account account, int64_t end_ns)
+static int64_t growth_of(const struct target *target, enum accounting_field field, int64_t end_ns)
 {
-	int64_t base = target->base.of[account], latest = target->latest.of[account];
+	int64_t base = target->base.of[field], latest = target->latest.of[field];
 	bool reaches_end = is_known(target->ended_ns) ? end_ns == target->ended_ns
-						      : is_known(target->last_try.of[account]);
+						      : is_known(target->last_try.of[field]);
 
 	return reaches_end && is_known(base) && is_known(latest) ? latest - base : UNKNOWN;
 }
@@ -149,7 +154,7 @@ static int64_t growth_of(const struct target *target, enum account account, int6
 static void fill_in_value(const struct target *target, size_t event, int64_t end_ns,
 			  struct longpole_count *count)
 {
-	struct estimate estimate = meter_estimate(&target->meters.items[event]);
+	struct estimate estimate = perf_counter_estimate(&target->counters.items[event]);
 
 	if (count->flags & LONGPOLE_FROM_ACCOUNTS) {
 		count->value = growth_of(target, stand_in_for(target, event), end_ns);
@@ -170,10 +175,10 @@ static void fill_in_value(const struct target *target, size_t event, int64_t end
 }
 
 /* The kernel takes a process's counters away when it runs a setuid program. */
-static bool has_escaped(const struct target *target)
+static bool has_detached(const struct target *target)
 {
 	int64_t followed_ns = target->earlier_activity_ns + target_activity_ns(target);
-	int64_t cpu_ns = max64(target->reaped_cpu_ns, target->lineage.sure_cpu_ns);
+	int64_t cpu_ns = max64(target->reaped_cpu_ns, target->tree.sure_cpu_ns);
 
 	return target_uses_perf(target) && followed_ns < cpu_ns / 2 - 5 * MILLISECOND;
 }
@@ -190,7 +195,7 @@ static int64_t duration_until(const struct target *target, int64_t end_ns)
 
 int target_report(const struct target *target, int64_t origin_ns, struct longpole_counts *counts)
 {
-	bool has_ended = is_known(target->ended_ns), is_detached = has_escaped(target);
+	bool has_ended = is_known(target->ended_ns), is_detached = has_detached(target);
 	/* The children of a process that has exited are still counted. */
 	bool is_quiet = has_ended && target_activity_ns(target) == target->activity_at_end_ns;
 	int64_t end_ns = is_quiet ? target->ended_ns : target->read_ns;
@@ -200,7 +205,7 @@ int target_report(const struct target *target, int64_t origin_ns, struct longpol
 	if (end_ns <= target->interval_start_ns)
 		return 0;
 	snprintf(scope, sizeof(scope), "pid-%d", target->pid);
-	for (size_t i = 0; i < target->setting->events.count && !result; i++) {
+	for (size_t i = 0; i < target->context->events.count && !result; i++) {
 		struct longpole_count count = target_describe(target, i);
 
 		count.cgroup = target->cgroup ? target->cgroup->label : NULL;

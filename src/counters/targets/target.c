@@ -10,16 +10,16 @@
 
 #define ATTACH_ATTEMPTS 4
 /* A move may have to queue for a busy CPU. */
-#define FEWEST_TARGETS_FOR_TOUR 16
+#define FEWEST_TARGETS_TO_PIN 16
 
 static int open_cgroup(struct target *target)
 {
-	target->cgroup_fd = cgroup_open(&target->setting->mounts, target->cgroup);
+	target->cgroup_fd = cgroup_open(&target->context->mounts, target->cgroup);
 	if (target->cgroup_fd < 0)
 		return errno;
 	if (target->cgroup->hierarchy != HIERARCHY_PERF)
-		for (size_t i = 0; i < target->setting->events.count; i++)
-			target->meters.items[i].refusal = ENOENT;
+		for (size_t i = 0; i < target->context->events.count; i++)
+			target->counters.items[i].refusal = ENOENT;
 	return 0;
 }
 
@@ -40,8 +40,8 @@ static int open_threads(struct target *target)
 	bool has_live_thread = false;
 
 	for (size_t i = 0; i < before.count && !result; i++) {
-		result = meters_open_at(
-			&target->meters,
+		result = perf_counters_open_at(
+			&target->counters,
 			(struct site){ before.ids[i], -1,
 				       .waits_for_exec = target->kind == TARGET_CHILD });
 		has_live_thread |= !result;
@@ -64,8 +64,8 @@ static int open_process(struct target *target)
 
 	for (int attempt = 1; attempt < ATTACH_ATTEMPTS && !result && target->may_miss_threads;
 	     attempt++) {
-		meters_deinit(&target->meters);
-		result = meters_init(&target->meters, &target->setting->events)
+		perf_counters_deinit(&target->counters);
+		result = perf_counters_init(&target->counters, &target->context->events)
 				 ?: open_threads(target);
 	}
 	if (!result && target->kind == TARGET_PROCESS)
@@ -75,28 +75,28 @@ static int open_process(struct target *target)
 
 bool target_uses_perf(const struct target *target)
 {
-	for (size_t i = 0; i < target->setting->events.count; i++)
-		if (target->meters.items[i].fd_count && !target->meters.items[i].refusal)
+	for (size_t i = 0; i < target->context->events.count; i++)
+		if (target->counters.items[i].fd_count && !target->counters.items[i].refusal)
 			return true;
 	return false;
 }
 
-/* Those of a process are also what shows that perf has lost sight of it. */
-static struct accounts read_accounts(struct target *target)
+/* That of a process is also what shows that perf has lost sight of it. */
+static struct accounting read_accounting(struct target *target)
 {
-	if (target->pid && (target->uses_accounts || target_uses_perf(target)))
-		return lineage_read(&target->lineage);
-	if (!target->uses_accounts)
-		return ACCOUNTS_UNKNOWN;
-	return target->cgroup ? accounts_of_cgroup(&target->setting->mounts, target->cgroup)
-			      : accounts_of_host();
+	if (target->pid && (target->uses_accounting || target_uses_perf(target)))
+		return tree_accounting_read(&target->tree);
+	if (!target->uses_accounting)
+		return ACCOUNTING_UNKNOWN;
+	return target->cgroup ? accounting_of_cgroup(&target->context->mounts, target->cgroup)
+			      : accounting_of_host();
 }
 
 static int prepare(struct target *target)
 {
 	target->exit_fd = target->cgroup_fd = -1;
 	target->ended_ns = target->reaped_cpu_ns = UNKNOWN;
-	int result = meters_init(&target->meters, &target->setting->events);
+	int result = perf_counters_init(&target->counters, &target->context->events);
 
 	if (result || target->kind == TARGET_HOST)
 		return result;
@@ -105,56 +105,58 @@ static int prepare(struct target *target)
 
 static int open_on_cpu(struct target *target, int cpu)
 {
-	return meters_open_at(&target->meters,
-			      (struct site){ target->cgroup_fd, cpu, .is_cgroup = target->cgroup });
+	return perf_counters_open_at(
+		&target->counters,
+		(struct site){ target->cgroup_fd, cpu, .is_cgroup = target->cgroup });
 }
 
 static void begin(struct target *target)
 {
-	const struct event_list *events = &target->setting->events;
+	const struct event_list *events = &target->context->events;
 
-	target->lineage.root = target->pid;
+	target->tree.root = target->pid;
 	for (size_t i = 0; i < events->count; i++) {
-		enum account account = target->meters.items[i].refusal
-					       ? account_for(event_spec_code(&events->specs[i]))
-					       : NO_ACCOUNT;
+		enum accounting_field field =
+			target->counters.items[i].refusal
+				? accounting_field_for(event_spec_code(&events->specs[i]))
+				: NO_ACCOUNTING_FIELD;
 
-		target->uses_accounts |= account != NO_ACCOUNT;
-		target->lineage.wants_switches |= account == ACCOUNT_SWITCHES;
+		target->uses_accounting |= field != NO_ACCOUNTING_FIELD;
+		target->tree.wants_switches |= field == ACCOUNTING_SWITCHES;
 	}
-	target->first = target->base = read_accounts(target);
-	target->latest = ACCOUNTS_UNKNOWN;
+	target->first = target->base = read_accounting(target);
+	target->latest = ACCOUNTING_UNKNOWN;
 	target->interval_start_ns = target->seen_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
 void target_open_each(struct target *first, size_t count)
 {
-	const struct cpu_set *online = &first->setting->online;
-	bool is_worth_tour = count >= FEWEST_TARGETS_FOR_TOUR;
+	const struct cpu_set *online = &first->context->online;
+	bool is_worth_pinning = count >= FEWEST_TARGETS_TO_PIN;
 	struct target *end = first + count;
-	struct tour tour = { 0 };
+	struct cpu_affinity affinity = { 0 };
 
 	for (struct target *target = first; target < end; target++)
 		target->failure = prepare(target);
 	for (int cpu = cpu_set_next(online, 0); cpu >= 0; cpu = cpu_set_next(online, cpu + 1)) {
-		if (is_worth_tour)
-			tour_visit(&tour, cpu);
+		if (is_worth_pinning)
+			cpu_affinity_pin(&affinity, cpu);
 		for (struct target *target = first; target < end; target++)
 			target->failure = target->failure ?: open_on_cpu(target, cpu);
 	}
-	tour_end(&tour);
+	cpu_affinity_restore(&affinity);
 	for (struct target *target = first; target < end; target++) {
 		close_at(&target->cgroup_fd);
 		/* perf refuses a removed cgroup just as it does an event that does not exist. */
 		if (!target->failure && target->cgroup &&
-		    cgroup_is_gone(&target->setting->mounts, target->cgroup))
+		    cgroup_is_gone(&target->context->mounts, target->cgroup))
 			target->failure = ENOENT;
 		if (target->failure)
 			continue;
 		/* Its first CPU has been counting for as long as all the others took. */
 		if (count > 1) {
-			meters_read(&target->meters);
-			meters_start_interval(&target->meters);
+			perf_counters_read(&target->counters);
+			perf_counters_start_interval(&target->counters);
 		}
 		begin(target);
 	}
@@ -162,23 +164,23 @@ void target_open_each(struct target *first, size_t count)
 
 void target_close_each(struct target *first, size_t count)
 {
-	struct tour tour = { 0 };
+	struct cpu_affinity affinity = { 0 };
 
-	for (int cpu;
-	     count >= FEWEST_TARGETS_FOR_TOUR && (cpu = meters_last_cpu(&first->meters)) >= 0;) {
-		tour_visit(&tour, cpu);
+	for (int cpu; count >= FEWEST_TARGETS_TO_PIN &&
+		      (cpu = perf_counters_last_cpu(&first->counters)) >= 0;) {
+		cpu_affinity_pin(&affinity, cpu);
 		for (size_t i = 0; i < count; i++)
-			meters_close_on(&first[i].meters, cpu);
+			perf_counters_close_on(&first[i].counters, cpu);
 	}
-	tour_end(&tour);
+	cpu_affinity_restore(&affinity);
 	for (size_t i = 0; i < count; i++)
 		target_close(&first[i]);
 }
 
 void target_close(struct target *target)
 {
-	meters_deinit(&target->meters);
-	lineage_deinit(&target->lineage);
+	perf_counters_deinit(&target->counters);
+	tree_accounting_deinit(&target->tree);
 	close_at(&target->exit_fd);
 }
 
@@ -187,7 +189,7 @@ static bool is_gone(const struct target *target)
 	struct kernel_file file;
 
 	if (target->kind == TARGET_CGROUP)
-		return cgroup_is_gone(&target->setting->mounts, target->cgroup);
+		return cgroup_is_gone(&target->context->mounts, target->cgroup);
 	if (target->exit_fd >= 0)
 		return poll(&(struct pollfd){ .fd = target->exit_fd, .events = POLLIN }, 1, 0) > 0;
 	if (target->kind != TARGET_PROCESS)
@@ -199,38 +201,38 @@ static bool is_gone(const struct target *target)
 }
 
 /* What wait4() gives lacks the orphans, so it can be less than was seen before. */
-static void raise_accounts(struct target *target, struct accounts reading)
+static void raise_accounting(struct target *target, struct accounting reading)
 {
 	target->last_try = reading;
-	for (enum account account = 0; account < ACCOUNT_COUNT; account++)
-		if (is_known(reading.of[account]))
-			target->latest.of[account] =
-				max64(max64(target->base.of[account], target->latest.of[account]),
-				      reading.of[account]);
+	for (enum accounting_field field = 0; field < ACCOUNTING_FIELD_COUNT; field++)
+		if (is_known(reading.of[field]))
+			target->latest.of[field] =
+				max64(max64(target->base.of[field], target->latest.of[field]),
+				      reading.of[field]);
 }
 
 int64_t target_activity_ns(const struct target *target)
 {
 	int64_t activity_ns = 0;
 
-	for (size_t i = 0; i < target->setting->events.count; i++)
-		activity_ns =
-			max64(activity_ns, meter_estimate(&target->meters.items[i]).enabled_ns);
+	for (size_t i = 0; i < target->context->events.count; i++)
+		activity_ns = max64(activity_ns,
+				    perf_counter_estimate(&target->counters.items[i]).enabled_ns);
 	return activity_ns;
 }
 
 void target_read(struct target *target)
 {
 	bool was_there = !is_known(target->ended_ns);
-	bool has_accounts = was_there && !is_known(target->reaped_cpu_ns);
+	bool has_accounting = was_there && !is_known(target->reaped_cpu_ns);
 	/* Before perf's counters, so that those never seem to lag. */
-	struct accounts reading = has_accounts ? read_accounts(target) : ACCOUNTS_UNKNOWN;
+	struct accounting reading = has_accounting ? read_accounting(target) : ACCOUNTING_UNKNOWN;
 	bool has_gone = was_there && is_gone(target);
 
-	meters_read(&target->meters);
-	/* A zombie still has its accounts. A cgroup's name may be another's by now. */
-	if (has_accounts && !(has_gone && target->cgroup))
-		raise_accounts(target, reading);
+	perf_counters_read(&target->counters);
+	/* A zombie still has its accounting. A cgroup's name may be another's by now. */
+	if (has_accounting && !(has_gone && target->cgroup))
+		raise_accounting(target, reading);
 	target->read_ns = clock_ns(CLOCK_MONOTONIC);
 	if (has_gone) {
 		target->ended_ns = target->read_ns;
@@ -244,22 +246,21 @@ void target_read(struct target *target)
 void target_start_interval(struct target *target)
 {
 	target->earlier_activity_ns += target_activity_ns(target);
-	meters_start_interval(&target->meters);
-	for (enum account account = 0; account < ACCOUNT_COUNT; account++)
-		target->base.of[account] = is_known(target->last_try.of[account])
-						   ? target->latest.of[account]
-						   : UNKNOWN;
-	target->latest = ACCOUNTS_UNKNOWN;
+	perf_counters_start_interval(&target->counters);
+	for (enum accounting_field field = 0; field < ACCOUNTING_FIELD_COUNT; field++)
+		target->base.of[field] =
+			is_known(target->last_try.of[field]) ? target->latest.of[field] : UNKNOWN;
+	target->latest = ACCOUNTING_UNKNOWN;
 	target->interval_start_ns = target->read_ns;
 	target->activity_at_end_ns = 0;
 }
 
 void target_set_reaped(struct target *target, const struct rusage *usage)
 {
-	struct accounts accounts = accounts_from_rusage(usage);
+	struct accounting accounting = accounting_from_rusage(usage);
 
-	raise_accounts(target, accounts);
-	target->reaped_cpu_ns = accounts.of[ACCOUNT_CPU_NS];
+	raise_accounting(target, accounting);
+	target->reaped_cpu_ns = accounting.of[ACCOUNTING_CPU_NS];
 }
 
 bool target_needs_watching(const struct target *target, bool has_early_results)
@@ -267,6 +268,6 @@ bool target_needs_watching(const struct target *target, bool has_early_results)
 	if (is_known(target->ended_ns) || target->kind == TARGET_HOST)
 		return false;
 	if (target->kind == TARGET_CHILD)
-		return has_early_results && target->lineage.wants_switches;
-	return target->uses_accounts || (target->kind == TARGET_PROCESS && target->exit_fd < 0);
+		return has_early_results && target->tree.wants_switches;
+	return target->uses_accounting || (target->kind == TARGET_PROCESS && target->exit_fd < 0);
 }

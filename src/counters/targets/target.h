@@ -1,8 +1,8 @@
-/* A process, cgroup or host that is counted: by perf where that works, else from its accounts. */
+/* A process, cgroup or host that is counted: by perf where that works, else from accounting. */
 #pragma once
 
-#include "counters/targets/descendants.h"
 #include "counters/targets/perf_counters.h"
+#include "counters/targets/tree_accounting.h"
 
 enum target_kind {
 	TARGET_PROCESS,
@@ -12,14 +12,14 @@ enum target_kind {
 };
 
 /* What all the targets of a sampler share. */
-struct setting {
+struct target_context {
 	struct event_list events;
 	struct cgroup_mounts mounts;
 	struct cpu_set online;
 };
 
 struct target {
-	const struct setting *setting;
+	const struct target_context *context;
 	enum target_kind kind;
 	pid_t pid;
 	struct cgroup *cgroup;
@@ -27,14 +27,14 @@ struct target {
 	int cgroup_fd; /* only while it is being opened */
 	int failure;   /* an errno value from opening it; ESRCH or ENOENT if it does not exist */
 
-	struct meters meters;
+	struct perf_counters counters;
 	bool may_miss_threads;
-	bool uses_accounts;
-	struct lineage lineage;
-	struct accounts first;	/* UNKNOWN for those that it does not have */
-	struct accounts base;	/* UNKNOWN if they could not be read when the interval began */
-	struct accounts latest; /* UNKNOWN until they have been read in this interval */
-	struct accounts last_try;
+	bool uses_accounting;
+	struct tree_accounting tree;
+	struct accounting first;  /* UNKNOWN for those that it does not have */
+	struct accounting base;	  /* UNKNOWN if they could not be read when the interval began */
+	struct accounting latest; /* UNKNOWN until they have been read in this interval */
+	struct accounting last_try;
 	int64_t earlier_activity_ns; /* in the intervals before this */
 
 	/* These are on the monotonic clock. */

@@ -34,7 +34,7 @@ static int list_processes(struct targets *targets, const struct longpole_request
 			is_new &= targets->items[k].pid != request->pids[i];
 		if (is_new)
 			targets->items[targets->count++] =
-				(struct target){ &targets->setting, kind, request->pids[i],
+				(struct target){ &targets->context, kind, request->pids[i],
 						 .exit_fd = -1 };
 	}
 	return 0;
@@ -43,13 +43,13 @@ static int list_processes(struct targets *targets, const struct longpole_request
 static int list(struct targets *targets, const struct longpole_request *request,
 		struct longpole_counts *notes, struct longpole_error *error)
 {
-	struct setting *setting = &targets->setting;
+	struct target_context *context = &targets->context;
 	int result = request->cgroup_count
-			     ? cgroup_mounts_init(&setting->mounts, MOUNT_TABLE, error)
+			     ? cgroup_mounts_init(&context->mounts, MOUNT_TABLE, error)
 			     : 0;
 
 	for (size_t i = 0; i < request->cgroup_count && !result; i++) {
-		result = cgroups_find(&setting->mounts, request->cgroups[i], &targets->cgroups,
+		result = cgroups_find(&context->mounts, request->cgroups[i], &targets->cgroups,
 				      error);
 		if (result == ENOENT && request->options & LONGPOLE_SKIP_TARGETS)
 			result = counts_note(notes, "targets_missing",
@@ -64,18 +64,18 @@ static int list(struct targets *targets, const struct longpole_request *request,
 		return fail_for_memory(error);
 	for (size_t i = 0; i < targets->cgroups.count; i++)
 		targets->items[targets->count++] =
-			(struct target){ setting, TARGET_CGROUP,
+			(struct target){ context, TARGET_CGROUP,
 					 .cgroup = &targets->cgroups.items[i], .exit_fd = -1 };
 	if (request->whole_host)
 		targets->items[targets->count++] =
-			(struct target){ setting, TARGET_HOST, .exit_fd = -1 };
+			(struct target){ context, TARGET_HOST, .exit_fd = -1 };
 	return list_processes(targets, request, error);
 }
 
 static int64_t sites_of(const struct target *target)
 {
 	if (!target->pid)
-		return cpu_set_count(&target->setting->online);
+		return cpu_set_count(&target->context->online);
 	return 1 + max64(kernel_file_value("Threads", "/proc/%d/status", target->pid), 1);
 }
 
@@ -87,7 +87,7 @@ static int fail_for_descriptors(const struct targets *targets, int errnum,
 
 	for (size_t i = 0; i < targets->count; i++)
 		sites += sites_of(&targets->items[i]);
-	long long needed = sites * (int64_t)targets->setting.events.count + 64;
+	long long needed = sites * (int64_t)targets->context.events.count + 64;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	fail(error, errnum,
@@ -168,7 +168,7 @@ static int open_all(struct targets *targets, bool may_skip, struct longpole_coun
 	for (int i = 0; i < SPARE_DESCRIPTORS; i++)
 		close_at(&spares[i]);
 	for (size_t i = 0; i < targets->count; i++)
-		if (targets->items[i].meters.items)
+		if (targets->items[i].counters.items)
 			targets->items[kept++] = targets->items[i];
 	targets->count = kept;
 	return result == ENOMEM ? fail_for_memory(error) : result;
@@ -186,9 +186,9 @@ int targets_init(struct targets *targets, const struct longpole_request *request
 		if (!online.data)
 			return fail_from_errno(error, errno,
 					       "cannot read /sys/devices/system/cpu/online");
-		targets->setting.online = cpu_set_from(online);
+		targets->context.online = cpu_set_from(online);
 	}
-	int result = event_list_init(&targets->setting.events, request->events, PMU_DEVICES, error);
+	int result = event_list_init(&targets->context.events, request->events, PMU_DEVICES, error);
 
 	result = result ?: list(targets, request, notes, error);
 	return result ?: open_all(targets, request->options & LONGPOLE_SKIP_TARGETS, notes, error);
@@ -199,6 +199,6 @@ void targets_deinit(struct targets *targets)
 	target_close_each(targets->items, targets->count);
 	free(targets->items);
 	cgroup_list_deinit(&targets->cgroups);
-	cgroup_mounts_deinit(&targets->setting.mounts);
-	event_list_deinit(&targets->setting.events);
+	cgroup_mounts_deinit(&targets->context.mounts);
+	event_list_deinit(&targets->context.events);
 }

@@ -4,7 +4,7 @@
 #include "counters/targets/target.h"
 
 struct targets {
-	struct setting setting;
+	struct target_context context;
 	struct cgroup_list cgroups;
 	struct target *items;
 	size_t count;

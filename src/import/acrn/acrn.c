@@ -35,7 +35,7 @@ struct recent_name {
 	uint32_t number;
 };
 
-struct flaws {
+struct damage_counts {
 	int64_t empty_files;
 	int64_t mixed_files;
 	int64_t zeros;
@@ -59,7 +59,7 @@ struct reader {
 	struct map thread_by_name;
 	struct recent_name recent_names[UINT8_MAX + 1];
 	char names[MOST_THREADS][NAME_SIZE + 1];
-	struct flaws flaws;
+	struct damage_counts damage_counts;
 	bool is_truncated;
 
 	struct event events[BATCH_SIZE];
@@ -104,7 +104,7 @@ static uint32_t define_thread(struct reader *reader, uint32_t packed, int64_t ts
 	struct event event = event_of(EVENT_VM_THREAD, tsc, TRACK_JOB);
 
 	if (index == MOST_THREADS || !unpack_name(packed, reader->names[index])) {
-		reader->flaws.unnamed++;
+		reader->damage_counts.unnamed++;
 		return 0;
 	}
 	event.text = bytes_of(reader->names[index]);
@@ -196,19 +196,19 @@ static struct event *add_any_record(struct reader *reader, struct cursor *unread
 	struct cpu *cpu = &reader->cpus[acrn_cpu(record)];
 
 	if (!acrn_record_is_sound(record)) {
-		reader->flaws.zeros += acrn_record_is_zero(record);
-		reader->flaws.malformed += !acrn_record_is_zero(record);
+		reader->damage_counts.zeros += acrn_record_is_zero(record);
+		reader->damage_counts.malformed += !acrn_record_is_zero(record);
 		return out;
 	}
 	int64_t tsc = credible_tsc(record, cpu->last_tsc, *unread);
 
-	reader->flaws.strays += tsc != record.tsc;
+	reader->damage_counts.strays += tsc != record.tsc;
 	record.tsc = tsc;
 	reader->is_mixed |= reader->cpu >= 0 && reader->cpu != acrn_cpu(record);
 	reader->cpu = acrn_cpu(record);
 	if (!cpu->records++)
 		*out++ = cpu_event(reader->cpu, record.tsc, 0);
-	reader->flaws.backward += record.tsc < cpu->last_tsc;
+	reader->damage_counts.backward += record.tsc < cpu->last_tsc;
 	record.tsc = cpu->last_tsc = max64(record.tsc, cpu->last_tsc);
 	return add_events(reader, record, out);
 }
@@ -328,23 +328,23 @@ static void end_file(struct reader *reader, size_t trailing_bytes)
 		event_queue_add_gap_as(&reader->rest, 0, GAP_DAMAGED, 1, "%s", damage);
 		reader->is_truncated = true;
 	}
-	reader->flaws.empty_files += !input_offset(reader->input) && !damage;
-	reader->flaws.mixed_files += reader->is_mixed;
+	reader->damage_counts.empty_files += !input_offset(reader->input) && !damage;
+	reader->damage_counts.mixed_files += reader->is_mixed;
 	reader->is_mixed = false;
 	reader->cpu = -1;
 	input_destroy(reader->input);
 	reader->input = NULL;
 }
 
-static void add_gaps(struct event_queue *out, const struct flaws *flaws)
+static void add_gaps(struct event_queue *out, const struct damage_counts *damage_counts)
 {
-	event_queue_add_gap(out, 0, GAP_ACRN_EMPTY, flaws->empty_files);
-	event_queue_add_gap(out, 0, GAP_ACRN_MIXED, flaws->mixed_files);
-	event_queue_add_gap(out, 0, GAP_ACRN_ZEROS, flaws->zeros);
-	event_queue_add_gap(out, 0, GAP_ACRN_MALFORMED, flaws->malformed);
-	event_queue_add_gap(out, 0, GAP_ACRN_BACKWARD, flaws->backward);
-	event_queue_add_gap(out, 0, GAP_ACRN_STRAY, flaws->strays);
-	event_queue_add_gap(out, 0, GAP_ACRN_UNNAMED, flaws->unnamed);
+	event_queue_add_gap(out, 0, GAP_ACRN_EMPTY, damage_counts->empty_files);
+	event_queue_add_gap(out, 0, GAP_ACRN_MIXED, damage_counts->mixed_files);
+	event_queue_add_gap(out, 0, GAP_ACRN_ZEROS, damage_counts->zeros);
+	event_queue_add_gap(out, 0, GAP_ACRN_MALFORMED, damage_counts->malformed);
+	event_queue_add_gap(out, 0, GAP_ACRN_BACKWARD, damage_counts->backward);
+	event_queue_add_gap(out, 0, GAP_ACRN_STRAY, damage_counts->strays);
+	event_queue_add_gap(out, 0, GAP_ACRN_UNNAMED, damage_counts->unnamed);
 }
 
 static void end_trace(struct reader *reader)
@@ -359,7 +359,7 @@ static void end_trace(struct reader *reader)
 			event_queue_add(&reader->rest, &event);
 		end.time = max64(end.time, cpu->last_tsc);
 	}
-	add_gaps(&reader->rest, &reader->flaws);
+	add_gaps(&reader->rest, &reader->damage_counts);
 	if (!reader->is_truncated)
 		event_queue_add(&reader->rest, &end);
 	reader->has_ended = true;

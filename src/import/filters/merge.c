@@ -50,8 +50,8 @@ static struct error *cannot_merge_acrn(const char *path)
 }
 
 /* An agent may delete a window at any time, and one bad file must not hide a week of others. */
-static struct error *unless_excused(struct event_queue *gaps, const struct merge_input *input,
-				    struct error *error)
+static struct error *gap_if_optional(struct event_queue *gaps, const struct merge_input *input,
+				     struct error *error)
 {
 	if (!error || !input->may_fail || error->code == ERROR_UNSUPPORTED)
 		return error;
@@ -87,7 +87,7 @@ static struct error *check_start(const char *path, const struct event *start)
 		       : cannot_merge(path, "it does not say when it began");
 }
 
-static struct error *survey(struct merge *merge, const struct merge_input *input)
+static struct error *read_start(struct merge *merge, const struct merge_input *input)
 {
 	struct source *source = NULL;
 	struct batch batch = { 0 };
@@ -135,7 +135,7 @@ static int by_start(const void *left, const void *right)
 	return compare_recordings(a, b) ?: compare64(b->length_ns, a->length_ns);
 }
 
-static void anchor(struct time_point *point, int64_t start_unix_ns)
+static void make_absolute(struct time_point *point, int64_t start_unix_ns)
 {
 	if (point->kind == TIME_POINT_OFFSET)
 		*point =
@@ -162,8 +162,8 @@ static struct error *choose_parts(struct merge *merge)
 	vector_sort(&merge->parts, by_start);
 	int64_t first_ns = start_of(parts), last_ns = first_ns;
 
-	anchor(&range->since, first_ns);
-	anchor(&range->until, first_ns);
+	make_absolute(&range->since, first_ns);
+	make_absolute(&range->until, first_ns);
 	vector_for_each(part, &merge->parts) {
 		last_ns = max64(last_ns, add_known(start_of(part), part->length_ns));
 		if (time_point_after(range->until, start_of(part), INT64_MAX) > 0 &&
@@ -253,7 +253,7 @@ static struct error *read_part(struct merge *merge)
 
 	if (error || !batch.count) {
 		end_part(merge);
-		return unless_excused(&merge->out, input, error);
+		return gap_if_optional(&merge->out, input, error);
 	}
 	for (const struct event *event = batch.events; event < batch.events + batch.count;
 	     event++) {
@@ -279,7 +279,7 @@ static struct error *read_batch(struct source *source, struct batch *batch)
 		} else if (merge->next < merge->parts.count) {
 			const struct part *part = &merge->parts.items[merge->next++];
 
-			error = unless_excused(&merge->out, part->input, begin_part(merge, part));
+			error = gap_if_optional(&merge->out, part->input, begin_part(merge, part));
 		} else {
 			struct event end =
 				event_of(merge->has_whole_part ? EVENT_JOB_END : EVENT_TICK,
@@ -314,8 +314,8 @@ struct error *merge_create(const struct merge_options *options, struct source **
 	merge->options = *options;
 	merge->renumber.stack_table.out = &merge->out;
 	for (size_t i = 0; i < options->input_count && !error; i++)
-		error = unless_excused(&merge->unreadable, &options->inputs[i],
-				       survey(merge, &options->inputs[i]));
+		error = gap_if_optional(&merge->unreadable, &options->inputs[i],
+					read_start(merge, &options->inputs[i]));
 	error = error ?: choose_parts(merge);
 	if (error) {
 		destroy(&merge->source);

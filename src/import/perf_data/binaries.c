@@ -74,7 +74,7 @@ static struct error *try_table(struct perf_binaries *binaries, const char *path,
 		symbol_table_deinit(&kallsyms.table);
 	else
 		profiler_set_kernel_symbols(profiler, kallsyms.table, shift);
-	binaries->lacks_landmark = !error && binaries->reloc_symbol && !kallsyms.reloc_address;
+	binaries->lacks_reloc_symbol = !error && binaries->reloc_symbol && !kallsyms.reloc_address;
 	return error;
 }
 

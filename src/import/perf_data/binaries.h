@@ -17,7 +17,7 @@ struct perf_binaries {
 	char *reloc_symbol;
 	uint64_t reloc_address;
 	struct build_id kernel_id;
-	bool lacks_landmark; /* the table that was read */
+	bool lacks_reloc_symbol; /* the table that was read */
 };
 
 void perf_binaries_deinit(struct perf_binaries *binaries);

@@ -9,7 +9,9 @@
 #include <linux/perf_event.h>
 #include <math.h>
 
+#include "base/containers/keyed_vector.h"
 #include "counters/counts.h"
+#include "counters/targets/scaling.h"
 #include "import/perf_data/file.h"
 #include "model/gap.h"
 #include "perf/count_events.h"
@@ -33,10 +35,6 @@ enum {
 	ROUND_FINAL
 };
 
-struct reading {
-	int64_t value, enabled_ns, running_ns;
-};
-
 /* One event in one scope. */
 struct series {
 	uint32_t event;
@@ -56,8 +54,7 @@ struct reader {
 	bool is_unscaled;
 	bool has_thread_names;
 	VECTOR(char *) threads;
-	VECTOR(struct series) series;
-	struct map series_by_key;
+	KEYED_VECTOR(struct series) series;
 	VECTOR(struct row) rows;
 	int64_t time_ns; /* of the last interval's end */
 };
@@ -68,8 +65,7 @@ static void reader_deinit(struct reader *reader)
 	vector_for_each(thread, &reader->threads)
 		free(*thread);
 	vector_deinit(&reader->threads);
-	vector_deinit(&reader->series);
-	map_deinit(&reader->series_by_key);
+	keyed_vector_deinit(&reader->series);
 	vector_deinit(&reader->rows);
 }
 
@@ -116,13 +112,10 @@ static void read_config(struct reader *reader, struct cursor *body)
 static struct series *series_for(struct reader *reader, uint32_t event, uint32_t scope)
 {
 	uint64_t key = (uint64_t)event << 32 | scope;
-	uint32_t index = map_get(&reader->series_by_key, key);
 
-	if (index == NO_ID) {
-		index = (uint32_t)vector_push(&reader->series, (struct series){ event, scope });
-		map_put(&reader->series_by_key, key, index);
-	}
-	return &reader->series.items[index];
+	if (!keyed_vector_find(&reader->series, key))
+		keyed_vector_add(&reader->series, key, (struct series){ event, scope });
+	return keyed_vector_find(&reader->series, key);
 }
 
 static void read_stat(struct reader *reader, struct cursor *body)

@@ -244,7 +244,7 @@ static bool read_attr(struct perf_file *file, struct cursor body)
 }
 
 /* Acts on the records that are about the container. False if one is malformed. */
-static bool absorb(struct perf_file *file, uint32_t type, struct bytes whole)
+static bool read_container_record(struct perf_file *file, uint32_t type, struct bytes whole)
 {
 	struct cursor body = cursor_over(text_after(whole, PERF_HEADER_SIZE));
 	uint64_t feature;
@@ -277,7 +277,7 @@ struct error *perf_file_next(struct perf_file *file, struct perf_file_record *re
 		return error;
 	if (!record->type)
 		return is_known(stream->end) ? read_features(file) : NULL;
-	if (!absorb(file, record->type, record->whole)) {
+	if (!read_container_record(file, record->type, record->whole)) {
 		perf_stream_set_damage(stream, "damaged", record->offset);
 		record->type = 0;
 	}

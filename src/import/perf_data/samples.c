@@ -10,6 +10,7 @@
 #include <linux/perf_event.h>
 #include <sys/utsname.h>
 
+#include "base/containers/keyed_vector.h"
 #include "import/perf_data/binaries.h"
 #include "model/reorder.h"
 #include "perf/thread_tracks.h"
@@ -52,8 +53,7 @@ struct reader {
 	int64_t lost_samples;
 	int64_t malformed;
 	int64_t first_malformed_offset;
-	struct map counter_by_id;
-	VECTOR(uint64_t) counters;
+	KEYED_VECTOR(uint64_t) counters; /* the last value of each, by its id */
 };
 
 /* A queued record starts with this, and goes on with its bytes if it is a sample or a mapping. */
@@ -91,7 +91,7 @@ static void read_kernel_symbols(struct reader *reader)
 
 	reader->has_tried_kernel = true;
 	event_queue_add_gap_as(&reader->out, reader->now_ns, GAP_KERNEL_SYMBOLS,
-			       reader->binaries.lacks_landmark,
+			       reader->binaries.lacks_reloc_symbol,
 			       "whether the kernel's names are right: their table lacks the symbol "
 			       "that the file locates the kernel by");
 	if (path || !error) {
@@ -108,15 +108,11 @@ static void read_kernel_symbols(struct reader *reader)
 /* How far a counter has advanced since it was last seen. */
 static int64_t growth_of(struct reader *reader, uint64_t id, uint64_t value)
 {
-	uint32_t index = map_get(&reader->counter_by_id, id);
+	if (!keyed_vector_find(&reader->counters, id))
+		keyed_vector_add(&reader->counters, id, 0);
+	uint64_t *last = keyed_vector_find(&reader->counters, id), before = *last;
 
-	if (index == NO_ID) {
-		index = (uint32_t)vector_push(&reader->counters, 0);
-		map_put(&reader->counter_by_id, id, index);
-	}
-	uint64_t before = reader->counters.items[index];
-
-	reader->counters.items[index] = value;
+	*last = value;
 	return value > before ? (int64_t)((value - before) & INT64_MAX) : 0;
 }
 
@@ -389,8 +385,7 @@ static void destroy(struct source *source)
 	event_queue_deinit(&reader->out);
 	vector_deinit(&reader->streams);
 	reorder_deinit(&reader->queue);
-	map_deinit(&reader->counter_by_id);
-	vector_deinit(&reader->counters);
+	keyed_vector_deinit(&reader->counters);
 	free(reader);
 }
 

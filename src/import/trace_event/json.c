@@ -11,7 +11,7 @@
 #define LONGEST_FIELD (16 * KIB)
 #define CHUNK_SIZE (32 * KIB)
 /* A list that starts with this many things that are no events is something else. */
-#define MOST_LEADING_STRANGERS 100
+#define MOST_LEADING_NON_EVENTS 100
 
 /* What a key can name, besides the fields. */
 enum {
@@ -80,7 +80,7 @@ static const struct key arg_keys[] = {
 struct parser {
 	struct input *input;
 	struct trace_sink *sink;
-	struct trace_ending *ending;
+	struct trace_json_result *result;
 	struct error *error;
 	yajl_handle yajl;
 
@@ -101,7 +101,7 @@ static bool is_space(char byte)
 	return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
 }
 
-static int64_t place(const struct parser *parser)
+static int64_t current_offset(const struct parser *parser)
 {
 	return input_offset(parser->input) + (int64_t)yajl_get_bytes_consumed(parser->yajl);
 }
@@ -115,19 +115,19 @@ static int refuse(struct parser *parser, int64_t offset, const char *cause)
 	return false;
 }
 
-static int refuse_strangers(struct parser *parser)
+static int refuse_non_events(struct parser *parser)
 {
 	return refuse(
-		parser, parser->ending->malformed_offset,
+		parser, parser->result->malformed_offset,
 		"its list holds something other than an event, which is an object with a \"ph\"");
 }
 
 static int note_malformed(struct parser *parser)
 {
-	if (!parser->ending->malformed_count++)
-		parser->ending->malformed_offset = place(parser);
-	return parser->has_phase || parser->ending->malformed_count < MOST_LEADING_STRANGERS ||
-	       refuse_strangers(parser);
+	if (!parser->result->malformed_count++)
+		parser->result->malformed_offset = current_offset(parser);
+	return parser->has_phase || parser->result->malformed_count < MOST_LEADING_NON_EVENTS ||
+	       refuse_non_events(parser);
 }
 
 static int take_meaning(struct parser *parser)
@@ -187,7 +187,7 @@ static int take_value(struct parser *parser, struct bytes value, bool is_quoted)
 		if (may_be_integer(meaning, is_quoted))
 			trace_respell_integer(&parser->event.texts[meaning]);
 	} else if (meaning == KEY_ORIGIN) {
-		trace_parse_time(value, &parser->ending->origin_unix_ns);
+		trace_parse_time(value, &parser->result->origin_unix_ns);
 	}
 	return parser->depth != parser->list_depth || note_malformed(parser);
 }
@@ -219,7 +219,7 @@ static int descend(struct parser *parser, const struct key *keys)
 		parser->error = error_create(
 			ERROR_UNSUPPORTED,
 			"%s: at byte %" PRId64 ", JSON is nested past the limit of %d levels",
-			input_name(parser->input), place(parser), DEEPEST_NESTING);
+			input_name(parser->input), current_offset(parser), DEEPEST_NESTING);
 		return false;
 	}
 	parser->keys[++parser->depth] = keys;
@@ -260,7 +260,7 @@ static int on_array(void *context)
 	if (take_meaning(parser) == KEY_EVENTS || !parser->depth) {
 		parser->list_depth = parser->depth + 1;
 		parser->list_opening = parser->depth ? "{\"traceEvents\":[" : "[";
-		parser->ending->is_closed = false;
+		parser->result->is_closed = false;
 	} else if (parser->depth == parser->list_depth && !note_malformed(parser)) {
 		return false;
 	}
@@ -273,7 +273,7 @@ static int on_array_end(void *context)
 
 	if (parser->depth-- == parser->list_depth) {
 		parser->list_depth = -1;
-		parser->ending->is_closed = true;
+		parser->result->is_closed = true;
 	}
 	return true;
 }
@@ -331,11 +331,11 @@ static bool skip_to_next_event(struct parser *parser)
 
 static void note_broken(struct parser *parser)
 {
-	if (parser->ending->broken_count++)
+	if (parser->result->broken_count++)
 		return;
 	unsigned char *message = yajl_get_error(parser->yajl, 0, NULL, 0);
 
-	parser->ending->broken_offset = place(parser);
+	parser->result->broken_offset = current_offset(parser);
 	parser->broken_cause = xasprintf("%.*s", (int)strcspn((char *)message, "\n"), message);
 	yajl_free_error(parser->yajl, message);
 }
@@ -355,7 +355,7 @@ static bool recover(struct parser *parser, struct bytes chunk)
 	note_broken(parser);
 	input_skip(parser->input, last ? used - 1 : 0);
 	if (!parser->list_opening ||
-	    (!parser->has_phase && parser->ending->broken_count == MOST_LEADING_STRANGERS) ||
+	    (!parser->has_phase && parser->result->broken_count == MOST_LEADING_NON_EVENTS) ||
 	    !skip_to_next_event(parser))
 		return false;
 	restart(parser, parser->list_opening);
@@ -389,23 +389,23 @@ static void read_chunks(struct parser *parser)
 static void refuse_unless_empty(struct parser *parser)
 {
 	if (parser->broken_cause)
-		refuse(parser, parser->ending->broken_offset, parser->broken_cause);
+		refuse(parser, parser->result->broken_offset, parser->broken_cause);
 	else if (!parser->list_opening)
 		refuse(parser, input_offset(parser->input),
 		       "it ends without a list named \"traceEvents\"");
-	else if (parser->ending->malformed_count)
-		refuse_strangers(parser);
+	else if (parser->result->malformed_count)
+		refuse_non_events(parser);
 }
 
 struct error *trace_json_read(struct input *input, struct trace_sink *sink,
-			      struct trace_ending *ending)
+			      struct trace_json_result *result)
 {
-	struct parser parser = { input, sink, ending };
+	struct parser parser = { input, sink, result };
 	struct error *error = input_decode_text(input);
 
 	if (error)
 		return error;
-	*ending = (struct trace_ending){ .origin_unix_ns = UNKNOWN };
+	*result = (struct trace_json_result){ .origin_unix_ns = UNKNOWN };
 	restart(&parser, "");
 	read_chunks(&parser);
 	if (!parser.error && !parser.has_phase)

@@ -58,7 +58,7 @@ struct trace_sink {
 	bool (*add)(struct trace_sink *sink, const struct trace_event *event);
 };
 
-struct trace_ending {
+struct trace_json_result {
 	bool is_closed; /* the list of events has its end */
 	int64_t origin_unix_ns;
 	int64_t malformed_count;
@@ -70,4 +70,4 @@ struct trace_ending {
 /* Whether the start of a file is JSON, or is meant to be a trace. */
 bool trace_json_may_start(struct bytes start);
 MUST_USE struct error *trace_json_read(struct input *input, struct trace_sink *sink,
-				       struct trace_ending *ending);
+				       struct trace_json_result *result);

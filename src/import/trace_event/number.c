@@ -1,3 +1,4 @@
+/* Reads the numbers of Trace Event JSON exactly. */
 #include <inttypes.h>
 
 #include "base/bytes.h"

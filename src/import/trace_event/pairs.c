@@ -3,12 +3,12 @@
 #include "import/trace_event/threads.h"
 #include "model/span.h"
 
-/* An end looks this far for its begin, so that a file of strays takes linear time. */
+/* An end looks this far for its begin, so that a file of unmatched ends takes linear time. */
 #define FARTHEST_BEGIN 256
 
 static int by_time(const void *left, const void *right)
 {
-	const struct mark *a = left, *b = right;
+	const struct trace_slice *a = left, *b = right;
 
 	if (a->key != b->key)
 		return compare64(a->key, b->key);
@@ -17,7 +17,7 @@ static int by_time(const void *left, const void *right)
 
 static int outermost_first(const void *left, const void *right)
 {
-	const struct mark *a = left, *b = right;
+	const struct trace_slice *a = left, *b = right;
 
 	if (a->key != b->key || a->start_ns != b->start_ns)
 		return by_time(a, b);
@@ -25,11 +25,11 @@ static int outermost_first(const void *left, const void *right)
 }
 
 /* Most threads are in order already, and qsort() would take as much memory again. */
-static void sort_marks(struct trace_thread *thread, int (*compare)(const void *, const void *))
+static void sort_slices(struct trace_thread *thread, int (*compare)(const void *, const void *))
 {
-	for (size_t i = 1; i < thread->marks.count; i++) {
-		if (compare(&thread->marks.items[i - 1], &thread->marks.items[i]) > 0) {
-			vector_sort(&thread->marks, compare);
+	for (size_t i = 1; i < thread->slices.count; i++) {
+		if (compare(&thread->slices.items[i - 1], &thread->slices.items[i]) > 0) {
+			vector_sort(&thread->slices, compare);
 			return;
 		}
 	}
@@ -43,7 +43,8 @@ static bool agree_on(const char *key, struct bytes begin, struct bytes end)
 	return !theirs.size || text_same(ours, theirs);
 }
 
-static bool closes(const struct strings *strings, const struct mark *begin, const struct mark *end)
+static bool closes(const struct strings *strings, const struct trace_slice *begin,
+		   const struct trace_slice *end)
 {
 	/* A host runs one task at a time, and a templated name may have changed meanwhile. */
 	if (begin->label == end->label || begin->flags & end->flags & SLICE_TASK)
@@ -54,7 +55,8 @@ static bool closes(const struct strings *strings, const struct mark *begin, cons
 	return agree_on("name", first, second) && agree_on("category", first, second);
 }
 
-static void close_mark(struct trace_threads *threads, struct mark *begin, const struct mark *end)
+static void close_slice(struct trace_threads *threads, struct trace_slice *begin,
+			const struct trace_slice *end)
 {
 	begin->end_ns = end->start_ns;
 	begin->flags &= ~SLICE_UNFINISHED;
@@ -71,55 +73,56 @@ static void close_mark(struct trace_threads *threads, struct mark *begin, const 
 	begin->label = strings_intern(&threads->strings, buffer_bytes(&threads->scratch));
 }
 
-typedef VECTOR(struct mark *) mark_stack;
+typedef VECTOR(struct trace_slice *) slice_stack;
 
-static void close_innermost(struct trace_threads *threads, mark_stack *open, const struct mark *end)
+static void close_innermost(struct trace_threads *threads, slice_stack *open,
+			    const struct trace_slice *end)
 {
 	for (size_t above = 0; above < open->count && above < FARTHEST_BEGIN; above++) {
-		struct mark **at = &open->items[open->count - 1 - above];
+		struct trace_slice **at = &open->items[open->count - 1 - above];
 
 		if (closes(&threads->strings, *at, end)) {
-			close_mark(threads, *at, end);
-			memmove(at, at + 1, above * sizeof(struct mark *));
+			close_slice(threads, *at, end);
+			memmove(at, at + 1, above * sizeof(struct trace_slice *));
 			open->count--;
 			return;
 		}
 	}
-	threads->stray_count++;
+	threads->unmatched_count++;
 }
 
 static void pair_thread(struct trace_threads *threads, struct trace_thread *thread)
 {
-	struct mark *kept = thread->marks.items;
-	mark_stack open = { 0 };
+	struct trace_slice *kept = thread->slices.items;
+	slice_stack open = { 0 };
 
-	sort_marks(thread, by_time);
-	vector_for_each(mark, &thread->marks) {
-		if (open.count && open.items[0]->key != mark->key)
+	sort_slices(thread, by_time);
+	vector_for_each(slice, &thread->slices) {
+		if (open.count && open.items[0]->key != slice->key)
 			open.count = 0;
-		if (mark->kind == MARK_END) {
-			close_innermost(threads, &open, mark);
+		if (slice->phase == PHASE_END) {
+			close_innermost(threads, &open, slice);
 			continue;
 		}
-		*kept = *mark;
-		if (kept->kind == MARK_BEGIN) {
+		*kept = *slice;
+		if (kept->phase == PHASE_BEGIN) {
 			kept->end_ns = threads->last_ns;
 			kept->flags |= SLICE_UNFINISHED;
 			vector_push(&open, kept);
 		}
 		kept++;
 	}
-	thread->marks.count = (size_t)(kept - thread->marks.items);
-	vector_for_each(mark, &open)
-		threads->has_unfinished_task |= ((*mark)->flags & SLICE_TASK) != 0;
+	thread->slices.count = (size_t)(kept - thread->slices.items);
+	vector_for_each(slice, &open)
+		threads->has_unfinished_task |= ((*slice)->flags & SLICE_TASK) != 0;
 	vector_deinit(&open);
 }
 
 void trace_threads_pair(struct trace_threads *threads)
 {
 	vector_for_each(thread, &threads->all) {
-		if (thread->has_halves)
+		if (thread->needs_pairing)
 			pair_thread(threads, thread);
-		sort_marks(thread, outermost_first);
+		sort_slices(thread, outermost_first);
 	}
 }

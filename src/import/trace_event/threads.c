@@ -178,7 +178,7 @@ static struct trace_thread *thread_of_global(struct trace_threads *threads,
 }
 
 /* Without this, the export of a job that failed early would pass for a fast run. */
-static void read_ending(struct trace_threads *threads, const struct trace_event *event)
+static void read_job_end(struct trace_threads *threads, const struct trace_event *event)
 {
 	int64_t code = text_to_number(trace_field(event, ARG_EXIT_CODE));
 	int64_t signal = text_to_number(trace_field(event, ARG_SIGNAL));
@@ -191,61 +191,61 @@ static void read_ending(struct trace_threads *threads, const struct trace_event 
 	threads->was_damaged |= trace_field(event, ARG_DAMAGED).size > 0;
 }
 
-static void add_mark(struct trace_threads *threads, const struct trace_event *event,
-		     struct mark mark)
+static void add_slice(struct trace_threads *threads, const struct trace_event *event,
+		      struct trace_slice slice)
 {
-	bool is_async = mark.flags & SLICE_ASYNC;
+	bool is_async = slice.flags & SLICE_ASYNC;
 	bool is_ours = text_starts_with(trace_field(event, FIELD_CATEGORY), OUR_CATEGORY);
-	struct trace_thread *thread = mark.key != NO_ID && trace_field(event, FIELD_GLOBAL_ID).size
-					      ? thread_of_global(threads, event, mark.key)
+	struct trace_thread *thread = slice.key != NO_ID && trace_field(event, FIELD_GLOBAL_ID).size
+					      ? thread_of_global(threads, event, slice.key)
 					      : thread_of(threads, event, is_async);
 
-	mark.flags |= flags_of(event);
+	slice.flags |= flags_of(event);
 	if (is_ours && text_equals(trace_field(event, ARG_UNFINISHED), "1"))
-		mark.flags |= SLICE_UNFINISHED;
+		slice.flags |= SLICE_UNFINISHED;
 	if (is_ours && text_equals(trace_field(event, FIELD_CATEGORY), OUR_CATEGORY "job"))
-		read_ending(threads, event);
-	bool is_trusted = is_ours || mark.flags & SLICE_TASK;
+		read_job_end(threads, event);
+	bool is_trusted = is_ours || slice.flags & SLICE_TASK;
 
 	if (is_trusted && thread->host == NO_ID)
 		thread->host = intern_field(threads, event, ARG_HOST);
 	/* Others may use that category too, but they name no host. */
-	if (!is_ours && mark.kind != MARK_END && thread->host == NO_ID)
-		mark.flags &= ~SLICE_TASK;
-	mark.label = label_of(threads, event, is_trusted);
-	mark.order = (uint32_t)thread->marks.count;
-	thread->has_halves |= mark.kind != MARK_WHOLE;
-	threads->first_ns =
-		mark.kind == MARK_END ? threads->first_ns : min64(threads->first_ns, mark.start_ns);
-	threads->last_ns = max64(threads->last_ns, mark.end_ns);
-	vector_push(&thread->marks, mark);
+	if (!is_ours && slice.phase != PHASE_END && thread->host == NO_ID)
+		slice.flags &= ~SLICE_TASK;
+	slice.label = label_of(threads, event, is_trusted);
+	slice.order = (uint32_t)thread->slices.count;
+	thread->needs_pairing |= slice.phase != PHASE_COMPLETE;
+	threads->first_ns = slice.phase == PHASE_END ? threads->first_ns
+						     : min64(threads->first_ns, slice.start_ns);
+	threads->last_ns = max64(threads->last_ns, slice.end_ns);
+	vector_push(&thread->slices, slice);
 }
 
 /* Fills in what depends on the phase. False if the event lacks what its phase needs. */
-static bool shape_mark(struct trace_threads *threads, const struct trace_event *event, char phase,
-		       struct mark *mark)
+static bool shape_slice(struct trace_threads *threads, const struct trace_event *event, char phase,
+			struct trace_slice *slice)
 {
 	int64_t length_ns = 0;
 
-	if (!trace_parse_time(trace_field(event, FIELD_TIME), &mark->start_ns) ||
+	if (!trace_parse_time(trace_field(event, FIELD_TIME), &slice->start_ns) ||
 	    (phase == 'X' && !trace_parse_time(trace_field(event, FIELD_DURATION), &length_ns)))
 		return false;
-	mark->end_ns = mark->start_ns + length_ns;
-	if (length_ns < 0 || mark->end_ns > TRACE_TIME_LIMIT_NS)
+	slice->end_ns = slice->start_ns + length_ns;
+	if (length_ns < 0 || slice->end_ns > TRACE_TIME_LIMIT_NS)
 		return false;
 	if (phase == 'X')
 		return true;
-	mark->kind = strchr("BbS", phase)   ? MARK_BEGIN
-		     : strchr("EeF", phase) ? MARK_END
-					    : MARK_WHOLE;
+	slice->phase = strchr("BbS", phase)   ? PHASE_BEGIN
+		       : strchr("EeF", phase) ? PHASE_END
+					      : PHASE_COMPLETE;
 	if (strchr("benSTpF", phase)) {
-		mark->flags = SLICE_ASYNC;
-		mark->key = key_of(threads, event);
-		return mark->key != NO_ID;
+		slice->flags = SLICE_ASYNC;
+		slice->key = key_of(threads, event);
+		return slice->key != NO_ID;
 	}
 	if (text_is_one_of(trace_field(event, FIELD_INSTANT_SCOPE), "p g") &&
-	    mark->kind == MARK_WHOLE)
-		mark->flags = SLICE_ASYNC;
+	    slice->phase == PHASE_COMPLETE)
+		slice->flags = SLICE_ASYNC;
 	return true;
 }
 
@@ -253,7 +253,7 @@ static bool add_event(struct trace_sink *sink, const struct trace_event *event)
 {
 	struct trace_threads *threads = CONTAINER_OF(sink, struct trace_threads, sink);
 	struct bytes phase = trace_field(event, FIELD_PHASE);
-	struct mark mark = { .key = NO_ID };
+	struct trace_slice slice = { .key = NO_ID };
 
 	if (phase.size != 1)
 		return false;
@@ -261,8 +261,8 @@ static bool add_event(struct trace_sink *sink, const struct trace_event *event)
 		add_metadata(threads, event);
 	else if (!strchr("XBEiIRbenSTpF", *phase.data))
 		threads->ignored_count++;
-	else if (shape_mark(threads, event, *phase.data, &mark))
-		add_mark(threads, event, mark);
+	else if (shape_slice(threads, event, *phase.data, &slice))
+		add_slice(threads, event, slice);
 	else
 		return false;
 	return true;
@@ -279,7 +279,7 @@ void trace_threads_init(struct trace_threads *threads)
 void trace_threads_deinit(struct trace_threads *threads)
 {
 	vector_for_each(thread, &threads->all)
-		vector_deinit(&thread->marks);
+		vector_deinit(&thread->slices);
 	vector_deinit(&threads->all);
 	vector_deinit(&threads->processes);
 	strings_deinit(&threads->strings);

@@ -5,20 +5,20 @@
 #include "model/event.h"
 #include "model/strings.h"
 
-enum mark_kind {
-	MARK_WHOLE,
-	MARK_BEGIN,
-	MARK_END,
+enum slice_phase {
+	PHASE_COMPLETE,
+	PHASE_BEGIN,
+	PHASE_END,
 };
 
-/* A slice or one end of it. There are millions, so it is kept to 32 bytes. */
-struct mark {
+/* A slice, or until pairing one end of it. There are millions, so it is kept to 32 bytes. */
+struct trace_slice {
 	int64_t start_ns;
 	int64_t end_ns;
 	string_id label; /* its attributes, as a list */
-	string_id key;	 /* only marks with the same one pair; NO_ID for most */
+	string_id key;	 /* only slices with the same one pair; NO_ID for most */
 	uint32_t order;	 /* in the file */
-	uint8_t kind;	 /* enum mark_kind */
+	uint8_t phase;	 /* enum slice_phase */
 	uint8_t flags;	 /* a set of enum slice_flag */
 };
 
@@ -34,8 +34,8 @@ struct trace_thread {
 	int64_t tid;
 	string_id name; /* this and the next may be NO_ID */
 	string_id host;
-	bool has_halves;
-	VECTOR(struct mark) marks;
+	bool needs_pairing;
+	VECTOR(struct trace_slice) slices;
 };
 
 struct trace_threads {
@@ -46,9 +46,9 @@ struct trace_threads {
 	struct map process_by_id, thread_by_ids, thread_by_global_key;
 	struct buffer scratch;
 
-	int64_t first_ns, last_ns; /* the first is greater while there is no mark */
+	int64_t first_ns, last_ns; /* the first is greater while there is no slice */
 	int64_t ignored_count;	   /* of events that are not slices */
-	int64_t stray_count;	   /* of ends with no begin */
+	int64_t unmatched_count;   /* of ends with no begin */
 	bool has_unfinished_task;
 
 	/* How the job ended, which only our own exports say. */

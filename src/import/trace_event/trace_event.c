@@ -13,7 +13,7 @@
 struct trace {
 	struct source source;
 	struct trace_threads threads;
-	struct trace_ending ending;
+	struct trace_json_result result;
 	VECTOR(struct event) batch;
 	struct buffer gap_text;
 	struct buffer text; /* at most one event of a batch has its text here */
@@ -42,40 +42,40 @@ static int64_t start_unix_ns(const struct trace *trace)
 		return UNKNOWN;
 	if (first_ns >= EARLIEST_UNIX_NS)
 		return first_ns;
-	return is_known(trace->ending.origin_unix_ns)
-		       ? max64(trace->ending.origin_unix_ns + first_ns, UNKNOWN)
+	return is_known(trace->result.origin_unix_ns)
+		       ? max64(trace->result.origin_unix_ns + first_ns, UNKNOWN)
 		       : UNKNOWN;
 }
 
 static void describe_damage(struct buffer *out, const struct trace *trace)
 {
-	const struct trace_ending *ending = &trace->ending;
-	int64_t strays = trace->threads.stray_count;
+	const struct trace_json_result *result = &trace->result;
+	int64_t unmatched = trace->threads.unmatched_count;
 
 	buffer_append_string(out, "what could not be read:");
 	if (trace->threads.was_damaged)
 		buffer_append_string(out, " parts of the recording that this was exported from;");
-	if (strays)
-		buffer_printf(out, " %s end %s no begin;", format_count(strays).text,
-			      plural(strays, "event that matches", "events that match"));
-	if (ending->malformed_count)
+	if (unmatched)
+		buffer_printf(out, " %s end %s no begin;", format_count(unmatched).text,
+			      plural(unmatched, "event that matches", "events that match"));
+	if (result->malformed_count)
 		buffer_printf(
 			out,
 			" %s %s without a usable ph, ts, dur or id, first before byte %" PRId64 ";",
-			format_count(ending->malformed_count).text,
-			plural(ending->malformed_count, "event", "events"),
-			ending->malformed_offset);
-	if (ending->broken_count)
+			format_count(result->malformed_count).text,
+			plural(result->malformed_count, "event", "events"),
+			result->malformed_offset);
+	if (result->broken_count)
 		buffer_printf(out, " %s %s of invalid JSON, first at byte %" PRId64 ";",
-			      format_count(ending->broken_count).text,
-			      plural(ending->broken_count, "stretch", "stretches"),
-			      ending->broken_offset);
+			      format_count(result->broken_count).text,
+			      plural(result->broken_count, "stretch", "stretches"),
+			      result->broken_offset);
 	out->data[out->size - 1] = '\0';
 }
 
 static void emit_opening(struct trace *trace)
 {
-	const struct trace_ending *ending = &trace->ending;
+	const struct trace_json_result *result = &trace->result;
 	AUTO(buffer_deinit) struct buffer damage = { 0 };
 	struct event *event = emit(trace, EVENT_JOB_START, 0, TRACK_JOB);
 
@@ -87,8 +87,8 @@ static void emit_opening(struct trace *trace)
 					     NULL, &trace->gap_text));
 	vector_push(&trace->batch,
 		    gap_event(0, GAP_DAMAGED,
-			      trace->threads.stray_count + ending->malformed_count +
-				      ending->broken_count + trace->threads.was_damaged,
+			      trace->threads.unmatched_count + result->malformed_count +
+				      result->broken_count + trace->threads.was_damaged,
 			      damage.data, &trace->text));
 	trace->has_begun = true;
 }
@@ -120,22 +120,22 @@ static void emit_thread(struct trace *trace, const struct trace_thread *thread)
 }
 
 /* A slice that only overlaps another is beside it, not inside. So are two tasks of one host. */
-static int64_t enter(struct trace *trace, const struct mark *mark)
+static int64_t push_open_slice(struct trace *trace, const struct trace_slice *slice)
 {
 	size_t *depth = &trace->open_ends_ns.count;
 
-	if (!trace->sent || mark->key != mark[-1].key || mark->flags & SLICE_TASK)
+	if (!trace->sent || slice->key != slice[-1].key || slice->flags & SLICE_TASK)
 		*depth = 0;
 	while (*depth &&
-	       trace->open_ends_ns.items[*depth - 1] < max64(mark->end_ns, mark->start_ns + 1))
+	       trace->open_ends_ns.items[*depth - 1] < max64(slice->end_ns, slice->start_ns + 1))
 		--*depth;
-	return (int64_t)vector_push(&trace->open_ends_ns, mark->end_ns);
+	return (int64_t)vector_push(&trace->open_ends_ns, slice->end_ns);
 }
 
-static int64_t number_label(struct trace *trace, const struct mark *mark)
+static int64_t number_label(struct trace *trace, const struct trace_slice *slice)
 {
 	uint32_t *number =
-		&trace->label_numbers[(size_t)mark->label * 2 + !(mark->flags & SLICE_ASYNC)];
+		&trace->label_numbers[(size_t)slice->label * 2 + !(slice->flags & SLICE_ASYNC)];
 
 	if (!*number)
 		*number = ++trace->label_count;
@@ -144,23 +144,23 @@ static int64_t number_label(struct trace *trace, const struct mark *mark)
 
 static void emit_slices(struct trace *trace, struct trace_thread *thread)
 {
-	if (!trace->sent && thread->marks.count)
+	if (!trace->sent && thread->slices.count)
 		emit_thread(trace, thread);
-	for (; trace->sent < thread->marks.count && trace->batch.count < BATCH_SIZE;
+	for (; trace->sent < thread->slices.count && trace->batch.count < BATCH_SIZE;
 	     trace->sent++) {
-		const struct mark *mark = &thread->marks.items[trace->sent];
+		const struct trace_slice *slice = &thread->slices.items[trace->sent];
 		struct event *event = emit(trace, EVENT_SLICE, 0, trace->track);
 
-		event->text = strings_get(&trace->threads.strings, mark->label);
-		event->slice.start_ns = mark->start_ns - trace->threads.first_ns;
-		event->slice.end_ns = mark->end_ns - trace->threads.first_ns;
-		event->slice.depth = enter(trace, mark);
-		event->slice.flags = mark->flags;
-		event->slice.label = number_label(trace, mark);
+		event->text = strings_get(&trace->threads.strings, slice->label);
+		event->slice.start_ns = slice->start_ns - trace->threads.first_ns;
+		event->slice.end_ns = slice->end_ns - trace->threads.first_ns;
+		event->slice.depth = push_open_slice(trace, slice);
+		event->slice.flags = slice->flags;
+		event->slice.label = number_label(trace, slice);
 	}
-	if (trace->sent < thread->marks.count)
+	if (trace->sent < thread->slices.count)
 		return;
-	vector_deinit(&thread->marks); /* as the analysis grows, we shrink */
+	vector_deinit(&thread->slices); /* as the analysis grows, we shrink */
 	trace->thread++;
 	trace->sent = 0;
 }
@@ -169,7 +169,7 @@ static void emit_closing(struct trace *trace)
 {
 	const struct trace_threads *threads = &trace->threads;
 	bool is_complete =
-		trace->ending.is_closed && !threads->has_unfinished_task && !threads->was_cut_short;
+		trace->result.is_closed && !threads->has_unfinished_task && !threads->was_cut_short;
 	int64_t end_ns =
 		threads->first_ns < threads->last_ns ? threads->last_ns - threads->first_ns : 0;
 
@@ -218,7 +218,7 @@ static struct error *trace_create(struct input *input, struct source **result)
 					 .read = trace_read,
 					 .destroy = trace_destroy };
 	trace_threads_init(&trace->threads);
-	struct error *error = trace_json_read(input, &trace->threads.sink, &trace->ending);
+	struct error *error = trace_json_read(input, &trace->threads.sink, &trace->result);
 
 	input_destroy(input);
 	if (error) {

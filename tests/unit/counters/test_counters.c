@@ -242,16 +242,16 @@ static struct estimate measure(const char *events, int first_cpu, int last_cpu,
 			       const char *expected_opens)
 {
 	AUTO(event_list_deinit) struct event_list list;
-	AUTO(meters_deinit) struct meters meters;
+	AUTO(perf_counters_deinit) struct perf_counters counters;
 
 	assert_int_equal(event_list_init(&list, events, root, NULL), 0);
-	assert_int_equal(meters_init(&meters, &list), 0);
+	assert_int_equal(perf_counters_init(&counters, &list), 0);
 	for (int cpu = first_cpu; cpu <= last_cpu; cpu++)
-		assert_int_equal(meters_open_at(&meters, (struct site){ .cpu = cpu }), 0);
+		assert_int_equal(perf_counters_open_at(&counters, (struct site){ .cpu = cpu }), 0);
 	assert_string_equal(buffer_string(&opened), expected_opens);
 	buffer_deinit(&opened);
-	meters_read(&meters);
-	return meter_estimate(meters.items);
+	perf_counters_read(&counters);
+	return perf_counter_estimate(counters.items);
 }
 
 static void a_hybrid_cpu_counts_on_every_kind_of_core(void **state)
