@@ -91,7 +91,7 @@ static void note_process(struct report *report, const struct process *process)
 
 static void note_unattributed_cpu(struct report *report)
 {
-	const struct totals *totals = &report->totals;
+	const struct totals *totals = &report->of_job->totals;
 	AUTO(buffer_deinit) struct buffer message = { 0 };
 
 	/* Below this it is the rounding of rusage, and the exits of a few unreported children. */
@@ -115,23 +115,24 @@ static void note_unattributed_cpu(struct report *report)
 void gaps_note_incomplete(struct report *report)
 {
 	gaps_note(report, GAP_INCOMPLETE, !report->job.is_complete);
-	gaps_note(report, GAP_SAMPLES_UNDEFINED, report->profile.undefined_count);
+	gaps_note(report, GAP_SAMPLES_UNDEFINED,
+		  report->profile ? report->profile->undefined_count : 0);
 }
 
 void gaps_derive(struct report *report)
 {
-	const struct forks *forks = &report->forks;
+	const struct forks *forks = &report->of_job->forks;
 
 	gaps_note_incomplete(report);
 	note_unattributed_cpu(report);
-	vector_for_each(process, &report->tree.processes)
+	vector_for_each(process, &report->tree->processes)
 		note_process(report, process);
-	vector_for_each(span, &report->spans.all) {
+	vector_for_each(span, &report->spans->all) {
 		gaps_note(report, GAP_SPANS_UNFINISHED, span->is_unfinished);
 		gaps_note(report, GAP_TASK_UNTIED,
 			  span->kind == SPAN_TASK && span->worker == NO_ID);
 	}
-	gaps_note(report, GAP_ATTRIBUTES_DROPPED, report->spans.dropped_attributes);
+	gaps_note(report, GAP_ATTRIBUTES_DROPPED, report->spans->dropped_attributes);
 	gaps_note(report, GAP_UNTIMED_FORKS,
 		  report->job.sources & CAPTURE_PROBE ? forks->count - forks->latencies.total : 0);
 	gaps_note(report, GAP_FORK_OVERFLOW, forks->latencies.overflow);

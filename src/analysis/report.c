@@ -2,125 +2,179 @@
 
 #include <sys/wait.h>
 
-#include "analysis/ansible/schedule.h"
-#include "analysis/spans/attribution.h"
 #include "base/text.h"
 
-static void add_job_event(struct report *report, const struct event *event)
+/* A report, with the only way to change what its pointers lead to. */
+struct analysis {
+	struct report report;
+	struct event start; /* the EVENT_JOB_START, without its text */
+	int64_t last_ns;
+	/* Until an event calls for one of these, the kind is REPORT_COUNTS. */
+	union {
+		struct job_report job;
+		struct samples_report samples;
+		struct trace_report trace;
+		struct vms vms;
+	};
+};
+
+static void add_start(struct analysis *analysis, const struct event *event)
 {
-	struct job_facts *job = &report->job;
+	struct job_facts *job = &analysis->report.job;
+
+	analysis->start.job_start = event->job_start;
+	job->argv = strings_intern_unless_empty(&analysis->report.strings, event->text);
+	job->start_unix_ns = event->job_start.unix_ns;
+	job->cores = event->job_start.cores;
+	job->sources = (int)(known_or(event->job_start.sources, 0) & INT32_MAX);
+}
+
+/* False for an event that only some kinds have. */
+static bool add_common(struct analysis *analysis, const struct event *event)
+{
+	struct report *report = &analysis->report;
 	struct bytes text = event->text, kind, message;
 
-	if (event->kind == EVENT_JOB_START) {
-		job->argv = text.size ? strings_intern(&report->tree.strings, text) : NO_ID;
-		job->start_unix_ns = event->job_start.unix_ns;
-		job->cores = event->job_start.cores;
-		job->sources = (int)(known_or(event->job_start.sources, 0) & INT32_MAX);
-		job->has_only_samples = event->job_start.only_samples == 1;
-		/* It decides where threads go, so a forged file must not change it midway. */
-		if (!report->tree.threads.count)
-			job->has_only_slices = event->job_start.only_slices == 1;
-	} else if (event->kind == EVENT_JOB_END) {
-		job->is_complete = true;
-		job->status = event->job_end.status;
-		job->recorder_cpu_ns = event->job_end.recorder_cpu_ns;
-		job->recorder_peak_rss_bytes = event->job_end.recorder_peak_rss_bytes;
-	} else if (event->kind == EVENT_TRACE_PARENT) {
-		job->trace_parent = strings_intern(&report->tree.strings, text);
-	} else if (event->kind == EVENT_WINDOW) {
-		windows_add(report, event);
-		profile_add(&report->profile, &report->tree.strings, event, NO_ID);
-	} else if (event->kind == EVENT_COUNT) {
-		counters_add(&report->counters, &report->tree.strings, event);
-	} else if (event->kind == EVENT_GAP && text_take_item(&text, &kind) &&
-		   text_take_item(&text, &message)) {
-		gaps_add(&report->gaps, kind, event->gap.count, message);
+	switch (event->kind) {
+	case EVENT_JOB_START:
+		add_start(analysis, event);
+		return true;
+	case EVENT_JOB_END:
+		report->job.is_complete = true;
+		report->job.status = event->job_end.status;
+		report->job.recorder_cpu_ns = event->job_end.recorder_cpu_ns;
+		report->job.recorder_peak_rss_bytes = event->job_end.recorder_peak_rss_bytes;
+		return true;
+	case EVENT_TRACE_PARENT:
+		report->job.trace_parent = strings_intern(&report->strings, text);
+		return true;
+	case EVENT_COUNT:
+		counters_add(&report->counters, &report->strings, event);
+		return true;
+	case EVENT_GAP:
+		if (text_take_item(&text, &kind) && text_take_item(&text, &message))
+			gaps_add(&report->gaps, kind, event->gap.count, message);
+		return true;
+	default:
+		return event->kind == EVENT_TICK;
 	}
 }
 
-/* Leaves the time of the last event in `last_ns`. */
-static struct error *read_events(struct report *report, struct timeline *timeline,
-				 struct source *source, int64_t *last_ns)
+/* For anything but VMs, which have events of their own. */
+static void start_stated_kind(struct analysis *analysis)
+{
+	if (analysis->start.job_start.only_samples == 1)
+		samples_report_init(&analysis->samples, &analysis->report);
+	else if (analysis->start.job_start.only_slices == 1)
+		trace_report_init(&analysis->trace, &analysis->report);
+	else
+		job_report_init(&analysis->job, &analysis->report, &analysis->start);
+}
+
+static void start_kind(struct analysis *analysis, const struct source *source,
+		       const struct event *first)
+{
+	if (event_is_of_vms(first))
+		vms_report_init(&analysis->vms, &analysis->report, source);
+	else
+		start_stated_kind(analysis);
+}
+
+static bool mixes_kinds(const struct report *report, const struct event *event)
+{
+	return report->kind == REPORT_VMS
+		       ? event->kind == EVENT_PROCESS_START || event->kind == EVENT_SAMPLE
+		       : event_is_of_vms(event);
+}
+
+/* Takes at least one event, and returns the next. */
+static const struct event *take_events(struct analysis *analysis, const struct event *event,
+				       const struct event *end)
+{
+	struct report *report = &analysis->report;
+
+	if (report->kind == REPORT_JOB)
+		job_report_add(&analysis->job, event);
+	else if (report->kind == REPORT_SAMPLES)
+		samples_report_add(&analysis->samples, &report->counters, event);
+	else if (report->kind == REPORT_TRACE)
+		trace_report_add(&analysis->trace, event);
+	else if (event_is_of_vms(event))
+		return vms_take(&analysis->vms, event, end);
+	return event + 1;
+}
+
+static struct error *read_events(struct analysis *analysis, struct source *source)
 {
 	struct batch batch;
 	struct error *error;
 
 	while (!(error = source->read(source, &batch)) && batch.count) {
-		const struct event *end = batch.events + batch.count;
+		const struct event *event = batch.events, *end = event + batch.count;
 
-		for (const struct event *event = batch.events;
-		     (event = vms_take(&report->vms, event, end)) < end; event++) {
-			thread_id thread = tree_add(&report->tree, event);
-
-			if (event->kind >= EVENT_SAMPLED && event->kind <= EVENT_SAMPLE) {
-				profile_add(&report->profile, &report->tree.strings, event, thread);
-			} else if (event->kind == EVENT_WAIT_STACK) {
-				waits_add_stack(&report->waits, &report->profile, event, thread);
-			} else if (thread != NO_ID && report->job.has_only_slices) {
-				slices_add(&report->slices, &report->tree, event, thread);
-			} else if (thread != NO_ID) {
-				timeline_add(timeline, event, thread);
-				spans_add(&report->spans, &report->tree, event, thread);
-			} else {
-				add_job_event(report, event);
+		while (event < end) {
+			if (add_common(analysis, event)) {
+				event++;
+				continue;
 			}
-			forks_add(&report->forks, event);
+			if (analysis->report.kind == REPORT_COUNTS)
+				start_kind(analysis, source, event);
+			if (mixes_kinds(&analysis->report, event))
+				return error_create(ERROR_FORMAT,
+						    "the recording is damaged: it mixes virtual "
+						    "machines with processes");
+			event = take_events(analysis, event, end);
 		}
-		*last_ns = batch.events[batch.count - 1].time;
+		analysis->last_ns = end[-1].time;
 	}
 	return error;
 }
 
-static void analyse(struct report *report, struct timeline *timeline, int64_t last_ns)
+/* Or else it is of another kind, and ended or was cut short before anything happened. */
+static bool is_only_counts(const struct analysis *analysis)
 {
-	timeline_stop(timeline, last_ns);
-	report->totals = account(&report->tree, gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS));
-	programs_finish(&report->tree);
-	report->job.wall_ns = timeline_finish(timeline, last_ns);
-	spans_finish(&report->spans, &report->tree, report->job.wall_ns);
-	charges_place(&report->spans, &report->tree);
-	schedule_derive(&report->spans, &report->tree);
-	path_walk(timeline, &report->spans, report->job.wall_ns, &report->path);
-	charges_sum(&report->spans, &report->tree, &report->path);
-	utilisation_init(&report->utilisation, timeline, report->job.wall_ns);
-	ranking_init(&report->ranking, &report->tree, &report->path);
-	waits_derive(report);
-	groups_init(&report->groups, &report->spans, &report->tree);
-	hotspots_derive(report);
-	playbook_derive(report);
-	forks_finish(report);
-	gaps_derive(report);
-	findings_derive(report);
+	const struct report *report = &analysis->report;
+
+	return !report->job.sources && analysis->start.job_start.only_samples != 1 &&
+	       analysis->start.job_start.only_slices != 1 &&
+	       (report->counters.count || is_known(report->job.start_unix_ns));
 }
 
-static void analyse_samples(struct report *report, int64_t last_ns)
+static void finish(struct analysis *analysis)
 {
-	report->job.wall_ns = last_ns;
-	vector_for_each(process, &report->tree.processes) {
-		process->own = USAGE_UNKNOWN;
-		process->end_ns = process->exit_ns;
+	struct report *report = &analysis->report;
+
+	if (report->kind == REPORT_COUNTS && !is_only_counts(analysis))
+		start_stated_kind(analysis);
+	counters_derive(&report->counters, &report->strings);
+	switch (report->kind) {
+	case REPORT_JOB:
+		job_report_finish(&analysis->job, report, analysis->last_ns);
+		break;
+	case REPORT_SAMPLES:
+		samples_report_finish(&analysis->samples, report, analysis->last_ns);
+		break;
+	case REPORT_TRACE:
+		trace_report_finish(&analysis->trace, report, analysis->last_ns);
+		break;
+	case REPORT_COUNTS:
+		report->job.wall_ns = analysis->last_ns ?: UNKNOWN;
+		gaps_note_incomplete(report);
+		break;
+	case REPORT_VMS:
+		vms_report_finish(&analysis->vms, report);
+		break;
 	}
-	programs_finish(&report->tree);
-	ranking_init(&report->ranking, &report->tree, &report->path);
-	vector_for_each(command, &report->ranking.commands)
-		command->critical_ns = UNKNOWN;
-	hotspots_derive(report);
-	cgroup_use_derive(report);
-	windows_derive(report);
-	gaps_note_incomplete(report);
+	report->findings = findings_find(report);
 }
 
-static bool has_more_than_vms(const struct report *report)
+struct error *report_create(struct source *source, const struct report **result)
 {
-	return report->tree.threads.count || report->profile.sample_count;
-}
+	struct analysis *analysis = xcalloc(1, sizeof(*analysis));
+	struct report *report = &analysis->report;
 
-struct error *report_create(struct source *source, struct report **result)
-{
-	struct report *report = xcalloc(1, sizeof(*report));
-	AUTO(timeline_deinit) struct timeline timeline;
-	int64_t last_ns = 0;
-
+	analysis->start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
+	report->kind = REPORT_COUNTS;
 	report->format = source->format;
 	report->job = (struct job_facts){
 		.argv = NO_ID,
@@ -131,78 +185,60 @@ struct error *report_create(struct source *source, struct report **result)
 		.recorder_cpu_ns = UNKNOWN,
 		.recorder_peak_rss_bytes = UNKNOWN,
 	};
-	report->totals = (struct totals){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
-	tree_init(&report->tree);
-	profile_init(&report->profile);
-	timeline_init(&timeline, &report->tree);
-	spill_init(&report->path, sizeof(struct segment));
-	waits_init(&report->waits);
-	forks_init(&report->forks);
-	vms_init(&report->vms, &report->tree.strings, source);
 
-	struct error *error = read_events(report, &timeline, source, &last_ns);
+	struct error *error = read_events(analysis, source);
 
-	if (!error && report_is_of_vms(report) && has_more_than_vms(report))
-		error = error_create(
-			ERROR_FORMAT,
-			"the recording is damaged: it mixes virtual machines with processes");
 	if (error) {
 		report_destroy(report);
 		return error;
 	}
-	counters_derive(&report->counters, &report->tree.strings);
-	if (report_is_of_vms(report)) {
-		vms_derive(report);
-	} else if (report->job.has_only_samples) {
-		analyse_samples(report, last_ns);
-	} else if (report->job.has_only_slices) {
-		report->job.wall_ns = last_ns;
-		slices_derive(report);
-	} else if (report_is_only_counts(report)) {
-		report->job.wall_ns = last_ns ?: UNKNOWN;
-		gaps_note_incomplete(report);
-	} else {
-		analyse(report, &timeline, last_ns);
-	}
+	finish(analysis);
 	*result = report;
 	return NULL;
 }
 
-void report_destroy(struct report *report)
+void report_destroy(const struct report *report)
 {
 	if (!report)
 		return;
-	tree_deinit(&report->tree);
-	spill_deinit(&report->path);
-	ranking_deinit(&report->ranking);
-	waits_deinit(&report->waits);
-	spans_deinit(&report->spans);
-	slices_deinit(&report->slices);
-	groups_deinit(&report->groups);
-	playbook_deinit(&report->playbook);
-	forks_deinit(&report->forks);
-	profile_deinit(&report->profile);
-	hotspots_deinit(&report->hotspots);
-	vms_deinit(&report->vms);
-	cgroup_use_deinit(&report->cgroup_use);
-	windows_deinit(&report->windows);
-	vector_deinit(&report->counters);
-	findings_deinit(&report->findings);
-	gaps_deinit(&report->gaps);
-	free(report);
+	struct analysis *analysis = CONTAINER_OF(report, struct analysis, report);
+
+	if (report->kind == REPORT_JOB)
+		job_report_deinit(&analysis->job);
+	else if (report->kind == REPORT_SAMPLES)
+		samples_report_deinit(&analysis->samples);
+	else if (report->kind == REPORT_TRACE)
+		trace_report_deinit(&analysis->trace);
+	else if (report->kind == REPORT_VMS)
+		vms_deinit(&analysis->vms);
+	strings_deinit(&analysis->report.strings);
+	vector_deinit(&analysis->report.counters);
+	findings_deinit(&analysis->report.findings);
+	gaps_deinit(&analysis->report.gaps);
+	free(analysis);
 }
 
-bool report_is_only_counts(const struct report *report)
+struct totals report_totals(const struct report *report)
 {
-	return !report->tree.processes.count && !report->job.sources &&
-	       !report->job.has_only_samples && !report->job.has_only_slices &&
-	       !report_is_of_vms(report) &&
-	       (report->counters.count || is_known(report->job.start_unix_ns));
+	return report->of_job ? report->of_job->totals
+			      : (struct totals){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 }
 
-bool report_is_of_vms(const struct report *report)
+size_t report_span_count(const struct report *report)
 {
-	return report->vms.owners.count;
+	return (report->spans ? report->spans->all.count : 0) +
+	       (report->of_trace ? report->of_trace->slices.brief.count : 0);
+}
+
+struct span report_span(const struct report *report, span_id id)
+{
+	size_t full_count = report->spans->all.count;
+
+	if (id < full_count)
+		return report->spans->all.items[id];
+	const struct slices *slices = &report->of_trace->slices;
+
+	return slices_expand(slices, report->tree, &slices->brief.items[id - full_count]);
 }
 
 int64_t status_exit_code(int64_t status)

@@ -1,24 +1,27 @@
-/* All that is known of a job, worked out from one pass over a source. Outputs only format it. */
+/*
+ * All that is known of an input, worked out from one pass over its events. It is complete when
+ * report_create() returns, and is only read from then on.
+ */
 #pragma once
 
-#include "analysis/ansible/playbook.h"
 #include "analysis/counters.h"
 #include "analysis/findings/findings.h"
 #include "analysis/gaps.h"
-#include "analysis/path/ranking.h"
-#include "analysis/path/waits.h"
-#include "analysis/process/account.h"
-#include "analysis/process/forks.h"
-#include "analysis/process/programs.h"
-#include "analysis/process/utilisation.h"
-#include "analysis/profile/cgroup_use.h"
-#include "analysis/profile/hotspots.h"
-#include "analysis/profile/windows.h"
-#include "analysis/spans/groups.h"
-#include "analysis/trace/slices.h"
-#include "analysis/vms/vms.h"
+#include "analysis/kinds/job.h"
+#include "analysis/kinds/samples.h"
+#include "analysis/kinds/trace.h"
+#include "analysis/kinds/vms.h"
 #include "model/source.h"
 
+enum report_kind {
+	REPORT_JOB,	/* processes that were followed through their lives */
+	REPORT_SAMPLES, /* stacks of whatever was found running */
+	REPORT_TRACE,	/* the slices of an imported trace */
+	REPORT_COUNTS,	/* counted events alone, which any kind may have */
+	REPORT_VMS,	/* who had each physical CPU */
+};
+
+/* What every input says of the time that it covers, though most of it may be unknown. */
 struct job_facts {
 	string_id argv;
 	string_id trace_parent; /* NO_ID unless $TRACEPARENT was set */
@@ -28,44 +31,67 @@ struct job_facts {
 	int64_t cores;
 	int sources; /* a set of enum capture_source */
 	bool is_complete;
-	bool has_only_samples; /* of what was found running: there is no path, and no accounts */
-	bool has_only_slices;  /* it is an imported trace: its processes have only names */
 	int64_t recorder_cpu_ns;
 	int64_t recorder_peak_rss_bytes;
 };
 
 struct report {
+	enum report_kind kind;
 	const char *format;
 	struct job_facts job;
-	struct tree tree;
-	struct spans spans;
-	struct slices slices;
-	struct totals totals;
-	struct spill path; /* of struct segment */
-	struct ranking ranking;
-	struct waits waits;
-	struct groups groups;
-	struct playbook playbook;
-	struct utilisation utilisation;
-	struct forks forks;
-	struct profile profile;
-	struct hotspots hotspots;
-	struct vms vms;
-	struct cgroup_use cgroup_use;
-	struct windows windows;
+	struct strings strings; /* of every string_id in it */
 	counter_list counters;
 	finding_list findings;
 	gap_list gaps;
+
+	/* All are NULL but the one for its kind. */
+	const struct job_report *of_job;
+	const struct samples_report *of_samples;
+	const struct trace_report *of_trace;
+	const struct vms *vms;
+
+	/* The parts of those that several kinds have. Each is NULL in the other kinds. */
+	const struct tree *tree;	 /* job, samples, trace */
+	const struct ranking *ranking;	 /* job, samples, trace */
+	const struct spans *spans;	 /* job, trace */
+	const struct groups *groups;	 /* job, trace */
+	const struct spill *path;	 /* job, trace */
+	const struct profile *profile;	 /* job, samples */
+	const struct hotspots *hotspots; /* job, samples */
 };
 
 /* Reads `source` to its end. */
-MUST_USE struct error *report_create(struct source *source, struct report **result);
-void report_destroy(struct report *report);
+MUST_USE struct error *report_create(struct source *source, const struct report **result);
+void report_destroy(const struct report *report);
 
-/* Whether it holds only counted events, and so knows nothing of processes. */
-bool report_is_only_counts(const struct report *report);
-/* Whether it is of virtual machines, and so has no processes and no path either. */
-bool report_is_of_vms(const struct report *report);
+/* These hold for every kind. */
+
+/* All UNKNOWN unless it is of a job. */
+struct totals report_totals(const struct report *report);
+/* A trace has more of these than `spans` holds in full. */
+size_t report_span_count(const struct report *report);
+/* It borrows its attributes from the report. */
+struct span report_span(const struct report *report, span_id id);
+
+static inline size_t report_process_count(const struct report *report)
+{
+	return report->tree ? report->tree->processes.count : 0;
+}
+
+/* In time order; there are none in a kind that has no path. */
+#define report_for_each_segment(item, report) \
+	spill_for_each(struct segment, item, (report)->path ?: &(const struct spill){ 0 })
+
+static inline bool report_has_samples(const struct report *report)
+{
+	return report->profile && report->profile->sample_count;
+}
+
+/* Whether it was merged from several recordings, and so has `of_samples->windows`. */
+static inline bool report_has_windows(const struct report *report)
+{
+	return report->of_samples && report->of_samples->windows.all.count;
+}
 
 /* From a status as wait() gives it. Each is UNKNOWN if the process ended the other way. */
 int64_t status_exit_code(int64_t status);

@@ -26,12 +26,16 @@ struct error *acrn_apply_frequency(struct read_options *reading, const char *fla
 	return NULL;
 }
 
+static bool is_trace(const struct report *report)
+{
+	return report->vms && vms_is_trace(report->vms);
+}
+
 void acrn_warn_of_gaps(const char *path, const struct report *report)
 {
 	vector_for_each(gap, &report->gaps) {
 		/* Damage is reported for every format. */
-		if (!vms_is_trace(&report->vms) ||
-		    gap_kind_named(bytes_of(gap->kind)) == GAP_DAMAGED)
+		if (!is_trace(report) || gap_kind_named(bytes_of(gap->kind)) == GAP_DAMAGED)
 			continue;
 		AUTO_FREE char *count = xasprintf(" (×%s)", format_count(gap->count).text);
 
@@ -43,7 +47,7 @@ void acrn_warn_of_gaps(const char *path, const struct report *report)
 
 struct error *acrn_expect_trace(const struct report *report)
 {
-	if (vms_is_trace(&report->vms))
+	if (is_trace(report))
 		return NULL;
 	return error_advise(error_create(ERROR_FORMAT,
 					 "the input is in the format %s, and is no ACRN trace",
@@ -53,7 +57,7 @@ struct error *acrn_expect_trace(const struct report *report)
 
 struct error *acrn_export_usage(FILE *out, const struct report *report)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 	struct error *error = acrn_expect_trace(report);
 
 	if (error)

@@ -56,7 +56,7 @@ struct error *read_options_apply(struct read_options *reading, int option)
 
 /* Takes over `source`. With no `reading`, no symbols are sought. */
 static struct error *analyse_source(const struct read_options *reading, struct source *source,
-				    struct report **result)
+				    const struct report **result)
 {
 	if (reading) {
 		source->tsc_hz = reading->tsc_hz;
@@ -89,7 +89,7 @@ static void watch(void *progress, int fd, const char *path)
 }
 
 struct error *read_path(const struct read_options *reading, const char *path,
-			struct progress *progress, struct report **result)
+			struct progress *progress, const struct report **result)
 {
 	struct open_options options = { input_name_of(path), reading->allows_empty, watch,
 					progress };
@@ -104,7 +104,7 @@ struct error *read_path(const struct read_options *reading, const char *path,
 }
 
 struct error *read_merged(const struct read_options *reading, const struct inputs *inputs,
-			  const char *name, struct progress *progress, struct report **result)
+			  const char *name, struct progress *progress, const struct report **result)
 {
 	struct merge_options options = {
 		inputs->files.items, inputs->files.count, name, reading->range, watch, progress
@@ -114,7 +114,7 @@ struct error *read_merged(const struct read_options *reading, const struct input
 	return merge_create(&options, &source) ?: analyse_source(reading, source, result);
 }
 
-struct error *read_back(const struct destination *destination, struct report **result)
+struct error *read_back(const struct destination *destination, const struct report **result)
 {
 	int fd = destination_read_back(destination);
 
@@ -143,7 +143,7 @@ static void warn_unless_whole(const char *path, const struct report *report)
 }
 
 static struct error *read_inputs(const struct read_options *reading, const struct inputs *inputs,
-				 const char *name, struct report **result)
+				 const char *name, const struct report **result)
 {
 	struct progress *progress = progress_create(inputs->files.count);
 	struct error *error =
@@ -160,7 +160,7 @@ static struct error *read_inputs(const struct read_options *reading, const struc
 }
 
 struct error *read_operand(const struct read_options *reading, const struct verb *verb, int argc,
-			   char **argv, struct report **result)
+			   char **argv, const struct report **result)
 {
 	AUTO(inputs_deinit) struct inputs inputs = { 0 };
 	const char *first = *operands_of(argv);

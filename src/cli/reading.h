@@ -59,13 +59,14 @@ const char *input_name_of(const char *path);
 
 /* Analyses one file, and prints nothing but `progress`. */
 MUST_USE struct error *read_path(const struct read_options *reading, const char *path,
-				 struct progress *progress, struct report **result);
+				 struct progress *progress, const struct report **result);
 /* Analyses several as one, which `name` stands for in messages. */
 MUST_USE struct error *read_merged(const struct read_options *reading, const struct inputs *inputs,
 				   const char *name, struct progress *progress,
-				   struct report **result);
+				   const struct report **result);
 /* Analyses the files and folders that the operands name, and warns of what is not whole. */
 MUST_USE struct error *read_operand(const struct read_options *reading, const struct verb *verb,
-				    int argc, char **argv, struct report **result);
+				    int argc, char **argv, const struct report **result);
 /* Analyses a recording that we have just written. */
-MUST_USE struct error *read_back(const struct destination *destination, struct report **result);
+MUST_USE struct error *read_back(const struct destination *destination,
+				 const struct report **result);

@@ -66,19 +66,19 @@ static void write_traces(FILE *out, const struct report *report)
 
 static void write_other_exports(FILE *out, const struct report *report)
 {
-	if (report->forks.count) {
-		hdr_write_percentiles(out, &report->forks.latencies);
-		error_destroy(hdr_write_log(out, &report->forks.latencies,
+	if (report->of_job && report->of_job->forks.count) {
+		hdr_write_percentiles(out, &report->of_job->forks.latencies);
+		error_destroy(hdr_write_log(out, &report->of_job->forks.latencies,
 					    report->job.start_unix_ns, report->job.wall_ns));
 	}
-	if (report->profile.sample_count) {
+	if (report_has_samples(report)) {
 		folded_write(out, report);
 		error_destroy(pprof_write(out, report));
 	}
-	if (vms_is_trace(&report->vms)) {
-		acrn_csv_write_usage(out, &report->vms);
-		acrn_csv_write_exits(out, &report->vms);
-		acrn_csv_write_interrupts(out, &report->vms);
+	if (report->vms && vms_is_trace(report->vms)) {
+		acrn_csv_write_usage(out, report->vms);
+		acrn_csv_write_exits(out, report->vms);
+		acrn_csv_write_interrupts(out, report->vms);
 	}
 }
 
@@ -103,7 +103,7 @@ void report_on(struct source *source)
 		write_text_and_json, write_page,	  write_traces,
 		write_other_exports, compare_with_itself,
 	};
-	struct report *report = NULL;
+	const struct report *report = NULL;
 
 	error_destroy(report_create(source, &report));
 	source_destroy(source);

@@ -211,13 +211,13 @@ static void send_samples(const struct report *report, bool wants_requests)
 	struct utsname system = { 0 };
 
 	send_amount(OUTCOME_SAMPLED, report->job.wall_ns);
-	send_amount(OUTCOME_SAMPLES, report->profile.sample_count);
-	vector_for_each(row, &report->cgroup_use.cgroups.rows)
-		outcome_send(OUTCOME_FD, (struct outcome_item){
-						 OUTCOME_CGROUP_CPU, row->sum,
-						 strings_get(&report->tree.strings, row->item) });
+	send_amount(OUTCOME_SAMPLES, report->profile->sample_count);
+	vector_for_each(row, &report->of_samples->cgroup_use.cgroups.rows)
+		outcome_send(OUTCOME_FD,
+			     (struct outcome_item){ OUTCOME_CGROUP_CPU, row->sum,
+						    strings_get(&report->strings, row->item) });
 	uname(&system);
-	if (wants_requests && report->profile.sample_count)
+	if (wants_requests && report->profile->sample_count)
 		send_failure(pyroscope_write(report, report->job.start_unix_ns, system.nodename,
 					     (struct request_sink){ send_push_request }));
 }
@@ -227,7 +227,7 @@ static void summarise(const struct agent_plan *plan)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 	struct source *source = NULL;
-	struct report *report = NULL;
+	const struct report *report = NULL;
 
 	send_failure(window_open(FILE_FD, &source) ?: report_create(source, &report));
 	source_destroy(source);
@@ -239,7 +239,7 @@ static void summarise(const struct agent_plan *plan)
 
 		outcome_send_event(OUTCOME_FD, &event);
 	}
-	if (report->profile.sampled.count)
+	if (report->of_samples && report->profile->sampled.count)
 		send_samples(report, plan->push);
 	report_destroy(report);
 }

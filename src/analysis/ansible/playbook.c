@@ -1,15 +1,17 @@
 #include "analysis/ansible/playbook.h"
 
-#include "analysis/report.h"
+#include "analysis/findings/findings.h"
+#include "analysis/kinds/job.h"
 #include "base/text.h"
 
 static bool is_transport(struct bytes command, struct bytes argv)
 {
 	/* How Ansible's shell plugin starts each of these. */
-	static const char *const chores[] = { "'echo ~", "'( umask 77", "'chmod u+", "'rm -f -r " };
+	static const char *const commands[] = { "'echo ~", "'( umask 77", "'chmod u+",
+						"'rm -f -r " };
 
-	for (size_t i = 0; i < ARRAY_SIZE(chores); i++)
-		if (text_contains(argv, chores[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (text_contains(argv, commands[i]))
 			return true;
 	return text_is_one_of(command, "sftp scp");
 }
@@ -17,7 +19,7 @@ static bool is_transport(struct bytes command, struct bytes argv)
 static bool is_interpreter(const struct tree *tree, const struct process *process,
 			   struct bytes command)
 {
-	struct bytes arguments = strings_get(&tree->strings, process->argv);
+	struct bytes arguments = strings_get(tree->strings, process->argv);
 
 	if (!text_starts_with(command, "python") || process->parent == NO_ID)
 		return false;
@@ -26,34 +28,32 @@ static bool is_interpreter(const struct tree *tree, const struct process *proces
 	return text_contains(command, "AnsiballZ_") ||
 	       (!arguments.size &&
 		text_contains(
-			strings_get(&tree->strings, tree->processes.items[process->parent].argv),
+			strings_get(tree->strings, tree->processes.items[process->parent].argv),
 			"&& sleep 0"));
 }
 
-static enum part part_in_task(const struct report *report, process_id id, const struct span *task)
+static enum part part_in_task(const struct playbook *playbook, const struct job_report *job,
+			      process_id id, const struct span *task)
 {
-	const struct process *process = &report->tree.processes.items[id];
-	const struct strings *strings = &report->tree.strings;
+	const struct process *process = &job->tree.processes.items[id];
+	const struct strings *strings = job->tree.strings;
 	struct bytes argv = strings_get(strings, process->argv);
 	struct bytes command =
-		strings_get(strings, report->ranking.commands.items[process->command].name);
-	enum part above =
-		process->parent == NO_ID ? PART_SHARED : report->playbook.parts[process->parent];
+		strings_get(strings, job->ranking.commands.items[process->command].name);
+	enum part above = process->parent == NO_ID ? PART_SHARED : playbook->parts[process->parent];
 
 	if (id == task->worker)
 		return PART_WORKER;
 	if (above == PART_TRANSPORT || (above == PART_WORKER && is_transport(command, argv)))
 		return PART_TRANSPORT;
-	return is_interpreter(&report->tree, process, command) ? PART_INTERPRETER : PART_COMMAND;
+	return is_interpreter(&job->tree, process, command) ? PART_INTERPRETER : PART_COMMAND;
 }
 
-static void assign_parts(struct report *report)
+static void assign_parts(struct playbook *playbook, const struct job_report *job)
 {
-	struct playbook *playbook = &report->playbook;
-
-	for (process_id id = 0; id < report->tree.processes.count; id++) {
-		const struct process *process = &report->tree.processes.items[id];
-		const struct span *task = spans_task_of(&report->spans, process->span);
+	for (process_id id = 0; id < job->tree.processes.count; id++) {
+		const struct process *process = &job->tree.processes.items[id];
+		const struct span *task = spans_task_of(&job->spans, process->span);
 		int64_t *cpu_ns = &playbook->command_cpu_ns;
 
 		if (playbook->parts[id] == PART_CONTROLLER) {
@@ -63,7 +63,7 @@ static void assign_parts(struct report *report)
 				playbook->fork_ns =
 					add_known(playbook->fork_ns, process->fork_cost_ns);
 		} else if (task) {
-			playbook->parts[id] = part_in_task(report, id, task);
+			playbook->parts[id] = part_in_task(playbook, job, id, task);
 			playbook->runqueue_ns =
 				add_known(playbook->runqueue_ns, process->runqueue_ns);
 			*cpu_ns = add_known(*cpu_ns, process->unattributed_cpu_ns);
@@ -75,8 +75,8 @@ static void assign_parts(struct report *report)
 	int64_t tied_ns = add_known(playbook->controller_cpu_ns,
 				    add_known(playbook->worker_cpu_ns, playbook->command_cpu_ns));
 
-	if (is_known(report->totals.cpu_ns))
-		playbook->shared_cpu_ns = max64(report->totals.cpu_ns - known_or(tied_ns, 0), 0);
+	if (is_known(job->totals.cpu_ns))
+		playbook->shared_cpu_ns = max64(job->totals.cpu_ns - known_or(tied_ns, 0), 0);
 }
 
 enum step_kind {
@@ -87,7 +87,8 @@ enum step_kind {
 };
 
 struct stepper {
-	struct report *report;
+	struct playbook *playbook;
+	const struct job_report *job;
 	struct map by_key;
 	struct tally hosts;
 	struct tally causes;
@@ -100,7 +101,7 @@ static uint32_t step_for(struct stepper *stepper, enum step_kind kind, uint32_t 
 
 	if (map_get(&stepper->by_key, key) == NO_ID)
 		map_put(&stepper->by_key, key,
-			(uint32_t)vector_push(&stepper->report->playbook.steps,
+			(uint32_t)vector_push(&stepper->playbook->steps,
 					      (struct task_step){ .step = { .label = label } }));
 	return map_get(&stepper->by_key, key);
 }
@@ -108,46 +109,47 @@ static uint32_t step_for(struct stepper *stepper, enum step_kind kind, uint32_t 
 static uint32_t step_named(struct stepper *stepper, enum step_kind kind, const char *name)
 {
 	return step_for(stepper, kind, 0,
-			strings_intern(&stepper->report->tree.strings, bytes_of(name)));
+			strings_intern(stepper->job->tree.strings, bytes_of(name)));
 }
 
 static uint32_t step_of(struct stepper *stepper, const struct segment *segment, process_id id)
 {
-	struct report *report = stepper->report;
-	const struct span *span = spans_at(&report->spans, segment->span);
-	const struct span *task = spans_task_of(&report->spans, segment->span);
-	string_id label = programs_at(&report->tree, segment->thread, segment->start_ns).label;
+	struct playbook *playbook = stepper->playbook;
+	const struct job_report *job = stepper->job;
+	const struct span *span = spans_at(&job->spans, segment->span);
+	const struct span *task = spans_task_of(&job->spans, segment->span);
+	string_id label = programs_at(&job->tree, segment->thread, segment->start_ns).label;
 
-	if (task && report->playbook.parts[id] != PART_CONTROLLER) {
-		uint32_t group = groups_index_of(&report->groups, task);
+	if (task && playbook->parts[id] != PART_CONTROLLER) {
+		uint32_t group = groups_index_of(&job->groups, task);
 
 		return step_for(stepper, STEP_TASK, group,
-				report->groups.by[BY_TASK].items[group].name);
+				job->groups.by[BY_TASK].items[group].name);
 	}
 	if (segment->start_ns < stepper->booted_ns[id])
 		return step_named(stepper, STEP_START_UP, "start-up");
-	if (report->playbook.parts[id] == PART_CONTROLLER || (span && span->playbook != NO_ID))
+	if (playbook->parts[id] == PART_CONTROLLER || (span && span->playbook != NO_ID))
 		return step_named(stepper, STEP_CONTROLLER, "controller");
 	return step_for(stepper, STEP_OTHER, label, label);
 }
 
 static void add_segment(struct stepper *stepper, const struct segment *segment)
 {
-	struct report *report = stepper->report;
+	struct playbook *playbook = stepper->playbook;
+	const struct job_report *job = stepper->job;
 	int64_t length_ns = segment->end_ns - segment->start_ns;
-	const struct span *task = spans_task_of(&report->spans, segment->span);
-	process_id id = segment->thread == NO_ID
-				? NO_ID
-				: report->tree.threads.items[segment->thread].process;
+	const struct span *task = spans_task_of(&job->spans, segment->span);
+	process_id id =
+		segment->thread == NO_ID ? NO_ID : job->tree.threads.items[segment->thread].process;
 	uint32_t index = id == NO_ID ? step_for(stepper, STEP_OTHER, NO_ID, NO_ID)
 				     : step_of(stepper, segment, id);
-	struct step *step = &report->playbook.steps.items[index].step;
+	struct step *step = &playbook->steps.items[index].step;
 
 	step_add_segment(step, segment);
-	if (id == NO_ID || report->playbook.parts[id] == PART_CONTROLLER)
+	if (id == NO_ID || playbook->parts[id] == PART_CONTROLLER)
 		return;
-	string_id label = programs_at(&report->tree, segment->thread, segment->start_ns).label;
-	enum part part = report->playbook.parts[id];
+	string_id label = programs_at(&job->tree, segment->thread, segment->start_ns).label;
+	enum part part = playbook->parts[id];
 
 	if (task)
 		tally_add(&stepper->hosts, index, task->texts[TEXT_HOST], length_ns);
@@ -160,15 +162,15 @@ static string_id majority(struct tally_view view, int64_t whole)
 	return view.count && view.rows[0].sum > whole / 2 ? view.rows[0].item : NO_ID;
 }
 
-static int64_t *find_boot_ends(const struct report *report)
+static int64_t *find_boot_ends(const struct job_report *job)
 {
-	int64_t *booted_ns = xcalloc(report->tree.processes.count, sizeof(*booted_ns));
+	int64_t *booted_ns = xcalloc(job->tree.processes.count, sizeof(*booted_ns));
 
-	vector_for_each(span, &report->spans.all)
+	vector_for_each(span, &job->spans.all)
 		if (span->kind == SPAN_PLAYBOOK && !booted_ns[span->owner])
 			booted_ns[span->owner] = span->start_ns;
-	for (process_id id = 0; id < report->tree.processes.count; id++) {
-		process_id parent = report->tree.processes.items[id].parent;
+	for (process_id id = 0; id < job->tree.processes.count; id++) {
+		process_id parent = job->tree.processes.items[id].parent;
 
 		if (!booted_ns[id] && parent != NO_ID)
 			booted_ns[id] = booted_ns[parent];
@@ -176,18 +178,17 @@ static int64_t *find_boot_ends(const struct report *report)
 	return booted_ns;
 }
 
-static void find_steps(struct report *report)
+static void find_steps(struct playbook *playbook, const struct job_report *job)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
-	AUTO_FREE int64_t *booted_ns = find_boot_ends(report);
-	struct stepper stepper = { report, .booted_ns = booted_ns };
+	AUTO_FREE int64_t *booted_ns = find_boot_ends(job);
+	struct stepper stepper = { playbook, job, .booted_ns = booted_ns };
 
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));)
+	spill_for_each(struct segment, segment, &job->path)
 		add_segment(&stepper, segment);
 	tally_sort(&stepper.hosts);
 	tally_sort(&stepper.causes);
-	for (uint32_t i = 0; i < report->playbook.steps.count; i++) {
-		struct task_step *step = &report->playbook.steps.items[i];
+	for (uint32_t i = 0; i < playbook->steps.count; i++) {
+		struct task_step *step = &playbook->steps.items[i];
 		struct tally_view hosts = tally_group(&stepper.hosts, i);
 
 		step->host = majority(hosts, step->step.total_ns);
@@ -196,16 +197,34 @@ static void find_steps(struct report *report)
 		step->host_count = (int64_t)hosts.count;
 		step->cause = majority(tally_group(&stepper.causes, i), step->step.total_ns);
 	}
-	vector_sort(&report->playbook.steps, step_by_falling_length);
+	vector_sort(&playbook->steps, step_by_falling_length);
 	map_deinit(&stepper.by_key);
 	tally_deinit(&stepper.hosts);
 	tally_deinit(&stepper.causes);
 }
 
-void playbook_derive(struct report *report)
+static void find_straggler(struct playbook *playbook, const struct spans *spans, int64_t wall_ns)
 {
-	struct playbook *playbook = &report->playbook;
+	AUTO(tally_deinit) struct tally lateness = { 0 };
 
+	vector_for_each(span, &spans->all)
+		if (span->lateness_ns)
+			tally_add(&lateness, 0, span->texts[TEXT_HOST], span->lateness_ns);
+	tally_sort(&lateness);
+	const struct tally_row *host = tally_group(&lateness, 0).rows;
+	const struct span *worst = NULL;
+
+	if (!host || host->sum < 3 * LEAST_COST || !cost_is_notable(host->sum, wall_ns, 0.05))
+		return;
+	vector_for_each(span, &spans->all)
+		if (span->texts[TEXT_HOST] == host->item &&
+		    span->lateness_ns > (worst ? worst->lateness_ns : 0))
+			worst = span;
+	playbook->straggler = (struct straggler){ worst, host->sum };
+}
+
+void playbook_init(struct playbook *playbook, const struct job_report *job, int64_t wall_ns)
+{
 	*playbook = (struct playbook){
 		.controller_cpu_ns = UNKNOWN,
 		.worker_cpu_ns = UNKNOWN,
@@ -216,29 +235,29 @@ void playbook_derive(struct report *report)
 		.slot_wait_ns = UNKNOWN,
 		.host_wait_ns = UNKNOWN,
 	};
-	vector_for_each(span, &report->spans.all) {
+	vector_for_each(span, &job->spans.all) {
 		if (span->kind != SPAN_PLAYBOOK)
 			continue;
 		if (!playbook->parts)
-			playbook->parts = xcalloc(report->tree.processes.count, sizeof(enum part));
+			playbook->parts = xcalloc(job->tree.processes.count, sizeof(enum part));
 		if (playbook->parts[span->owner] != PART_CONTROLLER)
 			playbook->startup_ns = add_known(
 				playbook->startup_ns,
-				span->start_ns -
-					report->tree.processes.items[span->owner].start_ns);
+				span->start_ns - job->tree.processes.items[span->owner].start_ns);
 		playbook->parts[span->owner] = PART_CONTROLLER;
 	}
 	if (!playbook->parts)
 		return;
-	vector_for_each(host, &report->groups.by[BY_HOST]) {
+	vector_for_each(host, &job->groups.by[BY_HOST]) {
 		playbook->task_ns = add_known(playbook->task_ns, host->total_ns);
 		playbook->slot_wait_ns = add_known(playbook->slot_wait_ns, host->load.slot_wait_ns);
 		playbook->host_wait_ns = add_known(playbook->host_wait_ns, host->load.host_wait_ns);
 	}
-	if (!report->groups.by[BY_TASK].count)
+	if (!job->groups.by[BY_TASK].count)
 		playbook->worker_cpu_ns = playbook->command_cpu_ns = 0;
-	assign_parts(report);
-	find_steps(report);
+	assign_parts(playbook, job);
+	find_steps(playbook, job);
+	find_straggler(playbook, &job->spans, wall_ns);
 }
 
 void playbook_deinit(struct playbook *playbook)

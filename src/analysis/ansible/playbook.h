@@ -3,7 +3,7 @@
 
 #include "analysis/path/ranking.h"
 
-struct report;
+struct job_report;
 
 /* What a process is to Ansible. */
 enum part {
@@ -24,9 +24,16 @@ struct task_step {
 	string_id cause; /* the label of a command that had most of it, or NO_ID */
 };
 
+/* The host that most held up the others, if that took a notable part of the job. */
+struct straggler {
+	const struct span *worst_task; /* NULL if there is no such host */
+	int64_t lateness_ns;	       /* in all its tasks */
+};
+
 struct playbook {
 	enum part *parts;		/* by process; NULL if the job ran no playbook */
 	VECTOR(struct task_step) steps; /* longest first */
+	struct straggler straggler;
 
 	int64_t startup_ns;
 	/* These four add up to the job's CPU. */
@@ -43,6 +50,6 @@ struct playbook {
 	int64_t host_wait_ns;
 };
 
-/* After groups_init(). */
-void playbook_derive(struct report *report);
+/* It needs the path, ranking and groups of `job`. */
+void playbook_init(struct playbook *playbook, const struct job_report *job, int64_t wall_ns);
 void playbook_deinit(struct playbook *playbook);

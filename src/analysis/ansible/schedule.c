@@ -45,7 +45,7 @@ struct sweep {
 
 bool schedule_is_lockstep(const struct span *play, const struct tree *tree)
 {
-	struct bytes strategy = strings_get(&tree->strings, play->texts[TEXT_STRATEGY]);
+	struct bytes strategy = strings_get(tree->strings, play->texts[TEXT_STRATEGY]);
 
 	return !text_ends_with(strategy, "free") && !text_ends_with(strategy, "host_pinned");
 }
@@ -230,7 +230,7 @@ static void sweep_play(struct spans *spans, const struct tree *tree, struct turn
 	const struct span *play = spans_at(spans, turns->task->play);
 	struct sweep sweep = {
 		.spans = spans,
-		.strings = &tree->strings,
+		.strings = tree->strings,
 		.play = play,
 		.is_lockstep = schedule_is_lockstep(play, tree),
 		.before_play = spans_at(spans, map_get(&spans->last_task_by_owner, play->owner)),

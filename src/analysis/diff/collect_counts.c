@@ -5,12 +5,12 @@
 /* The event that the runs before were sampled on, if this one was too; or else its main one. */
 static const struct hot_group *choose_sampled(const struct collector *collector)
 {
-	const struct profile *profile = &collector->report->profile;
+	const struct profile *profile = collector->report->profile;
 	const struct hot_group *chosen = NULL;
 	struct bytes earlier =
 		strings_get(&collector->set->strings, collector->set->runs.items->sampled);
 
-	vector_for_each(group, &collector->report->hotspots.by[HOT_BY_SAMPLED].groups) {
+	vector_for_each(group, &collector->report->hotspots->by[HOT_BY_SAMPLED].groups) {
 		if (earlier.size &&
 		    text_same(collector_text(collector, profile->sampled.items[group->id].name),
 			      earlier))
@@ -24,7 +24,7 @@ static const struct hot_group *choose_sampled(const struct collector *collector)
 /* Addresses move with every build, so all of a file's code that has no symbol counts as one. */
 static string_id function_name(struct collector *collector, const struct function *function)
 {
-	const struct profile *profile = &collector->report->profile;
+	const struct profile *profile = collector->report->profile;
 
 	if (!is_known(function->address) || function->module == NO_ID)
 		return collector_intern(collector, name_without_clone_suffix(collector_text(
@@ -40,10 +40,10 @@ static string_id function_name(struct collector *collector, const struct functio
 
 static void collect_functions(struct collector *collector, const struct hot_group *group)
 {
-	const struct profile *profile = &collector->report->profile;
+	const struct profile *profile = collector->report->profile;
 	const struct sampled *sampled = &profile->sampled.items[group->id];
 	const struct hotspot *rows =
-		collector->report->hotspots.by[HOT_BY_SAMPLED].rows.items + group->first;
+		collector->report->hotspots->by[HOT_BY_SAMPLED].rows.items + group->first;
 	int64_t cpu_ns = sampled->is_clock ? sampled->period
 			 : is_known(sampled->interval_ns)
 				 ? scale64(sampled->samples, sampled->interval_ns, 1)
@@ -86,9 +86,9 @@ static void collect_count(struct collector *collector, struct bytes name, struct
 /* Intervals and CPUs are added up, in whole units. */
 static void collect_counters(struct collector *collector)
 {
-	const struct windows *windows = &collector->report->windows;
+	const struct samples_report *samples = collector->report->of_samples;
 
-	vector_for_each(counter, collector->run->is_merged ? &windows->counter_totals
+	vector_for_each(counter, collector->run->is_merged ? &samples->windows.counter_totals
 							   : &collector->report->counters) {
 		/* A total has a duration only if it was counted, or its target was idle. */
 		bool was_measured = collector->run->is_merged && counter->figures.duration_ns > 0;
@@ -100,7 +100,8 @@ static void collect_counters(struct collector *collector)
 			value /= 10;
 		/* A target may have been there for only some of the windows. */
 		if (was_measured)
-			value = scale64(value, windows->measured_ns, counter->figures.duration_ns);
+			value = scale64(value, samples->windows.measured_ns,
+					counter->figures.duration_ns);
 		collect_count(collector, collector_text(collector, counter->event),
 			      collector_text(collector, counter->cgroup),
 			      collector_text(collector, counter->unit), value);
@@ -113,13 +114,13 @@ static void collect_sampled_cpu(struct collector *collector)
 	static const enum breakdown breakdowns[] = { BREAKDOWN_COMMANDS, BREAKDOWN_STEPS };
 	const struct report *report = collector->report;
 
-	vector_for_each(row, &report->cgroup_use.commands.rows) {
+	vector_for_each(row, &report->of_samples->cgroup_use.commands.rows) {
 		struct bytes cgroup = collector_text(collector, row->group);
 
 		collector->stable.size = 0;
 		name_append_stable(
 			&collector->stable,
-			collector_text(collector, report->ranking.commands.items[row->item].name),
+			collector_text(collector, report->ranking->commands.items[row->item].name),
 			&collector->pids);
 		string_id name = collector_intern(collector, buffer_bytes(&collector->stable));
 
@@ -137,7 +138,7 @@ static void collect_sampled_cpu(struct collector *collector)
 /* Each owner's times are compared as a cgroup's counters are. */
 static void collect_vms(struct collector *collector)
 {
-	const struct vms *vms = &collector->report->vms;
+	const struct vms *vms = collector->report->vms;
 
 	vector_for_each(total, &vms->totals) {
 		struct bytes owner = vms_owner_name(vms, total->owner);
@@ -151,12 +152,14 @@ static void collect_vms(struct collector *collector)
 
 void collect_counts(struct collector *collector)
 {
-	const struct hot_group *sampled = choose_sampled(collector);
+	const struct hot_group *sampled =
+		collector->report->profile ? choose_sampled(collector) : NULL;
 
 	if (sampled)
 		collect_functions(collector, sampled);
 	collect_counters(collector);
-	collect_vms(collector);
+	if (collector->report->vms)
+		collect_vms(collector);
 	if (collector->run->is_merged)
 		collect_sampled_cpu(collector);
 }

@@ -45,7 +45,7 @@ static entry_id command_for(struct collector *collector, const struct program *p
 
 static void name_commands(struct collector *collector)
 {
-	const struct tree *tree = &collector->report->tree;
+	const struct tree *tree = collector->report->tree;
 
 	programs_for_each(id, tree) {
 		struct program program = programs_get(tree, id);
@@ -72,7 +72,7 @@ static struct bytes exported_as(const struct span *span)
 
 bool report_is_export(const struct report *report)
 {
-	vector_for_each(span, &report->spans.all)
+	vector_for_each(span, &report->spans->all)
 		if (span->is_summary && text_equals(exported_as(span), "job"))
 			return true;
 	return false;
@@ -90,7 +90,7 @@ static struct span span_of(const struct collector *collector, span_id id)
 	if (text_is_one_of(kind, "user playbook play role item"))
 		span.kind = span_kind_named(kind);
 	span.is_summary |=
-		text_equals(kind, "process") && collector->report->groups.by[BY_TASK].count;
+		text_equals(kind, "process") && collector->report->groups->by[BY_TASK].count;
 	return span;
 }
 
@@ -113,7 +113,7 @@ static string_id span_name(struct collector *collector, const struct span *span,
 	name_append_stable(name, collector_text(collector, span->texts[which]), &collector->pids);
 	id = collector_intern(collector, name->size ? buffer_bytes(name) : bytes_of("(unnamed)"));
 	/* A trace has millions of slices with few names, and no pids to make one differ. */
-	if (collector->report->job.has_only_slices && !task)
+	if (collector->report->kind == REPORT_TRACE && !task)
 		map_put(&collector->slice_names, span->texts[which], id);
 	return id;
 }
@@ -146,7 +146,7 @@ static void collect_span(struct collector *collector, span_id id)
 	if (span.is_summary)
 		return;
 	const struct span *task =
-		span.kind == SPAN_ITEM ? spans_at(&collector->report->spans, span.task) : NULL;
+		span.kind == SPAN_ITEM ? spans_at(collector->report->spans, span.task) : NULL;
 	struct entry_key key = entry_key_for(BREAKDOWN_SPANS, ENTRY_SPAN,
 					     span_name(collector, &span, task, TEXT_NAME));
 	const int64_t *values =
@@ -234,13 +234,13 @@ static bool is_ansible_overhead(const struct collector *collector, struct progra
 {
 	const struct report *report = collector->report;
 
-	if (!report->playbook.parts)
+	if (!report->of_job || !report->of_job->playbook.parts)
 		return false;
 	/* A fork is of a kind with its parent until it execs. */
 	process_id id = program.is_copy && !program_is_last(&program)
-				? report->tree.processes.items[program.process].parent
+				? report->tree->processes.items[program.process].parent
 				: program.process;
-	enum part part = report->playbook.parts[id];
+	enum part part = report->of_job->playbook.parts[id];
 
 	return part == PART_WORKER || part == PART_TRANSPORT || part == PART_INTERPRETER ||
 	       wraps_module(collector_text(collector, program.argv));
@@ -266,7 +266,7 @@ static void charge(struct collector *collector, program_id program, span_id span
 	command.key.breakdown = BREAKDOWN_STEPS;
 	if (step_span == NO_ID)
 		collector_add(collector, command.key, command.family, values);
-	else if (!is_ansible_overhead(collector, programs_get(&collector->report->tree, program)))
+	else if (!is_ansible_overhead(collector, programs_get(collector->report->tree, program)))
 		collect_part(collector, step_span, ENTRY_COMMAND, command.key.name, values);
 }
 
@@ -280,7 +280,7 @@ struct remainder {
 /* One that moved between spans has its time divided, and is counted in the last. */
 static void collect_program(struct collector *collector, program_id id, struct remainder *left)
 {
-	const struct tree *tree = &collector->report->tree;
+	const struct tree *tree = collector->report->tree;
 	struct program program = programs_get(tree, id);
 	const struct process *process = &tree->processes.items[program.process];
 	program_id previous = programs_previous(tree, id);
@@ -295,7 +295,7 @@ static void collect_program(struct collector *collector, program_id id, struct r
 		const struct membership *membership =
 			left->membership == NO_ID
 				? NULL
-				: &collector->report->spans.memberships.items[left->membership];
+				: &collector->report->spans->memberships.items[left->membership];
 
 		is_done = !membership || (previous != NO_ID && membership->from_ns < start_ns);
 
@@ -317,7 +317,7 @@ static void collect_program(struct collector *collector, program_id id, struct r
 
 static void collect_process(struct collector *collector, process_id id)
 {
-	const struct tree *tree = &collector->report->tree;
+	const struct tree *tree = collector->report->tree;
 	const struct process *process = &tree->processes.items[id];
 	int64_t end_ns =
 		min64(known_or(process->end_ns, INT64_MAX), collector->report->job.wall_ns);
@@ -338,23 +338,23 @@ static int64_t unqueued_in(const struct segment *segment)
 
 static int64_t *sum_unqueued(const struct report *report)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(report->path);
 	int64_t *sums = xcalloc(report_span_count(report), sizeof(*sums));
 
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));)
 		if (segment->span != NO_ID)
 			sums[segment->span] += unqueued_in(segment);
-	for (size_t id = report->spans.all.count; id--;)
-		if (report->spans.all.items[id].parent != NO_ID)
-			sums[report->spans.all.items[id].parent] += sums[id];
+	for (size_t id = report->spans->all.count; id--;)
+		if (report->spans->all.items[id].parent != NO_ID)
+			sums[report->spans->all.items[id].parent] += sums[id];
 	return sums;
 }
 
 void collect_steps(struct collector *collector)
 {
 	const struct report *report = collector->report;
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
-	AUTO_FREE entry_id *commands = xcalloc(programs_count(&report->tree), sizeof(*commands));
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(report->path);
+	AUTO_FREE entry_id *commands = xcalloc(programs_count(report->tree), sizeof(*commands));
 	AUTO_FREE span_id *step_spans = xcalloc(report_span_count(report), sizeof(*step_spans));
 	AUTO_FREE entry_id *steps = xcalloc(report_span_count(report), sizeof(*steps));
 	AUTO_FREE int64_t *unqueued_ns = sum_unqueued(report);
@@ -369,10 +369,10 @@ void collect_steps(struct collector *collector)
 		collect_span(collector, id);
 	collect_own_times(collector);
 	for (process_id id = 0;
-	     id < report->tree.processes.count && collector->run->observes[ENTRY_COMMAND]; id++)
+	     id < report->tree->processes.count && collector->run->observes[ENTRY_COMMAND]; id++)
 		collect_process(collector, id);
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
-		charge(collector, programs_id_at(&report->tree, segment->thread, segment->start_ns),
+		charge(collector, programs_id_at(report->tree, segment->thread, segment->start_ns),
 		       segment->span,
 		       VALUES(0, UNKNOWN, 0, segment->end_ns - segment->start_ns,
 			      [MEASURE_UNQUEUED] = unqueued_in(segment)));

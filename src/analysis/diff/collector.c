@@ -11,7 +11,7 @@ void collector_deinit(struct collector *collector)
 
 struct bytes collector_text(const struct collector *collector, string_id id)
 {
-	return strings_get(&collector->report->tree.strings, id);
+	return strings_get(&collector->report->strings, id);
 }
 
 string_id collector_intern(struct collector *collector, struct bytes text)

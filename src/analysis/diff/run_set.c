@@ -16,7 +16,9 @@ void run_set_deinit(struct run_set *set)
 
 static bool has_failed_task(const struct report *report)
 {
-	vector_for_each(task, &report->groups.by[BY_TASK])
+	if (!report->groups)
+		return false;
+	vector_for_each(task, &report->groups->by[BY_TASK])
 		if (task->failed_count)
 			return true;
 	return false;
@@ -31,7 +33,7 @@ static char *flaw_of(const struct report *report)
 		return xstrdup("was cut short");
 	if (gaps_find(&report->gaps, GAP_DAMAGED))
 		return xstrdup("is damaged");
-	if (report->job.has_only_slices && !report->job.wall_ns)
+	if (report->kind == REPORT_TRACE && !report->job.wall_ns)
 		return xstrdup("has no slice that took any time");
 	if (is_known(status_signal(status)))
 		return xasprintf("was killed by signal %d", (int)status_signal(status));
@@ -54,43 +56,44 @@ static int64_t cpu_of_one_sample(const struct profile *profile)
 
 static int64_t cpu_of(const struct report *report)
 {
-	if (report->windows.all.count)
-		return report->windows.cpu_ns;
-	return report->job.has_only_samples ? report->hotspots.sampled_cpu_ns
-					    : report->totals.cpu_ns;
+	if (report_has_windows(report))
+		return report->of_samples->windows.cpu_ns;
+	return report->kind == REPORT_SAMPLES ? report->hotspots->sampled_cpu_ns
+					      : report_totals(report).cpu_ns;
 }
 
 static struct run run_of(const struct report *report)
 {
-	const struct step *path = &report->ranking.whole_path;
-	bool has_timeline = !report->job.has_only_samples && !report_is_only_counts(report) &&
-			    !report_is_of_vms(report);
-	bool has_processes = has_timeline && !report->job.has_only_slices;
+	bool has_timeline = report->path, has_processes = report->kind == REPORT_JOB;
+	const struct step *path = has_timeline ? &report->ranking->whole_path : &(struct step){ 0 };
 	bool has_states = path->split.ns[STATE_UNKNOWN] < path->total_ns;
-	bool is_merged = report->windows.all.count;
+	bool is_merged = report_has_windows(report);
 
 	return (struct run){
-		.totals = { is_merged ? report->windows.measured_ns : report->job.wall_ns,
+		.totals = { is_merged ? report->of_samples->windows.measured_ns
+				      : report->job.wall_ns,
 			    cpu_of(report),
-			    has_processes ? (int64_t)report->tree.processes.count : UNKNOWN,
+			    has_processes ? (int64_t)report->tree->processes.count : UNKNOWN,
 			    has_states ? path->split.ns[STATE_RUNNING] : UNKNOWN,
 			    has_states ? path->split.ns[STATE_RUNNABLE] : UNKNOWN,
 			    has_states ? path->split.ns[STATE_BLOCKED] : UNKNOWN },
-		.sample_ns = report->job.has_only_samples ? cpu_of_one_sample(&report->profile) : 0,
+		.sample_ns =
+			report->kind == REPORT_SAMPLES ? cpu_of_one_sample(report->profile) : 0,
 		.cores = report->job.cores,
 		.sources = report->job.sources,
 		.sampled = NO_ID,
 		.may_lack_processes =
 			has_processes && gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS),
-		.is_only_samples = report->job.has_only_samples,
+		.is_only_samples = report->kind == REPORT_SAMPLES,
 		.is_merged = is_merged,
-		.is_window = is_merged || (report->job.has_only_samples && report->job.sources),
-		.is_of_vms = report_is_of_vms(report),
-		.is_export = report_is_export(report),
-		.knows_path = has_timeline && !report->slices.has_declared_path,
+		.is_window = is_merged || (report->kind == REPORT_SAMPLES && report->job.sources),
+		.is_of_vms = report->kind == REPORT_VMS,
+		.is_export = has_timeline && report_is_export(report),
+		.knows_path = has_timeline &&
+			      !(report->of_trace && report->of_trace->slices.has_declared_path),
 		.observes = { [ENTRY_SPAN] = has_timeline,
 			      [ENTRY_COMMAND] = has_processes ||
-						(is_merged && report->profile.sampled.count) },
+						(is_merged && report->profile->sampled.count) },
 	};
 }
 
@@ -98,7 +101,7 @@ void run_set_add(struct run_set *set, enum side side, const char *path, const st
 {
 	size_t index = vector_push(&set->runs, run_of(report));
 	struct run *run = &set->runs.items[index];
-	AUTO(collector_deinit) struct collector collector = { set, report, run, { &report->tree } };
+	AUTO(collector_deinit) struct collector collector = { set, report, run, { report->tree } };
 	AUTO_FREE char *flaw = flaw_of(report);
 
 	run->side = side;

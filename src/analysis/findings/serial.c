@@ -1,6 +1,5 @@
-/* Finds the longest stretch in which a job used one core, and what to blame for it. */
-#include "analysis/path/stages.h"
-#include "analysis/report.h"
+/* The job used only one of its cores for a long stretch. */
+#include "analysis/findings/finder.h"
 #include "base/text.h"
 
 #define MAKES "make gmake"
@@ -49,13 +48,12 @@ struct occupant {
 /* The label or command that had half of the work; or else the process that started most of it. */
 static struct occupant occupant_of(const struct report *report, struct interval stretch)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
-	AUTO_FREE int64_t *by_label = xcalloc(report->tree.strings.ends.count, sizeof(int64_t));
-	AUTO_FREE int64_t *by_command = xcalloc(report->ranking.commands.count, sizeof(int64_t));
+	AUTO_FREE int64_t *by_label = xcalloc(report->strings.ends.count, sizeof(int64_t));
+	AUTO_FREE int64_t *by_command = xcalloc(report->ranking->commands.count, sizeof(int64_t));
 	int64_t half_ns = (stretch.end_ns - stretch.start_ns) / 2, busy_ns = 0;
 	uint32_t top = 0;
 
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+	report_for_each_segment(segment, report) {
 		int64_t overlap_ns = min64(segment->end_ns, stretch.end_ns) -
 				     max64(segment->start_ns, stretch.start_ns);
 
@@ -63,11 +61,11 @@ static struct occupant occupant_of(const struct report *report, struct interval 
 		    (segment->state != STATE_RUNNING && segment->state != STATE_RUNNABLE) ||
 		    finding_blames_straggler(report, segment) ||
 		    finding_is_of_ansible(report,
-					  report->tree.threads.items[segment->thread].process))
+					  report->tree->threads.items[segment->thread].process))
 			continue;
 		busy_ns += overlap_ns;
 		struct program program =
-			programs_at(&report->tree, segment->thread, segment->start_ns);
+			programs_at(report->tree, segment->thread, segment->start_ns);
 
 		if ((by_label[program.label] += overlap_ns) > half_ns)
 			return (struct occupant){ program.label, NO_ID };
@@ -76,18 +74,19 @@ static struct occupant occupant_of(const struct report *report, struct interval 
 	}
 	if (busy_ns <= half_ns / 2)
 		return (struct occupant){ NO_ID, NO_ID };
-	process_id owner = report->playbook.parts
+	process_id owner = report->of_job->playbook.parts
 				   ? NO_ID
-				   : stages_owner_of(report, stretch.start_ns, stretch.end_ns);
+				   : stages_owner_of(report->tree, report->path, stretch.start_ns,
+						     stretch.end_ns);
 	thread_id thread =
-		owner == NO_ID ? NO_ID : report->tree.processes.items[owner].first_thread;
-	string_id label = programs_at(&report->tree, thread, stretch.start_ns + half_ns).label;
+		owner == NO_ID ? NO_ID : report->tree->processes.items[owner].first_thread;
+	string_id label = programs_at(report->tree, thread, stretch.start_ns + half_ns).label;
 
 	/* Where make ran one compiler after another, the remedy lies with make. */
 	if (owner != NO_ID &&
 	    (by_command[top] <= busy_ns / 2 || finding_is_run_of(report, label, MAKES)))
 		return (struct occupant){ label, owner };
-	return (struct occupant){ report->ranking.commands.items[top].name, NO_ID };
+	return (struct occupant){ report->ranking->commands.items[top].name, NO_ID };
 }
 
 static const char *serial_remedy(const struct report *report, struct occupant occupant)
@@ -100,21 +99,21 @@ static const char *serial_remedy(const struct report *report, struct occupant oc
 	if (finding_is_run_of(report, occupant.name, MAKES))
 		return "Give it `-j`; if it has that, these rules depend on each other.";
 	if (finding_is_run_of(report, occupant.name, "cmake") &&
-	    !text_contains(strings_get(&report->tree.strings, occupant.name), " --"))
+	    !text_contains(strings_get(&report->strings, occupant.name), " --"))
 		return "Its checks run one at a time: keep the build folder, which caches them.";
 	return "Run the steps that do not depend on each other side by side.";
 }
 
-void findings_derive_serial(struct report *report)
+void find_serial(const struct report *report, finding_list *findings)
 {
-	struct interval stretch = longest_serial_stretch(&report->utilisation);
+	struct interval stretch = longest_serial_stretch(&report->of_job->utilisation);
 	int64_t length_ns = stretch.end_ns - stretch.start_ns;
 
 	/* CPU that is no process's has only a rough place in time, so cores may only look idle. */
 	if (report->job.cores < 2 ||
-	    ratio(report->totals.unattributed_cpu_ns, report->totals.cpu_ns) > 0.1 ||
-	    length_ns < 3 * LEAST_COST ||
-	    !finding_is_worth_telling(length_ns, report->job.wall_ns, 0.2))
+	    ratio(report->of_job->totals.unattributed_cpu_ns, report->of_job->totals.cpu_ns) >
+		    0.1 ||
+	    length_ns < 3 * LEAST_COST || !cost_is_notable(length_ns, report->job.wall_ns, 0.2))
 		return;
 	struct occupant occupant = occupant_of(report, stretch);
 
@@ -122,7 +121,7 @@ void findings_derive_serial(struct report *report)
 		return;
 	AUTO_FREE char *name = finding_quote(report, occupant.name);
 
-	finding_add(report, "serial", length_ns,
+	finding_add(findings, length_ns,
 		    "For %s (%s of the job) it used only one of its %s cores, mostly for "
 		    "%s%s. %s",
 		    format_duration(length_ns).text,

@@ -21,18 +21,18 @@ static uint32_t command_named(struct ranking *ranking, struct map *by_name, stri
 static string_id label_program(struct tree *tree, struct program *program, struct buffer *label)
 {
 	label->size = 0;
-	size_t command_size = label_append(label, strings_get(&tree->strings, program->argv));
+	size_t command_size = label_append(label, strings_get(tree->strings, program->argv));
 
 	if (!command_size) {
-		struct bytes name = strings_get(&tree->strings, program->name);
+		struct bytes name = strings_get(tree->strings, program->name);
 
 		label->size = 0;
 		name = name.size ? name : bytes_of("(unknown)");
 		buffer_append(label, name.data, name.size);
 		command_size = name.size;
 	}
-	program->label = strings_intern(&tree->strings, buffer_bytes(label));
-	return strings_intern(&tree->strings, (struct bytes){ label->data, command_size });
+	program->label = strings_intern(tree->strings, buffer_bytes(label));
+	return strings_intern(tree->strings, (struct bytes){ label->data, command_size });
 }
 
 static void count_program(struct ranking *ranking, const struct tree *tree,
@@ -87,19 +87,19 @@ static int by_falling_cpu(const void *left, const void *right)
 
 static void sort_commands(struct ranking *ranking, struct tree *tree)
 {
-	AUTO(map_deinit) struct map place_by_name = { 0 };
+	AUTO(map_deinit) struct map rank_by_name = { 0 };
 	AUTO_FREE string_id *names = xcalloc(ranking->commands.count, sizeof(*names));
 
 	for (uint32_t i = 0; i < ranking->commands.count; i++)
 		names[i] = ranking->commands.items[i].name;
 	vector_sort(&ranking->commands, by_falling_cpu);
 	for (uint32_t i = 0; i < ranking->commands.count; i++)
-		map_put(&place_by_name, ranking->commands.items[i].name, i);
+		map_put(&rank_by_name, ranking->commands.items[i].name, i);
 	for (program_id id = 0; id < programs_count(tree); id++) {
 		struct program program = programs_get(tree, id);
 
 		programs_name(tree, id, program.label,
-			      map_get(&place_by_name, names[program.command]));
+			      map_get(&rank_by_name, names[program.command]));
 	}
 }
 
@@ -118,13 +118,25 @@ int step_by_falling_length(const void *left, const void *right)
 	return compare64(b->total_ns, a->total_ns) ?: compare64(a->label, b->label);
 }
 
-static void group_steps(struct ranking *ranking, const struct tree *tree, const struct spill *path)
+void ranking_init(struct ranking *ranking, struct tree *tree)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(path);
+	*ranking = (struct ranking){ 0 };
+	group_commands(ranking, tree);
+	sort_commands(ranking, tree);
+}
+
+void ranking_deinit(struct ranking *ranking)
+{
+	vector_deinit(&ranking->commands);
+	vector_deinit(&ranking->steps);
+}
+
+void ranking_add_path(struct ranking *ranking, const struct tree *tree, const struct spill *path)
+{
 	AUTO(map_deinit) struct map by_label = { 0 };
 	AUTO_FREE bool *is_counted = xcalloc(programs_count(tree), sizeof(bool));
 
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+	spill_for_each(struct segment, segment, path) {
 		program_id id = programs_id_at(tree, segment->thread, segment->start_ns);
 		struct program program = programs_get(tree, id);
 		string_id label = program.label;
@@ -146,18 +158,4 @@ static void group_steps(struct ranking *ranking, const struct tree *tree, const 
 		is_counted[id] = true;
 	}
 	vector_sort(&ranking->steps, step_by_falling_length);
-}
-
-void ranking_init(struct ranking *ranking, struct tree *tree, const struct spill *path)
-{
-	*ranking = (struct ranking){ 0 };
-	group_commands(ranking, tree);
-	sort_commands(ranking, tree);
-	group_steps(ranking, tree, path);
-}
-
-void ranking_deinit(struct ranking *ranking)
-{
-	vector_deinit(&ranking->commands);
-	vector_deinit(&ranking->steps);
 }

@@ -32,5 +32,8 @@ struct ranking {
 };
 
 /* Also gives every process and program its label and command. */
-void ranking_init(struct ranking *ranking, struct tree *tree, const struct spill *path);
+void ranking_init(struct ranking *ranking, struct tree *tree);
 void ranking_deinit(struct ranking *ranking);
+
+/* Fills in the steps, and each command's time on the path. */
+void ranking_add_path(struct ranking *ranking, const struct tree *tree, const struct spill *path);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "analysis/process/tree.h"
-
-struct report;
+#include "base/containers/spill.h"
 
 /* One of the commands that a job ran in turn, such as `configure` and then `make`. */
 struct stage {
@@ -16,7 +15,11 @@ struct stage {
 
 typedef VECTOR(struct stage) stage_list;
 
-/* In time order. Empty unless a few commands, run one after another, had most of the path. */
-stage_list stages_find(const struct report *report);
+/*
+ * In time order. Empty unless a few commands, run one after another, had most of the path. They
+ * last until another string is interned.
+ */
+stage_list stages_find(const struct tree *tree, const struct spill *path, int64_t wall_ns);
 /* The innermost process under which the path spent most of a stretch of time, or NO_ID. */
-process_id stages_owner_of(const struct report *report, int64_t start_ns, int64_t end_ns);
+process_id stages_owner_of(const struct tree *tree, const struct spill *path, int64_t start_ns,
+			   int64_t end_ns);

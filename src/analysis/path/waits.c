@@ -1,6 +1,6 @@
 #include "analysis/path/waits.h"
 
-#include "analysis/report.h"
+#include "analysis/process/programs.h"
 
 struct wait_stack {
 	int64_t time_ns; /* some time into the wait */
@@ -35,11 +35,10 @@ void waits_add_stack(struct waits *waits, const struct profile *profile, const s
 		spill_push(&waits->stacks, &taken);
 }
 
-static struct wait_group *group_of(struct report *report, struct strings *keys,
-				   const struct segment *segment)
+static struct wait_group *group_of(struct waits *waits, const struct tree *tree,
+				   struct strings *keys, const struct segment *segment)
 {
-	struct waits *waits = &report->waits;
-	string_id label = programs_at(&report->tree, segment->thread, segment->start_ns).label;
+	string_id label = programs_at(tree, segment->thread, segment->start_ns).label;
 	uint32_t key[] = { label, segment->reason, segment->peer };
 
 	/* These go by one name. */
@@ -84,52 +83,31 @@ static int by_falling_total(const void *left, const void *right)
 	return compare64(b->total_ns, a->total_ns) ?: compare64(a->label, b->label);
 }
 
-static void group_waits(struct report *report, const struct spill *reversed_stacks)
+static void group_waits(struct waits *waits, const struct tree *tree, const struct spill *path,
+			const struct spill *reversed_stacks)
 {
-	AUTO(spill_reader_deinit) struct spill_reader path = spill_read(&report->path);
 	AUTO(spill_reader_deinit) struct spill_reader stacks = spill_read(reversed_stacks);
 	AUTO(strings_deinit) struct strings keys = { 0 };
 	const struct wait_stack *next = spill_reader_next(&stacks);
 
-	for (const struct segment *segment; (segment = spill_reader_next(&path));) {
+	spill_for_each(struct segment, segment, path) {
 		stack_id stack = NO_ID;
 
 		for (; next && next->time_ns < segment->end_ns; next = spill_reader_next(&stacks))
 			if (next->thread == segment->thread)
 				stack = next->stack;
 		if (segment->state == STATE_BLOCKED)
-			add_wait(group_of(report, &keys, segment),
-				 report->tree.threads.items[segment->thread].process,
+			add_wait(group_of(waits, tree, &keys, segment),
+				 tree->threads.items[segment->thread].process,
 				 segment->end_ns - segment->start_ns, stack);
 	}
 }
 
-void waits_derive(struct report *report)
+void waits_finish(struct waits *waits, const struct tree *tree, const struct spill *path)
 {
 	AUTO(spill_deinit) struct spill stacks;
 
-	reverse(&report->waits.stacks, &stacks);
-	group_waits(report, &stacks);
-	vector_sort(&report->waits.groups, by_falling_total);
-}
-
-bool waits_are_worth_telling(const struct report *report)
-{
-	return report->job.sources & CAPTURE_BPF && report->waits.groups.count &&
-	       report->ranking.whole_path.split.ns[STATE_BLOCKED] > report->job.wall_ns / 50;
-}
-
-void waits_list_stack(const struct report *report, stack_id stack, struct buffer *list)
-{
-	const struct profile *profile = &report->profile;
-
-	for (; stack != NO_ID; stack = profile->stacks.items[stack].caller) {
-		const struct function *function = profile_function_at(profile, stack);
-		struct bytes name = strings_get(&report->tree.strings, function->name);
-
-		if (function->kind == FRAME_THREAD)
-			continue;
-		buffer_append(list, name.data, name.size);
-		buffer_append_byte(list, '\0');
-	}
+	reverse(&waits->stacks, &stacks);
+	group_waits(waits, tree, path, &stacks);
+	vector_sort(&waits->groups, by_falling_total);
 }

@@ -20,6 +20,7 @@ struct wait_group {
 struct waits {
 	VECTOR(struct wait_group) groups; /* most time first */
 	struct spill stacks;		  /* as they were read */
+	bool are_notable; /* each one's reason was recorded, and there is enough time to explain */
 };
 
 void waits_init(struct waits *waits);
@@ -29,11 +30,5 @@ void waits_deinit(struct waits *waits);
 void waits_add_stack(struct waits *waits, const struct profile *profile, const struct event *event,
 		     thread_id thread);
 
-struct report;
-
 /* After ranking_init(). */
-void waits_derive(struct report *report);
-/* Whether each wait's reason was recorded, and there is enough blocked time to explain. */
-bool waits_are_worth_telling(const struct report *report);
-/* Appends the functions of a stack as a list, innermost first. */
-void waits_list_stack(const struct report *report, stack_id stack, struct buffer *list);
+void waits_finish(struct waits *waits, const struct tree *tree, const struct spill *path);

@@ -1,6 +1,6 @@
 #include "analysis/process/forks.h"
 
-#include "analysis/report.h"
+#include "analysis/process/programs.h"
 #include "base/units.h"
 
 /* Of recordings that do not say. */
@@ -109,13 +109,14 @@ static int64_t peak_pages(const struct forks *forks, const struct process *proce
 }
 
 /* About how many pages a process had at most, at a time: only those can a fork have shared. */
-static int64_t pages_at(const struct report *report, thread_id thread, int64_t time_ns)
+static int64_t pages_at(const struct forks *forks, const struct tree *tree, thread_id thread,
+			int64_t time_ns)
 {
-	const struct process *process = tree_process_of(&report->tree, thread);
-	struct program program = programs_at(&report->tree, thread, time_ns);
+	const struct process *process = tree_process_of(tree, thread);
+	struct program program = programs_at(tree, thread, time_ns);
 
 	if (program_is_last(&program))
-		return known_or(peak_pages(&report->forks, process), faults_of(process));
+		return known_or(peak_pages(forks, process), faults_of(process));
 	return known_or(program.faults, faults_of(process));
 }
 
@@ -128,20 +129,20 @@ static int64_t without_new_pages(int64_t faults, int64_t pages_before, int64_t p
 }
 
 /* Those on its parent's pages, which it has only until it execs. vfork shares them instead. */
-static int64_t faults_as_child(const struct report *report, const struct process *process)
+static int64_t faults_as_child(const struct forks *forks, const struct tree *tree,
+			       const struct process *process)
 {
-	const struct tree *tree = &report->tree;
 	thread_id creator = tree->threads.items[process->first_thread].creator;
 	struct program first = programs_get(
 		tree, programs_first_of(tree, (process_id)(process - tree->processes.items)));
 
 	if (!first.is_copy || (process->has_execed && !tree_process_of(tree, creator)->fork_count))
 		return 0;
-	int64_t shared = pages_at(report, creator, process->start_ns);
+	int64_t shared = pages_at(forks, tree, creator, process->start_ns);
 	int64_t faults = known_or(program_is_last(&first) ? faults_of(process) : first.faults, 0);
 
 	if (program_is_last(&first))
-		faults = without_new_pages(faults, shared, peak_pages(&report->forks, process));
+		faults = without_new_pages(faults, shared, peak_pages(forks, process));
 	return min64(faults, known_or(shared, INT64_MAX));
 }
 
@@ -209,17 +210,16 @@ static void set_waste(struct forks *forks, struct waste on_cpu, struct waste on_
 	forks->cpu_waste_ns = min64(add_known(on_cpu.faults_ns, on_cpu.calls_ns), most_cpu_ns);
 }
 
-static void estimate_waste(struct report *report)
+static void estimate_waste(struct forks *forks, const struct tree *tree,
+			   const struct utilisation *utilisation, int64_t cpu_ns, int64_t wall_ns)
 {
-	const struct utilisation *utilisation = &report->utilisation;
-	struct forks *forks = &report->forks;
 	struct waste on_cpu = { .calls_ns = cost_of_calls(forks) }, on_wall = { 0 };
 	int64_t each_call_ns = scale64(on_cpu.calls_ns, 1, forks->count);
 
 	forks->caused = (struct fork_faults){ 0 };
-	vector_for_each(process, &report->tree.processes) {
+	vector_for_each(process, &tree->processes) {
 		struct fork_faults caused = { faults_as_parent(forks, process),
-					      faults_as_child(report, process) };
+					      faults_as_child(forks, tree, process) };
 		int64_t cost_ns = min64(price_of(forks, caused), known_or(process->own.cpu_ns, 0));
 
 		forks->caused.parent = add_known(forks->caused.parent, caused.parent);
@@ -227,19 +227,17 @@ static void estimate_waste(struct report *report)
 		on_cpu.faults_ns = add_known(on_cpu.faults_ns, cost_ns);
 		on_wall.faults_ns = add_known(
 			on_wall.faults_ns, utilisation_wall_share(utilisation, process, cost_ns));
-		if (process - report->tree.processes.items != report->tree.root)
+		if (process - tree->processes.items != tree->root)
 			on_wall.calls_ns = add_known(
 				on_wall.calls_ns,
 				utilisation_wall_share(utilisation, process, each_call_ns));
 	}
-	set_waste(forks, on_cpu, on_wall, report->totals.cpu_ns, report->job.wall_ns);
+	set_waste(forks, on_cpu, on_wall, cpu_ns, wall_ns);
 }
 
-void forks_finish(struct report *report)
+void forks_finish(struct forks *forks, const struct tree *tree,
+		  const struct utilisation *utilisation, int64_t cpu_ns, int64_t wall_ns)
 {
-	const struct tree *tree = &report->tree;
-	struct forks *forks = &report->forks;
-
 	forks->count = max64((int64_t)tree->processes.count - (tree->root != NO_ID),
 			     forks->latencies.total);
 	if (forks->count && !forks->latencies.total)
@@ -248,7 +246,7 @@ void forks_finish(struct report *report)
 	if (forks->parent != NO_ID)
 		count_faults(forks, tree);
 	if (can_price(forks) && knows_faults_before_exec(tree))
-		estimate_waste(report);
+		estimate_waste(forks, tree, utilisation, cpu_ns, wall_ns);
 }
 
 void forks_estimate_from_totals(struct forks *forks, int64_t cpu_ns, int64_t wall_ns)

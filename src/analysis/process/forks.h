@@ -1,10 +1,8 @@
 /* What starting processes cost: the latency of the calls, and the page faults that follow them. */
 #pragma once
 
-#include "analysis/process/tree.h"
+#include "analysis/process/utilisation.h"
 #include "base/containers/histogram.h"
-
-struct report;
 
 /* The page faults that forks caused, on each side. */
 struct fork_faults {
@@ -41,8 +39,9 @@ void forks_init(struct forks *forks);
 void forks_deinit(struct forks *forks);
 
 void forks_add(struct forks *forks, const struct event *event);
-/* After utilisation_init(). */
-void forks_finish(struct report *report);
+/* The last two are the job's. */
+void forks_finish(struct forks *forks, const struct tree *tree,
+		  const struct utilisation *utilisation, int64_t cpu_ns, int64_t wall_ns);
 
 /* The parts of those two, for figures that come with no recording. */
 void forks_record(struct forks *forks, int64_t latency_ns, int64_t cpu_ns);

@@ -87,7 +87,7 @@ static void add_waking(struct tree *tree, struct activity *wait, const struct ev
 	wait->queued_ns = min64(event->sched.queued_ns, event->time - wait->start_ns);
 	if (event->sched.waker == TRACK_JOB) {
 		wait->waking = WAKING_OWN;
-		wait->peer = event->text.size ? strings_intern(&tree->strings, event->text) : NO_ID;
+		wait->peer = event->text.size ? strings_intern(tree->strings, event->text) : NO_ID;
 		return;
 	}
 	wait->waker = tree_thread_of(tree, event->sched.waker);

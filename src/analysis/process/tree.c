@@ -4,14 +4,13 @@
 
 #define ROOT_TRACK 1
 
-void tree_init(struct tree *tree)
+void tree_init(struct tree *tree, struct strings *strings)
 {
-	*tree = (struct tree){ .root = NO_ID };
+	*tree = (struct tree){ strings, .root = NO_ID };
 }
 
 void tree_deinit(struct tree *tree)
 {
-	strings_deinit(&tree->strings);
 	vector_deinit(&tree->processes);
 	vector_deinit(&tree->threads);
 	vector_deinit(&tree->replaced);
@@ -214,21 +213,21 @@ static void add_to_process(struct tree *tree, struct process *process, const str
 		process->has_execed = true;
 		process->has_probe = false;
 		process->argv = NO_ID;
-		process->name = strings_intern_unless_empty(&tree->strings, event->text);
+		process->name = strings_intern_unless_empty(tree->strings, event->text);
 		process->peak_rss_bytes = UNKNOWN; /* so far it was the previous program's */
 		break;
 	case EVENT_NO_EXEC:
 		programs_restore(tree, process);
 		break;
 	case EVENT_ARGV:
-		process->argv = strings_intern_unless_empty(&tree->strings, event->text);
+		process->argv = strings_intern_unless_empty(tree->strings, event->text);
 		process->has_probe |= event->argv.origin == ARGV_PROBE;
 		break;
 	case EVENT_CWD:
-		process->cwd = strings_intern_unless_empty(&tree->strings, event->text);
+		process->cwd = strings_intern_unless_empty(tree->strings, event->text);
 		break;
 	case EVENT_CGROUP:
-		process->cgroup = strings_intern_unless_empty(&tree->strings, event->text);
+		process->cgroup = strings_intern_unless_empty(tree->strings, event->text);
 		break;
 	case EVENT_PIPE:
 		add_pipe(tree, process, event);

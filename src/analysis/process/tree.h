@@ -102,7 +102,7 @@ struct pipe_end {
 };
 
 struct tree {
-	struct strings strings;
+	struct strings *strings; /* borrowed */
 	VECTOR(struct process) processes;
 	VECTOR(struct thread) threads;
 	VECTOR(struct program) replaced; /* by an exec */
@@ -112,7 +112,7 @@ struct tree {
 	process_id root;	    /* NO_ID if its start was lost */
 };
 
-void tree_init(struct tree *tree);
+void tree_init(struct tree *tree, struct strings *strings);
 void tree_deinit(struct tree *tree);
 
 /* Returns the thread that the event is about, or NO_ID. Events for unknown tracks are ignored. */

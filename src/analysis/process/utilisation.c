@@ -55,8 +55,6 @@ static struct activity busy_part(const struct activity *activity)
 void utilisation_init(struct utilisation *utilisation, const struct timeline *timeline,
 		      int64_t wall_ns)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&timeline->closed);
-
 	*utilisation = (struct utilisation){ 0 };
 	if (wall_ns < UTILISATION_INTERVALS)
 		return;
@@ -64,7 +62,7 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 		utilisation->intervals[i].start_ns = scale64(wall_ns, i, UTILISATION_INTERVALS);
 		utilisation->intervals[i].end_ns = scale64(wall_ns, i + 1, UTILISATION_INTERVALS);
 	}
-	for (const struct activity *activity; (activity = spill_reader_next(&reader));) {
+	spill_for_each(struct activity, activity, &timeline->closed) {
 		struct activity part = busy_part(activity);
 
 		spread(utilisation, &part, timeline->tree, wall_ns);
@@ -99,4 +97,18 @@ int64_t utilisation_wall_share(const struct utilisation *utilisation, const stru
 		busy_ns += min64(interval->cpu_ns, interval->end_ns - interval->start_ns);
 	}
 	return used_ns && is_known(cpu_ns) ? scale64(cpu_ns, busy_ns, used_ns) : cpu_ns;
+}
+
+int64_t utilisation_denied_ns(const struct utilisation *utilisation, int64_t cores)
+{
+	int64_t denied_ns = 0;
+
+	for (int i = 0; i < utilisation->count && cores > 0; i++) {
+		const struct interval *interval = &utilisation->intervals[i];
+		int64_t length_ns = interval->end_ns - interval->start_ns;
+		int64_t unused_ns = scale64(length_ns, cores, 1) - interval->cpu_ns;
+
+		denied_ns += clamp64(min64(unused_ns, interval->runnable_ns), 0, length_ns);
+	}
+	return denied_ns;
 }

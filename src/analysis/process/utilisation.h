@@ -26,3 +26,6 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
  */
 int64_t utilisation_wall_share(const struct utilisation *utilisation, const struct process *process,
 			       int64_t cpu_ns);
+
+/* How long threads were queued while the job left at least one of its `cores` unused. */
+int64_t utilisation_denied_ns(const struct utilisation *utilisation, int64_t cores);

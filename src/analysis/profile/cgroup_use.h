@@ -1,9 +1,8 @@
 /* The samples of the main event, and the CPU time that they stand for, by cgroup and command. */
 #pragma once
 
+#include "analysis/profile/profile.h"
 #include "base/containers/tally.h"
-
-struct report;
 
 /* A cgroup is the id of its name, or NO_ID where that is unknown. Both tallies are sorted. */
 struct cgroup_use {
@@ -12,5 +11,6 @@ struct cgroup_use {
 };
 
 /* After ranking_init(). */
-void cgroup_use_derive(struct report *report);
+void cgroup_use_init(struct cgroup_use *use, const struct profile *profile,
+		     const struct tree *tree);
 void cgroup_use_deinit(struct cgroup_use *use);

@@ -1,7 +1,7 @@
 #include "analysis/profile/hotspots.h"
 
+#include "analysis/process/programs.h"
 #include "analysis/profile/event_union.h"
-#include "analysis/report.h"
 
 /* By self, and as many by total. */
 #define KEPT_PER_GROUP 20
@@ -128,33 +128,33 @@ static void rank(struct ranker *ranker, struct tally *stacks)
 	vector_sort(&table->groups, by_falling_weight);
 }
 
-static uint32_t group_of(const struct report *report, const struct sample *sample,
+static uint32_t group_of(const struct sample_context *context, const struct sample *sample,
 			 enum hot_grouping grouping)
 {
-	const struct span *task = spans_task_of(&report->spans, sample->span);
+	const struct span *task = spans_task_of(context->spans, sample->span);
 
 	if (grouping == HOT_BY_SAMPLED)
 		return sample->sampled;
 	if (grouping == HOT_BY_SPAN)
 		return sample->span;
 	if (grouping == HOT_BY_TASK)
-		return task ? groups_index_of(&report->groups, task) : NO_ID;
+		return task ? groups_index_of(context->groups, task) : NO_ID;
 	if (grouping == HOT_BY_COMMAND)
-		return programs_at(&report->tree, sample->thread, sample->time_ns).command;
+		return programs_at(context->tree, sample->thread, sample->time_ns).command;
 	return sample->thread == NO_ID ? NO_ID
-				       : tree_process_of(&report->tree, sample->thread)->cgroup;
+				       : tree_process_of(context->tree, sample->thread)->cgroup;
 }
 
 /* Returns how many it read. Their rows are fetched meanwhile, so that the cache misses overlap. */
-static size_t read_ahead(const struct report *report, struct sample_reader *reader,
-			 enum hot_grouping grouping, const struct tally_row *at_hand,
-			 struct tally_row samples[READ_AHEAD])
+static size_t read_ahead(const struct profile *profile, const struct sample_context *context,
+			 struct sample_reader *reader, enum hot_grouping grouping,
+			 const struct tally_row *at_hand, struct tally_row samples[READ_AHEAD])
 {
-	uint32_t main_sampled = profile_main_sampled(&report->profile);
+	uint32_t main_sampled = profile_main_sampled(profile);
 	size_t count = 0;
 
 	for (struct sample sample; count < READ_AHEAD && sample_reader_next(reader, &sample);) {
-		uint32_t group = group_of(report, &sample, grouping);
+		uint32_t group = group_of(context, &sample, grouping);
 
 		if (group == NO_ID ||
 		    (grouping != HOT_BY_SAMPLED && sample.sampled != main_sampled))
@@ -167,19 +167,19 @@ static size_t read_ahead(const struct report *report, struct sample_reader *read
 
 /*
  * Samples come in no order of stacks, and a large hash table is slow to visit at random. So each
- * stack has a row at hand, which goes to the tally only when another group wants its place. Those
+ * stack has a row at hand, which goes to the tally only when another group wants it. Those
  * left at the end are appended as they are, so a stack may have two rows in a group.
  */
-static void tally_stacks(const struct report *report, enum hot_grouping grouping,
-			 struct tally *stacks)
+static void tally_stacks(const struct profile *profile, const struct sample_context *context,
+			 enum hot_grouping grouping, struct tally *stacks)
 {
-	const struct profile *profile = &report->profile;
 	AUTO_FREE struct tally_row *at_hand = xcalloc(profile->stacks.count, sizeof(*at_hand));
 	AUTO(sample_reader_deinit) struct sample_reader reader;
 	struct tally_row samples[READ_AHEAD];
 
-	sample_reader_init(&reader, profile, &report->tree, &report->spans);
-	for (size_t count; (count = read_ahead(report, &reader, grouping, at_hand, samples));) {
+	sample_reader_init(&reader, profile, context->tree, context->spans);
+	for (size_t count;
+	     (count = read_ahead(profile, context, &reader, grouping, at_hand, samples));) {
 		for (const struct tally_row *sample = samples; count--; sample++) {
 			struct tally_row *row = &at_hand[sample->item];
 
@@ -196,26 +196,25 @@ static void tally_stacks(const struct report *report, enum hot_grouping grouping
 			vector_push(&stacks->rows, at_hand[i]);
 }
 
-static void derive_table(struct report *report, struct call_tree *tree, enum hot_grouping grouping)
+static void derive_table(struct hotspots *hotspots, const struct sample_context *context,
+			 struct call_tree *tree, enum hot_grouping grouping)
 {
-	const struct profile *profile = &report->profile;
+	const struct profile *profile = tree->profile;
 	AUTO_FREE size_t *row_of = xcalloc(profile->functions.count, sizeof(*row_of));
-	struct ranker ranker = { profile, tree, &report->hotspots.by[grouping],
-				 grouping == HOT_BY_SAMPLED, row_of };
+	struct ranker ranker = { profile, tree, &hotspots->by[grouping], grouping == HOT_BY_SAMPLED,
+				 row_of };
 	AUTO(tally_deinit) struct tally stacks = { 0 };
 
-	tally_stacks(report, grouping, &stacks);
+	tally_stacks(profile, context, grouping, &stacks);
 	rank(&ranker, &stacks);
 }
 
-static void count_missed_processes(struct report *report)
+static void count_missed_processes(struct hotspots *hotspots, const struct profile *profile,
+				   const struct tree *tree)
 {
-	const struct tree *tree = &report->tree;
 	AUTO_FREE bool *was_sampled = xcalloc(tree->processes.count, sizeof(bool));
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->profile.samples);
-	struct hotspots *hotspots = &report->hotspots;
 
-	for (const struct sample *sample; (sample = spill_reader_next(&reader));)
+	spill_for_each(struct sample, sample, &profile->samples)
 		if (sample->thread != NO_ID)
 			was_sampled[tree->threads.items[sample->thread].process] = true;
 	hotspots->missed_cpu_ns = hotspots->missed_count = 0;
@@ -228,53 +227,52 @@ static void count_missed_processes(struct report *report)
 	}
 }
 
-static void derive_coverage(struct report *report, const struct sampled *sampled)
+static void derive_coverage(struct hotspots *hotspots, const struct profile *profile,
+			    const struct tree *tree, int64_t cpu_ns)
 {
-	struct hotspots *hotspots = &report->hotspots;
+	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
 
 	if (sampled->is_clock)
 		hotspots->sampled_cpu_ns = sampled->period;
 	else if (is_known(sampled->interval_ns))
 		hotspots->sampled_cpu_ns = scale64(sampled->samples, sampled->interval_ns, 1);
-	if (!is_known(hotspots->sampled_cpu_ns) || !is_known(report->totals.cpu_ns))
+	if (!is_known(hotspots->sampled_cpu_ns) || !is_known(cpu_ns))
 		return;
-	count_missed_processes(report);
+	count_missed_processes(hotspots, profile, tree);
 	/* When whole CPUs are sampled, the short processes that were hit stand for the others. */
 	int64_t unseen_ns = sampled->is_by_cpu ? 0 : hotspots->missed_cpu_ns;
 
 	/* Samples only estimate CPU time, and the accounts are exact. */
-	hotspots->sampled_cpu_ns =
-		clamp64(report->totals.cpu_ns - unseen_ns, 0, hotspots->sampled_cpu_ns);
-	hotspots->unsampled_cpu_ns = report->totals.cpu_ns - hotspots->sampled_cpu_ns;
+	hotspots->sampled_cpu_ns = clamp64(cpu_ns - unseen_ns, 0, hotspots->sampled_cpu_ns);
+	hotspots->unsampled_cpu_ns = cpu_ns - hotspots->sampled_cpu_ns;
 }
 
-void hotspots_derive(struct report *report)
+void hotspots_init(struct hotspots *hotspots, struct profile *profile,
+		   struct sample_context context, int64_t cpu_ns)
 {
-	const struct profile *profile = &report->profile;
-
-	report->hotspots = (struct hotspots){ .sampled_cpu_ns = UNKNOWN,
-					      .unsampled_cpu_ns = UNKNOWN,
-					      .missed_cpu_ns = UNKNOWN,
-					      .missed_count = UNKNOWN };
+	*hotspots = (struct hotspots){ .sampled_cpu_ns = UNKNOWN,
+				       .unsampled_cpu_ns = UNKNOWN,
+				       .missed_cpu_ns = UNKNOWN,
+				       .missed_count = UNKNOWN };
 	if (!profile->sampled.count)
 		return;
 	AUTO(call_tree_deinit) struct call_tree tree;
 
 	call_tree_init(&tree, profile);
-	derive_table(report, &tree, HOT_BY_SAMPLED);
-	if (sampled_union_apply(&report->profile, &report->tree.strings)) {
-		report->hotspots.by_event = report->hotspots.by[HOT_BY_SAMPLED];
-		report->hotspots.by[HOT_BY_SAMPLED] = (struct hot_table){ 0 };
-		derive_table(report, &tree, HOT_BY_SAMPLED);
+	derive_table(hotspots, &context, &tree, HOT_BY_SAMPLED);
+	if (sampled_union_apply(profile, context.tree->strings)) {
+		hotspots->by_event = hotspots->by[HOT_BY_SAMPLED];
+		hotspots->by[HOT_BY_SAMPLED] = (struct hot_table){ 0 };
+		derive_table(hotspots, &context, &tree, HOT_BY_SAMPLED);
 	}
-	derive_coverage(report, &profile->sampled.items[profile_cpu_sampled(profile)]);
-	derive_table(report, &tree, HOT_BY_COMMAND);
-	if (report->job.has_only_samples)
-		derive_table(report, &tree, HOT_BY_CGROUP);
-	if (report->spans.all.count)
-		derive_table(report, &tree, HOT_BY_SPAN);
-	if (report->groups.by[BY_TASK].count)
-		derive_table(report, &tree, HOT_BY_TASK);
+	derive_coverage(hotspots, profile, context.tree, cpu_ns);
+	derive_table(hotspots, &context, &tree, HOT_BY_COMMAND);
+	if (context.has_cgroups)
+		derive_table(hotspots, &context, &tree, HOT_BY_CGROUP);
+	if (context.spans && context.spans->all.count)
+		derive_table(hotspots, &context, &tree, HOT_BY_SPAN);
+	if (context.groups && context.groups->by[BY_TASK].count)
+		derive_table(hotspots, &context, &tree, HOT_BY_TASK);
 }
 
 static void table_deinit(struct hot_table *table)

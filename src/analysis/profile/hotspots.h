@@ -2,8 +2,7 @@
 #pragma once
 
 #include "analysis/profile/call_tree.h"
-
-struct report;
+#include "analysis/spans/groups.h"
 
 struct hotspot {
 	uint32_t group;
@@ -44,8 +43,17 @@ struct hotspots {
 	int64_t missed_count;
 };
 
-/* After groups_init(). */
-void hotspots_derive(struct report *report);
+/* What samples can be grouped by. */
+struct sample_context {
+	const struct tree *tree;   /* after ranking_init() */
+	const struct spans *spans; /* this and the next may both be NULL */
+	const struct groups *groups;
+	bool has_cgroups;
+};
+
+/* Also joins the profile's events. `cpu_ns` is what the accounts give, and may be UNKNOWN. */
+void hotspots_init(struct hotspots *hotspots, struct profile *profile,
+		   struct sample_context context, int64_t cpu_ns);
 void hotspots_deinit(struct hotspots *hotspots);
 
 /* Its groups are the profile's `events`. */

@@ -63,8 +63,8 @@ static void add_module(struct profile *profile, struct strings *strings, const s
 			    (struct module){ path, take_string(strings, &list) });
 }
 
-static string_id name_by_place(const struct profile *profile, struct strings *strings,
-			       const struct function *function)
+static string_id name_by_address(const struct profile *profile, struct strings *strings,
+				 const struct function *function)
 {
 	if (function->module == NO_ID)
 		return strings_intern(strings, bytes_of("[unknown]"));
@@ -103,7 +103,7 @@ static void add_frame(struct profile *profile, struct strings *strings, const st
 	function.file = take_string(strings, &list);
 	if (function.name == NO_ID) {
 		function.address = event->frame.address;
-		function.name = name_by_place(profile, strings, &function);
+		function.name = name_by_address(profile, strings, &function);
 	}
 	if (id_map_add(&profile->frame_numbers, event->frame.number))
 		vector_push(&profile->frames, (struct frame){ intern_function(profile, &function),
@@ -194,11 +194,25 @@ uint32_t profile_cpu_sampled(const struct profile *profile)
 	return most;
 }
 
+void profile_list_stack(const struct profile *profile, const struct strings *strings,
+			stack_id stack, struct buffer *list)
+{
+	for (; stack != NO_ID; stack = profile->stacks.items[stack].caller) {
+		const struct function *function = profile_function_at(profile, stack);
+		struct bytes name = strings_get(strings, function->name);
+
+		if (function->kind == FRAME_THREAD)
+			continue;
+		buffer_append(list, name.data, name.size);
+		buffer_append_byte(list, '\0');
+	}
+}
+
 void sample_reader_init(struct sample_reader *reader, const struct profile *profile,
 			const struct tree *tree, const struct spans *spans)
 {
 	*reader = (struct sample_reader){ spill_read(&profile->samples), tree, spans };
-	if (!spans->all.count || !profile->sample_count)
+	if (!spans || !spans->all.count || !profile->sample_count)
 		return;
 	reader->memberships = xcalloc(tree->processes.count, sizeof(*reader->memberships));
 	for (size_t i = 0; i < tree->processes.count; i++)

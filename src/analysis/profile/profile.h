@@ -114,6 +114,10 @@ static inline const struct function *profile_function_at(const struct profile *p
 	return &profile->functions.items[profile_function_id_at(profile, stack)];
 }
 
+/* Appends the functions of a stack as a list, innermost first. */
+void profile_list_stack(const struct profile *profile, const struct strings *strings,
+			stack_id stack, struct buffer *list);
+
 struct spans;
 
 /* Reads the samples from the last to the first, and says which span each was in. */
@@ -125,6 +129,7 @@ struct sample_reader {
 		memberships; /* for each process, the latest that began before the samples so far */
 };
 
+/* `spans` may be NULL. */
 void sample_reader_init(struct sample_reader *reader, const struct profile *profile,
 			const struct tree *tree, const struct spans *spans);
 void sample_reader_deinit(struct sample_reader *reader);

@@ -1,7 +1,7 @@
 #include "analysis/profile/windows.h"
 
-#include "analysis/report.h"
 #include "base/bytes.h"
+#include "base/containers/tally.h"
 
 void windows_deinit(struct windows *windows)
 {
@@ -9,40 +9,38 @@ void windows_deinit(struct windows *windows)
 	vector_deinit(&windows->counter_totals);
 }
 
-void windows_add(struct report *report, const struct event *event)
+void windows_add(struct windows *windows, struct strings *strings, const struct event *event,
+		 int64_t sample_count, size_t counter_count)
 {
-	struct windows *windows = &report->windows;
 	struct window *last =
 		windows->all.count ? &windows->all.items[windows->all.count - 1] : NULL;
 
 	if (event->window.is_end != 1) {
 		vector_push(&windows->all,
-			    (struct window){ strings_intern(&report->tree.strings, event->text),
-					     event->time, event->time,
-					     .first_sample = report->profile.sample_count,
-					     .first_counter = report->counters.count,
-					     .cpu_ns = UNKNOWN, .busiest = NO_ID });
+			    (struct window){ strings_intern(strings, event->text), event->time,
+					     event->time, .first_sample = sample_count,
+					     .first_counter = counter_count, .cpu_ns = UNKNOWN,
+					     .busiest = NO_ID });
 	} else if (last) {
 		last->end_ns = max64(event->time, last->start_ns);
 		last->is_complete = event->window.is_complete == 1;
-		last->sample_count = report->profile.sample_count - last->first_sample;
-		last->counter_count = report->counters.count - last->first_counter;
+		last->sample_count = sample_count - last->first_sample;
+		last->counter_count = counter_count - last->first_counter;
 		last->cpu_ns = event->window.was_sampled == 1 ? 0 : UNKNOWN;
 	}
 }
 
-/* Windows of several hosts overlap in time, so a sample's window is told by its place. */
-static void add_samples(struct report *report)
+/* Windows of several hosts overlap in time, so a sample's window is told by its index. */
+static void add_samples(struct windows *windows, const struct profile *profile,
+			const struct tree *tree, const struct ranking *ranking)
 {
-	const struct profile *profile = &report->profile;
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&profile->samples);
 	AUTO(tally_deinit) struct tally commands = { 0 };
-	struct window *all = report->windows.all.items;
+	struct window *all = windows->all.items;
 	uint32_t cpu_sampled = profile_cpu_sampled(profile);
-	uint32_t at = (uint32_t)report->windows.all.count - 1;
+	uint32_t at = (uint32_t)windows->all.count - 1;
 	int64_t index = profile->sample_count;
 
-	for (const struct sample *sample; (sample = spill_reader_next(&reader));) {
+	spill_for_each(struct sample, sample, &profile->samples) {
 		for (index--; at && all[at].first_sample > index;)
 			at--;
 		if (sample->sampled != cpu_sampled)
@@ -51,13 +49,13 @@ static void add_samples(struct report *report)
 
 		all[at].cpu_ns = is_known(cpu_ns) ? add_known(all[at].cpu_ns, cpu_ns) : UNKNOWN;
 		if (sample->thread != NO_ID)
-			tally_add(&commands, at,
-				  tree_process_of(&report->tree, sample->thread)->command, cpu_ns);
+			tally_add(&commands, at, tree_process_of(tree, sample->thread)->command,
+				  cpu_ns);
 	}
 	tally_sort(&commands);
 	vector_for_each(row, &commands.rows)
 		if (all[row->group].busiest == NO_ID)
-			all[row->group].busiest = report->ranking.commands.items[row->item].name;
+			all[row->group].busiest = ranking->commands.items[row->item].name;
 }
 
 static bool has_counted_ancestor(const struct strings *strings, const struct counter *counter,
@@ -74,18 +72,17 @@ static bool has_counted_ancestor(const struct strings *strings, const struct cou
 }
 
 /* The clocks of the host and of the root cgroup run while it is idle too, so they are left out. */
-static int64_t counted_cpu_ns(const struct report *report, const struct window *window)
+static int64_t counted_cpu_ns(const struct strings *strings, const counter_list *counters,
+			      const struct window *window)
 {
-	const struct strings *strings = &report->tree.strings;
 	AUTO(map_deinit) struct map cgroups = { 0 };
 	int64_t cpu_ns = UNKNOWN;
 
 	for (size_t i = 0; i < window->counter_count; i++)
-		if (report->counters.items[window->first_counter + i].cgroup != NO_ID)
-			map_put(&cgroups, report->counters.items[window->first_counter + i].cgroup,
-				1);
+		if (counters->items[window->first_counter + i].cgroup != NO_ID)
+			map_put(&cgroups, counters->items[window->first_counter + i].cgroup, 1);
 	for (size_t i = 0; i < window->counter_count; i++) {
-		const struct counter *counter = &report->counters.items[window->first_counter + i];
+		const struct counter *counter = &counters->items[window->first_counter + i];
 
 		if (text_equals(strings_get(strings, counter->name), "task_clock") &&
 		    !text_equals(strings_get(strings, counter->scope), "host") &&
@@ -118,12 +115,11 @@ static void add_to_total(struct count_figures *total, const struct count_figures
 							       window->end_ns - window->start_ns));
 }
 
-static void add_counters(struct report *report, const struct window *window, struct strings *keys)
+static void add_counters(counter_list *totals, const counter_list *counters,
+			 const struct window *window, struct strings *keys)
 {
-	counter_list *totals = &report->windows.counter_totals;
-
 	for (size_t i = 0; i < window->counter_count; i++) {
-		struct counter counter = report->counters.items[window->first_counter + i];
+		struct counter counter = counters->items[window->first_counter + i];
 		const struct count_figures figures = counter.figures;
 		const uint32_t key[] = { counter.event, counter.cgroup, counter.scope, counter.unit,
 					 (uint32_t)figures.decimals };
@@ -142,22 +138,22 @@ static void add_counters(struct report *report, const struct window *window, str
 	}
 }
 
-void windows_derive(struct report *report)
+void windows_finish(struct windows *windows, const struct profile *profile, const struct tree *tree,
+		    const struct ranking *ranking, const counter_list *counters)
 {
-	struct windows *windows = &report->windows;
 	AUTO(strings_deinit) struct strings keys = { 0 };
 	size_t kept = 0;
 
 	windows->cpu_ns = UNKNOWN;
 	if (!windows->all.count)
 		return;
-	add_samples(report);
+	add_samples(windows, profile, tree, ranking);
 	vector_for_each(window, &windows->all) {
 		if (!is_known(window->cpu_ns) && !window->sample_count && !window->counter_count)
 			continue;
-		if (!report->profile.sampled.count)
-			window->cpu_ns = counted_cpu_ns(report, window);
-		add_counters(report, window, &keys);
+		if (!profile->sampled.count)
+			window->cpu_ns = counted_cpu_ns(tree->strings, counters, window);
+		add_counters(&windows->counter_totals, counters, window, &keys);
 		windows->covered_ns =
 			add_known(windows->covered_ns, window->end_ns - window->start_ns);
 		if (is_known(window->cpu_ns))
@@ -169,5 +165,5 @@ void windows_derive(struct report *report)
 	windows->all.count = kept;
 	if (!is_known(windows->cpu_ns))
 		windows->measured_ns = windows->covered_ns;
-	counters_derive(&windows->counter_totals, &report->tree.strings);
+	counters_derive(&windows->counter_totals, tree->strings);
 }

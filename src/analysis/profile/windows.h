@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/counters.h"
-
-struct report;
+#include "analysis/path/ranking.h"
+#include "analysis/profile/profile.h"
 
 struct window {
 	string_id name;
@@ -26,7 +26,8 @@ struct windows {
 
 void windows_deinit(struct windows *windows);
 
-/* For an EVENT_WINDOW. */
-void windows_add(struct report *report, const struct event *event);
-/* After ranking_init(). */
-void windows_derive(struct report *report);
+/* For an EVENT_WINDOW, which so many samples and counters came before. */
+void windows_add(struct windows *windows, struct strings *strings, const struct event *event,
+		 int64_t sample_count, size_t counter_count);
+void windows_finish(struct windows *windows, const struct profile *profile, const struct tree *tree,
+		    const struct ranking *ranking, const counter_list *counters);

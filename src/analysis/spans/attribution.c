@@ -43,7 +43,7 @@ static span_id item_at(const struct spans *spans, const item_list *items, span_i
 static bool is_shared_connection(const struct tree *tree, const struct process *process,
 				 const struct span *task)
 {
-	struct bytes argv = strings_get(&tree->strings, process->argv), rest = argv;
+	struct bytes argv = strings_get(tree->strings, process->argv), rest = argv;
 	struct bytes program = text_take_until(&rest, '\0');
 
 	if (is_known(process->end_ns) && process->end_ns <= task->end_ns)
@@ -72,7 +72,7 @@ static span_id place(const struct spans *spans, const struct tree *tree, const i
 		       process->start_ns + (end_ns - process->start_ns) / 2);
 }
 
-void charges_place(const struct spans *spans, struct tree *tree)
+void attribution_assign_spans(const struct spans *spans, struct tree *tree)
 {
 	if (!spans->all.count)
 		return;
@@ -125,16 +125,15 @@ static void charge_process(const struct spans *spans, const struct process *proc
 	charge(spans, process->birth_span, share);
 }
 
-void charges_sum(struct spans *spans, const struct tree *tree, const struct spill *path)
+void attribution_sum_loads(struct spans *spans, const struct tree *tree, const struct spill *path)
 {
 	if (!spans->all.count)
 		return;
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(path);
 	struct load on_path = LOAD_NONE;
 
 	vector_for_each(process, &tree->processes)
 		charge_process(spans, process);
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+	spill_for_each(struct segment, segment, path) {
 		on_path.critical_ns = segment->end_ns - segment->start_ns;
 		charge(spans, segment->span, on_path);
 	}

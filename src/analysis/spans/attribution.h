@@ -5,6 +5,6 @@
 #include "base/containers/spill.h"
 
 /* After spans_finish(): moves the processes that belong elsewhere than where they were born. */
-void charges_place(const struct spans *spans, struct tree *tree);
+void attribution_assign_spans(const struct spans *spans, struct tree *tree);
 /* Fills in each span's load. `path` holds struct segment. */
-void charges_sum(struct spans *spans, const struct tree *tree, const struct spill *path);
+void attribution_sum_loads(struct spans *spans, const struct tree *tree, const struct spill *path);

@@ -27,7 +27,7 @@ static uint64_t key_of(const struct spans *spans, const struct span *span, enum 
 
 static void add_span(struct group *group, const struct span *span, const struct tree *tree)
 {
-	struct bytes status = strings_get(&tree->strings, span->texts[TEXT_STATUS]);
+	struct bytes status = strings_get(tree->strings, span->texts[TEXT_STATUS]);
 
 	group->count++;
 	group->failed_count += text_is_one_of(status, "failed unreachable");

@@ -42,7 +42,7 @@ static bool set_known(struct span *span, struct tree *tree, struct attribute att
 
 	for (int i = 0; i < SPAN_TEXT_COUNT; i++) {
 		if (text_equals(attribute.key, keys[i])) {
-			span->texts[i] = strings_intern(&tree->strings, attribute.value);
+			span->texts[i] = strings_intern(tree->strings, attribute.value);
 			return true;
 		}
 	}

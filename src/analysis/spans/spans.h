@@ -60,7 +60,6 @@ struct span {
 	int64_t sat_out_ns;  /* that its host waited, next to it, for other hosts' tasks */
 	int64_t lateness_ns; /* that all other hosts waited because this one was slower */
 	int64_t waiter_count;
-	bool is_straggling; /* a finding blames it for that */
 };
 
 /* A process moved to a span. */

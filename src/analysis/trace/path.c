@@ -1,6 +1,6 @@
 /* The critical path of a trace, which says only when things ran: docs/reference/traces.md has the
  * rules. */
-#include "analysis/report.h"
+#include "analysis/kinds/trace.h"
 
 /* A thread that paused for less than this part of its last slice was waiting for nobody. */
 #define PAUSE_DIVISOR 20
@@ -14,7 +14,7 @@ struct root {
 typedef VECTOR(struct root) root_list;
 
 struct walk {
-	struct report *report;
+	struct trace_report *report;
 	const struct brief_span *slices;
 	const span_id *spans;
 	int64_t now_ns;
@@ -49,7 +49,7 @@ static struct step *step_named(struct walk *walk, string_id name)
 static void count_segment(struct walk *walk, const struct brief_span *slice,
 			  const struct segment *segment)
 {
-	struct report *report = walk->report;
+	struct trace_report *report = walk->report;
 	struct ranking *ranking = &report->ranking;
 	int64_t length_ns = segment->end_ns - segment->start_ns;
 	string_id name = slice ? report->slices.labels.items[slice->label].name : NO_ID;
@@ -213,12 +213,12 @@ static root_list find_roots(const struct slices *slices, uint32_t wanted)
 	return roots;
 }
 
-void slices_walk_path(struct report *report, const span_id *spans)
+void slices_walk_path(struct trace_report *report, int64_t wall_ns, const span_id *spans)
 {
-	struct walk walk = { report, report->slices.brief.items, spans, report->job.wall_ns };
+	struct walk walk = { report, report->slices.brief.items, spans, wall_ns };
 
-	walk.unnamed = strings_intern(&report->tree.strings, bytes_of("(unnamed)"));
-	walk.step_numbers = xcalloc(report->tree.strings.ends.count + 1, sizeof(uint32_t));
+	walk.unnamed = strings_intern(report->tree.strings, bytes_of("(unnamed)"));
+	walk.step_numbers = xcalloc(report->tree.strings->ends.count + 1, sizeof(uint32_t));
 	walk.declared = find_roots(&report->slices, SLICE_SUMMARY | SLICE_ON_PATH);
 	report->slices.has_declared_path = walk.declared.count;
 	walk.roots = find_roots(&report->slices, 0);

@@ -15,7 +15,7 @@ static string_id intern_attribute(struct tree *tree, struct bytes list, const ch
 {
 	struct bytes value = attribute_find(list, key);
 
-	return value.data ? strings_intern(&tree->strings, value) : NO_ID;
+	return value.data ? strings_intern(tree->strings, value) : NO_ID;
 }
 
 static struct slice_label read_label(struct tree *tree, const struct event *event)
@@ -37,7 +37,7 @@ static struct slice_label read_label(struct tree *tree, const struct event *even
 		buffer_append_byte(&others, '\0');
 	}
 	if (others.size)
-		label.attributes = strings_intern(&tree->strings, buffer_bytes(&others));
+		label.attributes = strings_intern(tree->strings, buffer_bytes(&others));
 	return label;
 }
 

@@ -6,12 +6,15 @@
 
 #include "analysis/spans/spans.h"
 
-struct report;
+struct trace_report;
+
+/* Besides tasks. Each takes seven times the memory of a brief one. */
+#define MOST_FULL_SPANS 50000
 
 struct brief_span {
 	int64_t start_ns;
 	int64_t end_ns;
-	uint32_t parent; /* an index among these; after slices_derive(), a span id */
+	uint32_t parent; /* an index among these; after slices_keep_the_rest(), a span id */
 	uint32_t label;
 	thread_id thread;
 	uint32_t flags; /* a set of enum slice_flag */
@@ -59,19 +62,19 @@ void slices_deinit(struct slices *slices);
 /* `thread` is what tree_add() returned for the event. */
 void slices_add(struct slices *slices, struct tree *tree, const struct event *event,
 		thread_id thread);
-/* Works out all of the report of a trace. */
-void slices_derive(struct report *report);
 
-/* With the brief ones. */
-size_t report_span_count(const struct report *report);
-/* Any of them. It borrows its attributes from the report. */
-struct span report_span(const struct report *report, span_id id);
-
-/* The rest is for the files that analyse slices. */
+/* It borrows its attributes from the tree's strings. */
+struct span slices_expand(const struct slices *slices, const struct tree *tree,
+			  const struct brief_span *slice);
+/* Gives each slice, in `holders`, the innermost full span that holds it. */
+void slices_add_full_spans(const struct slices *slices, const struct tree *tree,
+			   struct spans *spans, span_id *holders);
+/* Keeps only the slices that are no full span. `ids` comes as `holders`, and gets their own. */
+void slices_keep_the_rest(struct slices *slices, const struct spans *spans, span_id *ids);
 
 /* Ends those that are open from `depth` inwards. */
 void slices_close(struct slices *slices, size_t depth);
 /* NULL for a task or a summary. */
 struct slice_total *slices_total_of(struct slices *slices, const struct brief_span *slice);
 /* Fills the path and its steps. `spans` gives each slice the innermost full span that holds it. */
-void slices_walk_path(struct report *report, const span_id *spans);
+void slices_walk_path(struct trace_report *report, int64_t wall_ns, const span_id *spans);

@@ -352,7 +352,7 @@ static void add_other(struct vms *vms, const struct event *event)
 
 const struct event *vms_take(struct vms *vms, const struct event *event, const struct event *end)
 {
-	while (event < end && event->kind >= EVENT_VMS_START && event->kind <= EVENT_VM_UNHANDLED) {
+	while (event < end && event_is_of_vms(event)) {
 		if (event->kind >= EVENT_VM_EXIT)
 			event = take_exits(vms, event, end);
 		else if (event->kind == EVENT_VM_SWITCH)

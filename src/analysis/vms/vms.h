@@ -17,8 +17,6 @@
 #define VM_REASON_COUNT 128
 #define VM_VECTOR_COUNT 256
 
-struct report;
-
 /* In the order in which they are listed. */
 enum vm_owner_kind {
 	OWNER_GUEST,
@@ -141,7 +139,7 @@ typedef VECTOR(struct vm_exits) vm_exit_list;
 struct vm_interrupts {
 	uint32_t cpu;
 	uint32_t vector;
-	int64_t count; /* after vms_derive() */
+	int64_t count; /* after vms_report_finish() */
 };
 
 struct vms {
@@ -164,7 +162,7 @@ struct vms {
 	struct length_adder share_adder, owner_adder, exit_adder;
 	int64_t lost_entries;
 
-	/* After vms_derive(). The lists of exits have the costliest first. */
+	/* After vms_report_finish(). The lists of exits have the costliest first. */
 	int64_t origin;
 	int64_t total; /* of all CPUs */
 	VECTOR(struct vm_share) totals;
@@ -174,10 +172,13 @@ struct vms {
 void vms_init(struct vms *vms, struct strings *strings, const struct source *source);
 void vms_deinit(struct vms *vms);
 
+static inline bool event_is_of_vms(const struct event *event)
+{
+	return event->kind >= EVENT_VMS_START && event->kind <= EVENT_VM_UNHANDLED;
+}
+
 /* Adds the events about VMs at the front of a batch. Returns the first other one, or `end`. */
 const struct event *vms_take(struct vms *vms, const struct event *event, const struct event *end);
-/* Fills in the totals, and the report's length, findings and gaps. */
-void vms_derive(struct report *report);
 
 static inline bool vms_is_trace(const struct vms *vms)
 {

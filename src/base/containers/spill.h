@@ -38,3 +38,9 @@ struct spill_reader spill_read(const struct spill *spill);
 void spill_reader_deinit(struct spill_reader *reader);
 /* The next item, valid until the next call; NULL after the oldest. */
 const void *spill_reader_next(struct spill_reader *reader);
+
+/* From the newest item to the oldest. */
+#define spill_for_each(type, item, from)                                                     \
+	for (AUTO(spill_reader_deinit) struct spill_reader item##_reader = spill_read(from); \
+	     item##_reader.spill; item##_reader.spill = NULL)                                \
+		for (const type *item; ((item) = spill_reader_next(&item##_reader));)

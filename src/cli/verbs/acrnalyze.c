@@ -72,10 +72,10 @@ static struct error *write_analysis(struct printer *printer, FILE *csv, const st
 	}
 	if (analysis == VM_EXIT) {
 		section_vm_exits(printer, report, SIZE_MAX);
-		acrn_csv_write_exits(csv, &report->vms);
+		acrn_csv_write_exits(csv, report->vms);
 	} else {
 		section_vm_interrupts(printer, report, SIZE_MAX);
-		acrn_csv_write_interrupts(csv, &report->vms);
+		acrn_csv_write_interrupts(csv, report->vms);
 	}
 	return NULL;
 }
@@ -108,7 +108,7 @@ static int acrnalyze_main(int argc, char **argv)
 {
 	AUTO(request_deinit)
 	struct request request = { .reading = { .allows_empty = true, .wants_only_totals = true } };
-	struct report *report = NULL;
+	const struct report *report = NULL;
 	struct error *error = parse(argc, argv, &request);
 
 	if (error)

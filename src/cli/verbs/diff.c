@@ -109,7 +109,7 @@ static struct error *read_side(const struct reader *reader, enum side side, cons
 {
 	for (size_t i = 0; i < (inputs->has_windows ? 1 : inputs->files.count); i++) {
 		const char *name = inputs->has_windows ? path : inputs->files.items[i].path;
-		struct report *report;
+		const struct report *report;
 		struct error *error =
 			inputs->has_windows
 				? read_merged(&reader->reading, inputs, name, reader->progress,

@@ -36,7 +36,7 @@ int64_t export_start_unix_ns(const struct report *report)
 
 void export_check_trace_parent(const struct report *report)
 {
-	struct bytes parent = strings_get(&report->tree.strings, report->job.trace_parent);
+	struct bytes parent = strings_get(&report->strings, report->job.trace_parent);
 
 	if (parent.data && !otlp_is_trace_parent(parent))
 		cli_warn_and_destroy(error_create(
@@ -54,7 +54,7 @@ static struct error *write_otlp(FILE *out, const struct report *report)
 
 static struct error *write_folded(FILE *out, const struct report *report)
 {
-	const struct profile *profile = &report->profile;
+	const struct profile *profile = report->profile;
 	const struct sampled *sampled = &profile->sampled.items[profile_main_sampled(profile)];
 	int64_t others = profile->sample_count - sampled->samples;
 
@@ -62,7 +62,7 @@ static struct error *write_folded(FILE *out, const struct report *report)
 		cli_warn_and_destroy(error_advise(
 			error_create(ERROR_FORMAT,
 				     "only %s is written, and %s %s of other events left out",
-				     strings_get(&report->tree.strings, sampled->name).data,
+				     strings_get(&report->strings, sampled->name).data,
 				     format_count(others).text,
 				     plural(others, "sample", "samples")),
 			"--format pprof keeps every event."));
@@ -80,17 +80,28 @@ static void warn_of_untimed_forks(const struct forks *forks)
 			format_count(forks->count).text));
 }
 
+static const struct histogram *latencies_of(const struct report *report, struct forks *none)
+{
+	const struct forks *forks = report->of_job ? &report->of_job->forks : none;
+
+	forks_init(none);
+	warn_of_untimed_forks(forks);
+	return &forks->latencies;
+}
+
 static struct error *write_hgrm(FILE *out, const struct report *report)
 {
-	warn_of_untimed_forks(&report->forks);
-	hdr_write_percentiles(out, &report->forks.latencies);
+	AUTO(forks_deinit) struct forks none;
+
+	hdr_write_percentiles(out, latencies_of(report, &none));
 	return NULL;
 }
 
 static struct error *write_hlog(FILE *out, const struct report *report)
 {
-	warn_of_untimed_forks(&report->forks);
-	return hdr_write_log(out, &report->forks.latencies, report->job.start_unix_ns,
+	AUTO(forks_deinit) struct forks none;
+
+	return hdr_write_log(out, latencies_of(report, &none), report->job.start_unix_ns,
 			     report->job.wall_ns);
 }
 
@@ -184,7 +195,7 @@ static struct error *write_export(const struct request *request, const char *inp
 {
 	struct atomic_file draft;
 
-	if (request->format->needs_samples && !report->profile.sample_count)
+	if (request->format->needs_samples && !report_has_samples(report))
 		return error_advise(
 			error_create(ERROR_FORMAT,
 				     "%s has no samples, so there are no stacks to export",
@@ -206,7 +217,7 @@ static void request_deinit(struct request *request)
 int export_run(int argc, char **argv, report_pusher *push)
 {
 	AUTO(request_deinit) struct request request = { .output_path = "-" };
-	struct report *report = NULL;
+	const struct report *report = NULL;
 	struct error *error = parse(argc, argv, &request);
 
 	if (error)

@@ -84,7 +84,7 @@ static int record_main(int argc, char **argv)
 					       .output_path = DEFAULT_RECORDING,
 					       .warn = cli_warn } };
 	struct destination destination;
-	struct report *report = NULL;
+	const struct report *report = NULL;
 	struct error *error = parse(argc, argv, &request);
 
 	if (error)

@@ -75,7 +75,7 @@ static int report_main(int argc, char **argv)
 {
 	AUTO(request_deinit) struct request request = { .top = 15 };
 	struct printer printer = printer_for(stdout);
-	struct report *report = NULL;
+	const struct report *report = NULL;
 	struct error *error =
 		parse(argc, argv, &request)
 			?: read_operand(&request.reading, &verb_report, argc, argv, &report);

@@ -129,7 +129,7 @@ static int check_paths(const struct run *run)
 static struct error *present(const struct run *run, const struct recorder_outcome *outcome)
 {
 	struct printer printer = printer_for(stderr);
-	struct report *report;
+	const struct report *report;
 
 	if (!outcome->is_whole && run->html_path)
 		return error_create(ERROR_SYSTEM, "did not write %s, as the recording is not whole",

@@ -20,7 +20,7 @@ struct session {
 	gap_list gaps;
 };
 
-static struct error *report_of(struct longpole_counts *counts, struct report **result)
+static struct error *report_of(struct longpole_counts *counts, const struct report **result)
 {
 	struct source *source = count_source_create(counts, "longpole");
 	struct error *error = report_create(source, result);
@@ -57,7 +57,7 @@ static struct error *print_result(struct session *session, struct longpole_count
 	const struct stat_options *options = &session->options;
 	const struct longpole_request *request = &options->counting.request;
 	struct printer printer = printer_for(session->out);
-	struct report *report;
+	const struct report *report;
 	struct error *error = report_of(counts, &report);
 
 	if (error)
@@ -91,7 +91,7 @@ static struct error *take_result(void *context, struct longpole_counts *counts)
 
 static struct error *print_json(const struct session *session)
 {
-	struct report *report;
+	const struct report *report;
 	struct error *error = read_back(count_recording_destination(session->recording), &report);
 
 	if (error)
@@ -163,7 +163,7 @@ static struct error *print_states(const struct stat_options *options)
 	struct printer printer = printer_for(stdout);
 	struct longpole_counts *counts;
 	struct longpole_error cause;
-	struct report *report;
+	const struct report *report;
 	int errnum =
 		options->action == STAT_LIST
 			? longpole_list_events(&counts, &cause)

@@ -71,7 +71,7 @@ static struct error *measure(const struct request *request, const guest_list *gu
 {
 	AUTO(destination_deinit) struct destination destination;
 	struct watch_options options = { request->duration_ns, !request->pids.count };
-	struct report *report = NULL;
+	const struct report *report = NULL;
 	struct error *error =
 		request->output_path
 			? destination_init(&destination, request->output_path, cli_warn)

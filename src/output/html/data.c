@@ -181,7 +181,7 @@ static int64_t copy(struct html_data *data, const struct report *report, const s
 	struct sieve sieve = { { sift_row }, data, forest };
 
 	html_data_begin(data, table->name, table->columns);
-	table->write_rows(report, &sieve.sink);
+	table_write_rows(table, report, &sieve.sink);
 	return sieve.seen;
 }
 

@@ -31,10 +31,9 @@ static void calls_deinit(struct calls *calls)
 /* The samples in each stack and in all that it calls. */
 static int64_t *weigh_stacks(const struct profile *profile, uint32_t sampled)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&profile->samples);
 	int64_t *weights = xcalloc(profile->stacks.count, sizeof(*weights));
 
-	for (const struct sample *sample; (sample = spill_reader_next(&reader));)
+	spill_for_each(struct sample, sample, &profile->samples)
 		weights[sample->stack] += sample->sampled == sampled;
 	for (size_t id = profile->stacks.count; id--;)
 		if (profile->stacks.items[id].caller != NO_ID)
@@ -46,15 +45,15 @@ static struct bytes file_name_of(const struct report *report, const struct funct
 {
 	return function->file == NO_ID
 		       ? bytes_of("")
-		       : text_basename(strings_get(&report->tree.strings, function->file));
+		       : text_basename(strings_get(&report->strings, function->file));
 }
 
 /* `keys` numbers the calls. */
 static uint32_t call_for(struct calls *calls, struct strings *keys, const struct report *report,
 			 const struct stack *stack)
 {
-	function_id function_index = report->profile.frames.items[stack->frame].function;
-	const struct function *function = &report->profile.functions.items[function_index];
+	function_id function_index = report->profile->frames.items[stack->frame].function;
+	const struct function *function = &report->profile->functions.items[function_index];
 	uint32_t caller = stack->caller == NO_ID ? NO_ID : calls->by_stack[stack->caller];
 	uint32_t numbers[] = { caller, function->kind, function->name, function->module };
 	struct bytes file = file_name_of(report, function);
@@ -75,7 +74,7 @@ static uint32_t call_for(struct calls *calls, struct strings *keys, const struct
 
 static void calls_init(struct calls *calls, const struct report *report, uint32_t sampled)
 {
-	const struct profile *profile = &report->profile;
+	const struct profile *profile = report->profile;
 	AUTO_FREE int64_t *weights = weigh_stacks(profile, sampled);
 	AUTO(strings_deinit) struct strings keys = { 0 };
 
@@ -92,27 +91,27 @@ static void calls_init(struct calls *calls, const struct report *report, uint32_
 /* Its source, or else its binary. */
 static struct cell place_cell(const struct report *report, const struct call *call)
 {
-	const struct function *function = &report->profile.functions.items[call->function];
+	const struct function *function = &report->profile->functions.items[call->function];
 
 	if (call->is_in_several_folders)
 		return (struct cell){ CELL_TEXT, .text = file_name_of(report, function) };
 	if (function->file == NO_ID && function->module != NO_ID)
 		return cell_interned(report, CELL_TEXT,
-				     report->profile.modules.items[function->module].path);
+				     report->profile->modules.items[function->module].path);
 	return cell_interned(report, CELL_TEXT, function->file);
 }
 
 /* The kernel cuts a thread's name to 15 bytes, as in "ansible-playboo". */
 static string_id whole_name(const struct report *report, const struct function *function)
 {
-	struct bytes name = strings_get(&report->tree.strings, function->name);
+	struct bytes name = strings_get(&report->strings, function->name);
 
 	if (function->kind != FRAME_THREAD || name.size != 15)
 		return function->name;
 	string_id whole = NO_ID;
 
-	vector_for_each(command, &report->ranking.commands) {
-		if (!text_starts_with(strings_get(&report->tree.strings, command->name), name.data))
+	vector_for_each(command, &report->ranking->commands) {
+		if (!text_starts_with(strings_get(&report->strings, command->name), name.data))
 			continue;
 		if (whole != NO_ID)
 			return function->name;
@@ -125,7 +124,7 @@ static void add_call(struct html_data *data, const struct report *report, const 
 		     uint32_t id)
 {
 	const struct call *call = &calls->all.items[id];
-	const struct function *function = &report->profile.functions.items[call->function];
+	const struct function *function = &report->profile->functions.items[call->function];
 
 	ADD_ROW(&data->sink, cell_id(id), cell_id(calls->forest.nodes.items[id].parent),
 		cell_interned(report, CELL_TEXT, whole_name(report, function)),
@@ -170,7 +169,7 @@ static void end_batch(struct html_data *data, const struct report *report, const
 	const struct sample *chosen = &batch->chosen;
 	process_id process = chosen->thread == NO_ID
 				     ? NO_ID
-				     : report->tree.threads.items[chosen->thread].process;
+				     : report->tree->threads.items[chosen->thread].process;
 
 	ADD_ROW(&data->sink, cell_number(chosen->time_ns),
 		cell_id(forest_stand_in(&cast->processes, process)),
@@ -182,14 +181,14 @@ static void end_batch(struct html_data *data, const struct report *report, const
 static void add_batches(struct html_data *data, const struct report *report,
 			const struct cast *cast, const struct calls *calls, uint32_t sampled)
 {
-	int64_t count = report->profile.sampled.items[sampled].samples;
+	int64_t count = report->profile->sampled.items[sampled].samples;
 	int64_t size = (count + MOST_SAMPLES - 1) / MOST_SAMPLES;
 	AUTO_FREE struct batch_of_samples *batches =
 		xcalloc(forest_id_count(&calls->forest), sizeof(*batches));
 	AUTO(sample_reader_deinit) struct sample_reader reader;
 	unsigned short seed[3] = { 0 }; /* the same recording always gives the same page */
 
-	sample_reader_init(&reader, &report->profile, &report->tree, &report->spans);
+	sample_reader_init(&reader, report->profile, report->tree, report->spans);
 	html_data_begin(data, "samples",
 			COLUMNS("time_ns", "process", "span", "call", "count", "period"));
 	for (struct sample sample; sample_reader_next(&reader, &sample);) {
@@ -216,11 +215,11 @@ static void add_batches(struct html_data *data, const struct report *report,
 
 void html_add_samples(struct html_data *data, const struct report *report, const struct cast *cast)
 {
-	const struct profile *profile = &report->profile;
-	uint32_t index = profile_main_sampled(profile);
+	const struct profile *profile = report->profile;
 
-	if (!profile->sample_count)
+	if (!report_has_samples(report))
 		return;
+	uint32_t index = profile_main_sampled(profile);
 	const struct sampled *sampled = &profile->sampled.items[index];
 	AUTO(calls_deinit) struct calls calls;
 
@@ -231,7 +230,7 @@ void html_add_samples(struct html_data *data, const struct report *report, const
 		cell_number(sampled->samples), cell_boolean(sampled->is_clock),
 		cell_boolean(sampled->is_user_only),
 		cell_number(profile->sample_count - sampled->samples),
-		cell_number(report->hotspots.unsampled_cpu_ns));
+		cell_number(report->hotspots->unsampled_cpu_ns));
 	calls_init(&calls, report, index);
 	add_calls(data, report, &calls);
 	add_batches(data, report, cast, &calls, index);

@@ -11,7 +11,6 @@ static void add_job(struct html_data *data, const struct report *report)
 {
 	const struct job_facts *job = &report->job;
 	int64_t signal = status_signal(job->status);
-	bool has_processes = !report_is_only_counts(report) && report->tree.processes.count;
 
 	html_data_begin(data, "job",
 			COLUMNS("argv", "format", "start_unix_ns", "wall_ns", "cpu_ns", "cores",
@@ -19,15 +18,15 @@ static void add_job(struct html_data *data, const struct report *report)
 				"span_count", "inferred_ns", "crowded_out_ns"));
 	ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT_LIST, job->argv),
 		cell_string(report->format), cell_number(job->start_unix_ns),
-		cell_number(job->wall_ns), cell_number(report->totals.cpu_ns),
+		cell_number(job->wall_ns), cell_number(report_totals(report).cpu_ns),
 		cell_number(job->cores), cell_number(status_exit_code(job->status)),
 		cell_number(signal),
 		cell_string(is_known(signal) ? sigabbrev_np((int)signal) : NULL),
 		cell_boolean(job->is_complete),
-		cell_number(has_processes ? (int64_t)report->tree.processes.count : UNKNOWN),
+		cell_number((int64_t)report_process_count(report) ?: UNKNOWN),
 		cell_number((int64_t)report_span_count(report)),
-		cell_number(report->ranking.inferred_ns),
-		cell_number(finding_crowded_out_ns(report)));
+		cell_number(report->path ? report->ranking->inferred_ns : 0),
+		cell_number(report->of_job ? report->of_job->crowded_out_ns : 0));
 }
 
 static void add_step(struct html_data *data, const struct report *report,
@@ -48,8 +47,11 @@ static void add_step(struct html_data *data, const struct report *report,
 /* By task for a playbook, and otherwise by label. The last row may be the sum of all the rest. */
 static void add_steps(struct html_data *data, const struct report *report)
 {
-	const struct task_step *tasks = report->playbook.steps.items;
-	size_t count = tasks ? report->playbook.steps.count : report->ranking.steps.count;
+	const struct task_step *tasks =
+		report->of_job ? report->of_job->playbook.steps.items : NULL;
+	size_t count = tasks	      ? report->of_job->playbook.steps.count
+		       : report->path ? report->ranking->steps.count
+				      : 0;
 	struct task_step rest = { .step.label = NO_ID, .host = NO_ID, .cause = NO_ID };
 
 	html_data_begin(data, "steps",
@@ -58,7 +60,7 @@ static void add_steps(struct html_data *data, const struct report *report)
 				"unknown"));
 	for (size_t i = 0; i < count; i++) {
 		struct task_step task = tasks ? tasks[i]
-					      : (struct task_step){ report->ranking.steps.items[i],
+					      : (struct task_step){ report->ranking->steps.items[i],
 								    .host = NO_ID, .cause = NO_ID };
 
 		if (i < MOST_STEPS) {
@@ -78,7 +80,7 @@ static void add_playbook(struct html_data *data, const struct playbook *playbook
 	html_data_begin(data, "playbook",
 			COLUMNS("startup_ns", "controller_cpu_ns", "worker_cpu_ns",
 				"command_cpu_ns", "shared_cpu_ns", "slot_wait_ns", "host_wait_ns"));
-	if (playbook->parts)
+	if (playbook && playbook->parts)
 		ADD_ROW(&data->sink, cell_number(playbook->startup_ns),
 			cell_number(playbook->controller_cpu_ns),
 			cell_number(playbook->worker_cpu_ns), cell_number(playbook->command_cpu_ns),
@@ -100,11 +102,11 @@ static int64_t bin_start_ns(int bin)
 /* Bins of equal width on a logarithmic scale; the empty ones are left out. */
 static void add_fork_bins(struct html_data *data, const struct histogram *latencies)
 {
-	int last = histogram_last_cell(latencies);
+	int last = latencies && latencies->total ? histogram_last_cell(latencies) : -1;
 	int64_t count = 0;
 
 	html_data_begin(data, "fork_bins", COLUMNS("from_ns", "to_ns", "count"));
-	for (int cell = 0; latencies->total && cell <= last; cell++) {
+	for (int cell = 0; cell <= last; cell++) {
 		int bin = bin_of(latencies, cell);
 
 		count += latencies->cells[cell];
@@ -121,22 +123,24 @@ static void add_forks(struct html_data *data, const struct forks *forks)
 	html_data_begin(data, "forks",
 			COLUMNS("count", "timed", "total_ns", "p50_ns", "p99_ns", "max_ns",
 				"per_second_at_p99", "fault_waste_ns", "total_waste_ns"));
-	if (forks->latencies.total)
+	if (forks && forks->latencies.total)
 		ADD_ROW(&data->sink, cell_number(forks->count), cell_number(forks->latencies.total),
 			cell_number(forks->total_ns), cell_number(forks_percentile_ns(forks, 50)),
 			cell_number(forks_percentile_ns(forks, 99)),
 			cell_number(forks_percentile_ns(forks, 100)),
 			cell_number(forks_rate_at_p99(forks)), cell_number(forks->fault_waste_ns),
 			cell_number(forks->total_waste_ns));
-	add_fork_bins(data, &forks->latencies);
+	add_fork_bins(data, forks ? &forks->latencies : NULL);
 }
 
 void html_add_summary(struct html_data *data, const struct report *report)
 {
+	const struct job_report *job = report->of_job;
+
 	add_job(data, report);
 	add_steps(data, report);
-	if (waits_are_worth_telling(report))
+	if (job && job->waits.are_notable)
 		html_data_copy_top(data, report, table_named("waits"));
-	add_playbook(data, &report->playbook);
-	add_forks(data, &report->forks);
+	add_playbook(data, job ? &job->playbook : NULL);
+	add_forks(data, job ? &job->forks : NULL);
 }

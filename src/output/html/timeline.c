@@ -15,7 +15,7 @@
 static process_id process_of(const struct report *report, const struct segment *segment)
 {
 	return segment->thread == NO_ID ? NO_ID
-					: report->tree.threads.items[segment->thread].process;
+					: report->tree->threads.items[segment->thread].process;
 }
 
 static int64_t length_of(const struct segment *segment)
@@ -26,10 +26,9 @@ static int64_t length_of(const struct segment *segment)
 /* Each process's own time on the path. */
 static int64_t *sum_path(const struct report *report)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
-	int64_t *critical_ns = xcalloc(report->tree.processes.count, sizeof(*critical_ns));
+	int64_t *critical_ns = xcalloc(report_process_count(report), sizeof(*critical_ns));
 
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));)
+	report_for_each_segment(segment, report)
 		if (segment->thread != NO_ID)
 			critical_ns[process_of(report, segment)] += length_of(segment);
 	return critical_ns;
@@ -39,11 +38,11 @@ static int64_t *sum_path(const struct report *report)
 static void cast_processes(struct forest *forest, const struct report *report,
 			   const int64_t *critical_ns)
 {
-	vector_for_each(process, &report->tree.processes) {
+	for (process_id id = 0; id < report_process_count(report); id++) {
+		const struct process *process = &report->tree->processes.items[id];
 		int64_t end_ns =
 			max64(known_or(process->end_ns, report->job.wall_ns), process->start_ns);
-		int64_t weight = add_known(end_ns - process->start_ns,
-					   critical_ns[process - report->tree.processes.items]);
+		int64_t weight = add_known(end_ns - process->start_ns, critical_ns[id]);
 
 		vector_push(
 			&forest->nodes,
@@ -57,7 +56,6 @@ static void add_process_bundles(struct html_data *data, const struct report *rep
 				const struct forest *forest)
 {
 	size_t count = forest->nodes.count;
-	const struct process *processes = report->tree.processes.items;
 	AUTO_FREE int64_t *cpu_ns = xcalloc(forest->bundles.count, sizeof(*cpu_ns));
 
 	for (size_t i = 0; i < forest->bundles.count; i++)
@@ -67,15 +65,15 @@ static void add_process_bundles(struct html_data *data, const struct report *rep
 			continue;
 		int64_t *sum = &cpu_ns[forest->stand_ins[id] - count];
 
-		*sum = add_known(*sum, processes[id].own.cpu_ns);
+		*sum = add_known(*sum, report->tree->processes.items[id].own.cpu_ns);
 	}
 	html_data_begin(data, "process_bundles", COLUMNS(BUNDLE_COLUMNS, "command", "cpu_ns"));
 	vector_for_each(bundle, &forest->bundles) {
-		uint32_t command = processes[bundle->heaviest].command;
+		uint32_t command = report->tree->processes.items[bundle->heaviest].command;
 
 		ADD_ROW(&data->sink, BUNDLE_CELLS(forest, bundle),
 			cell_interned(report, CELL_TEXT,
-				      report->ranking.commands.items[command].name),
+				      report->ranking->commands.items[command].name),
 			cell_number(cpu_ns[bundle - forest->bundles.items]));
 	}
 }
@@ -119,7 +117,7 @@ static void add_span_bundle(struct html_data *data, const struct report *report,
 			    const struct forest *forest, const struct bundle *bundle)
 {
 	struct span span = report_span(report, bundle->heaviest);
-	int64_t tid = span.thread == NO_ID ? UNKNOWN : report->tree.threads.items[span.thread].tid;
+	int64_t tid = span.thread == NO_ID ? UNKNOWN : report->tree->threads.items[span.thread].tid;
 
 	ADD_ROW(&data->sink, BUNDLE_CELLS(forest, bundle),
 		cell_interned(report, CELL_TEXT, span.texts[TEXT_NAME]),
@@ -131,7 +129,7 @@ static void add_span_bundle(struct html_data *data, const struct report *report,
 static void add_threads(struct html_data *data, const struct report *report,
 			const struct forest *forest)
 {
-	AUTO_FREE bool *is_added = xcalloc(report->tree.threads.count, sizeof(bool));
+	AUTO(map_deinit) struct map added = { 0 };
 
 	html_data_begin(data, "threads", COLUMNS("process", "tid", "name"));
 	for (span_id id = 0; id < forest->nodes.count; id++) {
@@ -142,11 +140,11 @@ static void add_threads(struct html_data *data, const struct report *report,
 			continue;
 		thread_id index = report_span(report, id).thread;
 
-		if (index == NO_ID || is_added[index])
+		if (index == NO_ID || map_get(&added, index) != NO_ID)
 			continue;
-		const struct thread *thread = &report->tree.threads.items[index];
+		const struct thread *thread = &report->tree->threads.items[index];
 
-		is_added[index] = true;
+		map_put(&added, index, 1);
 		if (thread->name != NO_ID)
 			ADD_ROW(&data->sink, cell_id(thread->process), cell_number(thread->tid),
 				cell_interned(report, CELL_TEXT, thread->name));
@@ -204,10 +202,9 @@ static void end_stretch(struct html_data *data, const struct report *report,
 
 static int64_t count_segments(const struct report *report)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
 	int64_t count = 0;
 
-	while (spill_reader_next(&reader))
+	report_for_each_segment(segment, report)
 		count++;
 	return count;
 }
@@ -215,7 +212,6 @@ static int64_t count_segments(const struct report *report)
 /* At least every other stretch is as long as the grain, and that bounds their number. */
 static void add_path(struct html_data *data, const struct report *report, const struct cast *cast)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
 	int64_t count = count_segments(report);
 	int64_t grain_ns =
 		count > MOST_SEGMENTS ? report->job.wall_ns / (MOST_SEGMENTS / 2) + 1 : 0;
@@ -224,7 +220,7 @@ static void add_path(struct html_data *data, const struct report *report, const 
 	html_data_begin(data, "path",
 			COLUMNS("start_ns", "end_ns", "process", "span", "state", "reason",
 				"inferred", "count"));
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+	report_for_each_segment(segment, report) {
 		if (length_of(segment) >= grain_ns || stretch.sum.total_ns >= grain_ns)
 			end_stretch(data, report, cast, &stretch);
 		if (!stretch.count++)

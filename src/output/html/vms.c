@@ -16,7 +16,7 @@ struct grid {
 
 static void add_turns(struct html_data *data, const struct report *report)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->turns);
 
 	for (struct vm_turn turn; vms_next_turn(vms, &reader, &turn);) {
@@ -47,7 +47,7 @@ static void fill_grid(struct grid *grid, const struct vms *vms)
 /* Returns their length. */
 static int64_t add_stretches(struct html_data *data, const struct report *report)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 	int64_t wall_ns = report->job.wall_ns;
 	int64_t width = clamp64(MOST_TURNS / (int64_t)vms->shares.count, 1, MOST_STRETCHES);
 
@@ -74,9 +74,9 @@ static int64_t add_stretches(struct html_data *data, const struct report *report
 
 void html_add_vms(struct html_data *data, const struct report *report)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 
-	if (!vms->turn_count)
+	if (!vms || !vms->turn_count)
 		return;
 	/* `ns` is null for one turn, and for a stretch says how much of it the owner had. */
 	html_data_begin(data, "turns", COLUMNS("cpu", "owner", "start_ns", "end_ns", "ns", "tid"));

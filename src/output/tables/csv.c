@@ -91,6 +91,6 @@ void csv_write_table(FILE *out, const struct report *report, const struct table 
 
 	for (int i = 0; table->columns[i]; i++)
 		fprintf(out, "%s%c", table->columns[i], table->columns[i + 1] ? ',' : '\n');
-	table->write_rows(report, &writer.sink);
+	table_write_rows(table, report, &writer.sink);
 	buffer_deinit(&writer.text);
 }

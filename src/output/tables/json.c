@@ -116,13 +116,14 @@ static void write_table(FILE *out, const struct report *report, const struct tab
 	struct list_writer writer = { { write_row }, out, table, false };
 
 	fprintf(out, ",\n  \"%s\": [", table->name);
-	table->write_rows(report, &writer.sink);
+	table_write_rows(table, report, &writer.sink);
 	fputs(writer.has_rows ? "\n  ]" : "]", out);
 }
 
 static void write_job(FILE *out, const struct report *report)
 {
 	const struct job_facts *job = &report->job;
+	const struct totals totals = report_totals(report);
 	AUTO(buffer_deinit) struct buffer sources = { 0 };
 
 	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++)
@@ -134,14 +135,14 @@ static void write_job(FILE *out, const struct report *report)
 		       { "exit_code", cell_number(status_exit_code(job->status)) },
 		       { "signal", cell_number(status_signal(job->status)) },
 		       { "wall_ns", cell_number(job->wall_ns) },
-		       { "cpu_ns", cell_number(report->totals.cpu_ns) },
+		       { "cpu_ns", cell_number(totals.cpu_ns) },
 		       { "complete", cell_boolean(job->is_complete) },
 		       { "capture", { CELL_TEXT_LIST, .text = buffer_bytes(&sources) } },
 		       { "cores", cell_number(job->cores) },
-		       { "runqueue_ns", cell_number(report->totals.runqueue_ns) },
-		       { "reaped_cpu_ns", cell_number(report->totals.reaped_cpu_ns) },
-		       { "unattributed_cpu_ns", cell_number(report->totals.unattributed_cpu_ns) },
-		       { "uncertain_cpu_ns", cell_number(report->totals.uncertain_cpu_ns) },
+		       { "runqueue_ns", cell_number(totals.runqueue_ns) },
+		       { "reaped_cpu_ns", cell_number(totals.reaped_cpu_ns) },
+		       { "unattributed_cpu_ns", cell_number(totals.unattributed_cpu_ns) },
+		       { "uncertain_cpu_ns", cell_number(totals.uncertain_cpu_ns) },
 		       { "recorder_cpu_ns", cell_number(job->recorder_cpu_ns) },
 		       { "recorder_peak_rss_bytes", cell_number(job->recorder_peak_rss_bytes) }));
 }
@@ -177,7 +178,7 @@ static void write_forks(FILE *out, const struct forks *forks)
 
 static void write_playbook(FILE *out, const struct playbook *playbook)
 {
-	if (!playbook->parts) {
+	if (!playbook || !playbook->parts) {
 		fputs(",\n  \"playbook\": null", out);
 		return;
 	}
@@ -196,16 +197,16 @@ static void write_playbook(FILE *out, const struct playbook *playbook)
 
 static void write_profile(FILE *out, const struct report *report)
 {
-	const struct hotspots *hotspots = &report->hotspots;
+	const struct hotspots *hotspots = report->hotspots;
 
-	if (!report->profile.sampled.count) {
+	if (!report->profile || !report->profile->sampled.count) {
 		fputs(",\n  \"profile\": null", out);
 		return;
 	}
 	begin_object(
 		out, "profile",
-		FIELDS({ "samples", cell_number(report->profile.sample_count) },
-		       { "complete_stacks", cell_number(report->profile.complete_count) },
+		FIELDS({ "samples", cell_number(report->profile->sample_count) },
+		       { "complete_stacks", cell_number(report->profile->complete_count) },
 		       { "sampled_cpu_ns", cell_number(hotspots->sampled_cpu_ns) },
 		       { "unsampled_cpu_ns", cell_number(hotspots->unsampled_cpu_ns) },
 		       { "unsampled_processes", cell_number(hotspots->missed_count) },
@@ -221,12 +222,11 @@ void json_write_report(FILE *out, const struct report *report)
 		     FIELDS({ "format", cell_string(report->format) },
 			    { "start_unix_ns", cell_number(report->job.start_unix_ns) }));
 	write_job(out, report);
-	if (report_is_only_counts(report) || report->job.has_only_samples ||
-	    report->job.has_only_slices || report_is_of_vms(report))
-		fputs(",\n  \"forks\": null", out);
+	if (report->of_job)
+		write_forks(out, &report->of_job->forks);
 	else
-		write_forks(out, &report->forks);
-	write_playbook(out, &report->playbook);
+		fputs(",\n  \"forks\": null", out);
+	write_playbook(out, report->of_job ? &report->of_job->playbook : NULL);
 	write_profile(out, report);
 	for (const struct table *table = report_tables; table->name; table++)
 		write_table(out, report, table);

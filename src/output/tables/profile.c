@@ -8,19 +8,19 @@ static struct cell text_cell(const struct report *report, string_id id)
 static struct cell group_cell(const struct report *report, enum hot_grouping grouping, uint32_t id)
 {
 	if (grouping == HOT_BY_SAMPLED)
-		return text_cell(report, report->profile.events.items[id].name);
+		return text_cell(report, report->profile->events.items[id].name);
 	if (grouping == HOT_BY_COMMAND)
-		return text_cell(report, report->ranking.commands.items[id].name);
+		return text_cell(report, report->ranking->commands.items[id].name);
 	return grouping == HOT_BY_CGROUP ? text_cell(report, id) : cell_id(id);
 }
 
 static void write_hotspots(const struct report *report, struct row_sink *sink,
 			   enum hot_grouping grouping)
 {
-	const struct profile *profile = &report->profile;
+	const struct profile *profile = report->profile;
 	const struct hot_table *table = grouping == HOT_BY_SAMPLED
-						? hotspots_by_event(&report->hotspots)
-						: &report->hotspots.by[grouping];
+						? hotspots_by_event(report->hotspots)
+						: &report->hotspots->by[grouping];
 
 	vector_for_each(row, &table->rows) {
 		const struct function *function = &profile->functions.items[row->function];
@@ -60,8 +60,8 @@ void table_write_cgroup_functions(const struct report *report, struct row_sink *
 
 void table_write_thread_names(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(row, &hotspots_by_event(&report->hotspots)->rows) {
-		const struct function *function = &report->profile.functions.items[row->function];
+	vector_for_each(row, &hotspots_by_event(report->hotspots)->rows) {
+		const struct function *function = &report->profile->functions.items[row->function];
 
 		if (function->kind == FRAME_THREAD)
 			ADD_ROW(sink, group_cell(report, HOT_BY_SAMPLED, row->group),
@@ -72,16 +72,17 @@ void table_write_thread_names(const struct report *report, struct row_sink *sink
 
 void table_write_binaries(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(module, &report->profile.modules)
+	vector_for_each(module, &report->profile->modules)
 		ADD_ROW(sink, text_cell(report, module->path), text_cell(report, module->build_id));
 }
 
 static void write_sampled(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(sampled, &report->profile.events)
+	vector_for_each(sampled, &report->profile->events)
 		ADD_ROW(sink, text_cell(report, sampled->name), cell_number(sampled->samples),
 			cell_number(sampled->period), cell_boolean(sampled->is_user_only));
 }
 
-const struct table table_of_sampled = { "events", COLUMNS("name", "samples", "period", "user_only"),
+const struct table table_of_sampled = { "events", PROFILE_KINDS,
+					COLUMNS("name", "samples", "period", "user_only"),
 					write_sampled };

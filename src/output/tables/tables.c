@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/path/stages.h"
 #include "output/tables/profile.h"
 #include "output/tables/vms.h"
 #include "output/tables/windows.h"
@@ -36,7 +35,7 @@ struct cell cell_string(const char *string)
 struct cell cell_interned(const struct report *report, enum cell_type type, string_id id)
 {
 	return id == NO_ID ? NO_CELL
-			   : (struct cell){ type, .text = strings_get(&report->tree.strings, id) };
+			   : (struct cell){ type, .text = strings_get(&report->strings, id) };
 }
 
 struct cell cell_boolean(bool value)
@@ -58,7 +57,7 @@ static int64_t blocked_ns(const struct process *process)
 struct cell cell_argv(const struct report *report, const struct process *process)
 {
 	struct cell cell = cell_interned(report, CELL_TEXT_LIST, process->argv);
-	const struct span *span = spans_at(&report->spans, process->birth_span);
+	const struct span *span = spans_at(report->spans, process->birth_span);
 
 	if (span && span->is_private && cell.type != CELL_NULL)
 		cell.text.size = strlen(cell.text.data);
@@ -67,8 +66,8 @@ struct cell cell_argv(const struct report *report, const struct process *process
 
 static void write_processes(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(process, &report->tree.processes)
-		ADD_ROW(sink, cell_number(process - report->tree.processes.items),
+	vector_for_each(process, &report->tree->processes)
+		ADD_ROW(sink, cell_number(process - report->tree->processes.items),
 			cell_id(process->parent), cell_number(process->pid),
 			cell_argv(report, process),
 			cell_interned(report, CELL_TEXT, process->label),
@@ -80,7 +79,7 @@ static void write_processes(const struct report *report, struct row_sink *sink)
 			cell_number(process->own.major_faults),
 			cell_number(process->peak_rss_bytes), cell_id(process->span),
 			cell_interned(report, CELL_TEXT,
-				      report->ranking.commands.items[process->command].name),
+				      report->ranking->commands.items[process->command].name),
 			cell_interned(report, CELL_TEXT, process->cwd),
 			cell_number(programs_cpu_before_exec(process)),
 			cell_number(process->uncertain_cpu_ns));
@@ -88,7 +87,7 @@ static void write_processes(const struct report *report, struct row_sink *sink)
 
 static void write_commands(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(command, &report->ranking.commands)
+	vector_for_each(command, &report->ranking->commands)
 		ADD_ROW(sink, cell_interned(report, CELL_TEXT, command->name),
 			cell_number(command->count), cell_number(command->cpu_ns),
 			cell_number(command->critical_ns), cell_number(command->peak_rss_bytes),
@@ -97,13 +96,12 @@ static void write_commands(const struct report *report, struct row_sink *sink)
 
 static void write_critical_path(const struct report *report, struct row_sink *sink)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
 	const struct thread nobody = { .process = NO_ID, .tid = UNKNOWN };
 
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+	report_for_each_segment(segment, report) {
 		const struct thread *thread =
 			segment->thread == NO_ID ? &nobody
-						 : &report->tree.threads.items[segment->thread];
+						 : &report->tree->threads.items[segment->thread];
 
 		ADD_ROW(sink, cell_id(thread->process), cell_number(thread->tid),
 			cell_id(segment->span), cell_string(state_name(segment->state)),
@@ -111,17 +109,15 @@ static void write_critical_path(const struct report *report, struct row_sink *si
 			cell_number(segment->start_ns), cell_number(segment->end_ns),
 			cell_boolean(segment->is_inferred),
 			cell_interned(report, CELL_TEXT,
-				      programs_at(&report->tree, segment->thread, segment->start_ns)
+				      programs_at(report->tree, segment->thread, segment->start_ns)
 					      .label));
 	}
 }
 
 static void write_stages(const struct report *report, struct row_sink *sink)
 {
-	stage_list stages = stages_find(report);
-
-	vector_for_each(stage, &stages) {
-		const struct process *process = &report->tree.processes.items[stage->process];
+	vector_for_each(stage, &report->of_job->stages) {
+		const struct process *process = &report->tree->processes.items[stage->process];
 
 		ADD_ROW(sink, cell_id(stage->process),
 			cell_interned(report, CELL_TEXT, stage->label),
@@ -129,16 +125,15 @@ static void write_stages(const struct report *report, struct row_sink *sink)
 			cell_number(process->start_ns), cell_number(process->end_ns),
 			cell_number(stage->critical_ns), cell_number(stage->process_count));
 	}
-	vector_deinit(&stages);
 }
 
 static void write_waits(const struct report *report, struct row_sink *sink)
 {
 	AUTO(buffer_deinit) struct buffer stack = { 0 };
 
-	vector_for_each(group, &report->waits.groups) {
+	vector_for_each(group, &report->of_job->waits.groups) {
 		stack.size = 0;
-		waits_list_stack(report, group->stack, &stack);
+		profile_list_stack(report->profile, &report->strings, group->stack, &stack);
 		ADD_ROW(sink, cell_interned(report, CELL_TEXT, group->label),
 			cell_string(wait_reason_name(group->reason)),
 			cell_interned(report, CELL_TEXT, group->peer), cell_number(group->count),
@@ -150,13 +145,14 @@ static void write_waits(const struct report *report, struct row_sink *sink)
 
 static void write_utilisation(const struct report *report, struct row_sink *sink)
 {
-	for (int i = 0; i < report->utilisation.count; i++) {
-		const struct interval *interval = &report->utilisation.intervals[i];
+	for (int i = 0; i < report->of_job->utilisation.count; i++) {
+		const struct interval *interval = &report->of_job->utilisation.intervals[i];
 
 		ADD_ROW(sink, cell_number(interval->start_ns), cell_number(interval->end_ns),
 			cell_number(interval->cpu_ns),
-			cell_number(is_known(report->totals.runqueue_ns) ? interval->runnable_ns
-									 : UNKNOWN));
+			cell_number(is_known(report->of_job->totals.runqueue_ns)
+					    ? interval->runnable_ns
+					    : UNKNOWN));
 	}
 }
 
@@ -188,7 +184,7 @@ static void write_span(const struct report *report, struct row_sink *sink, span_
 		text_cell(report, span, TEXT_MODULE), cell_boolean(span->is_handler),
 		cell_boolean(span->is_inferred), cell_boolean(span->is_private),
 		{ CELL_TEXT_LIST, .text = buffer_bytes(&span->attributes) }, cell_id(span->owner),
-		cell_number(has_thread ? report->tree.threads.items[span->thread].tid : UNKNOWN),
+		cell_number(has_thread ? report->tree->threads.items[span->thread].tid : UNKNOWN),
 		cell_boolean(span->is_summary));
 }
 
@@ -203,7 +199,7 @@ static void write_spans(const struct report *report, struct row_sink *sink)
 
 static void write_slices(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(total, &report->slices.totals)
+	vector_for_each(total, &report->of_trace->slices.totals)
 		ADD_ROW(sink, cell_interned(report, CELL_TEXT, total->name),
 			cell_string(span_kind_name(total->is_async ? SPAN_ASYNC : SPAN_SLICE)),
 			cell_number(total->count), cell_number(total->self_ns),
@@ -215,15 +211,15 @@ static void write_slices(const struct report *report, struct row_sink *sink)
 
 static void write_groups(const struct report *report, struct row_sink *sink, enum grouping grouping)
 {
-	vector_for_each(group, &report->groups.by[grouping]) {
-		const struct span *first = spans_at(&report->spans, group->first);
+	vector_for_each(group, &report->groups->by[grouping]) {
+		const struct span *first = spans_at(report->spans, group->first);
 
 		/* Only the table of tasks has columns for the last three. */
 		ADD_ROW(sink, cell_interned(report, CELL_TEXT, group->name),
 			cell_number(group->count), cell_number(group->failed_count),
 			cell_number(group->wall_ns), cell_number(group->total_ns),
 			LOAD_CELLS(group->load),
-			cell_number(group - report->groups.by[grouping].items),
+			cell_number(group - report->groups->by[grouping].items),
 			text_cell(report, first, TEXT_PATH), text_cell(report, first, TEXT_MODULE));
 	}
 }
@@ -250,10 +246,10 @@ static void write_modules(const struct report *report, struct row_sink *sink)
 
 static void write_task_commands(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(row, &report->groups.task_commands.rows)
+	vector_for_each(row, &report->groups->task_commands.rows)
 		ADD_ROW(sink, cell_id(row->group),
 			cell_interned(report, CELL_TEXT,
-				      report->ranking.commands.items[row->item].name),
+				      report->ranking->commands.items[row->item].name),
 			cell_number(row->count), cell_number(row->sum));
 }
 
@@ -291,7 +287,7 @@ static void write_counters(const struct report *report, struct row_sink *sink)
 
 static void write_counter_totals(const struct report *report, struct row_sink *sink)
 {
-	write_counts(report, sink, &report->windows.counter_totals);
+	write_counts(report, sink, &report->of_samples->windows.counter_totals);
 }
 
 #define COUNTER_COLUMNS                                                                          \
@@ -314,67 +310,75 @@ static void write_gaps(const struct report *report, struct row_sink *sink)
 }
 
 const struct table report_tables[] = {
-	{ "processes",
+	{ "processes", PROCESS_KINDS,
 	  COLUMNS("id", "parent", "pid", "argv", "label", "start_ns", "end_ns", "exit_code",
 		  "signal", "cpu_ns", "runqueue_ns", "blocked_ns", "minor_faults", "major_faults",
 		  "peak_rss_bytes", "span", "command", "cwd", "cpu_before_exec_ns",
 		  "uncertain_cpu_ns"),
 	  write_processes },
-	{ "commands",
+	{ "commands", PROCESS_KINDS,
 	  COLUMNS("name", "count", "cpu_ns", "critical_ns", "peak_rss_bytes", "fork_count"),
 	  write_commands },
-	{ "critical_path",
+	{ "critical_path", PATH_KINDS,
 	  COLUMNS("process", "tid", "span", "state", "reason", "start_ns", "end_ns", "inferred",
 		  "label"),
 	  write_critical_path },
-	{ "stages",
+	{ "stages", KIND(REPORT_JOB),
 	  COLUMNS("process", "label", "folder", "start_ns", "end_ns", "critical_ns",
 		  "process_count"),
 	  write_stages },
-	{ "waits",
+	{ "waits", KIND(REPORT_JOB),
 	  COLUMNS("label", "reason", "peer", "count", "total_ns", "longest_ns", "process", "stack"),
 	  write_waits },
-	{ "utilisation", COLUMNS("start_ns", "end_ns", "cpu_ns", "runnable_ns"),
+	{ "utilisation", KIND(REPORT_JOB), COLUMNS("start_ns", "end_ns", "cpu_ns", "runnable_ns"),
 	  write_utilisation },
-	{ "spans",
+	{ "spans", PATH_KINDS,
 	  COLUMNS("id", "parent", "kind", "name", "host", "status", "start_ns", "end_ns",
 		  "unfinished", LOAD_COLUMNS, "path", "module", "handler", "inferred", "private",
 		  "attributes", "process", "tid", "summary"),
 	  write_spans },
-	{ "slices",
+	{ "slices", KIND(REPORT_TRACE),
 	  COLUMNS("name", "kind", "count", "self_ns", "total_ns", "longest_ns", "critical_ns"),
 	  write_slices },
-	{ "tasks", COLUMNS(GROUP_COLUMNS, "id", "path", "module"), write_tasks },
-	{ "task_commands", COLUMNS("task", "command", "count", "cpu_ns"), write_task_commands },
-	{ "roles", COLUMNS(GROUP_COLUMNS), write_roles },
-	{ "hosts", COLUMNS(GROUP_COLUMNS), write_hosts },
-	{ "modules", COLUMNS(GROUP_COLUMNS), write_modules },
-	{ "counters", COLUMNS(COUNTER_COLUMNS), write_counters },
-	{ "counter_totals", COLUMNS(COUNTER_COLUMNS), write_counter_totals },
-	{ "windows", COLUMNS(WINDOW_COLUMNS), table_write_windows },
-	{ "cgroups", COLUMNS("name", "samples", "cpu_ns"), table_write_cgroups },
-	{ "cgroup_commands", COLUMNS("cgroup", "command", "samples", "cpu_ns"),
-	  table_write_cgroup_commands },
-	{ "cgroup_functions", COLUMNS("cgroup", FUNCTION_COLUMNS), table_write_cgroup_functions },
-	{ "functions", COLUMNS("event", FUNCTION_COLUMNS), table_write_functions },
-	{ "command_functions", COLUMNS("command", FUNCTION_COLUMNS),
+	{ "tasks", PATH_KINDS, COLUMNS(GROUP_COLUMNS, "id", "path", "module"), write_tasks },
+	{ "task_commands", PATH_KINDS, COLUMNS("task", "command", "count", "cpu_ns"),
+	  write_task_commands },
+	{ "roles", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_roles },
+	{ "hosts", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_hosts },
+	{ "modules", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_modules },
+	{ "counters", ALL_KINDS, COLUMNS(COUNTER_COLUMNS), write_counters },
+	{ "counter_totals", KIND(REPORT_SAMPLES), COLUMNS(COUNTER_COLUMNS), write_counter_totals },
+	{ "windows", KIND(REPORT_SAMPLES), COLUMNS(WINDOW_COLUMNS), table_write_windows },
+	{ "cgroups", KIND(REPORT_SAMPLES), COLUMNS("name", "samples", "cpu_ns"),
+	  table_write_cgroups },
+	{ "cgroup_commands", KIND(REPORT_SAMPLES),
+	  COLUMNS("cgroup", "command", "samples", "cpu_ns"), table_write_cgroup_commands },
+	{ "cgroup_functions", KIND(REPORT_SAMPLES), COLUMNS("cgroup", FUNCTION_COLUMNS),
+	  table_write_cgroup_functions },
+	{ "functions", PROFILE_KINDS, COLUMNS("event", FUNCTION_COLUMNS), table_write_functions },
+	{ "command_functions", PROFILE_KINDS, COLUMNS("command", FUNCTION_COLUMNS),
 	  table_write_command_functions },
-	{ "span_functions", COLUMNS("span", FUNCTION_COLUMNS), table_write_span_functions },
-	{ "thread_names", COLUMNS("event", "name", "samples", "period"), table_write_thread_names },
-	{ "binaries", COLUMNS("path", "build_id"), table_write_binaries },
-	{ "vms", COLUMNS("cpu", VM_SHARE_COLUMNS), table_write_vms },
-	{ "vm_totals", COLUMNS(VM_SHARE_COLUMNS, VM_OWNER_COLUMNS), table_write_vm_totals },
-	{ "vm_cpus", COLUMNS(VM_CPU_COLUMNS), table_write_vm_cpus },
-	{ "vm_threads", COLUMNS(VM_THREAD_COLUMNS), table_write_vm_threads },
-	{ "vm_exits", COLUMNS("owner", "reason", "name", VM_EXIT_COLUMNS), table_write_vm_exits },
-	{ "vm_exit_reasons", COLUMNS("reason", "name", VM_EXIT_COLUMNS),
+	{ "span_functions", PROFILE_KINDS, COLUMNS("span", FUNCTION_COLUMNS),
+	  table_write_span_functions },
+	{ "thread_names", PROFILE_KINDS, COLUMNS("event", "name", "samples", "period"),
+	  table_write_thread_names },
+	{ "binaries", PROFILE_KINDS, COLUMNS("path", "build_id"), table_write_binaries },
+	{ "vms", KIND(REPORT_VMS), COLUMNS("cpu", VM_SHARE_COLUMNS), table_write_vms },
+	{ "vm_totals", KIND(REPORT_VMS), COLUMNS(VM_SHARE_COLUMNS, VM_OWNER_COLUMNS),
+	  table_write_vm_totals },
+	{ "vm_cpus", KIND(REPORT_VMS), COLUMNS(VM_CPU_COLUMNS), table_write_vm_cpus },
+	{ "vm_threads", KIND(REPORT_VMS), COLUMNS(VM_THREAD_COLUMNS), table_write_vm_threads },
+	{ "vm_exits", KIND(REPORT_VMS), COLUMNS("owner", "reason", "name", VM_EXIT_COLUMNS),
+	  table_write_vm_exits },
+	{ "vm_exit_reasons", KIND(REPORT_VMS), COLUMNS("reason", "name", VM_EXIT_COLUMNS),
 	  table_write_vm_exit_reasons },
-	{ "vm_exit_owners", COLUMNS("owner", VM_EXIT_COLUMNS), table_write_vm_exit_owners },
-	{ "vm_interrupts", COLUMNS("cpu", "vector", "count", "per_second"),
+	{ "vm_exit_owners", KIND(REPORT_VMS), COLUMNS("owner", VM_EXIT_COLUMNS),
+	  table_write_vm_exit_owners },
+	{ "vm_interrupts", KIND(REPORT_VMS), COLUMNS("cpu", "vector", "count", "per_second"),
 	  table_write_vm_interrupts },
-	{ "findings", COLUMNS("kind", "message", "cost_ns", "wall_ns"), write_findings },
-	{ "gaps", COLUMNS("kind", "count", "message"), write_gaps },
-	{ NULL, NULL, NULL },
+	{ "findings", ALL_KINDS, COLUMNS("kind", "message", "cost_ns", "wall_ns"), write_findings },
+	{ "gaps", ALL_KINDS, COLUMNS("kind", "count", "message"), write_gaps },
+	{ NULL },
 };
 
 const struct table *table_named(const char *name)
@@ -383,4 +387,10 @@ const struct table *table_named(const char *name)
 		if (!strcmp(table->name, name))
 			return table;
 	return NULL;
+}
+
+void table_write_rows(const struct table *table, const struct report *report, struct row_sink *sink)
+{
+	if (table->kinds & KIND(report->kind))
+		table->write_rows(report, sink);
 }

@@ -35,8 +35,16 @@ struct row_sink {
 #define ADD_ROW(sink, ...) (sink)->add(sink, (const struct cell[]){ __VA_ARGS__ })
 #define COLUMNS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* Sets of enum report_kind. */
+#define KIND(kind) (1U << (kind))
+#define PATH_KINDS (KIND(REPORT_JOB) | KIND(REPORT_TRACE))
+#define PROFILE_KINDS (KIND(REPORT_JOB) | KIND(REPORT_SAMPLES))
+#define PROCESS_KINDS (PATH_KINDS | PROFILE_KINDS)
+#define ALL_KINDS (~0U)
+
 struct table {
 	const char *name;
+	unsigned kinds;		    /* in a report of another, it has no rows */
 	const char *const *columns; /* ends in NULL */
 	void (*write_rows)(const struct report *report, struct row_sink *sink);
 };
@@ -45,3 +53,5 @@ struct table {
 extern const struct table report_tables[];
 
 const struct table *table_named(const char *name);
+void table_write_rows(const struct table *table, const struct report *report,
+		      struct row_sink *sink);

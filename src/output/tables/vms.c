@@ -4,17 +4,17 @@
 
 static struct cell owner_cell(const struct report *report, uint32_t owner)
 {
-	return cell_interned(report, CELL_TEXT, report->vms.owners.items[owner].name);
+	return cell_interned(report, CELL_TEXT, report->vms->owners.items[owner].name);
 }
 
 static struct cell ns_cell(const struct report *report, int64_t ticks)
 {
-	return cell_number(vms_ns(&report->vms, ticks));
+	return cell_number(vms_ns(report->vms, ticks));
 }
 
 static struct cell cycles_cell(const struct report *report, int64_t ticks)
 {
-	return cell_number(vms_cycles(&report->vms, ticks));
+	return cell_number(vms_cycles(report->vms, ticks));
 }
 
 static struct cell fraction_cell(int64_t part, int64_t whole)
@@ -35,24 +35,24 @@ static struct cell rate_cell(int64_t count, int64_t ns)
 #define SHARE_CELLS(report, share, whole)                                                       \
 	owner_cell(report, (share)->owner), TIME_CELLS(report, (share)->usage.time),            \
 		cell_number((share)->usage.wait_ns), fraction_cell((share)->usage.time, whole), \
-		cell_number((report)->vms.is_polled ? UNKNOWN : (share)->slices.count),         \
+		cell_number((report)->vms->is_polled ? UNKNOWN : (share)->slices.count),        \
 		PERCENTILE_CELLS(report, &(share)->slices)
 
 void table_write_vms(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(share, &report->vms.shares)
+	vector_for_each(share, &report->vms->shares)
 		ADD_ROW(sink, cell_id(share->cpu),
-			SHARE_CELLS(report, share, report->vms.cpus.items[share->cpu].total));
+			SHARE_CELLS(report, share, report->vms->cpus.items[share->cpu].total));
 }
 
 void table_write_vm_totals(const struct report *report, struct row_sink *sink)
 {
 	static const char *const kinds[] = { "guest", "hypervisor", "idle", "unknown" };
 
-	vector_for_each(total, &report->vms.totals) {
-		const struct vm_owner *owner = &report->vms.owners.items[total->owner];
+	vector_for_each(total, &report->vms->totals) {
+		const struct vm_owner *owner = &report->vms->owners.items[total->owner];
 
-		ADD_ROW(sink, SHARE_CELLS(report, total, report->vms.total),
+		ADD_ROW(sink, SHARE_CELLS(report, total, report->vms->total),
 			cell_string(kinds[owner->kind]),
 			cell_interned(report, CELL_TEXT, owner->monitor), cell_number(owner->pid),
 			ns_cell(report, owner->by_role[VM_ROLE_VCPU].time),
@@ -64,7 +64,7 @@ void table_write_vm_totals(const struct report *report, struct row_sink *sink)
 
 void table_write_vm_cpus(const struct report *report, struct row_sink *sink)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 
 	vector_for_each(cpu, &vms->cpus)
 		if (cpu->is_listed)
@@ -81,7 +81,7 @@ void table_write_vm_cpus(const struct report *report, struct row_sink *sink)
 
 void table_write_vm_threads(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(thread, &report->vms.threads)
+	vector_for_each(thread, &report->vms->threads)
 		if (is_known(thread->tid))
 			ADD_ROW(sink, owner_cell(report, thread->owner), cell_number(thread->tid),
 				cell_interned(report, CELL_TEXT, thread->name),
@@ -104,7 +104,7 @@ void table_write_vm_threads(const struct report *report, struct row_sink *sink)
 
 void table_write_vm_exits(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(exits, &report->vms.exits_by_both)
+	vector_for_each(exits, &report->vms->exits_by_both)
 		ADD_ROW(sink, owner_cell(report, exits->owner),
 			REASON_CELLS(exits, vm_exit_name(exits->reason)),
 			EXIT_CELLS(report, exits));
@@ -112,20 +112,20 @@ void table_write_vm_exits(const struct report *report, struct row_sink *sink)
 
 void table_write_vm_exit_reasons(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(exits, &report->vms.exits_by_reason)
+	vector_for_each(exits, &report->vms->exits_by_reason)
 		ADD_ROW(sink, REASON_CELLS(exits, vm_exit_name(exits->reason)),
 			EXIT_CELLS(report, exits));
 }
 
 void table_write_vm_exit_owners(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(exits, &report->vms.exits_by_owner)
+	vector_for_each(exits, &report->vms->exits_by_owner)
 		ADD_ROW(sink, owner_cell(report, exits->owner), EXIT_CELLS(report, exits));
 }
 
 void table_write_vm_interrupts(const struct report *report, struct row_sink *sink)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 
 	vector_for_each(row, &vms->interrupts)
 		ADD_ROW(sink, cell_id(row->cpu), cell_id(row->vector), cell_number(row->count),

@@ -9,14 +9,14 @@
 static void write_use(struct printer *printer, const struct report *report, enum style style,
 		      string_id name, const struct tally_row *row)
 {
-	const struct profile *profile = &report->profile;
+	const struct profile *profile = report->profile;
 	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
-	int64_t wall_ns =
-		report->windows.all.count ? report->windows.measured_ns : report->job.wall_ns;
+	int64_t wall_ns = report->of_samples->windows.all.count
+				  ? report->of_samples->windows.measured_ns
+				  : report->job.wall_ns;
 
 	print_title(printer, NAME_END - printer->column,
-		    name == NO_ID ? bytes_of("(unknown)")
-				  : strings_get(&report->tree.strings, name),
+		    name == NO_ID ? bytes_of("(unknown)") : strings_get(&report->strings, name),
 		    style, "");
 	printer_move_to(printer, NAME_END);
 	print_right(printer, style, NUMBER_WIDTH + 2, format_duration(row->sum).text);
@@ -31,10 +31,10 @@ static void write_use(struct printer *printer, const struct report *report, enum
 
 void section_cgroups(struct printer *printer, const struct report *report, size_t top)
 {
-	const struct cgroup_use *use = &report->cgroup_use;
+	const struct cgroup_use *use = &report->of_samples->cgroup_use;
 	size_t count = use->cgroups.rows.count;
 
-	if (count < (report->windows.all.count ? 1 : 2))
+	if (count < (report->of_samples->windows.all.count ? 1 : 2))
 		return;
 	printer_end_line(printer);
 	print_left(printer, STYLE_BOLD, NAME_END, bytes_of("Cgroups and their commands"));
@@ -52,7 +52,7 @@ void section_cgroups(struct printer *printer, const struct report *report, size_
 		     k < commands.count && k < (count > 1 ? COMMANDS_PER_CGROUP : top); k++) {
 			printer_move_to(printer, 2 * INDENT);
 			write_use(printer, report, STYLE_PLAIN,
-				  report->ranking.commands.items[commands.rows[k].item].name,
+				  report->ranking->commands.items[commands.rows[k].item].name,
 				  &commands.rows[k]);
 		}
 	}

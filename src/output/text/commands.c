@@ -38,19 +38,19 @@ void section_commands(struct printer *printer, const struct report *report, size
 	struct command rest = { .cpu_ns = UNKNOWN, .peak_rss_bytes = UNKNOWN };
 	int64_t rest_count = 0;
 
-	if (report->tree.processes.count < 2)
+	if (report->tree->processes.count < 2)
 		return;
 	printer_end_line(printer);
 	print_left(printer, STYLE_BOLD, NAME_END, bytes_of("Commands"));
 	write_cells(printer, STYLE_FAINT,
 		    (const char *[]){ "runs", "CPU", "share", "each", "on path", "peak RSS" });
-	for (size_t i = 0; i < report->ranking.commands.count; i++) {
-		const struct command *command = &report->ranking.commands.items[i];
+	for (size_t i = 0; i < report->ranking->commands.count; i++) {
+		const struct command *command = &report->ranking->commands.items[i];
 
 		if (i < top || command->critical_ns > report->job.wall_ns / 20) {
 			write_command(printer, STYLE_PLAIN,
-				      strings_get(&report->tree.strings, command->name), command,
-				      report->totals.cpu_ns);
+				      strings_get(&report->strings, command->name), command,
+				      report->of_job->totals.cpu_ns);
 			continue;
 		}
 		rest_count++;
@@ -62,6 +62,7 @@ void section_commands(struct printer *printer, const struct report *report, size
 	if (rest.count) {
 		AUTO_FREE char *name = xasprintf("%s more", format_count(rest_count).text);
 
-		write_command(printer, STYLE_FAINT, bytes_of(name), &rest, report->totals.cpu_ns);
+		write_command(printer, STYLE_FAINT, bytes_of(name), &rest,
+			      report->of_job->totals.cpu_ns);
 	}
 }

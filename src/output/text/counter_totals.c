@@ -10,7 +10,7 @@ static string_id target_of(const struct counter *counter)
 /* Of the targets that have most of the first event. */
 void section_counter_totals(struct printer *printer, const struct report *report, size_t top)
 {
-	const counter_list *totals = &report->windows.counter_totals;
+	const counter_list *totals = &report->of_samples->windows.counter_totals;
 	AUTO(tally_deinit) struct tally targets = { 0 };
 	AUTO(map_deinit) struct map is_shown = { 0 };
 	counter_list shown = { 0 };

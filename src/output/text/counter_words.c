@@ -12,7 +12,7 @@ const char *counter_state_words(enum count_state state)
 
 struct bytes counter_text(const struct report *report, string_id id)
 {
-	return id == NO_ID ? bytes_of("") : strings_get(&report->tree.strings, id);
+	return id == NO_ID ? bytes_of("") : strings_get(&report->strings, id);
 }
 
 void counter_append_event(struct buffer *out, const struct report *report,

@@ -46,7 +46,7 @@ static void write_figures(struct printer *printer, enum style style, const struc
 
 static struct bytes name_of(const struct report *report, const struct step *step)
 {
-	struct bytes name = strings_get(&report->tree.strings, step->label);
+	struct bytes name = strings_get(&report->strings, step->label);
 
 	return name.size ? name : bytes_of("(not recorded)");
 }
@@ -75,7 +75,7 @@ static char *describe_hosts(const struct report *report, const struct task_step 
 		return step->host_count > 1
 			       ? xasprintf(" (%s hosts)", format_count(step->host_count).text)
 			       : xstrdup("");
-	text_append_printable(&host, strings_get(&report->tree.strings, step->host));
+	text_append_printable(&host, strings_get(&report->strings, step->host));
 	struct bytes start = text_prefix(bytes_of(buffer_string(&host)), LONGEST_HOST);
 	AUTO_FREE char *others = xasprintf(" +%s", format_count(step->host_count - 1).text);
 
@@ -87,7 +87,7 @@ static void write_task_step(struct printer *printer, const struct report *report
 			    const struct task_step *step, int64_t longest_ns)
 {
 	AUTO_FREE char *hosts = describe_hosts(report, step);
-	struct bytes cause = strings_get(&report->tree.strings, step->cause);
+	struct bytes cause = strings_get(&report->strings, step->cause);
 
 	printer_move_to(printer, INDENT);
 	print_row_title(printer, NAME_END, name_of(report, &step->step), STYLE_PLAIN, hosts);
@@ -120,7 +120,7 @@ static void write_heading(struct printer *printer, int64_t wall_ns)
 
 static void write_crowding(struct printer *printer, const struct report *report)
 {
-	int64_t queued_ns = finding_crowded_out_ns(report);
+	int64_t queued_ns = report->of_job->crowded_out_ns;
 
 	if (!queued_ns)
 		return;
@@ -134,9 +134,9 @@ static void write_crowding(struct printer *printer, const struct report *report)
 
 void section_path(struct printer *printer, const struct report *report, size_t top)
 {
-	const struct task_step *tasks = report->playbook.steps.items;
-	const struct step *steps = report->ranking.steps.items;
-	size_t count = tasks ? report->playbook.steps.count : report->ranking.steps.count;
+	const struct task_step *tasks = report->of_job->playbook.steps.items;
+	const struct step *steps = report->ranking->steps.items;
+	size_t count = tasks ? report->of_job->playbook.steps.count : report->ranking->steps.count;
 	struct step rest = { 0 };
 
 	if (!count)

@@ -26,8 +26,8 @@ static const char *largest_cost(const struct playbook *playbook)
 
 static void write_costs(struct printer *printer, const struct report *report)
 {
-	const struct playbook *playbook = &report->playbook;
-	int64_t host_count = (int64_t)report->groups.by[BY_HOST].count;
+	const struct playbook *playbook = &report->of_job->playbook;
+	int64_t host_count = (int64_t)report->groups->by[BY_HOST].count;
 
 	printer_start_section(printer, "Ansible");
 	print_paragraph(printer, STYLE_PLAIN,
@@ -59,20 +59,20 @@ void section_playbook(struct printer *printer, const struct report *report,
 
 	/* The short form has to leave room for the rest. */
 	section_spans(printer, report, BY_TASK, options.is_in_full ? top : top / 2);
-	if (report->groups.by[BY_TASK].count &&
-	    report->playbook.shared_cpu_ns >
-		    max64(report->playbook.command_cpu_ns, report->totals.cpu_ns / 10)) {
+	if (report->groups->by[BY_TASK].count &&
+	    report->of_job->playbook.shared_cpu_ns > max64(report->of_job->playbook.command_cpu_ns,
+							   report->of_job->totals.cpu_ns / 10)) {
 		printer_move_to(printer, INDENT);
 		print_paragraph(printer, STYLE_YELLOW,
 				"These rows lack %s of shared CPU, such as that of modules under "
 				"Mitogen. Go by their wall time.",
-				format_duration(report->playbook.shared_cpu_ns).text);
+				format_duration(report->of_job->playbook.shared_cpu_ns).text);
 	}
 	section_spans(printer, report, BY_HOST, options.is_in_full ? top : top / 2);
 	if (options.is_in_full) {
 		section_spans(printer, report, BY_ROLE, top);
 		section_spans(printer, report, BY_MODULE, top);
 	}
-	if (report->playbook.parts)
+	if (report->of_job->playbook.parts)
 		write_costs(printer, report);
 }

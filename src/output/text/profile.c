@@ -23,10 +23,10 @@ static void write_heading(struct printer *printer, const char *heading)
 /* The file that a function is in, unless its name says so already. */
 static struct bytes place_of(const struct report *report, const struct function *function)
 {
-	const struct strings *strings = &report->tree.strings;
+	const struct strings *strings = &report->strings;
 	string_id path = function->module == NO_ID
 				 ? function->file
-				 : report->profile.modules.items[function->module].path;
+				 : report->profile->modules.items[function->module].path;
 	struct bytes place = text_basename(strings_get(strings, path));
 	struct bytes name = strings_get(strings, function->name);
 
@@ -46,9 +46,9 @@ static struct bytes place_of(const struct report *report, const struct function 
 static void write_row(struct printer *printer, const struct report *report, int indent,
 		      const struct hotspot *row, int64_t whole)
 {
-	const struct function *function = &report->profile.functions.items[row->function];
+	const struct function *function = &report->profile->functions.items[row->function];
 	struct bytes place = place_of(report, function);
-	struct bytes name = strings_get(&report->tree.strings, function->name);
+	struct bytes name = strings_get(&report->strings, function->name);
 	int spare_width = NAME_END - indent - printed_width(name) - 2;
 	int place_width = (int)min64(printed_width(place), max64(spare_width, PLACE_WIDTH));
 
@@ -66,13 +66,13 @@ static void write_row(struct printer *printer, const struct report *report, int 
 
 static bool is_thread(const struct report *report, const struct hotspot *row)
 {
-	return report->profile.functions.items[row->function].kind == FRAME_THREAD;
+	return report->profile->functions.items[row->function].kind == FRAME_THREAD;
 }
 
 static void write_by_self(struct printer *printer, const struct report *report,
 			  const struct hot_group *group, size_t top)
 {
-	const struct hotspot *rows = report->hotspots.by[HOT_BY_SAMPLED].rows.items + group->first;
+	const struct hotspot *rows = report->hotspots->by[HOT_BY_SAMPLED].rows.items + group->first;
 
 	for (size_t i = 0; i < group->count && top && rows[i].self.samples; i++) {
 		if (!is_thread(report, &rows[i])) {
@@ -90,7 +90,7 @@ static void write_by_total(struct printer *printer, const struct report *report,
 	struct weight above = { 0 };
 	bool has_callers = false;
 
-	memcpy(rows, report->hotspots.by[HOT_BY_SAMPLED].rows.items + group->first,
+	memcpy(rows, report->hotspots->by[HOT_BY_SAMPLED].rows.items + group->first,
 	       group->count * sizeof(*rows));
 	for (size_t i = 0; i < group->count; i++)
 		has_callers |= !is_thread(report, &rows[i]) &&
@@ -117,12 +117,12 @@ static void write_by_total(struct printer *printer, const struct report *report,
 static string_id name_of_group(const struct report *report, enum hot_grouping grouping, uint32_t id)
 {
 	if (grouping == HOT_BY_COMMAND)
-		return report->ranking.commands.items[id].name;
+		return report->ranking->commands.items[id].name;
 	if (grouping == HOT_BY_CGROUP)
 		return id;
 	if (grouping == HOT_BY_TASK)
-		return report->groups.by[BY_TASK].items[id].name;
-	const struct span *span = spans_at(&report->spans, id);
+		return report->groups->by[BY_TASK].items[id].name;
+	const struct span *span = spans_at(report->spans, id);
 
 	return span->kind == SPAN_USER ? span->texts[TEXT_NAME] : NO_ID;
 }
@@ -130,8 +130,8 @@ static string_id name_of_group(const struct report *report, enum hot_grouping gr
 static void write_groups(struct printer *printer, const struct report *report,
 			 enum hot_grouping grouping, const char *heading, size_t top)
 {
-	const struct profile *profile = &report->profile;
-	const struct hot_table *table = &report->hotspots.by[grouping];
+	const struct profile *profile = report->profile;
+	const struct hot_table *table = &report->hotspots->by[grouping];
 	int64_t whole = profile->sampled.items[profile_main_sampled(profile)].period;
 	size_t written = 0;
 
@@ -144,7 +144,7 @@ static void write_groups(struct printer *printer, const struct report *report,
 			write_heading(printer, heading);
 		printer_move_to(printer, INDENT);
 		print_left(printer, STYLE_BLUE, NAME_END - INDENT,
-			   strings_get(&report->tree.strings, name));
+			   strings_get(&report->strings, name));
 		print_right(printer, STYLE_BLUE, 2 * SHARE_WIDTH,
 			    format_share(group->weight.period, whole).text);
 		printer_end_line(printer);
@@ -157,8 +157,8 @@ static void write_groups(struct printer *printer, const struct report *report,
 
 static void append_coverage(struct buffer *text, const struct report *report, bool is_user_only)
 {
-	const struct hotspots *hotspots = &report->hotspots;
-	int64_t cpu_ns = report->totals.cpu_ns;
+	const struct hotspots *hotspots = report->hotspots;
+	int64_t cpu_ns = report_totals(report).cpu_ns;
 
 	if (!is_known(hotspots->unsampled_cpu_ns))
 		return;
@@ -180,13 +180,13 @@ static void append_coverage(struct buffer *text, const struct report *report, bo
 
 static void write_basis(struct printer *printer, const struct report *report)
 {
-	const struct profile *profile = &report->profile;
+	const struct profile *profile = report->profile;
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 
 	vector_for_each(sampled, &profile->events)
 		buffer_printf(&text, "%s%s of %s", text.size ? ", " : "",
 			      format_count(sampled->samples).text,
-			      strings_get(&report->tree.strings, sampled->name).data);
+			      strings_get(&report->strings, sampled->name).data);
 	buffer_append_string(&text, ".");
 	if (profile->sample_count)
 		buffer_printf(&text, " %s of stacks reach the root.",
@@ -200,9 +200,8 @@ static void write_basis(struct printer *printer, const struct report *report)
 static void write_functions(struct printer *printer, const struct report *report,
 			    const struct hot_group *group, struct summary_options options)
 {
-	const struct profile *profile = &report->profile;
-	struct bytes name =
-		strings_get(&report->tree.strings, profile->sampled.items[group->id].name);
+	const struct profile *profile = report->profile;
+	struct bytes name = strings_get(&report->strings, profile->sampled.items[group->id].name);
 	AUTO_FREE char *heading = xasprintf("Functions by %.*s", BYTES(name));
 
 	write_heading(printer, profile->sampled.count > 1 ? heading : "Functions");
@@ -216,20 +215,20 @@ void section_profile(struct printer *printer, const struct report *report,
 {
 	size_t top = (size_t)(options.top + ROWS_PER_GROUP - 1) / ROWS_PER_GROUP;
 
-	if (!report->profile.sampled.count)
+	if (!report->profile->sampled.count)
 		return;
-	if (!options.is_in_full && !report->job.has_only_samples &&
-	    report->profile.sample_count < FEWEST_SAMPLES) {
-		if (report->hotspots.unsampled_cpu_ns >= NOTABLE_CPU)
+	if (!options.is_in_full && report->kind != REPORT_SAMPLES &&
+	    report->profile->sample_count < FEWEST_SAMPLES) {
+		if (report->hotspots->unsampled_cpu_ns >= NOTABLE_CPU)
 			write_basis(printer, report);
 		return;
 	}
-	vector_for_each(group, &report->hotspots.by[HOT_BY_SAMPLED].groups)
+	vector_for_each(group, &report->hotspots->by[HOT_BY_SAMPLED].groups)
 		write_functions(printer, report, group, options);
 	if (options.is_in_full) {
-		if (report->hotspots.by[HOT_BY_COMMAND].groups.count > 1)
+		if (report->hotspots->by[HOT_BY_COMMAND].groups.count > 1)
 			write_groups(printer, report, HOT_BY_COMMAND, "Functions by command", top);
-		if (report->hotspots.by[HOT_BY_CGROUP].groups.count > 1)
+		if (report->hotspots->by[HOT_BY_CGROUP].groups.count > 1)
 			write_groups(printer, report, HOT_BY_CGROUP, "Functions by cgroup", top);
 		write_groups(printer, report, HOT_BY_TASK, "Functions by task", top);
 		write_groups(printer, report, HOT_BY_SPAN, "Functions by span", top);

@@ -64,8 +64,7 @@ static void write_row(struct printer *printer, enum grouping grouping, struct by
 
 static void append_text(struct buffer *out, const struct report *report, string_id id)
 {
-	struct bytes text =
-		id == NO_ID ? bytes_of("(unnamed)") : strings_get(&report->tree.strings, id);
+	struct bytes text = id == NO_ID ? bytes_of("(unnamed)") : strings_get(&report->strings, id);
 
 	buffer_append(out, text.data, text.size);
 }
@@ -74,7 +73,7 @@ static void append_name(struct buffer *out, const struct report *report, enum gr
 			const struct group *group)
 {
 	const struct span *parent =
-		spans_at(&report->spans, spans_at(&report->spans, group->first)->parent);
+		spans_at(report->spans, spans_at(report->spans, group->first)->parent);
 
 	if (grouping == BY_NAME && parent) {
 		append_text(out, report, parent->texts[TEXT_NAME]);
@@ -91,9 +90,9 @@ static void append_name(struct buffer *out, const struct report *report, enum gr
 /* Those that took at least a twentieth of a task's CPU, as far as they fit on the line. */
 static void append_costliest(struct buffer *line, const struct report *report, uint32_t task)
 {
-	const struct group *group = &report->groups.by[BY_TASK].items[task];
-	struct tally_view commands = tally_group(&report->groups.task_commands, task);
-	process_id controller = spans_at(&report->spans, group->first)->owner;
+	const struct group *group = &report->groups->by[BY_TASK].items[task];
+	struct tally_view commands = tally_group(&report->groups->task_commands, task);
+	process_id controller = spans_at(report->spans, group->first)->owner;
 
 	for (size_t i = 0; i < commands.count && i < MOST_COMMANDS; i++) {
 		const struct tally_row *row = &commands.rows[i];
@@ -103,10 +102,10 @@ static void append_costliest(struct buffer *line, const struct report *report, u
 		size_t size_before = line->size;
 
 		buffer_append_string(line, line->size ? ", " : "");
-		if (row->item == report->tree.processes.items[controller].command)
+		if (row->item == report->tree->processes.items[controller].command)
 			buffer_append_string(line, "workers");
 		else
-			append_text(line, report, report->ranking.commands.items[row->item].name);
+			append_text(line, report, report->ranking->commands.items[row->item].name);
 		buffer_printf(line, " %s", format_duration(row->sum).text);
 		if (i && printed_width(buffer_bytes(line)) > STANDARD_WIDTH - 2 * INDENT) {
 			line->size = size_before;
@@ -118,9 +117,9 @@ static void append_costliest(struct buffer *line, const struct report *report, u
 static void write_task_details(struct printer *printer, const struct report *report, uint32_t task)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
-	const struct group *group = &report->groups.by[BY_TASK].items[task];
-	struct bytes path = strings_get(&report->tree.strings,
-					spans_at(&report->spans, group->first)->texts[TEXT_PATH]);
+	const struct group *group = &report->groups->by[BY_TASK].items[task];
+	struct bytes path = strings_get(&report->strings,
+					spans_at(report->spans, group->first)->texts[TEXT_PATH]);
 	const char *roles = path.size ? strstr(path.data, "/roles/") : NULL;
 
 	/* Most roles have a main.yml. */
@@ -139,7 +138,7 @@ static void write_task_details(struct printer *printer, const struct report *rep
 void section_spans(struct printer *printer, const struct report *report, enum grouping grouping,
 		   size_t top)
 {
-	const group_list *groups = &report->groups.by[grouping];
+	const group_list *groups = &report->groups->by[grouping];
 	AUTO(buffer_deinit) struct buffer name = { 0 };
 
 	if (!groups->count)

@@ -1,5 +1,4 @@
 /* The commands that a job ran in turn, each with all that it started. */
-#include "analysis/path/stages.h"
 #include "base/text.h"
 #include "output/text/sections.h"
 
@@ -18,7 +17,7 @@ static void write_cells(struct printer *printer, enum style style, const char *t
 static void write_name(struct printer *printer, const struct tree *tree, const struct stage *stage)
 {
 	AUTO(buffer_deinit) struct buffer name = { 0 };
-	struct bytes label = strings_get(&tree->strings, stage->label);
+	struct bytes label = strings_get(tree->strings, stage->label);
 
 	buffer_append(&name, label.data, label.size);
 	if (stage->folder.size)
@@ -29,18 +28,17 @@ static void write_name(struct printer *printer, const struct tree *tree, const s
 
 void section_stages(struct printer *printer, const struct report *report)
 {
-	stage_list stages = stages_find(report);
+	const stage_list *stages = &report->of_job->stages;
 
-	if (stages.count) {
+	if (stages->count) {
 		printer_end_line(printer);
 		print_text(printer, STYLE_BOLD, "Stages, in order");
 		write_cells(printer, STYLE_FAINT, "on path", "share", "procs");
 	}
-	vector_for_each(stage, &stages) {
-		write_name(printer, &report->tree, stage);
+	vector_for_each(stage, stages) {
+		write_name(printer, report->tree, stage);
 		write_cells(printer, STYLE_PLAIN, format_duration(stage->critical_ns).text,
 			    format_share(stage->critical_ns, report->job.wall_ns).text,
 			    format_count(stage->process_count).text);
 	}
-	vector_deinit(&stages);
 }

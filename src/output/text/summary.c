@@ -29,16 +29,16 @@ static void write_headline(struct printer *printer, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 	const struct job_facts *job = &report->job;
-	int64_t count = (int64_t)report->tree.processes.count;
+	int64_t count = (int64_t)report->tree->processes.count;
 
 	buffer_printf(&line, "%s wall, %s CPU", format_duration(job->wall_ns).text,
-		      format_duration(report->totals.cpu_ns).text);
+		      format_duration(report->of_job->totals.cpu_ns).text);
 	if (job->cores > 0)
-		buffer_printf(
-			&line, " on %s %s (%s busy)", format_count(job->cores).text,
-			plural(job->cores, "core", "cores"),
-			format_share(report->totals.cpu_ns, scale64(job->wall_ns, job->cores, 1))
-				.text);
+		buffer_printf(&line, " on %s %s (%s busy)", format_count(job->cores).text,
+			      plural(job->cores, "core", "cores"),
+			      format_share(report->of_job->totals.cpu_ns,
+					   scale64(job->wall_ns, job->cores, 1))
+				      .text);
 	buffer_printf(&line, ", %s %s", format_count(count).text,
 		      plural(count, "process", "processes"));
 	append_ending(&line, job);
@@ -48,8 +48,8 @@ static void write_headline(struct printer *printer, const struct report *report)
 
 static void write_sampling_headline(struct printer *printer, const struct report *report)
 {
-	int64_t samples = report->profile.sample_count;
-	int64_t count = (int64_t)report->tree.processes.count;
+	int64_t samples = report->profile->sample_count;
+	int64_t count = (int64_t)report->tree->processes.count;
 
 	printer_start_headline(printer);
 	print_paragraph(printer, STYLE_PLAIN, "%s %s over %s, %s %s", format_count(samples).text,
@@ -61,7 +61,7 @@ static void write_sampling_headline(struct printer *printer, const struct report
 static void write_command_line(struct printer *printer, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
-	struct bytes argv = strings_get(&report->tree.strings, report->job.argv);
+	struct bytes argv = strings_get(&report->strings, report->job.argv);
 
 	if (!argv.size)
 		return;
@@ -80,10 +80,10 @@ static void write_chart(struct printer *printer, const struct report *report)
 	};
 	AUTO(buffer_deinit) struct buffer chart = { 0 };
 
-	if (!report->utilisation.count || report->job.cores < 1)
+	if (!report->of_job->utilisation.count || report->job.cores < 1)
 		return;
 	for (int first = 0; first < UTILISATION_INTERVALS; first += PER_COLUMN) {
-		const struct interval *intervals = &report->utilisation.intervals[first];
+		const struct interval *intervals = &report->of_job->utilisation.intervals[first];
 		int64_t length_ns = intervals[PER_COLUMN - 1].end_ns - intervals[0].start_ns;
 		int64_t cpu_ns = 0;
 
@@ -109,19 +109,20 @@ static void write_chart(struct printer *printer, const struct report *report)
 
 static void write_forks(struct printer *printer, const struct report *report, bool is_in_full)
 {
-	const struct forks *forks = &report->forks;
+	const struct forks *forks = &report->of_job->forks;
 	AUTO_FREE char *parent = NULL;
 
 	if (!forks->latencies.total)
 		return;
 	if (is_in_full && forks->parent != NO_ID) {
-		uint32_t command = programs_main_of(&report->tree, forks->parent).command;
+		uint32_t command = programs_main_of(report->tree, forks->parent).command;
 
-		parent = xasprintf("`%s`", strings_get(&report->tree.strings,
-						       report->ranking.commands.items[command].name)
-						   .data);
+		parent =
+			xasprintf("`%s`", strings_get(&report->strings,
+						      report->ranking->commands.items[command].name)
+						  .data);
 	}
-	section_forks(printer, forks, parent, report->totals.cpu_ns, report->job.wall_ns);
+	section_forks(printer, forks, parent, report->of_job->totals.cpu_ns, report->job.wall_ns);
 }
 
 static void summarise_vms(struct printer *printer, const struct report *report, size_t top)
@@ -137,7 +138,7 @@ static void summarise_vms(struct printer *printer, const struct report *report, 
 static void summarise_samples(struct printer *printer, const struct report *report,
 			      struct summary_options options)
 {
-	bool is_merged = report->windows.all.count;
+	bool is_merged = report->of_samples->windows.all.count;
 	size_t top = (size_t)options.top;
 
 	if (is_merged)
@@ -157,8 +158,7 @@ static void summarise_job(struct printer *printer, const struct report *report,
 {
 	size_t top = (size_t)options.top;
 
-	if (!report_is_only_counts(report))
-		write_headline(printer, report);
+	write_headline(printer, report);
 	if (options.is_in_full)
 		write_command_line(printer, report);
 	write_chart(printer, report);
@@ -174,15 +174,24 @@ static void summarise_job(struct printer *printer, const struct report *report,
 	counters_write_table(printer, report, false);
 }
 
+static void summarise_counts(struct printer *printer, const struct report *report, bool is_in_full)
+{
+	if (is_in_full)
+		write_command_line(printer, report);
+	counters_write_table(printer, report, false);
+}
+
 void summary_write(struct printer *printer, const struct report *report,
 		   struct summary_options options)
 {
-	if (report_is_of_vms(report))
+	if (report->kind == REPORT_VMS)
 		summarise_vms(printer, report, (size_t)options.top);
-	else if (report->job.has_only_samples)
+	else if (report->kind == REPORT_SAMPLES)
 		summarise_samples(printer, report, options);
-	else if (report->job.has_only_slices)
+	else if (report->kind == REPORT_TRACE)
 		section_trace(printer, report, (size_t)options.top);
+	else if (report->kind == REPORT_COUNTS)
+		summarise_counts(printer, report, options.is_in_full);
 	else
 		summarise_job(printer, report, options);
 	section_gaps(printer, &report->gaps);

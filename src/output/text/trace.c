@@ -9,8 +9,8 @@
 static void write_headline(struct printer *printer, const struct report *report)
 {
 	int64_t slices = (int64_t)report_span_count(report);
-	int64_t hosts = (int64_t)report->groups.by[BY_HOST].count;
-	int64_t processes = (int64_t)report->tree.processes.count;
+	int64_t hosts = (int64_t)report->groups->by[BY_HOST].count;
+	int64_t processes = (int64_t)report->tree->processes.count;
 
 	printer_start_headline(printer);
 	print_paragraph(printer, STYLE_PLAIN, "a trace of %s, with %s %s %s %s %s%s",
@@ -44,7 +44,7 @@ static void write_heading(struct printer *printer, const char *title, const char
 
 static struct bytes name_or(const struct report *report, string_id name, const char *fallback)
 {
-	return name == NO_ID ? bytes_of(fallback) : strings_get(&report->tree.strings, name);
+	return name == NO_ID ? bytes_of(fallback) : strings_get(&report->strings, name);
 }
 
 static void write_row(struct printer *printer, struct bytes name, const char *alarm,
@@ -86,20 +86,20 @@ static void write_path(struct printer *printer, const struct report *report, siz
 	AUTO_FREE char *title =
 		xasprintf("Where the %s went", format_duration(report->job.wall_ns).text);
 	AUTO(tally_deinit) struct tally hosts = { 0 };
-	const char *idle = report->groups.by[BY_TASK].count ? "(between tasks)" : "(in no slice)";
-	size_t count = report->ranking.steps.count;
+	const char *idle = report->groups->by[BY_TASK].count ? "(between tasks)" : "(in no slice)";
+	size_t count = report->ranking->steps.count;
 	int64_t left_ns = report->job.wall_ns;
 
 	if (!count)
 		return;
-	vector_for_each(span, &report->spans.all)
+	vector_for_each(span, &report->spans->all)
 		if (span->task != NO_ID && span->load.critical_ns)
 			tally_add(&hosts, span->texts[TEXT_NAME], span->texts[TEXT_HOST],
 				  span->load.critical_ns);
 	tally_sort(&hosts);
 	write_heading(printer, title, CELLS("wall", "share"));
 	for (size_t i = 0; i < count && i < top; i++) {
-		const struct step *step = &report->ranking.steps.items[i];
+		const struct step *step = &report->ranking->steps.items[i];
 		AUTO_FREE char *host = describe_host(report, &hosts, step);
 
 		write_step(printer, report, name_or(report, step->label, idle), host,
@@ -114,7 +114,7 @@ static void write_path(struct printer *printer, const struct report *report, siz
 static void write_groups(struct printer *printer, const struct report *report,
 			 enum grouping grouping, size_t top)
 {
-	const group_list *groups = &report->groups.by[grouping];
+	const group_list *groups = &report->groups->by[grouping];
 
 	if (!groups->count)
 		return;
@@ -140,7 +140,7 @@ static void write_totals(struct printer *printer, const struct report *report, b
 {
 	size_t count = 0;
 
-	vector_for_each(total, &report->slices.totals) {
+	vector_for_each(total, &report->of_trace->slices.totals) {
 		if (total->is_async != is_async || !total->total_ns || ++count > top)
 			continue;
 		if (count == 1)
@@ -160,15 +160,15 @@ static struct bytes subject_of(const struct report *report, const struct span *s
 {
 	struct bytes detail = attribute_find(buffer_bytes(&span->attributes), "detail");
 
-	return detail.size ? detail : strings_get(&report->tree.strings, span->texts[TEXT_PATH]);
+	return detail.size ? detail : strings_get(&report->strings, span->texts[TEXT_PATH]);
 }
 
 static void write_longest(struct printer *printer, const struct report *report, size_t top)
 {
 	AUTO(tally_deinit) struct tally lengths = { 0 };
 
-	for (span_id id = 0; id < report->spans.all.count; id++) {
-		const struct span *span = spans_at(&report->spans, id);
+	for (span_id id = 0; id < report->spans->all.count; id++) {
+		const struct span *span = spans_at(report->spans, id);
 
 		if (span->task == NO_ID && subject_of(report, span).size)
 			tally_add(&lengths, 0, id, span_length_ns(span));
@@ -177,7 +177,7 @@ static void write_longest(struct printer *printer, const struct report *report, 
 	if (lengths.rows.count)
 		write_heading(printer, "Longest, by subject", CELLS("total"));
 	for (size_t i = 0; i < lengths.rows.count && i < top; i++) {
-		const struct span *span = spans_at(&report->spans, lengths.rows.items[i].item);
+		const struct span *span = spans_at(report->spans, lengths.rows.items[i].item);
 		AUTO_FREE char *title =
 			xasprintf("%s %.*s", name_or(report, span->texts[TEXT_NAME], "").data,
 				  BYTES(subject_of(report, span)));

@@ -76,7 +76,7 @@ static void write_record_counts(struct printer *printer, int64_t records, int64_
 void section_vm_headline(struct printer *printer, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 	int64_t guests = 0, cpus = 0, records = 0, switches = 0;
 
 	vector_for_each(owner, &vms->owners)
@@ -132,7 +132,7 @@ static bool is_vcpu_of(const struct vm_thread *thread, uint32_t owner)
 static void write_guest(struct printer *printer, const struct report *report,
 			const struct vm_share *total, size_t top)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 	const struct vm_owner *owner = &vms->owners.items[total->owner];
 	const char *monitor = strings_get(vms->strings, owner->monitor).data;
 	AUTO_FREE char *title =
@@ -165,12 +165,12 @@ void section_vm_threads(struct printer *printer, const struct report *report, si
 {
 	size_t count = 0;
 
-	if (vms_is_trace(&report->vms))
+	if (vms_is_trace(report->vms))
 		return;
 	write_heading(printer, "Guests", usage_widths,
 		      FIGURES("running", "of a CPU", "waiting", "steal"));
-	vector_for_each(total, &report->vms.totals)
-		if (report->vms.owners.items[total->owner].kind == OWNER_GUEST && count++ < top)
+	vector_for_each(total, &report->vms->totals)
+		if (report->vms->owners.items[total->owner].kind == OWNER_GUEST && count++ < top)
 			write_guest(printer, report, total, top);
 	print_more_rows(printer, INDENT, count, top);
 }
@@ -244,7 +244,7 @@ static void write_cpu(struct printer *printer, const struct vms *vms, const stru
 
 void section_vm_shares(struct printer *printer, const struct report *report, size_t top)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 	const struct vm_share *shares = vms->shares.items;
 	size_t count = vms->shares.count, cpu_count = 0;
 
@@ -273,7 +273,7 @@ static const int exit_widths[] = {
 static void write_exits(struct printer *printer, const struct report *report, int indent,
 			struct bytes name, const struct vm_exits *exits)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 
 	write_row(
 		printer, STYLE_PLAIN, indent, name, exit_widths,
@@ -290,8 +290,8 @@ static void write_exits_of_owner(struct printer *printer, const struct report *r
 {
 	size_t count = 0;
 
-	write_exits(printer, report, INDENT, vms_owner_name(&report->vms, sum->owner), sum);
-	vector_for_each(exits, &report->vms.exits_by_both)
+	write_exits(printer, report, INDENT, vms_owner_name(report->vms, sum->owner), sum);
+	vector_for_each(exits, &report->vms->exits_by_both)
 		if (exits->owner == sum->owner && count++ < REASONS_OF_ONE_VM)
 			write_exits(printer, report, 2 * INDENT,
 				    bytes_of(vm_exit_name(exits->reason).text), exits);
@@ -302,8 +302,8 @@ void section_vm_exits(struct printer *printer, const struct report *report, size
 {
 	static const char *const columns[] = { "count", "a second", "handling",
 					       "p50",	"p99",	    "off CPU" };
-	const vm_exit_list *reasons = &report->vms.exits_by_reason;
-	const vm_exit_list *owners = &report->vms.exits_by_owner;
+	const vm_exit_list *reasons = &report->vms->exits_by_reason;
+	const vm_exit_list *owners = &report->vms->exits_by_owner;
 
 	if (!reasons->count)
 		return;
@@ -323,9 +323,9 @@ void section_vm_interrupts(struct printer *printer, const struct report *report,
 {
 	AUTO(tally_deinit) struct tally vectors = { 0 };
 
-	if (!report->vms.interrupts.count)
+	if (!report->vms->interrupts.count)
 		return;
-	vector_for_each(row, &report->vms.interrupts)
+	vector_for_each(row, &report->vms->interrupts)
 		tally_add(&vectors, 0, row->vector, row->count);
 	tally_sort(&vectors);
 	write_heading(printer, "Interrupts", exit_widths,

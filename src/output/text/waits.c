@@ -15,7 +15,7 @@ static void write_stack(struct printer *printer, const struct report *report, st
 	const char *joint = "in ";
 	int lines = 1;
 
-	waits_list_stack(report, stack, &list);
+	profile_list_stack(report->profile, &report->strings, stack, &list);
 	printer_move_to(printer, 2 * INDENT);
 	for (struct bytes rest = buffer_bytes(&list), name; text_take_item(&rest, &name);) {
 		int width = (int)min64(printed_width(name), STANDARD_WIDTH / 2);
@@ -46,11 +46,11 @@ static void write_figures(struct printer *printer, enum style style, const struc
 static void write_group(struct printer *printer, const struct report *report,
 			const struct wait_group *group)
 {
-	struct bytes peer = strings_get(&report->tree.strings, group->peer);
+	struct bytes peer = strings_get(&report->strings, group->peer);
 
 	printer_move_to(printer, INDENT);
 	print_left(printer, STYLE_PLAIN, NAME_END - INDENT,
-		   strings_get(&report->tree.strings, group->label));
+		   strings_get(&report->strings, group->label));
 	write_figures(printer, STYLE_PLAIN, group);
 	print_text(printer, STYLE_BLUE, wait_reason_name(group->reason) ?: "?");
 	if (peer.size) {
@@ -64,11 +64,11 @@ static void write_group(struct printer *printer, const struct report *report,
 
 void section_waits(struct printer *printer, const struct report *report, size_t top)
 {
-	const struct waits *waits = &report->waits;
+	const struct waits *waits = &report->of_job->waits;
 	struct wait_group rest = { 0 };
 	size_t shown = 0;
 
-	if (!waits_are_worth_telling(report))
+	if (!report->of_job->waits.are_notable)
 		return;
 	printer_end_line(printer);
 	print_left(printer, STYLE_BOLD, NAME_END, bytes_of("Why it was blocked"));

@@ -24,13 +24,14 @@ static struct figure time_of(const struct report *report, int64_t time_ns)
 static void write_headline(struct printer *printer, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
-	int64_t count = (int64_t)report->windows.all.count, samples = report->profile.sample_count;
+	int64_t count = (int64_t)report->of_samples->windows.all.count,
+		samples = report->profile->sample_count;
 
 	buffer_printf(&line, "%s %s %s of the %s from %s", format_count(count).text,
 		      plural(count, "window covers", "windows cover"),
-		      format_duration(report->windows.covered_ns).text,
+		      format_duration(report->of_samples->windows.covered_ns).text,
 		      format_duration(report->job.wall_ns).text, time_of(report, 0).text);
-	if (report->profile.sampled.count)
+	if (report->profile->sampled.count)
 		buffer_printf(&line, ", with %s %s", format_count(samples).text,
 			      plural(samples, "sample", "samples"));
 	printer_start_headline(printer);
@@ -67,13 +68,13 @@ static void write_stretch(struct printer *printer, const struct report *report,
 	printer_move_to(printer, bar_end + 1);
 	if (stretch->busiest->busiest != NO_ID)
 		print_left(printer, STYLE_PLAIN, STANDARD_WIDTH - printer->column,
-			   strings_get(&report->tree.strings, stretch->busiest->busiest));
+			   strings_get(&report->strings, stretch->busiest->busiest));
 	printer_end_line(printer);
 }
 
 void section_windows(struct printer *printer, const struct report *report, size_t top)
 {
-	const struct windows *windows = &report->windows;
+	const struct windows *windows = &report->of_samples->windows;
 	size_t each = (windows->all.count + top - 1) / top;
 	size_t count = (windows->all.count + each - 1) / each;
 	AUTO_FREE struct stretch *stretches = xcalloc(count, sizeof(*stretches));
@@ -92,7 +93,7 @@ void section_windows(struct printer *printer, const struct report *report, size_
 	print_right(printer, STYLE_FAINT, NUMBER_WIDTH, "windows");
 	print_right(printer, STYLE_FAINT, NUMBER_WIDTH, "CPUs");
 	printer_move_to(printer, printer->column + BAR_WIDTH + 2);
-	print_text(printer, STYLE_FAINT, report->profile.sampled.count ? "busiest" : "");
+	print_text(printer, STYLE_FAINT, report->profile->sampled.count ? "busiest" : "");
 	printer_end_line(printer);
 	for (size_t i = 0; i < count; i++)
 		write_stretch(printer, report, &stretches[i], most_cpus);

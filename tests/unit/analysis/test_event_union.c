@@ -73,14 +73,14 @@ static void names_tell_whether_events_overlap(void **state)
 			    (struct sampling){ cases[i].first, COUNTER, UNKNOWN, 10, 7 });
 		add_samples(&events, 2,
 			    (struct sampling){ cases[i].second, COUNTER, UNKNOWN, 5, 3 });
-		struct report *report = report_from(&events);
-		struct weight weight = report->hotspots.by[HOT_BY_COMMAND].groups.items[0].weight;
+		const struct report *report = report_from(&events);
+		struct weight weight = report->hotspots->by[HOT_BY_COMMAND].groups.items[0].weight;
 
 		if (weight.samples != (cases[i].add_up ? 10 : 7))
 			fail_msg("%s and %s", cases[i].first, cases[i].second);
 		assert_int_equal(weight.period, cases[i].add_up ? 85 : 70);
-		assert_int_equal(report->profile.events.items[1].samples, 3);
-		assert_int_equal(hotspots_by_event(&report->hotspots)->groups.count, 2);
+		assert_int_equal(report->profile->events.items[1].samples, 3);
+		assert_int_equal(hotspots_by_event(report->hotspots)->groups.count, 2);
 		report_destroy(report);
 	}
 }
@@ -92,10 +92,10 @@ static void clocks_that_ran_together_count_once(void **state)
 	add_samples(&events, 1, (struct sampling){ "page-faults", COUNTER, UNKNOWN, 1, 90 });
 	add_samples(&events, 2, (struct sampling){ "cpu-clock", CLOCK, UNKNOWN, MILLISECOND, 9 });
 	add_samples(&events, 3, (struct sampling){ "task-clock", CLOCK, UNKNOWN, MILLISECOND, 8 });
-	struct report *report = report_from(&events);
+	const struct report *report = report_from(&events);
 
-	assert_int_equal(report->hotspots.sampled_cpu_ns, 9 * MILLISECOND);
-	assert_int_equal(report->cgroup_use.cgroups.rows.items[0].sum, 9 * MILLISECOND);
+	assert_int_equal(report->hotspots->sampled_cpu_ns, 9 * MILLISECOND);
+	assert_int_equal(report->of_samples->cgroup_use.cgroups.rows.items[0].sum, 9 * MILLISECOND);
 	report_destroy(report);
 }
 
@@ -116,15 +116,16 @@ static void windows_of_different_events_all_count(void **state)
 
 		end->window.is_end = end->window.was_sampled = 1;
 	}
-	struct report *report = report_from(&events);
+	const struct report *report = report_from(&events);
 
-	assert_int_equal(report->windows.all.items[0].cpu_ns, 50 * MILLISECOND);
-	assert_int_equal(report->windows.all.items[1].cpu_ns, 60 * MILLISECOND);
-	assert_int_equal(report->windows.all.items[2].cpu_ns, 8 * MILLISECOND);
-	assert_int_equal(report->hotspots.sampled_cpu_ns, 118 * MILLISECOND);
-	assert_int_equal(report->cgroup_use.cgroups.rows.items[0].sum, 118 * MILLISECOND);
+	assert_int_equal(report->of_samples->windows.all.items[0].cpu_ns, 50 * MILLISECOND);
+	assert_int_equal(report->of_samples->windows.all.items[1].cpu_ns, 60 * MILLISECOND);
+	assert_int_equal(report->of_samples->windows.all.items[2].cpu_ns, 8 * MILLISECOND);
+	assert_int_equal(report->hotspots->sampled_cpu_ns, 118 * MILLISECOND);
+	assert_int_equal(report->of_samples->cgroup_use.cgroups.rows.items[0].sum,
+			 118 * MILLISECOND);
 	assert_string_equal(
-		strings_get(&report->tree.strings, report->profile.sampled.items[0].name).data,
+		strings_get(&report->strings, report->profile->sampled.items[0].name).data,
 		"cpu-clock+cycles+python-cpu");
 	report_destroy(report);
 }

@@ -17,10 +17,10 @@ static struct job *begin(void **state, const char *argv)
 	return job;
 }
 
-static struct report *finish(struct job *job)
+static const struct report *finish(struct job *job)
 {
 	job_end(job);
-	struct report *report = job_report(job);
+	const struct report *report = job_report(job);
 
 	free(job);
 	return report;
@@ -50,11 +50,11 @@ static void a_fork_with_no_exec_is_no_run(void **state)
 		job_exit(job, script);
 		job_wait(job, JOB_ROOT, script);
 	}
-	struct report *report = finish(job);
+	const struct report *report = finish(job);
 
 	assert_command(report, "sh a.sh", 2, 100 * (MS + JOB_CALL_NS));
 	assert_int_equal(command_named(report, "sh a.sh")->copy_count, 100);
-	assert_int_equal(report->ranking.steps.items[0].process_count, 2);
+	assert_int_equal(report->ranking->steps.items[0].process_count, 2);
 	report_destroy(report);
 }
 
@@ -72,12 +72,12 @@ static void cpu_before_an_exec_is_the_earlier_programs(void **state)
 	job_wait(job, JOB_ROOT, child);
 	job_exec(job, JOB_ROOT, "true");
 	job_work(job, JOB_ROOT, 3 * MS);
-	struct report *report = finish(job);
+	const struct report *report = finish(job);
 
 	assert_command(report, "server", 1, 401 * MS + JOB_CALL_NS);
 	assert_command(report, "env", 1, 30 * MS);
 	assert_command(report, "true", 2, 5 * MS);
-	assert_int_equal(programs_cpu_before_exec(&report->tree.processes.items[1]), 430 * MS);
+	assert_int_equal(programs_cpu_before_exec(&report->tree->processes.items[1]), 430 * MS);
 	report_destroy(report);
 }
 
@@ -93,9 +93,9 @@ static void an_exec_that_failed_is_no_run(void **state)
 	job_work(job, child, MS);
 	job_exit(job, child);
 	job_wait(job, JOB_ROOT, child);
-	struct report *report = finish(job);
+	const struct report *report = finish(job);
 
-	assert_int_equal(report->ranking.commands.count, 1);
+	assert_int_equal(report->ranking->commands.count, 1);
 	assert_command(report, "sh a.sh", 1, 3 * MS + JOB_CALL_NS);
 	report_destroy(report);
 }
@@ -107,7 +107,7 @@ static void a_parents_own_work_is_not_its_forks(void **state)
 	job_work(job, JOB_ROOT, 5 * SECOND);
 	for (int i = 0; i < 200; i++)
 		job_wait(job, JOB_ROOT, job_start(job, JOB_ROOT, NULL, MS));
-	struct report *report = finish(job);
+	const struct report *report = finish(job);
 
 	vector_for_each(finding, &report->findings)
 		assert_string_not_equal(finding->kind, "many_starts");
@@ -131,8 +131,8 @@ static void only_faults_that_a_fork_caused_are_priced(void **state)
 		job_wait(job, JOB_ROOT, child);
 		job_fault(job, JOB_ROOT, 0, 25);
 	}
-	struct report *report = finish(job);
-	const struct forks *forks = &report->forks;
+	const struct report *report = finish(job);
+	const struct forks *forks = &report->of_job->forks;
 	int64_t faults_ns = 75 * JOB_PARENT_FAULT_NS + 120 * JOB_CHILD_FAULT_NS;
 
 	assert_int_equal(forks->caused.parent, 75);
@@ -150,10 +150,10 @@ static void memory_that_a_parent_fills_later_is_not_priced(void **state)
 	job_wait(job, JOB_ROOT, job_start(job, JOB_ROOT, "true", MS));
 	job_fault(job, JOB_ROOT, 100000, 30);
 	job_work(job, JOB_ROOT, 200 * MS);
-	struct report *report = finish(job);
+	const struct report *report = finish(job);
 
-	assert_int_equal(report->forks.parent_faults, 100030);
-	assert_int_equal(report->forks.caused.parent, 30);
+	assert_int_equal(report->of_job->forks.parent_faults, 100030);
+	assert_int_equal(report->of_job->forks.caused.parent, 30);
 	report_destroy(report);
 }
 
@@ -178,8 +178,8 @@ static void losses_on_several_cores_share_the_wall_time(void **state)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(shells); i++)
 		job_wait(job, JOB_ROOT, shells[i]);
-	struct report *report = finish(job);
-	const struct forks *forks = &report->forks;
+	const struct report *report = finish(job);
+	const struct forks *forks = &report->of_job->forks;
 	const struct finding *starts = &report->findings.items[0];
 
 	assert_int_equal(forks->cpu_waste_ns, 400 * (3 * MS) + 408 * (2 * JOB_CALL_NS));
@@ -210,7 +210,7 @@ static void totals_from_a_program_are_bounded_by_what_it_shared(void **state)
 	forks_deinit(&forks);
 }
 
-static struct report *report_of_hidden_child(void **state, int64_t faults_after_scan)
+static const struct report *report_of_hidden_child(void **state, int64_t faults_after_scan)
 {
 	struct job *job = begin(state, "sh|a.sh");
 	track_id child = job_fork(job, JOB_ROOT, CALL_FORK);
@@ -229,9 +229,9 @@ static struct report *report_of_hidden_child(void **state, int64_t faults_after_
 static void cpu_that_may_be_unseen_childrens_is_a_gap(void **state)
 {
 	bool would_see_children = *(bool *)*state;
-	struct report *report = report_of_hidden_child(state, 400);
+	const struct report *report = report_of_hidden_child(state, 400);
 
-	assert_int_equal(report->totals.uncertain_cpu_ns, would_see_children ? 0 : 5 * MS);
+	assert_int_equal(report->of_job->totals.uncertain_cpu_ns, would_see_children ? 0 : 5 * MS);
 	assert_int_equal(!gaps_find(&report->gaps, GAP_UNATTRIBUTED_CPU), would_see_children);
 	report_destroy(report);
 
@@ -252,9 +252,9 @@ static void a_child_keeps_its_parents_argv_only_if_no_event_is_missing(void **st
 
 		job_fork(job, JOB_ROOT, CALL_FORK);
 		job_add(job, TRACK_JOB, EVENT_GAP, gaps[i])->gap.count = 1;
-		struct report *report = finish(job);
+		const struct report *report = finish(job);
 
-		assert_int_equal(report->tree.processes.items[1].argv == NO_ID, i > 0);
+		assert_int_equal(report->tree->processes.items[1].argv == NO_ID, i > 0);
 		assert_string_equal(report->gaps.items[0].message, "x");
 		report_destroy(report);
 	}
@@ -266,10 +266,10 @@ static void time_after_a_lost_switch_is_unknown(void **state)
 
 	job_work(job, JOB_ROOT, 99 * MS);
 	job->processes[JOB_ROOT].now += 900 * MS;
-	struct report *report = finish(job);
+	const struct report *report = finish(job);
 
-	assert_int_equal(report->ranking.whole_path.split.ns[STATE_RUNNING], 100 * MS);
-	assert_int_equal(report->ranking.whole_path.split.ns[STATE_UNKNOWN], 900 * MS);
+	assert_int_equal(report->ranking->whole_path.split.ns[STATE_RUNNING], 100 * MS);
+	assert_int_equal(report->ranking->whole_path.split.ns[STATE_UNKNOWN], 900 * MS);
 	report_destroy(report);
 }
 
@@ -281,10 +281,10 @@ static void a_child_that_was_never_reaped_takes_nothing_from_its_parent(void **s
 	job_exec(job, JOB_ROOT, "static");
 	job_work(job, JOB_ROOT, 400 * MS);
 	job_scan(job, JOB_ROOT);
-	struct report *report = finish(job);
+	const struct report *report = finish(job);
 
 	assert_command(report, "static", 1, 400 * MS);
-	assert_int_equal(report->totals.cpu_ns, 701 * MS + JOB_CALL_NS);
+	assert_int_equal(report->of_job->totals.cpu_ns, 701 * MS + JOB_CALL_NS);
 	report_destroy(report);
 }
 
@@ -300,11 +300,10 @@ static track_id start_compiler(struct job *job, const char *argv)
 
 static size_t count_stages(struct job *job)
 {
-	struct report *report = finish(job);
-	stage_list stages = stages_find(report);
+	const struct report *report = finish(job);
+	stage_list stages = report->of_job->stages;
 	size_t count = stages.count;
 
-	vector_deinit(&stages);
 	report_destroy(report);
 	return count;
 }
@@ -340,14 +339,13 @@ static void a_script_that_ends_with_an_exec_keeps_its_name(void **state)
 	job_exit(job, script);
 	job_wait(job, JOB_ROOT, script);
 	job_wait(job, JOB_ROOT, start_compiler(job, "make"));
-	struct report *report = finish(job);
-	stage_list stages = stages_find(report);
+	const struct report *report = finish(job);
+	stage_list stages = report->of_job->stages;
 
 	assert_int_equal(stages.count, 2);
-	assert_string_equal(strings_get(&report->tree.strings, stages.items[0].label).data,
+	assert_string_equal(strings_get(&report->strings, stages.items[0].label).data,
 			    "sh build.sh");
 	assert_non_null(strstr(report->findings.items[0].message, "`sh build.sh` and what that"));
-	vector_deinit(&stages);
 	report_destroy(report);
 }
 

@@ -1,7 +1,6 @@
 /* What must hold of every report, on seeded random jobs: whole, cut short and with losses. */
 #include "support/jobs.h"
 
-#include "analysis/path/stages.h"
 #include "output/tables/json.h"
 
 #define ROUNDS 1000
@@ -134,27 +133,27 @@ static struct simulation *simulate(uint64_t seed, bool leaves_orphans)
 
 static void check_cpu(const struct report *report)
 {
-	const struct totals *totals = &report->totals;
+	const struct totals *totals = &report->of_job->totals;
 	int64_t of_processes_ns = 0, of_commands_ns = 0, of_spans_ns = 0, placed_ns = 0;
 
-	vector_for_each(process, &report->tree.processes) {
+	vector_for_each(process, &report->tree->processes) {
 		of_processes_ns += known_or(process->own.cpu_ns, 0);
 		assert_part(process->uncertain_cpu_ns, process->own.cpu_ns);
 		assert_part(programs_cpu_before_exec(process), process->own.cpu_ns);
 		assert_part(process->start_ns, known_or(process->end_ns, report->job.wall_ns));
 		assert_part(process->end_ns, report->job.wall_ns);
 	}
-	vector_for_each(command, &report->ranking.commands) {
+	vector_for_each(command, &report->ranking->commands) {
 		assert_true(command->count > 0);
 		of_commands_ns += known_or(command->cpu_ns, 0);
 	}
-	vector_for_each(span, &report->spans.all) {
+	vector_for_each(span, &report->spans->all) {
 		if (span->parent == NO_ID)
 			of_spans_ns += known_or(span->load.cpu_ns, 0);
 		assert_part(span->load.critical_ns, report->job.wall_ns);
 	}
-	for (int i = 0; i < report->utilisation.count; i++)
-		placed_ns += report->utilisation.intervals[i].cpu_ns;
+	for (int i = 0; i < report->of_job->utilisation.count; i++)
+		placed_ns += report->of_job->utilisation.intervals[i].cpu_ns;
 	assert_int_equal(of_commands_ns, of_processes_ns);
 	assert_int_equal(of_processes_ns + totals->unattributed_cpu_ns,
 			 known_or(totals->cpu_ns, 0));
@@ -165,45 +164,43 @@ static void check_cpu(const struct report *report)
 
 static void check_path(const struct report *report)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(report->path);
 	const int64_t wall_ns = report->job.wall_ns;
 	int64_t reached_ns = 0, nobodys_ns = 0, of_steps_ns = 0, of_commands_ns = 0, waited_ns = 0;
-	stage_list stages = stages_find(report);
 	int64_t of_stages_ns = 0;
 
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
 		assert_int_equal(segment->start_ns, reached_ns);
 		assert_true(segment->end_ns > reached_ns);
 		assert_int_equal(
-			programs_id_at(&report->tree, segment->thread, reached_ns),
-			programs_id_at(&report->tree, segment->thread, segment->end_ns - 1));
+			programs_id_at(report->tree, segment->thread, reached_ns),
+			programs_id_at(report->tree, segment->thread, segment->end_ns - 1));
 		nobodys_ns += segment->thread == NO_ID ? segment->end_ns - reached_ns : 0;
 		reached_ns = segment->end_ns;
 	}
-	vector_for_each(step, &report->ranking.steps)
+	vector_for_each(step, &report->ranking->steps)
 		of_steps_ns += step->total_ns;
-	vector_for_each(command, &report->ranking.commands)
+	vector_for_each(command, &report->ranking->commands)
 		of_commands_ns += command->critical_ns;
-	vector_for_each(group, &report->waits.groups)
+	vector_for_each(group, &report->of_job->waits.groups)
 		waited_ns += group->total_ns;
-	vector_for_each(stage, &stages)
+	vector_for_each(stage, &report->of_job->stages)
 		of_stages_ns += stage->critical_ns;
-	vector_deinit(&stages);
 	assert_int_equal(reached_ns, wall_ns);
 	assert_int_equal(of_steps_ns, wall_ns);
 	assert_int_equal(of_commands_ns + nobodys_ns, wall_ns);
 	assert_part(of_stages_ns, wall_ns);
-	assert_part(waited_ns, report->ranking.whole_path.split.ns[STATE_BLOCKED]);
+	assert_part(waited_ns, report->ranking->whole_path.split.ns[STATE_BLOCKED]);
 	/* Switches are believed unless the accounts are far from them. */
 	if (!gaps_find(&report->gaps, GAP_DAMAGED))
-		assert_part(report->ranking.whole_path.split.ns[STATE_RUNNING],
-			    report->totals.cpu_ns);
+		assert_part(report->ranking->whole_path.split.ns[STATE_RUNNING],
+			    report->of_job->totals.cpu_ns);
 }
 
 static void check_losses(const struct report *report)
 {
-	const struct forks *forks = &report->forks;
-	const int64_t wall_ns = report->job.wall_ns, cpu_ns = report->totals.cpu_ns;
+	const struct forks *forks = &report->of_job->forks;
+	const int64_t wall_ns = report->job.wall_ns, cpu_ns = report->of_job->totals.cpu_ns;
 
 	assert_part(forks->fault_waste_ns, known_or(forks->total_waste_ns, wall_ns));
 	assert_part(forks->total_waste_ns, wall_ns);
@@ -217,26 +214,26 @@ static void check_losses(const struct report *report)
 
 static void check_samples(const struct report *report)
 {
-	const struct hotspots *hotspots = &report->hotspots;
+	const struct hotspots *hotspots = report->hotspots;
 	int64_t by_function = 0, by_command = 0;
 
 	vector_for_each(row, &hotspots->by[HOT_BY_SAMPLED].rows) {
 		by_function += row->self.samples;
 		assert_in_range(row->total.samples, row->self.samples,
-				report->profile.sample_count);
+				report->profile->sample_count);
 	}
 	vector_for_each(group, &hotspots->by[HOT_BY_COMMAND].groups)
 		by_command += group->weight.samples;
-	assert_int_equal(by_function, report->profile.sample_count);
-	assert_part(by_command, report->profile.sample_count);
+	assert_int_equal(by_function, report->profile->sample_count);
+	assert_part(by_command, report->profile->sample_count);
 	if (is_known(hotspots->unsampled_cpu_ns))
 		assert_int_equal(hotspots->sampled_cpu_ns + hotspots->unsampled_cpu_ns,
-				 report->totals.cpu_ns);
+				 report->of_job->totals.cpu_ns);
 }
 
-static struct report *checked_report(struct simulation *sim)
+static const struct report *checked_report(struct simulation *sim)
 {
-	struct report *report = job_report(&sim->job);
+	const struct report *report = job_report(&sim->job);
 
 	check_cpu(report);
 	check_path(report);
@@ -247,8 +244,8 @@ static struct report *checked_report(struct simulation *sim)
 
 static int64_t samples_of(const struct report *report, const struct command *command)
 {
-	vector_for_each(group, &report->hotspots.by[HOT_BY_COMMAND].groups)
-		if (&report->ranking.commands.items[group->id] == command)
+	vector_for_each(group, &report->hotspots->by[HOT_BY_COMMAND].groups)
+		if (&report->ranking->commands.items[group->id] == command)
 			return group->weight.samples;
 	return 0;
 }
@@ -257,7 +254,7 @@ static void each_command_gets_its_true_runs_cpu_and_samples(void **state)
 {
 	for (uint64_t seed = 1; seed <= ROUNDS; seed++) {
 		AUTO_FREE struct simulation *sim = simulate(seed, false);
-		struct report *report = checked_report(sim);
+		const struct report *report = checked_report(sim);
 
 		for (size_t i = 0; i < PROGRAMS; i++) {
 			const struct command *command = command_named(report, programs[i]);
@@ -313,7 +310,7 @@ static char *json_with_clocks(uint64_t seed, int64_t unix_ns, int64_t monotonic_
 
 	sim->job.events.items[0].job_start.unix_ns = unix_ns;
 	sim->job.events.items[0].job_start.monotonic_ns = monotonic_ns;
-	struct report *report = job_report(&sim->job);
+	const struct report *report = job_report(&sim->job);
 
 	json_write_report(out, report);
 	assert_int_equal(fclose(out), 0);

@@ -108,7 +108,7 @@ static track_id simulate(struct simulation *job, int64_t now, int64_t parent, in
 /* Asserts that the path has no gap or overlap, and stays within the lives of its threads. */
 static void assert_tiles(const struct report *report, int64_t *ns_by_pid)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(report->path);
 	int64_t reached_ns = 0;
 
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
@@ -117,7 +117,7 @@ static void assert_tiles(const struct report *report, int64_t *ns_by_pid)
 		reached_ns = segment->end_ns;
 		if (segment->state == STATE_UNKNOWN)
 			continue;
-		const struct thread *thread = &report->tree.threads.items[segment->thread];
+		const struct thread *thread = &report->tree->threads.items[segment->thread];
 
 		assert_true(segment->start_ns >= thread->start_ns &&
 			    segment->end_ns <= thread->end_ns);
@@ -150,10 +150,10 @@ static void check_random_trees(bool has_switches)
 		struct simulation job = { .seed = seed, .has_switches = has_switches };
 		int64_t expected[MOST_PROCESSES + 1] = { 0 }, found[MOST_PROCESSES + 1] = { 0 };
 		track_id root = simulate(&job, 0, UNKNOWN, 4);
-		struct report *report = report_from(&job.events);
+		const struct report *report = report_from(&job.events);
 
 		assert_int_equal(report->job.wall_ns, job.processes[root].end_ns);
-		assert_int_equal(report->totals.cpu_ns,
+		assert_int_equal(report->of_job->totals.cpu_ns,
 				 job.processes[root].cpu_ns + job.processes[root].children_cpu_ns);
 		assert_tiles(report, found);
 		true_path(&job, root, report->job.wall_ns, expected);
@@ -228,11 +228,9 @@ static void any_events_at_all_give_a_path_that_tiles(void **state)
 				event->text = random_attributes(&seed);
 			now += random_below(&seed, 3) * random_below(&seed, 20 * MILLISECOND);
 		}
-		struct report *report = report_from(&events);
+		const struct report *report = report_from(&events);
 
-		if (report->job.has_only_samples || report_is_only_counts(report))
-			assert_int_equal(report->path.newest.size, 0);
-		else
+		if (report->path)
 			assert_tiles(report, NULL);
 		report_destroy(report);
 	}
@@ -252,10 +250,10 @@ static void a_chain_of_any_depth_is_walked(void **state)
 		event_add(&events, EVENT_REAP, 2 * DEPTH + 1 - track, track - 1)->reap.child =
 			track;
 	}
-	struct report *report = report_from(&events);
+	const struct report *report = report_from(&events);
 
 	assert_tiles(report, NULL);
-	assert_int_equal(report->ranking.steps.items[0].process_count, DEPTH);
+	assert_int_equal(report->ranking->steps.items[0].process_count, DEPTH);
 	report_destroy(report);
 }
 

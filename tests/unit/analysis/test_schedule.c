@@ -44,7 +44,7 @@ static void add_worker(event_list *events, int number, const struct turn *turn)
 }
 
 /* `turns` are in the order of their starts, and end in an empty one. */
-static struct report *play(const char *attributes, const struct turn *turns, int end)
+static const struct report *play(const char *attributes, const struct turn *turns, int end)
 {
 	struct buffer texts[16] = { 0 };
 	event_list events = { 0 };
@@ -57,7 +57,7 @@ static struct report *play(const char *attributes, const struct turn *turns, int
 			 turns[i].start, turns[i].end);
 		add_worker(&events, PLAY + 1 + i, &turns[i]);
 	}
-	struct report *report = report_from(&events);
+	const struct report *report = report_from(&events);
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		buffer_deinit(&texts[i]);
@@ -69,7 +69,7 @@ static void assert_loads(const struct report *report, const char *expected)
 {
 	AUTO(buffer_deinit) struct buffer found = { 0 };
 
-	vector_for_each(span, &report->spans.all)
+	vector_for_each(span, &report->spans->all)
 		if (span->kind == SPAN_TASK)
 			buffer_printf(&found, "%s%d/%d/%d", found.size ? " " : "",
 				      (int)(span->load.slot_wait_ns / SECOND),
@@ -80,15 +80,15 @@ static void assert_loads(const struct report *report, const char *expected)
 
 static void in_lockstep_the_path_takes_the_last_host_of_each_task(void **state)
 {
-	struct report *report = play("kind=play|strategy=linear|forks=5",
-				     (const struct turn[]){ TURN("1", "a", 0, 2),
-							    TURN("1", "b", 0, 9),
-							    TURN("1", "c", 1, 3),
-							    TURN("2", "a", 10, 14),
-							    TURN("2", "b", 10, 11),
-							    TURN("2", "c", 12, 15),
-							    { 0 } },
-				     16);
+	const struct report *report = play("kind=play|strategy=linear|forks=5",
+					   (const struct turn[]){ TURN("1", "a", 0, 2),
+								  TURN("1", "b", 0, 9),
+								  TURN("1", "c", 1, 3),
+								  TURN("2", "a", 10, 14),
+								  TURN("2", "b", 10, 11),
+								  TURN("2", "c", 12, 15),
+								  { 0 } },
+					   16);
 
 	assert_loads(report, "0/7/0 0/0/9 0/6/0 0/1/0 0/4/0 0/0/3");
 	assert_string_equal(report->findings.items[0].kind, "straggler");
@@ -98,13 +98,13 @@ static void in_lockstep_the_path_takes_the_last_host_of_each_task(void **state)
 
 static void with_too_few_forks_it_takes_whoever_freed_one(void **state)
 {
-	struct report *report = play("kind=play|strategy=linear|forks=2",
-				     (const struct turn[]){ TURN("1", "a", 0, 5),
-							    TURN("1", "b", 0, 3),
-							    TURN("1", "c", 4, 8),
-							    TURN("1", "d", 6, 7),
-							    { 0 } },
-				     9);
+	const struct report *report = play("kind=play|strategy=linear|forks=2",
+					   (const struct turn[]){ TURN("1", "a", 0, 5),
+								  TURN("1", "b", 0, 3),
+								  TURN("1", "c", 4, 8),
+								  TURN("1", "d", 6, 7),
+								  { 0 } },
+					   9);
 
 	assert_loads(report, "0/3/0 0/5/3 3/0/4 4/1/0");
 	report_destroy(report);
@@ -112,13 +112,13 @@ static void with_too_few_forks_it_takes_whoever_freed_one(void **state)
 
 static void free_hosts_wait_only_for_themselves_and_at_the_end(void **state)
 {
-	struct report *report = play("kind=play|strategy=mitogen_free|forks=2",
-				     (const struct turn[]){ TURN("1", "a", 0, 1),
-							    TURN("1", "b", 0, 4),
-							    TURN("2", "a", 2, 5),
-							    TURN("2", "b", 6, 9),
-							    { 0 } },
-				     10);
+	const struct report *report = play("kind=play|strategy=mitogen_free|forks=2",
+					   (const struct turn[]){ TURN("1", "a", 0, 1),
+								  TURN("1", "b", 0, 4),
+								  TURN("2", "a", 2, 5),
+								  TURN("2", "b", 6, 9),
+								  { 0 } },
+					   10);
 
 	assert_loads(report, "0/0/0 0/0/4 0/4/0 0/0/3");
 	report_destroy(report);
@@ -126,7 +126,7 @@ static void free_hosts_wait_only_for_themselves_and_at_the_end(void **state)
 
 static void a_free_host_that_failed_is_not_waiting(void **state)
 {
-	struct report *report =
+	const struct report *report =
 		play("kind=play|strategy=free|forks=2",
 		     (const struct turn[]){
 			     TURN("1", "a|status=failed", 0, 1), TURN("1", "b", 0, 9), { 0 } },
@@ -138,31 +138,31 @@ static void a_free_host_that_failed_is_not_waiting(void **state)
 
 static void a_host_with_no_part_in_a_task_waits_for_it(void **state)
 {
-	struct report *report = play("kind=play|forks=5",
-				     (const struct turn[]){ TURN("1", "a", 0, 1),
-							    TURN("1", "b", 0, 1),
-							    TURN("once", "a", 2, 7),
-							    TURN("3", "a", 8, 9),
-							    TURN("3", "b", 8, 9),
-							    { 0 } },
-				     10);
+	const struct report *report = play("kind=play|forks=5",
+					   (const struct turn[]){ TURN("1", "a", 0, 1),
+								  TURN("1", "b", 0, 1),
+								  TURN("once", "a", 2, 7),
+								  TURN("3", "a", 8, 9),
+								  TURN("3", "b", 8, 9),
+								  { 0 } },
+					   10);
 
-	assert_int_equal(report->groups.by[BY_HOST].items[0].load.host_wait_ns, 0);
-	assert_int_equal(report->groups.by[BY_HOST].items[1].load.host_wait_ns, 6 * SECOND);
+	assert_int_equal(report->groups->by[BY_HOST].items[0].load.host_wait_ns, 0);
+	assert_int_equal(report->groups->by[BY_HOST].items[1].load.host_wait_ns, 6 * SECOND);
 	report_destroy(report);
 }
 
 static void also_at_either_end_of_the_play(void **state)
 {
-	struct report *report = play("kind=play|forks=5",
-				     (const struct turn[]){ TURN("first", "a", 0, 2),
-							    TURN("2", "a", 3, 4),
-							    TURN("2", "b", 3, 4),
-							    TURN("last", "a", 4, 9),
-							    { 0 } },
-				     10);
+	const struct report *report = play("kind=play|forks=5",
+					   (const struct turn[]){ TURN("first", "a", 0, 2),
+								  TURN("2", "a", 3, 4),
+								  TURN("2", "b", 3, 4),
+								  TURN("last", "a", 4, 9),
+								  { 0 } },
+					   10);
 
-	assert_int_equal(report->groups.by[BY_HOST].items[1].load.host_wait_ns, (2 + 5) * SECOND);
+	assert_int_equal(report->groups->by[BY_HOST].items[1].load.host_wait_ns, (2 + 5) * SECOND);
 	report_destroy(report);
 }
 

@@ -124,7 +124,7 @@ static char *summarise(struct script *job)
 
 	while (job->current)
 		end(job);
-	struct report *report = report_from(&job->events);
+	const struct report *report = report_from(&job->events);
 
 	summary_write(&printer, report, (struct summary_options){ .top = 6 });
 	assert_int_equal(fclose(printer.out), 0);

@@ -61,9 +61,9 @@ static void add_reading(event_list *events, int64_t ms, int cpu, int thread, int
 
 static struct vm_usage usage_of(const struct report *report, uint32_t cpu, const char *owner)
 {
-	vector_for_each(share, &report->vms.shares)
+	vector_for_each(share, &report->vms->shares)
 		if (share->cpu == cpu &&
-		    !strcmp(vms_owner_name(&report->vms, share->owner).data, owner))
+		    !strcmp(vms_owner_name(report->vms, share->owner).data, owner))
 			return share->usage;
 	return (struct vm_usage){ UNKNOWN, UNKNOWN };
 }
@@ -76,7 +76,7 @@ static void the_rest_of_a_cpu_is_idle_or_unknown(void **state)
 	add_switch(&events, 700, 0, 0, DB);
 	add_switch(&events, 100, 1, 0, WEB)->vm_switch.was_running = 1;
 	add_cpus(&events, 1000, 5450);
-	struct report *report = report_from(&events);
+	const struct report *report = report_from(&events);
 
 	assert_int_equal(usage_of(report, 0, "web").time, 100 * MS);
 	assert_int_equal(usage_of(report, 0, "db").time, 300 * MS);
@@ -84,7 +84,7 @@ static void the_rest_of_a_cpu_is_idle_or_unknown(void **state)
 	assert_int_equal(usage_of(report, 0, "unknown").time, 150 * MS);
 	/* It never switched, and the kernel's idle time cannot take from it. */
 	assert_int_equal(usage_of(report, 1, "web").time, 1000 * MS);
-	assert_int_equal(report->vms.total, 2000 * MS);
+	assert_int_equal(report->vms->total, 2000 * MS);
 	report_destroy(report);
 }
 
@@ -96,14 +96,14 @@ static void readings_follow_a_thread_from_cpu_to_cpu(void **state)
 	add_reading(&events, 100, 0, WEB, 9060, 430);
 	add_reading(&events, 200, 1, WEB, 9150, 440);
 	add_cpus(&events, 200, 5100);
-	struct report *report = report_from(&events);
+	const struct report *report = report_from(&events);
 
 	assert_int_equal(usage_of(report, 0, "web").time, 60 * MS);
 	assert_int_equal(usage_of(report, 0, "web").wait_ns, 30 * MS);
 	assert_int_equal(usage_of(report, 1, "web").time, 90 * MS);
 	assert_int_equal(usage_of(report, 1, "web").wait_ns, 10 * MS);
 	assert_int_equal(usage_of(report, 1, "unknown").time, 10 * MS);
-	assert_int_equal(report->vms.total, 400 * MS);
+	assert_int_equal(report->vms->total, 400 * MS);
 	report_destroy(report);
 }
 
@@ -117,7 +117,7 @@ static void only_the_wait_that_was_watched_counts(void **state)
 	add_reading(&events, 2000, 0, WEB, 500, 60000);
 	add_reading(&events, 2000, 0, DB, 0, 0);
 	add_cpus(&events, 2000, 5000);
-	struct report *report = report_from(&events);
+	const struct report *report = report_from(&events);
 
 	assert_int_equal(usage_of(report, 0, "web").wait_ns, 1500 * MS);
 	assert_int_equal(usage_of(report, 0, "db").wait_ns, 2000 * MS);
@@ -152,11 +152,11 @@ static void forged_events_leave_no_cpu_short(void **state)
 			for (int j = 0; j < EVENT_MAX_VALUES; j++)
 				event->values[j] = any_value(&seed);
 		}
-		struct report *report = report_from(&events);
+		const struct report *report = report_from(&events);
 
-		vector_for_each(cpu, &report->vms.cpus)
-			assert_true(report->vms.is_polled ? cpu->total >= vm_cpu_span(cpu)
-							  : cpu->total == vm_cpu_span(cpu));
+		vector_for_each(cpu, &report->vms->cpus)
+			assert_true(report->vms->is_polled ? cpu->total >= vm_cpu_span(cpu)
+							   : cpu->total == vm_cpu_span(cpu));
 		summary_write(&printer, report, (struct summary_options){ .top = 2 });
 		html_append_report(&html, report);
 		fclose(printer.out);

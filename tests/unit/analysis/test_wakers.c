@@ -42,13 +42,13 @@ static void find_blame(event_list *events, int64_t end_ns, struct blame *blame)
 {
 	event_add(events, EVENT_SCHED, end_ns, 1)->sched.state = SCHED_ENDED;
 
-	struct report *report = report_from(events);
-	struct spill_reader reader = spill_read(&report->path);
+	const struct report *report = report_from(events);
+	struct spill_reader reader = spill_read(report->path);
 
 	for (const struct segment *segment; (segment = spill_reader_next(&reader));)
-		blame->by_track[report->tree.threads.items[segment->thread].tid]
+		blame->by_track[report->tree->threads.items[segment->thread].tid]
 			.ns[segment->state] += segment->end_ns - segment->start_ns;
-	blame->inferred_ns = report->ranking.inferred_ns;
+	blame->inferred_ns = report->ranking->inferred_ns;
 	spill_reader_deinit(&reader);
 	report_destroy(report);
 }

@@ -66,7 +66,7 @@ static int64_t add_child(struct script *script, track_id track, const struct chi
 
 static void add_scripted_run(struct run_set *set, enum side side, struct script *script)
 {
-	struct report *report = report_from(&script->events);
+	const struct report *report = report_from(&script->events);
 
 	run_set_add(set, side, "run", report);
 	report_destroy(report);

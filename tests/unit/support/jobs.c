@@ -195,9 +195,9 @@ void job_end(struct job *job)
 	job->events.count = kept;
 }
 
-struct report *job_report(struct job *job)
+const struct report *job_report(struct job *job)
 {
-	struct report *report = report_from(&job->events);
+	const struct report *report = report_from(&job->events);
 
 	vector_for_each(text, &job->texts)
 		free(*text);
@@ -207,8 +207,8 @@ struct report *job_report(struct job *job)
 
 const struct command *command_named(const struct report *report, const char *name)
 {
-	vector_for_each(command, &report->ranking.commands)
-		if (!strcmp(strings_get(&report->tree.strings, command->name).data, name))
+	vector_for_each(command, &report->ranking->commands)
+		if (!strcmp(strings_get(&report->strings, command->name).data, name))
 			return command;
 	return NULL;
 }

@@ -48,7 +48,7 @@ track_id job_start(struct job *job, track_id parent, const char *argv, int64_t l
 /* Ends the root, and drops what other processes did later. */
 void job_end(struct job *job);
 /* Frees the job. */
-struct report *job_report(struct job *job);
+const struct report *job_report(struct job *job);
 
 /* NULL if there is none. */
 const struct command *command_named(const struct report *report, const char *name);

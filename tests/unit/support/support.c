@@ -36,10 +36,10 @@ static int by_time_then_place(const void *left, const void *right)
 	return compare64(a->time, b->time) ?: compare64(a - b, 0);
 }
 
-struct report *report_from(event_list *events)
+const struct report *report_from(event_list *events)
 {
 	struct listed_source listed = { .source = { .format = "test", .read = read_one } };
-	struct report *report = NULL;
+	const struct report *report = NULL;
 
 	vector_for_each(event, events)
 		vector_push(&listed.order, event);

@@ -33,7 +33,7 @@ static void join_last_number(struct buffer *line)
 
 static void fold(struct buffer *line, const struct report *report, stack_id stack)
 {
-	const struct profile *profile = &report->profile;
+	const struct profile *profile = report->profile;
 	uint32_t depth = profile->stacks.items[stack].depth;
 	AUTO_FREE string_id *names = xcalloc(depth, sizeof(*names));
 
@@ -42,7 +42,7 @@ static void fold(struct buffer *line, const struct report *report, stack_id stac
 	line->size = 0;
 	for (uint32_t i = 0; i < depth; i++) {
 		buffer_append_string(line, i ? ";" : "");
-		append_frame(line, strings_get(&report->tree.strings, names[i]));
+		append_frame(line, strings_get(&report->strings, names[i]));
 	}
 	join_last_number(line);
 }
@@ -50,14 +50,13 @@ static void fold(struct buffer *line, const struct report *report, stack_id stac
 /* Costly polls are thinned, so counts are shared out by time. The sum stays. */
 static int64_t *count_by_stack(const struct profile *profile)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&profile->samples);
 	int64_t *counts = xcalloc(profile->stacks.count, sizeof(*counts));
 	uint32_t index = profile_main_sampled(profile);
 	const struct sampled *sampled = &profile->sampled.items[index];
 	bool goes_by_time = sampled->is_clock && is_known(sampled->interval_ns) && sampled->period;
 	int64_t period = 0, given = 0;
 
-	for (const struct sample *sample; (sample = spill_reader_next(&reader));) {
+	spill_for_each(struct sample, sample, &profile->samples) {
 		if (sample->sampled != index)
 			continue;
 		period = add_known(period, sample->period);
@@ -84,13 +83,13 @@ static int by_text(const void *left, const void *right, void *texts)
 
 void folded_write(FILE *out, const struct report *report)
 {
-	AUTO_FREE int64_t *counts = count_by_stack(&report->profile);
+	AUTO_FREE int64_t *counts = count_by_stack(report->profile);
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 	AUTO(strings_deinit) struct strings texts = { 0 };
 	VECTOR(struct line) lines = { 0 };
 
 	/* Stacks that differ only in their line numbers become one. */
-	for (stack_id stack = 0; stack < report->profile.stacks.count; stack++) {
+	for (stack_id stack = 0; stack < report->profile->stacks.count; stack++) {
 		if (!counts[stack])
 			continue;
 		fold(&text, report, stack);

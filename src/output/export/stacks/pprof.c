@@ -8,10 +8,9 @@
 /* Servers refuse a name with a hyphen, and file a profile under CPU only by that name. */
 static char *type_name(const struct report *report, uint32_t index)
 {
-	const struct sampled *sampled = &report->profile.sampled.items[index];
-	bool is_cpu = sampled->is_clock && index == profile_main_sampled(&report->profile);
-	char *name =
-		xstrdup(is_cpu ? "cpu" : strings_get(&report->tree.strings, sampled->name).data);
+	const struct sampled *sampled = &report->profile->sampled.items[index];
+	bool is_cpu = sampled->is_clock && index == profile_main_sampled(report->profile);
+	char *name = xstrdup(is_cpu ? "cpu" : strings_get(&report->strings, sampled->name).data);
 
 	for (char *at = name; *at; at++)
 		if (!(*at >= '0' && *at <= '9') && !((*at | ' ') >= 'a' && (*at | ' ') <= 'z'))
@@ -22,7 +21,7 @@ static char *type_name(const struct report *report, uint32_t index)
 /* Each event has two values: its samples, and the sum of their periods. */
 static void put_types(struct pprof_writer *writer)
 {
-	const struct profile *profile = &writer->report->profile;
+	const struct profile *profile = writer->report->profile;
 	uint32_t main_index = profile_main_sampled(profile);
 
 	for (uint32_t i = 0; i < profile->sampled.count; i++) {
@@ -56,7 +55,7 @@ static void put_label(struct pprof_writer *writer, const char *key, string_id te
 
 static void put_sample(struct pprof_writer *writer, const struct merged_sample *sample)
 {
-	const struct profile *profile = &writer->report->profile;
+	const struct profile *profile = writer->report->profile;
 	struct buffer *out = &writer->out;
 	size_t whole = protobuf_begin(out, PROFILE_SAMPLE);
 	size_t list = protobuf_begin(out, SAMPLE_LOCATIONS);
@@ -88,11 +87,11 @@ static void put_sample(struct pprof_writer *writer, const struct merged_sample *
 static void put_mappings(struct pprof_writer *writer)
 {
 	const struct report *report = writer->report;
-	size_t count = report->profile.modules.count, first = 0;
+	size_t count = report->profile->modules.count, first = 0;
 
 	for (; first < count; first++) {
-		struct bytes path = strings_get(&report->tree.strings,
-						report->profile.modules.items[first].path);
+		struct bytes path =
+			strings_get(&report->strings, report->profile->modules.items[first].path);
 
 		if (text_starts_with(path, "/") && !text_contains(path, ".so") &&
 		    !text_contains(path, ".ko"))
@@ -114,7 +113,7 @@ static void put_gaps(struct pprof_writer *writer)
 
 struct error *pprof_write(FILE *out, const struct report *report)
 {
-	const struct profile *profile = &report->profile;
+	const struct profile *profile = report->profile;
 	AUTO(pprof_writer_deinit) struct pprof_writer writer = { report };
 	AUTO(buffer_deinit) struct buffer packed = { 0 };
 

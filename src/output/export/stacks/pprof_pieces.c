@@ -19,7 +19,7 @@ static bool is_first_use(struct map *written, int field, uint32_t id)
 static void put_cpu_sample(struct pprof_writer *writer, struct map *written,
 			   const struct merged_sample *sample, size_t depth)
 {
-	const struct profile *profile = &writer->report->profile;
+	const struct profile *profile = writer->report->profile;
 	const struct sampled *sampled = &profile->sampled.items[sample->key.sampled];
 	AUTO(buffer_deinit) struct buffer locations = { 0 };
 	struct buffer *out = &writer->out;
@@ -63,7 +63,7 @@ static const struct merged_sample *put_piece(struct pprof_writer *writer,
 					     const struct merged_sample *end,
 					     struct pprof_limits limits)
 {
-	const struct sampled *sampled = &writer->report->profile.sampled.items[first->key.sampled];
+	const struct sampled *sampled = &writer->report->profile->sampled.items[first->key.sampled];
 	const struct merged_sample *sample = first;
 	AUTO(map_deinit) struct map written = { 0 };
 
@@ -98,8 +98,9 @@ static struct bytes without_instance(struct bytes command)
 /* A report with no windows is one. */
 static struct window window_of(const struct report *report, const struct merged_sample *sample)
 {
-	return sample->key.window == NO_ID ? (struct window){ .end_ns = report->job.wall_ns }
-					   : report->windows.all.items[sample->key.window];
+	return sample->key.window == NO_ID
+		       ? (struct window){ .end_ns = report->job.wall_ns }
+		       : report->of_samples->windows.all.items[sample->key.window];
 }
 
 void pprof_divide(const struct report *report, struct pprof_limits limits, piece_handler *handler,
@@ -107,14 +108,14 @@ void pprof_divide(const struct report *report, struct pprof_limits limits, piece
 {
 	AUTO(pprof_writer_deinit) struct pprof_writer all = { report };
 	AUTO(strings_deinit) struct strings commands = { 0 };
-	uint32_t cpu_sampled = profile_cpu_sampled(&report->profile);
+	uint32_t cpu_sampled = profile_cpu_sampled(report->profile);
 	size_t count = 0;
 
 	pprof_merge_samples(&all, true);
 	vector_for_each(sample, &all.samples) {
 		sample->key.command = strings_intern_unless_empty(
 			&commands,
-			without_instance(strings_get(&report->tree.strings, sample->key.command)));
+			without_instance(strings_get(&report->strings, sample->key.command)));
 		if (sample->key.sampled == cpu_sampled)
 			all.samples.items[count++] = *sample;
 	}

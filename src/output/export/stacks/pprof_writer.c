@@ -22,8 +22,7 @@ void pprof_put_string(struct pprof_writer *writer, int field, const char *string
 void pprof_put_interned(struct pprof_writer *writer, int field, string_id id)
 {
 	if (id != NO_ID)
-		pprof_put_string(writer, field,
-				 strings_get(&writer->report->tree.strings, id).data);
+		pprof_put_string(writer, field, strings_get(&writer->report->strings, id).data);
 }
 
 void pprof_put_type(struct pprof_writer *writer, int field, const char *name, const char *unit)
@@ -37,16 +36,16 @@ void pprof_put_type(struct pprof_writer *writer, int field, const char *name, co
 
 static struct sample_key key_of(const struct report *report, const struct sample *sample)
 {
-	const struct span *span = spans_at(&report->spans, sample->span);
+	const struct span *span = spans_at(report->spans, sample->span);
 	struct sample_key key = { sample->stack, sample->sampled, NO_ID,
 				  span ? span->texts[TEXT_NAME] : NO_ID, NO_ID };
 
 	if (sample->thread == NO_ID)
 		return key;
-	const struct process *process = tree_process_of(&report->tree, sample->thread);
-	uint32_t command = programs_at(&report->tree, sample->thread, sample->time_ns).command;
+	const struct process *process = tree_process_of(report->tree, sample->thread);
+	uint32_t command = programs_at(report->tree, sample->thread, sample->time_ns).command;
 
-	key.command = report->ranking.commands.items[command].name;
+	key.command = report->ranking->commands.items[command].name;
 	key.cgroup = process->cgroup;
 	return key;
 }
@@ -56,18 +55,18 @@ void pprof_merge_samples(struct pprof_writer *writer, bool by_window)
 	const struct report *report = writer->report;
 	AUTO(sample_reader_deinit) struct sample_reader reader;
 	AUTO(strings_deinit) struct strings keys = { 0 };
-	uint32_t window = by_window && report->windows.all.count
-				  ? (uint32_t)report->windows.all.count - 1
+	uint32_t window = by_window && report_has_windows(report)
+				  ? (uint32_t)report->of_samples->windows.all.count - 1
 				  : NO_ID;
-	int64_t place = report->profile.sample_count;
+	int64_t place = report->profile->sample_count;
 
-	sample_reader_init(&reader, &report->profile, &report->tree, &report->spans);
+	sample_reader_init(&reader, report->profile, report->tree, report->spans);
 	for (struct sample sample; sample_reader_next(&reader, &sample);) {
 		struct sample_key key = key_of(report, &sample);
 
 		/* Windows may overlap in time, so a sample's own is told by its place. */
 		for (place--; window && window != NO_ID &&
-			      report->windows.all.items[window].first_sample > place;)
+			      report->of_samples->windows.all.items[window].first_sample > place;)
 			window--;
 		key.window = window;
 		size_t index = strings_intern(&keys, (struct bytes){ (char *)&key, sizeof(key) });
@@ -84,7 +83,7 @@ void pprof_merge_samples(struct pprof_writer *writer, bool by_window)
 /* Addresses are relative to their file, so each mapping covers them all. */
 void pprof_put_mapping(struct pprof_writer *writer, module_id id)
 {
-	const struct module *module = &writer->report->profile.modules.items[id];
+	const struct module *module = &writer->report->profile->modules.items[id];
 	size_t mapping = protobuf_begin(&writer->out, PROFILE_MAPPING);
 
 	protobuf_number(&writer->out, MAPPING_ID, id + 1);
@@ -97,7 +96,7 @@ void pprof_put_mapping(struct pprof_writer *writer, module_id id)
 
 void pprof_put_location(struct pprof_writer *writer, frame_id id)
 {
-	const struct profile *profile = &writer->report->profile;
+	const struct profile *profile = writer->report->profile;
 	const struct frame *frame = &profile->frames.items[id];
 	const struct function *function = &profile->functions.items[frame->function];
 	struct buffer *out = &writer->out;
@@ -120,7 +119,7 @@ void pprof_put_location(struct pprof_writer *writer, frame_id id)
 /* With a system name too, pprof would simplify the name and cut what is in brackets. */
 void pprof_put_function(struct pprof_writer *writer, function_id id)
 {
-	const struct function *function = &writer->report->profile.functions.items[id];
+	const struct function *function = &writer->report->profile->functions.items[id];
 	size_t whole = protobuf_begin(&writer->out, PROFILE_FUNCTION);
 
 	protobuf_number(&writer->out, FUNCTION_ID, id + 1);

@@ -140,7 +140,7 @@ static void add_piece(void *context, const struct pprof_piece *piece)
 {
 	struct writer *writer = context;
 	AUTO(buffer_deinit) struct buffer labels = { 0 };
-	struct bytes cgroup = strings_get(&writer->report->tree.strings, piece->cgroup);
+	struct bytes cgroup = strings_get(&writer->report->strings, piece->cgroup);
 
 	/* A window that is too old is refused, and must not take another with it. */
 	if (writer->out && piece->start_ns != writer->window_ns)
@@ -158,7 +158,7 @@ static void add_piece(void *context, const struct pprof_piece *piece)
 struct error *pyroscope_write(const struct report *report, int64_t start_unix_ns, const char *host,
 			      struct request_sink sink)
 {
-	const struct profile *profile = &report->profile;
+	const struct profile *profile = report->profile;
 	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
 	struct writer writer = { report, start_unix_ns, host, sink };
 
@@ -166,7 +166,7 @@ struct error *pyroscope_write(const struct report *report, int64_t start_unix_ns
 		return error_create(
 			ERROR_UNSUPPORTED,
 			"samples of %s stand for no known CPU time, so they cannot be pushed",
-			strings_get(&report->tree.strings, sampled->name).data);
+			strings_get(&report->strings, sampled->name).data);
 	pprof_divide(report, (struct pprof_limits){ MOST_SAMPLES, LARGE, DEEPEST_STACK }, add_piece,
 		     &writer);
 	if (writer.out)

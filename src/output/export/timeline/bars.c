@@ -33,9 +33,9 @@ static string_id name_or_number(struct bars *bars, string_id name, const char *n
 	AUTO_FREE char *numbered =
 		is_known(number) ? xasprintf("%s %" PRId64, noun, number) : xstrdup(noun);
 
-	return strings_intern(&bars->names,
-			      name == NO_ID ? bytes_of(numbered)
-					    : strings_get(&bars->report->tree.strings, name));
+	return strings_intern(&bars->names, name == NO_ID
+						    ? bytes_of(numbered)
+						    : strings_get(&bars->report->strings, name));
 }
 
 static uint32_t add_group(struct bars *bars, string_id name)
@@ -58,8 +58,8 @@ static uint32_t add_named_group(struct bars *bars, const char *name)
 static uint32_t add_thread_row(struct layout *layout, const struct span *span)
 {
 	struct bars *bars = layout->bars;
-	const struct thread *thread = &bars->report->tree.threads.items[span->thread];
-	const struct process *process = &bars->report->tree.processes.items[span->owner];
+	const struct thread *thread = &bars->report->tree->threads.items[span->thread];
+	const struct process *process = &bars->report->tree->processes.items[span->owner];
 
 	if (map_get(&layout->group_by_process, span->owner) == NO_ID)
 		map_put(&layout->group_by_process, span->owner,
@@ -106,14 +106,14 @@ static uint32_t bar_of_span(span_id id)
 static void add_processes(struct layout *layout)
 {
 	const struct report *report = layout->bars->report;
-	const struct process *processes = report->tree.processes.items;
 	uint32_t first = (uint32_t)layout->bars->all.count;
 
-	if (!report->tree.processes.count || report->job.has_only_slices)
+	if (!report_process_count(report) || report->kind == REPORT_TRACE)
 		return;
+	const struct process *processes = report->tree->processes.items;
 	uint32_t row = add_row(layout, add_named_group(layout->bars, "Processes"), "processes");
 
-	for (process_id id = 0; id < report->tree.processes.count; id++) {
+	for (process_id id = 0; id < report->tree->processes.count; id++) {
 		const struct process *process = &processes[id];
 		bool is_with_parent = process->parent != NO_ID &&
 				      processes[process->parent].span == process->span;
@@ -130,7 +130,7 @@ static void add_processes(struct layout *layout)
 /* A lane for each physical CPU, since its turns never overlap. */
 static void add_turns(struct layout *layout)
 {
-	const struct vms *vms = &layout->bars->report->vms;
+	const struct vms *vms = layout->bars->report->vms;
 	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->turns);
 	AUTO_FREE uint32_t *rows = xcalloc(vms->cpus.count, sizeof(*rows));
 
@@ -152,7 +152,6 @@ static void add_bars(struct layout *layout)
 {
 	struct bars *bars = layout->bars;
 	const struct report *report = bars->report;
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&report->path);
 	uint32_t group = add_named_group(bars, "Job");
 	uint32_t job_row = add_row(layout, group, "job");
 	uint32_t path_row = add_row(layout, group, "Critical path");
@@ -167,8 +166,9 @@ static void add_bars(struct layout *layout)
 				      span.end_ns });
 	}
 	add_processes(layout);
-	add_turns(layout);
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+	if (report->vms)
+		add_turns(layout);
+	report_for_each_segment(segment, report) {
 		uint32_t id = (uint32_t)vector_push(&bars->path, *segment);
 
 		add_bar(layout, path_row,
@@ -289,7 +289,7 @@ static void add_counter(struct bars *bars, const struct counter *counter)
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (parts[i] != NO_ID)
 			buffer_printf(&curve, "%s%s", i ? " " : "",
-				      strings_get(&bars->report->tree.strings, parts[i]).data);
+				      strings_get(&bars->report->strings, parts[i]).data);
 	add_point(bars, buffer_string(&curve), max64(end_ns - known_or(figures->duration_ns, 0), 0),
 		  cell_decimal(figures->value, (int)figures->decimals));
 }
@@ -301,13 +301,13 @@ static void add_points(struct bars *bars)
 	vector_for_each(counter, &report->counters)
 		add_counter(bars, counter);
 	bars->counter_point_count = bars->points.count;
-	for (int i = 0; i < report->utilisation.count; i++) {
-		const struct interval *interval = &report->utilisation.intervals[i];
+	for (int i = 0; report->of_job && i < report->of_job->utilisation.count; i++) {
+		const struct interval *interval = &report->of_job->utilisation.intervals[i];
 		int64_t length_ns = interval->end_ns - interval->start_ns;
 
 		add_point(bars, "cores busy", interval->start_ns,
 			  cell_decimal(scale64(interval->cpu_ns, 1000, length_ns), 3));
-		if (is_known(report->totals.runqueue_ns))
+		if (is_known(report->of_job->totals.runqueue_ns))
 			add_point(bars, "threads queued", interval->start_ns,
 				  cell_decimal(scale64(interval->runnable_ns, 1000, length_ns), 3));
 	}

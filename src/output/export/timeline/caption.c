@@ -38,16 +38,16 @@ static void add_status(struct caption *caption, int64_t status)
 
 static void fill_job(struct caption *caption, const struct report *report)
 {
-	const struct tree *tree = &report->tree;
+	const struct tree *tree = report->tree;
 
 	set_title(caption, "job", bytes_of("job"));
-	if (tree->root != NO_ID && report->job.argv != NO_ID)
+	if (tree && tree->root != NO_ID && report->job.argv != NO_ID)
 		buffer_printf(
 			&caption->name, ": %s",
-			strings_get(&tree->strings, programs_main_of(tree, tree->root).label).data);
+			strings_get(tree->strings, programs_main_of(tree, tree->root).label).data);
 	add(caption, "argv", cell_interned(report, CELL_TEXT_LIST, report->job.argv));
 	add_status(caption, report->job.status);
-	add(caption, "cpu_ns", cell_number(report->totals.cpu_ns));
+	add(caption, "cpu_ns", cell_number(report_totals(report).cpu_ns));
 	add(caption, "cores", cell_number(report->job.cores));
 	add_flag(caption, "unfinished", !report->job.is_complete);
 	vector_for_each(gap, &report->gaps)
@@ -72,13 +72,13 @@ static void add_attributes(struct caption *caption, struct bytes list)
 static void fill_span(struct caption *caption, const struct report *report, span_id id)
 {
 	struct span span = report_span(report, id);
-	struct bytes status = strings_get(&report->tree.strings, span.texts[TEXT_STATUS]);
+	struct bytes status = strings_get(&report->strings, span.texts[TEXT_STATUS]);
 
 	set_title(caption,
 		  span.is_summary   ? "summary"
 		  : span.task == id ? "task"
 				    : span_kind_name(span.kind),
-		  strings_get(&report->tree.strings, span.texts[TEXT_NAME]));
+		  strings_get(&report->strings, span.texts[TEXT_NAME]));
 	add(caption, "span", cell_id(id));
 	add(caption, "parent", cell_id(span.parent));
 	add(caption, "host", cell_interned(report, CELL_TEXT, span.texts[TEXT_HOST]));
@@ -97,9 +97,9 @@ static void fill_span(struct caption *caption, const struct report *report, span
 
 static void fill_process(struct caption *caption, const struct report *report, process_id id)
 {
-	const struct process *process = &report->tree.processes.items[id];
+	const struct process *process = &report->tree->processes.items[id];
 
-	set_title(caption, "process", strings_get(&report->tree.strings, process->label));
+	set_title(caption, "process", strings_get(&report->strings, process->label));
 	add(caption, "process", cell_id(id));
 	add(caption, "parent", cell_id(process->parent));
 	add(caption, "pid", cell_number(process->pid));
@@ -117,17 +117,17 @@ static void fill_process(struct caption *caption, const struct report *report, p
 static void fill_segment(struct caption *caption, const struct report *report,
 			 const struct segment *segment)
 {
-	const struct span *span = spans_at(&report->spans, segment->span);
+	const struct span *span = spans_at(report->spans, segment->span);
 	process_id process = segment->thread == NO_ID
 				     ? NO_ID
-				     : report->tree.threads.items[segment->thread].process;
-	string_id name = programs_at(&report->tree, segment->thread, segment->start_ns).label;
+				     : report->tree->threads.items[segment->thread].process;
+	string_id name = programs_at(report->tree, segment->thread, segment->start_ns).label;
 
-	if (span && report->job.has_only_slices)
+	if (span && report->kind == REPORT_TRACE)
 		name = span->texts[TEXT_NAME];
 	set_title(caption, "path",
 		  name == NO_ID ? bytes_of("nothing recorded")
-				: strings_get(&report->tree.strings, name));
+				: strings_get(&report->strings, name));
 	buffer_printf(&caption->name, " (%s)",
 		      segment->state == STATE_UNKNOWN ? "on path" : state_name(segment->state));
 	add(caption, "process", cell_id(process));
@@ -139,7 +139,7 @@ static void fill_segment(struct caption *caption, const struct report *report,
 
 static void fill_turn(struct caption *caption, const struct report *report, uint32_t id)
 {
-	const struct vms *vms = &report->vms;
+	const struct vms *vms = report->vms;
 	const struct vm_thread *thread = &vms->threads.items[id];
 
 	set_title(caption, "vm", vms_owner_name(vms, thread->owner));

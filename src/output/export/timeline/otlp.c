@@ -250,7 +250,7 @@ static void writer_init(struct writer *writer, const struct report *report, int6
 	*writer = (struct writer){ .start_unix_ns = start_unix_ns };
 	bars_init(&writer->bars, report);
 	writer->seed = seed_of(writer);
-	if (!parse_trace_parent(strings_get(&report->tree.strings, report->job.trace_parent),
+	if (!parse_trace_parent(strings_get(&report->strings, report->job.trace_parent),
 				&writer->context))
 		writer->context = (struct context){ { scramble(~writer->seed),
 						      scramble(writer->seed << 1) } };

@@ -124,7 +124,7 @@ static void only_a_live_process_makes_a_number_a_pid(void **state)
 	AUTO(tree_deinit) struct tree tree;
 	struct live_pids pids = { &tree, .time_ns = 10 };
 
-	tree_init(&tree);
+	tree_init(&tree, NULL);
 	map_put(&pids.latest, 4321, vector_push(&tree.processes, (struct process){ .end_ns = 20 }));
 	map_put(&pids.latest, 4322, vector_push(&tree.processes, (struct process){ .end_ns = 5 }));
 	map_put(&pids.latest, 7, 0);

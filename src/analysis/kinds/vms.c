@@ -1,9 +1,14 @@
-/* What follows once all of a source's VMs have been read: totals, findings and gaps. */
+#include "analysis/kinds/vms.h"
+
 #include "analysis/report.h"
 #include "analysis/vms/exits.h"
 
-/* Of the time for which a guest's vCPUs wanted a CPU. */
-#define LEAST_TELLING_WAIT 0.1
+void vms_report_init(struct vms *vms, struct report *report, const struct source *source)
+{
+	vms_init(vms, &report->strings, source);
+	report->kind = REPORT_VMS;
+	report->vms = vms;
+}
 
 static void add_usage(struct vm_usage *sum, struct vm_usage part)
 {
@@ -117,58 +122,8 @@ static void list_totals(struct vms *vms)
 			in_listing_order, vms);
 }
 
-/* Of the CPU on which a guest waited longest, the other owner that had most; or NULL. */
-static const struct vm_share *rival_of(const struct vms *vms, uint32_t guest)
+static void note_gaps(const struct vms *vms, struct report *report)
 {
-	const struct vm_share *worst = NULL, *rival = NULL;
-
-	vector_for_each(share, &vms->shares)
-		if (share->owner == guest &&
-		    share->usage.wait_ns > (worst ? worst->usage.wait_ns : 0))
-			worst = share;
-	vector_for_each(share, &vms->shares)
-		if (worst && share->cpu == worst->cpu && share->owner != guest &&
-		    vms->owners.items[share->owner].kind != OWNER_IDLE &&
-		    share->usage.time > (rival ? rival->usage.time : 0))
-			rival = share;
-	return rival;
-}
-
-static void find_wait(struct report *report, const struct vm_share *total)
-{
-	const struct vms *vms = &report->vms;
-	struct vm_usage vcpus = vms->owners.items[total->owner].by_role[VM_ROLE_VCPU];
-	struct vm_usage usage = is_known(vcpus.time) ? vcpus : total->usage;
-	int64_t wait_ns = usage.wait_ns, wanted_ns = add_known(usage.time, wait_ns);
-
-	if (!finding_is_worth_telling(wait_ns, wanted_ns, LEAST_TELLING_WAIT))
-		return;
-	const struct vm_share *rival = rival_of(vms, total->owner);
-	AUTO_FREE char *name = finding_quote(report, vms->owners.items[total->owner].name);
-	AUTO(buffer_deinit) struct buffer cause = { 0 };
-
-	if (rival) {
-		AUTO_FREE char *other = finding_quote(report, vms->owners.items[rival->owner].name);
-
-		buffer_printf(
-			&cause, " The longest wait was for CPU %u, of which %s had %s.", rival->cpu,
-			rival->owner == VM_NOBODY ? "other work" : other,
-			format_share(rival->usage.time, vms->cpus.items[rival->cpu].total).text);
-	}
-	struct finding *finding = finding_add(
-		report, "vm_wait", min64(wait_ns, scale64(report->job.wall_ns, wait_ns, wanted_ns)),
-		"%s%s waited %s for a CPU, %s of the time that they wanted one.%s Check how "
-		"the guests are pinned.",
-		is_known(vcpus.time) ? "The vCPUs of " : "The threads of ", name,
-		format_duration(wait_ns).text, format_share(wait_ns, wanted_ns).text,
-		buffer_string(&cause));
-
-	finding->cost_ns = wait_ns;
-}
-
-static void note_gaps(struct report *report)
-{
-	const struct vms *vms = &report->vms;
 	bool is_trace = vms_is_trace(vms);
 
 	vector_for_each(cpu, &vms->cpus) {
@@ -184,9 +139,8 @@ static void note_gaps(struct report *report)
 		gaps_note_incomplete(report);
 }
 
-void vms_derive(struct report *report)
+void vms_report_finish(struct vms *vms, struct report *report)
 {
-	struct vms *vms = &report->vms;
 	int64_t end = UNKNOWN;
 
 	vms_stop(vms);
@@ -205,8 +159,5 @@ void vms_derive(struct report *report)
 	list_shares(vms);
 	list_totals(vms);
 	vm_exits_sum(vms);
-	vector_for_each(total, &vms->totals)
-		find_wait(report, total);
-	findings_sort(&report->findings);
-	note_gaps(report);
+	note_gaps(vms, report);
 }

@@ -1,6 +1,6 @@
-/* Finds commands that were started, or forked, so often that starting them is what costs. */
+/* Commands were started, or forked, so often that starting them is what costs. */
+#include "analysis/findings/finder.h"
 #include "analysis/process/label.h"
-#include "analysis/report.h"
 #include "base/text.h"
 
 #define LEAST_STARTS 100
@@ -17,12 +17,12 @@ struct starts {
 
 static struct starts *sum_starts(const struct report *report)
 {
-	const struct tree *tree = &report->tree;
-	struct starts *all = xcalloc(report->ranking.commands.count, sizeof(*all));
+	const struct tree *tree = report->tree;
+	struct starts *all = xcalloc(report->ranking->commands.count, sizeof(*all));
 
 	programs_for_each(id, tree) {
 		struct program program = programs_get(tree, id);
-		const struct command *command = &report->ranking.commands.items[program.command];
+		const struct command *command = &report->ranking->commands.items[program.command];
 		struct starts *starts = &all[program.command];
 
 		starts->are_copies = command->copy_count > command->count;
@@ -36,7 +36,7 @@ static struct starts *sum_starts(const struct report *report)
 		starts->cpu_ns = add_known(starts->cpu_ns, program.cpu_ns);
 		starts->wall_ns =
 			add_known(starts->wall_ns,
-				  utilisation_wall_share(&report->utilisation,
+				  utilisation_wall_share(&report->of_job->utilisation,
 							 &tree->processes.items[program.process],
 							 program.cpu_ns));
 	}
@@ -64,8 +64,8 @@ static int64_t cheap_start_ns(const struct tree *tree, uint32_t command, bool of
 
 static const char *remedy_for(const struct report *report, const struct starts *starts)
 {
-	struct program example = programs_get(&report->tree, starts->example);
-	struct bytes argv = strings_get(&report->tree.strings, example.argv);
+	struct program example = programs_get(report->tree, starts->example);
+	struct bytes argv = strings_get(&report->strings, example.argv);
 
 	if (!starts->are_copies)
 		return "Give each run more of the work, or keep one running.";
@@ -79,33 +79,32 @@ static const char *remedy_for(const struct report *report, const struct starts *
 	return "They are its subshells, which cost less with `CONFIG_SHELL=/bin/dash`.";
 }
 
-void findings_derive_starts(struct report *report)
+void find_many_starts(const struct report *report, finding_list *findings)
 {
 	AUTO_FREE struct starts *all = sum_starts(report);
-	int64_t whole_ns = max64(report->totals.cpu_ns, report->job.wall_ns);
+	int64_t whole_ns = max64(report->of_job->totals.cpu_ns, report->job.wall_ns);
 
-	for (uint32_t i = 0; i < report->ranking.commands.count; i++) {
+	for (uint32_t i = 0; i < report->ranking->commands.count; i++) {
 		const struct starts *starts = &all[i];
 		int64_t each_ns = scale64(starts->cpu_ns, 1, starts->count);
 
 		/* Long runs, or runs whose cost varies with their input, are just a big job. */
 		if (starts->are_ansibles || starts->count < LEAST_STARTS ||
 		    each_ns > 250 * MILLISECOND ||
-		    !finding_is_worth_telling(starts->cpu_ns, whole_ns, 0.15) ||
+		    !cost_is_notable(starts->cpu_ns, whole_ns, 0.15) ||
 		    (each_ns > 10 * MILLISECOND &&
-		     cheap_start_ns(&report->tree, i, starts->are_copies) < each_ns / 2))
+		     cheap_start_ns(report->tree, i, starts->are_copies) < each_ns / 2))
 			continue;
 		AUTO_FREE char *name =
-			finding_quote(report, report->ranking.commands.items[i].name);
+			finding_quote(report, report->ranking->commands.items[i].name);
 
-		struct finding *finding =
-			finding_add(report, "many_starts", starts->wall_ns,
-				    "%s %s of %s took %s of CPU (%s), %s each. %s",
-				    format_count(starts->count).text,
-				    starts->are_copies ? "forked copies" : "starts", name,
-				    format_duration(starts->cpu_ns).text,
-				    format_share(starts->cpu_ns, report->totals.cpu_ns).text,
-				    format_duration(each_ns).text, remedy_for(report, starts));
+		struct finding *finding = finding_add(
+			findings, starts->wall_ns, "%s %s of %s took %s of CPU (%s), %s each. %s",
+			format_count(starts->count).text,
+			starts->are_copies ? "forked copies" : "starts", name,
+			format_duration(starts->cpu_ns).text,
+			format_share(starts->cpu_ns, report->of_job->totals.cpu_ns).text,
+			format_duration(each_ns).text, remedy_for(report, starts));
 
 		finding->cost_ns = starts->cpu_ns;
 	}

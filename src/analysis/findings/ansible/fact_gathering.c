@@ -1,0 +1,24 @@
+/* Gathering facts took much of a playbook. */
+#include "analysis/findings/finder.h"
+#include "base/text.h"
+
+void find_fact_gathering(const struct report *report, finding_list *findings)
+{
+	int64_t cost_ns = 0, count = 0;
+
+	vector_for_each(module, &report->groups->by[BY_MODULE]) {
+		if (text_is_one_of(strings_get(&report->strings, module->name),
+				   "gather_facts setup")) {
+			cost_ns = add_known(cost_ns, module->load.critical_ns);
+			count += module->count;
+		}
+	}
+	if (!cost_is_notable(cost_ns, report->job.wall_ns, 0.1))
+		return;
+	finding_add(
+		findings, cost_ns,
+		"Gathering facts %s %s took %s (%s of the job). Set `gather_facts: false` where "
+		"none are used, narrow `gather_subset`, or cache facts.",
+		format_count(count).text, plural(count, "time", "times"),
+		format_duration(cost_ns).text, format_share(cost_ns, report->job.wall_ns).text);
+}

@@ -1,0 +1,31 @@
+/* One host held up the others. */
+#include "analysis/ansible/schedule.h"
+#include "analysis/findings/finder.h"
+
+static const char *straggler_remedy(const struct report *report, const struct span *play)
+{
+	if (attribute_is_on(buffer_bytes(&play->attributes), "serial"))
+		return "Speed that up: under `serial`, later batches wait for it too.";
+	if (schedule_is_lockstep(play, report->tree))
+		return "Speed that up, or let the others go on with `strategy: free`.";
+	return "Speed that up, or move some of that host's work to others.";
+}
+
+void find_straggler(const struct report *report, finding_list *findings)
+{
+	const struct straggler *straggler = &report->of_job->playbook.straggler;
+	const struct span *worst = straggler->worst_task;
+
+	if (!worst)
+		return;
+	AUTO_FREE char *host = finding_quote(report, worst->texts[TEXT_HOST]);
+	AUTO_FREE char *task = finding_quote(report, worst->texts[TEXT_NAME]);
+
+	finding_add(findings, straggler->lateness_ns,
+		    "%s held up %s other %s for %s (%s of the job), longest in %s. %s", host,
+		    format_count(worst->waiter_count).text,
+		    plural(worst->waiter_count, "host", "hosts"),
+		    format_duration(straggler->lateness_ns).text,
+		    format_share(straggler->lateness_ns, report->job.wall_ns).text, task,
+		    straggler_remedy(report, spans_at(report->spans, worst->play)));
+}

@@ -1,0 +1,76 @@
+#include "analysis/findings/finder.h"
+
+#include "base/text.h"
+
+#define LONGEST_NAME 48
+
+struct finding *finding_add(finding_list *findings, int64_t wall_ns, const char *format, ...)
+{
+	struct buffer message = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(&message, format, arguments);
+	va_end(arguments);
+	vector_push(findings, (struct finding){ NULL, buffer_detach(&message), UNKNOWN, wall_ns });
+	return &findings->items[findings->count - 1];
+}
+
+char *finding_quote(const struct report *report, string_id id)
+{
+	struct bytes name = strings_get(&report->strings, id);
+	struct bytes start = text_prefix(name, LONGEST_NAME);
+
+	return xasprintf("`%.*s%s`", (int)start.size, start.data,
+			 start.size < name.size ? "…" : "");
+}
+
+bool finding_is_run_of(const struct report *report, string_id name, const char *programs)
+{
+	struct bytes text = strings_get(&report->strings, name);
+
+	return text_is_one_of(text_take_until(&text, ' '), programs);
+}
+
+bool finding_is_of_ansible(const struct report *report, process_id id)
+{
+	const enum part *parts = report->of_job->playbook.parts;
+
+	return parts && parts[id] != PART_SHARED && parts[id] != PART_COMMAND;
+}
+
+bool finding_blames_straggler(const struct report *report, const struct segment *segment)
+{
+	const struct span *task = spans_task_of(report->spans, segment->span);
+	const struct span *worst = report->of_job->playbook.straggler.worst_task;
+
+	return task && worst && task->texts[TEXT_HOST] == worst->texts[TEXT_HOST] &&
+	       task->lateness_ns > span_length_ns(task) / 4;
+}
+
+double finding_runnable_threads(const struct report *report)
+{
+	return ratio(add_known(report->of_job->totals.cpu_ns, report->of_job->totals.runqueue_ns),
+		     report->job.wall_ns);
+}
+
+int64_t finding_core_shortage_ns(const struct report *report)
+{
+	const struct job_facts *job = &report->job;
+	int64_t queued_ns = report->ranking->whole_path.split.ns[STATE_RUNNABLE];
+
+	/*
+	 * Somewhat more work than cores is how cores are kept busy. Queueing behind the rest of the
+	 * machine is no fault of the job's, and shows in the table of steps.
+	 */
+	if (job->cores < 1 || finding_runnable_threads(report) < 1.6 * (double)job->cores ||
+	    !cost_is_notable(queued_ns, job->wall_ns, 0.3))
+		return 0;
+	return queued_ns;
+}
+
+bool finding_blames_forks(const struct report *report)
+{
+	return report->of_job->playbook.parts &&
+	       report->spans->most_forks_in_use > report->job.cores;
+}

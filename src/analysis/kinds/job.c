@@ -1,0 +1,108 @@
+#include "analysis/kinds/job.h"
+
+#include "analysis/ansible/schedule.h"
+#include "analysis/report.h"
+#include "analysis/spans/attribution.h"
+
+void job_report_init(struct job_report *job, struct report *report, const struct event *start)
+{
+	*job = (struct job_report){ 0 };
+	tree_init(&job->tree, &report->strings);
+	forks_init(&job->forks);
+	forks_add(&job->forks, start);
+	spill_init(&job->path, sizeof(struct segment));
+	waits_init(&job->waits);
+	profile_init(&job->profile);
+	timeline_init(&job->timeline, &job->tree);
+
+	report->kind = REPORT_JOB;
+	report->of_job = job;
+	report->tree = &job->tree;
+	report->ranking = &job->ranking;
+	report->spans = &job->spans;
+	report->groups = &job->groups;
+	report->path = &job->path;
+	report->profile = &job->profile;
+	report->hotspots = &job->hotspots;
+}
+
+void job_report_deinit(struct job_report *job)
+{
+	tree_deinit(&job->tree);
+	forks_deinit(&job->forks);
+	spans_deinit(&job->spans);
+	groups_deinit(&job->groups);
+	playbook_deinit(&job->playbook);
+	spill_deinit(&job->path);
+	ranking_deinit(&job->ranking);
+	waits_deinit(&job->waits);
+	vector_deinit(&job->stages);
+	profile_deinit(&job->profile);
+	hotspots_deinit(&job->hotspots);
+	timeline_deinit(&job->timeline);
+}
+
+void job_report_add(struct job_report *job, const struct event *event)
+{
+	thread_id thread = tree_add(&job->tree, event);
+
+	if (event->kind >= EVENT_SAMPLED && event->kind <= EVENT_SAMPLE) {
+		profile_add(&job->profile, job->tree.strings, event, thread);
+	} else if (event->kind == EVENT_WAIT_STACK) {
+		waits_add_stack(&job->waits, &job->profile, event, thread);
+	} else if (thread != NO_ID) {
+		timeline_add(&job->timeline, event, thread);
+		spans_add(&job->spans, &job->tree, event, thread);
+	}
+	forks_add(&job->forks, event);
+}
+
+/* All that needs each thread's past. Returns the wall time. */
+static int64_t use_timeline(struct job_report *job, const gap_list *gaps, int64_t last_ns)
+{
+	timeline_stop(&job->timeline, last_ns);
+	job->totals = account(&job->tree, gaps_have_flag(gaps, GAP_MISSES_EVENTS));
+	programs_finish(&job->tree);
+
+	int64_t wall_ns = timeline_finish(&job->timeline, last_ns);
+
+	spans_finish(&job->spans, &job->tree, wall_ns);
+	attribution_assign_spans(&job->spans, &job->tree);
+	schedule_derive(&job->spans, &job->tree);
+	path_walk(&job->timeline, &job->spans, wall_ns, &job->path);
+	utilisation_init(&job->utilisation, &job->timeline, wall_ns);
+	timeline_deinit(&job->timeline);
+	return wall_ns;
+}
+
+/* That is no finding, since it is no fault of the job's. */
+static int64_t crowded_out_ns(const struct job_report *job, const struct job_facts *facts)
+{
+	int64_t queued_ns = job->ranking.whole_path.split.ns[STATE_RUNNABLE];
+	int64_t denied_ns = utilisation_denied_ns(&job->utilisation, facts->cores);
+
+	return cost_is_notable(min64(denied_ns, queued_ns), facts->wall_ns, 0.3) ? queued_ns : 0;
+}
+
+void job_report_finish(struct job_report *job, struct report *report, int64_t last_ns)
+{
+	const int64_t wall_ns = use_timeline(job, &report->gaps, last_ns);
+	const struct sample_context context = { &job->tree, &job->spans, &job->groups };
+
+	report->job.wall_ns = wall_ns;
+	attribution_sum_loads(&job->spans, &job->tree, &job->path);
+	ranking_init(&job->ranking, &job->tree);
+	ranking_add_path(&job->ranking, &job->tree, &job->path);
+	job->crowded_out_ns = crowded_out_ns(job, &report->job);
+	waits_finish(&job->waits, &job->tree, &job->path);
+	job->waits.are_notable = report->job.sources & CAPTURE_BPF &&
+				 job->ranking.whole_path.split.ns[STATE_BLOCKED] > wall_ns / 50;
+	groups_init(&job->groups, &job->spans, &job->tree);
+	hotspots_init(&job->hotspots, &job->profile, context, job->totals.cpu_ns);
+	playbook_init(&job->playbook, job, wall_ns);
+	forks_finish(&job->forks, &job->tree, &job->utilisation, job->totals.cpu_ns, wall_ns);
+	/* Spans are better names for a job's parts. */
+	if (!job->spans.all.count)
+		job->stages = stages_find(&job->tree, &job->path, wall_ns);
+	gaps_derive(report);
+}

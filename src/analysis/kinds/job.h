@@ -1,0 +1,42 @@
+/* The report of a recorded job: its processes and spans, and the critical path through them. */
+#pragma once
+
+#include "analysis/ansible/playbook.h"
+#include "analysis/path/stages.h"
+#include "analysis/path/waits.h"
+#include "analysis/process/account.h"
+#include "analysis/process/forks.h"
+#include "analysis/process/programs.h"
+#include "analysis/profile/hotspots.h"
+
+struct report;
+
+struct job_report {
+	struct tree tree;
+	struct totals totals;
+	struct utilisation utilisation;
+	struct forks forks;
+	struct spans spans;
+	struct groups groups;
+	struct playbook playbook;
+
+	struct spill path; /* of struct segment */
+	struct ranking ranking;
+	struct waits waits;
+	stage_list stages;
+	/* How long the path queued, if that is long and the job was not using the cores; or 0. */
+	int64_t crowded_out_ns;
+
+	struct profile profile;
+	struct hotspots hotspots;
+
+	struct timeline timeline; /* empty once it is finished */
+};
+
+/* Makes `report` one of this kind. `start` is the EVENT_JOB_START. */
+void job_report_init(struct job_report *job, struct report *report, const struct event *start);
+void job_report_deinit(struct job_report *job);
+
+void job_report_add(struct job_report *job, const struct event *event);
+/* Also gives `report` its wall time and gaps. */
+void job_report_finish(struct job_report *job, struct report *report, int64_t last_ns);
