@@ -212,11 +212,11 @@ def test_the_slow_stage_is_found_through_those_after_it(anywhere, seen):
 @each_way
 def test_a_reader_with_no_known_writer_falls_back_on_its_parent(anywhere, seen):
     job = Job("python3 pool.py", seen)
-    worker = job.root.fork()
-    job.root.call("crunch", 900).run(50)
+    worker, crunch = job.root.fork(), job.root.fork("crunch").run(900).exit()
+    job.root.wait(crunch).run(50)
     job.root.wait(worker.wait_for(job.root, "pipe read").run(100).exit())
     assert [(tid, ms) for tid, _, ms in path(job.report(anywhere), by="tid")] == [
-        (worker.tid + 1, 900), (job.root.tid, 50), (worker.tid, 100)]
+        (crunch.tid, 900), (job.root.tid, 50), (worker.tid, 100)]
 
 
 @each_way

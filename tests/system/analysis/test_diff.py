@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from built_jobs import Job, each_way
-from built_playbooks import Playbook, Task, runs, sleeps
+from built_playbooks import Playbook, Task, runs, sleeps, works
 from harness import BUILD, MS, SOURCE
 
 
@@ -105,8 +105,11 @@ def test_a_flawed_run_is_shown_but_not_judged(anywhere):
     make_run(anywhere, "good", 1000)
     anywhere.call("mkdir", "runs")
     make_runs(anywhere, "runs", 1000, 1000)
-    Job("false").root.run(1).exit(1).job.save(anywhere, "runs/failed.data")
-    Job("sh").root.run(1).die().job.save(anywhere, "killed")
+    failed, killed = Job("false"), Job("sh")
+    failed.root.run(1).exit(1)
+    killed.root.run(1).die()
+    failed.save(anywhere, "runs/failed.data")
+    killed.save(anywhere, "killed")
     whole = subprocess.check_output([BUILD / "tests/write_recording", "build", "40000"])
     middle = len(whole) // 2
     (anywhere.directory / "cut").write_bytes(whole[:middle])
@@ -273,7 +276,7 @@ def test_a_playbook_is_unchanged_from_its_own_export(anywhere):
 @each_way
 def test_tasks_still_match_when_their_processes_are_gone_as_under_mitogen(anywhere, seen):
     playbook(seen, lambda worker: worker.call("sh", 20).call("python3", 80)).save(anywhere, "old")
-    playbook(seen, lambda worker: worker.run(10)).save(anywhere, "new")
+    playbook(seen, works(10)).save(anywhere, "new")
     assert sorted((row["name"], row["host"], row["presence"], row["wall_ns"]["change"] / MS,
                    row["cpu_ns"]["change"] / MS, row["process_count"]["change"])
                   for row in as_json(anywhere)["spans"] if row["kind"] == "task") == [

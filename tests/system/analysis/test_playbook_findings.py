@@ -6,8 +6,8 @@ A cost of None means that there is no such finding. The start-up pads the wall t
 import re
 
 import pytest
-from built_jobs import costs, each_way
-from built_playbooks import Playbook, Task, loop, runs, sleeps
+from built_jobs import MS, costs, each_way
+from built_playbooks import Playbook, Task, loop, runs, sleeps, works
 
 
 def message(report, kind):
@@ -26,7 +26,7 @@ def waits(ms):
 @each_way
 def test_a_healthy_playbook_has_none_though_ansible_is_serial_polls_and_forks_often(anywhere, seen):
     job = Playbook(seen, startup=1000)
-    job.play("a b", *(Task(f"Step {i}", lambda worker: worker.run(10)) for i in range(60)),
+    job.play("a b", *(Task(f"Step {i}", works(10)) for i in range(60)),
              Task("Fetch", waits(500)))
     assert costs(job.report(anywhere)) == {}
 
@@ -105,7 +105,7 @@ def test_too_many_forks_replaces_oversubscribed(anywhere, seen, hosts, each, sta
 
     report = Playbook(seen, startup).play(hosts, Task("Crunch", crowd)).report(anywhere)
     assert costs(report) == expected
-    assert report["playbook"]["runqueue_ns"] == 4 * 400 * 10**6
+    assert report["playbook"]["runqueue_ns"] == 4 * 400 * MS
     if "too_many_forks" in expected:
         assert message(report, "too_many_forks").startswith("4 forks shared 2 cores")
 
@@ -124,7 +124,7 @@ def chore(ms):
 
 
 @each_way
-@pytest.mark.parametrize("works, wall, cost, words", [
+@pytest.mark.parametrize("steps, wall, cost, words", [
     ([module(30)] * 10, 2000, 300, "Python started 10 times, at 30.0 ms or more"),
     ([piped_module(30)] * 10, 2000, 300, "Use fewer tasks, or Mitogen"),
     ([module(30)] * 10, 2001, None, ""),
@@ -135,10 +135,10 @@ def chore(ms):
     ([chore(10)] * 29, 300, None, ""),
     ([runs(30, "python3 mine.py")] * 10, 300, None, ""),
 ])
-def test_module_startup(anywhere, seen, works, wall, cost, words):
+def test_module_startup(anywhere, seen, steps, wall, cost, words):
     job = Playbook(seen, cores=1)
-    job.play("a", *(Task(f"Step {i}", work) for i, work in enumerate(works)))
-    job.controller.run(wall - job.controller.now_ns / 10**6)
+    job.play("a", *(Task(f"Step {i}", work) for i, work in enumerate(steps)))
+    job.controller.run(wall - job.controller.now_ns / MS)
     report = job.report(anywhere)
     assert costs(report) == ({"module_startup": cost} if cost else {})
     assert not cost or words in message(report, "module_startup")
@@ -170,7 +170,8 @@ def test_slow_loop(anywhere, seen, items, wall, cost):
                                               (199, 1000, None)])
 def test_busy_controller(anywhere, seen, each, wall, cost):
     job = Playbook(seen, startup=wall - 2 * (50 + each + 10))
-    job.play("a b", Task("Quick", waits(10), prepare=50), Task("Slow", waits(10), prepare=each))
+    job.play("a b", Task("Quick", waits(10), prepare=works(50)),
+             Task("Slow", waits(10), prepare=works(each)))
     report = job.report(anywhere)
     assert costs(report) == ({"busy_controller": cost} if cost else {})
     assert not cost or "400 ms of it for `Slow`" in message(report, "busy_controller")

@@ -3,7 +3,7 @@
 import itertools
 
 from built_jobs import each_way, in_ms, path
-from built_playbooks import Playbook, Task, loop, runs, sleeps
+from built_playbooks import Playbook, Task, loop, runs, sleeps, works
 
 CONTROLLER = "ansible-playbook site.yml"
 
@@ -50,7 +50,7 @@ def test_free_follows_one_host_and_the_others_wait_only_at_the_end(anywhere, see
 @each_way
 def test_free_passes_over_a_host_that_ended_later_but_freed_nothing(anywhere, seen):
     job = Playbook(seen).play("a b", Task("One", runs(200), b=runs(220)),
-                              Task("Two", runs(500), prepare=50, b=None), strategy="free")
+                              Task("Two", runs(500), prepare=works(50), b=None), strategy="free")
     assert tasks_on_path(job.report(anywhere)) == [
         ("One", "a", 200), ("controller", None, 50), ("Two", "a", 500)]
 
@@ -106,7 +106,7 @@ def test_a_hosts_row_adds_the_tasks_that_it_sat_out(anywhere, seen):
 
 @each_way
 def test_the_controllers_work_is_its_own_and_its_polling_is_no_sleep(anywhere, seen):
-    job = Playbook(seen, startup=100).play("a b", Task("One", runs(200), prepare=30))
+    job = Playbook(seen, startup=100).play("a b", Task("One", runs(200), prepare=works(30)))
     job.controller.sleep(10).run(40)
     assert path(job.report(anywhere)) == [
         (CONTROLLER, "running", 100 + 2 * 30), ("crunch", "running", 200),
@@ -114,11 +114,27 @@ def test_the_controllers_work_is_its_own_and_its_polling_is_no_sleep(anywhere, s
 
 
 @each_way
+def test_a_controller_that_is_slow_to_notice_is_not_polling_for_another_host(anywhere, seen):
+    job = Playbook(seen).play(
+        "a b", Task("One", runs(200), b=runs(400)),
+        Task("Two", runs(500), b=None, prepare=lambda controller: controller.sleep(20).sleep(20)),
+        strategy="free")
+    assert tasks_on_path(job.report(anywhere)) == [
+        ("One", "a", 200), ("controller", None, 40), ("Two", "a", 500)]
+
+
+@each_way
+def test_a_workers_wait_is_not_blamed_on_the_controller(anywhere, seen):
+    job = Playbook(seen).play("a", Task("Lock", lambda worker: worker.block(300, "lock").run(50)))
+    assert tasks_on_path(job.report(anywhere)) == [("Lock", "a", 350)]
+
+
+@each_way
 def test_the_parts_of_a_playbook(anywhere, seen):
     job = Playbook(seen, startup=100)
     job.controller.call("inventory", 70)
     job.play("a b", Task("Many", loop(2, lambda worker: worker.run(5).call("crunch", 45)),
-                         prepare=20), forks=1)
+                         prepare=works(20)), forks=1)
     report = job.report(anywhere)
     assert in_ms([report["playbook"]], "startup_ns", "controller_cpu_ns", "worker_cpu_ns",
                  "command_cpu_ns", "shared_cpu_ns", "task_ns", "slot_wait_ns", "host_wait_ns") == [

@@ -30,6 +30,12 @@ def folder(anywhere):
     return path
 
 
+def save_a_job(shell):
+    job = Job("true", unix_ns=START * SECOND)
+    job.root.run(1)
+    job.save(shell)
+
+
 def by_name(rows, column):
     return {row["name"]: row[column] for row in rows}
 
@@ -89,7 +95,7 @@ def test_a_period_of_one_file(anywhere, folder):
     ("report w absent", 1, "cannot open absent"), ("diff --split 1h w w", 2, "one folder"),
 ])
 def test_refusals(anywhere, folder, words, status, cause):
-    Job("true", unix_ns=START * SECOND).root.run(1).job.save(anywhere)
+    save_a_job(anywhere)
     assert cause in anywhere.call("longpole", *words.split(), status=status).stderr
 
 
@@ -100,7 +106,7 @@ def test_a_bad_window_hides_no_others(anywhere, folder):
 
 
 def test_strangers_with_a_windows_name_hide_no_windows(anywhere, folder):
-    Job("true", unix_ns=START * SECOND).root.run(1).job.save(anywhere)
+    save_a_job(anywhere)
     (folder / "longpole-20010101T000000.000Z.data").symlink_to("/dev/null")
     (folder / "longpole-20010102T000000.000Z.data").symlink_to("../longpole.data")
     report = anywhere.report("w")

@@ -12,6 +12,10 @@ from built_jobs import MS, Job
 NAP = 20
 
 
+def works(ms):
+    return lambda thread: thread.run(ms)
+
+
 def runs(ms, command="crunch"):
     return lambda worker: worker.call(command, ms)
 
@@ -32,10 +36,10 @@ def loop(count, work):
 class Task:
     """`work` is called with the worker. A keyword gives one host other work, or None to skip it.
 
-    The controller works for `prepare` before it starts the task on each host.
+    `prepare` is called with the controller before it starts the task on each host.
     """
 
-    def __init__(self, name, work, module="command", throttle=None, prepare=0, **work_by_host):
+    def __init__(self, name, work, module="command", throttle=None, prepare=None, **work_by_host):
         self.name, self.throttle, self.prepare = name, throttle, prepare
         self.work_on = lambda host: work_by_host.get(host, work)
         self.attributes = {"kind": "task", "module": module, "path": f"site.yml:{name}"}
@@ -84,8 +88,9 @@ class Playbook(Job):
 
     def start_task(self, play, task, host, forks):
         self.poll_until(lambda: len(self.workers) < forks)
-        span = self.controller.run(task.prepare).begin(task.name, play, host=host,
-                                                       **task.attributes)
+        if task.prepare:
+            task.prepare(self.controller)
+        span = self.controller.begin(task.name, play, host=host, **task.attributes)
         worker = self.controller.fork().join(span)
         task.work_on(host)(worker)
         self.workers[worker.exit()] = span
