@@ -1,6 +1,6 @@
 /*
  * What a language runtime provides, so that its functions show in stacks. Processes are read from
- * outside as they run, and are never stopped. Each is a folder here, and a line in
+ * outside as they run, and are never stopped. A runtime is a folder here, and a line in
  * model/runtimes.def.
  */
 #pragma once
@@ -57,8 +57,7 @@ struct runtime {
 	size_t cache_size, process_size, thread_size;
 	void (*cache_deinit)(void *cache); /* may be NULL */
 
-	/* `maps` is the text of /proc/PID/maps. If it finds the runtime, it fills in the process.
-	 */
+	/* `maps` is the text of /proc/PID/maps. On finding the runtime, it fills in `process`. */
 	enum runtime_match (*recognise)(struct runtime_target *target, struct bytes maps,
 					struct runtime_version *version);
 	/* Fills the empty `frames` by runtime_frame_append(), from the innermost. */
@@ -68,8 +67,7 @@ struct runtime {
 /* It ends in NULL. A process belongs to the first that recognises it. */
 extern const struct runtime *const runtimes[];
 
-/* The runtime whose programs are named like this file, or NULL. `match` is as text_starts_with().
- */
+/* The runtime whose programs are named like this file, or NULL. `match` compares the names. */
 const struct runtime *runtime_of_program(struct bytes path,
 					 bool (*match)(struct bytes name, const char *program));
 

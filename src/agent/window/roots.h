@@ -18,8 +18,7 @@ typedef VECTOR(struct root) root_list;
 
 MUST_USE struct error *roots_find(const pid_t *pids, size_t count, root_list *roots);
 
-/* The roots and their descendants. It is zeroed at first, and lasts until a window's process ends.
- */
+/* The roots and their descendants. Zeroed at first, it lasts until a window's process ends. */
 struct root_trees {
 	pid_list pids;
 	struct map root_by_pid;

@@ -49,9 +49,12 @@ static void synthesize_thread(struct synthesizer *synthesizer, int32_t pid, int3
 static struct perf_map map_of(const struct maps_line *line)
 {
 	return (struct perf_map){
-		line->start,  line->end - line->start,
-		line->offset, line->device,
-		line->inode,  .path = line->path.size ? line->path : bytes_of("//anon")
+		.start = line->start,
+		.size = line->end - line->start,
+		.offset = line->offset,
+		.device = line->device,
+		.inode = line->inode,
+		.path = line->path.size ? line->path : bytes_of("//anon"),
 	};
 }
 

@@ -49,8 +49,7 @@ void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t u
 void sampling_drain(struct sampling *sampling);
 /* Step 1 for the stack of a blocked thread, which has just been read. */
 void sampling_take_wait(struct sampling *sampling, const struct raw_sample *sample);
-/* With no perf, these two are how processes with a runtime are found. `text` follows the message.
- */
+/* With no perf, these two are how runtimes are found. `text` follows the message. */
 void sampling_note_message(struct sampling *sampling, const struct wire_message *message,
 			   struct bytes text);
 void sampling_note_program(struct sampling *sampling, pid_t pid);
