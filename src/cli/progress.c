@@ -4,13 +4,13 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "base/io/file.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/terminal.h"
 
 #define PATIENCE SECOND
 #define FRAME (100 * MILLISECOND)
@@ -120,9 +120,7 @@ static bool is_in_background(void)
 /* A line that wrapped could not be erased. */
 static int usable_columns(void)
 {
-	struct winsize size;
-
-	return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) || !size.ws_col ? 79 : size.ws_col - 1;
+	return (terminal_columns(STDERR_FILENO) ?: STANDARD_WIDTH) - 1;
 }
 
 static void draw(struct progress *progress)

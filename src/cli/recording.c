@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "capture/sampling/sampling.h"
+#include "cli/terminal.h"
 #include "output/text/summary.h"
 
 #define SUMMARY_ROWS 6

@@ -3,6 +3,7 @@
 #include "base/io/atomic_file.h"
 #include "cli/acrn.h"
 #include "cli/output.h"
+#include "cli/terminal.h"
 #include "output/export/acrn_csv.h"
 #include "output/text/sections.h"
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cli/reading.h"
+#include "cli/terminal.h"
 
 struct request {
 	struct read_options reading;

@@ -1,6 +1,6 @@
 #include "capture/recorder.h"
 #include "cli/cli.h"
-#include "output/text/printer.h"
+#include "cli/terminal.h"
 
 #define NAME_WIDTH 7
 #define VERDICT_WIDTH 13

@@ -2,6 +2,7 @@
 #include "base/io/input.h"
 #include "capture/machine/fault_costs.h"
 #include "cli/cli.h"
+#include "cli/terminal.h"
 #include "output/export/hdr.h"
 #include "output/text/sections.h"
 

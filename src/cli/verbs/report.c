@@ -1,5 +1,6 @@
 #include "cli/output.h"
 #include "cli/reading.h"
+#include "cli/terminal.h"
 #include "output/tables/csv.h"
 #include "output/tables/json.h"
 #include "output/text/summary.h"

@@ -8,7 +8,7 @@
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "cli/supervise.h"
-#include "output/text/printer.h"
+#include "cli/terminal.h"
 
 struct run {
 	struct recorder_options recorder;

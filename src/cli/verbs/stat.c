@@ -8,6 +8,7 @@
 #include "capture/launch/command.h"
 #include "cli/reading.h"
 #include "cli/supervise.h"
+#include "cli/terminal.h"
 #include "output/tables/json.h"
 #include "output/text/counters.h"
 #include "output/text/sections.h"

@@ -1,6 +1,7 @@
 #include "base/io/atomic_file.h"
 #include "capture/vms/guest_watch.h"
 #include "cli/reading.h"
+#include "cli/terminal.h"
 #include "output/tables/json.h"
 #include "output/text/summary.h"
 

@@ -1,3 +1,4 @@
+/* A comparison as one JSON object. */
 #include <inttypes.h>
 
 #include "base/units.h"

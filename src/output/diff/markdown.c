@@ -1,4 +1,4 @@
-#include "base/text.h"
+/* A comparison as Markdown, for a comment on a pull request. */
 #include "output/diff/diff.h"
 #include "output/diff/words.h"
 
@@ -16,29 +16,26 @@ static size_t longest_run_of_backticks(struct bytes text)
 }
 
 /* Escaping would not do: forges find mentions, links and issue numbers in the rendered text. */
-static void quote_as_code(struct buffer *out, struct bytes title)
+static void quote_as_code(struct buffer *out, struct bytes printable)
 {
-	AUTO(buffer_deinit) struct buffer printable = { 0 };
 	AUTO(buffer_deinit) struct buffer fence = { 0 };
 
-	text_append_printable(&printable, title);
-	struct bytes start = text_prefix(buffer_bytes(&printable), TITLE_WIDTH);
-
-	for (size_t i = longest_run_of_backticks(start) + 1; i; i--)
+	for (size_t i = longest_run_of_backticks(printable) + 1; i; i--)
 		buffer_append_byte(&fence, '`');
 	const char *padding = fence.size > 1 ? " " : "";
 	const char *ticks = buffer_string(&fence);
 
-	buffer_printf(out, "%s%s%.*s%s%s%s", ticks, padding, BYTES(start),
-		      start.size < printable.size ? "…" : "", padding, ticks);
+	buffer_printf(out, "%s%s%.*s%s%s", ticks, padding, BYTES(printable), padding, ticks);
 }
 
 /* A bar ends a cell even inside code. Parsers disagree on one that has a backslash already. */
 static void write_title_cell(FILE *out, struct bytes title)
 {
+	AUTO(buffer_deinit) struct buffer start = { 0 };
 	AUTO(buffer_deinit) struct buffer code = { 0 };
 
-	quote_as_code(&code, title);
+	append_start(&start, title, TITLE_WIDTH);
+	quote_as_code(&code, bytes_of(buffer_string(&start)));
 	for (size_t i = 0; i < code.size; i++) {
 		if (code.data[i] != '|')
 			fputc(code.data[i], out);
@@ -119,7 +116,7 @@ static void write_presence(FILE *out, const struct diff *diff, enum presence pre
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 
-	words_append_presence(&text, diff, presence, quote_as_code);
+	words_append_presence(&text, diff, presence, TITLE_WIDTH, quote_as_code);
 	if (text.size)
 		fprintf(out, "\n**%s** %s\n", presence == PRESENCE_ADDED ? "Added" : "Removed",
 			buffer_string(&text));

@@ -1,9 +1,8 @@
-#include "base/text.h"
+/* A comparison as text for people. */
 #include "output/diff/diff.h"
 #include "output/diff/words.h"
 #include "output/text/sections.h"
 
-#define TOTAL_NAME_END 16
 #define LISTED_WIDTH 60
 
 static void write_headline(struct printer *printer, const struct diff *diff)
@@ -21,129 +20,97 @@ static enum style style_for(int64_t effect)
 	return effect > 0 ? STYLE_RED : effect < 0 ? STYLE_GREEN : STYLE_PLAIN;
 }
 
-static void write_total(struct printer *printer, const struct diff *diff, enum total total)
+static void add_total(struct text_table *table, const struct diff *diff, enum total total)
 {
 	const struct change *change = &diff->totals[total];
 	enum unit unit = words_total_unit(total);
 
 	if (!is_known(change->sides[SIDE_OLD].median) && !is_known(change->sides[SIDE_NEW].median))
 		return;
-	printer_move_to(printer, INDENT);
-	print_left(printer, STYLE_PLAIN, TOTAL_NAME_END - INDENT, bytes_of(words_total(total)));
+	struct text_row row = { .depth = 1, .cells = { text_cell(bytes_of(words_total(total))) } };
+	struct text_cell *cell = row.cells + 1;
+
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct spread *spread = &change->sides[side];
 
-		print_right(printer, STYLE_PLAIN, 12, words_amount(spread->median, unit).text);
+		*cell++ = figure_cell(words_amount(spread->median, unit));
 		if (diff->run_counts[side] > 1)
-			print_right(printer, STYLE_FAINT, 9,
-				    words_amount(spread_width(spread), unit).text);
+			*cell++ = styled_cell(
+				STYLE_FAINT, figure_cell(words_amount(spread_width(spread), unit)));
 	}
-	print_right(printer, style_for(change_beyond_noise(change)), 12,
-		    words_change(change, unit).text);
-	print_right(printer, STYLE_PLAIN, 9,
-		    change->is_noise ? "noise" : words_percent(change).text);
-	printer_end_line(printer);
+	*cell++ = styled_cell(style_for(change_beyond_noise(change)),
+			      figure_cell(words_change(change, unit)));
+	*cell = change->is_noise ? printf_cell("noise") : figure_cell(words_percent(change));
+	vector_push(&table->rows, row);
 }
 
 static void write_totals(struct printer *printer, const struct diff *diff)
 {
-	printer_start_section(printer, "Totals");
-	printer_move_to(printer, TOTAL_NAME_END);
+	TEXT_TABLE(table, { "Totals", 16 });
+	struct text_column *column = table.columns + 1;
+	struct figure headings[SIDE_COUNT];
+
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		const char *name = side_name(side);
-		AUTO_FREE char *counted =
-			xasprintf("%s ×%s", name, format_count(diff->run_counts[side]).text);
+		bool has_spread = diff->run_counts[side] > 1;
 
-		print_right(printer, STYLE_FAINT, 12, diff->run_counts[side] > 1 ? counted : name);
-		if (diff->run_counts[side] > 1)
-			print_right(printer, STYLE_FAINT, 9, "spread");
+		snprintf(headings[side].text, sizeof(headings[side].text), "%s ×%.24s",
+			 side_name(side), format_count(diff->run_counts[side]).text);
+		*column++ =
+			(struct text_column){ has_spread ? headings[side].text : side_name(side),
+					      12 };
+		if (has_spread)
+			*column++ = (struct text_column){ "spread", 9 };
 	}
-	print_right(printer, STYLE_FAINT, 12, "change");
-	printer_end_line(printer);
+	*column++ = (struct text_column){ "change", 12 };
+	column->width = 9;
 	for (enum total total = 0; total < TOTAL_COUNT; total++)
-		write_total(printer, diff, total);
+		add_total(&table, diff, total);
+	print_table(printer, &table);
 }
 
-/* The rows of a table that are shown, and how wide its columns must be for them. */
-struct layout {
-	VECTOR(const struct diff_row *) rows;
-	size_t notable_count;
-	int widths[DIFF_COLUMNS];
-	int title_end;
-};
-
-static struct layout lay_out(const struct diff *diff, const struct diff_table *table, size_t top)
-{
-	struct layout layout = { .title_end = STANDARD_WIDTH };
-	struct figure cells[DIFF_COLUMNS];
-
-	vector_for_each(row, table->rows) {
-		if (!row->is_notable || ++layout.notable_count > top)
-			continue;
-		vector_push(&layout.rows, row);
-		words_cells(diff, row, cells);
-		for (int i = 0; i < DIFF_COLUMNS; i++)
-			layout.widths[i] =
-				(int)max64(layout.widths[i], text_width(bytes_of(cells[i].text)));
-	}
-	for (int i = 0; i < DIFF_COLUMNS; i++) {
-		layout.widths[i] =
-			2 + (int)max64(layout.widths[i], (int64_t)strlen(table->columns[i]));
-		layout.title_end -= layout.widths[i];
-	}
-	return layout;
-}
-
-static void write_row(struct printer *printer, const struct diff *diff, const struct layout *layout,
-		      const struct diff_row *row)
+static void add_row(struct text_table *table, const struct diff *diff, const struct diff_row *row)
 {
 	AUTO(buffer_deinit) struct buffer title = { 0 };
 	AUTO_FREE char *mark = xasprintf("%s%s", row->presence ? " " : "", words_presence(row));
-	struct figure cells[DIFF_COLUMNS];
+	struct figure figures[DIFF_COLUMNS];
+	struct text_row shown = { .depth = 1 };
 
 	words_append_title(&title, diff, row);
-	words_cells(diff, row, cells);
-	printer_move_to(printer, INDENT);
-	print_row_title(printer, layout->title_end, buffer_bytes(&title), style_for(row->effect),
-			mark);
-	printer_move_to(printer, layout->title_end);
+	words_cells(diff, row, figures);
+	shown.cells[0] =
+		wrapping_cell(title_cell(buffer_bytes(&title), style_for(row->effect), mark));
 	for (int i = 0; i < DIFF_COLUMNS; i++)
-		print_right(printer, *cells[i].text == '~' ? STYLE_FAINT : STYLE_PLAIN,
-			    layout->widths[i], cells[i].text);
-	printer_end_line(printer);
+		shown.cells[1 + i] =
+			styled_cell(*figures[i].text == '~' ? STYLE_FAINT : STYLE_PLAIN,
+				    figure_cell(figures[i]));
+	vector_push(&table->rows, shown);
 }
 
 static void write_table(struct printer *printer, const struct diff *diff,
-			const struct diff_table *table, size_t top)
+			const struct diff_table *source, size_t top)
 {
-	struct layout layout = lay_out(diff, table, top);
+	TEXT_TABLE(table, { source->heading });
+	size_t count = 0;
 
-	printer_end_line(printer);
-	print_left(printer, STYLE_BOLD, (int)max64(layout.title_end, 1), bytes_of(table->heading));
 	for (int i = 0; i < DIFF_COLUMNS; i++)
-		print_right(printer, STYLE_FAINT, layout.widths[i], table->columns[i]);
-	printer_end_line(printer);
-	vector_for_each(row, &layout.rows)
-		write_row(printer, diff, &layout, *row);
-	print_more_rows(printer, INDENT, layout.notable_count, top);
-	vector_deinit(&layout.rows);
+		table.columns[1 + i].heading = source->columns[i];
+	vector_for_each(row, source->rows)
+		if (row->is_notable && count++ < top)
+			add_row(&table, diff, row);
+	print_table(printer, &table);
+	print_more_rows(printer, INDENT, count, top);
 }
 
-static void quote_briefly(struct buffer *out, struct bytes title)
+static void quote(struct buffer *out, struct bytes printable)
 {
-	AUTO(buffer_deinit) struct buffer printable = { 0 };
-
-	text_append_printable(&printable, title);
-	struct bytes start = text_prefix(buffer_bytes(&printable), LISTED_WIDTH);
-
-	buffer_printf(out, "`%.*s%s`", BYTES(start), start.size < printable.size ? "…" : "");
+	buffer_printf(out, "`%.*s`", BYTES(printable));
 }
 
 static void write_presence(struct printer *printer, const struct diff *diff, enum presence presence)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 
-	words_append_presence(&text, diff, presence, quote_briefly);
+	words_append_presence(&text, diff, presence, printer_widen(printer, LISTED_WIDTH), quote);
 	if (!text.size)
 		return;
 	printer_start_section(printer, presence == PRESENCE_ADDED ? "Added" : "Removed");

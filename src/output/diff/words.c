@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "output/text/printer.h"
 
 #define NAMES_LISTED 4
 
@@ -184,19 +185,21 @@ void words_cells(const struct diff *diff, const struct diff_row *row,
 }
 
 static void append_listed(struct buffer *out, const struct diff *diff, const row_list *rows,
-			  enum presence presence, title_quoter *quote)
+			  enum presence presence, int width, title_quoter *quote)
 {
 	AUTO(buffer_deinit) struct buffer names = { 0 };
 	AUTO(buffer_deinit) struct buffer title = { 0 };
+	AUTO(buffer_deinit) struct buffer start = { 0 };
 	int64_t count = 0;
 
 	vector_for_each(row, rows) {
 		if (row->presence != presence || ++count > NAMES_LISTED)
 			continue;
-		title.size = 0;
+		title.size = start.size = 0;
 		words_append_title(&title, diff, row);
 		buffer_append_string(&names, count > 1 ? ", " : "");
-		quote(&names, buffer_bytes(&title));
+		append_start(&start, buffer_bytes(&title), width);
+		quote(&names, bytes_of(buffer_string(&start)));
 	}
 	if (!count)
 		return;
@@ -206,10 +209,10 @@ static void append_listed(struct buffer *out, const struct diff *diff, const row
 }
 
 void words_append_presence(struct buffer *out, const struct diff *diff, enum presence presence,
-			   title_quoter *quote)
+			   int width, title_quoter *quote)
 {
-	append_listed(out, diff, &diff->spans, presence, quote);
-	append_listed(out, diff, &diff->commands, presence, quote);
+	append_listed(out, diff, &diff->spans, presence, width, quote);
+	append_listed(out, diff, &diff->commands, presence, width, quote);
 }
 
 const char *words_no_table(const struct diff *diff)

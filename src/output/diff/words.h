@@ -40,10 +40,10 @@ bool words_next_table(const struct diff *diff, int *next, struct diff_table *tab
 void words_cells(const struct diff *diff, const struct diff_row *row,
 		 struct figure cells[DIFF_COLUMNS]);
 
-typedef void title_quoter(struct buffer *out, struct bytes title);
+typedef void title_quoter(struct buffer *out, struct bytes printable);
 
-/* Names the largest of the spans and commands that were added or removed, if there are any. */
+/* Names the largest of any spans and commands that were added or removed, each cut at `width`. */
 void words_append_presence(struct buffer *out, const struct diff *diff, enum presence presence,
-			   title_quoter *quote);
+			   int width, title_quoter *quote);
 /* What to say if there is no table. */
 const char *words_no_table(const struct diff *diff);

@@ -2,31 +2,27 @@
 #include "base/units.h"
 #include "output/text/sections.h"
 
-#define NUMBER_WIDTH 8
-#define NAME_END (STANDARD_WIDTH - 3 * NUMBER_WIDTH - 2)
 #define COMMANDS_PER_CGROUP 3
 
-static void write_use(struct printer *printer, const struct report *report, enum style style,
-		      string_id name, const struct tally_row *row)
+static void add_use(struct text_table *table, const struct report *report, int depth,
+		    string_id name, const struct tally_row *row)
 {
 	const struct profile *profile = report->profile;
 	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
 	int64_t wall_ns = report->of_samples->windows.all.count
 				  ? report->of_samples->windows.measured_ns
 				  : report->job.wall_ns;
+	struct bytes title =
+		name == NO_ID ? bytes_of("(unknown)") : strings_get(&report->strings, name);
+	enum style style = depth == 1 ? STYLE_BLUE : STYLE_PLAIN;
 
-	print_title(printer, NAME_END - printer->column,
-		    name == NO_ID ? bytes_of("(unknown)") : strings_get(&report->strings, name),
-		    style, "");
-	printer_move_to(printer, NAME_END);
-	print_right(printer, style, NUMBER_WIDTH + 2, format_duration(row->sum).text);
-	print_right(printer, style, NUMBER_WIDTH, format_cpus(row->sum, wall_ns).text);
-	/* Samples need not all stand for the same time. */
-	print_right(printer, style, NUMBER_WIDTH,
-		    (sampled->is_clock ? format_share(row->sum, sampled->period)
-				       : format_share(row->count, sampled->samples))
-			    .text);
-	printer_end_line(printer);
+	text_table_add_row(table, depth, STYLE_PLAIN, title_cell(title, STYLE_PLAIN, ""),
+			   styled_cell(style, duration_cell(row->sum)),
+			   styled_cell(style, figure_cell(format_cpus(row->sum, wall_ns))),
+			   /* Samples need not all stand for the same time. */
+			   styled_cell(style, sampled->is_clock
+						      ? share_cell(row->sum, sampled->period)
+						      : share_cell(row->count, sampled->samples)));
 }
 
 void section_cgroups(struct printer *printer, const struct report *report, size_t top)
@@ -36,25 +32,20 @@ void section_cgroups(struct printer *printer, const struct report *report, size_
 
 	if (count < (report->of_samples->windows.all.count ? 1 : 2))
 		return;
-	printer_end_line(printer);
-	print_left(printer, STYLE_BOLD, NAME_END, bytes_of("Cgroups and their commands"));
-	print_right(printer, STYLE_FAINT, NUMBER_WIDTH + 2, "CPU");
-	print_right(printer, STYLE_FAINT, NUMBER_WIDTH, "CPUs");
-	print_right(printer, STYLE_FAINT, NUMBER_WIDTH, "share");
-	printer_end_line(printer);
+	TEXT_TABLE(table, { "Cgroups and their commands" }, { "CPU", 10 }, { "CPUs", 8 },
+		   { "share", 8 });
+
 	for (size_t i = 0; i < count && i < top; i++) {
 		const struct tally_row *cgroup = &use->cgroups.rows.items[i];
 		struct tally_view commands = tally_group(&use->commands, cgroup->item);
 
-		printer_move_to(printer, INDENT);
-		write_use(printer, report, STYLE_BLUE, cgroup->item, cgroup);
+		add_use(&table, report, 1, cgroup->item, cgroup);
 		for (size_t k = 0;
-		     k < commands.count && k < (count > 1 ? COMMANDS_PER_CGROUP : top); k++) {
-			printer_move_to(printer, 2 * INDENT);
-			write_use(printer, report, STYLE_PLAIN,
-				  report->ranking->commands.items[commands.rows[k].item].name,
-				  &commands.rows[k]);
-		}
+		     k < commands.count && k < (count > 1 ? COMMANDS_PER_CGROUP : top); k++)
+			add_use(&table, report, 2,
+				report->ranking->commands.items[commands.rows[k].item].name,
+				&commands.rows[k]);
 	}
+	print_table(printer, &table);
 	print_more_of(printer, count, top, "cgroup");
 }

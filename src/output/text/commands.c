@@ -2,34 +2,15 @@
 #include "base/units.h"
 #include "output/text/sections.h"
 
-#define COLUMN_COUNT 6
-#define NAME_END 28
-
-static void write_cells(struct printer *printer, enum style style,
-			const char *const cells[COLUMN_COUNT])
+static void add_command(struct text_table *table, enum style style, struct text_cell name,
+			const struct command *command, int64_t job_cpu_ns)
 {
-	static const int widths[COLUMN_COUNT] = { 8, 9, 7, 9, 9, 10 };
+	int64_t each_ns = is_known(command->cpu_ns) ? command->cpu_ns / command->count : UNKNOWN;
 
-	for (int i = 0; i < COLUMN_COUNT; i++)
-		print_right(printer, style, widths[i], cells[i]);
-	printer_end_line(printer);
-}
-
-static void write_command(struct printer *printer, enum style style, struct bytes name,
-			  const struct command *command, int64_t job_cpu_ns)
-{
-	printer_move_to(printer, INDENT);
-	print_left(printer, style, NAME_END - INDENT, name);
-	write_cells(printer, style,
-		    (const char *[]){ format_count(command->count).text,
-				      format_duration(command->cpu_ns).text,
-				      format_share(command->cpu_ns, job_cpu_ns).text,
-				      format_duration(is_known(command->cpu_ns)
-							      ? command->cpu_ns / command->count
-							      : UNKNOWN)
-					      .text,
-				      format_duration(command->critical_ns).text,
-				      format_size(command->peak_rss_bytes).text });
+	text_table_add_row(table, 1, style, name, count_cell(command->count),
+			   duration_cell(command->cpu_ns), share_cell(command->cpu_ns, job_cpu_ns),
+			   duration_cell(each_ns), duration_cell(command->critical_ns),
+			   size_cell(command->peak_rss_bytes));
 }
 
 /* By CPU; but one that has a twentieth of the critical path gets a row wherever it ranks. */
@@ -40,17 +21,16 @@ void section_commands(struct printer *printer, const struct report *report, size
 
 	if (report->tree->processes.count < 2)
 		return;
-	printer_end_line(printer);
-	print_left(printer, STYLE_BOLD, NAME_END, bytes_of("Commands"));
-	write_cells(printer, STYLE_FAINT,
-		    (const char *[]){ "runs", "CPU", "share", "each", "on path", "peak RSS" });
+	TEXT_TABLE(table, { "Commands" }, { "runs", 8 }, { "CPU", 9 }, { "share", 7 },
+		   { "each", 9 }, { "on path", 9 }, { "peak RSS", 10 });
+
 	for (size_t i = 0; i < report->ranking->commands.count; i++) {
 		const struct command *command = &report->ranking->commands.items[i];
 
 		if (i < top || command->critical_ns > report->job.wall_ns / 20) {
-			write_command(printer, STYLE_PLAIN,
-				      strings_get(&report->strings, command->name), command,
-				      report->of_job->totals.cpu_ns);
+			add_command(&table, STYLE_PLAIN,
+				    text_cell(strings_get(&report->strings, command->name)),
+				    command, report->of_job->totals.cpu_ns);
 			continue;
 		}
 		rest_count++;
@@ -59,10 +39,8 @@ void section_commands(struct printer *printer, const struct report *report, size
 		rest.critical_ns += command->critical_ns;
 		rest.peak_rss_bytes = max64(rest.peak_rss_bytes, command->peak_rss_bytes);
 	}
-	if (rest.count) {
-		AUTO_FREE char *name = xasprintf("%s more", format_count(rest_count).text);
-
-		write_command(printer, STYLE_FAINT, bytes_of(name), &rest,
-			      report->of_job->totals.cpu_ns);
-	}
+	if (rest.count)
+		add_command(&table, STYLE_FAINT, more_cell(rest_count), &rest,
+			    report->of_job->totals.cpu_ns);
+	print_table(printer, &table);
 }

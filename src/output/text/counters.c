@@ -3,30 +3,25 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/text/counter_words.h"
+#include "output/text/table.h"
 
-#define EVENT_END 27
-#define VALUE_END 45
-#define METRIC_END 53
-
-static void append_value(struct buffer *out, const struct report *report,
-			 const struct counter *counter)
+static struct text_cell value_cell(const struct report *report, const struct counter *counter)
 {
 	const struct count_figures *figures = &counter->figures;
 
 	if (figures->state != COUNT_COUNTED)
-		buffer_append_string(out, counter_state_words(figures->state));
-	else if (counter_is_time(report, counter))
-		buffer_append_string(out, format_duration(figures->value).text);
-	else
-		buffer_printf(out, "%s%s%s",
-			      figures->decimals
-				      ? format_decimal(figures->value, (int)figures->decimals).text
-				      : format_count(figures->value).text,
-			      counter->unit == NO_ID ? "" : " ",
-			      counter_text(report, counter->unit).data);
+		return styled_cell(STYLE_FAINT,
+				   text_cell(bytes_of(counter_state_words(figures->state))));
+	if (counter_is_time(report, counter))
+		return duration_cell(figures->value);
+	return printf_cell(
+		"%s%s%s",
+		figures->decimals ? format_decimal(figures->value, (int)figures->decimals).text
+				  : format_count(figures->value).text,
+		counter->unit == NO_ID ? "" : " ", counter_text(report, counter->unit).data);
 }
 
-static void write_metric(struct printer *printer, const struct counter *counter)
+static struct text_cell metric_cell(const struct counter *counter)
 {
 	static const char *const prefixes[] = { "", "k", "M", "G", "T" };
 	double value = counter->metric_value;
@@ -34,15 +29,11 @@ static void write_metric(struct printer *printer, const struct counter *counter)
 
 	for (; value >= 999.5 && power + 1 < ARRAY_SIZE(prefixes); power++)
 		value /= 1000;
-	AUTO_FREE char *number = xasprintf("%.*f%s%s", value < 9.995 ? 2 : value < 99.95, value,
-					   prefixes[power], counter->metric->is_percent ? "%" : "");
-
-	print_right(printer, STYLE_PLAIN, METRIC_END - printer->column, number);
-	printer_move_to(printer, printer->column + 1);
-	print_text(printer, STYLE_FAINT, counter->metric->words);
+	return printf_cell("%.*f%s%s", value < 9.995 ? 2 : value < 99.95, value, prefixes[power],
+			   counter->metric->is_percent ? "%" : "");
 }
 
-static void write_remarks(struct printer *printer, const struct count_figures *figures)
+static struct text_cell remarks_cell(const struct count_figures *figures)
 {
 	AUTO(buffer_deinit) struct buffer remarks = { 0 };
 
@@ -54,31 +45,25 @@ static void write_remarks(struct printer *printer, const struct count_figures *f
 			      format_share(figures->running_millionths, 1000000).text);
 	if (figures->flags & COUNT_FROM_ACCOUNTS)
 		buffer_append_string(&remarks, " accounts");
-	print_right(printer, STYLE_YELLOW, STANDARD_WIDTH - printer->column,
-		    buffer_string(&remarks));
+	return remarks.size
+		       ? styled_cell(STYLE_YELLOW, text_cell(text_after(buffer_bytes(&remarks), 1)))
+		       : EMPTY_CELL;
 }
 
-static void write_row(struct printer *printer, const struct report *report,
-		      const struct counter *counter)
+static void add_counter(struct text_table *table, const struct report *report,
+			const struct counter *counter)
 {
 	AUTO(buffer_deinit) struct buffer event = { 0 };
-	AUTO(buffer_deinit) struct buffer value = { 0 };
+	struct text_cell metric = { 0 }, meaning = { .cut = CUT_NEVER };
 
 	counter_append_event(&event, report, counter);
-	append_value(&value, report, counter);
-	printer_move_to(printer, INDENT);
-	print_left(printer, STYLE_PLAIN,
-		   (int)min64(text_width(buffer_bytes(&event)), STANDARD_WIDTH - INDENT),
-		   buffer_bytes(&event));
-	/* A long name has a line to itself. */
-	if (printer->column >= VALUE_END - printed_width(buffer_bytes(&value)))
-		printer_end_line(printer);
-	print_right(printer, counter->figures.state == COUNT_COUNTED ? STYLE_PLAIN : STYLE_FAINT,
-		    VALUE_END - printer->column, buffer_string(&value));
-	if (counter->metric)
-		write_metric(printer, counter);
-	write_remarks(printer, &counter->figures);
-	printer_end_line(printer);
+	if (counter->metric) {
+		metric = metric_cell(counter);
+		text_cell_append(&meaning, STYLE_FAINT, bytes_of(counter->metric->words));
+	}
+	text_table_add_row(table, 1, STYLE_PLAIN, wrapping_cell(text_cell(buffer_bytes(&event))),
+			   value_cell(report, counter), metric, meaning,
+			   remarks_cell(&counter->figures));
 }
 
 static void write_heading(struct printer *printer, const struct report *report,
@@ -138,27 +123,37 @@ void counters_write_list(struct printer *printer, const struct report *report,
 			order[i]->run && order[i]->figures.end_ns != order[0]->figures.end_ns;
 	}
 	qsort(order, count, sizeof(struct counter *), by_block_and_place);
-	for (size_t i = 0; i < count; i++) {
-		if (!i || by_block(order[i - 1], order[i]))
-			write_heading(printer, report, order[i], shows_times);
-		write_row(printer, report, order[i]);
+	for (size_t first = 0, i = 0; first < count; first = i) {
+		/* A value takes its room from the name, and the remarks theirs from the metric. */
+		TEXT_TABLE(table, { .width = 44, .gives_way = true }, { .width = 1 },
+			   { .width = 8 }, { .text_margin = 1, .gives_way = true }, { .width = 1 });
+
+		for (; i < count && !by_block(order[first], order[i]); i++)
+			add_counter(&table, report, order[i]);
+		write_heading(printer, report, order[first], shows_times);
+		print_table(printer, &table);
 	}
 }
 
 void counters_write_states(struct printer *printer, const struct report *report)
 {
+	TEXT_TABLE(table, { .width = 27 }, { .text_margin = 2 });
+
 	vector_for_each(counter, &report->counters) {
 		const struct count_figures *figures = &counter->figures;
 		bool works = figures->state == COUNT_COUNTED;
+		struct text_cell event = text_cell(counter_text(report, counter->event));
+		struct text_cell state = { 0 };
 
-		print_text(printer, STYLE_PLAIN, counter_text(report, counter->event).data);
-		printer_move_to(printer, (int)max64(printer->column + 2, EVENT_END + INDENT));
-		print_text(printer, works ? STYLE_GREEN : STYLE_FAINT,
-			   works ? "works" : counter_state_words(figures->state));
+		event.cut = state.cut = CUT_NEVER;
+		text_cell_append(&state, works ? STYLE_GREEN : STYLE_FAINT,
+				 bytes_of(works ? "works" : counter_state_words(figures->state)));
 		if (figures->flags & (COUNT_USER_ONLY | COUNT_FROM_ACCOUNTS))
-			print_text(printer, STYLE_YELLOW,
-				   figures->flags & COUNT_USER_ONLY ? ", without the kernel's part"
-								    : ", from accounts");
-		printer_end_line(printer);
+			text_cell_append(&state, STYLE_YELLOW,
+					 bytes_of(figures->flags & COUNT_USER_ONLY
+							  ? ", without the kernel's part"
+							  : ", from accounts"));
+		text_table_add_row(&table, 0, STYLE_PLAIN, event, state);
 	}
+	print_table(printer, &table);
 }

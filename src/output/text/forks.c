@@ -1,3 +1,4 @@
+/* What forks and their page faults cost. */
 #include "base/units.h"
 #include "output/text/sections.h"
 

@@ -1,23 +1,10 @@
 #include "output/text/printer.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "base/units.h"
-
-struct printer printer_for(FILE *out)
-{
-	const char *no_colour = getenv("NO_COLOR") ?: "";
-	const char *terminal = getenv("TERM") ?: "";
-
-	return (struct printer){
-		.out = out,
-		.has_colour = isatty(fileno(out)) && !*no_colour && strcmp(terminal, "dumb") != 0,
-	};
-}
 
 static void put_printable(struct printer *printer, enum style style, struct bytes text)
 {
@@ -55,68 +42,30 @@ void printer_move_to(struct printer *printer, int column)
 	printer->column = column;
 }
 
+void append_start(struct buffer *out, struct bytes text, int width)
+{
+	AUTO(buffer_deinit) struct buffer printable = { 0 };
+
+	text_append_printable(&printable, text);
+	struct bytes start = text_prefix(buffer_bytes(&printable), width);
+
+	buffer_append(out, start.data, start.size);
+	buffer_append_string(out, start.size < printable.size ? "…" : "");
+}
+
+void append_within(struct buffer *out, struct bytes text, int width)
+{
+	append_start(out, text, width - (printed_width(text) > width));
+}
+
 void print_left(struct printer *printer, enum style style, int width, struct bytes text)
 {
 	AUTO(buffer_deinit) struct buffer printable = { 0 };
 	int end = printer->column + width;
 
-	text_append_printable(&printable, text);
-	if (text_width(buffer_bytes(&printable)) > width) {
-		printable.size = text_prefix(buffer_bytes(&printable), width - 1).size;
-		buffer_append_string(&printable, "…");
-	}
+	append_within(&printable, text, width);
 	put_printable(printer, style, buffer_bytes(&printable));
 	printer_move_to(printer, end);
-}
-
-void print_title(struct printer *printer, int width, struct bytes title, enum style suffix_style,
-		 const char *suffix)
-{
-	AUTO(buffer_deinit) struct buffer printable = { 0 };
-	int room = (int)max64(width - printed_width(bytes_of(suffix)), 1);
-
-	text_append_printable(&printable, title);
-	title = buffer_bytes(&printable);
-	if (text_width(title) > room) {
-		struct bytes head = text_prefix(title, room / 2);
-
-		put_printable(printer, STYLE_PLAIN, head);
-		put_printable(printer, STYLE_PLAIN, bytes_of("…"));
-		room -= text_width(head) + 1;
-		title = text_after(title, text_prefix(title, text_width(title) - room).size);
-		/* A wide character may straddle the cut. */
-		while (text_width(title) > room)
-			text_take_character(&title);
-	}
-	put_printable(printer, STYLE_PLAIN, title);
-	print_text(printer, suffix_style, suffix);
-}
-
-void print_row_title(struct printer *printer, int end, struct bytes title, enum style suffix_style,
-		     const char *suffix)
-{
-	int start = printer->column;
-
-	print_title(printer, STANDARD_WIDTH - start, title, suffix_style, suffix);
-	if (printer->column <= end)
-		return;
-	printer_end_line(printer);
-	printer_move_to(printer, start + 1);
-}
-
-void print_right(struct printer *printer, enum style style, int width, const char *text)
-{
-	printer_move_to(printer, printer->column + width - text_width(bytes_of(text)));
-	print_text(printer, style, text);
-}
-
-void print_repeat(struct printer *printer, enum style style, int count, const char *text)
-{
-	AUTO(buffer_deinit) struct buffer run = { 0 };
-
-	while (count-- > 0)
-		buffer_append_string(&run, text);
-	print_text(printer, style, buffer_string(&run));
 }
 
 void printer_end_line(struct printer *printer)

@@ -3,65 +3,52 @@
 #include "base/units.h"
 #include "output/text/sections.h"
 
-#define SHARE_WIDTH 7
-#define NAME_END (STANDARD_WIDTH - 2 * SHARE_WIDTH)
-#define PLACE_WIDTH 24
+#define FUNCTION_TABLE(name, title) TEXT_TABLE(name, { title }, { "self", 7 }, { "total", 7 })
+/* However long the function's name, its file has this much, with the spaces before it. */
+#define LEAST_FILE_WIDTH 26
 #define ROWS_PER_GROUP 3
 /* With fewer, a summary's shares would be noise. */
 #define FEWEST_SAMPLES 20
 #define NOTABLE_CPU (250 * MILLISECOND)
 
-static void write_heading(struct printer *printer, const char *heading)
-{
-	printer_end_line(printer);
-	print_left(printer, STYLE_BOLD, NAME_END, bytes_of(heading));
-	print_right(printer, STYLE_FAINT, SHARE_WIDTH, "self");
-	print_right(printer, STYLE_FAINT, SHARE_WIDTH, "total");
-	printer_end_line(printer);
-}
-
 /* The file that a function is in, unless its name says so already. */
-static struct bytes place_of(const struct report *report, const struct function *function)
+static struct bytes file_of(const struct report *report, const struct function *function)
 {
 	const struct strings *strings = &report->strings;
 	string_id path = function->module == NO_ID
 				 ? function->file
 				 : report->profile->modules.items[function->module].path;
-	struct bytes place = text_basename(strings_get(strings, path));
+	struct bytes file = text_basename(strings_get(strings, path));
 	struct bytes name = strings_get(strings, function->name);
 
-	if (is_known(function->address) || text_same(place, name))
+	if (is_known(function->address) || text_same(file, name))
 		return (struct bytes){ 0 };
 	/* Every package has one, so it goes by its folder. */
-	if (place.size && text_equals(place, frame_kinds[function->kind].package_file)) {
+	if (file.size && text_equals(file, frame_kinds[function->kind].package_file)) {
 		struct bytes whole = strings_get(strings, path);
 		const char *folder =
-			text_basename((struct bytes){ whole.data, whole.size - place.size }).data;
+			text_basename((struct bytes){ whole.data, whole.size - file.size }).data;
 
-		place = text_after(whole, (size_t)(folder - whole.data));
+		file = text_after(whole, (size_t)(folder - whole.data));
 	}
-	return place;
+	return file;
 }
 
-static void write_row(struct printer *printer, const struct report *report, int indent,
-		      const struct hotspot *row, int64_t whole)
+static void add_function(struct text_table *table, const struct report *report, int depth,
+			 const struct hotspot *row, int64_t whole)
 {
 	const struct function *function = &report->profile->functions.items[row->function];
-	struct bytes place = place_of(report, function);
-	struct bytes name = strings_get(&report->strings, function->name);
-	int spare_width = NAME_END - indent - printed_width(name) - 2;
-	int place_width = (int)min64(printed_width(place), max64(spare_width, PLACE_WIDTH));
+	struct bytes file = file_of(report, function);
+	AUTO(buffer_deinit) struct buffer suffix = { 0 };
 
-	printer_move_to(printer, indent);
-	print_title(printer, NAME_END - indent - (place_width ? place_width + 2 : 0), name,
-		    STYLE_PLAIN, "");
-	printer_move_to(printer, printer->column + 2);
-	if (place_width)
-		print_left(printer, STYLE_FAINT, place_width, place);
-	printer_move_to(printer, NAME_END);
-	print_right(printer, STYLE_PLAIN, SHARE_WIDTH, format_share(row->self.period, whole).text);
-	print_right(printer, STYLE_PLAIN, SHARE_WIDTH, format_share(row->total.period, whole).text);
-	printer_end_line(printer);
+	buffer_append_string(&suffix, file.size ? "  " : "");
+	text_append_printable(&suffix, file);
+	struct text_cell name = title_cell(strings_get(&report->strings, function->name),
+					   STYLE_FAINT, buffer_string(&suffix));
+
+	name.least_suffix = LEAST_FILE_WIDTH;
+	text_table_add_row(table, depth, STYLE_PLAIN, name, share_cell(row->self.period, whole),
+			   share_cell(row->total.period, whole));
 }
 
 static bool is_thread(const struct report *report, const struct hotspot *row)
@@ -69,17 +56,19 @@ static bool is_thread(const struct report *report, const struct hotspot *row)
 	return report->profile->functions.items[row->function].kind == FRAME_THREAD;
 }
 
-static void write_by_self(struct printer *printer, const struct report *report,
+static void write_by_self(struct printer *printer, const struct report *report, const char *title,
 			  const struct hot_group *group, size_t top)
 {
 	const struct hotspot *rows = report->hotspots->by[HOT_BY_SAMPLED].rows.items + group->first;
+	FUNCTION_TABLE(table, title);
 
 	for (size_t i = 0; i < group->count && top && rows[i].self.samples; i++) {
 		if (!is_thread(report, &rows[i])) {
-			write_row(printer, report, INDENT, &rows[i], group->weight.period);
+			add_function(&table, report, 1, &rows[i], group->weight.period);
 			top--;
 		}
 	}
+	print_table(printer, &table);
 }
 
 /* Of a chain of callers that all have the same samples, only the innermost is shown. */
@@ -98,7 +87,8 @@ static void write_by_total(struct printer *printer, const struct report *report,
 	if (!has_callers)
 		return;
 	qsort(rows, group->count, sizeof(*rows), hotspot_by_falling_total);
-	write_heading(printer, "Functions with what they call");
+	FUNCTION_TABLE(table, "Functions with what they call");
+
 	for (size_t i = group->count; i--;) {
 		if (is_thread(report, &rows[i]) ||
 		    (!rows[i].self.samples && !memcmp(&above, &rows[i].total, sizeof(above))))
@@ -108,10 +98,11 @@ static void write_by_total(struct printer *printer, const struct report *report,
 	}
 	for (size_t i = 0; i < group->count && top; i++) {
 		if (rows[i].function != NO_ID) {
-			write_row(printer, report, INDENT, &rows[i], group->weight.period);
+			add_function(&table, report, 1, &rows[i], group->weight.period);
 			top--;
 		}
 	}
+	print_table(printer, &table);
 }
 
 static string_id name_of_group(const struct report *report, enum hot_grouping grouping, uint32_t id)
@@ -131,28 +122,27 @@ static void write_groups(struct printer *printer, const struct report *report,
 			 enum hot_grouping grouping, const char *heading, size_t top)
 {
 	const struct profile *profile = report->profile;
-	const struct hot_table *table = &report->hotspots->by[grouping];
+	const struct hot_table *hot = &report->hotspots->by[grouping];
 	int64_t whole = profile->sampled.items[profile_main_sampled(profile)].period;
 	size_t written = 0;
+	FUNCTION_TABLE(table, heading);
 
-	vector_for_each(group, &table->groups) {
+	vector_for_each(group, &hot->groups) {
 		string_id name = name_of_group(report, grouping, group->id);
 
 		if (name == NO_ID || written == top || group->weight.period < whole / 100)
 			continue;
-		if (!written++)
-			write_heading(printer, heading);
-		printer_move_to(printer, INDENT);
-		print_left(printer, STYLE_BLUE, NAME_END - INDENT,
-			   strings_get(&report->strings, name));
-		print_right(printer, STYLE_BLUE, 2 * SHARE_WIDTH,
-			    format_share(group->weight.period, whole).text);
-		printer_end_line(printer);
+		written++;
+		text_table_add_row(&table, 1, STYLE_BLUE,
+				   text_cell(strings_get(&report->strings, name)), EMPTY_CELL,
+				   share_cell(group->weight.period, whole));
 		for (size_t i = 0; i < group->count && i < ROWS_PER_GROUP; i++)
-			if (table->rows.items[group->first + i].self.samples)
-				write_row(printer, report, 2 * INDENT,
-					  &table->rows.items[group->first + i], whole);
+			if (hot->rows.items[group->first + i].self.samples)
+				add_function(&table, report, 2, &hot->rows.items[group->first + i],
+					     whole);
 	}
+	if (written)
+		print_table(printer, &table);
 }
 
 static void append_coverage(struct buffer *text, const struct report *report, bool is_user_only)
@@ -204,8 +194,8 @@ static void write_functions(struct printer *printer, const struct report *report
 	struct bytes name = strings_get(&report->strings, profile->sampled.items[group->id].name);
 	AUTO_FREE char *heading = xasprintf("Functions by %.*s", BYTES(name));
 
-	write_heading(printer, profile->sampled.count > 1 ? heading : "Functions");
-	write_by_self(printer, report, group, (size_t)options.top);
+	write_by_self(printer, report, profile->sampled.count > 1 ? heading : "Functions", group,
+		      (size_t)options.top);
 	if (options.is_in_full && group->id == profile_main_sampled(profile))
 		write_by_total(printer, report, group, (size_t)options.top);
 }

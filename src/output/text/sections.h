@@ -2,6 +2,7 @@
 #pragma once
 
 #include "output/text/summary.h"
+#include "output/text/table.h"
 
 void section_path(struct printer *printer, const struct report *report, size_t top);
 void section_stages(struct printer *printer, const struct report *report);
@@ -30,3 +31,6 @@ void section_counter_totals(struct printer *printer, const struct report *report
 void section_cgroups(struct printer *printer, const struct report *report, size_t top);
 void section_findings(struct printer *printer, const finding_list *findings);
 void section_gaps(struct printer *printer, const gap_list *gaps);
+
+/* The name of a group of spans, with how many of them failed. */
+struct text_cell group_name_cell(struct bytes name, const struct group *group);

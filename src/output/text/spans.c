@@ -3,92 +3,86 @@
 #include "base/units.h"
 #include "output/text/sections.h"
 
-#define NAME_END 29
-#define HOST_END 26
-#define COLUMN_COUNT 6
+#define LONGEST_PARENT 9 /* the span's own name matters more */
 #define MOST_COMMANDS 3
 
-static void write_cells(struct printer *printer, enum style style, enum grouping grouping,
-			const char *const cells[COLUMN_COUNT])
-{
-	printer_move_to(printer, grouping == BY_HOST ? HOST_END : NAME_END);
-	for (int i = 0; i < COLUMN_COUNT; i++)
-		print_right(printer, style,
-			    !i				    ? 6
-			    : grouping == BY_HOST && i >= 3 ? 10
-							    : 9,
-			    cells[i]);
-	printer_end_line(printer);
-}
-
-static void write_heading(struct printer *printer, enum grouping grouping)
+static struct text_table table_for(enum grouping grouping)
 {
 	static const char *const titles[GROUPING_COUNT] = {
-		[BY_TASK] = "Tasks, by CPU", [BY_ROLE] = "Roles", [BY_HOST] = "Hosts",
-		[BY_MODULE] = "Modules",     [BY_NAME] = "Spans",
+		[BY_TASK] = "Tasks, by CPU",
+		[BY_ROLE] = "Roles",
+		[BY_MODULE] = "Modules",
+		[BY_NAME] = "Spans",
 	};
-	static const char *const of_hosts[] = { "tasks",     "in tasks",  "CPU",
-						"core wait", "fork wait", "host wait" };
-	static const char *const of_others[] = { "runs", "wall",  "on path",
-						 "CPU",	 "procs", "peak RSS" };
 
-	printer_end_line(printer);
-	print_text(printer, STYLE_BOLD, titles[grouping]);
-	write_cells(printer, STYLE_FAINT, grouping, grouping == BY_HOST ? of_hosts : of_others);
+	if (grouping == BY_HOST)
+		return (struct text_table){ { { "Hosts" },
+					      { "tasks", 6 },
+					      { "in tasks", 9 },
+					      { "CPU", 9 },
+					      { "core wait", 10 },
+					      { "fork wait", 10 },
+					      { "host wait", 10 } } };
+	return (struct text_table){ { { titles[grouping] },
+				      { "runs", 6 },
+				      { "wall", 9 },
+				      { "on path", 9 },
+				      { "CPU", 9 },
+				      { "procs", 9 },
+				      { "peak RSS", 9 } } };
 }
 
-static void write_row(struct printer *printer, enum grouping grouping, struct bytes name,
+struct text_cell group_name_cell(struct bytes name, const struct group *group)
+{
+	AUTO_FREE char *failures =
+		xasprintf(" (%s failed)", format_count(group->failed_count).text);
+
+	return title_cell(name, STYLE_RED, group->failed_count ? failures : "");
+}
+
+static void add_group(struct text_table *table, enum grouping grouping, struct bytes name,
 		      const struct group *group)
 {
 	const struct load *load = &group->load;
-	AUTO_FREE char *failures =
-		xasprintf(" (%s failed)", format_count(group->failed_count).text);
-	struct figure count = format_count(group->count), cpu = format_duration(load->cpu_ns);
+	struct text_cell title = wrapping_cell(group_name_cell(name, group));
 
-	printer_move_to(printer, INDENT);
-	print_row_title(printer, grouping == BY_HOST ? HOST_END : NAME_END, name, STYLE_RED,
-			group->failed_count ? failures : "");
 	if (grouping == BY_HOST)
-		write_cells(printer, STYLE_PLAIN, grouping,
-			    (const char *[]){ count.text, format_duration(group->total_ns).text,
-					      cpu.text, format_duration(load->runqueue_ns).text,
-					      format_duration(load->slot_wait_ns).text,
-					      format_duration(load->host_wait_ns).text });
+		text_table_add_row(table, 1, STYLE_PLAIN, title, count_cell(group->count),
+				   duration_cell(group->total_ns), duration_cell(load->cpu_ns),
+				   duration_cell(load->runqueue_ns),
+				   duration_cell(load->slot_wait_ns),
+				   duration_cell(load->host_wait_ns));
 	else
-		write_cells(printer, STYLE_PLAIN, grouping,
-			    (const char *[]){ count.text, format_duration(group->wall_ns).text,
-					      format_duration(load->critical_ns).text, cpu.text,
-					      format_count(load->process_count).text,
-					      format_size(load->peak_rss_bytes).text });
+		text_table_add_row(table, 1, STYLE_PLAIN, title, count_cell(group->count),
+				   duration_cell(group->wall_ns), duration_cell(load->critical_ns),
+				   duration_cell(load->cpu_ns), count_cell(load->process_count),
+				   size_cell(load->peak_rss_bytes));
 }
 
-static void append_text(struct buffer *out, const struct report *report, string_id id)
+static struct bytes name_of(const struct report *report, string_id id)
 {
-	struct bytes text = id == NO_ID ? bytes_of("(unnamed)") : strings_get(&report->strings, id);
-
-	buffer_append(out, text.data, text.size);
+	return id == NO_ID ? bytes_of("(unnamed)") : strings_get(&report->strings, id);
 }
 
 static void append_name(struct buffer *out, const struct report *report, enum grouping grouping,
-			const struct group *group)
+			const struct group *group, int longest_parent)
 {
 	const struct span *parent =
 		spans_at(report->spans, spans_at(report->spans, group->first)->parent);
 
 	if (grouping == BY_NAME && parent) {
-		append_text(out, report, parent->texts[TEXT_NAME]);
-		/* The span's own name matters more. */
-		if (text_width(buffer_bytes(out)) > NAME_END / 3) {
-			out->size = text_prefix(buffer_bytes(out), NAME_END / 3 - 1).size;
-			buffer_append_string(out, "…");
-		}
-		buffer_append_string(out, " > ");
+		struct bytes name = name_of(report, parent->texts[TEXT_NAME]);
+		bool is_cut = text_width(name) > longest_parent;
+
+		text_append_printable(out, text_prefix(name, longest_parent - is_cut));
+		buffer_append_string(out, is_cut ? "… > " : " > ");
 	}
-	append_text(out, report, group->name);
+	text_append_printable(out, name_of(report, group->name));
 }
 
 /* Those that took at least a twentieth of a task's CPU, as far as they fit on the line. */
-static void append_costliest(struct buffer *line, const struct report *report, uint32_t task)
+static void append_costliest(struct buffer *line, const struct report *report, uint32_t task,
+			     int width)
 {
 	const struct group *group = &report->groups->by[BY_TASK].items[task];
 	struct tally_view commands = tally_group(&report->groups->task_commands, task);
@@ -105,16 +99,19 @@ static void append_costliest(struct buffer *line, const struct report *report, u
 		if (row->item == report->tree->processes.items[controller].command)
 			buffer_append_string(line, "workers");
 		else
-			append_text(line, report, report->ranking->commands.items[row->item].name);
+			text_append_printable(
+				line,
+				name_of(report, report->ranking->commands.items[row->item].name));
 		buffer_printf(line, " %s", format_duration(row->sum).text);
-		if (i && printed_width(buffer_bytes(line)) > STANDARD_WIDTH - 2 * INDENT) {
+		if (i && printed_width(buffer_bytes(line)) > width) {
 			line->size = size_before;
 			break;
 		}
 	}
 }
 
-static void write_task_details(struct printer *printer, const struct report *report, uint32_t task)
+static void add_task_details(struct text_table *table, const struct report *report, uint32_t task,
+			     int width)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 	const struct group *group = &report->groups->by[BY_TASK].items[task];
@@ -127,12 +124,9 @@ static void write_task_details(struct printer *printer, const struct report *rep
 		buffer_append_string(&line,
 				     roles ? roles + strlen("/roles/") : text_basename(path).data);
 	if (group->load.process_count > group->count) /* it ran more than its workers */
-		append_costliest(&line, report, task);
-	if (!line.size)
-		return;
-	printer_move_to(printer, 2 * INDENT);
-	print_left(printer, STYLE_FAINT, STANDARD_WIDTH - printer->column, buffer_bytes(&line));
-	printer_end_line(printer);
+		append_costliest(&line, report, task, width);
+	if (line.size)
+		text_table_add_line(table, 2, buffer_bytes(&line));
 }
 
 void section_spans(struct printer *printer, const struct report *report, enum grouping grouping,
@@ -143,14 +137,17 @@ void section_spans(struct printer *printer, const struct report *report, enum gr
 
 	if (!groups->count)
 		return;
-	write_heading(printer, grouping);
+	AUTO(text_table_deinit) struct text_table table = table_for(grouping);
+
 	for (uint32_t i = 0; i < groups->count && i < top; i++) {
 		name.size = 0;
-		append_name(&name, report, grouping, &groups->items[i]);
-		write_row(printer, grouping, buffer_bytes(&name), &groups->items[i]);
+		append_name(&name, report, grouping, &groups->items[i],
+			    printer_widen(printer, LONGEST_PARENT));
+		add_group(&table, grouping, buffer_bytes(&name), &groups->items[i]);
 		if (grouping == BY_TASK)
-			write_task_details(printer, report, i);
+			add_task_details(&table, report, i, printer_width(printer) - 2 * INDENT);
 	}
+	print_table(printer, &table);
 	/* Their times overlap, so no sum of them would mean much. */
 	print_more_rows(printer, INDENT, groups->count, top);
 }

@@ -67,7 +67,8 @@ static void write_command_line(struct printer *printer, const struct report *rep
 		return;
 	label_append_command_line(&line, argv);
 	printer_start_section(printer, "Command");
-	print_left(printer, STYLE_PLAIN, STANDARD_WIDTH - HEADING_WIDTH, buffer_bytes(&line));
+	print_left(printer, STYLE_PLAIN, printer_width(printer) - HEADING_WIDTH,
+		   buffer_bytes(&line));
 	printer_end_line(printer);
 }
 
@@ -102,8 +103,10 @@ static void write_chart(struct printer *printer, const struct report *report)
 	printer_end_line(printer);
 	printer_move_to(printer, HEADING_WIDTH);
 	print_text(printer, STYLE_FAINT, "0");
-	print_right(printer, STYLE_FAINT, CHART_WIDTH - 1,
-		    format_duration(report->job.wall_ns).text);
+	struct figure end = format_duration(report->job.wall_ns);
+
+	printer_move_to(printer, HEADING_WIDTH + CHART_WIDTH - printed_width(bytes_of(end.text)));
+	print_text(printer, STYLE_FAINT, end.text);
 	printer_end_line(printer);
 }
 

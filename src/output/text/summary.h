@@ -1,4 +1,4 @@
-/* The report for people: the answer first, in 80 columns. */
+/* The report for people: the answer first. */
 #pragma once
 
 #include "analysis/report.h"

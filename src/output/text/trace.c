@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "output/text/sections.h"
 
-#define COLUMN_WIDTH 9
 #define BAR_WIDTH 10
+#define LONGEST_HOST 24
 
 static void write_headline(struct printer *printer, const struct report *report)
 {
@@ -22,63 +22,29 @@ static void write_headline(struct printer *printer, const struct report *report)
 			report->job.is_complete ? "" : ", incomplete");
 }
 
-#define CELLS(...) \
-	((const char *const[]){ __VA_ARGS__ }), ARRAY_SIZE(((const char *[]){ __VA_ARGS__ }))
-
-static void write_cells(struct printer *printer, enum style style, const char *const *cells,
-			size_t count)
-{
-	printer_move_to(printer, STANDARD_WIDTH - (int)count * COLUMN_WIDTH);
-	for (size_t i = 0; i < count; i++)
-		print_right(printer, style, COLUMN_WIDTH, cells[i]);
-	printer_end_line(printer);
-}
-
-static void write_heading(struct printer *printer, const char *title, const char *const *cells,
-			  size_t count)
-{
-	printer_end_line(printer);
-	print_text(printer, STYLE_BOLD, title);
-	write_cells(printer, STYLE_FAINT, cells, count);
-}
-
 static struct bytes name_or(const struct report *report, string_id name, const char *fallback)
 {
 	return name == NO_ID ? bytes_of(fallback) : strings_get(&report->strings, name);
 }
 
-static void write_row(struct printer *printer, struct bytes name, const char *alarm,
-		      const char *const *cells, size_t count)
-{
-	printer_move_to(printer, INDENT);
-	print_title(printer, STANDARD_WIDTH - INDENT - (int)count * COLUMN_WIDTH, name, STYLE_RED,
-		    alarm);
-	write_cells(printer, STYLE_PLAIN, cells, count);
-}
-
 /* " (HOST)" for the host that has most of a task's time on the path. */
 static char *describe_host(const struct report *report, const struct tally *hosts,
-			   const struct step *step)
+			   const struct step *step, int longest)
 {
 	struct tally_view view = tally_group(hosts, step->label);
 
 	if (!view.count || view.rows[0].sum <= step->total_ns / 2)
 		return xstrdup("");
-	return xasprintf(" (%.24s)", name_or(report, view.rows[0].item, "?").data);
+	return xasprintf(" (%.*s)", longest, name_or(report, view.rows[0].item, "?").data);
 }
 
-static void write_step(struct printer *printer, const struct report *report, struct bytes name,
-		       const char *suffix, int64_t total_ns)
+static void add_step(struct text_table *table, struct text_cell name, int64_t ns, int64_t wall_ns)
 {
-	printer_move_to(printer, INDENT);
-	print_title(printer, STANDARD_WIDTH - INDENT - 2 * COLUMN_WIDTH - BAR_WIDTH - 1, name,
-		    STYLE_PLAIN, suffix);
-	printer_move_to(printer, STANDARD_WIDTH - 2 * COLUMN_WIDTH - BAR_WIDTH);
-	print_repeat(printer, STYLE_FAINT,
-		     (int)(BAR_WIDTH * ratio(total_ns, report->job.wall_ns) + 0.5), "■");
-	write_cells(printer, STYLE_PLAIN,
-		    CELLS(format_duration(total_ns).text,
-			  format_share(total_ns, report->job.wall_ns).text));
+	struct text_cell bar = { 0 };
+
+	text_cell_append_bar(&bar, STYLE_FAINT, (int)(BAR_WIDTH * ratio(ns, wall_ns) + 0.5), "■");
+	text_table_add_row(table, 1, STYLE_PLAIN, name, bar, duration_cell(ns),
+			   share_cell(ns, wall_ns));
 }
 
 static void write_path(struct printer *printer, const struct report *report, size_t top)
@@ -97,18 +63,21 @@ static void write_path(struct printer *printer, const struct report *report, siz
 			tally_add(&hosts, span->texts[TEXT_NAME], span->texts[TEXT_HOST],
 				  span->load.critical_ns);
 	tally_sort(&hosts);
-	write_heading(printer, title, CELLS("wall", "share"));
+	TEXT_TABLE(table, { title }, { .width = 1 + BAR_WIDTH, .text_margin = 1 }, { "wall", 9 },
+		   { "share", 9 });
+
 	for (size_t i = 0; i < count && i < top; i++) {
 		const struct step *step = &report->ranking->steps.items[i];
-		AUTO_FREE char *host = describe_host(report, &hosts, step);
+		AUTO_FREE char *host =
+			describe_host(report, &hosts, step, printer_widen(printer, LONGEST_HOST));
 
-		write_step(printer, report, name_or(report, step->label, idle), host,
-			   step->total_ns);
+		add_step(&table, title_cell(name_or(report, step->label, idle), STYLE_PLAIN, host),
+			 step->total_ns, report->job.wall_ns);
 		left_ns -= step->total_ns;
 	}
 	if (count > top)
-		write_step(printer, report, bytes_of(format_count((int64_t)(count - top)).text),
-			   " more", left_ns);
+		add_step(&table, more_cell(count - top), left_ns, report->job.wall_ns);
+	print_table(printer, &table);
 }
 
 static void write_groups(struct printer *printer, const struct report *report,
@@ -118,40 +87,40 @@ static void write_groups(struct printer *printer, const struct report *report,
 
 	if (!groups->count)
 		return;
-	write_heading(printer, grouping == BY_TASK ? "Tasks" : "Hosts",
-		      CELLS(grouping == BY_TASK ? "runs" : "tasks", "total", "wall", "on path"));
+	TEXT_TABLE(table, { grouping == BY_TASK ? "Tasks" : "Hosts" },
+		   { grouping == BY_TASK ? "runs" : "tasks", 9 }, { "total", 9 }, { "wall", 9 },
+		   { "on path", 9 });
+
 	for (size_t i = 0; i < groups->count && i < top; i++) {
 		const struct group *group = &groups->items[i];
-		AUTO_FREE char *failures =
-			xasprintf(" (%s failed)", format_count(group->failed_count).text);
 
-		write_row(printer, name_or(report, group->name, "(unnamed)"),
-			  group->failed_count ? failures : "",
-			  CELLS(format_count(group->count).text,
-				format_duration(group->total_ns).text,
-				format_duration(group->wall_ns).text,
-				format_duration(group->load.critical_ns).text));
+		text_table_add_row(
+			&table, 1, STYLE_PLAIN,
+			group_name_cell(name_or(report, group->name, "(unnamed)"), group),
+			count_cell(group->count), duration_cell(group->total_ns),
+			duration_cell(group->wall_ns), duration_cell(group->load.critical_ns));
 	}
+	print_table(printer, &table);
 	print_more_rows(printer, INDENT, groups->count, top);
 }
 
 static void write_totals(struct printer *printer, const struct report *report, bool is_async,
 			 size_t top)
 {
+	TEXT_TABLE(table, { is_async ? "Async slices" : "Slices, by self time" }, { "count", 9 },
+		   { "self", 9 }, { "total", 9 }, { "longest", 9 });
 	size_t count = 0;
 
-	vector_for_each(total, &report->of_trace->slices.totals) {
-		if (total->is_async != is_async || !total->total_ns || ++count > top)
-			continue;
-		if (count == 1)
-			write_heading(printer, is_async ? "Async slices" : "Slices, by self time",
-				      CELLS("count", "self", "total", "longest"));
-		write_row(printer, name_or(report, total->name, "(unnamed)"), "",
-			  CELLS(format_count(total->count).text,
-				format_duration(total->self_ns).text,
-				format_duration(total->total_ns).text,
-				format_duration(total->longest_ns).text));
-	}
+	vector_for_each(total, &report->of_trace->slices.totals)
+		if (total->is_async == is_async && total->total_ns && count++ < top)
+			text_table_add_row(&table, 1, STYLE_PLAIN,
+					   title_cell(name_or(report, total->name, "(unnamed)"),
+						      STYLE_PLAIN, ""),
+					   count_cell(total->count), duration_cell(total->self_ns),
+					   duration_cell(total->total_ns),
+					   duration_cell(total->longest_ns));
+	if (count)
+		print_table(printer, &table);
 	print_more_rows(printer, INDENT, count, top);
 }
 
@@ -174,17 +143,20 @@ static void write_longest(struct printer *printer, const struct report *report, 
 			tally_add(&lengths, 0, id, span_length_ns(span));
 	}
 	tally_sort(&lengths);
-	if (lengths.rows.count)
-		write_heading(printer, "Longest, by subject", CELLS("total"));
+	TEXT_TABLE(table, { "Longest, by subject" }, { "total", 9 });
+
 	for (size_t i = 0; i < lengths.rows.count && i < top; i++) {
 		const struct span *span = spans_at(report->spans, lengths.rows.items[i].item);
 		AUTO_FREE char *title =
 			xasprintf("%s %.*s", name_or(report, span->texts[TEXT_NAME], "").data,
 				  BYTES(subject_of(report, span)));
 
-		write_row(printer, bytes_of(title), "",
-			  CELLS(format_duration(span_length_ns(span)).text));
+		text_table_add_row(&table, 1, STYLE_PLAIN,
+				   title_cell(bytes_of(title), STYLE_PLAIN, ""),
+				   duration_cell(span_length_ns(span)));
 	}
+	if (lengths.rows.count)
+		print_table(printer, &table);
 }
 
 void section_trace(struct printer *printer, const struct report *report, size_t top)

@@ -3,67 +3,34 @@
 
 #include "analysis/vms/exits.h"
 #include "base/containers/tally.h"
-#include "base/text.h"
 #include "output/text/sections.h"
 
-#define FIGURE_WIDTH 9
-#define COUNT_WIDTH 11
-#define CYCLES_WIDTH 19
 #define REASONS_OF_ONE_VM 3
 
-static int room_for(const char *figure, int width)
+static void add_more(struct text_table *table, size_t count, size_t shown)
 {
-	return (int)max64(width, 1 + text_width(bytes_of(figure)));
+	if (count > shown)
+		text_table_add_row(table, 2, STYLE_FAINT, more_cell(count - shown));
 }
 
-/* Figures of the given widths, which end in 0, at the right margin. The name has what is left. */
-static void write_row(struct printer *printer, enum style style, int indent, struct bytes name,
-		      const int *widths, const char *const *figures)
+static struct text_cell percent_cell(int64_t part, int64_t whole)
 {
-	int name_end = STANDARD_WIDTH;
-
-	for (int i = 0; widths[i]; i++)
-		name_end -= room_for(figures[i], widths[i]);
-	printer_move_to(printer, indent);
-	print_left(printer, style, (int)max64(name_end - indent, 1), name);
-	for (int i = 0; widths[i]; i++)
-		print_right(printer, style == STYLE_BOLD ? STYLE_FAINT : style,
-			    room_for(figures[i], widths[i]), figures[i]);
-	printer_end_line(printer);
+	return is_known(part) && whole > 0 ? printf_cell("%.2f%%", 100 * ratio(part, whole))
+					   : printf_cell("?");
 }
 
-#define FIGURES(...) ((const char *const[]){ __VA_ARGS__ })
-
-static void write_heading(struct printer *printer, const char *title, const int *widths,
-			  const char *const *columns)
+static struct text_cell ticks_cell(const struct vms *vms, int64_t ticks)
 {
-	printer_end_line(printer);
-	write_row(printer, STYLE_BOLD, 0, bytes_of(title), widths, columns);
+	return duration_cell(vms_ns(vms, ticks));
 }
 
-static struct figure percent(int64_t part, int64_t whole)
-{
-	struct figure figure = { "?" };
-
-	if (is_known(part) && whole > 0)
-		snprintf(figure.text, sizeof(figure.text), "%.2f%%", 100 * ratio(part, whole));
-	return figure;
-}
-
-static struct figure duration(const struct vms *vms, int64_t ticks)
-{
-	return format_duration(vms_ns(vms, ticks));
-}
-
-static struct figure rate(int64_t count, int64_t ns)
+static struct text_cell rate_cell(int64_t count, int64_t ns)
 {
 	double per_second = ratio(count, ns) * SECOND;
-	struct figure figure;
 
 	if (ns <= 0 || per_second >= 100)
-		return format_count(ns > 0 ? scale64(count, SECOND, ns) : UNKNOWN);
-	snprintf(figure.text, sizeof(figure.text), "%.2f", per_second);
-	return figure;
+		return count_cell(ns > 0 ? scale64(count, SECOND, ns) : UNKNOWN);
+	return printf_cell("%.2f", per_second);
 }
 
 static void write_record_counts(struct printer *printer, int64_t records, int64_t switches)
@@ -104,24 +71,23 @@ void section_vm_headline(struct printer *printer, const struct report *report)
 	write_record_counts(printer, records, switches);
 }
 
-static const int usage_widths[] = { FIGURE_WIDTH + 1, FIGURE_WIDTH + 1, FIGURE_WIDTH + 1,
-				    FIGURE_WIDTH + 1, 0 };
-
-/* Steal is what a guest would report: the part of the time for which its mean vCPU waited. */
-static struct figure steal(const struct report *report, int64_t wait_ns, size_t vcpu_count)
+/*
+ * Steal is what a guest would report: the part of the time for which its mean vCPU waited. Only
+ * usage that has `vcpus` shows it.
+ */
+static void add_usage(struct text_table *table, const struct report *report, int depth,
+		      const char *name, struct vm_usage usage, const struct vm_usage *vcpus,
+		      size_t vcpu_count)
 {
-	return vcpu_count ? percent(wait_ns, scale64(report->job.wall_ns, (int64_t)vcpu_count, 1))
-			  : (struct figure){ "?" };
-}
+	int64_t wall_ns = report->job.wall_ns;
 
-static void write_usage(struct printer *printer, const struct report *report, int indent,
-			const char *name, struct vm_usage usage, const char *stolen)
-{
 	if (is_known(usage.time))
-		write_row(printer, STYLE_PLAIN, indent, bytes_of(name), usage_widths,
-			  FIGURES(format_duration(usage.time).text,
-				  percent(usage.time, report->job.wall_ns).text,
-				  format_duration(usage.wait_ns).text, stolen));
+		text_table_add_row(table, depth, STYLE_PLAIN, text_cell(bytes_of(name)),
+				   duration_cell(usage.time), percent_cell(usage.time, wall_ns),
+				   duration_cell(usage.wait_ns),
+				   vcpus ? percent_cell(vcpus->wait_ns,
+							scale64(wall_ns, (int64_t)vcpu_count, 1))
+					 : EMPTY_CELL);
 }
 
 static bool is_vcpu_of(const struct vm_thread *thread, uint32_t owner)
@@ -129,8 +95,8 @@ static bool is_vcpu_of(const struct vm_thread *thread, uint32_t owner)
 	return thread->owner == owner && thread->role == VM_ROLE_VCPU;
 }
 
-static void write_guest(struct printer *printer, const struct report *report,
-			const struct vm_share *total, size_t top)
+static void add_guest(struct text_table *table, const struct report *report,
+		      const struct vm_share *total, size_t top)
 {
 	const struct vms *vms = report->vms;
 	const struct vm_owner *owner = &vms->owners.items[total->owner];
@@ -142,8 +108,7 @@ static void write_guest(struct printer *printer, const struct report *report,
 
 	vector_for_each(thread, &vms->threads)
 		vcpu_count += is_vcpu_of(thread, total->owner);
-	write_usage(printer, report, INDENT, title, total->usage,
-		    steal(report, owner->by_role[VM_ROLE_VCPU].wait_ns, vcpu_count).text);
+	add_usage(table, report, 1, title, total->usage, &owner->by_role[VM_ROLE_VCPU], vcpu_count);
 	vector_for_each(thread, &vms->threads) {
 		if (!is_vcpu_of(thread, total->owner) || shown++ >= top)
 			continue;
@@ -151,14 +116,13 @@ static void write_guest(struct printer *printer, const struct report *report,
 					       ? xasprintf("vCPU %" PRId64, thread->vcpu)
 					       : xasprintf("vCPU thread %" PRId64, thread->tid);
 
-		write_usage(printer, report, 2 * INDENT, name, thread->usage,
-			    steal(report, thread->usage.wait_ns, 1).text);
+		add_usage(table, report, 2, name, thread->usage, &thread->usage, 1);
 	}
-	print_more_rows(printer, 2 * INDENT, vcpu_count, top);
-	write_usage(printer, report, 2 * INDENT, "unidentified threads",
-		    owner->by_role[VM_ROLE_UNKNOWN], "");
-	write_usage(printer, report, 2 * INDENT, "emulator", owner->by_role[VM_ROLE_EMULATOR], "");
-	write_usage(printer, report, 2 * INDENT, "I/O", owner->by_role[VM_ROLE_IO], "");
+	add_more(table, vcpu_count, top);
+	add_usage(table, report, 2, "unidentified threads", owner->by_role[VM_ROLE_UNKNOWN], NULL,
+		  0);
+	add_usage(table, report, 2, "emulator", owner->by_role[VM_ROLE_EMULATOR], NULL, 0);
+	add_usage(table, report, 2, "I/O", owner->by_role[VM_ROLE_IO], NULL, 0);
 }
 
 void section_vm_threads(struct printer *printer, const struct report *report, size_t top)
@@ -167,35 +131,31 @@ void section_vm_threads(struct printer *printer, const struct report *report, si
 
 	if (vms_is_trace(report->vms))
 		return;
-	write_heading(printer, "Guests", usage_widths,
-		      FIGURES("running", "of a CPU", "waiting", "steal"));
+	TEXT_TABLE(table, { "Guests", .gives_way = true }, { "running", 10 }, { "of a CPU", 10 },
+		   { "waiting", 10 }, { "steal", 10 });
+
 	vector_for_each(total, &report->vms->totals)
 		if (report->vms->owners.items[total->owner].kind == OWNER_GUEST && count++ < top)
-			write_guest(printer, report, total, top);
+			add_guest(&table, report, total, top);
+	print_table(printer, &table);
 	print_more_rows(printer, INDENT, count, top);
 }
 
-/* The third column is cycles for a trace, and otherwise the wait. */
-static const int share_widths[] = { FIGURE_WIDTH,     FIGURE_WIDTH + 1, CYCLES_WIDTH,
-				    FIGURE_WIDTH + 2, FIGURE_WIDTH,	0 };
-
-static void write_share(struct printer *printer, const struct vms *vms,
-			const struct vm_share *share, int64_t whole)
+static void add_share(struct text_table *table, const struct vms *vms, const struct vm_share *share,
+		      int64_t whole)
 {
 	bool is_guest = vms->owners.items[share->owner].kind == OWNER_GUEST;
 	bool has_slices = share->slices.count;
 
-	write_row(printer, is_guest ? STYLE_PLAIN : STYLE_FAINT, INDENT,
-		  vms_owner_name(vms, share->owner), share_widths,
-		  FIGURES(percent(share->usage.time, whole).text,
-			  duration(vms, share->usage.time).text,
-			  vms_is_trace(vms) ? format_count(share->usage.time).text
-			  : is_guest	    ? format_duration(share->usage.wait_ns).text
-					    : "",
-			  has_slices ? duration(vms, lengths_percentile(&share->slices, 50)).text
-				     : "",
-			  has_slices ? duration(vms, lengths_percentile(&share->slices, 99)).text
-				     : ""));
+	text_table_add_row(
+		table, 1, is_guest ? STYLE_PLAIN : STYLE_FAINT,
+		text_cell(vms_owner_name(vms, share->owner)),
+		percent_cell(share->usage.time, whole), ticks_cell(vms, share->usage.time),
+		vms_is_trace(vms) ? count_cell(share->usage.time)
+		: is_guest	  ? duration_cell(share->usage.wait_ns)
+				  : EMPTY_CELL,
+		has_slices ? ticks_cell(vms, lengths_percentile(&share->slices, 50)) : EMPTY_CELL,
+		has_slices ? ticks_cell(vms, lengths_percentile(&share->slices, 99)) : EMPTY_CELL);
 }
 
 /* Guests past the first `top` are summed, so that the column still adds up. */
@@ -205,25 +165,23 @@ static void write_shares(struct printer *printer, const struct vms *vms, const c
 	int64_t whole = shares->cpu == NO_ID ? vms->total : vms->cpus.items[shares->cpu].total;
 	size_t guests = 0;
 	int64_t rest = 0;
+	TEXT_TABLE(table, { title, .gives_way = true }, { "share", 9 }, { "time", 10 },
+		   { vms_is_trace(vms) ? "cycles" : "waiting", 19 },
+		   { vms->is_polled ? "" : "slice p50", 11 }, { vms->is_polled ? "" : "p99", 9 });
 
-	write_heading(printer, title, share_widths,
-		      FIGURES("share", "time", vms_is_trace(vms) ? "cycles" : "waiting",
-			      vms->is_polled ? "" : "slice p50", vms->is_polled ? "" : "p99"));
 	for (; guests < count && vms->owners.items[shares[guests].owner].kind == OWNER_GUEST;
 	     guests++) {
 		if (guests < top)
-			write_share(printer, vms, &shares[guests], whole);
+			add_share(&table, vms, &shares[guests], whole);
 		else
 			rest = add_known(rest, shares[guests].usage.time);
 	}
-	if (guests > top) {
-		AUTO_FREE char *name = xasprintf("%zu more", guests - top);
-
-		write_row(printer, STYLE_FAINT, INDENT, bytes_of(name), share_widths,
-			  FIGURES(percent(rest, whole).text, duration(vms, rest).text, "", "", ""));
-	}
+	if (guests > top)
+		text_table_add_row(&table, 1, STYLE_FAINT, printf_cell("%zu more", guests - top),
+				   percent_cell(rest, whole), ticks_cell(vms, rest));
 	for (size_t i = guests; i < count; i++)
-		write_share(printer, vms, &shares[i], whole);
+		add_share(&table, vms, &shares[i], whole);
+	print_table(printer, &table);
 }
 
 static void write_cpu(struct printer *printer, const struct vms *vms, const struct vm_share *shares,
@@ -266,56 +224,55 @@ void section_vm_shares(struct printer *printer, const struct report *report, siz
 	print_paragraph(printer, STYLE_FAINT, "Unknown time is that of the host's other work.");
 }
 
-static const int exit_widths[] = {
-	COUNT_WIDTH, FIGURE_WIDTH, FIGURE_WIDTH, FIGURE_WIDTH, FIGURE_WIDTH, FIGURE_WIDTH, 0
-};
+#define EXIT_TABLE(name, title)                                                            \
+	TEXT_TABLE(name, { title, .gives_way = true }, { "count", 11 }, { "a second", 9 }, \
+		   { "handling", 9 }, { "p50", 9 }, { "p99", 9 }, { "off CPU", 9 })
 
-static void write_exits(struct printer *printer, const struct report *report, int indent,
-			struct bytes name, const struct vm_exits *exits)
+static void add_exits(struct text_table *table, const struct report *report, int depth,
+		      struct bytes name, const struct vm_exits *exits)
 {
 	const struct vms *vms = report->vms;
 
-	write_row(
-		printer, STYLE_PLAIN, indent, name, exit_widths,
-		FIGURES(format_count(exits->count).text,
-			rate(exits->count, report->job.wall_ns).text,
-			duration(vms, vm_exits_handling_time(exits)).text,
-			duration(vms, lengths_percentile(&exits->handling, 50)).text,
-			duration(vms, lengths_percentile(&exits->handling, 99)).text,
-			duration(vms, vm_exits_timed(exits) ? exits->switched_out : UNKNOWN).text));
+	text_table_add_row(table, depth, STYLE_PLAIN, text_cell(name), count_cell(exits->count),
+			   rate_cell(exits->count, report->job.wall_ns),
+			   ticks_cell(vms, vm_exits_handling_time(exits)),
+			   ticks_cell(vms, lengths_percentile(&exits->handling, 50)),
+			   ticks_cell(vms, lengths_percentile(&exits->handling, 99)),
+			   ticks_cell(vms, vm_exits_timed(exits) ? exits->switched_out : UNKNOWN));
 }
 
-static void write_exits_of_owner(struct printer *printer, const struct report *report,
-				 const struct vm_exits *sum)
+static void add_exits_of_owner(struct text_table *table, const struct report *report,
+			       const struct vm_exits *sum)
 {
 	size_t count = 0;
 
-	write_exits(printer, report, INDENT, vms_owner_name(report->vms, sum->owner), sum);
+	add_exits(table, report, 1, vms_owner_name(report->vms, sum->owner), sum);
 	vector_for_each(exits, &report->vms->exits_by_both)
 		if (exits->owner == sum->owner && count++ < REASONS_OF_ONE_VM)
-			write_exits(printer, report, 2 * INDENT,
-				    bytes_of(vm_exit_name(exits->reason).text), exits);
-	print_more_rows(printer, 2 * INDENT, count, REASONS_OF_ONE_VM);
+			add_exits(table, report, 2, bytes_of(vm_exit_name(exits->reason).text),
+				  exits);
+	add_more(table, count, REASONS_OF_ONE_VM);
 }
 
 void section_vm_exits(struct printer *printer, const struct report *report, size_t top)
 {
-	static const char *const columns[] = { "count", "a second", "handling",
-					       "p50",	"p99",	    "off CPU" };
 	const vm_exit_list *reasons = &report->vms->exits_by_reason;
 	const vm_exit_list *owners = &report->vms->exits_by_owner;
 
 	if (!reasons->count)
 		return;
-	write_heading(printer, "Exits by reason", exit_widths, columns);
+	EXIT_TABLE(by_reason, "Exits by reason");
+	EXIT_TABLE(by_owner, "Exits by VM");
+
 	for (size_t i = 0; i < reasons->count && i < top; i++)
-		write_exits(printer, report, INDENT,
-			    bytes_of(vm_exit_name(reasons->items[i].reason).text),
-			    &reasons->items[i]);
+		add_exits(&by_reason, report, 1,
+			  bytes_of(vm_exit_name(reasons->items[i].reason).text),
+			  &reasons->items[i]);
+	print_table(printer, &by_reason);
 	print_more_rows(printer, INDENT, reasons->count, top);
-	write_heading(printer, "Exits by VM", exit_widths, columns);
 	for (size_t i = 0; i < owners->count && i < top; i++)
-		write_exits_of_owner(printer, report, &owners->items[i]);
+		add_exits_of_owner(&by_owner, report, &owners->items[i]);
+	print_table(printer, &by_owner);
 	print_more_rows(printer, INDENT, owners->count, top);
 }
 
@@ -328,15 +285,16 @@ void section_vm_interrupts(struct printer *printer, const struct report *report,
 	vector_for_each(row, &report->vms->interrupts)
 		tally_add(&vectors, 0, row->vector, row->count);
 	tally_sort(&vectors);
-	write_heading(printer, "Interrupts", exit_widths,
-		      FIGURES("count", "a second", "", "", "", ""));
+	/* Its columns line up with those of the exits. */
+	TEXT_TABLE(table, { "Interrupts", 24, .gives_way = true }, { "count", 11 },
+		   { "a second", 9 });
+
 	for (size_t i = 0; i < vectors.rows.count && i < top; i++) {
 		const struct tally_row *row = &vectors.rows.items[i];
-		AUTO_FREE char *name = xasprintf("vector 0x%02x", row->item);
 
-		write_row(printer, STYLE_PLAIN, INDENT, bytes_of(name), exit_widths,
-			  FIGURES(format_count(row->sum).text,
-				  rate(row->sum, report->job.wall_ns).text, "", "", "", ""));
+		text_table_add_row(&table, 1, STYLE_PLAIN, printf_cell("vector 0x%02x", row->item),
+				   count_cell(row->sum), rate_cell(row->sum, report->job.wall_ns));
 	}
+	print_table(printer, &table);
 	print_more_rows(printer, INDENT, vectors.rows.count, top);
 }

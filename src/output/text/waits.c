@@ -3,63 +3,52 @@
 #include "base/units.h"
 #include "output/text/sections.h"
 
-#define NAME_END 36
-#define TIME_WIDTH 9
-#define COUNT_WIDTH 8
 #define MOST_STACK_LINES 2
+#define LONGEST_FRAME 40
+#define CALLER_MARK " < "
 
 /* As much as fits, from the innermost function outward. */
-static void write_stack(struct printer *printer, const struct report *report, stack_id stack)
+static void add_stack(struct text_table *table, const struct report *report, stack_id stack,
+		      const struct printer *printer)
 {
 	AUTO(buffer_deinit) struct buffer list = { 0 };
-	const char *joint = "in ";
+	AUTO(buffer_deinit) struct buffer line = { 0 };
+	int room = printer_width(printer) - 2 * INDENT - printed_width(bytes_of(CALLER_MARK "…"));
+	const char *mark = "in ";
 	int lines = 1;
 
 	profile_list_stack(report->profile, &report->strings, stack, &list);
-	printer_move_to(printer, 2 * INDENT);
-	for (struct bytes rest = buffer_bytes(&list), name; text_take_item(&rest, &name);) {
-		int width = (int)min64(printed_width(name), STANDARD_WIDTH / 2);
+	for (struct bytes rest = buffer_bytes(&list), name; text_take_item(&rest, &name);
+	     mark = CALLER_MARK) {
+		int width = (int)min64(printed_width(name), printer_widen(printer, LONGEST_FRAME));
 
-		if (printer->column + 3 + width > STANDARD_WIDTH - 4) {
+		if (text_width(buffer_bytes(&line)) + (int)strlen(mark) + width > room) {
 			if (lines++ == MOST_STACK_LINES) {
-				print_text(printer, STYLE_FAINT, " < …");
+				buffer_append_string(&line, CALLER_MARK "…");
 				break;
 			}
-			printer_end_line(printer);
-			printer_move_to(printer, 2 * INDENT);
+			text_table_add_line(table, 2, buffer_bytes(&line));
+			line.size = 0;
 		}
-		print_text(printer, STYLE_FAINT, joint);
-		print_left(printer, STYLE_FAINT, width, name);
-		joint = " < ";
+		buffer_append_string(&line, mark);
+		append_within(&line, name, width);
 	}
-	printer_end_line(printer);
+	text_table_add_line(table, 2, buffer_bytes(&line));
 }
 
-static void write_figures(struct printer *printer, enum style style, const struct wait_group *group)
-{
-	printer_move_to(printer, NAME_END);
-	print_right(printer, style, TIME_WIDTH, format_duration(group->total_ns).text);
-	print_right(printer, style, COUNT_WIDTH, format_count(group->count).text);
-	printer_move_to(printer, printer->column + INDENT);
-}
-
-static void write_group(struct printer *printer, const struct report *report,
-			const struct wait_group *group)
+static void add_group(struct text_table *table, const struct report *report,
+		      const struct wait_group *group)
 {
 	struct bytes peer = strings_get(&report->strings, group->peer);
+	struct text_cell reason =
+		printf_cell("%s%s", wait_reason_name(group->reason) ?: "?", peer.size ? ": " : "");
 
-	printer_move_to(printer, INDENT);
-	print_left(printer, STYLE_PLAIN, NAME_END - INDENT,
-		   strings_get(&report->strings, group->label));
-	write_figures(printer, STYLE_PLAIN, group);
-	print_text(printer, STYLE_BLUE, wait_reason_name(group->reason) ?: "?");
-	if (peer.size) {
-		print_text(printer, STYLE_BLUE, ": ");
-		print_left(printer, STYLE_PLAIN, STANDARD_WIDTH - printer->column, peer);
-	}
-	printer_end_line(printer);
-	if (group->stack != NO_ID)
-		write_stack(printer, report, group->stack);
+	text_cell_append(&reason, STYLE_PLAIN, peer);
+	reason.least_suffix = 1;
+	text_table_add_row(table, 1, STYLE_PLAIN,
+			   text_cell(strings_get(&report->strings, group->label)),
+			   duration_cell(group->total_ns), count_cell(group->count),
+			   styled_cell(STYLE_BLUE, reason));
 }
 
 void section_waits(struct printer *printer, const struct report *report, size_t top)
@@ -70,29 +59,22 @@ void section_waits(struct printer *printer, const struct report *report, size_t 
 
 	if (!report->of_job->waits.are_notable)
 		return;
-	printer_end_line(printer);
-	print_left(printer, STYLE_BOLD, NAME_END, bytes_of("Why it was blocked"));
-	print_right(printer, STYLE_FAINT, TIME_WIDTH, "wall");
-	print_right(printer, STYLE_FAINT, COUNT_WIDTH, "waits");
-	printer_move_to(printer, printer->column + INDENT);
-	print_text(printer, STYLE_FAINT, "reason");
-	printer_end_line(printer);
+	TEXT_TABLE(table, { "Why it was blocked", 36 }, { "wall", 9 }, { "waits", 8 },
+		   { "reason", .text_margin = 2 });
+
 	vector_for_each(group, &waits->groups) {
 		if (!shown || (shown < top && group->total_ns > report->job.wall_ns / 200)) {
-			write_group(printer, report, group);
+			add_group(&table, report, group);
+			if (group->stack != NO_ID)
+				add_stack(&table, report, group->stack, printer);
 			shown++;
 		} else {
 			rest.count += group->count;
 			rest.total_ns += group->total_ns;
 		}
 	}
-	if (!rest.count)
-		return;
-	AUTO_FREE char *name =
-		xasprintf("%s more", format_count((int64_t)(waits->groups.count - shown)).text);
-
-	printer_move_to(printer, INDENT);
-	print_text(printer, STYLE_FAINT, name);
-	write_figures(printer, STYLE_FAINT, &rest);
-	printer_end_line(printer);
+	if (rest.count)
+		text_table_add_row(&table, 1, STYLE_FAINT, more_cell(waits->groups.count - shown),
+				   duration_cell(rest.total_ns), count_cell(rest.count));
+	print_table(printer, &table);
 }

@@ -3,8 +3,6 @@
 #include "base/units.h"
 #include "output/text/sections.h"
 
-#define TIME_END 22
-#define NUMBER_WIDTH 8
 #define BAR_WIDTH 16
 
 /* Neighbouring windows, shown as one row. */
@@ -49,27 +47,20 @@ static void extend(struct stretch *stretch, const struct window *window)
 	stretch->cpu_ns = add_known(stretch->cpu_ns, window->cpu_ns);
 }
 
-static void write_stretch(struct printer *printer, const struct report *report,
-			  const struct stretch *stretch, double most_cpus)
+static void add_stretch(struct text_table *table, const struct report *report,
+			const struct stretch *stretch, double most_cpus)
 {
 	double cpus = ratio(stretch->cpu_ns, stretch->measured_ns);
-	int bar_end = TIME_END + 2 * NUMBER_WIDTH + 1 + BAR_WIDTH;
+	struct text_cell bar = { 0 };
 
-	printer_move_to(printer, INDENT);
-	print_left(printer, STYLE_PLAIN, TIME_END - INDENT,
-		   bytes_of(time_of(report, stretch->first->start_ns).text));
-	print_right(printer, STYLE_PLAIN, NUMBER_WIDTH, format_count(stretch->count).text);
-	print_right(printer, STYLE_PLAIN, NUMBER_WIDTH,
-		    format_cpus(stretch->cpu_ns, stretch->measured_ns).text);
-	printer_move_to(printer, printer->column + 1);
 	if (cpus > 0)
-		print_repeat(printer, STYLE_GREEN, 1 + (int)((BAR_WIDTH - 1) * cpus / most_cpus),
-			     "█");
-	printer_move_to(printer, bar_end + 1);
-	if (stretch->busiest->busiest != NO_ID)
-		print_left(printer, STYLE_PLAIN, STANDARD_WIDTH - printer->column,
-			   strings_get(&report->strings, stretch->busiest->busiest));
-	printer_end_line(printer);
+		text_cell_append_bar(&bar, STYLE_GREEN,
+				     1 + (int)((BAR_WIDTH - 1) * cpus / most_cpus), "█");
+	text_table_add_row(table, 1, STYLE_PLAIN,
+			   figure_cell(time_of(report, stretch->first->start_ns)),
+			   count_cell(stretch->count),
+			   figure_cell(format_cpus(stretch->cpu_ns, stretch->measured_ns)), bar,
+			   text_cell(strings_get(&report->strings, stretch->busiest->busiest)));
 }
 
 void section_windows(struct printer *printer, const struct report *report, size_t top)
@@ -88,13 +79,11 @@ void section_windows(struct printer *printer, const struct report *report, size_
 	for (size_t i = 0; i < count; i++)
 		if (ratio(stretches[i].cpu_ns, stretches[i].measured_ns) > most_cpus)
 			most_cpus = ratio(stretches[i].cpu_ns, stretches[i].measured_ns);
-	printer_end_line(printer);
-	print_left(printer, STYLE_BOLD, TIME_END, bytes_of("Over time"));
-	print_right(printer, STYLE_FAINT, NUMBER_WIDTH, "windows");
-	print_right(printer, STYLE_FAINT, NUMBER_WIDTH, "CPUs");
-	printer_move_to(printer, printer->column + BAR_WIDTH + 2);
-	print_text(printer, STYLE_FAINT, report->profile->sampled.count ? "busiest" : "");
-	printer_end_line(printer);
+	TEXT_TABLE(table, { "Over time", 22 }, { "windows", 8 }, { "CPUs", 8 },
+		   { .width = 1 + BAR_WIDTH, .text_margin = 1 },
+		   { report->profile->sampled.count ? "busiest" : "", .text_margin = 1 });
+
 	for (size_t i = 0; i < count; i++)
-		write_stretch(printer, report, &stretches[i], most_cpus);
+		add_stretch(&table, report, &stretches[i], most_cpus);
+	print_table(printer, &table);
 }

@@ -254,22 +254,6 @@ static void a_busy_machine_is_pointed_out(void **state)
 	assert_says(text, "mostly for `gzip`. Split");
 }
 
-static void a_long_title_gets_a_line_of_its_own(void **state)
-{
-	AUTO_FREE char *text = NULL;
-	size_t size = 0;
-	struct printer printer = { open_memstream(&text, &size) };
-
-	for (int end = 12; end >= 11; end--) {
-		print_row_title(&printer, end, bytes_of("Copy it"), STYLE_PLAIN, " (db)");
-		printer_move_to(&printer, end);
-		print_text(&printer, STYLE_PLAIN, " 1 s");
-		printer_end_line(&printer);
-	}
-	assert_int_equal(fclose(printer.out), 0);
-	assert_string_equal(text, "Copy it (db) 1 s\nCopy it (db)\n            1 s\n");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -279,7 +263,6 @@ int main(void)
 		cmocka_unit_test(make_is_told_to_run_its_compilers_at_once),
 		cmocka_unit_test(subshells_are_not_taken_for_workers),
 		cmocka_unit_test(a_busy_machine_is_pointed_out),
-		cmocka_unit_test(a_long_title_gets_a_line_of_its_own),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
