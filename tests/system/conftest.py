@@ -60,7 +60,9 @@ def anywhere(tools):
 def shell(request, anywhere):
     if request.param == "perf":
         return request.getfixturevalue("sampler")
-    if not IN_GUEST:  # where the kernel itself refuses
+    if request.param == "ptrace":
+        anywhere.always_capture("probe,proc,ptrace")
+    elif not IN_GUEST:  # where the kernel itself refuses
         anywhere.perf_errno = errno.EPERM
     return anywhere
 

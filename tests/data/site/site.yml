@@ -44,5 +44,5 @@
     - meta: flush_handlers
     - name: Break
       fail:
-      when: inventory_hostname == "web6"
+      when: inventory_hostname == "web2"
     - debug: {msg: unnamed}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from agents import COUNTING, FAST, Agent, busy, idle, start_in
-from harness import BUILD, MS, SOURCE, USER, only_in_guest, stall_prone, state_of, wait_until
+from harness import BUILD, MS, SOURCE, USER, only_in_guest, state_of, wait_until
 from profiles import build_split, share
 from windows import write_window
 
@@ -55,8 +55,7 @@ def test_only_its_own_executable_links_the_network(tools):
     assert all(name in agents and name not in ours for name in ("libcurl", "libmicrohttpd"))
 
 
-@stall_prone
-def test_forever_leaves_no_gap_and_a_signal_ends_it_whole(sampler):
+def test_forever_leaves_no_gap_and_a_signal_ends_it_whole(sampler, timing):
     agent = Agent(sampler, *busy(sampler), "--interval", "400ms", "--duration", "forever")
     agent.wait_for_windows(3)
     agent.stop(signal.SIGINT)
@@ -64,12 +63,13 @@ def test_forever_leaves_no_gap_and_a_signal_ends_it_whole(sampler):
     windows = report["windows"]
     assert agent.windows("") == agent.windows() and all(row["complete"] for row in windows)
     assert {path.stat().st_mode & 0o777 for path in agent.windows()} == {0o600}
-    for before, after in zip(windows, windows[1:]):
-        assert after["start_ns"] == pytest.approx(before["end_ns"], abs=MS)
-    assert windows[1]["end_ns"] - windows[1]["start_ns"] == pytest.approx(400 * MS, abs=MS)
-    assert start_of(agent.windows()[1]) * 1e9 == pytest.approx(
-        report["source"]["start_unix_ns"] + windows[1]["start_ns"], abs=5 * MS)
-    assert all(row["busiest"] == "workload" for row in windows[:3])
+    with timing:
+        for before, after in zip(windows, windows[1:]):
+            assert after["start_ns"] == pytest.approx(before["end_ns"], abs=MS)
+        assert windows[1]["end_ns"] - windows[1]["start_ns"] == pytest.approx(400 * MS, abs=MS)
+        assert start_of(agent.windows()[1]) * 1e9 == pytest.approx(
+            report["source"]["start_unix_ns"] + windows[1]["start_ns"], abs=5 * MS)
+        assert all(row["busiest"] == "workload" for row in windows[:3])
 
 
 def test_a_window_names_functions_with_no_binary_left(root, cgroup):

@@ -12,7 +12,7 @@ import urllib.parse
 
 import pytest
 from agents import COUNTING, DIRECT, FAST, Agent, idle, parse_metrics, start_in
-from harness import BUILD, PATIENCE, PYTHON, stall_prone, wait_until
+from harness import BUILD, PATIENCE, PYTHON, wait_until
 
 # It keeps its CPU time at this share of the time since it began, in small steps.
 PACED = """
@@ -56,15 +56,17 @@ def start_prometheus(shell, agent):
     return query
 
 
-@stall_prone
-def test_prometheus_finds_the_planted_shares_under_a_duty_cycle(root, cgroup):
+def test_prometheus_finds_the_planted_shares_under_a_duty_cycle(root, cgroup, timing):
     planted = {f'{cgroup.name}/a\\x2db "c".scope': 0.1, f"{cgroup.name}/é{{,}}": 0.25}
     for name, share in planted.items():
         start_in(root, cgroup.parent / name, PYTHON, "-c", PACED, str(share))
     agent = Agent(root, "-G", f"{cgroup.name}/*", "--interval", "500ms", "--duration", "200ms")
     query = start_prometheus(root, agent)
     wait_until(lambda: query("count_over_time(longpole_sampled_seconds_total[1m]) > 35"))
-    assert query("longpole:cpus_used:ratio_rate10m") == pytest.approx(planted, abs=0.03)
+    shares = query("longpole:cpus_used:ratio_rate10m")
+    assert shares.keys() == planted.keys()
+    with timing:
+        assert shares == pytest.approx(planted, abs=0.03)
     assert query("longpole:sampled_cpus_used:ratio_rate10m").keys() == planted.keys()
     assert query("sum(resets(longpole_cpu_seconds_total[1m]))") == {None: 0}
     agent.stop()

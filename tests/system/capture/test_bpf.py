@@ -9,11 +9,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, MS, PERFMON_HELPS, USER, recorder_of, stall_prone, state_of, wait_until
-
-WORK_MS = 300
-# It would mislead a guess, as it is the last to have run before any wake-up.
-DECOY = "decoy burn 60000 >/dev/null 2>&1 & trap \"kill $!\" EXIT;"
+from harness import BUILD, MS, PERFMON_HELPS, USER, recorder_of, state_of, wait_until
+from waits import DECOY, MOST_OF_THE_WORK, WORK_MS, tcp_pair
 
 
 @pytest.fixture(params=["auto", "bpf"])
@@ -21,92 +18,76 @@ def flags(request):
     return ("-q", "--capture", request.param)
 
 
-def path_ns(report, **fields):
-    return sum(segment["end_ns"] - segment["start_ns"] for segment in report["critical_path"]
-               if all(segment[name] == value for name, value in fields.items()))
-
-
-def assert_blames(report, label, place=0):
-    """`place` chooses among the processes with that label."""
-    assert not [segment for segment in report["critical_path"] if segment["inferred"]]
-    running_ns = path_ns(report, process=report.named(label)[place]["id"], state="running")
-    assert running_ns > 0.8 * WORK_MS * MS, report
-    assert report.path_share("decoy burn") == 0
+def blamed_ns(report, label, place=0):
+    """How long it ran on the path. `place` chooses among the processes with that label."""
+    assert report.path_ns(inferred=True) == report.path_share("decoy burn") == 0
     assert "bpf_lost" not in report.kinds("gaps")
+    return report.path_ns(process=report.named(label)[place]["id"], state="running")
 
 
-def tcp_pair():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        near = socket.create_connection(listener.getsockname())
-        return near, listener.accept()[0]
-
-
-@stall_prone
 @pytest.mark.parametrize("place", range(3))
-def test_the_slow_stage_of_a_pipeline_is_blamed(bpf, flags, place):
+def test_the_slow_stage_of_a_pipeline_is_blamed(bpf, flags, place, timing):
     stages = ["waits stage"] * 3
     stages[place] = f"slow stage {WORK_MS}"
-    assert_blames(bpf.record_script(f"{'|'.join(stages)} >/dev/null", flags=flags), "slow stage")
+    report = bpf.record_script(f"{'|'.join(stages)} >/dev/null", flags=flags)
+    with timing:
+        assert blamed_ns(report, "slow stage") > MOST_OF_THE_WORK, report
 
 
-@stall_prone
-def test_so_it_is_in_another_users_job(bpf):
+def test_so_it_is_in_another_users_job(bpf, timing):
     report = bpf.record_script(f"waits stage | waits stage | slow stage {WORK_MS} >output",
                                flags=["-q", "--user", str(USER), "--capture", "bpf"])
-    assert_blames(report, "slow stage")
+    with timing:
+        assert blamed_ns(report, "slow stage") > MOST_OF_THE_WORK, report
     assert {path.name: path.stat().st_uid for path in bpf.directory.iterdir()} == {
         "output": USER, "longpole.data": USER}
 
 
 @pytest.mark.parametrize("make_pair", [socket.socketpair, tcp_pair], ids=["unix", "tcp"])
-@stall_prone
 def test_a_server_in_the_job_is_blamed_for_its_clients_wait(bpf, flags, make_pair):
     near, far = make_pair()
     with near, far:
         report = bpf.record(
             "bash", "-c", f"{DECOY} slow server {WORK_MS} <&{far.fileno()} &"
             f"waits client <&{near.fileno()}", flags=flags, pass_fds=[near.fileno(), far.fileno()])
-    assert_blames(report, "slow server")
+    assert blamed_ns(report, "slow server") > MOST_OF_THE_WORK, report
 
 
-@stall_prone
 def test_the_threads_that_hold_a_mutex_are_blamed(bpf, flags):
     holders = bpf.run("waits", "mutex", str(WORK_MS), flags=flags).stdout.split()
     report = bpf.report()
-    assert_blames(report, "waits")
+    assert blamed_ns(report, "waits") > MOST_OF_THE_WORK, report
     assert len(holders) == 2
     for tid in holders:
-        assert path_ns(report, tid=int(tid), state="running") > 0.4 * WORK_MS * MS, report
+        assert report.path_ns(tid=int(tid), state="running") > 0.4 * WORK_MS * MS, report
 
 
-@stall_prone
 def test_the_holder_of_a_file_lock_is_blamed(bpf, flags):
     report = bpf.record_script(f"{DECOY} waits flock {WORK_MS}", flags=flags)
-    assert_blames(report, "waits", place=1)
+    assert blamed_ns(report, "waits", place=1) > MOST_OF_THE_WORK, report
 
 
-@stall_prone
 def test_a_busy_helper_that_is_killed_and_waited_for_is_not_blamed(bpf, flags):
     report = bpf.record_script(
         f"exec 2>&-; decoy burn 60000 2 & workload burn {WORK_MS}; kill $!; wait; :", flags=flags)
-    assert path_ns(report, process=report.one("decoy burn")["id"], state="running") < 100 * MS
-    assert path_ns(report, process=report.one("workload burn")["id"]) > 0.8 * WORK_MS * MS
+    assert report.path_ns_of("decoy burn", state="running") < 100 * MS
+    assert report.path_ns_of("workload burn") > MOST_OF_THE_WORK
 
 
-@stall_prone
-def test_a_process_that_dies_of_a_signal_leads_to_the_sender(bpf, flags):
+def test_a_process_that_dies_of_a_signal_leads_to_the_sender(bpf, flags, timing):
     report = bpf.record("timeout", "0.2", "decoy", "burn", "60000", flags=flags, status=124)
-    assert path_ns(report, inferred=True) == 0
-    assert path_ns(report, process=report.one("timeout 0.2")["id"], reason="timer") > 150 * MS
+    assert report.path_ns(inferred=True) == 0
+    with timing:
+        assert report.path_ns_of("timeout 0.2", reason="timer") > 150 * MS
 
 
-@stall_prone
-def test_under_ptrace_too_no_edge_is_inferred(bpf):
+def test_under_ptrace_too_no_edge_is_inferred(bpf, timing):
     report = bpf.record_script(
         f"waits stage | slow stage {WORK_MS} | waits stage >/dev/null;"
         "seq 20 | xargs -P4 -n1 true; sleep 0.05 & wait", flags=["-q", "--capture", "bpf,ptrace"])
-    assert_blames(report, "slow stage")
-    assert path_ns(report, process=report.one("sleep 0.05")["id"], reason="timer") > 45 * MS
+    with timing:
+        assert blamed_ns(report, "slow stage") > MOST_OF_THE_WORK, report
+    assert report.path_ns_of("sleep 0.05", reason="timer") > 45 * MS
     assert {wait["peer"] for wait in report["waits"]} == {None, "lp-tracer"}
 
 
@@ -161,12 +142,11 @@ def test_an_exec_from_a_second_thread(bpf, flags):
     report = bpf.record("workload", "thread-exec", "workload", "burn", str(WORK_MS), flags=flags)
     (process,) = report["processes"]
     assert process["label"] == "workload burn"
-    assert path_ns(report, state="running", inferred=False) > 0.8 * WORK_MS * MS
+    assert report.path_ns(state="running", inferred=False) > MOST_OF_THE_WORK
 
 
 @pytest.mark.parametrize("is_recorder_inside", [True, False])
-@stall_prone
-def test_in_a_pid_namespace(bpf, is_recorder_inside):
+def test_in_a_pid_namespace(bpf, is_recorder_inside, timing):
     unshare = ["unshare", "--pid", "--fork", "--mount-proc"]
     if bpf.start(*unshare, "true").wait():
         pytest.skip("cannot make a pid namespace")
@@ -176,7 +156,8 @@ def test_in_a_pid_namespace(bpf, is_recorder_inside):
     report = bpf.report()
     assert len(report["processes"]) == (3 if is_recorder_inside else 4)
     assert (pid in [process["pid"] for process in report["processes"]]) == is_recorder_inside
-    assert_blames(report, "slow stage")
+    with timing:
+        assert blamed_ns(report, "slow stage") > MOST_OF_THE_WORK, report
 
 
 def test_two_capabilities_are_enough(bpf):
@@ -213,7 +194,7 @@ def test_a_program_that_is_refused_is_done_without(bpf, program, kind, words):
     report = bpf.record_script("sleep 0.2 | cat")
     assert words in report.row("gaps", kind)["message"]
     assert ("bpf" in report["job"]["capture"]) == (kind != "bpf_unavailable")
-    assert path_ns(report, process=report.one("sleep 0.2")["id"]) > 190 * MS
+    assert report.path_ns_of("sleep 0.2") > 190 * MS
 
 
 def record_while_stopped(bpf, script):

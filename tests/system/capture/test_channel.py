@@ -5,16 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import (
-    PATIENCE,
-    PYTHON,
-    USER,
-    needs_root,
-    recorder_of,
-    stall_prone,
-    state_of,
-    wait_until,
-)
+from harness import MS, PATIENCE, PYTHON, USER, needs_root, recorder_of, state_of, wait_until
 
 CONNECT = """
 import os, socket, struct
@@ -83,15 +74,15 @@ def test_descendants_under_another_user_are_heard(shell):
     assert report["forks"]["timed"] == 101
 
 
-@stall_prone
 def test_descendants_in_another_pid_namespace_are_heard_under_their_real_pids(shell):
     unshare = ["unshare", "--map-root-user", "--pid", "--fork"]
     if shell.start(*unshare, "true").wait() != 0:
         pytest.skip("ordinary users cannot make namespaces here")
-    report = shell.record(*unshare, "sh", "-c", "workload burn 200; :")
-    assert len(report["processes"]) == 3
-    assert report.one("workload burn")["pid"] > report["processes"][0]["pid"] % 30000
-    assert report.path_share("workload burn") > 0.8
+    script = "(read pid _ </proc/self/stat; echo $pid; exec workload burn 200); :"
+    real_pid = int(shell.run(*unshare, "sh", "-c", script).stdout)
+    report = shell.report()
+    assert len(report["processes"]) == 3 and report.one("workload burn")["pid"] == real_pid
+    assert report.path_ns_of("workload burn") > 180 * MS
 
 
 def test_malformed_messages_are_counted(shell):

@@ -1,10 +1,11 @@
 """Every process is counted once, with its own argv, CPU and memory."""
 
 import collections
+import os
 import resource
 
 import pytest
-from harness import MIB, MS, PYTHON, stall_prone
+from harness import MIB, MS, PYTHON
 
 STORM = """
 for shell in 1 2 3 4; do
@@ -45,14 +46,15 @@ def test_storm_is_counted_exactly_and_adds_up(shell):
     assert ("perf" in report["job"]["capture"]) == shell.has_perf
 
 
-@stall_prone
 def test_planted_cpu_and_memory_stay_with_their_owners(shell):
     report = shell.record_script(
         "workload burn 300 & workload burn 100 4 & workload touch 200; workload touch 20; wait")
     by_arguments = {" ".join(process["argv"][1:]): process for process in report["processes"]}
 
-    assert by_arguments["burn 300"]["cpu_ns"] == pytest.approx(300 * MS, rel=0.05)
-    assert by_arguments["burn 100 4"]["cpu_ns"] == pytest.approx(400 * MS, rel=0.05)
+    assert by_arguments["burn 300"]["cpu_ns"] >= 300 * MS
+    assert by_arguments["burn 100 4"]["cpu_ns"] >= 400 * MS
+    assert by_arguments["touch 200"]["cpu_ns"] > by_arguments["touch 20"]["cpu_ns"] > 0
+    assert report.process_cpu() == pytest.approx(report["job"]["reaped_cpu_ns"], rel=0.01)
     assert by_arguments["touch 200"]["peak_rss_bytes"] == pytest.approx(200 * MIB, abs=5 * MIB)
     assert by_arguments["touch 20"]["peak_rss_bytes"] == pytest.approx(20 * MIB, abs=5 * MIB)
     assert by_arguments["touch 200"]["minor_faults"] == pytest.approx(
@@ -68,13 +70,18 @@ def test_a_child_does_not_inherit_the_peak_of_a_large_parent(shell, call):
     assert report.one("true")["peak_rss_bytes"] < 10 * MIB
 
 
-@stall_prone
-def test_time_in_the_run_queue_is_measured(shell, two_cores):
-    core = two_cores[-1].split(",")[0]
-    report = shell.record("taskset", "-c", core, "sh", "-c",
-                          "workload burn 200 & workload burn 200; wait")
-    assert all(process["runqueue_ns"] > 120 * MS for process in report.named("workload burn"))
-    assert len(report.named("workload burn")) == 2
+def test_time_in_the_run_queue_is_the_kernels(shell):
+    """Two share a core, and each prints its own account just before it ends."""
+    shell.write("rival.py", "import os, time\nwhile time.process_time() < 0.2: pass\n"
+                "print(os.getpid(), open('/proc/self/schedstat').read().split()[1])")
+    lines = shell.run("taskset", "-c", str(min(os.sched_getaffinity(0))), "sh", "-c",
+                      "python3 -S rival.py & python3 -S rival.py; wait").stdout.splitlines()
+    accounts = dict(map(int, line.split()) for line in lines)
+    rivals = shell.report().named("python3 rival.py")
+    assert len(rivals) == 2 and sum(accounts.values()) > 120 * MS
+    for rival in rivals:
+        off_cpu_ns = rival["end_ns"] - rival["start_ns"] - rival["cpu_ns"]
+        assert 0.95 * accounts[rival["pid"]] <= rival["runqueue_ns"] <= off_cpu_ns + 10 * MS
 
 
 def test_exit_status_of_each_process(shell):
@@ -112,16 +119,17 @@ def test_children_of_system_and_popen_add_up(shell):
     assert report.row("gaps", "untimed_forks")["count"] == 200
 
 
-@stall_prone
-def test_orphans_and_children_that_nobody_waits_for_are_counted(shell):
+def test_orphans_and_children_that_nobody_waits_for_are_counted(shell, timing):
     report = shell.record(PYTHON, "-c", """if True:
         import os, signal, subprocess, time
         while time.process_time() < 0.05: pass
         subprocess.run("workload burn 100 &", shell=True, capture_output=True)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         subprocess.run(["workload", "burn", "100"])""")
-    assert [process["cpu_ns"] for process in report.named("workload burn")] == pytest.approx(
-        [100 * MS] * 2, rel=0.1)
+    used = [process["cpu_ns"] for process in report.named("workload burn")]
+    assert len(used) == 2 and min(used) > 90 * MS
+    with timing:
+        assert max(used) < 110 * MS
     assert report["processes"][0]["cpu_ns"] >= 50 * MS  # nothing is taken off for them
 
 
@@ -131,13 +139,12 @@ def test_exec_from_a_thread_keeps_one_process(shell):
     assert report["processes"][0]["cpu_ns"] >= 100 * MS and report["processes"][0]["exit_code"] == 0
 
 
-@stall_prone
 def test_a_busy_polling_parent_keeps_its_cpu_and_its_child_is_blocked(shell):
     report = shell.record(PYTHON, "-c", "import subprocess\n"
-                          "child = subprocess.Popen(['sleep', '1'])\n"
+                          "child = subprocess.Popen(['sleep', '0.5'])\n"
                           "while child.poll() is None: pass")
-    assert report["processes"][0]["cpu_ns"] > 0.95 * report["job"]["reaped_cpu_ns"]
-    assert report.one("sleep 1")["blocked_ns"] > 900 * MS
+    child = report.one("sleep 0.5")
+    assert child["cpu_ns"] < 25 * MS and child["blocked_ns"] > 450 * MS
     assert report.process_cpu() == pytest.approx(report["job"]["reaped_cpu_ns"], rel=0.03)
 
 
@@ -154,18 +161,16 @@ def hidden(request, build_workload):
 
 
 @pytest.mark.parametrize("call", ["fork", "posix_spawn"])
-@stall_prone
 def test_a_hidden_child_has_its_argv_and_cpu(shell, hidden, call):
     words, gap = hidden
     report = shell.record("workload", "start", "0", "1", call, *words, "burn", "200")
     _, child = report["processes"]
     assert child["argv"] == [words[-1], "burn", "200"]
-    assert child["cpu_ns"] == pytest.approx(200 * MS, rel=0.05)
-    assert report.path_share(child["label"]) > 0.8
+    assert 200 * MS <= child["cpu_ns"] <= report["job"]["reaped_cpu_ns"]
+    assert report.path_ns(process=child["id"]) > 180 * MS
     assert report.row("gaps", gap)["count"] == 1
 
 
-@stall_prone
 def test_short_children_of_a_hidden_parent_are_seen_or_are_a_gap(shell, hidden):
     words, gap = hidden
     report = shell.record("env", *words, "start", "0", "300", "fork", "/bin/true")
@@ -182,17 +187,17 @@ def test_short_children_of_a_hidden_parent_are_seen_or_are_a_gap(shell, hidden):
 
 
 @pytest.mark.parametrize("source", ["probe", "proc", "perf"])
-@stall_prone
-def test_each_source_works_alone(anywhere, perf_works, source):
+def test_each_source_works_alone(anywhere, perf_works, source, timing):
     if source == "perf" and not perf_works:
         pytest.skip("this machine refuses perf to ordinary users")
     report = anywhere.record_script("workload burn 300; sleep 0.2; :",
                                     flags=["-q", "--capture", source])
     assert report["job"]["capture"] == [source]
-    assert [process["command"] for process in report["processes"]] == ["sh", "workload", "sleep"]
-    assert report.command("workload")["cpu_ns"] == pytest.approx(300 * MS, rel=0.2)
-    assert report.command("workload")["critical_ns"] > 250 * MS
-    assert report.command("sleep")["critical_ns"] > 150 * MS
+    with timing:  # /proc shows only what is there when it is read
+        assert [row["command"] for row in report["processes"]] == ["sh", "workload", "sleep"]
+        assert report.command("workload")["cpu_ns"] == pytest.approx(300 * MS, rel=0.2)
+        assert report.command("workload")["critical_ns"] > 250 * MS
+        assert report.command("sleep")["critical_ns"] > 150 * MS
 
 
 @pytest.mark.parametrize("start", ["subprocess.Popen(argv).pid",

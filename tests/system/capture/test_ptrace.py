@@ -15,11 +15,9 @@ from harness import (
     PATIENCE,
     PYTHON,
     only_in_guest,
-    stall_prone,
     state_of,
     wait_until,
 )
-from launch import test_signals
 
 ALONE = ["-q", "--capture", "ptrace"]
 # For a sanitized longpole that cannot use ptrace on itself, as LeakSanitizer must.
@@ -146,11 +144,10 @@ def test_peak_memory_is_each_programs_own(anywhere):
         [60 * MIB, 0, 20 * MIB, 0], abs=5 * MIB)
 
 
-@stall_prone
 def test_the_path_goes_through_a_pipe_to_its_writer(anywhere, busybox):
     report = anywhere.record(busybox, "sh", "-c", f"{busybox} sleep 0.4 | /bin/cat", flags=ALONE)
-    assert report.command("cat")["critical_ns"] < 200 * MS
-    assert max(row["critical_ns"] for row in report["commands"]) > 350 * MS
+    (writer,) = [process for process in report["processes"] if process["argv"][-1] == "0.4"]
+    assert report.path_ns(process=writer["id"]) > 350 * MS
 
 
 def test_the_go_toolchain(anywhere):
@@ -319,24 +316,3 @@ def test_it_is_suggested_when_much_cpu_was_out_of_sight(anywhere, build_workload
     assert "out_of_sight" in anywhere.report().kinds("findings")
     report = anywhere.record(*job, flags=["-q", "--capture", "probe,proc,ptrace"])
     assert "out_of_sight" not in report.kinds("findings") and len(report["processes"]) == 61
-
-
-class TestSignalsAndJobControl:
-    """The tests that every run must pass, with a `longpole` that always traces."""
-
-    @pytest.fixture
-    def shell(self, anywhere):
-        wrapper = anywhere.write("bin/longpole", f"""#!/bin/sh
-            [ "$1" = run ] && shift && set -- run --capture probe,proc,ptrace "$@"
-            exec {anywhere.longpole} "$@"
-        """)
-        wrapper.chmod(0o755)
-        anywhere.longpole = str(wrapper)
-        anywhere.environment["PATH"] = f"{wrapper.parent}:{anywhere.environment['PATH']}"
-        return anywhere
-
-
-for name, test in vars(test_signals).items():
-    if name.startswith("test_"):
-        setattr(TestSignalsAndJobControl, name, staticmethod(test))
-del name, test

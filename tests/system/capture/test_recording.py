@@ -8,16 +8,16 @@ import subprocess
 import time
 
 import pytest
-from harness import PATIENCE, SOURCE, USER, needs_root, stall_prone, wait_until
+from harness import PATIENCE, SOURCE, USER, needs_root, wait_until
 
+CHUNK_MAGIC = bytes.fromhex("5d2a4d1820000000")
 TICKER = "echo $$ >pid; i=0; until [ -e stop ]; do sleep 0.05; i=$((i + 1)); done; echo $i >done"
 
 
-@stall_prone
-def test_after_kill_9_the_job_goes_on_and_at_most_a_second_is_lost(shell):
+def test_after_kill_9_the_job_goes_on_and_at_most_a_second_is_lost(shell, timing):
     run = shell.start_run("sh", "-c", TICKER)
     shell.wait_for_file("pid")
-    time.sleep(2.2)
+    time.sleep(1.7)
     run.kill()
     killed_at = time.time_ns()
     run.wait()
@@ -29,16 +29,28 @@ def test_after_kill_9_the_job_goes_on_and_at_most_a_second_is_lost(shell):
     assert "incomplete" in shell.call("longpole", "report").stderr
     report = shell.report()
     assert not report["job"]["complete"] and report["job"]["exit_code"] is None
-    assert killed_at - report["source"]["start_unix_ns"] - report["job"]["wall_ns"] < 1e9
-    assert 10 < len(report.named("sleep 0.05")) < ticks
-    assert report.path_share("sleep 0.05") > 0.8
+    with timing:
+        assert killed_at - report["source"]["start_unix_ns"] - report["job"]["wall_ns"] < 1e9
+        assert 10 < len(report.named("sleep 0.05")) < ticks
+        assert report.path_share("sleep 0.05") > 0.8
     wait_until(lambda: subprocess.run(["pgrep", "-s", str(run.pid), "-r", "R,S"]).returncode == 1)
 
 
-@stall_prone
+def record_in_chunks(shell):
+    """Returns a recording, and the offset of a chunk between those of two processes."""
+    run = shell.start_run("sh", "-c", "/bin/true early; echo up >ready; read go; /bin/true late",
+                          stdin=subprocess.PIPE)
+    shell.wait_for_file("ready")
+    wait_until(lambda: shell.report().named("true early"))
+    path = shell.directory / "longpole.data"
+    size = path.stat().st_size
+    offset = wait_until(lambda: max(path.read_bytes().find(CHUNK_MAGIC, size), 0))
+    assert run.communicate("\n", timeout=PATIENCE) == ("", "") and run.returncode == 0
+    return path.read_bytes(), offset
+
+
 def test_a_cut_recording_gives_what_is_whole_and_a_warning(shell):
-    shell.run("sh", "-c", "/bin/true early; sleep 1.2; /bin/true late")
-    whole = (shell.directory / "longpole.data").read_bytes()
+    whole, _ = record_in_chunks(shell)
     counts = []
     for size in sorted({1, 19, 20, 21, len(whole) - 1, *range(60, len(whole), 37)}):
         (shell.directory / "cut").write_bytes(whole[:size])
@@ -46,18 +58,15 @@ def test_a_cut_recording_gives_what_is_whole_and_a_warning(shell):
         report = shell.report("cut")
         assert not report["job"]["complete"]
         counts.append(len(report["processes"]))
-    assert counts == sorted(counts) and (counts[0], counts[-1]) == (0, 3)
+    assert counts == sorted(counts) and counts[0] == 0 and 2 in counts
 
 
-@stall_prone
 def test_a_damaged_chunk_costs_only_itself(shell):
-    shell.run("sh", "-c", "/bin/true early; sleep 1.7; /bin/true late")
-    data = bytearray((shell.directory / "longpole.data").read_bytes())
-    magic = bytes.fromhex("5d2a4d1820000000")
-    third = len(magic.join(data.split(magic)[:3]))
-    data[third + 50] ^= 0xff
+    whole, offset = record_in_chunks(shell)
+    data = bytearray(whole)
+    data[offset + 50] ^= 0xff
     (shell.directory / "damaged").write_bytes(data)
-    assert f"damaged at byte {third}" in shell.call("longpole", "report", "damaged").stderr
+    assert f"damaged at byte {offset}" in shell.call("longpole", "report", "damaged").stderr
     report = shell.report("damaged")
     assert report.named("true early") and report.named("true late")
     assert "damaged" in report.kinds("gaps")

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import IN_GUEST, IS_ROOT, MS, SOURCE, USER, stall_prone
+from harness import IN_GUEST, IS_ROOT, MS, SOURCE, USER
 
 SETS = ["probe,proc", "probe,proc,perf", "ptrace", "bpf", "probe,proc,perf,bpf"]
 CHILDREN = 20
@@ -64,8 +64,7 @@ def outcomes():
 
 
 @pytest.mark.parametrize("recorder", [*SETS, "probe,proc,perf,bpf,ptrace"], indirect=True)
-@stall_prone
-def test_every_set_gives_the_same_answer(recorder, static, tools, outcomes):
+def test_every_set_gives_the_same_answer(recorder, static, tools, outcomes, timing):
     # A burn counts from its process's birth, so it takes in what each source adds to a start.
     short, long = 80 * SLOWNESS, 320 * SLOWNESS
     report = recorder.record("sh", "-c", f"""
@@ -73,12 +72,14 @@ def test_every_set_gives_the_same_answer(recorder, static, tools, outcomes):
         env -i {tools}/bin/workload burn {short} | workload burn {short}
         exec workload burn {short}""")
     top = max(report["commands"], key=lambda command: command["critical_ns"])
-    assert (len(report["processes"]), top["name"]) == (5, "static-workload")
-    assert report["job"]["cpu_ns"] == pytest.approx((4 * short + long) * MS, rel=0.03)
-    assert report.process_cpu() == pytest.approx(report["job"]["cpu_ns"], rel=0.01)
-    for other in outcomes.values():
-        assert report["job"]["cpu_ns"] == pytest.approx(other, rel=0.03)
-    outcomes[recorder.sources] = report["job"]["cpu_ns"]
+    cpu_ns = report["job"]["cpu_ns"]
+    assert len(report["processes"]) == 5
+    assert report.process_cpu() == pytest.approx(cpu_ns, rel=0.01)
+    with timing:
+        assert top["name"] == "static-workload"
+        assert cpu_ns == pytest.approx((4 * short + long) * MS, rel=0.03)
+        assert all(cpu_ns == pytest.approx(other, rel=0.03) for other in outcomes.values())
+        outcomes[recorder.sources] = cpu_ns
 
 
 def documented(row, sources):

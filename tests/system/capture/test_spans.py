@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import MS, PATIENCE, PYTHON, recorder_of, stall_prone, state_of, wait_until
+from harness import MS, PATIENCE, PYTHON, recorder_of, state_of, wait_until
 
 # Written from docs/reference/spans.md alone.
 SENDER = r"""
@@ -27,7 +27,6 @@ def record_sender(shell, script, **options):
     return shell.record(PYTHON, "-c", SENDER + "connection = connect()\n" + script, **options)
 
 
-@stall_prone
 def test_spans_nest_and_add_up(shell):
     report = shell.record_script(
         "longpole span outer -- sh -c 'workload burn 100; longpole span inner --host db1 -- "
@@ -45,7 +44,8 @@ def test_spans_nest_and_add_up(shell):
     assert outer["start_ns"] < inner["start_ns"] < inner["end_ns"] < outer["end_ns"]
     assert [process["span"] for process in report.named("workload burn")] == [0, 1]
     assert report.one("true after")["span"] is None
-    assert (inner["process_count"], inner["cpu_ns"]) == (1, pytest.approx(200 * MS, rel=0.2))
+    assert inner["process_count"] == 1
+    assert 200 * MS <= inner["cpu_ns"] <= outer["cpu_ns"] - 100 * MS
     members = sum(process["cpu_ns"] for process in report["processes"] if process["span"] in (0, 1))
     # Without perf, the helper that LeakSanitizer starts at each exit is out of sight.
     assert -MS <= outer["cpu_ns"] - members <= (report["job"]["unattributed_cpu_ns"] or 0) + MS

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import IS_ROOT, MS, PATIENCE, PYTHON, Report, stall_prone, wait_until
+from harness import IS_ROOT, MS, PATIENCE, PYTHON, Report, only_in_guest, wait_until
 
 SPIN, HALT = b"\xeb\xfe", b"\xfa\xf4\xeb\xfd"
 CPU = max(os.sched_getaffinity(0))
@@ -115,15 +115,15 @@ def measure_beside_the_kernel(shell, guests):
     return report, used
 
 
-@stall_prone
-def test_two_guests_on_one_cpu_agree_with_the_kernel(shell):
+def test_two_guests_on_one_cpu_agree_with_the_kernel(shell, timing):
     web, database = start_qemu(shell, "web", SPIN), start_qemu(shell, "db", SPIN)
     report, used = measure_beside_the_kernel(shell, [web, database])
     shares, margin = shares_of(report), 50 * MS  # 5 points of the second for which they ran
-    for name, (run, wait) in zip(["web", "db"], used):
-        assert [shares[name]["ns"], shares[name]["wait_ns"]] == pytest.approx([run, wait],
-                                                                              abs=margin)
-        assert wait > 400 * MS
+    with timing:
+        for name, (run, wait) in zip(["web", "db"], used):
+            assert [shares[name]["ns"], shares[name]["wait_ns"]] == pytest.approx([run, wait],
+                                                                                  abs=margin)
+            assert wait > 400 * MS
     assert sum(row["share"] for row in shares.values()) == pytest.approx(1, abs=1e-5)
     assert report.kinds("findings") == ["vm_wait"] * 2
     assert f"for CPU {CPU}" in report["findings"][0]["message"]
@@ -137,14 +137,14 @@ def test_two_guests_on_one_cpu_agree_with_the_kernel(shell):
     database.kill()
     report, used = measure_beside_the_kernel(shell, [web, start_qemu(shell, "db", HALT)])
     totals = {row["owner"]: row for row in report["vm_totals"]}
-    for name, (run, wait) in zip(["web", "db"], used):
-        assert [totals[name]["ns"], totals[name]["wait_ns"]] == pytest.approx([run, wait],
-                                                                              abs=margin)
-    assert totals["db"]["ns"] < margin < totals["web"]["ns"]
+    with timing:
+        for name, (run, wait) in zip(["web", "db"], used):
+            assert [totals[name]["ns"], totals[name]["wait_ns"]] == pytest.approx([run, wait],
+                                                                                  abs=margin)
+        assert totals["db"]["ns"] < margin < totals["web"]["ns"]
 
 
-@stall_prone
-def test_text_and_export_of_a_guest_that_is_running_already(shell):
+def test_text_and_export_of_a_guest_that_is_running_already(shell, timing):
     guest = start_qemu(shell, "web,,1", SPIN)
     text = shell.call("longpole", "vms", "-p", str(guest.pid), "-d", "0.4", "-o", "v.data").stdout
     assert max(map(len, text.splitlines())) <= 80
@@ -152,11 +152,12 @@ def test_text_and_export_of_a_guest_that_is_running_already(shell):
         assert words in text
     report = shell.report("v.data")
     (vcpu,) = [thread for thread in report["vm_threads"] if thread["role"] == "vcpu"]
-    assert vcpu["ns"] == pytest.approx(vcpu["accounted_ns"], abs=30 * MS) and vcpu["ns"] > 30 * MS
     events = json.loads(shell.call("longpole", "export", "--format=trace-json", "v.data").stdout)
     bars = [event for event in events["traceEvents"] if event.get("cat") == "longpole.vm"]
     assert {bar["name"] for bar in bars} == {"web,1"} and len({bar["tid"] for bar in bars}) == 1
-    assert sum(bar["dur"] for bar in bars) * 1000 == pytest.approx(vcpu["ns"], abs=30 * MS)
+    with timing:
+        assert 30 * MS < vcpu["ns"] == pytest.approx(vcpu["accounted_ns"], abs=30 * MS)
+        assert sum(bar["dur"] for bar in bars) * 1000 == pytest.approx(vcpu["ns"], abs=30 * MS)
     assert all(bar["args"].get("inferred", False) != shell.has_perf for bar in bars)
 
 
@@ -242,9 +243,8 @@ def test_no_guest_is_a_plain_message(anywhere):
     assert (anywhere.directory / "old.data").read_text() == "kept"
 
 
-@pytest.mark.skipif(os.environ.get("LONGPOLE_IN_GUEST") != "1", reason="it watches whole CPUs")
-@stall_prone
-def test_a_large_host_is_watched_by_whole_cpus(root):
+@only_in_guest
+def test_a_large_host_is_watched_by_whole_cpus(root, timing):
     """Too few descriptors are allowed for any other way to work."""
     idle = ["worker"] * (1024 // os.cpu_count())
     script = f'#!/bin/sh\nulimit -n 256 && exec {root.longpole} "$@"'
@@ -254,8 +254,9 @@ def test_a_large_host_is_watched_by_whole_cpus(root):
                                         "--json", "-d", "2").stdout))
     (vcpu,) = [thread for thread in report["vm_threads"] if thread["role"] == "vcpu"]
     assert "perf" in report["job"]["capture"] and report["gaps"] == []
-    assert vcpu["ns"] == pytest.approx(vcpu["accounted_ns"], abs=0.2 * report["job"]["wall_ns"])
-    assert vcpu["ns"] > 200 * MS
+    with timing:
+        assert vcpu["ns"] == pytest.approx(vcpu["accounted_ns"], abs=0.2 * report["job"]["wall_ns"])
+        assert vcpu["ns"] > 200 * MS
 
 
 @pytest.mark.parametrize("words, status, message", [

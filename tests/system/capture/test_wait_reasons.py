@@ -9,15 +9,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import IN_GUEST, MS, PATIENCE, PYTHON, stall_prone, state_of, wait_until
-from test_bpf import DECOY, WORK_MS, path_ns, tcp_pair
+from harness import IN_GUEST, MS, PATIENCE, PYTHON, state_of, wait_until
+from waits import DECOY, MOST_OF_THE_WORK, WORK_MS, tcp_pair
 
 ALONE = ["-q", "--capture", "bpf"]
 CLONE_NEWNET = 0x40000000
 
 
 @pytest.mark.parametrize("make_pair", [socket.socketpair, tcp_pair], ids=["unix", "tcp"])
-@stall_prone
 def test_a_daemon_outside_the_job_is_named_and_not_recorded(bpf, make_pair):
     near, far = make_pair()
     with near, far:
@@ -30,26 +29,25 @@ def test_a_daemon_outside_the_job_is_named_and_not_recorded(bpf, make_pair):
     assert [process["label"] for process in report["processes"]] == ["waits client"]
     wait = report["waits"][0]
     assert (wait["label"], wait["reason"], wait["peer"]) == ("waits client", "outside", "outsider")
-    assert wait["total_ns"] == path_ns(report, reason="outside") > 0.8 * WORK_MS * MS
+    assert wait["total_ns"] == report.path_ns(reason="outside") > MOST_OF_THE_WORK
     assert "Why it was blocked" in summary and " outside: outsider in " in summary, summary
     assert wait["stack"].index("client") < wait["stack"].index("_start")
 
 
-@stall_prone
 def test_a_timer_is_not_put_down_to_the_thread_that_it_interrupts(bpf):
     core = str(min(os.sched_getaffinity(0)))
     report = bpf.record("taskset", "-c", core, "sh", "-c", f"{DECOY} sleep 0.3")
     assert report.path_share("decoy burn") == 0
-    assert path_ns(report, reason="timer", inferred=False) > 250 * MS
+    assert report.path_ns(reason="timer", inferred=False) > 250 * MS
 
 
-@stall_prone
-def test_a_long_wait_in_python_has_its_python_stack(bpf):
+def test_a_long_wait_in_python_has_its_python_stack(bpf, timing):
     report = bpf.record(PYTHON, "-S", "-c", "import select, os\n"
                         "def linger(): select.select([os.pipe()[0]], [], [], 0.4)\nlinger()",
                         flags=["-q", "-F", "1"])  # too seldom for any true sample
     (wait,) = [wait for wait in report["waits"] if wait["reason"] == "timer"]
-    assert wait["stack"][-2:] == ["linger", "<module>"]
+    with timing:  # the recorder reads it while the wait lasts
+        assert wait["stack"][-2:] == ["linger", "<module>"]
     assert not report["functions"]
 
 
@@ -73,8 +71,7 @@ def slow_tcp_pair(shell):
     return near, far
 
 
-@stall_prone
-def test_a_slow_link_is_blamed(bpf):
+def test_a_slow_link_is_blamed(bpf, timing):
     """And not the server, or the thread that the packet interrupts."""
     with ThreadPoolExecutor() as thread:
         near, far = thread.submit(slow_tcp_pair, bpf).result()
@@ -84,14 +81,13 @@ def test_a_slow_link_is_blamed(bpf):
         report = bpf.record("taskset", "-c", core, "bash", "-c",
                             f"{DECOY} waits client <&{near.fileno()}", flags=ALONE,
                             pass_fds=[near.fileno()])
-    assert path_ns(report, process=report.one("waits client")["id"], reason="network",
-                   inferred=False) > 50 * MS, report
-    assert path_ns(report, reason="outside") == 0
+    with timing:  # a late reply finds the link free
+        assert report.path_ns_of("waits client", reason="network", inferred=False) > 50 * MS, report
+        assert report.path_ns(reason="outside") == 0
 
 
 @pytest.mark.parametrize("command", ["read line", f"exec head -c {1 << 20} /dev/zero"],
                          ids=["read", "write"])
-@stall_prone
 def test_a_wait_for_a_terminal(bpf, command):
     master, slave = os.openpty()
     run = bpf.start("longpole", "run", *ALONE, "--", "sh", "-c", f"echo $$ >pid; {command}",
@@ -104,10 +100,9 @@ def test_a_wait_for_a_terminal(bpf, command):
         user.write(b"\n")
         bpf.start("cat", stdin=user, stdout=subprocess.DEVNULL)
         assert run.wait(PATIENCE) == 0
-    assert path_ns(bpf.report(), reason="terminal", inferred=False) > 150 * MS
+    assert bpf.report().path_ns(reason="terminal", inferred=False) > 150 * MS
 
 
-@stall_prone
 def test_the_reader_of_a_ptys_master_waits_for_the_program_on_it(bpf):
     report = bpf.record(PYTHON, "-ISc", f"""if True:
         import os
@@ -117,7 +112,7 @@ def test_the_reader_of_a_ptys_master_waits_for_the_program_on_it(bpf):
         os.read(master, 1)
         os.write(master, b"\\n")
         os.wait()""", flags=ALONE)
-    assert path_ns(report, process=report.one("workload burn")["id"]) > 0.8 * WORK_MS * MS, report
+    assert report.path_ns_of("workload burn") > MOST_OF_THE_WORK, report
 
 
 @pytest.fixture
@@ -142,4 +137,4 @@ def test_a_wait_for_a_disk(bpf, disk, operands):
                         flags=ALONE)
     # A program can meet one of the kernel's locks at any time.
     assert {wait["reason"] for wait in report["waits"]} - {"kernel"} == {"disk"}
-    assert path_ns(report, reason="disk", inferred=False) > (20 * MS if IN_GUEST else 0)
+    assert report.path_ns(reason="disk", inferred=False) > (20 * MS if IN_GUEST else 0)

@@ -17,7 +17,6 @@ from harness import (
     Report,
     children_of,
     recorder_of,
-    stall_prone,
     state_of,
     wait_until,
 )
@@ -44,8 +43,7 @@ def stat(shell, *words, **options):
     return Report(json.loads(shell.call("longpole", "stat", "--json", *words, **options).stdout))
 
 
-@stall_prone
-def test_a_command_with_its_children(shell):
+def test_a_command_with_its_children(shell, timing):
     before_ns = time.time_ns()
     report = stat(
         shell,
@@ -65,7 +63,9 @@ def test_a_command_with_its_children(shell):
         ("cs", "context_switches"),
     ]
     assert 100 * PAGES_IN_A_MIB < faults["value"] < 100 * PAGES_IN_A_MIB + 1000
-    assert 200 * MS < clock["value"] < 600 * MS and switches["value"] >= 4
+    assert clock["value"] > 200 * MS and switches["value"] >= 4
+    with timing:
+        assert clock["value"] < 600 * MS
     assert clock["metric_value"] == pytest.approx(clock["value"] / clock["duration_ns"], abs=1e-5)
     assert (clock["metric"], clock["running_fraction"], clock["partial"]) == ("cpus_used", 1, False)
     assert clock["from_accounts"] == (not shell.has_perf)
@@ -269,20 +269,18 @@ def test_a_command_outlasts_the_process_that_is_counted(shell):
     assert total(shell.report(), f"pid-{target.pid}", "page_faults") > 20 * PAGES_IN_A_MIB
 
 
-@stall_prone
-def test_intervals_tile_the_duration_without_drift(shell):
+def test_intervals_tile_the_duration_without_drift(shell, timing):
     burner = shell.start("workload", "burn", "60000")
     wait_until(lambda: Path(f"/proc/{burner.pid}/comm").read_text() == "workload\n")
     rows = stat(shell, "-e", "task-clock", "-p", str(burner.pid), "-d", "0.5", "-I", "200ms")[
         "counters"
     ]
-    assert [row["time_ns"] for row in rows] == pytest.approx(
-        [200 * MS, 400 * MS, 500 * MS], abs=20 * MS
-    )
     assert [row["time_ns"] - row["duration_ns"] for row in rows[1:]] == [
         row["time_ns"] for row in rows[:-1]
     ]
-    assert all(0.3 < row["metric_value"] < 1.1 for row in rows)
+    with timing:
+        assert [row["time_ns"] / MS for row in rows] == pytest.approx([200, 400, 500], abs=20)
+        assert all(0.3 < row["metric_value"] < 1.1 for row in rows)
 
 
 @pytest.mark.parametrize("flags", [["-x,"], ["-x", "\\t", "-I", "30ms"]])

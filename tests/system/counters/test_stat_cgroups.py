@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from harness import MS, USER, Report, stall_prone
+from harness import MS, USER, Report
 
 PAGES_IN_A_MIB = (1 << 20) // os.sysconf("SC_PAGESIZE")
 SIZES = ("a", 100), ("b", 200)
@@ -53,9 +53,8 @@ def test_each_event_is_counted_for_each_cgroup(root, cgroup):
     )
 
 
-@stall_prone
 @pytest.mark.parametrize("events", ["task-clock", "task-clock,faults"], ids=["own", "borrowed"])
-def test_it_agrees_with_perf_over_the_same_run(root, cgroup, events):
+def test_it_agrees_with_perf_over_the_same_run(root, cgroup, events, timing):
     if not shutil.which("perf", path="/usr/bin"):
         pytest.skip("perf is not installed")
     # perf wants -a beside -G, and then counts only that cgroup.
@@ -73,7 +72,9 @@ def test_it_agrees_with_perf_over_the_same_run(root, cgroup, events):
         inside(cgroup / "a", "workload burn 200 2"),
     )
     ours, theirs = (text.splitlines()[0].split(",") for text in (done.stdout, done.stderr))
-    assert float(ours[0]) == pytest.approx(float(theirs[0]), rel=0.03) and float(ours[0]) > 390
+    assert float(ours[0]) > 390
+    with timing:
+        assert float(ours[0]) == pytest.approx(float(theirs[0]), rel=0.03)
     assert (len(ours), ours[1:4], ours[5], ours[7]) == (
         len(theirs),
         theirs[1:4],

@@ -6,6 +6,8 @@ import signal
 import pytest
 from harness import PATIENCE, PYTHON, state_of, wait_until
 
+pytestmark = pytest.mark.parametrize("shell", ["perf", "no-perf", "ptrace"], indirect=True)
+
 # Counts one signal until it is told to stop by another, which is sent later.
 COUNTER = """
 import os, signal, sys, time

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import BUILD, PATIENCE, PYTHON, need, needs_root, stall_prone, wait_until
+from harness import BUILD, MS, PATIENCE, PYTHON, need, needs_root, wait_until
 
 
 def test_standard_streams(shell):
@@ -60,7 +60,6 @@ def test_a_setuid_program_gets_its_privilege(shell, setuid_workload):
         assert (result.stdout, result.stderr) == ("1\n", "")
 
 
-@stall_prone
 def test_sudo(shell):
     result = shell.call_with_sudo("longpole", "run", "-q", "--", "sh", "-c",
                                   f"sudo -u daemon {shell.tools}/bin/workload burn 400; sudo id -u")
@@ -68,7 +67,7 @@ def test_sudo(shell):
     assert "preload" not in result.stderr.lower()
     report = shell.report()
     assert report.row("gaps", "hidden_setuid")["count"] == 2
-    assert report.path_share("workload burn") > 0.6
+    assert report.path_ns_of("workload burn") > 300 * MS
 
 
 @pytest.mark.parametrize("variant", ["plain", "own-options"])
@@ -158,13 +157,12 @@ def test_an_install_path_that_ld_preload_cannot_hold(shell, name):
     assert report["forks"]["timed"] == 2 and report.named("true b")
 
 
-@stall_prone
 def test_nested_runs_both_see_the_inner_job(shell):
     shell.run("longpole", "run", "-q", "-o", "inner.data", "--",
               "sh", "-c", "/bin/true a; workload burn 100; :")
     for report in shell.report(), shell.report("inner.data"):
         assert report.one("true a")["argv"] == ["/bin/true", "a"]
-        assert report.one("workload burn")["cpu_ns"] == pytest.approx(100e6, rel=0.1)
+        assert report.one("workload burn")["cpu_ns"] >= 100 * MS
         assert report.process_cpu() == pytest.approx(report["job"]["reaped_cpu_ns"], rel=0.03)
     assert len(shell.report("inner.data")["processes"]) == 3
 

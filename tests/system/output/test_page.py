@@ -9,7 +9,7 @@ from json import dumps
 import acrn_traces
 import pytest
 from built_jobs import Job
-from harness import BUILD, MS, stall_prone, wait_until
+from harness import BUILD, MS, wait_until
 from recording_format import VMS_START, WAIT_STACK, Frame
 
 from bench.browser import Browser
@@ -152,7 +152,6 @@ def test_a_wait_has_its_reason_and_its_stack(page):
     assert "800 ms, outside: dockerd" in page.text("#details")
 
 
-@stall_prone
 def test_a_real_job_opens_on_the_answer(page):
     report = page.shell.record_script("sleep 0.3; exit 4", status=4)
     page.open()

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, shared, stall_prone
+from harness import PATIENCE, shared
 
 
 def play(ansible, tasks, hosts="a", *flags, **options):
@@ -192,15 +192,15 @@ def fork_statistics(ansible, tasks, hosts, **variables):
     return " ".join(done.stdout.split()), done.stderr
 
 
-@stall_prone
-def test_fork_statistics_count_every_worker_and_grow_with_the_heap(ansible):
+def test_fork_statistics_count_every_worker_and_grow_with_the_heap(ansible, timing):
     medians = []
     for heap in "0", "600":
         text, _ = fork_statistics(ansible, "- debug:\n" * 3, "a,b,c", FORK_STATS_FAKE_HEAP_MB=heap)
         assert "9 forks" in text and re.search(r"Total count += +9]", text)
         assert re.search(r"[\d,]{5,} while it booted", text) and "Estimated loss" in text
         medians.append(float(re.search(r"([\d.]+) 0\.500000000000", text)[1]))
-    assert medians[1] > 1.5 * medians[0]
+    with timing:
+        assert medians[1] > 1.5 * medians[0]
 
 
 def test_a_run_with_no_fork_has_an_empty_histogram(ansible):

@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import BUILD, MS, stall_prone, wait_until
+from harness import BUILD, MS, wait_until
 from playbooks import check_cpu_adds_up
 
 TASKS = """
@@ -69,7 +69,6 @@ def sshd(ansible):
     shell.start("ssh", "-F", "/dev/null", "-S", home / "master", "-O", "exit", "any").wait()
 
 
-@stall_prone
 def test_over_ssh(ansible, sshd):
     report = ansible.record(TASKS, "127.0.0.1")
     assert sshd("check") == 0, "the master is still there, and did not hold `run` up"
@@ -78,7 +77,7 @@ def test_over_ssh(ansible, sshd):
     assert {
         process["command"] for process in report["processes"] if process["span"] == nap["id"]
     } >= {"ssh", "sftp"}
-    assert nap["critical_ns"] > 1000 * MS > 2 * nap["cpu_ns"]
+    assert nap["critical_ns"] > max(1000 * MS, nap["cpu_ns"] + 500 * MS)
     (master,) = [process for process in report["processes"] if process["end_ns"] is None]
     assert report["spans"][master["span"]]["kind"] == "playbook"
     assert not report.named("sleep 1"), "the remote side is not part of the job"
@@ -86,7 +85,6 @@ def test_over_ssh(ansible, sshd):
     check_cpu_adds_up(report)
 
 
-@stall_prone
 def test_with_become(ansible):
     ansible.write(f"""
         - name: As another

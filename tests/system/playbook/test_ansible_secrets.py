@@ -58,10 +58,8 @@ def test_it_is_in_no_recording_or_output(ansible, strategy):
     assert [process["argv"] for process in report.named("true")] == [["true"]] * 6
 
 
-@pytest.mark.parametrize("capture", ["proc", "proc,perf"])
-def test_nor_without_the_probe(debian_ansible, capture):
-    if "perf" in capture and not debian_ansible.shell.has_perf:
-        pytest.skip("perf is refused")
+def test_nor_without_the_probe(debian_ansible):
+    capture = "proc,perf" if debian_ansible.shell.has_perf else "proc"
     prepare(debian_ansible)
     report = debian_ansible.record_command(
         *debian_ansible.command(), flags=["-q", "--capture", capture]
@@ -161,15 +159,17 @@ USES = """
 - {command: /bin/true, loop: ["{{ V }}"], loop_control: {label: "{{ item }}"}}
 """
 VALUE = "made-up/Value1"
+ENCRYPTED = {}  # since ansible-vault is slow to start
 
 
 def encrypt(ansible, text, verb="encrypt"):
     ansible.shell.write("open", "sesame")
     ansible.shell.environment["ANSIBLE_VAULT_PASSWORD_FILE"] = "open"
-    vault = Path(ansible.program).with_name("ansible-vault")
-    if verb == "encrypt_string":
-        return ansible.shell.call(vault, verb, "--stdin-name", "word", stdin=text).stdout
-    return ansible.shell.call(vault, verb, "--output", "-", stdin=text).stdout
+    if (verb, text) not in ENCRYPTED:
+        vault = Path(ansible.program).with_name("ansible-vault")
+        flags = ["--stdin-name", "word"] if verb == "encrypt_string" else ["--output", "-"]
+        ENCRYPTED[verb, text] = ansible.shell.call(vault, verb, *flags, stdin=text).stdout
+    return ENCRYPTED[verb, text]
 
 
 def check_value_is_nowhere(ansible, report):

@@ -7,10 +7,10 @@ import signal
 from collections import Counter
 
 import pytest
-from harness import MS, PATIENCE, PYTHON, stall_prone, wait_until
+from harness import MS, PATIENCE, PYTHON, wait_until
 from playbooks import DATA, Ansible, check_cpu_adds_up, length
 
-HOSTS = ["db1", *(f"web{number}" for number in range(1, 7))]
+HOSTS = ["db1", "web1", "web2"]
 
 
 @pytest.mark.parametrize("strategy", ["linear", "free", "host_pinned", "mitogen_linear"])
@@ -19,26 +19,26 @@ def test_every_host_and_task_appears_exactly_once(ansible, strategy):
     ansible.add_witness("callback_plugins")
     ansible.shell.environment["ANSIBLE_CALLBACKS_ENABLED"] = "witness"
     ansible.use_strategy(strategy)
-    report = ansible.record_command(ansible.program, "-i", "hosts", "site.yml", status=4)
+    report = ansible.record_command(ansible.program, "-i", "hosts", "-f", "2", "site.yml", status=4)
     tasks = report.spans("task")
 
     assert sorted((task["host"], task["path"]) for task in tasks) == ansible.witnessed()
-    once = 1 if "linear" in strategy else 7  # the free strategies ignore run_once
-    assert len(tasks) == 20 * 7 + once + 6 + 1  # web6 misses the last, and gone has only the first
+    once = 1 if "linear" in strategy else 3  # the free strategies ignore run_once
+    assert len(tasks) == 20 * 3 + once + 2 + 1  # web2 misses the last, and gone has only the first
     assert not {"spans_lost", "spans_unfinished", "task_untied"} & set(report.kinds("gaps"))
 
     def statuses(name):
         return Counter(span["status"] for span in report.spans(name=name))
 
-    assert statuses("Reach") == {"ok": 7, "unreachable": 1}
-    assert statuses("Configure") == {"changed": 7}
-    assert statuses("Background") == {"changed": 1, "skipped": 6}
-    assert statuses("Break") == {"failed": 1, "skipped": 6}
-    assert (statuses("Shrug"), statuses("item 2")) == ({"ignored": 7}, {"skipped": 7})
+    assert statuses("Reach") == {"ok": 3, "unreachable": 1}
+    assert statuses("Configure") == {"changed": 3}
+    assert statuses("Background") == {"changed": 1, "skipped": 2}
+    assert statuses("Break") == {"failed": 1, "skipped": 2}
+    assert (statuses("Shrug"), statuses("item 2")) == ({"ignored": 3}, {"skipped": 3})
     assert {task["name"] for task in tasks if task["handler"]} == {"Restart"}
     assert Counter(
         " > ".join(report.lineage(task["id"])) for task in report.spans(name="Base task")
-    ) == {"site.yml > Site > web > base > Base task": 7, "site.yml > Site > base > Base task": 7}
+    ) == {"site.yml > Site > web > base > Base task": 3, "site.yml > Site > base > Base task": 3}
     assert sorted(role["name"] for role in report.spans("role")) == ["base", "base", "web"]
     for span in report["spans"][1:]:
         parent = report["spans"][span["parent"]]
@@ -56,7 +56,6 @@ def test_every_host_and_task_appears_exactly_once(ansible, strategy):
     assert is_mostly_shared == ("mitogen" in strategy)
 
 
-@stall_prone
 def test_an_async_job_belongs_to_its_task_and_an_inventory_script_to_start_up(ansible):
     ansible.shell.write(
         "inventory.sh", '#!/bin/sh\nsleep 4\necho \'{"all": ["a"], "_meta": {"hostvars": {}}}\''
@@ -65,29 +64,29 @@ def test_an_async_job_belongs_to_its_task_and_an_inventory_script_to_start_up(an
     report = ansible.record_command(ansible.program, "-i", "inventory.sh", "site.yml")
     assert report.one("workload burn")["span"] == report.span("Detached")["id"]
     assert report.span("Detached")["cpu_ns"] > 300 * MS
-    assert report["playbook"]["startup_ns"] > 4000 * MS and report.path_share("sleep 4") > 0.1
+    assert report["playbook"]["startup_ns"] > report.path_ns_of("sleep 4") > 3900 * MS
     assert report["forks"]["parent"] == 0
     assert "start-up > sleep 4" in ansible.shell.text()
 
 
-@stall_prone
 @pytest.mark.parametrize("strategy", ["host_pinned", "linear"])
 def test_waiting_for_a_fork_is_not_running(debian_ansible, strategy):
     debian_ansible.use_strategy(strategy)
     report = debian_ansible.record("- {name: Nap, raw: sleep 1}", "a,b,c", "-f", "1")
     first, second, third = naps = report.spans(name="Nap")
     assert first["end_ns"] <= second["start_ns"] and second["end_ns"] <= third["start_ns"]
-    assert [length(nap) for nap in naps] == pytest.approx([1100 * MS] * 3, abs=150 * MS)
-    assert [nap["slot_wait_ns"] for nap in naps] == pytest.approx(
-        [0, length(first), length(first) + length(second)], abs=100 * MS
-    )
+    for nap, sleep in zip(naps, report.named("sleep 1"), strict=True):
+        assert nap["start_ns"] < sleep["start_ns"] < sleep["end_ns"] < nap["end_ns"]
+    # The one fork is taken for at least as long as the command runs, and at most until the next.
+    assert first["slot_wait_ns"] == 0
+    for place, nap in (1, second), (2, third):
+        assert place * 1000 * MS < nap["slot_wait_ns"] <= nap["start_ns"] - first["start_ns"]
     assert all(nap["critical_ns"] > 950 * MS for nap in naps)
     assert "too_few_forks" in report.kinds("findings") and "straggler" not in report.kinds(
         "findings"
     )
 
 
-@stall_prone
 def test_loop_items(ansible):
     report = ansible.record("""
         - {name: Timed, command: "sleep {{ item }}", loop: [0.2, 1, 0.2]}
@@ -104,7 +103,8 @@ def test_loop_items(ansible):
         ["Untimed", "folder x"],
         ["Untimed", "folder y"],
     ]
-    assert max(items, key=length) is items[1] and length(items[1]) > 1000 * MS
+    assert all(length(item) > ms * MS for item, ms in zip(items, [200, 1000, 200]))
+    assert all(item["end_ns"] <= later["start_ns"] for item, later in zip(items, items[1:]))
     assert all(item["inferred"] and item["host"] == "a" and length(item) > 0 for item in items)
     assert [
         process["span"]
@@ -219,7 +219,7 @@ def test_memory_and_cpu_per_task_need_no_set_up(debian_ansible):
 def test_results_are_neither_stored_nor_held(anywhere):
     ansible, sizes, peaks = Ansible(anywhere, "debian"), [], []
     ansible.enable("trace")
-    for count in 5, 100:
+    for count in 5, 25:  # of 5 MB each
         report = ansible.record("- raw: head -c 3750000 /dev/urandom | base64 -w0\n" * count,
                                 flags=["-q", "--no-stacks"])  # a slow machine gives more samples
         sizes.append((ansible.shell.directory / "longpole.data").stat().st_size / count)

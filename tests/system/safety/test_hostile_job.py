@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from harness import PYTHON, USER, Shell, stall_prone
+from harness import PYTHON, USER, Shell
 from profiles import build_split, compile_to
 
 ESCAPE = "\033]0;owned\a\033[2J\x9b"
@@ -135,17 +135,19 @@ def test_only_a_jits_own_map_is_read(root, sampler, jit_program, script, is_name
     assert ("jit_unnamed" in report.kinds("gaps")) != is_named
 
 
-@stall_prone  # a map in a namespace can be read only while its process lives
 @pytest.mark.parametrize("mode, is_named", [("644", True), ("600", False)])
 def test_a_pid_namespace_does_not_open_roots_private_map(root, sampler, jit_program, mode,
-                                                         is_named):
+                                                         is_named, timing):
     if subprocess.run(["unshare", "--mount", "--pid", "--fork", "true"]).returncode:
         pytest.skip("cannot make namespaces")
     report = root.record("unshare", "--mount", "--pid", "--fork", "sh", "-ec",
                          f'exec 3<{jit_program}; mount -t tmpfs none /tmp; cp /dev/fd/3 /tmp/jit; '
                          'chmod 755 /tmp/jit; exec /tmp/jit "$@"', "-",
                          f'umask 77; echo "$line planted" >$map; chmod {mode} $map', str(USER))
-    assert any(row["name"] == "planted" for row in report["functions"]) == is_named
+    was_read = any(row["name"] == "planted" for row in report["functions"])
+    assert is_named or not was_read
+    with timing:  # a map in a namespace can be read only while its process lives
+        assert was_read or not is_named
 
 
 @pytest.mark.parametrize("trap", ["mkfifo lib.so", "ln -s /dev/zero lib.so", "mkdir lib.so",

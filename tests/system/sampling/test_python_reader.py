@@ -8,7 +8,7 @@ from collections import Counter, namedtuple
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PYTHON, needs_root, stall_prone
+from harness import BUILD, PYTHON, needs_root
 
 VERSIONS = ["debian", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"]
 PRELUDE = 'import os, sys\ndef ask(line): os.write(1, line.encode() + b"\\n"); os.read(0, 1)\n'
@@ -289,9 +289,8 @@ def test_a_sub_interpreter_is_above_the_code_that_entered_it(read, python):
                                    ["ask", "<module>"]]
 
 
-@stall_prone
 @pytest.mark.parametrize("pause", [0, 0.001])
-def test_polling_finds_a_split_of_cpu(read, pause):
+def test_polling_finds_a_split_of_cpu(read, pause, timing):
     reading = read(PYTHON, f"""
         import random, time
         def burn(seconds):
@@ -306,14 +305,14 @@ def test_polling_finds_a_split_of_cpu(read, pause):
             most(), rest(), {pause} and pause()
     """)
     counts = Counter(stack[-2] for stack in reading.functions() if len(stack) > 1)
-    assert 0.65 < counts["most"] / (counts["most"] + counts["rest"]) < 0.85
-    assert counts["pause"] < 0.1 * counts.total()
-    assert 600 < counts.total() < 1000
+    with timing:
+        assert 0.65 < counts["most"] / (counts["most"] + counts["rest"]) < 0.85
+        assert counts["pause"] < 0.1 * counts.total()
+        assert 600 < counts.total() < 1000
     assert not reading.end.any_left
 
 
-@stall_prone
-def test_polling_follows_threads_that_come_and_go(read):
+def test_polling_follows_threads_that_come_and_go(read, timing):
     reading = read(PYTHON, """
         import threading, time
         def burn():
@@ -325,8 +324,9 @@ def test_polling_follows_threads_that_come_and_go(read):
             thread.start(), thread.join()
     """)
     counts = Counter(stack.tid for stack in reading.stacks if stack.frames[0].function == "burn")
-    assert len(counts) == 10
-    assert 200 < counts.total() < 350
+    with timing:
+        assert len(counts) == 10
+        assert 200 < counts.total() < 350
 
 
 def test_a_process_is_watched_from_its_exec(read, python):

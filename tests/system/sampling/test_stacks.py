@@ -8,37 +8,46 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import MS, PYTHON, SOURCE, needs_root, stall_prone, wait_until
-from profiles import (
-    SPLIT_SCRIPT,
-    assert_split,
-    build_split,
-    commonest_stack,
-    compile_to,
-    share,
-    stacks,
-    whole_share,
-)
+from harness import MS, PYTHON, SOURCE, needs_root, wait_until
+from profiles import build_split, commonest_stack, compile_to, share, stacks, whole_share
 
 FAST = ["-q", "-F", "2000"]
+SPLIT_SCRIPT = """\
+import random, time
+def spin(rounds):
+    for i in range(rounds + random.randrange(rounds)): i * i
+def heavy(): spin(15000)
+def light(): spin(5000)
+def main():
+    while time.process_time() < 1.5:
+        heavy()
+        light()
+main()
+"""
 
 
-@stall_prone
+def heavy_part(report):
+    """In percent of heavy and light. From 1,500 samples, its standard error is about 1."""
+    return 100 * share(report, "heavy") / (share(report, "heavy") + share(report, "light"))
+
+
 def test_a_known_split_with_no_frame_pointers(sampler):
     build_split(sampler)
-    report = sampler.record("./split", "600", flags=FAST)
-    assert_split(report)
+    report = sampler.record("./split", "800", flags=FAST)
+    assert share(report, "heavy") + share(report, "light") > 85
+    assert heavy_part(report) == pytest.approx(75, abs=5)
     assert whole_share(report) >= 95
     stack = commonest_stack(sampler)
     assert stack[:2] == ("split", "_start") and stack[-3:] == ("main", "work", "heavy")
 
 
-@stall_prone
-def test_a_known_split_in_python(shell):
+def test_a_known_split_in_python(shell, timing):
     shell.write("split.py", SPLIT_SCRIPT)
     report = shell.record(PYTHON, "split.py", flags=["-q", "-F", "999"])
-    assert_split(report)
-    assert whole_share(report) >= 95
+    with timing:  # a stack is read a moment after its sample
+        assert share(report, "heavy") + share(report, "light") > 85
+        assert heavy_part(report) == pytest.approx(75, abs=5)
+        assert whole_share(report) >= 95
     assert commonest_stack(shell)[1:] == ("<module>", "main", "heavy", "spin")
     (spin,) = [row for row in report["functions"] if row["name"] == "spin"]
     assert (spin["kind"], spin["file"]) == ("python", f"{shell.directory}/split.py")

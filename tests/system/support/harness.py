@@ -26,9 +26,6 @@ MIB = 1 << 20
 # Only so that a hang fails: no test measures speed.
 PATIENCE = 120
 
-# For tests that plant a timing. If the machine stalls, the true answer is not the planted one.
-# `make test` runs these one at a time, and the rest side by side.
-stall_prone = pytest.mark.flaky(reruns=2)
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="setting this up needs root")
 only_in_guest = pytest.mark.skipif(not IN_GUEST, reason="only `make test-kernel` may do this")
 
@@ -126,6 +123,14 @@ class Report(dict):
             span_id = self["spans"][span_id]["parent"]
         return names
 
+    def path_ns(self, **fields):
+        """The time in those segments of the critical path that have these fields."""
+        return sum(segment["end_ns"] - segment["start_ns"] for segment in self["critical_path"]
+                   if all(segment[name] == value for name, value in fields.items()))
+
+    def path_ns_of(self, label, **fields):
+        return self.path_ns(process=self.one(label)["id"], **fields)
+
     def path_share(self, *labels):
         ids = {process["id"] for label in labels for process in self.named(label)}
         return sum(segment["end_ns"] - segment["start_ns"] for segment in self["critical_path"]
@@ -173,6 +178,16 @@ class Shell:
         """Some allowances are a user's, and other tests may be drawing on the usual one's."""
         self.uid = STRANGER
         os.chown(self.directory, self.uid, self.uid)
+
+    def always_capture(self, sources):
+        """Puts a `longpole` that adds --capture to each `run` before the real one."""
+        wrapper = self.write("bin/longpole", f"""#!/bin/sh
+            [ "$1" = run ] && shift && set -- run --capture {sources} "$@"
+            exec {self.longpole} "$@"
+        """)
+        wrapper.chmod(0o755)
+        self.longpole = str(wrapper)
+        self.environment["PATH"] = f"{wrapper.parent}:{self.environment['PATH']}"
 
     def argv(self, *command):
         return [self.tools / "bin/refuse_perf", str(self.perf_errno), str(self.uid), *command]

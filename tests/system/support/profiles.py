@@ -7,19 +7,6 @@ from collections import Counter
 import pytest
 from harness import SOURCE
 
-SPLIT_SCRIPT = """\
-import random, time
-def spin(rounds):
-    for i in range(rounds + random.randrange(rounds)): i * i
-def heavy(): spin(15000)
-def light(): spin(5000)
-def main():
-    for _ in range(700):
-        heavy()
-        light()
-main()
-"""
-
 
 def compile_to(shell, name, compiler, *arguments):
     if not shutil.which(compiler):
@@ -41,12 +28,6 @@ def share(report, name, column="total_samples"):
 
 def whole_share(report):
     return 100 * report["profile"]["complete_stacks"] / report["profile"]["samples"]
-
-
-def assert_split(report):
-    heavy, light = share(report, "heavy"), share(report, "light")
-    assert heavy + light > 85
-    assert 100 * heavy / (heavy + light) == pytest.approx(75, abs=5)
 
 
 def stacks(shell, *arguments):
