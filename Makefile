@@ -11,11 +11,18 @@ FUZZ_TARGETS ?=
 # Debian's own, which sees Debian's modules whatever else is on PATH.
 PYTHON = /usr/bin/python3
 # A shell's `&` and nohup leave signals ignored, which the jobs under test would inherit.
-PYTEST = env --default-signal=HUP,INT,QUIT LONGPOLE_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+# Without its bytecode, each worker takes seconds to collect the tests, and the guest far longer.
+PYTEST = env --default-signal=HUP,INT,QUIT -u PYTHONDONTWRITEBYTECODE LONGPOLE_BUILD=$(BUILD) \
+	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+# Many tests mostly wait.
+SIDE_BY_SIDE = -n $$((2 * $(JOBS)))
+CTEST = ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install demo test-build test-servers test test-untimed test-timed sanitized-build \
-	test-sanitized fuzz threads-build test-threads test-faults test-kernel lint format bench clean
+.NOTPARALLEL:
+.PHONY: all install demo test-build test-servers test test-quick test-untimed test-timed \
+	sanitized-build test-sanitized fuzz threads-build test-threads test-faults test-kernel \
+	lint format bench clean
 
 all:
 	@scripts/install-packages build
@@ -40,17 +47,20 @@ test-servers: test-build
 	@scripts/unpack-server $(BUILD) openssh-server /usr/sbin/sshd
 	@scripts/unpack-server $(BUILD) prometheus /usr/bin/prometheus /usr/bin/promtool
 
-test: test-timed
-	@$(MAKE) test-untimed
-	@$(MAKE) test-packages
+test: test-timed test-untimed test-packages
+
+# For use while editing. tests/system/conftest.py has the rule.
+test-quick: test-build
+	cd $(BUILD) && $(CTEST)
+	$(PYTEST) -m 'quick and not packages' -n $(JOBS)
 
 test-untimed: test-servers
-	cd $(BUILD) && ctest --output-on-failure
-	$(PYTEST) -m 'not flaky and not timed and not packages' -n $$(($(JOBS) + 1))
+	cd $(BUILD) && $(CTEST)
+	$(PYTEST) -m 'not timed and not packages' $(SIDE_BY_SIDE)
 
 # Tests that plant a timing need the machine to themselves.
 test-timed: test-servers
-	$(PYTEST) -m 'flaky or timed'
+	$(PYTEST) -m timed
 
 # One tree serves the tests and the fuzzers, which only clang can build.
 SANITIZED = BUILD=$(BUILD)-sanitized \
@@ -102,8 +112,8 @@ aarch64:
 # qemu-user lacks perf, ptrace and process_vm_readv. So the native build makes the files that the Arm
 # one reads, and the reader of Python's memory is left out. So is one test that would mostly start qemu.
 test-aarch64: test-build aarch64
-	cd $(BUILD)/aarch64 && ctest --output-on-failure -j $(JOBS) -E test_python
-	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not flaky and not timed' -n $(JOBS) \
+	cd $(BUILD)/aarch64 && $(CTEST) -E test_python
+	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not timed' $(SIDE_BY_SIDE) \
 		--deselect tests/system/importers/test_trace_import.py::test_a_play_cut_at_every_byte \
 		$$(sed -n 's|^[a-z]|tests/system/&|p' tests/system/on_arm.txt)
 

@@ -7,14 +7,26 @@ from pathlib import Path
 
 import pytest
 
+from bench.browser import Browser
 from bench.cgroup_tree import own_cgroup, perf_hierarchy
 
-pytest.register_assert_rewrite("agents", "figures", "harness", "playbooks", "profiles")
+pytest.register_assert_rewrite("agents", "figures", "harness", "page", "playbooks", "profiles")
 
 from arm import ARM_BUILD, substitute_readers  # noqa: E402
 from harness import BUILD, IN_GUEST, IS_ROOT, SOURCE, USER, Shell, make_user_directory  # noqa: E402
+from page import Page  # noqa: E402
 from playbooks import Ansible  # noqa: E402
 from terminal import Terminal  # noqa: E402
+
+# `make test-quick` leaves out the folders that are about live jobs, and elsewhere each test that
+# asks for the means to capture one, or for a browser.
+LIVE_FOLDERS = {"agent", "capture", "counters", "launch", "playbook", "sampling"}
+LIVE_FIXTURES = {"ansible", "browser", "perf_works", "root", "shell", "timing"}
+
+
+def pytest_itemcollected(item):
+    if item.path.parent.name not in LIVE_FOLDERS and LIVE_FIXTURES.isdisjoint(item.fixturenames):
+        item.add_marker("quick")
 
 
 @pytest.fixture(scope="session")
@@ -140,6 +152,23 @@ def ansible(request, anywhere):
 @pytest.fixture
 def debian_ansible(shell):
     return Ansible(shell, "debian")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+    browser = Browser()
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def page(browser, anywhere):
+    """Whatever a test does, the page logs no error and asks for no other file."""
+    page = Page(browser, anywhere)
+    yield page
+    page.check_quiet()
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
-"""The recording survives crashes, damage and full disks, and old ones keep opening."""
+"""The recording survives crashes, damage and full disks."""
 
-import gzip
 import json
 import signal
 import stat
@@ -8,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from harness import PATIENCE, SOURCE, USER, needs_root, wait_until
+from harness import PATIENCE, USER, needs_root, wait_until
 
 CHUNK_MAGIC = bytes.fromhex("5d2a4d1820000000")
 TICKER = "echo $$ >pid; i=0; until [ -e stop ]; do sleep 0.05; i=$((i + 1)); done; echo $i >done"
@@ -38,8 +37,9 @@ def test_after_kill_9_the_job_goes_on_and_at_most_a_second_is_lost(shell, timing
 
 def record_in_chunks(shell):
     """Returns a recording, and the offset of a chunk between those of two processes."""
-    run = shell.start_run("sh", "-c", "/bin/true early; echo up >ready; read go; /bin/true late",
-                          stdin=subprocess.PIPE)
+    run = shell.start("longpole", "run", "-q", "-o", "longpole.data", "--", "sh", "-c",
+                      "/bin/true early; echo up >ready; read go; /bin/true late",
+                      stdin=subprocess.PIPE)
     shell.wait_for_file("ready")
     wait_until(lambda: shell.report().named("true early"))
     path = shell.directory / "longpole.data"
@@ -72,7 +72,9 @@ def test_a_damaged_chunk_costs_only_itself(shell):
     assert "damaged" in report.kinds("gaps")
 
 
-NOISY_JOB = ["sh", "-c", "for i in $(seq 1500); do /bin/true $i; done; echo finished; exit 4"]
+# Its 40 kB of random arguments are written out while it sleeps.
+NOISY_JOB = ["sh", "-c", "for i in $(seq 20); do /bin/true $(od -An -N2000 -x /dev/urandom); done;"
+             "sleep 1; /bin/echo finished; exit 4"]
 
 
 def check_one_warning(result, cause):
@@ -132,45 +134,6 @@ def test_through_a_pipe(anywhere):
     result = anywhere.call("sh", "-c", "longpole run -o - -- echo hi | longpole report --json -")
     assert json.loads(result.stdout)["job"]["argv"] == ["echo", "hi"]
     assert result.stderr.startswith("hi\n") and "1 process" in result.stderr
-
-
-def test_compressed_recordings_are_told_by_content(anywhere):
-    expected = anywhere.record("true")
-    data = (anywhere.directory / "longpole.data").read_bytes()
-    (anywhere.directory / "a").write_bytes(gzip.compress(data))
-    anywhere.call("zstd", "-q", "longpole.data", "-o", "b")
-    assert anywhere.report("a") == anywhere.report("b") == expected
-
-
-def test_a_newer_format_is_refused_by_name(anywhere):
-    anywhere.run("true")
-    path = anywhere.directory / "longpole.data"
-    path.write_bytes(path.read_bytes()[:16] + b"\2" + path.read_bytes()[17:])
-    message = anywhere.call("longpole", "report", status=1).stderr
-    assert "recording format 2" in message and "newer longpole" in message
-
-
-@pytest.mark.parametrize("text, cause", [("", "is empty"), ("hello", "not a longpole recording")])
-def test_other_files_are_refused(anywhere, text, cause):
-    anywhere.write("other", text)
-    assert cause in anywhere.call("longpole", "report", "other", status=1).stderr
-
-
-def holds(found, expected):
-    """Later releases may add fields."""
-    if isinstance(expected, dict):
-        return all(key in found and holds(found[key], value) for key, value in expected.items())
-    if isinstance(expected, list):
-        return len(found) == len(expected) and all(map(holds, found, expected))
-    return found == expected
-
-
-@pytest.mark.parametrize("name", ["format-1", "format-1-no-perf", "format-1-stacks"])
-def test_format_1_still_opens_whole(anywhere, name):
-    stored = SOURCE / "tests/data" / name
-    (anywhere.directory / "old").write_bytes(stored.with_suffix(".data").read_bytes())
-    assert anywhere.call("longpole", "report", "old").stderr == ""
-    assert holds(anywhere.report("old"), json.loads(stored.with_suffix(".json").read_text()))
 
 
 def test_a_descriptor_or_a_fifo_as_the_destination(anywhere):

@@ -43,6 +43,7 @@ def made(tools):
     output_of("chown", "-R", str(USER), clone)
     shell = Shell(tools, clone, 0)
     shell.environment.update(HOME=str(home), PATH="/usr/bin:/bin")
+    shell.environment["CMAKE_BUILD_TYPE"] = "None"  # quicker: the other tests try optimised code
 
     def make(*words):
         process = shell.start("make", *words)
@@ -52,7 +53,6 @@ def made(tools):
 
     make("install", "PREFIX=~/.local")
     make("package")
-    shell.environment["CMAKE_BUILD_TYPE"] = "None"  # so the build that it profiles is a quick one
     demo = make("demo")
     assert output_of("git", "-C", clone, "-c", "safe.directory=*", "status", "--short") == ""
     packages = (clone / "build/packages").rename(home / "packages")

@@ -48,5 +48,6 @@ def cases(name, wrapper):
 
 def leaks_in(text, table):
     """The cases of which `text` has the start or the end of a secret."""
+    text = " ".join(set(re.findall("[a-z2-7]{9,}", text)))  # all that could be one, and far shorter
     return [shlex.join(case.argv) for case in table
             if any(secret[5:14] in text or secret[-9:] in text for secret in case.secrets)]

@@ -1,4 +1,4 @@
-"""Each kind of recording that a release wrote still opens whole."""
+"""Opening a recording. Each kind that a release wrote still opens whole."""
 
 import gzip
 import json
@@ -44,3 +44,41 @@ def test_it_still_opens_whole(anywhere, stored):
     for table in FACTS:
         assert facts_in(now, table) == facts_in(then, table), table
     assert not {"damaged", "incomplete", "samples_undefined"} & set(now.kinds("gaps"))
+
+
+def holds(found, expected):
+    """Later releases may add fields."""
+    if isinstance(expected, dict):
+        return all(key in found and holds(found[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(found) == len(expected) and all(map(holds, found, expected))
+    return found == expected
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-no-perf", "format-1-stacks"])
+def test_format_1_still_opens_whole(anywhere, name):
+    stored = SOURCE / "tests/data" / name
+    (anywhere.directory / "old").write_bytes(stored.with_suffix(".data").read_bytes())
+    assert anywhere.call("longpole", "report", "old").stderr == ""
+    assert holds(anywhere.report("old"), json.loads(stored.with_suffix(".json").read_text()))
+
+
+def test_compressed_recordings_are_told_by_content(anywhere):
+    data = (SOURCE / "tests/data/format-1.data").read_bytes()
+    (anywhere.directory / "longpole.data").write_bytes(data)
+    (anywhere.directory / "a").write_bytes(gzip.compress(data))
+    anywhere.call("zstd", "-q", "longpole.data", "-o", "b")
+    assert anywhere.report("a") == anywhere.report("b") == anywhere.report()
+
+
+def test_a_newer_format_is_refused_by_name(anywhere):
+    data = (SOURCE / "tests/data/format-1.data").read_bytes()
+    (anywhere.directory / "longpole.data").write_bytes(data[:16] + b"\2" + data[17:])
+    message = anywhere.call("longpole", "report", status=1).stderr
+    assert "recording format 2" in message and "newer longpole" in message
+
+
+@pytest.mark.parametrize("text, cause", [("", "is empty"), ("hello", "not a longpole recording")])
+def test_other_files_are_refused(anywhere, text, cause):
+    anywhere.write("other", text)
+    assert cause in anywhere.call("longpole", "report", "other", status=1).stderr
