@@ -9,7 +9,7 @@ from bench.acrn import acrn
 from bench.agent import agent, agent_cycle, agent_python, agent_soak
 from bench.cgroups import cgroups
 from bench.page import page
-from bench.rig import Rig
+from bench.shell import Shell
 from bench.stacks import dwarf, perf_data
 from bench.table import print_case, print_head
 from bench.traces import traces
@@ -36,7 +36,7 @@ def main() -> None:
     for case, rounds in CASES.items():
         if not options.cases or case.__name__ in options.cases:
             with tempfile.TemporaryDirectory(prefix="longpole-bench-") as directory:
-                print_case(case.__name__, case(Rig(options.build.resolve(), Path(directory)),
+                print_case(case.__name__, case(Shell(options.build.resolve(), Path(directory)),
                                                max(1, round(rounds * options.rounds_scale))))
 
 

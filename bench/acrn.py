@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.pairs import fastest, interleave, reading, wall_ratio
-from bench.rig import Rig
+from bench.shell import Shell
 from bench.table import Row, Rows
 
 MEGABYTES = int(os.environ.get("LONGPOLE_BENCH_ACRN_MB", "640"))
@@ -60,13 +60,13 @@ def write_trace(path: Path) -> None:
         os.fsync(file.fileno())  # or its write-back would be timed
 
 
-def acrn(rig: Rig, rounds: int) -> Rows:
-    path = rig.home / "0"
+def acrn(shell: Shell, rounds: int) -> Rows:
+    path = shell.home / "0"
     write_trace(path)
     ours = ["longpole", "report", "--tsc-mhz", "1900", path.name]
-    cat = partial(rig.time, ["cat", path.name])
-    costs = interleave({"cat": cat, "control": cat, "ours": partial(rig.time, ours)}, rounds)
-    peak_mb = rig.weigh(ours).peak_kib * 1024 / 1e6
+    cat = partial(shell.time, ["cat", path.name])
+    costs = interleave({"cat": cat, "control": cat, "ours": partial(shell.time, ours)}, rounds)
+    peak_mb = shell.time_and_peak(ours).peak_kib * 1024 / 1e6
     path.unlink()
     yield Row(f"{MEGABYTES} MB: wall", wall_ratio(costs["ours"], costs["cat"]), 4,
               f"cat, {fastest(costs['cat'])}", wall_ratio(costs["control"], costs["cat"]))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench.cgroup_tree import own_cgroup, perf_hierarchy
 from bench.pairs import estimate, reading
-from bench.rig import Rig
+from bench.shell import Shell
 from bench.table import Row, Rows, Skip
 
 NATIVE = "gzip -1 </dev/urandom >/dev/null"
@@ -38,14 +38,14 @@ class Load:
 
 
 @contextmanager
-def running(rig: Rig, commands: list[str]) -> Iterator[Load]:
+def running(shell: Shell, commands: list[str]) -> Iterator[Load]:
     hierarchy = perf_hierarchy()
     if not hierarchy:
         raise Skip("making and sampling cgroups needs root")
-    rig.uid = 0
+    shell.uid = 0
     with own_cgroup(hierarchy) as top:
-        jobs = [rig.start(["sh", "-c", f"echo $$ >{top}/cgroup.procs; exec {command}"], False,
-                          subprocess.DEVNULL) for command in commands]
+        jobs = [shell.start(["sh", "-c", f"echo $$ >{top}/cgroup.procs; exec {command}"], False,
+                            subprocess.DEVNULL) for command in commands]
         try:
             yield Load(top.name, [job.pid for job in jobs])
         finally:
@@ -54,9 +54,9 @@ def running(rig: Rig, commands: list[str]) -> Iterator[Load]:
                 job.wait()
 
 
-def start_agent(rig: Rig, load: Load, *words: str) -> subprocess.Popen[bytes]:
-    return rig.start(["longpole", "agent", "--dir", "windows", "-G", load.cgroup, *words], False,
-                     subprocess.DEVNULL)
+def start_agent(shell: Shell, load: Load, *words: str) -> subprocess.Popen[bytes]:
+    return shell.start(["longpole", "agent", "--dir", "windows", "-G", load.cgroup, *words], False,
+                       subprocess.DEVNULL)
 
 
 def megabytes(pid: int, key: str) -> float:
@@ -72,9 +72,9 @@ class Observation:
     peak_mb: float  # of the two processes added up
 
 
-def observe(rig: Rig, load: Load, seconds: float, *words: str) -> Observation:
+def observe(shell: Shell, load: Load, seconds: float, *words: str) -> Observation:
     before = load.cpu()
-    agent = start_agent(rig, load, "--listen", "0", *words)
+    agent = start_agent(shell, load, "--listen", "0", *words)
     time.sleep(1)
     start_cpu = cpu_of(agent.pid)
     time.sleep(seconds - 1)
@@ -83,34 +83,34 @@ def observe(rig: Rig, load: Load, seconds: float, *words: str) -> Observation:
     _, status, usage = os.wait4(agent.pid, 0)
     agent.returncode = os.waitstatus_to_exitcode(status)
     cpu, observed = usage.ru_utime + usage.ru_stime, load.cpu() - before
-    report = rig.report(str(max((rig.home / "windows").glob("*.data"))))
+    report = shell.report(str(max((shell.home / "windows").glob("*.data"))))
     if agent.returncode or not report["profile"]["samples"]:
         raise RuntimeError("the agent failed")
     return Observation(100 * (cpu - start_cpu) / observed, 100 * cpu / observed,
                        main_mb + report["job"]["recorder_peak_rss_bytes"] / 1e6)
 
 
-def sample_two_cores(rig: Rig, rounds: int, commands: list[str]) -> Rows:
+def sample_two_cores(shell: Shell, rounds: int, commands: list[str]) -> Rows:
     """Each round is one window of 10 s, from a new agent."""
-    with running(rig, commands) as load:
-        runs = [observe(rig, load, 10, "--duration", "forever") for _ in range(rounds)]
+    with running(shell, commands) as load:
+        runs = [observe(shell, load, 10, "--duration", "forever") for _ in range(rounds)]
     yield Row("while sampling: CPU, %", estimate([run.running for run in runs]), 1, PEER,
               note=f"{estimate([run.with_start for run in runs]).median:.2f} with start-up")
     yield Row("memory of both processes, MB", estimate([run.peak_mb for run in runs]), 64)
 
 
-def agent(rig: Rig, rounds: int) -> Rows:
-    yield from sample_two_cores(rig, rounds, [NATIVE, NATIVE])
+def agent(shell: Shell, rounds: int) -> Rows:
+    yield from sample_two_cores(shell, rounds, [NATIVE, NATIVE])
 
 
-def agent_python(rig: Rig, rounds: int) -> Rows:
-    yield from sample_two_cores(rig, rounds, [NATIVE, PYTHON])
+def agent_python(shell: Shell, rounds: int) -> Rows:
+    yield from sample_two_cores(shell, rounds, [NATIVE, PYTHON])
 
 
-def agent_cycle(rig: Rig, _: int) -> Rows:
+def agent_cycle(shell: Shell, _: int) -> Rows:
     """One default cycle, up to just before the next."""
-    with running(rig, [NATIVE, PYTHON]) as load:
-        run = observe(rig, load, 119)
+    with running(shell, [NATIVE, PYTHON]) as load:
+        run = observe(shell, load, 119)
     yield Row("the default cycle: CPU, %", reading(run.running), 0.1, PEER,
               note=f"{run.with_start:.3f} with start-up")
 
@@ -124,8 +124,8 @@ def footprint(pid: int) -> tuple[float, int]:
     return megabytes(pid, "VmRSS"), min(counts)
 
 
-def wait_for_cycles(rig: Rig, process: subprocess.Popen[bytes], count: int) -> str:
-    path = rig.home / "agent.prom"
+def wait_for_cycles(shell: Shell, process: subprocess.Popen[bytes], count: int) -> str:
+    path = shell.home / "agent.prom"
     while process.poll() is None:
         text = path.read_text() if path.exists() else ""
         found = re.search(r"^longpole_agent_cycles_total (\d+)", text, re.MULTILINE)
@@ -135,22 +135,22 @@ def wait_for_cycles(rig: Rig, process: subprocess.Popen[bytes], count: int) -> s
     raise RuntimeError("the agent ended")
 
 
-def agent_soak(rig: Rig, cycles: int) -> Rows:
+def agent_soak(shell: Shell, cycles: int) -> Rows:
     """Short cycles over processes that come and go, pushed to a port that refuses them."""
-    with running(rig, CHURN) as load, socket.socket() as dead:
+    with running(shell, CHURN) as load, socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
-        process = start_agent(rig, load, "--interval", "35ms", "--duration", "20ms", "-F", "999",
+        process = start_agent(shell, load, "--interval", "35ms", "--duration", "20ms", "-F", "999",
                               "--max-size", "200K", "--textfile", "agent.prom",
                               "--push", f"http://127.0.0.1:{dead.getsockname()[1]}")
         try:
-            wait_for_cycles(rig, process, cycles // 10)
+            wait_for_cycles(shell, process, cycles // 10)
             early_mb, early_fds = footprint(process.pid)
-            metrics = wait_for_cycles(rig, process, cycles)
+            metrics = wait_for_cycles(shell, process, cycles)
             late_mb, late_fds = footprint(process.pid)
         finally:
             process.terminate()
             process.wait()
-    size = sum(path.stat().st_size for path in (rig.home / "windows").iterdir())
+    size = sum(path.stat().st_size for path in (shell.home / "windows").iterdir())
     counts = re.findall(r"^longpole_agent_(cycle_failures|missed_cycles)_total (\d+)", metrics,
                         re.MULTILINE)
     yield Row(f"{cycles:,} cycles: memory grown, MB", reading(late_mb - early_mb), 1,

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 # Only so that a hang fails.
-PATIENCE = 120
+TIMEOUT = 120
 FLAGS = ["--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic",
          "--no-first-run", "--disable-background-networking", "--disable-component-update",
          "--disable-sync", "--disable-extensions", "--disable-dev-shm-usage",
@@ -63,7 +63,7 @@ class Browser:
 
     def receive(self) -> Any:
         while b"\0" not in self.unread:
-            is_ready = select.select([self.output], [], [], PATIENCE)[0]
+            is_ready = select.select([self.output], [], [], TIMEOUT)[0]
             more = os.read(self.output, 1 << 20) if is_ready else b""
             if not more:
                 raise ConnectionError("Chromium does not answer")

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Optional
 
 from bench.pairs import added_cpu_us, fastest, interleave, reading, wall_ratio
-from bench.rig import Rig
+from bench.shell import Shell
 from bench.stacks import MAKE, lay_out_build
 from bench.table import Row, Rows, Skip
 
@@ -47,21 +47,21 @@ class Way:
     refuses_perf: bool = False
 
 
-def compare(rig: Rig, job: list[str], ways: list[Way], rounds: int) -> Rows:
+def compare(shell: Shell, job: list[str], ways: list[Way], rounds: int) -> Rows:
     every = [Way("bare", []), Way("control", []), *ways]
-    runs = {way.name: partial(rig.time, way.prefix + job, way.refuses_perf) for way in every}
+    runs = {way.name: partial(shell.time, way.prefix + job, way.refuses_perf) for way in every}
     costs = interleave(dict(runs), rounds)
     bare = costs["bare"]
     control = wall_ratio(costs["control"], bare)
     runs[ways[0].name]()
-    report = rig.report()
+    report = shell.report()
     processes = len(report["processes"])
     for way in ways:
         added = added_cpu_us(costs[way.name], bare, processes).median
         yield Row(f"{way.name}: wall", wall_ratio(costs[way.name], bare), way.limit,
                   f"bare, {fastest(bare)}", control if way is ways[0] else None,
                   f"CPU {added:+,.0f} µs a process" if processes >= 1000 else "")
-    yield Row("recorder's memory, MB", reading(rig.recorder_mb()), 32)
+    yield Row("recorder's memory, MB", reading(shell.recorder_mb()), 32)
     if "bpf" in report["job"]["capture"]:
         yield Row("records lost", reading(sum(gap["count"] for gap in report["gaps"]
                                               if gap["kind"] == "bpf_lost")), 0)
@@ -72,82 +72,82 @@ def as_user(limit: float, sampled_limit: float) -> list[Way]:
             Way("perf refused", RUN, limit, refuses_perf=True)]
 
 
-def storm(rig: Rig, rounds: int) -> Rows:
+def storm(shell: Shell, rounds: int) -> Rows:
     ways = [*as_user(1.15, 1.15), Way("ptrace", RUN_PTRACE, 1.25), Way("strace", STRACE)]
-    yield from compare(rig, ["sh", "-c", STORM], ways, rounds)
+    yield from compare(shell, ["sh", "-c", STORM], ways, rounds)
 
 
-def build(rig: Rig, rounds: int) -> Rows:
-    lay_out_build(rig)
-    yield from compare(rig, MAKE, as_user(1.03, 1.05), rounds)
+def build(shell: Shell, rounds: int) -> Rows:
+    lay_out_build(shell)
+    yield from compare(shell, MAKE, as_user(1.03, 1.05), rounds)
 
 
-def play(rig: Rig, text: str, hosts: str, rounds: int) -> Rows:
-    (rig.home / "site.yml").write_text(text)
-    yield from compare(rig, ["ansible-playbook", "-i", hosts, "-c", "local", "site.yml"],
+def play(shell: Shell, text: str, hosts: str, rounds: int) -> Rows:
+    (shell.home / "site.yml").write_text(text)
+    yield from compare(shell, ["ansible-playbook", "-i", hosts, "-c", "local", "site.yml"],
                        as_user(1.03, 1.03), rounds)
 
 
-def playbook(rig: Rig, rounds: int) -> Rows:
-    yield from play(rig, PLAYBOOK, "a,b,c,d", rounds)
+def playbook(shell: Shell, rounds: int) -> Rows:
+    yield from play(shell, PLAYBOOK, "a,b,c,d", rounds)
 
 
-def cheap_tasks(rig: Rig, rounds: int) -> Rows:
+def cheap_tasks(shell: Shell, rounds: int) -> Rows:
     """The worst case for the callback: no task runs a module, and hosts wait for forks."""
-    yield from play(rig, CHEAP_PLAYBOOK, "a,b,c,d,e,f,g,h", rounds)
+    yield from play(shell, CHEAP_PLAYBOOK, "a,b,c,d,e,f,g,h", rounds)
 
 
-def switches(rig: Rig, rounds: int) -> Rows:
+def switches(shell: Shell, rounds: int) -> Rows:
     """The worst case for the perf source. Only its memory has a target."""
-    yield from compare(rig, ["taskset", "-c", "0", *PING_PONG], [Way("default", RUN)], rounds)
+    yield from compare(shell, ["taskset", "-c", "0", *PING_PONG], [Way("default", RUN)], rounds)
 
 
-def beside_perf(rig: Rig, peer: list[str], limit: float, rounds: int) -> Rows:
-    theirs = partial(rig.time, [*peer, "true"])
+def beside_perf(shell: Shell, peer: list[str], limit: float, rounds: int) -> Rows:
+    theirs = partial(shell.time, [*peer, "true"])
     costs = interleave({"perf": theirs, "control": theirs,
-                        "ours": partial(rig.time, [*RUN, "true"])}, rounds)
+                        "ours": partial(shell.time, [*RUN, "true"])}, rounds)
     yield Row("run -- true: wall", wall_ratio(costs["ours"], costs["perf"]), limit,
               f"{' '.join(peer)}, {fastest(costs['perf'])}",
               wall_ratio(costs["control"], costs["perf"]))
 
 
-def start(rig: Rig, rounds: int) -> Rows:
-    yield from beside_perf(rig, ["perf", "stat"], 2, rounds)
+def start(shell: Shell, rounds: int) -> Rows:
+    yield from beside_perf(shell, ["perf", "stat"], 2, rounds)
 
 
-def become_root(rig: Rig) -> None:
+def become_root(shell: Shell) -> None:
     if os.geteuid() != 0:
         raise Skip("this needs root")
-    rig.uid = 0
-    rig.time([*RUN, "true"])
-    if "bpf" not in rig.report()["job"]["capture"]:
+    shell.uid = 0
+    shell.time([*RUN, "true"])
+    if "bpf" not in shell.report()["job"]["capture"]:
         raise Skip("the bpf source does not work here")
 
 
-def with_bpf(rig: Rig, job: list[str], limit: float, rounds: int) -> Rows:
-    become_root(rig)
-    yield from compare(rig, job, [Way("every source", RUN, limit),
-                                  Way("bpf alone", RUN_BPF_ALONE, limit)], rounds)
+def with_bpf(shell: Shell, job: list[str], limit: float, rounds: int) -> Rows:
+    become_root(shell)
+    yield from compare(shell, job, [Way("every source", RUN, limit),
+                                    Way("bpf alone", RUN_BPF_ALONE, limit)], rounds)
 
 
-def bpf_storm(rig: Rig, rounds: int) -> Rows:
-    yield from with_bpf(rig, ["sh", "-c", STORM], 1.10, rounds)
+def bpf_storm(shell: Shell, rounds: int) -> Rows:
+    yield from with_bpf(shell, ["sh", "-c", STORM], 1.10, rounds)
 
 
-def bpf_build(rig: Rig, rounds: int) -> Rows:
-    lay_out_build(rig)
-    yield from with_bpf(rig, MAKE, 1.03, rounds)
+def bpf_build(shell: Shell, rounds: int) -> Rows:
+    lay_out_build(shell)
+    yield from with_bpf(shell, MAKE, 1.03, rounds)
 
 
-def bpf_switches(rig: Rig, rounds: int) -> Rows:
-    yield from with_bpf(rig, PING_PONG, 1.3, rounds)
+def bpf_switches(shell: Shell, rounds: int) -> Rows:
+    yield from with_bpf(shell, PING_PONG, 1.3, rounds)
 
 
-def bpf_pinned(rig: Rig, rounds: int) -> Rows:
+def bpf_pinned(shell: Shell, rounds: int) -> Rows:
     """The same on one CPU, where a switch is cheapest, as it wakes no other."""
-    yield from with_bpf(rig, ["taskset", "-c", "0", *PING_PONG], 1.3, rounds)
+    yield from with_bpf(shell, ["taskset", "-c", "0", *PING_PONG], 1.3, rounds)
 
 
-def bpf_start(rig: Rig, rounds: int) -> Rows:
-    become_root(rig)
-    yield from beside_perf(rig, ["perf", "record", "-g"], 1 / 10, rounds)
+def bpf_start(shell: Shell, rounds: int) -> Rows:
+    become_root(shell)
+    yield from beside_perf(shell, ["perf", "record", "-g"], 1 / 10, rounds)

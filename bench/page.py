@@ -6,7 +6,7 @@ import time
 
 from bench.browser import Browser
 from bench.pairs import estimate, reading
-from bench.rig import Rig
+from bench.shell import Shell
 from bench.table import Row, Rows, Skip
 
 PROCESSES = 100_000
@@ -27,14 +27,14 @@ PAN = """(async () => {
 })()"""
 
 
-def page(rig: Rig, rounds: int) -> Rows:
+def page(shell: Shell, rounds: int) -> Rows:
     if not shutil.which("chromium"):
         raise Skip("chromium is not installed")
-    with open(rig.home / "longpole.data", "wb") as recording:
-        subprocess.run([rig.build / "tests/write_recording"], input=b"300\n" * PROCESSES,
+    with open(shell.home / "longpole.data", "wb") as recording:
+        subprocess.run([shell.build / "tests/write_recording"], input=b"300\n" * PROCESSES,
                        stdout=recording, check=True)
-    path = rig.home / "page.html"
-    rig.time(["longpole", "report", "--html", path.name])
+    path = shell.home / "page.html"
+    shell.time(["longpole", "report", "--html", path.name])
     loads, frames = [], []
     browser = Browser()
     try:

@@ -11,7 +11,7 @@ from typing import Callable
 class Cost:
     wall: float
     cpu: float
-    peak_kib: int = 0  # from Rig.weigh
+    peak_kib: int = 0  # from Shell.time_and_peak
 
 
 @dataclass

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.pairs import estimate, fastest, interleave, memory_ratio, reading, wall_ratio
-from bench.rig import Rig
+from bench.shell import Shell
 from bench.table import Row, Rows
 
 SOURCE = Path(__file__).resolve().parents[1]
@@ -33,50 +33,50 @@ MAZE = "\n".join([
 ])
 
 
-def lay_out_build(rig: Rig) -> None:
+def lay_out_build(shell: Shell) -> None:
     for folder in "src", "include":
-        shutil.copytree(SOURCE / folder, rig.home / "original" / folder)
-    rig.time(["cp", "-r", "original/src", "original/include", "."])  # so that the user owns them
-    (rig.home / "Makefile").write_text(MAKEFILE)
+        shutil.copytree(SOURCE / folder, shell.home / "original" / folder)
+    shell.time(["cp", "-r", "original/src", "original/include", "."])  # so that the user owns them
+    (shell.home / "Makefile").write_text(MAKEFILE)
 
 
-def whole_in_perf(rig: Rig) -> float:
-    script = rig.start(["perf", "script", "-i", "perf.data", "-F", "ip,sym", "--no-inline",
-                        "--max-stack", "1024"], False, subprocess.PIPE).communicate()[0]
+def whole_in_perf(shell: Shell) -> float:
+    script = shell.start(["perf", "script", "-i", "perf.data", "-F", "ip,sym", "--no-inline",
+                          "--max-stack", "1024"], False, subprocess.PIPE).communicate()[0]
     stacks = script.strip().split(b"\n\n")
     return sum(b"_start" in stack.rpartition(b"\n")[2] for stack in stacks) / len(stacks)
 
 
-def dwarf(rig: Rig, rounds: int) -> Rows:
-    lay_out_build(rig)
+def dwarf(shell: Shell, rounds: int) -> Rows:
+    lay_out_build(shell)
     sizes: list[float] = []
     peaks_mb: list[float] = []
     ours = ["longpole", "run", "-F", "999", "--", *MAKE]
     theirs = [*PERF_RECORD, "-F", "999", "--call-graph", "dwarf", "-o", "perf.data", "--", *MAKE]
     ratios = []
     for _ in range(rounds):
-        ratios.append(rig.time(ours).wall / rig.time(theirs).wall)
-        sizes.append((rig.home / "longpole.data").stat().st_size
-                     / (rig.home / "perf.data").stat().st_size)
-        peaks_mb.append(rig.recorder_mb())
-    profile = rig.report()["profile"]
+        ratios.append(shell.time(ours).wall / shell.time(theirs).wall)
+        sizes.append((shell.home / "longpole.data").stat().st_size
+                     / (shell.home / "perf.data").stat().st_size)
+        peaks_mb.append(shell.recorder_mb())
+    profile = shell.report()["profile"]
     peer = "perf's DWARF mode"
     yield Row("a build at 999 Hz: file size", estimate(sizes), 1 / 50, peer)
     yield Row("wall", estimate(ratios), None, peer, note="perf has yet to unwind")
     yield Row("recorder's memory, MB", estimate(peaks_mb), 128)
     yield Row("stacks short of the root, %",
               reading(100 * (1 - profile["complete_stacks"] / profile["samples"])), 5,
-              note=f"perf's: {100 * (1 - whole_in_perf(rig)):.1f}")
+              note=f"perf's: {100 * (1 - whole_in_perf(shell)):.1f}")
 
 
-def perf_data(rig: Rig, rounds: int) -> Rows:
-    (rig.home / "maze.c").write_text(MAZE)
-    rig.time(["gcc", "-O0", "-o", "maze", "maze.c"])
-    rig.time([*PERF_RECORD, "-c", "50000", "-g", "-o", "perf.data", "--", "./maze"])
-    theirs = partial(rig.weigh, ["perf", "report", "--stdio", "-i", "perf.data"])
-    ours = partial(rig.weigh, ["longpole", "report", "perf.data"])
+def perf_data(shell: Shell, rounds: int) -> Rows:
+    (shell.home / "maze.c").write_text(MAZE)
+    shell.time(["gcc", "-O0", "-o", "maze", "maze.c"])
+    shell.time([*PERF_RECORD, "-c", "50000", "-g", "-o", "perf.data", "--", "./maze"])
+    theirs = partial(shell.time_and_peak, ["perf", "report", "--stdio", "-i", "perf.data"])
+    ours = partial(shell.time_and_peak, ["longpole", "report", "perf.data"])
     costs = interleave({"perf": theirs, "ours": ours}, rounds)
-    yield Row(f"{rig.report('perf.data')['profile']['samples']:,} samples: wall",
+    yield Row(f"{shell.report('perf.data')['profile']['samples']:,} samples: wall",
               wall_ratio(costs["ours"], costs["perf"]), 1 / 10,
               f"perf report, {fastest(costs['perf'])}")
     yield Row("memory", memory_ratio(costs["ours"], costs["perf"]), 1 / 6,

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.pairs import fastest, interleave, memory_ratio, wall_ratio
-from bench.rig import Rig
+from bench.shell import Shell
 from bench.table import Row, Rows, Skip
 
 # jq needs twelve times this in memory.
@@ -47,14 +47,14 @@ def write_trace(path: Path) -> None:
         file.write("{}]}\n")
 
 
-def traces(rig: Rig, rounds: int) -> Rows:
+def traces(shell: Shell, rounds: int) -> Rows:
     if not shutil.which("jq"):
         raise Skip("jq is not installed")
-    path = rig.home / "large.json"
+    path = shell.home / "large.json"
     write_trace(path)
     # A round takes most of a minute, and six are the fewest that give an interval.
-    costs = interleave({"jq": partial(rig.weigh, ["jq", "length", path.name]),
-                        "ours": partial(rig.weigh, ["longpole", "report", path.name])},
+    costs = interleave({"jq": partial(shell.time_and_peak, ["jq", "length", path.name]),
+                        "ours": partial(shell.time_and_peak, ["longpole", "report", path.name])},
                        min(rounds, 6))
     path.unlink()
     yield Row(f"{MEGABYTES} MB: wall", wall_ratio(costs["ours"], costs["jq"]), 1 / 3,

@@ -58,23 +58,23 @@ int rust(void) { return 0; }
 
 
 @dataclass
-class Bench:
+class Folder:
     """A folder to work in, and a build of longpole."""
 
-    folder: Path
+    path: Path
     build: Path
 
     def output(self, *command: str, **environment: str) -> bytes:
         """Empty if it fails, as perf does on a machine that refuses it."""
         if not shutil.which(command[0]):
             return b""
-        done = subprocess.run(command, cwd=self.folder, env=os.environ | environment, check=False,
+        done = subprocess.run(command, cwd=self.path, env=os.environ | environment, check=False,
                               stdin=subprocess.DEVNULL, capture_output=True)
         return b"" if done.returncode else done.stdout
 
     def file(self, *command: str) -> bytes:
         """What it writes to the file `made`."""
-        made = self.folder / "made"
+        made = self.path / "made"
         made.unlink(missing_ok=True)
         self.output(*command)
         return made.read_bytes() if made.exists() else b""
@@ -93,20 +93,20 @@ def span_lines(timed: bool) -> bytes:
                    for number, line in enumerate(PLAY.splitlines(), 1)).encode()
 
 
-def recordings(bench: Bench) -> Iterator[bytes]:
+def recordings(folder: Folder) -> Iterator[bytes]:
     sender = ("import os, socket; s = socket.socket(socket.AF_UNIX);"
               "s.connect(f'\\0longpole/spans/1/{os.stat(\"/proc/self/ns/pid\").st_ino}"
               f"/{{os.getppid()}}'); s.send({span_lines(timed=False)!r}); os.system('true')")
-    yield from (bench.job(*flags) for flags in (
+    yield from (folder.job(*flags) for flags in (
         ["-e", "task-clock"], ["--capture", "probe,proc"], ["--capture", "probe,perf"]))
     for command in (["run", "-q", "--no-stacks", "-o", "made", "--", "/usr/bin/python3", "-ISc",
                      sender],
                     ["agent", "--dir", "windows", "--duration", "forever", "-e", "task-clock",
                      "-F", "999", "-p", str(os.getpid()), "--", "sh", "-c", JOB]):
-        yield bench.file(bench.longpole, *command)
+        yield folder.file(folder.longpole, *command)
     yield from (path.read_bytes()
-                for path in [*bench.folder.glob("windows/*.data"), *DATA.glob("*.data")])
-    shutil.rmtree(bench.folder / "windows", ignore_errors=True)
+                for path in [*folder.path.glob("windows/*.data"), *DATA.glob("*.data")])
+    shutil.rmtree(folder.path / "windows", ignore_errors=True)
 
 
 def made_up(kinds: list[int], track: int, first_value: int = 1) -> bytes:
@@ -115,18 +115,18 @@ def made_up(kinds: list[int], track: int, first_value: int = 1) -> bytes:
     return b"".join(bytes([kind, 100, track, 10]) + values + b"\6a\0b=c\0" for kind in kinds)
 
 
-def recording(bench: Bench) -> Iterator[bytes]:
+def recording(folder: Folder) -> Iterator[bytes]:
     start = made_up([1], 0)
     for kinds in [*range(5, 35), *range(45, 64)], [5, 15, 35, 35]:  # of a job, and of a trace
         yield start + made_up(kinds, 1) + made_up([2], 0)
     for is_polled in 0, 1:  # of VMs
         yield start + made_up([36], 0, is_polled) + made_up([37, 38, 39, 40, 39, 40, 38, 2], 0)
     yield (DATA / "format-1.data").read_bytes()
-    for whole in filter(None, recordings(bench)):
+    for whole in filter(None, recordings(folder)):
         yield subprocess.run(["zstd", "-dc"], input=whole, capture_output=True, check=True).stdout
 
 
-def probe(bench: Bench) -> Iterator[bytes]:
+def probe(folder: Folder) -> Iterator[bytes]:
     """We pose as a recorder that has no ring."""
     namespace = os.stat("/proc/self/ns/pid").st_ino
     stream = b""
@@ -134,9 +134,9 @@ def probe(bench: Bench) -> Iterator[bytes]:
         listener.bind(f"\0longpole/1/{namespace}/{os.getpid()}")
         listener.listen(1000)
         listener.setblocking(False)
-        bench.output("sh", "-c", JOB,
-                     LD_PRELOAD=str(bench.build / "lib/longpole/liblongpole-probe.so"),
-                     LONGPOLE_CHANNEL=f"1:{os.geteuid()}:{os.getpid()}:{namespace}:{2**31 - 1}")
+        folder.output("sh", "-c", JOB,
+                      LD_PRELOAD=str(folder.build / "lib/longpole/liblongpole-probe.so"),
+                      LONGPOLE_CHANNEL=f"1:{os.geteuid()}:{os.getpid()}:{namespace}:{2**31 - 1}")
         try:
             while True:
                 with listener.accept()[0] as connection:
@@ -145,32 +145,32 @@ def probe(bench: Bench) -> Iterator[bytes]:
             yield from (bytes([way]) + stream for way in range(9) if stream)
 
 
-def spans(bench: Bench) -> Iterator[bytes]:
+def spans(folder: Folder) -> Iterator[bytes]:
     return (bytes([way]) + span_lines(timed=way > 0) for way in range(3))
 
 
-def perf_data(bench: Bench) -> Iterator[bytes]:
-    job = ["--", str(bench.build / "tests/static-workload"), "burn", "4"]
+def perf_data(folder: Folder) -> Iterator[bytes]:
+    job = ["--", str(folder.build / "tests/static-workload"), "burn", "4"]
     record = ["perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", "999"]
     for flags in (["-g"], ["-z"], ["--call-graph", "dwarf,256", "--buildid-mmap"]):
-        yield bench.file(*record, *flags, "-o", "made", *job)
-    yield bench.output(*record, "-e", "page-faults/period=20/", "-s", "-o", "-", *job)
-    yield bench.file("perf", "stat", "record", "-e", "task-clock,cs", "-o", "made", *job)
+        yield folder.file(*record, *flags, "-o", "made", *job)
+    yield folder.output(*record, "-e", "page-faults/period=20/", "-s", "-o", "-", *job)
+    yield folder.file("perf", "stat", "record", "-e", "task-clock,cs", "-o", "made", *job)
 
 
-def perf_stat(bench: Bench) -> Iterator[bytes]:
+def perf_stat(folder: Folder) -> Iterator[bytes]:
     events = ["-e", "task-clock,cs:u,cycles", "-o", "made"]
     for flags in ([], ["-x,"], ["-x;", "-I", "10"], ["-j"], ["-j", "-I", "10"], ["-r", "2"],
                   ["-I", "10"], ["-x,", "-r", "2"]):
-        yield bench.file("perf", "stat", *events, *flags, "--", "sleep", "0.02")
-    yield bench.file(bench.longpole, "stat", "-x,", *events, "--", "true")
+        yield folder.file("perf", "stat", *events, *flags, "--", "sleep", "0.02")
+    yield folder.file(folder.longpole, "stat", "-x,", *events, "--", "true")
     yield b"S0-D0-C1,2,1.234,5,msec,task-clock,a/b,100,99,50\nCPU3,7,,cs,,100,100.00,,\n"
     yield "1,234 cycles\n".encode("utf-16")
 
 
-def trace(bench: Bench) -> Iterator[bytes]:
-    bench.job("--no-stacks")
-    yield bench.output(bench.longpole, "export", "--format", "trace-json", "made")
+def trace(folder: Folder) -> Iterator[bytes]:
+    folder.job("--no-stacks")
+    yield folder.output(folder.longpole, "export", "--format", "trace-json", "made")
     kinds = [("runner", {"host": "a", "path": "p", "status": "ok"}), ("cmake", {"location": "x"}),
              ("critical path component", {"detail": "d", "avg ms": 1})]
     events = [{"ph": phase, "name": "thread_name" if phase == "M" else phase, "ts": time + 0.5,
@@ -181,7 +181,7 @@ def trace(bench: Bench) -> Iterator[bytes]:
     yield from (text, json.dumps(events).encode()[:-1], gzip.compress(text))
 
 
-def acrn_trace(bench: Bench) -> Iterator[bytes]:
+def acrn_trace(folder: Folder) -> Iterator[bytes]:
     steps = [(acrn.EXIT, acrn.INTERRUPT), (acrn.DETAIL + 1, 0xef), (acrn.ENTRY, 0),
              (acrn.EXIT, acrn.WRMSR), (acrn.UNHANDLED, 0), (acrn.ENTRY, 0), (acrn.EXIT, acrn.HLT)]
     exits = [acrn.record(900 + 10 * time, *step) for time, step in enumerate(steps)]
@@ -189,36 +189,36 @@ def acrn_trace(bench: Bench) -> Iterator[bytes]:
     yield b"".join(acrn.turns(("vm1", 5), ("idle", 5), cpu=1) + exits + [bytes(40)])
 
 
-def kallsyms(bench: Bench) -> Iterator[bytes]:
+def kallsyms(folder: Folder) -> Iterator[bytes]:
     yield from (KALLSYMS, KALLSYMS.replace(b"\n", b"\r\n"), gzip.compress(KALLSYMS))
 
 
-def jit_map(bench: Bench) -> Iterator[bytes]:
+def jit_map(folder: Folder) -> Iterator[bytes]:
     yield (b"7f00 40 JS:*run a.js:1\n0x7f20 0x8000 py::f:a.py \r\n7f00 10 newer\n7f80 0 none\n"
            b"80 1 cut")
 
 
-def elf(bench: Bench) -> Iterator[bytes]:
-    write(bench.folder / "library.c", LIBRARY.encode())
+def elf(folder: Folder) -> Iterator[bytes]:
+    write(folder.path / "library.c", LIBRARY.encode())
     for flags in [], ["-s", "-Wl,--hash-style=sysv"], ["-m32", "-fexceptions"]:
-        yield bench.file("gcc", "-O2", "-shared", "-fPIC", "-nostdlib", *flags, "library.c",
-                         "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16", "-o", "made")
+        yield folder.file("gcc", "-O2", "-shared", "-fPIC", "-nostdlib", *flags, "library.c",
+                          "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16", "-o", "made")
 
 
-def python(bench: Bench) -> Iterator[bytes]:
-    yield from elf(bench)
+def python(folder: Folder) -> Iterator[bytes]:
+    yield from elf(folder)
     offsets = struct.pack("<128H", *(DEBUG_OFFSETS.get(word, 0) for word in range(128)))
     for version in 0, 1, 3:  # 3.11, 3.12 and 3.14
         yield bytes([version]) + offsets + bytes(3000)
 
 
-def events(bench: Bench) -> Iterator[bytes]:
+def events(folder: Folder) -> Iterator[bytes]:
     yield from (b"task-clock,{cycles,instructions:k}:u,L1-dcache-load-misses,r0x1a8:pp",
                 b"cpu_atom/event=0x3c,ldlat=3/u,cpu_atom/loads/,cpu_core/cycles/", b"power/pkg/",
                 b"perf::PERF_COUNT_SW_CPU_CLOCK:u")
 
 
-TARGETS: dict[str, Callable[[Bench], Iterator[bytes]]] = {
+TARGETS: dict[str, Callable[[Folder], Iterator[bytes]]] = {
     "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
     "events": events, "jit-map": jit_map, "elf": elf, "python": python,
@@ -230,11 +230,11 @@ def write(path: Path, contents: bytes) -> None:
     path.write_bytes(contents)
 
 
-def plant(bench: Bench, target: str) -> None:
+def write_seeds(folder: Folder, target: str) -> None:
     """Also writes the files that targets look for in their working directory."""
-    write(bench.folder / "kallsyms.txt", KALLSYMS)
+    write(folder.path / "kallsyms.txt", KALLSYMS)
     for name, text in DEVICES.items():
-        write(bench.folder / "devices" / name, f"{text}\n".encode())
-    (bench.folder / target).mkdir(exist_ok=True)
-    for number, seed in enumerate(filter(None, TARGETS[target](bench))):
-        write(bench.folder / target / f"seed-{number}", seed)
+        write(folder.path / "devices" / name, f"{text}\n".encode())
+    (folder.path / target).mkdir(exist_ok=True)
+    for number, seed in enumerate(filter(None, TARGETS[target](folder))):
+        write(folder.path / target / f"seed-{number}", seed)

@@ -137,45 +137,45 @@ static int chain(char **arguments)
 	return number(depth) > 0 ? wait_for(start("posix_spawn", argv)) : 0;
 }
 
-struct leg {
+struct worker {
 	pthread_t thread;
-	sem_t baton;
-	struct leg *next;
+	sem_t turn;
+	struct worker *next;
 };
 
-static void *run_leg(void *context)
+static void *work_in_turn(void *context)
 {
-	struct leg *leg = context;
+	struct worker *worker = context;
 
-	for (int lap = 0; lap < 3; lap++) {
-		while (sem_wait(&leg->baton))
+	for (int round = 0; round < 3; round++) {
+		while (sem_wait(&worker->turn))
 			;
 		for (long long end = now_ns(CLOCK_THREAD_CPUTIME_ID) + 100000;
 		     now_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
 			;
-		sem_post(&leg->next->baton);
+		sem_post(&worker->next->turn);
 	}
 	return NULL;
 }
 
-/* relay COUNT: so many threads work for 100 µs each in turn, three times round. */
-static int relay(char **arguments)
+/* turns COUNT: so many threads work for 100 µs each in turn, three times round. */
+static int take_turns(char **arguments)
 {
-	static struct leg legs[10000];
+	static struct worker workers[10000];
 	long count = number(arguments[0]);
 	pthread_attr_t attributes;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, 256 << 10);
 	for (long i = 0; i < count; i++) {
-		legs[i].next = &legs[(i + 1) % count];
-		if (sem_init(&legs[i].baton, 0, 0) ||
-		    pthread_create(&legs[i].thread, &attributes, run_leg, &legs[i]))
+		workers[i].next = &workers[(i + 1) % count];
+		if (sem_init(&workers[i].turn, 0, 0) ||
+		    pthread_create(&workers[i].thread, &attributes, work_in_turn, &workers[i]))
 			return 1;
 	}
-	sem_post(&legs[0].baton);
+	sem_post(&workers[0].turn);
 	for (long i = 0; i < count; i++)
-		pthread_join(legs[i].thread, NULL);
+		pthread_join(workers[i].thread, NULL);
 	return 0;
 }
 
@@ -232,7 +232,7 @@ int main(int argc, char **argv)
 		{ "system", system_many },
 		{ "thread-exec", thread_exec },
 		{ "chain", chain },
-		{ "relay", relay },
+		{ "turns", take_turns },
 		{ "errno", check_errno },
 		{ "euid", print_euid },
 		{ "mlockall", lock_memory },

@@ -147,20 +147,20 @@ def test_a_killed_agent_is_recovered_and_a_second_refused(sampler):
     agent = Agent(sampler, *target, *LONG)
     refusal = sampler.call("longpole", "agent", "--dir", "./windows/", *target, status=1).stderr
     assert "another agent is using" in refusal
-    agent.wait_for_draft()
-    (draft,), (child,) = agent.windows(".part"), agent.children()
-    agent.wait_for(lambda: sampler.report(draft)["profile"]["samples"])
+    agent.wait_for_a_chunk()
+    (unfinished,), (child,) = agent.windows(".part"), agent.children()
+    agent.wait_for(lambda: sampler.report(unfinished)["profile"]["samples"])
     assert "no finished window" in sampler.call("longpole", "report", "windows", status=1).stderr
     agent.process.kill()
     wait_until(lambda: state_of(child) in (None, "Z"))
-    with draft.open("ab") as file:
+    with unfinished.open("ab") as file:
         file.write(b"\x5d\x2a\x4d\x18 half of a chunk")
     agent = Agent(sampler, *target, *COUNTING, *FAST)
     agent.wait_for_windows(1)
     assert agent.total("recovered_windows") == 1
     agent.stop()
     report = sampler.report("windows")
-    assert [path.name for path in agent.windows("-cut.data")] == [draft.stem + "-cut.data"]
+    assert [path.name for path in agent.windows("-cut.data")] == [unfinished.stem + "-cut.data"]
     assert report["windows"][0]["samples"] and not report["windows"][0]["complete"]
     assert "windows_cut" in report.kinds("gaps") and "damaged" not in report.kinds("gaps")
 
@@ -198,14 +198,14 @@ def test_the_newest_window_outlasts_a_long_shutdown(anywhere):
     os.utime(folder / OLD_KALLSYMS, (10**9 + 122, 10**9 + 122))
     agent = Agent(anywhere, *idle(anywhere), *COUNTING, *LONG)
     assert newest.exists() and (folder / OLD_KALLSYMS).exists() and not older.exists()
-    agent.wait_for_draft()
+    agent.wait_for_a_chunk()
     agent.stop()
     assert len(list(folder.iterdir())) == 1 and not newest.exists()
 
 
 def test_a_deleted_folder_comes_back_with_the_window_in_progress(anywhere):
     agent = Agent(anywhere, *idle(anywhere), *COUNTING, *LONG)
-    agent.wait_for_draft()
+    agent.wait_for_a_chunk()
     shutil.rmtree(agent.folder)
     agent.stop()
     assert [row["complete"] for row in anywhere.report("windows")["windows"]] == [True]
@@ -257,14 +257,14 @@ def test_a_cycle_that_dies_or_hangs_does_not_stop_the_next(anywhere):
     agent = Agent(anywhere, *idle(anywhere), *COUNTING, "--interval", "300ms",
                   "--duration", "forever")
 
-    def strike(how):
+    def signal_next_cycle(how):
         earlier = set(agent.children())
         (pid, *_) = agent.wait_for(lambda: set(agent.children()) - earlier)
         os.kill(pid, how)
         return pid
 
-    hung = strike(signal.SIGSTOP)
-    strike(signal.SIGKILL)
+    hung = signal_next_cycle(signal.SIGSTOP)
+    signal_next_cycle(signal.SIGKILL)
     agent.wait_for(lambda: "process died" in agent.log())
     count = len(agent.windows())
     agent.wait_for(lambda: "took too long" in agent.log())

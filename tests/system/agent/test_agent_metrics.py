@@ -12,7 +12,7 @@ import urllib.parse
 
 import pytest
 from agents import COUNTING, DIRECT, FAST, Agent, idle, parse_metrics, start_in
-from harness import BUILD, PATIENCE, PYTHON, wait_until
+from harness import BUILD, PYTHON, TIMEOUT, wait_until
 
 # It keeps its CPU time at this share of the time since it began, in small steps.
 PACED = """
@@ -27,7 +27,7 @@ while True:
 def promtool(*words, **options):
     if not (BUILD / "promtool").exists():
         pytest.skip("there is no Prometheus: `make test` unpacks one")
-    done = subprocess.run([BUILD / "promtool", *words], capture_output=True, timeout=PATIENCE,
+    done = subprocess.run([BUILD / "promtool", *words], capture_output=True, timeout=TIMEOUT,
                           **options)
     assert done.returncode == 0, done
 
@@ -50,7 +50,7 @@ def start_prometheus(shell, agent):
 
     def query(expression):
         url = f"http://{address}/api/v1/query?query={urllib.parse.quote(expression)}"
-        with DIRECT.open(url, timeout=PATIENCE) as reply:
+        with DIRECT.open(url, timeout=TIMEOUT) as reply:
             return {row["metric"].get("cgroup"): float(row["value"][1])
                     for row in json.load(reply)["data"]["result"]}
     return query

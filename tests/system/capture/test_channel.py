@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import MS, PATIENCE, PYTHON, USER, needs_root, recorder_of, state_of, wait_until
+from harness import MS, PYTHON, TIMEOUT, USER, needs_root, recorder_of, state_of, wait_until
 
 CONNECT = """
 import os, socket, struct
@@ -33,7 +33,7 @@ def run_while_recorder_is_stopped(shell, script):
     run.stdin.close()
     wait_until(lambda: state_of(job) == "Z")
     os.kill(recorder_of(run), signal.SIGCONT)
-    assert run.wait(PATIENCE) == 0
+    assert run.wait(TIMEOUT) == 0
     return shell.report()
 
 
@@ -59,7 +59,7 @@ def test_a_process_outside_the_job_is_not_heard_even_with_its_environment(shell)
     preload, channel = shell.wait_for_file("env").split()
     for address in channel, channel.rpartition(":")[0] + ":2147483647":  # the ring, the socket
         shell.call("env", f"LD_PRELOAD={preload}", f"LONGPOLE_CHANNEL={address}", "sleep", "0.2")
-    run.communicate("\n", timeout=PATIENCE)
+    run.communicate("\n", timeout=TIMEOUT)
     report = shell.report()
     assert len(report["processes"]) == 1 and "outsiders" in report.kinds("gaps")
 

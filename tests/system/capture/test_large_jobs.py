@@ -29,8 +29,8 @@ def test_a_chain_that_must_use_the_socket(root):
 
 
 def test_a_thousand_threads(shell, timing):
-    report = shell.record("workload", "relay", "1000")
-    assert report.one("workload relay")["cpu_ns"] >= 300 * MS
+    report = shell.record("workload", "turns", "1000")
+    assert report.one("workload turns")["cpu_ns"] >= 300 * MS
     # Wakers are inferred, so on a busy machine the path misses a few.
     if shell.has_perf and "perf_lost" not in report.kinds("gaps"):
         with timing:

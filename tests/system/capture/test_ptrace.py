@@ -12,8 +12,8 @@ from harness import (
     BUILD,
     MIB,
     MS,
-    PATIENCE,
     PYTHON,
+    TIMEOUT,
     only_in_guest,
     state_of,
     wait_until,
@@ -26,13 +26,13 @@ NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 @pytest.fixture(scope="session", autouse=True)
 def programs(tools):
-    for name in "tangle", "refuse_ptrace":
+    for name in "tracee", "refuse_ptrace":
         shutil.copy(BUILD / "tests" / name, tools / "bin")
 
 
 @pytest.fixture
-def tangle(tools):
-    return str(tools / "bin/tangle")
+def tracee(tools):
+    return str(tools / "bin/tracee")
 
 
 @pytest.fixture
@@ -62,12 +62,12 @@ def tracer_of(pid):
     return int(Path(f"/proc/{pid}/status").read_text().partition("TracerPid:")[2].split()[0])
 
 
-def test_a_static_shell_is_counted_exactly(anywhere, busybox, tangle, flags):
-    loop = f'for i in $(seq 25); do {tangle} exit $i "of $0"; done; :'
+def test_a_static_shell_is_counted_exactly(anywhere, busybox, tracee, flags):
+    loop = f'for i in $(seq 25); do {tracee} exit $i "of $0"; done; :'
     report = anywhere.record(
         busybox, "sh", "-c", f"for n in 1 2 3; do {busybox} sh -c '{loop}' $n & done; wait",
         flags=flags)
-    runs = report.named("tangle exit")
+    runs = report.named("tracee exit")
     assert collections.Counter((*run["argv"][2:], run["exit_code"]) for run in runs) == {
         (str(i), f"of {n}", i): 1 for n in (1, 2, 3) for i in range(1, 26)}
     assert len(report["processes"]) == 1 + 3 * 27
@@ -102,32 +102,32 @@ def test_each_argv_and_directory_is_exact(anywhere):
         ("/etc", " " * 99999)]
 
 
-def test_children_of_threads_by_fork_and_vfork(anywhere, tangle, flags):
-    report = anywhere.record(tangle, "spawn", "10", flags=flags)
+def test_children_of_threads_by_fork_and_vfork(anywhere, tracee, flags):
+    report = anywhere.record(tracee, "spawn", "10", flags=flags)
     children = report["processes"][1:]
     assert sorted((int(row["argv"][2]), row["exit_code"], row["parent"]) for row in children) == [
         (number, number, 0) for number in range(40)]
     check_accounts(report)
 
 
-def test_threads_that_exec_while_others_fork(anywhere, tangle, flags):
-    report = anywhere.record(tangle, "relay", "20", flags=flags, status=7)
+def test_threads_that_exec_while_others_fork(anywhere, tracee, flags):
+    report = anywhere.record(tracee, "reexec", "20", flags=flags, status=7)
     root, *children = report["processes"]
-    assert (root["argv"][1:], root["exit_code"]) == (["relay", "0"], 7)
+    assert (root["argv"][1:], root["exit_code"]) == (["reexec", "0"], 7)
     assert {(child["parent"], child["exit_code"]) for child in children} <= {(0, 0)}
     assert len({child["pid"] for child in children}) == len(children)
     assert report.process_cpu() == pytest.approx(report["job"]["reaped_cpu_ns"], rel=0.03)
 
 
 @pytest.mark.parametrize("how", ["adopt", "sibling"])
-def test_a_process_that_another_reaps_is_counted_once(anywhere, tangle, how):
-    report = anywhere.record(tangle, how, "150", flags=ALONE)
+def test_a_process_that_another_reaps_is_counted_once(anywhere, tracee, how):
+    report = anywhere.record(tracee, how, "150", flags=ALONE)
     assert [row["parent"] for row in report["processes"]] == [None, 0, 1]
     assert report["processes"][2]["cpu_ns"] >= 150 * MS
     check_accounts(report)
 
 
-def test_so_is_one_that_the_init_of_a_pid_namespace_reaps(anywhere, tangle, flags):
+def test_so_is_one_that_the_init_of_a_pid_namespace_reaps(anywhere, tracee, flags):
     unshare = ["unshare", "--user", "--pid", "--fork"]
     if anywhere.start(*unshare, "true").wait():
         pytest.skip("an ordinary user cannot make namespaces here")
@@ -164,10 +164,10 @@ def test_the_go_toolchain(anywhere):
     check_accounts(report)
 
 
-def test_secrets_are_masked_and_spans_are_heard(anywhere, tangle):
+def test_secrets_are_masked_and_spans_are_heard(anywhere, tracee):
     anywhere.environment |= NO_LEAK_CHECK
-    anywhere.write("job", f"{tangle} exit 0 --token=hunter2\n"
-                   f"longpole span step -- {tangle} exit 0\n")
+    anywhere.write("job", f"{tracee} exit 0 --token=hunter2\n"
+                   f"longpole span step -- {tracee} exit 0\n")
     report = anywhere.record("sh", "job", flags=ALONE)
     assert "hunter2" not in anywhere.all_that_is_kept()
     assert report["processes"][1]["argv"][-1] == "--token=***"
@@ -187,20 +187,20 @@ def test_a_daemon_is_let_go(anywhere, flags):
     assert report.row("gaps", "still_running")["count"] == 1
 
 
-def start_signal_storm(shell, tangle):
-    run = shell.start("longpole", "run", *ALONE, "--", tangle, "signals", stdin=-1)
+def start_signal_storm(shell, tracee):
+    run = shell.start("longpole", "run", *ALONE, "--", tracee, "signals", stdin=-1)
     job = int(run.stdout.readline())
     assert tracer_of(job)
     return run, job
 
 
 @pytest.mark.parametrize("attempt", range(3))
-def test_killing_longpole_frees_the_job_and_loses_no_signal(anywhere, tangle, attempt):
-    run, job = start_signal_storm(anywhere, tangle)
+def test_killing_longpole_frees_the_job_and_loses_no_signal(anywhere, tracee, attempt):
+    run, job = start_signal_storm(anywhere, tracee)
     tracer = tracer_of(job)
     run.kill()
     wait_until(lambda: state_of(tracer) in (None, "Z") and not tracer_of(job))
-    assert run.communicate(timeout=PATIENCE)[0] == "lost 0\n"
+    assert run.communicate(timeout=TIMEOUT)[0] == "lost 0\n"
 
 
 def test_killing_longpole_leaves_no_newborn_stopped(anywhere):
@@ -212,13 +212,13 @@ def test_killing_longpole_leaves_no_newborn_stopped(anywhere):
     run.kill()
     wait_until(lambda: not tracer_of(job))
     anywhere.write("enough", "")
-    assert run.communicate(timeout=PATIENCE)[0] == "done\n" * 4
+    assert run.communicate(timeout=TIMEOUT)[0] == "done\n" * 4
 
 
-def test_killing_the_tracer_is_a_gap(anywhere, tangle):
-    run, job = start_signal_storm(anywhere, tangle)
+def test_killing_the_tracer_is_a_gap(anywhere, tracee):
+    run, job = start_signal_storm(anywhere, tracee)
     os.kill(tracer_of(job), signal.SIGKILL)
-    assert run.communicate(timeout=PATIENCE) == ("lost 0\n", "") and run.returncode == 0
+    assert run.communicate(timeout=TIMEOUT) == ("lost 0\n", "") and run.returncode == 0
     assert "ptrace_ended" in anywhere.report().kinds("gaps")
 
 
@@ -227,18 +227,18 @@ def test_the_job_does_not_wait_for_a_stopped_recorder(anywhere):
                          "kill -STOP $PPID; /bin/true; /bin/true; echo done >done")
     anywhere.wait_for_file("done")
     run.send_signal(signal.SIGCONT)
-    assert run.wait(PATIENCE) == 0 and anywhere.report().command("true")["count"] == 2
+    assert run.wait(TIMEOUT) == 0 and anywhere.report().command("true")["count"] == 2
 
 
-def test_what_is_lost_while_the_recorder_is_stopped_is_counted(anywhere, tangle):
+def test_what_is_lost_while_the_recorder_is_stopped_is_counted(anywhere, tracee):
     anywhere.write("flood", f"""
         word=$(printf %100000s); kill -STOP $PPID
-        for i in $(seq 30); do {tangle} exit 0 {'"$word" ' * 8}|| exit 1; done
-        echo done >done; read line; {tangle} exit 7""")
+        for i in $(seq 30); do {tracee} exit 0 {'"$word" ' * 8}|| exit 1; done
+        echo done >done; read line; {tracee} exit 7""")
     run = anywhere.start("longpole", "run", *ALONE, "--", "sh", "flood", stdin=-1)
     anywhere.wait_for_file("done")
     run.send_signal(signal.SIGCONT)
-    assert run.communicate("\n", timeout=PATIENCE) == ("", "") and run.returncode == 7
+    assert run.communicate("\n", timeout=TIMEOUT) == ("", "") and run.returncode == 7
     report = anywhere.report()
     named = [row for row in report["processes"] if len(row["argv"] or []) == 11]
     assert len(named) + report.row("gaps", "ptrace_lost")["count"] == 30 and 0 < len(named) < 30
@@ -288,12 +288,12 @@ def test_a_refusal_under_another_tracer_is_explained(anywhere):
 
 
 @only_in_guest
-def test_yama(anywhere, tangle):
+def test_yama(anywhere, tracee):
     scope = Path("/proc/sys/kernel/yama/ptrace_scope")
     before = scope.read_text()
     try:
         scope.write_text("1")
-        assert len(anywhere.record(tangle, "spawn", "1", flags=ALONE)["processes"]) == 5
+        assert len(anywhere.record(tracee, "spawn", "1", flags=ALONE)["processes"]) == 5
         scope.write_text("2")
         check_refusal(anywhere, [], "ptrace_scope is 2", "sysctl")
     finally:

@@ -41,7 +41,7 @@ JOBS = {
     "many starts": "seq 300 | xargs -n 1 -P 8 true",
     "exec chain": "workload burn 30; exec env nice static-workload burn 60",
     "hidden": "env -i $(which workload) start 8 40 fork /bin/true; static-workload system 9 true",
-    "threads": "workload burn 30 4; workload thread-exec workload relay 20",
+    "threads": "workload burn 30 4; workload thread-exec workload turns 20",
     "orphans": "(workload burn 50 &); workload burn 9999 & workload burn 80; kill -9 $!",
     "spans": "longpole span a -- sh -c 'longpole span b -- workload burn 40 & sleep 0.1; wait'",
 }

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from harness import PATIENCE, USER, needs_root, wait_until
+from harness import TIMEOUT, USER, needs_root, wait_until
 
 CHUNK_MAGIC = bytes.fromhex("5d2a4d1820000000")
 TICKER = "echo $$ >pid; i=0; until [ -e stop ]; do sleep 0.05; i=$((i + 1)); done; echo $i >done"
@@ -23,7 +23,7 @@ def test_after_kill_9_the_job_goes_on_and_at_most_a_second_is_lost(shell, timing
     time.sleep(0.2)
     shell.write("stop", "")
     ticks = int(shell.wait_for_file("done"))
-    assert run.communicate(timeout=PATIENCE) == ("", "")
+    assert run.communicate(timeout=TIMEOUT) == ("", "")
 
     assert "incomplete" in shell.call("longpole", "report").stderr
     report = shell.report()
@@ -45,7 +45,7 @@ def record_in_chunks(shell):
     path = shell.directory / "longpole.data"
     size = path.stat().st_size
     offset = wait_until(lambda: max(path.read_bytes().find(CHUNK_MAGIC, size), 0))
-    assert run.communicate("\n", timeout=PATIENCE) == ("", "") and run.returncode == 0
+    assert run.communicate("\n", timeout=TIMEOUT) == ("", "") and run.returncode == 0
     return path.read_bytes(), offset
 
 
@@ -125,7 +125,7 @@ def test_a_recording_that_is_being_written_is_left_alone(anywhere):
     anywhere.wait_for_file("pid")
     assert "longpole-2.data" in anywhere.run("true").stderr
     first.terminate()
-    first.wait(PATIENCE)
+    first.wait(TIMEOUT)
     assert anywhere.report()["job"]["signal"] == signal.SIGTERM
     assert anywhere.report("longpole-2.data")["job"]["argv"] == ["true"]
 

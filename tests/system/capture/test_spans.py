@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import MS, PATIENCE, PYTHON, recorder_of, state_of, wait_until
+from harness import MS, PYTHON, TIMEOUT, recorder_of, state_of, wait_until
 
 # Written from docs/reference/spans.md alone.
 SENDER = r"""
@@ -147,7 +147,7 @@ def test_a_signal_reaches_the_command(anywhere):
     )
     anywhere.wait_for_file("ready")
     run.terminate()
-    assert run.wait(PATIENCE) == 9
+    assert run.wait(TIMEOUT) == 9
     assert anywhere.report().span("x")["status"] == "failed"
 
 
@@ -189,10 +189,10 @@ def test_a_killed_run_leaves_its_open_spans_unfinished(shell, victim):
     wait_until(lambda: shell.report().spans(name="open"))
     if victim == "recorder":
         run.kill()
-        run.wait(PATIENCE)
+        run.wait(TIMEOUT)
     for pid in pids:
         os.kill(pid, signal.SIGKILL)
-    run.wait(PATIENCE)
+    run.wait(TIMEOUT)
     report = shell.report()
     assert [(span["unfinished"], span["status"]) for span in report["spans"]] == [
         (False, "ok"),
@@ -256,7 +256,7 @@ try:
 except OSError:
     pass""",
     )
-    run.communicate("\n", timeout=PATIENCE)
+    run.communicate("\n", timeout=TIMEOUT)
     report = shell.report()
     assert not report["spans"] and report.row("gaps", "outsiders")["count"] == 1
 
@@ -274,7 +274,7 @@ def test_a_stopped_recorder_holds_no_span_up_and_misses_none(shell):
     run.stdin.close()
     wait_until(lambda: state_of(job) == "Z")
     os.kill(recorder_of(run), signal.SIGCONT)
-    assert run.wait(PATIENCE) == 0
+    assert run.wait(TIMEOUT) == 0
     assert [
         (span["name"], span["status"], span["process_count"]) for span in shell.report()["spans"]
     ] == [(str(i), "ok", 1) for i in range(1, 51)]

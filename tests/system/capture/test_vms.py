@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import IS_ROOT, MS, PATIENCE, PYTHON, Report, only_in_guest, wait_until
+from harness import IS_ROOT, MS, PYTHON, TIMEOUT, Report, only_in_guest, wait_until
 
 SPIN, HALT = b"\xeb\xfe", b"\xfa\xf4\xeb\xfd"
 CPU = max(os.sched_getaffinity(0))
@@ -106,7 +106,7 @@ def measure_beside_the_kernel(shell, guests):
     for guest in guests:
         os.waitid(os.P_PID, guest.pid, os.WSTOPPED)
     watcher.send_signal(signal.SIGINT)
-    report = Report(json.loads(watcher.communicate(timeout=PATIENCE)[0]))
+    report = Report(json.loads(watcher.communicate(timeout=TIMEOUT)[0]))
     used = [[new - old for new, old in zip(accounts(guest.pid), start)]
             for guest, start in zip(guests, before)]
     for guest in guests:
@@ -174,7 +174,7 @@ def test_it_ends_when_its_guests_have(shell):
     watcher = shell.start("longpole", "vms", "--json", "-p", str(mimic.pid), "-d", "1h", "-o", "v")
     wait_for_a_chunk(shell.directory / "v")
     mimic.kill()
-    report = Report(json.loads(watcher.communicate(timeout=PATIENCE)[0]))
+    report = Report(json.loads(watcher.communicate(timeout=TIMEOUT)[0]))
     assert report["job"]["complete"] and report["vm_totals"][0]["vcpu_ns"] > 0
     assert "guests_ended" in report.kinds("gaps") and "switches_lost" not in report.kinds("gaps")
 
@@ -185,7 +185,7 @@ def test_it_outlasts_a_hangup_under_nohup(anywhere):
                              "-o", "v")
     wait_for_a_chunk(anywhere.directory / "v")
     watcher.send_signal(signal.SIGHUP)
-    assert json.loads(watcher.communicate(timeout=PATIENCE)[0])["job"]["wall_ns"] >= 1000 * MS
+    assert json.loads(watcher.communicate(timeout=TIMEOUT)[0])["job"]["wall_ns"] >= 1000 * MS
 
 
 def test_another_users_guest_needs_no_privilege(root):
@@ -205,7 +205,7 @@ def discover(shell, mimics, *flags):
     shell.write("mimic.py", MIMIC)
     command = shell.argv(PYTHON, "-c", HOST, json.dumps(mimics), "longpole", "vms", *flags)
     return subprocess.run([*alone, *command], cwd=shell.directory, env=shell.environment, text=True,
-                          stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE,
+                          stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT,
                           check=True)
 
 

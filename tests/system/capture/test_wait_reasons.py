@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import IN_GUEST, MS, PATIENCE, PYTHON, state_of, wait_until
+from harness import IN_GUEST, MS, PYTHON, TIMEOUT, state_of, wait_until
 from waits import DECOY, MOST_OF_THE_WORK, WORK_MS, tcp_pair
 
 ALONE = ["-q", "--capture", "bpf"]
@@ -99,7 +99,7 @@ def test_a_wait_for_a_terminal(bpf, command):
     with open(master, "r+b", buffering=0) as user:
         user.write(b"\n")
         bpf.start("cat", stdin=user, stdout=subprocess.DEVNULL)
-        assert run.wait(PATIENCE) == 0
+        assert run.wait(TIMEOUT) == 0
     assert bpf.report().path_ns(reason="terminal", inferred=False) > 150 * MS
 
 

@@ -8,7 +8,7 @@ import tarfile
 from types import SimpleNamespace
 
 import pytest
-from harness import IS_ROOT, PATIENCE, SOURCE, USER, Shell, make_user_directory
+from harness import IS_ROOT, SOURCE, TIMEOUT, USER, Shell, make_user_directory
 from playbooks import Ansible
 
 pytestmark = pytest.mark.packages
@@ -27,7 +27,7 @@ read -r _
 
 
 def output_of(*command):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -47,7 +47,7 @@ def made(tools):
 
     def make(*words):
         process = shell.start("make", *words)
-        _, messages = process.communicate(timeout=10 * PATIENCE)
+        _, messages = process.communicate(timeout=10 * TIMEOUT)
         assert process.returncode == 0, messages
         return messages
 

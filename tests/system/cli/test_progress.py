@@ -10,7 +10,7 @@ import subprocess
 import termios
 
 import pytest
-from harness import PATIENCE, SOURCE, wait_until
+from harness import SOURCE, TIMEOUT, wait_until
 
 RECORDING = (SOURCE / "tests/data/format-1.data").read_bytes()
 ERASE = "\r\x1b[K"
@@ -30,7 +30,7 @@ class Terminal:
         self.process.stdin.flush()
 
     def read(self):
-        assert select.select([self.screen], [], [], PATIENCE / 4)[0], self.shown
+        assert select.select([self.screen], [], [], TIMEOUT / 4)[0], self.shown
         try:
             self.shown += os.read(self.screen, 65536)
         except OSError:  # the other end has closed
@@ -47,7 +47,7 @@ class Terminal:
         while self.read():
             pass
         os.close(self.screen)
-        assert self.process.wait(PATIENCE) == status
+        assert self.process.wait(TIMEOUT) == status
         drawn, _, printed = self.shown.decode().rpartition(ERASE)
         assert "\n" not in drawn and "Reading" not in printed
         return drawn, printed

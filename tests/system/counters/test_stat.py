@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from harness import (
     MS,
-    PATIENCE,
     PYTHON,
+    TIMEOUT,
     Report,
     children_of,
     recorder_of,
@@ -148,7 +148,7 @@ def test_processes_with_their_threads_and_later_children(shell):
     assert busy.stdout.readline() == "done\n"
     counter.send_signal(signal.SIGINT)
     assert (
-        f",pid-{idle.pid}," in counter.communicate(timeout=PATIENCE)[0] and counter.returncode == 0
+        f",pid-{idle.pid}," in counter.communicate(timeout=TIMEOUT)[0] and counter.returncode == 0
     )
     report = shell.report()
     assert total(report, f"pid-{busy.pid}", "page_faults") == pytest.approx(
@@ -171,7 +171,7 @@ def test_one_that_exits_keeps_its_count_and_the_others_go_on(shell):
     brief.stdin.close()
     wait_until(lambda: any(row["partial"] for row in shell.report()["counters"]))
     lasting.stdin.close()
-    errors = counter.communicate(timeout=PATIENCE)[1]
+    errors = counter.communicate(timeout=TIMEOUT)[1]
     report = shell.report()
     for process in brief, lasting:
         rows = [row for row in report["counters"] if row["scope"] == f"pid-{process.pid}"]
@@ -205,7 +205,7 @@ def next_row(shell):
 
 def stop(shell, counter):
     counter.send_signal(signal.SIGINT)
-    counter.communicate(timeout=PATIENCE)
+    counter.communicate(timeout=TIMEOUT)
     return shell.report()
 
 
@@ -242,7 +242,7 @@ def test_accounts_that_have_gone_with_their_process_are_not_counted(anywhere, pe
     target = start_script(anywhere, "echo; read _; workload burn 60000 & exit")
     counter = start_stat(anywhere, "-e", "task-clock,cs", "-p", str(target.pid), "-d", "60")
     target.stdin.close()
-    target.wait(PATIENCE)
+    target.wait(TIMEOUT)
     try:
         wait_until(lambda: sum(row["partial"] for row in anywhere.report()["counters"]) > 4)
     finally:
@@ -265,7 +265,7 @@ def test_a_command_outlasts_the_process_that_is_counted(shell):
         wait_until(lambda: "target_ended" in shell.report().kinds("gaps"))
     finally:
         shell.write("go", "")
-    counter.communicate(timeout=PATIENCE)
+    counter.communicate(timeout=TIMEOUT)
     assert total(shell.report(), f"pid-{target.pid}", "page_faults") > 20 * PAGES_IN_A_MIB
 
 
@@ -324,7 +324,7 @@ def test_killing_it_ends_the_counting_and_leaves_the_command(shell):
     command = int(shell.wait_for_file("pid"))
     recorder, children = recorder_of(counter), children_of(counter.pid)
     counter.kill()
-    counter.wait(PATIENCE)
+    counter.wait(TIMEOUT)
     wait_until(lambda: state_of(recorder) in (None, "Z"))
     assert not [
         fd for fd in Path(f"/proc/{command}/fd").iterdir() if "anon_inode" in os.readlink(fd)
@@ -375,7 +375,7 @@ def test_rates_and_an_event_in_two_groups(shell):
 def test_any_lack_of_descriptors_has_a_remedy(anywhere, words):
     for limit in range(5, 13):
         process = anywhere.start("prlimit", f"--nofile={limit}", "longpole", "stat", *words)
-        errors = process.communicate(timeout=PATIENCE)[1]
+        errors = process.communicate(timeout=TIMEOUT)[1]
         assert not process.returncode or "ulimit -n" in errors, limit
 
 

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from harness import PATIENCE, PYTHON, need, processes_in, wait_until
+from harness import PYTHON, TIMEOUT, need, processes_in, wait_until
 
 
 def outcome(shell, files, prefix, script, leftovers):
@@ -18,7 +18,7 @@ def outcome(shell, files, prefix, script, leftovers):
         shell.call("install", shell.write("source", text), f"run/job/{name}")
     process = shell.start("env", "-C", "run/job", "SOURCE_DATE_EPOCH=1000000000",
                           *prefix, "bash", "-c", script)
-    output = process.communicate(timeout=3 * PATIENCE)
+    output = process.communicate(timeout=3 * TIMEOUT)
     wait_until(lambda: len(processes_in(root)) == leftovers)
     left = processes_in(root)
     for pid in left:

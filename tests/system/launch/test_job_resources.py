@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness import IS_SANITIZED, MS, PATIENCE, PYTHON, USER, need, needs_root
+from harness import IS_SANITIZED, MS, PYTHON, TIMEOUT, USER, need, needs_root
 from profiles import build_split, share
 
 # The wrapper of a cron job: it takes a lock on descriptor 9, and becomes the command.
@@ -81,14 +81,14 @@ def test_the_space_of_a_deleted_program_comes_back_at_once(sampler):
          f'mkdir small; mount -t tmpfs -o size=20m,uid={USER} none small; cd small; exec "$@"', "-",
          *sampler.argv("env", "TMPDIR=.", "longpole", "run", "-qF1000", "-o", "../longpole.data",
                        "--", "sh", "-ec", loop)],
-        cwd=sampler.directory, env=sampler.environment, check=True, timeout=PATIENCE)
+        cwd=sampler.directory, env=sampler.environment, check=True, timeout=TIMEOUT)
     assert share(sampler.report(), "heavy") > 0
 
 
 def least_that_passes(shell, option, command, low, high, step):
     while high - low > step:
         middle = (low + high) // 2
-        status = shell.start("sh", "-c", f"ulimit {option} {middle}; {command}").wait(PATIENCE)
+        status = shell.start("sh", "-c", f"ulimit {option} {middle}; {command}").wait(TIMEOUT)
         low, high = (middle, high) if status else (low, middle)
     return high
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, USER, needs_root, recorder_of, state_of, wait_until
+from harness import TIMEOUT, USER, needs_root, recorder_of, state_of, wait_until
 
 
 def names_in(shell):
@@ -28,7 +28,7 @@ def kill_named(shell, name, send=os.killpg):
     run = start_named(shell, name)
     recorder = recorder_of(run)
     send(run.pid, signal.SIGKILL)
-    run.communicate(timeout=PATIENCE)
+    run.communicate(timeout=TIMEOUT)
     wait_until(lambda: state_of(recorder) in (None, "Z"))
 
 
@@ -37,7 +37,7 @@ def in_mount_namespace(shell, setup, *command):
         pytest.skip("cannot make a mount namespace")
     return subprocess.run(["unshare", "--mount", "sh", "-ec", f'{setup}; exec "$@"', "-",
                            *shell.argv(*command)], text=True, cwd=shell.directory,
-                          env=shell.environment, capture_output=True, timeout=PATIENCE)
+                          env=shell.environment, capture_output=True, timeout=TIMEOUT)
 
 
 def test_the_job_sees_the_folder_as_it_was(anywhere):
@@ -82,7 +82,7 @@ def test_it_is_found_during_the_run(anywhere):
     del anywhere.environment["HOME"], anywhere.environment["XDG_CACHE_HOME"]
     assert argv_in(anywhere) == argv_in(anywhere, anywhere.directory / "longpole.data") == "live"
     assert argv_in(anywhere, "longpole.data.old") == "earlier"
-    run.communicate("\n", timeout=PATIENCE)
+    run.communicate("\n", timeout=TIMEOUT)
     assert (argv_in(anywhere), argv_in(anywhere, "longpole.data.old")) == ("live", "earlier")
 
 
@@ -118,7 +118,7 @@ def test_runs_side_by_side_keep_the_names_that_they_began_with(anywhere):
     names = ["longpole.data", "longpole-2.data", "longpole-3.data"]
     assert [argv_in(anywhere, name) for name in names] == ["a", "b", "c"] and not names_in(anywhere)
     for run in reversed(runs):
-        run.communicate("\n", timeout=PATIENCE)
+        run.communicate("\n", timeout=TIMEOUT)
     assert [argv_in(anywhere, name) for name in names] == ["a", "b", "c"]
     assert names_in(anywhere) == sorted(names)
 
@@ -193,7 +193,7 @@ def test_runs_that_cannot_see_each_other_lose_nothing(anywhere):
     runs = []
     for anywhere.uid in USER, 0:
         runs.append(start_named(anywhere, str(anywhere.uid)))
-    warnings = [run.communicate("\n", timeout=PATIENCE)[1] for run in runs]
+    warnings = [run.communicate("\n", timeout=TIMEOUT)[1] for run in runs]
     assert names_in(anywhere) == ["longpole-2.data", "longpole.data"]
     assert warnings[0] == "" and "goes to longpole-2.data" in warnings[1]
 
@@ -203,7 +203,7 @@ def test_one_that_is_never_taken_in_expires(anywhere):
     links = Path(f"/proc/{recorder_of(run)}/fd").iterdir()
     (pending,) = [path for path in map(os.readlink, links) if path.endswith("-longpole.data")]
     os.killpg(run.pid, signal.SIGKILL)
-    run.communicate(timeout=PATIENCE)
+    run.communicate(timeout=TIMEOUT)
     for days, is_kept in (29, True), (31, False):
         os.utime(pending, (0, time.time() - days * 86400))
         anywhere.call("sh", "-c", "mkdir -p other; cd other; longpole run -- true")

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from harness import PATIENCE, PYTHON, children_of, name_of, need, state_of, wait_until
+from harness import PYTHON, TIMEOUT, children_of, name_of, need, state_of, wait_until
 from terminal import Terminal
 
 # Neither `sh` nor its server holds our pipes, so only a signal can end the server.
@@ -35,7 +35,7 @@ def start_family(shell, run_words):
 def test_a_job_can_kill_its_own_group(anywhere, verb, sh):
     need(sh[0])
     job = [*sh, "-c", CLEANS_UP.replace("kill --", "kill -TERM")]
-    bare = anywhere.start(*job).wait(PATIENCE)
+    bare = anywhere.start(*job).wait(TIMEOUT)
     anywhere.call("longpole", *verb, "--", *job, status=bare)
     server = int(anywhere.wait_for_file("server"))
     wait_until(lambda: is_gone(server))
@@ -63,7 +63,7 @@ def test_what_is_done_to_our_group_is_done_to_a_job_with_a_probe(anywhere):
     run = anywhere.start_run("sh", "-c", "echo $$ >pid; read go; nice", stdin=subprocess.PIPE)
     assert os.getpgid(int(anywhere.wait_for_file("pid"))) == run.pid
     os.setpriority(os.PRIO_PGRP, run.pid, 19)
-    assert run.communicate("\n", timeout=PATIENCE)[0] == "19\n"
+    assert run.communicate("\n", timeout=TIMEOUT)[0] == "19\n"
 
 
 def test_sigkill_to_our_group_at_any_moment_of_the_start(anywhere, run_words):
@@ -71,7 +71,7 @@ def test_sigkill_to_our_group_at_any_moment_of_the_start(anywhere, run_words):
         run = anywhere.start(*run_words, "sh", "-c", "sleep 100; echo survived")
         time.sleep(step / 4000)
         os.killpg(run.pid, signal.SIGKILL)
-        assert run.communicate(timeout=PATIENCE / 4)[0] == ""
+        assert run.communicate(timeout=TIMEOUT / 4)[0] == ""
 
 
 def test_a_signal_to_our_children_and_then_to_us_is_not_lost(anywhere, run_words):
@@ -94,7 +94,7 @@ def test_processes_from_before_the_run_stay_in_the_jobs_group(anywhere, run_word
 def test_a_signal_to_our_group_ends_all_of_the_job(anywhere, run_words, number):
     run, pids = start_family(anywhere, run_words)
     os.killpg(run.pid, number)
-    assert run.wait(PATIENCE) == -number
+    assert run.wait(TIMEOUT) == -number
     wait_until(lambda: all(map(is_gone, pids)))
 
 
@@ -109,7 +109,7 @@ def test_sigstop_to_our_group_stops_all_of_the_job(anywhere, run_words, resume):
         assert state_of(pids[1]) == ("S" if resume is os.killpg else "T")
     os.killpg(run.pid, signal.SIGCONT)
     os.killpg(run.pid, signal.SIGTERM)
-    assert run.wait(PATIENCE) == -signal.SIGTERM
+    assert run.wait(TIMEOUT) == -signal.SIGTERM
 
 
 def test_quick_stops_and_continues_leave_nothing_stopped(anywhere, run_words):
@@ -120,7 +120,7 @@ def test_quick_stops_and_continues_leave_nothing_stopped(anywhere, run_words):
         os.killpg(run.pid, signal.SIGSTOP)
         sum(range(delay * 40))
         os.killpg(run.pid, signal.SIGCONT)
-    run.communicate("\n", timeout=PATIENCE)
+    run.communicate("\n", timeout=TIMEOUT)
     assert run.returncode == 7
 
 
@@ -131,7 +131,7 @@ def test_what_the_job_left_behind_can_be_ended_through_our_group(anywhere, run_w
                          stdin=subprocess.PIPE)
     server = int(anywhere.wait_for_file("server"))
     helpers = children_of(run.pid)
-    run.communicate("\n", timeout=PATIENCE)
+    run.communicate("\n", timeout=TIMEOUT)
     assert not is_gone(server)
     os.killpg(run.pid, number)
     wait_until(lambda: all(map(is_gone, [server, *helpers])))
@@ -151,7 +151,7 @@ sys.exit(count)""")
     for pid in run.pid, recorder:  # as `pkill -f longpole` would
         os.kill(pid, signal.SIGRTMIN)
     os.kill(recorder, signal.SIGRTMAX)
-    assert run.wait(PATIENCE) == 1
+    assert run.wait(TIMEOUT) == 1
 
 
 def test_at_a_terminal_its_own_group_is_in_the_foreground(shell, terminal):

@@ -10,8 +10,8 @@ import subprocess
 import pytest
 from harness import (
     IS_SANITIZED,
-    PATIENCE,
     PYTHON,
+    TIMEOUT,
     children_of,
     name_of,
     recorder_of,
@@ -36,7 +36,7 @@ def start_waiting(shell, *verb):
 def test_the_job_outlives_a_recorder_that_is_killed(sampler, verb):
     run, _ = start_waiting(sampler, *verb)
     os.kill(recorder_of(run), signal.SIGKILL)
-    out, err = run.communicate("done\n", timeout=PATIENCE)
+    out, err = run.communicate("done\n", timeout=TIMEOUT)
     assert (run.returncode, out) == (7, "done\n")
     assert "the recorder was killed by SIGKILL" in err and "Saved" not in err
 
@@ -44,7 +44,7 @@ def test_the_job_outlives_a_recorder_that_is_killed(sampler, verb):
 def test_what_a_dead_recorder_had_written_is_put_in_place(shell):
     run, _ = start_waiting(shell, "run")
     os.kill(recorder_of(run), signal.SIGKILL)
-    run.communicate("\n", timeout=PATIENCE)
+    run.communicate("\n", timeout=TIMEOUT)
     assert sorted(os.listdir(shell.directory)) == ["longpole.data", "pid"]
     assert shell.report()["job"]["argv"] == WAITING_JOB
 
@@ -58,7 +58,7 @@ def test_signals_and_stops_are_passed_on_without_a_recorder(shell):
     wait_until(lambda: state_of(run.pid) == "T")
     os.kill(job, signal.SIGCONT)
     run.terminate()
-    assert run.wait(PATIENCE) == -signal.SIGTERM
+    assert run.wait(TIMEOUT) == -signal.SIGTERM
 
 
 @pytest.mark.parametrize("name", ["lp-watcher", "lp-relay"])
@@ -71,7 +71,7 @@ def test_the_job_outlives_each_helper(anywhere, name):
     wait_until(lambda: state_of(watcher) is None)
     assert state_of(job) == "S"
     run.terminate()
-    assert run.wait(PATIENCE) == -signal.SIGTERM
+    assert run.wait(TIMEOUT) == -signal.SIGTERM
 
 
 def test_the_kernel_is_told_to_kill_the_recorder_before_the_job(anywhere):
@@ -142,7 +142,7 @@ class Trial:
         self.shell.write("longpole.data", "newer")
         self.shell.write("longpole.data.old", "older")
         run = self.shell.start(*prefix, *self.command)
-        out, err = run.communicate(timeout=PATIENCE)
+        out, err = run.communicate(timeout=TIMEOUT)
         self.may_have_left_pending = "cannot save" in err or "the recorder" in err
         kept = {path.name: path.read_bytes() for path in folder.iterdir()}
         if run.returncode == 125 and self.may_refuse:

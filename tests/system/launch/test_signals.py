@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from harness import PATIENCE, PYTHON, state_of, wait_until
+from harness import PYTHON, TIMEOUT, state_of, wait_until
 
 pytestmark = pytest.mark.parametrize("shell", ["perf", "no-perf", "ptrace"], indirect=True)
 
@@ -46,7 +46,7 @@ def test_a_signal_to_us_or_to_the_group_reaches_the_job_once(shell, send, number
     shell.wait_for_file("counted")
     run.send_signal(signal.SIGCONT)
     run.send_signal(signal.SIGRTMIN)
-    assert run.wait(PATIENCE) == 1
+    assert run.wait(TIMEOUT) == 1
 
 
 def test_a_job_that_is_stopped_and_continued_from_outside_takes_us_along(shell):
@@ -54,7 +54,7 @@ def test_a_job_that_is_stopped_and_continued_from_outside_takes_us_along(shell):
     job = int(shell.wait_for_file("pid"))
     wait_until(lambda: state_of(run.pid) == "T")
     os.kill(job, signal.SIGCONT)
-    assert run.wait(PATIENCE) == 7
+    assert run.wait(TIMEOUT) == 7
 
 
 def test_ctrl_c_ends_the_job_and_still_gives_a_summary(shell, terminal):

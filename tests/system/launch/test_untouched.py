@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import BUILD, MS, PATIENCE, PYTHON, need, needs_root, wait_until
+from harness import BUILD, MS, PYTHON, TIMEOUT, need, needs_root, wait_until
 
 
 def test_standard_streams(shell):
@@ -38,7 +38,7 @@ def test_a_pipe_that_the_job_closes_is_closed(shell):
     assert run.stdout.read() == ""
     run.stdin.write("\n")
     run.stdin.close()
-    assert run.wait(PATIENCE) == 0
+    assert run.wait(TIMEOUT) == 0
 
 
 def test_errno_is_as_libc_leaves_it(shell):
@@ -191,7 +191,7 @@ def test_children_from_before_the_run_are_not_recorded(shell):
 
 def test_nothing_of_ours_is_left_behind(shell):
     run = shell.start_run(PYTHON, "-c", "import os; print(os.environ['LONGPOLE_CHANNEL'])")
-    segment = run.communicate(timeout=PATIENCE)[0].strip().split(":")[-1]
+    segment = run.communicate(timeout=TIMEOUT)[0].strip().split(":")[-1]
     with open("/proc/sysvipc/shm") as table:
         assert segment not in [line.split()[1] for line in table]
     wait_until(lambda: subprocess.run(["pgrep", "-s", str(run.pid)]).returncode == 1)

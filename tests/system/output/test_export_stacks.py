@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import PATIENCE, PYTHON, shared
+from harness import PYTHON, TIMEOUT, shared
 
 NAMES = [b"a b #1", b"[ET_NET 0]", b"x;y", b"bad\xff\n"]
 SPINNER = f"""
@@ -33,7 +33,7 @@ def pprof(shell, *flags):
     if not shutil.which("go"):
         pytest.skip("go is not installed")
     return subprocess.run(["go", "tool", "pprof", *flags, shell.directory / "out"],
-                          check=True, text=True, capture_output=True, timeout=PATIENCE).stdout
+                          check=True, text=True, capture_output=True, timeout=TIMEOUT).stdout
 
 
 def pprof_totals(shell):

@@ -9,7 +9,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from harness import PATIENCE, shared
+from harness import TIMEOUT, shared
 
 JOB = """
     longpole span 'a "b"' --host web1 -- sh -c 'longpole span inner -- sleep 0.05' &
@@ -99,7 +99,7 @@ def perfetto(path, *queries):
     if not shutil.which("node"):
         pytest.skip("node is not installed")
     output = subprocess.run([shared("tools/perfetto-sql"), path, *queries], check=True, text=True,
-                            stdout=subprocess.PIPE, timeout=5 * PATIENCE).stdout
+                            stdout=subprocess.PIPE, timeout=5 * TIMEOUT).stdout
     return [json.loads(line) for line in output.splitlines()]
 
 

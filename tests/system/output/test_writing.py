@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from acrn_traces import save, turns
-from harness import PATIENCE, needs_root, wait_until
+from harness import TIMEOUT, needs_root, wait_until
 
 EXPORT = "longpole export --format trace-json -o"
 WRITERS = {"export": f"{EXPORT} out.csv", "page": "longpole report --html out.csv",
@@ -124,7 +124,7 @@ def test_a_closed_pipe_ends_every_verb_quietly(recorded, trap):
                   f"stat -e task-clock -p {target} -d 1ms -o -",
                   "acrnalyze -i trace -o out --cpu_usage"):
         process = recorded.start("sh", "-c", f"{trap} exec longpole {words}", stdout=writer)
-        said = process.communicate(timeout=PATIENCE)[1]
+        said = process.communicate(timeout=TIMEOUT)[1]
         assert "longpole: cannot" not in said and "pipe" not in said, words
         assert process.returncode in (-signal.SIGPIPE, 128 + signal.SIGPIPE), words
     for words in "run", "run -o -", "stat -e task-clock":

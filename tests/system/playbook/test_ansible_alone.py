@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, shared
+from harness import TIMEOUT, shared
 
 
 def play(ansible, tasks, hosts="a", *flags, **options):
@@ -88,7 +88,7 @@ def test_it_can_be_read_while_the_play_runs_and_after_it_is_killed(ansible):
     sleeper = int(ansible.shell.wait_for_file("pid"))
     assert [len(events(ansible, phase, "deep/down")) for phase in "BE"] == [2, 1]
     run.kill()
-    run.wait(PATIENCE)
+    run.wait(TIMEOUT)
     os.kill(sleeper, signal.SIGKILL)
     assert [len(events(ansible, phase, "deep/down")) for phase in "BE"] == [2, 1]
 

@@ -27,7 +27,7 @@ class BecomeModule(BecomeBase):
 '''
 SETTINGS = {
     "callback_plugins": ("ANSIBLE_CALLBACK_PLUGINS", "mine"),
-    "callbacks_enabled": ("ANSIBLE_CALLBACKS_ENABLED", "witness"),
+    "callbacks_enabled": ("ANSIBLE_CALLBACKS_ENABLED", "task_log"),
     "stdout_callback": ("ANSIBLE_STDOUT_CALLBACK", "terse"),
     "become_plugins": ("ANSIBLE_BECOME_PLUGINS", "become"),
 }
@@ -36,7 +36,7 @@ SETTINGS = {
 @pytest.mark.parametrize("source", ["cfg", "environment", "wrapper's cfg", "wrapper's environment"])
 def test_the_users_own_plugins_still_work(ansible, source):
     shell, folder = ansible.shell, "project" if "wrapper" in source else "."
-    ansible.add_witness(f"{folder}/mine")
+    ansible.add_task_log(f"{folder}/mine")
     shell.write(f"{folder}/mine/terse.py", STDOUT_CALLBACK)
     shell.write(f"{folder}/become/pretend.py", BECOME_PLUGIN)
     ansible.write(
@@ -61,21 +61,21 @@ def test_the_users_own_plugins_still_work(ansible, source):
 
     report = ansible.record_command(*command)
     assert ansible.done.stdout == f"mine says yes {'unset' if 'cfg' in source else 'become'}\n"
-    assert (shell.directory / folder / "witness.log").exists() and report.span("Mine")[
+    assert (shell.directory / folder / "tasks.log").exists() and report.span("Mine")[
         "status"
     ] == "changed"
     assert not list(shell.directory.glob("**/trace"))
 
 
 def test_the_default_plugin_folders_still_count(ansible):
-    ansible.add_witness(".ansible/plugins/callback")
+    ansible.add_task_log(".ansible/plugins/callback")
     ansible.shell.write(".ansible/plugins/become/pretend.py", BECOME_PLUGIN)
     shutil.chown(ansible.shell.directory / ".ansible", ansible.shell.uid)
-    ansible.shell.environment["ANSIBLE_CALLBACKS_ENABLED"] = "witness"
+    ansible.shell.environment["ANSIBLE_CALLBACKS_ENABLED"] = "task_log"
     report = ansible.record(
         "- {raw: test $PRETEND, become: true, become_method: pretend, become_user: other}"
     )
-    assert len(ansible.witnessed()) == len(report.spans("task")) == 1
+    assert len(ansible.logged_tasks()) == len(report.spans("task")) == 1
 
 
 def test_ansible_prints_what_it_would_have(ansible):

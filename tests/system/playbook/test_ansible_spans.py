@@ -7,7 +7,7 @@ import signal
 from collections import Counter
 
 import pytest
-from harness import MS, PATIENCE, PYTHON, wait_until
+from harness import MS, PYTHON, TIMEOUT, wait_until
 from playbooks import DATA, Ansible, check_cpu_adds_up, length
 
 HOSTS = ["db1", "web1", "web2"]
@@ -16,13 +16,13 @@ HOSTS = ["db1", "web1", "web2"]
 @pytest.mark.parametrize("strategy", ["linear", "free", "host_pinned", "mitogen_linear"])
 def test_every_host_and_task_appears_exactly_once(ansible, strategy):
     shutil.copytree(DATA / "site", ansible.shell.directory, dirs_exist_ok=True)
-    ansible.add_witness("callback_plugins")
-    ansible.shell.environment["ANSIBLE_CALLBACKS_ENABLED"] = "witness"
+    ansible.add_task_log("callback_plugins")
+    ansible.shell.environment["ANSIBLE_CALLBACKS_ENABLED"] = "task_log"
     ansible.use_strategy(strategy)
     report = ansible.record_command(ansible.program, "-i", "hosts", "-f", "2", "site.yml", status=4)
     tasks = report.spans("task")
 
-    assert sorted((task["host"], task["path"]) for task in tasks) == ansible.witnessed()
+    assert sorted((task["host"], task["path"]) for task in tasks) == ansible.logged_tasks()
     once = 1 if "linear" in strategy else 3  # the free strategies ignore run_once
     assert len(tasks) == 20 * 3 + once + 2 + 1  # web2 misses the last, and gone has only the first
     assert not {"spans_lost", "spans_unfinished", "task_untied"} & set(report.kinds("gaps"))
@@ -194,7 +194,7 @@ def test_a_killed_playbook_leaves_its_open_spans_unfinished(ansible):
     sleeper = int(ansible.shell.wait_for_file("pid"))
     report = wait_until(lambda: (seen := ansible.shell.report()).spans(name="Stuck") and seen)
     os.kill(report["processes"][0]["pid"], signal.SIGKILL)
-    assert run.wait(PATIENCE) == -signal.SIGKILL
+    assert run.wait(TIMEOUT) == -signal.SIGKILL
     os.kill(sleeper, signal.SIGKILL)
     report = ansible.shell.report()
     assert [(span["name"], span["unfinished"]) for span in report["spans"]] == [

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, PYTHON, wait_until
+from harness import PYTHON, TIMEOUT, wait_until
 
 SECRET = "made-up-Value-1"
 # The recorder must learn it from the job's environment, and not from a command line.
@@ -117,7 +117,7 @@ def start_and_hold(shell):
 def test_shared_memory_is_wiped_once_read(anywhere):
     run, recorder, ring = start_and_hold(anywhere)
     assert anywhere.call(PYTHON, "-c", READ_RING, ring).stdout == "0\n"
-    run.communicate("\n", timeout=PATIENCE)
+    run.communicate("\n", timeout=TIMEOUT)
 
 
 def test_a_core_dump_of_the_recorder_holds_no_secret(anywhere):
@@ -129,7 +129,7 @@ def test_a_core_dump_of_the_recorder_holds_no_secret(anywhere):
     if subprocess.run(["gcore", "-o", core, str(recorder)], capture_output=True).returncode:
         pytest.skip("gcore may not attach here")
     assert not re.search(b"made-up-Value", Path(f"{core}.{recorder}").read_bytes())
-    run.communicate("\n", timeout=PATIENCE)
+    run.communicate("\n", timeout=TIMEOUT)
 
 
 def test_the_jobs_own_core_dumps_are_as_they_were(anywhere):

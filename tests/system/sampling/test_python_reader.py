@@ -1,4 +1,4 @@
-"""The reader of Python stacks, against real interpreters, through tests/programs/python_stacks.c."""
+"""The reader of Python stacks, against real interpreters. See tests/programs/python_stacks.c."""
 
 import os
 import shutil

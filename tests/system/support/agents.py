@@ -5,7 +5,7 @@ import signal
 import urllib.request
 from pathlib import Path
 
-from harness import PATIENCE, wait_until
+from harness import TIMEOUT, wait_until
 
 FAST = "--interval", "200ms", "--duration", "100ms"
 COUNTING = "--mode", "stat", "-e", "task-clock"
@@ -38,7 +38,7 @@ class Agent:
         return wait_until(is_met)
 
     def get(self, path):
-        return DIRECT.open(f"http://{self.address}{path}", timeout=PATIENCE)
+        return DIRECT.open(f"http://{self.address}{path}", timeout=TIMEOUT)
 
     def metrics(self):
         with self.get("/metrics") as reply:
@@ -57,7 +57,7 @@ class Agent:
     def wait_for_windows(self, count):
         self.wait_for(lambda: len(self.windows()) >= count)
 
-    def wait_for_draft(self):
+    def wait_for_a_chunk(self):
         """Until the first window has written a chunk."""
         self.wait_for(lambda: any(path.stat().st_size > 20 for path in self.windows(".part")))
 
@@ -70,7 +70,7 @@ class Agent:
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
-        assert self.process.wait(PATIENCE) == 0, self.log()
+        assert self.process.wait(TIMEOUT) == 0, self.log()
 
 
 def start_in(shell, cgroup, *command):

@@ -24,7 +24,7 @@ PERFMON_HELPS = not PARANOID.exists() or int(PARANOID.read_text()) <= 2
 MS = 1_000_000
 MIB = 1 << 20
 # Only so that a hang fails: no test measures speed.
-PATIENCE = 120
+TIMEOUT = 120
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="setting this up needs root")
 only_in_guest = pytest.mark.skipif(not IN_GUEST, reason="only `make test-kernel` may do this")
@@ -45,7 +45,7 @@ def make_user_directory(path):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE / 4
+    deadline = time.monotonic() + TIMEOUT / 4
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.01)
@@ -210,7 +210,7 @@ class Shell:
 
     def call(self, *command, status=0, stdin=None, may_crash=False, **options):
         process = self.start(*command, stdin=subprocess.PIPE, **options)
-        out, err = process.communicate(stdin, timeout=PATIENCE)
+        out, err = process.communicate(stdin, timeout=TIMEOUT)
         assert process.returncode == status, err
         # The job's status hides a recorder's crash, and so a sanitizer's findings.
         assert may_crash or "warning: the recorder" not in (err or ""), err
@@ -256,7 +256,7 @@ class Shell:
         return subprocess.run(
             ["unshare", "--mount", "sh", "-c", f'mount --bind {sudoers} /etc/sudoers && exec "$@"',
              "-", *self.argv(*command)], cwd=self.directory, env=self.environment, text=True,
-            stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE, check=True)
+            stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT, check=True)
 
     def write(self, name, text):
         path = self.directory / name

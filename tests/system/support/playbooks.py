@@ -62,12 +62,12 @@ class Ansible:
             ANSIBLE_CALLBACKS_ENABLED=",".join(names),
         )
 
-    def add_witness(self, folder):
+    def add_task_log(self, folder):
         (self.shell.directory / folder).mkdir(parents=True, exist_ok=True)
-        shutil.copy(DATA / "witness.py", self.shell.directory / folder)
+        shutil.copy(DATA / "task_log.py", self.shell.directory / folder)
 
-    def witnessed(self):
-        lines = (self.shell.directory / "witness.log").read_text().splitlines()
+    def logged_tasks(self):
+        lines = (self.shell.directory / "tasks.log").read_text().splitlines()
         return sorted(tuple(json.loads(line)) for line in lines)
 
     def trace_text(self, folder="trace"):

@@ -4,7 +4,7 @@ import os
 import pty
 import select
 
-from harness import PATIENCE, processes_in, wait_until
+from harness import TIMEOUT, processes_in, wait_until
 
 
 class Terminal:
@@ -22,7 +22,7 @@ class Terminal:
 
     def expect(self, text):
         while text.encode() not in self.unread:
-            assert select.select([self.fd], [], [], PATIENCE / 4)[0], self.unread
+            assert select.select([self.fd], [], [], TIMEOUT / 4)[0], self.unread
             self.unread += os.read(self.fd, 4096)
         before, _, self.unread = self.unread.partition(text.encode())
         return before.decode()

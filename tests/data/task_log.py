@@ -11,5 +11,5 @@ class CallbackModule(CallbackBase):
     CALLBACK_NEEDS_ENABLED = True
 
     def v2_runner_on_start(self, host, task):
-        with open("witness.log", "a") as log:
+        with open("tasks.log", "a") as log:
             print(json.dumps([host.get_name(), task.get_path()]), file=log)

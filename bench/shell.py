@@ -14,7 +14,7 @@ from bench.pairs import Cost
 USER = 65534 if os.geteuid() == 0 else os.geteuid()
 
 
-class Rig:
+class Shell:
     def __init__(self, build: Path, directory: Path) -> None:
         self.build = build
         self.uid = USER
@@ -50,7 +50,7 @@ class Rig:
             raise subprocess.CalledProcessError(process.returncode, command)
         return Cost(wall, usage.ru_utime + usage.ru_stime)
 
-    def weigh(self, command: list[str]) -> Cost:
+    def time_and_peak(self, command: list[str]) -> Cost:
         """With its peak memory. Our own child would inherit ours, so a small one stands between."""
         peak = self.home / "peak"
         cost = self.time(["/usr/bin/time", "-f", "%M", "-o", str(peak), *command])

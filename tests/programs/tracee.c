@@ -60,15 +60,15 @@ static void *exec_or_fork(void *thread)
 
 	snprintf(number, sizeof(number), "%ld", count - 1);
 	if ((long)thread == THREADS - 1)
-		execlp(self, self, "relay", number, NULL);
+		execlp(self, self, "reexec", number, NULL);
 	if (!fork())
 		_exit(0);
 	pause();
 	return NULL;
 }
 
-/* relay COUNT: that many times, one thread execs while the others fork. It ends with 7. */
-static int relay(void)
+/* reexec COUNT: that many times, one thread execs while the others fork. It ends with 7. */
+static int reexec(void)
 {
 	pthread_t threads[THREADS];
 
@@ -163,7 +163,7 @@ int main(int argc, char **argv)
 		const char *name;
 		int (*run)(void);
 	} jobs[] = {
-		{ "spawn", spawn },	{ "relay", relay },	{ "adopt", adopt },
+		{ "spawn", spawn },	{ "reexec", reexec },	{ "adopt", adopt },
 		{ "sibling", sibling }, { "signals", signals }, { "exit", exit_with },
 	};
 
