@@ -7,40 +7,41 @@
 
 #include "analysis/graph/recent_runs.h"
 
-enum crowd_kind {
-	CROWD_THREADS,	/* of a process */
-	CROWD_CHILDREN, /* of a process */
-	CROWD_WRITERS,	/* of a pipe */
-	CROWD_READERS,	/* of a pipe */
+enum thread_group_kind {
+	GROUP_THREADS,	/* of a process */
+	GROUP_CHILDREN, /* of a process */
+	GROUP_WRITERS,	/* of a pipe */
+	GROUP_READERS,	/* of a pipe */
 };
 
-struct crowd_member {
+struct group_member {
 	uint64_t key;
 	int64_t end_ns;
 	thread_id thread;
 };
 
-struct crowds {
+struct thread_groups {
 	const struct tree *tree;
-	VECTOR(struct crowd_member) members; /* by crowd, and at first by falling end */
-	VECTOR(struct crowd) crowds;
-	struct map by_key;
-	struct cpu_turns cpu_turns;
-	VECTOR(struct crowd_member) chosen; /* the latest view of a very large crowd */
+	bool is_indexed; /* not before the first question, since many jobs need no guess */
+	VECTOR(struct group_member) members; /* by group, and at first by falling end */
+	VECTOR(struct member_range) ranges;
+	struct map range_by_key;
+	struct recent_runs recent;
+	VECTOR(struct group_member) chosen; /* the latest answer about a very large group */
 };
 
-void crowds_init(struct crowds *crowds, const struct timeline *timeline);
-void crowds_deinit(struct crowds *crowds);
+void thread_groups_init(struct thread_groups *groups, const struct timeline *timeline);
+void thread_groups_deinit(struct thread_groups *groups);
 
-struct crowd_view {
-	const struct crowd_member *members;
+struct thread_group {
+	const struct group_member *members;
 	size_t count;
 };
 
 /*
  * The members that are alive at `time_ns`, and then the one that ended last before it. Of a very
- * large crowd, only some of the living are given, with those that ran at about that time. `id` is a
- * process or a pipe's inode. The view lasts until the next call.
+ * large group, only some of the living are given, with those that ran at about that time. `id` is a
+ * process or a pipe's inode. The answer lasts until the next call.
  */
-struct crowd_view crowds_at(struct crowds *crowds, enum crowd_kind kind, uint64_t id,
-			    int64_t time_ns);
+struct thread_group thread_groups_at(struct thread_groups *groups, enum thread_group_kind kind,
+				     uint64_t id, int64_t time_ns);

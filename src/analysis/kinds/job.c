@@ -69,8 +69,8 @@ static int64_t use_timeline(struct job_report *job, const gap_list *gaps, int64_
 	spans_finish(&job->spans, &job->tree, wall_ns);
 	attribution_assign_spans(&job->spans, &job->tree);
 	schedule_derive(&job->spans, &job->tree);
-	path_walk(&job->timeline, &job->spans, wall_ns, &job->path);
 	utilisation_init(&job->utilisation, &job->timeline, wall_ns);
+	path_walk_threads(&job->timeline, &job->spans, wall_ns, &job->path);
 	timeline_deinit(&job->timeline);
 	return wall_ns;
 }

@@ -112,7 +112,7 @@ void trace_report_finish(struct trace_report *trace, struct report *report, int6
 	slices_add_full_spans(slices, &trace->tree, &trace->spans, ids);
 	programs_finish(&trace->tree);
 	ranking_init(&trace->ranking, &trace->tree);
-	slices_walk_path(trace, last_ns, ids);
+	slices_find_path(trace, last_ns, ids);
 	slices_keep_the_rest(slices, &trace->spans, ids);
 	vector_sort(&slices->totals, by_kind_and_self);
 	groups_init(&trace->groups, &trace->spans, &trace->tree);

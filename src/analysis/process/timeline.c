@@ -1,10 +1,10 @@
 #include "analysis/process/timeline.h"
 
 /*
- * The kernel books a turn on the CPU or in the queue when it ends, so a reading can hold time from
+ * The kernel counts a stay on the CPU or in the queue when it ends, so a reading can hold time from
  * before the previous one. Up to this much of what does not fit an activity is kept for the next.
  */
-#define BOOKING_LAG (20 * MILLISECOND)
+#define ACCOUNTING_LAG (20 * MILLISECOND)
 
 void timeline_init(struct timeline *timeline, struct tree *tree)
 {
@@ -26,7 +26,8 @@ const char *state_name(enum state state)
 	return names[state];
 }
 
-static void book(struct timeline *timeline, const struct activity *activity, int64_t end_ns)
+static void add_to_process(struct timeline *timeline, const struct activity *activity,
+			   int64_t end_ns)
 {
 	struct process *process = tree_process_of(timeline->tree, activity->thread);
 
@@ -41,31 +42,32 @@ static void book(struct timeline *timeline, const struct activity *activity, int
 		process->wake_count++;
 }
 
-static void turn(struct timeline *timeline, struct lane *lane, int64_t time_ns, enum state state)
+static void close_activity(struct timeline *timeline, struct lane *lane, int64_t time_ns,
+			   enum state state)
 {
-	lane->open.end_ns = time_ns;
-	lane->open.child = lane->newest_child;
-	book(timeline, &lane->open, time_ns);
-	if (time_ns > lane->open.start_ns)
-		spill_push(&timeline->closed, &lane->open);
-	lane->open.start_ns = time_ns;
-	lane->open.cpu_ns = lane->open.queued_ns = UNKNOWN;
-	lane->open.state = state;
-	lane->open.reason = lane->declared;
-	lane->open.waking = WAKING_UNSEEN;
+	lane->current.end_ns = time_ns;
+	lane->current.child = lane->newest_child;
+	add_to_process(timeline, &lane->current, time_ns);
+	if (time_ns > lane->current.start_ns)
+		spill_push(&timeline->closed, &lane->current);
+	lane->current.start_ns = time_ns;
+	lane->current.cpu_ns = lane->current.queued_ns = UNKNOWN;
+	lane->current.state = state;
+	lane->current.reason = lane->declared;
+	lane->current.waking = WAKING_UNSEEN;
 }
 
-static void add_lane(struct timeline *timeline, const struct event *event, thread_id id)
+static void add_thread(struct timeline *timeline, const struct event *event, thread_id id)
 {
 	const struct thread *thread = &timeline->tree->threads.items[id];
 
 	vector_push(&timeline->lanes, (struct lane){
-					      .open = { .start_ns = thread->start_ns,
-							.cpu_ns = UNKNOWN,
-							.queued_ns = UNKNOWN,
-							.due_ns = UNKNOWN,
-							.thread = id,
-							.state = STATE_MIXED },
+					      .current = { .start_ns = thread->start_ns,
+							   .cpu_ns = UNKNOWN,
+							   .queued_ns = UNKNOWN,
+							   .due_ns = UNKNOWN,
+							   .thread = id,
+							   .state = STATE_MIXED },
 					      .seen_waiting_ns = UNKNOWN,
 					      .last_due_ns = -SECOND,
 					      .newest_child = NO_ID,
@@ -101,55 +103,56 @@ static void add_switch(struct timeline *timeline, struct lane *lane, const struc
 		[SCHED_BLOCKED] = STATE_BLOCKED, [SCHED_UNTRACKED] = STATE_MIXED,
 		[SCHED_ENDED] = STATE_MIXED,
 	};
-	bool was_blocked = lane->open.state == STATE_BLOCKED;
+	bool was_blocked = lane->current.state == STATE_BLOCKED;
 
 	if ((uint64_t)event->sched.state >= ARRAY_SIZE(states))
 		return;
 	if (was_blocked && event->sched.state != SCHED_BLOCKED)
-		add_waking(timeline->tree, &lane->open, event);
-	turn(timeline, lane, event->time, states[event->sched.state]);
+		add_waking(timeline->tree, &lane->current, event);
+	close_activity(timeline, lane, event->time, states[event->sched.state]);
 	if (event->sched.state == SCHED_BLOCKED)
-		lane->open.reason = reason_from(event->sched.reason) ?: lane->declared;
+		lane->current.reason = reason_from(event->sched.reason) ?: lane->declared;
 	lane->has_exact_end = event->sched.state == SCHED_ENDED;
 	if (was_blocked) /* vfork holds its caller once */
 		lane->newest_child = NO_ID;
-	lane->placed_cpu_ns =
-		known_or(tree_process_of(timeline->tree, lane->open.thread)->on_cpu_ns, 0);
-	lane->placed_queued_ns = UNKNOWN;
+	lane->used_cpu_ns =
+		known_or(tree_process_of(timeline->tree, lane->current.thread)->on_cpu_ns, 0);
+	lane->used_queued_ns = UNKNOWN;
 }
 
 /* Takes from a running total what fits in `room`, or all if that would leave too much behind. */
-static int64_t place(int64_t *placed, int64_t reading, int64_t room)
+static int64_t take_from_total(int64_t *used, int64_t reading, int64_t room)
 {
-	int64_t gained = max64(reading - *placed, 0);
-	int64_t taken = gained - room > BOOKING_LAG ? gained : min64(gained, room);
+	int64_t gained = max64(reading - *used, 0);
+	int64_t taken = gained - room > ACCOUNTING_LAG ? gained : min64(gained, room);
 
-	*placed += taken;
+	*used += taken;
 	return taken;
 }
 
 static void add_reading(struct timeline *timeline, struct lane *lane, const struct event *event)
 {
-	struct activity *activity = &lane->open;
+	struct activity *activity = &lane->current;
 	int64_t length_ns = event->time - activity->start_ns;
 
 	if (activity->state != STATE_MIXED || lane->has_exact_end ||
 	    !is_known(event->usage.own.cpu_ns))
 		return;
-	activity->cpu_ns = place(&lane->placed_cpu_ns, event->usage.own.cpu_ns, length_ns);
-	if (is_known(lane->placed_queued_ns) && is_known(event->usage.runqueue_ns))
-		activity->queued_ns = place(&lane->placed_queued_ns, event->usage.runqueue_ns,
-					    max64(length_ns - activity->cpu_ns, 0));
+	activity->cpu_ns = take_from_total(&lane->used_cpu_ns, event->usage.own.cpu_ns, length_ns);
+	if (is_known(lane->used_queued_ns) && is_known(event->usage.runqueue_ns))
+		activity->queued_ns =
+			take_from_total(&lane->used_queued_ns, event->usage.runqueue_ns,
+					max64(length_ns - activity->cpu_ns, 0));
 	else
-		lane->placed_queued_ns = event->usage.runqueue_ns;
+		lane->used_queued_ns = event->usage.runqueue_ns;
 
 	/* A wait that a scan found goes on for as long as the process uses no CPU. */
 	bool goes_on = lane->seen_waiting_ns == event->time || !activity->cpu_ns;
 	enum wait_reason reason = activity->reason;
 
-	turn(timeline, lane, event->time, STATE_MIXED);
+	close_activity(timeline, lane, event->time, STATE_MIXED);
 	if (goes_on && lane->declared == WAIT_UNKNOWN)
-		lane->open.reason = reason;
+		lane->current.reason = reason;
 }
 
 static void add_wait(struct lane *lane, const struct event *event)
@@ -159,15 +162,15 @@ static void add_wait(struct lane *lane, const struct event *event)
 	if (event->kind == EVENT_WAIT) {
 		bool has_length = is_known(event->wait.length_ns);
 
-		lane->declared = lane->open.reason = reason;
-		lane->open.due_ns =
+		lane->declared = lane->current.reason = reason;
+		lane->current.due_ns =
 			has_length ? add_known(event->time, event->wait.length_ns) : UNKNOWN;
-		lane->open.is_nap = has_length && event->wait.length_ns <= LONGEST_NAP &&
-				    event->time - lane->last_due_ns <= LONGEST_NAP;
+		lane->current.is_nap = has_length && event->wait.length_ns <= LONGEST_NAP &&
+				       event->time - lane->last_due_ns <= LONGEST_NAP;
 		if (has_length)
-			lane->last_due_ns = lane->open.due_ns;
+			lane->last_due_ns = lane->current.due_ns;
 	} else if (lane->declared == WAIT_UNKNOWN || reason == WAIT_STOPPED) {
-		lane->open.reason = reason;
+		lane->current.reason = reason;
 		lane->seen_waiting_ns = event->time;
 	}
 }
@@ -175,11 +178,11 @@ static void add_wait(struct lane *lane, const struct event *event)
 static void add_exec(struct timeline *timeline, struct lane *lane, const struct event *event)
 {
 	struct tree *tree = timeline->tree;
-	const struct process *process = tree_process_of(tree, lane->open.thread);
+	const struct process *process = tree_process_of(tree, lane->current.thread);
 
 	/* This ends a wait that a signal handler never returned to. */
 	lane->declared = WAIT_UNKNOWN;
-	if (process->replaced == NO_ID || lane->open.state != STATE_RUNNING)
+	if (process->replaced == NO_ID || lane->current.state != STATE_RUNNING)
 		return;
 	struct program *program = &tree->replaced.items[process->replaced];
 
@@ -187,20 +190,20 @@ static void add_exec(struct timeline *timeline, struct lane *lane, const struct 
 	if (!is_known(program->faults))
 		program->cpu_ns =
 			max64(program->cpu_ns,
-			      add_known(process->on_cpu_ns, event->time - lane->open.start_ns));
+			      add_known(process->on_cpu_ns, event->time - lane->current.start_ns));
 }
 
 void timeline_add(struct timeline *timeline, const struct event *event, thread_id thread)
 {
 	if (thread == timeline->lanes.count) {
-		add_lane(timeline, event, thread);
+		add_thread(timeline, event, thread);
 		return;
 	}
 	struct lane *lane = &timeline->lanes.items[thread];
 	int64_t end_ns = timeline->tree->threads.items[thread].end_ns;
 
 	if (event->kind == EVENT_THREAD_END && end_ns == event->time)
-		turn(timeline, lane, event->time, STATE_UNKNOWN);
+		close_activity(timeline, lane, event->time, STATE_UNKNOWN);
 	else if (is_known(end_ns))
 		return;
 	else if (event->kind == EVENT_SCHED)
@@ -216,13 +219,14 @@ void timeline_add(struct timeline *timeline, const struct event *event, thread_i
 void timeline_stop(struct timeline *timeline, int64_t time_ns)
 {
 	vector_for_each(lane, &timeline->lanes) {
-		const struct process *process = tree_process_of(timeline->tree, lane->open.thread);
+		const struct process *process =
+			tree_process_of(timeline->tree, lane->current.thread);
 		bool is_over = process->is_gone || is_known(process->reap_ns);
 
 		/* If it is over and yet has an open activity, the records of its end were lost. */
-		if (is_over && lane->open.state != STATE_MIXED)
-			lane->open.state = STATE_UNKNOWN;
-		book(timeline, &lane->open, time_ns);
+		if (is_over && lane->current.state != STATE_MIXED)
+			lane->current.state = STATE_UNKNOWN;
+		add_to_process(timeline, &lane->current, time_ns);
 	}
 }
 
@@ -231,18 +235,18 @@ static int64_t end_of(const struct process *process, const struct lane *lane)
 	int64_t end_ns = process->exit_ns;
 
 	if (lane->has_exact_end)
-		return lane->open.start_ns;
+		return lane->current.start_ns;
 	/* The kernel works for it after that too, freeing its memory and closing its files. */
-	if (is_known(end_ns) && end_ns <= lane->open.start_ns) {
-		int64_t used_ns = max64(lane->placed_cpu_ns, process->sampled.cpu_ns);
+	if (is_known(end_ns) && end_ns <= lane->current.start_ns) {
+		int64_t used_ns = max64(lane->used_cpu_ns, process->sampled.cpu_ns);
 
-		end_ns = add_known(lane->open.start_ns, max64(process->own.cpu_ns - used_ns, 0));
+		end_ns = add_known(lane->current.start_ns, max64(process->own.cpu_ns - used_ns, 0));
 	}
 	if (is_known(process->reap_ns))
 		end_ns = min64(known_or(end_ns, INT64_MAX), process->reap_ns);
 	else if (!is_known(end_ns) && process->is_gone)
 		end_ns = process->last_seen_ns;
-	return is_known(end_ns) ? max64(end_ns, lane->open.start_ns) : UNKNOWN;
+	return is_known(end_ns) ? max64(end_ns, lane->current.start_ns) : UNKNOWN;
 }
 
 int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
@@ -255,7 +259,7 @@ int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 
 		process->end_ns = end_of(process, lane);
 		if (is_known(process->own.cpu_ns))
-			lane->open.cpu_ns = max64(process->own.cpu_ns - lane->placed_cpu_ns, 0);
+			lane->current.cpu_ns = max64(process->own.cpu_ns - lane->used_cpu_ns, 0);
 	}
 	if (tree->root != NO_ID)
 		wall_ns =
@@ -265,15 +269,15 @@ int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 		process->end_ns = min64(process->end_ns, wall_ns);
 	}
 	vector_for_each(lane, &timeline->lanes) {
-		struct thread *thread = &tree->threads.items[lane->open.thread];
+		struct thread *thread = &tree->threads.items[lane->current.thread];
 		int64_t latest_ns =
 			known_or(tree->processes.items[thread->process].end_ns, wall_ns);
 
 		thread->start_ns = min64(thread->start_ns, wall_ns);
 		thread->end_ns =
 			clamp64(known_or(thread->end_ns, latest_ns), thread->start_ns, latest_ns);
-		lane->open.end_ns = max64(thread->end_ns, lane->open.start_ns);
-		lane->open.child = lane->newest_child;
+		lane->current.end_ns = max64(thread->end_ns, lane->current.start_ns);
+		lane->current.child = lane->newest_child;
 	}
 	return wall_ns;
 }
@@ -317,7 +321,7 @@ static struct split split_mixed(const struct activity *activity, const struct pr
 static struct split split_running(int64_t length_ns, const struct process *process)
 {
 	int64_t excess_ns = process->on_cpu_ns - known_or(process->own.cpu_ns, process->on_cpu_ns);
-	int64_t unknown_ns = excess_ns > max64(BOOKING_LAG, process->own.cpu_ns / 4)
+	int64_t unknown_ns = excess_ns > max64(ACCOUNTING_LAG, process->own.cpu_ns / 4)
 				     ? scale64(length_ns, excess_ns, process->on_cpu_ns)
 				     : 0;
 

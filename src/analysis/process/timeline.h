@@ -54,22 +54,29 @@ static inline int64_t activity_woken_ns(const struct activity *activity)
 		       : UNKNOWN;
 }
 
+/* The name of the program outside the job that ended a wait, or NO_ID. */
+static inline string_id activity_outsider(const struct activity *activity)
+{
+	return activity->waking == WAKING_OWN && activity->reason == WAIT_OUTSIDER ? activity->peer
+										   : NO_ID;
+}
+
 /* How an activity's length divides among the states. */
 struct split {
 	int64_t ns[STATE_COUNT];
 };
 
 struct lane {
-	struct activity open; /* after timeline_finish(), the thread's last activity */
+	struct activity current; /* after timeline_finish(), the thread's last activity */
 	enum wait_reason declared;
 	int64_t seen_waiting_ns;
 	int64_t last_due_ns; /* of its latest sleep */
 	process_id newest_child;
 	bool has_exact_end;
-	/* The accounts that earlier activities have used up; only a first thread's lane has them.
+	/* The accounts that earlier activities have used up; only a first thread has them.
 	 */
-	int64_t placed_cpu_ns;
-	int64_t placed_queued_ns;
+	int64_t used_cpu_ns;
+	int64_t used_queued_ns;
 };
 
 struct timeline {

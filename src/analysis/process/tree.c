@@ -24,7 +24,6 @@ static thread_id add_thread(struct tree *tree, const struct event *event, proces
 	struct thread thread = {
 		.process = process,
 		.creator = tree_thread_of(tree, event->start.creator),
-		.latest_reap = NO_ID,
 		.name = NO_ID,
 		.host = NO_ID,
 		.tid = event->start.kernel_id,
@@ -71,7 +70,6 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 		.killer = NO_ID,
 		.ender = NO_ID,
 		.reaper = NO_ID,
-		.earlier_reap = NO_ID,
 		.sampled = USAGE_UNKNOWN,
 		.sampled_children = USAGE_UNKNOWN,
 		.reaped = USAGE_UNKNOWN,
@@ -187,11 +185,8 @@ static void add_reap(struct tree *tree, thread_id reaper, const struct event *ev
 	child->reaped = event->reap.total;
 	child->reaped_max_rss_bytes = event->reap.max_rss_bytes;
 	/* Only an ancestor can reap, and the walks over this tree count on it. */
-	if (reaper == NO_ID || tree_process_of(tree, reaper) >= child)
-		return;
-	child->reaper = reaper;
-	child->earlier_reap = tree->threads.items[reaper].latest_reap;
-	tree->threads.items[reaper].latest_reap = tree->threads.items[child_thread].process;
+	if (reaper != NO_ID && tree_process_of(tree, reaper) < child)
+		child->reaper = reaper;
 }
 
 static void add_kill(struct tree *tree, thread_id killer, const struct event *event)

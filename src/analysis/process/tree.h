@@ -60,8 +60,7 @@ struct process {
 	thread_id killer;
 	int64_t ending_ns; /* when one of its threads, the ender, ended all the others */
 	thread_id ender;
-	thread_id reaper;	 /* NO_ID if that was the recorder, or nobody */
-	process_id earlier_reap; /* the child that its reaper reaped before it */
+	thread_id reaper; /* NO_ID if that was the recorder, or nobody */
 
 	/* As reported. */
 	struct usage sampled;
@@ -87,7 +86,6 @@ struct process {
 struct thread {
 	process_id process;
 	thread_id creator;
-	process_id latest_reap;
 	string_id name; /* these two are NO_ID except in a trace */
 	string_id host;
 	int64_t tid;

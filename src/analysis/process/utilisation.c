@@ -68,7 +68,7 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 		spread(utilisation, &part, timeline->tree, wall_ns);
 	}
 	vector_for_each(lane, &timeline->lanes)
-		spread(utilisation, &lane->open, timeline->tree, wall_ns);
+		spread(utilisation, &lane->current, timeline->tree, wall_ns);
 	/* Of unseen children's time, it is known only that it lies within their parent's. */
 	vector_for_each(process, &timeline->tree->processes) {
 		struct activity life = {
