@@ -181,8 +181,8 @@ static void a_forked_child_is_read_without_another_look(void **state)
 	vm.current = &outer;
 	pid_t child = fork();
 
-	while (!child)
-		pause();
+	if (!child)
+		_exit(pause());
 	assert_true(child > 0);
 	vm.current = NULL;
 	runtime_reader_note_fork(*state, getpid(), child);
