@@ -19,9 +19,9 @@ from playbooks import Ansible  # noqa: E402
 from terminal import Terminal  # noqa: E402
 
 # `make test-quick` leaves out the folders that are about live jobs, and elsewhere each test that
-# asks for the means to capture one, or for a browser.
-LIVE_FOLDERS = {"agent", "capture", "counters", "launch", "playbook", "sampling"}
-LIVE_FIXTURES = {"ansible", "browser", "perf_works", "root", "shell", "timing"}
+# asks for the means to capture one, or for a viewer.
+LIVE_FOLDERS = {"agent", "capture", "counters", "launch", "playbook", "safety", "sampling"}
+LIVE_FIXTURES = {"ansible", "browser", "perf_works", "perfetto", "root", "shell", "timing"}
 
 
 def pytest_itemcollected(item):

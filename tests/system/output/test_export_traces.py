@@ -9,7 +9,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from harness import TIMEOUT, shared
+from harness import TIMEOUT, need, shared
 
 JOB = """
     longpole span 'a "b"' --host web1 -- sh -c 'longpole span inner -- sleep 0.05' &
@@ -95,17 +95,21 @@ def test_a_play_comes_back_as_one(anywhere):
             (row["name"], row["total_ns"], row["failed_count"]) for row in before[table]]
 
 
-def perfetto(path, *queries):
-    if not shutil.which("node"):
-        pytest.skip("node is not installed")
-    output = subprocess.run([shared("tools/perfetto-sql"), path, *queries], check=True, text=True,
-                            stdout=subprocess.PIPE, timeout=5 * TIMEOUT).stdout
-    return [json.loads(line) for line in output.splitlines()]
+@pytest.fixture
+def perfetto():
+    """Gives the rows of each query, from Perfetto's own trace processor."""
+    need("node")
+
+    def query(path, *queries):
+        output = subprocess.run([shared("tools/perfetto-sql"), path, *queries], check=True,
+                                text=True, stdout=subprocess.PIPE, timeout=5 * TIMEOUT).stdout
+        return [json.loads(line) for line in output.splitlines()]
+    return query
 
 
 @pytest.mark.parametrize("format", ["trace-json", "perfetto"])
 @pytest.mark.parametrize("is_recorded", [True, False])
-def test_perfetto_agrees(request, anywhere, format, is_recorded):
+def test_perfetto_agrees(request, anywhere, perfetto, format, is_recorded):
     source = "longpole.data" if is_recorded else write_jumble(anywhere)
     report = request.getfixturevalue("recorded") if is_recorded else anywhere.report(source)
     errors, spans, processes, path, curves = perfetto(

@@ -10,7 +10,7 @@ import termios
 
 import pytest
 from built_jobs import Job
-from harness import PATIENCE
+from harness import TIMEOUT
 
 NAME = "a-program-whose-name-is-too-long-for-a-narrow-table"
 LONGER = "cc1 " + "a_long_source_file_" * 4 + ".c"
@@ -33,9 +33,9 @@ def on_terminal(shell, columns, *arguments, stream="stdout"):
     os.close(device)
     shown = b""
     with open(screen, "rb", buffering=0) as reader, contextlib.suppress(OSError):  # EIO at the end
-        while select.select([reader], [], [], PATIENCE)[0]:
+        while select.select([reader], [], [], TIMEOUT)[0]:
             shown += reader.read(65536)
-    piped = process.communicate(timeout=PATIENCE)
+    piped = process.communicate(timeout=TIMEOUT)
     assert process.returncode == 0, piped
     return shown.decode().replace("\r\n", "\n")
 
