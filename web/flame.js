@@ -10,7 +10,10 @@ import { bindTip } from "./tip.js";
 
 const SHADES = [0.7, 0.8, 0.9, 1];
 
-/** The theme's name for the colour of a kind of frame. Runtimes share one. @param {string} kind */
+/**
+ * The theme's name for the colour of a kind of frame. Runtimes share one.
+ * @param {string} kind
+ */
 export function kindColour(kind) {
   if (["thread", "merged"].includes(kind)) return "plain";
   return ["native", "jit", "kernel"].includes(kind) ? kind : "python";
