@@ -2,7 +2,7 @@
 find_library(CURL_LIBRARY curl REQUIRED)
 find_library(MICROHTTPD_LIBRARY microhttpd REQUIRED)
 
-add_executable(longpole-agent src/cli/verbs/agent_main.c)
+add_executable(longpole-agent src/cli/agent_main.c)
 target_link_libraries(longpole-agent PRIVATE verbs core ${CURL_LIBRARY} ${MICROHTTPD_LIBRARY})
 set_target_properties(longpole-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY lib/longpole)
 

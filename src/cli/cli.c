@@ -66,7 +66,7 @@ int cli_finish(struct error *error)
 	return code;
 }
 
-void cli_outlast_write_failures(void)
+void cli_ignore_write_signals(void)
 {
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -114,6 +114,13 @@ struct error *cli_usage_error(const struct verb *verb, const char *format, ...)
 			    "See `longpole %s --help`.", verb->name);
 }
 
+void verb_print_help(const struct verb *verb)
+{
+	fputs(verb->help, stdout);
+	if (verb->print_more_help)
+		verb->print_more_help();
+}
+
 static struct error *unknown_option(const struct verb *verb, const struct option *options,
 				    const char *word)
 {
@@ -150,7 +157,7 @@ bool cli_next_option(const struct verb *verb, int argc, char **argv, const char 
 	if (*option == '?' && (optind == first || word[0] != '-' || !word[1]))
 		word = argv[optind];
 	if (*option == '?' && (optopt == 'h' || !strcmp(word, "--help"))) {
-		fputs(verb->help, stdout);
+		verb_print_help(verb);
 		exit(cli_finish(cli_flush_stdout()));
 	}
 	if (*option == '?')

@@ -22,12 +22,15 @@ struct verb {
 	const char *help;
 	/* `argv[0]` is the verb. Returns the exit code. */
 	int (*main)(int argc, char **argv);
+	void (*print_more_help)(void); /* NULL unless `help` is only its start */
 	bool captures; /* and so makes calls that a seccomp filter may kill it for */
 };
 
 extern const struct verb verb_run, verb_span, verb_stat, verb_record, verb_report, verb_export,
 	verb_diff, verb_doctor, verb_booted, verb_forks;
 extern const struct verb verb_agent, verb_vms, verb_acrnalyze;
+
+void verb_print_help(const struct verb *verb);
 
 /* The first thing that main() does. */
 void cli_prepare_streams(void);
@@ -40,7 +43,7 @@ int cli_finish(struct error *error);
 int cli_fail_to_start(struct error *error);
 int cli_fail_to_execute(struct error *error);
 /* So that whatever becomes of our output, we end as the command did. */
-void cli_outlast_write_failures(void);
+void cli_ignore_write_signals(void);
 /* Returns only if the command exited, or if its signal cannot kill us, as when we are pid 1. */
 int cli_end_like(int status);
 

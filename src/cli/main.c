@@ -1,3 +1,4 @@
+/* The first executable: the list of verbs, and the choice of one. */
 #include <string.h>
 
 #include "capture/launch/command.h"
@@ -50,10 +51,10 @@ static struct error *unknown_verb(char **words)
 	if (meant.name && strcmp(words[0], "--") != 0)
 		return error_advise(error, "Did you mean `longpole %s`?", meant.name);
 	const char *command = strcmp(words[0], "--") ? words[0] : words[1];
-	struct error *obstacle = command ? command_check(command) : NULL;
-	bool is_command = command && !obstacle;
+	struct error *failure = command ? command_check(command) : NULL;
+	bool is_command = command && !failure;
 
-	error_destroy(obstacle);
+	error_destroy(failure);
 	return is_command ? error_advise(error, "Did you mean `longpole run -- %s ...`?", command)
 			  : error_advise(error, "See `longpole --help`.");
 }
@@ -77,7 +78,7 @@ int main(int argc, char **argv)
 	else if (!wants_help)
 		return cli_finish(unknown_verb(argv + 1));
 	else if (argc > 2 && verb_named(argv[2]))
-		fputs(verb_named(argv[2])->help, stdout);
+		verb_print_help(verb_named(argv[2]));
 	else
 		print_help(stdout);
 	return cli_finish(cli_flush_stdout());

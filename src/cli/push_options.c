@@ -1,6 +1,6 @@
 #include "cli/push_options.h"
 
-#include "cli/targets.h"
+#include "cli/target_options.h"
 
 #define DEFAULT_TIMEOUT (10 * SECOND)
 

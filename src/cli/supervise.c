@@ -52,7 +52,7 @@ static int supervise(const struct supervised *verb, struct job *job)
 			warn_of_recorder(status, "The job runs unrecorded.");
 		return run_unrecorded(job);
 	}
-	cli_outlast_write_failures();
+	cli_ignore_write_signals();
 	if (status && !state->is_saved && job_has_run(job))
 		salvage(verb);
 	if (status)

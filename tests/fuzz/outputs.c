@@ -7,9 +7,6 @@
 #include "import/detect.h"
 #include "output/diff/diff.h"
 #include "output/export/acrn_csv.h"
-#include "output/export/hdr.h"
-#include "output/export/stacks/stacks.h"
-#include "output/export/timeline/timeline.h"
 #include "output/html/html.h"
 #include "output/tables/json.h"
 #include "output/text/summary.h"
@@ -27,56 +24,43 @@ static ssize_t parse_json(void *parser, const char *text, size_t size)
 	return (ssize_t)size;
 }
 
-static void write_valid_json(void (*write_json)(FILE *, const struct report *),
-			     const struct report *report)
+static void write_valid_json(report_writer *write_json, const struct report *report)
 {
 	yajl_handle parser = yajl_alloc(NULL, NULL, NULL);
 	FILE *out = fopencookie(parser, "w", (cookie_io_functions_t){ .write = parse_json });
 
-	write_json(out, report);
+	error_destroy(write_json(out, report, error_destroy));
 	fclose(out);
 	REQUIRE(yajl_complete_parse(parser) == yajl_status_ok);
 	yajl_free(parser);
 }
 
-static void write_otlp(FILE *out, const struct report *report)
+static struct error *write_json_report(FILE *out, const struct report *report, warning_sink *warn)
 {
-	otlp_write(out, report, known_or(report->job.start_unix_ns, 0));
+	json_write_report(out, report);
+	return NULL;
 }
 
 static void write_text_and_json(FILE *out, const struct report *report)
 {
 	summary_write(&(struct printer){ out }, report, (struct summary_options){ TOP, true });
-	write_valid_json(json_write_report, report);
+	write_valid_json(write_json_report, report);
 }
 
 static void write_page(FILE *out, const struct report *report)
 {
-	AUTO(buffer_deinit) struct buffer html = { 0 };
-
-	html_append_report(&html, report);
+	error_destroy(html_write(out, report, error_destroy));
 }
 
-static void write_traces(FILE *out, const struct report *report)
+static void write_exports(FILE *out, const struct report *report)
 {
-	write_valid_json(trace_events_write, report);
-	write_valid_json(write_otlp, report);
-	perfetto_write(out, report);
-}
-
-static void write_other_exports(FILE *out, const struct report *report)
-{
-	if (report->of_job && report->of_job->forks.count) {
-		hdr_write_percentiles(out, &report->of_job->forks.latencies);
-		error_destroy(hdr_write_log(out, &report->of_job->forks.latencies,
-					    report->job.start_unix_ns, report->job.wall_ns));
-	}
-	if (report_has_samples(report)) {
-		folded_write(out, report);
-		error_destroy(pprof_write(out, report));
+	for (const struct export_format *const *format = export_formats; *format; format++) {
+		if (*format == &trace_json_format || *format == &otlp_format)
+			write_valid_json((*format)->write, report);
+		else if (!(*format)->needs_samples || report_has_samples(report))
+			error_destroy((*format)->write(out, report, error_destroy));
 	}
 	if (report->vms && vms_is_trace(report->vms)) {
-		acrn_csv_write_usage(out, report->vms);
 		acrn_csv_write_exits(out, report->vms);
 		acrn_csv_write_interrupts(out, report->vms);
 	}
@@ -100,8 +84,10 @@ void report_on(struct source *source)
 {
 	/* All of them together would take ten times as long as the parser and the analysis. */
 	static void (*const outputs[])(FILE *, const struct report *) = {
-		write_text_and_json, write_page,	  write_traces,
-		write_other_exports, compare_with_itself,
+		write_text_and_json,
+		write_page,
+		write_exports,
+		compare_with_itself,
 	};
 	const struct report *report = NULL;
 

@@ -1,12 +1,7 @@
 /* Posts JSON to Pyroscope or to an OTLP collector, and tries again as each one's protocol asks. */
 #pragma once
 
-#include "base/error.h"
-
-enum push_protocol {
-	PUSH_PYROSCOPE,
-	PUSH_OTLP
-};
+#include "output/export/format.h"
 
 struct push_target {
 	enum push_protocol protocol;

@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/utsname.h>
 
 #include "agent/window/counts.h"
 #include "agent/window/outcome.h"
@@ -15,7 +14,7 @@
 #include "capture/attach/attach.h"
 #include "capture/machine/job_events.h"
 #include "counters/sampler.h"
-#include "output/export/requests.h"
+#include "output/export/stacks/pprof.h"
 #include "store/reader.h"
 
 /* The counters have targets to look at now and then. */
@@ -208,18 +207,15 @@ static void send_push_request(void *context, struct bytes body)
 
 static void send_samples(const struct report *report, bool wants_requests)
 {
-	struct utsname system = { 0 };
-
 	send_amount(OUTCOME_SAMPLED, report->job.wall_ns);
 	send_amount(OUTCOME_SAMPLES, report->profile->sample_count);
 	vector_for_each(row, &report->of_samples->cgroup_use.cgroups.rows)
 		outcome_send(OUTCOME_FD,
 			     (struct outcome_item){ OUTCOME_CGROUP_CPU, row->sum,
 						    strings_get(&report->strings, row->item) });
-	uname(&system);
 	if (wants_requests && report->profile->sample_count)
-		send_failure(pyroscope_write(report, report->job.start_unix_ns, system.nodename,
-					     (struct request_sink){ send_push_request }));
+		send_failure(pyroscope_write_requests((struct request_sink){ send_push_request },
+						      report, error_destroy));
 }
 
 /* It is read back, so that what is pushed and counted is what a later report shows. */

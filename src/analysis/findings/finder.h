@@ -1,14 +1,35 @@
-/* What the file of a finding has to work with. list.h lists those files. */
+/* What the file of a finding has to work with. It also lists them all. */
 #pragma once
 
 #include "analysis/report.h"
 
+/*
+ * NAME.c holds find_NAME(), and NAME is the kind in the JSON. It is called only for reports of
+ * which the test beside it, in findings.c, holds.
+ */
+/* clang-format off */
+#define FINDINGS(each) \
+	each(straggler, is_playbook) \
+	each(too_few_forks, is_playbook) \
+	each(too_many_forks, is_playbook) \
+	each(module_startup, is_playbook) \
+	each(fact_gathering, is_playbook) \
+	each(slow_loop, is_playbook) \
+	each(busy_controller, is_playbook) \
+	each(serial, is_job) \
+	each(many_starts, is_job) \
+	each(sleep, is_job) \
+	each(oversubscribed, is_job) \
+	each(costly_forks, is_job) \
+	each(out_of_sight, is_job) \
+	each(vm_wait, is_of_vms)
+/* clang-format on */
+
 /* Adds any number of findings of its kind. It sees none of another. */
 typedef void finder(const struct report *report, finding_list *findings);
 
-#define FINDING(name, when) finder find_##name;
-#include "analysis/findings/list.h"
-#undef FINDING
+#define DECLARE_FINDER(name, when) finder find_##name;
+FINDINGS(DECLARE_FINDER)
 
 /* Its cost is `wall_ns`, unless the caller sets another in the result. */
 struct finding *finding_add(finding_list *findings, int64_t wall_ns, const char *format, ...)

@@ -17,15 +17,12 @@ static bool is_of_vms(const struct report *report)
 	return report->kind == REPORT_VMS;
 }
 
+#define LIST_FINDER(name, when) { #name, when, find_##name },
 static const struct {
 	const char *kind;
 	bool (*applies)(const struct report *report);
 	finder *find;
-} finders[] = {
-#define FINDING(name, when) { #name, when, find_##name },
-#include "analysis/findings/list.h"
-#undef FINDING
-};
+} finders[] = { FINDINGS(LIST_FINDER) };
 
 static int by_falling_wall_time(const void *left, const void *right)
 {

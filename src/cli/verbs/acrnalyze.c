@@ -1,8 +1,9 @@
+/* `longpole acrnalyze`: stand in for ACRN's acrnalyze.py. */
 #include <errno.h>
 
 #include "base/io/atomic_file.h"
-#include "cli/acrn.h"
-#include "cli/output.h"
+#include "cli/input/read.h"
+#include "cli/output_file.h"
 #include "cli/terminal.h"
 #include "output/export/acrn_csv.h"
 #include "output/text/sections.h"
@@ -46,7 +47,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 		else if (option == 'o')
 			request->output_name = optarg;
 		else if (option == 'f')
-			error = acrn_apply_frequency(&request->reading, "-f", optarg);
+			error = read_options_set_tsc(&request->reading, "-f", optarg);
 		else
 			vector_push(&request->analyses, (enum analysis)option);
 	}
@@ -69,7 +70,7 @@ static struct error *write_analysis(struct printer *printer, FILE *csv, const st
 {
 	if (analysis == CPU_USAGE) {
 		section_vm_shares(printer, report, SIZE_MAX);
-		return acrn_export_usage(csv, report);
+		return acrn_csv_format.write(csv, report, cli_warn_and_destroy);
 	}
 	if (analysis == VM_EXIT) {
 		section_vm_exits(printer, report, SIZE_MAX);
@@ -86,8 +87,8 @@ static struct error *write_all(const struct request *request, const struct repor
 	AUTO_FREE char *path = xasprintf("%s.csv", request->output_name);
 	AUTO_FREE char *text = NULL;
 	struct printer printer = printer_for(stdout);
-	struct output output = { path, "-o", "the tables", .may_replace_text = true };
-	struct error *error = output_guard(&output, (char *[]){ request->input_path, NULL });
+	struct output_file output = { path, "-o", "the tables", .may_replace_text = true };
+	struct error *error = output_file_guard(&output, (char *[]){ request->input_path, NULL });
 	size_t size = 0;
 
 	if (error)
@@ -114,11 +115,11 @@ static int acrnalyze_main(int argc, char **argv)
 
 	if (error)
 		return cli_finish(error);
-	cli_outlast_write_failures();
+	cli_ignore_write_signals();
 	optind = 0; /* for our one operand */
 	error = read_operand(&request.reading, &verb_acrnalyze, 1,
 			     (char *[]){ request.input_path, NULL }, &report);
-	error = error ?: acrn_expect_trace(report);
+	error = error ?: acrn_csv_check(report);
 	error = error ?: write_all(&request, report);
 	report_destroy(report);
 	return cli_finish(error);

@@ -6,7 +6,7 @@
 
 #include "agent/plan.h"
 #include "cli/push_options.h"
-#include "cli/targets.h"
+#include "cli/target_options.h"
 
 /* `argv[0]` is the verb. It returns only on failure. */
 MUST_USE struct error *agent_hand_over(int argc, char **argv);
@@ -24,11 +24,3 @@ struct agent_options {
 /* Call agent_options_deinit() either way. `plan.argv` is set even on failure. */
 MUST_USE struct error *agent_options_parse(struct agent_options *options, int argc, char **argv);
 void agent_options_deinit(struct agent_options *options);
-
-typedef struct error *report_pusher(const struct push_target *target, const struct report *report);
-
-/* The verb `export`. With no `push`, it hands over if it needs one. */
-int export_run(int argc, char **argv, report_pusher *push);
-/* Each warns of what it finds wrong. An input with no date is taken to end now. */
-int64_t export_start_unix_ns(const struct report *report);
-void export_check_trace_parent(const struct report *report);

@@ -1,7 +1,7 @@
+/* The options of `longpole agent`. */
 #include "agent/metrics/server.h"
 #include "base/bytes.h"
-#include "cli/output.h"
-#include "cli/recording.h"
+#include "cli/output_file.h"
 #include "cli/verbs/agent.h"
 
 #define DEFAULT_RATE 99
@@ -119,9 +119,9 @@ static struct error *complete(const struct parser *parser)
 	plan->scope = (struct attach_scope){ options->pids.items, options->pids.count,
 					     options->cgroups.items, options->cgroups.count };
 	plan->push = options->push.url ? &options->push : NULL;
-	struct output textfile = { plan->textfile, "--textfile", "metrics",
-				   .may_replace_text = true };
-	struct error *error = plan->textfile ? output_guard(&textfile, NULL) : NULL;
+	struct output_file textfile = { plan->textfile, "--textfile", "metrics",
+					.may_replace_text = true };
+	struct error *error = plan->textfile ? output_file_guard(&textfile, NULL) : NULL;
 
 	error = error ?: push_options_finish(&options->push, &verb_agent);
 	return error ?: cli_check_events(plan->events);

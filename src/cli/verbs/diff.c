@@ -1,8 +1,9 @@
+/* `longpole diff`: say how a job changed between runs, and why. */
 #include "output/diff/diff.h"
 
 #include <math.h>
 
-#include "cli/reading.h"
+#include "cli/input/read.h"
 #include "cli/terminal.h"
 
 struct request {
@@ -70,7 +71,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 		{ "metric", required_argument, NULL, METRIC },
 		{ "split", required_argument, NULL, SPLIT },
 		{ "top", required_argument, NULL, TOP },
-		READING_OPTIONS,
+		READ_OPTIONS,
 		{ 0 },
 	};
 	struct error *error = NULL;
@@ -106,7 +107,7 @@ struct reader {
 
 /* Windows are one run between them. Other files are read one at a time, to save memory. */
 static struct error *read_side(const struct reader *reader, enum side side, const char *path,
-			       const struct inputs *inputs)
+			       const struct input_files *inputs)
 {
 	for (size_t i = 0; i < (inputs->has_windows ? 1 : inputs->files.count); i++) {
 		const char *name = inputs->has_windows ? path : inputs->files.items[i].path;
@@ -129,10 +130,10 @@ static struct error *read_sides(const struct request *request, char **operands, 
 {
 	bool is_split = request->split.kind;
 	const char *paths[SIDE_COUNT] = { operands[0], operands[!is_split] };
-	AUTO(inputs_deinit) struct inputs old = { 0 };
-	AUTO(inputs_deinit) struct inputs new = { 0 };
+	AUTO(input_files_deinit) struct input_files old = { 0 };
+	AUTO(input_files_deinit) struct input_files new = { 0 };
 	struct error *error =
-		inputs_add(&old, paths[SIDE_OLD]) ?: inputs_add(&new, paths[SIDE_NEW]);
+		input_files_add(&old, paths[SIDE_OLD]) ?: input_files_add(&new, paths[SIDE_NEW]);
 
 	if (error)
 		return error;
@@ -222,7 +223,7 @@ const struct verb verb_diff = {
 		"  --json                everything, as one JSON object\n"
 		"  --markdown            for a comment on a pull request\n"
 		"  --top N               rows in each table (default 10)\n"
-		"\n" READING_HELP "\n"
+		"\n" READ_HELP "\n"
 		"Examples:\n"
 		"  longpole diff longpole.data.old longpole.data\n"
 		"  longpole diff --markdown --fail-above 10% runs/main runs/branch\n",

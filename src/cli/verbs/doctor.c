@@ -1,3 +1,4 @@
+/* `longpole doctor`: say which capture sources work here, and how to fix the others. */
 #include "capture/recorder.h"
 #include "cli/cli.h"
 #include "cli/terminal.h"

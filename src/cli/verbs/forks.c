@@ -1,3 +1,4 @@
+/* `longpole forks`: turn a program's own fork timings into statistics. */
 #include "base/encoding.h"
 #include "base/io/input.h"
 #include "capture/machine/fault_costs.h"

@@ -1,7 +1,8 @@
+/* `longpole record`: sample the stacks of running processes, cgroups or the host. */
 #include "capture/attach/follow.h"
 #include "capture/sampling/sampling.h"
-#include "cli/recording.h"
-#include "cli/targets.h"
+#include "cli/recording_summary.h"
+#include "cli/target_options.h"
 
 struct request {
 	struct attach_options attach;
@@ -89,13 +90,13 @@ static int record_main(int argc, char **argv)
 
 	if (error)
 		return cli_finish(error);
-	cli_outlast_write_failures();
+	cli_ignore_write_signals();
 	error = (request.wants_waits ? follow_record : attach_record)(&request.attach,
 								      &destination);
 	if (!error && !request.is_quiet)
 		error = read_back(&destination, &report);
 	if (report)
-		print_summary(report, &destination);
+		recording_summary_print(report, &destination);
 	report_destroy(report);
 	destination_deinit(&destination);
 	return cli_finish(error);

@@ -1,6 +1,8 @@
-#include "cli/output.h"
-#include "cli/reading.h"
+/* `longpole report`: explain a recording, as text, a web page, JSON or CSV. */
+#include "cli/input/read.h"
+#include "cli/output_file.h"
 #include "cli/terminal.h"
+#include "output/html/html.h"
 #include "output/tables/csv.h"
 #include "output/tables/json.h"
 #include "output/text/summary.h"
@@ -39,7 +41,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 		{ "csv", required_argument, NULL, CSV },
 		{ "html", required_argument, NULL, HTML },
 		{ "top", required_argument, NULL, TOP },
-		READING_OPTIONS,
+		READ_OPTIONS,
 		{ 0 },
 	};
 	struct error *error = NULL;
@@ -84,7 +86,7 @@ static int report_main(int argc, char **argv)
 	if (error)
 		return cli_finish(error);
 	if (request.html_path)
-		error = html_file_write(request.html_path, report);
+		error = output_file_write(request.html_path, html_write, report);
 	else if (request.wants_json)
 		json_write_report(stdout, report);
 	else if (request.csv_table)
@@ -116,7 +118,7 @@ const struct verb verb_report = {
 		"               vm_exit_owners or vm_interrupts\n"
 		"  --html FILE  one page with a timeline and a flame graph, which works offline\n"
 		"  --top N      rows in each table of the text report (default 15)\n"
-		"\n" READING_HELP "\n"
+		"\n" READ_HELP "\n"
 		"Example:\n"
 		"  longpole report --csv processes > processes.csv\n",
 	.main = report_main,

@@ -1,3 +1,4 @@
+/* `longpole run`: run a command, and explain where its time went. */
 #include <errno.h>
 #include <string.h>
 
@@ -5,10 +6,11 @@
 #include "capture/launch/command.h"
 #include "capture/recorder.h"
 #include "cli/cli.h"
-#include "cli/output.h"
-#include "cli/recording.h"
+#include "cli/output_file.h"
+#include "cli/recording_summary.h"
 #include "cli/supervise.h"
 #include "cli/terminal.h"
+#include "output/html/html.h"
 
 struct run {
 	struct recorder_options recorder;
@@ -143,11 +145,11 @@ static struct error *present(const struct run *run, const struct recorder_outcom
 	if (error)
 		return error;
 	if (!run->is_quiet)
-		print_summary(report, &outcome->destination);
+		recording_summary_print(report, &outcome->destination);
 	/* Checked again, since the job may have put anything there. */
 	if (run->html_path)
 		error = html_file_check_for_job(run->html_path, outcome->destination.path)
-				?: html_file_write(run->html_path, report);
+				?: output_file_write(run->html_path, html_write, report);
 	if (!error && run->html_path && !run->is_quiet)
 		print_paragraph(&printer, STYLE_FAINT, "Wrote %s. Open it in a browser.",
 				run->html_path);
@@ -175,7 +177,7 @@ static int record(void *context, struct job *job)
 	struct error *error = recorder_run(&run->recorder, job, &outcome);
 
 	if (outcome.has_started) {
-		cli_outlast_write_failures();
+		cli_ignore_write_signals();
 		job_finish(job);
 		cli_finish(error ?: present(run, &outcome));
 	} else if (outcome.is_refused) {

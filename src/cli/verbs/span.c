@@ -1,3 +1,4 @@
+/* `longpole span`: from inside a job: run a command as a named step. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/wait.h>

@@ -1,14 +1,14 @@
-#include "cli/verbs/stat.h"
-
+/* `longpole stat`: count events for a command, processes, cgroups or the host. */
 #include <errno.h>
 #include <fcntl.h>
 
 #include "base/io/atomic_file.h"
 #include "capture/counting/recording.h"
 #include "capture/launch/command.h"
-#include "cli/reading.h"
+#include "cli/input/read.h"
 #include "cli/supervise.h"
 #include "cli/terminal.h"
+#include "cli/verbs/stat_options.h"
 #include "output/tables/json.h"
 #include "output/text/counters.h"
 #include "output/text/sections.h"
@@ -135,7 +135,7 @@ static int count_beside_command(void *context, struct job *job)
 	error = take_stdout(session) ?: counting_run(counting, job);
 	if (!counting->has_started)
 		return cli_fail_to_start(error);
-	cli_outlast_write_failures();
+	cli_ignore_write_signals();
 	job_finish(job);
 	if (job_has_run(job))
 		error = error ?: finish(session, job->status);

@@ -1,7 +1,8 @@
+#include "cli/verbs/stat_options.h"
+
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
-#include "cli/verbs/stat.h"
 
 void stat_options_deinit(struct stat_options *options)
 {

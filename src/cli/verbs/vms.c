@@ -1,6 +1,7 @@
+/* `longpole vms`: measure which virtual machines get the CPUs, and which wait. */
 #include "base/io/atomic_file.h"
 #include "capture/vms/guest_watch.h"
-#include "cli/reading.h"
+#include "cli/input/read.h"
 #include "cli/terminal.h"
 #include "output/tables/json.h"
 #include "output/text/summary.h"
@@ -78,7 +79,7 @@ static struct error *measure(const struct request *request, const guest_list *gu
 			? destination_init(&destination, request->output_path, cli_warn)
 			: destination_init_scratch(&destination);
 
-	cli_outlast_write_failures();
+	cli_ignore_write_signals();
 	error = error ?: guest_watch(guests, options, &destination);
 	error = error ?: read_back(&destination, &report);
 	error = error ?: write_report(request, report);

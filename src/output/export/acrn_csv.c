@@ -46,7 +46,8 @@ static int64_t row_of(const struct vms *vms, uint32_t owner)
 	return kind == OWNER_IDLE ? VM_ID_LIMIT : UNKNOWN;
 }
 
-bool acrn_csv_has_row(const struct vms *vms, uint32_t owner)
+/* Whether the layout of CPU usage has a row for it. */
+static bool has_row(const struct vms *vms, uint32_t owner)
 {
 	return is_known(row_of(vms, owner));
 }
@@ -75,11 +76,6 @@ static void write_usage(FILE *out, const struct vms *vms, uint32_t cpu)
 				row == VM_ID_LIMIT ? "Idle" : format_decimal(row, 0).text,
 				seconds(vms, cycles[row]), cycles[row],
 				100 * ratio(cycles[row], span));
-}
-
-void acrn_csv_write_usage(FILE *out, const struct vms *vms)
-{
-	for_each_cpu(out, vms, write_usage);
 }
 
 struct exit_row {
@@ -149,3 +145,41 @@ void acrn_csv_write_interrupts(FILE *out, const struct vms *vms)
 {
 	for_each_cpu(out, vms, write_interrupts);
 }
+
+struct error *acrn_csv_check(const struct report *report)
+{
+	if (report->vms && vms_is_trace(report->vms))
+		return NULL;
+	return error_advise(error_create(ERROR_FORMAT,
+					 "the input is in the format %s, and is no ACRN trace",
+					 report->format),
+			    "For guests on Linux there is `longpole report --csv vms`.");
+}
+
+static struct error *write_acrn_csv(FILE *out, const struct report *report, warning_sink *warn)
+{
+	const struct vms *vms = report->vms;
+	struct error *error = acrn_csv_check(report);
+
+	if (error)
+		return error;
+	vector_for_each(share, &vms->shares)
+		if (!has_row(vms, share->owner))
+			warn(error_create(
+				ERROR_FORMAT,
+				"CPU %u: %s cycles (%.2f%%) are %s%s, and this layout has no row "
+				"for them",
+				share->cpu, format_count(share->usage.time).text,
+				100 * ratio(share->usage.time, vms->cpus.items[share->cpu].total),
+				share->owner == VM_NOBODY ? "" : "those of the thread ",
+				vms_owner_name(vms, share->owner).data));
+	for_each_cpu(out, vms, write_usage);
+	return NULL;
+}
+
+const struct export_format acrn_csv_format = {
+	.name = "acrn-csv",
+	.help = "CPU usage by VM of an ACRN trace, as acrnalyze.py writes it",
+	.is_of_totals = true,
+	.write = write_acrn_csv,
+};

@@ -1,13 +1,11 @@
 /* The three layouts of ACRN's acrnalyze.py. Each is written once for each CPU that has records. */
 #pragma once
 
-#include <stdio.h>
+#include "output/export/format.h"
 
-#include "analysis/vms/vms.h"
+/* An error unless the report is of an ACRN trace. */
+MUST_USE struct error *acrn_csv_check(const struct report *report);
 
-void acrn_csv_write_usage(FILE *out, const struct vms *vms);
+/* The third, of CPU usage, is `acrn_csv_format`. */
 void acrn_csv_write_exits(FILE *out, const struct vms *vms);
 void acrn_csv_write_interrupts(FILE *out, const struct vms *vms);
-
-/* Whether the layout of CPU usage has a row for it. */
-bool acrn_csv_has_row(const struct vms *vms, uint32_t owner);

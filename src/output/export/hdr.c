@@ -7,6 +7,7 @@
 #include "base/containers/buffer.h"
 #include "base/units.h"
 #include "output/export/base64.h"
+#include "output/export/format.h"
 
 #define PER_MILLISECOND 1000.0
 #define ROWS_PER_HALVING 5
@@ -99,9 +100,34 @@ static void encode(struct buffer *out, const struct histogram *histogram)
 	buffer_append(out, counts.data, counts.size);
 }
 
-struct error *hdr_write_log(FILE *out, const struct histogram *histogram, int64_t start_unix_ns,
-			    int64_t length_ns)
+/* For a report that is of no job, it gives those of `none`, which are empty. */
+static const struct histogram *fork_latencies(const struct report *report, struct forks *none,
+					      warning_sink *warn)
 {
+	const struct forks *forks = report->of_job ? &report->of_job->forks : none;
+
+	forks_init(none);
+	/* Neither format has a place for this, and an empty table must not pass for "no forks". */
+	if (forks->count != forks->latencies.total)
+		warn(error_create(ERROR_FORMAT, "%s of %s forks were not timed, and are left out",
+				  format_count(forks->count - forks->latencies.total).text,
+				  format_count(forks->count).text));
+	return &forks->latencies;
+}
+
+static struct error *write_hgrm(FILE *out, const struct report *report, warning_sink *warn)
+{
+	AUTO(forks_deinit) struct forks none;
+
+	hdr_write_percentiles(out, fork_latencies(report, &none, warn));
+	return NULL;
+}
+
+/* One interval, in the V2 encoding. */
+static struct error *write_hlog(FILE *out, const struct report *report, warning_sink *warn)
+{
+	AUTO(forks_deinit) struct forks none;
+	const struct histogram *histogram = fork_latencies(report, &none, warn);
 	AUTO(buffer_deinit) struct buffer plain = { 0 };
 	AUTO(buffer_deinit) struct buffer packed = { 0 };
 	AUTO(buffer_deinit) struct buffer framed = { 0 };
@@ -117,15 +143,27 @@ struct error *hdr_write_log(FILE *out, const struct histogram *histogram, int64_
 	buffer_append(&framed, packed.data, size);
 
 	fputs("#[Histogram log format version 1.3]\n", out);
-	if (is_known(start_unix_ns))
+	if (is_known(report->job.start_unix_ns))
 		fprintf(out, "#[StartTime: %.3f (seconds since epoch)]\n",
-			ratio(start_unix_ns, SECOND));
+			ratio(report->job.start_unix_ns, SECOND));
 	fputs("\"StartTimestamp\",\"Interval_Length\",\"Interval_Max\",\"Interval_Compressed_"
 	      "Histogram\"\n",
 	      out);
-	fprintf(out, "0.000,%.3f,%.3f,", ratio(length_ns, SECOND),
+	fprintf(out, "0.000,%.3f,%.3f,", ratio(report->job.wall_ns, SECOND),
 		(double)histogram_max(histogram) / PER_MILLISECOND);
 	base64_write(out, buffer_bytes(&framed));
 	fputs("\n", out);
 	return NULL;
 }
+
+const struct export_format hgrm_format = {
+	.name = "hgrm",
+	.help = "fork latency in milliseconds, as an HdrHistogram percentile table",
+	.write = write_hgrm,
+};
+
+const struct export_format hlog_format = {
+	.name = "hlog",
+	.help = "fork latency in microseconds, as an HdrHistogram V2 log",
+	.write = write_hlog,
+};

@@ -16,14 +16,13 @@ __asm__(".pushsection .rodata\n"
 	".popsection");
 extern const char html_shell[] __attribute__((visibility("hidden")));
 
-void html_append_report(struct buffer *out, const struct report *report)
+struct error *html_write(FILE *out, const struct report *report, warning_sink *warn)
 {
+	AUTO(buffer_deinit) struct buffer json = { 0 };
 	struct html_data data;
 	struct cast cast = { 0 };
 
-	buffer_append_string(out, html_shell);
-	buffer_append_string(out, "<script type=\"application/json\" id=\"data\">");
-	html_data_init(&data, out);
+	html_data_init(&data, &json);
 	html_add_summary(&data, report);
 	html_add_timeline(&data, report, &cast);
 	html_add_vms(&data, report);
@@ -33,7 +32,9 @@ void html_append_report(struct buffer *out, const struct report *report)
 		if (text_is_one_of(bytes_of(table->name), PLAIN_TABLES))
 			html_data_copy_top(&data, report, table);
 	html_data_deinit(&data);
-	buffer_append_string(out, "</script>\n");
+	fprintf(out, "%s<script type=\"application/json\" id=\"data\">%s</script>\n", html_shell,
+		buffer_string(&json));
 	forest_deinit(&cast.processes);
 	forest_deinit(&cast.spans);
+	return NULL;
 }

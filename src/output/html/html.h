@@ -1,6 +1,6 @@
 /* The report as one HTML page that needs nothing else. The page's own code is in web/. */
 #pragma once
 
-#include "analysis/report.h"
+#include "output/export/format.h"
 
-void html_append_report(struct buffer *out, const struct report *report);
+MUST_USE report_writer html_write;

@@ -137,7 +137,6 @@ static int64_t any_value(uint64_t *seed)
 static void forged_events_leave_no_cpu_short(void **state)
 {
 	for (uint64_t round = 1, seed = 1; round <= 300; round++) {
-		AUTO(buffer_deinit) struct buffer html = { 0 };
 		event_list events = round % 3 ? two_guests(round % 2) : (event_list){ 0 };
 		struct printer printer = { fopen("/dev/null", "we") };
 
@@ -158,7 +157,7 @@ static void forged_events_leave_no_cpu_short(void **state)
 			assert_true(report->vms->is_polled ? cpu->total >= vm_cpu_span(cpu)
 							   : cpu->total == vm_cpu_span(cpu));
 		summary_write(&printer, report, (struct summary_options){ .top = 2 });
-		html_append_report(&html, report);
+		assert_null(html_write(printer.out, report, error_destroy));
 		fclose(printer.out);
 		report_destroy(report);
 	}

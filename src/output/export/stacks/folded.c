@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "output/export/stacks/stacks.h"
+#include "output/export/format.h"
 
 /* The format has no escapes, so whatever would end a frame or a line is replaced. */
 static void append_frame(struct buffer *line, struct bytes name)
@@ -81,13 +81,30 @@ static int by_text(const void *left, const void *right, void *texts)
 	return strcmp(strings_get(texts, a->text).data, strings_get(texts, b->text).data);
 }
 
-void folded_write(FILE *out, const struct report *report)
+static void warn_of_other_events(const struct report *report, warning_sink *warn)
+{
+	const struct profile *profile = report->profile;
+	const struct sampled *sampled = &profile->sampled.items[profile_main_sampled(profile)];
+	int64_t others = profile->sample_count - sampled->samples;
+
+	if (others)
+		warn(error_advise(
+			error_create(ERROR_FORMAT,
+				     "only %s is written, and %s %s of other events left out",
+				     strings_get(&report->strings, sampled->name).data,
+				     format_count(others).text,
+				     plural(others, "sample", "samples")),
+			"--format pprof keeps every event."));
+}
+
+static struct error *write_folded(FILE *out, const struct report *report, warning_sink *warn)
 {
 	AUTO_FREE int64_t *counts = count_by_stack(report->profile);
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 	AUTO(strings_deinit) struct strings texts = { 0 };
 	VECTOR(struct line) lines = { 0 };
 
+	warn_of_other_events(report, warn);
 	/* Stacks that differ only in their line numbers become one. */
 	for (stack_id stack = 0; stack < report->profile->stacks.count; stack++) {
 		if (!counts[stack])
@@ -104,4 +121,12 @@ void folded_write(FILE *out, const struct report *report)
 	vector_for_each(line, &lines)
 		fprintf(out, "%s %" PRId64 "\n", strings_get(&texts, line->text).data, line->count);
 	vector_deinit(&lines);
+	return NULL;
 }
+
+const struct export_format folded_format = {
+	.name = "folded",
+	.help = "sampled stacks of the main event, for flame graphs",
+	.needs_samples = true,
+	.write = write_folded,
+};

@@ -1,9 +1,9 @@
 /* A whole report as one gzipped pprof profile. */
+#include "output/export/stacks/pprof.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "output/export/protobuf.h"
 #include "output/export/stacks/pprof_writer.h"
-#include "output/export/stacks/stacks.h"
 
 /* Servers refuse a name with a hyphen, and file a profile under CPU only by that name. */
 static char *type_name(const struct report *report, uint32_t index)
@@ -111,7 +111,7 @@ static void put_gaps(struct pprof_writer *writer)
 	}
 }
 
-struct error *pprof_write(FILE *out, const struct report *report)
+static struct error *write_pprof(FILE *out, const struct report *report, warning_sink *warn)
 {
 	const struct profile *profile = report->profile;
 	AUTO(pprof_writer_deinit) struct pprof_writer writer = { report };
@@ -137,3 +137,13 @@ struct error *pprof_write(FILE *out, const struct report *report)
 		fwrite(packed.data, 1, packed.size, out);
 	return error;
 }
+
+const struct export_format pprof_format = {
+	.name = "pprof",
+	.help = "sampled stacks of every event, with labels",
+	.is_binary = true,
+	.needs_samples = true,
+	.write = write_pprof,
+	.write_requests = pyroscope_write_requests,
+	.protocol = PUSH_PYROSCOPE,
+};

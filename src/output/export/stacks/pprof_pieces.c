@@ -1,8 +1,8 @@
 /* A report as many small pprof profiles, for a server that limits their size. */
 #include "base/bytes.h"
 #include "output/export/protobuf.h"
+#include "output/export/stacks/pprof.h"
 #include "output/export/stacks/pprof_writer.h"
-#include "output/export/stacks/stacks.h"
 
 /* `written` is keyed by the field and id of a location, function or mapping. */
 static bool is_first_use(struct map *written, int field, uint32_t id)

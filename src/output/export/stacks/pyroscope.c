@@ -1,11 +1,12 @@
+/* Requests to Pyroscope's Push API. */
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/utsname.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "output/export/base64.h"
-#include "output/export/requests.h"
-#include "output/export/stacks/stacks.h"
+#include "output/export/stacks/pprof.h"
 #include "output/tables/json.h"
 
 /*
@@ -155,18 +156,21 @@ static void add_piece(void *context, const struct pprof_piece *piece)
 	add_series(writer, buffer_bytes(&labels), buffer_bytes(piece->plain));
 }
 
-struct error *pyroscope_write(const struct report *report, int64_t start_unix_ns, const char *host,
-			      struct request_sink sink)
+struct error *pyroscope_write_requests(struct request_sink sink, const struct report *report,
+				       warning_sink *warn)
 {
 	const struct profile *profile = report->profile;
 	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
-	struct writer writer = { report, start_unix_ns, host, sink };
+	struct utsname system = { 0 };
+	struct writer writer = { report, export_start_unix_ns(report, warn), system.nodename,
+				 sink };
 
 	if (!sampled->is_clock && !is_known(sampled->interval_ns))
 		return error_create(
 			ERROR_UNSUPPORTED,
 			"samples of %s stand for no known CPU time, so they cannot be pushed",
 			strings_get(&report->strings, sampled->name).data);
+	uname(&system);
 	pprof_divide(report, (struct pprof_limits){ MOST_SAMPLES, LARGE, DEEPEST_STACK }, add_piece,
 		     &writer);
 	if (writer.out)

@@ -4,9 +4,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "output/export/requests.h"
+#include "output/export/format.h"
 #include "output/export/timeline/bars.h"
-#include "output/export/timeline/timeline.h"
 #include "output/tables/json.h"
 
 /* A collector takes 20 MiB, but passes on only 4 over gRPC, and a proxy may take only 1. */
@@ -66,13 +65,6 @@ static bool parse_trace_parent(struct bytes text, struct context *context)
 		return false;
 	return !text.size && version != 0xff && (context->trace[0] || context->trace[1]) &&
 	       context->parent;
-}
-
-bool otlp_is_trace_parent(struct bytes text)
-{
-	struct context context;
-
-	return parse_trace_parent(text, &context);
 }
 
 /* SplitMix64's last step. It is one to one, so different inputs never collide. */
@@ -245,13 +237,22 @@ static void write_bar(struct writer *writer, uint32_t index)
 #define REQUEST_MIDDLE "\n]}," SCOPE("longpole.critical_path")
 #define REQUEST_END "\n]}]}]}\n"
 
-static void writer_init(struct writer *writer, const struct report *report, int64_t start_unix_ns)
+static void writer_init(struct writer *writer, const struct report *report, warning_sink *warn)
 {
-	*writer = (struct writer){ .start_unix_ns = start_unix_ns };
+	struct bytes parent = strings_get(&report->strings, report->job.trace_parent);
+
+	*writer = (struct writer){ 0 };
+	bool has_parent = parse_trace_parent(parent, &writer->context);
+
+	if (parent.data && !has_parent)
+		warn(error_create(
+			ERROR_FORMAT,
+			"the job's TRACEPARENT, %s, is not valid, so a new trace is started",
+			parent.data));
+	writer->start_unix_ns = export_start_unix_ns(report, warn);
 	bars_init(&writer->bars, report);
 	writer->seed = seed_of(writer);
-	if (!parse_trace_parent(strings_get(&report->strings, report->job.trace_parent),
-				&writer->context))
+	if (!has_parent)
 		writer->context = (struct context){ { scramble(~writer->seed),
 						      scramble(writer->seed << 1) } };
 }
@@ -275,17 +276,18 @@ static void write_scope(struct writer *writer, bool is_path)
 	}
 }
 
-void otlp_write(FILE *out, const struct report *report, int64_t start_unix_ns)
+static struct error *write_otlp(FILE *out, const struct report *report, warning_sink *warn)
 {
 	AUTO(writer_deinit) struct writer writer;
 
-	writer_init(&writer, report, start_unix_ns);
+	writer_init(&writer, report, warn);
 	writer.out = out;
 	fputs(REQUEST_START, out);
 	write_scope(&writer, false);
 	fputs(REQUEST_MIDDLE, out);
 	write_scope(&writer, true);
 	fputs(REQUEST_END, out);
+	return NULL;
 }
 
 struct batch_of_spans {
@@ -304,18 +306,18 @@ static void send_batch(struct batch_of_spans *batch, struct request_sink sink)
 	batch->others.size = batch->path.size = 0;
 }
 
-struct error *otlp_write_batches(const struct report *report, int64_t start_unix_ns,
-				 struct request_sink sink, int64_t *shortened)
+static struct error *write_requests(struct request_sink sink, const struct report *report,
+				    warning_sink *warn)
 {
 	AUTO(writer_deinit) struct writer writer;
 	struct batch_of_spans batch = { 0 };
 	AUTO_FREE char *span = NULL;
 	size_t size = 0;
+	int64_t shortened = 0;
 
-	writer_init(&writer, report, start_unix_ns);
+	writer_init(&writer, report, warn);
 	writer.out = open_memstream(&span, &size);
 	writer.is_limited = true;
-	*shortened = 0;
 	if (!writer.out)
 		return error_from_errno(errno, "cannot make a request");
 	struct error *error = NULL;
@@ -331,7 +333,7 @@ struct error *otlp_write_batches(const struct report *report, int64_t start_unix
 			error = error_from_errno(ENOMEM, "cannot make a request");
 			break;
 		}
-		*shortened += writer.has_shortened;
+		shortened += writer.has_shortened;
 		if (batch.others.size + batch.path.size + size > BATCH_SIZE)
 			send_batch(&batch, sink);
 		buffer_append_string(list, list->size ? ",\n" : "");
@@ -341,5 +343,19 @@ struct error *otlp_write_batches(const struct report *report, int64_t start_unix
 	fclose(writer.out);
 	buffer_deinit(&batch.others);
 	buffer_deinit(&batch.path);
+	if (shortened)
+		warn(error_advise(error_create(ERROR_FORMAT,
+					       "%s %s too large for a collector, and shortened",
+					       format_count(shortened).text,
+					       plural(shortened, "span was", "spans were")),
+				  "With -o in place of --push, every span is written whole."));
 	return error;
 }
+
+const struct export_format otlp_format = {
+	.name = "otlp",
+	.help = "the same, as an OpenTelemetry trace in OTLP/JSON",
+	.write = write_otlp,
+	.write_requests = write_requests,
+	.protocol = PUSH_OTLP,
+};

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "output/export/format.h"
 #include "output/export/protobuf.h"
 #include "output/export/timeline/bars.h"
-#include "output/export/timeline/timeline.h"
 
 /* Field numbers, from protos/perfetto/trace in Perfetto's source. */
 enum {
@@ -189,7 +189,7 @@ static void end_bars_before(struct writer *writer, const struct bar *next)
 	}
 }
 
-void perfetto_write(FILE *out, const struct report *report)
+static struct error *write_perfetto(FILE *out, const struct report *report, warning_sink *warn)
 {
 	struct writer writer = { out };
 	struct bars *bars = &writer.bars;
@@ -213,4 +213,12 @@ void perfetto_write(FILE *out, const struct report *report)
 	caption_deinit(&writer.caption);
 	buffer_deinit(&writer.packet);
 	vector_deinit(&writer.open);
+	return NULL;
 }
+
+const struct export_format perfetto_format = {
+	.name = "perfetto",
+	.help = "the same, as Perfetto's protobuf",
+	.is_binary = true,
+	.write = write_perfetto,
+};

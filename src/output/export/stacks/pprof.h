@@ -1,14 +1,7 @@
-/* The two formats for sampled stacks, which docs/reference/export.md describes. Each needs a
- * sample. */
+/* Sampled stacks as small pprof profiles, and those as requests to Pyroscope. */
 #pragma once
 
-#include <stdio.h>
-
-#include "analysis/report.h"
-
-/* Only the main sampled event. */
-void folded_write(FILE *out, const struct report *report);
-MUST_USE struct error *pprof_write(FILE *out, const struct report *report);
+#include "output/export/format.h"
 
 /* Some of the CPU time of one command in one cgroup, in one window if the report has windows. */
 struct pprof_piece {
@@ -32,3 +25,7 @@ typedef void piece_handler(void *context, const struct pprof_piece *piece);
 void pprof_divide(const struct report *report, struct pprof_limits limits, piece_handler *handler,
 		  void *context);
 MUST_USE struct error *pprof_compress(struct bytes plain, struct buffer *packed);
+
+/* For Pyroscope's Push API: a series for each cgroup and command. The report needs a sample. */
+MUST_USE struct error *pyroscope_write_requests(struct request_sink sink,
+						const struct report *report, warning_sink *warn);

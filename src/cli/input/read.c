@@ -1,11 +1,16 @@
-#include "cli/reading.h"
+#include "cli/input/read.h"
 
 #include <errno.h>
+#include <math.h>
 
-#include "cli/acrn.h"
+#include "base/bytes.h"
 #include "import/detect.h"
 #include "import/filters/late_symbols.h"
 #include "import/filters/time_filter.h"
+
+/* A TSC's frequency outside these is in another unit. */
+#define LEAST_MHZ 0.001
+#define MOST_MHZ 100000
 
 void read_options_deinit(struct read_options *reading)
 {
@@ -33,12 +38,29 @@ static struct error *apply_to_range(struct time_range *range, int option)
 	return error;
 }
 
+struct error *read_options_set_tsc(struct read_options *reading, const char *flag,
+				   const char *megahertz)
+{
+	char *end;
+	double number = strtod(megahertz, &end);
+
+	if (*end || megahertz[strspn(megahertz, "0123456789.e")] || number < LEAST_MHZ ||
+	    number > MOST_MHZ)
+		return error_advise(
+			error_create(ERROR_USAGE, "%s takes a frequency in MHz above 0, not \"%s\"",
+				     flag, megahertz),
+			"Divide tsc_hz in the hypervisor's boot log by a million, as in 1881.6.");
+	reading->tsc_hz = llround(number * 1e6);
+	reading->allows_empty = true;
+	return NULL;
+}
+
 struct error *read_options_apply(struct read_options *reading, int option)
 {
 	name_list *folders = &reading->symbol_folders;
 
 	if (option == OPTION_TSC_MHZ)
-		return acrn_apply_frequency(reading, "--tsc-mhz", optarg);
+		return read_options_set_tsc(reading, "--tsc-mhz", optarg);
 	if (option == OPTION_SINCE || option == OPTION_UNTIL)
 		return apply_to_range(&reading->range, option);
 	if (access(optarg, R_OK))
@@ -103,7 +125,7 @@ struct error *read_path(const struct read_options *reading, const char *path,
 				  result);
 }
 
-struct error *read_merged(const struct read_options *reading, const struct inputs *inputs,
+struct error *read_merged(const struct read_options *reading, const struct input_files *inputs,
 			  const char *name, struct progress *progress, const struct report **result)
 {
 	struct merge_options options = {
@@ -142,8 +164,24 @@ static void warn_unless_whole(const char *path, const struct report *report)
 			       : "the recording is incomplete: it stops before the job's end"));
 }
 
-static struct error *read_inputs(const struct read_options *reading, const struct inputs *inputs,
-				 const char *name, const struct report **result)
+/* Nothing in an ACRN trace marks a loss, and a CSV has no place for one, so each is a warning. */
+static void warn_of_gaps(const char *path, const struct report *report)
+{
+	vector_for_each(gap, &report->gaps) {
+		/* Damage is reported for every format. */
+		if (gap_kind_named(bytes_of(gap->kind)) == GAP_DAMAGED)
+			continue;
+		AUTO_FREE char *count = xasprintf(" (×%s)", format_count(gap->count).text);
+
+		cli_warn_and_destroy(error_create(ERROR_FORMAT, "%s: not measured: %s%s",
+						  input_name_of(path), gap->message,
+						  gap->count > 1 ? count : ""));
+	}
+}
+
+static struct error *read_inputs(const struct read_options *reading,
+				 const struct input_files *inputs, const char *name,
+				 const struct report **result)
 {
 	struct progress *progress = progress_create(inputs->files.count);
 	struct error *error =
@@ -155,22 +193,23 @@ static struct error *read_inputs(const struct read_options *reading, const struc
 	if (error)
 		return error;
 	warn_unless_whole(name, *result);
-	acrn_warn_of_gaps(name, *result);
+	if ((*result)->vms && vms_is_trace((*result)->vms))
+		warn_of_gaps(name, *result);
 	return NULL;
 }
 
 struct error *read_operand(const struct read_options *reading, const struct verb *verb, int argc,
 			   char **argv, const struct report **result)
 {
-	AUTO(inputs_deinit) struct inputs inputs = { 0 };
+	AUTO(input_files_deinit) struct input_files inputs = { 0 };
 	const char *first = *operands_of(argv);
 	bool is_single = argc - optind < 2;
-	struct error *error = inputs_add(&inputs, first);
+	struct error *error = input_files_add(&inputs, first);
 
 	for (int i = optind; i < argc && !is_single && !error; i++) {
 		if (!strcmp(argv[i], "-"))
 			return cli_usage_error(verb, "standard input cannot be merged with others");
-		error = i > optind ? inputs_add(&inputs, argv[i]) : NULL;
+		error = i > optind ? input_files_add(&inputs, argv[i]) : NULL;
 	}
 	error = error ?: read_inputs(reading, &inputs, is_single ? first : "the input", result);
 	if (error && error->errnum == ENOENT && optind == argc)

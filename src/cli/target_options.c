@@ -1,9 +1,10 @@
-#include "cli/targets.h"
+#include "cli/target_options.h"
 
 #include <limits.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/sampling/sampling.h"
 
 void name_list_deinit(name_list *names)
 {
@@ -54,4 +55,14 @@ struct error *parse_time(const char *flag, const char *text, int64_t *result)
 		error_create(ERROR_USAGE, "%s takes a duration of 1 ms or more, not \"%s\"", flag,
 			     text),
 		"Give a number with ms, s, m, h or d, as in 1.5s. A bare number is seconds.");
+}
+
+struct error *parse_sample_rate(const struct verb *verb, const char *text, int64_t *rate)
+{
+	*rate = text_to_number(bytes_of(text));
+	if (*rate < 1 || *rate > HIGHEST_SAMPLE_RATE)
+		return cli_usage_error(verb,
+				       "-F takes a whole number of Hz from 1 to %d, not \"%s\"",
+				       HIGHEST_SAMPLE_RATE, text);
+	return NULL;
 }

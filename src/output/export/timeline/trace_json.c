@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "output/export/format.h"
 #include "output/export/timeline/bars.h"
-#include "output/export/timeline/timeline.h"
 #include "output/tables/json.h"
 
 static uint32_t pid_of(uint32_t group)
@@ -70,7 +70,7 @@ static void write_bar(FILE *out, const struct bars *bars, const struct bar *bar,
 	fputs("}}", out);
 }
 
-void trace_events_write(FILE *out, const struct report *report)
+static struct error *write_trace_json(FILE *out, const struct report *report, warning_sink *warn)
 {
 	AUTO(bars_deinit) struct bars bars;
 	AUTO(caption_deinit) struct caption caption = { 0 };
@@ -94,4 +94,11 @@ void trace_events_write(FILE *out, const struct report *report)
 		fprintf(out, ",\"beginningOfTime\":%s",
 			microseconds(report->job.start_unix_ns).text);
 	fputs("}\n", out);
+	return NULL;
 }
+
+const struct export_format trace_json_format = {
+	.name = "trace-json",
+	.help = "processes, spans, counters and the critical path, as Trace Events",
+	.write = write_trace_json,
+};

@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "cli/input/progress.h"
 
 #include <fcntl.h>
 #include <poll.h>

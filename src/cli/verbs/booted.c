@@ -1,3 +1,4 @@
+/* `longpole booted`: from inside a job: mark the end of its start-up. */
 #include "capture/sources/spans/sender.h"
 #include "cli/cli.h"
 

@@ -1,18 +1,18 @@
-#include "cli/output.h"
+#include "cli/output_file.h"
 
 #include <signal.h>
 
 #include "base/io/atomic_file.h"
 #include "capture/destination/destination.h"
+#include "cli/cli.h"
 #include "import/detect.h"
-#include "output/html/html.h"
 
-static struct output page_at(const char *path)
+static struct output_file page_at(const char *path)
 {
-	return (struct output){ path, "--html", "the page" };
+	return (struct output_file){ path, "--html", "the page" };
 }
 
-static struct error *would_overwrite(const struct output *output)
+static struct error *would_overwrite(const struct output_file *output)
 {
 	return error_advise(error_create(ERROR_USAGE, "will not write %s over the recording %s",
 					 output->what, output->path),
@@ -22,13 +22,13 @@ static struct error *would_overwrite(const struct output *output)
 
 static bool is_descriptor(const char *path)
 {
-	AUTO(safe_path_deinit) struct safe_path place;
+	AUTO(safe_path_deinit) struct safe_path resolved;
 
-	error_destroy(safe_path_init(&place, path, SAFE_PATH_FILE, "cannot find"));
-	return place.is_descriptor;
+	error_destroy(safe_path_init(&resolved, path, SAFE_PATH_FILE, "cannot find"));
+	return resolved.is_descriptor;
 }
 
-struct error *output_guard(const struct output *output, char *const *inputs)
+struct error *output_file_guard(const struct output_file *output, char *const *inputs)
 {
 	struct stat target, input;
 
@@ -45,30 +45,40 @@ struct error *output_guard(const struct output *output, char *const *inputs)
 									  : NULL;
 }
 
-struct error *output_check(const struct output *output, char *const *inputs)
+struct error *output_file_check(const struct output_file *output, char *const *inputs)
 {
-	struct error *error = output_guard(output, inputs) ?: atomic_file_try(output->path);
+	struct error *error = output_file_guard(output, inputs) ?: atomic_file_try(output->path);
 
 	return error && !error->remedy
 		       ? error_advise(error, "Name another file with %s.", output->flag)
 		       : error;
 }
 
+struct error *output_file_write(const char *path, report_writer *write, const struct report *report)
+{
+	struct atomic_file file;
+
+	signal(SIGXFSZ, SIG_IGN); /* an error says more */
+	return atomic_file_open(&file, path)
+		       ?: atomic_file_close(&file, write(file.out, report, cli_warn_and_destroy));
+}
+
 struct error *html_file_check(const char *path, char *const *inputs)
 {
-	struct output page = page_at(path);
+	struct output_file page = page_at(path);
 
-	return output_check(&page, inputs);
+	return output_file_check(&page, inputs);
 }
 
 /* Neither file need exist. */
-static bool is_at(const struct safe_path *place, const char *path)
+static bool is_at(const struct safe_path *resolved, const char *path)
 {
 	AUTO(safe_path_deinit) struct safe_path other;
 	struct error *error = safe_path_init(&other, path, SAFE_PATH_ENTRY, "cannot find");
 	struct stat a, b;
-	bool is_same = !error && !strcmp(place->name, other.name) && !fstat(place->folder, &a) &&
-		       !fstat(other.folder, &b) && is_same_file(&a, &b);
+	bool is_same = !error && !strcmp(resolved->name, other.name) &&
+		       !fstat(resolved->folder, &a) && !fstat(other.folder, &b) &&
+		       is_same_file(&a, &b);
 
 	error_destroy(error);
 	return is_same;
@@ -79,31 +89,18 @@ struct error *html_file_check_for_job(const char *path, const char *recording)
 	if (destination_is_stdout(path))
 		return error_create(ERROR_USAGE,
 				    "--html needs a file: standard output is the job's");
-	struct output page = page_at(path);
+	struct output_file page = page_at(path);
 	AUTO_FREE char *old = xasprintf("%s.old", recording);
-	AUTO(safe_path_deinit) struct safe_path place;
-	struct error *error = safe_path_init(&place, path, SAFE_PATH_FILE, "cannot write")
-				      ?: output_check(&page, NULL);
+	AUTO(safe_path_deinit) struct safe_path resolved;
+	struct error *error = safe_path_init(&resolved, path, SAFE_PATH_FILE, "cannot write")
+				      ?: output_file_check(&page, NULL);
 
-	if (error || S_ISCHR(place.status.st_mode))
+	if (error || S_ISCHR(resolved.status.st_mode))
 		return error;
 	/* We close all other descriptors as the job starts, and a FIFO could hold us for ever. */
-	if (safe_path_is_stream(&place) && !(place.is_descriptor && !strcmp(place.name, "2")))
+	if (safe_path_is_stream(&resolved) &&
+	    !(resolved.is_descriptor && !strcmp(resolved.name, "2")))
 		return error_create(ERROR_USAGE, "cannot write the page to %s, which is not a file",
 				    path);
-	return is_at(&place, recording) || is_at(&place, old) ? would_overwrite(&page) : NULL;
-}
-
-struct error *html_file_write(const char *path, const struct report *report)
-{
-	AUTO(buffer_deinit) struct buffer page = { 0 };
-	struct atomic_file draft;
-	struct error *error = atomic_file_open(&draft, path);
-
-	if (error)
-		return error;
-	signal(SIGXFSZ, SIG_IGN); /* an error says more */
-	html_append_report(&page, report);
-	fwrite(page.data, 1, page.size, draft.out);
-	return atomic_file_close(&draft, NULL);
+	return is_at(&resolved, recording) || is_at(&resolved, old) ? would_overwrite(&page) : NULL;
 }

@@ -1,13 +1,11 @@
 /* The second executable: `agent`, and `export --push`. See cli/verbs/agent.h. */
-#include <sys/utsname.h>
-
 #include "agent/agent.h"
 #include "base/text.h"
 #include "capture/launch/command.h"
 #include "capture/machine/seccomp_check.h"
 #include "cli/supervise.h"
 #include "cli/verbs/agent.h"
-#include "output/export/requests.h"
+#include "cli/verbs/export.h"
 
 /* Someone is waiting: this gives up after some seconds, unless the server asks for longer. */
 #define EXPORT_ATTEMPTS 4
@@ -81,38 +79,19 @@ static void send_request(void *context, struct bytes body)
 	}
 }
 
-static struct error *send_trace(const struct report *report, struct request_sink sink)
-{
-	int64_t shortened;
-
-	export_check_trace_parent(report);
-	struct error *error =
-		otlp_write_batches(report, export_start_unix_ns(report), sink, &shortened);
-
-	if (shortened)
-		cli_warn_and_destroy(error_advise(
-			error_create(ERROR_FORMAT, "%s %s too large for a collector, and shortened",
-				     format_count(shortened).text,
-				     plural(shortened, "span was", "spans were")),
-			"With -o in place of --push, every span is written whole."));
-	return error;
-}
-
-static struct error *push_report(const struct push_target *target, const struct report *report)
+static struct error *push_report(struct push_target target, const struct export_format *format,
+				 const struct report *report)
 {
 	struct upload upload = { 0 };
 	struct request_sink sink = { send_request, &upload };
-	struct utsname system = { 0 };
-	struct error *error = push_client_create(target, &upload.client);
+
+	target.protocol = format->protocol;
+	struct error *error = push_client_create(&target, &upload.client);
 
 	if (error)
 		return error;
-	uname(&system);
-	cli_outlast_write_failures();
-	error = target->protocol == PUSH_OTLP
-			? send_trace(report, sink)
-			: pyroscope_write(report, export_start_unix_ns(report), system.nodename,
-					  sink);
+	cli_ignore_write_signals();
+	error = format->write_requests(sink, report, cli_warn_and_destroy);
 	push_client_destroy(upload.client);
 	if (upload.error && upload.count > 1)
 		cli_warn_and_destroy(error_create(

@@ -5,15 +5,15 @@
 #include "import/filters/merge.h"
 
 /* Zeroed at first. */
-struct inputs {
+struct input_files {
 	VECTOR(struct merge_input) files;
 	bool has_windows; /* a folder was an agent's */
 };
 
-void inputs_deinit(struct inputs *inputs);
+void input_files_deinit(struct input_files *inputs);
 
 /*
  * Adds a file, or "-", or what a folder holds: an agent's finished windows; else its recordings;
  * else all its files. It is an error if that is nothing.
  */
-MUST_USE struct error *inputs_add(struct inputs *inputs, const char *path);
+MUST_USE struct error *input_files_add(struct input_files *inputs, const char *path);

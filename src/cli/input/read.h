@@ -2,9 +2,9 @@
 #pragma once
 
 #include "capture/destination/destination.h"
-#include "cli/inputs.h"
-#include "cli/progress.h"
-#include "cli/targets.h"
+#include "cli/input/files.h"
+#include "cli/input/progress.h"
+#include "cli/target_options.h"
 
 enum {
 	OPTION_SYMBOLS = 1024,
@@ -14,7 +14,7 @@ enum {
 	OPTION_KALLSYMS
 };
 
-#define READING_OPTIONS                                                 \
+#define READ_OPTIONS                                                    \
 	{ "symbols", required_argument, NULL, OPTION_SYMBOLS },         \
 		{ "tsc-mhz", required_argument, NULL, OPTION_TSC_MHZ }, \
 		{ "since", required_argument, NULL, OPTION_SINCE },     \
@@ -23,7 +23,7 @@ enum {
 		"kallsyms", required_argument, NULL, OPTION_KALLSYMS    \
 	}
 
-#define READING_HELP                                                                        \
+#define READ_HELP                                                                           \
 	"For samples and counts, as in an agent's folder:\n"                                \
 	"  --since TIME     such as '2026-03-01 14:30', 14:30, 2h (ago) or +5s (into it)\n" \
 	"  --until TIME     likewise\n"                                                     \
@@ -48,6 +48,9 @@ struct read_options {
 void read_options_deinit(struct read_options *reading);
 /* For an option from OPTION_SYMBOLS on, with its value in `optarg`. */
 MUST_USE struct error *read_options_apply(struct read_options *reading, int option);
+/* `flag` is for messages. */
+MUST_USE struct error *read_options_set_tsc(struct read_options *reading, const char *flag,
+					    const char *megahertz);
 
 MUST_USE struct error *parse_time_option(const char *flag, const char *text,
 					 struct time_point *result);
@@ -61,9 +64,9 @@ const char *input_name_of(const char *path);
 MUST_USE struct error *read_path(const struct read_options *reading, const char *path,
 				 struct progress *progress, const struct report **result);
 /* Analyses several as one, which `name` stands for in messages. */
-MUST_USE struct error *read_merged(const struct read_options *reading, const struct inputs *inputs,
-				   const char *name, struct progress *progress,
-				   const struct report **result);
+MUST_USE struct error *read_merged(const struct read_options *reading,
+				   const struct input_files *inputs, const char *name,
+				   struct progress *progress, const struct report **result);
 /* Analyses the files and folders that the operands name, and warns of what is not whole. */
 MUST_USE struct error *read_operand(const struct read_options *reading, const struct verb *verb,
 				    int argc, char **argv, const struct report **result);

@@ -1,4 +1,4 @@
-#include "cli/inputs.h"
+#include "cli/input/files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,7 +16,7 @@ enum rank {
 	RANK_WINDOW
 };
 
-void inputs_deinit(struct inputs *inputs)
+void input_files_deinit(struct input_files *inputs)
 {
 	vector_for_each(file, &inputs->files)
 		free(file->path);
@@ -57,7 +57,7 @@ static bool is_folder(const char *path)
 	return strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
-static struct error *add_folder(struct inputs *inputs, const char *folder)
+static struct error *add_folder(struct input_files *inputs, const char *folder)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandir(folder, &entries, may_be_input, versionsort);
@@ -102,7 +102,7 @@ static struct error *add_folder(struct inputs *inputs, const char *folder)
 			    "Add one with `longpole run -o %s%s1.data -- COMMAND`.", folder, slash);
 }
 
-struct error *inputs_add(struct inputs *inputs, const char *path)
+struct error *input_files_add(struct input_files *inputs, const char *path)
 {
 	if (is_folder(path) && !folder_format_of(path))
 		return add_folder(inputs, path);

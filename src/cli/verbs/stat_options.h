@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/counting/counting.h"
-#include "cli/targets.h"
+#include "cli/target_options.h"
 
 enum stat_action {
 	STAT_COUNT,
