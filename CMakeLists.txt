@@ -31,6 +31,9 @@ list(FILTER core_sources EXCLUDE REGEX "^src/(bpf|cli|probe)/")
 add_library(core STATIC ${core_sources})
 target_link_libraries(core PUBLIC ZLIB::ZLIB ${ZSTD_LIBRARY} ${YAJL_LIBRARY} ${DW_LIBRARY} ${ELF_LIBRARY}
   ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS} Threads::Threads m)
+# A finished report is constant, and what reads it may not cast that away.
+file(GLOB_RECURSE report_readers CONFIGURE_DEPENDS src/analysis/findings/*.c src/output/*.c src/cli/*.c)
+set_property(SOURCE ${report_readers} APPEND PROPERTY COMPILE_OPTIONS -Wcast-qual)
 include(tests/fuzz/sanitizers.cmake)
 include(src/bpf/bpf.cmake)
 

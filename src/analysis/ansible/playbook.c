@@ -86,7 +86,7 @@ enum step_kind {
 	STEP_OTHER
 };
 
-struct stepper {
+struct step_builder {
 	struct playbook *playbook;
 	const struct job_report *job;
 	struct map by_key;
@@ -95,27 +95,28 @@ struct stepper {
 	int64_t *booted_ns; /* by process: when it, or the controller above it, began a playbook */
 };
 
-static uint32_t step_for(struct stepper *stepper, enum step_kind kind, uint32_t id, string_id label)
+static uint32_t step_for(struct step_builder *builder, enum step_kind kind, uint32_t id,
+			 string_id label)
 {
 	uint64_t key = (uint64_t)kind << 32 | id;
 
-	if (map_get(&stepper->by_key, key) == NO_ID)
-		map_put(&stepper->by_key, key,
-			(uint32_t)vector_push(&stepper->playbook->steps,
+	if (map_get(&builder->by_key, key) == NO_ID)
+		map_put(&builder->by_key, key,
+			(uint32_t)vector_push(&builder->playbook->steps,
 					      (struct task_step){ .step = { .label = label } }));
-	return map_get(&stepper->by_key, key);
+	return map_get(&builder->by_key, key);
 }
 
-static uint32_t step_named(struct stepper *stepper, enum step_kind kind, const char *name)
+static uint32_t step_named(struct step_builder *builder, enum step_kind kind, const char *name)
 {
-	return step_for(stepper, kind, 0,
-			strings_intern(stepper->job->tree.strings, bytes_of(name)));
+	return step_for(builder, kind, 0,
+			strings_intern(builder->job->tree.strings, bytes_of(name)));
 }
 
-static uint32_t step_of(struct stepper *stepper, const struct segment *segment, process_id id)
+static uint32_t step_of(struct step_builder *builder, const struct segment *segment, process_id id)
 {
-	struct playbook *playbook = stepper->playbook;
-	const struct job_report *job = stepper->job;
+	struct playbook *playbook = builder->playbook;
+	const struct job_report *job = builder->job;
 	const struct span *span = spans_at(&job->spans, segment->span);
 	const struct span *task = spans_task_of(&job->spans, segment->span);
 	string_id label = programs_at(&job->tree, segment->thread, segment->start_ns).label;
@@ -123,26 +124,26 @@ static uint32_t step_of(struct stepper *stepper, const struct segment *segment, 
 	if (task && playbook->parts[id] != PART_CONTROLLER) {
 		uint32_t group = groups_index_of(&job->groups, task);
 
-		return step_for(stepper, STEP_TASK, group,
+		return step_for(builder, STEP_TASK, group,
 				job->groups.by[BY_TASK].items[group].name);
 	}
-	if (segment->start_ns < stepper->booted_ns[id])
-		return step_named(stepper, STEP_START_UP, "start-up");
+	if (segment->start_ns < builder->booted_ns[id])
+		return step_named(builder, STEP_START_UP, "start-up");
 	if (playbook->parts[id] == PART_CONTROLLER || (span && span->playbook != NO_ID))
-		return step_named(stepper, STEP_CONTROLLER, "controller");
-	return step_for(stepper, STEP_OTHER, label, label);
+		return step_named(builder, STEP_CONTROLLER, "controller");
+	return step_for(builder, STEP_OTHER, label, label);
 }
 
-static void add_segment(struct stepper *stepper, const struct segment *segment)
+static void add_segment(struct step_builder *builder, const struct segment *segment)
 {
-	struct playbook *playbook = stepper->playbook;
-	const struct job_report *job = stepper->job;
+	struct playbook *playbook = builder->playbook;
+	const struct job_report *job = builder->job;
 	int64_t length_ns = segment->end_ns - segment->start_ns;
 	const struct span *task = spans_task_of(&job->spans, segment->span);
 	process_id id =
 		segment->thread == NO_ID ? NO_ID : job->tree.threads.items[segment->thread].process;
-	uint32_t index = id == NO_ID ? step_for(stepper, STEP_OTHER, NO_ID, NO_ID)
-				     : step_of(stepper, segment, id);
+	uint32_t index = id == NO_ID ? step_for(builder, STEP_OTHER, NO_ID, NO_ID)
+				     : step_of(builder, segment, id);
 	struct step *step = &playbook->steps.items[index].step;
 
 	step_add_segment(step, segment);
@@ -152,9 +153,9 @@ static void add_segment(struct stepper *stepper, const struct segment *segment)
 	enum part part = playbook->parts[id];
 
 	if (task)
-		tally_add(&stepper->hosts, index, task->texts[TEXT_HOST], length_ns);
+		tally_add(&builder->hosts, index, task->texts[TEXT_HOST], length_ns);
 	if ((part == PART_COMMAND || part == PART_SHARED) && label != step->label)
-		tally_add(&stepper->causes, index, label, length_ns);
+		tally_add(&builder->causes, index, label, length_ns);
 }
 
 static string_id majority(struct tally_view view, int64_t whole)
@@ -181,26 +182,26 @@ static int64_t *find_boot_ends(const struct job_report *job)
 static void find_steps(struct playbook *playbook, const struct job_report *job)
 {
 	AUTO_FREE int64_t *booted_ns = find_boot_ends(job);
-	struct stepper stepper = { playbook, job, .booted_ns = booted_ns };
+	struct step_builder builder = { playbook, job, .booted_ns = booted_ns };
 
 	spill_for_each(struct segment, segment, &job->path)
-		add_segment(&stepper, segment);
-	tally_sort(&stepper.hosts);
-	tally_sort(&stepper.causes);
+		add_segment(&builder, segment);
+	tally_sort(&builder.hosts);
+	tally_sort(&builder.causes);
 	for (uint32_t i = 0; i < playbook->steps.count; i++) {
 		struct task_step *step = &playbook->steps.items[i];
-		struct tally_view hosts = tally_group(&stepper.hosts, i);
+		struct tally_view hosts = tally_group(&builder.hosts, i);
 
 		step->host = majority(hosts, step->step.total_ns);
 		step->is_shared =
 			hosts.count && hosts.rows[0].sum < scale64(step->step.total_ns, 9, 10);
 		step->host_count = (int64_t)hosts.count;
-		step->cause = majority(tally_group(&stepper.causes, i), step->step.total_ns);
+		step->cause = majority(tally_group(&builder.causes, i), step->step.total_ns);
 	}
 	vector_sort(&playbook->steps, step_by_falling_length);
-	map_deinit(&stepper.by_key);
-	tally_deinit(&stepper.hosts);
-	tally_deinit(&stepper.causes);
+	map_deinit(&builder.by_key);
+	tally_deinit(&builder.hosts);
+	tally_deinit(&builder.causes);
 }
 
 static void find_straggler(struct playbook *playbook, const struct spans *spans, int64_t wall_ns)

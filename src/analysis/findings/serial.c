@@ -40,13 +40,13 @@ static struct interval longest_serial_stretch(const struct utilisation *utilisat
 }
 
 /* What was done in a stretch of the path. */
-struct occupant {
+struct dominant {
 	string_id name;	  /* NO_ID if the path mostly waited, and so the work was beside it */
 	process_id owner; /* NO_ID unless the name stands for all that this process started */
 };
 
 /* The label or command that had half of the work; or else the process that started most of it. */
-static struct occupant occupant_of(const struct report *report, struct interval stretch)
+static struct dominant dominant_in(const struct report *report, struct interval stretch)
 {
 	AUTO_FREE int64_t *by_label = xcalloc(report->strings.ends.count, sizeof(int64_t));
 	AUTO_FREE int64_t *by_command = xcalloc(report->ranking->commands.count, sizeof(int64_t));
@@ -68,12 +68,12 @@ static struct occupant occupant_of(const struct report *report, struct interval 
 			programs_at(report->tree, segment->thread, segment->start_ns);
 
 		if ((by_label[program.label] += overlap_ns) > half_ns)
-			return (struct occupant){ program.label, NO_ID };
+			return (struct dominant){ program.label, NO_ID };
 		if ((by_command[program.command] += overlap_ns) > by_command[top])
 			top = program.command;
 	}
 	if (busy_ns <= half_ns / 2)
-		return (struct occupant){ NO_ID, NO_ID };
+		return (struct dominant){ NO_ID, NO_ID };
 	process_id owner = report->of_job->playbook.parts
 				   ? NO_ID
 				   : stages_owner_of(report->tree, report->path, stretch.start_ns,
@@ -85,21 +85,21 @@ static struct occupant occupant_of(const struct report *report, struct interval 
 	/* Where make ran one compiler after another, the remedy lies with make. */
 	if (owner != NO_ID &&
 	    (by_command[top] <= busy_ns / 2 || finding_is_run_of(report, label, MAKES)))
-		return (struct occupant){ label, owner };
-	return (struct occupant){ report->ranking->commands.items[top].name, NO_ID };
+		return (struct dominant){ label, owner };
+	return (struct dominant){ report->ranking->commands.items[top].name, NO_ID };
 }
 
-static const char *serial_remedy(const struct report *report, struct occupant occupant)
+static const char *serial_remedy(const struct report *report, struct dominant dominant)
 {
-	if (finding_is_run_of(report, occupant.name, "configure"))
+	if (finding_is_run_of(report, dominant.name, "configure"))
 		return "Its checks run one at a time: `configure -C` keeps their results for later "
 		       "runs.";
-	if (occupant.owner == NO_ID)
+	if (dominant.owner == NO_ID)
 		return "Split that work up, or run other work beside it.";
-	if (finding_is_run_of(report, occupant.name, MAKES))
+	if (finding_is_run_of(report, dominant.name, MAKES))
 		return "Give it `-j`; if it has that, these rules depend on each other.";
-	if (finding_is_run_of(report, occupant.name, "cmake") &&
-	    !text_contains(strings_get(&report->strings, occupant.name), " --"))
+	if (finding_is_run_of(report, dominant.name, "cmake") &&
+	    !text_contains(strings_get(&report->strings, dominant.name), " --"))
 		return "Its checks run one at a time: keep the build folder, which caches them.";
 	return "Run the steps that do not depend on each other side by side.";
 }
@@ -115,11 +115,11 @@ void find_serial(const struct report *report, finding_list *findings)
 		    0.1 ||
 	    length_ns < 3 * LEAST_COST || !cost_is_notable(length_ns, report->job.wall_ns, 0.2))
 		return;
-	struct occupant occupant = occupant_of(report, stretch);
+	struct dominant dominant = dominant_in(report, stretch);
 
-	if (occupant.name == NO_ID)
+	if (dominant.name == NO_ID)
 		return;
-	AUTO_FREE char *name = finding_quote(report, occupant.name);
+	AUTO_FREE char *name = finding_quote(report, dominant.name);
 
 	finding_add(findings, length_ns,
 		    "For %s (%s of the job) it used only one of its %s cores, mostly for "
@@ -127,6 +127,6 @@ void find_serial(const struct report *report, finding_list *findings)
 		    format_duration(length_ns).text,
 		    format_share(length_ns, report->job.wall_ns).text,
 		    format_count(report->job.cores).text, name,
-		    occupant.owner == NO_ID ? "" : " and what that started",
-		    serial_remedy(report, occupant));
+		    dominant.owner == NO_ID ? "" : " and what that started",
+		    serial_remedy(report, dominant));
 }

@@ -70,7 +70,7 @@ static void list_shares(struct vms *vms)
 			vms->shares.items[kept++] = *share;
 			continue;
 		}
-		lengths_deinit(&share->slices);
+		distribution_deinit(&share->slices);
 		free(share->exit_rows);
 	}
 	vms->shares.count = kept;
@@ -104,7 +104,7 @@ static void list_totals(struct vms *vms)
 	vector_for_each(share, &vms->shares) {
 		times[share->owner] = add_known(times[share->owner], share->usage.time);
 		if (share->slices.histogram.cells)
-			lengths_merge(&vms->owners.items[share->owner].slices, &share->slices);
+			distribution_merge(&vms->owners.items[share->owner].slices, &share->slices);
 		vms->total = add_known(vms->total, share->usage.time);
 	}
 	for (uint32_t id = 0; id < vms->owners.count; id++) {

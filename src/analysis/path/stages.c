@@ -136,16 +136,16 @@ stage_list stages_find(const struct tree *tree, const struct spill *path, int64_
 	if (tree->root == NO_ID || wall_ns < SECOND)
 		return stages;
 	AUTO_FREE struct subtree *subtrees = weigh_subtrees(tree, path, 0, wall_ns);
-	process_id trunk = tree->root;
+	process_id ancestor = tree->root;
 	int64_t covered_ns = 0, reached_ns = 0;
 	bool overlap = false, have_descendants = false;
 
-	while (subtrees[trunk].notable_children == 1)
-		trunk = subtrees[trunk].heaviest_child;
-	for (process_id id = trunk + 1; id < tree->processes.count; id++) {
+	while (subtrees[ancestor].notable_children == 1)
+		ancestor = subtrees[ancestor].heaviest_child;
+	for (process_id id = ancestor + 1; id < tree->processes.count; id++) {
 		const struct process *process = &tree->processes.items[id];
 
-		if (process->parent != trunk || !is_notable(&subtrees[id], wall_ns))
+		if (process->parent != ancestor || !is_notable(&subtrees[id], wall_ns))
 			continue;
 		process_id inner = unwrap(tree, subtrees, id);
 

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 /* For one process: the sums over the children that count towards its own rusage. */
-struct brood {
+struct child_totals {
 	struct usage usage;
 	bool has_children;
 	bool reaps_unheard; /* no source told of the reaping of one of them */
@@ -50,28 +50,29 @@ static struct settled settle(struct figures figures, bool knows_children, bool i
 }
 
 /* Returns its usage together with that of the children it reaped. */
-static struct usage settle_usage(struct process *process, const struct brood *brood,
+static struct usage settle_usage(struct process *process, const struct child_totals *child_totals,
 				 bool has_losses)
 {
 	const struct usage *own = &process->sampled, *children = &process->sampled_children;
-	bool knows_children =
-		process->has_final_usage || process->has_probe ||
-		(!brood->reaps_unheard && children->minor_faults <= brood->usage.minor_faults);
+	bool knows_children = process->has_final_usage || process->has_probe ||
+			      (!child_totals->reaps_unheard &&
+			       children->minor_faults <= child_totals->usage.minor_faults);
 	/* A process's own last reading is exact; switch records run a little over or under, and far
 	 * over if some were lost. */
 	bool goes_by_reading = process->has_final_usage || (has_losses && is_known(own->cpu_ns));
 	int64_t best_cpu_ns =
 		goes_by_reading ? own->cpu_ns : max64(own->cpu_ns, process->on_cpu_ns);
-	struct settled cpu = settle((struct figures){ own->cpu_ns, best_cpu_ns, children->cpu_ns,
-						      process->reaped.cpu_ns, brood->usage.cpu_ns },
-				    knows_children, process->has_final_usage);
+	struct settled cpu =
+		settle((struct figures){ own->cpu_ns, best_cpu_ns, children->cpu_ns,
+					 process->reaped.cpu_ns, child_totals->usage.cpu_ns },
+		       knows_children, process->has_final_usage);
 	struct settled minor = settle(
 		(struct figures){ own->minor_faults, own->minor_faults, children->minor_faults,
-				  process->reaped.minor_faults, brood->usage.minor_faults },
+				  process->reaped.minor_faults, child_totals->usage.minor_faults },
 		knows_children, process->has_final_usage);
 	struct settled major = settle(
 		(struct figures){ own->major_faults, own->major_faults, children->major_faults,
-				  process->reaped.major_faults, brood->usage.major_faults },
+				  process->reaped.major_faults, child_totals->usage.major_faults },
 		knows_children, process->has_final_usage);
 
 	process->own = (struct usage){ cpu.own, minor.own, major.own };
@@ -98,7 +99,7 @@ static int64_t uncertain_cpu_of(const struct process *process, bool has_losses)
 }
 
 /* The process whose rusage took in this one's, or NO_ID. */
-static process_id heir_of(const struct tree *tree, const struct process *process)
+static process_id reaper_of(const struct tree *tree, const struct process *process)
 {
 	if (is_known(process->reap_ns))
 		return process->reaper == NO_ID ? NO_ID
@@ -115,13 +116,14 @@ static process_id heir_of(const struct tree *tree, const struct process *process
 }
 
 /* ru_maxrss is the greatest of its own, its children's and what it inherited through exec. */
-static void settle_peak(const struct tree *tree, struct process *process, const struct brood *brood)
+static void settle_peak(const struct tree *tree, struct process *process,
+			const struct child_totals *child_totals)
 {
 	int64_t inherited = process->parent == NO_ID
 				    ? UNKNOWN
 				    : tree->processes.items[process->parent].peak_rss_bytes;
 
-	if (!process->has_final_usage && !brood->has_children && is_known(inherited) &&
+	if (!process->has_final_usage && !child_totals->has_children && is_known(inherited) &&
 	    process->sampled_children.minor_faults <= 0 &&
 	    process->reaped_max_rss_bytes > scale64(inherited, 5, 4))
 		process->peak_rss_bytes = process->reaped_max_rss_bytes;
@@ -148,16 +150,18 @@ static void doubt_inherited_argv(struct process *process, bool has_losses)
 
 struct totals account(struct tree *tree, bool has_losses)
 {
-	AUTO_FREE struct brood *broods = xcalloc(tree->processes.count, sizeof(*broods));
+	AUTO_FREE struct child_totals *all_child_totals =
+		xcalloc(tree->processes.count, sizeof(*all_child_totals));
 	struct totals totals = { UNKNOWN, 0, UNKNOWN, UNKNOWN, 0 };
 
 	for (size_t id = tree->processes.count; id--;) {
 		struct process *process = &tree->processes.items[id];
-		struct usage whole = settle_usage(process, &broods[id], has_losses);
-		int64_t explained_ns = add_known(process->own.cpu_ns, broods[id].usage.cpu_ns);
-		process_id heir = heir_of(tree, process);
+		struct usage whole = settle_usage(process, &all_child_totals[id], has_losses);
+		int64_t explained_ns =
+			add_known(process->own.cpu_ns, all_child_totals[id].usage.cpu_ns);
+		process_id reaper = reaper_of(tree, process);
 
-		settle_peak(tree, process, &broods[id]);
+		settle_peak(tree, process, &all_child_totals[id]);
 		settle_runqueue(process);
 		doubt_inherited_argv(process, has_losses);
 		totals.cpu_ns = add_known(totals.cpu_ns, process->own.cpu_ns);
@@ -169,11 +173,11 @@ struct totals account(struct tree *tree, bool has_losses)
 		totals.uncertain_cpu_ns =
 			add_known(totals.uncertain_cpu_ns, process->uncertain_cpu_ns);
 		if (process->parent != NO_ID) {
-			broods[process->parent].has_children = true;
-			broods[process->parent].reaps_unheard |= process->reaper == NO_ID;
+			all_child_totals[process->parent].has_children = true;
+			all_child_totals[process->parent].reaps_unheard |= process->reaper == NO_ID;
 		}
-		if (heir != NO_ID) {
-			struct usage *sum = &broods[heir].usage;
+		if (reaper != NO_ID) {
+			struct usage *sum = &all_child_totals[reaper].usage;
 
 			sum->cpu_ns = add_known(sum->cpu_ns, whole.cpu_ns);
 			sum->minor_faults = add_known(sum->minor_faults, whole.minor_faults);
@@ -185,4 +189,14 @@ struct totals account(struct tree *tree, bool has_losses)
 	if (totals.unattributed_cpu_ns)
 		totals.cpu_ns = add_known(totals.cpu_ns, totals.unattributed_cpu_ns);
 	return totals;
+}
+
+int64_t account_blocked_ns(const struct process *process)
+{
+	if (!is_known(process->end_ns) || !is_known(process->own.cpu_ns) ||
+	    !is_known(process->runqueue_ns))
+		return UNKNOWN;
+	return max64(process->end_ns - process->start_ns -
+			     add_known(process->own.cpu_ns, process->runqueue_ns),
+		     0);
 }

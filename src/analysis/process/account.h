@@ -13,3 +13,6 @@ struct totals {
 
 /* `has_losses` says that reports may be missing even where they should have come. */
 struct totals account(struct tree *tree, bool has_losses);
+
+/* What is left of a process's life, after account(); or UNKNOWN. */
+int64_t account_blocked_ns(const struct process *process);

@@ -1,20 +1,20 @@
 #include "analysis/profile/call_tree.h"
 
-struct kin {
+struct links {
 	stack_id first_callee;
 	stack_id next_sibling;
 };
 
 /* Returns the first of the stacks that have no caller. */
-static stack_id link_kin(const struct profile *profile, struct kin *kin)
+static stack_id link_callees(const struct profile *profile, struct links *links)
 {
 	stack_id first_root = NO_ID;
 
 	for (stack_id id = 0; id < profile->stacks.count; id++) {
 		stack_id caller = profile->stacks.items[id].caller;
-		stack_id *first = caller == NO_ID ? &first_root : &kin[caller].first_callee;
+		stack_id *first = caller == NO_ID ? &first_root : &links[caller].first_callee;
 
-		kin[id] = (struct kin){ NO_ID, *first };
+		links[id] = (struct links){ NO_ID, *first };
 		*first = id;
 	}
 	return first_root;
@@ -23,15 +23,15 @@ static stack_id link_kin(const struct profile *profile, struct kin *kin)
 /* Walks depth first, and counts how often each function is on the way down. */
 static void find_reentries(const struct profile *profile, bool *is_reentry)
 {
-	AUTO_FREE struct kin *kin = xcalloc(profile->stacks.count, sizeof(*kin));
+	AUTO_FREE struct links *links = xcalloc(profile->stacks.count, sizeof(*links));
 	AUTO_FREE uint32_t *entries = xcalloc(profile->functions.count, sizeof(*entries));
 
-	for (stack_id at = link_kin(profile, kin), next; at != NO_ID; at = next) {
+	for (stack_id at = link_callees(profile, links), next; at != NO_ID; at = next) {
 		is_reentry[at] = entries[profile_function_id_at(profile, at)]++;
-		for (next = kin[at].first_callee; next == NO_ID && at != NO_ID;
+		for (next = links[at].first_callee; next == NO_ID && at != NO_ID;
 		     at = profile->stacks.items[at].caller) {
 			entries[profile_function_id_at(profile, at)]--;
-			next = kin[at].next_sibling;
+			next = links[at].next_sibling;
 		}
 	}
 }

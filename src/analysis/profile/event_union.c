@@ -158,7 +158,7 @@ static void move_samples(struct profile *profile, const uint32_t *unions)
 	spill_deinit(&reversed);
 }
 
-bool sampled_union_apply(struct profile *profile, struct strings *strings)
+bool event_union_apply(struct profile *profile, struct strings *strings)
 {
 	uint32_t unions[MOST_EVENTS], union_count = 0;
 

@@ -11,4 +11,4 @@
  * Leaves the events as they were recorded in `profile->events`, and the joined ones in
  * `profile->sampled` and the samples. Returns whether any were joined.
  */
-bool sampled_union_apply(struct profile *profile, struct strings *strings);
+bool event_union_apply(struct profile *profile, struct strings *strings);

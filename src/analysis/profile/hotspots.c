@@ -7,7 +7,7 @@
 #define KEPT_PER_GROUP 20
 #define READ_AHEAD 64
 
-/* The rows of the group in hand. */
+/* The rows of the present group. */
 struct ranker {
 	const struct profile *profile;
 	struct call_tree *tree;
@@ -148,7 +148,7 @@ static uint32_t group_of(const struct sample_context *context, const struct samp
 /* Returns how many it read. Their rows are fetched meanwhile, so that the cache misses overlap. */
 static size_t read_ahead(const struct profile *profile, const struct sample_context *context,
 			 struct sample_reader *reader, enum hot_grouping grouping,
-			 const struct tally_row *at_hand, struct tally_row samples[READ_AHEAD])
+			 const struct tally_row *cache, struct tally_row samples[READ_AHEAD])
 {
 	uint32_t main_sampled = profile_main_sampled(profile);
 	size_t count = 0;
@@ -159,7 +159,7 @@ static size_t read_ahead(const struct profile *profile, const struct sample_cont
 		if (group == NO_ID ||
 		    (grouping != HOT_BY_SAMPLED && sample.sampled != main_sampled))
 			continue;
-		__builtin_prefetch(&at_hand[sample.stack]);
+		__builtin_prefetch(&cache[sample.stack]);
 		samples[count++] = (struct tally_row){ group, sample.stack, 1, sample.period };
 	}
 	return count;
@@ -167,21 +167,21 @@ static size_t read_ahead(const struct profile *profile, const struct sample_cont
 
 /*
  * Samples come in no order of stacks, and a large hash table is slow to visit at random. So each
- * stack has a row at hand, which goes to the tally only when another group wants it. Those
+ * stack has a cached row, which goes to the tally only when another group wants it. Those
  * left at the end are appended as they are, so a stack may have two rows in a group.
  */
 static void tally_stacks(const struct profile *profile, const struct sample_context *context,
 			 enum hot_grouping grouping, struct tally *stacks)
 {
-	AUTO_FREE struct tally_row *at_hand = xcalloc(profile->stacks.count, sizeof(*at_hand));
+	AUTO_FREE struct tally_row *cache = xcalloc(profile->stacks.count, sizeof(*cache));
 	AUTO(sample_reader_deinit) struct sample_reader reader;
 	struct tally_row samples[READ_AHEAD];
 
 	sample_reader_init(&reader, profile, context->tree, context->spans);
 	for (size_t count;
-	     (count = read_ahead(profile, context, &reader, grouping, at_hand, samples));) {
+	     (count = read_ahead(profile, context, &reader, grouping, cache, samples));) {
 		for (const struct tally_row *sample = samples; count--; sample++) {
-			struct tally_row *row = &at_hand[sample->item];
+			struct tally_row *row = &cache[sample->item];
 
 			if (row->count && row->group != sample->group)
 				tally_add_row(stacks, *row);
@@ -192,8 +192,8 @@ static void tally_stacks(const struct profile *profile, const struct sample_cont
 		}
 	}
 	for (size_t i = 0; i < profile->stacks.count; i++)
-		if (at_hand[i].count)
-			vector_push(&stacks->rows, at_hand[i]);
+		if (cache[i].count)
+			vector_push(&stacks->rows, cache[i]);
 }
 
 static void derive_table(struct hotspots *hotspots, const struct sample_context *context,
@@ -260,7 +260,7 @@ void hotspots_init(struct hotspots *hotspots, struct profile *profile,
 
 	call_tree_init(&tree, profile);
 	derive_table(hotspots, &context, &tree, HOT_BY_SAMPLED);
-	if (sampled_union_apply(profile, context.tree->strings)) {
+	if (event_union_apply(profile, context.tree->strings)) {
 		hotspots->by_event = hotspots->by[HOT_BY_SAMPLED];
 		hotspots->by[HOT_BY_SAMPLED] = (struct hot_table){ 0 };
 		derive_table(hotspots, &context, &tree, HOT_BY_SAMPLED);

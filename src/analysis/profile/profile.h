@@ -66,7 +66,7 @@ struct sample {
 };
 
 struct profile {
-	VECTOR(struct sampled) sampled; /* what samples name; see sampled_union.h */
+	VECTOR(struct sampled) sampled; /* what samples name; see event_union.h */
 	VECTOR(struct sampled) events;	/* as they were recorded */
 	VECTOR(struct module) modules;
 	VECTOR(struct function) functions;

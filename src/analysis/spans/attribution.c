@@ -53,8 +53,9 @@ static bool is_shared_connection(const struct tree *tree, const struct process *
 	       text_contains(argv, "ansible_connection_cli_stub");
 }
 
-static span_id place(const struct spans *spans, const struct tree *tree, const item_list *items,
-		     const struct process *process, const span_id *born_in)
+static span_id true_birth_span(const struct spans *spans, const struct tree *tree,
+			       const item_list *items, const struct process *process,
+			       const span_id *born_in)
 {
 	const struct span *task = spans_at(spans, process->birth_span);
 
@@ -88,7 +89,7 @@ void attribution_assign_spans(const struct spans *spans, struct tree *tree)
 	vector_sort(&items, by_task_and_start);
 	vector_for_each(process, &tree->processes) {
 		born_in[process - tree->processes.items] = process->birth_span;
-		process->birth_span = place(spans, tree, &items, process, born_in);
+		process->birth_span = true_birth_span(spans, tree, &items, process, born_in);
 		if (process->latest_membership == NO_ID)
 			process->span = process->birth_span;
 	}

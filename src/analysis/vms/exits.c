@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-/* A turn can last for the whole trace. Its older exits then go to the owner last named. */
-#define MOST_TURN_EXITS 65536
+/* A slice can last for the whole trace. Its older exits then go to the owner last named. */
+#define MOST_SLICE_EXITS 65536
 
 struct figure vm_exit_name(uint32_t reason)
 {
@@ -59,13 +59,14 @@ static int64_t run_until(const struct vm_share *share, const struct vm_cpu *cpu,
 static void add_row(struct vms *vms, struct vm_share *share, uint32_t reason)
 {
 	uint64_t key = (uint64_t)share->owner << 32 | reason;
-	uint32_t keeper = map_get(&vms->keeper_by_key, key);
+	uint32_t histogram_row = map_get(&vms->histogram_row_by_key, key);
 
-	if (keeper == NO_ID)
-		keeper = (uint32_t)vms->exits.count;
+	if (histogram_row == NO_ID)
+		histogram_row = (uint32_t)vms->exits.count;
 	if (share->owner != VM_NOBODY)
-		map_put(&vms->keeper_by_key, key, keeper);
-	vector_push(&vms->exits, (struct vm_exits){ share->cpu, share->owner, reason, keeper });
+		map_put(&vms->histogram_row_by_key, key, histogram_row);
+	vector_push(&vms->exits,
+		    (struct vm_exits){ share->cpu, share->owner, reason, histogram_row });
 	share->exit_rows[reason] = (uint32_t)vms->exits.count;
 }
 
@@ -91,17 +92,18 @@ static inline void add_length(struct vms *vms, struct vm_exits *exits, int64_t l
 {
 	exits->time += length;
 	exits->switched_out += length - handling;
-	lengths_add(&vms->exits.items[exits->keeper].handling, handling, &vms->exit_adder);
+	distribution_add(&vms->exits.items[exits->histogram_row].handling, handling,
+			 &vms->exit_adder);
 }
 
 /* Returns the row of the last. */
-static uint32_t count_turn_exits(struct vms *vms, struct vm_cpu *cpu, struct vm_share *share)
+static uint32_t count_slice_exits(struct vms *vms, struct vm_cpu *cpu, struct vm_share *share)
 {
 	uint32_t row = NO_ID;
 
 	if (!share->exit_rows)
 		share->exit_rows = xcalloc(VM_REASON_COUNT, sizeof(*share->exit_rows));
-	vector_for_each(exit, &cpu->turn_exits) {
+	vector_for_each(exit, &cpu->slice_exits) {
 		row = row_of(vms, share, exit->reason);
 		struct vm_exits *exits = &vms->exits.items[row];
 
@@ -112,17 +114,17 @@ static uint32_t count_turn_exits(struct vms *vms, struct vm_cpu *cpu, struct vm_
 		else
 			exits->untimed++;
 	}
-	cpu->turn_exits.count = 0;
+	cpu->slice_exits.count = 0;
 	return row;
 }
 
-void vm_exits_end_turn(struct vms *vms, struct vm_cpu *cpu, bool is_lost)
+void vm_exits_end_slice(struct vms *vms, struct vm_cpu *cpu, bool is_lost)
 {
-	uint32_t index = is_lost && cpu->turn_exits.count
+	uint32_t index = is_lost && cpu->slice_exits.count
 				 ? vms_share_of(vms, (uint32_t)(cpu - vms->cpus.items), VM_NOBODY)
 				 : cpu->share;
 	struct vm_share *share = &vms->shares.items[index];
-	uint32_t last_row = count_turn_exits(vms, cpu, share);
+	uint32_t last_row = count_slice_exits(vms, cpu, share);
 	struct vm_resumed_exit resumed = cpu->resumed;
 
 	if (is_lost) {
@@ -140,13 +142,13 @@ void vm_exits_end_turn(struct vms *vms, struct vm_cpu *cpu, bool is_lost)
 	cpu->resumed.row = NO_ID;
 }
 
-static struct vm_turn_exit turn_exit_of(const struct event *event)
+static struct vm_slice_exit slice_exit_of(const struct event *event)
 {
 	uint64_t reason = (uint64_t)event->vm_exit.reason;
 
-	return (struct vm_turn_exit){ event->vm_exit.length, reason < VM_REASON_COUNT
-								     ? (uint32_t)reason
-								     : VM_REASON_COUNT - 1 };
+	return (struct vm_slice_exit){ event->vm_exit.length, reason < VM_REASON_COUNT
+								      ? (uint32_t)reason
+								      : VM_REASON_COUNT - 1 };
 }
 
 static bool is_whole_exit(const struct event *event)
@@ -159,14 +161,14 @@ static const struct event *take_whole_exits(struct vms *vms, struct vm_cpu *cpu,
 {
 	int64_t number = event->vm_exit.cpu;
 
-	vector_reserve(&cpu->turn_exits, (size_t)(end - event));
-	struct vm_turn_exit *out = cpu->turn_exits.items + cpu->turn_exits.count;
+	vector_reserve(&cpu->slice_exits, (size_t)(end - event));
+	struct vm_slice_exit *out = cpu->slice_exits.items + cpu->slice_exits.count;
 
 	do {
-		*out++ = turn_exit_of(event);
+		*out++ = slice_exit_of(event);
 		count_interrupt(vms, cpu, event->vm_exit.vector);
 	} while (++event < end && is_whole_exit(event) && event->vm_exit.cpu == number);
-	cpu->turn_exits.count = (size_t)(out - cpu->turn_exits.items);
+	cpu->slice_exits.count = (size_t)(out - cpu->slice_exits.items);
 	cpu->end = cpu->last_entry = event[-1].time + event[-1].vm_exit.length;
 	return event;
 }
@@ -181,11 +183,11 @@ static const struct event *take_exit(struct vms *vms, struct vm_cpu *cpu, const 
 	vms->lost_entries += share->open_exit.row != NO_ID || is_known(cpu->exited_at);
 	share->open_exit.row = NO_ID;
 	cpu->exited_at = UNKNOWN;
-	if (cpu->turn_exits.count >= MOST_TURN_EXITS)
-		count_turn_exits(vms, cpu, share);
+	if (cpu->slice_exits.count >= MOST_SLICE_EXITS)
+		count_slice_exits(vms, cpu, share);
 	if (is_whole_exit(event))
 		return take_whole_exits(vms, cpu, event, end);
-	vector_push(&cpu->turn_exits, turn_exit_of(event));
+	vector_push(&cpu->slice_exits, slice_exit_of(event));
 	cpu->exited_at = event->time;
 	return event + 1;
 }
@@ -196,7 +198,7 @@ static void add_entry(struct vms *vms, struct vm_cpu *cpu, int64_t time)
 	struct vm_open_exit open = share->open_exit;
 
 	if (is_known(cpu->exited_at))
-		cpu->turn_exits.items[cpu->turn_exits.count - 1].length = time - cpu->exited_at;
+		cpu->slice_exits.items[cpu->slice_exits.count - 1].length = time - cpu->exited_at;
 	cpu->exited_at = UNKNOWN;
 	cpu->last_entry = time;
 	share->open_exit.row = NO_ID;
@@ -225,7 +227,7 @@ const struct event *vm_exits_take(struct vms *vms, struct vm_cpu *cpu, const str
 	else if (event->kind == EVENT_VM_INTERRUPT)
 		count_interrupt(vms, cpu, event->vm_exit.vector);
 	else if (is_known(cpu->exited_at))
-		cpu->turn_exits.items[cpu->turn_exits.count - 1].is_unhandled = true;
+		cpu->slice_exits.items[cpu->slice_exits.count - 1].is_unhandled = true;
 	else if (open_row != NO_ID)
 		vms->exits.items[open_row].is_unhandled = true;
 	return event + 1;
@@ -256,7 +258,7 @@ static void sum_by(const vm_exit_list *parts, bool by_owner, bool by_reason, vm_
 		sum->untimed += part->untimed;
 		sum->time = add_known(sum->time, part->time);
 		sum->switched_out = add_known(sum->switched_out, part->switched_out);
-		lengths_merge(&sum->handling, &part->handling);
+		distribution_merge(&sum->handling, &part->handling);
 	}
 	vector_sort(sums, costliest_first);
 }
@@ -273,6 +275,6 @@ void vm_exits_sum(struct vms *vms)
 void vm_exit_list_deinit(vm_exit_list *list)
 {
 	vector_for_each(exits, list)
-		lengths_deinit(&exits->handling);
+		distribution_deinit(&exits->handling);
 	vector_deinit(list);
 }

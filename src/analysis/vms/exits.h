@@ -25,10 +25,10 @@ const struct event *vm_exits_take(struct vms *vms, struct vm_cpu *cpu, const str
 				  const struct event *end);
 
 /*
- * Gives the exits of the turn in progress to `cpu`'s share, or to nobody if a switch was lost in
- * that turn. Call it before the turn's time is added.
+ * Gives the exits of the slice in progress to `cpu`'s share, or to nobody if a switch was lost in
+ * that slice. Call it before the slice's time is added.
  */
-void vm_exits_end_turn(struct vms *vms, struct vm_cpu *cpu, bool is_lost);
+void vm_exits_end_slice(struct vms *vms, struct vm_cpu *cpu, bool is_lost);
 
 /* Fills in the sums by owner and by reason, and the counts of interrupts. */
 void vm_exits_sum(struct vms *vms);

@@ -18,24 +18,24 @@ void vms_init(struct vms *vms, struct strings *strings, const struct source *sou
 		.strings = strings,
 		.tsc_hz = is_trace ? source->tsc_hz ?: VM_DEFAULT_TSC_HZ : 0,
 		.is_tsc_assumed = is_trace && !source->tsc_hz,
-		.keeps_turns = !source->wants_only_totals,
+		.keeps_slices = !source->wants_only_totals,
 		.share_adder.histograms_left = MOST_HISTOGRAMS,
 		.owner_adder.histograms_left = MOST_HISTOGRAMS,
 		.exit_adder.histograms_left = MOST_HISTOGRAMS,
 	};
-	spill_init(&vms->turns, sizeof(struct vm_turn));
+	spill_init(&vms->slices, sizeof(struct vm_slice));
 }
 
 void vms_deinit(struct vms *vms)
 {
 	vector_for_each(owner, &vms->owners)
-		lengths_deinit(&owner->slices);
+		distribution_deinit(&owner->slices);
 	vector_for_each(cpu, &vms->cpus) {
 		free(cpu->interrupts);
-		vector_deinit(&cpu->turn_exits);
+		vector_deinit(&cpu->slice_exits);
 	}
 	vector_for_each(share, &vms->shares) {
-		lengths_deinit(&share->slices);
+		distribution_deinit(&share->slices);
 		free(share->exit_rows);
 	}
 	vector_deinit(&vms->owners);
@@ -44,14 +44,14 @@ void vms_deinit(struct vms *vms)
 	vector_deinit(&vms->shares);
 	vector_deinit(&vms->totals);
 	vector_deinit(&vms->interrupts);
-	spill_deinit(&vms->turns);
+	spill_deinit(&vms->slices);
 	vm_exit_list_deinit(&vms->exits);
 	vm_exit_list_deinit(&vms->exits_by_both);
 	vm_exit_list_deinit(&vms->exits_by_reason);
 	vm_exit_list_deinit(&vms->exits_by_owner);
 	map_deinit(&vms->owner_by_name);
 	map_deinit(&vms->thread_by_number);
-	map_deinit(&vms->keeper_by_key);
+	map_deinit(&vms->histogram_row_by_key);
 	map_deinit(&vms->share_by_key);
 }
 
@@ -204,32 +204,33 @@ static inline uint32_t share_of_thread(struct vms *vms, uint32_t cpu, struct vm_
 	return thread->last_share;
 }
 
-static inline void add_slice(struct vms *vms, struct vm_share *share, int64_t length)
+static inline void add_slice_length(struct vms *vms, struct vm_share *share, int64_t length)
 {
-	lengths_add(&share->slices, length, &vms->share_adder);
+	distribution_add(&share->slices, length, &vms->share_adder);
 	if (!share->slices.histogram.cells)
-		lengths_add(&vms->owners.items[share->owner].slices, length, &vms->owner_adder);
+		distribution_add(&vms->owners.items[share->owner].slices, length,
+				 &vms->owner_adder);
 }
 
-/* Gives a thread the CPU from where the last turn ended. */
-static inline void add_turn(struct vms *vms, struct vm_cpu *cpu, uint32_t id, int64_t length,
-			    bool is_whole)
+/* Gives a thread the CPU from where the last slice ended. */
+static inline void add_slice(struct vms *vms, struct vm_cpu *cpu, uint32_t id, int64_t length,
+			     bool is_whole)
 {
 	struct vm_thread *thread = &vms->threads.items[id];
-	struct vm_turn turn = { cpu->since, add_known(cpu->since, length), number_of(vms, cpu),
-				id };
-	uint32_t index = share_of_thread(vms, turn.cpu, thread);
+	struct vm_slice slice = { cpu->since, add_known(cpu->since, length), number_of(vms, cpu),
+				  id };
+	uint32_t index = share_of_thread(vms, slice.cpu, thread);
 	struct vm_share *share = &vms->shares.items[index];
 
-	cpu->since = turn.end;
+	cpu->since = slice.end;
 	share->usage.time = add_known(share->usage.time, length);
 	thread->usage.time = add_known(thread->usage.time, length);
 	if (is_whole && id != VM_NOBODY)
-		add_slice(vms, share, length);
-	/* On Linux nobody's turns are mostly idle time, which is known only as a total. */
-	if (vms->keeps_turns && length && (id != VM_NOBODY || vms_is_trace(vms))) {
-		spill_push(&vms->turns, &turn);
-		vms->turn_count++;
+		add_slice_length(vms, share, length);
+	/* On Linux nobody's slices are mostly idle time, which is known only as a total. */
+	if (vms->keeps_slices && length && (id != VM_NOBODY || vms_is_trace(vms))) {
+		spill_push(&vms->slices, &slice);
+		vms->slice_count++;
 	}
 }
 
@@ -268,8 +269,8 @@ static void add_switch(struct vms *vms, const struct event *event)
 	bool is_lost = from != cpu->running;
 
 	if (cpu->share != NO_ID)
-		vm_exits_end_turn(vms, cpu, is_lost);
-	add_turn(vms, cpu, is_lost ? VM_NOBODY : from, cpu->end - cpu->since, cpu->switches > 0);
+		vm_exits_end_slice(vms, cpu, is_lost);
+	add_slice(vms, cpu, is_lost ? VM_NOBODY : from, cpu->end - cpu->since, cpu->switches > 0);
 	cpu->lost_switches += is_lost;
 	cpu->switches++;
 	cpu->running = to;
@@ -315,7 +316,7 @@ static void add_reading(struct vms *vms, const struct event *event)
 		thread->stalled_since = event->time;
 	if (vms->is_polled && cpu && run_ns) {
 		cpu->since = max64(cpu->since, before.time);
-		add_turn(vms, cpu, id, run_ns, false);
+		add_slice(vms, cpu, id, run_ns, false);
 	}
 	if (is_known(event->vm_reading.wait_ns) && is_known(before.vm_reading.wait_ns))
 		add_wait(vms, thread, event->vm_reading.wait_ns - before.vm_reading.wait_ns);
@@ -367,10 +368,10 @@ void vms_stop(struct vms *vms)
 {
 	vector_for_each(cpu, &vms->cpus) {
 		if (cpu->share != NO_ID)
-			vm_exits_end_turn(vms, cpu, false);
+			vm_exits_end_slice(vms, cpu, false);
 		if (is_known(cpu->start) && !vms->is_polled)
-			add_turn(vms, cpu, cpu->running == NO_ID ? VM_NOBODY : cpu->running,
-				 cpu->end - cpu->since, false);
+			add_slice(vms, cpu, cpu->running == NO_ID ? VM_NOBODY : cpu->running,
+				  cpu->end - cpu->since, false);
 	}
 	/* Or a starved thread would show no wait at all. */
 	vector_for_each(thread, &vms->threads) {
@@ -379,9 +380,9 @@ void vms_stop(struct vms *vms)
 		if (stall_ns >= LEAST_STALL && is_known(thread->usage.wait_ns))
 			add_wait(vms, thread, stall_ns);
 	}
-	length_adder_flush(&vms->share_adder);
-	length_adder_flush(&vms->owner_adder);
-	length_adder_flush(&vms->exit_adder);
+	distribution_adder_flush(&vms->share_adder);
+	distribution_adder_flush(&vms->owner_adder);
+	distribution_adder_flush(&vms->exit_adder);
 }
 
 int64_t vms_ns(const struct vms *vms, int64_t ticks)
@@ -402,16 +403,16 @@ const char *vm_role_name(enum vm_role role)
 	return names[role];
 }
 
-bool vms_next_turn(const struct vms *vms, struct spill_reader *reader, struct vm_turn *turn)
+bool vms_next_slice(const struct vms *vms, struct spill_reader *reader, struct vm_slice *slice)
 {
-	for (const struct vm_turn *next; (next = spill_reader_next(reader));) {
-		/* Turns that were made up from readings can overrun. */
+	for (const struct vm_slice *next; (next = spill_reader_next(reader));) {
+		/* Slices that were made up from readings can overrun. */
 		int64_t end = min64(next->end, vms->cpus.items[next->cpu].end);
 
-		*turn = *next;
-		turn->start = vms_ns(vms, next->start - vms->origin);
-		turn->end = vms_ns(vms, end - vms->origin);
-		if (turn->end > turn->start)
+		*slice = *next;
+		slice->start = vms_ns(vms, next->start - vms->origin);
+		slice->end = vms_ns(vms, end - vms->origin);
+		if (slice->end > slice->start)
 			return true;
 	}
 	return false;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/process/distribution.h"
+#include "analysis/vms/distribution.h"
 #include "base/containers/spill.h"
 #include "model/source.h"
 #include "model/strings.h"
@@ -30,7 +30,7 @@ struct vm_usage {
 	int64_t wait_ns;
 };
 
-/* An exit of an earlier turn, whose entry is still to come. */
+/* An exit of an earlier slice, whose entry is still to come. */
 struct vm_open_exit {
 	uint32_t row; /* NO_ID if there is none */
 	int64_t start;
@@ -38,14 +38,14 @@ struct vm_open_exit {
 	int64_t lost_before; /* that CPU's lost switches until then */
 };
 
-/* An exit of the turn in progress. Only the switch that ends the turn shows whose it was. */
-struct vm_turn_exit {
+/* An exit of the slice in progress. Only the switch that ends the slice shows whose it was. */
+struct vm_slice_exit {
 	int64_t length; /* UNKNOWN without an entry */
 	uint32_t reason;
 	bool is_unhandled;
 };
 
-/* An open exit that this turn's first entry ended, unless the turn was really another's. */
+/* An open exit that this slice's first entry ended, unless the slice was really another's. */
 struct vm_resumed_exit {
 	uint32_t row; /* NO_ID if there is none */
 	int64_t length;
@@ -57,7 +57,7 @@ struct vm_share {
 	uint32_t cpu; /* NO_ID for all */
 	uint32_t owner;
 	struct vm_usage usage;
-	struct lengths slices;
+	struct distribution slices;
 
 	uint32_t *exit_rows; /* by reason, from 1; NULL until its first exit */
 	struct vm_open_exit open_exit;
@@ -68,7 +68,7 @@ struct vm_owner {
 	enum vm_owner_kind kind;
 	string_id monitor;
 	int64_t pid;
-	struct lengths
+	struct distribution
 		slices; /* its total borrows them; at first only those that no share could hold */
 	struct vm_usage by_role[VM_ROLE_END]; /* UNKNOWN for a role that it has no thread in */
 };
@@ -104,7 +104,7 @@ struct vm_cpu {
 	uint32_t running; /* a thread; NO_ID until something names one */
 	uint32_t share;	  /* that thread's; NO_ID until it is needed */
 	int64_t since;
-	VECTOR(struct vm_turn_exit) turn_exits;
+	VECTOR(struct vm_slice_exit) slice_exits;
 	int64_t exited_at; /* UNKNOWN unless the last of those awaits its entry */
 	struct vm_resumed_exit resumed;
 	int64_t first_idle_ns;
@@ -112,8 +112,8 @@ struct vm_cpu {
 	int64_t *interrupts; /* by vector; NULL until its first exit or interrupt */
 };
 
-/* A stretch in which one thread had a CPU. */
-struct vm_turn {
+/* A scheduler's slice: a stretch in which one thread had a CPU. */
+struct vm_slice {
 	int64_t start;
 	int64_t end;
 	uint32_t cpu;
@@ -125,13 +125,13 @@ struct vm_exits {
 	uint32_t cpu;
 	uint32_t owner;
 	uint32_t reason;
-	uint32_t keeper; /* the row whose `handling` takes this one's lengths */
+	uint32_t histogram_row; /* the row whose `handling` takes this one's lengths */
 	bool is_unhandled;
 	int64_t count;
 	int64_t time;	 /* from exit to entry, with what is switched out */
 	int64_t untimed; /* for want of an entry */
 	int64_t switched_out;
-	struct lengths handling;
+	struct distribution handling;
 };
 
 typedef VECTOR(struct vm_exits) vm_exit_list;
@@ -147,19 +147,19 @@ struct vms {
 	int64_t tsc_hz; /* 0 unless it is a trace */
 	bool is_tsc_assumed;
 	bool is_polled;
-	bool keeps_turns;
+	bool keeps_slices;
 
 	VECTOR(struct vm_owner) owners; /* empty if the source has no VMs */
 	VECTOR(struct vm_thread) threads;
 	VECTOR(struct vm_cpu) cpus;	/* by number */
 	VECTOR(struct vm_share) shares; /* in the end by CPU, kind of owner, and falling time */
-	struct spill turns;
-	int64_t turn_count;
+	struct spill slices;
+	int64_t slice_count;
 	vm_exit_list exits; /* by CPU, owner and reason */
 	VECTOR(struct vm_interrupts) interrupts;
 
-	struct map owner_by_name, thread_by_number, share_by_key, keeper_by_key;
-	struct length_adder share_adder, owner_adder, exit_adder;
+	struct map owner_by_name, thread_by_number, share_by_key, histogram_row_by_key;
+	struct distribution_adder share_adder, owner_adder, exit_adder;
 	int64_t lost_entries;
 
 	/* After vms_report_finish(). The lists of exits have the costliest first. */
@@ -204,8 +204,8 @@ uint32_t vms_find_share(const struct vms *vms, uint32_t cpu, uint32_t owner);
 
 const char *vm_role_name(enum vm_role role);
 
-/* Reads `turns`, each CPU's latest first, with their times as nanoseconds from the origin. */
-bool vms_next_turn(const struct vms *vms, struct spill_reader *reader, struct vm_turn *turn);
+/* Reads `slices`, each CPU's latest first, with their times as nanoseconds from the origin. */
+bool vms_next_slice(const struct vms *vms, struct spill_reader *reader, struct vm_slice *slice);
 
 /* The rest is for the files of this analysis. */
 

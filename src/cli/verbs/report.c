@@ -22,8 +22,8 @@ static struct error *parse_table(const char *name, const struct table **result)
 	*result = table_named(name);
 	if (*result)
 		return NULL;
-	for (const struct table *table = report_tables; table->name; table++)
-		buffer_printf(&names, "%s%s", names.size ? ", " : "", table->name);
+	for (const struct table *const *table = report_tables; *table; table++)
+		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*table)->name);
 	return error_advise(error_create(ERROR_USAGE, "there is no table \"%s\"", name),
 			    "--csv takes one of: %s.", buffer_string(&names));
 }

@@ -147,7 +147,7 @@ void html_data_begin(struct html_data *data, const char *name, const char *const
 	data->row_count = 0;
 }
 
-void html_data_admit(struct html_data *data, const char *format, ...)
+void html_data_note_merge(struct html_data *data, const char *format, ...)
 {
 	struct buffer message = { 0 };
 	va_list arguments;
@@ -158,31 +158,31 @@ void html_data_admit(struct html_data *data, const char *format, ...)
 	vector_push(&data->merges, buffer_detach(&message));
 }
 
-struct sieve {
+struct row_filter {
 	struct row_sink sink;
 	struct html_data *data;
 	const struct forest *forest; /* if NULL, the first rows pass */
 	int64_t seen;
 };
 
-static void sift_row(struct row_sink *sink, const struct cell *cells)
+static void filter_row(struct row_sink *sink, const struct cell *cells)
 {
-	struct sieve *sieve = CONTAINER_OF(sink, struct sieve, sink);
-	int64_t row = sieve->seen++;
+	struct row_filter *filter = CONTAINER_OF(sink, struct row_filter, sink);
+	int64_t row = filter->seen++;
 
-	if (sieve->forest ? forest_keeps(sieve->forest, (size_t)row) : row < TOP_ROWS)
-		add_row(&sieve->data->sink, cells);
+	if (filter->forest ? forest_keeps(filter->forest, (size_t)row) : row < TOP_ROWS)
+		add_row(&filter->data->sink, cells);
 }
 
 /* Returns how many rows the table has. */
 static int64_t copy(struct html_data *data, const struct report *report, const struct table *table,
 		    const struct forest *forest)
 {
-	struct sieve sieve = { { sift_row }, data, forest };
+	struct row_filter filter = { { filter_row }, data, forest };
 
 	html_data_begin(data, table->name, table->columns);
-	table_write_rows(table, report, &sieve.sink);
-	return sieve.seen;
+	table_write_rows(table, report, &filter.sink);
+	return filter.seen;
 }
 
 void html_data_copy_top(struct html_data *data, const struct report *report,
@@ -191,12 +191,13 @@ void html_data_copy_top(struct html_data *data, const struct report *report,
 	int64_t count = copy(data, report, table, NULL);
 
 	if (count > TOP_ROWS)
-		html_data_admit(data, "The table of %s has the first %s of its %s rows.",
-				table->name, format_count(TOP_ROWS).text, format_count(count).text);
+		html_data_note_merge(data, "The table of %s has the first %s of its %s rows.",
+				     table->name, format_count(TOP_ROWS).text,
+				     format_count(count).text);
 }
 
-void html_data_copy_kept(struct html_data *data, const struct report *report, const char *name,
-			 const struct forest *forest)
+void html_data_copy_kept(struct html_data *data, const struct report *report,
+			 const struct table *table, const struct forest *forest)
 {
-	copy(data, report, table_named(name), forest);
+	copy(data, report, table, forest);
 }

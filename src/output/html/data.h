@@ -16,7 +16,7 @@ struct html_data {
 	int column_count; /* 0 before the first table */
 	size_t row_count;
 	struct strings texts;  /* each starts with its enum cell_type */
-	VECTOR(char *) merges; /* what the page has to admit to */
+	VECTOR(char *) merges; /* what was merged or left out */
 };
 
 void html_data_init(struct html_data *data, struct buffer *out);
@@ -25,11 +25,11 @@ void html_data_deinit(struct html_data *data);
 
 void html_data_begin(struct html_data *data, const char *name, const char *const *columns);
 /* Says, in a sentence, what was merged or left out to keep the page small. */
-void html_data_admit(struct html_data *data, const char *format, ...) PRINTF_LIKE(2, 3);
+void html_data_note_merge(struct html_data *data, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Copies the first rows of one of the report's tables. */
 void html_data_copy_top(struct html_data *data, const struct report *report,
 			const struct table *table);
 /* Copies the rows whose nodes were kept. */
-void html_data_copy_kept(struct html_data *data, const struct report *report, const char *name,
-			 const struct forest *forest);
+void html_data_copy_kept(struct html_data *data, const struct report *report,
+			 const struct table *table, const struct forest *forest);

@@ -22,14 +22,14 @@ static int by_falling_weight(const void *left, const void *right)
 }
 
 /*
- * Returns each node's place among those kept, from 1, or 0. A parent counts as at least as heavy as
- * its children, and wins a tie, so no node is kept without it.
+ * Returns each node's position among those kept, from 1, or 0. A parent counts as at least as heavy
+ * as its children, and wins a tie, so no node is kept without it.
  */
 static uint16_t *choose(const struct forest *forest, size_t most)
 {
 	size_t count = forest->nodes.count;
 	AUTO_FREE struct rank *ranks = xcalloc(count, sizeof(*ranks));
-	uint16_t *places = xcalloc(count, sizeof(*places));
+	uint16_t *positions = xcalloc(count, sizeof(*positions));
 
 	for (uint32_t id = (uint32_t)count; id--;) {
 		const struct forest_node *node = &forest->nodes.items[id];
@@ -41,8 +41,8 @@ static uint16_t *choose(const struct forest *forest, size_t most)
 	}
 	qsort(ranks, count, sizeof(*ranks), by_falling_weight);
 	for (size_t i = 0; i < count && i < most; i++)
-		places[ranks[i].id] = (uint16_t)(i + 1);
-	return places;
+		positions[ranks[i].id] = (uint16_t)(i + 1);
+	return positions;
 }
 
 static uint32_t kept_ancestor(const struct forest *forest, const struct forest_node *node)
@@ -68,7 +68,7 @@ static void join(struct forest *forest, uint32_t index, uint32_t id)
 }
 
 /* With no stretches at all, lanes are ignored too. Gives up once there are over `most` bundles. */
-static bool try_bundling(struct forest *forest, const uint16_t *places, int64_t stretches,
+static bool try_bundling(struct forest *forest, const uint16_t *positions, int64_t stretches,
 			 int64_t last_ns, size_t most)
 {
 	AUTO(map_deinit) struct map by_key = { 0 };
@@ -78,10 +78,10 @@ static bool try_bundling(struct forest *forest, const uint16_t *places, int64_t 
 		const struct forest_node *node = &forest->nodes.items[id];
 
 		forest->stand_ins[id] = id;
-		if (places[id])
+		if (positions[id])
 			continue;
 		uint32_t parent = kept_ancestor(forest, node);
-		uint64_t key = (uint64_t)(parent == NO_ID ? 0 : places[parent]) << 48 |
+		uint64_t key = (uint64_t)(parent == NO_ID ? 0 : positions[parent]) << 48 |
 			       (uint64_t)scale64(max64(node->start_ns, 0), stretches, last_ns)
 				       << 32 |
 			       (stretches ? node->lane : 0);
@@ -99,13 +99,13 @@ static bool try_bundling(struct forest *forest, const uint16_t *places, int64_t 
 
 void forest_thin(struct forest *forest, size_t most)
 {
-	AUTO_FREE uint16_t *places = choose(forest, most);
+	AUTO_FREE uint16_t *positions = choose(forest, most);
 	int64_t stretches = MOST_STRETCHES, last_ns = 0;
 
 	vector_for_each(node, &forest->nodes)
 		last_ns = max64(last_ns, node->start_ns);
 	forest->stand_ins = xcalloc(forest->nodes.count, sizeof(*forest->stand_ins));
 	forest->merged_count = max64((int64_t)forest->nodes.count - (int64_t)most, 0);
-	while (!try_bundling(forest, places, stretches, last_ns, most + 1))
+	while (!try_bundling(forest, positions, stretches, last_ns, most + 1))
 		stretches /= 2;
 }

@@ -1,12 +1,15 @@
 #include "output/html/html.h"
 
-#include "base/bytes.h"
-#include "output/html/parts.h"
+#include "output/html/sections.h"
 
 /* Those of the report that the page takes as they are. */
-#define PLAIN_TABLES                                                                              \
-	"findings gaps utilisation commands tasks hosts roles modules slices functions counters " \
-	"stages cgroup_commands windows vms vm_totals vm_cpus vm_threads vm_exits vm_interrupts"
+static const struct table *const plain_tables[] = {
+	&commands_table, &stages_table,	       &utilisation_table,     &slices_table,
+	&tasks_table,	 &roles_table,	       &hosts_table,	       &modules_table,
+	&counters_table, &windows_table,       &cgroup_commands_table, &functions_table,
+	&vms_table,	 &vm_totals_table,     &vm_cpus_table,	       &vm_threads_table,
+	&vm_exits_table, &vm_interrupts_table, &findings_table,	       &gaps_table,
+};
 
 /* All of the page but its data, as web/bundle.cmake put it together. */
 __asm__(".pushsection .rodata\n"
@@ -20,21 +23,20 @@ struct error *html_write(FILE *out, const struct report *report, warning_sink *w
 {
 	AUTO(buffer_deinit) struct buffer json = { 0 };
 	struct html_data data;
-	struct cast cast = { 0 };
+	struct timeline_forests forests = { 0 };
 
 	html_data_init(&data, &json);
 	html_add_summary(&data, report);
-	html_add_timeline(&data, report, &cast);
+	html_add_timeline(&data, report, &forests);
 	html_add_vms(&data, report);
-	html_add_samples(&data, report, &cast);
+	html_add_samples(&data, report, &forests);
 	html_add_series(&data, report);
-	for (const struct table *table = report_tables; table->name; table++)
-		if (text_is_one_of(bytes_of(table->name), PLAIN_TABLES))
-			html_data_copy_top(&data, report, table);
+	for (size_t i = 0; i < ARRAY_SIZE(plain_tables); i++)
+		html_data_copy_top(&data, report, plain_tables[i]);
 	html_data_deinit(&data);
 	fprintf(out, "%s<script type=\"application/json\" id=\"data\">%s</script>\n", html_shell,
 		buffer_string(&json));
-	forest_deinit(&cast.processes);
-	forest_deinit(&cast.spans);
+	forest_deinit(&forests.processes);
+	forest_deinit(&forests.spans);
 	return NULL;
 }

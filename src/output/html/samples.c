@@ -1,7 +1,7 @@
 /* What the page's flame graph is made from: a tree of calls, and samples that point into it. */
 #include "base/bytes.h"
 #include "base/units.h"
-#include "output/html/parts.h"
+#include "output/html/sections.h"
 
 #define MOST_CALLS 20000
 #define MOST_SAMPLES 25000
@@ -89,7 +89,7 @@ static void calls_init(struct calls *calls, const struct report *report, uint32_
 }
 
 /* Its source, or else its binary. */
-static struct cell place_cell(const struct report *report, const struct call *call)
+static struct cell location_cell(const struct report *report, const struct call *call)
 {
 	const struct function *function = &report->profile->functions.items[call->function];
 
@@ -128,7 +128,7 @@ static void add_call(struct html_data *data, const struct report *report, const 
 
 	ADD_ROW(&data->sink, cell_id(id), cell_id(calls->forest.nodes.items[id].parent),
 		cell_interned(report, CELL_TEXT, whole_name(report, function)),
-		cell_string(frame_kinds[function->kind].name), place_cell(report, call));
+		cell_string(frame_kinds[function->kind].name), location_cell(report, call));
 }
 
 static void add_calls(struct html_data *data, const struct report *report,
@@ -145,11 +145,12 @@ static void add_calls(struct html_data *data, const struct report *report,
 		ADD_ROW(&data->sink, cell_id(id++), cell_id(bundle->parent),
 			cell_string("(rare calls)"), cell_string("merged"), cell_string(NULL));
 	if (forest->merged_count)
-		html_data_admit(data,
-				"Of %s frames in the flame graph, the %s rarest are merged into "
-				"\"(rare calls)\" under their callers.",
-				format_count((int64_t)forest->nodes.count).text,
-				format_count(forest->merged_count).text);
+		html_data_note_merge(
+			data,
+			"Of %s frames in the flame graph, the %s rarest are merged into "
+			"\"(rare calls)\" under their callers.",
+			format_count((int64_t)forest->nodes.count).text,
+			format_count(forest->merged_count).text);
 }
 
 /*
@@ -161,8 +162,9 @@ struct batch_of_samples {
 	struct weight weight;
 };
 
-static void end_batch(struct html_data *data, const struct report *report, const struct cast *cast,
-		      uint32_t call, struct batch_of_samples *batch)
+static void end_batch(struct html_data *data, const struct report *report,
+		      const struct timeline_forests *forests, uint32_t call,
+		      struct batch_of_samples *batch)
 {
 	if (!batch->weight.samples)
 		return;
@@ -172,14 +174,15 @@ static void end_batch(struct html_data *data, const struct report *report, const
 				     : report->tree->threads.items[chosen->thread].process;
 
 	ADD_ROW(&data->sink, cell_number(chosen->time_ns),
-		cell_id(forest_stand_in(&cast->processes, process)),
-		cell_id(forest_stand_in(&cast->spans, chosen->span)), cell_id(call),
+		cell_id(forest_stand_in(&forests->processes, process)),
+		cell_id(forest_stand_in(&forests->spans, chosen->span)), cell_id(call),
 		cell_number(batch->weight.samples), cell_number(batch->weight.period));
 	batch->weight = (struct weight){ 0 };
 }
 
 static void add_batches(struct html_data *data, const struct report *report,
-			const struct cast *cast, const struct calls *calls, uint32_t sampled)
+			const struct timeline_forests *forests, const struct calls *calls,
+			uint32_t sampled)
 {
 	int64_t count = report->profile->sampled.items[sampled].samples;
 	int64_t size = (count + MOST_SAMPLES - 1) / MOST_SAMPLES;
@@ -201,19 +204,20 @@ static void add_batches(struct html_data *data, const struct report *report,
 			batch->chosen = sample;
 		batch->weight.period = add_known(batch->weight.period, sample.period);
 		if (batch->weight.samples == size)
-			end_batch(data, report, cast, call, batch);
+			end_batch(data, report, forests, call, batch);
 	}
 	for (uint32_t call = 0; call < forest_id_count(&calls->forest); call++)
-		end_batch(data, report, cast, call, &batches[call]);
+		end_batch(data, report, forests, call, &batches[call]);
 	if (size > 1)
-		html_data_admit(
+		html_data_note_merge(
 			data,
 			"The %s samples are merged, up to %s of one stack at a time. The flame "
 			"graph is exact for the whole job, and an estimate for a selection.",
 			format_count(count).text, format_count(size).text);
 }
 
-void html_add_samples(struct html_data *data, const struct report *report, const struct cast *cast)
+void html_add_samples(struct html_data *data, const struct report *report,
+		      const struct timeline_forests *forests)
 {
 	const struct profile *profile = report->profile;
 
@@ -233,5 +237,5 @@ void html_add_samples(struct html_data *data, const struct report *report, const
 		cell_number(report->hotspots->unsampled_cpu_ns));
 	calls_init(&calls, report, index);
 	add_calls(data, report, &calls);
-	add_batches(data, report, cast, &calls, index);
+	add_batches(data, report, forests, &calls, index);
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "output/html/parts.h"
+#include "output/html/sections.h"
 
 #define MOST_SERIES 240
 #define MOST_POINTS 24000
@@ -69,8 +69,8 @@ static int64_t add_headings(struct html_data *data, const struct report *report,
 			cell_interned(report, CELL_TEXT, first->unit));
 	}
 	if (count > MOST_SERIES)
-		html_data_admit(data, "Only the first %d of %s counters have a chart.", MOST_SERIES,
-				format_count(count).text);
+		html_data_note_merge(data, "Only the first %d of %s counters have a chart.",
+				     MOST_SERIES, format_count(count).text);
 	return interval_count;
 }
 
@@ -131,6 +131,7 @@ void html_add_series(struct html_data *data, const struct report *report)
 	vector_for_each(series, &charts.series)
 		end_point(data, series);
 	if (size > 1)
-		html_data_admit(data, "In the charts of counters, every %s intervals are merged.",
-				format_count(size).text);
+		html_data_note_merge(data,
+				     "In the charts of counters, every %s intervals are merged.",
+				     format_count(size).text);
 }

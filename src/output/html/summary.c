@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "output/html/parts.h"
+#include "output/html/sections.h"
 
 #define MOST_STEPS 200
 #define BINS_PER_DOUBLING 4
@@ -140,7 +140,7 @@ void html_add_summary(struct html_data *data, const struct report *report)
 	add_job(data, report);
 	add_steps(data, report);
 	if (job && job->waits.are_notable)
-		html_data_copy_top(data, report, table_named("waits"));
+		html_data_copy_top(data, report, &waits_table);
 	add_playbook(data, job ? &job->playbook : NULL);
 	add_forks(data, job ? &job->forks : NULL);
 }

@@ -1,6 +1,6 @@
 /* What the page's timeline draws: processes, spans and the critical path. */
 #include "base/units.h"
-#include "output/html/parts.h"
+#include "output/html/sections.h"
 
 #define MOST_PROCESSES 12000
 #define MOST_SPANS 10000
@@ -35,7 +35,7 @@ static int64_t *sum_path(const struct report *report)
 }
 
 /* What is long is worth keeping; more so if the job waited for it, and most of all if it failed. */
-static void cast_processes(struct forest *forest, const struct report *report,
+static void thin_processes(struct forest *forest, const struct report *report,
 			   const int64_t *critical_ns)
 {
 	for (process_id id = 0; id < report_process_count(report); id++) {
@@ -78,16 +78,17 @@ static void add_process_bundles(struct html_data *data, const struct report *rep
 	}
 }
 
-static void admit_bundles(struct html_data *data, const struct forest *forest, const char *noun)
+static void note_bundles(struct html_data *data, const struct forest *forest, const char *noun)
 {
 	if (forest->merged_count)
-		html_data_admit(data,
-				"Of %s %s, %s of the shorter ones are merged into %s striped %s. "
-				"Search and the table of %s cover only the others.",
-				format_count((int64_t)forest->nodes.count).text, noun,
-				format_count(forest->merged_count).text,
-				format_count((int64_t)forest->bundles.count).text,
-				plural((int64_t)forest->bundles.count, "bar", "bars"), noun);
+		html_data_note_merge(
+			data,
+			"Of %s %s, %s of the shorter ones are merged into %s striped %s. "
+			"Search and the table of %s cover only the others.",
+			format_count((int64_t)forest->nodes.count).text, noun,
+			format_count(forest->merged_count).text,
+			format_count((int64_t)forest->bundles.count).text,
+			plural((int64_t)forest->bundles.count, "bar", "bars"), noun);
 }
 
 static void add_processes(struct html_data *data, const struct report *report,
@@ -95,14 +96,14 @@ static void add_processes(struct html_data *data, const struct report *report,
 {
 	AUTO_FREE int64_t *critical_ns = sum_path(report);
 
-	cast_processes(forest, report, critical_ns);
-	html_data_copy_kept(data, report, "processes", forest);
+	thin_processes(forest, report, critical_ns);
+	html_data_copy_kept(data, report, &processes_table, forest);
 	html_data_begin(data, "process_paths", COLUMNS("id", "critical_ns"));
 	for (process_id id = 0; id < forest->nodes.count; id++)
 		if (forest_keeps(forest, id) && critical_ns[id])
 			ADD_ROW(&data->sink, cell_id(id), cell_number(critical_ns[id]));
 	add_process_bundles(data, report, forest);
-	admit_bundles(data, forest, "processes");
+	note_bundles(data, forest, "processes");
 }
 
 /* Its host; or in a trace, its thread. Those count down, so as not to meet the ids of strings. */
@@ -162,13 +163,13 @@ static void add_spans(struct html_data *data, const struct report *report, struc
 				    add_known(span_length_ns(&span), span.load.critical_ns) });
 	}
 	forest_thin(forest, MOST_SPANS);
-	html_data_copy_kept(data, report, "spans", forest);
+	html_data_copy_kept(data, report, &spans_table, forest);
 	html_data_begin(data, "span_bundles",
 			COLUMNS(BUNDLE_COLUMNS, "name", "host", "kind", "process", "tid"));
 	vector_for_each(bundle, &forest->bundles)
 		add_span_bundle(data, report, forest, bundle);
 	add_threads(data, report, forest);
-	admit_bundles(data, forest, "spans");
+	note_bundles(data, forest, "spans");
 }
 
 /* Neighbouring segments of the path, drawn as one. */
@@ -180,7 +181,7 @@ struct stretch {
 };
 
 static void end_stretch(struct html_data *data, const struct report *report,
-			const struct cast *cast, struct stretch *stretch)
+			const struct timeline_forests *forests, struct stretch *stretch)
 {
 	const struct segment *longest = &stretch->longest;
 	enum state state = longest->state;
@@ -192,8 +193,8 @@ static void end_stretch(struct html_data *data, const struct report *report,
 			state = other;
 	ADD_ROW(&data->sink, cell_number(stretch->start_ns),
 		cell_number(stretch->start_ns + stretch->sum.total_ns),
-		cell_id(forest_stand_in(&cast->processes, process_of(report, longest))),
-		cell_id(forest_stand_in(&cast->spans, longest->span)),
+		cell_id(forest_stand_in(&forests->processes, process_of(report, longest))),
+		cell_id(forest_stand_in(&forests->spans, longest->span)),
 		cell_string(state_name(state)),
 		cell_string(state == longest->state ? wait_reason_name(longest->reason) : NULL),
 		cell_boolean(longest->is_inferred), cell_number(stretch->count));
@@ -210,7 +211,8 @@ static int64_t count_segments(const struct report *report)
 }
 
 /* At least every other stretch is as long as the grain, and that bounds their number. */
-static void add_path(struct html_data *data, const struct report *report, const struct cast *cast)
+static void add_path(struct html_data *data, const struct report *report,
+		     const struct timeline_forests *forests)
 {
 	int64_t count = count_segments(report);
 	int64_t grain_ns =
@@ -222,24 +224,26 @@ static void add_path(struct html_data *data, const struct report *report, const 
 				"inferred", "count"));
 	report_for_each_segment(segment, report) {
 		if (length_of(segment) >= grain_ns || stretch.sum.total_ns >= grain_ns)
-			end_stretch(data, report, cast, &stretch);
+			end_stretch(data, report, forests, &stretch);
 		if (!stretch.count++)
 			stretch.start_ns = segment->start_ns;
 		if (length_of(segment) >= length_of(&stretch.longest))
 			stretch.longest = *segment;
 		step_add_segment(&stretch.sum, segment);
 	}
-	end_stretch(data, report, cast, &stretch);
+	end_stretch(data, report, forests, &stretch);
 	if (grain_ns)
-		html_data_admit(data,
-				"The critical path has %s segments. Those under %s are merged with "
-				"their neighbours, and drawn on the process that had the longest.",
-				format_count(count).text, format_duration(grain_ns).text);
+		html_data_note_merge(
+			data,
+			"The critical path has %s segments. Those under %s are merged with "
+			"their neighbours, and drawn on the process that had the longest.",
+			format_count(count).text, format_duration(grain_ns).text);
 }
 
-void html_add_timeline(struct html_data *data, const struct report *report, struct cast *cast)
+void html_add_timeline(struct html_data *data, const struct report *report,
+		       struct timeline_forests *forests)
 {
-	add_processes(data, report, &cast->processes);
-	add_spans(data, report, &cast->spans);
-	add_path(data, report, cast);
+	add_processes(data, report, &forests->processes);
+	add_spans(data, report, &forests->spans);
+	add_path(data, report, forests);
 }

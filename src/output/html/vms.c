@@ -1,10 +1,10 @@
-/* What the page's timeline draws for virtual machines: each owner's turns on each physical CPU. */
+/* What the page's timeline draws for virtual machines: each owner's slices on each physical CPU. */
 #include "base/units.h"
-#include "output/html/parts.h"
+#include "output/html/sections.h"
 
-#define MOST_TURNS 40000
+#define MOST_SLICES 40000
 #define MOST_STRETCHES 4096
-/* Turns that are made up from readings say nothing of the order within one. */
+/* Slices that are made up from readings say nothing of the order within one. */
 #define POLLED_GRAIN (200 * MILLISECOND)
 
 /* The time that each share had in each of some equal stretches. */
@@ -14,31 +14,31 @@ struct grid {
 	int64_t *ns;
 };
 
-static void add_turns(struct html_data *data, const struct report *report)
+static void add_slices(struct html_data *data, const struct report *report)
 {
 	const struct vms *vms = report->vms;
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->turns);
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->slices);
 
-	for (struct vm_turn turn; vms_next_turn(vms, &reader, &turn);) {
-		const struct vm_thread *thread = &vms->threads.items[turn.thread];
+	for (struct vm_slice slice; vms_next_slice(vms, &reader, &slice);) {
+		const struct vm_thread *thread = &vms->threads.items[slice.thread];
 
-		ADD_ROW(&data->sink, cell_id(turn.cpu),
+		ADD_ROW(&data->sink, cell_id(slice.cpu),
 			cell_interned(report, CELL_TEXT, vms->owners.items[thread->owner].name),
-			cell_number(turn.start), cell_number(turn.end), cell_number(UNKNOWN),
+			cell_number(slice.start), cell_number(slice.end), cell_number(UNKNOWN),
 			cell_number(thread->tid));
 	}
 }
 
 static void fill_grid(struct grid *grid, const struct vms *vms)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->turns);
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->slices);
 
-	for (struct vm_turn turn; vms_next_turn(vms, &reader, &turn);) {
+	for (struct vm_slice slice; vms_next_slice(vms, &reader, &slice);) {
 		uint32_t share =
-			vms_find_share(vms, turn.cpu, vms->threads.items[turn.thread].owner);
+			vms_find_share(vms, slice.cpu, vms->threads.items[slice.thread].owner);
 
-		for (int64_t at = turn.start, step; share != NO_ID && at < turn.end; at += step) {
-			step = min64(turn.end - at, grid->grain_ns - at % grid->grain_ns);
+		for (int64_t at = slice.start, step; share != NO_ID && at < slice.end; at += step) {
+			step = min64(slice.end - at, grid->grain_ns - at % grid->grain_ns);
 			grid->ns[share * grid->width + (size_t)(at / grid->grain_ns)] += step;
 		}
 	}
@@ -49,7 +49,7 @@ static int64_t add_stretches(struct html_data *data, const struct report *report
 {
 	const struct vms *vms = report->vms;
 	int64_t wall_ns = report->job.wall_ns;
-	int64_t width = clamp64(MOST_TURNS / (int64_t)vms->shares.count, 1, MOST_STRETCHES);
+	int64_t width = clamp64(MOST_SLICES / (int64_t)vms->shares.count, 1, MOST_STRETCHES);
 
 	if (vms->is_polled)
 		width = clamp64(wall_ns / POLLED_GRAIN, 1, width);
@@ -76,18 +76,19 @@ void html_add_vms(struct html_data *data, const struct report *report)
 {
 	const struct vms *vms = report->vms;
 
-	if (!vms || !vms->turn_count)
+	if (!vms || !vms->slice_count)
 		return;
-	/* `ns` is null for one turn, and for a stretch says how much of it the owner had. */
+	/* `ns` is null for one slice, and for a stretch says how much of it the owner had. */
 	html_data_begin(data, "turns", COLUMNS("cpu", "owner", "start_ns", "end_ns", "ns", "tid"));
 	if (vms->is_polled)
 		add_stretches(data, report);
-	else if (vms->turn_count <= MOST_TURNS)
-		add_turns(data, report);
+	else if (vms->slice_count <= MOST_SLICES)
+		add_slices(data, report);
 	else
-		html_data_admit(data,
-				"The %s turns on CPUs are added up in stretches of %s. The trace "
-				"exports have each one.",
-				format_count(vms->turn_count).text,
-				format_duration(add_stretches(data, report)).text);
+		html_data_note_merge(
+			data,
+			"The %s turns on CPUs are added up in stretches of %s. The trace "
+			"exports have each one.",
+			format_count(vms->slice_count).text,
+			format_duration(add_stretches(data, report)).text);
 }

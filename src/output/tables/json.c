@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "output/tables/profile.h"
 
 struct field {
 	const char *name;
@@ -211,7 +210,7 @@ static void write_profile(FILE *out, const struct report *report)
 		       { "unsampled_cpu_ns", cell_number(hotspots->unsampled_cpu_ns) },
 		       { "unsampled_processes", cell_number(hotspots->missed_count) },
 		       { "unsampled_processes_cpu_ns", cell_number(hotspots->missed_cpu_ns) }));
-	write_table(out, report, &table_of_sampled);
+	write_table(out, report, &sampled_events_table);
 	fputs("}", out);
 }
 
@@ -228,7 +227,7 @@ void json_write_report(FILE *out, const struct report *report)
 		fputs(",\n  \"forks\": null", out);
 	write_playbook(out, report->of_job ? &report->of_job->playbook : NULL);
 	write_profile(out, report);
-	for (const struct table *table = report_tables; table->name; table++)
-		write_table(out, report, table);
+	for (const struct table *const *table = report_tables; *table; table++)
+		write_table(out, report, *table);
 	fputs("\n}\n", out);
 }

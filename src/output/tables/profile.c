@@ -1,4 +1,9 @@
-#include "output/tables/profile.h"
+/* The tables that come from samples. */
+#include "output/tables/tables.h"
+
+#define FUNCTION_COLUMNS                                                                  \
+	"name", "kind", "module", "file", "self_samples", "total_samples", "self_period", \
+		"total_period"
 
 static struct cell text_cell(const struct report *report, string_id id)
 {
@@ -38,27 +43,42 @@ static void write_hotspots(const struct report *report, struct row_sink *sink,
 	}
 }
 
-void table_write_functions(const struct report *report, struct row_sink *sink)
+static void write_functions(const struct report *report, struct row_sink *sink)
 {
 	write_hotspots(report, sink, HOT_BY_SAMPLED);
 }
 
-void table_write_command_functions(const struct report *report, struct row_sink *sink)
+const struct table functions_table = { "functions", PROFILE_KINDS,
+				       COLUMNS("event", FUNCTION_COLUMNS), write_functions };
+
+static void write_command_functions(const struct report *report, struct row_sink *sink)
 {
 	write_hotspots(report, sink, HOT_BY_COMMAND);
 }
 
-void table_write_span_functions(const struct report *report, struct row_sink *sink)
+const struct table command_functions_table = { "command_functions", PROFILE_KINDS,
+					       COLUMNS("command", FUNCTION_COLUMNS),
+					       write_command_functions };
+
+static void write_span_functions(const struct report *report, struct row_sink *sink)
 {
 	write_hotspots(report, sink, HOT_BY_SPAN);
 }
 
-void table_write_cgroup_functions(const struct report *report, struct row_sink *sink)
+const struct table span_functions_table = { "span_functions", PROFILE_KINDS,
+					    COLUMNS("span", FUNCTION_COLUMNS),
+					    write_span_functions };
+
+static void write_cgroup_functions(const struct report *report, struct row_sink *sink)
 {
 	write_hotspots(report, sink, HOT_BY_CGROUP);
 }
 
-void table_write_thread_names(const struct report *report, struct row_sink *sink)
+const struct table cgroup_functions_table = { "cgroup_functions", KIND(REPORT_SAMPLES),
+					      COLUMNS("cgroup", FUNCTION_COLUMNS),
+					      write_cgroup_functions };
+
+static void write_thread_names(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(row, &hotspots_by_event(report->hotspots)->rows) {
 		const struct function *function = &report->profile->functions.items[row->function];
@@ -70,11 +90,18 @@ void table_write_thread_names(const struct report *report, struct row_sink *sink
 	}
 }
 
-void table_write_binaries(const struct report *report, struct row_sink *sink)
+const struct table thread_names_table = { "thread_names", PROFILE_KINDS,
+					  COLUMNS("event", "name", "samples", "period"),
+					  write_thread_names };
+
+static void write_binaries(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(module, &report->profile->modules)
 		ADD_ROW(sink, text_cell(report, module->path), text_cell(report, module->build_id));
 }
+
+const struct table binaries_table = { "binaries", PROFILE_KINDS, COLUMNS("path", "build_id"),
+				      write_binaries };
 
 static void write_sampled(const struct report *report, struct row_sink *sink)
 {
@@ -83,6 +110,6 @@ static void write_sampled(const struct report *report, struct row_sink *sink)
 			cell_number(sampled->period), cell_boolean(sampled->is_user_only));
 }
 
-const struct table table_of_sampled = { "events", PROFILE_KINDS,
-					COLUMNS("name", "samples", "period", "user_only"),
-					write_sampled };
+const struct table sampled_events_table = { "events", PROFILE_KINDS,
+					    COLUMNS("name", "samples", "period", "user_only"),
+					    write_sampled };

@@ -1,31 +1,46 @@
 /* The lists of a report as rows of typed cells, so that JSON and CSV cannot drift apart. */
 #pragma once
 
-#include "analysis/report.h"
+#include "output/tables/cell.h"
 
-enum cell_type {
-	CELL_NULL,
-	CELL_NUMBER,
-	CELL_BOOLEAN,
-	CELL_TEXT,
-	CELL_TEXT_LIST
-};
-
-struct cell {
-	enum cell_type type;
-	int64_t number;
-	int decimals; /* the number is in tenths, hundredths and so on */
-	struct bytes text;
-};
-
-/* Each gives a null cell for what is unknown: a negative number, NO_ID or NULL. */
-struct cell cell_number(int64_t number);
-struct cell cell_decimal(int64_t number, int decimals);
-struct cell cell_id(uint32_t id);
-struct cell cell_string(const char *string);
-struct cell cell_interned(const struct report *report, enum cell_type type, string_id id);
-struct cell cell_boolean(bool value);
-struct cell cell_argv(const struct report *report, const struct process *process);
+/* Each is a `const struct table`. The JSON report has them in this order. */
+/* clang-format off */
+#define TABLES(each) \
+	each(processes_table) \
+	each(commands_table) \
+	each(critical_path_table) \
+	each(stages_table) \
+	each(waits_table) \
+	each(utilisation_table) \
+	each(spans_table) \
+	each(slices_table) \
+	each(tasks_table) \
+	each(task_commands_table) \
+	each(roles_table) \
+	each(hosts_table) \
+	each(modules_table) \
+	each(counters_table) \
+	each(counter_totals_table) \
+	each(windows_table) \
+	each(cgroups_table) \
+	each(cgroup_commands_table) \
+	each(cgroup_functions_table) \
+	each(functions_table) \
+	each(command_functions_table) \
+	each(span_functions_table) \
+	each(thread_names_table) \
+	each(binaries_table) \
+	each(vms_table) \
+	each(vm_totals_table) \
+	each(vm_cpus_table) \
+	each(vm_threads_table) \
+	each(vm_exits_table) \
+	each(vm_exit_reasons_table) \
+	each(vm_exit_owners_table) \
+	each(vm_interrupts_table) \
+	each(findings_table) \
+	each(gaps_table)
+/* clang-format on */
 
 struct row_sink {
 	/* `cells` holds one for each of the table's columns. */
@@ -49,8 +64,13 @@ struct table {
 	void (*write_rows)(const struct report *report, struct row_sink *sink);
 };
 
-/* Ends in one whose name is NULL. */
-extern const struct table report_tables[];
+#define DECLARE_TABLE(name) extern const struct table name;
+TABLES(DECLARE_TABLE)
+/* It is a part of the JSON report's `profile`. */
+extern const struct table sampled_events_table;
+
+/* Ends in NULL. */
+extern const struct table *const report_tables[];
 
 const struct table *table_named(const char *name);
 void table_write_rows(const struct table *table, const struct report *report,

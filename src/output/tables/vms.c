@@ -1,6 +1,13 @@
-#include "output/tables/vms.h"
-
+/* The tables that are about virtual machines. */
 #include "analysis/vms/exits.h"
+#include "output/tables/tables.h"
+
+#define VM_SHARE_COLUMNS                                                                       \
+	"owner", "cycles", "ns", "wait_ns", "share", "slices", "slice_p50_ns", "slice_p99_ns", \
+		"slice_max_ns"
+#define VM_EXIT_COLUMNS                                                                           \
+	"count", "timed", "per_second", "cycles", "ns", "switched_out_cycles", "switched_out_ns", \
+		"handling_ns", "p50_ns", "p99_ns", "max_ns"
 
 static struct cell owner_cell(const struct report *report, uint32_t owner)
 {
@@ -28,24 +35,27 @@ static struct cell rate_cell(int64_t count, int64_t ns)
 }
 
 #define TIME_CELLS(report, ticks) cycles_cell(report, ticks), ns_cell(report, ticks)
-#define PERCENTILE_CELLS(report, lengths)                         \
-	ns_cell(report, lengths_percentile(lengths, 50)),         \
-		ns_cell(report, lengths_percentile(lengths, 99)), \
-		ns_cell(report, lengths_percentile(lengths, 100))
+#define PERCENTILE_CELLS(report, distribution)                              \
+	ns_cell(report, distribution_percentile(distribution, 50)),         \
+		ns_cell(report, distribution_percentile(distribution, 99)), \
+		ns_cell(report, distribution_percentile(distribution, 100))
 #define SHARE_CELLS(report, share, whole)                                                       \
 	owner_cell(report, (share)->owner), TIME_CELLS(report, (share)->usage.time),            \
 		cell_number((share)->usage.wait_ns), fraction_cell((share)->usage.time, whole), \
 		cell_number((report)->vms->is_polled ? UNKNOWN : (share)->slices.count),        \
 		PERCENTILE_CELLS(report, &(share)->slices)
 
-void table_write_vms(const struct report *report, struct row_sink *sink)
+static void write_vms(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(share, &report->vms->shares)
 		ADD_ROW(sink, cell_id(share->cpu),
 			SHARE_CELLS(report, share, report->vms->cpus.items[share->cpu].total));
 }
 
-void table_write_vm_totals(const struct report *report, struct row_sink *sink)
+const struct table vms_table = { "vms", KIND(REPORT_VMS), COLUMNS("cpu", VM_SHARE_COLUMNS),
+				 write_vms };
+
+static void write_vm_totals(const struct report *report, struct row_sink *sink)
 {
 	static const char *const kinds[] = { "guest", "hypervisor", "idle", "unknown" };
 
@@ -62,7 +72,12 @@ void table_write_vm_totals(const struct report *report, struct row_sink *sink)
 	}
 }
 
-void table_write_vm_cpus(const struct report *report, struct row_sink *sink)
+const struct table vm_totals_table = { "vm_totals", KIND(REPORT_VMS),
+				       COLUMNS(VM_SHARE_COLUMNS, "kind", "monitor", "pid",
+					       "vcpu_ns", "vcpu_wait_ns", "emulator_ns", "io_ns"),
+				       write_vm_totals };
+
+static void write_vm_cpus(const struct report *report, struct row_sink *sink)
 {
 	const struct vms *vms = report->vms;
 
@@ -79,7 +94,13 @@ void table_write_vm_cpus(const struct report *report, struct row_sink *sink)
 				cell_number(vms->is_polled ? UNKNOWN : cpu->lost_switches));
 }
 
-void table_write_vm_threads(const struct report *report, struct row_sink *sink)
+const struct table vm_cpus_table = { "vm_cpus", KIND(REPORT_VMS),
+				     COLUMNS("cpu", "start_ns", "cycles", "ns", "first_tsc",
+					     "last_tsc", "tsc_hz", "records", "switches",
+					     "lost_switches"),
+				     write_vm_cpus };
+
+static void write_vm_threads(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(thread, &report->vms->threads)
 		if (is_known(thread->tid))
@@ -90,6 +111,11 @@ void table_write_vm_threads(const struct report *report, struct row_sink *sink)
 				cell_number(thread->usage.wait_ns),
 				cell_number(thread->accounted_ns));
 }
+
+const struct table vm_threads_table = { "vm_threads", KIND(REPORT_VMS),
+					COLUMNS("owner", "tid", "name", "role", "vcpu", "ns",
+						"wait_ns", "accounted_ns"),
+					write_vm_threads };
 
 #define REASON_CELLS(exits, name)                                                  \
 	cell_id((exits)->reason == VM_REASON_COUNT - 1 ? NO_ID : (exits)->reason), \
@@ -102,7 +128,7 @@ void table_write_vm_threads(const struct report *report, struct row_sink *sink)
 		ns_cell(report, vm_exits_handling_time(exits)),                              \
 		PERCENTILE_CELLS(report, &(exits)->handling)
 
-void table_write_vm_exits(const struct report *report, struct row_sink *sink)
+static void write_vm_exits(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(exits, &report->vms->exits_by_both)
 		ADD_ROW(sink, owner_cell(report, exits->owner),
@@ -110,20 +136,32 @@ void table_write_vm_exits(const struct report *report, struct row_sink *sink)
 			EXIT_CELLS(report, exits));
 }
 
-void table_write_vm_exit_reasons(const struct report *report, struct row_sink *sink)
+const struct table vm_exits_table = { "vm_exits", KIND(REPORT_VMS),
+				      COLUMNS("owner", "reason", "name", VM_EXIT_COLUMNS),
+				      write_vm_exits };
+
+static void write_vm_exit_reasons(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(exits, &report->vms->exits_by_reason)
 		ADD_ROW(sink, REASON_CELLS(exits, vm_exit_name(exits->reason)),
 			EXIT_CELLS(report, exits));
 }
 
-void table_write_vm_exit_owners(const struct report *report, struct row_sink *sink)
+const struct table vm_exit_reasons_table = { "vm_exit_reasons", KIND(REPORT_VMS),
+					     COLUMNS("reason", "name", VM_EXIT_COLUMNS),
+					     write_vm_exit_reasons };
+
+static void write_vm_exit_owners(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(exits, &report->vms->exits_by_owner)
 		ADD_ROW(sink, owner_cell(report, exits->owner), EXIT_CELLS(report, exits));
 }
 
-void table_write_vm_interrupts(const struct report *report, struct row_sink *sink)
+const struct table vm_exit_owners_table = { "vm_exit_owners", KIND(REPORT_VMS),
+					    COLUMNS("owner", VM_EXIT_COLUMNS),
+					    write_vm_exit_owners };
+
+static void write_vm_interrupts(const struct report *report, struct row_sink *sink)
 {
 	const struct vms *vms = report->vms;
 
@@ -132,3 +170,7 @@ void table_write_vm_interrupts(const struct report *report, struct row_sink *sin
 			rate_cell(row->count,
 				  vms_ns(vms, vm_cpu_span(&vms->cpus.items[row->cpu]))));
 }
+
+const struct table vm_interrupts_table = { "vm_interrupts", KIND(REPORT_VMS),
+					   COLUMNS("cpu", "vector", "count", "per_second"),
+					   write_vm_interrupts };

@@ -1,6 +1,7 @@
-#include "output/tables/windows.h"
+/* The tables that say when, and in which cgroups, its samples fell. */
+#include "output/tables/tables.h"
 
-void table_write_windows(const struct report *report, struct row_sink *sink)
+static void write_windows(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(window, &report->of_samples->windows.all)
 		ADD_ROW(sink, cell_interned(report, CELL_TEXT, window->name),
@@ -12,14 +13,22 @@ void table_write_windows(const struct report *report, struct row_sink *sink)
 			cell_interned(report, CELL_TEXT, window->busiest));
 }
 
-void table_write_cgroups(const struct report *report, struct row_sink *sink)
+const struct table windows_table = { "windows", KIND(REPORT_SAMPLES),
+				     COLUMNS("name", "start_ns", "end_ns", "complete", "samples",
+					     "cpu_ns", "busiest"),
+				     write_windows };
+
+static void write_cgroups(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(row, &report->of_samples->cgroup_use.cgroups.rows)
 		ADD_ROW(sink, cell_interned(report, CELL_TEXT, row->item), cell_number(row->count),
 			cell_number(row->sum));
 }
 
-void table_write_cgroup_commands(const struct report *report, struct row_sink *sink)
+const struct table cgroups_table = { "cgroups", KIND(REPORT_SAMPLES),
+				     COLUMNS("name", "samples", "cpu_ns"), write_cgroups };
+
+static void write_cgroup_commands(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(row, &report->of_samples->cgroup_use.commands.rows)
 		ADD_ROW(sink, cell_interned(report, CELL_TEXT, row->group),
@@ -27,3 +36,7 @@ void table_write_cgroup_commands(const struct report *report, struct row_sink *s
 				      report->ranking->commands.items[row->item].name),
 			cell_number(row->count), cell_number(row->sum));
 }
+
+const struct table cgroup_commands_table = { "cgroup_commands", KIND(REPORT_SAMPLES),
+					     COLUMNS("cgroup", "command", "samples", "cpu_ns"),
+					     write_cgroup_commands };

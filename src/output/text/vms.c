@@ -147,15 +147,17 @@ static void add_share(struct text_table *table, const struct vms *vms, const str
 	bool is_guest = vms->owners.items[share->owner].kind == OWNER_GUEST;
 	bool has_slices = share->slices.count;
 
-	text_table_add_row(
-		table, 1, is_guest ? STYLE_PLAIN : STYLE_FAINT,
-		text_cell(vms_owner_name(vms, share->owner)),
-		percent_cell(share->usage.time, whole), ticks_cell(vms, share->usage.time),
-		vms_is_trace(vms) ? count_cell(share->usage.time)
-		: is_guest	  ? duration_cell(share->usage.wait_ns)
-				  : EMPTY_CELL,
-		has_slices ? ticks_cell(vms, lengths_percentile(&share->slices, 50)) : EMPTY_CELL,
-		has_slices ? ticks_cell(vms, lengths_percentile(&share->slices, 99)) : EMPTY_CELL);
+	text_table_add_row(table, 1, is_guest ? STYLE_PLAIN : STYLE_FAINT,
+			   text_cell(vms_owner_name(vms, share->owner)),
+			   percent_cell(share->usage.time, whole),
+			   ticks_cell(vms, share->usage.time),
+			   vms_is_trace(vms) ? count_cell(share->usage.time)
+			   : is_guest	     ? duration_cell(share->usage.wait_ns)
+					     : EMPTY_CELL,
+			   has_slices ? ticks_cell(vms, distribution_percentile(&share->slices, 50))
+				      : EMPTY_CELL,
+			   has_slices ? ticks_cell(vms, distribution_percentile(&share->slices, 99))
+				      : EMPTY_CELL);
 }
 
 /* Guests past the first `top` are summed, so that the column still adds up. */
@@ -236,8 +238,8 @@ static void add_exits(struct text_table *table, const struct report *report, int
 	text_table_add_row(table, depth, STYLE_PLAIN, text_cell(name), count_cell(exits->count),
 			   rate_cell(exits->count, report->job.wall_ns),
 			   ticks_cell(vms, vm_exits_handling_time(exits)),
-			   ticks_cell(vms, lengths_percentile(&exits->handling, 50)),
-			   ticks_cell(vms, lengths_percentile(&exits->handling, 99)),
+			   ticks_cell(vms, distribution_percentile(&exits->handling, 50)),
+			   ticks_cell(vms, distribution_percentile(&exits->handling, 99)),
 			   ticks_cell(vms, vm_exits_timed(exits) ? exits->switched_out : UNKNOWN));
 }
 

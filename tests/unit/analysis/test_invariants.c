@@ -1,7 +1,9 @@
 /* What must hold of every report, on seeded random jobs: whole, cut short and with losses. */
 #include "support/jobs.h"
 
+#include "output/html/html.h"
 #include "output/tables/json.h"
+#include "output/text/summary.h"
 
 #define ROUNDS 1000
 #define DEEPEST 3
@@ -301,19 +303,52 @@ static void all_holds_of_a_damaged_recording(void **state)
 	}
 }
 
-static char *json_with_clocks(uint64_t seed, int64_t unix_ns, int64_t monotonic_ns)
+static char *json_of(const struct report *report)
 {
-	AUTO_FREE struct simulation *sim = simulate(seed, true);
 	char *text = NULL;
 	size_t size = 0;
 	FILE *out = open_memstream(&text, &size);
 
+	json_write_report(out, report);
+	assert_int_equal(fclose(out), 0);
+	return text;
+}
+
+/* `const` does not reach the items of a report's vectors. */
+static void findings_and_outputs_leave_a_report_as_it_was(void **state)
+{
+	FILE *out = fopen("/dev/null", "we");
+
+	for (uint64_t seed = 1; seed <= ROUNDS / 20; seed++) {
+		AUTO_FREE struct simulation *sim = simulate(seed, true);
+		const struct report *report = job_report(&sim->job);
+		AUTO_FREE char *before = json_of(report);
+		finding_list findings = findings_find(report);
+
+		findings_deinit(&findings);
+		summary_write(&(struct printer){ out }, report,
+			      (struct summary_options){ 15, true });
+		assert_null(html_write(out, report, error_destroy));
+		for (const struct export_format *const *format = export_formats; *format; format++)
+			if (!(*format)->needs_samples || report_has_samples(report))
+				error_destroy((*format)->write(out, report, error_destroy));
+		AUTO_FREE char *after = json_of(report);
+
+		assert_string_equal(before, after);
+		report_destroy(report);
+	}
+	fclose(out);
+}
+
+static char *json_with_clocks(uint64_t seed, int64_t unix_ns, int64_t monotonic_ns)
+{
+	AUTO_FREE struct simulation *sim = simulate(seed, true);
+
 	sim->job.events.items[0].job_start.unix_ns = unix_ns;
 	sim->job.events.items[0].job_start.monotonic_ns = monotonic_ns;
 	const struct report *report = job_report(&sim->job);
+	char *text = json_of(report);
 
-	json_write_report(out, report);
-	assert_int_equal(fclose(out), 0);
 	report_destroy(report);
 	return text;
 }
@@ -334,6 +369,7 @@ int main(void)
 		cmocka_unit_test(each_command_gets_its_true_runs_cpu_and_samples),
 		cmocka_unit_test(all_holds_with_orphans),
 		cmocka_unit_test(all_holds_of_a_damaged_recording),
+		cmocka_unit_test(findings_and_outputs_leave_a_report_as_it_was),
 		cmocka_unit_test(shifting_a_clock_changes_only_the_start),
 	};
 

@@ -1,6 +1,7 @@
 #include "output/export/stacks/pprof_writer.h"
 
 #include <errno.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/units.h"
@@ -58,15 +59,16 @@ void pprof_merge_samples(struct pprof_writer *writer, bool by_window)
 	uint32_t window = by_window && report_has_windows(report)
 				  ? (uint32_t)report->of_samples->windows.all.count - 1
 				  : NO_ID;
-	int64_t place = report->profile->sample_count;
+	int64_t position = report->profile->sample_count;
 
 	sample_reader_init(&reader, report->profile, report->tree, report->spans);
 	for (struct sample sample; sample_reader_next(&reader, &sample);) {
 		struct sample_key key = key_of(report, &sample);
 
-		/* Windows may overlap in time, so a sample's own is told by its place. */
-		for (place--; window && window != NO_ID &&
-			      report->of_samples->windows.all.items[window].first_sample > place;)
+		/* Windows may overlap in time, so a sample's own is told by its position. */
+		for (position--;
+		     window && window != NO_ID &&
+		     report->of_samples->windows.all.items[window].first_sample > position;)
 			window--;
 		key.window = window;
 		size_t index = strings_intern(&keys, (struct bytes){ (char *)&key, sizeof(key) });
@@ -145,7 +147,7 @@ struct error *pprof_compress(struct bytes plain, struct buffer *packed)
 	enum {
 		STEP = 16 * KIB
 	};
-	z_stream gzip = { .next_in = (Bytef *)plain.data, .avail_in = (uInt)plain.size };
+	z_stream gzip = { .next_in = (const Bytef *)plain.data, .avail_in = (uInt)plain.size };
 
 	if (plain.size > INT32_MAX)
 		return error_create(ERROR_UNSUPPORTED,

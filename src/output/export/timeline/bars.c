@@ -10,7 +10,7 @@ struct row {
 	string_id name;
 };
 
-struct placing {
+struct placement {
 	uint32_t row;
 	int64_t filled_until_ns; /* by the bars inside it */
 };
@@ -23,7 +23,7 @@ struct busy_lane {
 struct layout {
 	struct bars *bars;
 	VECTOR(struct row) rows;
-	VECTOR(struct placing) placings; /* by bar */
+	VECTOR(struct placement) placements; /* by bar */
 	struct map row_by_key, group_by_process;
 	VECTOR(struct busy_lane) heap; /* the lanes of one row, the first to be free first */
 };
@@ -95,7 +95,7 @@ static uint32_t row_of(struct layout *layout, const struct span *span)
 static void add_bar(struct layout *layout, uint32_t row, struct bar bar)
 {
 	vector_push(&layout->bars->all, bar);
-	vector_push(&layout->placings, (struct placing){ row, bar.start_ns });
+	vector_push(&layout->placements, (struct placement){ row, bar.start_ns });
 }
 
 static uint32_t bar_of_span(span_id id)
@@ -127,14 +127,14 @@ static void add_processes(struct layout *layout)
 	}
 }
 
-/* A lane for each physical CPU, since its turns never overlap. */
-static void add_turns(struct layout *layout)
+/* A lane for each physical CPU, since its slices never overlap. */
+static void add_slices(struct layout *layout)
 {
 	const struct vms *vms = layout->bars->report->vms;
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->turns);
+	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->slices);
 	AUTO_FREE uint32_t *rows = xcalloc(vms->cpus.count, sizeof(*rows));
 
-	if (!vms->turn_count)
+	if (!vms->slice_count)
 		return;
 	uint32_t group = add_named_group(layout->bars, "Physical CPUs");
 
@@ -143,9 +143,10 @@ static void add_turns(struct layout *layout)
 
 		rows[cpu] = add_row(layout, group, name);
 	}
-	for (struct vm_turn turn; vms_next_turn(vms, &reader, &turn);)
-		add_bar(layout, rows[turn.cpu],
-			(struct bar){ BAR_TURN, turn.thread, 0, NO_ID, turn.start, turn.end });
+	for (struct vm_slice slice; vms_next_slice(vms, &reader, &slice);)
+		add_bar(layout, rows[slice.cpu],
+			(struct bar){ BAR_VM_SLICE, slice.thread, 0, NO_ID, slice.start,
+				      slice.end });
 }
 
 static void add_bars(struct layout *layout)
@@ -167,7 +168,7 @@ static void add_bars(struct layout *layout)
 	}
 	add_processes(layout);
 	if (report->vms)
-		add_turns(layout);
+		add_slices(layout);
 	report_for_each_segment(segment, report) {
 		uint32_t id = (uint32_t)vector_push(&bars->path, *segment);
 
@@ -188,7 +189,7 @@ static int by_row(const void *left, const void *right, void *context)
 	const struct layout *layout = context;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 
-	return compare64(layout->placings.items[a].row, layout->placings.items[b].row)
+	return compare64(layout->placements.items[a].row, layout->placements.items[b].row)
 		       ?: outermost_first(&layout->bars->all.items[a], &layout->bars->all.items[b]);
 }
 
@@ -207,10 +208,10 @@ static bool place_in_parent(struct layout *layout, uint32_t index)
 	if (bar->parent == NO_ID)
 		return false;
 	const struct bar *parent = &layout->bars->all.items[bar->parent];
-	struct placing *around = &layout->placings.items[bar->parent];
+	struct placement *around = &layout->placements.items[bar->parent];
 
 	/* A viewer would take an instant at its parent's very end for a neighbour. */
-	if (parent->lane == NO_ID || around->row != layout->placings.items[index].row ||
+	if (parent->lane == NO_ID || around->row != layout->placements.items[index].row ||
 	    bar->start_ns < around->filled_until_ns || bar->start_ns >= parent->end_ns ||
 	    bar->end_ns > parent->end_ns)
 		return false;
@@ -220,7 +221,7 @@ static bool place_in_parent(struct layout *layout, uint32_t index)
 }
 
 /* Puts `busy` into the hole at `at`, or as far above or below it as keeps the heap in order. */
-static void settle(struct layout *layout, size_t at, struct busy_lane busy)
+static void heap_sift(struct layout *layout, size_t at, struct busy_lane busy)
 {
 	struct busy_lane *heap = layout->heap.items;
 
@@ -247,7 +248,7 @@ static void place_on_free_lane(struct layout *layout, struct bar *bar, const str
 		at = vector_push(&layout->heap, (struct busy_lane){ .lane = lane });
 	}
 	bar->lane = layout->heap.items[at].lane;
-	settle(layout, at, (struct busy_lane){ bar->end_ns, bar->lane });
+	heap_sift(layout, at, (struct busy_lane){ bar->end_ns, bar->lane });
 }
 
 static void assign_lanes(struct layout *layout)
@@ -260,9 +261,9 @@ static void assign_lanes(struct layout *layout)
 		bars->order[i] = i;
 	qsort_r(bars->order, bars->all.count, sizeof(*bars->order), by_row, layout);
 	for (const uint32_t *index = bars->order; index < bars->order + bars->all.count; index++) {
-		if (row != layout->placings.items[*index].row)
+		if (row != layout->placements.items[*index].row)
 			layout->heap.count = 0;
-		row = layout->placings.items[*index].row;
+		row = layout->placements.items[*index].row;
 		if (!place_in_parent(layout, *index))
 			place_on_free_lane(layout, &bars->all.items[*index],
 					   &layout->rows.items[row]);
@@ -322,7 +323,7 @@ void bars_init(struct bars *bars, const struct report *report)
 	assign_lanes(&layout);
 	add_points(bars);
 	vector_deinit(&layout.rows);
-	vector_deinit(&layout.placings);
+	vector_deinit(&layout.placements);
 	vector_deinit(&layout.heap);
 	map_deinit(&layout.row_by_key);
 	map_deinit(&layout.group_by_process);

@@ -11,7 +11,7 @@ enum bar_kind {
 	BAR_SPAN,
 	BAR_PROCESS,
 	BAR_PATH,
-	BAR_TURN
+	BAR_VM_SLICE
 };
 
 struct bar {
@@ -36,7 +36,7 @@ struct point {
 
 struct bars {
 	const struct report *report;
-	VECTOR(struct bar) all; /* the job, its spans by id, its processes, its path, and turns */
+	VECTOR(struct bar) all; /* the job, its spans by id, its processes, its path, and slices */
 	uint32_t *order;	/* of `all`: lane by lane, each bar before those inside it */
 	VECTOR(struct segment) path;
 	VECTOR(struct bar_lane) lanes;

@@ -137,7 +137,7 @@ static void fill_segment(struct caption *caption, const struct report *report,
 	add_flag(caption, "inferred", segment->is_inferred);
 }
 
-static void fill_turn(struct caption *caption, const struct report *report, uint32_t id)
+static void fill_slice(struct caption *caption, const struct report *report, uint32_t id)
 {
 	const struct vms *vms = report->vms;
 	const struct vm_thread *thread = &vms->threads.items[id];
@@ -168,8 +168,8 @@ void caption_fill(struct caption *caption, const struct bars *bars, const struct
 	case BAR_PATH:
 		fill_segment(caption, bars->report, &bars->path.items[bar->id]);
 		break;
-	case BAR_TURN:
-		fill_turn(caption, bars->report, bar->id);
+	case BAR_VM_SLICE:
+		fill_slice(caption, bars->report, bar->id);
 		break;
 	}
 }
