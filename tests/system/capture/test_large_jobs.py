@@ -30,14 +30,14 @@ def test_a_chain_that_must_use_the_socket(root):
 
 def test_a_thousand_threads(shell, timing):
     report = shell.record("workload", "turns", "1000")
-    assert report.one("workload turns")["cpu_ns"] >= 300 * MS
+    assert report.command("workload")["cpu_ns"] >= 300 * MS
     # Wakers are inferred, so on a busy machine the path misses a few.
     if shell.has_perf and "perf_lost" not in report.kinds("gaps"):
         with timing:
             assert len({segment["tid"] for segment in report["critical_path"]}) > 650
 
 
-def test_a_argv_of_two_megabytes(shell):
+def test_an_argv_of_two_megabytes(shell):
     if resource.getrlimit(resource.RLIMIT_STACK)[0] in range(8 * MIB):
         pytest.skip("the limit on the stack allows no such argv")
     words = [f"{number:01000}" for number in range(2000)]

@@ -26,8 +26,9 @@ def beat(cpu):
     """Prints the longest time for which the CPU ran nothing, when standard input ends."""
     def clock():
         """It stands still in the run queue, where the test's own load may be the cause."""
-        return time.monotonic() - int(read("/proc/self/schedstat").split()[1]) / 1e9
+        return time.monotonic() - int(os.pread(schedstat, 99, 0).split()[1]) / 1e9
 
+    schedstat = os.open("/proc/self/schedstat", os.O_RDONLY)
     os.sched_setaffinity(0, {cpu})
     longest, last, has_ended = 0, clock(), False
     print(flush=True)
