@@ -8,8 +8,9 @@ set(LONGPOLE_SYSROOT ${CMAKE_BINARY_DIR}/sysroot CACHE PATH "Where Arm's librari
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES LONGPOLE_SYSROOT)
 set(CMAKE_SYSROOT ${LONGPOLE_SYSROOT})
 # Not qemu's -L, under which open("/") gives the sysroot.
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 ${LONGPOLE_SYSROOT}/lib/ld-linux-aarch64.so.1
-  --library-path
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64
+  -E GCONV_PATH=${LONGPOLE_SYSROOT}/usr/lib/aarch64-linux-gnu/gconv
+  ${LONGPOLE_SYSROOT}/lib/ld-linux-aarch64.so.1 --library-path
   ${LONGPOLE_SYSROOT}/lib/aarch64-linux-gnu:${LONGPOLE_SYSROOT}/usr/lib/aarch64-linux-gnu)
 
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)

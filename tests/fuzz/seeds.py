@@ -178,7 +178,8 @@ def trace(folder: Folder) -> Iterator[bytes]:
                "args": kinds[time % 3][1] | {"name": "n"}}
               for time, phase in enumerate("MBXEbneSFiC")]
     text = json.dumps({"traceEvents": events, "beginningOfTime": 1}).encode()
-    yield from (text, json.dumps(events).encode()[:-1], gzip.compress(text))
+    yield from (text, json.dumps(events).encode()[:-1], gzip.compress(text),
+                text.decode().encode("utf-16"))
 
 
 def acrn_trace(folder: Folder) -> Iterator[bytes]:

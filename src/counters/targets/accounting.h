@@ -28,7 +28,7 @@ struct accounting accounting_with(int64_t cpu_ns, int64_t faults, int64_t major_
 				  int64_t switches);
 #define ACCOUNTING_UNKNOWN accounting_with(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN)
 
-/* Those of a live process are in tree_accounting.h. */
+/* That of a live process is in tree_accounting.h. */
 struct accounting accounting_from_rusage(const struct rusage *usage);
 struct accounting accounting_of_cgroup(const struct cgroup_mounts *mounts,
 				       const struct cgroup *cgroup);

@@ -1,8 +1,9 @@
 #include "counters/targets/perf_counters.h"
-#include "base/seccomp.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
+
+#include "base/seccomp.h"
 
 int perf_counters_init(struct perf_counters *counters, const struct event_list *events)
 {

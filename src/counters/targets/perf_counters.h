@@ -26,8 +26,8 @@ struct perf_counter {
 	int refusal;		   /* an errno value, if it could not be opened somewhere */
 	enum paranoid_level level; /* that was refused */
 	bool is_user_only;
-	const struct perf_counter
-		*time_source; /* whose running time is this clock, if it has no counters */
+	/* For a clock with no descriptors of its own: the event whose running time it is. */
+	const struct perf_counter *time_source;
 	struct counter_fd *fds;
 	size_t fd_count;
 };
