@@ -43,4 +43,4 @@ const void *spill_reader_next(struct spill_reader *reader);
 #define spill_for_each(type, item, from)                                                     \
 	for (AUTO(spill_reader_deinit) struct spill_reader item##_reader = spill_read(from); \
 	     item##_reader.spill; item##_reader.spill = NULL)                                \
-		for (const type *item; ((item) = spill_reader_next(&item##_reader));)
+		for (const type(*(item)); ((item) = spill_reader_next(&item##_reader));)
