@@ -38,7 +38,7 @@ include(tests/fuzz/sanitizers.cmake)
 include(src/bpf/bpf.cmake)
 
 # The HTML report's own code is put together here, and the assembler embeds it.
-file(GLOB web_sources CONFIGURE_DEPENDS web/*.js web/page.*)
+file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/*.js web/page.*)
 set(html_shell ${CMAKE_BINARY_DIR}/shell.html)
 add_custom_command(OUTPUT ${html_shell} DEPENDS web/bundle.cmake ${web_sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${html_shell} -P ${CMAKE_SOURCE_DIR}/web/bundle.cmake)

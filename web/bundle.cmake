@@ -21,7 +21,7 @@ function(policy_hash text result)
 endfunction()
 
 set(web ${CMAKE_CURRENT_LIST_DIR})
-file(GLOB modules RELATIVE ${web} ${web}/*.js)
+file(GLOB_RECURSE modules RELATIVE ${web} ${web}/*.js)
 list(REMOVE_ITEM modules main.js)
 foreach(module ${modules} main.js)
   file(READ ${web}/${module} text)

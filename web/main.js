@@ -1,19 +1,19 @@
 // Puts the page together. A section with nothing to show is null.
-import { countersSection } from "./counters.js";
+import { countersSection } from "./sections/counters.js";
 import { el } from "./dom.js";
-import { flameSection } from "./flame_section.js";
-import { forksSection } from "./forks.js";
+import { flameSection } from "./flame/section.js";
+import { forksSection } from "./sections/forks.js";
 import { loadModel } from "./model.js";
-import { gapsSection, mergesSection } from "./notes.js";
-import { playbookSection } from "./playbook.js";
-import { searchBox } from "./search.js";
-import { stagesSection } from "./stages.js";
-import { answer, headline, jobTitle } from "./summary.js";
-import { tablesSection } from "./tables.js";
+import { gapsSection, mergesSection } from "./sections/notes.js";
+import { playbookSection } from "./sections/playbook.js";
+import { searchBox } from "./sections/search.js";
+import { stagesSection } from "./sections/stages.js";
+import { answer, headline, jobTitle } from "./sections/summary.js";
+import { tablesSection } from "./sections/tables.js";
 import { themeButton } from "./theme.js";
-import { timelineSection } from "./timeline_section.js";
-import { tipElement } from "./tip.js";
-import { waitsSection } from "./waits.js";
+import { timelineSection } from "./timeline/section.js";
+import { tipElement } from "./tooltip.js";
+import { waitsSection } from "./sections/waits.js";
 
 function buildPage() {
   const model = loadModel();

@@ -1,7 +1,7 @@
 // Processes and spans as trees of one shape, and the critical path that runs through them.
 import { table } from "./data.js";
 import { counted, formatPid } from "./format.js";
-import { loadTurns } from "./vms.js";
+import { loadTurns } from "./sections/vms.js";
 
 /** @typedef {import("./data.js").Row} Row */
 

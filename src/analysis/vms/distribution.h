@@ -11,7 +11,7 @@ struct distribution {
 	struct histogram histogram;
 };
 
-/* What adds to a family of them. Flush it before any of those is read. */
+/* What adds to a set of them. Flush it before any of those is read. */
 struct distribution_adder {
 	/* A histogram takes 35 KB, and the input decides how many there are. */
 	int histograms_left;

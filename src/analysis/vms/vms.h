@@ -68,8 +68,8 @@ struct vm_owner {
 	enum vm_owner_kind kind;
 	string_id monitor;
 	int64_t pid;
-	struct distribution
-		slices; /* its total borrows them; at first only those that no share could hold */
+	/* Its total borrows these. At first they are only those that no share could hold. */
+struct distribution slices;
 	struct vm_usage by_role[VM_ROLE_END]; /* UNKNOWN for a role that it has no thread in */
 };
 

@@ -1,3 +1,4 @@
+/* Bytes as base 64. */
 #pragma once
 
 #include <stdio.h>

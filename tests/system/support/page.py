@@ -4,7 +4,7 @@ from json import dumps
 
 from built_jobs import Job
 
-# As in web/timeline.js and web/surface.js.
+# As in web/timeline/timeline.js and web/surface.js.
 GUTTER, ROW = 92, 19
 
 

@@ -1,13 +1,13 @@
 // The answer: the totals, where the time went, and the findings.
-import { table } from "./data.js";
-import { button, card, definitions, el, faint, growingBody, meter, prose } from "./dom.js";
-import { STATE_WORDS, counted, formatCommand, formatCount, formatDuration, formatShare } from "./format.js";
+import { table } from "../data.js";
+import { button, card, definitions, el, faint, growingBody, meter, prose } from "../dom.js";
+import { STATE_WORDS, counted, formatCommand, formatCount, formatDuration, formatShare } from "../format.js";
 import { caveatLinks } from "./notes.js";
-import { reveal } from "./state.js";
+import { reveal } from "../state.js";
 import { ownersCard, vmFigures } from "./vms.js";
 
-/** @typedef {import("./data.js").Row} Row */
-/** @typedef {import("./model.js").Model} Model */
+/** @typedef {import("../data.js").Row} Row */
+/** @typedef {import("../model.js").Model} Model */
 
 const FIRST_STEPS = 6;
 

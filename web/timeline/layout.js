@@ -1,6 +1,6 @@
 // Packs trees of items into lanes of rows: each item above its children, and no two overlapping.
 
-/** @typedef {import("./model.js").Item} Item */
+/** @typedef {import("../model.js").Item} Item */
 /** @typedef {{title: string, first: number, count: number}} Lane */
 
 /**

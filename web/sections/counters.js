@@ -1,12 +1,12 @@
 // A small chart of each counter's rate over time.
-import { table } from "./data.js";
-import { button, card, el, faint, fill } from "./dom.js";
-import { formatDuration, formatInterval, formatShort } from "./format.js";
-import { intervalAt } from "./model.js";
-import { isFound, state, watch } from "./state.js";
-import { bindTip } from "./tip.js";
+import { table } from "../data.js";
+import { button, card, el, faint, fill } from "../dom.js";
+import { formatDuration, formatInterval, formatShort } from "../format.js";
+import { intervalAt } from "../model.js";
+import { isFound, state, watch } from "../state.js";
+import { bindTip } from "../tooltip.js";
 
-/** @typedef {import("./data.js").Row} Row */
+/** @typedef {import("../data.js").Row} Row */
 /** @typedef {{start: number, end: number, rate: number | null}} Point */
 
 const FIRST_CHARTS = 12;

@@ -1,7 +1,7 @@
 // The search box. Enter goes from one matching process or span to the next, longest first.
-import { el } from "./dom.js";
-import { counted, formatCount } from "./format.js";
-import { reveal, state, update, watch } from "./state.js";
+import { el } from "../dom.js";
+import { counted, formatCount } from "../format.js";
+import { reveal, state, update, watch } from "../state.js";
 
 /** @param {string} text */
 export function searchFor(text) {
@@ -9,12 +9,12 @@ export function searchFor(text) {
   update({ query: text.toLowerCase() });
 }
 
-/** @param {import("./model.js").Model} model */
+/** @param {import("../model.js").Model} model */
 export function searchBox(model) {
   const input = el("input",
     { id: "search", type: "search", placeholder: "Press / to search", "aria-label": "Search", autocomplete: "off" });
   const tally = el("output", { id: "matches" });
-  /** @type {import("./model.js").Item[]} */
+  /** @type {import("../model.js").Item[]} */
   let matches = [];
   let at = -1;
   watch(["query"], () => {

@@ -1,15 +1,15 @@
 // Draws the timeline. The work of a frame follows what is in view, not the size of the job.
-import { formatInstant } from "./format.js";
-import { actorOf, firstEndingAfter } from "./model.js";
-import { state } from "./state.js";
-import { ROW_HEIGHT } from "./surface.js";
-import { themed, tintFor } from "./theme.js";
+import { formatInstant } from "../format.js";
+import { actorOf, firstEndingAfter } from "../model.js";
+import { state } from "../state.js";
+import { ROW_HEIGHT } from "../surface.js";
+import { themed, tintFor } from "../theme.js";
 import { AXIS_HEIGHT } from "./timeline.js";
-import { paintTurns } from "./vms.js";
+import { paintTurns } from "../sections/vms.js";
 
-/** @typedef {import("./model.js").Item} Item */
+/** @typedef {import("../model.js").Item} Item */
 /** @typedef {import("./timeline.js").Timeline} Timeline */
-/** @typedef {import("./model.js").Segment} Segment */
+/** @typedef {import("../model.js").Segment} Segment */
 /** @typedef {{segment: Segment, left: number, right: number}} Stroke */
 
 const PATH_THICKNESS = 3;

@@ -1,12 +1,12 @@
 // Shows one table at a time: sorted by any column, and narrowed by the search.
-import { button, card, el, fill } from "./dom.js";
-import { counted, formatCount } from "./format.js";
-import { listSheets } from "./sheets.js";
-import { isFound, state, watch } from "./state.js";
+import { button, card, el, fill } from "../dom.js";
+import { counted, formatCount } from "../format.js";
+import { listSheets } from "./table_columns.js";
+import { isFound, state, watch } from "../state.js";
 
-/** @typedef {import("./data.js").Row} Row */
-/** @typedef {import("./sheets.js").Sheet} Sheet */
-/** @typedef {import("./sheets.js").Column} Column */
+/** @typedef {import("../data.js").Row} Row */
+/** @typedef {import("./table_columns.js").Sheet} Sheet */
+/** @typedef {import("./table_columns.js").Column} Column */
 
 const FIRST_ROWS = 12;
 const MORE_ROWS = 200;
@@ -80,7 +80,7 @@ class SheetView {
   }
 }
 
-/** @param {import("./model.js").Model} model */
+/** @param {import("../model.js").Model} model */
 export function tablesSection(model) {
   const views = listSheets(model).map(sheet => new SheetView(sheet));
   if (!views.length) return null;

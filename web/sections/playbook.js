@@ -1,7 +1,7 @@
 // What Ansible itself cost.
-import { table } from "./data.js";
-import { card, definitions } from "./dom.js";
-import { formatDuration } from "./format.js";
+import { table } from "../data.js";
+import { card, definitions } from "../dom.js";
+import { formatDuration } from "../format.js";
 
 export function playbookSection() {
   const [costs] = table("playbook");

@@ -1,14 +1,14 @@
 // The timeline with its buttons, and the details beside it.
 import { detailsPanel } from "./details.js";
-import { button, card, el } from "./dom.js";
-import { formatInterval } from "./format.js";
-import { state, watch } from "./state.js";
-import { stateKeys } from "./summary.js";
+import { button, card, el } from "../dom.js";
+import { formatInterval } from "../format.js";
+import { state, watch } from "../state.js";
+import { stateKeys } from "../sections/summary.js";
 import { Timeline } from "./timeline.js";
-import { bindTimeline } from "./timeline_input.js";
-import { paintTimeline } from "./timeline_paint.js";
+import { bindTimeline } from "./input.js";
+import { paintTimeline } from "./paint.js";
 
-/** @typedef {import("./model.js").Model} Model */
+/** @typedef {import("../model.js").Model} Model */
 
 /**
  * Chooses among spans, processes and both, and follows a selection to where it is.

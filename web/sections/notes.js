@@ -1,7 +1,7 @@
 // What was not measured, and what this page merged.
-import { table, textLimit } from "./data.js";
-import { card, el, faint, prose } from "./dom.js";
-import { counted, formatCount } from "./format.js";
+import { table, textLimit } from "../data.js";
+import { card, el, faint, prose } from "../dom.js";
+import { counted, formatCount } from "../format.js";
 
 /** @returns {string[]} */
 function mergeMessages() {

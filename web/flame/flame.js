@@ -1,12 +1,12 @@
 // Draws a flame graph, with callers above, and lets the reader zoom into it.
-import { bindKeys } from "./dom.js";
-import { clamp, counted, formatShare } from "./format.js";
-import { firstEndingAfter, intervalAt } from "./model.js";
-import { ROW_HEIGHT, Surface } from "./surface.js";
-import { pickFor, themed } from "./theme.js";
-import { bindTip } from "./tip.js";
+import { bindKeys } from "../dom.js";
+import { clamp, counted, formatShare } from "../format.js";
+import { firstEndingAfter, intervalAt } from "../model.js";
+import { ROW_HEIGHT, Surface } from "../surface.js";
+import { pickFor, themed } from "../theme.js";
+import { bindTip } from "../tooltip.js";
 
-/** @typedef {import("./flame_tree.js").Frame} Frame */
+/** @typedef {import("./tree.js").Frame} Frame */
 
 const SHADES = [0.7, 0.8, 0.9, 1];
 

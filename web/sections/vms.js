@@ -1,13 +1,13 @@
 // Virtual machines: who had the CPUs, in all and turn by turn.
-import { table } from "./data.js";
-import { card, el, meter } from "./dom.js";
-import { formatCount, formatDuration, formatPercent } from "./format.js";
-import { firstEndingAfter } from "./model.js";
-import { ROW_HEIGHT } from "./surface.js";
-import { themed } from "./theme.js";
+import { table } from "../data.js";
+import { card, el, meter } from "../dom.js";
+import { formatCount, formatDuration, formatPercent } from "../format.js";
+import { firstEndingAfter } from "../model.js";
+import { ROW_HEIGHT } from "../surface.js";
+import { themed } from "../theme.js";
 
-/** @typedef {import("./data.js").Row} Row */
-/** @typedef {import("./model.js").Item} Item */
+/** @typedef {import("../data.js").Row} Row */
+/** @typedef {import("../model.js").Item} Item */
 
 const MOST_OWNERS = 12;
 /**
@@ -46,7 +46,7 @@ function fullnessOf({ row, start, end }) {
 
 /**
  * Each column of pixels is as tall as the owner's share of it, so that turns too short to see still add up.
- * @param {import("./timeline.js").Timeline} timeline @param {number} row @param {boolean} isFound
+ * @param {import("../timeline/timeline.js").Timeline} timeline @param {number} row @param {boolean} isFound
  */
 export function paintTurns(timeline, row, isFound) {
   const { surface, view } = timeline;

@@ -1,14 +1,14 @@
 // Which tables there are, and their columns.
-import { table } from "./data.js";
-import { formatEnding } from "./details.js";
-import { scrollToSection } from "./dom.js";
+import { table } from "../data.js";
+import { formatEnding } from "../timeline/details.js";
+import { scrollToSection } from "../dom.js";
 import {
   formatCount, formatDuration, formatPercent, formatPid, formatShare, formatShort, formatSize,
-} from "./format.js";
+} from "../format.js";
 import { searchFor } from "./search.js";
-import { reveal } from "./state.js";
+import { reveal } from "../state.js";
 
-/** @typedef {import("./data.js").Row} Row */
+/** @typedef {import("../data.js").Row} Row */
 /** @typedef {{title: string, key: string, isText: boolean, format: (value: any, row: Row) => string}} Column */
 
 /**
@@ -58,11 +58,11 @@ function groupSheet(title, order, ...more) {
   return { title, rows: table(name), columns, order, open: searchIn("timeline") };
 }
 
-/** @param {string} title @param {Map<number, import("./model.js").Item>} items
+/** @param {string} title @param {Map<number, import("../model.js").Item>} items
  * @param {Column} name @param {Column[]} more @returns {Sheet} */
 function itemSheet(title, items, name, ...more) {
   const rows = table(title.toLowerCase());
-  const itemOf = (/** @type {Row} */ row) => /** @type {import("./model.js").Item} */ (items.get(row.id));
+  const itemOf = (/** @type {Row} */ row) => /** @type {import("../model.js").Item} */ (items.get(row.id));
   for (const row of rows) row.wall_ns = row.end_ns === null ? null : row.end_ns - row.start_ns;
   return {
     title,
@@ -125,7 +125,7 @@ function vmSheets() {
 
 /**
  * Only those with rows; and of their columns, only those of which something is known.
- * @param {import("./model.js").Model} model @returns {Sheet[]}
+ * @param {import("../model.js").Model} model @returns {Sheet[]}
  */
 export function listSheets(model) {
   const waits = [timeColumn("fork wait", "slot_wait_ns"), timeColumn("host wait", "host_wait_ns")];

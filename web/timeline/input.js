@@ -1,17 +1,17 @@
 // The timeline's pointer, wheel and keys.
-import { bindKeys } from "./dom.js";
-import { STATE_WORDS, clamp, counted, formatDuration, formatInterval } from "./format.js";
-import { actorOf, firstEndingAfter, intervalAt } from "./model.js";
-import { state, update } from "./state.js";
-import { ROW_HEIGHT } from "./surface.js";
+import { bindKeys } from "../dom.js";
+import { STATE_WORDS, clamp, counted, formatDuration, formatInterval } from "../format.js";
+import { actorOf, firstEndingAfter, intervalAt } from "../model.js";
+import { state, update } from "../state.js";
+import { ROW_HEIGHT } from "../surface.js";
 import { AXIS_HEIGHT } from "./timeline.js";
-import { bindTip } from "./tip.js";
-import { turnFacts } from "./vms.js";
+import { bindTip } from "../tooltip.js";
+import { turnFacts } from "../sections/vms.js";
 
-/** @typedef {import("./model.js").Item} Item */
+/** @typedef {import("../model.js").Item} Item */
 /** @typedef {import("./timeline.js").Timeline} Timeline */
 
-/** @param {import("./model.js").Segment} segment */
+/** @param {import("../model.js").Segment} segment */
 function describeSegment({ row, start, end }) {
   const remarks = [row.reason, row.inferred && "inferred"].filter(Boolean).join(", ");
   const merged = row.count > 1 ? `${counted(row.count, "segment")}, mostly ` : "";

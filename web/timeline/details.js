@@ -1,22 +1,22 @@
 // All that is known of the selected process, span or range.
-import { button, definitions, el, fill, scrollToSection } from "./dom.js";
-import { selectedSamples } from "./flame_tree.js";
-import { formatCommand, formatCount, formatDuration, formatInterval, formatPid, formatSize } from "./format.js";
-import { reveal, state, update, watch } from "./state.js";
-import { turnFacts } from "./vms.js";
-import { longestWaitOf } from "./waits.js";
+import { button, definitions, el, fill, scrollToSection } from "../dom.js";
+import { selectedSamples } from "../flame/tree.js";
+import { formatCommand, formatCount, formatDuration, formatInterval, formatPid, formatSize } from "../format.js";
+import { reveal, state, update, watch } from "../state.js";
+import { turnFacts } from "../sections/vms.js";
+import { longestWaitOf } from "../sections/waits.js";
 
-/** @typedef {import("./model.js").Item} Item */
-/** @typedef {import("./model.js").Model} Model */
-/** @typedef {import("./state.js").Interval} Interval */
-/** @typedef {([string, import("./dom.js").Child] | false)[]} Facts */
+/** @typedef {import("../model.js").Item} Item */
+/** @typedef {import("../model.js").Model} Model */
+/** @typedef {import("../state.js").Interval} Interval */
+/** @typedef {([string, import("../dom.js").Child] | false)[]} Facts */
 
 /** @param {Item | undefined} item */
 function linkTo(item) {
   return item ? button(item.name, () => reveal(item), { class: "link" }) : null;
 }
 
-/** @param {import("./data.js").Row} row */
+/** @param {import("../data.js").Row} row */
 export function formatEnding({ exit_code: code, signal, end_ns: end }) {
   if (signal !== null) return `signal ${signal}`;
   return code !== null ? `exit ${code}` : end === null ? "outlived the recording" : "?";

@@ -1,9 +1,9 @@
 // Adds up the samples of the selection into the rows of a flame graph.
-import { table } from "./data.js";
-import { subtreeIds } from "./model.js";
-import { state } from "./state.js";
+import { table } from "../data.js";
+import { subtreeIds } from "../model.js";
+import { state } from "../state.js";
 
-/** @typedef {import("./data.js").Row} Row */
+/** @typedef {import("../data.js").Row} Row */
 
 /**
  * A call. `start` and `end` place it among all, and are in the sampled event's own unit.
@@ -20,7 +20,7 @@ import { state } from "./state.js";
 
 /**
  * Those of the selected item and all below it, in the selected range.
- * @param {import("./model.js").Model} model
+ * @param {import("../model.js").Model} model
  */
 export function selectedSamples(model) {
   const { selected, range } = state;

@@ -1,13 +1,13 @@
 // The flame graph of whatever is selected, and its hottest functions.
-import { table } from "./data.js";
-import { button, card, el, fill } from "./dom.js";
+import { table } from "../data.js";
+import { button, card, el, fill } from "../dom.js";
 import { Flame, kindColour } from "./flame.js";
-import { coveredBy, flameRows, hottestNames, selectedSamples } from "./flame_tree.js";
-import { counted, formatDuration, formatInterval, formatShare } from "./format.js";
-import { searchFor } from "./search.js";
-import { isFound, state, update, watch } from "./state.js";
+import { coveredBy, flameRows, hottestNames, selectedSamples } from "./tree.js";
+import { counted, formatDuration, formatInterval, formatShare } from "../format.js";
+import { searchFor } from "../sections/search.js";
+import { isFound, state, update, watch } from "../state.js";
 
-/** @typedef {import("./flame_tree.js").Frame} Frame */
+/** @typedef {import("./tree.js").Frame} Frame */
 
 /** @param {Flame} flame */
 function describeScope({ rows, found }) {
@@ -37,7 +37,7 @@ function kindKeys() {
   return kinds.length > 1 ? kinds.map(kind => el("span", { class: `key ${kindColour(kind)}` }, kind)) : [];
 }
 
-/** @param {import("./data.js").Row} profile */
+/** @param {import("../data.js").Row} profile */
 function describeSampling(profile) {
   return [
     `Samples of ${profile.event}${profile.user_only ? ", without the kernel's part" : ""}.`,
@@ -46,7 +46,7 @@ function describeSampling(profile) {
   ].join(" ");
 }
 
-/** @param {import("./model.js").Model} model */
+/** @param {import("../model.js").Model} model */
 export function flameSection(model) {
   const [profile] = table("profile");
   if (!profile) return null;

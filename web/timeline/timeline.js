@@ -1,12 +1,12 @@
 // What part of the job the timeline shows, and where each thing is on it.
-import { table } from "./data.js";
-import { clamp } from "./format.js";
+import { table } from "../data.js";
+import { clamp } from "../format.js";
 import { layOut } from "./layout.js";
-import { actorOf, intervalAt } from "./model.js";
-import { ROW_HEIGHT, Surface } from "./surface.js";
+import { actorOf, intervalAt } from "../model.js";
+import { ROW_HEIGHT, Surface } from "../surface.js";
 
-/** @typedef {import("./model.js").Item} Item */
-/** @typedef {import("./model.js").Model} Model */
+/** @typedef {import("../model.js").Item} Item */
+/** @typedef {import("../model.js").Model} Model */
 
 /** The width of the lanes' titles, and of a CPU's title with its owners' beside it. */
 const TITLE_WIDTH = 92;

@@ -1,10 +1,10 @@
 // The histogram of fork latency, on a logarithmic scale.
-import { table } from "./data.js";
-import { card, definitions, el, styled } from "./dom.js";
-import { counted, formatCount, formatDuration } from "./format.js";
-import { bindTip } from "./tip.js";
+import { table } from "../data.js";
+import { card, definitions, el, styled } from "../dom.js";
+import { counted, formatCount, formatDuration } from "../format.js";
+import { bindTip } from "../tooltip.js";
 
-/** @param {import("./data.js").Row} forks */
+/** @param {import("../data.js").Row} forks */
 function histogram(forks) {
   const bins = table("fork_bins");
   const [least, most] = [bins[0].from_ns, bins[bins.length - 1].to_ns].map(Math.log10);

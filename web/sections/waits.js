@@ -1,12 +1,12 @@
 // Why the critical path was blocked, and at which stack.
-import { table } from "./data.js";
-import { button, card, el, faint, growingBody } from "./dom.js";
-import { formatCount, formatDuration } from "./format.js";
-import { reveal } from "./state.js";
+import { table } from "../data.js";
+import { button, card, el, faint, growingBody } from "../dom.js";
+import { formatCount, formatDuration } from "../format.js";
+import { reveal } from "../state.js";
 
 const FIRST_WAITS = 5;
 
-/** @param {import("./data.js").Row} wait */
+/** @param {import("../data.js").Row} wait */
 function waitReason({ reason, peer }) {
   return peer ? `${reason}: ${peer}` : reason || "?";
 }
@@ -27,7 +27,7 @@ function waitStack(stack) {
     el("ol", {}, ...stack.map(name => el("li", { title: name }, name))));
 }
 
-/** @param {import("./model.js").Model} model @param {import("./data.js").Row} wait */
+/** @param {import("../model.js").Model} model @param {import("../data.js").Row} wait */
 function waitLine(model, wait) {
   const process = model.processes.get(wait.process);
   return el("tr", {},
@@ -38,7 +38,7 @@ function waitLine(model, wait) {
     el("td", { class: "text" }, waitStack(wait.stack)));
 }
 
-/** @param {import("./model.js").Model} model */
+/** @param {import("../model.js").Model} model */
 export function waitsSection(model) {
   const waits = table("waits");
   if (!waits.length) return null;

@@ -1,10 +1,10 @@
 // The commands that the job ran in turn, each placed in the job's time.
-import { table } from "./data.js";
-import { button, card, el, faint, styled } from "./dom.js";
-import { formatCount, formatDuration, formatShare } from "./format.js";
-import { reveal } from "./state.js";
+import { table } from "../data.js";
+import { button, card, el, faint, styled } from "../dom.js";
+import { formatCount, formatDuration, formatShare } from "../format.js";
+import { reveal } from "../state.js";
 
-/** @param {import("./model.js").Model} model @param {import("./data.js").Row} stage */
+/** @param {import("../model.js").Model} model @param {import("../data.js").Row} stage */
 function stageLine(model, stage) {
   const process = model.processes.get(stage.process);
   const folder = stage.folder === null ? "" : ` (in ${stage.folder})`;
@@ -21,7 +21,7 @@ function stageLine(model, stage) {
     el("td", {}, formatCount(stage.process_count)));
 }
 
-/** @param {import("./model.js").Model} model */
+/** @param {import("../model.js").Model} model */
 export function stagesSection(model) {
   const lines = table("stages").map(stage => stageLine(model, stage));
   if (!lines.length) return null;
