@@ -1,6 +1,6 @@
 #include "analysis/diff/collector.h"
 
-void collector_deinit(struct collector *collector)
+static void collector_deinit(struct collector *collector)
 {
 	map_deinit(&collector->pids.latest);
 	map_deinit(&collector->slice_names);
@@ -25,33 +25,108 @@ void collector_add(struct collector *collector, struct entry_key key, string_id 
 	run_set_measure(collector->set, run_set_entry_for(collector->set, key, family), values);
 }
 
-struct entry_key entry_key_for(enum breakdown breakdown, enum entry_kind kind, string_id name)
+static bool has_failed_task(const struct report *report)
 {
-	return (struct entry_key){ breakdown, kind, .name = name, .qualifier = NO_ID,
-				   .step = NO_ID };
+	if (!report->groups)
+		return false;
+	vector_for_each(task, &report->groups->by[BY_TASK])
+		if (task->failed_count)
+			return true;
+	return false;
 }
 
-entry_id run_set_entry_for(struct run_set *set, struct entry_key key, string_id family)
+/* NULL for a run that is whole, and did not fail as far as is known. */
+static char *flaw_of(const struct report *report)
 {
-	entry_id id = strings_intern(&set->keys, (struct bytes){ (char *)&key, sizeof(key) });
+	int64_t status = report->job.status;
 
-	if (id == set->entries.count)
-		vector_push(&set->entries, (struct entry){ key, family, NO_ID });
-	return id;
+	if (!report->job.is_complete)
+		return xstrdup("was cut short");
+	if (gaps_find(&report->gaps, GAP_DAMAGED))
+		return xstrdup("is damaged");
+	if (report->kind == REPORT_TRACE && !report->job.wall_ns)
+		return xstrdup("has no slice that took any time");
+	if (is_known(status_signal(status)))
+		return xasprintf("was killed by signal %d", (int)status_signal(status));
+	if (status_exit_code(status) > 0)
+		return xasprintf("failed with exit status %d", (int)status_exit_code(status));
+	return !is_known(status) && has_failed_task(report) ? xstrdup("has a task that failed")
+							    : NULL;
 }
 
-void run_set_measure(struct run_set *set, entry_id id, const int64_t values[MEASURE_COUNT])
+/* For a report that has no accounts. */
+static int64_t cpu_of_one_sample(const struct profile *profile)
 {
-	struct entry *entry = &set->entries.items[id];
-	uint32_t run = (uint32_t)set->runs.count - 1;
+	if (!profile->sampled.count)
+		return 0;
+	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
 
-	if (entry->latest == NO_ID || set->measurements.items[entry->latest].run != run) {
-		struct measurement first = { run, entry->latest, { [MEASURE_CPU] = UNKNOWN } };
+	return sampled->is_clock && sampled->samples ? sampled->period / sampled->samples
+						     : known_or(sampled->interval_ns, 0);
+}
 
-		entry->latest = (uint32_t)vector_push(&set->measurements, first);
+static int64_t cpu_of(const struct report *report)
+{
+	if (report_has_windows(report))
+		return report->of_samples->windows.cpu_ns;
+	return report->kind == REPORT_SAMPLES ? report->hotspots->sampled_cpu_ns
+					      : report_totals(report).cpu_ns;
+}
+
+static struct run run_of(const struct report *report)
+{
+	bool has_timeline = report->path, has_processes = report->kind == REPORT_JOB;
+	const struct step *path = has_timeline ? &report->ranking->whole_path : &(struct step){ 0 };
+	bool has_states = path->split.ns[STATE_UNKNOWN] < path->total_ns;
+	bool is_merged = report_has_windows(report);
+
+	return (struct run){
+		.totals = { is_merged ? report->of_samples->windows.measured_ns
+				      : report->job.wall_ns,
+			    cpu_of(report),
+			    has_processes ? (int64_t)report->tree->processes.count : UNKNOWN,
+			    has_states ? path->split.ns[STATE_RUNNING] : UNKNOWN,
+			    has_states ? path->split.ns[STATE_RUNNABLE] : UNKNOWN,
+			    has_states ? path->split.ns[STATE_BLOCKED] : UNKNOWN },
+		.sample_ns =
+			report->kind == REPORT_SAMPLES ? cpu_of_one_sample(report->profile) : 0,
+		.cores = report->job.cores,
+		.sources = report->job.sources,
+		.sampled = NO_ID,
+		.may_lack_processes =
+			has_processes && gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS),
+		.is_only_samples = report->kind == REPORT_SAMPLES,
+		.is_merged = is_merged,
+		.is_window = is_merged || (report->kind == REPORT_SAMPLES && report->job.sources),
+		.is_of_vms = report->kind == REPORT_VMS,
+		.is_export = has_timeline && report_is_export(report),
+		.knows_path = has_timeline &&
+			      !(report->of_trace && report->of_trace->slices.has_declared_path),
+		.observes = { [ENTRY_SPAN] = has_timeline,
+			      [ENTRY_COMMAND] = has_processes ||
+						(is_merged && report->profile->sampled.count) },
+	};
+}
+
+void run_set_add(struct run_set *set, enum side side, const char *path, const struct report *report)
+{
+	size_t index = vector_push(&set->runs, run_of(report));
+	struct run *run = &set->runs.items[index];
+	AUTO(collector_deinit) struct collector collector = { set, report, run, { report->tree } };
+	AUTO_FREE char *flaw = flaw_of(report);
+
+	run->side = side;
+	run->path = collector_intern(&collector, bytes_of(path));
+	run->format = collector_intern(&collector, bytes_of(report->format));
+	run->flaw = collector_intern(&collector, bytes_of(flaw ?: ""));
+	if (run->observes[ENTRY_SPAN])
+		collect_steps(&collector);
+	collect_counts(&collector);
+	vector_for_each(gap, &report->gaps) {
+		struct bytes kind = bytes_of(gap->kind), message = bytes_of(gap->message);
+
+		gaps_add(&set->gaps, kind, gap->count, message);
+		if (gap->count > 1)
+			gaps_add(&set->repeated_gaps, kind, gap->count, message);
 	}
-	int64_t *sums = set->measurements.items[entry->latest].values;
-
-	for (int i = 0; i < MEASURE_COUNT; i++)
-		sums[i] = add_known(sums[i], values[i]);
 }

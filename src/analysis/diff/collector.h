@@ -21,8 +21,6 @@ struct collector {
 	entry_id *steps;      /* by span, for those that are steps */
 };
 
-void collector_deinit(struct collector *collector);
-
 /* A string of the report. */
 struct bytes collector_text(const struct collector *collector, string_id id);
 /* Copies it into the run set; NO_ID if it is empty. */

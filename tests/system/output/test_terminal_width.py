@@ -10,6 +10,7 @@ import termios
 
 import pytest
 from built_jobs import Job
+from built_playbooks import Playbook, Task, works
 from harness import TIMEOUT
 
 NAME = "a-program-whose-name-is-too-long-for-a-narrow-table"
@@ -78,6 +79,21 @@ def test_a_report_shows_names_as_far_as_they_fit(user):
     tables = {block.split()[0]: widest(block) for block in text.split("\n\n")}
     assert tables["Where"] == len(f"  {LONGER}") + 44 and tables["Spans"] == len(f"  {SPAN}") + 51
     assert tables["Findings"] <= 80
+
+
+def test_parts_of_a_name_that_have_their_own_limit_grow_too(user):
+    host = "database-primary.eu-west.example.org"
+    Playbook().play(host, Task("Migrate", works(100))).save(user, "playbook.data")
+    job = Job("make")
+    with job.root.span("Integration tests"), job.root.span("login"):
+        job.root.run(100)
+    job.save(user, "nested.data")
+    for recording, cut, whole in [
+        ("playbook.data", "(database-prima…)", f"({host})"),
+        ("nested.data", "Integrat… > login", "Integration tests > login"),
+    ]:
+        assert cut in on_terminal(user, 80, "report", recording)
+        assert whole in on_terminal(user, 132, "report", recording)
 
 
 @pytest.mark.parametrize("columns", [132, 250])
