@@ -4,6 +4,8 @@
 
 #include "base/units.h"
 #include "capture/machine/job_events.h"
+#include "capture/sampling/sampling.h"
+#include "capture/sources/proc/source.h"
 #include "privacy/core_dump.h"
 
 /* A crash loses at most the sum of these three. */
@@ -31,10 +33,8 @@ void pipeline_begin(struct pipeline *pipeline, const struct destination *destina
 	start.job_start.sources = pipeline->sources.working;
 	tracker_init(tracker, pipeline->writer, descendants, pipeline->sources.masker, policy,
 		     origin_ns);
-	tracker->has_tracer = pipeline->sources.working & CAPTURE_PTRACE;
-	tracker->has_bpf = pipeline->sources.bpf;
 	tracker_emit_with_argv(tracker, start, start.text, policy);
-	losses_report_setup(tracker, &pipeline->sources);
+	sources_begin(&pipeline->sources, tracker);
 	pipeline->next_tick_ns = origin_ns + TICK;
 	pipeline->next_scan_ns = origin_ns + EAGER_SCAN_INTERVAL;
 	pipeline->next_flush_ns = origin_ns + FLUSH_INTERVAL;
@@ -63,7 +63,7 @@ void pipeline_checkpoint(struct pipeline *pipeline)
 	struct event tick = tracker_event(&pipeline->tracker, EVENT_TICK, NULL);
 
 	tracker_sweep(&pipeline->tracker, false);
-	losses_report_new(&pipeline->losses, &pipeline->tracker, &pipeline->sources);
+	sources_write_losses(&pipeline->sources, false);
 	tracker_emit(&pipeline->tracker, &tick);
 	pipeline_flush(pipeline);
 }
@@ -73,7 +73,8 @@ static void scan(struct pipeline *pipeline, int64_t now_ns)
 	bool is_alone = pipeline->sources.working == CAPTURE_PROC;
 	int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	sources_scan(&pipeline->sources);
+	if (pipeline->sources.proc)
+		scanner_scan(pipeline->sources.proc);
 	int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
 	int64_t age_ns = now_ns - pipeline->tracker.origin_ns;
 	int64_t interval_ns = is_alone ? cost_ns * SCAN_COST_DIVISOR / 10
@@ -86,7 +87,7 @@ static void scan(struct pipeline *pipeline, int64_t now_ns)
 
 void pipeline_step(struct pipeline *pipeline)
 {
-	sources_drain_urgent(&pipeline->sources);
+	sources_drain(&pipeline->sources);
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	if (now_ns >= pipeline->next_scan_ns)
@@ -94,8 +95,8 @@ void pipeline_step(struct pipeline *pipeline)
 	if (now_ns < pipeline->next_tick_ns)
 		return;
 	pipeline->next_tick_ns = now_ns + TICK;
-	sources_drain(&pipeline->sources, false);
-	sources_release(&pipeline->sources, now_ns - REORDER_WINDOW, &pipeline->tracker);
+	sources_tick(&pipeline->sources, false);
+	sources_flush(&pipeline->sources, now_ns - REORDER_WINDOW);
 	if (now_ns >= pipeline->next_flush_ns) {
 		pipeline->next_flush_ns = now_ns + FLUSH_INTERVAL;
 		pipeline_checkpoint(pipeline);
@@ -125,12 +126,12 @@ void pipeline_wait(struct pipeline *pipeline)
 
 void pipeline_drain(struct pipeline *pipeline)
 {
-	sources_scan(&pipeline->sources);
-	sources_drain(&pipeline->sources, true);
-	sources_release(&pipeline->sources, INT64_MAX, &pipeline->tracker);
+	if (pipeline->sources.proc)
+		scanner_scan(pipeline->sources.proc);
+	sources_tick(&pipeline->sources, true);
+	sources_flush(&pipeline->sources, INT64_MAX);
 	tracker_sweep(&pipeline->tracker, true);
-	losses_report_new(&pipeline->losses, &pipeline->tracker, &pipeline->sources);
-	losses_report_end(&pipeline->tracker);
+	sources_write_losses(&pipeline->sources, true);
 }
 
 void pipeline_end(struct pipeline *pipeline, int64_t status)
@@ -140,7 +141,7 @@ void pipeline_end(struct pipeline *pipeline, int64_t status)
 
 	end.job_end.status = status;
 	end.job_end.recorder_cpu_ns =
-		add_known(end.job_end.recorder_cpu_ns, tracker->tracer_cpu_ns);
+		add_known(end.job_end.recorder_cpu_ns, pipeline->sources.helper_cpu_ns);
 	tracker_emit(tracker, &end);
 	pipeline_flush(pipeline);
 }

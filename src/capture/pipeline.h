@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/destination/destination.h"
-#include "capture/sources/losses.h"
+#include "capture/sources/sources.h"
 
 /* Zeroed at first, but for `warn`. The caller starts the sources, and deinits them. */
 struct pipeline {
@@ -11,7 +11,6 @@ struct pipeline {
 	struct tracker tracker;
 	struct writer *writer;
 	bool is_saved; /* every write succeeded */
-	struct losses losses;
 	int64_t next_tick_ns;
 	int64_t next_scan_ns;
 	int64_t next_flush_ns;

@@ -11,7 +11,12 @@
 #include "capture/machine/fault_costs.h"
 #include "capture/machine/job_events.h"
 #include "capture/pipeline.h"
+#include "capture/sources/bpf/source.h"
+#include "capture/sources/perf/source.h"
+#include "capture/sources/probe/source.h"
+#include "capture/sources/ptrace/source.h"
 #include "capture/sources/ptrace/tracer.h"
+#include "capture/sources/samples.h"
 #include "perf/count_events.h"
 
 #define TRACE_PARENT_SIZE 55
@@ -60,11 +65,12 @@ static void begin(struct recorder *recorder, struct fault_costs costs,
 	pipeline_begin(pipeline, &recorder->outcome->destination, start,
 		       &recorder->job->descendants, recorder->options->argv_policy);
 	emit_trace_parent(&pipeline->tracker);
-	track_root(&pipeline->tracker, recorder->job->pid, start.text, visibility,
-		   pipeline->sources.perf || pipeline->sources.bpf);
+	tracker_start_root(&pipeline->tracker, recorder->job->pid, start.text,
+			   visibility == WIRE_HIDDEN_SETUID);
 	/* Before the job starts, so that even one that kills us at once leaves a recording. */
 	pipeline_flush(pipeline);
-	sources_post_notice(&pipeline->sources, recorder->job->state);
+	if (pipeline->sources.probe)
+		probe_source_post_notice(&pipeline->sources, recorder->job->state);
 	job_start_command(recorder->job);
 	recorder->outcome->has_started = true;
 }
@@ -154,10 +160,7 @@ static struct error *fork_job(struct recorder *recorder, struct environment *env
 		return error_from_errno(errno, "cannot use epoll");
 	environment_enable_ansible(environment, launch->argv, has_probe);
 	if (has_probe)
-		*visibility = preload_prepare(&sources->preload, launch->argv[0],
-					      sources->ring ? ring_id(sources->ring) : WIRE_NO_RING,
-					      environment);
-	launch->has_probe = has_probe && sources->ring && *visibility == WIRE_VISIBLE;
+		*visibility = probe_source_prepare(sources, launch, environment);
 	launch->envp = environment_entries(environment);
 	return job_fork(recorder->job);
 }
@@ -174,13 +177,13 @@ static struct error *attach(struct recorder *recorder, int wanted)
 	rlimit_raise(RLIMIT_AS);
 	rlimit_raise(RLIMIT_MEMLOCK);
 	if (wanted & CAPTURE_PTRACE)
-		sources_start_ptrace(sources, job);
+		ptrace_source_start(sources, job);
 	if (wanted & CAPTURE_BPF)
-		sources_start_bpf(sources, job->pid);
+		bpf_source_start(sources, job->pid);
 	if (wanted & CAPTURE_PERF && !is_perf_needless(recorder))
-		sources_start_perf(sources, &job->pid, 1, options->sample_rate);
+		perf_source_start(sources, &job->pid, 1, options->sample_rate);
 	if (options->sample_rate)
-		sources_start_sampling(sources, options->sample_rate);
+		samples_source_start(sources, options->sample_rate);
 	if (options->events)
 		error = counting_start_for_job(job, options->events, &recorder->sampler);
 	/* This comes last, so that a run that is refused leaves the old recording in place. */
@@ -232,8 +235,8 @@ void recorder_try_sources(struct error *failures[CAPTURE_SOURCE_COUNT])
 
 	descendants_init(&descendants);
 	sources_init(&sources, CAPTURE_ALL, &descendants, NULL);
-	sources_start_bpf(&sources, getpid());
-	sources_start_perf(&sources, &(pid_t){ getpid() }, 1, 0);
+	bpf_source_start(&sources, getpid());
+	perf_source_start(&sources, &(pid_t){ getpid() }, 1, 0);
 	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++) {
 		failures[i] = sources.failures[i];
 		sources.failures[i] = NULL;

@@ -8,7 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/cursor.h"
-#include "capture/sources/losses.h"
+#include "capture/sources/probe/source.h"
 
 enum route {
 	ROUTE_RING,
@@ -79,13 +79,13 @@ static void record(struct sources *sources, const struct descendants *descendant
 
 	tracker_init(&tracker, writer, descendants, sources->masker, policy, 0);
 	tracker.end_ns = clock_ns(CLOCK_MONOTONIC) + SECOND;
-	start.job_start.sources = CAPTURE_PROBE;
+	start.job_start.sources = sources->working = CAPTURE_PROBE;
 	tracker_emit(&tracker, &start);
-	track_root(&tracker, root, (struct bytes){ "job", sizeof("job") }, WIRE_VISIBLE, false);
-	sources_drain(sources, true);
-	sources_release(sources, INT64_MAX, &tracker);
-	losses_report_new(&(struct losses){ 0 }, &tracker, sources);
-	losses_report_end(&tracker);
+	sources_begin(sources, &tracker);
+	tracker_start_root(&tracker, root, (struct bytes){ "job", sizeof("job") }, false);
+	sources_tick(sources, true);
+	sources_flush(sources, INT64_MAX);
+	sources_write_losses(sources, true);
 	struct event end = tracker_event(&tracker, EVENT_JOB_END, NULL);
 
 	tracker_emit(&tracker, &end);
@@ -106,15 +106,17 @@ static void hear(enum protocol protocol, struct bytes input)
 	AUTO(sources_deinit) struct sources sources;
 
 	sources_init(&sources, 0, &descendants, NULL);
+	struct probe_source *probe = probe_source_create(&sources);
+
 	if (route != ROUTE_SOCKET) {
-		REQUIRE(!ring_create(WIRE_RING_SIZE, &sources.ring));
-		send_by_ring(sources.ring, stream);
+		REQUIRE(!ring_create(WIRE_RING_SIZE, &probe->ring));
+		send_by_ring(probe->ring, stream);
 	} else if (protocol == PROTOCOL_WIRE) {
 		REQUIRE(!listener_create(protocol, &descendants, sources.epoll_fd,
-					 &sources.listener));
+					 &probe->listener));
 	}
 	if (route == ROUTE_SCRIBBLED_RING)
-		scribble(sources.ring, stream);
+		scribble(probe->ring, stream);
 	if (route == ROUTE_SOCKET)
 		send_by_socket(protocol, stream);
 	pid_t root = route == ROUTE_SOCKET ? getpid() : (pid_t)max64(first_message(stream).pid, 1);

@@ -12,6 +12,9 @@
 #include "capture/launch/stop_signals.h"
 #include "capture/machine/job_events.h"
 #include "capture/pipeline.h"
+#include "capture/sources/bpf/source.h"
+#include "capture/sources/perf/source.h"
+#include "capture/sources/samples.h"
 
 /* The kernel tells of a process's exit just before that process leaves the CPU. */
 #define EXIT_DELAY (5 * MILLISECOND)
@@ -65,7 +68,7 @@ static struct error *catch_up(struct sources *sources, pid_list *threads, struct
 {
 	for (int round = 0; threads->count; round++) {
 		threads->count = 0;
-		struct error *error = bpf_session_iterate_tasks(sources->bpf, threads);
+		struct error *error = bpf_session_iterate_tasks(sources->bpf->session, threads);
 
 		if (error)
 			return error;
@@ -73,9 +76,10 @@ static struct error *catch_up(struct sources *sources, pid_list *threads, struct
 		if (round == MOST_CATCH_UPS)
 			break;
 		vector_for_each(tid, threads)
-			sources->unsampled_threads += !perf_session_add_thread(sources->perf, *tid);
+			sources->bpf->unsampled_threads +=
+				!perf_session_add_thread(sources->perf->session, *tid);
 	}
-	sources->unsampled_threads += (int64_t)threads->count;
+	sources->bpf->unsampled_threads += (int64_t)threads->count;
 	return NULL;
 }
 
@@ -86,12 +90,12 @@ static struct error *start_stacks(struct sources *sources, pid_list *threads, in
 	/* perf takes a descriptor for each thread on each CPU. */
 	rlimit_raise(RLIMIT_NOFILE);
 	keep_unseen(threads, &is_seen);
-	sources_start_perf(sources, threads->items, threads->count, sample_rate);
+	perf_source_start(sources, threads->items, threads->count, sample_rate);
 	struct error *error = sources->perf ? catch_up(sources, threads, &is_seen) : NULL;
 
 	if (sources->perf)
-		rings_enable(&sources->perf->samples, true);
-	sources_start_sampling(sources, sample_rate);
+		rings_enable(&sources->perf->session->samples, true);
+	samples_source_start(sources, sample_rate);
 	return error;
 }
 
@@ -100,10 +104,11 @@ static struct error *start_sources(struct sources *sources, const struct attach_
 {
 	pid_list threads = { 0 };
 
-	sources_start_bpf(sources, 0);
+	bpf_source_start(sources, 0);
 	if (!sources->bpf)
 		return sources_explain_failure(sources, CAPTURE_BPF);
-	struct error *error = take_in(sources->bpf, pids, options->scope.pid_count, &threads);
+	struct error *error =
+		take_in(sources->bpf->session, pids, options->scope.pid_count, &threads);
 
 	/* The tracker puts all that was told before this at the start. */
 	*origin_ns = clock_ns(CLOCK_MONOTONIC);
@@ -132,7 +137,7 @@ static void follow_until(struct pipeline *pipeline, int64_t end_ns, int root_fd,
 static struct error *finish(struct pipeline *pipeline, const char *path)
 {
 	pid_list unwanted = { 0 };
-	struct error *error = bpf_session_iterate_tasks(pipeline->sources.bpf, &unwanted);
+	struct error *error = bpf_session_iterate_tasks(pipeline->sources.bpf->session, &unwanted);
 
 	vector_deinit(&unwanted);
 	pipeline->tracker.end_ns = clock_ns(CLOCK_MONOTONIC);

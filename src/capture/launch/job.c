@@ -97,8 +97,7 @@ static void let_go_of_gates(struct job *job)
 	close_at(&job->supervisors_gate.writer);
 }
 
-/* Yama lets a process be traced only by its ancestors, and or from the tree of one that it names.
- */
+/* Yama lets only its ancestors trace a process, or one that it names and those below that. */
 static __attribute__((noreturn)) void run_child(struct job *job)
 {
 	struct job_state *state = job->state;

@@ -6,49 +6,52 @@
 #include "capture/tracker/tracker.h"
 #include "probe/ansible.h"
 
+struct span_node *private_spans_node(const struct tracker *tracker, span_number number)
+{
+	return number == NO_SPAN ? NULL : &tracker->private_spans.nodes.items[number - 1];
+}
+
 void private_spans_note_playbook(struct tracker *tracker, struct tracked *controller)
 {
 	tracker->private_spans.expects_secrets = tracker->private_spans.expects_values = true;
-	controller->was_heard = controller->is_controller = true;
+	controller->privacy.was_heard = controller->privacy.is_controller = true;
 }
 
-void private_spans_note_span(struct tracker *tracker, const struct tracked_span *span)
+void private_spans_note_span(struct tracker *tracker, const struct span_node *span)
 {
-	struct private_spans *private_spans = &tracker->private_spans;
+	struct private_spans *all = &tracker->private_spans;
 
 	if (!span->is_private)
 		return;
-	private_spans->expects_secrets = true;
-	private_spans->open_private_spans += span->is_open ? 1 : -1;
-	private_spans->last_private_end_ns = tracker->now_ns;
+	all->expects_secrets = true;
+	all->open_private_spans += span->is_open ? 1 : -1;
+	all->last_private_end_ns = tracker->now_ns;
 }
 
 /* A helper that outlives its task, such as a persistent connection, goes on to serve others. */
 static bool is_tied_to_task(const struct tracker *tracker, const struct tracked *process)
 {
-	const struct tracked_span *span = tracker_span(tracker, process->span);
+	const struct span_node *span = private_spans_node(tracker, process->span);
 
-	return span && span->task != NO_SPAN && tracker_span(tracker, span->task)->is_open;
+	return span && span->task != NO_SPAN && private_spans_node(tracker, span->task)->is_open;
 }
 
 /* Whether it may have been started for a private span, at some time after `since_ns`. */
 static bool may_be_private(const struct tracker *tracker, const struct tracked *process,
 			   int64_t since_ns)
 {
-	const struct private_spans *private_spans = &tracker->private_spans;
-	const struct tracked_span *span = tracker_span(tracker, process->span);
-	bool may_miss_spans = private_spans->is_behind || private_spans->unheard_playbooks ||
-			      (private_spans->expects_secrets &&
-			       (tracker->unread_span_messages || tracker->stray_span_messages));
+	const struct private_spans *all = &tracker->private_spans;
+	const struct span_node *span = private_spans_node(tracker, process->span);
+	bool may_miss_spans =
+		all->is_behind || all->unheard_playbooks ||
+		(all->expects_secrets && (all->has_unread_lines || all->has_stray_lines));
 	/* What we have not read may have been a value to mask, which any task could use. */
-	bool lacks_values = private_spans->expects_values &&
-			    (tracker->unread_span_messages || private_spans->is_behind);
+	bool lacks_values = all->expects_values && (all->has_unread_lines || all->is_behind);
 
 	if ((span && span->is_private) || lacks_values)
 		return true;
 	return !is_tied_to_task(tracker, process) &&
-	       (private_spans->open_private_spans ||
-		private_spans->last_private_end_ns > since_ns || may_miss_spans);
+	       (all->open_private_spans || all->last_private_end_ns > since_ns || may_miss_spans);
 }
 
 /* A copy of Ansible that starts programs, in a run whose callback has not been heard. */
@@ -56,11 +59,11 @@ static bool is_unheard_worker(struct tracker *tracker, const struct tracked *pro
 {
 	struct tracked *controller = tracker_parent_of(tracker, process);
 
-	if (!process->runs_ansible || !controller || !controller->runs_ansible ||
-	    controller->was_heard)
+	if (!process->privacy.runs_ansible || !controller || !controller->privacy.runs_ansible ||
+	    controller->privacy.was_heard)
 		return false;
-	tracker->private_spans.unheard_playbooks += !controller->is_unheard;
-	controller->is_unheard = true;
+	tracker->private_spans.unheard_playbooks += !controller->privacy.is_unheard;
+	controller->privacy.is_unheard = true;
 	return true;
 }
 
@@ -69,7 +72,7 @@ static bool is_lookup(const struct tracker *tracker, const struct tracked *proce
 {
 	const struct tracked *parent = tracker_parent_of(tracker, process);
 
-	return parent && parent->is_controller && !process->runs_ansible &&
+	return parent && parent->privacy.is_controller && !process->privacy.runs_ansible &&
 	       !is_tied_to_task(tracker, process);
 }
 
@@ -77,17 +80,25 @@ void private_spans_note_birth(struct tracker *tracker, struct tracked *process)
 {
 	const struct tracked *parent = tracker_parent_of(tracker, process);
 
-	process->is_secret = (parent && (is_unheard_worker(tracker, parent) ||
-					 is_lookup(tracker, parent) || parent->is_secret)) ||
-			     may_be_private(tracker, process, process->born_ns);
+	process->privacy.is_private =
+		(parent && (is_unheard_worker(tracker, parent) || is_lookup(tracker, parent) ||
+			    parent->privacy.is_private)) ||
+		may_be_private(tracker, process, process->born_ns);
+}
+
+void private_spans_note_exec(struct tracked *process)
+{
+	struct process_privacy *privacy = &process->privacy;
+
+	privacy->runs_ansible = privacy->is_controller = privacy->was_heard = false;
 }
 
 void private_spans_note_copy(struct tracker *tracker, struct tracked *process)
 {
 	const struct tracked *parent = tracker_parent_of(tracker, process);
 
-	process->runs_ansible = parent && parent->runs_ansible;
-	process->was_heard = parent && parent->was_heard;
+	process->privacy.runs_ansible = parent && parent->privacy.runs_ansible;
+	process->privacy.was_heard = parent && parent->privacy.was_heard;
 }
 
 /* A worker is untied from its birth until it joins its task, which shows whether it is private. */
@@ -95,9 +106,9 @@ void private_spans_note_move(struct tracker *tracker, struct tracked *process)
 {
 	const struct tracked *parent = tracker_parent_of(tracker, process);
 
-	if (parent && (!parent->is_secret || parent->was_heard) &&
+	if (parent && (!parent->privacy.is_private || parent->privacy.was_heard) &&
 	    is_tied_to_task(tracker, process))
-		process->is_secret = process->was_withheld;
+		process->privacy.is_private = process->privacy.was_withheld;
 }
 
 static bool is_ansible(struct bytes argv)
@@ -116,21 +127,23 @@ static bool is_ansible(struct bytes argv)
 bool private_spans_withholds(struct tracker *tracker, struct tracked *process, struct bytes argv,
 			     enum argv_origin origin)
 {
-	process->runs_ansible = is_ansible(argv);
+	process->privacy.runs_ansible = is_ansible(argv);
 	/* A scan does not tell when the program that it found was started. */
-	process->is_secret |=
+	process->privacy.is_private |=
 		is_lookup(tracker, process) ||
 		may_be_private(tracker, process,
 			       origin == ARGV_PROC ? process->born_ns : tracker->now_ns);
-	tracker->private_spans.withheld += process->is_secret && !process->was_withheld;
-	process->was_withheld |= process->is_secret;
-	return process->is_secret;
+	tracker->private_spans.withheld +=
+		process->privacy.is_private && !process->privacy.was_withheld;
+	process->privacy.was_withheld |= process->privacy.is_private;
+	return process->privacy.is_private;
 }
 
 /* A controller that only might be private says only what its own playbook has in writing. */
 bool private_spans_withholds_attributes(const struct tracker *tracker, const struct tracked *sender)
 {
-	const struct tracked_span *span = tracker_span(tracker, sender->span);
+	const struct span_node *span = private_spans_node(tracker, sender->span);
 
-	return (span && span->is_private) || (sender->is_secret && !sender->was_heard);
+	return (span && span->is_private) ||
+	       (sender->privacy.is_private && !sender->privacy.was_heard);
 }

@@ -5,28 +5,57 @@
  */
 #pragma once
 
+#include "base/containers/vector.h"
 #include "model/event.h"
 
 struct tracker;
 struct tracked;
-struct tracked_span;
+
+typedef uint32_t span_number;
+#define NO_SPAN 0
+
+struct span_node {
+	span_number parent;
+	span_number task; /* itself, or the nearest above it in the same playbook */
+	bool is_open;
+	bool is_private; /* as are all below it */
+};
+
+/* What is kept for each process. */
+struct process_privacy {
+	bool is_private;
+	bool was_withheld;
+	bool runs_ansible;
+	bool is_controller; /* it began a playbook */
+	bool was_heard;	    /* it is a controller, or a copy of one */
+	bool is_unheard;    /* it is counted in `unheard_playbooks` */
+};
 
 /* Zeroed at first. */
 struct private_spans {
+	VECTOR(struct span_node) nodes; /* by number, from 1 */
 	int64_t open_private_spans;
 	int64_t last_private_end_ns;
 	bool expects_secrets; /* a playbook or a private span has begun */
 	bool expects_values;  /* a playbook has begun, whose callback sends values to mask */
-	bool is_behind;	      /* span messages are waiting that may be older than what is tracked */
+
+	/* The source of spans sets these. */
+	bool is_behind;	       /* lines are waiting that may be older than what is tracked */
+	bool has_unread_lines; /* that were lost or malformed */
+	bool has_stray_lines;  /* about an unknown span */
 
 	int64_t withheld;	   /* processes */
 	int64_t unheard_playbooks; /* that ran tasks and sent no spans */
 };
 
+/* NULL for NO_SPAN. */
+struct span_node *private_spans_node(const struct tracker *tracker, span_number number);
+
 /* Call each just after the fact. */
 void private_spans_note_playbook(struct tracker *tracker, struct tracked *controller);
-void private_spans_note_span(struct tracker *tracker, const struct tracked_span *span);
+void private_spans_note_span(struct tracker *tracker, const struct span_node *span);
 void private_spans_note_birth(struct tracker *tracker, struct tracked *process);
+void private_spans_note_exec(struct tracked *process);
 /* It still runs its parent's program. */
 void private_spans_note_copy(struct tracker *tracker, struct tracked *process);
 void private_spans_note_move(struct tracker *tracker, struct tracked *process);

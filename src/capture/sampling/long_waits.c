@@ -3,7 +3,7 @@
 #include <sys/uio.h>
 
 #include "base/seccomp.h"
-#include "capture/tracker/tracker.h"
+#include "capture/sources/bpf/source.h"
 #include "symbols/unwind/cpu_family.h"
 
 #define STACK_PIECE (4 * KIB)
@@ -93,7 +93,7 @@ static void sample(struct long_waits *waits, const struct kernel_block *block,
  */
 static bool is_worth_a_stack(const struct kernel_block *block)
 {
-	enum wait_reason reason = track_bpf_reason(block);
+	enum wait_reason reason = bpf_block_reason(block);
 
 	return block->call >= 0 && reason != WAIT_CHILD && reason != WAIT_SPAWN;
 }

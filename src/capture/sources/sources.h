@@ -1,84 +1,103 @@
-/* The live sources of one recording. All that they see goes into one queue, to be put in order. */
+/*
+ * The live sources of one recording. Each has a folder, whose source.h says how to start it, and
+ * keeps its own state. All that they see goes into one queue. Once it is in time order, each record
+ * goes back to its source, which tells the tracker what it means.
+ */
 #pragma once
 
 #include "capture/launch/job.h"
-#include "capture/sampling/long_waits.h"
-#include "capture/sampling/sampling.h"
-#include "capture/sources/bpf/session.h"
-#include "capture/sources/listener.h"
-#include "capture/sources/probe/preload.h"
-#include "capture/sources/probe/ring.h"
-#include "capture/sources/sender_clocks.h"
 #include "capture/tracker/tracker.h"
+#include "model/event_queue.h"
 #include "model/reorder.h"
 
 #define CAPTURE_ALL (CAPTURE_PROBE | CAPTURE_PROC | CAPTURE_PERF | CAPTURE_BPF)
 
+/* They are driven in this order, which is also that of records that come too late to be sorted. */
+enum live_id {
+	LIVE_PERF,
+	LIVE_BPF,
+	LIVE_PROBE,
+	LIVE_SPANS,
+	LIVE_PTRACE,
+	LIVE_PROC,
+	LIVE_SAMPLES,
+	LIVE_REAPS, /* the recorder's own */
+	LIVE_COUNT
+};
+
+struct sources;
+
+/* All but `track` may be NULL. */
+struct live_source {
+	/* The tracker is there, and has no process yet. Adds what is missing from the start. */
+	void (*begin)(struct sources *sources, struct event_queue *gaps);
+	/* These two fill the queue: whenever `epoll_fd` wakes, and after that at each tick. */
+	void (*drain)(struct sources *sources);
+	void (*tick)(struct sources *sources, bool is_last);
+	/* Takes back what it gave to sources_push(). */
+	void (*track)(struct sources *sources, int kind, struct bytes record);
+	/* Adds all that it has lost so far to `totals`, which is indexed by enum gap_kind. */
+	void (*count_losses)(const struct sources *sources, int64_t *totals, bool is_last);
+	void (*destroy)(struct sources *sources);
+};
+
 struct sources {
-	int working; /* a set of enum capture_source */
+	const struct live_source *live[LIVE_COUNT]; /* NULL for one that is off */
+	int working;				    /* a set of enum capture_source */
 	struct error *failures[CAPTURE_SOURCE_COUNT];
 	int epoll_fd; /* wakes when a source needs draining before the next tick */
 	struct reorder queue;
+	struct tracker *tracker;
 	const struct descendants *descendants;
 	const struct user *user;
 	struct masker *masker; /* learns each secret on arrival, so before any argv that holds it */
 	bool joins_late;       /* the job was running before we came */
-	int64_t unsampled_threads; /* of such a job, that perf did not get hold of */
+	int64_t helper_cpu_ns; /* of a process that worked for the recorder, once that has ended */
+	int64_t written_losses[GAP_UNKNOWN];
 
-	struct preload preload;
-	struct ring *ring;
-	struct ring *overflow;
-	struct wire_notice notice;
-	struct sender_clocks clocks;
-	struct listener *listener;
-	struct scanner *scanner;
-	struct perf_session *perf;
-	bool is_perf_wanted; /* by the job */
-	bool has_yielded_perf;
-	struct ring *trace_ring;
-	struct sampling *sampling; /* NULL if no stacks are wanted */
-	struct bpf_session *bpf;
-	struct long_waits long_waits;
-	int64_t lost_by_senders;
-	int64_t malformed;
-
-	/* Spans are heard whichever sources are on. */
-	struct listener *span_listener;
-	struct error *span_failure;
-	struct buffer span_attributes;
-	int64_t bad_span_lines; /* malformed, or lost by their senders */
-	bool spans_are_behind;
+	/* The state of each that is on. */
+	struct perf_source *perf;
+	struct bpf_source *bpf;
+	struct probe_source *probe;
+	struct spans_source *spans;
+	struct ptrace_source *ptrace;
+	struct scanner *proc;
+	struct sampling *sampling;
 };
 
-/* Starts the `wanted` sources that must be there before the job is forked: probe and proc. */
+/* Starts those that must be there before the job is forked: spans, and the `wanted` probe and proc.
+ */
 void sources_init(struct sources *sources, int wanted, const struct descendants *descendants,
 		  const struct user *user);
 void sources_deinit(struct sources *sources);
-/* Before anything that starts a thread. */
-void sources_start_ptrace(struct sources *sources, struct job *job);
-/*
- * For a process that has yet to exec, or with 0 for a job that is running already. It comes before
- * perf, which is then wanted only for stacks.
- */
-void sources_start_bpf(struct sources *sources, pid_t pid);
-/* A `sample_rate` of 0 is for no samples. */
-void sources_start_perf(struct sources *sources, const pid_t *threads, size_t count,
-			int64_t sample_rate);
-/* After that, if it is to be done at all. */
-void sources_start_sampling(struct sources *sources, int64_t sample_rate);
-
-/* Tells the probes what they need to know of a job that is about to start. */
-void sources_post_notice(struct sources *sources, const struct job_state *job);
 
 /* NULL unless one of the `needed` sources has failed to start. */
 MUST_USE struct error *sources_explain_failure(const struct sources *sources, int needed);
+/* Once all have been started. Writes what is missing from the start as gaps. */
+void sources_begin(struct sources *sources, struct tracker *tracker);
 
 /* These fill the queue: at a wake for samples alone, at any wake of `epoll_fd`, and each tick. */
 void sources_drain_samples(struct sources *sources);
-void sources_drain_urgent(struct sources *sources);
-void sources_drain(struct sources *sources, bool is_last);
-void sources_scan(struct sources *sources);
+void sources_drain(struct sources *sources);
+void sources_tick(struct sources *sources, bool is_last);
 reap_handler sources_add_reaped;
 
 /* Empties the queue into the tracker, up to and including `until_ns`; INT64_MAX at the end. */
-void sources_release(struct sources *sources, int64_t until_ns, struct tracker *tracker);
+void sources_flush(struct sources *sources, int64_t until_ns);
+/* Writes what has been lost since the last call as gaps. */
+void sources_write_losses(struct sources *sources, bool is_last);
+
+/* The rest is for the sources. */
+
+#define BYTES_AT(pointer) ((struct bytes){ (const char *)(pointer), sizeof(*(pointer)) })
+#define NO_BYTES ((struct bytes){ 0 })
+
+/* Takes over the `error` of a start. True if there was none. */
+bool sources_note_start(struct sources *sources, enum capture_source source, struct error *error);
+
+/* Queues `head` followed by `text`. `kind` is for a source that has several kinds of record. */
+static inline void sources_push(struct sources *sources, enum live_id id, int kind, int64_t time_ns,
+				struct bytes head, struct bytes text)
+{
+	reorder_push(&sources->queue, time_ns, (uint32_t)kind * LIVE_COUNT + id, head, text);
+}

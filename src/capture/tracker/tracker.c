@@ -34,8 +34,19 @@ void tracker_deinit(struct tracker *tracker)
 	buffer_deinit(&tracker->scratch);
 	vector_deinit(&tracker->ancestors);
 	map_deinit(&tracker->forker_by_child);
-	strings_deinit(&tracker->span_ids);
-	vector_deinit(&tracker->spans);
+	vector_deinit(&tracker->private_spans.nodes);
+}
+
+void tracker_reserve_state(struct tracker *tracker, enum capture_source source, size_t size)
+{
+	tracker->state_offsets[__builtin_ctz(source)] = tracker->states_size;
+	tracker->states_size += (size + sizeof(int64_t) - 1) & -sizeof(int64_t);
+}
+
+void *tracker_state(const struct tracker *tracker, const struct tracked *tracked,
+		    enum capture_source source)
+{
+	return (char *)tracked->states + tracker->state_offsets[__builtin_ctz(source)];
 }
 
 void tracker_advance(struct tracker *tracker, int64_t time_ns)
@@ -121,17 +132,18 @@ static void retire(struct tracker *tracker, struct tracked *tracked)
 	mark_over(tracker, tracked);
 }
 
-static struct tracked *add(struct tracker *tracker, struct tracked fresh)
+static struct tracked *add(struct tracker *tracker, const struct tracked *fresh)
 {
-	struct tracked *tracked = tracker_recall(tracker, fresh.tid);
+	struct tracked *tracked = tracker_recall(tracker, fresh->tid);
 
 	if (tracked) {
 		retire(tracker, tracked);
+		memset(tracked->states, 0, tracker->states_size);
 	} else {
-		tracked = xcalloc(1, sizeof(*tracked));
-		keyed_vector_add(&tracker->all, (uint64_t)fresh.tid, tracked);
+		tracked = xcalloc(1, sizeof(*tracked) + tracker->states_size);
+		keyed_vector_add(&tracker->all, (uint64_t)fresh->tid, tracked);
 	}
-	*tracked = fresh;
+	*tracked = *fresh;
 	tracked->track = ++tracker->last_track;
 	return tracked;
 }
@@ -143,7 +155,7 @@ struct tracked *tracker_start_process(struct tracker *tracker, pid_t pid,
 	const struct tracked *parent = creator ? tracker_find_process(tracker, creator->pid) : NULL;
 	int64_t creator_track = creator ? creator->track : UNKNOWN;
 	struct tracked *process =
-		add(tracker, (struct tracked){
+		add(tracker, &(struct tracked){
 				     .tid = pid,
 				     .pid = pid,
 				     .parent_track = parent ? parent->track : TRACK_JOB,
@@ -170,7 +182,7 @@ struct tracked *tracker_start_thread(struct tracker *tracker, pid_t tid,
 				     const struct tracked *creator)
 {
 	track_id creator_track = creator->track;
-	struct tracked *thread = add(tracker, (struct tracked){ .tid = tid, .pid = creator->pid });
+	struct tracked *thread = add(tracker, &(struct tracked){ .tid = tid, .pid = creator->pid });
 	struct event event = tracker_event(tracker, EVENT_THREAD_START, thread);
 
 	event.start.creator = creator_track;
@@ -193,11 +205,10 @@ void tracker_exec(struct tracker *tracker, struct tracked *process, struct bytes
 	emit_masked(tracker, &event);
 	process->exec_phase = phase;
 	process->exec_count++;
-	process->execed_since_scan = true;
 	process->has_argv = false;
 	process->is_setuid = false;
 	process->has_probe = false;
-	process->runs_ansible = process->is_controller = process->was_heard = false;
+	private_spans_note_exec(process);
 }
 
 void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes argv,
@@ -222,12 +233,11 @@ void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes
 }
 
 void tracker_begin_exec(struct tracker *tracker, struct tracked *process, struct bytes argv,
-			enum wire_visibility visibility)
+			bool is_setuid)
 {
 	tracker_exec(tracker, process, (struct bytes){ 0 }, EXEC_PENDING);
 	tracker_argv(tracker, process, argv, ARGV_CALLER);
-	process->is_setuid = visibility == WIRE_HIDDEN_SETUID;
-	tracker->hidden[visibility]++;
+	process->is_setuid = is_setuid;
 }
 
 void tracker_directory(struct tracker *tracker, const struct tracked *process, struct bytes path)
@@ -235,7 +245,7 @@ void tracker_directory(struct tracker *tracker, const struct tracked *process, s
 	struct event event = tracker_event(tracker, EVENT_CWD, process);
 
 	event.text = path;
-	if (path.size && !process->is_secret && tracker->argv_policy != ARGV_NONE)
+	if (path.size && !process->privacy.is_private && tracker->argv_policy != ARGV_NONE)
 		emit_masked(tracker, &event);
 }
 
@@ -244,7 +254,7 @@ void tracker_checkpoint(struct tracker *tracker, const struct tracked *process, 
 	struct event event = tracker_event(tracker, EVENT_USAGE, process);
 
 	event.usage.own.cpu_ns = cpu_ns;
-	if (!process->perf_follows && is_known(cpu_ns))
+	if (!process->is_followed && is_known(cpu_ns))
 		tracker_emit(tracker, &event);
 }
 
@@ -257,6 +267,13 @@ void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_
 	event.pipe.writes = writes;
 	if (is_known(inode))
 		tracker_emit(tracker, &event);
+}
+
+void tracker_pipes(struct tracker *tracker, const struct tracked *process, int64_t input,
+		   int64_t output)
+{
+	tracker_pipe(tracker, process, input, false);
+	tracker_pipe(tracker, process, output, true);
 }
 
 struct tracked *tracker_parent_of(const struct tracker *tracker, const struct tracked *process)
@@ -304,8 +321,8 @@ void tracker_reap(struct tracker *tracker, const struct tracked *reaper, struct 
 	/* A debugger is told of its tracee's exit, but it is the parent that reaps it. */
 	if (reaper && parent && !parent->has_exited && parent->pid != reaper->pid)
 		return;
-	if (tracker->has_bpf && child->has_exited)
-		track_bpf_reap(tracker, child);
+	if (tracker->before_reap && child->has_exited)
+		tracker->before_reap(tracker, child);
 	event.reap.child = child->track;
 	event.reap.status = status;
 	event.reap.total = total;
@@ -316,18 +333,18 @@ void tracker_reap(struct tracker *tracker, const struct tracked *reaper, struct 
 	mark_over(tracker, child);
 }
 
-void track_root(struct tracker *tracker, pid_t pid, struct bytes argv,
-		enum wire_visibility visibility, bool perf_follows)
+void tracker_start_root(struct tracker *tracker, pid_t pid, struct bytes argv, bool is_setuid)
 {
 	struct tracked *root = tracker_start_process(tracker, pid, NULL, 0, false);
 	struct event started = tracker_event(tracker, EVENT_SCHED, root);
+	bool is_followed = tracker->sources & (CAPTURE_PERF | CAPTURE_BPF);
 
-	tracker_begin_exec(tracker, root, argv, visibility);
-	root->perf_follows = perf_follows;
-	root->thread_count = perf_follows;
+	tracker_begin_exec(tracker, root, argv, is_setuid);
+	root->is_followed = is_followed;
+	root->thread_count = is_followed;
 	/* BPF will see it come on to a CPU, but perf starts only at its exec. */
-	started.sched.state = tracker->has_bpf ? SCHED_RUNNABLE : SCHED_RUNNING;
-	if (perf_follows)
+	started.sched.state = tracker->sources & CAPTURE_BPF ? SCHED_RUNNABLE : SCHED_RUNNING;
+	if (is_followed)
 		tracker_emit(tracker, &started);
 }
 
@@ -336,7 +353,7 @@ static int64_t rest_of(int64_t total, int64_t own)
 	return is_known(own) ? max64(total - own, 0) : UNKNOWN;
 }
 
-void track_own_reap(struct tracker *tracker, const struct reaped *reaped)
+void tracker_own_reap(struct tracker *tracker, const struct reaped *reaped)
 {
 	struct tracked *child = tracker_find_process(tracker, reaped->pid);
 	struct usage own = reaped->own, total = reaped->total;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "capture/launch/command.h"
 #include "capture/recorder.h"
+#include "capture/sampling/sampling.h"
 #include "cli/cli.h"
 #include "cli/output_file.h"
 #include "cli/recording_summary.h"

@@ -20,8 +20,7 @@ enum bpf_part {
 typedef void kernel_record_handler(void *context, struct bytes record);
 
 struct bpf_plan {
-	pid_t pid; /* a child of ours, to be followed from its next exec; or 0, to add roots later
-		    */
+	pid_t pid;    /* a child of ours, to be followed from its next exec; or 0 */
 	int epoll_fd; /* is made to wake when the ring is filling up */
 	kernel_record_handler *handler;
 	void *context;

@@ -3,10 +3,50 @@
 
 #include "base/bytes.h"
 #include "base/units.h"
-#include "capture/tracker/tracker.h"
+#include "capture/sources/bpf/source.h"
+#include "capture/sources/perf/source.h"
+#include "capture/sources/proc/blocked.h"
+#include "capture/sources/ptrace/message.h"
+#include "capture/sources/ptrace/source.h"
 
 /* Up to this much, a peak that may be the previous program's is near enough, as in the probe. */
 #define SMALL_RSS (3 * MIB)
+
+struct accounts {
+	struct usage usage;
+	int64_t runqueue_ns;
+};
+
+struct thread_state {
+	bool was_found; /* running, when we came */
+	bool is_waiting;
+	enum wait_reason wait_reason;
+	int64_t wait_start_ns;
+	struct accounts thread_accounts;  /* as last read */
+	struct accounts process_accounts; /* in a first thread, the sum of all its process's */
+};
+
+static struct thread_state *state_of(const struct tracker *tracker, const struct tracked *thread)
+{
+	return tracker_state(tracker, thread, CAPTURE_BPF);
+}
+
+static void begin_wait(const struct tracker *tracker, struct tracked *thread,
+		       enum wait_reason reason)
+{
+	struct thread_state *state = state_of(tracker, thread);
+
+	state->is_waiting = true;
+	state->wait_reason = reason;
+	state->wait_start_ns = tracker->now_ns;
+}
+
+bool bpf_is_in_long_wait(const struct tracker *tracker, const struct tracked *thread)
+{
+	const struct thread_state *state = state_of(tracker, thread);
+
+	return state->is_waiting && tracker->now_ns - state->wait_start_ns >= LONG_WAIT;
+}
 
 static struct event sched_event(const struct tracker *tracker, const struct tracked *thread,
 				enum sched_state state)
@@ -21,7 +61,7 @@ static void emit_state(struct tracker *tracker, struct tracked *thread, enum sch
 {
 	struct event event = sched_event(tracker, thread, state);
 
-	thread->wait.is_on = false;
+	state_of(tracker, thread)->is_waiting = false;
 	tracker_emit(tracker, &event);
 }
 
@@ -35,17 +75,17 @@ static void emit_handover(struct tracker *tracker, struct tracked *process, enum
 		event.sched.queued_ns = 0;
 		event.sched.waker = other->track;
 	}
-	process->wait.is_on = false;
+	state_of(tracker, process)->is_waiting = false;
 	tracker_emit(tracker, &event);
 }
 
 static void track_fork(struct tracker *tracker, const struct kernel_fork *fork)
 {
-	track_perf_record(tracker, &(struct perf_record){ .kind = PERF_FORK,
-							  .pid = fork->pid,
-							  .tid = fork->head.tid,
-							  .parent_pid = fork->parent_pid,
-							  .parent_tid = fork->parent_tid });
+	perf_source_track_record(tracker, &(struct perf_record){ .kind = PERF_FORK,
+								 .pid = fork->pid,
+								 .tid = fork->head.tid,
+								 .parent_pid = fork->parent_pid,
+								 .parent_tid = fork->parent_tid });
 }
 
 static void track_exec(struct tracker *tracker, struct tracked *process,
@@ -56,12 +96,13 @@ static void track_exec(struct tracker *tracker, struct tracked *process,
 
 	if (former != process) {
 		emit_handover(tracker, process, SCHED_RUNNING, former);
-		process->perf_follows = false;
-		process->thread_accounts =
-			former ? former->thread_accounts : (struct accounts){ 0 };
+		process->is_followed = false;
+		state_of(tracker, process)->thread_accounts =
+			former ? state_of(tracker, former)->thread_accounts
+			       : (struct accounts){ 0 };
 	}
 	memcpy(record.name, exec->name, sizeof(record.name) - 1);
-	track_perf_record(tracker, &record);
+	perf_source_track_record(tracker, &record);
 	if (argv.size)
 		tracker_argv(tracker, process, argv, ARGV_KERNEL);
 }
@@ -88,8 +129,8 @@ static struct event usage_event(const struct tracker *tracker, const struct trac
 {
 	struct event event = tracker_event(tracker, EVENT_USAGE, process);
 
-	event.usage.own = process->process_accounts.usage;
-	event.usage.runqueue_ns = process->process_accounts.runqueue_ns;
+	event.usage.own = state_of(tracker, process)->process_accounts.usage;
+	event.usage.runqueue_ns = state_of(tracker, process)->process_accounts.runqueue_ns;
 	return event;
 }
 
@@ -100,7 +141,7 @@ static void emit_final_usage(struct tracker *tracker, struct tracked *process,
 	int64_t peak_bytes = exit->max_rss_pages * getpagesize();
 
 	/* Its children's would include what they used before we came. */
-	if (!process->was_found)
+	if (!state_of(tracker, process)->was_found)
 		event.usage.children =
 			(struct usage){ exit->children.cpu_ns, exit->children.minor_faults,
 					exit->children.major_faults };
@@ -114,21 +155,28 @@ static void emit_final_usage(struct tracker *tracker, struct tracked *process,
 static void end_process(struct tracker *tracker, struct tracked *process,
 			const struct tracked *last)
 {
-	if (process->perf_follows)
+	if (process->is_followed)
 		emit_handover(tracker, process, SCHED_ENDED, last);
-	process->perf_follows = false;
+	process->is_followed = false;
 }
 
-void track_bpf_reap(struct tracker *tracker, struct tracked *process)
+/* A process can be reaped before it has left the CPU. Its life then ends here. */
+static void track_early_reap(struct tracker *tracker, struct tracked *process)
 {
 	const struct tracked *last = NULL;
 
-	if (process->wait.is_on && process->perf_follows)
+	if (state_of(tracker, process)->is_waiting && process->is_followed)
 		vector_for_each(tracked, &tracker->all)
 			if ((*tracked)->pid == process->pid && *tracked != process &&
 			    !(*tracked)->is_over)
 				last = *tracked;
 	end_process(tracker, process, last);
+}
+
+void bpf_track_begin(struct tracker *tracker)
+{
+	tracker_reserve_state(tracker, CAPTURE_BPF, sizeof(struct thread_state));
+	tracker->before_reap = track_early_reap;
 }
 
 static void track_death(struct tracker *tracker, struct tracked *process, struct tracked *thread)
@@ -137,9 +185,9 @@ static void track_death(struct tracker *tracker, struct tracked *process, struct
 		tracker_end_thread(tracker, thread);
 	if (--process->thread_count <= 0 && process->has_exited) {
 		end_process(tracker, process, thread);
-	} else if (thread == process && process->perf_follows) {
+	} else if (thread == process && process->is_followed) {
 		emit_state(tracker, process, SCHED_BLOCKED);
-		process->wait = (struct tracked_wait){ true, tracker->now_ns };
+		begin_wait(tracker, process, WAIT_UNKNOWN);
 	}
 }
 
@@ -163,7 +211,8 @@ static void track_exit(struct tracker *tracker, const struct kernel_exit *exit)
 	    (thread != process && thread->is_over))
 		return;
 	note_role(tracker, process, thread, exit->role);
-	add_thread_usage(&process->process_accounts, &thread->thread_accounts, exit);
+	add_thread_usage(&state_of(tracker, process)->process_accounts,
+			 &state_of(tracker, thread)->thread_accounts, exit);
 	if (is_known(exit->status))
 		emit_final_usage(tracker, process, exit);
 	if (exit->head.kind == KERNEL_DEATH)
@@ -179,7 +228,8 @@ static void track_reading(struct tracker *tracker, struct tracked *thread,
 
 	if (!process)
 		return;
-	add_thread_usage(&process->process_accounts, &thread->thread_accounts, reading);
+	add_thread_usage(&state_of(tracker, process)->process_accounts,
+			 &state_of(tracker, thread)->thread_accounts, reading);
 	struct event event = usage_event(tracker, process);
 
 	tracker_emit(tracker, &event);
@@ -192,7 +242,7 @@ static struct tracked *start_found_process(struct tracker *tracker,
 		tracker_start_process(tracker, found->accounts.pid,
 				      tracker_find_process(tracker, found->parent_pid), 0, false);
 
-	process->was_found = true;
+	state_of(tracker, process)->was_found = true;
 	tracker_exec(tracker, process,
 		     (struct bytes){ found->name, strnlen(found->name, sizeof(found->name)) },
 		     EXEC_SETTLED);
@@ -213,8 +263,10 @@ static void track_found(struct tracker *tracker, const struct kernel_found *foun
 	struct tracked *thread = tid == pid ? process : tracker_start_thread(tracker, tid, process);
 
 	/* What it has used so far is left out. */
-	add_thread_usage(&(struct accounts){ 0 }, &thread->thread_accounts, &found->accounts);
-	thread->perf_saw_birth = thread->perf_follows = true;
+	add_thread_usage(&(struct accounts){ 0 }, &state_of(tracker, thread)->thread_accounts,
+			 &found->accounts);
+	thread->birth_seen_by |= CAPTURE_PERF;
+	thread->is_followed = true;
 	process->thread_count++;
 	if (found->has_ended)
 		track_death(tracker, process, thread);
@@ -242,7 +294,7 @@ static enum wait_reason reason_of_call(const struct kernel_block *block)
 	}
 }
 
-enum wait_reason track_bpf_reason(const struct kernel_block *block)
+enum wait_reason bpf_block_reason(const struct kernel_block *block)
 {
 	if (block->flags & BLOCK_STOPPED)
 		return WAIT_STOPPED;
@@ -261,8 +313,8 @@ static void track_block(struct tracker *tracker, struct tracked *thread,
 {
 	struct event event = sched_event(tracker, thread, SCHED_BLOCKED);
 
-	thread->wait = (struct tracked_wait){ true, tracker->now_ns, track_bpf_reason(block) };
-	event.sched.reason = thread->wait.reason;
+	event.sched.reason = bpf_block_reason(block);
+	begin_wait(tracker, thread, (enum wait_reason)event.sched.reason);
 	tracker_emit(tracker, &event);
 }
 
@@ -288,20 +340,21 @@ static enum wait_reason reason_of_own_wait(enum wait_reason asked, enum kernel_w
 
 static bool is_from_tracer(const struct tracker *tracker, const struct kernel_wake *wake)
 {
-	return tracker->has_tracer && wake->waker == WAKER_OUTSIDER &&
+	return tracker->sources & CAPTURE_PTRACE && wake->waker == WAKER_OUTSIDER &&
 	       !strncmp(wake->outsider, TRACER_NAME, sizeof(wake->outsider));
 }
 
-static void explain_wake(const struct tracker *tracker, const struct tracked *thread,
+static void explain_wake(const struct sources *sources, const struct tracked *thread,
 			 const struct kernel_wake *wake, struct event *event)
 {
-	enum wait_reason asked = thread->wait.reason;
+	const struct tracker *tracker = sources->tracker;
+	enum wait_reason asked = state_of(tracker, thread)->wait_reason;
 	bool is_held = asked == WAIT_STOPPED && is_from_tracer(tracker, wake);
 	/* A parent hears of its child's end from the tracer. */
 	bool is_passed_on = !is_held && is_from_tracer(tracker, wake);
 	const struct tracked *waker = wake->waker == WAKER_JOB ? tracker_recall(tracker, wake->tid)
 				      : is_passed_on
-					      ? track_trace_collected_by(tracker, wake->time_ns)
+					      ? ptrace_source_collected_by(sources, wake->time_ns)
 					      : NULL;
 	/* Whoever happened to hold one of the kernel's locks is not what the thread wanted. */
 	bool is_incidental = asked == WAIT_KERNEL || asked == WAIT_DISK ||
@@ -310,8 +363,9 @@ static void explain_wake(const struct tracker *tracker, const struct tracked *th
 	bool is_relayed =
 		wake->waker == WAKER_KERNEL && (asked == WAIT_POLL || asked == WAIT_UNKNOWN);
 
-	event->sched.queued_ns =
-		max64(tracker->now_ns - max64(wake->time_ns, thread->wait.since_ns), 0);
+	event->sched.queued_ns = max64(
+		tracker->now_ns - max64(wake->time_ns, state_of(tracker, thread)->wait_start_ns),
+		0);
 	if ((wake->waker == WAKER_JOB || is_passed_on) && !is_incidental) {
 		event->sched.waker = waker ? waker->track : UNKNOWN;
 	} else if (!is_relayed) {
@@ -324,22 +378,24 @@ static void explain_wake(const struct tracker *tracker, const struct tracked *th
 					      strnlen(wake->outsider, sizeof(wake->outsider)) };
 }
 
-static void track_run(struct tracker *tracker, struct tracked *thread, const struct kernel_run *run)
+static void track_run(struct sources *sources, struct tracked *thread, const struct kernel_run *run)
 {
+	struct tracker *tracker = sources->tracker;
 	struct event event = sched_event(tracker, thread, SCHED_RUNNING);
 
 	event.sched.cpu = run->cpu;
-	if (thread->wait.is_on) {
-		event.sched.reason = thread->wait.reason;
+	if (state_of(tracker, thread)->is_waiting) {
+		event.sched.reason = state_of(tracker, thread)->wait_reason;
 		if (run->wake.waker != WAKER_UNSEEN)
-			explain_wake(tracker, thread, &run->wake, &event);
+			explain_wake(sources, thread, &run->wake, &event);
 	}
-	thread->wait.is_on = false;
+	state_of(tracker, thread)->is_waiting = false;
 	tracker_emit(tracker, &event);
 }
 
-void track_kernel_record(struct tracker *tracker, struct bytes record)
+void bpf_track_record(struct sources *sources, int kind, struct bytes record)
 {
+	struct tracker *tracker = sources->tracker;
 	const struct kernel_head *head = (const void *)record.data;
 	struct tracked *thread = tracker_find(tracker, head->tid);
 
@@ -353,7 +409,7 @@ void track_kernel_record(struct tracker *tracker, struct bytes record)
 	else if (thread && head->kind == KERNEL_EXEC)
 		track_exec(tracker, thread, (const void *)head,
 			   text_after(record, sizeof(struct kernel_exec)));
-	else if (!thread || !thread->perf_follows)
+	else if (!thread || !thread->is_followed)
 		return;
 	else if (head->kind == KERNEL_KILL)
 		tracker_kill(tracker, thread,
@@ -362,7 +418,7 @@ void track_kernel_record(struct tracker *tracker, struct bytes record)
 	else if (head->kind == KERNEL_READING)
 		track_reading(tracker, thread, (const void *)head);
 	else if (head->kind == KERNEL_RUN)
-		track_run(tracker, thread, (const void *)head);
+		track_run(sources, thread, (const void *)head);
 	else if (head->kind == KERNEL_BLOCK)
 		track_block(tracker, thread, (const void *)head);
 	else

@@ -1,51 +1,6 @@
 /* Turns the probe's messages into events. */
-#include "capture/tracker/tracker.h"
-
 #include "base/text.h"
-
-/* Starts tracking a live descendant that no source has reported yet, and its ancestors. */
-static struct tracked *adopt(struct tracker *tracker, pid_t pid)
-{
-	struct tracked *process = NULL;
-
-	if (descendants_check(tracker->descendants, pid, &tracker->ancestors) !=
-	    ANCESTRY_DESCENDANT)
-		return NULL;
-	for (size_t i = tracker->ancestors.count; i--;) {
-		pid_t next = tracker->ancestors.items[i];
-
-		process = tracker_find_process(tracker, next)
-				  ?: tracker_start_process(tracker, next, process, 0, false);
-	}
-	return process;
-}
-
-/* False if a new process with these pids is no part of the job. `parent` is NULL for an orphan. */
-static bool find_parent(struct tracker *tracker, struct sender sender, struct tracked **parent)
-{
-	/* A child can send, and even end, before the fork that made it has returned. */
-	uint32_t forker = map_get(&tracker->forker_by_child, (uint64_t)sender.pid);
-	pid_t ppid = forker == NO_ID ? sender.ppid : (pid_t)forker;
-
-	*parent = NULL;
-	if (ppid == tracker->descendants->recorder)
-		return !descendants_excludes(tracker->descendants, sender.pid);
-	*parent = tracker_find_process(tracker, ppid) ?: adopt(tracker, ppid);
-	return *parent;
-}
-
-struct tracked *tracker_find_sender(struct tracker *tracker, struct sender sender)
-{
-	struct tracked *process = tracker_recall(tracker, sender.pid), *parent;
-
-	/* A message with no time of its own can be tracked after its sender's end. */
-	if (process && process->pid == sender.pid)
-		return process;
-	if (!find_parent(tracker, sender, &parent))
-		return NULL;
-	/* Under a probe, we would have heard if it had run another program. */
-	return tracker_start_process(tracker, sender.pid, parent, 0, parent && parent->has_probe);
-}
+#include "capture/sources/probe/source.h"
 
 /* NULL unless the sender is known to be part of the job, or its parent is. */
 static struct tracked *find_sender(struct tracker *tracker, const struct wire_message *message)
@@ -57,7 +12,7 @@ static struct tracked *find_sender(struct tracker *tracker, const struct wire_me
 	if (process && (message->kind != WIRE_START || !process->has_exited ||
 			process->exec_phase == EXEC_LACKS_ARGV))
 		return process;
-	if (!find_parent(tracker, (struct sender){ message->pid, message->ppid }, &parent))
+	if (!tracker_find_parent(tracker, message->pid, message->ppid, &parent))
 		return NULL;
 	return tracker_start_process(tracker, message->pid, parent, max64(message->cpu_ns, 0),
 				     true);
@@ -83,13 +38,6 @@ static void emit_wait(struct tracker *tracker, const struct tracked *thread,
 		tracker_emit(tracker, &event);
 }
 
-static void track_pipes(struct tracker *tracker, const struct tracked *process,
-			struct wire_pipes pipes)
-{
-	tracker_pipe(tracker, process, pipes.input, false);
-	tracker_pipe(tracker, process, pipes.output, true);
-}
-
 static struct usage usage_of(struct wire_usage usage)
 {
 	return (struct usage){ usage.cpu_ns, usage.minor_faults, usage.major_faults };
@@ -112,22 +60,24 @@ static void track_start(struct tracker *tracker, struct tracked *process,
 	text_take_item(&text, &directory);
 	tracker_argv(tracker, process, text, ARGV_PROBE);
 	tracker_directory(tracker, process, directory);
-	track_pipes(tracker, process, message->start.pipes);
+	tracker_pipes(tracker, process, message->start.pipes.input, message->start.pipes.output);
 }
 
-static void track_exec(struct tracker *tracker, struct tracked *process,
+static void track_exec(struct sources *sources, struct tracked *process,
 		       const struct wire_message *message, struct bytes argv)
 {
+	struct tracker *tracker = sources->tracker;
+	enum wire_visibility visibility = visibility_of(message->exec.visibility);
 	struct event so_far = tracker_event(tracker, EVENT_USAGE, process);
 
 	so_far.usage.own = usage_of(message->exec.own);
 	so_far.usage.own.cpu_ns = known_or(message->cpu_ns, message->exec.own.cpu_ns);
 	tracker_emit(tracker, &so_far);
-	tracker_begin_exec(tracker, process, argv, visibility_of(message->exec.visibility));
+	tracker_begin_exec(tracker, process, argv, visibility == WIRE_HIDDEN_SETUID);
+	sources->probe->hidden[visibility]++;
 }
 
-static void track_failed_exec(struct tracker *tracker, struct tracked *process,
-			      enum wire_visibility visibility, struct bytes argv)
+static void track_failed_exec(struct tracker *tracker, struct tracked *process, struct bytes argv)
 {
 	struct event undone = tracker_event(tracker, EVENT_NO_EXEC, process);
 
@@ -135,7 +85,6 @@ static void track_failed_exec(struct tracker *tracker, struct tracked *process,
 	tracker_argv(tracker, process, argv, ARGV_PROBE);
 	process->exec_phase = EXEC_SETTLED;
 	process->is_setuid = false;
-	tracker->hidden[visibility]--;
 }
 
 static void track_exit(struct tracker *tracker, struct tracked *process,
@@ -143,11 +92,12 @@ static void track_exit(struct tracker *tracker, struct tracked *process,
 {
 	struct event event = tracker_event(tracker, EVENT_USAGE, process);
 
-	track_pipes(tracker, process, message->exit.pipes);
+	tracker_pipes(tracker, process, message->exit.pipes.input, message->exit.pipes.output);
 	event.usage.own = (struct usage){ message->cpu_ns, message->exit.minor_faults,
 					  message->exit.major_faults };
 	event.usage.runqueue_ns = message->exit.runqueue_ns;
-	if (message->exit.never_blocked == 1 && is_known(message->cpu_ns) && !tracker->has_bpf)
+	if (message->exit.never_blocked == 1 && is_known(message->cpu_ns) &&
+	    !(tracker->sources & CAPTURE_BPF))
 		event.usage.runqueue_ns =
 			max64(tracker->now_ns - process->born_ns - message->cpu_ns, 0);
 	event.usage.children = usage_of(message->exit.children);
@@ -166,15 +116,16 @@ static struct tracked *find_or_start_child(struct tracker *tracker, const struct
 
 	if (pid <= 0 || pid == parent->pid)
 		return NULL;
-	if (child && child->pid == pid && !child->probe_saw_birth &&
+	if (child && child->pid == pid && !(child->birth_seen_by & CAPTURE_PROBE) &&
 	    (child->parent_track == parent->track || !child->is_over))
 		return child;
 	return tracker_start_process(tracker, pid, find_thread(tracker, message) ?: parent, 0,
 				     true);
 }
 
-void track_fork_begin(struct tracker *tracker, const struct wire_message *message)
+void probe_track_fork_begin(struct sources *sources, const struct wire_message *message)
 {
+	struct tracker *tracker = sources->tracker;
 	struct tracked *process = find_sender(tracker, message);
 
 	if (!process)
@@ -187,26 +138,25 @@ void track_fork_begin(struct tracker *tracker, const struct wire_message *messag
 	}
 	emit_wait(tracker, find_thread(tracker, message), WAIT_SPAWN, UNKNOWN);
 	/* This child runs before the call returns. perf knows exactly when it was born. */
-	if (!process->perf_follows)
+	if (!process->is_followed)
 		find_or_start_child(tracker, process, message);
 }
 
 /* posix_spawn reports its program when it returns, which is after the exec. */
-static void track_spawned_program(struct tracker *tracker, struct tracked *child, struct bytes argv,
+static void track_spawned_program(struct sources *sources, struct tracked *child, struct bytes argv,
 				  enum wire_visibility visibility)
 {
-	if (!child->exec_count) {
-		tracker_begin_exec(tracker, child, argv, visibility);
-		return;
-	}
-	if (child->exec_count == 1 && child->exec_phase == EXEC_LACKS_ARGV)
-		tracker_argv(tracker, child, argv, ARGV_CALLER);
-	tracker->hidden[visibility]++;
+	if (!child->exec_count)
+		tracker_begin_exec(sources->tracker, child, argv, visibility == WIRE_HIDDEN_SETUID);
+	else if (child->exec_count == 1 && child->exec_phase == EXEC_LACKS_ARGV)
+		tracker_argv(sources->tracker, child, argv, ARGV_CALLER);
+	sources->probe->hidden[visibility]++;
 }
 
-static void track_fork(struct tracker *tracker, struct tracked *process,
+static void track_fork(struct sources *sources, struct tracked *process,
 		       const struct wire_message *message, struct bytes argv)
 {
+	struct tracker *tracker = sources->tracker;
 	const struct tracked *thread = find_thread(tracker, message);
 	struct event event = tracker_event(tracker, EVENT_FORK, thread ?: process);
 
@@ -223,9 +173,9 @@ static void track_fork(struct tracker *tracker, struct tracked *process,
 	struct tracked *child = find_or_start_child(tracker, process, message);
 
 	if (child)
-		child->probe_saw_birth = true;
+		child->birth_seen_by |= CAPTURE_PROBE;
 	if (child && argv.size)
-		track_spawned_program(tracker, child, argv,
+		track_spawned_program(sources, child, argv,
 				      visibility_of(message->fork.visibility));
 }
 
@@ -288,15 +238,17 @@ static void track_sandboxed(struct tracker *tracker, const struct tracked *proce
 	struct event event = tracker_event(tracker, EVENT_SILENCED, process);
 
 	tracker_emit(tracker, &event);
-	tracker->hidden[WIRE_HIDDEN_SANDBOX]++;
 }
 
-void track_message(struct tracker *tracker, const struct wire_message *message, struct bytes text)
+void probe_track_message(struct sources *sources, const struct wire_message *message,
+			 struct bytes text)
 {
+	struct tracker *tracker = sources->tracker;
+	struct probe_source *probe = sources->probe;
 	struct tracked *process = find_sender(tracker, message);
 
 	if (!process) {
-		tracker->untraceable++;
+		probe->outsiders++;
 		return;
 	}
 	switch (message->kind) {
@@ -304,16 +256,17 @@ void track_message(struct tracker *tracker, const struct wire_message *message, 
 		track_start(tracker, process, message, text);
 		break;
 	case WIRE_EXEC:
-		track_exec(tracker, process, message, text);
+		track_exec(sources, process, message, text);
 		break;
 	case WIRE_EXEC_FAILED:
-		track_failed_exec(tracker, process, visibility_of(message->exec.visibility), text);
+		track_failed_exec(tracker, process, text);
+		probe->hidden[visibility_of(message->exec.visibility)]--;
 		break;
 	case WIRE_EXIT:
 		track_exit(tracker, process, message);
 		break;
 	case WIRE_FORK:
-		track_fork(tracker, process, message, text);
+		track_fork(sources, process, message, text);
 		break;
 	case WIRE_WAIT:
 		track_wait(tracker, process, message);
@@ -323,6 +276,7 @@ void track_message(struct tracker *tracker, const struct wire_message *message, 
 		break;
 	case WIRE_SANDBOXED:
 		track_sandboxed(tracker, process);
+		probe->hidden[WIRE_HIDDEN_SANDBOX]++;
 		break;
 	case WIRE_KILL:
 		tracker_kill(tracker, find_thread(tracker, message) ?: process,

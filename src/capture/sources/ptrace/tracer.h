@@ -1,5 +1,5 @@
 /*
- * The ptrace source. The tracer is a process of its own, `lp-tracer`, so the job never waits for a
+ * Starts the tracer. It is a process of its own, `lp-tracer`, so the job never waits for a
  * recorder that is busy or stopped, and the recorder remains an ordinary parent to the job.
  *
  * It never detaches from anything. It ends, when the command does or the recorder dies, and the

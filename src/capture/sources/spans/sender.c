@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "capture/sources/listener.h"
-#include "capture/sources/sender_clocks.h"
+#include "capture/sources/probe/clocks.h"
 #include "probe/wire.h"
 
 static bool send_to(pid_t recorder, enum protocol protocol, struct bytes message)

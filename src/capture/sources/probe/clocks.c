@@ -1,4 +1,4 @@
-#include "capture/sources/sender_clocks.h"
+#include "capture/sources/probe/clocks.h"
 
 #include "base/units.h"
 
@@ -52,7 +52,7 @@ static int64_t shifted(int64_t time_ns, int64_t shift_ns)
 	return __builtin_add_overflow(time_ns, shift_ns, &sum) ? UNKNOWN : sum;
 }
 
-void sender_clocks_convert_message(struct sender_clocks *clocks, struct wire_message *message)
+void sender_clocks_convert(struct sender_clocks *clocks, struct wire_message *message)
 {
 	if (message->clock_epoch_ns == UNKNOWN || !is_plausible(message->clock_epoch_ns))
 		return;
@@ -61,22 +61,4 @@ void sender_clocks_convert_message(struct sender_clocks *clocks, struct wire_mes
 	message->time_ns = shifted(message->time_ns, shift_ns);
 	if (message->kind == WIRE_FORK)
 		message->fork.began_ns = shifted(message->fork.began_ns, shift_ns);
-}
-
-int64_t sender_clocks_convert(struct sender_clocks *clocks, struct sender sender, int64_t time_ns)
-{
-	struct sender_shift *known =
-		&clocks->recent[(size_t)sender.pid % ARRAY_SIZE(clocks->recent)];
-
-	if (known->pid != sender.pid) {
-		int64_t ours_ns = 0, theirs_ns;
-
-		clock_offset_of(getpid(), &ours_ns);
-		/* One that has ended was most likely in the namespace of its parent's children. */
-		if (!clock_offset_of(sender.pid, &theirs_ns) &&
-		    !clock_offset_of(sender.ppid, &theirs_ns))
-			theirs_ns = ours_ns;
-		*known = (struct sender_shift){ sender.pid, ours_ns - theirs_ns };
-	}
-	return is_known(time_ns) ? shifted(time_ns, known->shift_ns) : UNKNOWN;
 }

@@ -1,0 +1,225 @@
+#include "capture/sources/probe/source.h"
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/seccomp.h"
+#include "capture/sampling/sampling.h"
+#include "capture/sources/perf/source.h"
+
+enum {
+	SAW_MESSAGE,
+	SAW_FORK_BEGIN
+};
+
+static bool is_well_formed(const struct wire_message *message, size_t size)
+{
+	return message->size == size && message->version == WIRE_VERSION && message->pid > 0 &&
+	       message->time_ns >= 0 &&
+	       (message->kind != WIRE_FORK ||
+		(message->fork.began_ns >= 0 && message->fork.began_ns <= message->time_ns));
+}
+
+static void add_message(void *context, char *bytes, size_t size)
+{
+	struct sources *sources = context;
+	struct probe_source *probe = sources->probe;
+	struct bytes record = { bytes, size };
+	struct wire_message *message = (void *)bytes;
+
+	if (size >= sizeof(*message))
+		sender_clocks_convert(&probe->clocks, message);
+	if (size < sizeof(*message) || !is_well_formed(message, size)) {
+		probe->malformed++;
+		return;
+	}
+	/* A sender must not park its messages in the future. */
+	int64_t present_ns = clock_ns(CLOCK_MONOTONIC);
+
+	probe->lost_by_senders += message->lost_before;
+	probe->is_perf_wanted |= message->kind == WIRE_PERF_WANTED;
+	if (message->kind == WIRE_SECRETS) {
+		masker_learn_variables(sources->masker, text_after(record, sizeof(*message)));
+		return;
+	}
+	/* Another user could name a setuid process of the job, and have us read its memory. */
+	if (sources->sampling && !sources->user)
+		sampling_note_message(sources->sampling, message,
+				      text_after(record, sizeof(*message)));
+	if (message->kind == WIRE_FORK)
+		sources_push(sources, LIVE_PROBE, SAW_FORK_BEGIN,
+			     min64(message->fork.began_ns, present_ns), BYTES_AT(message),
+			     NO_BYTES);
+	sources_push(sources, LIVE_PROBE, SAW_MESSAGE, min64(message->time_ns, present_ns), record,
+		     NO_BYTES);
+}
+
+/* What the kernel says of the sender replaces what the sender says. */
+static void add_message_from(void *context, struct sender sender, char *bytes, size_t size)
+{
+	struct wire_message *message = (void *)bytes;
+
+	/* In another pid namespace, the other pids that it names mean nothing here. */
+	if (message->pid != sender.pid) {
+		message->tid = message->tid == message->pid ? sender.pid : 0;
+		if (message->kind == WIRE_FORK)
+			message->fork.child = UNKNOWN;
+		if (message->kind == WIRE_REAP)
+			message->reap.child = UNKNOWN;
+		if (message->kind == WIRE_KILL)
+			message->kill.target = UNKNOWN;
+	}
+	message->pid = sender.pid;
+	message->ppid = sender.ppid;
+	add_message(context, bytes, size);
+}
+
+static void track(struct sources *sources, int kind, struct bytes record)
+{
+	const struct wire_message *message = (const void *)record.data;
+
+	if (kind == SAW_FORK_BEGIN)
+		probe_track_fork_begin(sources, message);
+	else
+		probe_track_message(sources, message, text_after(record, sizeof(*message)));
+}
+
+static void drain(struct sources *sources)
+{
+	if (sources->probe->listener)
+		listener_drain(sources->probe->listener, add_message_from, sources);
+}
+
+void probe_source_drain_ring(struct sources *sources)
+{
+	if (sources->probe->ring)
+		ring_drain(sources->probe->ring, false, add_message, sources);
+}
+
+static void tick(struct sources *sources, bool is_last)
+{
+	struct probe_source *probe = sources->probe;
+
+	if (probe->ring)
+		ring_drain(probe->ring, is_last, add_message, sources);
+	if (probe->overflow)
+		ring_drain(probe->overflow, is_last, add_message, sources);
+	if (!probe->is_perf_wanted || !perf_source_has_borrowed_memory(sources))
+		return;
+	perf_source_yield(sources);
+	probe->notice.is_memory_borrowed = false;
+	if (probe->ring)
+		ring_post(probe->ring, probe->notice);
+}
+
+static void count_losses(const struct sources *sources, int64_t *totals, bool is_last)
+{
+	const struct probe_source *probe = sources->probe;
+
+	totals[GAP_PROBE_LOST] += probe->lost_by_senders +
+				  (probe->ring ? ring_lost(probe->ring) : 0) +
+				  (probe->overflow ? ring_lost(probe->overflow) : 0);
+	totals[GAP_MALFORMED_MESSAGES] += probe->malformed;
+	totals[GAP_OUTSIDERS] += probe->outsiders;
+	if (probe->listener) {
+		totals[GAP_MALFORMED_MESSAGES] += listener_malformed(probe->listener);
+		totals[GAP_OUTSIDERS] += listener_refused(probe->listener);
+	}
+	if (sources->bpf) /* no program hides from that */
+		return;
+	totals[GAP_HIDDEN_STATIC] += probe->hidden[WIRE_HIDDEN_STATIC];
+	totals[GAP_HIDDEN_SETUID] += probe->hidden[WIRE_HIDDEN_SETUID];
+	totals[GAP_HIDDEN_ENVIRONMENT] += probe->hidden[WIRE_HIDDEN_ENVIRONMENT];
+	totals[GAP_HIDDEN_FOREIGN] += probe->hidden[WIRE_HIDDEN_FOREIGN];
+	totals[GAP_HIDDEN_UNREACHABLE] += probe->hidden[WIRE_HIDDEN_UNREACHABLE];
+	totals[GAP_HIDDEN_SANDBOX] += probe->hidden[WIRE_HIDDEN_SANDBOX];
+}
+
+static void destroy(struct sources *sources)
+{
+	struct probe_source *probe = sources->probe;
+
+	listener_destroy(probe->listener);
+	ring_destroy(probe->ring);
+	ring_destroy(probe->overflow);
+	sender_clocks_deinit(&probe->clocks);
+	preload_deinit(&probe->preload);
+	free(probe);
+}
+
+struct probe_source *probe_source_create(struct sources *sources)
+{
+	static const struct live_source live = { .drain = drain,
+						 .tick = tick,
+						 .track = track,
+						 .count_losses = count_losses,
+						 .destroy = destroy };
+
+	sources->live[LIVE_PROBE] = &live;
+	sources->probe = xcalloc(1, sizeof(*sources->probe));
+	sender_clocks_init(&sources->probe->clocks);
+	return sources->probe;
+}
+
+static struct ring *create_ring(const struct sources *sources, uint64_t size)
+{
+	struct ring *ring = NULL;
+
+	error_destroy(ring_create(size, &ring));
+	if (ring && sources->user)
+		ring_give_to(ring, user_uid(sources->user));
+	return ring;
+}
+
+static struct error *open_channel(const struct sources *sources, struct probe_source *probe)
+{
+	if (seccomp_is_fatal(SYS_socket))
+		return error_advise(error_create(ERROR_SYSTEM, "a seccomp filter forbids sockets"),
+				    "Allow Unix sockets in this process's seccomp profile.");
+	struct error *error = preload_init(&probe->preload, sources->user);
+
+	if (error)
+		return error;
+	/* Either way in is enough: the ring is faster, and the socket serves more senders. */
+	probe->ring = create_ring(sources, WIRE_RING_SIZE);
+	probe->overflow = probe->ring ? create_ring(sources, WIRE_OVERFLOW_SIZE) : NULL;
+	error = listener_create(PROTOCOL_WIRE, sources->descendants, sources->epoll_fd,
+				&probe->listener);
+	if (error && !probe->ring)
+		return error_advise(error, "Allow System V shared memory or Unix sockets.");
+	error_destroy(error);
+	return NULL;
+}
+
+void probe_source_start(struct sources *sources)
+{
+	sources_note_start(sources, CAPTURE_PROBE,
+			   open_channel(sources, probe_source_create(sources)));
+}
+
+enum wire_visibility probe_source_prepare(struct sources *sources, struct launch *launch,
+					  struct environment *environment)
+{
+	struct probe_source *probe = sources->probe;
+	enum wire_visibility visibility =
+		preload_prepare(&probe->preload, launch->argv[0],
+				probe->ring ? ring_id(probe->ring) : WIRE_NO_RING, environment);
+
+	launch->has_probe = probe->ring && visibility == WIRE_VISIBLE;
+	probe->hidden[visibility]++;
+	return visibility;
+}
+
+void probe_source_post_notice(struct sources *sources, const struct job_state *job)
+{
+	struct probe_source *probe = sources->probe;
+	bool would_lead = job->group == job->supervisor;
+
+	probe->notice = (struct wire_notice){
+		.overflow_id = probe->overflow ? ring_id(probe->overflow) : WIRE_NO_RING,
+		.would_be_leader = would_lead ? job->pid : 0,
+		.group = job->group,
+		.is_memory_borrowed = perf_source_has_borrowed_memory(sources),
+	};
+	if (probe->ring)
+		ring_post(probe->ring, probe->notice);
+}

@@ -1,0 +1,41 @@
+/* The probe source: the messages of the library inside the job, which come by ring or by socket. */
+#pragma once
+
+#include "capture/sources/listener.h"
+#include "capture/sources/probe/clocks.h"
+#include "capture/sources/probe/preload.h"
+#include "capture/sources/probe/ring.h"
+#include "capture/sources/sources.h"
+
+struct probe_source {
+	struct preload preload;
+	struct ring *ring; /* any of these three may be NULL */
+	struct ring *overflow;
+	struct listener *listener;
+	struct wire_notice notice;
+	struct sender_clocks clocks;
+	bool is_perf_wanted; /* by the job */
+
+	int64_t hidden[WIRE_VISIBILITY_END]; /* programs that ran without the probe, by cause */
+	int64_t lost_by_senders;
+	int64_t malformed;
+	int64_t outsiders; /* messages from processes with no known place in the job */
+};
+
+/* The first gives it no way in yet. The second does that too, and finds the probe. */
+struct probe_source *probe_source_create(struct sources *sources);
+void probe_source_start(struct sources *sources);
+
+/* Sets up a launch and its environment. Tells whether the probe will be inside the command. */
+enum wire_visibility probe_source_prepare(struct sources *sources, struct launch *launch,
+					  struct environment *environment);
+/* Tells the probes what they need to know of a job that is about to start. */
+void probe_source_post_notice(struct sources *sources, const struct job_state *job);
+
+/* For when the next tick is too late. */
+void probe_source_drain_ring(struct sources *sources);
+
+/* track.c. A WIRE_FORK is tracked twice: at the time when the call began, and then as a message. */
+void probe_track_fork_begin(struct sources *sources, const struct wire_message *message);
+void probe_track_message(struct sources *sources, const struct wire_message *message,
+			 struct bytes text);

@@ -1,0 +1,283 @@
+#include "capture/sources/spans/source.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/sources/listener.h"
+#include "capture/sources/spans/line.h"
+#include "model/span.h"
+#include "model/strings.h"
+
+/* Ids are kept to the end, since a span may be joined or opened again after it has ended. */
+#define MOST_SPANS 4000000
+
+struct spans_source {
+	struct listener *listener; /* NULL after a failure */
+	struct error *failure;
+	struct buffer attributes;
+	struct strings ids; /* a span's number is one more than its id here */
+	/* By pid's remainder. A sender's last line is often read after it has ended. */
+	struct clock_shift {
+		pid_t pid;
+		int64_t shift_ns;
+	} shifts[256];
+
+	int64_t bad_lines;   /* malformed, or lost by their senders */
+	int64_t stray_lines; /* about an unknown span */
+	int64_t outsiders;   /* lines from processes with no known place in the job */
+};
+
+/* Followed by its attributes. */
+struct span_message {
+	struct sender sender;
+	struct span_line line;
+};
+
+static span_number span_named(const struct spans_source *spans, const char *id)
+{
+	string_id index = strings_find(&spans->ids, bytes_of(id));
+
+	return index == NO_ID ? NO_SPAN : index + 1;
+}
+
+static void count_stray(struct sources *sources)
+{
+	sources->spans->stray_lines++;
+	sources->tracker->private_spans.has_stray_lines = true;
+}
+
+static span_number add_span(struct sources *sources, struct tracked *sender,
+			    const struct span_line *line, struct bytes attributes)
+{
+	struct tracker *tracker = sources->tracker;
+	span_number parent = span_named(sources->spans, line->parent);
+
+	if (tracker->private_spans.nodes.count == MOST_SPANS)
+		return NO_SPAN;
+	if (*line->parent && parent == NO_SPAN)
+		count_stray(sources);
+	parent = parent ?: sender->span;
+
+	const struct span_node *above = private_spans_node(tracker, parent);
+	struct span_node span = above ? *above : (struct span_node){ 0 };
+	enum span_kind kind = span_kind_named(attribute_find(attributes, "kind"));
+	span_number number = strings_intern(&sources->spans->ids, bytes_of(line->id)) + 1;
+
+	span.parent = parent;
+	span.is_open = false;
+	span.is_private |= attribute_is_on(attributes, "private");
+	if (kind == SPAN_PLAYBOOK)
+		private_spans_note_playbook(tracker, sender);
+	if (kind == SPAN_TASK || kind == SPAN_PLAYBOOK)
+		span.task = kind == SPAN_TASK ? number : NO_SPAN;
+	vector_push(&tracker->private_spans.nodes, span);
+	return number;
+}
+
+static void set_open(struct tracker *tracker, span_number number, bool is_open)
+{
+	struct span_node *span = private_spans_node(tracker, number);
+
+	if (span->is_open == is_open)
+		return;
+	span->is_open = is_open;
+	private_spans_note_span(tracker, span);
+}
+
+/* The report rests on these, so a password that is "task" or "5" must not hide them. */
+static bool is_structural(struct attribute attribute)
+{
+	if (text_is_one_of(attribute.key, "forks boot_faults"))
+		return is_known(text_to_number(attribute.value));
+	return text_is_one_of(attribute.key, "kind status strategy") &&
+	       text_is_one_of(attribute.value,
+			      "user playbook play role task item ok changed failed "
+			      "ignored skipped unreachable linear free");
+}
+
+static struct bytes storable(struct tracker *tracker, const struct tracked *sender,
+			     struct bytes attributes)
+{
+	bool is_withheld = private_spans_withholds_attributes(tracker, sender);
+	struct buffer *out = &tracker->scratch;
+
+	out->size = 0;
+	for (struct bytes item; text_take_item(&attributes, &item);) {
+		struct attribute attribute = attribute_from(item);
+
+		if (is_withheld && !text_is_one_of(attribute.key, "kind status private"))
+			continue;
+		if (tracker->argv_policy == ARGV_FULL || is_structural(attribute)) {
+			buffer_append(out, item.data, item.size);
+		} else if (text_is_one_of(attribute.key, "name template")) {
+			buffer_printf(out, "%.*s=", BYTES(attribute.key));
+			mask_text(tracker->masker, TEXT_PROSE, attribute.value, out);
+		} else {
+			mask_text(tracker->masker, TEXT_ARGUMENT, item, out);
+		}
+		buffer_append_byte(out, '\0');
+	}
+	return buffer_bytes(out);
+}
+
+static void emit_move(struct tracker *tracker, struct tracked *process, enum event_kind kind,
+		      span_number number, int64_t cpu_ns)
+{
+	struct event event = tracker_event(tracker, kind, process);
+
+	event.membership.span = number == NO_SPAN ? UNKNOWN : number;
+	event.membership.cpu_ns = cpu_ns;
+	tracker_emit(tracker, &event);
+	process->span = number;
+	private_spans_note_move(tracker, process);
+}
+
+static void track(struct sources *sources, int kind, struct bytes record)
+{
+	static const enum event_kind kinds[SPAN_VERB_COUNT] = {
+		[SPAN_BEGIN] = EVENT_SPAN_BEGIN,
+		[SPAN_SET] = EVENT_SPAN_SET,
+		[SPAN_END] = EVENT_SPAN_END,
+		[SPAN_JOIN] = EVENT_SPAN_SET,
+	};
+	struct tracker *tracker = sources->tracker;
+	const struct span_message *message = (const void *)record.data;
+	struct bytes attributes = text_after(record, sizeof(*message));
+	const struct span_line *line = &message->line;
+	struct tracked *sender =
+		tracker_find_sender(tracker, message->sender.pid, message->sender.ppid);
+	span_number number = span_named(sources->spans, line->id);
+
+	if (!sender) {
+		sources->spans->outsiders++;
+		return;
+	}
+	if (number == NO_SPAN && line->verb == SPAN_BEGIN)
+		number = add_span(sources, sender, line, attributes);
+	if (number == NO_SPAN) {
+		count_stray(sources);
+		return;
+	}
+	struct event event = tracker_event(tracker, kinds[line->verb], sender);
+	span_number parent = private_spans_node(tracker, number)->parent;
+
+	event.span.number = number;
+	/* A message that came late is tracked at a later time than its own. */
+	event.span.age_ns = add_known(max64(tracker->now_ns - line->time_ns, 0), line->ago_ns);
+	if (line->verb == SPAN_BEGIN && parent != NO_SPAN)
+		event.span.parent = parent;
+	event.text = storable(tracker, sender, attributes);
+	if (line->verb != SPAN_JOIN || event.text.size)
+		tracker_emit(tracker, &event);
+
+	if (line->verb == SPAN_BEGIN || line->verb == SPAN_END)
+		set_open(tracker, number, line->verb == SPAN_BEGIN);
+	if (line->verb == SPAN_JOIN)
+		emit_move(tracker, sender, EVENT_SPAN_JOIN, number, line->cpu_ns);
+	else if (line->verb == SPAN_END && sender->span == number)
+		emit_move(tracker, sender, EVENT_SPAN_LEAVE, parent, line->cpu_ns);
+}
+
+/* A sender may be in another time namespace, and says nothing of its clock. */
+static int64_t to_our_clock(struct spans_source *spans, struct sender sender, int64_t time_ns)
+{
+	struct clock_shift *known = &spans->shifts[(size_t)sender.pid % ARRAY_SIZE(spans->shifts)];
+
+	if (known->pid != sender.pid) {
+		int64_t ours_ns = 0, theirs_ns;
+
+		clock_offset_of(getpid(), &ours_ns);
+		/* One that has ended was most likely in the namespace of its parent's children. */
+		if (!clock_offset_of(sender.pid, &theirs_ns) &&
+		    !clock_offset_of(sender.ppid, &theirs_ns))
+			theirs_ns = ours_ns;
+		*known = (struct clock_shift){ sender.pid, ours_ns - theirs_ns };
+	}
+	return is_known(time_ns) && !__builtin_add_overflow(time_ns, known->shift_ns, &time_ns)
+		       ? time_ns
+		       : UNKNOWN;
+}
+
+static void add_line(void *context, struct sender sender, char *text, size_t size)
+{
+	struct sources *sources = context;
+	struct spans_source *spans = sources->spans;
+	struct span_message message = { .sender = sender };
+	struct span_line *line = &message.line;
+	enum span_parse outcome =
+		span_line_parse((struct bytes){ text, size }, line, &spans->attributes);
+	int64_t present_ns = clock_ns(CLOCK_MONOTONIC);
+
+	spans->bad_lines = add_known(spans->bad_lines, outcome == SPAN_MALFORMED ? 1 : line->lost);
+	if (outcome == SPAN_SECRET)
+		masker_learn_values(sources->masker, buffer_bytes(&spans->attributes));
+	if (outcome != SPAN_PARSED)
+		return;
+	line->time_ns = to_our_clock(spans, sender, line->time_ns);
+	line->time_ns = min64(known_or(line->time_ns, present_ns), present_ns);
+	if (!is_known(line->cpu_ns) && (line->verb == SPAN_JOIN || line->verb == SPAN_END))
+		line->cpu_ns = procfs_cpu_ns(sender.pid);
+	sources_push(sources, LIVE_SPANS, 0, line->time_ns, BYTES_AT(&message),
+		     buffer_bytes(&spans->attributes));
+}
+
+static int64_t count_unread(const struct spans_source *spans)
+{
+	return add_known(spans->bad_lines,
+			 spans->listener ? listener_malformed(spans->listener) : 0);
+}
+
+static void drain(struct sources *sources)
+{
+	struct private_spans *private_spans = &sources->tracker->private_spans;
+	struct listener *listener = sources->spans->listener;
+
+	private_spans->is_behind = listener && !listener_drain(listener, add_line, sources);
+	/* A loss has no known time, so it casts doubt on all that is still to be tracked. */
+	private_spans->has_unread_lines = count_unread(sources->spans);
+}
+
+static void begin(struct sources *sources, struct event_queue *gaps)
+{
+	const struct error *failure = sources->spans->failure;
+
+	if (failure)
+		event_queue_add_gap_as(gaps, 0, GAP_SPANS_UNAVAILABLE, 1, "spans: %s",
+				       failure->message);
+}
+
+static void count_losses(const struct sources *sources, int64_t *totals, bool is_last)
+{
+	const struct spans_source *spans = sources->spans;
+
+	totals[GAP_SPANS_LOST] += add_known(count_unread(spans), spans->stray_lines);
+	totals[GAP_OUTSIDERS] +=
+		spans->outsiders + (spans->listener ? listener_refused(spans->listener) : 0);
+	totals[GAP_ARGV_PRIVATE] += sources->tracker->private_spans.withheld;
+	totals[GAP_ANSIBLE_UNHEARD] += sources->tracker->private_spans.unheard_playbooks;
+}
+
+static void destroy(struct sources *sources)
+{
+	struct spans_source *spans = sources->spans;
+
+	listener_destroy(spans->listener);
+	error_destroy(spans->failure);
+	buffer_deinit(&spans->attributes);
+	strings_deinit(&spans->ids);
+	free(spans);
+}
+
+void spans_source_start(struct sources *sources)
+{
+	static const struct live_source live = { .begin = begin,
+						 .drain = drain,
+						 .track = track,
+						 .count_losses = count_losses,
+						 .destroy = destroy };
+	struct spans_source *spans = xcalloc(1, sizeof(*spans));
+
+	sources->live[LIVE_SPANS] = &live;
+	sources->spans = spans;
+	spans->failure = listener_create(PROTOCOL_SPANS, sources->descendants, sources->epoll_fd,
+					 &spans->listener);
+}
