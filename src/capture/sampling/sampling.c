@@ -1,6 +1,5 @@
 /* Drains perf's rings, and reads at once what will not wait: step 1 of sampling.h. */
 #include "base/bytes.h"
-#include "base/rlimit.h"
 #include "base/units.h"
 #include "capture/sampling/state.h"
 
@@ -35,9 +34,8 @@ struct sampling *sampling_create(const struct sampling_options *options)
 	sampling->synthesizer = (struct synthesizer){ pass_on, sampling };
 	sampling->timer_fd = -1;
 	sampling->polled = runtimes[0];
-	/* The job has been forked by now, and inherits neither. */
+	/* The job has been forked by now, and does not inherit this. */
 	poller_ask_for_short_slices();
-	rlimit_raise(RLIMIT_NOFILE);
 	if (perf_session_has_samples(sampling->options.session))
 		rings_watch(&options->session->samples, options->epoll_fd, SAMPLING_WAKE_TAG);
 	else
