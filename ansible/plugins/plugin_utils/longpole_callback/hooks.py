@@ -11,7 +11,7 @@ from typing import Any
 from ansible.plugins.callback import CallbackBase
 from ansible.utils.display import Display
 
-from .observer import Observer, Outcome, HostTask
+from .observer import HostTask, Observer, Outcome
 from .tasks import is_private, is_template, written_name
 
 # Several aliases may be enabled at once. Each output is made once, for the first that wants it.

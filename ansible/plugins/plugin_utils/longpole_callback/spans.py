@@ -12,7 +12,7 @@ from ansible import context
 
 from . import clocks
 from .channel import Channel
-from .observer import Observer, Outcome, HostTask
+from .observer import HostTask, Observer, Outcome
 from .roles import Roles
 from .secrets import SecretFinder
 from .tasks import is_handler, is_private, is_template, module_of, written_name

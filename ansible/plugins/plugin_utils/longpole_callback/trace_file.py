@@ -10,7 +10,7 @@ from typing import Any
 
 from . import clocks
 from .masking.arguments import Masker
-from .observer import Observer, Outcome, HostTask
+from .observer import HostTask, Observer, Outcome
 from .secrets import SecretFinder
 from .tasks import is_private, written_name
 
