@@ -8,8 +8,7 @@ import textwrap
 import time
 
 import pytest
-import stalls
-from stalls import StallWatch
+from stalls import StallWatch, cpu_of_tree
 
 STALL = "a CPU stopped for 99 ms"
 
@@ -82,15 +81,17 @@ def test_a_heartbeat_that_stops_is_a_stall():
     assert watch.stop().startswith("a CPU stopped for")
 
 
-def test_the_load_of_a_process_that_is_no_descendant_is_a_stall():
+@pytest.mark.timed  # or the other tests' load would do
+def test_the_load_of_a_process_that_is_no_descendant_is_a_stall(monkeypatch):
+    monkeypatch.setattr("stalls.LEAST_TAKEN_SHARE", 0)  # however many CPUs there are
     watch = StallWatch()
     subprocess.run(["setsid", "--fork", *BURN], stdout=subprocess.PIPE, check=True)
-    assert watch.stop()
+    assert watch.taken() > 0.2 and watch.stop()
 
 
-def test_the_tests_own_load_is_known_before_and_after_it_is_reaped():
-    before = stalls.cpu_of_tree(os.getpid())
+def test_the_tests_own_load_is_counted_as_its_own_before_and_after_it_is_reaped():
+    before = cpu_of_tree(os.getpid())
     with subprocess.Popen(BURN) as child:
         os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
-        assert stalls.cpu_of_tree(os.getpid()) - before > 0.25
-    assert stalls.cpu_of_tree(os.getpid()) - before > 0.25
+        assert cpu_of_tree(os.getpid()) - before > 0.25
+    assert cpu_of_tree(os.getpid()) - before > 0.25

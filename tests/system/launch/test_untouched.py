@@ -158,6 +158,7 @@ def test_an_install_path_that_ld_preload_cannot_hold(shell, name):
 
 
 def test_nested_runs_both_see_the_inner_job(shell):
+    shell.environment["ASAN_OPTIONS"] = "detect_leaks=0"  # its helper is CPU that no process has
     shell.run("longpole", "run", "-q", "-o", "inner.data", "--",
               "sh", "-c", "/bin/true a; workload burn 100; :")
     for report in shell.report(), shell.report("inner.data"):

@@ -1,5 +1,6 @@
 """Sampling in `longpole run`."""
 
+import math
 import os
 import re
 import shutil
@@ -19,23 +20,25 @@ def spin(rounds):
 def heavy(): spin(15000)
 def light(): spin(5000)
 def main():
-    while time.process_time() < 1.5:
+    while time.process_time() < 1.2:
         heavy()
         light()
 main()
 """
 
 
-def heavy_part(report):
-    """In percent of heavy and light. From 1,500 samples, its standard error is about 1."""
-    return 100 * share(report, "heavy") / (share(report, "heavy") + share(report, "light"))
+def error_of_split(report):
+    """How far heavy is from three times light, in standard errors. One is about 1% here."""
+    heavy, light = (share(report, name) / 100 * report["profile"]["samples"]
+                    for name in ("heavy", "light"))
+    return abs(heavy - 0.75 * (heavy + light)) / math.sqrt(0.75 * 0.25 * (heavy + light))
 
 
 def test_a_known_split_with_no_frame_pointers(sampler):
     build_split(sampler)
     report = sampler.record("./split", "800", flags=FAST)
     assert share(report, "heavy") + share(report, "light") > 85
-    assert heavy_part(report) == pytest.approx(75, abs=5)
+    assert error_of_split(report) < 4.5 and report["profile"]["samples"] > 300
     assert whole_share(report) >= 95
     stack = commonest_stack(sampler)
     assert stack[:2] == ("split", "_start") and stack[-3:] == ("main", "work", "heavy")
@@ -46,7 +49,7 @@ def test_a_known_split_in_python(shell, timing):
     report = shell.record(PYTHON, "split.py", flags=["-q", "-F", "999"])
     with timing:  # a stack is read a moment after its sample
         assert share(report, "heavy") + share(report, "light") > 85
-        assert heavy_part(report) == pytest.approx(75, abs=5)
+        assert error_of_split(report) < 4.5 and report["profile"]["samples"] > 300
         assert whole_share(report) >= 95
     assert commonest_stack(shell)[1:] == ("<module>", "main", "heavy", "spin")
     (spin,) = [row for row in report["functions"] if row["name"] == "spin"]

@@ -68,10 +68,16 @@ class StallWatch:
         idle = sum(int(ticks) for cpu in self.cpus for ticks in rows[f"cpu{cpu}"][3:5])
         return idle * TICK_S + cpu_of_tree(os.getpid())
 
+    def capacity(self):
+        return (time.monotonic() - self.start) * len(self.cpus)
+
+    def taken(self):
+        """The CPU time that has gone to other programs, or to other guests."""
+        return self.capacity() - (self.available() - self.available_at_start)
+
     def stop(self):
         """Describes the stall, if there was one."""
-        capacity = (time.monotonic() - self.start) * len(self.cpus)
-        taken = capacity - (self.available() - self.available_at_start)
+        capacity, taken = self.capacity(), self.taken()
         pause = max(float(heartbeat.communicate()[0]) for heartbeat in self.heartbeats)
         if pause >= LEAST_PAUSE_S:
             return f"a CPU stopped for {pause * 1000:.0f} ms"
