@@ -154,9 +154,10 @@ def test_the_deb_names_every_library_that_it_links_or_loads(made, tmp_path):
     libraries = {name.decode() for content in programs
                  for name in re.findall(rb"\0(lib[\w+-]+\.so\.\d+)(?=\0)", content)}
     assert {"libcurl.so.4", "libpfm.so.4"} < libraries
-    for library in libraries - {"liblongpole.so.0"}:
-        owners = output_of("dpkg-query", "--search", f"*/{os.uname().machine}-linux-gnu/{library}")
-        assert owners.partition(":")[0] in re.split(r"[\s,]", named), library
+    patterns = [f"*/{os.uname().machine}-linux-gnu/{library}"
+                for library in libraries - {"liblongpole.so.0"}]
+    for line in output_of("dpkg-query", "--search", *patterns).splitlines():
+        assert line.partition(":")[0] in re.split(r"[\s,]", named), line
 
 
 def test_lintian_finds_no_error(made):
