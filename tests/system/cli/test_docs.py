@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[3]
-FOLDERS = ["ansible", "bench", "docs", "examples", "include", "packaging", "scripts", "src", "tests", "web"]
+FOLDERS = ["ansible", "bench", "docs", "examples", "include", "packaging", "scripts", "src",
+           "tests", "web"]
 FILES = [*ROOT.glob("*.md"), ROOT / "Makefile", ROOT / "CMakeLists.txt",
          *(path for folder in FOLDERS for path in (ROOT / folder).rglob("*")
            if path.is_file() and path.suffix not in (".data", ".png", ".pyc"))]
