@@ -16,7 +16,7 @@ const SHADES = [0.7, 0.8, 0.9, 1];
  */
 export function kindColour(kind) {
   if (["thread", "merged"].includes(kind)) return "plain";
-  return ["native", "jit", "kernel"].includes(kind) ? kind : "python";
+  return ["native", "jit", "kernel"].includes(kind) ? kind : "runtime";
 }
 
 /** @param {Frame} frame @param {Set<Frame>} found */

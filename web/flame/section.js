@@ -32,7 +32,7 @@ function hottestTable(rows) {
 /** The legend, unless every frame is of one kind. */
 function kindKeys() {
   const present = [...new Set(table("calls").map(call => call.kind))];
-  const kinds = ["native", "python", "jit", "kernel"]
+  const kinds = ["native", "runtime", "jit", "kernel"]
     .flatMap(colour => present.filter(kind => kindColour(kind) === colour));
   return kinds.length > 1 ? kinds.map(kind => el("span", { class: `key ${kindColour(kind)}` }, kind)) : [];
 }
