@@ -1,16 +1,11 @@
 #include "analysis/graph/graph.h"
 
-#define EDGE_PROVIDER(name, kind) extern const struct edge_provider name##_provider;
-#include "analysis/graph/providers/list.h"
-#undef EDGE_PROVIDER
+#define LIST_PROVIDER(name, kind) { &name##_provider, kind },
 
 static const struct {
 	const struct edge_provider *provider;
 	enum lanes_kind kind;
-} all_providers[] = {
-#define EDGE_PROVIDER(name, kind) { &name##_provider, kind },
-#include "analysis/graph/providers/list.h"
-};
+} all_providers[] = { EDGE_PROVIDERS(LIST_PROVIDER) };
 
 static int by_arrival(const void *left, const void *right)
 {
@@ -43,10 +38,15 @@ void graph_deinit(struct graph *graph)
 
 void graph_add_edge(struct graph *graph, struct edge edge)
 {
-	if (edge.to == NO_ID)
+	if (edge.to == NO_ID) {
 		graph->end = edge;
-	else
-		vector_push(&graph->edges[edge.kind], edge);
+		return;
+	}
+	vector_push(&graph->edges[edge.kind], edge);
+	if (edge.to_ns == graph->lanes->life_of(graph->lanes, edge.to).start_ns)
+		graph->start_kinds |= 1u << edge.kind;
+	else if (edge.evidence != EVIDENCE_NONE)
+		graph->activity_kinds |= 1u << edge.kind;
 }
 
 /* How many edges of a kind sort before those into `lane` at `time_ns`. */

@@ -46,12 +46,35 @@ struct edge_provider {
 	void (*explain_activity)(struct query *query);
 };
 
+/*
+ * Every provider, in the order that they are asked. providers/NAME.c defines NAME_provider. Records
+ * come first, since they spare the guesses; and then schedulers, which may overrule either.
+ */
+/* clang-format off */
+#define EDGE_PROVIDERS(each) \
+	each(signals, LANES_OF_THREADS) \
+	each(wakers, LANES_OF_THREADS) \
+	each(idle_wakers, LANES_OF_THREADS) \
+	each(spawns, LANES_OF_THREADS) \
+	each(reaps, LANES_OF_THREADS) \
+	each(pipes, LANES_OF_THREADS) \
+	each(relatives, LANES_OF_THREADS) \
+	each(ansible, LANES_OF_THREADS) \
+	each(slices, LANES_OF_SLICES)
+/* clang-format on */
+
+#define DECLARE_PROVIDER(name, kind) extern const struct edge_provider name##_provider;
+EDGE_PROVIDERS(DECLARE_PROVIDER)
+
 struct graph {
 	const struct tree *tree;
 	struct lanes *lanes;
 	VECTOR(struct edge_provider) providers;
 	VECTOR(struct edge) edges[EDGE_KIND_COUNT]; /* each by `to`, and then by `to_ns` */
 	struct edge end;			    /* into the end of the job */
+	/* Sets of the kinds that have an edge to explain a start, or an activity. */
+	uint32_t start_kinds;
+	uint32_t activity_kinds;
 };
 
 void graph_init(struct graph *graph, const struct tree *tree, struct lanes *lanes);

@@ -77,8 +77,9 @@ struct edge query_explain_start(struct query *query)
 	int64_t start_ns = graph->lanes->life_of(graph->lanes, query->lane).start_ns;
 
 	query->best = (struct edge){ .from = NO_ID, .to = query->lane, .is_inferred = true };
-	for (enum edge_kind kind = 0; kind < EDGE_KIND_COUNT; kind++) {
-		const struct edge *edge = graph_next_edge(graph, kind, query->lane, start_ns);
+	for (uint32_t kinds = graph->start_kinds; kinds; kinds &= kinds - 1) {
+		const struct edge *edge =
+			graph_next_edge(graph, __builtin_ctz(kinds), query->lane, start_ns);
 
 		if (edge && edge->to_ns == start_ns)
 			query_offer(query, *edge, 0);
@@ -105,10 +106,11 @@ struct edge query_explain_activity(struct query *query)
 	mark_asked(query);
 	query->activity = graph->lanes->activity_at(graph->lanes, query->lane, query->time_ns);
 	query->best = (struct edge){ .from = query->lane, .to = query->lane };
-	for (enum edge_kind kind = 0; kind < EDGE_KIND_COUNT; kind++) {
-		const struct edge *edge = graph_last_edge(graph, kind, query->lane, query->time_ns);
+	for (uint32_t kinds = graph->activity_kinds; kinds; kinds &= kinds - 1) {
+		const struct edge *edge =
+			graph_last_edge(graph, __builtin_ctz(kinds), query->lane, query->time_ns);
 
-		if (edge && !edge->is_indirect && query_can_reach(query, edge->from, edge->from_ns))
+		if (edge && query_can_reach(query, edge->from, edge->from_ns))
 			query_offer(query, *edge, 0);
 	}
 	vector_for_each(provider, &graph->providers)
