@@ -34,23 +34,13 @@ bool query_can_reach(const struct query *query, lane_id lane, int64_t time_ns)
 	       !(time_ns == query->time_ns && query->is_asked[lane]);
 }
 
-static bool is_better(const struct query *query, const struct edge *edge, double weight)
-{
-	const struct edge *best = &query->best;
-
-	if (edge->evidence != best->evidence || edge->evidence == EVIDENCE_NONE)
-		return edge->evidence > best->evidence;
-	return edge->from_ns != best->from_ns ? edge->from_ns > best->from_ns
-					      : weight > query->best_weight;
-}
-
 void query_offer(struct query *query, struct edge edge, double weight)
 {
 	edge.to = query->lane;
 	edge.to_ns = query->time_ns;
 	if (edge.is_indirect) {
 		query->crossing = edge;
-	} else if (is_better(query, &edge, weight)) {
+	} else if (query_would_take(query, edge.evidence, edge.from_ns, weight)) {
 		query->best = edge;
 		query->best_weight = weight;
 	}

@@ -40,9 +40,21 @@ bool query_is_via(const struct query *query);
 
 /* Whether an edge from `lane` at `time_ns` would end the activity, and lead somewhere new. */
 bool query_can_reach(const struct query *query, lane_id lane, int64_t time_ns);
+
+/* Better evidence wins, then the later edge, then the greater weight. */
+static inline bool query_would_take(const struct query *query, enum evidence evidence,
+				    int64_t from_ns, double weight)
+{
+	if (evidence != query->best.evidence || evidence == EVIDENCE_NONE)
+		return evidence > query->best.evidence;
+	if (from_ns != query->best.from_ns)
+		return from_ns > query->best.from_ns;
+	return weight > query->best_weight;
+}
+
 /*
- * Offers an edge into the lane, now; the caller leaves out `to` and `to_ns`. Better evidence wins,
- * then the later edge, then the greater weight. An indirect edge is crossed whatever else wins.
+ * Offers an edge into the lane, now; the caller leaves out `to` and `to_ns`. An indirect edge is
+ * crossed whatever else wins.
  */
 void query_offer(struct query *query, struct edge edge, double weight);
 /* Likewise if the edge can be reached. If not, no weaker edge is believed either. */

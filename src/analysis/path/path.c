@@ -74,8 +74,9 @@ static void charge_in_proportion(struct walk *walk, int64_t floor_ns)
 	for (enum state state = 0; state < STATE_COUNT && whole_ns; state++) {
 		int64_t left_ns = at->time_ns - max64(at->activity.start_ns, floor_ns);
 
-		charge(walk, at->time_ns - scale64(left_ns, split.ns[state], whole_ns), state,
-		       state != at->activity.state);
+		if (split.ns[state])
+			charge(walk, at->time_ns - scale64(left_ns, split.ns[state], whole_ns),
+			       state, state != at->activity.state);
 		whole_ns -= split.ns[state];
 	}
 }
@@ -130,6 +131,8 @@ static void step_in_activity(struct walk *walk)
 
 	if (edge.from != at->lane)
 		leave_activity(walk, edge);
+	else if (at->activity.state == STATE_UNKNOWN)
+		charge(walk, max64(at->activity.start_ns, floor_ns), STATE_UNKNOWN, false);
 	else if (is_known(activity_woken_ns(&at->activity)))
 		charge_exact_wait(walk, floor_ns);
 	else

@@ -60,42 +60,57 @@ static bool is_ruled_out(const struct query *query, const struct process *proces
 		(process->reaper == NO_ID || process->killer != NO_ID));
 }
 
-void guess_thread(struct query *query, enum edge_kind kind, thread_id thread, bool may_be_idle)
+struct guess {
+	enum evidence evidence;
+	int64_t time_ns;
+	double busy_share;
+};
+
+static inline struct guess judge(const struct query *query, thread_id id, bool may_be_idle)
 {
-	const struct tree *tree = query->graph->tree;
-	const struct activity *wait = &query->activity, *other = thread_activity(query, thread);
-	struct edge edge = { .kind = kind,
-			     .from = thread,
-			     .from_ns = guess_last_chance_ns(query, thread),
-			     .is_inferred = true };
+	const struct activity *wait = &query->activity, *other = thread_activity(query, id);
+	const struct thread *thread = &query->graph->tree->threads.items[id];
 	bool is_coarse = wait->state == STATE_MIXED;
 	bool waits_for_child = wait->reason == WAIT_CHILD || wait->reason == WAIT_TIMER;
-	int64_t lag_ns = query->time_ns - edge.from_ns;
-	double share = 0;
+	int64_t now_ns = query->time_ns, lag_ns = now_ns - thread->end_ns;
 
-	if (!query_can_reach(query, thread, edge.from_ns) ||
-	    is_ruled_out(query, tree_process_of(tree, thread)))
-		return;
 	if (lag_ns > 0) {
 		if (lag_ns <= PROMPT_REACTION || waits_for_child || is_coarse)
-			edge.evidence = EVIDENCE_JUST_ENDED;
-		else if (lag_ns <= LONGEST_REACTION)
-			edge.evidence = EVIDENCE_ACTIVE;
+			return (struct guess){ EVIDENCE_JUST_ENDED, thread->end_ns };
+		if (lag_ns <= LONGEST_REACTION)
+			return (struct guess){ EVIDENCE_ACTIVE, thread->end_ns };
 	} else if (other->state == STATE_RUNNING || other->state == STATE_MIXED) {
-		share = busy_share(query, other);
-		if (share >= 0.25)
-			edge.evidence = EVIDENCE_ACTIVE;
-		else if (may_be_idle)
-			edge.evidence = EVIDENCE_ALIVE;
+		double share = busy_share(query, other);
+
+		if (share >= 0.25 || may_be_idle)
+			return (struct guess){ share >= 0.25 ? EVIDENCE_ACTIVE : EVIDENCE_ALIVE,
+					       now_ns, share };
 	} else if (waits_for_child || (is_coarse && may_be_idle)) {
-		edge.evidence = EVIDENCE_ALIVE;
-	} else if (other->start_ns > max64(wait->start_ns, query->time_ns - LONGEST_REACTION) &&
-		   other->start_ns > tree->threads.items[thread].start_ns) {
+		return (struct guess){ EVIDENCE_ALIVE, now_ns };
+	} else if (other->start_ns > max64(wait->start_ns, now_ns - LONGEST_REACTION) &&
+		   other->start_ns > thread->start_ns) {
 		/* It has left the CPU since, but it ran during the wait. */
-		edge.evidence = EVIDENCE_ACTIVE;
-		edge.from_ns = other->start_ns;
+		return (struct guess){ EVIDENCE_ACTIVE, other->start_ns };
 	}
-	query_offer(query, edge, share);
+	return (struct guess){ EVIDENCE_NONE };
+}
+
+static void offer(struct query *query, enum edge_kind kind, thread_id thread, struct guess guess)
+{
+	struct edge edge = { .kind = kind,
+			     .from = thread,
+			     .from_ns = guess.time_ns,
+			     .evidence = guess.evidence,
+			     .is_inferred = true };
+
+	if (query_can_reach(query, thread, guess_last_chance_ns(query, thread)) &&
+	    !is_ruled_out(query, tree_process_of(query->graph->tree, thread)))
+		query_offer(query, edge, guess.busy_share);
+}
+
+void guess_thread(struct query *query, enum edge_kind kind, thread_id thread, bool may_be_idle)
+{
+	offer(query, kind, thread, judge(query, thread, may_be_idle));
 }
 
 void guess_group(struct query *query, enum edge_kind kind, enum thread_group_kind group_kind,
@@ -109,8 +124,11 @@ void guess_group(struct query *query, enum edge_kind kind, enum thread_group_kin
 
 	for (size_t i = 0; i < group.count; i++) {
 		thread_id thread = group.members[i].thread;
+		bool is_awaited = awaited && tree_process_of(query->graph->tree, thread) == awaited;
+		struct guess guess = judge(query, thread, may_be_idle || is_awaited);
 
-		guess_thread(query, kind, thread,
-			     may_be_idle || tree_process_of(query->graph->tree, thread) == awaited);
+		/* Most of a large group lose, and this is the analysis's hottest loop. */
+		if (query_would_take(query, guess.evidence, guess.time_ns, guess.busy_share))
+			offer(query, kind, thread, guess);
 	}
 }
