@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <iconv.h>
 
-#define REPLACEMENT_CHARACTER "\ufffd"
-
 bool text_is_utf16(struct bytes bytes)
 {
 	return text_starts_with(bytes, "\xff\xfe") || text_starts_with(bytes, "\xfe\xff");
@@ -21,21 +19,20 @@ int text_decode(struct bytes bytes, struct decoded *result)
 		*result = (struct decoded){ text_without_bom(bytes) };
 		return 0;
 	}
-	size_t left = bytes.size - UTF16_MARK_SIZE;
+	size_t left = bytes.size;
 	size_t room = bytes.size / 2 * 3; /* two bytes of UTF-16 make at most three of UTF-8 */
-	char *in = (char *)bytes.data + UTF16_MARK_SIZE, *out = malloc(room);
+	char *in = (char *)bytes.data, *out = malloc(room);
 
 	*result = (struct decoded){ .copy = out };
 	if (!out)
 		return ENOMEM;
-	iconv_t converter = iconv_open("UTF-8", *bytes.data == '\xff' ? "UTF-16LE" : "UTF-16BE");
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
 
 	if ((intptr_t)converter == -1)
 		return errno == ENOMEM ? ENOMEM : ENOTSUP;
-	/* Half of a surrogate pair, as in a name that was cut, must not cost the rest of the file.
-	 */
+	/* Half of a surrogate pair, as in a cut name, must not cost the rest of the file. */
 	while (iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ) {
-		out = mempcpy(out, REPLACEMENT_CHARACTER, 3);
+		out = mempcpy(out, "\ufffd", 3);
 		room -= 3;
 		in += 2;
 		left -= 2;

@@ -1,12 +1,11 @@
 /*
- * Turns the bytes of a text file into UTF-8. A byte order mark names the encoding, and iconv
- * converts it. Text with no mark stays as it is. The public library has this, so it never aborts.
+ * Turns the bytes of a text file into UTF-8. iconv converts what starts with a UTF-16 byte order
+ * mark, and other text stays as it is. The public library has this, so it never aborts.
  */
 #pragma once
 
 #include "base/bytes.h"
 
-#define UTF16_MARK_SIZE 2
 /* What to tell the user of ENOTSUP. */
 #define NO_CONVERTER_CAUSE \
 	"the text is UTF-16, and the C library cannot load its converter for that"

@@ -1,9 +1,7 @@
 #include "base/io/input.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -13,6 +11,7 @@
 #include "base/io/file.h"
 
 #define READ_SIZE 65536
+#define UTF16_MARK_SIZE 2
 
 struct input {
 	int fd;
@@ -32,16 +31,6 @@ struct input {
 
 	struct buffer utf16; /* if it is that: its mark, and what is yet to be decoded */
 };
-
-static struct error *read_file(struct input *input, struct buffer *into, size_t *got)
-{
-	char *room = buffer_reserve(into, READ_SIZE);
-	ssize_t size = TEMP_FAILURE_RETRY(read(input->fd, room, READ_SIZE));
-
-	*got = (size_t)max64(size, 0);
-	into->size += *got;
-	return size < 0 ? error_from_errno(errno, "cannot read %s", input->name) : NULL;
-}
 
 /* Each unpacker moves what it can from `packed` to `plain`, and returns false on damage. */
 static bool unpack_gzip(struct input *input)
@@ -98,7 +87,6 @@ static struct error *read_more(struct input *input)
 {
 	struct buffer *into = &input->plain;
 	size_t had = input->plain.size;
-	size_t got;
 
 	if (input->gzip || input->zstd) {
 		size_t packed = input->packed.size;
@@ -109,10 +97,12 @@ static struct error *read_more(struct input *input)
 			return check_unpacking(input);
 		into = &input->packed;
 	}
-	struct error *error = read_file(input, into, &got);
+	char *room = buffer_reserve(into, READ_SIZE);
+	ssize_t size = TEMP_FAILURE_RETRY(read(input->fd, room, READ_SIZE));
 
-	input->ended = !got;
-	return error;
+	into->size += (size_t)max64(size, 0);
+	input->ended = size <= 0;
+	return size < 0 ? error_from_errno(errno, "cannot read %s", input->name) : NULL;
 }
 
 /* Replaces the end of `plain`, which has just been read, with its UTF-8. */

@@ -20,8 +20,7 @@ MUST_USE struct error *input_decode_text(struct input *input);
  * until the next peek. A compression bomb is an error.
  */
 MUST_USE struct error *input_peek(struct input *input, size_t wanted, struct bytes *result);
-/* Lets it unpack as far as compression_bomb_check_records() allows. The caller must check its
- * records. */
+/* Lets it unpack as far as perf's records may. The caller must then limit their number. */
 void input_expect_repetition(struct input *input);
 /* Marks bytes that the last peek showed as read. */
 void input_skip(struct input *input, size_t size);

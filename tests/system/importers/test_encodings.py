@@ -95,7 +95,7 @@ def test_utf_16_with_no_mark_is_refused(anywhere):
                                           ("longpole report in", TRACE),
                                           ("longpole forks <in", FIGURES)], ids=range(3))
 def test_a_missing_converter_is_named(anywhere, script, text):
-    modules = anywhere.write("gconv/gconv-modules", "module UTF-16LE// INTERNAL missing 1\n")
+    modules = anywhere.write("gconv/gconv-modules", "module UTF-16// INTERNAL missing 1\n")
     anywhere.environment["GCONV_PATH"] = str(modules.parent)
     call(anywhere, marked(text, "utf-8"), "sh", "-c", script)
     error = call(anywhere, marked(text), "sh", "-c", script, status=1).stderr
