@@ -1,9 +1,6 @@
 #include "base/core.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 static void *allocated(void *memory)
 {

@@ -1,19 +1,6 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/containers/buffer.h"
-
-static char *format_text(const char *format, va_list arguments)
-{
-	struct buffer text = { 0 };
-
-	buffer_vprintf(&text, format, arguments);
-	return buffer_detach(&text);
-}
 
 struct error *error_create(enum error_code code, const char *format, ...)
 {
@@ -22,7 +9,7 @@ struct error *error_create(enum error_code code, const char *format, ...)
 
 	va_start(arguments, format);
 	error->code = code;
-	error->message = format_text(format, arguments);
+	error->message = xvasprintf(format, arguments);
 	va_end(arguments);
 	return error;
 }
@@ -32,7 +19,7 @@ struct error *error_from_errno(int errnum, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	AUTO_FREE char *action = format_text(format, arguments);
+	AUTO_FREE char *action = xvasprintf(format, arguments);
 
 	va_end(arguments);
 	struct error *error = error_create(ERROR_SYSTEM, "%s: %s", action, strerror(errnum));
@@ -56,7 +43,7 @@ struct error *error_advise(struct error *error, const char *format, ...)
 
 	va_start(arguments, format);
 	free(error->remedy);
-	error->remedy = format_text(format, arguments);
+	error->remedy = xvasprintf(format, arguments);
 	va_end(arguments);
 	return error;
 }

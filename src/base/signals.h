@@ -3,8 +3,7 @@
 
 #include <signal.h>
 
-/* Returns the mask from before. Use as `AUTO(signals_restore) sigset_t before = signals_block();`
- */
+/* Returns the old mask. Use as `AUTO(signals_restore) sigset_t before = signals_block();` */
 static inline sigset_t signals_block(void)
 {
 	sigset_t all, before;

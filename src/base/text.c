@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include <string.h>
-
 struct range {
 	uint32_t first, last;
 };

@@ -1,7 +1,6 @@
 #include "base/units.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/bytes.h"

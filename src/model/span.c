@@ -1,7 +1,5 @@
 #include "model/span.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
 static const char *const kind_names[SPAN_KIND_COUNT] = {
@@ -25,13 +23,9 @@ enum span_kind span_kind_named(struct bytes name)
 
 struct attribute attribute_from(struct bytes text)
 {
-	const char *sign = text.size ? memchr(text.data, '=', text.size) : NULL;
+	struct bytes value = text, key = text_take_until(&value, '=');
 
-	if (!sign)
-		return (struct attribute){ .key = text };
-	size_t key_size = (size_t)(sign - text.data);
-
-	return (struct attribute){ { text.data, key_size }, text_after(text, key_size + 1) };
+	return (struct attribute){ key, key.size < text.size ? value : (struct bytes){ 0 } };
 }
 
 struct bytes attribute_find(struct bytes list, const char *key)

@@ -1,6 +1,5 @@
 #include "store/format.h"
 
-#include <string.h>
 #include <zlib.h>
 
 static uint32_t header_checksum(const char *header)

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -121,21 +119,16 @@ static size_t decode_batch(struct reader *reader)
 	return count;
 }
 
-static struct error *check_for_bomb(const struct reader *reader)
-{
-	const struct input *input = reader->input;
-
-	return compression_bomb_check_recording(input_name(input), input_stored_offset(input),
-						input_offset(input), reader->unpacked);
-}
-
 static struct error *read_batch(struct source *source, struct batch *batch)
 {
 	struct reader *reader = CONTAINER_OF(source, struct reader, source);
+	const struct input *input = reader->input;
 
 	*batch = (struct batch){ .events = reader->events };
 	while (!batch->count) {
-		struct error *error = check_for_bomb(reader);
+		struct error *error = compression_bomb_check_recording(
+			input_name(input), input_stored_offset(input), input_offset(input),
+			reader->unpacked);
 
 		if (error)
 			return error;

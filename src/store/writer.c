@@ -1,7 +1,6 @@
 #include "store/writer.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <zstd.h>
 
 #include "base/io/file.h"

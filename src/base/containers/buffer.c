@@ -1,8 +1,6 @@
 #include "base/containers/buffer.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/containers/vector.h"
 

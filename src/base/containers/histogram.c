@@ -1,7 +1,5 @@
 #include "base/containers/histogram.h"
 
-#include <stdlib.h>
-
 void histogram_init(struct histogram *histogram, int64_t highest, int digits)
 {
 	int64_t exact_up_to = 2;

@@ -1,7 +1,5 @@
 #include "base/containers/map.h"
 
-#include <stdlib.h>
-
 struct map_slot {
 	uint64_t key;
 	uint32_t value;

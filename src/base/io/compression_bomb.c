@@ -20,8 +20,9 @@ static const struct allowance record_bytes = { 128 * MIB, 10000, "bytes" };
 static const struct allowance records = { 2000000, 16, "records" };
 
 static struct error *check(const char *name, int64_t stored, int64_t amount,
-			   struct allowance allowance)
+			   struct allowance allowance, int64_t gain)
 {
+	allowance.per_byte *= gain;
 	if ((amount - allowance.free) / allowance.per_byte <= stored ||
 	    !strcmp(getenv(TRUST_VARIABLE) ?: "", "1"))
 		return NULL;
@@ -38,20 +39,14 @@ static struct error *check(const char *name, int64_t stored, int64_t amount,
 struct error *compression_bomb_check_wrapper(const char *name, int64_t stored,
 					     int64_t unpacked_bytes)
 {
-	return check(name, stored, unpacked_bytes, wrapped_bytes);
-}
-
-static struct allowance times(struct allowance allowance, int64_t factor)
-{
-	allowance.per_byte *= factor;
-	return allowance;
+	return check(name, stored, unpacked_bytes, wrapped_bytes, 1);
 }
 
 static struct error *check_records(const char *name, int64_t stored, struct unpacked unpacked,
 				   int64_t gain)
 {
-	return check(name, stored, unpacked.bytes, times(record_bytes, gain))
-		       ?: check(name, stored, unpacked.records, times(records, gain));
+	return check(name, stored, unpacked.bytes, record_bytes, gain)
+		       ?: check(name, stored, unpacked.records, records, gain);
 }
 
 struct error *compression_bomb_check_records(const char *name, int64_t stored,
