@@ -2,12 +2,10 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/bytes.h"
 #include "base/containers/map.h"
 #include "base/units.h"
-#include "import/acrn/files.h"
 #include "import/acrn/record.h"
 #include "model/event_queue.h"
 
@@ -35,16 +33,6 @@ struct recent_name {
 	uint32_t number;
 };
 
-struct damage_counts {
-	int64_t empty_files;
-	int64_t mixed_files;
-	int64_t zeros;
-	int64_t malformed;
-	int64_t backward;
-	int64_t strays;
-	int64_t unnamed;
-};
-
 struct reader {
 	struct source source;
 	acrn_file_list files;
@@ -59,7 +47,7 @@ struct reader {
 	struct map thread_by_name;
 	struct recent_name recent_names[UINT8_MAX + 1];
 	char names[MOST_THREADS][NAME_SIZE + 1];
-	struct damage_counts damage_counts;
+	int64_t gap_counts[GAP_UNKNOWN]; /* by kind */
 	bool is_truncated;
 
 	struct event events[BATCH_SIZE];
@@ -104,7 +92,7 @@ static uint32_t define_thread(struct reader *reader, uint32_t packed, int64_t ts
 	struct event event = event_of(EVENT_VM_THREAD, tsc, TRACK_JOB);
 
 	if (index == MOST_THREADS || !unpack_name(packed, reader->names[index])) {
-		reader->damage_counts.unnamed++;
+		reader->gap_counts[GAP_ACRN_UNNAMED]++;
 		return 0;
 	}
 	event.text = bytes_of(reader->names[index]);
@@ -196,19 +184,19 @@ static struct event *add_any_record(struct reader *reader, struct cursor *unread
 	struct cpu *cpu = &reader->cpus[acrn_cpu(record)];
 
 	if (!acrn_record_is_sound(record)) {
-		reader->damage_counts.zeros += acrn_record_is_zero(record);
-		reader->damage_counts.malformed += !acrn_record_is_zero(record);
+		reader->gap_counts[acrn_record_is_zero(record) ? GAP_ACRN_ZEROS
+							       : GAP_ACRN_MALFORMED]++;
 		return out;
 	}
 	int64_t tsc = credible_tsc(record, cpu->last_tsc, *unread);
 
-	reader->damage_counts.strays += tsc != record.tsc;
+	reader->gap_counts[GAP_ACRN_STRAY] += tsc != record.tsc;
 	record.tsc = tsc;
 	reader->is_mixed |= reader->cpu >= 0 && reader->cpu != acrn_cpu(record);
 	reader->cpu = acrn_cpu(record);
 	if (!cpu->records++)
 		*out++ = cpu_event(reader->cpu, record.tsc, 0);
-	reader->damage_counts.backward += record.tsc < cpu->last_tsc;
+	reader->gap_counts[GAP_ACRN_BACKWARD] += record.tsc < cpu->last_tsc;
 	record.tsc = cpu->last_tsc = max64(record.tsc, cpu->last_tsc);
 	return add_events(reader, record, out);
 }
@@ -303,48 +291,35 @@ static size_t decode_batch(struct reader *reader, struct bytes unread)
 	return (size_t)(out - reader->events);
 }
 
-/* NULL for a file that is whole. Compression can break off between two records. */
-static char *describe_damage(const struct input *input, size_t trailing_bytes)
-{
-	struct bytes name = text_basename(bytes_of(input_name(input)));
-
-	if (input_has_broken_compression(input))
-		return xasprintf("the compression of %.*s is cut short or damaged, after %" PRId64
-				 " bytes of records",
-				 BYTES(name), input_offset(input));
-	if (!trailing_bytes)
-		return NULL;
-	return xasprintf(
-		"the trace is truncated: %zu %s its last whole record, at byte %" PRId64 " of %.*s",
-		trailing_bytes, plural((int64_t)trailing_bytes, "byte follows", "bytes follow"),
-		input_offset(input), BYTES(name));
-}
-
 static void end_file(struct reader *reader, size_t trailing_bytes)
 {
-	AUTO_FREE char *damage = describe_damage(reader->input, trailing_bytes);
+	struct bytes name = text_basename(bytes_of(input_name(reader->input)));
+	int64_t size = input_offset(reader->input);
+	/* Compression can break off between two records. */
+	bool is_broken = input_has_broken_compression(reader->input);
 
-	if (damage) {
-		event_queue_add_gap_as(&reader->rest, 0, GAP_DAMAGED, 1, "%s", damage);
-		reader->is_truncated = true;
-	}
-	reader->damage_counts.empty_files += !input_offset(reader->input) && !damage;
-	reader->damage_counts.mixed_files += reader->is_mixed;
+	if (is_broken)
+		event_queue_add_gap_as(
+			&reader->rest, 0, GAP_DAMAGED, 1,
+			"the compression of %.*s is cut short or damaged, after %" PRId64
+			" bytes of records",
+			BYTES(name), size);
+	else if (trailing_bytes)
+		event_queue_add_gap_as(
+			&reader->rest, 0, GAP_DAMAGED, 1,
+			"the trace is truncated: %zu %s its last whole record, at byte %" PRId64
+			" of %.*s",
+			trailing_bytes,
+			plural((int64_t)trailing_bytes, "byte follows", "bytes follow"), size,
+			BYTES(name));
+	else
+		reader->gap_counts[GAP_ACRN_EMPTY] += !size;
+	reader->is_truncated |= is_broken || trailing_bytes;
+	reader->gap_counts[GAP_ACRN_MIXED] += reader->is_mixed;
 	reader->is_mixed = false;
 	reader->cpu = -1;
 	input_destroy(reader->input);
 	reader->input = NULL;
-}
-
-static void add_gaps(struct event_queue *out, const struct damage_counts *damage_counts)
-{
-	event_queue_add_gap(out, 0, GAP_ACRN_EMPTY, damage_counts->empty_files);
-	event_queue_add_gap(out, 0, GAP_ACRN_MIXED, damage_counts->mixed_files);
-	event_queue_add_gap(out, 0, GAP_ACRN_ZEROS, damage_counts->zeros);
-	event_queue_add_gap(out, 0, GAP_ACRN_MALFORMED, damage_counts->malformed);
-	event_queue_add_gap(out, 0, GAP_ACRN_BACKWARD, damage_counts->backward);
-	event_queue_add_gap(out, 0, GAP_ACRN_STRAY, damage_counts->strays);
-	event_queue_add_gap(out, 0, GAP_ACRN_UNNAMED, damage_counts->unnamed);
 }
 
 static void end_trace(struct reader *reader)
@@ -359,7 +334,8 @@ static void end_trace(struct reader *reader)
 			event_queue_add(&reader->rest, &event);
 		end.time = max64(end.time, cpu->last_tsc);
 	}
-	add_gaps(&reader->rest, &reader->damage_counts);
+	for (enum gap_kind kind = 0; kind < GAP_UNKNOWN; kind++)
+		event_queue_add_gap(&reader->rest, 0, kind, reader->gap_counts[kind]);
 	if (!reader->is_truncated)
 		event_queue_add(&reader->rest, &end);
 	reader->has_ended = true;

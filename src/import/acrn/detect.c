@@ -1,10 +1,10 @@
-/* Tells ACRN's files and folders from others. */
+/* Tells ACRN's files and folders from others. The files in a folder are named after their CPUs. */
+#include <dirent.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/bytes.h"
 #include "import/acrn/acrn.h"
-#include "import/acrn/files.h"
 #include "import/acrn/record.h"
 #include "import/importer.h"
 
@@ -46,6 +46,58 @@ static bool acrn_recognises(struct bytes start)
 	return upstream && sound > unsound && 2 * rising >= sound;
 }
 
+/* UNKNOWN unless the name is such as "3", "3.gz" or "3.zst". */
+static int64_t cpu_named(const char *name)
+{
+	struct bytes suffix = bytes_of(name);
+	int64_t cpu = text_to_number(text_take_until(&suffix, '.'));
+
+	return cpu < ACRN_CPU_LIMIT && (!suffix.size || text_is_one_of(suffix, "gz zst")) ? cpu
+											  : UNKNOWN;
+}
+
+static int by_cpu(const void *left, const void *right)
+{
+	const struct acrn_file *a = left, *b = right;
+
+	return compare64(a->cpu, b->cpu) ?: strcmp(a->path, b->path);
+}
+
+acrn_file_list acrn_list_folder(const char *path)
+{
+	acrn_file_list files = { 0 };
+	DIR *folder = opendir(path);
+	size_t kept = 0;
+
+	if (!folder)
+		return files;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		int64_t cpu = cpu_named(entry->d_name);
+
+		if (is_known(cpu) && entry->d_type != DT_DIR)
+			vector_push(&files, (struct acrn_file){
+						    xasprintf("%s/%s", path, entry->d_name), cpu });
+	}
+	closedir(folder);
+	vector_sort(&files, by_cpu);
+	/* A compressed copy may lie beside its original. */
+	vector_for_each(file, &files) {
+		if (kept && files.items[kept - 1].cpu == file->cpu)
+			free(file->path);
+		else
+			files.items[kept++] = *file;
+	}
+	files.count = kept;
+	return files;
+}
+
+void acrn_file_list_deinit(acrn_file_list *files)
+{
+	vector_for_each(file, files)
+		free(file->path);
+	vector_deinit(files);
+}
+
 /* Whether one of its files that are named after CPUs holds a trace, or all are empty. */
 static bool acrn_is_folder(const char *path)
 {
@@ -67,7 +119,7 @@ static bool acrn_is_in_folder(const char *path)
 {
 	AUTO_FREE char *copy = xstrdup(path);
 
-	return is_known(acrn_cpu_named(text_basename(bytes_of(path)).data)) &&
+	return is_known(cpu_named(text_basename(bytes_of(path)).data)) &&
 	       acrn_is_folder(dirname(copy));
 }
 
