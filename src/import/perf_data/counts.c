@@ -2,7 +2,7 @@
  * Each STAT record has the totals so far of one event on one CPU and thread. A STAT_ROUND closes
  * a set of them, and makes a row of each event's growth since the round before.
  */
-#include "import/perf_data/counts.h"
+#include "import/perf_data/perf_data.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,7 +12,6 @@
 #include "base/containers/keyed_vector.h"
 #include "counters/counts.h"
 #include "counters/targets/scaling.h"
-#include "import/perf_data/file.h"
 #include "model/gap.h"
 #include "perf/count_events.h"
 
@@ -215,22 +214,14 @@ static struct error *read_records(struct reader *reader)
 	struct error *error;
 
 	while (!(error = perf_file_next(&reader->file, &record)) && record.type) {
-		switch (record.type) {
-		case PERF_FILE_THREAD_MAP:
+		if (record.type == PERF_FILE_THREAD_MAP)
 			read_threads(reader, &record.body);
-			break;
-		case PERF_FILE_STAT_CONFIG:
+		else if (record.type == PERF_FILE_STAT_CONFIG)
 			read_config(reader, &record.body);
-			break;
-		case PERF_FILE_STAT:
+		else if (record.type == PERF_FILE_STAT)
 			read_stat(reader, &record.body);
-			break;
-		case PERF_FILE_STAT_ROUND:
+		else if (record.type == PERF_FILE_STAT_ROUND)
 			read_round(reader, &record.body);
-			break;
-		default:
-			break;
-		}
 		if (record.body.failed)
 			perf_stream_set_damage(&reader->file.stream, "damaged", record.offset);
 		if (reader->rows.count > MOST_ROWS || reader->series.count > MOST_ROWS)

@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
-#include "import/perf_data/features.h"
-
 #define MAGIC "PERFILE2"
 #define BIG_ENDIAN_MAGIC "2ELIFREP"
 #define PIPE_HEADER_SIZE 16
 #define FILE_HEADER_SIZE 104
 #define SECTION_SIZE 16
 #define FIRST_ATTR_SIZE 64
+#define BUILD_ID_SIZE 20
+#define MISC_BUILD_ID_HAS_SIZE (1 << 15)
 
 #define SECTION_LIMIT (64 << 20)
 #define MOST_EVENTS 65536
@@ -161,6 +161,69 @@ static struct error *read_file_header(struct perf_file *file)
 	return NULL;
 }
 
+/* The names are in the order of the attributes. An unopened event has no id to go by. */
+static void read_event_names(struct perf_file *file, struct cursor *cursor)
+{
+	uint64_t count = cursor_le(cursor, 4);
+	uint64_t attr_size = cursor_le(cursor, 4);
+
+	for (size_t i = 0; i < count && i < file->events.count; i++) {
+		cursor_bytes(cursor, attr_size);
+		uint64_t id_count = cursor_le(cursor, 4);
+		struct bytes name = cursor_bytes(cursor, cursor_le(cursor, 4));
+
+		cursor_bytes(cursor, 8 * id_count);
+		if (cursor->failed)
+			return;
+		set_string(&file->events.items[i].name, name);
+	}
+}
+
+/* Each is a record: a header, a pid, an id in 24 bytes, and a path. */
+static void read_build_ids(struct perf_file *file, struct cursor *records)
+{
+	while (records->left) {
+		size_t size = perf_record_size(
+			(struct bytes){ (const char *)records->at, records->left });
+		struct cursor record = cursor_over(cursor_bytes(records, size));
+		uint64_t misc = cursor_le(&record, PERF_HEADER_SIZE) >> 32;
+
+		cursor_le(&record, 4);
+		struct bytes id = cursor_bytes(&record, BUILD_ID_SIZE);
+		uint64_t id_size = cursor_le(&record, 4) & 0xff;
+		struct bytes path = cursor_bytes(&record, record.left);
+
+		records->failed |= record.failed;
+		if (records->failed)
+			return;
+		if (misc & MISC_BUILD_ID_HAS_SIZE && id_size < id.size)
+			id.size = id_size;
+		if (strings_intern(&file->paths, text_take_until(&path, '\0')) ==
+		    file->build_ids.count)
+			vector_push(&file->build_ids, build_id_from(id));
+	}
+}
+
+static bool is_wanted(int feature)
+{
+	return feature == FEATURE_BUILD_ID || feature == FEATURE_ARCH ||
+	       feature == FEATURE_EVENT_DESC;
+}
+
+/* False if it is malformed. Reading one twice does no harm. */
+static bool read_feature(struct perf_file *file, uint64_t feature, struct bytes content)
+{
+	struct cursor cursor = cursor_over(content);
+
+	if (feature == FEATURE_EVENT_DESC)
+		read_event_names(file, &cursor);
+	else if (feature == FEATURE_BUILD_ID)
+		read_build_ids(file, &cursor);
+	else if (feature == FEATURE_ARCH && !file->machine)
+		file->machine = perf_file_string(cursor_bytes(&cursor, cursor_le(&cursor, 4)));
+	return !cursor.failed;
+}
+
 /* After the records comes a table with a section for each feature, in the order of their bits. */
 static struct error *read_features(struct perf_file *file)
 {
@@ -178,14 +241,14 @@ static struct error *read_features(struct perf_file *file)
 		uint64_t offset = (uint64_t)input_offset(file->stream.input);
 		int feature = __builtin_ctzll(bits);
 
-		if (!perf_feature_is_wanted(feature))
+		if (!is_wanted(feature))
 			continue;
 		if (section.offset < offset || section.size > SECTION_LIMIT)
 			perf_stream_set_damage(&file->stream, "damaged", file->stream.end);
 		if (!(error = perf_stream_skip(&file->stream, section.offset - offset)) &&
 		    !file->stream.damage &&
 		    !(error = perf_stream_peek(&file->stream, section.size, &bytes)) &&
-		    !perf_feature_read(file, (uint64_t)feature, bytes))
+		    !read_feature(file, (uint64_t)feature, bytes))
 			perf_stream_set_damage(&file->stream, "damaged", (int64_t)section.offset);
 	}
 	return error;
@@ -208,9 +271,9 @@ static void read_features_ahead(struct perf_file *file)
 		struct section section = take_section(&entries);
 		int feature = __builtin_ctzll(bits);
 
-		if (perf_feature_is_wanted(feature) && section.size <= SECTION_LIMIT &&
+		if (is_wanted(feature) && section.size <= SECTION_LIMIT &&
 		    input_read_ahead(file->stream.input, section.offset, section.size, &content))
-			perf_feature_read(file, (uint64_t)feature, buffer_bytes(&content));
+			read_feature(file, (uint64_t)feature, buffer_bytes(&content));
 	}
 }
 
@@ -248,6 +311,7 @@ static bool read_container_record(struct perf_file *file, uint32_t type, struct 
 {
 	struct cursor body = cursor_over(text_after(whole, PERF_HEADER_SIZE));
 	uint64_t feature;
+
 	switch (type) {
 	case PERF_FILE_ATTR:
 		return read_attr(file, body);
@@ -259,9 +323,9 @@ static bool read_container_record(struct perf_file *file, uint32_t type, struct 
 		whole = cursor_bytes(&body, body.left);
 		if (feature == FEATURE_EVENT_DESC && !file->events.count && !file->early_names.size)
 			buffer_append(&file->early_names, whole.data, whole.size);
-		return perf_feature_read(file, feature, whole);
+		return read_feature(file, feature, whole);
 	case PERF_FILE_BUILD_ID:
-		return perf_feature_read(file, FEATURE_BUILD_ID, whole);
+		return read_feature(file, FEATURE_BUILD_ID, whole);
 	default:
 		break;
 	}
@@ -301,7 +365,7 @@ static struct error *read_preamble(struct perf_file *file)
 			break;
 	}
 	if (file->early_names.size)
-		perf_feature_read(file, FEATURE_EVENT_DESC, buffer_bytes(&file->early_names));
+		read_feature(file, FEATURE_EVENT_DESC, buffer_bytes(&file->early_names));
 	return error;
 }
 

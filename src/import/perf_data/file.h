@@ -5,12 +5,18 @@
  */
 #pragma once
 
-#include "base/containers/map.h"
-#include "base/containers/vector.h"
 #include "counters/events/names.h"
 #include "import/perf_data/stream.h"
 #include "model/strings.h"
 #include "perf/record.h"
+
+/* Features are the optional sections. */
+enum {
+	FEATURE_BUILD_ID = 2,
+	FEATURE_ARCH = 6,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_DIR_FORMAT = 24,
+};
 
 struct perf_file_event {
 	struct event_code code;

@@ -4,7 +4,7 @@
  *
  * A folder has a file for each CPU, and no rounds. The file that is furthest behind is read next.
  */
-#include "import/perf_data/samples.h"
+#include "import/perf_data/perf_data.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>

@@ -140,18 +140,13 @@ static void unpack_more(struct perf_stream *stream)
 	stream->total_unpacked.bytes += (int64_t)room.pos;
 }
 
-static struct error *check_for_bomb(const struct perf_stream *stream)
-{
-	return compression_bomb_check_records(input_name(stream->input),
-					      input_stored_offset(stream->input),
-					      stream->total_unpacked);
-}
-
 /* The compressed records together are one stream, and a record may be split between them. */
 struct error *perf_stream_next(struct perf_stream *stream, struct perf_file_record *record)
 {
 	while (!stream->damage) {
-		struct error *error = check_for_bomb(stream);
+		struct error *error = compression_bomb_check_records(
+			input_name(stream->input), input_stored_offset(stream->input),
+			stream->total_unpacked);
 
 		if (error)
 			return error;
