@@ -24,7 +24,6 @@ struct merge {
 	size_t next;
 	struct renumber renumber;
 	struct event_queue out;
-	struct event_queue unreadable; /* gaps from before the start */
 	int64_t origin_unix_ns;
 	int64_t end_ns;
 	bool has_whole_part;
@@ -50,12 +49,13 @@ static struct error *cannot_merge_acrn(const char *path)
 }
 
 /* An agent may delete a window at any time, and one bad file must not hide a week of others. */
-static struct error *gap_if_optional(struct event_queue *gaps, const struct merge_input *input,
+static struct error *gap_if_optional(struct merge *merge, const struct merge_input *input,
 				     struct error *error)
 {
 	if (!error || !input->may_fail || error->code == ERROR_UNSUPPORTED)
 		return error;
-	event_queue_add_gap_as(gaps, 0, error->errnum == ENOENT ? GAP_WINDOWS_GONE : GAP_DAMAGED, 1,
+	event_queue_add_gap_as(&merge->out, 0,
+			       error->errnum == ENOENT ? GAP_WINDOWS_GONE : GAP_DAMAGED, 1,
 			       "windows that cannot be read: %s", error->message);
 	error_destroy(error);
 	return NULL;
@@ -142,9 +142,10 @@ static void make_absolute(struct time_point *point, int64_t start_unix_ns)
 			(struct time_point){ TIME_POINT_UNIX, add_known(start_unix_ns, point->ns) };
 }
 
+/* The first gap follows the start. */
 static struct error *nothing_readable(struct merge *merge)
 {
-	struct bytes list = event_queue_take(&merge->unreadable).events->text;
+	struct bytes list = event_queue_take(&merge->out).events[1].text;
 
 	text_take_until(&list, '\0'); /* the gap's kind */
 	return error_create(ERROR_FORMAT, "%s has only %.*s", merge->options.name, BYTES(list));
@@ -185,24 +186,18 @@ static int64_t filtered_start_of(const struct merge *merge, const struct part *p
 		       : start_of(part);
 }
 
-static void begin(struct merge *merge)
+static void fill_in_start(struct merge *merge, struct event *start)
 {
-	struct event start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
-	struct batch gaps = event_queue_take(&merge->unreadable);
-
 	merge->origin_unix_ns = INT64_MAX;
-	start.job_start.sources = 0;
+	start->job_start.sources = 0;
 	vector_for_each(part, &merge->parts) {
 		merge->origin_unix_ns =
 			min64(merge->origin_unix_ns, filtered_start_of(merge, part));
-		start.job_start.sources |= known_or(part->start.job_start.sources, 0);
-		start.job_start.cores = max64(start.job_start.cores, part->start.job_start.cores);
+		start->job_start.sources |= known_or(part->start.job_start.sources, 0);
+		start->job_start.cores = max64(start->job_start.cores, part->start.job_start.cores);
 	}
-	start.job_start.unix_ns = merge->origin_unix_ns;
-	start.job_start.only_samples = 1;
-	event_queue_add(&merge->out, &start);
-	for (size_t i = 0; i < gaps.count; i++)
-		event_queue_add(&merge->out, &gaps.events[i]);
+	start->job_start.unix_ns = merge->origin_unix_ns;
+	start->job_start.only_samples = 1;
 }
 
 static struct error *begin_part(struct merge *merge, const struct part *part)
@@ -253,7 +248,7 @@ static struct error *read_part(struct merge *merge)
 
 	if (error || !batch.count) {
 		end_part(merge);
-		return gap_if_optional(&merge->out, input, error);
+		return gap_if_optional(merge, input, error);
 	}
 	for (const struct event *event = batch.events; event < batch.events + batch.count;
 	     event++) {
@@ -279,7 +274,7 @@ static struct error *read_batch(struct source *source, struct batch *batch)
 		} else if (merge->next < merge->parts.count) {
 			const struct part *part = &merge->parts.items[merge->next++];
 
-			error = gap_if_optional(&merge->out, part->input, begin_part(merge, part));
+			error = gap_if_optional(merge, part->input, begin_part(merge, part));
 		} else {
 			struct event end =
 				event_of(merge->has_whole_part ? EVENT_JOB_END : EVENT_TICK,
@@ -301,7 +296,6 @@ static void destroy(struct source *source)
 	vector_deinit(&merge->parts);
 	renumber_deinit(&merge->renumber);
 	event_queue_deinit(&merge->out);
-	event_queue_deinit(&merge->unreadable);
 	free(merge);
 }
 
@@ -313,15 +307,16 @@ struct error *merge_create(const struct merge_options *options, struct source **
 	merge->source = (struct source){ "longpole", SOURCE_CLOCK_WALL, read_batch, destroy };
 	merge->options = *options;
 	merge->renumber.stack_table.out = &merge->out;
+	vector_push(&merge->out.events, event_of(EVENT_JOB_START, 0, TRACK_JOB));
 	for (size_t i = 0; i < options->input_count && !error; i++)
-		error = gap_if_optional(&merge->unreadable, &options->inputs[i],
+		error = gap_if_optional(merge, &options->inputs[i],
 					read_start(merge, &options->inputs[i]));
 	error = error ?: choose_parts(merge);
 	if (error) {
 		destroy(&merge->source);
 		return error;
 	}
-	begin(merge);
+	fill_in_start(merge, merge->out.events.items);
 	*result = &merge->source;
 	return NULL;
 }

@@ -8,8 +8,7 @@ static bool take(struct bytes *text, char wanted)
 {
 	if (!text->size || *text->data != wanted)
 		return false;
-	text->data++;
-	text->size--;
+	*text = text_after(*text, 1);
 	return true;
 }
 
@@ -32,8 +31,7 @@ static size_t take_digits(struct bytes *text, struct decimal *number)
 		else
 			number->exponent++;
 	}
-	text->data += count;
-	text->size -= count;
+	*text = text_after(*text, count);
 	return count;
 }
 

@@ -10,14 +10,6 @@
 
 #define OUR_CATEGORY "longpole."
 
-static string_id intern_field(struct trace_threads *threads, const struct trace_event *event,
-			      enum trace_field field)
-{
-	struct bytes text = trace_field(event, field);
-
-	return text.size ? strings_intern(&threads->strings, text) : NO_ID;
-}
-
 static uint32_t id_of(struct trace_threads *threads, struct bytes text, uint32_t fallback)
 {
 	if (!text.size)
@@ -74,7 +66,7 @@ static void add_metadata(struct trace_threads *threads, const struct trace_event
 	if (!trace_field(event, ARG_NAME).size || !text_is_one_of(what, "thread_name process_name"))
 		return;
 	struct trace_thread *thread = thread_of(threads, event, false);
-	string_id name = intern_field(threads, event, ARG_NAME);
+	string_id name = strings_intern(&threads->strings, trace_field(event, ARG_NAME));
 
 	if (text_equals(what, "thread_name"))
 		thread->name = name;
@@ -208,15 +200,16 @@ static void add_slice(struct trace_threads *threads, const struct trace_event *e
 	bool is_trusted = is_ours || slice.flags & SLICE_TASK;
 
 	if (is_trusted && thread->host == NO_ID)
-		thread->host = intern_field(threads, event, ARG_HOST);
+		thread->host = strings_intern_unless_empty(&threads->strings,
+							   trace_field(event, ARG_HOST));
 	/* Others may use that category too, but they name no host. */
 	if (!is_ours && slice.phase != PHASE_END && thread->host == NO_ID)
 		slice.flags &= ~SLICE_TASK;
 	slice.label = label_of(threads, event, is_trusted);
 	slice.order = (uint32_t)thread->slices.count;
 	thread->needs_pairing |= slice.phase != PHASE_COMPLETE;
-	threads->first_ns = slice.phase == PHASE_END ? threads->first_ns
-						     : min64(threads->first_ns, slice.start_ns);
+	if (slice.phase != PHASE_END)
+		threads->first_ns = min64(threads->first_ns, slice.start_ns);
 	threads->last_ns = max64(threads->last_ns, slice.end_ns);
 	vector_push(&thread->slices, slice);
 }

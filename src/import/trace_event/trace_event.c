@@ -213,10 +213,8 @@ static struct error *trace_create(struct input *input, struct source **result)
 {
 	struct trace *trace = xcalloc(1, sizeof(*trace));
 
-	trace->source = (struct source){ .format = "trace-json",
-					 .clock = SOURCE_CLOCK_MONOTONIC,
-					 .read = trace_read,
-					 .destroy = trace_destroy };
+	trace->source =
+		(struct source){ "trace-json", SOURCE_CLOCK_MONOTONIC, trace_read, trace_destroy };
 	trace_threads_init(&trace->threads);
 	struct error *error = trace_json_read(input, &trace->threads.sink, &trace->result);
 
