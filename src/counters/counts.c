@@ -1,9 +1,7 @@
 #include "counters/counts.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "counters/events/names.h"
 

@@ -1,9 +1,7 @@
 #include "counters/failure.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 int fail(struct longpole_error *error, int errnum, const char *format, ...)
 {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 static PRINTF_LIKE(1, 0) int open_formatted(const char *format, va_list arguments)

@@ -14,10 +14,7 @@ static bool has(struct bytes letters, char letter)
 
 static bool are_modifiers(struct bytes letters)
 {
-	for (size_t i = 0; i < letters.size; i++)
-		if (!has(bytes_of(MODIFIERS), letters.data[i]))
-			return false;
-	return true;
+	return text_count_leading(letters, MODIFIERS) == letters.size;
 }
 
 /* As in perf, to name a level is to leave out those that are not named. */
@@ -40,14 +37,6 @@ static void apply_modifiers(struct event_spec *spec, struct bytes letters)
 	attr->exclusive |= has(letters, 'e') && !spec->joins_previous;
 	for (size_t i = 0; i < letters.size; i++)
 		attr->precise_ip += letters.data[i] == 'p' && attr->precise_ip < 3;
-}
-
-static int refuse_modifiers(struct longpole_error *error, const char *event)
-{
-	return advise(
-		error,
-		fail(error, EINVAL, "the event \"%s\" has a modifier that is not known", event),
-		"Modifiers are any of the letters " MODIFIERS ".");
 }
 
 static int refuse_name(struct longpole_error *error, struct bytes name)
@@ -109,18 +98,12 @@ static int encode(struct event_spec *spec, const char *devices, struct longpole_
 		return encode_model_name(spec, error);
 	}
 	if (!are_modifiers(rest))
-		return refuse_modifiers(error, spec->text);
+		return advise(error,
+			      fail(error, EINVAL,
+				   "the event \"%s\" has a modifier that is not known", spec->text),
+			      "Modifiers are any of the letters " MODIFIERS ".");
 	apply_modifiers(spec, rest);
 	return 0;
-}
-
-static struct bytes trim(struct bytes text)
-{
-	while (text.size && has(bytes_of(" \t\r\n"), text.data[0]))
-		text = text_after(text, 1);
-	while (text.size && has(bytes_of(" \t\r\n"), text.data[text.size - 1]))
-		text.size--;
-	return text;
 }
 
 /* Up to the next comma that is outside braces and outside a PMU's terms. */
@@ -138,7 +121,7 @@ static struct bytes take_entry(struct bytes *text)
 		in_group = character == '{' || (in_group && character != '}');
 	}
 	*text = text_after(*text, entry.size + (entry.size < text->size));
-	return trim(entry);
+	return text_trim(entry, " \t\r\n");
 }
 
 /* What a group's modifiers must be set off with, to be added to one of its members. */

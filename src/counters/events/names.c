@@ -1,7 +1,6 @@
 #include "counters/events/names.h"
 
 #include <linux/perf_event.h>
-#include <string.h>
 
 #define HARDWARE(name)                                   \
 	{                                                \

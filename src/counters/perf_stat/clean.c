@@ -1,4 +1,5 @@
-#include "counters/perf_stat/clean.h"
+/* Undoes what terminals, editors and web pages do to text. */
+#include "counters/perf_stat/text.h"
 
 /* None grows, so the copy is no longer than the text. */
 static const struct {

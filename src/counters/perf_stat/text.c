@@ -4,7 +4,6 @@
 
 #include "base/encoding.h"
 #include "counters/cancellation.h"
-#include "counters/perf_stat/clean.h"
 #include "counters/perf_stat/fields.h"
 #include "counters/perf_stat/run.h"
 
@@ -331,20 +330,16 @@ int stat_text_parse(struct bytes text, struct longpole_counts **result,
 	AUTO(decoded_deinit) struct decoded decoded;
 	int status = text_decode(text, &decoded);
 
-	if (status == ENOTSUP) {
-		fail(error, status, NO_CONVERTER_CAUSE);
-		return advise(error, status, NO_CONVERTER_REMEDY);
-	}
+	if (status == ENOTSUP)
+		return advise(error, fail(error, status, NO_CONVERTER_CAUSE), NO_CONVERTER_REMEDY);
 	AUTO_FREE char *clean = status ? NULL : stat_clean(decoded.text);
 	struct parser parser = { .counts = counts_create(), .error = error };
 
 	status = clean && parser.counts ? read_lines(&parser, clean) : fail_for_memory(error);
-	if (!status && !counts_size(parser.counts)) {
-		fail(error, ENODATA, "no line is a count of perf stat's");
+	if (!status && !counts_size(parser.counts))
 		status =
-			advise(error, ENODATA,
+			advise(error, fail(error, ENODATA, "no line is a count of perf stat's"),
 			       "perf stat writes to standard error, or to the file named with -o.");
-	}
 	free(parser.run.rows);
 	if (status)
 		longpole_counts_free(parser.counts);

@@ -70,15 +70,11 @@ struct search {
 
 static int add(const struct search *search, const char *path)
 {
-	struct bytes name = bytes_of(path + strlen(search->mount));
+	struct bytes name = text_trim(bytes_of(path + strlen(search->mount)), "/");
 	struct cgroup_list *list = search->list;
 	bool has_namesake = false;
 	char *label;
 
-	while (text_starts_with(name, "/"))
-		name = text_after(name, 1);
-	while (text_ends_with(name, "/"))
-		name.size--;
 	name = name.size ? name : bytes_of("/");
 	for (size_t i = 0; i < search->earlier_count; i++) {
 		if (!text_equals(name, list->items[i].name))

@@ -38,12 +38,16 @@ struct cgroup_list {
 
 void cgroup_list_deinit(struct cgroup_list *list);
 
-/* Adds those that a name, a glob or a path under a mount matches, unless the list has them. ENOENT
- * if none does. */
+/*
+ * Adds the cgroups that a name, a glob or a path under a mount matches, unless the list has them.
+ * ENOENT if it matches none.
+ */
 MUST_USE int cgroups_find(const struct cgroup_mounts *mounts, const char *pattern,
 			  struct cgroup_list *list, struct longpole_error *error);
-/* Where to look for its namesake in `hierarchy`. NULL if that is not mounted, or if its full path
- * was given and is in another. */
+/*
+ * Where to look for a cgroup of the same name in `hierarchy`. NULL if that is not mounted, or if
+ * the cgroup was named by a path under another mount.
+ */
 const char *cgroup_mount_for(const struct cgroup_mounts *mounts, const struct cgroup *cgroup,
 			     enum hierarchy hierarchy);
 /* As open() does. It fills in the inode. */

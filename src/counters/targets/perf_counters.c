@@ -14,11 +14,9 @@ int perf_counters_init(struct perf_counters *counters, const struct event_list *
 
 void perf_counters_deinit(struct perf_counters *counters)
 {
-	for (size_t i = 0; counters->items && i < counters->events->count; i++) {
-		for (size_t k = 0; k < counters->items[i].fd_count; k++)
-			close(counters->items[i].fds[k].fd);
+	perf_counters_close_on(counters, -1);
+	for (size_t i = 0; counters->items && i < counters->events->count; i++)
 		free(counters->items[i].fds);
-	}
 	free(counters->items);
 	counters->items = NULL;
 }

@@ -2,15 +2,51 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "base/seccomp.h"
 #include "base/units.h"
-#include "counters/targets/cpu_affinity.h"
 
 #define ATTACH_ATTEMPTS 4
-/* A move may have to queue for a busy CPU. */
+/* A move to another CPU may have to queue for it. */
 #define FEWEST_TARGETS_TO_PIN 16
+
+/*
+ * The calling thread is pinned to each CPU in turn. To open or close another CPU's counter, the
+ * kernel must interrupt that CPU and spin until it answers, which costs more than all the rest.
+ */
+struct cpu_affinity {
+	bool is_saved;
+	cpu_set_t saved;
+};
+
+/* The thread stays where it is if it is not allowed on that CPU. */
+static void cpu_affinity_pin(struct cpu_affinity *affinity, int cpu)
+{
+	cpu_set_t only;
+
+	affinity->is_saved = affinity->is_saved ||
+			     !sched_getaffinity(0, sizeof(affinity->saved), &affinity->saved);
+	if (!affinity->is_saved || !CPU_ISSET(cpu, &affinity->saved))
+		return;
+	CPU_ZERO(&only);
+	CPU_SET(cpu, &only);
+	sched_setaffinity(0, sizeof(only), &only);
+}
+
+static void cpu_affinity_restore(struct cpu_affinity *affinity)
+{
+	cpu_set_t widest;
+
+	if (!affinity->is_saved)
+		return;
+	/* A thread that only its cpuset confined must go on growing with that. */
+	memset(&widest, 0xff, sizeof(widest));
+	if (sched_setaffinity(0, sizeof(widest), &widest) ||
+	    sched_getaffinity(0, sizeof(widest), &widest) || !CPU_EQUAL(&widest, &affinity->saved))
+		sched_setaffinity(0, sizeof(affinity->saved), &affinity->saved);
+}
 
 static int open_cgroup(struct target *target)
 {

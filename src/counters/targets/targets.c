@@ -8,10 +8,10 @@
 
 static int check_process(pid_t pid, struct longpole_error *error)
 {
-	int64_t process = pid > 0 ? kernel_file_value("Tgid", "/proc/%d/status", pid) : pid;
-
 	if (pid <= 0)
 		return fail(error, EINVAL, "%d is not a pid", pid);
+	int64_t process = kernel_file_value("Tgid", "/proc/%d/status", pid);
+
 	if (is_known(process) && process != pid)
 		return advise(error, fail(error, EINVAL, "%d is a thread, not a process", pid),
 			      "Its process is %d.", (pid_t)process);

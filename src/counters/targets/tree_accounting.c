@@ -23,8 +23,10 @@ struct process_reading {
 
 struct process {
 	pid_t pid;
-	/* It was there before us, or descends from one that was. It is followed only so that its
-	 * figures can be kept out of those of the parent that reaps it. */
+	/*
+	 * It was there before us, or descends from one that was. It is followed only so that its
+	 * figures can be kept out of those of the parent that reaps it.
+	 */
 	bool is_excluded;
 	bool reaped_excluded;
 	bool is_gone;
@@ -175,7 +177,7 @@ static int add_children(struct tree_accounting *tree, pid_t pid, pid_t tid, bool
 	int result = children.data ? 0 : unless_gone(errno);
 
 	/* Each whole number has a space after it. */
-	while (!result && children.size && text_contains(children, " "))
+	while (!result && text_contains(children, " "))
 		result = add_process(tree, (pid_t)text_to_number(text_take_until(&children, ' ')),
 				     are_excluded);
 	return result;
