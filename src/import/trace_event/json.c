@@ -429,6 +429,9 @@ bool trace_json_may_start(struct bytes start)
 		return false;
 	if (text_contains(start, "\"traceEvents\"") || text_contains(start, "\"ph\""))
 		return true;
+	/* UTF-16 is mostly a terminal's text as Windows saves it, so that needs such a key. */
+	if (decoded.copy)
+		return false;
 	/* perf stat -j writes JSON too, and any of its layouts may follow a job's own output. */
 	yajl_handle yajl = yajl_alloc(NULL, NULL, NULL);
 	bool is_json = feed(yajl, start) == yajl_status_ok;

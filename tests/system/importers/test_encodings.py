@@ -100,3 +100,8 @@ def test_a_missing_converter_is_named(anywhere, script, text):
     call(anywhere, marked(text, "utf-8"), "sh", "-c", script)
     error = call(anywhere, marked(text), "sh", "-c", script, status=1).stderr
     assert "is UTF-16" in error and "gconv modules" in error
+
+
+def test_counts_in_utf_16_may_follow_long_json_of_the_job(anywhere):
+    output = json.dumps({"rows": ["a row"] * 2000}) + "\n"
+    assert report(anywhere, marked(output + COUNTS)) == report(anywhere, COUNTS.encode())
