@@ -134,11 +134,6 @@ void remote_batch_gather(struct remote_batch *batch, struct remote_batch *scratc
 	batch->done = batch->pieces.count;
 }
 
-void remote_snapshot_deinit(struct remote_snapshot *snapshot)
-{
-	remote_batch_deinit(&snapshot->blocks);
-}
-
 void remote_snapshot_take(struct remote_snapshot *snapshot, struct remote_memory *memory,
 			  struct block_list *prefetch)
 {

@@ -74,10 +74,9 @@ struct block_list {
 struct remote_snapshot {
 	struct remote_memory *memory;
 	struct block_list *prefetch;
-	struct remote_batch blocks;
+	struct remote_batch blocks; /* all that it owns */
 };
 
-void remote_snapshot_deinit(struct remote_snapshot *snapshot);
 /* Starts afresh, reading all of `prefetch` at once. What is then used replaces it. */
 void remote_snapshot_take(struct remote_snapshot *snapshot, struct remote_memory *memory,
 			  struct block_list *prefetch);

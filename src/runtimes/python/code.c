@@ -38,44 +38,33 @@ bool python_code_parse_head(const struct python_layout *layout, struct bytes obj
 	return is_alive(layout, object) && head->length >= 0 && head->length < MAX_LENGTH;
 }
 
-struct loader {
-	struct python_process *process;
-	const struct python_layout *layout;
-	struct remote_memory *memory;
-	struct remote_batch batch;
-};
-
-static void loader_deinit(struct loader *loader)
-{
-	remote_batch_deinit(&loader->batch);
-}
-
 /* Types are known by what they say, since a program may have its own copies of their symbols. */
-static bool type_has_flag(const struct loader *loader, uint64_t type, uint64_t flag,
-			  uint64_t *known)
+static bool type_has_flag(const struct python_layout *layout, struct remote_memory *memory,
+			  struct bytes object, uint64_t flag, uint64_t *known)
 {
-	const struct python_layout *layout = loader->layout;
+	uint64_t type = field_at(object, layout->object.type, 8);
 
 	if (type && type == *known)
 		return true;
-	uint64_t metatype = remote_memory_word(loader->memory, type + layout->object.type);
+	uint64_t metatype = remote_memory_word(memory, type + layout->object.type);
 
-	if (!(remote_memory_word(loader->memory, metatype + layout->type.flags) & IS_TYPE) ||
-	    !(remote_memory_word(loader->memory, type + layout->type.flags) & flag))
+	if (!(remote_memory_word(memory, metatype + layout->type.flags) & IS_TYPE) ||
+	    !(remote_memory_word(memory, type + layout->type.flags) & flag))
 		return false;
 	*known = type;
 	return true;
 }
 
-static bool is_code_type(const struct loader *loader, uint64_t type)
+static bool is_code_type(const struct python_process *process, struct remote_memory *memory,
+			 uint64_t type)
 {
 	char name[sizeof("code")];
 
-	if (type && type == loader->process->code_type)
+	if (type && type == process->code_type)
 		return true;
-	uint64_t address = remote_memory_word(loader->memory, type + loader->layout->type.name);
+	uint64_t address = remote_memory_word(memory, type + process->layout.type.name);
 
-	return remote_memory_read(loader->memory, address, name, sizeof(name)) &&
+	return remote_memory_read(memory, address, name, sizeof(name)) &&
 	       memcmp(name, "code", sizeof(name)) == 0;
 }
 
@@ -86,10 +75,10 @@ struct string {
 	size_t width;
 };
 
-static bool locate_string(const struct loader *loader, uint64_t address, struct bytes object,
-			  struct string *string)
+static bool locate_string(struct python_process *process, struct remote_memory *memory,
+			  uint64_t address, struct bytes object, struct string *string)
 {
-	const struct python_layout *layout = loader->layout;
+	const struct python_layout *layout = &process->layout;
 	uint64_t state = field_at(object, layout->string.state, 4) >> layout->string.kind_shift;
 	uint64_t length = field_at(object, layout->string.length, 8);
 	size_t width = state & 7;
@@ -97,8 +86,7 @@ static bool locate_string(const struct loader *loader, uint64_t address, struct 
 	bool is_ascii = state & 16;
 
 	if ((width != 1 && width != 2 && width != 4) || length >= MAX_LENGTH ||
-	    !type_has_flag(loader, field_at(object, layout->object.type, 8), IS_STRING,
-			   &loader->process->string_type))
+	    !type_has_flag(layout, memory, object, IS_STRING, &process->string_type))
 		return false;
 	*string =
 		(struct string){ .width = width,
@@ -112,8 +100,7 @@ static bool locate_string(const struct loader *loader, uint64_t address, struct 
 		string->size += string->skipped;
 	} else {
 		/* An instance of a subclass has its characters elsewhere, and a NUL after them. */
-		string->address =
-			remote_memory_word(loader->memory, address + layout->string.compact_data);
+		string->address = remote_memory_word(memory, address + layout->string.compact_data);
 		string->size += width;
 	}
 	return true;
@@ -134,18 +121,17 @@ static struct bytes keep(struct python_code *code, struct bytes bytes)
 	return (struct bytes){ memcpy(copy, bytes.data, bytes.size), bytes.size };
 }
 
-static struct python_code *load_contents(struct loader *loader, const struct string *name,
-					 const struct string *file, uint64_t lines_address,
-					 size_t lines_size)
+static struct python_code *load_contents(struct remote_batch *batch, struct remote_memory *memory,
+					 const struct string *name, const struct string *file,
+					 uint64_t lines_address, size_t lines_size)
 {
-	struct remote_batch *batch = &loader->batch;
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 
 	remote_batch_clear(batch);
 	remote_batch_add(batch, name->address, name->size);
 	remote_batch_add(batch, file->address, file->size);
 	remote_batch_add(batch, lines_address, lines_size);
-	remote_batch_read(batch, loader->memory);
+	remote_batch_read(batch, memory);
 	struct bytes name_bytes = remote_batch_get(batch, 0);
 	struct bytes file_bytes = remote_batch_get(batch, 1);
 
@@ -180,32 +166,30 @@ struct python_code *python_code_load(struct python_process *process, struct remo
 				     uint64_t address, size_t max_lines_size)
 {
 	const struct python_layout *layout = &process->layout;
-	AUTO(loader_deinit) struct loader loader = { process, layout, memory };
-	struct remote_batch *batch = &loader.batch;
-	char object[PYTHON_MAX_STRUCT];
+	AUTO(remote_batch_deinit) struct remote_batch batch = { 0 };
+	char data[PYTHON_MAX_STRUCT];
+	struct bytes object = { data, layout->code.instructions };
 	struct python_code_head head;
 	struct string name, file;
 
-	if (!remote_memory_read(memory, address, object, layout->code.instructions) ||
-	    !python_code_parse_head(layout, (struct bytes){ object, layout->code.instructions },
-				    &head) ||
-	    !is_code_type(&loader, head.type))
+	if (!remote_memory_read(memory, address, data, object.size) ||
+	    !python_code_parse_head(layout, object, &head) ||
+	    !is_code_type(process, memory, head.type))
 		return NULL;
-	remote_batch_add(batch, head.name, layout->string.ascii_data);
-	remote_batch_add(batch, head.file, layout->string.ascii_data);
-	remote_batch_add(batch, head.lines, layout->bytes_data);
-	remote_batch_read(batch, memory);
-	struct bytes lines = remote_batch_get(batch, 2);
+	remote_batch_add(&batch, head.name, layout->string.ascii_data);
+	remote_batch_add(&batch, head.file, layout->string.ascii_data);
+	remote_batch_add(&batch, head.lines, layout->bytes_data);
+	remote_batch_read(&batch, memory);
+	struct bytes lines = remote_batch_get(&batch, 2);
 	uint64_t lines_size = field_at(lines, layout->object.size, 8);
 
-	if (!locate_string(&loader, head.name, remote_batch_get(batch, 0), &name) ||
-	    !locate_string(&loader, head.file, remote_batch_get(batch, 1), &file) ||
-	    !type_has_flag(&loader, field_at(lines, layout->object.type, 8), IS_BYTES,
-			   &process->bytes_type))
+	if (!locate_string(process, memory, head.name, remote_batch_get(&batch, 0), &name) ||
+	    !locate_string(process, memory, head.file, remote_batch_get(&batch, 1), &file) ||
+	    !type_has_flag(layout, memory, lines, IS_BYTES, &process->bytes_type))
 		return NULL;
 	process->code_type = head.type;
 	struct python_code *code =
-		load_contents(&loader, &name, &file, head.lines + layout->bytes_data,
+		load_contents(&batch, memory, &name, &file, head.lines + layout->bytes_data,
 			      lines_size < max_lines_size ? lines_size : max_lines_size);
 
 	if (!code)
@@ -213,8 +197,6 @@ struct python_code *python_code_load(struct python_process *process, struct remo
 	code->head = head;
 	code->digest = (uint32_t)(text_hash((struct bytes){ (const char *)&head, sizeof(head) }) +
 				  3 * text_hash(code->name) + 5 * text_hash(code->file));
-	code->is_lasting =
-		is_lasting(code, field_at((struct bytes){ object, layout->code.instructions },
-					  layout->code.flags, 4));
+	code->is_lasting = is_lasting(code, field_at(object, layout->code.flags, 4));
 	return code;
 }

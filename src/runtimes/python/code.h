@@ -30,7 +30,6 @@ struct python_code {
 	int64_t last_index;
 	uint32_t last_line;
 	uint64_t last_copy;
-	char data[];
 };
 
 /* False unless `object`, the start of one, is still referred to. */

@@ -9,6 +9,8 @@
 #define CACHE_SLACK (2 * MIB)
 /* What an entry costs in the map and the vector. */
 #define ENTRY_OVERHEAD 48
+/* After each comparison but the first. */
+#define USES_UNCHECKED 31
 
 static void forget_all(struct python_code_cache *cache)
 {
@@ -53,6 +55,62 @@ static bool load(struct python_code_cache *cache, struct python_process *process
 	return true;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+static uint64_t key_of(const struct python_process *process, const struct python_frame *frame)
+{
+	uint64_t key = mix(mix(0, process->serial), frame->code);
+
+	return mix(mix(key, frame->function), frame->globals);
+}
+
+/* Its own, or else the staler of a pair, so that two frames of a stack seldom take turns. */
+static struct python_match *match_for(struct python_code_cache *cache, uint64_t key)
+{
+	struct python_match *pair = &cache->matches[key % (ARRAY_SIZE(cache->matches) / 2) * 2];
+
+	if (pair[0].key == key || pair[1].key == key)
+		return &pair[pair[1].key == key];
+	return &pair[pair[1].compared_at < pair[0].compared_at];
+}
+
+/* Whether `code` can be taken to be the frame's. Each yes brings the next comparison nearer. */
+static bool may_skip_check(struct python_code_cache *cache, const struct python_process *process,
+			   const struct python_frame *frame, const struct python_code *code)
+{
+	if (!code->is_lasting || process->replaces_code)
+		return false;
+	uint64_t key = key_of(process, frame);
+	struct python_match *match = match_for(cache, key);
+
+	/* The cache may now hold what another process has at this address. */
+	if (match->key != key || match->digest != code->digest || !match->uses_left)
+		return false;
+	match->uses_left--;
+	return true;
+}
+
+/* `code` has just been compared, and is the frame's. */
+static void note_match(struct python_code_cache *cache, struct python_process *process,
+		       const struct python_frame *frame, const struct python_code *code)
+{
+	uint64_t key = key_of(process, frame);
+	struct python_match *match = match_for(cache, key);
+
+	if (match->key == key && match->digest != code->digest)
+		process->replaces_code = true;
+	if (!code->is_lasting)
+		return;
+	match->uses_left = match->key == key ? USES_UNCHECKED : 0;
+	match->key = key;
+	match->digest = code->digest;
+	match->compared_at = ++cache->comparisons;
+}
+
 /* Loads what is missing, and plans to compare what has not been compared in this round. */
 static bool plan_checks(struct python_code_cache *cache, struct python_process *process,
 			struct remote_memory *memory, const python_frame_list *frames)
@@ -70,7 +128,7 @@ static bool plan_checks(struct python_code_cache *cache, struct python_process *
 		if (code->checked_in == cache->round)
 			continue;
 		code->checked_in = cache->round;
-		if (python_cache_policy_may_skip(&cache->policy, process, frame, code))
+		if (may_skip_check(cache, process, frame, code))
 			continue;
 		check.head = remote_batch_add(&cache->batch, frame->code,
 					      process->layout.code.instructions);
@@ -100,7 +158,7 @@ static bool run_checks(struct python_code_cache *cache, struct python_process *p
 		    memcmp(&head, &code->head, sizeof(head)) == 0 &&
 		    text_same(remote_batch_get(batch, check->name), code->raw_name.bytes) &&
 		    text_same(remote_batch_get(batch, check->file), code->raw_file.bytes)) {
-			python_cache_policy_note_match(&cache->policy, process, check->frame, code);
+			note_match(cache, process, check->frame, code);
 			continue;
 		}
 		cache->size -= code->size;
@@ -143,7 +201,7 @@ static bool is_shim(const struct python_code *code)
 /* The code of 3.12's marker of a call from C. With its owner overwritten, it passes for a frame. */
 static bool is_trampoline(const struct python_code *code)
 {
-	return text_same(code->name, bytes_of("<interpreter trampoline>"));
+	return text_equals(code->name, "<interpreter trampoline>");
 }
 
 bool python_code_cache_name_frames(struct python_code_cache *cache, struct python_process *process,

@@ -12,8 +12,7 @@ struct file_summary {
 	bool expects_python;
 	bool is_called_python;
 	uint64_t runtime, version;
-	bool has_interpreter;
-	struct bytes name; /* of the interpreter's file */
+	struct bytes name; /* of the interpreter's file; empty until that is found */
 };
 
 /* Inodes are reused, so the identity includes the file's head, with its segments and build id. */
@@ -67,9 +66,8 @@ static void add_file(struct file_summary *files, struct python_finder *finder,
 	/* A program that refers to a library's variable has the copy that is used. */
 	if (file->runtime && (!files->runtime || !file->is_interpreter))
 		files->runtime = first->start + file->runtime;
-	if (file->is_interpreter && !files->has_interpreter) {
+	if (file->is_interpreter) {
 		files->version = file->version ? first->start + file->version : 0;
-		files->has_interpreter = true;
 		files->name = name;
 	}
 }
@@ -118,9 +116,9 @@ enum runtime_match python_find(struct python_finder *finder, struct remote_memor
 {
 	struct file_summary files = { 0 };
 
-	for (struct maps_line first; !files.has_interpreter && loaded_file_take(&maps, &first);)
+	for (struct maps_line first; !files.name.size && loaded_file_take(&maps, &first);)
 		add_file(&files, finder, memory, &first);
-	if (files.has_interpreter)
+	if (files.name.size)
 		return identify(&files, memory, process, version);
 	if (!files.has_program || files.is_incomplete || files.expects_python)
 		return RUNTIME_TOO_EARLY;

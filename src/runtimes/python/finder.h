@@ -12,7 +12,7 @@ struct python_process {
 	/* Types, once an object of each has been met. */
 	uint64_t code_type, string_type, bytes_type;
 
-	/* For cache_policy.h. */
+	/* For code_cache.h. */
 	uint64_t serial;
 	bool replaces_code; /* even that which was taken to be lasting */
 };

@@ -23,7 +23,7 @@ static void reader_deinit(void *cache)
 	struct python_reader *reader = cache;
 
 	python_code_cache_deinit(&reader->code);
-	remote_snapshot_deinit(&reader->snapshot);
+	remote_batch_deinit(&reader->snapshot.blocks);
 	vector_deinit(&reader->states.list);
 	vector_deinit(&reader->frames);
 }

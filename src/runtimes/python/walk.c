@@ -112,8 +112,8 @@ static enum python_walk follow(const struct python_layout *layout, struct remote
 {
 	size_t first = frames->count;
 	struct link callee = { .is_from_c = true };
-	uint64_t checkpoint =
-		0; /* moved at each power of two, so that any circle comes back to it */
+	/* It is moved at each power of two, so that any cycle comes back to it. */
+	uint64_t checkpoint = 0;
 
 	for (int step = 0; address; step++) {
 		struct link link;
@@ -127,8 +127,8 @@ static enum python_walk follow(const struct python_layout *layout, struct remote
 
 		/*
 		 * Frames that returned since the thread's state was read are still there, perhaps
-		 * above another caller. Until 3.13 the caller shows it; later a frame loses its
-		 * code.
+		 * above another caller. Up to 3.13 the caller shows it. In later versions a frame
+		 * loses its code.
 		 */
 		if ((has_code && !link.frame.code) ||
 		    (link.is_executing && !callee.is_from_c && callee.owner == OWNED_BY_THREAD))
