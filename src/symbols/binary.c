@@ -89,10 +89,8 @@ static bool is_the_file(const struct binary *binary, int fd)
 	return binary->inode && file_has_inode(fd, binary->inode, binary->generation);
 }
 
-static int open_if_same(const struct binary *binary, const char *path)
+static int kept_if_same(const struct binary *binary, int fd)
 {
-	int fd = file_open_regular(path, 0);
-
 	if (fd >= 0 && !is_the_file(binary, fd))
 		close_at(&fd);
 	return fd;
@@ -103,9 +101,9 @@ static int open_through_process(const struct binary *binary)
 {
 	AUTO_FREE char *in_its_root = xasprintf("/proc/%d/root%s", binary->pid, binary->path);
 	AUTO_FREE char *program = xasprintf("/proc/%d/exe", binary->pid);
-	int fd = open_if_same(binary, in_its_root);
+	int fd = kept_if_same(binary, file_open_regular(in_its_root, 0));
 
-	return fd >= 0 ? fd : open_if_same(binary, program);
+	return fd >= 0 ? fd : kept_if_same(binary, file_open_regular(program, 0));
 }
 
 static int open_it(const struct binary *binary, const struct symbol_search *search)
@@ -114,8 +112,7 @@ static int open_it(const struct binary *binary, const struct symbol_search *sear
 		return dup(binary->fd);
 	int fd = binary->path[0] == '/' ? file_open_regular(binary->path, 0) : open_own_vdso();
 
-	if (fd >= 0 && !is_the_file(binary, fd))
-		close_at(&fd);
+	fd = kept_if_same(binary, fd);
 	if (fd < 0 && binary->pid)
 		fd = open_through_process(binary);
 	return fd >= 0 ? fd
@@ -153,13 +150,6 @@ static void read_symbols(struct binary *binary, int fd, const struct symbol_sear
 	binary->bytes_in_memory += symbol_table_bytes(symbols);
 }
 
-static void read_call_frames(struct binary *binary, size_t limit)
-{
-	if (call_frames_validate(&binary->file, limit, &binary->function_starts))
-		binary->cfi = dwarf_getcfi_elf(binary->file.elf);
-	binary->bytes_in_memory += binary->file.bytes_held;
-}
-
 void binary_read(struct binary *binary, const struct symbol_search *search, size_t limit)
 {
 	if (binary->state != BINARY_UNREAD || binary->kind != BINARY_FILE)
@@ -171,7 +161,9 @@ void binary_read(struct binary *binary, const struct symbol_search *search, size
 	if (binary->state == BINARY_MISSING)
 		return;
 	binary->build_id = binary->file.build_id;
-	read_call_frames(binary, limit);
+	if (call_frames_validate(&binary->file, limit, &binary->function_starts))
+		binary->cfi = dwarf_getcfi_elf(binary->file.elf);
+	binary->bytes_in_memory += binary->file.bytes_held;
 	read_symbols(binary, fd, search, limit);
 	elf_cntl(binary->file.elf, ELF_C_FDDONE);
 }

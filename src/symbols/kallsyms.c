@@ -74,8 +74,9 @@ struct error *kallsyms_read(const char *path, struct kallsyms *kallsyms)
 
 	if (fd < 0)
 		return error_from_errno(errno, "cannot open %s", path);
-	struct error *error = input_create(fd, path, &input) ?: input_decode_text(input) ?: read_lines(input, kallsyms, &count);
+	struct error *error = input_create(fd, path, &input) ?: input_decode_text(input);
 
+	error = error ?: read_lines(input, kallsyms, &count);
 	input_destroy(input);
 	symbol_table_sort(&kallsyms->table);
 	if (error || kallsyms->table.symbols.count)

@@ -24,9 +24,7 @@ static bool parse(struct bytes text, struct maps_line *line)
 	for (struct bytes digits = text_take_until(&text, ' '); digits.size;
 	     digits = text_after(digits, 1))
 		line->inode = 10 * line->inode + (uint64_t)(*digits.data - '0');
-	while (text.size && *text.data == ' ')
-		text = text_after(text, 1);
-	line->path = text;
+	line->path = text_after(text, text_count_leading(text, " "));
 	return true;
 }
 

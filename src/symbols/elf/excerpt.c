@@ -17,6 +17,7 @@ static void list_parts(const struct elf_file *file, extent_list *parts)
 {
 	static const char *const call_frames[] = { ".eh_frame", ".eh_frame_hdr" };
 	const GElf_Ehdr *header = &file->header;
+	GElf_Shdr found;
 
 	vector_push(parts, (struct extent){ 0, sizeof(*header) });
 	vector_push(parts, (struct extent){ header->e_phoff,
@@ -28,14 +29,10 @@ static void list_parts(const struct elf_file *file, extent_list *parts)
 
 		vector_push(parts, (struct extent){ section.offset, section.size });
 	}
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		GElf_Shdr found;
-
-		if (gelf_getshdr(section, &found) &&
-		    (found.sh_type == SHT_SYMTAB || found.sh_type == SHT_DYNSYM ||
-		     found.sh_type == SHT_STRTAB || found.sh_type == SHT_NOTE))
+	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &found));)
+		if (found.sh_type == SHT_SYMTAB || found.sh_type == SHT_DYNSYM ||
+		    found.sh_type == SHT_STRTAB || found.sh_type == SHT_NOTE)
 			vector_push(parts, (struct extent){ found.sh_offset, found.sh_size });
-	}
 }
 
 static bool copy_part(int from, int to, struct extent part)

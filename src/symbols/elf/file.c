@@ -66,6 +66,14 @@ static void read_segments(struct elf_file *file)
 	}
 }
 
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+	while ((section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, header))
+			return section;
+	return NULL;
+}
+
 struct bytes elf_file_contents(struct elf_file *file, Elf_Scn *section, size_t limit)
 {
 	GElf_Shdr header;
@@ -91,13 +99,11 @@ struct bytes elf_file_contents(struct elf_file *file, Elf_Scn *section, size_t l
 static void read_build_id(struct elf_file *file)
 {
 	size_t room = NOTES_LIMIT;
+	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL;
-	     !file->build_id.text[0] && (section = elf_nextscn(file->elf, section));) {
-		GElf_Shdr header;
-
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_NOTE ||
-		    header.sh_size > room)
+	for (Elf_Scn *section = NULL; !file->build_id.text[0] &&
+				      (section = elf_file_next_section(file, section, &header));) {
+		if (header.sh_type != SHT_NOTE || header.sh_size > room)
 			continue;
 		file->build_id = build_id_in_notes(elf_file_contents(file, section, room));
 		room -= header.sh_size;
@@ -200,12 +206,10 @@ static struct bytes string_at(struct bytes table, uint64_t offset)
 struct elf_section elf_file_section(const struct elf_file *file, const char *name)
 {
 	struct elf_section found = { 0 };
+	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		GElf_Shdr header;
-
-		if (!gelf_getshdr(section, &header) ||
-		    !text_equals(string_at(file->section_names, header.sh_name), name))
+	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
+		if (!text_equals(string_at(file->section_names, header.sh_name), name))
 			continue;
 		if (!found.count)
 			found = (struct elf_section){ section, header.sh_addr, header.sh_offset,
@@ -272,8 +276,8 @@ bool elf_read_symbols(int fd, uint32_t type, size_t limit, struct symbol_table *
 
 	if (!elf_file_init(&file, fd))
 		return false;
-	while ((section = elf_nextscn(file.elf, section))) {
-		if (gelf_getshdr(section, &header) && header.sh_type == type) {
+	while ((section = elf_file_next_section(&file, section, &header))) {
+		if (header.sh_type == type) {
 			read_table(&file, section, &header, limit, table);
 			break;
 		}

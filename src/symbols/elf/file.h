@@ -49,6 +49,9 @@ void elf_file_deinit(struct elf_file *file);
 /* The address, as linked, of the code at an offset. False if it is not code. */
 bool elf_file_address_at(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
+/* The section after `section`, or the first for NULL. It skips any whose header is unreadable. */
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
+
 /* All zeros if it is missing. */
 struct elf_section {
 	Elf_Scn *handle;

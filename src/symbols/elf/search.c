@@ -21,9 +21,7 @@ static bool is_wanted(const struct query *query, int fd)
 
 	if (!elf_file_init(&file, fd) || !build_id_matches(&file.build_id, query->id))
 		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file.elf, section));) {
-		if (!gelf_getshdr(section, &header))
-			continue;
+	for (Elf_Scn *section = NULL; (section = elf_file_next_section(&file, section, &header));) {
 		if (query->wanted == WANT_SYMBOLS
 			    ? header.sh_type == SHT_SYMTAB
 			    : header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR)
@@ -63,13 +61,6 @@ static int open_by_name(const struct query *query, const char *folder)
 	return fd;
 }
 
-static int open_in(const struct query *query, const char *folder)
-{
-	int fd = open_by_id(query, folder, ".debug");
-
-	return fd >= 0 ? fd : open_by_name(query, folder);
-}
-
 static int open_in_perf_cache(const struct query *query)
 {
 	AUTO_FREE char *folder = xasprintf("%s/.debug", getenv("HOME") ?: "");
@@ -107,8 +98,11 @@ int symbol_search_open(const struct symbol_search *search, enum wanted_file want
 
 	if (strlen(id->text) < 4)
 		return -1;
-	for (char *const *folder = search->folders; fd < 0 && folder && *folder; folder++)
-		fd = open_in(&query, *folder);
+	for (char *const *folder = search->folders; fd < 0 && folder && *folder; folder++) {
+		fd = open_by_id(&query, *folder, ".debug");
+		if (fd < 0)
+			fd = open_by_name(&query, *folder);
+	}
 	if (fd < 0)
 		fd = open_by_id(&query, SYSTEM_DEBUG_FOLDER, ".debug");
 	if (fd < 0 && search->looks_everywhere)
