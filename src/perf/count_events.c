@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <math.h>
 
-#include "base/text.h"
 #include "counters/counts.h"
 
 static int64_t millionths(double number)

@@ -13,6 +13,7 @@
 
 void frame_cache_deinit(struct frame_cache *cache)
 {
+	symbol_table_deinit(&cache->kernel_symbols);
 	free(cache->slots);
 	buffer_deinit(&cache->name);
 	map_deinit(&cache->module_by_binary);
@@ -95,11 +96,9 @@ static const char *describe(const struct frame_cache *cache, const struct binary
 	if (binary->kind == BINARY_KERNEL) {
 		frame->kind = FRAME_KERNEL;
 		/* Another boot's table can be shifted to fit the kernel, but not its modules. */
-		return cache->kernel_symbols &&
-				       (!cache->kernel_shift || !strcmp(binary->path, KERNEL_NAME))
-			       ? symbol_table_find(cache->kernel_symbols,
-						   offset + cache->kernel_shift)
-			       : NULL;
+		if (cache->kernel_shift && strcmp(binary->path, KERNEL_NAME) != 0)
+			return NULL;
+		return symbol_table_find(&cache->kernel_symbols, offset + cache->kernel_shift);
 	}
 	if (!elf_file_address_at(&binary->file, offset, &address)) {
 		frame->address = (int64_t)(offset & INT64_MAX);

@@ -27,9 +27,9 @@ struct frame_cache {
 	struct stack_table *stack_table;
 	struct symbol_search search;
 	size_t read_limit;
-	bool hides_folders;		     /* of binaries that are met from now on */
-	struct symbol_table *kernel_symbols; /* may be NULL */
-	uint64_t kernel_shift;		     /* from a sample's address to one in that table */
+	bool hides_folders;		    /* of binaries that are met from now on */
+	struct symbol_table kernel_symbols; /* the cache owns it; it may be empty */
+	uint64_t kernel_shift;		    /* from a sample's address to one in that table */
 
 	struct cached_frame *slots;
 	struct buffer name;

@@ -3,7 +3,6 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 
-#include "base/bytes.h"
 #include "base/cursor.h"
 #include "base/units.h"
 #include "perf/frame_cache.h"
@@ -17,7 +16,7 @@
 #define JIT_REFRESH_INTERVAL (100 * MILLISECOND)
 
 struct profiler {
-	struct profiler_options options;
+	bool is_live;
 	const struct cpu_family *families[2]; /* of 64 and 32 bits */
 	struct stack_table stack_table;
 	struct frame_cache frame_cache;
@@ -25,7 +24,7 @@ struct profiler {
 
 	struct address_space *kernel;
 	struct mapping any_kernel; /* for addresses that no mapping has */
-	struct symbol_table kernel_symbols;
+	bool has_kernel_symbols;   /* or has tried to read them */
 
 	/* The stack in hand, from its innermost frame. */
 	VECTOR(struct native_frame) frames;
@@ -36,10 +35,9 @@ struct profiler *profiler_create(const struct profiler_options *options)
 {
 	struct profiler *profiler = xcalloc(1, sizeof(*profiler));
 
-	profiler->options = *options;
+	profiler->is_live = options->is_live;
 	profiler->families[0] = cpu_family_named(options->machine, false);
 	profiler->families[1] = cpu_family_named(options->machine, true);
-	profiler->options.machine = NULL;
 	profiler->stack_table.out = options->out;
 	profiler->frame_cache = (struct frame_cache){
 		.stack_table = &profiler->stack_table,
@@ -61,7 +59,6 @@ void profiler_destroy(struct profiler *profiler)
 	perf_threads_deinit(&profiler->threads);
 	address_space_release(profiler->kernel);
 	binary_release(profiler->any_kernel.binary);
-	symbol_table_deinit(&profiler->kernel_symbols);
 	vector_deinit(&profiler->frames);
 	vector_deinit(&profiler->ids);
 	free(profiler);
@@ -70,9 +67,9 @@ void profiler_destroy(struct profiler *profiler)
 void profiler_set_kernel_symbols(struct profiler *profiler, struct symbol_table table,
 				 uint64_t shift)
 {
-	symbol_table_deinit(&profiler->kernel_symbols);
-	profiler->kernel_symbols = table;
-	profiler->frame_cache.kernel_symbols = &profiler->kernel_symbols;
+	symbol_table_deinit(&profiler->frame_cache.kernel_symbols);
+	profiler->has_kernel_symbols = true;
+	profiler->frame_cache.kernel_symbols = table;
 	profiler->frame_cache.kernel_shift = shift;
 }
 
@@ -120,7 +117,7 @@ static void push_kernel(struct profiler *profiler, uint64_t address)
 {
 	const struct mapping *mapping = address_space_find(profiler->kernel, address);
 
-	if (profiler->options.is_live && !profiler->frame_cache.kernel_symbols)
+	if (profiler->is_live && !profiler->has_kernel_symbols)
 		read_own_kernel_symbols(profiler);
 	const struct cached_frame *cached = frame_cache_find(
 		&profiler->frame_cache, mapping ?: &profiler->any_kernel, address, NULL);
@@ -130,7 +127,7 @@ static void push_kernel(struct profiler *profiler, uint64_t address)
 
 static void refresh_jit(struct profiler *profiler, struct perf_thread *process)
 {
-	bool is_live = profiler->options.is_live;
+	bool is_live = profiler->is_live;
 	int64_t start_unix_ns =
 		is_live && process->start_ns
 			? process->start_ns + clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC)

@@ -1,13 +1,11 @@
 #include "perf/record.h"
 
 #include <linux/perf_event.h>
-#include <string.h>
 
 #include "base/bytes.h"
 #include "base/cursor.h"
 
 /* Newer than the headers that we may be built with. */
-#define FORMAT_LOST (1U << 4)
 #define BRANCH_HW_INDEX (1U << 17)
 #define BRANCH_COUNTERS (1U << 19)
 #define MISC_MMAP_BUILD_ID (1U << 14)
@@ -33,13 +31,17 @@ size_t perf_record_size(struct bytes header)
 	return cursor_le(&cursor, 2);
 }
 
+static void decode_thread(struct cursor *fields, struct perf_record *record)
+{
+	record->pid = (int32_t)cursor_le(fields, 4);
+	record->tid = (int32_t)cursor_le(fields, 4);
+}
+
 static void decode_thread_and_time(struct cursor *fields, uint64_t sample_type,
 				   struct perf_record *record)
 {
-	if (sample_type & PERF_SAMPLE_TID) {
-		record->pid = (int32_t)cursor_le(fields, 4);
-		record->tid = (int32_t)cursor_le(fields, 4);
-	}
+	if (sample_type & PERF_SAMPLE_TID)
+		decode_thread(fields, record);
 	if (sample_type & PERF_SAMPLE_TIME)
 		record->time_ns = (int64_t)(cursor_le(fields, 8) & INT64_MAX);
 }
@@ -74,9 +76,7 @@ static void decode_task(struct cursor *body, struct perf_record *record)
 
 static void decode_name(struct cursor *body, struct perf_record *record)
 {
-	record->pid = (int32_t)cursor_le(body, 4);
-	record->tid = (int32_t)cursor_le(body, 4);
-
+	decode_thread(body, record);
 	struct bytes name = cursor_bytes(body, body->left);
 	size_t size = name.size < sizeof(record->name) ? name.size : sizeof(record->name) - 1;
 
@@ -118,8 +118,7 @@ bool perf_record_decode(struct bytes bytes, uint64_t sample_type, struct perf_re
 		decode_name(&body, record);
 	} else if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2) {
 		record->kind = misc & PERF_RECORD_MISC_MMAP_DATA ? PERF_OTHER : PERF_MAP;
-		record->pid = (int32_t)cursor_le(&body, 4);
-		record->tid = (int32_t)cursor_le(&body, 4);
+		decode_thread(&body, record);
 	} else if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
 		record->kind = PERF_LOST;
 		skip_words(&body, type == PERF_RECORD_LOST);
@@ -170,7 +169,7 @@ static struct bytes take_counts(struct cursor *body, uint64_t format)
 {
 	struct cursor start = *body;
 	uint64_t count = format & PERF_FORMAT_GROUP ? cursor_le(body, 8) : 1;
-	int words = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST));
+	int words = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | READ_FORMAT_LOST));
 
 	skip_words(body,
 		   format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));

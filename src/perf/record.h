@@ -4,6 +4,11 @@
 #include "symbols/elf/file.h"
 
 #define PERF_HEADER_SIZE 8
+/*
+ * PERF_FORMAT_LOST, which is newer than the headers that we may be built with. Linux 6.0, commit
+ * 119a784c8127 ("perf/core: Add a new read format to get a number of lost samples").
+ */
+#define READ_FORMAT_LOST (1U << 4)
 
 enum perf_record_kind {
 	PERF_OTHER,
@@ -30,8 +35,7 @@ struct perf_record {
 		struct {
 			int32_t parent_pid;
 			int32_t parent_tid;
-			bool is_synthesized; /* perf made the record up, for one that was there
-						already */
+			bool is_synthesized; /* by perf, for a thread that was there already */
 		};
 		char name[16];
 		int64_t lost;
@@ -47,8 +51,10 @@ static inline bool perf_record_is_for_profile(const struct perf_record *record)
 
 /* The size that a record's header gives it, header included. */
 size_t perf_record_size(struct bytes header);
-/* `sample_type` is the event's, or 0 for all but a sample if it lacks sample_id_all. False if the
- * record is malformed. */
+/*
+ * False if the record is malformed. `sample_type` is the event's. If the event lacks sample_id_all,
+ * pass 0 for all records but samples.
+ */
 bool perf_record_decode(struct bytes bytes, uint64_t sample_type, struct perf_record *record);
 
 struct perf_map {

@@ -1,22 +1,16 @@
 #include "perf/rings.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "base/seccomp.h"
 #include "base/units.h"
 #include "counters/cpu_set.h"
 #include "counters/kernel_files.h"
-
-/* Linux 6.0, commit 119a784c8127 ("perf/core: Add a new read format to get a number of lost
- * samples"). */
-#define READ_FORMAT_LOST (1U << 4)
 
 static int open_event(struct perf_event_attr *attr, struct perf_target target, int cpu)
 {
@@ -117,9 +111,8 @@ int rings_init(struct rings *rings, struct perf_event_attr attr, struct perf_tar
 	attr.read_format = READ_FORMAT_LOST;
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
-	*rings = (struct rings){ .attr = attr,
-				 .size = (size_t)max64((int64_t)size, getpagesize()),
-				 .largest_record = attr.sample_stack_user + 2 * KIB };
+	*rings =
+		(struct rings){ .attr = attr, .size = (size_t)max64((int64_t)size, getpagesize()) };
 	clock_offset_of(getpid(), &rings->clock_offset_ns);
 	rings->cpu_count = cpu_set_count(&cpus);
 	for (int cpu = cpu_set_next(&cpus, 0); cpu >= 0; cpu = cpu_set_next(&cpus, cpu + 1))
@@ -191,8 +184,9 @@ static void drain_ring(struct rings *rings, struct cpu_ring *ring, perf_handler 
 		       void *context)
 {
 	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	size_t largest_record = rings->attr.sample_stack_user + 2 * KIB;
 
-	ring->has_overflowed |= head - ring->page->data_tail > rings->size - rings->largest_record;
+	ring->has_overflowed |= head - ring->page->data_tail > rings->size - largest_record;
 	for (uint64_t at = ring->page->data_tail; at < head;) {
 		size_t size = perf_record_size(bytes_at(rings, ring, at, PERF_HEADER_SIZE));
 		struct perf_record record;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <linux/perf_event.h>
-#include <sys/types.h>
 
 #include "base/containers/buffer.h"
 #include "base/containers/vector.h"
@@ -31,10 +30,9 @@ struct rings {
 	VECTOR(struct cpu_ring) all;
 	struct perf_event_attr attr; /* as the kernel accepted it */
 	size_t size;		     /* of each one's data, which follows its first page */
-	size_t largest_record;
-	struct perf_layout layout; /* less what the kernel turned out not to have */
-	int64_t clock_offset_ns;   /* of our time namespace, which the kernel's stamps ignore */
-	int cpu_count;		   /* that were online */
+	struct perf_layout layout;   /* less what the kernel turned out not to have */
+	int64_t clock_offset_ns;     /* of our time namespace, which the kernel's stamps ignore */
+	int cpu_count;		     /* that were online */
 	int64_t throttles;
 	struct buffer unwrapped;
 };

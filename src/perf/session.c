@@ -49,28 +49,28 @@ static int64_t ring_size(int64_t largest, int64_t smallest, int64_t total)
 	return size;
 }
 
+/* It counts nothing, and gives forks and exits. */
+static const struct perf_event_attr task_event = {
+	.type = PERF_TYPE_SOFTWARE,
+	.config = PERF_COUNT_SW_DUMMY,
+	.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+	.sample_id_all = 1,
+	.exclude_kernel = 1,
+	.exclude_hv = 1,
+	.task = 1,
+};
+
 /* One event for all of these, and no more: the kernel clones each one at every fork. */
 static int follow_tasks(struct perf_session *session, const struct perf_plan *plan, int64_t size)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-		.sample_id_all = 1,
-		.disabled = plan->is_job,
-		.enable_on_exec = plan->is_job,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.task = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.mmap = plan->rate > 0,
-		.mmap2 = plan->rate > 0,
-		.context_switch = plan->is_job && !plan->omits_switches,
-		.watermark = 1,
-		.wakeup_watermark = (uint32_t)(size / 4),
-	};
+	struct perf_event_attr attr = task_event;
 
+	attr.disabled = attr.enable_on_exec = plan->is_job;
+	attr.comm = attr.comm_exec = 1;
+	attr.mmap = attr.mmap2 = plan->rate > 0;
+	attr.context_switch = plan->is_job && !plan->omits_switches;
+	attr.watermark = 1;
+	attr.wakeup_watermark = (uint32_t)(size / 4);
 	rings_deinit(&session->tasks);
 	return rings_init(&session->tasks, attr, plan->targets, (size_t)size);
 }
@@ -151,7 +151,6 @@ static int start_sampling(struct perf_session *session, const struct perf_plan *
 	if (failure == RINGS_NO_ROOM && session->tasks.size > TASK_RING_AMPLE)
 		failure = follow_tasks(session, plan, TASK_RING_AMPLE)
 				  ?: open_sampling(session, plan, size);
-	session->event_name = session->is_clock ? "cpu-clock" : "cycles";
 	return failure;
 }
 
@@ -196,14 +195,11 @@ static bool shrink_to_own_limit(struct ring_sizes *sizes)
 static int open_rings_beside_allowance(struct perf_session *session, const struct perf_plan *plan,
 				       struct ring_sizes sizes)
 {
-	struct perf_event_attr idle = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1,
-					.exclude_kernel = 1,
-					.exclude_hv = 1 };
+	struct perf_event_attr idle = task_event;
 	struct perf_targets self = { &(struct perf_target){ getpid() }, 1 };
 	struct rings filler;
 
+	idle.disabled = 1;
 	if (!shrink_to_own_limit(&sizes))
 		return RINGS_NO_ROOM;
 	int failure = rings_init(&filler, idle, self, TASK_RING_LARGEST)
@@ -266,17 +262,10 @@ bool perf_session_add_thread(struct perf_session *session, pid_t tid)
 
 struct error *perf_follow_switches(struct rings *rings, struct perf_targets targets)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-		.sample_id_all = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.task = 1,
-		.context_switch = 1,
-	};
+	struct perf_event_attr attr = task_event;
 	int64_t size = ring_size(TASK_RING_LARGEST, SWITCH_RING_SMALLEST, TASK_RINGS_TOTAL);
+
+	attr.context_switch = 1;
 	int failure = rings_init(rings, attr, targets, (size_t)size);
 
 	if (failure == RINGS_NO_ROOM)

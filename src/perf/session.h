@@ -20,8 +20,7 @@ struct perf_session {
 	struct rings tasks;
 	struct rings samples; /* empty if there are none */
 	struct error *sampling_failure;
-	const char *event_name;
-	bool is_clock;
+	bool is_clock;	  /* the event is cpu-clock, and not cycles */
 	bool is_filtered; /* whole CPUs are sampled, through the filter */
 	bool is_user_only;
 	bool has_borrowed_memory; /* that the job could have locked */

@@ -19,7 +19,7 @@ static void announce(struct sampling *sampling, struct writer *writer, int64_t t
 	event.sampled.is_clock = !session || session->is_clock;
 	event.sampled.is_user_only = session && session->is_user_only;
 	event.sampled.is_by_cpu = session && session->is_filtered;
-	event.text = bytes_of(session ? session->event_name : polled_name);
+	event.text = bytes_of(!session ? polled_name : session->is_clock ? "cpu-clock" : "cycles");
 	writer_add(writer, &event);
 	sampling->is_announced = true;
 }
