@@ -1,6 +1,5 @@
 #include "capture/sampling/mapped_files.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -147,14 +146,14 @@ static void find_contents(struct mapped_files *files, struct mapped_file *entry,
 }
 
 /* A file that is written over in place keeps its inode. */
-static bool is_current(const struct mapped_file *file)
+static bool is_current(const struct mapped_file *file, uint64_t inode)
 {
 	const struct binary *binary = file->binary;
 	struct stat status;
 
 	return file->was_found &&
 	       (!is_known(file->modified_ns) || stat(binary->path, &status) ||
-		status.st_ino != file->inode || timespec_ns(status.st_mtim) == file->modified_ns);
+		status.st_ino != inode || timespec_ns(status.st_mtim) == file->modified_ns);
 }
 
 /* It is freed when the binary is read or released. */
@@ -178,7 +177,6 @@ static void renew(struct mapped_files *files, struct mapped_file *file, pid_t pi
 	bool is_file = binary->kind == BINARY_FILE && binary->path[0] == '/';
 
 	file->was_found = !is_file || binary->inode;
-	file->inode = map->inode;
 	file->modified_ns =
 		is_file && !stat(binary->path, &status) ? timespec_ns(status.st_mtim) : UNKNOWN;
 }
@@ -194,7 +192,7 @@ struct binary *mapped_files_open(struct mapped_files *files, pid_t pid, const st
 
 	/* Within one tick of the file's clock, a second look could show nothing new. */
 	if (!file->was_found || time_ns > file->checked_ns + TIME_STAMP_SLACK) {
-		if (!file->binary || !is_current(file))
+		if (!file->binary || !is_current(file, map->inode))
 			renew(files, file, pid, map, time_ns);
 		file->checked_ns = time_ns;
 	}

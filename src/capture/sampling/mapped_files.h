@@ -13,7 +13,6 @@ struct mapped_file {
 	uint64_t key;
 	struct binary *binary;
 	bool was_found;
-	uint64_t inode;
 	int64_t modified_ns;
 	int64_t excerpt_bytes;
 	int64_t checked_ns; /* about when it was last mapped */

@@ -3,10 +3,8 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 
 #include "base/containers/map.h"
-#include "base/io/file.h"
 #include "base/seccomp.h"
 #include "base/units.h"
 

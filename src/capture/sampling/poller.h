@@ -9,7 +9,7 @@
 /* What all processes share. A zeroed one is ready. */
 struct poller {
 	int kept_files;
-	int64_t reads; /* of files, so far */
+	int64_t reads; /* so far: of files, and of memory if the handler adds those */
 	struct buffer text;
 	pid_list tids;
 };
@@ -61,8 +61,8 @@ struct poll_governor {
 void poll_governor_charge(struct poll_governor *governor, int64_t reads, int64_t samples);
 
 /*
- * A read that has to wait for the job to leave the core sees only where the job leaves it. From
- * Linux 6.12, a thread that asks for short time slices gets a busy core sooner, though no more of
- * it.
+ * A read that has to wait for the job to leave the core sees only where the job leaves it.
+ * From Linux 6.12, a thread that asks for short time slices gets a busy core sooner, though it
+ * gets no more time there.
  */
 void poller_ask_for_short_slices(void);

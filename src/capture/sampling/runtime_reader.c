@@ -53,7 +53,6 @@ struct runtime_reader {
 	uint64_t last_serial;
 	struct buffer text, frames;
 	struct poller poller;
-	int64_t pieces_read; /* for stacks, so far */
 };
 
 static bool has_thread(pid_t pid, pid_t ns_tid)
@@ -321,7 +320,7 @@ static bool read_thread(struct runtime_reader *reader, struct process *process, 
 	reader->frames.size = 0;
 	enum runtime_reading reading = shared->runtime->read_stack(&target, &reader->frames);
 
-	reader->pieces_read += target.memory.pieces_read;
+	reader->poller.reads += target.memory.pieces_read;
 	if (target.memory.is_gone)
 		return false;
 	/* Either may follow an exec that has yet to be noted. */
@@ -348,11 +347,6 @@ bool runtime_reader_read(struct runtime_reader *reader, pid_t pid, pid_t tid,
 	return process->status == READABLE && read_thread(reader, process, tid, stack);
 }
 
-static int64_t reads_so_far(const struct runtime_reader *reader)
-{
-	return reader->poller.reads + reader->pieces_read;
-}
-
 struct poll {
 	struct runtime_reader *reader;
 	pid_t pid;
@@ -377,7 +371,7 @@ struct poll_cost runtime_reader_poll(struct runtime_reader *reader, int64_t inte
 				     polled_stack_handler *handler, void *context)
 {
 	struct poll poll = { reader, .handler = handler, .context = context };
-	int64_t reads_before = reads_so_far(reader);
+	int64_t reads_before = reader->poller.reads;
 
 	for (size_t i = reader->processes.count; i--;) {
 		struct process *process = &reader->processes.items[i];
@@ -401,7 +395,7 @@ struct poll_cost runtime_reader_poll(struct runtime_reader *reader, int64_t inte
 			poller_spend_credit(&reader->poller, &process->polled, interval_ns,
 					    sample_thread, &poll);
 	}
-	return (struct poll_cost){ reads_so_far(reader) - reads_before, poll.samples };
+	return (struct poll_cost){ reader->poller.reads - reads_before, poll.samples };
 }
 
 struct runtime_losses *runtime_reader_losses(struct runtime_reader *reader,

@@ -67,9 +67,9 @@ void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t u
 	sampling->until_ns = until_ns;
 }
 
-struct sample_copy *sampling_copy(struct sampling *sampling, const struct raw_sample *sample)
+struct raw_sample *sampling_copy(struct sampling *sampling, const struct raw_sample *sample)
 {
-	struct sample_copy *copy = unwind_thread_copy_sample(sampling->unwinder, sample);
+	struct raw_sample *copy = unwind_thread_copy_sample(sampling->unwinder, sample);
 
 	sampling->dropped += !copy;
 	return copy;

@@ -35,7 +35,7 @@ static inline bool sampling_keeps(const struct sampling *sampling, const struct 
 }
 
 /* NULL if it has to be dropped. */
-struct sample_copy *sampling_copy(struct sampling *sampling, const struct raw_sample *sample);
+struct raw_sample *sampling_copy(struct sampling *sampling, const struct raw_sample *sample);
 
 /* For when perf takes no samples. */
 void sampling_timer_start(struct sampling *sampling);

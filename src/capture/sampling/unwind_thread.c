@@ -54,11 +54,20 @@ static void end_thread(struct unwind_thread *unwinder)
 	unwinder->has_thread = false;
 }
 
+/* The runtime's frames are allocated apart, since they may be read later. */
+static size_t native_size(const struct raw_sample *sample)
+{
+	return sizeof(*sample) + sample->native.callchain.size + sample->native.registers.size +
+	       sample->native.stack.size;
+}
+
 static void discard(struct unwind_thread *unwinder, const struct unwind_item *item)
 {
 	if (item->sample) {
-		unwinder->waiting_bytes -= item->sample->size;
-		free(item->sample->runtime_frames);
+		struct bytes frames = item->sample->runtime_stack.frames;
+
+		unwinder->waiting_bytes -= native_size(item->sample) + frames.size;
+		free((void *)frames.data);
 	}
 	free(item->sample);
 	binary_release(item->mapping.binary);
@@ -94,39 +103,33 @@ static char *copy_part(char *to, struct bytes *part)
 	return to + part->size;
 }
 
-struct sample_copy *unwind_thread_copy_sample(struct unwind_thread *unwinder,
-					      const struct raw_sample *sample)
+struct raw_sample *unwind_thread_copy_sample(struct unwind_thread *unwinder,
+					     const struct raw_sample *sample)
 {
-	size_t size = sizeof(struct sample_copy) + sample->native.callchain.size +
-		      sample->native.registers.size + sample->native.stack.size;
+	size_t size = native_size(sample);
 
 	if (unwinder->waiting_bytes + size + sample->runtime_stack.frames.size >
 	    WAITING_BYTES_LIMIT)
 		return NULL;
-	struct sample_copy *copy = xreallocarray(NULL, 1, size);
-	struct raw_sample *raw = &copy->raw;
-	char *room = copy->bytes;
+	struct raw_sample *copy = xreallocarray(NULL, 1, size);
+	char *room = (char *)(copy + 1);
 
 	unwinder->waiting_bytes += size;
-	copy->size = size;
-	copy->runtime_frames = NULL;
-	*raw = *sample;
-	room = copy_part(room, &raw->native.callchain);
-	room = copy_part(room, &raw->native.registers);
-	copy_part(room, &raw->native.stack);
+	*copy = *sample;
+	room = copy_part(room, &copy->native.callchain);
+	room = copy_part(room, &copy->native.registers);
+	copy_part(room, &copy->native.stack);
 	if (sample->runtime_stack.runtime)
 		unwind_thread_copy_runtime_stack(unwinder, copy, sample->runtime_stack);
 	return copy;
 }
 
-void unwind_thread_copy_runtime_stack(struct unwind_thread *unwinder, struct sample_copy *sample,
+void unwind_thread_copy_runtime_stack(struct unwind_thread *unwinder, struct raw_sample *sample,
 				      struct runtime_stack stack)
 {
 	unwinder->waiting_bytes += stack.frames.size;
-	sample->size += stack.frames.size;
-	sample->runtime_frames = xreallocarray(NULL, 1, stack.frames.size);
-	copy_part(sample->runtime_frames, &stack.frames);
-	sample->raw.runtime_stack = stack;
+	copy_part(xreallocarray(NULL, 1, stack.frames.size), &stack.frames);
+	sample->runtime_stack = stack;
 }
 
 void unwind_thread_add(struct unwind_thread *unwinder, const struct unwind_item *item)
@@ -140,10 +143,10 @@ static void run_sample(struct unwind_thread *unwinder, const struct unwind_item 
 	struct event event = event_of(item->is_wait ? EVENT_WAIT_STACK : EVENT_SAMPLE,
 				      item->record.time_ns, item->track);
 
-	profiler_resolve(unwinder->profiler, &item->sample->raw, &event);
+	profiler_resolve(unwinder->profiler, item->sample, &event);
 	if (!item->is_wait) {
 		event.sample.sampled = 1;
-		event.sample.period = item->sample->raw.native.period;
+		event.sample.period = item->sample->native.period;
 	}
 	event_queue_add(&unwinder->made, &event);
 }

@@ -3,19 +3,11 @@
 
 #include "perf/profiler.h"
 
-/* A sample with copies of all that it points to. */
-struct sample_copy {
-	size_t size;
-	struct raw_sample raw;
-	char *runtime_frames; /* apart, since they may be read later */
-	char bytes[];
-};
-
 /* A record for the profiler. It owns the sample, or a reference to the binary. */
 struct unwind_item {
 	struct perf_record record;
 	track_id track;
-	struct sample_copy *sample;
+	struct raw_sample *sample; /* from unwind_thread_copy_sample() */
 	struct mapping mapping;
 	bool is_wait; /* the sample is of a blocked thread, and stands for no CPU time */
 };
@@ -28,11 +20,14 @@ void unwind_thread_destroy(struct unwind_thread *unwinder);
 /* Before the first item. It takes over the table. */
 void unwind_thread_set_kernel_symbols(struct unwind_thread *unwinder, struct symbol_table table);
 
-/* NULL if too much is waiting already. It counts as waiting until its item has been run. */
-struct sample_copy *unwind_thread_copy_sample(struct unwind_thread *unwinder,
-					      const struct raw_sample *sample);
+/*
+ * Copies it with all that it points to. NULL if too much is waiting already. It counts as waiting
+ * until its item has been run.
+ */
+struct raw_sample *unwind_thread_copy_sample(struct unwind_thread *unwinder,
+					     const struct raw_sample *sample);
 /* Gives a copy of `stack` to a sample that was copied without one. */
-void unwind_thread_copy_runtime_stack(struct unwind_thread *unwinder, struct sample_copy *sample,
+void unwind_thread_copy_runtime_stack(struct unwind_thread *unwinder, struct raw_sample *sample,
 				      struct runtime_stack stack);
 /* Items come in time order. */
 void unwind_thread_add(struct unwind_thread *unwinder, const struct unwind_item *item);

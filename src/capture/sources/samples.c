@@ -22,8 +22,8 @@ static void track(struct sources *sources, int kind, struct bytes record)
 		/* It may have moved on while its stack was being read. */
 		if (item.is_wait && thread && !bpf_is_in_long_wait(tracker, thread))
 			item.track = TRACK_JOB;
-		item.sample->raw.is_private = !process || process->privacy.is_private ||
-					      tracker->argv_policy == ARGV_NONE;
+		item.sample->is_private = !process || process->privacy.is_private ||
+					  tracker->argv_policy == ARGV_NONE;
 	}
 	sampling_submit(sources->sampling, &item);
 }
