@@ -1,7 +1,6 @@
 #include "agent/agent.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -21,7 +20,6 @@ struct agent {
 	bool is_job_started;
 	int signal_fd;
 	struct cycles cycles;
-	struct metrics metrics;
 	struct server *server; /* may be NULL */
 	struct failure_log pushing, textfile;
 	int64_t waiting_pushes;
@@ -32,7 +30,7 @@ static void append_metrics(void *context, struct buffer *out)
 {
 	struct agent *agent = context;
 	const struct folder *folder = &agent->cycles.folder;
-	int64_t *plain = agent->metrics.plain;
+	int64_t *plain = agent->cycles.metrics.plain;
 	int64_t rss_kib = kernel_file_value("VmRSS", "/proc/self/status");
 
 	plain[METRIC_FOLDER_SIZE] = folder->retention.size;
@@ -40,7 +38,7 @@ static void append_metrics(void *context, struct buffer *out)
 	plain[METRIC_RECOVERED] = folder->recovered_count;
 	plain[METRIC_OWN_CPU] = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + agent->cycles.windows_cpu_ns;
 	plain[METRIC_OWN_MEMORY] = is_known(rss_kib) ? rss_kib * KIB : UNKNOWN;
-	metrics_append(out, &agent->metrics);
+	metrics_append(out, &agent->cycles.metrics);
 }
 
 static bool is_healthy(void *context)
@@ -65,7 +63,7 @@ static bool poll_pushes(struct agent *agent)
 	if (!agent->cycles.pushes)
 		return false;
 	struct push_status status = push_queue_status(agent->cycles.pushes);
-	int64_t *plain = agent->metrics.plain;
+	int64_t *plain = agent->cycles.metrics.plain;
 	bool has_accepted = status.accepted > plain[METRIC_PUSHES];
 
 	if (status.failure)
@@ -165,8 +163,8 @@ static struct error *start_listening(struct agent *agent)
 
 	if (error)
 		return error;
-	AUTO_FREE char *message =
-		xasprintf("serving http://%s/metrics", server_address(agent->server));
+	AUTO_FREE char *address = server_address(agent->server);
+	AUTO_FREE char *message = xasprintf("serving http://%s/metrics", address);
 
 	plan->inform(message);
 	return NULL;
@@ -183,9 +181,7 @@ static struct error *run(struct agent *agent, bool *has_started)
 		return error;
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	agent->metrics.plain[METRIC_LAST_SUCCESS] = UNKNOWN;
-	agent->metrics.plain[METRIC_WINDOW_MEMORY] = UNKNOWN;
-	error = cycles_init(&agent->cycles, plan, &agent->metrics);
+	error = cycles_init(&agent->cycles, plan);
 	if (error)
 		push_client_destroy(client);
 	else if (client)
@@ -200,14 +196,7 @@ static struct error *run(struct agent *agent, bool *has_started)
 	server_destroy(agent->server);
 	push_queue_destroy(agent->cycles.pushes);
 	cycles_deinit(&agent->cycles);
-	metrics_deinit(&agent->metrics);
 	return error;
-}
-
-static struct error *run_beside_command(struct agent *agent, bool *has_started)
-{
-	agent->signal_fd = agent->job->signal_fd;
-	return job_fork(agent->job) ?: run(agent, has_started) ?: job_exec_error(agent->job);
 }
 
 static struct error *run_until_signal(struct agent *agent, bool *has_started)
@@ -241,6 +230,8 @@ struct error *agent_run(const struct agent_plan *plan, struct job *job, bool *ha
 	};
 
 	*has_started = false;
-	return job ? run_beside_command(&agent, has_started)
-		   : run_until_signal(&agent, has_started);
+	if (!job)
+		return run_until_signal(&agent, has_started);
+	agent.signal_fd = job->signal_fd;
+	return job_fork(job) ?: run(&agent, has_started) ?: job_exec_error(job);
 }

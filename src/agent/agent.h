@@ -1,5 +1,4 @@
-/* The agent's main process: one loop for the schedule, signals, HTTP clients and the status of
- * pushes. */
+/* The agent's main process: one loop for the schedule, signals, HTTP clients and pushes. */
 #pragma once
 
 #include "agent/plan.h"

@@ -5,8 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "agent/window/outcome.h"
-#include "base/text.h"
+#include "base/bytes.h"
 #include "model/gap.h"
 #include "store/format.h"
 
@@ -38,12 +37,12 @@ static void refresh_kernel_symbols(struct cycles *cycles)
 		kernel_symbols_refresh(&cycles->kernel, clock_ns(CLOCK_MONOTONIC));
 }
 
-struct error *cycles_init(struct cycles *cycles, const struct agent_plan *plan,
-			  struct metrics *metrics)
+struct error *cycles_init(struct cycles *cycles, const struct agent_plan *plan)
 {
 	*cycles = (struct cycles){
 		.plan = plan,
-		.metrics = metrics,
+		.metrics.plain = { [METRIC_LAST_SUCCESS] = UNKNOWN,
+				   [METRIC_WINDOW_MEMORY] = UNKNOWN },
 		.folder.fd = -1,
 		.recording = { plan, "cycles are succeeding again" },
 		.pruning = { plan, "old windows are being deleted again" },
@@ -68,6 +67,7 @@ struct error *cycles_init(struct cycles *cycles, const struct agent_plan *plan,
 
 void cycles_deinit(struct cycles *cycles)
 {
+	metrics_deinit(&cycles->metrics);
 	vector_deinit(&cycles->roots);
 	folder_deinit(&cycles->folder);
 	kernel_symbols_deinit(&cycles->kernel);
@@ -77,7 +77,7 @@ void cycles_deinit(struct cycles *cycles)
 /* Takes over the failure, which may be NULL. */
 static void count_cycle(struct cycles *cycles, struct error *failure)
 {
-	int64_t *plain = cycles->metrics->plain;
+	int64_t *plain = cycles->metrics.plain;
 
 	plain[METRIC_CYCLES]++;
 	plain[METRIC_FAILURES] += failure != NULL;
@@ -135,7 +135,7 @@ static void apply_gap(struct cycles *cycles, const struct event *gap)
 	struct bytes list = gap->text, kind = text_take_until(&list, '\0');
 	enum gap_kind known = gap_kind_named(kind);
 
-	metrics_add_gap(cycles->metrics, kind, gap->gap.count);
+	metrics_add_gap(&cycles->metrics, kind, gap->gap.count);
 	if (gap_kinds[known].flags & GAP_IS_ROUTINE ||
 	    (known == GAP_STACKS_UNAVAILABLE && !text_starts_with(list, "native")) ||
 	    strings_find(&cycles->logged_gaps, kind) != NO_ID)
@@ -155,7 +155,7 @@ static void apply_event(struct cycles *cycles, struct bytes record)
 	if (!record_decode(&cursor, 0, &event))
 		return;
 	if (event.kind == EVENT_COUNT)
-		metrics_add_count(cycles->metrics, &event);
+		metrics_add_count(&cycles->metrics, &event);
 	else
 		apply_gap(cycles, &event);
 }
@@ -176,7 +176,7 @@ struct cycle_result {
 
 static void apply_item(struct cycles *cycles, struct outcome_item item, struct cycle_result *result)
 {
-	int64_t *plain = cycles->metrics->plain;
+	int64_t *plain = cycles->metrics.plain;
 
 	switch (item.kind) {
 	case OUTCOME_BEGUN:
@@ -200,7 +200,7 @@ static void apply_item(struct cycles *cycles, struct outcome_item item, struct c
 		plain[METRIC_SAMPLES] += item.amount;
 		break;
 	case OUTCOME_CGROUP_CPU:
-		metrics_add_sampled_cpu(cycles->metrics, item.text, item.amount);
+		metrics_add_sampled_cpu(&cycles->metrics, item.text, item.amount);
 		break;
 	case OUTCOME_REQUEST:
 		push_queue_add(cycles->pushes, item.text);
@@ -221,7 +221,7 @@ static void end(struct cycles *cycles, struct cycle *cycle, const char *fate)
 	struct cursor items = cursor_over(buffer_bytes(&cycle->outcome));
 	struct cycle_result result = { 0 };
 
-	cycles->metrics->now_ns = clock_ns(CLOCK_MONOTONIC);
+	cycles->metrics.now_ns = clock_ns(CLOCK_MONOTONIC);
 	for (struct outcome_item item; outcome_take(&items, &item);)
 		apply_item(cycles, item, &result);
 	if (!result.is_done && !result.failure)
@@ -237,8 +237,8 @@ static void end(struct cycles *cycles, struct cycle *cycle, const char *fate)
 	buffer_deinit(&cycle->outcome);
 	*cycle = (struct cycle){ 0 };
 	maintain_folder(cycles);
-	metrics_expire(cycles->metrics,
-		       cycles->metrics->now_ns -
+	metrics_expire(&cycles->metrics,
+		       cycles->metrics.now_ns -
 			       max64(SERIES_LIFE, scale64(cycles->schedule.period_ns, 3, 1)));
 }
 
@@ -285,7 +285,7 @@ bool cycles_poll(struct cycles *cycles)
 		return has_ended;
 	struct error *error = start(cycles, slot);
 
-	cycles->metrics->plain[METRIC_MISSED] += slot.missed_count;
+	cycles->metrics.plain[METRIC_MISSED] += slot.missed_count;
 	if (error) {
 		cycles->has_begun = has_ended = true;
 		count_cycle(cycles, error);

@@ -1,5 +1,4 @@
-/* The windows that are under way: each is started when it is due, and its outcome goes to the
- * metrics. */
+/* Starts each window when it is due, and adds its outcome to the metrics. */
 #pragma once
 
 #include <poll.h>
@@ -26,7 +25,7 @@ struct cycle {
 /* Times are on the monotonic clock. */
 struct cycles {
 	const struct agent_plan *plan;
-	struct metrics *metrics;
+	struct metrics metrics;
 	struct push_queue *pushes; /* may be NULL */
 	root_list roots;
 	struct folder folder;
@@ -43,8 +42,7 @@ struct cycles {
 };
 
 /* Call cycles_deinit() either way. */
-MUST_USE struct error *cycles_init(struct cycles *cycles, const struct agent_plan *plan,
-				   struct metrics *metrics);
+MUST_USE struct error *cycles_init(struct cycles *cycles, const struct agent_plan *plan);
 void cycles_deinit(struct cycles *cycles);
 
 /* Fills in MOST_CYCLES descriptors to wait on, and returns until when. */

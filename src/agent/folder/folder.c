@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "agent/window/window.h"
@@ -228,15 +227,13 @@ struct error *folder_begin_window(struct folder *folder, int64_t delay_ns, struc
 static struct error *restore(const struct folder *folder, struct window_file *file)
 {
 	AUTO_CLOSE int nameless = file->fd;
-	int64_t size = reader_measure(nameless).size;
 
 	file->fd = -1;
 	struct error *error = create_unfinished(folder, file);
 
 	/* What a failure leaves is kept as a window that was cut. */
-	for (off_t at = 0; !error && at < size;)
-		if (sendfile(file->fd, nameless, &at, (size_t)(size - at)) <= 0)
-			break;
+	if (!error)
+		(void)!file_copy(nameless, file->fd);
 	return error;
 }
 

@@ -1,7 +1,6 @@
 #include "agent/folder/retention.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 void retention_deinit(struct retention *retention)
 {
@@ -28,25 +27,20 @@ static void forget(struct retention *retention, struct kept_file *file)
 {
 	retention->size -= file->size;
 	free(file->name);
-	*file = (struct kept_file){ 0 };
-}
-
-static void compact(struct retention *retention)
-{
-	size_t kept = 0;
-
-	vector_for_each(file, &retention->files)
-		if (file->name)
-			retention->files.items[kept++] = *file;
-	retention->files.count = kept;
 }
 
 /* What someone else has removed takes no room, and must not push out what is still there. */
 static void forget_missing(struct retention *retention, int folder_fd)
 {
-	vector_for_each(file, &retention->files)
+	size_t kept = 0;
+
+	vector_for_each(file, &retention->files) {
 		if (faccessat(folder_fd, file->name, F_OK, 0) && errno == ENOENT)
 			forget(retention, file);
+		else
+			retention->files.items[kept++] = *file;
+	}
+	retention->files.count = kept;
 }
 
 static size_t count_before_newest_window(const struct retention *retention)
@@ -64,13 +58,12 @@ int retention_apply(struct retention *retention, int folder_fd, int64_t now_ns)
 
 	if (retention->size > limits->size)
 		forget_missing(retention, folder_fd);
-	size_t count = count_before_newest_window(retention);
+	size_t count = count_before_newest_window(retention), gone = 0;
+	struct kept_file *files = retention->files.items;
 
-	for (size_t i = 0; i < count && !failure; i++) {
-		struct kept_file *file = &retention->files.items[i];
+	for (; gone < count && !failure; gone++) {
+		struct kept_file *file = &files[gone];
 
-		if (!file->name)
-			continue;
 		if (retention->size <= limits->size && now_ns - file->created_ns <= limits->age_ns)
 			break;
 		if (!unlinkat(folder_fd, file->name, 0))
@@ -80,6 +73,8 @@ int retention_apply(struct retention *retention, int folder_fd, int64_t now_ns)
 		/* Even one that would not go, lest it shield all the rest. */
 		forget(retention, file);
 	}
-	compact(retention);
+	retention->files.count -= gone;
+	if (gone)
+		memmove(files, files + gone, retention->files.count * sizeof(*files));
 	return failure;
 }

@@ -1,5 +1,4 @@
-/* The running totals of an agent, in Prometheus's text format. docs/reference/agent.md describes
- * them. */
+/* An agent's running totals, in Prometheus's text format. See docs/reference/agent.md. */
 #pragma once
 
 #include "model/event.h"

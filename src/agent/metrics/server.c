@@ -16,7 +16,6 @@
 struct server {
 	struct MHD_Daemon *daemon;
 	struct server_pages pages;
-	char *address;
 	VECTOR(struct MHD_Connection *) clients; /* the oldest first */
 };
 
@@ -129,18 +128,6 @@ static struct error *open_listener(const char *address, int *fd)
 	return error;
 }
 
-static char *address_of(int fd)
-{
-	struct sockaddr_storage address = { 0 };
-	socklen_t size = sizeof(address);
-	char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
-
-	getsockname(fd, (struct sockaddr *)&address, &size);
-	getnameinfo((struct sockaddr *)&address, size, host, sizeof(host), port, sizeof(port),
-		    NI_NUMERICHOST | NI_NUMERICSERV);
-	return xasprintf(address.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
-}
-
 struct error *server_create(const char *address, struct server_pages pages, struct server **result)
 {
 	AUTO_CLOSE int fd = -1;
@@ -151,7 +138,6 @@ struct error *server_create(const char *address, struct server_pages pages, stru
 	struct server *server = xcalloc(1, sizeof(*server));
 
 	server->pages = pages;
-	server->address = address_of(fd);
 	/* Twice as many, because those that make way take a turn of the loop to go. */
 	server->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, server,
 					  MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
@@ -159,7 +145,7 @@ struct error *server_create(const char *address, struct server_pages pages, stru
 					  (unsigned int)IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION,
 					  note_client, server, MHD_OPTION_END);
 	if (!server->daemon) {
-		server_destroy(server);
+		free(server);
 		return error_create(ERROR_SYSTEM, "cannot start the HTTP server on %s", address);
 	}
 	fd = -1;
@@ -171,16 +157,22 @@ void server_destroy(struct server *server)
 {
 	if (!server)
 		return;
-	if (server->daemon)
-		MHD_stop_daemon(server->daemon);
+	MHD_stop_daemon(server->daemon);
 	vector_deinit(&server->clients);
-	free(server->address);
 	free(server);
 }
 
-const char *server_address(const struct server *server)
+char *server_address(const struct server *server)
 {
-	return server->address;
+	int fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_LISTEN_FD)->listen_fd;
+	struct sockaddr_storage address = { 0 };
+	socklen_t size = sizeof(address);
+	char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
+
+	getsockname(fd, (struct sockaddr *)&address, &size);
+	getnameinfo((struct sockaddr *)&address, size, host, sizeof(host), port, sizeof(port),
+		    NI_NUMERICHOST | NI_NUMERICSERV);
+	return xasprintf(address.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
 }
 
 int server_fd(const struct server *server)

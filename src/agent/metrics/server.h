@@ -20,8 +20,8 @@ void server_destroy(struct server *server);
 /* Refuses what server_create() would for its form alone. */
 MUST_USE struct error *server_check_address(const char *address);
 
-/* As ADDR:PORT. */
-const char *server_address(const struct server *server);
+/* As ADDR:PORT, for the caller to free. */
+char *server_address(const struct server *server);
 /* server_run() has work once this is readable, or after that long. */
 int server_fd(const struct server *server);
 int64_t server_timeout_ns(const struct server *server);

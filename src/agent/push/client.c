@@ -7,7 +7,7 @@
 #include <yajl/yajl_tree.h>
 
 #include "agent/push/headers.h"
-#include "base/text.h"
+#include "base/bytes.h"
 #include "base/units.h"
 
 #define PYROSCOPE_PATH "/push.v1.PusherService/Push"

@@ -31,6 +31,5 @@ struct push_retry_policy {
 /* Blocks until the body is accepted or given up. After ERROR_FORMAT, another body may pass. */
 MUST_USE struct error *push_client_send(struct push_client *client, struct bytes body,
 					struct push_retry_policy policy);
-/* From any thread: makes the present push_client_send(), and later ones, fail at once with
- * ECANCELED. */
+/* From any thread. The present push_client_send(), and later ones, fail at once with ECANCELED. */
 void push_client_cancel(struct push_client *client);

@@ -27,18 +27,17 @@ struct push_queue {
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t has_work;
 	bool must_end;
-	struct request ring[MOST_WAITING];
-	size_t first, count;
+	struct request requests[MOST_WAITING]; /* the oldest first */
+	size_t count;
 	size_t bytes;
 	struct push_status status;
 };
 
 static struct request take_oldest(struct push_queue *queue)
 {
-	struct request request = queue->ring[queue->first];
+	struct request request = queue->requests[0];
 
-	queue->first = (queue->first + 1) % MOST_WAITING;
-	queue->count--;
+	memmove(queue->requests, queue->requests + 1, --queue->count * sizeof(request));
 	queue->bytes -= request.body.size;
 	return request;
 }
@@ -97,7 +96,7 @@ static void *serve(void *context)
 			pthread_cond_wait(&queue->has_work, &queue->lock);
 			continue;
 		}
-		if (clock_ns(CLOCK_BOOTTIME) - queue->ring[queue->first].added_ns > LONGEST_WAIT)
+		if (clock_ns(CLOCK_BOOTTIME) - queue->requests[0].added_ns > LONGEST_WAIT)
 			drop_oldest(queue);
 		else
 			send_oldest(queue);
@@ -157,7 +156,7 @@ void push_queue_add(struct push_queue *queue, struct bytes body)
 	while (queue->count == MOST_WAITING ||
 	       (queue->count && queue->bytes + body.size > MOST_WAITING_BYTES))
 		drop_oldest(queue);
-	queue->ring[(queue->first + queue->count++) % MOST_WAITING] = request;
+	queue->requests[queue->count++] = request;
 	queue->bytes += body.size;
 	queue->status.waiting++;
 	pthread_cond_signal(&queue->has_work);

@@ -17,8 +17,7 @@ struct push_status {
 	int64_t failures;
 	int64_t dropped;
 	int64_t waiting;       /* with the one that is being sent */
-	struct error *failure; /* the latest since it was last asked for, which the caller owns; or
-				  NULL */
+	struct error *failure; /* the latest that is new, for the caller to destroy; or NULL */
 	bool is_working;       /* the last attempt was accepted */
 };
 

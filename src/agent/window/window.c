@@ -8,13 +8,13 @@
 #include <sys/signalfd.h>
 
 #include "agent/window/counts.h"
-#include "agent/window/outcome.h"
-#include "base/text.h"
+#include "base/io/file.h"
 #include "base/units.h"
 #include "capture/attach/attach.h"
 #include "capture/machine/job_events.h"
 #include "counters/sampler.h"
 #include "output/export/stacks/pprof.h"
+#include "store/format.h"
 #include "store/reader.h"
 
 /* The counters have targets to look at now and then. */
@@ -49,9 +49,37 @@ struct error *window_open(int fd, struct source **result)
 	return input_create(copy, "a window", &input) ?: reader_create(input, result);
 }
 
+bool outcome_take(struct cursor *items, struct outcome_item *item)
+{
+	item->kind = (enum outcome_kind)cursor_varint(items);
+	item->amount = cursor_signed(items);
+	item->text = cursor_bytes(items, cursor_varint(items));
+	return !items->failed;
+}
+
+/* A failure is ignored: if the agent is gone, so is the sender in a moment. */
+static void send_item(enum outcome_kind kind, int64_t amount, struct bytes text)
+{
+	AUTO(buffer_deinit) struct buffer out = { 0 };
+
+	buffer_append_varint(&out, kind);
+	buffer_append_signed(&out, amount);
+	buffer_append_varint(&out, text.size);
+	buffer_append(&out, text.data, text.size);
+	(void)!file_write_all(OUTCOME_FD, buffer_bytes(&out));
+}
+
 static void send_amount(enum outcome_kind kind, int64_t amount)
 {
-	outcome_send(OUTCOME_FD, (struct outcome_item){ kind, amount });
+	send_item(kind, amount, (struct bytes){ 0 });
+}
+
+static void send_event(const struct event *event)
+{
+	AUTO(buffer_deinit) struct buffer record = { 0 };
+
+	record_encode(&record, event, event->time);
+	send_item(OUTCOME_EVENT, 0, buffer_bytes(&record));
 }
 
 /* Whatever else works goes on. */
@@ -62,8 +90,7 @@ static void send_failure(struct error *error)
 	if (!error)
 		return;
 	buffer_printf(&text, "%s%c%s%c", error->message, '\0', error->remedy ?: "", '\0');
-	outcome_send(OUTCOME_FD,
-		     (struct outcome_item){ OUTCOME_FAILURE, .text = buffer_bytes(&text) });
+	send_item(OUTCOME_FAILURE, 0, buffer_bytes(&text));
 	error_destroy(error);
 }
 
@@ -163,7 +190,7 @@ static void finish(struct window_recorder *recorder, int64_t end_ns)
 	check_write(recorder, writer_flush(recorder->writer));
 	for (size_t i = 0; i < batch.count; i++)
 		if (batch.events[i].kind == EVENT_COUNT)
-			outcome_send_event(OUTCOME_FD, &batch.events[i]);
+			send_event(&batch.events[i]);
 	if (fdatasync(FILE_FD) && errno != EINVAL)
 		check_write(recorder, error_from_errno(errno, "cannot write a window in %s",
 						       recorder->request->plan->folder));
@@ -202,7 +229,7 @@ static bool record(struct window_recorder *recorder)
 
 static void send_push_request(void *context, struct bytes body)
 {
-	outcome_send(OUTCOME_FD, (struct outcome_item){ OUTCOME_REQUEST, .text = body });
+	send_item(OUTCOME_REQUEST, 0, body);
 }
 
 static void send_samples(const struct report *report, bool wants_requests)
@@ -210,9 +237,7 @@ static void send_samples(const struct report *report, bool wants_requests)
 	send_amount(OUTCOME_SAMPLED, report->job.wall_ns);
 	send_amount(OUTCOME_SAMPLES, report->profile->sample_count);
 	vector_for_each(row, &report->of_samples->cgroup_use.cgroups.rows)
-		outcome_send(OUTCOME_FD,
-			     (struct outcome_item){ OUTCOME_CGROUP_CPU, row->sum,
-						    strings_get(&report->strings, row->item) });
+		send_item(OUTCOME_CGROUP_CPU, row->sum, strings_get(&report->strings, row->item));
 	if (wants_requests && report->profile->sample_count)
 		send_failure(pyroscope_write_requests((struct request_sink){ send_push_request },
 						      report, error_destroy));
@@ -233,7 +258,7 @@ static void summarise(const struct agent_plan *plan)
 		struct event event = gap_event(0, gap_kind_named(bytes_of(gap->kind)), gap->count,
 					       gap->message, &text);
 
-		outcome_send_event(OUTCOME_FD, &event);
+		send_event(&event);
 	}
 	if (report->of_samples && report->profile->sampled.count)
 		send_samples(report, plan->push);

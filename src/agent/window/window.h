@@ -7,6 +7,7 @@
 #include "agent/plan.h"
 #include "agent/schedule.h"
 #include "agent/window/roots.h"
+#include "base/cursor.h"
 #include "model/source.h"
 
 struct window_request {
@@ -20,6 +21,30 @@ struct window_request {
 /* Forks that process. SIGTERM ends it early and whole. It writes its outcome to `outcome_fd`. */
 MUST_USE struct error *window_start(const struct window_request *request, pid_t *pid,
 				    int *outcome_fd);
+
+/* The outcome is a run of items on a pipe. */
+enum outcome_kind {
+	OUTCOME_BEGUN,	 /* its targets are being watched */
+	OUTCOME_MISSED,	 /* it was not ready until its time had passed */
+	OUTCOME_SAVED,	 /* its file is whole, and on disk */
+	OUTCOME_FAILURE, /* text: message and remedy, as a list */
+	OUTCOME_EVENT,	 /* text: a count or a gap, as a record */
+	OUTCOME_SAMPLED, /* amount: for how many nanoseconds */
+	OUTCOME_SAMPLES,
+	OUTCOME_CGROUP_CPU, /* text: the cgroup */
+	OUTCOME_REQUEST,    /* text: a body to push */
+	OUTCOME_PEAK_RSS,
+	OUTCOME_DONE, /* amount: the CPU that it all took */
+};
+
+struct outcome_item {
+	enum outcome_kind kind;
+	int64_t amount;
+	struct bytes text;
+};
+
+/* False at the end, and for an item that is cut short. */
+bool outcome_take(struct cursor *items, struct outcome_item *item);
 
 /* Reads a window's file from its start. `fd` stays the caller's. */
 MUST_USE struct error *window_open(int fd, struct source **result);
