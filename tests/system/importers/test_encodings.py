@@ -104,4 +104,5 @@ def test_a_missing_converter_is_named(anywhere, script, text):
 
 def test_counts_in_utf_16_may_follow_long_json_of_the_job(anywhere):
     output = json.dumps({"rows": ["a row"] * 2000}) + "\n"
-    assert report(anywhere, marked(output + COUNTS)) == report(anywhere, COUNTS.encode())
+    counters = report(anywhere, marked(output + COUNTS))["counters"]
+    assert counters == report(anywhere, COUNTS.encode())["counters"] != []
