@@ -79,14 +79,14 @@ static void assign_parts(struct playbook *playbook, const struct job_report *job
 		playbook->shared_cpu_ns = max64(job->totals.cpu_ns - known_or(tied_ns, 0), 0);
 }
 
-enum step_kind {
-	STEP_TASK,
-	STEP_START_UP,
-	STEP_CONTROLLER,
-	STEP_OTHER
+enum row_kind {
+	ROW_TASK,
+	ROW_START_UP,
+	ROW_CONTROLLER,
+	ROW_OTHER
 };
 
-struct step_builder {
+struct row_builder {
 	struct playbook *playbook;
 	const struct job_report *job;
 	struct map by_key;
@@ -95,25 +95,25 @@ struct step_builder {
 	int64_t *booted_ns; /* by process: when it, or the controller above it, began a playbook */
 };
 
-static uint32_t step_for(struct step_builder *builder, enum step_kind kind, uint32_t id,
-			 string_id label)
+static uint32_t row_for(struct row_builder *builder, enum row_kind kind, uint32_t id,
+			string_id label)
 {
 	uint64_t key = (uint64_t)kind << 32 | id;
 
 	if (map_get(&builder->by_key, key) == NO_ID)
 		map_put(&builder->by_key, key,
-			(uint32_t)vector_push(&builder->playbook->steps,
-					      (struct task_step){ .step = { .label = label } }));
+			(uint32_t)vector_push(&builder->playbook->path_rows,
+					      (struct task_row){ .time = { .label = label } }));
 	return map_get(&builder->by_key, key);
 }
 
-static uint32_t step_named(struct step_builder *builder, enum step_kind kind, const char *name)
+static uint32_t row_named(struct row_builder *builder, enum row_kind kind, const char *name)
 {
-	return step_for(builder, kind, 0,
-			strings_intern(builder->job->tree.strings, bytes_of(name)));
+	return row_for(builder, kind, 0,
+		       strings_intern(builder->job->tree.strings, bytes_of(name)));
 }
 
-static uint32_t step_of(struct step_builder *builder, const struct segment *segment, process_id id)
+static uint32_t row_of(struct row_builder *builder, const struct segment *segment, process_id id)
 {
 	struct playbook *playbook = builder->playbook;
 	const struct job_report *job = builder->job;
@@ -124,17 +124,16 @@ static uint32_t step_of(struct step_builder *builder, const struct segment *segm
 	if (task && playbook->parts[id] != PART_CONTROLLER) {
 		uint32_t group = groups_index_of(&job->groups, task);
 
-		return step_for(builder, STEP_TASK, group,
-				job->groups.by[BY_TASK].items[group].name);
+		return row_for(builder, ROW_TASK, group, job->groups.by[BY_TASK].items[group].name);
 	}
 	if (segment->start_ns < builder->booted_ns[id])
-		return step_named(builder, STEP_START_UP, "start-up");
+		return row_named(builder, ROW_START_UP, "start-up");
 	if (playbook->parts[id] == PART_CONTROLLER || (span && span->playbook != NO_ID))
-		return step_named(builder, STEP_CONTROLLER, "controller");
-	return step_for(builder, STEP_OTHER, label, label);
+		return row_named(builder, ROW_CONTROLLER, "controller");
+	return row_for(builder, ROW_OTHER, label, label);
 }
 
-static void add_segment(struct step_builder *builder, const struct segment *segment)
+static void add_segment(struct row_builder *builder, const struct segment *segment)
 {
 	struct playbook *playbook = builder->playbook;
 	const struct job_report *job = builder->job;
@@ -142,11 +141,11 @@ static void add_segment(struct step_builder *builder, const struct segment *segm
 	const struct span *task = spans_task_of(&job->spans, segment->span);
 	process_id id =
 		segment->thread == NO_ID ? NO_ID : job->tree.threads.items[segment->thread].process;
-	uint32_t index = id == NO_ID ? step_for(builder, STEP_OTHER, NO_ID, NO_ID)
-				     : step_of(builder, segment, id);
-	struct step *step = &playbook->steps.items[index].step;
+	uint32_t index = id == NO_ID ? row_for(builder, ROW_OTHER, NO_ID, NO_ID)
+				     : row_of(builder, segment, id);
+	struct path_row *row = &playbook->path_rows.items[index].time;
 
-	step_add_segment(step, segment);
+	path_row_add_segment(row, segment);
 	if (id == NO_ID || playbook->parts[id] == PART_CONTROLLER)
 		return;
 	string_id label = programs_at(&job->tree, segment->thread, segment->start_ns).label;
@@ -154,7 +153,7 @@ static void add_segment(struct step_builder *builder, const struct segment *segm
 
 	if (task)
 		tally_add(&builder->hosts, index, task->texts[TEXT_HOST], length_ns);
-	if ((part == PART_COMMAND || part == PART_SHARED) && label != step->label)
+	if ((part == PART_COMMAND || part == PART_SHARED) && label != row->label)
 		tally_add(&builder->causes, index, label, length_ns);
 }
 
@@ -179,26 +178,26 @@ static int64_t *find_boot_ends(const struct job_report *job)
 	return booted_ns;
 }
 
-static void find_steps(struct playbook *playbook, const struct job_report *job)
+static void find_rows(struct playbook *playbook, const struct job_report *job)
 {
 	AUTO_FREE int64_t *booted_ns = find_boot_ends(job);
-	struct step_builder builder = { playbook, job, .booted_ns = booted_ns };
+	struct row_builder builder = { playbook, job, .booted_ns = booted_ns };
 
 	spill_for_each(struct segment, segment, &job->path)
 		add_segment(&builder, segment);
 	tally_sort(&builder.hosts);
 	tally_sort(&builder.causes);
-	for (uint32_t i = 0; i < playbook->steps.count; i++) {
-		struct task_step *step = &playbook->steps.items[i];
+	for (uint32_t i = 0; i < playbook->path_rows.count; i++) {
+		struct task_row *row = &playbook->path_rows.items[i];
 		struct tally_view hosts = tally_group(&builder.hosts, i);
 
-		step->host = majority(hosts, step->step.total_ns);
-		step->is_shared =
-			hosts.count && hosts.rows[0].sum < scale64(step->step.total_ns, 9, 10);
-		step->host_count = (int64_t)hosts.count;
-		step->cause = majority(tally_group(&builder.causes, i), step->step.total_ns);
+		row->host = majority(hosts, row->time.total_ns);
+		row->is_shared =
+			hosts.count && hosts.rows[0].sum < scale64(row->time.total_ns, 9, 10);
+		row->host_count = (int64_t)hosts.count;
+		row->cause = majority(tally_group(&builder.causes, i), row->time.total_ns);
 	}
-	vector_sort(&playbook->steps, step_by_falling_length);
+	vector_sort(&playbook->path_rows, path_row_by_falling_length);
 	map_deinit(&builder.by_key);
 	tally_deinit(&builder.hosts);
 	tally_deinit(&builder.causes);
@@ -257,12 +256,12 @@ void playbook_init(struct playbook *playbook, const struct job_report *job, int6
 	if (!job->groups.by[BY_TASK].count)
 		playbook->worker_cpu_ns = playbook->command_cpu_ns = 0;
 	assign_parts(playbook, job);
-	find_steps(playbook, job);
+	find_rows(playbook, job);
 	find_straggler(playbook, &job->spans, wall_ns);
 }
 
 void playbook_deinit(struct playbook *playbook)
 {
 	free(playbook->parts);
-	vector_deinit(&playbook->steps);
+	vector_deinit(&playbook->path_rows);
 }

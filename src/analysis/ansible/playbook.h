@@ -16,8 +16,8 @@ enum part {
 };
 
 /* Time on the critical path: a task's, the controller's, or that of some other process. */
-struct task_step {
-	struct step step;
+struct task_row {
+	struct path_row time;
 	string_id host; /* that had most of it, or NO_ID */
 	int64_t host_count;
 	bool is_shared;	 /* other hosts had over a tenth */
@@ -31,8 +31,8 @@ struct straggler {
 };
 
 struct playbook {
-	enum part *parts;		/* by process; NULL if the job ran no playbook */
-	VECTOR(struct task_step) steps; /* longest first */
+	enum part *parts;		   /* by process; NULL if the job ran no playbook */
+	VECTOR(struct task_row) path_rows; /* longest first */
 	struct straggler straggler;
 
 	int64_t startup_ns;

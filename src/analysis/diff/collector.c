@@ -76,7 +76,8 @@ static int64_t cpu_of(const struct report *report)
 static struct run run_of(const struct report *report)
 {
 	bool has_timeline = report->path, has_processes = report->kind == REPORT_JOB;
-	const struct step *path = has_timeline ? &report->ranking->whole_path : &(struct step){ 0 };
+	const struct path_row *path =
+		has_timeline ? &report->ranking->whole_path : &(struct path_row){ 0 };
 	bool has_states = path->split.ns[STATE_UNKNOWN] < path->total_ns;
 	bool is_merged = report_has_windows(report);
 

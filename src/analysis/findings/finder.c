@@ -61,7 +61,7 @@ int64_t finding_core_shortage_ns(const struct report *report)
 
 	/*
 	 * Somewhat more work than cores is how cores are kept busy. Queueing behind the rest of the
-	 * machine is no fault of the job's, and shows in the table of steps.
+	 * machine is no fault of the job's, and shows in the table of the path.
 	 */
 	if (job->cores < 1 || finding_runnable_threads(report) < 1.6 * (double)job->cores ||
 	    !cost_is_notable(queued_ns, job->wall_ns, 0.3))

@@ -123,7 +123,7 @@ static int64_t crossing_floor_ns(const struct query *at)
 	return query_is_via(at) ? at->crossing.from_ns : 0;
 }
 
-static void step_in_activity(struct walk *walk)
+static void walk_in_activity(struct walk *walk)
 {
 	struct query *at = &walk->at;
 	struct edge edge = query_explain_activity(at);
@@ -139,7 +139,7 @@ static void step_in_activity(struct walk *walk)
 		charge_in_proportion(walk, floor_ns);
 }
 
-static void step(struct walk *walk)
+static void walk_back(struct walk *walk)
 {
 	struct query *at = &walk->at;
 	const struct lanes *lanes = at->graph->lanes;
@@ -161,7 +161,7 @@ static void step(struct walk *walk)
 	else if (at->time_ns <= life.start_ns)
 		move_along(walk, query_explain_start(at));
 	else
-		step_in_activity(walk);
+		walk_in_activity(walk);
 }
 
 void path_walk(const struct graph *graph, struct spill *path)
@@ -170,7 +170,7 @@ void path_walk(const struct graph *graph, struct spill *path)
 
 	query_init(&walk.at, graph);
 	while (walk.at.time_ns > 0)
-		step(&walk);
+		walk_back(&walk);
 	push_latest(&walk);
 	query_deinit(&walk.at);
 }

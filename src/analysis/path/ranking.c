@@ -103,17 +103,17 @@ static void sort_commands(struct ranking *ranking, struct tree *tree)
 	}
 }
 
-void step_add_segment(struct step *step, const struct segment *segment)
+void path_row_add_segment(struct path_row *row, const struct segment *segment)
 {
 	int64_t length_ns = segment->end_ns - segment->start_ns;
 
-	step->total_ns += length_ns;
-	step->split.ns[segment->state] += length_ns;
+	row->total_ns += length_ns;
+	row->split.ns[segment->state] += length_ns;
 }
 
-int step_by_falling_length(const void *left, const void *right)
+int path_row_by_falling_length(const void *left, const void *right)
 {
-	const struct step *a = left, *b = right;
+	const struct path_row *a = left, *b = right;
 
 	return compare64(b->total_ns, a->total_ns) ?: compare64(a->label, b->label);
 }
@@ -128,7 +128,7 @@ void ranking_init(struct ranking *ranking, struct tree *tree)
 void ranking_deinit(struct ranking *ranking)
 {
 	vector_deinit(&ranking->commands);
-	vector_deinit(&ranking->steps);
+	vector_deinit(&ranking->path_rows);
 }
 
 void ranking_add_path(struct ranking *ranking, const struct tree *tree, const struct spill *path)
@@ -144,18 +144,18 @@ void ranking_add_path(struct ranking *ranking, const struct tree *tree, const st
 
 		if (map_get(&by_label, label) == NO_ID)
 			map_put(&by_label, label,
-				(uint32_t)vector_push(&ranking->steps,
-						      (struct step){ .label = label }));
-		struct step *step = &ranking->steps.items[map_get(&by_label, label)];
+				(uint32_t)vector_push(&ranking->path_rows,
+						      (struct path_row){ .label = label }));
+		struct path_row *row = &ranking->path_rows.items[map_get(&by_label, label)];
 
-		step_add_segment(step, segment);
-		step_add_segment(&ranking->whole_path, segment);
+		path_row_add_segment(row, segment);
+		path_row_add_segment(&ranking->whole_path, segment);
 		ranking->inferred_ns += segment->is_inferred ? length_ns : 0;
 		if (id == NO_ID)
 			continue;
 		ranking->commands.items[program.command].critical_ns += length_ns;
-		step->process_count += !is_counted[id] && !program.is_copy;
+		row->process_count += !is_counted[id] && !program.is_copy;
 		is_counted[id] = true;
 	}
-	vector_sort(&ranking->steps, step_by_falling_length);
+	vector_sort(&ranking->path_rows, path_row_by_falling_length);
 }

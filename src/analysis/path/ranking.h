@@ -13,21 +13,21 @@ struct command {
 };
 
 /* The time on the critical path of all the programs with one label, or slices with one name. */
-struct step {
+struct path_row {
 	string_id label;       /* NO_ID for time of which nothing is known */
 	int64_t process_count; /* of runs, and so without forks that carried one on */
 	int64_t total_ns;
 	struct split split;
 };
 
-void step_add_segment(struct step *step, const struct segment *segment);
+void path_row_add_segment(struct path_row *row, const struct segment *segment);
 /* For qsort(). */
-int step_by_falling_length(const void *left, const void *right);
+int path_row_by_falling_length(const void *left, const void *right);
 
 struct ranking {
-	VECTOR(struct command) commands; /* most CPU first */
-	VECTOR(struct step) steps;	 /* longest first */
-	struct step whole_path;
+	VECTOR(struct command) commands;   /* most CPU first */
+	VECTOR(struct path_row) path_rows; /* longest first */
+	struct path_row whole_path;
 	int64_t inferred_ns;
 };
 
@@ -35,5 +35,5 @@ struct ranking {
 void ranking_init(struct ranking *ranking, struct tree *tree);
 void ranking_deinit(struct ranking *ranking);
 
-/* Fills in the steps, and each command's time on the path. */
+/* Fills in the path's rows, and each command's time on the path. */
 void ranking_add_path(struct ranking *ranking, const struct tree *tree, const struct spill *path);

@@ -7,19 +7,19 @@ struct attribution {
 	struct slice_lanes trace;
 	struct trace_report *report;
 	const span_id *spans;
-	uint32_t *step_numbers; /* from 1, by name */
+	uint32_t *row_numbers; /* from 1, by name */
 	string_id unnamed;
 };
 
-static struct step *step_named(const struct attribution *attribution, string_id name)
+static struct path_row *row_named(const struct attribution *attribution, string_id name)
 {
 	struct ranking *ranking = &attribution->report->ranking;
-	uint32_t *number = &attribution->step_numbers[name == NO_ID ? 0 : name + 1];
+	uint32_t *number = &attribution->row_numbers[name == NO_ID ? 0 : name + 1];
 
 	if (!*number)
-		*number =
-			1 + (uint32_t)vector_push(&ranking->steps, (struct step){ .label = name });
-	return &ranking->steps.items[*number - 1];
+		*number = 1 + (uint32_t)vector_push(&ranking->path_rows,
+						    (struct path_row){ .label = name });
+	return &ranking->path_rows.items[*number - 1];
 }
 
 static void count_segment(const struct attribution *attribution, const struct brief_span *slice,
@@ -30,10 +30,10 @@ static void count_segment(const struct attribution *attribution, const struct br
 	int64_t length_ns = segment->end_ns - segment->start_ns;
 	string_id name = slice ? report->slices.labels.items[slice->label].name : NO_ID;
 
-	step_add_segment(
-		step_named(attribution, slice && name == NO_ID ? attribution->unnamed : name),
+	path_row_add_segment(
+		row_named(attribution, slice && name == NO_ID ? attribution->unnamed : name),
 		segment);
-	step_add_segment(&ranking->whole_path, segment);
+	path_row_add_segment(&ranking->whole_path, segment);
 	ranking->inferred_ns += segment->is_inferred ? length_ns : 0;
 	if (!slice)
 		return;
@@ -64,10 +64,10 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 void slices_find_path(struct trace_report *report, int64_t wall_ns, const span_id *spans)
 {
 	string_id unnamed = strings_intern(report->tree.strings, bytes_of("(unnamed)"));
-	AUTO_FREE uint32_t *step_numbers =
-		xcalloc(report->tree.strings->ends.count + 1, sizeof(*step_numbers));
+	AUTO_FREE uint32_t *row_numbers =
+		xcalloc(report->tree.strings->ends.count + 1, sizeof(*row_numbers));
 	struct attribution attribution = {
-		.report = report, .spans = spans, .step_numbers = step_numbers, .unnamed = unnamed
+		.report = report, .spans = spans, .row_numbers = row_numbers, .unnamed = unnamed
 	};
 	struct graph graph;
 
@@ -85,5 +85,5 @@ void slices_find_path(struct trace_report *report, int64_t wall_ns, const span_i
 			spans_at(&report->spans, span->parent)->load.critical_ns +=
 				span->load.critical_ns;
 	}
-	vector_sort(&report->ranking.steps, step_by_falling_length);
+	vector_sort(&report->ranking.path_rows, path_row_by_falling_length);
 }

@@ -76,5 +76,5 @@ void slices_keep_the_rest(struct slices *slices, const struct spans *spans, span
 void slices_close(struct slices *slices, size_t depth);
 /* NULL for a task or a summary. */
 struct slice_total *slices_total_of(struct slices *slices, const struct brief_span *slice);
-/* Fills the path and its steps. `spans` gives each slice the innermost full span that holds it. */
+/* Fills the path and its rows. `spans` gives each slice the innermost full span that holds it. */
 void slices_find_path(struct trace_report *report, int64_t wall_ns, const span_id *spans);

@@ -30,46 +30,47 @@ static void add_job(struct html_data *data, const struct report *report)
 }
 
 static void add_step(struct html_data *data, const struct report *report,
-		     const struct task_step *task, int64_t folded_count)
+		     const struct task_row *task, int64_t folded_count)
 {
-	const struct step *step = &task->step;
+	const struct path_row *row = &task->time;
 
-	ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT, step->label),
-		cell_number(step->process_count), cell_interned(report, CELL_TEXT, task->host),
+	ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT, row->label),
+		cell_number(row->process_count), cell_interned(report, CELL_TEXT, task->host),
 		cell_number(task->host_count), cell_boolean(task->is_shared),
 		cell_interned(report, CELL_TEXT, task->cause), cell_number(folded_count),
-		cell_number(step->total_ns), cell_number(step->split.ns[STATE_RUNNING]),
-		cell_number(step->split.ns[STATE_RUNNABLE]),
-		cell_number(step->split.ns[STATE_BLOCKED]),
-		cell_number(step->split.ns[STATE_UNKNOWN]));
+		cell_number(row->total_ns), cell_number(row->split.ns[STATE_RUNNING]),
+		cell_number(row->split.ns[STATE_RUNNABLE]),
+		cell_number(row->split.ns[STATE_BLOCKED]),
+		cell_number(row->split.ns[STATE_UNKNOWN]));
 }
 
 /* By task for a playbook, and otherwise by label. The last row may be the sum of all the rest. */
 static void add_steps(struct html_data *data, const struct report *report)
 {
-	const struct task_step *tasks =
-		report->of_job ? report->of_job->playbook.steps.items : NULL;
-	size_t count = tasks	      ? report->of_job->playbook.steps.count
-		       : report->path ? report->ranking->steps.count
+	const struct task_row *tasks =
+		report->of_job ? report->of_job->playbook.path_rows.items : NULL;
+	size_t count = tasks	      ? report->of_job->playbook.path_rows.count
+		       : report->path ? report->ranking->path_rows.count
 				      : 0;
-	struct task_step rest = { .step.label = NO_ID, .host = NO_ID, .cause = NO_ID };
+	struct task_row rest = { .time.label = NO_ID, .host = NO_ID, .cause = NO_ID };
 
 	html_data_begin(data, "steps",
 			COLUMNS("label", "process_count", "host", "host_count", "shared", "cause",
 				"folded_count", "total_ns", "running", "runnable", "blocked",
 				"unknown"));
 	for (size_t i = 0; i < count; i++) {
-		struct task_step task = tasks ? tasks[i]
-					      : (struct task_step){ report->ranking->steps.items[i],
-								    .host = NO_ID, .cause = NO_ID };
+		struct task_row task =
+			tasks ? tasks[i]
+			      : (struct task_row){ report->ranking->path_rows.items[i],
+						   .host = NO_ID, .cause = NO_ID };
 
 		if (i < MOST_STEPS) {
 			add_step(data, report, &task, 0);
 			continue;
 		}
-		rest.step.total_ns += task.step.total_ns;
+		rest.time.total_ns += task.time.total_ns;
 		for (enum state state = 0; state < STATE_COUNT; state++)
-			rest.step.split.ns[state] += task.step.split.ns[state];
+			rest.time.split.ns[state] += task.time.split.ns[state];
 	}
 	if (count > MOST_STEPS)
 		add_step(data, report, &rest, (int64_t)(count - MOST_STEPS));

@@ -175,7 +175,7 @@ static void add_spans(struct html_data *data, const struct report *report, struc
 /* Neighbouring segments of the path, drawn as one. */
 struct stretch {
 	struct segment longest;
-	struct step sum;
+	struct path_row sum;
 	int64_t start_ns;
 	int64_t count;
 };
@@ -229,7 +229,7 @@ static void add_path(struct html_data *data, const struct report *report,
 			stretch.start_ns = segment->start_ns;
 		if (length_of(segment) >= length_of(&stretch.longest))
 			stretch.longest = *segment;
-		step_add_segment(&stretch.sum, segment);
+		path_row_add_segment(&stretch.sum, segment);
 	}
 	end_stretch(data, report, forests, &stretch);
 	if (grain_ns)

@@ -5,7 +5,7 @@
 #define BAR_WIDTH 10
 #define LONGEST_HOST 14
 
-static struct text_cell bar_cell(const struct step *step, int64_t longest_ns)
+static struct text_cell bar_cell(const struct path_row *row, int64_t longest_ns)
 {
 	static const enum style styles[STATE_COUNT] = { STYLE_GREEN, STYLE_YELLOW, STYLE_BLUE,
 							STYLE_FAINT };
@@ -15,7 +15,7 @@ static struct text_cell bar_cell(const struct step *step, int64_t longest_ns)
 	int length = 0;
 
 	for (enum state state = 0; state < STATE_COUNT; state++) {
-		so_far_ns += step->split.ns[state];
+		so_far_ns += row->split.ns[state];
 		int end = (int)(BAR_WIDTH * ratio(so_far_ns, longest_ns) + 0.5);
 
 		text_cell_append_bar(&bar, styles[state], end - length, fills[state]);
@@ -24,60 +24,60 @@ static struct text_cell bar_cell(const struct step *step, int64_t longest_ns)
 	return bar;
 }
 
-static struct text_cell state_cell(const struct step *step, enum state state)
+static struct text_cell state_cell(const struct path_row *row, enum state state)
 {
-	int64_t ns = step->split.ns[state];
-	bool could_be_unknown = !ns && step->split.ns[STATE_UNKNOWN] > step->total_ns / 100;
+	int64_t ns = row->split.ns[state];
+	bool could_be_unknown = !ns && row->split.ns[STATE_UNKNOWN] > row->total_ns / 100;
 
 	return styled_cell(ns ? STYLE_PLAIN : STYLE_FAINT,
-			   share_cell(could_be_unknown ? UNKNOWN : ns, step->total_ns));
+			   share_cell(could_be_unknown ? UNKNOWN : ns, row->total_ns));
 }
 
 /* `longest_ns` scales the bar; 0 leaves it out. */
 static void add_step(struct text_table *table, enum style style, struct text_cell name,
-		     const struct step *step, int64_t longest_ns)
+		     const struct path_row *row, int64_t longest_ns)
 {
-	text_table_add_row(table, 1, style, name, duration_cell(step->total_ns),
-			   bar_cell(step, longest_ns), state_cell(step, STATE_RUNNING),
-			   state_cell(step, STATE_RUNNABLE), state_cell(step, STATE_BLOCKED));
+	text_table_add_row(table, 1, style, name, duration_cell(row->total_ns),
+			   bar_cell(row, longest_ns), state_cell(row, STATE_RUNNING),
+			   state_cell(row, STATE_RUNNABLE), state_cell(row, STATE_BLOCKED));
 }
 
-static struct bytes name_of(const struct report *report, const struct step *step)
+static struct bytes name_of(const struct report *report, const struct path_row *row)
 {
-	struct bytes name = strings_get(&report->strings, step->label);
+	struct bytes name = strings_get(&report->strings, row->label);
 
 	return name.size ? name : bytes_of("(not recorded)");
 }
 
-static struct text_cell label_cell(const struct report *report, const struct step *step)
+static struct text_cell label_cell(const struct report *report, const struct path_row *row)
 {
-	AUTO_FREE char *times = xasprintf(" ×%s", format_count(step->process_count).text);
-	struct text_cell cell = text_cell(name_of(report, step));
+	AUTO_FREE char *times = xasprintf(" ×%s", format_count(row->process_count).text);
+	struct text_cell cell = text_cell(name_of(report, row));
 
-	if (step->process_count > 1)
+	if (row->process_count > 1)
 		text_cell_append(&cell, STYLE_FAINT, bytes_of(times));
 	return cell;
 }
 
 /* "Migrate (db1 +2) > psql" */
-static struct text_cell task_cell(const struct report *report, const struct task_step *step,
+static struct text_cell task_cell(const struct report *report, const struct task_row *row,
 				  int longest_host)
 {
 	AUTO(buffer_deinit) struct buffer hosts = { 0 };
 
-	if (step->host != NO_ID) {
+	if (row->host != NO_ID) {
 		buffer_append_string(&hosts, " (");
-		append_start(&hosts, strings_get(&report->strings, step->host), longest_host);
-		if (step->is_shared && step->host_count > 1)
-			buffer_printf(&hosts, " +%s", format_count(step->host_count - 1).text);
+		append_start(&hosts, strings_get(&report->strings, row->host), longest_host);
+		if (row->is_shared && row->host_count > 1)
+			buffer_printf(&hosts, " +%s", format_count(row->host_count - 1).text);
 		buffer_append_string(&hosts, ")");
-	} else if (step->host_count > 1) {
-		buffer_printf(&hosts, " (%s hosts)", format_count(step->host_count).text);
+	} else if (row->host_count > 1) {
+		buffer_printf(&hosts, " (%s hosts)", format_count(row->host_count).text);
 	}
 	struct text_cell cell =
-		title_cell(name_of(report, &step->step), STYLE_PLAIN, buffer_string(&hosts));
+		title_cell(name_of(report, &row->time), STYLE_PLAIN, buffer_string(&hosts));
 
-	text_cell_set_detail(&cell, strings_get(&report->strings, step->cause));
+	text_cell_set_detail(&cell, strings_get(&report->strings, row->cause));
 	return wrapping_cell(cell);
 }
 
@@ -97,10 +97,11 @@ static void write_crowding(struct printer *printer, const struct report *report)
 
 void section_path(struct printer *printer, const struct report *report, size_t top)
 {
-	const struct task_step *tasks = report->of_job->playbook.steps.items;
-	const struct step *steps = report->ranking->steps.items;
-	size_t count = tasks ? report->of_job->playbook.steps.count : report->ranking->steps.count;
-	struct step rest = { 0 };
+	const struct task_row *tasks = report->of_job->playbook.path_rows.items;
+	const struct path_row *rows = report->ranking->path_rows.items;
+	size_t count =
+		tasks ? report->of_job->playbook.path_rows.count : report->ranking->path_rows.count;
+	struct path_row rest = { 0 };
 
 	if (!count)
 		return;
@@ -111,19 +112,18 @@ void section_path(struct printer *printer, const struct report *report, size_t t
 		   { "blocked", 8, .style = STYLE_BLUE });
 
 	for (size_t i = 0; i < count; i++) {
-		const struct step *step = tasks ? &tasks[i].step : &steps[i];
+		const struct path_row *row = tasks ? &tasks[i].time : &rows[i];
 
 		if (i < top && tasks) {
 			add_step(&table, STYLE_PLAIN,
 				 task_cell(report, &tasks[i], printer_widen(printer, LONGEST_HOST)),
-				 step, tasks->step.total_ns);
+				 row, tasks->time.total_ns);
 		} else if (i < top) {
-			add_step(&table, STYLE_PLAIN, label_cell(report, step), step,
-				 steps->total_ns);
+			add_step(&table, STYLE_PLAIN, label_cell(report, row), row, rows->total_ns);
 		} else {
-			rest.total_ns += step->total_ns;
+			rest.total_ns += row->total_ns;
 			for (enum state state = 0; state < STATE_COUNT; state++)
-				rest.split.ns[state] += step->split.ns[state];
+				rest.split.ns[state] += row->split.ns[state];
 		}
 	}
 	if (rest.total_ns)

@@ -29,11 +29,11 @@ static struct bytes name_or(const struct report *report, string_id name, const c
 
 /* " (HOST)" for the host that has most of a task's time on the path. */
 static char *describe_host(const struct report *report, const struct tally *hosts,
-			   const struct step *step, int longest)
+			   const struct path_row *row, int longest)
 {
-	struct tally_view view = tally_group(hosts, step->label);
+	struct tally_view view = tally_group(hosts, row->label);
 
-	if (!view.count || view.rows[0].sum <= step->total_ns / 2)
+	if (!view.count || view.rows[0].sum <= row->total_ns / 2)
 		return xstrdup("");
 	return xasprintf(" (%.*s)", longest, name_or(report, view.rows[0].item, "?").data);
 }
@@ -53,7 +53,7 @@ static void write_path(struct printer *printer, const struct report *report, siz
 		xasprintf("Where the %s went", format_duration(report->job.wall_ns).text);
 	AUTO(tally_deinit) struct tally hosts = { 0 };
 	const char *idle = report->groups->by[BY_TASK].count ? "(between tasks)" : "(in no slice)";
-	size_t count = report->ranking->steps.count;
+	size_t count = report->ranking->path_rows.count;
 	int64_t left_ns = report->job.wall_ns;
 
 	if (!count)
@@ -67,13 +67,13 @@ static void write_path(struct printer *printer, const struct report *report, siz
 		   { "share", 9 });
 
 	for (size_t i = 0; i < count && i < top; i++) {
-		const struct step *step = &report->ranking->steps.items[i];
+		const struct path_row *row = &report->ranking->path_rows.items[i];
 		AUTO_FREE char *host =
-			describe_host(report, &hosts, step, printer_widen(printer, LONGEST_HOST));
+			describe_host(report, &hosts, row, printer_widen(printer, LONGEST_HOST));
 
-		add_step(&table, title_cell(name_or(report, step->label, idle), STYLE_PLAIN, host),
-			 step->total_ns, report->job.wall_ns);
-		left_ns -= step->total_ns;
+		add_step(&table, title_cell(name_or(report, row->label, idle), STYLE_PLAIN, host),
+			 row->total_ns, report->job.wall_ns);
+		left_ns -= row->total_ns;
 	}
 	if (count > top)
 		add_step(&table, more_cell(count - top), left_ns, report->job.wall_ns);

@@ -54,7 +54,7 @@ static void a_fork_with_no_exec_is_no_run(void **state)
 
 	assert_command(report, "sh a.sh", 2, 100 * (MS + JOB_CALL_NS));
 	assert_int_equal(command_named(report, "sh a.sh")->copy_count, 100);
-	assert_int_equal(report->ranking->steps.items[0].process_count, 2);
+	assert_int_equal(report->ranking->path_rows.items[0].process_count, 2);
 	report_destroy(report);
 }
 

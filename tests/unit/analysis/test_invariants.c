@@ -92,8 +92,8 @@ static void live(struct simulation *sim, track_id track, size_t program, int dep
 	size_t count = 0;
 
 	work(sim, track, program);
-	for (int64_t steps = depth ? random_below(&sim->seed, 6) : (int64_t)ARRAY_SIZE(children);
-	     steps && !job->processes[track].is_hidden; steps--) {
+	for (int64_t rows = depth ? random_below(&sim->seed, 6) : (int64_t)ARRAY_SIZE(children);
+	     rows && !job->processes[track].is_hidden; rows--) {
 		if (one_in(sim, depth ? 3 : 20)) {
 			program = exec_any(sim, track);
 		} else if (one_in(sim, 8)) {
@@ -180,8 +180,8 @@ static void check_path(const struct report *report)
 		nobodys_ns += segment->thread == NO_ID ? segment->end_ns - reached_ns : 0;
 		reached_ns = segment->end_ns;
 	}
-	vector_for_each(step, &report->ranking->steps)
-		of_steps_ns += step->total_ns;
+	vector_for_each(row, &report->ranking->path_rows)
+		of_steps_ns += row->total_ns;
 	vector_for_each(command, &report->ranking->commands)
 		of_commands_ns += command->critical_ns;
 	vector_for_each(group, &report->of_job->waits.groups)

@@ -253,7 +253,7 @@ static void a_chain_of_any_depth_is_walked(void **state)
 	const struct report *report = report_from(&events);
 
 	assert_tiles(report, NULL);
-	assert_int_equal(report->ranking->steps.items[0].process_count, DEPTH);
+	assert_int_equal(report->ranking->path_rows.items[0].process_count, DEPTH);
 	report_destroy(report);
 }
 
