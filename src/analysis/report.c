@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-/* A report, with the only way to change what its pointers lead to. */
+/* A report, and the parts that it points to. Only this file can change those. */
 struct analysis {
 	struct report report;
 	struct event start; /* the EVENT_JOB_START, without its text */
@@ -130,7 +130,7 @@ static struct error *read_events(struct analysis *analysis, struct source *sourc
 	return error;
 }
 
-/* Or else it is of another kind, and ended or was cut short before anything happened. */
+/* For an input with no event of any one kind. If false, it ended before anything happened. */
 static bool is_only_counts(const struct analysis *analysis)
 {
 	const struct report *report = &analysis->report;

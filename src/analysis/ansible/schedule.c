@@ -117,7 +117,8 @@ static bool has_status(const struct sweep *sweep, const struct span *task, const
 static void add_idle_rounds(const struct sweep *sweep, const struct host *host, struct span *task)
 {
 	if (sweep->barrier)
-		task->sat_out_ns += max64(sweep->barrier->task->end_ns - host->round_end_ns, 0);
+		task->skipped_wait_ns +=
+			max64(sweep->barrier->task->end_ns - host->round_end_ns, 0);
 }
 
 static void end_round(struct sweep *sweep)

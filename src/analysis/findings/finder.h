@@ -4,8 +4,8 @@
 #include "analysis/report.h"
 
 /*
- * NAME.c holds find_NAME(), and NAME is the kind in the JSON. It is called only for reports of
- * which the test beside it, in findings.c, holds.
+ * NAME.c holds find_NAME(), and NAME is the kind in the JSON. It is called only for reports that
+ * pass the test beside its name. The tests are in findings.c.
  */
 /* clang-format off */
 #define FINDINGS(each) \
@@ -25,7 +25,7 @@
 	each(vm_wait, is_of_vms)
 /* clang-format on */
 
-/* Adds any number of findings of its kind. It sees none of another. */
+/* Adds any number of findings of its kind. `findings` holds no other kind. */
 typedef void finder(const struct report *report, finding_list *findings);
 
 #define DECLARE_FINDER(name, when) finder find_##name;

@@ -15,23 +15,23 @@ static bool is_serial(const struct interval *interval)
 
 static struct interval longest_serial_stretch(const struct utilisation *utilisation)
 {
-	/* A stretch carries on over a blip, such as the hand-over from one process to the next. */
+	/* A stretch carries on over a short break, as between one process and the next. */
 	enum {
-		LONGEST_BLIP = 2
+		LONGEST_BREAK = 2
 	};
 	struct interval longest = { 0 }, stretch = { 0 };
-	int blip = LONGEST_BLIP + 1;
+	int break_length = LONGEST_BREAK + 1;
 
 	for (int i = 0; i < utilisation->count; i++) {
 		const struct interval *interval = &utilisation->intervals[i];
 
 		if (!is_serial(interval)) {
-			blip++;
+			break_length++;
 			continue;
 		}
-		if (blip > LONGEST_BLIP)
+		if (break_length > LONGEST_BREAK)
 			stretch.start_ns = interval->start_ns;
-		blip = 0;
+		break_length = 0;
 		stretch.end_ns = interval->end_ns;
 		if (stretch.end_ns - stretch.start_ns > longest.end_ns - longest.start_ns)
 			longest = stretch;

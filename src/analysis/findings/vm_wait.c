@@ -2,9 +2,9 @@
 #include "analysis/findings/finder.h"
 
 /* Of the CPU on which a guest waited longest, the other owner that had most; or NULL. */
-static const struct vm_share *rival_of(const struct vms *vms, uint32_t guest)
+static const struct vm_share *competitor_of(const struct vms *vms, uint32_t guest)
 {
-	const struct vm_share *worst = NULL, *rival = NULL;
+	const struct vm_share *worst = NULL, *competitor = NULL;
 
 	vector_for_each(share, &vms->shares)
 		if (share->owner == guest &&
@@ -13,9 +13,9 @@ static const struct vm_share *rival_of(const struct vms *vms, uint32_t guest)
 	vector_for_each(share, &vms->shares)
 		if (worst && share->cpu == worst->cpu && share->owner != guest &&
 		    vms->owners.items[share->owner].kind != OWNER_IDLE &&
-		    share->usage.time > (rival ? rival->usage.time : 0))
-			rival = share;
-	return rival;
+		    share->usage.time > (competitor ? competitor->usage.time : 0))
+			competitor = share;
+	return competitor;
 }
 
 static void add_guest(const struct report *report, finding_list *findings,
@@ -28,17 +28,19 @@ static void add_guest(const struct report *report, finding_list *findings,
 
 	if (!cost_is_notable(wait_ns, wanted_ns, 0.1))
 		return;
-	const struct vm_share *rival = rival_of(vms, total->owner);
+	const struct vm_share *competitor = competitor_of(vms, total->owner);
 	AUTO_FREE char *name = finding_quote(report, vms->owners.items[total->owner].name);
 	AUTO(buffer_deinit) struct buffer cause = { 0 };
 
-	if (rival) {
-		AUTO_FREE char *other = finding_quote(report, vms->owners.items[rival->owner].name);
+	if (competitor) {
+		AUTO_FREE char *other =
+			finding_quote(report, vms->owners.items[competitor->owner].name);
 
 		buffer_printf(
-			&cause, " The longest wait was for CPU %u, of which %s had %s.", rival->cpu,
-			rival->owner == VM_NOBODY ? "other work" : other,
-			format_share(rival->usage.time, vms->cpus.items[rival->cpu].total).text);
+			&cause, " The longest wait was for CPU %u, of which %s had %s.",
+			competitor->cpu, competitor->owner == VM_NOBODY ? "other work" : other,
+			format_share(competitor->usage.time, vms->cpus.items[competitor->cpu].total)
+				.text);
 	}
 	struct finding *finding = finding_add(
 		findings, min64(wait_ns, scale64(report->job.wall_ns, wait_ns, wanted_ns)),

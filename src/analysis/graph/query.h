@@ -17,8 +17,7 @@ struct query {
 	struct edge last_edge; /* the last that led out of an activity */
 	struct activity last_wait; /* that activity */
 
-	/* The lanes asked about at `asked_ns`, so that waiters cannot blame each other in a circle.
-	 */
+	/* The lanes asked about at `asked_ns`. An edge back to one would close a circle. */
 	bool *is_asked;
 	VECTOR(lane_id) asked;
 	int64_t asked_ns;

@@ -75,7 +75,7 @@ static int64_t use_timeline(struct job_report *job, const gap_list *gaps, int64_
 	return wall_ns;
 }
 
-/* That is no finding, since it is no fault of the job's. */
+/* Queueing behind other work on the machine. It is no finding, as the job is not at fault. */
 static int64_t crowded_out_ns(const struct job_report *job, const struct job_facts *facts)
 {
 	int64_t queued_ns = job->ranking.whole_path.split.ns[STATE_RUNNABLE];

@@ -56,7 +56,7 @@ static void bound_processes(struct trace_report *trace, int64_t wall_ns)
 }
 
 /* Nothing ties a process to a slice, or a producer's own path to the slices that it repeats. */
-static void forget_the_unknown(struct trace_report *trace)
+static void mark_unknown_figures(struct trace_report *trace)
 {
 	for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++) {
 		vector_for_each(group, &trace->groups.by[grouping]) {
@@ -116,6 +116,6 @@ void trace_report_finish(struct trace_report *trace, struct report *report, int6
 	slices_keep_the_rest(slices, &trace->spans, ids);
 	vector_sort(&slices->totals, by_kind_and_self);
 	groups_init(&trace->groups, &trace->spans, &trace->tree);
-	forget_the_unknown(trace);
+	mark_unknown_figures(trace);
 	note_gaps(trace, report);
 }

@@ -55,7 +55,7 @@ static int in_listing_order(const void *left, const void *right, void *context)
 	return compare64(a->cpu, b->cpu) ?: by_kind ?: by_time;
 }
 
-/* A guest that got nothing is news; no unknown time is not. */
+/* A guest is listed even if it got no time. */
 static bool is_worth_a_row(const struct vms *vms, const struct vm_share *share)
 {
 	return share->usage.time || vms->owners.items[share->owner].kind == OWNER_GUEST;

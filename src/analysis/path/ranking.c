@@ -68,8 +68,7 @@ static void group_commands(struct ranking *ranking, struct tree *tree)
 		programs_name(tree, id, program.label, program.command);
 		count_program(ranking, tree, &program);
 	}
-	/* Forks that took a name of their own, or whose original was not seen, count as its runs.
-	 */
+	/* Forks count as runs if they renamed themselves, or their original was not seen. */
 	vector_for_each(command, &ranking->commands) {
 		if (!command->count) {
 			command->count = max64(command->copy_count, 1);

@@ -170,8 +170,7 @@ static bool can_price(const struct forks *forks)
 	       is_known(forks->parent_fault_ns) && is_known(forks->child_fault_ns);
 }
 
-/* Where the probe reads faults at an exec, one with no reading came after a spawn and not a fork.
- */
+/* If the probe reads faults at execs, an exec with no reading followed a spawn, not a fork. */
 static bool knows_faults_before_exec(const struct tree *tree)
 {
 	vector_for_each(program, &tree->replaced)

@@ -32,9 +32,9 @@
 /* Their first operand is a subcommand or a task. */
 #define SUBCOMMAND_TAKERS                                                                        \
 	"git hg svn cargo rustup go npx pip conda gem bundle rake composer mvn mvnw gradle "     \
-	"gradlew "                                                                               \
-	"sbt bazel buck2 meson just tox apt apt-get dnf yum apk brew nix docker podman kubectl " \
-	"helm terraform tofu pulumi vault aws gcloud az gh systemctl longpole " SCRIPT_RUNNERS
+	"gradlew sbt bazel buck2 meson just tox apt apt-get dnf yum apk brew nix docker podman " \
+	"kubectl helm terraform tofu pulumi vault aws gcloud az gh systemctl "                   \
+	"longpole " SCRIPT_RUNNERS
 #define TIMERS "sleep timeout seq"
 #define SHELL_KEYWORDS "if then elif else while until do ! { exec"
 #define CMAKE_GOAL ".dir/build"
@@ -127,7 +127,7 @@ static struct bytes source_file(struct bytes arguments)
 }
 
 /* What a compiler reads, or else what it or a linker writes. Empty for other programs. */
-static struct bytes thing_built(struct bytes program, struct bytes arguments)
+static struct bytes built_file(struct bytes program, struct bytes arguments)
 {
 	bool is_compiler = is_kind(program, COMPILERS);
 	struct bytes word = { 0 };
@@ -252,8 +252,7 @@ static struct bytes take_harmless(struct bytes program, struct bytes *arguments)
 						       follows_option);
 		else if (!is_first && label_word_is_file(word) && word_has_known_extension(word))
 			shown = name_in(word);
-		/* An option's value is no operand, nor is an assignment; but a pattern may be like
-		 * them. */
+		/* Option values and assignments are no operands, but a pattern may look so. */
 		is_first &= !is_matcher && (follows_option || text_contains(word, "="));
 		follows_option = may_be_value = false;
 	}
@@ -261,10 +260,10 @@ static struct bytes take_harmless(struct bytes program, struct bytes *arguments)
 }
 
 /* The argument or two that best tell this run of a program from others. */
-static void append_telling(struct buffer *out, size_t start, struct bytes program,
-			   struct bytes arguments)
+static void append_key_arguments(struct buffer *out, size_t start, struct bytes program,
+				 struct bytes arguments)
 {
-	struct bytes word = thing_built(program, arguments);
+	struct bytes word = built_file(program, arguments);
 
 	if (word.size) {
 		append_part(out, start, word);
@@ -316,7 +315,7 @@ static bool append_compilation(struct buffer *out, size_t start, struct bytes co
 		do
 			program = text_basename(text_take_until(&command, '\0'));
 		while (text_is_one_of(program, "ccache sccache distcc"));
-		if (!is_kind(program, COMPILERS) || !(built = thing_built(program, command)).size)
+		if (!is_kind(program, COMPILERS) || !(built = built_file(program, command)).size)
 			continue;
 		append_part(out, start, name_in(program));
 		append_part(out, start, bytes_of(OMITTED));
@@ -434,7 +433,7 @@ static size_t append_interpreted(struct buffer *out, size_t start, struct bytes 
 	append_part(out, start, script);
 	command_size = out->size - start;
 	if (script.size)
-		append_telling(out, start, script, arguments);
+		append_key_arguments(out, start, script, arguments);
 	return command_size;
 }
 
@@ -476,7 +475,7 @@ static size_t append_label(struct buffer *out, size_t start, struct bytes argv, 
 		append_part(out, start, word);
 	size_t command_size = out->size - start;
 
-	append_telling(out, start, program, argv);
+	append_key_arguments(out, start, program, argv);
 	return command_size;
 }
 

@@ -7,48 +7,34 @@
 #include "privacy/words.h"
 
 /* Too short to be a secret: qc, rm, 120. */
-#define LONGEST_TRIFLE 3
+#define LONGEST_SHORT_WORD 3
 #define LONGEST_ORDINAL 2
 
 /* No word that is a well-known password belongs here. */
 static const char common_words[] =
 	"abort activate after afterwards agent analyze analyse annotate apply archive assemble "
-	"assets "
-	"attach audit backend backup batch before begin bench benchmark bind boot bootstrap branch "
-	"build bundle burn cache call cancel check checkout child clean cleanup clear client clone "
-	"close cluster collect collectstatic commit compact compare compile complete compose "
-	"compress config "
-	"configure connect consume container convert copy core count cover coverage create daemon "
-	"data debug decode decrypt delete deploy deps describe destroy detach diff disable "
-	"discover "
-	"dispatch dist docs done down download drain drop dump early edit emit enable encode "
-	"encrypt "
-	"eval exec execute exit export extract fail fast fetch files filter final find finish "
-	"first "
-	"flush fork format freeze frontend full fuzz generate graph group head heard help hidden "
-	"idle "
-	"image images import index info ingest init inner inspect install integration invoke join "
-	"kill last late launch link lint list listen load local lock log login logout logs loop "
-	"main "
-	"make "
-	"manage merge migrate migrations mirror monitor mount move next open optimize orphan outer "
-	"outside "
+	"assets attach audit backend backup batch before begin bench benchmark bind boot "
+	"bootstrap branch build bundle burn cache call cancel check checkout child clean cleanup "
+	"clear client clone close cluster collect collectstatic commit compact compare compile "
+	"complete compose compress config configure connect consume container convert copy core "
+	"count cover coverage create daemon data debug decode decrypt delete deploy deps describe "
+	"destroy detach diff disable discover dispatch dist docs done down download drain drop "
+	"dump early edit emit enable encode encrypt eval exec execute exit export extract fail "
+	"fast fetch files filter final find finish first flush fork format freeze frontend full "
+	"fuzz generate graph group head heard help hidden idle image images import index info "
+	"ingest init inner inspect install integration invoke join kill last late launch link "
+	"lint list listen load local lock log login logout logs loop main make manage merge "
+	"migrate migrations mirror monitor mount move next open optimize orphan outer outside "
 	"pack package packages parent parse patch pause ping plan poll post prepare preview print "
 	"probe process produce profile provision proxy prune publish pull purge push query queue "
-	"quick "
-	"read rebase rebuild receive record refresh register reindex relay release reload remote "
-	"remove rename render repair replay report reset resolve restart restore resume retry "
-	"revert "
-	"rollback rollout rotate save scale scan schedule search second seed select send serve "
-	"server "
-	"service setup shell show shown shutdown sign sleep slow smoke snapshot solve sort spawn "
-	"spin "
-	"split "
-	"stage start stat stats status step stop store stream submit suite switch sync task tasks "
-	"teardown test tests thread tidy touch trace train transform trim undo uninstall unit "
-	"units "
-	"unlock unmount unpack update upgrade upload vacuum validate vendor verify version view "
-	"visible wait warm watch wheel work worker write";
+	"quick read rebase rebuild receive record refresh register reindex relay release reload "
+	"remote remove rename render repair replay report reset resolve restart restore resume "
+	"retry revert rollback rollout rotate save scale scan schedule search second seed select "
+	"send serve server service setup shell show shown shutdown sign sleep slow smoke snapshot "
+	"solve sort spawn spin split stage start stat stats status step stop store stream submit "
+	"suite switch sync task tasks teardown test tests thread tidy touch trace train transform "
+	"trim undo uninstall unit units unlock unmount unpack update upgrade upload vacuum "
+	"validate vendor verify version view visible wait warm watch wheel work worker write";
 
 bool label_word_is_name(struct bytes word)
 {
@@ -78,8 +64,8 @@ bool label_word_is_small_number(struct bytes word)
 {
 	struct bytes whole = text_take_until(&word, '.');
 
-	return whole.size && whole.size <= LONGEST_TRIFLE && is_known(text_to_number(whole)) &&
-	       word.size <= LONGEST_TRIFLE && (!word.size || is_known(text_to_number(word)));
+	return whole.size && whole.size <= LONGEST_SHORT_WORD && is_known(text_to_number(whole)) &&
+	       word.size <= LONGEST_SHORT_WORD && (!word.size || is_known(text_to_number(word)));
 }
 
 /* As in "web1". */
@@ -92,7 +78,7 @@ static struct bytes without_ordinal(struct bytes word)
 
 bool label_word_is_common(struct bytes word)
 {
-	int trifles = 0;
+	int short_words = 0;
 
 	if (!word.size || !islower((uint8_t)word.data[0]) || !word_is_made_of(word, "-_:.*") ||
 	    text_contains(word, MASK))
@@ -103,7 +89,7 @@ bool label_word_is_common(struct bytes word)
 		struct bytes part = without_ordinal(between(start, end));
 
 		if (end > start && !text_is_one_of(part, common_words) &&
-		    (part.size > LONGEST_TRIFLE || trifles++))
+		    (part.size > LONGEST_SHORT_WORD || short_words++))
 			return false;
 	}
 	return true;

@@ -165,8 +165,9 @@ static void add_wait(struct lane *lane, const struct event *event)
 		lane->declared = lane->current.reason = reason;
 		lane->current.due_ns =
 			has_length ? add_known(event->time, event->wait.length_ns) : UNKNOWN;
-		lane->current.is_nap = has_length && event->wait.length_ns <= LONGEST_NAP &&
-				       event->time - lane->last_due_ns <= LONGEST_NAP;
+		lane->current.may_be_polling =
+			has_length && event->wait.length_ns <= LONGEST_POLLING_SLEEP &&
+			event->time - lane->last_due_ns <= LONGEST_POLLING_SLEEP;
 		if (has_length)
 			lane->last_due_ns = lane->current.due_ns;
 	} else if (lane->declared == WAIT_UNKNOWN || reason == WAIT_STOPPED) {

@@ -10,7 +10,7 @@
 #include "base/units.h"
 
 /* A sleep up to this long may be one round of polling. */
-#define LONGEST_NAP (20 * MILLISECOND)
+#define LONGEST_POLLING_SLEEP (20 * MILLISECOND)
 
 enum state {
 	STATE_RUNNING,
@@ -43,7 +43,7 @@ struct activity {
 	enum state state : 8;
 	enum wait_reason reason : 8;
 	enum waking waking;
-	bool is_nap; /* a short sleep just after another, as when polling */
+	bool may_be_polling; /* a short sleep just after another, as when polling */
 };
 
 /* When a blocked thread became runnable; UNKNOWN unless that is on record. */
@@ -73,8 +73,7 @@ struct lane {
 	int64_t last_due_ns; /* of its latest sleep */
 	process_id newest_child;
 	bool has_exact_end;
-	/* The accounts that earlier activities have used up; only a first thread has them.
-	 */
+	/* The accounts that earlier activities have used up. Only a first thread has them. */
 	int64_t used_cpu_ns;
 	int64_t used_queued_ns;
 };

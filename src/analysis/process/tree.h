@@ -38,8 +38,8 @@ struct process {
 	span_id span; /* the last that it joined, or else the one that it was born in */
 	span_id birth_span;
 	uint32_t latest_membership; /* an index into the spans' memberships, or NO_ID */
-	uint32_t replaced; /* its latest in `replaced`, or after programs_finish() its first; or
-			      NO_ID */
+	/* Its latest in `replaced`, or after programs_finish() its first; or NO_ID. */
+	uint32_t replaced;
 
 	bool seen_from_birth;
 	bool has_execed;

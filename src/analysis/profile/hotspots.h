@@ -35,8 +35,7 @@ enum hot_grouping {
 
 struct hotspots {
 	struct hot_table by[HOT_GROUPING_COUNT];
-	struct hot_table
-		by_event; /* as HOT_BY_SAMPLED before events were joined; empty if none were */
+	struct hot_table by_event; /* HOT_BY_SAMPLED before events were joined, if any were */
 	int64_t sampled_cpu_ns;
 	int64_t unsampled_cpu_ns; /* that was accounted */
 	int64_t missed_cpu_ns;	  /* of processes with no sample at all */

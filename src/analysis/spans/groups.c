@@ -69,9 +69,9 @@ static void gather(group_list *groups, const struct spans *spans,
 		/* A name that differs between hosts must not pass for that of all. */
 		if (group->name != name)
 			group->name = span->texts[TEXT_TEMPLATE];
-		if (grouping == BY_HOST && span->sat_out_ns)
+		if (grouping == BY_HOST && span->skipped_wait_ns)
 			group->load.host_wait_ns =
-				add_known(group->load.host_wait_ns, span->sat_out_ns);
+				add_known(group->load.host_wait_ns, span->skipped_wait_ns);
 	}
 }
 

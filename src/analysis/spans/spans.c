@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-/* That mean nothing to us, for one span. */
+/* For one span, not counting those that set_known() takes. */
 #define MOST_ATTRIBUTES 64
 
 void load_add(struct load *sum, const struct load *part)

@@ -55,10 +55,10 @@ struct span {
 	struct load load;
 
 	/* For tasks, as worked out by schedule_derive(). */
-	span_id predecessor; /* whose end let this one start */
-	int64_t ready_ns;    /* when it did */
-	int64_t sat_out_ns;  /* that its host waited, next to it, for other hosts' tasks */
-	int64_t lateness_ns; /* that all other hosts waited because this one was slower */
+	span_id predecessor;	 /* whose end let this one start */
+	int64_t ready_ns;	 /* when it did */
+	int64_t skipped_wait_ns; /* of its host, in adjacent tasks that it had no part in */
+	int64_t lateness_ns;	 /* that all other hosts waited because this one was slower */
 	int64_t waiter_count;
 };
 

@@ -69,7 +69,7 @@ struct vm_owner {
 	string_id monitor;
 	int64_t pid;
 	/* Its total borrows these. At first they are only those that no share could hold. */
-struct distribution slices;
+	struct distribution slices;
 	struct vm_usage by_role[VM_ROLE_END]; /* UNKNOWN for a role that it has no thread in */
 };
 
@@ -149,7 +149,7 @@ struct vms {
 	bool is_polled;
 	bool keeps_slices;
 
-	VECTOR(struct vm_owner) owners; /* empty if the source has no VMs */
+	VECTOR(struct vm_owner) owners;
 	VECTOR(struct vm_thread) threads;
 	VECTOR(struct vm_cpu) cpus;	/* by number */
 	VECTOR(struct vm_share) shares; /* in the end by CPU, kind of owner, and falling time */

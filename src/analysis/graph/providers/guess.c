@@ -24,7 +24,8 @@ bool guess_is_wanted(const struct query *query)
 {
 	const struct activity *wait = &query->activity;
 
-	return (wait->reason != WAIT_TIMER || wait->is_nap) && guess_is_unexplained_wait(query);
+	return (wait->reason != WAIT_TIMER || wait->may_be_polling) &&
+	       guess_is_unexplained_wait(query);
 }
 
 bool guess_may_wait_for(const struct query *query, enum wait_reason reason)

@@ -15,7 +15,7 @@ bool guess_is_wanted(const struct query *query);
 /* Whether the wait is for `reason`, or could be for anything. */
 bool guess_may_wait_for(const struct query *query, enum wait_reason reason);
 
-/* The next child that the waiter reaps, if that was alive and had been told to end by now. */
+/* The next child that the waiter reaps, unless that had yet to start, or to be killed. */
 const struct process *guess_awaited_child(const struct query *query);
 /* The last time at which a thread could have ended the wait. */
 int64_t guess_last_chance_ns(const struct query *query, thread_id thread);

@@ -44,7 +44,7 @@ static thread_id find_busy_thread(const struct query *query)
 
 	if (wait->reason == WAIT_LOCK && wait_ns <= sleep_ns / 10 && is_busy(query, wait->thread))
 		return wait->thread;
-	if (sleep->reason == WAIT_TIMER && sleep_ns <= LONGEST_NAP &&
+	if (sleep->reason == WAIT_TIMER && sleep_ns <= LONGEST_POLLING_SLEEP &&
 	    threads[wait->thread].process == threads[query->lane].process)
 		return busiest_thread_of(query, threads[query->lane].process);
 	return NO_ID;

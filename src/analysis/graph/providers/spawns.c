@@ -57,8 +57,7 @@ static void explain_activity(struct query *query)
 			query_insist(query, edge);
 	} else if (wait->state == STATE_BLOCKED && wait->child != NO_ID &&
 		   wait->end_ns - wait->start_ns <= PROMPT_REACTION && guess_is_wanted(query)) {
-		/* A short wait just after making a child is likely a vfork that no probe reported.
-		 */
+		/* A short wait just after making a child is likely an unreported vfork. */
 		edge.evidence = EVIDENCE_JUST_SPAWNED;
 		edge.is_inferred = true;
 		query_insist(query, edge);
