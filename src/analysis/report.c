@@ -74,10 +74,13 @@ static void start_stated_kind(struct analysis *analysis)
 static void start_kind(struct analysis *analysis, const struct source *source,
 		       const struct event *first)
 {
-	if (event_is_of_vms(first))
-		vms_report_init(&analysis->vms, &analysis->report, source);
-	else
+	if (!event_is_of_vms(first)) {
 		start_stated_kind(analysis);
+		return;
+	}
+	vms_init(&analysis->vms, &analysis->report.strings, source);
+	analysis->report.kind = REPORT_VMS;
+	analysis->report.vms = &analysis->vms;
 }
 
 static bool mixes_kinds(const struct report *report, const struct event *event)

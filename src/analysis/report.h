@@ -10,7 +10,7 @@
 #include "analysis/kinds/job.h"
 #include "analysis/kinds/samples.h"
 #include "analysis/kinds/trace.h"
-#include "analysis/kinds/vms.h"
+#include "analysis/vms/vms.h"
 #include "model/source.h"
 
 enum report_kind {

@@ -1,6 +1,14 @@
 #include "analysis/graph/thread_groups.h"
 
 #define MOST_IN_ANSWER 256
+#define MOST_RUNS_UNDER_WAY 256
+#define MOST_ENDED_RUNS 32
+
+struct cpu_run {
+	int64_t start_ns;
+	int64_t end_ns;
+	thread_id thread;
+};
 
 /* Members before `alive` started too late to matter again; those from `ended` on are over. */
 struct member_range {
@@ -74,8 +82,8 @@ static void index_members(struct thread_groups *groups)
 
 void thread_groups_init(struct thread_groups *groups, const struct timeline *timeline)
 {
-	*groups = (struct thread_groups){ .tree = timeline->tree };
-	recent_runs_init(&groups->recent, timeline);
+	*groups =
+		(struct thread_groups){ timeline->tree, .history = spill_read(&timeline->closed) };
 }
 
 void thread_groups_deinit(struct thread_groups *groups)
@@ -83,7 +91,8 @@ void thread_groups_deinit(struct thread_groups *groups)
 	vector_deinit(&groups->members);
 	vector_deinit(&groups->ranges);
 	map_deinit(&groups->range_by_key);
-	recent_runs_deinit(&groups->recent);
+	spill_reader_deinit(&groups->history);
+	vector_deinit(&groups->recent_runs);
 	vector_deinit(&groups->chosen);
 }
 
@@ -103,13 +112,45 @@ static bool is_member(const struct tree *tree, enum thread_group_kind kind, uint
 	return false;
 }
 
+static bool is_near(const struct cpu_run *run, int64_t time_ns, size_t count)
+{
+	return run->end_ns < time_ns || (run->start_ns < time_ns && count < MOST_RUNS_UNDER_WAY);
+}
+
+/*
+ * Finds the runs on a CPU that were under way at a time, and the last few that had ended. However
+ * many threads there are, whichever woke another is likely to be among these.
+ */
+static void rewind_runs(struct thread_groups *groups, int64_t time_ns)
+{
+	size_t kept = 0, ended = 0;
+	const struct activity *activity;
+
+	vector_for_each(run, &groups->recent_runs) {
+		if (!is_near(run, time_ns, kept))
+			continue;
+		ended += run->end_ns < time_ns;
+		groups->recent_runs.items[kept++] = *run;
+	}
+	groups->recent_runs.count = kept;
+	while (ended < MOST_ENDED_RUNS && (activity = spill_reader_next(&groups->history))) {
+		struct cpu_run run = { activity->start_ns, activity->end_ns, activity->thread };
+
+		if (activity->state != STATE_RUNNING ||
+		    !is_near(&run, time_ns, groups->recent_runs.count))
+			continue;
+		ended += run.end_ns < time_ns;
+		vector_push(&groups->recent_runs, run);
+	}
+}
+
 static struct thread_group with_those_that_ran(struct thread_groups *groups,
 					       enum thread_group_kind kind, uint64_t id,
 					       int64_t time_ns, struct thread_group group)
 {
 	groups->chosen.count = 0;
-	recent_runs_rewind(&groups->recent, time_ns);
-	vector_for_each(run, &groups->recent.near)
+	rewind_runs(groups, time_ns);
+	vector_for_each(run, &groups->recent_runs)
 		if (is_member(groups->tree, kind, id, run->thread))
 			vector_push(&groups->chosen,
 				    (struct group_member){ .thread = run->thread });

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/graph/recent_runs.h"
+#include "analysis/process/timeline.h"
 
 enum thread_group_kind {
 	GROUP_THREADS,	/* of a process */
@@ -26,8 +26,11 @@ struct thread_groups {
 	VECTOR(struct group_member) members; /* by group, and at first by falling end */
 	VECTOR(struct member_range) ranges;
 	struct map range_by_key;
-	struct recent_runs recent;
-	VECTOR(struct group_member) chosen; /* the latest answer about a very large group */
+
+	/* For very large groups. */
+	struct spill_reader history;
+	VECTOR(struct cpu_run) recent_runs;
+	VECTOR(struct group_member) chosen; /* the latest answer */
 };
 
 void thread_groups_init(struct thread_groups *groups, const struct timeline *timeline);

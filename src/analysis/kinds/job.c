@@ -2,7 +2,6 @@
 
 #include "analysis/ansible/schedule.h"
 #include "analysis/report.h"
-#include "analysis/spans/attribution.h"
 
 void job_report_init(struct job_report *job, struct report *report, const struct event *start)
 {
@@ -67,7 +66,7 @@ static int64_t use_timeline(struct job_report *job, const gap_list *gaps, int64_
 	int64_t wall_ns = timeline_finish(&job->timeline, last_ns);
 
 	spans_finish(&job->spans, &job->tree, wall_ns);
-	attribution_assign_spans(&job->spans, &job->tree);
+	spans_assign_processes(&job->spans, &job->tree);
 	schedule_derive(&job->spans, &job->tree);
 	utilisation_init(&job->utilisation, &job->timeline, wall_ns);
 	path_walk_threads(&job->timeline, &job->spans, wall_ns, &job->path);
@@ -90,7 +89,7 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	const struct sample_context context = { &job->tree, &job->spans, &job->groups };
 
 	report->job.wall_ns = wall_ns;
-	attribution_sum_loads(&job->spans, &job->tree, &job->path);
+	spans_sum_loads(&job->spans, &job->tree, &job->path);
 	ranking_init(&job->ranking, &job->tree);
 	ranking_add_path(&job->ranking, &job->tree, &job->path);
 	job->crowded_out_ns = crowded_out_ns(job, &report->job);

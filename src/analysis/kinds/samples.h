@@ -1,11 +1,19 @@
 /* The report of samples alone, of whatever was found running: it has no accounts and no path. */
 #pragma once
 
-#include "analysis/profile/cgroup_use.h"
 #include "analysis/profile/hotspots.h"
 #include "analysis/profile/windows.h"
 
 struct report;
+
+/*
+ * The samples of CPU time, and the time that they stand for. A cgroup is the id of its name, or
+ * NO_ID where that is unknown. Both tallies are sorted.
+ */
+struct cgroup_use {
+	struct tally cgroups;  /* in one group */
+	struct tally commands; /* grouped by cgroup */
+};
 
 struct samples_report {
 	struct tree tree;

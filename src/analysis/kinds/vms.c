@@ -1,14 +1,6 @@
-#include "analysis/kinds/vms.h"
-
+/* The report of virtual machines: the totals that follow once all their events have been read. */
 #include "analysis/report.h"
 #include "analysis/vms/exits.h"
-
-void vms_report_init(struct vms *vms, struct report *report, const struct source *source)
-{
-	vms_init(vms, &report->strings, source);
-	report->kind = REPORT_VMS;
-	report->vms = vms;
-}
 
 static void add_usage(struct vm_usage *sum, struct vm_usage part)
 {

@@ -1,6 +1,6 @@
-#include "analysis/spans/attribution.h"
-
-#include "analysis/path/path.h"
+/* Charges each process, and each part of the critical path, to a span. */
+#include "analysis/path/segment.h"
+#include "analysis/spans/spans.h"
 #include "base/text.h"
 
 struct item {
@@ -73,7 +73,7 @@ static span_id true_birth_span(const struct spans *spans, const struct tree *tre
 		       process->start_ns + (end_ns - process->start_ns) / 2);
 }
 
-void attribution_assign_spans(const struct spans *spans, struct tree *tree)
+void spans_assign_processes(const struct spans *spans, struct tree *tree)
 {
 	if (!spans->all.count)
 		return;
@@ -126,7 +126,7 @@ static void charge_process(const struct spans *spans, const struct process *proc
 	charge(spans, process->birth_span, share);
 }
 
-void attribution_sum_loads(struct spans *spans, const struct tree *tree, const struct spill *path)
+void spans_sum_loads(struct spans *spans, const struct tree *tree, const struct spill *path)
 {
 	if (!spans->all.count)
 		return;

@@ -33,7 +33,7 @@ struct groups {
 	struct tally task_commands; /* CPU, by index of task and index of command */
 };
 
-/* After attribution_sum_loads() and ranking_init(). */
+/* After spans_sum_loads() and ranking_init(). */
 void groups_init(struct groups *groups, const struct spans *spans, const struct tree *tree);
 void groups_deinit(struct groups *groups);
 

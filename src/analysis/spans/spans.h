@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/process/tree.h"
+#include "base/containers/spill.h"
 #include "model/span.h"
 
 /* What a span cost, together with all the spans below it. */
@@ -85,6 +86,10 @@ void spans_deinit(struct spans *spans);
 void spans_add(struct spans *spans, struct tree *tree, const struct event *event, thread_id thread);
 /* After timeline_finish(): gives every span its end. */
 void spans_finish(struct spans *spans, const struct tree *tree, int64_t wall_ns);
+/* Next: moves the processes that belong elsewhere than where they were born. */
+void spans_assign_processes(const struct spans *spans, struct tree *tree);
+/* Fills in each span's load. `path` holds struct segment. */
+void spans_sum_loads(struct spans *spans, const struct tree *tree, const struct spill *path);
 
 /* NULL for NO_ID. */
 static inline struct span *spans_at(const struct spans *spans, span_id id)

@@ -172,6 +172,11 @@ struct vms {
 void vms_init(struct vms *vms, struct strings *strings, const struct source *source);
 void vms_deinit(struct vms *vms);
 
+struct report;
+
+/* Works out the totals, and gives `report` its wall time and gaps. */
+void vms_report_finish(struct vms *vms, struct report *report);
+
 static inline bool event_is_of_vms(const struct event *event)
 {
 	return event->kind >= EVENT_VMS_START && event->kind <= EVENT_VM_UNHANDLED;
