@@ -1,7 +1,5 @@
 #include "analysis/counters.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "base/units.h"
 

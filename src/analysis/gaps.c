@@ -1,7 +1,5 @@
 #include "analysis/gaps.h"
 
-#include <string.h>
-
 #include "analysis/report.h"
 #include "base/text.h"
 #include "base/units.h"

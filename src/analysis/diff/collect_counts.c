@@ -21,21 +21,25 @@ static const struct hot_group *choose_sampled(const struct collector *collector)
 	return chosen;
 }
 
+/* The stable form of `text`, with `suffix`. */
+static string_id stable_name(struct collector *collector, struct bytes text, const char *suffix)
+{
+	collector->stable.size = 0;
+	name_append_stable(&collector->stable, text, &collector->pids);
+	buffer_append_string(&collector->stable, suffix);
+	return collector_intern(collector, buffer_bytes(&collector->stable));
+}
+
 /* Addresses move with every build, so all of a file's code that has no symbol counts as one. */
 static string_id function_name(struct collector *collector, const struct function *function)
 {
-	const struct profile *profile = collector->report->profile;
+	struct bytes name = collector_text(collector, function->name);
 
 	if (!is_known(function->address) || function->module == NO_ID)
-		return collector_intern(collector, name_without_clone_suffix(collector_text(
-							   collector, function->name)));
-	collector->stable.size = 0;
-	name_append_stable(&collector->stable,
-			   text_basename(collector_text(
-				   collector, profile->modules.items[function->module].path)),
-			   &collector->pids);
-	buffer_append_string(&collector->stable, NO_SYMBOL);
-	return collector_intern(collector, buffer_bytes(&collector->stable));
+		return collector_intern(collector, name_without_clone_suffix(name));
+	string_id path = collector->report->profile->modules.items[function->module].path;
+
+	return stable_name(collector, text_basename(collector_text(collector, path)), NO_SYMBOL);
 }
 
 static void collect_functions(struct collector *collector, const struct hot_group *group)
@@ -44,10 +48,7 @@ static void collect_functions(struct collector *collector, const struct hot_grou
 	const struct sampled *sampled = &profile->sampled.items[group->id];
 	const struct hotspot *rows =
 		collector->report->hotspots->by[HOT_BY_SAMPLED].rows.items + group->first;
-	int64_t cpu_ns = sampled->is_clock ? sampled->period
-			 : is_known(sampled->interval_ns)
-				 ? scale64(sampled->samples, sampled->interval_ns, 1)
-				 : UNKNOWN;
+	int64_t cpu_ns = sampled_cpu_ns(sampled);
 
 	collector->run->observes[ENTRY_FUNCTION] = true;
 	collector->run->sampled =
@@ -111,24 +112,18 @@ static void collect_counters(struct collector *collector)
 /* Windows have no accounts, so the CPU of their commands and cgroups is that of their samples. */
 static void collect_sampled_cpu(struct collector *collector)
 {
-	static const enum breakdown breakdowns[] = { BREAKDOWN_COMMANDS, BREAKDOWN_STEPS };
 	const struct report *report = collector->report;
 
 	vector_for_each(row, &report->of_samples->cgroup_use.commands.rows) {
 		struct bytes cgroup = collector_text(collector, row->group);
+		string_id command = report->ranking->commands.items[row->item].name;
+		string_id name = stable_name(collector, collector_text(collector, command), "");
+		const int64_t *values = VALUES(0, row->sum, 0, 0, 1);
 
-		collector->stable.size = 0;
-		name_append_stable(
-			&collector->stable,
-			collector_text(collector, report->ranking->commands.items[row->item].name),
-			&collector->pids);
-		string_id name = collector_intern(collector, buffer_bytes(&collector->stable));
-
-		for (size_t i = 0; i < ARRAY_SIZE(breakdowns); i++) {
-			struct entry_key key = entry_key_for(breakdowns[i], ENTRY_COMMAND, name);
-
-			collector_add(collector, key, name, VALUES(0, row->sum, 0, 0, 1));
-		}
+		collector_add(collector, entry_key_for(BREAKDOWN_COMMANDS, ENTRY_COMMAND, name),
+			      name, values);
+		collector_add(collector, entry_key_for(BREAKDOWN_STEPS, ENTRY_COMMAND, name), name,
+			      values);
 		if (cgroup.size)
 			collect_count(collector, bytes_of(SAMPLED_CPU), cgroup, bytes_of("ns"),
 				      row->sum);

@@ -338,10 +338,9 @@ static int64_t unqueued_in(const struct segment *segment)
 
 static int64_t *sum_unqueued(const struct report *report)
 {
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(report->path);
 	int64_t *sums = xcalloc(report_span_count(report), sizeof(*sums));
 
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));)
+	report_for_each_segment(segment, report)
 		if (segment->span != NO_ID)
 			sums[segment->span] += unqueued_in(segment);
 	for (size_t id = report->spans->all.count; id--;)
@@ -353,7 +352,6 @@ static int64_t *sum_unqueued(const struct report *report)
 void collect_steps(struct collector *collector)
 {
 	const struct report *report = collector->report;
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(report->path);
 	AUTO_FREE entry_id *commands = xcalloc(programs_count(report->tree), sizeof(*commands));
 	AUTO_FREE span_id *step_spans = xcalloc(report_span_count(report), sizeof(*step_spans));
 	AUTO_FREE entry_id *steps = xcalloc(report_span_count(report), sizeof(*steps));
@@ -371,10 +369,9 @@ void collect_steps(struct collector *collector)
 	for (process_id id = 0;
 	     id < report->tree->processes.count && collector->run->observes[ENTRY_COMMAND]; id++)
 		collect_process(collector, id);
-	for (const struct segment *segment; (segment = spill_reader_next(&reader));) {
+	report_for_each_segment(segment, report)
 		charge(collector, programs_id_at(report->tree, segment->thread, segment->start_ns),
 		       segment->span,
 		       VALUES(0, UNKNOWN, 0, segment->end_ns - segment->start_ns,
 			      [MEASURE_UNQUEUED] = unqueued_in(segment)));
-	}
 }

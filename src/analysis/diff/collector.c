@@ -16,7 +16,7 @@ struct bytes collector_text(const struct collector *collector, string_id id)
 
 string_id collector_intern(struct collector *collector, struct bytes text)
 {
-	return text.size ? strings_intern(&collector->set->strings, text) : NO_ID;
+	return strings_intern_unless_empty(&collector->set->strings, text);
 }
 
 void collector_add(struct collector *collector, struct entry_key key, string_id family,

@@ -118,15 +118,15 @@ static string_id new_name(const struct map *renamed, string_id name)
 	return map_get(renamed, name) == NO_ID ? name : map_get(renamed, name);
 }
 
+/* Puts a list of measurements, which may be empty, in front of those of an entry. */
 static void move_measurements(struct run_set *set, entry_id id, uint32_t latest)
 {
-	for (uint32_t at = latest, earlier; at != NO_ID; at = earlier) {
-		earlier = set->measurements.items[at].earlier;
-		if (earlier == NO_ID) {
-			set->measurements.items[at].earlier = set->entries.items[id].latest;
-			set->entries.items[id].latest = latest;
-		}
-	}
+	uint32_t *end = &latest;
+
+	while (*end != NO_ID)
+		end = &set->measurements.items[*end].earlier;
+	*end = set->entries.items[id].latest;
+	set->entries.items[id].latest = latest;
 }
 
 /* Adds each entry again under its new name, steps before their parts. Takes over `renamed`. */

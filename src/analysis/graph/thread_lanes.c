@@ -30,19 +30,6 @@ static bool are_one(const struct lanes *lanes, lane_id a, lane_id b)
 	return threads[a].process == threads[b].process;
 }
 
-static struct membership membership_at(struct thread_lanes *threads, process_id process,
-				       int64_t time_ns)
-{
-	const struct membership *all = threads->spans->memberships.items;
-	uint32_t *at = &threads->memberships[process];
-
-	while (*at != NO_ID && all[*at].from_ns >= time_ns)
-		*at = all[*at].earlier;
-	if (*at != NO_ID)
-		return all[*at];
-	return (struct membership){ .span = threads->tree->processes.items[process].birth_span };
-}
-
 static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment)
 {
 	struct thread_lanes *threads = THREADS_OF(lanes);
@@ -52,7 +39,8 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 	if (lane == NO_ID)
 		return true;
 	process_id process = threads->tree->threads.items[lane].process;
-	struct membership membership = membership_at(threads, process, segment->end_ns);
+	struct membership membership = spans_membership_at(
+		threads->spans, threads->tree, threads->memberships, process, segment->end_ns - 1);
 	int64_t exec_ns = programs_exec_before(threads->tree, process, segment->end_ns);
 
 	segment->span = membership.span;
@@ -72,11 +60,9 @@ void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
 		.spans = spans,
 		.timeline = timeline,
 		.history = spill_read(&timeline->closed),
-		.memberships = xcalloc(tree->processes.count, sizeof(uint32_t)),
+		.memberships = spans_start_cursors(tree),
 	};
 	threads->next_older = spill_reader_next(&threads->history);
-	for (process_id id = 0; id < tree->processes.count; id++)
-		threads->memberships[id] = tree->processes.items[id].latest_membership;
 	thread_groups_init(&threads->groups, timeline);
 }
 

@@ -12,7 +12,7 @@ struct thread_lanes {
 	struct timeline *timeline;
 	struct spill_reader history;
 	const struct activity *next_older;
-	uint32_t *memberships; /* by process: the latest that began before the present */
+	uint32_t *memberships; /* for spans_membership_at() */
 	struct thread_groups groups;
 };
 

@@ -1,7 +1,6 @@
 #include "analysis/kinds/trace.h"
 
 #include "analysis/report.h"
-#include "base/units.h"
 
 void trace_report_init(struct trace_report *trace, struct report *report)
 {

@@ -143,7 +143,7 @@ void vms_report_finish(struct vms *vms, struct report *report)
 		vms->origin = is_known(end) ? min64(vms->origin, cpu->start) : cpu->start;
 		end = max64(end, cpu->end);
 		if (!vms_is_trace(vms))
-			divide_the_rest(vms, (uint32_t)(cpu - vms->cpus.items));
+			divide_the_rest(vms, vms_cpu_number(vms, cpu));
 	}
 	report->job.wall_ns = vms_ns(vms, max64(end - vms->origin, 0));
 	sum_cpus(vms);

@@ -49,17 +49,16 @@ static void count_program(struct ranking *ranking, const struct tree *tree,
 					tree->processes.items[program->process].peak_rss_bytes);
 }
 
-static void group_commands(struct ranking *ranking, struct tree *tree)
+static void group_commands(struct ranking *ranking, struct tree *tree, struct map *by_name)
 {
 	AUTO(buffer_deinit) struct buffer label = { 0 };
-	AUTO(map_deinit) struct map by_name = { 0 };
 
 	programs_for_each(id, tree) {
 		struct program program = programs_get(tree, id);
 		program_id model = programs_model_of(tree, id);
 
 		if (model == NO_ID) {
-			program.command = command_named(ranking, &by_name,
+			program.command = command_named(ranking, by_name,
 							label_program(tree, &program, &label));
 		} else {
 			program.label = programs_get(tree, model).label;
@@ -84,21 +83,17 @@ static int by_falling_cpu(const void *left, const void *right)
 	return compare64(b->cpu_ns, a->cpu_ns) ?: compare64(a->name, b->name);
 }
 
-static void sort_commands(struct ranking *ranking, struct tree *tree)
+static void sort_commands(struct ranking *ranking, struct tree *tree, const struct map *by_name)
 {
-	AUTO(map_deinit) struct map rank_by_name = { 0 };
-	AUTO_FREE string_id *names = xcalloc(ranking->commands.count, sizeof(*names));
+	AUTO_FREE uint32_t *ranks = xcalloc(ranking->commands.count, sizeof(*ranks));
 
-	for (uint32_t i = 0; i < ranking->commands.count; i++)
-		names[i] = ranking->commands.items[i].name;
 	vector_sort(&ranking->commands, by_falling_cpu);
 	for (uint32_t i = 0; i < ranking->commands.count; i++)
-		map_put(&rank_by_name, ranking->commands.items[i].name, i);
+		ranks[map_get(by_name, ranking->commands.items[i].name)] = i;
 	for (program_id id = 0; id < programs_count(tree); id++) {
 		struct program program = programs_get(tree, id);
 
-		programs_name(tree, id, program.label,
-			      map_get(&rank_by_name, names[program.command]));
+		programs_name(tree, id, program.label, ranks[program.command]);
 	}
 }
 
@@ -119,9 +114,11 @@ int path_row_by_falling_length(const void *left, const void *right)
 
 void ranking_init(struct ranking *ranking, struct tree *tree)
 {
+	AUTO(map_deinit) struct map by_name = { 0 };
+
 	*ranking = (struct ranking){ 0 };
-	group_commands(ranking, tree);
-	sort_commands(ranking, tree);
+	group_commands(ranking, tree, &by_name);
+	sort_commands(ranking, tree, &by_name);
 }
 
 void ranking_deinit(struct ranking *ranking)

@@ -67,15 +67,6 @@ static void add_wait(struct wait_group *group, process_id process, int64_t lengt
 	}
 }
 
-static void reverse(const struct spill *from, struct spill *to)
-{
-	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(from);
-
-	spill_init(to, from->item_size);
-	for (const void *item; (item = spill_reader_next(&reader));)
-		spill_push(to, item);
-}
-
 static int by_falling_total(const void *left, const void *right)
 {
 	const struct wait_group *a = left, *b = right;
@@ -107,7 +98,9 @@ void waits_finish(struct waits *waits, const struct tree *tree, const struct spi
 {
 	AUTO(spill_deinit) struct spill stacks;
 
-	reverse(&waits->stacks, &stacks);
+	spill_init(&stacks, sizeof(struct wait_stack));
+	spill_for_each(struct wait_stack, stack, &waits->stacks)
+		spill_push(&stacks, stack);
 	group_waits(waits, tree, path, &stacks);
 	vector_sort(&waits->groups, by_falling_total);
 }

@@ -1,7 +1,6 @@
 #include "analysis/process/forks.h"
 
 #include "analysis/process/programs.h"
-#include "base/units.h"
 
 /* Of recordings that do not say. */
 #define USUAL_PAGE_BYTES 4096
@@ -73,11 +72,6 @@ static process_id choose_parent(const struct tree *tree)
 	return parent;
 }
 
-static int64_t faults_of(const struct process *process)
-{
-	return usage_faults(process->own);
-}
-
 static void count_faults(struct forks *forks, const struct tree *tree)
 {
 	AUTO_FREE bool *descends = xcalloc(tree->processes.count, sizeof(bool));
@@ -90,16 +84,19 @@ static void count_faults(struct forks *forks, const struct tree *tree)
 		descends[id] = process->parent != NO_ID && descends[process->parent];
 		if (descends[id]) {
 			forks->child_count++;
-			forks->child_faults = add_known(forks->child_faults, faults_of(process));
+			forks->child_faults =
+				add_known(forks->child_faults, usage_faults(process->own));
 		}
 	}
 	forks->parent_boot_faults = parent->boot_faults;
 	if (!forks->child_count && (parent->has_probe || parent->was_followed)) {
-		forks->parent_boot_faults = known_or(parent->boot_faults, faults_of(parent));
+		forks->parent_boot_faults =
+			known_or(parent->boot_faults, usage_faults(parent->own));
 		forks->child_faults = 0;
 	}
-	if (is_known(forks->parent_boot_faults) && is_known(faults_of(parent)))
-		forks->parent_faults = max64(faults_of(parent) - forks->parent_boot_faults, 0);
+	if (is_known(forks->parent_boot_faults) && is_known(usage_faults(parent->own)))
+		forks->parent_faults =
+			max64(usage_faults(parent->own) - forks->parent_boot_faults, 0);
 }
 
 static int64_t peak_pages(const struct forks *forks, const struct process *process)
@@ -116,8 +113,8 @@ static int64_t pages_at(const struct forks *forks, const struct tree *tree, thre
 	struct program program = programs_at(tree, thread, time_ns);
 
 	if (program_is_last(&program))
-		return known_or(peak_pages(forks, process), faults_of(process));
-	return known_or(program.faults, faults_of(process));
+		return known_or(peak_pages(forks, process), usage_faults(process->own));
+	return known_or(program.faults, usage_faults(process->own));
 }
 
 /* A page that is copied adds nothing to the resident set, and a new one does. */
@@ -139,7 +136,8 @@ static int64_t faults_as_child(const struct forks *forks, const struct tree *tre
 	if (!first.is_copy || (process->has_execed && !tree_process_of(tree, creator)->fork_count))
 		return 0;
 	int64_t shared = pages_at(forks, tree, creator, process->start_ns);
-	int64_t faults = known_or(program_is_last(&first) ? faults_of(process) : first.faults, 0);
+	int64_t faults =
+		known_or(program_is_last(&first) ? usage_faults(process->own) : first.faults, 0);
 
 	if (program_is_last(&first))
 		faults = without_new_pages(faults, shared, peak_pages(forks, process));
@@ -152,7 +150,7 @@ static int64_t faults_as_parent(const struct forks *forks, const struct process 
 	if (!process->has_execed || !is_known(process->boot_faults))
 		return 0;
 	int64_t pages = peak_pages(forks, process);
-	int64_t faults = max64(faults_of(process) - process->boot_faults, 0);
+	int64_t faults = max64(usage_faults(process->own) - process->boot_faults, 0);
 
 	return min64(without_new_pages(faults, process->boot_faults, pages),
 		     scale64(known_or(pages, process->boot_faults), process->fork_count, 1));

@@ -5,7 +5,6 @@
 #include "analysis/process/label.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #include "analysis/process/label_words.h"
 #include "base/text.h"

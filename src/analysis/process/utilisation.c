@@ -43,15 +43,6 @@ static void spread(struct utilisation *utilisation, const struct activity *activ
 	}
 }
 
-/* A wait whose wake-up is on record queued only from then on. */
-static struct activity busy_part(const struct activity *activity)
-{
-	struct activity part = *activity;
-
-	part.start_ns = known_or(activity_woken_ns(activity), activity->start_ns);
-	return part;
-}
-
 void utilisation_init(struct utilisation *utilisation, const struct timeline *timeline,
 		      int64_t wall_ns)
 {
@@ -63,8 +54,10 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 		utilisation->intervals[i].end_ns = scale64(wall_ns, i + 1, UTILISATION_INTERVALS);
 	}
 	spill_for_each(struct activity, activity, &timeline->closed) {
-		struct activity part = busy_part(activity);
+		struct activity part = *activity;
 
+		/* A wait whose wake-up is on record queued only from then on. */
+		part.start_ns = known_or(activity_woken_ns(activity), activity->start_ns);
 		spread(utilisation, &part, timeline->tree, wall_ns);
 	}
 	vector_for_each(lane, &timeline->lanes)

@@ -130,13 +130,10 @@ static struct sampled describe_union(const struct profile *profile, struct strin
 
 static void move_samples(struct profile *profile, const uint32_t *unions)
 {
-	struct spill reversed;
+	AUTO(spill_deinit) struct spill reversed;
 
 	spill_init(&reversed, sizeof(struct sample));
-
-	struct spill_reader reader = spill_read(&profile->samples);
-
-	for (const struct sample *next; (next = spill_reader_next(&reader));) {
+	spill_for_each(struct sample, next, &profile->samples) {
 		const struct sampled *part = &profile->events.items[next->sampled];
 		struct sampled *whole = &profile->sampled.items[unions[next->sampled]];
 		struct sample sample = *next;
@@ -148,14 +145,10 @@ static void move_samples(struct profile *profile, const uint32_t *unions)
 		whole->period = add_known(whole->period, sample.period);
 		spill_push(&reversed, &sample);
 	}
-	spill_reader_deinit(&reader);
 	spill_deinit(&profile->samples);
 	spill_init(&profile->samples, sizeof(struct sample));
-	reader = spill_read(&reversed);
-	for (const struct sample *sample; (sample = spill_reader_next(&reader));)
+	spill_for_each(struct sample, sample, &reversed)
 		spill_push(&profile->samples, sample);
-	spill_reader_deinit(&reader);
-	spill_deinit(&reversed);
 }
 
 bool event_union_apply(struct profile *profile, struct strings *strings)

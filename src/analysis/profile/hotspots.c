@@ -9,7 +9,6 @@
 
 /* The rows of the present group. */
 struct ranker {
-	const struct profile *profile;
 	struct call_tree *tree;
 	struct hot_table *table;
 	bool keeps_all;
@@ -19,7 +18,7 @@ struct ranker {
 /* Of the stack's innermost function. NULL if that is not ranked. */
 static struct hotspot *row_for(struct ranker *ranker, const struct hot_group *group, stack_id stack)
 {
-	const struct profile *profile = ranker->profile;
+	const struct profile *profile = ranker->tree->profile;
 	function_id function = profile_function_id_at(profile, stack);
 
 	if (!ranker->row_of[function]) {
@@ -108,26 +107,6 @@ static int by_group_and_stack(const void *left, const void *right)
 	return compare64(a->group, b->group) ?: compare64(a->item, b->item);
 }
 
-/* `stacks` has the period of each stack in each group. */
-static void rank(struct ranker *ranker, struct tally *stacks)
-{
-	struct hot_table *table = ranker->table;
-
-	map_deinit(&stacks->by_key);
-	vector_sort(&stacks->rows, by_group_and_stack);
-	for (size_t i = 0; i < stacks->rows.count;) {
-		struct hot_group group = { stacks->rows.items[i].group,
-					   .first = table->rows.count };
-
-		for (; i < stacks->rows.count && stacks->rows.items[i].group == group.id; i++)
-			add_stack(ranker, &group, &stacks->rows.items[i]);
-		add_totals(ranker, &group);
-		finish_group(ranker, &group);
-		vector_push(&table->groups, group);
-	}
-	vector_sort(&table->groups, by_falling_weight);
-}
-
 static uint32_t group_of(const struct sample_context *context, const struct sample *sample,
 			 enum hot_grouping grouping)
 {
@@ -199,14 +178,24 @@ static void tally_stacks(const struct profile *profile, const struct sample_cont
 static void derive_table(struct hotspots *hotspots, const struct sample_context *context,
 			 struct call_tree *tree, enum hot_grouping grouping)
 {
-	const struct profile *profile = tree->profile;
-	AUTO_FREE size_t *row_of = xcalloc(profile->functions.count, sizeof(*row_of));
-	struct ranker ranker = { profile, tree, &hotspots->by[grouping], grouping == HOT_BY_SAMPLED,
-				 row_of };
+	struct hot_table *table = &hotspots->by[grouping];
+	AUTO_FREE size_t *row_of = xcalloc(tree->profile->functions.count, sizeof(*row_of));
+	struct ranker ranker = { tree, table, grouping == HOT_BY_SAMPLED, row_of };
 	AUTO(tally_deinit) struct tally stacks = { 0 };
 
-	tally_stacks(profile, context, grouping, &stacks);
-	rank(&ranker, &stacks);
+	tally_stacks(tree->profile, context, grouping, &stacks);
+	map_deinit(&stacks.by_key);
+	vector_sort(&stacks.rows, by_group_and_stack);
+	for (size_t i = 0; i < stacks.rows.count;) {
+		struct hot_group group = { stacks.rows.items[i].group, .first = table->rows.count };
+
+		for (; i < stacks.rows.count && stacks.rows.items[i].group == group.id; i++)
+			add_stack(&ranker, &group, &stacks.rows.items[i]);
+		add_totals(&ranker, &group);
+		finish_group(&ranker, &group);
+		vector_push(&table->groups, group);
+	}
+	vector_sort(&table->groups, by_falling_weight);
 }
 
 static void count_missed_processes(struct hotspots *hotspots, const struct profile *profile,
@@ -232,10 +221,7 @@ static void derive_coverage(struct hotspots *hotspots, const struct profile *pro
 {
 	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
 
-	if (sampled->is_clock)
-		hotspots->sampled_cpu_ns = sampled->period;
-	else if (is_known(sampled->interval_ns))
-		hotspots->sampled_cpu_ns = scale64(sampled->samples, sampled->interval_ns, 1);
+	hotspots->sampled_cpu_ns = sampled_cpu_ns(sampled);
 	if (!is_known(hotspots->sampled_cpu_ns) || !is_known(cpu_ns))
 		return;
 	count_missed_processes(hotspots, profile, tree);

@@ -212,11 +212,8 @@ void sample_reader_init(struct sample_reader *reader, const struct profile *prof
 			const struct tree *tree, const struct spans *spans)
 {
 	*reader = (struct sample_reader){ spill_read(&profile->samples), tree, spans };
-	if (!spans || !spans->all.count || !profile->sample_count)
-		return;
-	reader->memberships = xcalloc(tree->processes.count, sizeof(*reader->memberships));
-	for (size_t i = 0; i < tree->processes.count; i++)
-		reader->memberships[i] = tree->processes.items[i].latest_membership;
+	if (spans && spans->all.count && profile->sample_count)
+		reader->memberships = spans_start_cursors(tree);
 }
 
 void sample_reader_deinit(struct sample_reader *reader)
@@ -234,13 +231,10 @@ bool sample_reader_next(struct sample_reader *reader, struct sample *sample)
 	*sample = *next;
 	if (!reader->memberships || sample->thread == NO_ID)
 		return true;
-	const struct membership *memberships = reader->spans->memberships.items;
 	process_id process = reader->tree->threads.items[sample->thread].process;
-	uint32_t *at = &reader->memberships[process];
 
-	while (*at != NO_ID && memberships[*at].from_ns > sample->time_ns)
-		*at = memberships[*at].earlier;
-	sample->span = *at == NO_ID ? reader->tree->processes.items[process].birth_span
-				    : memberships[*at].span;
+	sample->span = spans_membership_at(reader->spans, reader->tree, reader->memberships,
+					   process, sample->time_ns)
+			       .span;
 	return true;
 }

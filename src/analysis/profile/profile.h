@@ -32,6 +32,15 @@ static inline bool sampled_is_cpu(const struct sampled *sampled)
 	return sampled->is_clock || is_known(sampled->interval_ns);
 }
 
+/* The CPU time that all its samples stand for, or UNKNOWN. */
+static inline int64_t sampled_cpu_ns(const struct sampled *sampled)
+{
+	if (!sampled_is_cpu(sampled))
+		return UNKNOWN;
+	return sampled->is_clock ? sampled->period
+				 : scale64(sampled->samples, sampled->interval_ns, 1);
+}
+
 struct module {
 	string_id path;
 	string_id build_id; /* may be NO_ID */
@@ -125,8 +134,7 @@ struct sample_reader {
 	struct spill_reader spill;
 	const struct tree *tree;
 	const struct spans *spans;
-	uint32_t *
-		memberships; /* for each process, the latest that began before the samples so far */
+	uint32_t *memberships; /* for spans_membership_at() */
 };
 
 /* `spans` may be NULL. */

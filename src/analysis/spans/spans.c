@@ -1,7 +1,5 @@
 #include "analysis/spans/spans.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
 /* For one span, not counting those that set_known() takes. */
@@ -230,4 +228,13 @@ void spans_finish(struct spans *spans, const struct tree *tree, int64_t wall_ns)
 		span->end_ns = clamp64(end_of(span, tree, wall_ns), span->start_ns, latest_ns);
 	}
 	shorten_open_roles(spans);
+}
+
+uint32_t *spans_start_cursors(const struct tree *tree)
+{
+	uint32_t *cursors = xcalloc(tree->processes.count, sizeof(*cursors));
+
+	for (process_id id = 0; id < tree->processes.count; id++)
+		cursors[id] = tree->processes.items[id].latest_membership;
+	return cursors;
 }

@@ -97,6 +97,24 @@ static inline struct span *spans_at(const struct spans *spans, span_id id)
 	return id == NO_ID ? NULL : &spans->all.items[id];
 }
 
+/* For spans_membership_at(): each process's place in its memberships. The caller frees them. */
+uint32_t *spans_start_cursors(const struct tree *tree);
+
+/* The last membership of a process that began by `time_ns`, which must not rise between calls. */
+static inline struct membership spans_membership_at(const struct spans *spans,
+						    const struct tree *tree, uint32_t *cursors,
+						    process_id process, int64_t time_ns)
+{
+	const struct membership *all = spans->memberships.items;
+	uint32_t *at = &cursors[process];
+
+	while (*at != NO_ID && all[*at].from_ns > time_ns)
+		*at = all[*at].earlier;
+	if (*at != NO_ID)
+		return all[*at];
+	return (struct membership){ .span = tree->processes.items[process].birth_span };
+}
+
 /* The task that a span is or is in, or NULL. `id` may be NO_ID. */
 static inline struct span *spans_task_of(const struct spans *spans, span_id id)
 {

@@ -84,7 +84,7 @@ static inline void count_interrupt(struct vms *vms, struct vm_cpu *cpu, int64_t 
 
 	if (!cpu->interrupts[cell]++ && cell < VM_VECTOR_COUNT)
 		vector_push(&vms->interrupts,
-			    (struct vm_interrupts){ (uint32_t)(cpu - vms->cpus.items), cell });
+			    (struct vm_interrupts){ vms_cpu_number(vms, cpu), cell });
 }
 
 static inline void add_length(struct vms *vms, struct vm_exits *exits, int64_t length,
@@ -121,7 +121,7 @@ static uint32_t count_slice_exits(struct vms *vms, struct vm_cpu *cpu, struct vm
 void vm_exits_end_slice(struct vms *vms, struct vm_cpu *cpu, bool is_lost)
 {
 	uint32_t index = is_lost && cpu->slice_exits.count
-				 ? vms_share_of(vms, (uint32_t)(cpu - vms->cpus.items), VM_NOBODY)
+				 ? vms_share_of(vms, vms_cpu_number(vms, cpu), VM_NOBODY)
 				 : cpu->share;
 	struct vm_share *share = &vms->shares.items[index];
 	uint32_t last_row = count_slice_exits(vms, cpu, share);

@@ -152,11 +152,6 @@ static void define_thread(struct vms *vms, const struct event *event)
 	owner->pid = event->vm_thread.pid;
 }
 
-static uint32_t number_of(const struct vms *vms, const struct vm_cpu *cpu)
-{
-	return (uint32_t)(cpu - vms->cpus.items);
-}
-
 static void watch_cpu(struct vms *vms, const struct event *event)
 {
 	static const struct vm_cpu unseen = {
@@ -217,8 +212,8 @@ static inline void add_slice(struct vms *vms, struct vm_cpu *cpu, uint32_t id, i
 			     bool is_whole)
 {
 	struct vm_thread *thread = &vms->threads.items[id];
-	struct vm_slice slice = { cpu->since, add_known(cpu->since, length), number_of(vms, cpu),
-				  id };
+	struct vm_slice slice = { cpu->since, add_known(cpu->since, length),
+				  vms_cpu_number(vms, cpu), id };
 	uint32_t index = share_of_thread(vms, slice.cpu, thread);
 	struct vm_share *share = &vms->shares.items[index];
 
@@ -237,7 +232,7 @@ static inline void add_slice(struct vms *vms, struct vm_cpu *cpu, uint32_t id, i
 /* Exits before a CPU's first switch went to nobody, and now it is known whose they were. */
 static void name_first_thread(struct vms *vms, struct vm_cpu *cpu, uint32_t thread)
 {
-	uint32_t number = number_of(vms, cpu), owner = vms->threads.items[thread].owner;
+	uint32_t number = vms_cpu_number(vms, cpu), owner = vms->threads.items[thread].owner;
 
 	cpu->running = thread;
 	if (cpu->share == NO_ID)
@@ -289,7 +284,7 @@ static void add_wait(struct vms *vms, struct vm_thread *thread, int64_t wait_ns)
 	thread->usage.wait_ns = add_known(thread->usage.wait_ns, wait_ns);
 	if (!cpu || (!wait_ns && !thread->usage.time))
 		return;
-	uint32_t index = vms_share_of(vms, number_of(vms, cpu), thread->owner);
+	uint32_t index = vms_share_of(vms, vms_cpu_number(vms, cpu), thread->owner);
 	struct vm_usage *usage = &vms->shares.items[index].usage;
 
 	usage->wait_ns = add_known(usage->wait_ns, wait_ns);
@@ -332,7 +327,7 @@ static const struct event *take_exits(struct vms *vms, const struct event *event
 		return event + 1;
 	if (cpu->share == NO_ID)
 		cpu->share = share_of_thread(
-			vms, number_of(vms, cpu),
+			vms, vms_cpu_number(vms, cpu),
 			&vms->threads.items[cpu->running == NO_ID ? VM_NOBODY : cpu->running]);
 	return vm_exits_take(vms, cpu, event, end);
 }

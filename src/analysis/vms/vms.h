@@ -214,6 +214,11 @@ bool vms_next_slice(const struct vms *vms, struct spill_reader *reader, struct v
 
 /* The rest is for the files of this analysis. */
 
+static inline uint32_t vms_cpu_number(const struct vms *vms, const struct vm_cpu *cpu)
+{
+	return (uint32_t)(cpu - vms->cpus.items);
+}
+
 uint32_t vms_owner_named(struct vms *vms, struct bytes name, enum vm_owner_kind kind);
 /* Its index, since shares move as they grow in number. */
 uint32_t vms_share_of(struct vms *vms, uint32_t cpu, uint32_t owner);
