@@ -52,7 +52,7 @@ test: test-timed test-untimed test-packages
 # For use while editing. tests/system/conftest.py has the rule.
 test-quick: test-build
 	cd $(BUILD) && $(CTEST)
-	$(PYTEST) -m 'quick and not packages' -n $(JOBS)
+	$(PYTEST) -m 'quick and not large and not packages' -n $(JOBS)
 
 test-untimed: test-servers
 	cd $(BUILD) && $(CTEST)

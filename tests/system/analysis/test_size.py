@@ -9,6 +9,8 @@ import subprocess
 import pytest
 from harness import BUILD, IS_SANITIZED, MIB, MS, Report
 
+pytestmark = pytest.mark.large
+
 # ASan has larger frames, and reserves terabytes.
 STACK = MIB if IS_SANITIZED else MIB // 8
 DEPTH = 10_000

@@ -10,6 +10,8 @@ from harness import BUILD, MIB
 from recording_format import ARGV, EXEC, FILE_HEADER, JOB_START, PROCESS_START, SAMPLE, chunk, zstd
 from recording_format import record as event
 
+pytestmark = pytest.mark.large
+
 CAPS = "prlimit", f"--as={512 * MIB}", "--cpu=10"
 PIPE_HEADER = b"PERFILE2" + struct.pack("<Q", 16)
 # It samples the address, and nothing else, once in 1,000 ns.
