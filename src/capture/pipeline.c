@@ -73,8 +73,7 @@ static void scan(struct pipeline *pipeline, int64_t now_ns)
 	bool is_alone = pipeline->sources.working == CAPTURE_PROC;
 	int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	if (pipeline->sources.proc)
-		scanner_scan(pipeline->sources.proc);
+	proc_source_scan(&pipeline->sources);
 	int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
 	int64_t age_ns = now_ns - pipeline->tracker.origin_ns;
 	int64_t interval_ns = is_alone ? cost_ns * SCAN_COST_DIVISOR / 10
@@ -126,8 +125,7 @@ void pipeline_wait(struct pipeline *pipeline)
 
 void pipeline_drain(struct pipeline *pipeline)
 {
-	if (pipeline->sources.proc)
-		scanner_scan(pipeline->sources.proc);
+	proc_source_scan(&pipeline->sources);
 	sources_tick(&pipeline->sources, true);
 	sources_flush(&pipeline->sources, INT64_MAX);
 	tracker_sweep(&pipeline->tracker, true);

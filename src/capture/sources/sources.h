@@ -61,7 +61,7 @@ struct sources {
 	struct probe_source *probe;
 	struct spans_source *spans;
 	struct ptrace_source *ptrace;
-	struct scanner *proc;
+	struct proc_source *proc;
 	struct sampling *sampling;
 };
 

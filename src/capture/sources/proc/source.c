@@ -3,144 +3,195 @@
 #include <errno.h>
 #include <sys/prctl.h>
 
-#include "base/bytes.h"
+#include "base/containers/map.h"
+#include "base/proc_stat.h"
 #include "base/units.h"
 #include "capture/privacy/masking.h"
 #include "capture/sampling/sampling.h"
 
-#define NEWBORN_AGE SECOND
-
-enum {
-	SAW_PROCESS,
-	SAW_THREAD
+struct watched {
+	struct process_reading last;
+	int reading_count;
+	bool needs_argv;
+	struct map runqueue_by_thread; /* microseconds, of which only differences matter */
 };
 
-struct process_state {
-	int scanned_execs; /* how many of its execs the scans are known to have caught up with */
+struct proc_source {
+	struct sources *sources;
+	bool all_threads;
+	VECTOR(struct watched) watched;
+	struct map is_watched;
+	pid_list threads;
+	pid_list children;
+	struct buffer text;
 };
 
-static struct tracked *find_or_start(struct tracker *tracker, const struct process_reading *reading)
+/* The kernel forgets a thread's figure when it ends, so we add up what each has gained. */
+static void add_runqueue(struct proc_source *proc, struct watched *watched)
 {
-	struct tracked *process = tracker_recall(tracker, reading->pid);
+	struct map now = { 0 };
+	char *at;
 
-	if (process && process->pid == reading->pid)
-		return process->is_over ? NULL : process;
-	bool is_expected = tracker->sources & CAPTURE_PTRACE ||
-			   map_get(&tracker->forker_by_child, (uint64_t)reading->pid) != NO_ID;
+	vector_for_each(tid, &proc->threads) {
+		if (!procfs_read(watched->last.pid, *tid, "schedstat", &proc->text) ||
+		    !strtoll(proc->text.data, &at, 10))
+			continue;
+		uint32_t waited = (uint32_t)(strtoll(at, NULL, 10) / MICROSECOND);
+		uint32_t before = map_get(&watched->runqueue_by_thread, (uint64_t)*tid);
+		uint32_t gained = before == NO_ID ? waited : waited - before;
 
-	/* The tracer or the probe is about to report this newborn, and will know whose copy it is.
-	 */
-	if (is_expected && !reading->stat.has_execed && reading->age_ns < NEWBORN_AGE)
-		return NULL;
-	process = tracker_start_process(tracker, reading->pid,
-					tracker_find_process(tracker, reading->stat.ppid),
-					reading->age_ns, false);
-	tracker_exec(tracker, process, bytes_of(reading->stat.name),
-		     reading->stat.has_execed ? EXEC_LACKS_ARGV : EXEC_SETTLED);
-	if (!reading->stat.has_execed) {
-		struct event only_named = tracker_event(tracker, EVENT_NO_EXEC, process);
-
-		tracker_emit(tracker, &only_named);
-		private_spans_note_copy(tracker, process);
+		watched->last.runqueue_ns =
+			add_known(watched->last.runqueue_ns, gained * MICROSECOND);
+		map_put(&now, (uint64_t)*tid, waited);
 	}
-	return process;
+	map_deinit(&watched->runqueue_by_thread);
+	watched->runqueue_by_thread = now;
 }
 
-static void track_program(struct tracker *tracker, struct tracked *process,
-			  const struct process_reading *reading, struct bytes argv)
+static void inspect_threads(struct proc_source *proc, const struct process_reading *process)
 {
-	struct process_state *state = tracker_state(tracker, process, CAPTURE_PROC);
-	bool is_unreported = reading->is_new_image
-				     ? state->scanned_execs == process->exec_count
-				     : reading->stat.has_execed && !process->exec_count;
+	vector_for_each(tid, &proc->threads) {
+		struct thread_reading reading = { process->time_ns, process->pid, *tid, { 0 } };
 
-	/* Under perf no exec goes unreported, though its record may be a moment behind this. */
-	if (is_unreported && !process->is_followed)
-		tracker_exec(tracker, process, bytes_of(reading->stat.name), EXEC_LACKS_ARGV);
-	if (argv.size && !process->has_argv)
-		tracker_argv(tracker, process, argv, ARGV_PROC);
-	/* A pending exec has not necessarily happened by now. */
-	bool is_exec_to_come = process->exec_phase == EXEC_PENDING && !reading->is_new_image &&
-			       !reading->stat.has_execed;
-
-	state->scanned_execs = process->exec_count - is_exec_to_come;
-}
-
-static void track_process_reading(struct tracker *tracker, const struct process_reading *reading,
-				  struct bytes argv)
-{
-	struct tracked *process = find_or_start(tracker, reading);
-
-	if (!process)
-		return;
-	if (reading->stat.is_exiting) {
-		if (!process->has_exited)
-			tracker_exit(tracker, process, UNKNOWN);
-		return;
+		procfs_list_children(process->pid, *tid, &proc->children);
+		if (*tid == process->pid) {
+			reading.blocked = blocked_inspect(process->pid, *tid, process->stat.state);
+		} else if (proc->all_threads) {
+			reading.time_ns = clock_ns(CLOCK_MONOTONIC);
+			reading.blocked = blocked_inspect(process->pid, *tid, 0);
+		}
+		if (reading.blocked.reason != WAIT_UNKNOWN)
+			sources_push(proc->sources, LIVE_PROC, READING_THREAD, reading.time_ns,
+				     BYTES_AT(&reading), NO_BYTES);
 	}
-	track_program(tracker, process, reading, argv);
-	if (reading->is_idle && process->is_followed)
-		return;
-	struct event event = tracker_event(tracker, EVENT_USAGE, process);
-
-	event.usage.own = reading->stat.own;
-	event.usage.runqueue_ns = reading->runqueue_ns;
-	event.usage.children = reading->stat.children;
-	event.usage.peak_rss_bytes = reading->peak_rss_bytes;
-	tracker_emit(tracker, &event);
 }
 
-static void track_thread_reading(struct tracker *tracker, const struct thread_reading *reading)
+/* False if the process is gone, or its pid has passed to another. */
+static bool refresh(struct proc_source *proc, struct watched *watched, int64_t cpu_ns)
 {
-	const struct tracked *process = tracker_find_process(tracker, reading->pid);
-	const struct tracked *thread = tracker_find(tracker, reading->tid);
+	struct process_reading *reading = &watched->last;
+	struct procfs_stat before = reading->stat, *stat = &reading->stat;
 
-	if (!process || !thread)
-		return;
-	struct event event = tracker_event(tracker, EVENT_SEEN_WAITING, thread);
+	if (!procfs_read_stat(reading->pid, stat) ||
+	    (watched->reading_count && stat->start_ticks != before.start_ticks))
+		return false;
+	stat->own.cpu_ns = cpu_ns;
+	/* A start time is cut down to a whole tick, so the process may be up to a tick younger. */
+	reading->age_ns =
+		max64(0, clock_ns(CLOCK_BOOTTIME) - proc_ticks_to_ns(stat->start_ticks + 1));
+	reading->peak_rss_bytes = procfs_peak_rss(reading->pid);
+	reading->is_new_image =
+		watched->reading_count && !stat->is_exiting &&
+		(stat->has_execed != before.has_execed ||
+		 (stat->image && before.image ? stat->image != before.image
+					      : strcmp(stat->name, before.name) != 0));
+	watched->needs_argv |= reading->is_new_image;
+	/* Dated before the probe's own report of it, an exit or an exec would count twice. */
+	if (stat->is_exiting || stat->has_execed != before.has_execed || reading->is_new_image)
+		reading->time_ns = clock_ns(CLOCK_MONOTONIC);
 
-	event.wait.reason = reading->blocked.reason;
-	tracker_emit(tracker, &event);
-	tracker_pipe(tracker, process, reading->blocked.pipe_inode,
-		     reading->blocked.reason == WAIT_PIPE_WRITE);
-}
-
-static void track(struct sources *sources, int kind, struct bytes record)
-{
-	const void *reading = record.data;
-
-	if (kind == SAW_THREAD)
-		track_thread_reading(sources->tracker, reading);
+	proc->threads.count = 0;
+	if (stat->thread_count > 1)
+		procfs_list_threads(reading->pid, &proc->threads);
 	else
-		track_process_reading(sources->tracker, reading,
-				      text_after(record, sizeof(struct process_reading)));
+		vector_push(&proc->threads, reading->pid);
+	add_runqueue(proc, watched);
+	inspect_threads(proc, reading);
+	return true;
 }
 
-static void add_process_reading(void *context, const struct process_reading *reading,
-				struct bytes argv)
+static struct bytes read_argv_if_due(struct proc_source *proc, struct watched *watched)
 {
-	struct sources *sources = context;
+	const struct process_reading *reading = &watched->last;
+
+	/* A young child that still has its parent's argv is most likely about to exec. */
+	if (!watched->needs_argv || (!reading->stat.has_execed && !watched->reading_count) ||
+	    !procfs_read(reading->pid, 0, "cmdline", &proc->text) || !proc->text.size)
+		return (struct bytes){ 0 };
+	watched->needs_argv = false;
+	return buffer_bytes(&proc->text);
+}
+
+static bool visit(struct proc_source *proc, struct watched *watched)
+{
+	struct sources *sources = proc->sources;
+	struct process_reading *reading = &watched->last;
+
+	reading->time_ns = clock_ns(CLOCK_MONOTONIC);
+	int64_t cpu_ns = procfs_cpu_ns(reading->pid);
+
+	if (!is_known(cpu_ns))
+		return false;
+	/* The clock of a process that is running now may be a whole tick behind. */
+	reading->is_idle = watched->reading_count && cpu_ns == reading->stat.own.cpu_ns &&
+			   reading->stat.state != 'R';
+	reading->is_new_image = false;
+	if (!reading->is_idle && !refresh(proc, watched, cpu_ns))
+		return false;
+	struct bytes argv = read_argv_if_due(proc, watched);
 
 	if (argv.size)
 		masking_learn_environment(sources->masker, reading->pid);
-	sources_push(sources, LIVE_PROC, SAW_PROCESS, reading->time_ns, BYTES_AT(reading), argv);
+	sources_push(sources, LIVE_PROC, READING_PROCESS, reading->time_ns, BYTES_AT(reading),
+		     argv);
 	if (argv.size && sources->sampling)
 		sampling_note_program(sources->sampling, reading->pid);
+	watched->reading_count++;
+	return true;
 }
 
-static void add_thread_reading(void *context, const struct thread_reading *reading)
+static void watch_new_children(struct proc_source *proc)
 {
-	sources_push(context, LIVE_PROC, SAW_THREAD, reading->time_ns, BYTES_AT(reading), NO_BYTES);
+	vector_for_each(child, &proc->children) {
+		if (map_get(&proc->is_watched, (uint64_t)*child) != NO_ID ||
+		    descendants_excludes(proc->sources->descendants, *child))
+			continue;
+		map_put(&proc->is_watched, (uint64_t)*child, 1);
+		vector_push(&proc->watched,
+			    (struct watched){
+				    .last = { .pid = *child, .runqueue_ns = UNKNOWN },
+				    .needs_argv = true,
+			    });
+	}
+	proc->children.count = 0;
 }
 
-static void begin(struct sources *sources, struct event_queue *gaps)
+void proc_source_scan(struct sources *sources)
 {
-	tracker_reserve_state(sources->tracker, CAPTURE_PROC, sizeof(struct process_state));
+	struct proc_source *proc = sources->proc;
+	pid_t recorder = sources->descendants->recorder;
+	size_t kept = 0;
+
+	if (!proc)
+		return;
+	procfs_list_children(recorder, recorder, &proc->children);
+	watch_new_children(proc);
+	for (size_t i = 0; i < proc->watched.count; i++) {
+		struct watched watched = proc->watched.items[i];
+
+		if (visit(proc, &watched)) {
+			proc->watched.items[kept++] = watched;
+		} else {
+			map_remove(&proc->is_watched, (uint64_t)watched.last.pid);
+			map_deinit(&watched.runqueue_by_thread);
+		}
+		watch_new_children(proc);
+	}
+	proc->watched.count = kept;
 }
 
 static void destroy(struct sources *sources)
 {
-	scanner_destroy(sources->proc);
+	struct proc_source *proc = sources->proc;
+
+	vector_for_each(watched, &proc->watched)
+		map_deinit(&watched->runqueue_by_thread);
+	vector_deinit(&proc->watched);
+	map_deinit(&proc->is_watched);
+	vector_deinit(&proc->threads);
+	vector_deinit(&proc->children);
+	buffer_deinit(&proc->text);
+	free(proc);
 }
 
 static struct error *check_and_become_subreaper(void)
@@ -160,13 +211,13 @@ static struct error *check_and_become_subreaper(void)
 
 void proc_source_start(struct sources *sources, bool all_threads)
 {
-	static const struct live_source live = { .begin = begin,
-						 .track = track,
+	static const struct live_source live = { .begin = proc_track_begin,
+						 .track = proc_track_reading,
 						 .destroy = destroy };
-	struct scan_handlers handlers = { sources, add_process_reading, add_thread_reading };
 
 	if (!sources_note_start(sources, CAPTURE_PROC, check_and_become_subreaper()))
 		return;
 	sources->live[LIVE_PROC] = &live;
-	sources->proc = scanner_create(sources->descendants, all_threads, handlers);
+	sources->proc = xcalloc(1, sizeof(*sources->proc));
+	*sources->proc = (struct proc_source){ sources, all_threads };
 }

@@ -1,9 +1,38 @@
-/* The proc source: readings of the job's live processes, whenever the caller has `sources->proc`
- * scan. */
+/* The proc source: readings of the job's live processes. One that has been idle costs one call. */
 #pragma once
 
-#include "capture/sources/proc/scanner.h"
+#include "capture/sources/proc/blocked.h"
 #include "capture/sources/sources.h"
+
+/* Parents come before their children, and a process's threads before the process. */
+enum reading_kind {
+	READING_PROCESS, /* followed by its argv, once for each program */
+	READING_THREAD,
+};
+
+struct process_reading {
+	int64_t time_ns; /* taken before anything was read */
+	pid_t pid;
+	struct procfs_stat stat; /* with own CPU to the nanosecond */
+	int64_t age_ns;
+	int64_t runqueue_ns;
+	int64_t peak_rss_bytes;
+	bool is_idle;	   /* nothing has changed since the last reading */
+	bool is_new_image; /* it has exec'd since the last reading */
+};
+
+struct thread_reading {
+	int64_t time_ns;
+	pid_t pid;
+	pid_t tid;
+	struct blocked blocked;
+};
 
 /* Only the first thread of each process is inspected unless `all_threads` is set. */
 void proc_source_start(struct sources *sources, bool all_threads);
+/* Queues a reading of each process. It does nothing if the source is off. */
+void proc_source_scan(struct sources *sources);
+
+/* track.c */
+void proc_track_begin(struct sources *sources, struct event_queue *gaps);
+void proc_track_reading(struct sources *sources, int kind, struct bytes record);

@@ -1,0 +1,111 @@
+/* Turns readings of /proc into events. */
+#include "base/bytes.h"
+#include "base/units.h"
+#include "capture/sources/proc/source.h"
+
+#define NEWBORN_AGE SECOND
+
+struct process_state {
+	int scanned_execs; /* how many of its execs the scans are known to have caught up with */
+};
+
+static struct tracked *find_or_start(struct tracker *tracker, const struct process_reading *reading)
+{
+	struct tracked *process = tracker_recall(tracker, reading->pid);
+
+	if (process && process->pid == reading->pid)
+		return process->is_over ? NULL : process;
+	bool is_expected = tracker->sources & CAPTURE_PTRACE ||
+			   map_get(&tracker->forker_by_child, (uint64_t)reading->pid) != NO_ID;
+
+	/* The tracer or the probe will report this new process, and knows whose copy it is. */
+	if (is_expected && !reading->stat.has_execed && reading->age_ns < NEWBORN_AGE)
+		return NULL;
+	process = tracker_start_process(tracker, reading->pid,
+					tracker_find_process(tracker, reading->stat.ppid),
+					reading->age_ns, false);
+	tracker_exec(tracker, process, bytes_of(reading->stat.name),
+		     reading->stat.has_execed ? EXEC_LACKS_ARGV : EXEC_SETTLED);
+	if (!reading->stat.has_execed) {
+		struct event only_named = tracker_event(tracker, EVENT_NO_EXEC, process);
+
+		tracker_emit(tracker, &only_named);
+		private_spans_note_copy(tracker, process);
+	}
+	return process;
+}
+
+static void track_program(struct tracker *tracker, struct tracked *process,
+			  const struct process_reading *reading, struct bytes argv)
+{
+	struct process_state *state = tracker_state(tracker, process, CAPTURE_PROC);
+	bool is_unreported = reading->is_new_image
+				     ? state->scanned_execs == process->exec_count
+				     : reading->stat.has_execed && !process->exec_count;
+
+	/* Under perf no exec goes unreported, though its record may be a moment behind this. */
+	if (is_unreported && !process->is_followed)
+		tracker_exec(tracker, process, bytes_of(reading->stat.name), EXEC_LACKS_ARGV);
+	if (argv.size && !process->has_argv)
+		tracker_argv(tracker, process, argv, ARGV_PROC);
+	/* A pending exec has not necessarily happened by now. */
+	bool is_exec_to_come = process->exec_phase == EXEC_PENDING && !reading->is_new_image &&
+			       !reading->stat.has_execed;
+
+	state->scanned_execs = process->exec_count - is_exec_to_come;
+}
+
+static void track_process_reading(struct tracker *tracker, const struct process_reading *reading,
+				  struct bytes argv)
+{
+	struct tracked *process = find_or_start(tracker, reading);
+
+	if (!process)
+		return;
+	if (reading->stat.is_exiting) {
+		if (!process->has_exited)
+			tracker_exit(tracker, process, UNKNOWN);
+		return;
+	}
+	track_program(tracker, process, reading, argv);
+	if (reading->is_idle && process->is_followed)
+		return;
+	struct event event = tracker_event(tracker, EVENT_USAGE, process);
+
+	event.usage.own = reading->stat.own;
+	event.usage.runqueue_ns = reading->runqueue_ns;
+	event.usage.children = reading->stat.children;
+	event.usage.peak_rss_bytes = reading->peak_rss_bytes;
+	tracker_emit(tracker, &event);
+}
+
+static void track_thread_reading(struct tracker *tracker, const struct thread_reading *reading)
+{
+	const struct tracked *process = tracker_find_process(tracker, reading->pid);
+	const struct tracked *thread = tracker_find(tracker, reading->tid);
+
+	if (!process || !thread)
+		return;
+	struct event event = tracker_event(tracker, EVENT_SEEN_WAITING, thread);
+
+	event.wait.reason = reading->blocked.reason;
+	tracker_emit(tracker, &event);
+	tracker_pipe(tracker, process, reading->blocked.pipe_inode,
+		     reading->blocked.reason == WAIT_PIPE_WRITE);
+}
+
+void proc_track_reading(struct sources *sources, int kind, struct bytes record)
+{
+	const void *reading = record.data;
+
+	if (kind == READING_THREAD)
+		track_thread_reading(sources->tracker, reading);
+	else
+		track_process_reading(sources->tracker, reading,
+				      text_after(record, sizeof(struct process_reading)));
+}
+
+void proc_track_begin(struct sources *sources, struct event_queue *gaps)
+{
+	tracker_reserve_state(sources->tracker, CAPTURE_PROC, sizeof(struct process_state));
+}
