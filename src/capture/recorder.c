@@ -115,8 +115,8 @@ static struct error *open_destination(struct recorder *recorder)
 
 	user_enter(options->user);
 	struct error *error =
-		(options->is_output_pending ? destination_init_pending : destination_init)(
-			&recorder->outcome->destination, options->output_path, options->warn);
+		destination_init(&recorder->outcome->destination, options->output_path,
+				 options->is_output_pending, options->warn);
 
 	user_leave(options->user);
 	return error;

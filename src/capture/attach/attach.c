@@ -340,7 +340,7 @@ struct error *attach_record(const struct attach_options *options, struct destina
 	if (!attachment)
 		return error;
 	/* This comes last, so that a failure to start leaves the old recording in place. */
-	error = destination_init(destination, options->output_path, options->warn);
+	error = destination_init(destination, options->output_path, false, options->warn);
 	if (!error) {
 		struct writer *writer =
 			writer_create(destination->fd, destination->copy_fd, destination->path);

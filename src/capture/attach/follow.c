@@ -159,7 +159,7 @@ static struct error *record(struct pipeline *pipeline, const struct attach_optio
 	struct error *error = start_sources(&pipeline->sources, options, pids, &origin_ns);
 
 	/* This comes last, so that a failure to start leaves the old recording in place. */
-	error = error ?: destination_init(destination, options->output_path, options->warn);
+	error = error ?: destination_init(destination, options->output_path, false, options->warn);
 	if (error)
 		return error;
 	struct event start = job_start_event(origin_ns);

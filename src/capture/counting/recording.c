@@ -20,7 +20,7 @@ struct error *count_recording_create(const char *path, char *const *argv, warnin
 {
 	struct count_recording *recording = xcalloc(1, sizeof(*recording));
 	struct destination *destination = &recording->destination;
-	struct error *error = path ? destination_init(destination, path, warn)
+	struct error *error = path ? destination_init(destination, path, false, warn)
 				   : destination_init_scratch(destination);
 
 	if (error) {

@@ -10,17 +10,17 @@ struct destination {
 	struct destination_file *file; /* NULL for a stream or a scratch file */
 };
 
-/* "-" is standard output. Call destination_deinit() either way. */
+/*
+ * "-" is standard output. With `is_pending`, nothing in the folder changes until
+ * destination_keep(); see pending.h. Call destination_deinit() either way.
+ */
 MUST_USE struct error *destination_init(struct destination *destination, const char *path,
-					warning_handler *warn);
-/* The same, but nothing in the folder changes until destination_keep(). See pending.h. */
-MUST_USE struct error *destination_init_pending(struct destination *destination, const char *path,
-						warning_handler *warn);
+					bool is_pending, warning_handler *warn);
 /* For a recording that is only to be read back. */
 MUST_USE struct error *destination_init_scratch(struct destination *destination);
 void destination_deinit(struct destination *destination);
 
-/* Puts a pending recording in its place, and so one that was deleted while it was written. */
+/* Puts a recording in its place if it is pending, or was deleted while it was written. */
 MUST_USE struct error *destination_keep(struct destination *destination, warning_handler *warn);
 /* For a run that never started: leaves the folder as it was. */
 void destination_discard(struct destination *destination);

@@ -80,7 +80,7 @@ static int compare_starts(const void *a, const void *b)
 		      ((const struct pending *)b)->name - FIELD_SIZE);
 }
 
-static pending_list list_for(const char *folder, bool only_reads)
+pending_list pending_list_of(const char *folder, bool only_reads)
 {
 	AUTO_FREE char *prefix = xasprintf(FIELD, key_of(folder));
 	pending_list list = { 0 };
@@ -95,14 +95,8 @@ static pending_list list_for(const char *folder, bool only_reads)
 
 	if (owners)
 		list_cache(&list, folder, prefix, owners, false);
-	if (list.count)
-		qsort(list.items, list.count, sizeof(*list.items), compare_starts);
+	vector_sort(&list, compare_starts);
 	return list;
-}
-
-pending_list pending_list_of(const char *folder)
-{
-	return list_for(folder, false);
 }
 
 void pending_list_deinit(pending_list *list)
@@ -126,12 +120,9 @@ static int create_at(const char *path, bool needs_disk)
 	struct error *error = safe_path_init(&place, path, SAFE_PATH_ENTRY, "cannot create");
 	int fd = error || (needs_disk && is_in_memory(place.folder))
 			 ? -1
-			 : openat(place.folder, place.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
-				  0600);
+			 : recording_create_locked(&place);
 
 	error_destroy(error);
-	if (fd >= 0)
-		recording_lock(fd);
 	if (fd >= 0 && !recording_has_room(fd))
 		close_at(&fd);
 	return fd;
@@ -208,7 +199,7 @@ char *pending_resolve(const char *path)
 
 	if (!folder)
 		return NULL;
-	AUTO(pending_list_deinit) pending_list list = list_for(folder, true);
+	AUTO(pending_list_deinit) pending_list list = pending_list_of(folder, true);
 
 	for (size_t i = list.count; i--;)
 		if (list.items[i].state <= PENDING_ABANDONED &&

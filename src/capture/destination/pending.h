@@ -22,8 +22,11 @@ struct pending {
 
 typedef VECTOR(struct pending) pending_list;
 
-/* Oldest first. Each `folder` here is a real path. */
-pending_list pending_list_of(const char *folder);
+/*
+ * Oldest first. Each `folder` here is a real path. With `only_reads`, root also gets those of the
+ * folder's owner.
+ */
+pending_list pending_list_of(const char *folder, bool only_reads);
 void pending_list_deinit(pending_list *list);
 
 /* Returns a locked file and its path, or -1 if there is no place for one. */

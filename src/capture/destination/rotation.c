@@ -15,10 +15,14 @@ static int open_entry(int folder, const char *name)
 	return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 }
 
-/* Nobody but one who is asking can hold it yet. */
-void recording_lock(int fd)
+int recording_create_locked(const struct safe_path *place)
 {
-	flock(fd, LOCK_EX);
+	int fd = openat(place->folder, place->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	/* This cannot wait long: only recording_is_locked() can hold it yet. */
+	if (fd >= 0)
+		flock(fd, LOCK_EX);
+	return fd;
 }
 
 bool recording_is_locked(int folder, const char *name)
@@ -79,19 +83,19 @@ void rotation_undo(struct rotation *rotation, const struct safe_path *place)
 
 bool rotation_install(int fd, const struct safe_path *place)
 {
-	AUTO_FREE char *passing = safe_path_temporary_name();
+	AUTO_FREE char *temporary = safe_path_temporary_name();
 	struct rotation rotation = { .displaced_fd = -1 };
 
-	if (!safe_path_link_or_copy(place, passing, fd))
+	if (!safe_path_link_or_copy(place, temporary, fd))
 		return false;
 	bool is_installed = rotation_begin(&rotation, place) &&
-			    !renameat(place->folder, passing, place->folder, place->name);
+			    !renameat(place->folder, temporary, place->folder, place->name);
 	int cause = errno;
 
 	if (!is_installed && rotation.has_renamed)
 		rotation_undo(&rotation, place);
 	if (!is_installed)
-		unlinkat(place->folder, passing, 0);
+		unlinkat(place->folder, temporary, 0);
 	close_at(&rotation.displaced_fd);
 	errno = cause;
 	return is_installed;

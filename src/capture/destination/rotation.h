@@ -8,8 +8,8 @@
 
 #define OLD_SUFFIX ".old"
 
-/* A run holds a lock on its recording for as long as it lives. */
-void recording_lock(int fd);
+/* A run holds a lock on its recording for as long as it lives. The first is as open(). */
+int recording_create_locked(const struct safe_path *place);
 bool recording_is_locked(int folder, const char *name);
 
 /* Keeps runs from rotating each other's files until it is closed. It does not wait long. */

@@ -76,7 +76,7 @@ static struct error *measure(const struct request *request, const guest_list *gu
 	const struct report *report = NULL;
 	struct error *error =
 		request->output_path
-			? destination_init(&destination, request->output_path, cli_warn)
+			? destination_init(&destination, request->output_path, false, cli_warn)
 			: destination_init_scratch(&destination);
 
 	cli_ignore_write_signals();
