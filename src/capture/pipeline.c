@@ -21,18 +21,19 @@
 #define EAGER_SCAN_INTERVAL (10 * MILLISECOND)
 
 void pipeline_begin(struct pipeline *pipeline, const struct destination *destination,
-		    struct event start, const struct descendants *descendants,
-		    enum argv_policy policy)
+		    struct event start, enum argv_policy policy)
 {
 	struct tracker *tracker = &pipeline->tracker;
 	int64_t origin_ns = start.job_start.monotonic_ns;
 
 	core_dump_omit_memory();
-	pipeline->writer = writer_create(destination->fd, destination->copy_fd, destination->path);
+	struct writer *writer =
+		writer_create(destination->fd, destination->copy_fd, destination->path);
+
 	pipeline->is_saved = true;
 	start.job_start.sources = pipeline->sources.working;
-	tracker_init(tracker, pipeline->writer, descendants, pipeline->sources.masker, policy,
-		     origin_ns);
+	tracker_init(tracker, writer, pipeline->sources.descendants, pipeline->sources.masker,
+		     policy, origin_ns);
 	tracker_emit_with_argv(tracker, start, start.text, policy);
 	sources_begin(&pipeline->sources, tracker);
 	pipeline->next_tick_ns = origin_ns + TICK;
@@ -42,13 +43,13 @@ void pipeline_begin(struct pipeline *pipeline, const struct destination *destina
 
 void pipeline_deinit(struct pipeline *pipeline)
 {
+	writer_destroy(pipeline->tracker.writer);
 	tracker_deinit(&pipeline->tracker);
-	writer_destroy(pipeline->writer);
 }
 
 void pipeline_flush(struct pipeline *pipeline)
 {
-	struct error *error = writer_flush(pipeline->writer);
+	struct error *error = writer_flush(pipeline->tracker.writer);
 
 	if (!error)
 		return;
@@ -56,16 +57,6 @@ void pipeline_flush(struct pipeline *pipeline)
 	pipeline->is_saved = false;
 	pipeline->warn(error);
 	error_destroy(error);
-}
-
-void pipeline_checkpoint(struct pipeline *pipeline)
-{
-	struct event tick = tracker_event(&pipeline->tracker, EVENT_TICK, NULL);
-
-	tracker_sweep(&pipeline->tracker, false);
-	sources_write_losses(&pipeline->sources, false);
-	tracker_emit(&pipeline->tracker, &tick);
-	pipeline_flush(pipeline);
 }
 
 static void scan(struct pipeline *pipeline, int64_t now_ns)
@@ -98,7 +89,11 @@ void pipeline_step(struct pipeline *pipeline)
 	sources_flush(&pipeline->sources, now_ns - REORDER_WINDOW);
 	if (now_ns >= pipeline->next_flush_ns) {
 		pipeline->next_flush_ns = now_ns + FLUSH_INTERVAL;
-		pipeline_checkpoint(pipeline);
+		tracker_sweep(&pipeline->tracker, false);
+		sources_write_losses(&pipeline->sources, false);
+		/* It marks how far the recording has come. */
+		tracker_emit_bare(&pipeline->tracker, EVENT_TICK, NULL);
+		pipeline_flush(pipeline);
 	}
 }
 

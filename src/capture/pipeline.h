@@ -9,7 +9,6 @@ struct pipeline {
 	warning_handler *warn;
 	struct sources sources;
 	struct tracker tracker;
-	struct writer *writer;
 	bool is_saved; /* every write succeeded */
 	int64_t next_tick_ns;
 	int64_t next_scan_ns;
@@ -18,16 +17,13 @@ struct pipeline {
 
 /* `start` is the EVENT_JOB_START, with the job's argv as its text. */
 void pipeline_begin(struct pipeline *pipeline, const struct destination *destination,
-		    struct event start, const struct descendants *descendants,
-		    enum argv_policy policy);
+		    struct event start, enum argv_policy policy);
 void pipeline_deinit(struct pipeline *pipeline);
 
 /* Takes samples until there is other work, or another of the sources' epoll descriptors wakes. */
 void pipeline_wait(struct pipeline *pipeline);
 void pipeline_step(struct pipeline *pipeline);
 void pipeline_flush(struct pipeline *pipeline);
-/* Flushes, with the losses so far and a mark of how far the recording has come. */
-void pipeline_checkpoint(struct pipeline *pipeline);
 
 /* Once the tracker's `end_ns` is set, these two finish the recording. */
 void pipeline_drain(struct pipeline *pipeline);

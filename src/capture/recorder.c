@@ -63,7 +63,7 @@ static void begin(struct recorder *recorder, struct fault_costs costs,
 	start.job_start.parent_fault_ns = costs.parent_ns;
 	start.job_start.child_fault_ns = costs.child_ns;
 	pipeline_begin(pipeline, &recorder->outcome->destination, start,
-		       &recorder->job->descendants, recorder->options->argv_policy);
+		       recorder->options->argv_policy);
 	emit_trace_parent(&pipeline->tracker);
 	tracker_start_root(&pipeline->tracker, recorder->job->pid, start.text,
 			   visibility == WIRE_HIDDEN_SETUID);

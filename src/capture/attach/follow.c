@@ -27,8 +27,8 @@ static struct error *explain_failure(int errnum, pid_t pid)
 }
 
 /* The first goes alone, so that it gets the first track. A cgroup's others may have ended. */
-static struct error *take_in(struct bpf_session *bpf, const pid_list *pids, bool are_named,
-			     pid_list *threads)
+static struct error *add_roots(struct bpf_session *bpf, const pid_list *pids, bool are_named,
+			       pid_list *threads)
 {
 	for (size_t i = 0; i < pids->count; i++) {
 		int failure = bpf_session_add_root(bpf, pids->items[i]);
@@ -108,7 +108,7 @@ static struct error *start_sources(struct sources *sources, const struct attach_
 	if (!sources->bpf)
 		return sources_explain_failure(sources, CAPTURE_BPF);
 	struct error *error =
-		take_in(sources->bpf->session, pids, options->scope.pid_count, &threads);
+		add_roots(sources->bpf->session, pids, options->scope.pid_count, &threads);
 
 	/* The tracker puts all that was told before this at the start. */
 	*origin_ns = clock_ns(CLOCK_MONOTONIC);
@@ -149,8 +149,7 @@ static struct error *finish(struct pipeline *pipeline, const char *path)
 }
 
 static struct error *record(struct pipeline *pipeline, const struct attach_options *options,
-			    const pid_list *pids, const struct descendants *descendants,
-			    struct destination *destination)
+			    const pid_list *pids, struct destination *destination)
 {
 	AUTO(buffer_deinit) struct buffer argv = { 0 };
 	AUTO_CLOSE int signal_fd = stop_signals_listen();
@@ -166,7 +165,7 @@ static struct error *record(struct pipeline *pipeline, const struct attach_optio
 
 	procfs_read_through_any_thread(pids->items[0], "cmdline", &argv);
 	start.text = buffer_bytes(&argv);
-	pipeline_begin(pipeline, destination, start, descendants, ARGV_MASKED);
+	pipeline_begin(pipeline, destination, start, ARGV_MASKED);
 	follow_until(pipeline, add_known(origin_ns, options->duration_ns), root_fd, signal_fd);
 	return finish(pipeline, destination->path);
 }
@@ -183,7 +182,7 @@ struct error *follow_record(const struct attach_options *options, struct destina
 	struct error *error =
 		procfs_check_is_ours() ?: attach_scope_list_processes(&options->scope, &pids);
 
-	error = error ?: record(&pipeline, options, &pids, &descendants, destination);
+	error = error ?: record(&pipeline, options, &pids, destination);
 	sources_deinit(&pipeline.sources);
 	pipeline_deinit(&pipeline);
 	vector_deinit(&pids);

@@ -33,6 +33,9 @@ struct reaped {
 	int64_t max_rss_bytes;
 };
 
+/* What waitid() said of an end, in the form that waitpid() gives. */
+int wait_status_of(const siginfo_t *info);
+
 struct pipe {
 	int reader;
 	int writer;
@@ -66,8 +69,7 @@ void job_deinit(struct job *job);
 MUST_USE struct error *job_fork(struct job *job);
 /* Takes charge of a child that is no part of the job, and ends no later than its first process. */
 void job_take_tracer(struct job *job, pid_t tracer);
-/* Does early the slow part of job_start_command(): waits for the helpers, and gives the job its
- * group. */
+/* The slow part of job_start_command(), done early: awaits the helpers, makes the job's group. */
 void job_prepare(struct job *job);
 /* Gives up our copies of the job's descriptors, and our hold on the gates. */
 void job_start_command(struct job *job);

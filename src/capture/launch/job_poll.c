@@ -51,7 +51,7 @@ static void note_stop(const struct job *job, int signal)
 	}
 }
 
-static int status_of(const siginfo_t *info)
+int wait_status_of(const siginfo_t *info)
 {
 	if (info->si_code == CLD_EXITED)
 		return W_EXITCODE(info->si_status, 0);
@@ -64,14 +64,14 @@ static struct usage usage_of_zombie(pid_t pid)
 	struct procfs_stat stat;
 
 	if (!procfs_read_stat(pid, &stat))
-		stat.own = (struct usage){ UNKNOWN, UNKNOWN, UNKNOWN };
+		stat.own = USAGE_UNKNOWN;
 	stat.own.cpu_ns = procfs_cpu_ns(pid);
 	return stat.own;
 }
 
 static bool reap(struct job *job, const siginfo_t *info, reap_handler *handler, void *context)
 {
-	struct reaped reaped = { clock_ns(CLOCK_MONOTONIC), info->si_pid, status_of(info) };
+	struct reaped reaped = { clock_ns(CLOCK_MONOTONIC), info->si_pid, wait_status_of(info) };
 	bool is_wanted = handler && !descendants_excludes(&job->descendants, reaped.pid);
 	bool is_first = reaped.pid == job->state->pid && !job->state->has_ended;
 	struct rusage rusage;

@@ -17,10 +17,14 @@ void private_spans_note_playbook(struct tracker *tracker, struct tracked *contro
 	controller->privacy.was_heard = controller->privacy.is_controller = true;
 }
 
-void private_spans_note_span(struct tracker *tracker, const struct span_node *span)
+void private_spans_set_open(struct tracker *tracker, span_number number, bool is_open)
 {
 	struct private_spans *all = &tracker->private_spans;
+	struct span_node *span = private_spans_node(tracker, number);
 
+	if (span->is_open == is_open)
+		return;
+	span->is_open = is_open;
 	if (!span->is_private)
 		return;
 	all->expects_secrets = true;

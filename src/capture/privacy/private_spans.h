@@ -50,10 +50,10 @@ struct private_spans {
 
 /* NULL for NO_SPAN. */
 struct span_node *private_spans_node(const struct tracker *tracker, span_number number);
+void private_spans_set_open(struct tracker *tracker, span_number number, bool is_open);
 
 /* Call each just after the fact. */
 void private_spans_note_playbook(struct tracker *tracker, struct tracked *controller);
-void private_spans_note_span(struct tracker *tracker, const struct span_node *span);
 void private_spans_note_birth(struct tracker *tracker, struct tracked *process);
 void private_spans_note_exec(struct tracked *process);
 /* It still runs its parent's program. */

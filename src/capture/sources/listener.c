@@ -34,13 +34,13 @@ struct listener {
 	int epoll_fd;
 	const struct descendants *descendants;
 	VECTOR(struct connection) connections;
-	pid_list line;
+	pid_list ancestors;
 	struct map known_descendants;
 	struct buffer message;
 	int64_t malformed;
 	int64_t refused;
-	int64_t backlog;	   /* callers that the kernel lets wait */
-	int64_t accepted_in_a_row; /* callers accepted since none was last waiting */
+	int64_t backlog;	   /* connections that the kernel lets wait */
+	int64_t accepted_in_a_row; /* since none was last waiting */
 
 	int64_t byte_budget;
 	listener_handler *handler;
@@ -105,7 +105,7 @@ void listener_destroy(struct listener *listener)
 	vector_for_each(connection, &listener->connections)
 		hang_up(connection);
 	vector_deinit(&listener->connections);
-	vector_deinit(&listener->line);
+	vector_deinit(&listener->ancestors);
 	map_deinit(&listener->known_descendants);
 	buffer_deinit(&listener->message);
 	close_at(&listener->fd);
@@ -188,19 +188,20 @@ static bool identify(struct listener *listener, struct connection *connection)
 
 	if (getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || !peer.pid)
 		return false;
-	pid_list *line = &listener->line;
+	pid_list *ancestors = &listener->ancestors;
 	enum ancestry ancestry = descendants_check_cached(
-		listener->descendants, &listener->known_descendants, peer.pid, line);
+		listener->descendants, &listener->known_descendants, peer.pid, ancestors);
 
 	*sender = (struct sender){ .pid = peer.pid };
 	if (ancestry == ANCESTRY_DESCENDANT)
-		sender->ppid = line->count > 1 ? line->items[1] : listener->descendants->recorder;
+		sender->ppid = ancestors->count > 1 ? ancestors->items[1]
+						    : listener->descendants->recorder;
 	connection->is_doubtful = ancestry == ANCESTRY_VANISHED && peer.uid != geteuid();
 	return ancestry != ANCESTRY_OUTSIDER;
 }
 
 /* accept() builds a socket before it looks, which costs several times as much as this. */
-static bool has_caller(const struct listener *listener)
+static bool has_pending_connection(const struct listener *listener)
 {
 	return poll(&(struct pollfd){ .fd = listener->fd, .events = POLLIN }, 1, 0) != 0;
 }
@@ -244,7 +245,7 @@ bool listener_drain(struct listener *listener, listener_handler *handler, void *
 			listener->connections.items[kept++] = *connection;
 	listener->connections.count = kept;
 
-	for (int i = 0; has_caller(listener); i++)
+	for (int i = 0; has_pending_connection(listener); i++)
 		if (i == ACCEPTS_PER_DRAIN || listener->byte_budget <= 0 ||
 		    listener->connections.count == MAX_CONNECTIONS || !accept_one(listener))
 			return false;
@@ -254,10 +255,10 @@ bool listener_drain(struct listener *listener, listener_handler *handler, void *
 
 int64_t listener_malformed(const struct listener *listener)
 {
-	return listener->malformed;
+	return listener ? listener->malformed : 0;
 }
 
 int64_t listener_refused(const struct listener *listener)
 {
-	return listener->refused;
+	return listener ? listener->refused : 0;
 }

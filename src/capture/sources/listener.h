@@ -17,8 +17,7 @@ enum protocol {
 /* The address on which the recorder with this pid listens. Returns its length. */
 socklen_t listener_address(enum protocol protocol, pid_t recorder, struct sockaddr_un *address);
 
-/* Makes `epoll_fd` wake when there is something to drain. `descendants` must outlive the listener.
- */
+/* Makes `epoll_fd` wake when there is something to drain. `descendants` must outlive it. */
 MUST_USE struct error *listener_create(enum protocol protocol,
 				       const struct descendants *descendants, int epoll_fd,
 				       struct listener **result);
@@ -35,6 +34,8 @@ typedef void listener_handler(void *context, struct sender sender, char *message
 
 /* False if it had to leave something for the next drain. */
 bool listener_drain(struct listener *listener, listener_handler *handler, void *context);
+
+/* These two give 0 for NULL. */
 
 /* Messages that were cut short or of an impossible size. A full backlog of spans counts as one. */
 int64_t listener_malformed(const struct listener *listener);

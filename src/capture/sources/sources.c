@@ -1,5 +1,6 @@
 #include "capture/sources/sources.h"
 
+#include <errno.h>
 #include <sys/epoll.h>
 
 #include "capture/sampling/sampling.h"
@@ -7,7 +8,6 @@
 #include "capture/sources/probe/source.h"
 #include "capture/sources/proc/source.h"
 #include "capture/sources/spans/source.h"
-#include "capture/sources/unavailable.h"
 
 void sources_add_reaped(void *context, const struct reaped *reaped)
 {
@@ -71,13 +71,64 @@ struct error *sources_explain_failure(const struct sources *sources, int needed)
 	return NULL;
 }
 
+/* Most runs have no privilege, and the path says which of its parts were inferred. */
+static bool needs_no_gap(const struct sources *sources, int source, const struct error *failure)
+{
+	return source == CAPTURE_PTRACE || (sources->joins_late && source != CAPTURE_PERF) ||
+	       (source == CAPTURE_PERF && sources->bpf && !sources->sampling) ||
+	       (source == CAPTURE_BPF && (!failure || failure->errnum == EPERM));
+}
+
+/* Says what the recording lacks for each source that is off or has failed. */
+static void add_unavailable_gaps(const struct sources *sources, struct event_queue *gaps)
+{
+	static const enum gap_kind kinds[CAPTURE_SOURCE_COUNT] = { GAP_PROBE_UNAVAILABLE,
+								   GAP_PROC_UNAVAILABLE,
+								   GAP_PERF_UNAVAILABLE,
+								   GAP_BPF_UNAVAILABLE };
+	static const char *const all_missing[CAPTURE_SOURCE_COUNT] = {
+		"fork times and the argv of short processes",
+		"orphans, and reasons for waits",
+		"native stacks, and exact times on and off the CPU",
+		"who ended each wait",
+	};
+	static const char *const missing_beside_bpf[CAPTURE_SOURCE_COUNT] = {
+		"fork times and directories",
+		"the usage of processes that outlive the command",
+		"native stacks",
+	};
+	static const char *const missing_beside_ptrace[CAPTURE_SOURCE_COUNT] = {
+		"fork times",
+		"reasons for waits",
+		"native stacks, and exact times on and off the CPU",
+	};
+	const char *const *missing = sources->bpf      ? missing_beside_bpf
+				     : sources->ptrace ? missing_beside_ptrace
+						       : all_missing;
+
+	for (int i = 0; i < CAPTURE_SOURCE_COUNT; i++) {
+		const struct error *failure = sources->failures[i];
+		const char *name = capture_source_name(i);
+
+		if (sources->working & 1 << i || needs_no_gap(sources, 1 << i, failure))
+			continue;
+		if (failure)
+			event_queue_add_gap_as(gaps, 0, kinds[i], 1, "%s: %s. %s", missing[i],
+					       failure->message,
+					       failure->remedy ?: "See `longpole doctor`.");
+		else
+			event_queue_add_gap_as(gaps, 0, kinds[i], 1, "%s: --capture left out %s",
+					       missing[i], name);
+	}
+}
+
 void sources_begin(struct sources *sources, struct tracker *tracker)
 {
 	AUTO(event_queue_deinit) struct event_queue gaps = { 0 };
 
 	sources->tracker = tracker;
 	tracker->sources = sources->working;
-	unavailable_add_gaps(sources, &gaps);
+	add_unavailable_gaps(sources, &gaps);
 	for (int id = 0; id < LIVE_COUNT; id++)
 		if (sources->live[id] && sources->live[id]->begin)
 			sources->live[id]->begin(sources, &gaps);

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "capture/launch/job.h"
 #include "capture/tracker/tracker.h"
 #include "model/event_queue.h"
 #include "model/reorder.h"
@@ -65,8 +64,7 @@ struct sources {
 	struct sampling *sampling;
 };
 
-/* Starts those that must be there before the job is forked: spans, and the `wanted` probe and proc.
- */
+/* Starts those that must precede the job's fork: spans, and probe and proc if they are `wanted`. */
 void sources_init(struct sources *sources, int wanted, const struct descendants *descendants,
 		  const struct user *user);
 void sources_deinit(struct sources *sources);

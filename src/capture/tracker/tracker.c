@@ -65,6 +65,13 @@ void tracker_emit(struct tracker *tracker, const struct event *event)
 	writer_add(tracker->writer, event);
 }
 
+void tracker_emit_bare(struct tracker *tracker, enum event_kind kind, const struct tracked *whom)
+{
+	struct event event = tracker_event(tracker, kind, whom);
+
+	tracker_emit(tracker, &event);
+}
+
 static void emit_masked(struct tracker *tracker, struct event *event)
 {
 	if (tracker->argv_policy != ARGV_FULL)
@@ -78,13 +85,9 @@ void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct 
 	struct bytes program;
 
 	tracker->scratch.size = 0;
-	if (policy == ARGV_NONE && text_take_item(&argv, &program)) {
-		/* A program that sets its own title puts its arguments here too. */
-		const char *space = memchr(program.data, ' ', program.size);
-
-		argv = (struct bytes){ program.data,
-				       space ? (size_t)(space - program.data) : program.size };
-	}
+	/* A program that sets its own title puts its arguments in argv[0] too. */
+	if (policy == ARGV_NONE && text_take_item(&argv, &program))
+		argv = text_take_until(&program, ' ');
 	if (policy == ARGV_FULL)
 		buffer_append(&tracker->scratch, argv.data, argv.size);
 	else
@@ -122,13 +125,12 @@ static void mark_over(struct tracker *tracker, struct tracked *tracked)
 	tracked->forget_at_ns = tracker->now_ns + REPORT_ALLOWANCE;
 }
 
-static void retire(struct tracker *tracker, struct tracked *tracked)
+void tracker_retire(struct tracker *tracker, struct tracked *tracked)
 {
 	enum event_kind kind = tracked->tid == tracked->pid ? EVENT_GONE : EVENT_THREAD_END;
-	struct event event = tracker_event(tracker, kind, tracked);
 
 	if (!tracked->is_over)
-		tracker_emit(tracker, &event);
+		tracker_emit_bare(tracker, kind, tracked);
 	mark_over(tracker, tracked);
 }
 
@@ -137,7 +139,7 @@ static struct tracked *add(struct tracker *tracker, const struct tracked *fresh)
 	struct tracked *tracked = tracker_recall(tracker, fresh->tid);
 
 	if (tracked) {
-		retire(tracker, tracked);
+		tracker_retire(tracker, tracked);
 		memset(tracked->states, 0, tracker->states_size);
 	} else {
 		tracked = xcalloc(1, sizeof(*tracked) + tracker->states_size);
@@ -191,11 +193,6 @@ struct tracked *tracker_start_thread(struct tracker *tracker, pid_t tid,
 	return thread;
 }
 
-void tracker_end_thread(struct tracker *tracker, struct tracked *thread)
-{
-	retire(tracker, thread);
-}
-
 void tracker_exec(struct tracker *tracker, struct tracked *process, struct bytes name,
 		  enum exec_phase phase)
 {
@@ -215,7 +212,6 @@ void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes
 		  enum argv_origin origin)
 {
 	struct event event = tracker_event(tracker, EVENT_ARGV, process);
-	struct event no_directory = tracker_event(tracker, EVENT_CWD, process);
 
 	event.argv.origin = origin;
 	process->has_argv = argv.size;
@@ -229,7 +225,7 @@ void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes
 
 	tracker_emit_with_argv(tracker, event, text_basename(text_take_until(&program, ' ')),
 			       ARGV_NONE);
-	tracker_emit(tracker, &no_directory);
+	tracker_emit_bare(tracker, EVENT_CWD, process); /* it has no known directory now */
 }
 
 void tracker_begin_exec(struct tracker *tracker, struct tracked *process, struct bytes argv,
@@ -269,11 +265,10 @@ void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_
 		tracker_emit(tracker, &event);
 }
 
-void tracker_pipes(struct tracker *tracker, const struct tracked *process, int64_t input,
-		   int64_t output)
+void tracker_pipes(struct tracker *tracker, const struct tracked *process, struct wire_pipes pipes)
 {
-	tracker_pipe(tracker, process, input, false);
-	tracker_pipe(tracker, process, output, true);
+	tracker_pipe(tracker, process, pipes.input, false);
+	tracker_pipe(tracker, process, pipes.output, true);
 }
 
 struct tracked *tracker_parent_of(const struct tracker *tracker, const struct tracked *process)
@@ -385,7 +380,7 @@ void tracker_sweep(struct tracker *tracker, bool is_last)
 			tracked->forget_at_ns = present_ns + REPORT_ALLOWANCE;
 		if (!tracked->forget_at_ns || (!is_last && tracker->now_ns < tracked->forget_at_ns))
 			continue;
-		retire(tracker, tracked);
+		tracker_retire(tracker, tracked);
 		keyed_vector_remove(&tracker->all, (uint64_t)tracked->tid);
 		free(tracked);
 	}

@@ -12,6 +12,7 @@
 #include "capture/launch/job.h"
 #include "capture/privacy/private_spans.h"
 #include "privacy/mask.h"
+#include "probe/wire.h"
 #include "store/writer.h"
 
 enum argv_policy {
@@ -109,6 +110,8 @@ void *tracker_state(const struct tracker *tracker, const struct tracked *tracked
 struct event tracker_event(const struct tracker *tracker, enum event_kind kind,
 			   const struct tracked *whom);
 void tracker_emit(struct tracker *tracker, const struct event *event);
+/* For events that have no fields. */
+void tracker_emit_bare(struct tracker *tracker, enum event_kind kind, const struct tracked *whom);
 /* For events whose text is an argv, which the policy may change. */
 void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct bytes argv,
 			    enum argv_policy policy);
@@ -130,7 +133,8 @@ struct tracked *tracker_start_process(struct tracker *tracker, pid_t pid,
 				      bool seen_from_birth);
 struct tracked *tracker_start_thread(struct tracker *tracker, pid_t tid,
 				     const struct tracked *creator);
-void tracker_end_thread(struct tracker *tracker, struct tracked *thread);
+/* Writes the end of a thread, or that a process is gone, unless it is over already. */
+void tracker_retire(struct tracker *tracker, struct tracked *tracked);
 
 void tracker_exec(struct tracker *tracker, struct tracked *process, struct bytes name,
 		  enum exec_phase phase);
@@ -145,9 +149,7 @@ void tracker_directory(struct tracker *tracker, const struct tracked *process, s
 void tracker_checkpoint(struct tracker *tracker, const struct tracked *process, int64_t cpu_ns);
 void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_t inode,
 		  bool writes);
-/* The inodes of its standard input and output, or UNKNOWN where those are no pipes. */
-void tracker_pipes(struct tracker *tracker, const struct tracked *process, int64_t input,
-		   int64_t output);
+void tracker_pipes(struct tracker *tracker, const struct tracked *process, struct wire_pipes pipes);
 /* `target` may be NULL. */
 void tracker_kill(struct tracker *tracker, const struct tracked *sender,
 		  const struct tracked *target);

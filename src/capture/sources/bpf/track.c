@@ -57,25 +57,17 @@ static struct event sched_event(const struct tracker *tracker, const struct trac
 	return event;
 }
 
-static void emit_state(struct tracker *tracker, struct tracked *thread, enum sched_state state)
+/* A first thread that has died stands for its process, which waited for the `other`, if any. */
+static void emit_state(struct tracker *tracker, struct tracked *thread, enum sched_state state,
+		       const struct tracked *other)
 {
 	struct event event = sched_event(tracker, thread, state);
 
-	state_of(tracker, thread)->is_waiting = false;
-	tracker_emit(tracker, &event);
-}
-
-/* A first thread that has died stands for its process, which waited for the `other`, if any. */
-static void emit_handover(struct tracker *tracker, struct tracked *process, enum sched_state state,
-			  const struct tracked *other)
-{
-	struct event event = sched_event(tracker, process, state);
-
-	if (other && other != process) {
+	if (other && other != thread) {
 		event.sched.queued_ns = 0;
 		event.sched.waker = other->track;
 	}
-	state_of(tracker, process)->is_waiting = false;
+	state_of(tracker, thread)->is_waiting = false;
 	tracker_emit(tracker, &event);
 }
 
@@ -95,7 +87,7 @@ static void track_exec(struct tracker *tracker, struct tracked *process,
 	const struct tracked *former = tracker_find(tracker, exec->former_tid);
 
 	if (former != process) {
-		emit_handover(tracker, process, SCHED_RUNNING, former);
+		emit_state(tracker, process, SCHED_RUNNING, former);
 		process->is_followed = false;
 		state_of(tracker, process)->thread_accounts =
 			former ? state_of(tracker, former)->thread_accounts
@@ -156,7 +148,7 @@ static void end_process(struct tracker *tracker, struct tracked *process,
 			const struct tracked *last)
 {
 	if (process->is_followed)
-		emit_handover(tracker, process, SCHED_ENDED, last);
+		emit_state(tracker, process, SCHED_ENDED, last);
 	process->is_followed = false;
 }
 
@@ -182,11 +174,11 @@ void bpf_track_begin(struct tracker *tracker)
 static void track_death(struct tracker *tracker, struct tracked *process, struct tracked *thread)
 {
 	if (thread != process)
-		tracker_end_thread(tracker, thread);
+		tracker_retire(tracker, thread);
 	if (--process->thread_count <= 0 && process->has_exited) {
 		end_process(tracker, process, thread);
 	} else if (thread == process && process->is_followed) {
-		emit_state(tracker, process, SCHED_BLOCKED);
+		emit_state(tracker, process, SCHED_BLOCKED, NULL);
 		begin_wait(tracker, process, WAIT_UNKNOWN);
 	}
 }
@@ -422,5 +414,5 @@ void bpf_track_record(struct sources *sources, int kind, struct bytes record)
 	else if (head->kind == KERNEL_BLOCK)
 		track_block(tracker, thread, (const void *)head);
 	else
-		emit_state(tracker, thread, SCHED_RUNNABLE);
+		emit_state(tracker, thread, SCHED_RUNNABLE, NULL);
 }

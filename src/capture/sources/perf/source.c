@@ -43,7 +43,7 @@ static void become_first_thread(struct tracker *tracker, struct tracked *process
 {
 	vector_for_each(tracked, &tracker->all)
 		if ((*tracked)->pid == process->pid && *tracked != process)
-			tracker_end_thread(tracker, *tracked);
+			tracker_retire(tracker, *tracked);
 	process->is_followed = true;
 	process->thread_count = 1;
 	emit_sched(tracker, process, SCHED_RUNNING, UNKNOWN);
@@ -65,7 +65,7 @@ static void track_exit(struct tracker *tracker, struct tracked *process, struct 
 
 	thread->is_followed = false;
 	if (thread != process)
-		tracker_end_thread(tracker, thread);
+		tracker_retire(tracker, thread);
 	else if (!is_last)
 		emit_sched(tracker, process, SCHED_BLOCKED, UNKNOWN);
 	if (!is_last)
@@ -103,7 +103,7 @@ static void track_end(struct tracker *tracker)
 		struct tracked *tracked = *entry;
 
 		if (tracked->pid != tracked->tid)
-			tracker_end_thread(tracker, tracked);
+			tracker_retire(tracker, tracked);
 		else if (tracked->thread_count > 0 && !tracked->is_over)
 			emit_sched(tracker, tracked, SCHED_UNTRACKED, UNKNOWN);
 		tracked->is_followed = false;

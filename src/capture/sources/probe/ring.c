@@ -79,7 +79,7 @@ void ring_destroy(struct ring *ring)
 
 int ring_id(const struct ring *ring)
 {
-	return ring->id;
+	return ring ? ring->id : WIRE_NO_RING;
 }
 
 void ring_post(struct ring *ring, struct wire_notice notice)
@@ -203,7 +203,7 @@ static int64_t as_count(uint64_t from_job)
 }
 
 /* A stray write here would silence the senders, and nothing else would show it. */
-static void mend_header(struct ring *ring)
+static void repair_header(struct ring *ring)
 {
 	struct wire_ring *shared = ring->shared;
 
@@ -226,7 +226,7 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 	/* No sender goes past the room that we gave, so one lap bounds our work and our holes. */
 	uint64_t room = ring->discarded_until + ring->size - ring->scanned_until;
 
-	mend_header(ring);
+	repair_header(ring);
 	ring->handler = handler;
 	ring->context = context;
 	ring->holes = (__typeof__(ring->holes)){ 0 };
@@ -254,5 +254,5 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 
 int64_t ring_lost(const struct ring *ring)
 {
-	return ring->lost + as_count(atomic_load(&ring->shared->lost));
+	return ring ? ring->lost + as_count(atomic_load(&ring->shared->lost)) : 0;
 }

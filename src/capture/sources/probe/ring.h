@@ -13,7 +13,7 @@ MUST_USE struct error *ring_create(uint64_t size, struct ring **result);
 /* Tells senders that nobody is listening any more, and frees the memory. */
 void ring_destroy(struct ring *ring);
 
-/* For shmat(). */
+/* For shmat(); WIRE_NO_RING for NULL. */
 int ring_id(const struct ring *ring);
 
 void ring_post(struct ring *ring, struct wire_notice notice);
@@ -29,5 +29,5 @@ typedef void ring_handler(void *context, char *message, size_t size);
 
 /* With `is_last`, a message that is still being written is given up for lost. */
 void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *context);
-/* Messages that found no room, were never finished, or arrived damaged. */
+/* Messages that found no room, were never finished, or arrived damaged. 0 for NULL. */
 int64_t ring_lost(const struct ring *ring);

@@ -6,11 +6,6 @@
 #include "capture/sampling/sampling.h"
 #include "capture/sources/perf/source.h"
 
-enum {
-	SAW_MESSAGE,
-	SAW_FORK_BEGIN
-};
-
 static bool is_well_formed(const struct wire_message *message, size_t size)
 {
 	return message->size == size && message->version == WIRE_VERSION && message->pid > 0 &&
@@ -46,11 +41,11 @@ static void add_message(void *context, char *bytes, size_t size)
 		sampling_note_message(sources->sampling, message,
 				      text_after(record, sizeof(*message)));
 	if (message->kind == WIRE_FORK)
-		sources_push(sources, LIVE_PROBE, SAW_FORK_BEGIN,
+		sources_push(sources, LIVE_PROBE, PROBE_FORK_BEGIN,
 			     min64(message->fork.began_ns, present_ns), BYTES_AT(message),
 			     NO_BYTES);
-	sources_push(sources, LIVE_PROBE, SAW_MESSAGE, min64(message->time_ns, present_ns), record,
-		     NO_BYTES);
+	sources_push(sources, LIVE_PROBE, PROBE_MESSAGE, min64(message->time_ns, present_ns),
+		     record, NO_BYTES);
 }
 
 /* What the kernel says of the sender replaces what the sender says. */
@@ -71,16 +66,6 @@ static void add_message_from(void *context, struct sender sender, char *bytes, s
 	message->pid = sender.pid;
 	message->ppid = sender.ppid;
 	add_message(context, bytes, size);
-}
-
-static void track(struct sources *sources, int kind, struct bytes record)
-{
-	const struct wire_message *message = (const void *)record.data;
-
-	if (kind == SAW_FORK_BEGIN)
-		probe_track_fork_begin(sources, message);
-	else
-		probe_track_message(sources, message, text_after(record, sizeof(*message)));
 }
 
 static void drain(struct sources *sources)
@@ -115,15 +100,10 @@ static void count_losses(const struct sources *sources, int64_t *totals, bool is
 {
 	const struct probe_source *probe = sources->probe;
 
-	totals[GAP_PROBE_LOST] += probe->lost_by_senders +
-				  (probe->ring ? ring_lost(probe->ring) : 0) +
-				  (probe->overflow ? ring_lost(probe->overflow) : 0);
-	totals[GAP_MALFORMED_MESSAGES] += probe->malformed;
-	totals[GAP_OUTSIDERS] += probe->outsiders;
-	if (probe->listener) {
-		totals[GAP_MALFORMED_MESSAGES] += listener_malformed(probe->listener);
-		totals[GAP_OUTSIDERS] += listener_refused(probe->listener);
-	}
+	totals[GAP_PROBE_LOST] +=
+		probe->lost_by_senders + ring_lost(probe->ring) + ring_lost(probe->overflow);
+	totals[GAP_MALFORMED_MESSAGES] += probe->malformed + listener_malformed(probe->listener);
+	totals[GAP_OUTSIDERS] += probe->outsiders + listener_refused(probe->listener);
 	if (sources->bpf) /* no program hides from that */
 		return;
 	totals[GAP_HIDDEN_STATIC] += probe->hidden[WIRE_HIDDEN_STATIC];
@@ -150,7 +130,7 @@ struct probe_source *probe_source_create(struct sources *sources)
 {
 	static const struct live_source live = { .drain = drain,
 						 .tick = tick,
-						 .track = track,
+						 .track = probe_track_record,
 						 .count_losses = count_losses,
 						 .destroy = destroy };
 
@@ -200,9 +180,8 @@ enum wire_visibility probe_source_prepare(struct sources *sources, struct launch
 					  struct environment *environment)
 {
 	struct probe_source *probe = sources->probe;
-	enum wire_visibility visibility =
-		preload_prepare(&probe->preload, launch->argv[0],
-				probe->ring ? ring_id(probe->ring) : WIRE_NO_RING, environment);
+	enum wire_visibility visibility = preload_prepare(&probe->preload, launch->argv[0],
+							  ring_id(probe->ring), environment);
 
 	launch->has_probe = probe->ring && visibility == WIRE_VISIBLE;
 	probe->hidden[visibility]++;
@@ -215,7 +194,7 @@ void probe_source_post_notice(struct sources *sources, const struct job_state *j
 	bool would_lead = job->group == job->supervisor;
 
 	probe->notice = (struct wire_notice){
-		.overflow_id = probe->overflow ? ring_id(probe->overflow) : WIRE_NO_RING,
+		.overflow_id = ring_id(probe->overflow),
 		.would_be_leader = would_lead ? job->pid : 0,
 		.group = job->group,
 		.is_memory_borrowed = perf_source_has_borrowed_memory(sources),

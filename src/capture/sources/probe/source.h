@@ -22,7 +22,7 @@ struct probe_source {
 	int64_t outsiders; /* messages from processes with no known place in the job */
 };
 
-/* The first gives it no way in yet. The second does that too, and finds the probe. */
+/* The first leaves it with no ring or socket. The second opens those too, and finds the probe. */
 struct probe_source *probe_source_create(struct sources *sources);
 void probe_source_start(struct sources *sources);
 
@@ -35,7 +35,11 @@ void probe_source_post_notice(struct sources *sources, const struct job_state *j
 /* For when the next tick is too late. */
 void probe_source_drain_ring(struct sources *sources);
 
-/* track.c. A WIRE_FORK is tracked twice: at the time when the call began, and then as a message. */
-void probe_track_fork_begin(struct sources *sources, const struct wire_message *message);
-void probe_track_message(struct sources *sources, const struct wire_message *message,
-			 struct bytes text);
+/* A WIRE_FORK is queued twice: for the time when the call began, and then as a message. */
+enum probe_record_kind {
+	PROBE_MESSAGE,
+	PROBE_FORK_BEGIN
+};
+
+/* track.c */
+void probe_track_record(struct sources *sources, int kind, struct bytes record);

@@ -60,7 +60,7 @@ static void track_start(struct tracker *tracker, struct tracked *process,
 	text_take_item(&text, &directory);
 	tracker_argv(tracker, process, text, ARGV_PROBE);
 	tracker_directory(tracker, process, directory);
-	tracker_pipes(tracker, process, message->start.pipes.input, message->start.pipes.output);
+	tracker_pipes(tracker, process, message->start.pipes);
 }
 
 static void track_exec(struct sources *sources, struct tracked *process,
@@ -79,9 +79,7 @@ static void track_exec(struct sources *sources, struct tracked *process,
 
 static void track_failed_exec(struct tracker *tracker, struct tracked *process, struct bytes argv)
 {
-	struct event undone = tracker_event(tracker, EVENT_NO_EXEC, process);
-
-	tracker_emit(tracker, &undone);
+	tracker_emit_bare(tracker, EVENT_NO_EXEC, process);
 	tracker_argv(tracker, process, argv, ARGV_PROBE);
 	process->exec_phase = EXEC_SETTLED;
 	process->is_setuid = false;
@@ -92,7 +90,7 @@ static void track_exit(struct tracker *tracker, struct tracked *process,
 {
 	struct event event = tracker_event(tracker, EVENT_USAGE, process);
 
-	tracker_pipes(tracker, process, message->exit.pipes.input, message->exit.pipes.output);
+	tracker_pipes(tracker, process, message->exit.pipes);
 	event.usage.own = (struct usage){ message->cpu_ns, message->exit.minor_faults,
 					  message->exit.major_faults };
 	event.usage.runqueue_ns = message->exit.runqueue_ns;
@@ -123,9 +121,8 @@ static struct tracked *find_or_start_child(struct tracker *tracker, const struct
 				     true);
 }
 
-void probe_track_fork_begin(struct sources *sources, const struct wire_message *message)
+static void track_fork_begin(struct tracker *tracker, const struct wire_message *message)
 {
-	struct tracker *tracker = sources->tracker;
 	struct tracked *process = find_sender(tracker, message);
 
 	if (!process)
@@ -233,15 +230,8 @@ static void track_booted(struct tracker *tracker, const struct tracked *process,
 		tracker_emit(tracker, &event);
 }
 
-static void track_sandboxed(struct tracker *tracker, const struct tracked *process)
-{
-	struct event event = tracker_event(tracker, EVENT_SILENCED, process);
-
-	tracker_emit(tracker, &event);
-}
-
-void probe_track_message(struct sources *sources, const struct wire_message *message,
-			 struct bytes text)
+static void track_message(struct sources *sources, const struct wire_message *message,
+			  struct bytes text)
 {
 	struct tracker *tracker = sources->tracker;
 	struct probe_source *probe = sources->probe;
@@ -275,7 +265,7 @@ void probe_track_message(struct sources *sources, const struct wire_message *mes
 		track_reap(tracker, process, message);
 		break;
 	case WIRE_SANDBOXED:
-		track_sandboxed(tracker, process);
+		tracker_emit_bare(tracker, EVENT_SILENCED, process);
 		probe->hidden[WIRE_HIDDEN_SANDBOX]++;
 		break;
 	case WIRE_KILL:
@@ -288,4 +278,14 @@ void probe_track_message(struct sources *sources, const struct wire_message *mes
 	default:
 		break;
 	}
+}
+
+void probe_track_record(struct sources *sources, int kind, struct bytes record)
+{
+	const struct wire_message *message = (const void *)record.data;
+
+	if (kind == PROBE_FORK_BEGIN)
+		track_fork_begin(sources->tracker, message);
+	else
+		track_message(sources, message, text_after(record, sizeof(*message)));
 }

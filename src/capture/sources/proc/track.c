@@ -27,9 +27,7 @@ static struct tracked *find_or_start(struct tracker *tracker, const struct proce
 	tracker_exec(tracker, process, bytes_of(reading->stat.name),
 		     reading->stat.has_execed ? EXEC_LACKS_ARGV : EXEC_SETTLED);
 	if (!reading->stat.has_execed) {
-		struct event only_named = tracker_event(tracker, EVENT_NO_EXEC, process);
-
-		tracker_emit(tracker, &only_named);
+		tracker_emit_bare(tracker, EVENT_NO_EXEC, process); /* that only gave it a name */
 		private_spans_note_copy(tracker, process);
 	}
 	return process;

@@ -15,6 +15,7 @@
 
 #include "base/containers/keyed_vector.h"
 #include "base/units.h"
+#include "capture/launch/job.h"
 #include "capture/sources/ptrace/tracee.h"
 
 #define FOLLOW (PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC)
@@ -155,8 +156,7 @@ static void report_fork(struct loop *loop, struct tracee *born, pid_t pid, pid_t
 /* Its creator has yet to report it, and never will if it was killed in the act. */
 static void report_fork_from_proc(struct loop *loop, struct tracee *born)
 {
-	report_fork(loop, born,
-		    (pid_t)known_or(procfs_status_number(born->tid, "Tgid", 0), born->tid),
+	report_fork(loop, born, procfs_process_of(born->tid),
 		    (pid_t)procfs_status_number(born->tid, "PPid", 0), 0);
 }
 
@@ -229,13 +229,6 @@ static void handle_stop(struct loop *loop, struct tracee *tracee, int event, int
 	request(PTRACE_CONT, tracee, event ? 0 : signal);
 }
 
-static int status_of(const siginfo_t *info)
-{
-	if (info->si_code == CLD_EXITED)
-		return W_EXITCODE(info->si_status, 0);
-	return info->si_status | (info->si_code == CLD_DUMPED ? WCOREFLAG : 0);
-}
-
 /* Its parent hears of it only once we have collected it. A first thread is the last to come. */
 static void handle_end(struct loop *loop, struct tracee *tracee)
 {
@@ -254,8 +247,8 @@ static void handle_end(struct loop *loop, struct tracee *tracee)
 	look(tracee->tid, WEXITED | WNOHANG | (loop->is_over ? WNOWAIT : 0), &info,
 	     is_process ? &rusage : NULL);
 	if (is_process) {
-		message.end.status = status_of(&info);
-		tracee_settle(tracee, &rusage, &message.end);
+		message.end.status = wait_status_of(&info);
+		tracee_apply_rusage(tracee, &rusage, &message.end);
 		send_message(loop, message, (struct bytes){ 0 });
 	}
 	forget(loop, tracee);

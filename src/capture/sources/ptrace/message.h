@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "model/event.h"
+#include "probe/wire.h"
 
 #define TRACER_NAME "lp-tracer"
 
@@ -17,20 +18,13 @@ enum tracer_message_kind {
 	TRACER_DONE, /* the tracer's own end, with its own CPU */
 };
 
-/* The inodes of standard input and output, where they are pipes. */
-struct tracer_pipes {
-	int64_t input;
-	int64_t output;
-};
-#define TRACER_NO_PIPES ((struct tracer_pipes){ UNKNOWN, UNKNOWN })
-
 struct tracer_exit {
 	int64_t status;
 	struct usage own;
 	struct usage children;
 	int64_t runqueue_ns;
 	int64_t peak_rss_bytes;
-	struct tracer_pipes pipes;
+	struct wire_pipes pipes;
 	pid_t new_parent; /* 0 unless it outlived the process that made it */
 };
 
@@ -45,7 +39,7 @@ struct tracer_message {
 			pid_t creator; /* the thread */
 		} birth;
 		struct {
-			struct tracer_pipes pipes;
+			struct wire_pipes pipes;
 			int64_t lost_privilege; /* it is setuid or setgid, to no effect */
 			int64_t cpu_ns;
 		} exec;

@@ -49,7 +49,7 @@ static void track_exec(struct tracker *tracker, struct tracked *process,
 	if (text.size)
 		tracker_argv(tracker, process, text, ARGV_KERNEL);
 	tracker_directory(tracker, process, directory);
-	tracker_pipes(tracker, process, message->exec.pipes.input, message->exec.pipes.output);
+	tracker_pipes(tracker, process, message->exec.pipes);
 }
 
 static void track_checkpoint(struct tracker *tracker, const struct tracked *process,
@@ -76,7 +76,7 @@ static void track_exit(struct sources *sources, struct tracked *process,
 			       add_known(end->own.minor_faults, end->children.minor_faults),
 			       add_known(end->own.major_faults, end->children.major_faults) };
 
-	tracker_pipes(tracker, process, end->pipes.input, end->pipes.output);
+	tracker_pipes(tracker, process, end->pipes);
 	event.usage.own = end->own;
 	event.usage.runqueue_ns = end->runqueue_ns;
 	event.usage.children = end->children;

@@ -22,7 +22,7 @@ struct tracee *tracee_create(pid_t tid)
 	tracee->tid = tid;
 	tracee->born_ns = clock_ns(CLOCK_MONOTONIC);
 	tracee->peak_rss_bytes = tracee->first_thread_runqueue_ns = UNKNOWN;
-	tracee->pipes_at_exit = TRACER_NO_PIPES;
+	tracee->pipes_at_exit = (struct wire_pipes){ UNKNOWN, UNKNOWN };
 	return tracee;
 }
 
@@ -48,10 +48,10 @@ static int64_t pipe_inode(const struct tracee *process, int fd)
 	return text_to_number(text_take_until(&link, ']'));
 }
 
-static struct tracer_pipes read_pipes(const struct tracee *process)
+static struct wire_pipes read_pipes(const struct tracee *process)
 {
-	return (struct tracer_pipes){ pipe_inode(process, STDIN_FILENO),
-				      pipe_inode(process, STDOUT_FILENO) };
+	return (struct wire_pipes){ pipe_inode(process, STDIN_FILENO),
+				    pipe_inode(process, STDOUT_FILENO) };
 }
 
 /* The kernel withholds it from a program whose tracer has none. */
@@ -168,8 +168,8 @@ void tracee_read_zombie(const struct tracee *process, bool is_orphan, struct tra
 }
 
 /* The rusage includes that of the children that it reaped. */
-void tracee_settle(const struct tracee *process, const struct rusage *rusage,
-		   struct tracer_exit *exit)
+void tracee_apply_rusage(const struct tracee *process, const struct rusage *rusage,
+			 struct tracer_exit *exit)
 {
 	int64_t cpu_ns = timeval_ns(rusage->ru_utime) + timeval_ns(rusage->ru_stime);
 	int64_t peak_bytes = rusage->ru_maxrss * KIB;

@@ -21,7 +21,7 @@ struct tracee {
 	bool has_execed;
 	int64_t inherited_peak_bytes; /* ru_maxrss survives exec */
 	int64_t peak_rss_bytes;
-	struct tracer_pipes pipes_at_exit;
+	struct wire_pipes pipes_at_exit;
 	int64_t runqueue_ns; /* of the threads that have ended; UNKNOWN if one could not be read */
 	int64_t first_thread_runqueue_ns;
 };
@@ -44,7 +44,7 @@ void tracee_read_before_exit(struct tracee *thread);
 
 /* For each of its threads, as a zombie. */
 void tracee_add_runqueue(struct tracee *process, pid_t tid);
-/* Begins the account of a zombie; and completes it with what collecting that gave. */
+/* The first fills in `exit` from a zombie. The second adds the usage that reaping it gave. */
 void tracee_read_zombie(const struct tracee *process, bool is_orphan, struct tracer_exit *exit);
-void tracee_settle(const struct tracee *process, const struct rusage *rusage,
-		   struct tracer_exit *exit);
+void tracee_apply_rusage(const struct tracee *process, const struct rusage *rusage,
+			 struct tracer_exit *exit);

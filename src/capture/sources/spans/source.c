@@ -73,16 +73,6 @@ static span_number add_span(struct sources *sources, struct tracked *sender,
 	return number;
 }
 
-static void set_open(struct tracker *tracker, span_number number, bool is_open)
-{
-	struct span_node *span = private_spans_node(tracker, number);
-
-	if (span->is_open == is_open)
-		return;
-	span->is_open = is_open;
-	private_spans_note_span(tracker, span);
-}
-
 /* The report rests on these, so a password that is "task" or "5" must not hide them. */
 static bool is_structural(struct attribute attribute)
 {
@@ -170,7 +160,7 @@ static void track(struct sources *sources, int kind, struct bytes record)
 		tracker_emit(tracker, &event);
 
 	if (line->verb == SPAN_BEGIN || line->verb == SPAN_END)
-		set_open(tracker, number, line->verb == SPAN_BEGIN);
+		private_spans_set_open(tracker, number, line->verb == SPAN_BEGIN);
 	if (line->verb == SPAN_JOIN)
 		emit_move(tracker, sender, EVENT_SPAN_JOIN, number, line->cpu_ns);
 	else if (line->verb == SPAN_END && sender->span == number)
@@ -222,8 +212,7 @@ static void add_line(void *context, struct sender sender, char *text, size_t siz
 
 static int64_t count_unread(const struct spans_source *spans)
 {
-	return add_known(spans->bad_lines,
-			 spans->listener ? listener_malformed(spans->listener) : 0);
+	return add_known(spans->bad_lines, listener_malformed(spans->listener));
 }
 
 static void drain(struct sources *sources)
@@ -250,8 +239,7 @@ static void count_losses(const struct sources *sources, int64_t *totals, bool is
 	const struct spans_source *spans = sources->spans;
 
 	totals[GAP_SPANS_LOST] += add_known(count_unread(spans), spans->stray_lines);
-	totals[GAP_OUTSIDERS] +=
-		spans->outsiders + (spans->listener ? listener_refused(spans->listener) : 0);
+	totals[GAP_OUTSIDERS] += spans->outsiders + listener_refused(spans->listener);
 	totals[GAP_ARGV_PRIVATE] += sources->tracker->private_spans.withheld;
 	totals[GAP_ANSIBLE_UNHEARD] += sources->tracker->private_spans.unheard_playbooks;
 }
