@@ -102,7 +102,7 @@ static struct error *start_stacks(struct sources *sources, pid_list *threads, in
 static struct error *start_sources(struct sources *sources, const struct attach_options *options,
 				   const pid_list *pids, int64_t *origin_ns)
 {
-	pid_list threads = { 0 };
+	AUTO(pid_list_deinit) pid_list threads = { 0 };
 
 	bpf_source_start(sources, 0);
 	if (!sources->bpf)
@@ -112,9 +112,7 @@ static struct error *start_sources(struct sources *sources, const struct attach_
 
 	/* The tracker puts all that was told before this at the start. */
 	*origin_ns = clock_ns(CLOCK_MONOTONIC);
-	error = error ?: start_stacks(sources, &threads, options->sample_rate);
-	vector_deinit(&threads);
-	return error;
+	return error ?: start_stacks(sources, &threads, options->sample_rate);
 }
 
 static void follow_until(struct pipeline *pipeline, int64_t end_ns, int root_fd, int signal_fd)
@@ -136,10 +134,9 @@ static void follow_until(struct pipeline *pipeline, int64_t end_ns, int root_fd,
 
 static struct error *finish(struct pipeline *pipeline, const char *path)
 {
-	pid_list unwanted = { 0 };
+	AUTO(pid_list_deinit) pid_list unwanted = { 0 };
 	struct error *error = bpf_session_iterate_tasks(pipeline->sources.bpf->session, &unwanted);
 
-	vector_deinit(&unwanted);
 	pipeline->tracker.end_ns = clock_ns(CLOCK_MONOTONIC);
 	pipeline_drain(pipeline);
 	pipeline_end(pipeline, UNKNOWN);
@@ -174,7 +171,7 @@ struct error *follow_record(const struct attach_options *options, struct destina
 {
 	struct pipeline pipeline = { .warn = options->warn };
 	AUTO(descendants_deinit) struct descendants descendants;
-	pid_list pids = { 0 };
+	AUTO(pid_list_deinit) pid_list pids = { 0 };
 
 	*destination = (struct destination){ .fd = -1, .copy_fd = -1 };
 	descendants_init(&descendants);
@@ -185,6 +182,5 @@ struct error *follow_record(const struct attach_options *options, struct destina
 	error = error ?: record(&pipeline, options, &pids, destination);
 	sources_deinit(&pipeline.sources);
 	pipeline_deinit(&pipeline);
-	vector_deinit(&pids);
 	return error;
 }

@@ -14,7 +14,7 @@ static bool has_room(struct attach_targets *targets)
 
 static struct error *add_process(struct attach_targets *targets, pid_t pid)
 {
-	pid_list threads = { 0 };
+	AUTO(pid_list_deinit) pid_list threads = { 0 };
 
 	if (kill(pid, 0) && errno == ESRCH)
 		return attach_explain_missing(pid);
@@ -26,7 +26,6 @@ static struct error *add_process(struct attach_targets *targets, pid_t pid)
 			vector_push(&targets->all, (struct perf_target){ *tid });
 		map_put(&targets->is_listed, (uint64_t)*tid, 1);
 	}
-	vector_deinit(&threads);
 	return NULL;
 }
 
@@ -116,13 +115,12 @@ void attach_targets_deinit(struct attach_targets *targets)
 bool attach_targets_have_grown(const struct attach_targets *targets,
 			       const struct attach_scope *scope)
 {
-	pid_list threads = { 0 };
-	bool have_grown = false;
+	AUTO(pid_list_deinit) pid_list threads = { 0 };
 
 	for (size_t i = 0; i < scope->pid_count; i++)
 		procfs_list_threads(scope->pids[i], &threads);
 	vector_for_each(tid, &threads)
-		have_grown |= map_get(&targets->is_listed, (uint64_t)*tid) == NO_ID;
-	vector_deinit(&threads);
-	return have_grown;
+		if (map_get(&targets->is_listed, (uint64_t)*tid) == NO_ID)
+			return true;
+	return false;
 }

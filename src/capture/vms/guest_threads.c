@@ -63,18 +63,19 @@ static struct guest_thread *thread_of(struct guest_threads *threads, const struc
 	return thread;
 }
 
-void guest_threads_init(struct guest_threads *threads, const guest_list *guests)
+void guest_threads_init(struct guest_threads *threads, const guest_list *guests,
+			struct writer *writer)
 {
-	*threads = (struct guest_threads){ guests, .origin_ns = UNKNOWN, .read_ns = UNKNOWN };
+	*threads =
+		(struct guest_threads){ guests, writer, .origin_ns = UNKNOWN, .read_ns = UNKNOWN };
 	vector_for_each(guest, guests) {
-		pid_list tids = { 0 };
+		AUTO(pid_list_deinit) pid_list tids = { 0 };
 
 		map_put(&threads->guest_by_pid, (uint64_t)guest->pid,
 			(uint32_t)(guest - guests->items));
 		procfs_list_threads(guest->pid, &tids);
 		vector_for_each(tid, &tids)
 			thread_of(threads, guest, *tid);
-		vector_deinit(&tids);
 	}
 }
 
@@ -159,7 +160,7 @@ size_t guest_threads_read(struct guest_threads *threads)
 		threads->origin_ns = now_ns;
 	read_cpus(threads, now_ns);
 	vector_for_each(guest, threads->guests) {
-		pid_list tids = { 0 };
+		AUTO(pid_list_deinit) pid_list tids = { 0 };
 
 		if (!guest_is_alive(guest))
 			continue;
@@ -167,7 +168,6 @@ size_t guest_threads_read(struct guest_threads *threads)
 		procfs_list_threads(guest->pid, &tids);
 		vector_for_each(tid, &tids)
 			read_thread(threads, thread_of(threads, guest, *tid), now_ns);
-		vector_deinit(&tids);
 	}
 	threads->read_ns = now_ns;
 	return alive;
@@ -218,23 +218,17 @@ void guest_threads_add_running(struct guest_threads *threads)
 	}
 }
 
-struct sink {
-	struct writer *writer;
-	int64_t origin_ns;
-};
-
 static void write_event(void *context, int64_t time_ns, uint32_t tag, struct bytes queued)
 {
-	const struct sink *sink = context;
+	const struct guest_threads *threads = context;
 	struct event event = *(const struct event *)queued.data;
 
-	event.time = max64(time_ns - sink->origin_ns, 0);
+	event.time = max64(time_ns - threads->origin_ns, 0);
 	event.text = text_after(queued, sizeof(event));
-	writer_add(sink->writer, &event);
+	writer_add(threads->writer, &event);
 }
 
-void guest_threads_write(struct guest_threads *threads, struct writer *writer, int64_t until_ns)
+void guest_threads_write(struct guest_threads *threads, int64_t until_ns)
 {
-	reorder_flush(&threads->queue, until_ns, write_event,
-		      &(struct sink){ writer, threads->origin_ns });
+	reorder_flush(&threads->queue, until_ns, write_event, threads);
 }

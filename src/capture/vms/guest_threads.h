@@ -21,7 +21,8 @@ struct guest_thread {
 /* Times are those of the monotonic clock. */
 struct guest_threads {
 	const guest_list *guests;
-	VECTOR(struct guest_thread) all; /* a thread's number is its index and 1 */
+	struct writer *writer;		 /* borrowed */
+	VECTOR(struct guest_thread) all; /* a thread's number is its index plus 1 */
 	struct map by_tid, guest_by_pid;
 	struct reorder queue;
 	int64_t origin_ns; /* both UNKNOWN until the first round */
@@ -30,7 +31,8 @@ struct guest_threads {
 };
 
 /* Lists the threads that there are now. */
-void guest_threads_init(struct guest_threads *threads, const guest_list *guests);
+void guest_threads_init(struct guest_threads *threads, const guest_list *guests,
+			struct writer *writer);
 void guest_threads_deinit(struct guest_threads *threads);
 
 /*
@@ -47,4 +49,4 @@ void guest_threads_add_record(void *threads, const struct perf_record *record, s
 void guest_threads_add_running(struct guest_threads *threads);
 
 /* Writes the events up to and including `until_ns`, with their times counted from the origin. */
-void guest_threads_write(struct guest_threads *threads, struct writer *writer, int64_t until_ns);
+void guest_threads_write(struct guest_threads *threads, int64_t until_ns);

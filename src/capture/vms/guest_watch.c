@@ -15,7 +15,7 @@
 #define FLUSH_INTERVAL (500 * MILLISECOND)
 #define READING_INTERVAL (100 * MILLISECOND)
 /* With thousands of threads, readings are spaced out to take one part in this many of a CPU. */
-#define READING_THRIFT 50
+#define READING_COST_DIVISOR 50
 /* Following a thread takes an event for each CPU. Past this many, one for each CPU is cheaper. */
 #define MOST_THREAD_EVENTS 1024
 
@@ -24,7 +24,7 @@ struct watch {
 	struct rings rings; /* empty if switches are refused */
 	struct writer *writer;
 	struct event_queue gaps;
-	sigset_t ending;
+	sigset_t stop_signals;
 	size_t alive;
 };
 
@@ -79,7 +79,10 @@ static void follow_switches(struct watch *watch, struct watch_options options)
 		return;
 	bool is_foreign =
 		refusal->errnum == EACCES && has_guest_of_another_user(watch->threads.guests);
-	event_queue_add_gap_as(&watch->gaps, 0, GAP_SWITCHES_UNAVAILABLE, 1, "switches, so a thread's time goes to the CPU that it was last seen on: %s. %s",
+
+	event_queue_add_gap_as(&watch->gaps, 0, GAP_SWITCHES_UNAVAILABLE, 1,
+"switches, so a thread's time goes to the CPU that it was last "
+"seen on: %s. %s",
 			  is_foreign ? "a guest is another user's" : refusal->message,
 			  is_foreign ? "Run this as root." : refusal->remedy ?: "");
 	error_destroy(refusal);
@@ -120,7 +123,7 @@ static int64_t take_readings(struct watch *watch)
 
 	watch->alive = guest_threads_read(&watch->threads);
 	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	return watch->threads.read_ns + max64(READING_INTERVAL, READING_THRIFT * cost_ns);
+	return watch->threads.read_ns + max64(READING_INTERVAL, READING_COST_DIVISOR * cost_ns);
 }
 
 /* False if a signal says to stop. */
@@ -128,7 +131,7 @@ static bool sleep_until(const struct watch *watch, int64_t until_ns)
 {
 	int64_t left_ns = max64(until_ns - clock_ns(CLOCK_MONOTONIC), 0);
 
-	return sigtimedwait(&watch->ending, NULL,
+	return sigtimedwait(&watch->stop_signals, NULL,
 			    &(struct timespec){ left_ns / SECOND, left_ns % SECOND }) < 0;
 }
 
@@ -149,7 +152,7 @@ static struct error *follow(struct watch *watch, int64_t duration_ns)
 		if (now_ns >= reading_due_ns)
 			reading_due_ns = take_readings(watch);
 		drain(watch);
-		guest_threads_write(&watch->threads, watch->writer, settled_ns);
+		guest_threads_write(&watch->threads, settled_ns);
 		if (now_ns >= flush_due_ns) {
 			error = writer_flush(watch->writer);
 			flush_due_ns = now_ns + FLUSH_INTERVAL;
@@ -165,7 +168,7 @@ static void finish(struct watch *watch)
 	int64_t time = end_ns - watch->threads.origin_ns;
 
 	drain(watch);
-	guest_threads_write(&watch->threads, watch->writer, end_ns);
+	guest_threads_write(&watch->threads, end_ns);
 	event_queue_add_gap_as(&watch->gaps, time, GAP_PERF_LOST, rings_lost(&watch->rings),
 			       "switches that came faster than they could be read");
 	event_queue_add_gap(&watch->gaps, time, GAP_GUESTS_ENDED,
@@ -181,9 +184,9 @@ struct error *guest_watch(const guest_list *guests, struct watch_options options
 {
 	AUTO(watch_deinit) struct watch watch = { 0 };
 
-	stop_signals_block(&watch.ending);
+	stop_signals_block(&watch.stop_signals);
 	watch.writer = writer_create(destination->fd, destination->copy_fd, destination->path);
-	guest_threads_init(&watch.threads, guests);
+	guest_threads_init(&watch.threads, guests, watch.writer);
 	follow_switches(&watch, options);
 	begin(&watch);
 	struct error *error = follow(&watch, options.duration_ns);

@@ -93,13 +93,12 @@ void procfs_list_threads(pid_t pid, pid_list *threads)
 
 void procfs_read_through_any_thread(pid_t pid, const char *name, struct buffer *out)
 {
-	pid_list threads = { 0 };
+	AUTO(pid_list_deinit) pid_list threads = { 0 };
 
 	if (procfs_read(pid, 0, name, out) && !out->size)
 		procfs_list_threads(pid, &threads);
 	for (size_t i = 1; i < threads.count && !out->size; i++)
 		procfs_read(pid, threads.items[i], name, out);
-	vector_deinit(&threads);
 }
 
 int64_t procfs_status_number(pid_t pid, const char *field, int column)

@@ -10,6 +10,11 @@
 
 typedef VECTOR(pid_t) pid_list;
 
+static inline void pid_list_deinit(pid_list *list)
+{
+	vector_deinit(list);
+}
+
 struct procfs_stat {
 	char name[16];
 	char state;
