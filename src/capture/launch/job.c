@@ -91,7 +91,7 @@ int job_exec(const struct job *job)
 	return errno;
 }
 
-static void let_go_of_gates(struct job *job)
+static void close_gate_writers(struct job *job)
 {
 	close_at(&job->parents_gate.writer);
 	close_at(&job->supervisors_gate.writer);
@@ -102,7 +102,7 @@ static __attribute__((noreturn)) void run_child(struct job *job)
 {
 	struct job_state *state = job->state;
 
-	let_go_of_gates(job);
+	close_gate_writers(job);
 	pipe_deinit(&job->requests);
 	if (job->launch.is_traced)
 		prctl(PR_SET_PTRACER, (unsigned long)getppid());
@@ -187,7 +187,7 @@ void job_start_command(struct job *job)
 	descriptors_drop_inherited();
 	if (job->pid > 0)
 		job_prepare(job);
-	let_go_of_gates(job);
+	close_gate_writers(job);
 }
 
 static void await_tracer(struct job *job)

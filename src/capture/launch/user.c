@@ -91,7 +91,7 @@ static bool is_someone_elses(const char *path)
 }
 
 /* With the user's rights. */
-static void make_over_environment(const struct passwd *entry)
+static void adapt_environment(const struct passwd *entry)
 {
 	static const char *const places[] = { "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
 					      "XDG_STATE_HOME", "XDG_RUNTIME_DIR" };
@@ -139,7 +139,7 @@ struct error *user_create(const char *name, struct user **result)
 		return error_advise(error, "This needs CAP_SETUID and CAP_SETGID, and ids that the "
 					   "user namespace maps.");
 	}
-	make_over_environment(entry);
+	adapt_environment(entry);
 	user_leave(user);
 	*result = user;
 	return NULL;

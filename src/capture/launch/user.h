@@ -14,7 +14,7 @@ struct user;
 
 /*
  * Looks up a name or a uid, and checks that we may become it. `result` stays NULL if that is who
- * we are. Our environment, which the job inherits, is made over to the user.
+ * we are. Our environment, which the job inherits, is changed to suit the user.
  */
 MUST_USE struct error *user_create(const char *name, struct user **result);
 void user_destroy(struct user *user);

@@ -131,7 +131,9 @@ static char *find_without_making(enum cache_site site, const char *name)
 
 static char *make_room_for(enum cache_site site, const char *name, bool is_for_preload)
 {
-	/* The probe's copy is made before the job starts. A cache that the user has named will do.
+	/*
+	 * The probe's copy is made before the job starts, so it must stay out of the job's tree,
+	 * unless the user has named the cache.
 	 */
 	AUTO_FREE char *tree =
 		is_for_preload && !getenv("XDG_CACHE_HOME") ? realpath(".", NULL) : NULL;

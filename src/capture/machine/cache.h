@@ -14,7 +14,7 @@ enum cache_site {
 
 /* Where a site's folder would be, or NULL. `tree` is the real path of the job's folder. */
 char *cache_locate(enum cache_site site, const char *tree);
-/* Whether it is there, and only this user can write to it. Nothing in it is to be trusted else. */
+/* Whether it is there, and only this user can write to it. If not, trust nothing in it. */
 bool cache_is_ours_alone(const char *path);
 /* Its path if it is ours alone, after making it if need be; else NULL. */
 char *cache_make(enum cache_site site, const char *tree);

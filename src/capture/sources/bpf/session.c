@@ -32,7 +32,7 @@ static bool is_privileged(void)
 #define RING_FOR_EACH_CPU (256 * KIB)
 /* A drain must end, even while many CPUs write faster than it reads. */
 #define MOST_RECORDS_IN_DRAIN (RING_LARGEST / (int64_t)sizeof(struct kernel_run))
-#define ANSWERS_BETWEEN_DRAINS 1024
+#define ITEMS_BETWEEN_DRAINS 1024
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -164,7 +164,7 @@ static struct kernel_head *copy_shifted(const void *record, size_t size, int64_t
 	return copy;
 }
 
-static int hand_over(void *context, void *record, size_t size)
+static int deliver_record(void *context, void *record, size_t size)
 {
 	struct bpf_session *session = context;
 	const struct kernel_exec *exec = record;
@@ -198,7 +198,7 @@ static struct error *follow(struct bpf_session *session)
 
 	if (failure)
 		return error_from_errno(failure, "cannot mark the job for BPF to follow");
-	session->ring = ring_buffer__new(records, hand_over, session, NULL);
+	session->ring = ring_buffer__new(records, deliver_record, session, NULL);
 	/* Edge-triggered, because a ring that is in use is never empty. */
 	if (!session->ring || epoll_ctl(session->plan.epoll_fd, EPOLL_CTL_ADD, records,
 					&(struct epoll_event){ .events = EPOLLIN | EPOLLET }))
@@ -244,19 +244,19 @@ int bpf_session_add_root(struct bpf_session *session, pid_t pid)
 struct error *bpf_session_iterate_tasks(struct bpf_session *session, pid_list *threads)
 {
 	for (bool has_any_joined = true; has_any_joined;) {
-		AUTO_CLOSE int answers = bpf_iter_create(bpf_link__fd(session->iterate_tasks));
-		struct kernel_task_item answer;
+		AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(session->iterate_tasks));
+		struct kernel_task_item item;
 		ssize_t size = -1;
 
 		has_any_joined = false;
-		/* The kernel gives way with EAGAIN after a long stretch with no answer. */
-		while (answers >= 0 && (size = read(answers, &answer, sizeof(answer))) &&
+		/* The kernel gives way with EAGAIN after a long stretch with no output. */
+		while (iterator >= 0 && (size = read(iterator, &item, sizeof(item))) &&
 		       (size > 0 || errno == EAGAIN)) {
 			if (size < 0)
 				continue;
-			has_any_joined |= answer.has_joined;
+			has_any_joined |= item.has_joined;
 			/* The records of a large job would not fit the ring. */
-			if (vector_push(threads, answer.tid) % ANSWERS_BETWEEN_DRAINS == 0)
+			if (vector_push(threads, item.tid) % ITEMS_BETWEEN_DRAINS == 0)
 				bpf_session_drain(session);
 		}
 		if (size < 0)

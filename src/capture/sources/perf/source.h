@@ -1,5 +1,4 @@
-/* The perf source: forks, execs, exits and switches, unless BPF gives them; and the samples' rings.
- */
+/* The perf source: forks, execs, exits and switches unless BPF gives them, and rings of samples. */
 #pragma once
 
 #include "capture/sources/sources.h"
@@ -18,7 +17,7 @@ void perf_source_start(struct sources *sources, const pid_t *threads, size_t cou
 perf_handler perf_source_add_record;
 void perf_source_track_record(struct tracker *tracker, const struct perf_record *record);
 
-/* Whether the rings have taken from the locked memory that all of a user's share. */
+/* Whether the rings have taken from the locked memory that a user's processes share. */
 bool perf_source_has_borrowed_memory(const struct sources *sources);
 /* Stops for good, to give that back: the job's own profiler comes first. */
 void perf_source_yield(struct sources *sources);

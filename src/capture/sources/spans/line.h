@@ -1,5 +1,4 @@
-/* One line of the span protocol, VERB<tab>ID<tab>KEY=VALUE..., which docs/reference/spans.md
- * defines. */
+/* One line of the span protocol: VERB<tab>ID<tab>KEY=VALUE... See docs/reference/spans.md. */
 #pragma once
 
 #include "base/containers/buffer.h"

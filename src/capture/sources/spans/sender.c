@@ -55,8 +55,7 @@ void span_sender_init(struct span_sender *sender)
 	*sender = (struct span_sender){ 0 };
 	for (pid_t ancestor = getppid(); procfs_read_stat(ancestor, &stat); ancestor = stat.ppid) {
 		errno = 0;
-		/* One whose backlog is full may have room for a later line, which tells of the
-		 * loss. */
+		/* A full backlog may have room for a later line, which reports the loss. */
 		if (send_to(ancestor, PROTOCOL_SPANS, bytes_of("")) || errno == EAGAIN)
 			vector_push(&sender->recorders, ancestor);
 	}
