@@ -2,11 +2,10 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/rlimit.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "capture/counting/counting.h"
 #include "capture/machine/fault_costs.h"
 #include "capture/machine/job_events.h"

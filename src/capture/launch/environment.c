@@ -1,8 +1,6 @@
 #include "capture/launch/environment.h"
 
 #include <errno.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "probe/ansible.h"
 

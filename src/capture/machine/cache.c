@@ -1,11 +1,8 @@
 #include "capture/machine/cache.h"
 
 #include <libgen.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/io/safe_path.h"

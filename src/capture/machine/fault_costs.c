@@ -2,15 +2,12 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/io/file.h"
-#include "base/units.h"
 #include "capture/machine/cache.h"
 
 #define CACHE_NAME "fault-costs"

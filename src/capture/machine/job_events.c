@@ -1,6 +1,6 @@
 #include "capture/machine/job_events.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "capture/machine/cores.h"
 #include "capture/sources/proc/procfs.h"
 

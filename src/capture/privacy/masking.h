@@ -1,8 +1,6 @@
 /* Applies the masker to a live recording. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "model/event.h"
 #include "privacy/mask.h"
 

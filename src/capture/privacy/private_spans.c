@@ -1,8 +1,6 @@
 #include "capture/privacy/private_spans.h"
 
-#include <string.h>
-
-#include "base/text.h"
+#include "base/bytes.h"
 #include "capture/tracker/tracker.h"
 #include "probe/ansible.h"
 

@@ -1,7 +1,5 @@
 #include "capture/sources/descendants.h"
 
-#include <unistd.h>
-
 /* An ancestor that ends during the walk hands its children on, so the walk starts again. */
 #define ATTEMPTS 3
 /* A shorter chain is cheap to walk again. */

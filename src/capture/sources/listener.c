@@ -4,9 +4,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 
 #include "base/io/file.h"
 #include "base/seccomp.h"

@@ -2,9 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 
-#include "base/text.h"
+#include "base/bytes.h"
 #include "base/units.h"
 #include "capture/privacy/masking.h"
 

@@ -1,8 +1,6 @@
 /* Loads the programs in src/bpf, and reads what they report. They end with this process. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/error.h"
 #include "bpf/wire.h"
 #include "capture/sources/proc/procfs.h"

@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "base/io/file.h"

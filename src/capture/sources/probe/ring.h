@@ -1,8 +1,6 @@
 /* The recorder's side of the shared ring in probe/wire.h. Nothing in the ring is trusted. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/error.h"
 #include "probe/wire.h"
 

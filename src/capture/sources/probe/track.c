@@ -1,5 +1,5 @@
 /* Turns the probe's messages into events. */
-#include "base/text.h"
+#include "base/bytes.h"
 #include "capture/sources/probe/source.h"
 
 /* NULL unless the sender is known to be part of the job, or its parent is. */

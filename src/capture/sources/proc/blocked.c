@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
-#include "base/text.h"
+#include "base/bytes.h"
+#include "capture/sources/proc/procfs.h"
 
 /* Calls whose first argument is a descriptor are listed as waits on a pipe, and then checked. */
 static const struct {

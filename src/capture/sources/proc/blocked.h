@@ -1,7 +1,7 @@
 /* Finds out what a sleeping thread is waiting for, from the system call that it is in. */
 #pragma once
 
-#include "capture/sources/proc/procfs.h"
+#include "model/event.h"
 
 struct blocked {
 	enum wait_reason reason; /* WAIT_UNKNOWN if it is running, or we may not look */

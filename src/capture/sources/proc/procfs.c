@@ -3,9 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/io/file.h"
 #include "base/proc_stat.h"

@@ -1,8 +1,6 @@
 /* Facts about a live process, from /proc. The process may vanish at any point. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/containers/buffer.h"
 #include "base/containers/vector.h"
 #include "base/error.h"

@@ -13,8 +13,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/containers/keyed_vector.h"
-#include "base/units.h"
 #include "capture/launch/job.h"
 #include "capture/sources/ptrace/tracee.h"
 

@@ -1,8 +1,6 @@
 /* What the tracer tells the recorder. Both are the same program, so this needs no version. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "model/event.h"
 #include "probe/wire.h"
 

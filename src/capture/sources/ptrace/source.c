@@ -1,6 +1,6 @@
 #include "capture/sources/ptrace/source.h"
 
-#include "base/text.h"
+#include "base/bytes.h"
 #include "capture/sources/ptrace/message.h"
 #include "capture/sources/ptrace/tracer.h"
 

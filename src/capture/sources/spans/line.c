@@ -1,7 +1,5 @@
 #include "capture/sources/spans/line.h"
 
-#include <string.h>
-
 #include "base/encoding.h"
 #include "model/span.h"
 

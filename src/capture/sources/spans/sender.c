@@ -2,9 +2,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "capture/sources/listener.h"
 #include "capture/sources/probe/clocks.h"
 #include "probe/wire.h"

@@ -1,7 +1,7 @@
 #include "capture/sources/spans/source.h"
 
+#include "base/bytes.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "capture/sources/listener.h"
 #include "capture/sources/spans/line.h"
 #include "model/span.h"
