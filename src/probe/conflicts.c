@@ -10,7 +10,7 @@
 
 #include "probe/probe.h"
 
-#define YIELD_PATIENCE_MS 2000
+#define YIELD_TIMEOUT_MS 2000
 
 /*
  * A seccomp filter may kill a process for any system call that it does not expect, so from here on
@@ -55,7 +55,7 @@ static bool ask_for_locked_memory(void)
 		return false;
 	message_init(&message, WIRE_PERF_WANTED);
 	message_send(&message, NULL, NULL);
-	for (int ms = 0; ms < YIELD_PATIENCE_MS && channel_has_borrowed_memory(); ms++)
+	for (int ms = 0; ms < YIELD_TIMEOUT_MS && channel_has_borrowed_memory(); ms++)
 		sys(nanosleep, &(struct timespec){ .tv_nsec = 1000000 });
 	return true;
 }

@@ -7,7 +7,7 @@
 
 #include "base/io/file.h"
 
-#define LOCK_PATIENCE_MS 200
+#define LOCK_TIMEOUT_MS 200
 #define FIRST_BLOCK_SIZE 4096
 
 static int open_entry(int folder, const char *name)
@@ -37,7 +37,7 @@ int rotation_lock(int folder)
 	int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	for (int ms = 0;
-	     ms < LOCK_PATIENCE_MS && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK; ms++)
+	     ms < LOCK_TIMEOUT_MS && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK; ms++)
 		usleep(1000);
 	return fd;
 }

@@ -5,13 +5,13 @@
 
 #include "capture/sources/proc/procfs.h"
 
-#define PATIENCE_STEPS 10000
+#define MOST_POLLS 10000
 #define STEP_MICROSECONDS 100
 
 /* A signal to the relay alone, such as the OOM killer's, is no reason to harm the job. */
 static bool has_reached_supervisor(const struct job_state *state, int signal)
 {
-	for (int step = 0; step < PATIENCE_STEPS; step++) {
+	for (int step = 0; step < MOST_POLLS; step++) {
 		if (getppid() != state->supervisor ||
 		    (signal == SIGSTOP && procfs_is_stopped(state->supervisor, true)))
 			return true;

@@ -12,7 +12,7 @@
 #include "base/units.h"
 #include "cli/terminal.h"
 
-#define PATIENCE SECOND
+#define FIRST_DRAW_DELAY SECOND
 #define FRAME (100 * MILLISECOND)
 #define BAR_WIDTH 20
 #define SHUTTLE_WIDTH 4
@@ -149,7 +149,7 @@ static struct timespec deadline_in(int64_t ns)
 static void *draw_until_stopped(void *argument)
 {
 	struct progress *progress = argument;
-	struct timespec due = deadline_in(PATIENCE);
+	struct timespec due = deadline_in(FIRST_DRAW_DELAY);
 
 	pthread_mutex_lock(&progress->lock);
 	while (!progress->is_stopping) {

@@ -148,13 +148,10 @@ main()""",
     )
 
 
-FIRST_USES = """
+USES = """
 - name: Use {{ V }} here
   command: /bin/true visible {{ V }}
 - raw: /bin/true {{ V | string | urlencode }} {{ V | b64encode }}
-"""
-# By then the recorder knows the value, wherever it came from.
-LATER_USES = """
 - shell: /bin/true 'x{{ V }}x' {{ (V ~ "'") | quote }}; true
 - script: program {{ V }}
 - {command: /bin/true, environment: {ANYTHING: "{{ V }}"}}
@@ -209,8 +206,7 @@ def test_a_vault_value_or_a_secret_variable_is_masked_without_no_log(ansible, so
     expression, files, *rest = SOURCES[source](lambda *arguments: encrypt(ansible, *arguments))
     for name, text in {"program": "#!/bin/sh\n", **files}.items():
         ansible.shell.write(name, text)
-    uses = FIRST_USES + (LATER_USES if source in ("inline vault", "name of a lookup") else "")
-    tasks = "".join(rest[:1]) + uses.replace("V", expression)
+    tasks = "".join(rest[:1]) + USES.replace("V", expression)
     check_value_is_nowhere(ansible, ansible.record(tasks, "a", *rest[1:]))
 
 

@@ -14,7 +14,7 @@ from ansible.utils.display import Display
 from . import clocks
 from .observer import Observer
 
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 
 
 class Reading(NamedTuple):
@@ -72,7 +72,7 @@ class ForkStatistics(Observer):
             self.has_warned = True
             return
         done = subprocess.run([program, "forks"], input=self.figures(), capture_output=True,
-                              encoding="utf-8", timeout=PATIENCE_SECONDS, check=False)
+                              encoding="utf-8", timeout=TIMEOUT_SECONDS, check=False)
         if done.returncode:
             raise RuntimeError(done.stderr.strip())
         Display().display(

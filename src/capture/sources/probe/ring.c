@@ -10,7 +10,7 @@
 #include "base/units.h"
 
 /* In drains, not in time, so that it does not run out while job and recorder are stopped. */
-#define HOLE_PATIENCE 40
+#define MOST_HOLE_AGE 40
 #define DISCARD_STEP ((uint64_t)(128 * KIB))
 
 /* Positions that were claimed but hold no finished frame. */
@@ -241,7 +241,7 @@ void ring_drain(struct ring *ring, bool is_last, ring_handler *handler, void *co
 		atomic_store(&ring->shared->head, ring->scanned_until);
 		ring->lost++;
 	}
-	give_up_old_holes(ring, is_last ? 0 : HOLE_PATIENCE);
+	give_up_old_holes(ring, is_last ? 0 : MOST_HOLE_AGE);
 
 	uint64_t tail = ring->holes.count ? ring->holes.items[0].start : ring->scanned_until;
 
