@@ -1,6 +1,7 @@
 """The links in the documentation, and the paths that it and the source name."""
 import os
 import re
+import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parents[3]
@@ -59,3 +60,13 @@ def test_every_path_in_a_comment_exists():
     assert [f"{file.relative_to(ROOT)}: {name}" for file in FILES
             for text in re.findall(comment, file.read_text(errors="replace"), re.S)
             for name in re.findall(path, text) if not exists(name)] == []
+
+
+def test_the_examples_for_contributors_compile():
+    examples = re.findall(r"^```c\n(.*?)^```", (ROOT / "CONTRIBUTING.md").read_text(), re.M | re.S)
+    assert len(examples) == 5
+    for example in examples:
+        # The runtime's line in its list would define FRAME_TOY.
+        subprocess.run(["gcc", "-fsyntax-only", "-Wall", "-Werror", "-D_GNU_SOURCE", "-Isrc",
+                        "-Iinclude", "-DFRAME_TOY=FRAME_NATIVE", "-xc", "-"],
+                       input=example, text=True, cwd=ROOT, check=True)
