@@ -27,7 +27,8 @@ static void add_total(struct text_table *table, const struct diff *diff, enum to
 
 	if (!is_known(change->sides[SIDE_OLD].median) && !is_known(change->sides[SIDE_NEW].median))
 		return;
-	struct text_row row = { .depth = 1, .cells = { text_cell(bytes_of(words_total(total))) } };
+	struct text_row row = { .depth = 1,
+				.cells = { uncut_cell(text_cell(bytes_of(words_total(total)))) } };
 	struct text_cell *cell = row.cells + 1;
 
 	for (enum side side = 0; side < SIDE_COUNT; side++) {

@@ -125,8 +125,8 @@ void counters_write_list(struct printer *printer, const struct report *report,
 	qsort(order, count, sizeof(struct counter *), by_block_and_place);
 	for (size_t first = 0, i = 0; first < count; first = i) {
 		/* A value takes its room from the name, and the remarks theirs from the metric. */
-		TEXT_TABLE(table, { .width = 44, .gives_way = true }, { .width = 1 },
-			   { .width = 8 }, { .text_margin = 1, .gives_way = true }, { .width = 1 });
+		TEXT_TABLE(table, { .width = 44 }, { .width = 1 }, { .width = 8 },
+			   { .text_margin = 1 }, { .width = 1 });
 
 		for (; i < count && !by_block(order[first], order[i]); i++)
 			add_counter(&table, report, order[i]);
@@ -142,10 +142,8 @@ void counters_write_states(struct printer *printer, const struct report *report)
 	vector_for_each(counter, &report->counters) {
 		const struct count_figures *figures = &counter->figures;
 		bool works = figures->state == COUNT_COUNTED;
-		struct text_cell event = text_cell(counter_text(report, counter->event));
-		struct text_cell state = { 0 };
+		struct text_cell state = { .cut = CUT_NEVER };
 
-		event.cut = state.cut = CUT_NEVER;
 		text_cell_append(&state, works ? STYLE_GREEN : STYLE_FAINT,
 				 bytes_of(works ? "works" : counter_state_words(figures->state)));
 		if (figures->flags & (COUNT_USER_ONLY | COUNT_FROM_ACCOUNTS))
@@ -153,7 +151,9 @@ void counters_write_states(struct printer *printer, const struct report *report)
 					 bytes_of(figures->flags & COUNT_USER_ONLY
 							  ? ", without the kernel's part"
 							  : ", from accounts"));
-		text_table_add_row(&table, 0, STYLE_PLAIN, event, state);
+		text_table_add_row(&table, 0, STYLE_PLAIN,
+				   uncut_cell(text_cell(counter_text(report, counter->event))),
+				   state);
 	}
 	print_table(printer, &table);
 }

@@ -71,6 +71,12 @@ struct text_cell wrapping_cell(struct text_cell cell)
 	return cell;
 }
 
+struct text_cell uncut_cell(struct text_cell cell)
+{
+	cell.cut = CUT_NEVER;
+	return cell;
+}
+
 static void row_deinit(struct text_row *row)
 {
 	for (struct text_cell *cell = row->cells; cell < row->cells + MOST_TEXT_COLUMNS; cell++) {
@@ -136,7 +142,7 @@ static struct layout make_room_for_figures(struct layout layout, const struct te
 
 		if (holds_text(&layout, i)) {
 			text = i;
-		} else if (width >= layout.widths[i] && layout.columns[text].gives_way) {
+		} else if (width >= layout.widths[i]) {
 			layout.widths[text] -= width + 1 - layout.widths[i];
 			layout.widths[i] = width + 1;
 		}

@@ -1,7 +1,8 @@
 /*
  * The renderer of text tables. A table is described for STANDARD_WIDTH. On a wider printer, its
  * columns of text grow as far as their contents need. A figure is never cut: one that is too wide
- * for its column pushes the rest of its row to the right, unless a column of text gives way.
+ * for its column takes the room, and a blank, from the text before it in that row. If that has
+ * too little to give, the rest of the row moves to the right.
  */
 #pragma once
 
@@ -19,7 +20,6 @@ struct text_column {
 	int width;
 	int text_margin;  /* if not 0, it holds text, which starts this far in; or else figures */
 	enum style style; /* of the heading, if not the usual one */
-	bool gives_way;	  /* to the figures after it, in a row where they are too wide */
 };
 
 /* What becomes of text that is too long for its column. */
@@ -49,6 +49,7 @@ struct text_cell printf_cell(const char *format, ...) PRINTF_LIKE(1, 2);
 struct text_cell title_cell(struct bytes title, enum style suffix_style, const char *suffix);
 struct text_cell styled_cell(enum style style, struct text_cell cell);
 struct text_cell wrapping_cell(struct text_cell cell);
+struct text_cell uncut_cell(struct text_cell cell);
 
 #define figure_cell(figure) text_cell(bytes_of((figure).text))
 #define duration_cell(ns) figure_cell(format_duration(ns))

@@ -131,8 +131,8 @@ void section_vm_threads(struct printer *printer, const struct report *report, si
 
 	if (vms_is_trace(report->vms))
 		return;
-	TEXT_TABLE(table, { "Guests", .gives_way = true }, { "running", 10 }, { "of a CPU", 10 },
-		   { "waiting", 10 }, { "steal", 10 });
+	TEXT_TABLE(table, { "Guests" }, { "running", 10 }, { "of a CPU", 10 }, { "waiting", 10 },
+		   { "steal", 10 });
 
 	vector_for_each(total, &report->vms->totals)
 		if (report->vms->owners.items[total->owner].kind == OWNER_GUEST && count++ < top)
@@ -167,7 +167,7 @@ static void write_shares(struct printer *printer, const struct vms *vms, const c
 	int64_t whole = shares->cpu == NO_ID ? vms->total : vms->cpus.items[shares->cpu].total;
 	size_t guests = 0;
 	int64_t rest = 0;
-	TEXT_TABLE(table, { title, .gives_way = true }, { "share", 9 }, { "time", 10 },
+	TEXT_TABLE(table, { title }, { "share", 9 }, { "time", 10 },
 		   { vms_is_trace(vms) ? "cycles" : "waiting", 19 },
 		   { vms->is_polled ? "" : "slice p50", 11 }, { vms->is_polled ? "" : "p99", 9 });
 
@@ -227,8 +227,8 @@ void section_vm_shares(struct printer *printer, const struct report *report, siz
 }
 
 #define EXIT_TABLE(name, title)                                                            \
-	TEXT_TABLE(name, { title, .gives_way = true }, { "count", 11 }, { "a second", 9 }, \
-		   { "handling", 9 }, { "p50", 9 }, { "p99", 9 }, { "off CPU", 9 })
+	TEXT_TABLE(name, { title }, { "count", 11 }, { "a second", 9 }, { "handling", 9 }, \
+		   { "p50", 9 }, { "p99", 9 }, { "off CPU", 9 })
 
 static void add_exits(struct text_table *table, const struct report *report, int depth,
 		      struct bytes name, const struct vm_exits *exits)
@@ -288,8 +288,7 @@ void section_vm_interrupts(struct printer *printer, const struct report *report,
 		tally_add(&vectors, 0, row->vector, row->count);
 	tally_sort(&vectors);
 	/* Its columns line up with those of the exits. */
-	TEXT_TABLE(table, { "Interrupts", 24, .gives_way = true }, { "count", 11 },
-		   { "a second", 9 });
+	TEXT_TABLE(table, { "Interrupts", 24 }, { "count", 11 }, { "a second", 9 });
 
 	for (size_t i = 0; i < vectors.rows.count && i < top; i++) {
 		const struct tally_row *row = &vectors.rows.items[i];

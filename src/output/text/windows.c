@@ -57,7 +57,7 @@ static void add_stretch(struct text_table *table, const struct report *report,
 		text_cell_append_bar(&bar, STYLE_GREEN,
 				     1 + (int)((BAR_WIDTH - 1) * cpus / most_cpus), "█");
 	text_table_add_row(table, 1, STYLE_PLAIN,
-			   figure_cell(time_of(report, stretch->first->start_ns)),
+			   uncut_cell(figure_cell(time_of(report, stretch->first->start_ns))),
 			   count_cell(stretch->count),
 			   figure_cell(format_cpus(stretch->cpu_ns, stretch->measured_ns)), bar,
 			   text_cell(strings_get(&report->strings, stretch->busiest->busiest)));

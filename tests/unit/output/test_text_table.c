@@ -142,10 +142,23 @@ static void a_figure_is_never_cut(void **state)
 
 	text_table_add_row(&table, 0, STYLE_PLAIN, text("abcdefghi"), count_cell(12345),
 			   count_cell(1));
-	check(&table, 80, "abcdefghi 12,345   1\n");
-	table.columns[0].gives_way = true;
 	check(&table, 80, "abcdef… 12,345   1\n");
 	check(&table, 132, "abcdefghi 12,345   1\n");
+}
+
+static void wide_figures_keep_a_blank_between_them(void **state)
+{
+	TEXT_TABLE(table, { .width = 12 }, { .width = 4 }, { .width = 4 });
+
+	text_table_add_row(&table, 0, STYLE_PLAIN, text("a"), text("1234"), text("5678"));
+	text_table_add_row(&table, 0, STYLE_PLAIN, text("abc"), text("12562047h 47m"),
+			   text("12562047h 47m"));
+	text_table_add_row(&table, 0, STYLE_PLAIN, uncut_cell(text("abcdefghijkl")), text("1234"),
+			   text("5678"));
+	check(&table, 80,
+	      "a          1234 5678\n"
+	      "… 12562047h 47m 12562047h 47m\n"
+	      "abcdefghijkl 1234 5678\n");
 }
 
 static void a_line_takes_the_whole_width_and_widens_nothing(void **state)
@@ -202,6 +215,7 @@ int main(void)
 		cmocka_unit_test(a_detail_goes_below_if_there_is_no_room),
 		cmocka_unit_test(a_suffix_can_be_cut_before_the_name),
 		cmocka_unit_test(a_figure_is_never_cut),
+		cmocka_unit_test(wide_figures_keep_a_blank_between_them),
 		cmocka_unit_test(a_line_takes_the_whole_width_and_widens_nothing),
 		cmocka_unit_test(wide_and_combining_characters_keep_columns_straight),
 		cmocka_unit_test(only_styles_steer_the_terminal),
