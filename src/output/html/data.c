@@ -149,13 +149,11 @@ void html_data_begin(struct html_data *data, const char *name, const char *const
 
 void html_data_note_merge(struct html_data *data, const char *format, ...)
 {
-	struct buffer message = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	buffer_vprintf(&message, format, arguments);
+	vector_push(&data->merges, xvasprintf(format, arguments));
 	va_end(arguments);
-	vector_push(&data->merges, buffer_detach(&message));
 }
 
 struct row_filter {
@@ -174,30 +172,15 @@ static void filter_row(struct row_sink *sink, const struct cell *cells)
 		add_row(&filter->data->sink, cells);
 }
 
-/* Returns how many rows the table has. */
-static int64_t copy(struct html_data *data, const struct report *report, const struct table *table,
+void html_data_copy(struct html_data *data, const struct report *report, const struct table *table,
 		    const struct forest *forest)
 {
 	struct row_filter filter = { { filter_row }, data, forest };
 
 	html_data_begin(data, table->name, table->columns);
 	table_write_rows(table, report, &filter.sink);
-	return filter.seen;
-}
-
-void html_data_copy_top(struct html_data *data, const struct report *report,
-			const struct table *table)
-{
-	int64_t count = copy(data, report, table, NULL);
-
-	if (count > TOP_ROWS)
+	if (!forest && filter.seen > TOP_ROWS)
 		html_data_note_merge(data, "The table of %s has the first %s of its %s rows.",
 				     table->name, format_count(TOP_ROWS).text,
-				     format_count(count).text);
-}
-
-void html_data_copy_kept(struct html_data *data, const struct report *report,
-			 const struct table *table, const struct forest *forest)
-{
-	copy(data, report, table, forest);
+				     format_count(filter.seen).text);
 }

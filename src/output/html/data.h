@@ -27,9 +27,6 @@ void html_data_begin(struct html_data *data, const char *name, const char *const
 /* Says, in a sentence, what was merged or left out to keep the page small. */
 void html_data_note_merge(struct html_data *data, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Copies the first rows of one of the report's tables. */
-void html_data_copy_top(struct html_data *data, const struct report *report,
-			const struct table *table);
-/* Copies the rows whose nodes were kept. */
-void html_data_copy_kept(struct html_data *data, const struct report *report,
-			 const struct table *table, const struct forest *forest);
+/* Copies one of the report's tables: the rows that `forest` keeps, or without one the first. */
+void html_data_copy(struct html_data *data, const struct report *report, const struct table *table,
+		    const struct forest *forest);

@@ -32,7 +32,7 @@ struct error *html_write(FILE *out, const struct report *report, warning_sink *w
 	html_add_samples(&data, report, &forests);
 	html_add_series(&data, report);
 	for (size_t i = 0; i < ARRAY_SIZE(plain_tables); i++)
-		html_data_copy_top(&data, report, plain_tables[i]);
+		html_data_copy(&data, report, plain_tables[i], NULL);
 	html_data_deinit(&data);
 	fprintf(out, "%s<script type=\"application/json\" id=\"data\">%s</script>\n", html_shell,
 		buffer_string(&json));

@@ -96,9 +96,8 @@ static struct cell location_cell(const struct report *report, const struct call 
 	if (call->is_in_several_folders)
 		return (struct cell){ CELL_TEXT, .text = file_name_of(report, function) };
 	if (function->file == NO_ID && function->module != NO_ID)
-		return cell_interned(report, CELL_TEXT,
-				     report->profile->modules.items[function->module].path);
-	return cell_interned(report, CELL_TEXT, function->file);
+		return cell_text(report, report->profile->modules.items[function->module].path);
+	return cell_text(report, function->file);
 }
 
 /* The kernel cuts a thread's name to 15 bytes, as in "ansible-playboo". */
@@ -127,7 +126,7 @@ static void add_call(struct html_data *data, const struct report *report, const 
 	const struct function *function = &report->profile->functions.items[call->function];
 
 	ADD_ROW(&data->sink, cell_id(id), cell_id(calls->forest.nodes.items[id].parent),
-		cell_interned(report, CELL_TEXT, whole_name(report, function)),
+		cell_text(report, whole_name(report, function)),
 		cell_string(frame_kinds[function->kind].name), location_cell(report, call));
 }
 
@@ -169,12 +168,9 @@ static void end_batch(struct html_data *data, const struct report *report,
 	if (!batch->weight.samples)
 		return;
 	const struct sample *chosen = &batch->chosen;
-	process_id process = chosen->thread == NO_ID
-				     ? NO_ID
-				     : report->tree->threads.items[chosen->thread].process;
 
 	ADD_ROW(&data->sink, cell_number(chosen->time_ns),
-		cell_id(forest_stand_in(&forests->processes, process)),
+		cell_id(forest_stand_in(&forests->processes, process_of(report, chosen->thread))),
 		cell_id(forest_stand_in(&forests->spans, chosen->span)), cell_id(call),
 		cell_number(batch->weight.samples), cell_number(batch->weight.period));
 	batch->weight = (struct weight){ 0 };
@@ -230,9 +226,8 @@ void html_add_samples(struct html_data *data, const struct report *report,
 	html_data_begin(data, "profile",
 			COLUMNS("event", "samples", "is_clock", "user_only", "other_samples",
 				"unsampled_cpu_ns"));
-	ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT, sampled->name),
-		cell_number(sampled->samples), cell_boolean(sampled->is_clock),
-		cell_boolean(sampled->is_user_only),
+	ADD_ROW(&data->sink, cell_text(report, sampled->name), cell_number(sampled->samples),
+		cell_boolean(sampled->is_clock), cell_boolean(sampled->is_user_only),
 		cell_number(profile->sample_count - sampled->samples),
 		cell_number(report->hotspots->unsampled_cpu_ns));
 	calls_init(&calls, report, index);

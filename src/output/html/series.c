@@ -63,10 +63,9 @@ static int64_t add_headings(struct html_data *data, const struct report *report,
 			continue;
 		series->id = (uint32_t)(count - 1);
 		interval_count += series->count;
-		ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT, first->event),
-			cell_interned(report, CELL_TEXT, first->cgroup),
-			cell_interned(report, CELL_TEXT, first->scope),
-			cell_interned(report, CELL_TEXT, first->unit));
+		ADD_ROW(&data->sink, cell_text(report, first->event),
+			cell_text(report, first->cgroup), cell_text(report, first->scope),
+			cell_text(report, first->unit));
 	}
 	if (count > MOST_SERIES)
 		html_data_note_merge(data, "Only the first %d of %s counters have a chart.",

@@ -16,11 +16,10 @@ static void add_job(struct html_data *data, const struct report *report)
 			COLUMNS("argv", "format", "start_unix_ns", "wall_ns", "cpu_ns", "cores",
 				"exit_code", "signal", "signal_name", "complete", "process_count",
 				"span_count", "inferred_ns", "crowded_out_ns"));
-	ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT_LIST, job->argv),
-		cell_string(report->format), cell_number(job->start_unix_ns),
-		cell_number(job->wall_ns), cell_number(report_totals(report).cpu_ns),
-		cell_number(job->cores), cell_number(status_exit_code(job->status)),
-		cell_number(signal),
+	ADD_ROW(&data->sink, cell_list(report, job->argv), cell_string(report->format),
+		cell_number(job->start_unix_ns), cell_number(job->wall_ns),
+		cell_number(report_totals(report).cpu_ns), cell_number(job->cores),
+		cell_number(status_exit_code(job->status)), cell_number(signal),
 		cell_string(is_known(signal) ? sigabbrev_np((int)signal) : NULL),
 		cell_boolean(job->is_complete),
 		cell_number((int64_t)report_process_count(report) ?: UNKNOWN),
@@ -34,11 +33,11 @@ static void add_step(struct html_data *data, const struct report *report,
 {
 	const struct path_row *row = &task->time;
 
-	ADD_ROW(&data->sink, cell_interned(report, CELL_TEXT, row->label),
-		cell_number(row->process_count), cell_interned(report, CELL_TEXT, task->host),
-		cell_number(task->host_count), cell_boolean(task->is_shared),
-		cell_interned(report, CELL_TEXT, task->cause), cell_number(folded_count),
-		cell_number(row->total_ns), cell_number(row->split.ns[STATE_RUNNING]),
+	ADD_ROW(&data->sink, cell_text(report, row->label), cell_number(row->process_count),
+		cell_text(report, task->host), cell_number(task->host_count),
+		cell_boolean(task->is_shared), cell_text(report, task->cause),
+		cell_number(folded_count), cell_number(row->total_ns),
+		cell_number(row->split.ns[STATE_RUNNING]),
 		cell_number(row->split.ns[STATE_RUNNABLE]),
 		cell_number(row->split.ns[STATE_BLOCKED]),
 		cell_number(row->split.ns[STATE_UNKNOWN]));
@@ -141,7 +140,7 @@ void html_add_summary(struct html_data *data, const struct report *report)
 	add_job(data, report);
 	add_steps(data, report);
 	if (job && job->waits.are_notable)
-		html_data_copy_top(data, report, &waits_table);
+		html_data_copy(data, report, &waits_table, NULL);
 	add_playbook(data, job ? &job->playbook : NULL);
 	add_forks(data, job ? &job->forks : NULL);
 }

@@ -12,12 +12,6 @@
 		cell_id((bundle)->parent), cell_number((bundle)->count),                    \
 		cell_number((bundle)->start_ns), cell_number((bundle)->end_ns)
 
-static process_id process_of(const struct report *report, const struct segment *segment)
-{
-	return segment->thread == NO_ID ? NO_ID
-					: report->tree->threads.items[segment->thread].process;
-}
-
 static int64_t length_of(const struct segment *segment)
 {
 	return segment->end_ns - segment->start_ns;
@@ -30,7 +24,7 @@ static int64_t *sum_path(const struct report *report)
 
 	report_for_each_segment(segment, report)
 		if (segment->thread != NO_ID)
-			critical_ns[process_of(report, segment)] += length_of(segment);
+			critical_ns[process_of(report, segment->thread)] += length_of(segment);
 	return critical_ns;
 }
 
@@ -68,14 +62,11 @@ static void add_process_bundles(struct html_data *data, const struct report *rep
 		*sum = add_known(*sum, report->tree->processes.items[id].own.cpu_ns);
 	}
 	html_data_begin(data, "process_bundles", COLUMNS(BUNDLE_COLUMNS, "command", "cpu_ns"));
-	vector_for_each(bundle, &forest->bundles) {
-		uint32_t command = report->tree->processes.items[bundle->heaviest].command;
-
+	vector_for_each(bundle, &forest->bundles)
 		ADD_ROW(&data->sink, BUNDLE_CELLS(forest, bundle),
-			cell_interned(report, CELL_TEXT,
-				      report->ranking->commands.items[command].name),
+			cell_command(report,
+				     report->tree->processes.items[bundle->heaviest].command),
 			cell_number(cpu_ns[bundle - forest->bundles.items]));
-	}
 }
 
 static void note_bundles(struct html_data *data, const struct forest *forest, const char *noun)
@@ -97,7 +88,7 @@ static void add_processes(struct html_data *data, const struct report *report,
 	AUTO_FREE int64_t *critical_ns = sum_path(report);
 
 	thin_processes(forest, report, critical_ns);
-	html_data_copy_kept(data, report, &processes_table, forest);
+	html_data_copy(data, report, &processes_table, forest);
 	html_data_begin(data, "process_paths", COLUMNS("id", "critical_ns"));
 	for (process_id id = 0; id < forest->nodes.count; id++)
 		if (forest_keeps(forest, id) && critical_ns[id])
@@ -118,12 +109,10 @@ static void add_span_bundle(struct html_data *data, const struct report *report,
 			    const struct forest *forest, const struct bundle *bundle)
 {
 	struct span span = report_span(report, bundle->heaviest);
-	int64_t tid = span.thread == NO_ID ? UNKNOWN : report->tree->threads.items[span.thread].tid;
 
-	ADD_ROW(&data->sink, BUNDLE_CELLS(forest, bundle),
-		cell_interned(report, CELL_TEXT, span.texts[TEXT_NAME]),
-		cell_interned(report, CELL_TEXT, span.texts[TEXT_HOST]),
-		cell_string(span_kind_name(span.kind)), cell_id(span.owner), cell_number(tid));
+	ADD_ROW(&data->sink, BUNDLE_CELLS(forest, bundle), cell_text(report, span.texts[TEXT_NAME]),
+		cell_text(report, span.texts[TEXT_HOST]), cell_string(span_kind_name(span.kind)),
+		cell_id(span.owner), cell_tid(report, span.thread));
 }
 
 /* The named threads of a trace that have a span on the page. */
@@ -148,7 +137,7 @@ static void add_threads(struct html_data *data, const struct report *report,
 		map_put(&added, index, 1);
 		if (thread->name != NO_ID)
 			ADD_ROW(&data->sink, cell_id(thread->process), cell_number(thread->tid),
-				cell_interned(report, CELL_TEXT, thread->name));
+				cell_text(report, thread->name));
 	}
 }
 
@@ -163,7 +152,7 @@ static void add_spans(struct html_data *data, const struct report *report, struc
 				    add_known(span_length_ns(&span), span.load.critical_ns) });
 	}
 	forest_thin(forest, MOST_SPANS);
-	html_data_copy_kept(data, report, &spans_table, forest);
+	html_data_copy(data, report, &spans_table, forest);
 	html_data_begin(data, "span_bundles",
 			COLUMNS(BUNDLE_COLUMNS, "name", "host", "kind", "process", "tid"));
 	vector_for_each(bundle, &forest->bundles)
@@ -193,7 +182,7 @@ static void end_stretch(struct html_data *data, const struct report *report,
 			state = other;
 	ADD_ROW(&data->sink, cell_number(stretch->start_ns),
 		cell_number(stretch->start_ns + stretch->sum.total_ns),
-		cell_id(forest_stand_in(&forests->processes, process_of(report, longest))),
+		cell_id(forest_stand_in(&forests->processes, process_of(report, longest->thread))),
 		cell_id(forest_stand_in(&forests->spans, longest->span)),
 		cell_string(state_name(state)),
 		cell_string(state == longest->state ? wait_reason_name(longest->reason) : NULL),

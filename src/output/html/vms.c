@@ -23,7 +23,7 @@ static void add_slices(struct html_data *data, const struct report *report)
 		const struct vm_thread *thread = &vms->threads.items[slice.thread];
 
 		ADD_ROW(&data->sink, cell_id(slice.cpu),
-			cell_interned(report, CELL_TEXT, vms->owners.items[thread->owner].name),
+			cell_text(report, vms->owners.items[thread->owner].name),
 			cell_number(slice.start), cell_number(slice.end), cell_number(UNKNOWN),
 			cell_number(thread->tid));
 	}
@@ -63,8 +63,7 @@ static int64_t add_stretches(struct html_data *data, const struct report *report
 
 		if (ns[i])
 			ADD_ROW(&data->sink, cell_id(share->cpu),
-				cell_interned(report, CELL_TEXT,
-					      vms->owners.items[share->owner].name),
+				cell_text(report, vms->owners.items[share->owner].name),
 				cell_number(start_ns),
 				cell_number(min64(add_known(start_ns, grid.grain_ns), wall_ns)),
 				cell_number(ns[i]), cell_number(UNKNOWN));

@@ -25,10 +25,26 @@ struct cell cell_string(const char *string)
 	return string ? (struct cell){ CELL_TEXT, .text = bytes_of(string) } : NO_CELL;
 }
 
-struct cell cell_interned(const struct report *report, enum cell_type type, string_id id)
+struct cell cell_text(const struct report *report, string_id id)
 {
 	return id == NO_ID ? NO_CELL
-			   : (struct cell){ type, .text = strings_get(&report->strings, id) };
+			   : (struct cell){ CELL_TEXT, .text = strings_get(&report->strings, id) };
+}
+
+struct cell cell_list(const struct report *report, string_id id)
+{
+	return (struct cell){ id == NO_ID ? CELL_NULL : CELL_TEXT_LIST,
+			      .text = strings_get(&report->strings, id) };
+}
+
+struct cell cell_command(const struct report *report, uint32_t command)
+{
+	return cell_text(report, report->ranking->commands.items[command].name);
+}
+
+struct cell cell_tid(const struct report *report, thread_id thread)
+{
+	return cell_number(thread == NO_ID ? UNKNOWN : report->tree->threads.items[thread].tid);
 }
 
 struct cell cell_boolean(bool value)
@@ -39,7 +55,7 @@ struct cell cell_boolean(bool value)
 /* A fork has its parent's argv, which in a private span is cut down like any other. */
 struct cell cell_argv(const struct report *report, const struct process *process)
 {
-	struct cell cell = cell_interned(report, CELL_TEXT_LIST, process->argv);
+	struct cell cell = cell_list(report, process->argv);
 	const struct span *span = spans_at(report->spans, process->birth_span);
 
 	if (span && span->is_private && cell.type != CELL_NULL)

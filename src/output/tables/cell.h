@@ -23,6 +23,14 @@ struct cell cell_number(int64_t number);
 struct cell cell_decimal(int64_t number, int decimals);
 struct cell cell_id(uint32_t id);
 struct cell cell_string(const char *string);
-struct cell cell_interned(const struct report *report, enum cell_type type, string_id id);
+struct cell cell_text(const struct report *report, string_id id);
+struct cell cell_list(const struct report *report, string_id id);
+struct cell cell_command(const struct report *report, uint32_t command);
+struct cell cell_tid(const struct report *report, thread_id thread);
 struct cell cell_boolean(bool value);
 struct cell cell_argv(const struct report *report, const struct process *process);
+
+static inline process_id process_of(const struct report *report, thread_id thread)
+{
+	return thread == NO_ID ? NO_ID : report->tree->threads.items[thread].process;
+}

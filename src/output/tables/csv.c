@@ -8,7 +8,6 @@
 struct csv_writer {
 	struct row_sink sink;
 	FILE *out;
-	const struct table *table;
 	struct buffer text;
 };
 
@@ -79,15 +78,15 @@ static void write_row(struct row_sink *sink, const struct cell *cells)
 {
 	struct csv_writer *writer = CONTAINER_OF(sink, struct csv_writer, sink);
 
-	for (int i = 0; writer->table->columns[i]; i++) {
+	for (int i = 0; sink->table->columns[i]; i++) {
 		write_cell(writer, cells[i]);
-		putc_unlocked(writer->table->columns[i + 1] ? ',' : '\n', writer->out);
+		putc_unlocked(sink->table->columns[i + 1] ? ',' : '\n', writer->out);
 	}
 }
 
 void csv_write_table(FILE *out, const struct report *report, const struct table *table)
 {
-	struct csv_writer writer = { .sink = { write_row }, .out = out, .table = table };
+	struct csv_writer writer = { .sink = { write_row }, .out = out };
 
 	for (int i = 0; table->columns[i]; i++)
 		fprintf(out, "%s%c", table->columns[i], table->columns[i + 1] ? ',' : '\n');

@@ -95,7 +95,6 @@ static void write_object(FILE *out, const char *name, const struct field *fields
 struct list_writer {
 	struct row_sink sink;
 	FILE *out;
-	const struct table *table;
 	bool has_rows;
 };
 
@@ -105,14 +104,14 @@ static void write_row(struct row_sink *sink, const struct cell *cells)
 
 	fputs(writer->has_rows ? ",\n    " : "\n    ", writer->out);
 	writer->has_rows = true;
-	for (int i = 0; writer->table->columns[i]; i++)
-		write_field(writer->out, !i, writer->table->columns[i], cells[i]);
+	for (int i = 0; sink->table->columns[i]; i++)
+		write_field(writer->out, !i, sink->table->columns[i], cells[i]);
 	fputs("}", writer->out);
 }
 
 static void write_table(FILE *out, const struct report *report, const struct table *table)
 {
-	struct list_writer writer = { { write_row }, out, table, false };
+	struct list_writer writer = { { write_row }, out };
 
 	fprintf(out, ",\n  \"%s\": [", table->name);
 	table_write_rows(table, report, &writer.sink);
@@ -130,7 +129,7 @@ static void write_job(FILE *out, const struct report *report)
 			buffer_printf(&sources, "%s%c", capture_source_name(i), '\0');
 	write_object(
 		out, "job",
-		FIELDS({ "argv", cell_interned(report, CELL_TEXT_LIST, job->argv) },
+		FIELDS({ "argv", cell_list(report, job->argv) },
 		       { "exit_code", cell_number(status_exit_code(job->status)) },
 		       { "signal", cell_number(status_signal(job->status)) },
 		       { "wall_ns", cell_number(job->wall_ns) },

@@ -3,22 +3,16 @@
 
 static void write_critical_path(const struct report *report, struct row_sink *sink)
 {
-	const struct thread nobody = { .process = NO_ID, .tid = UNKNOWN };
-
-	report_for_each_segment(segment, report) {
-		const struct thread *thread =
-			segment->thread == NO_ID ? &nobody
-						 : &report->tree->threads.items[segment->thread];
-
-		ADD_ROW(sink, cell_id(thread->process), cell_number(thread->tid),
-			cell_id(segment->span), cell_string(state_name(segment->state)),
+	report_for_each_segment(segment, report)
+		ADD_ROW(sink, cell_id(process_of(report, segment->thread)),
+			cell_tid(report, segment->thread), cell_id(segment->span),
+			cell_string(state_name(segment->state)),
 			cell_string(wait_reason_name(segment->reason)),
 			cell_number(segment->start_ns), cell_number(segment->end_ns),
 			cell_boolean(segment->is_inferred),
-			cell_interned(report, CELL_TEXT,
-				      programs_at(report->tree, segment->thread, segment->start_ns)
-					      .label));
-	}
+			cell_text(report,
+				  programs_at(report->tree, segment->thread, segment->start_ns)
+					  .label));
 }
 
 const struct table critical_path_table = { "critical_path", PATH_KINDS,
@@ -31,8 +25,7 @@ static void write_stages(const struct report *report, struct row_sink *sink)
 	vector_for_each(stage, &report->of_job->stages) {
 		const struct process *process = &report->tree->processes.items[stage->process];
 
-		ADD_ROW(sink, cell_id(stage->process),
-			cell_interned(report, CELL_TEXT, stage->label),
+		ADD_ROW(sink, cell_id(stage->process), cell_text(report, stage->label),
 			{ stage->folder.size ? CELL_TEXT : CELL_NULL, .text = stage->folder },
 			cell_number(process->start_ns), cell_number(process->end_ns),
 			cell_number(stage->critical_ns), cell_number(stage->process_count));
@@ -51,9 +44,9 @@ static void write_waits(const struct report *report, struct row_sink *sink)
 	vector_for_each(group, &report->of_job->waits.groups) {
 		stack.size = 0;
 		profile_list_stack(report->profile, &report->strings, group->stack, &stack);
-		ADD_ROW(sink, cell_interned(report, CELL_TEXT, group->label),
+		ADD_ROW(sink, cell_text(report, group->label),
 			cell_string(wait_reason_name(group->reason)),
-			cell_interned(report, CELL_TEXT, group->peer), cell_number(group->count),
+			cell_text(report, group->peer), cell_number(group->count),
 			cell_number(group->total_ns), cell_number(group->longest_ns),
 			cell_id(group->process),
 			{ stack.size ? CELL_TEXT_LIST : CELL_NULL, .text = buffer_bytes(&stack) });

@@ -6,8 +6,7 @@ static void write_processes(const struct report *report, struct row_sink *sink)
 	vector_for_each(process, &report->tree->processes)
 		ADD_ROW(sink, cell_number(process - report->tree->processes.items),
 			cell_id(process->parent), cell_number(process->pid),
-			cell_argv(report, process),
-			cell_interned(report, CELL_TEXT, process->label),
+			cell_argv(report, process), cell_text(report, process->label),
 			cell_number(process->start_ns), cell_number(process->end_ns),
 			cell_number(status_exit_code(process->status)),
 			cell_number(status_signal(process->status)),
@@ -16,9 +15,7 @@ static void write_processes(const struct report *report, struct row_sink *sink)
 			cell_number(process->own.minor_faults),
 			cell_number(process->own.major_faults),
 			cell_number(process->peak_rss_bytes), cell_id(process->span),
-			cell_interned(report, CELL_TEXT,
-				      report->ranking->commands.items[process->command].name),
-			cell_interned(report, CELL_TEXT, process->cwd),
+			cell_command(report, process->command), cell_text(report, process->cwd),
 			cell_number(programs_cpu_before_exec(process)),
 			cell_number(process->uncertain_cpu_ns));
 }
@@ -34,10 +31,9 @@ const struct table processes_table = { "processes", PROCESS_KINDS,
 static void write_commands(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(command, &report->ranking->commands)
-		ADD_ROW(sink, cell_interned(report, CELL_TEXT, command->name),
-			cell_number(command->count), cell_number(command->cpu_ns),
-			cell_number(command->critical_ns), cell_number(command->peak_rss_bytes),
-			cell_number(command->copy_count));
+		ADD_ROW(sink, cell_text(report, command->name), cell_number(command->count),
+			cell_number(command->cpu_ns), cell_number(command->critical_ns),
+			cell_number(command->peak_rss_bytes), cell_number(command->copy_count));
 }
 
 const struct table commands_table = { "commands", PROCESS_KINDS,

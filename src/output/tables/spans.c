@@ -10,27 +10,19 @@
 		cell_number((load).critical_ns), cell_number((load).slot_wait_ns),   \
 		cell_number((load).host_wait_ns)
 
-static struct cell text_cell(const struct report *report, const struct span *span,
-			     enum span_text text)
-{
-	return cell_interned(report, CELL_TEXT, span->texts[text]);
-}
-
 static void write_span(const struct report *report, struct row_sink *sink, span_id id,
 		       const struct span *span)
 {
-	bool has_thread = span->thread != NO_ID;
-
 	ADD_ROW(sink, cell_id(id), cell_id(span->parent), cell_string(span_kind_name(span->kind)),
-		text_cell(report, span, TEXT_NAME), text_cell(report, span, TEXT_HOST),
-		text_cell(report, span, TEXT_STATUS), cell_number(span->start_ns),
+		cell_text(report, span->texts[TEXT_NAME]),
+		cell_text(report, span->texts[TEXT_HOST]),
+		cell_text(report, span->texts[TEXT_STATUS]), cell_number(span->start_ns),
 		cell_number(span->end_ns), cell_boolean(span->is_unfinished),
-		LOAD_CELLS(span->load), text_cell(report, span, TEXT_PATH),
-		text_cell(report, span, TEXT_MODULE), cell_boolean(span->is_handler),
+		LOAD_CELLS(span->load), cell_text(report, span->texts[TEXT_PATH]),
+		cell_text(report, span->texts[TEXT_MODULE]), cell_boolean(span->is_handler),
 		cell_boolean(span->is_inferred), cell_boolean(span->is_private),
 		{ CELL_TEXT_LIST, .text = buffer_bytes(&span->attributes) }, cell_id(span->owner),
-		cell_number(has_thread ? report->tree->threads.items[span->thread].tid : UNKNOWN),
-		cell_boolean(span->is_summary));
+		cell_tid(report, span->thread), cell_boolean(span->is_summary));
 }
 
 static void write_spans(const struct report *report, struct row_sink *sink)
@@ -52,7 +44,7 @@ const struct table spans_table = { "spans", PATH_KINDS,
 static void write_slices(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(total, &report->of_trace->slices.totals)
-		ADD_ROW(sink, cell_interned(report, CELL_TEXT, total->name),
+		ADD_ROW(sink, cell_text(report, total->name),
 			cell_string(span_kind_name(total->is_async ? SPAN_ASYNC : SPAN_SLICE)),
 			cell_number(total->count), cell_number(total->self_ns),
 			cell_number(total->total_ns), cell_number(total->longest_ns),
@@ -66,56 +58,40 @@ const struct table slices_table = { "slices", KIND(REPORT_TRACE),
 
 #define GROUP_COLUMNS "name", "count", "failed_count", "wall_ns", "total_ns", LOAD_COLUMNS
 
-static void write_groups(const struct report *report, struct row_sink *sink, enum grouping grouping)
+static void write_groups(const struct report *report, struct row_sink *sink)
 {
-	vector_for_each(group, &report->groups->by[grouping]) {
+	const group_list *groups = &report->groups->by[sink->table->grouping];
+
+	vector_for_each(group, groups) {
 		const struct span *first = spans_at(report->spans, group->first);
 
 		/* Only the table of tasks has columns for the last three. */
-		ADD_ROW(sink, cell_interned(report, CELL_TEXT, group->name),
-			cell_number(group->count), cell_number(group->failed_count),
-			cell_number(group->wall_ns), cell_number(group->total_ns),
-			LOAD_CELLS(group->load),
-			cell_number(group - report->groups->by[grouping].items),
-			text_cell(report, first, TEXT_PATH), text_cell(report, first, TEXT_MODULE));
+		ADD_ROW(sink, cell_text(report, group->name), cell_number(group->count),
+			cell_number(group->failed_count), cell_number(group->wall_ns),
+			cell_number(group->total_ns), LOAD_CELLS(group->load),
+			cell_number(group - groups->items),
+			cell_text(report, first->texts[TEXT_PATH]),
+			cell_text(report, first->texts[TEXT_MODULE]));
 	}
 }
 
-static void write_tasks(const struct report *report, struct row_sink *sink)
-{
-	write_groups(report, sink, BY_TASK);
-}
-
 const struct table tasks_table = { "tasks", PATH_KINDS,
-				   COLUMNS(GROUP_COLUMNS, "id", "path", "module"), write_tasks };
+				   COLUMNS(GROUP_COLUMNS, "id", "path", "module"), write_groups,
+				   BY_TASK };
 
-static void write_roles(const struct report *report, struct row_sink *sink)
-{
-	write_groups(report, sink, BY_ROLE);
-}
+const struct table roles_table = { "roles", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_groups,
+				   BY_ROLE };
 
-const struct table roles_table = { "roles", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_roles };
+const struct table hosts_table = { "hosts", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_groups,
+				   BY_HOST };
 
-static void write_hosts(const struct report *report, struct row_sink *sink)
-{
-	write_groups(report, sink, BY_HOST);
-}
-
-const struct table hosts_table = { "hosts", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_hosts };
-
-static void write_modules(const struct report *report, struct row_sink *sink)
-{
-	write_groups(report, sink, BY_MODULE);
-}
-
-const struct table modules_table = { "modules", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_modules };
+const struct table modules_table = { "modules", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_groups,
+				     BY_MODULE };
 
 static void write_task_commands(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(row, &report->groups->task_commands.rows)
-		ADD_ROW(sink, cell_id(row->group),
-			cell_interned(report, CELL_TEXT,
-				      report->ranking->commands.items[row->item].name),
+		ADD_ROW(sink, cell_id(row->group), cell_command(report, row->item),
 			cell_number(row->count), cell_number(row->sum));
 }
 

@@ -13,6 +13,7 @@ const struct table *table_named(const char *name)
 
 void table_write_rows(const struct table *table, const struct report *report, struct row_sink *sink)
 {
+	sink->table = table;
 	if (table->kinds & KIND(report->kind))
 		table->write_rows(report, sink);
 }

@@ -45,6 +45,7 @@
 struct row_sink {
 	/* `cells` holds one for each of the table's columns. */
 	void (*add)(struct row_sink *sink, const struct cell *cells);
+	const struct table *table; /* set by table_write_rows() */
 };
 
 #define ADD_ROW(sink, ...) (sink)->add(sink, (const struct cell[]){ __VA_ARGS__ })
@@ -62,6 +63,7 @@ struct table {
 	unsigned kinds;		    /* in a report of another, it has no rows */
 	const char *const *columns; /* ends in NULL */
 	void (*write_rows)(const struct report *report, struct row_sink *sink);
+	int grouping; /* tells apart the tables that share `write_rows` */
 };
 
 #define DECLARE_TABLE(name) extern const struct table name;

@@ -11,7 +11,7 @@
 
 static struct cell owner_cell(const struct report *report, uint32_t owner)
 {
-	return cell_interned(report, CELL_TEXT, report->vms->owners.items[owner].name);
+	return cell_text(report, report->vms->owners.items[owner].name);
 }
 
 static struct cell ns_cell(const struct report *report, int64_t ticks)
@@ -63,9 +63,8 @@ static void write_vm_totals(const struct report *report, struct row_sink *sink)
 		const struct vm_owner *owner = &report->vms->owners.items[total->owner];
 
 		ADD_ROW(sink, SHARE_CELLS(report, total, report->vms->total),
-			cell_string(kinds[owner->kind]),
-			cell_interned(report, CELL_TEXT, owner->monitor), cell_number(owner->pid),
-			ns_cell(report, owner->by_role[VM_ROLE_VCPU].time),
+			cell_string(kinds[owner->kind]), cell_text(report, owner->monitor),
+			cell_number(owner->pid), ns_cell(report, owner->by_role[VM_ROLE_VCPU].time),
 			cell_number(owner->by_role[VM_ROLE_VCPU].wait_ns),
 			ns_cell(report, owner->by_role[VM_ROLE_EMULATOR].time),
 			ns_cell(report, owner->by_role[VM_ROLE_IO].time));
@@ -105,7 +104,7 @@ static void write_vm_threads(const struct report *report, struct row_sink *sink)
 	vector_for_each(thread, &report->vms->threads)
 		if (is_known(thread->tid))
 			ADD_ROW(sink, owner_cell(report, thread->owner), cell_number(thread->tid),
-				cell_interned(report, CELL_TEXT, thread->name),
+				cell_text(report, thread->name),
 				cell_string(vm_role_name(thread->role)), cell_number(thread->vcpu),
 				ns_cell(report, thread->usage.time),
 				cell_number(thread->usage.wait_ns),

@@ -45,7 +45,7 @@ static void fill_job(struct caption *caption, const struct report *report)
 		buffer_printf(
 			&caption->name, ": %s",
 			strings_get(tree->strings, programs_main_of(tree, tree->root).label).data);
-	add(caption, "argv", cell_interned(report, CELL_TEXT_LIST, report->job.argv));
+	add(caption, "argv", cell_list(report, report->job.argv));
 	add_status(caption, report->job.status);
 	add(caption, "cpu_ns", cell_number(report_totals(report).cpu_ns));
 	add(caption, "cores", cell_number(report->job.cores));
@@ -81,10 +81,10 @@ static void fill_span(struct caption *caption, const struct report *report, span
 		  strings_get(&report->strings, span.texts[TEXT_NAME]));
 	add(caption, "span", cell_id(id));
 	add(caption, "parent", cell_id(span.parent));
-	add(caption, "host", cell_interned(report, CELL_TEXT, span.texts[TEXT_HOST]));
-	add(caption, "status", cell_interned(report, CELL_TEXT, span.texts[TEXT_STATUS]));
-	add(caption, "path", cell_interned(report, CELL_TEXT, span.texts[TEXT_PATH]));
-	add(caption, "module", cell_interned(report, CELL_TEXT, span.texts[TEXT_MODULE]));
+	add(caption, "host", cell_text(report, span.texts[TEXT_HOST]));
+	add(caption, "status", cell_text(report, span.texts[TEXT_STATUS]));
+	add(caption, "path", cell_text(report, span.texts[TEXT_PATH]));
+	add(caption, "module", cell_text(report, span.texts[TEXT_MODULE]));
 	add(caption, "cpu_ns", cell_number(span.load.cpu_ns));
 	add(caption, "critical_ns", cell_number(span.load.critical_ns));
 	add(caption, "process_count", cell_number(span.load.process_count));
@@ -118,9 +118,6 @@ static void fill_segment(struct caption *caption, const struct report *report,
 			 const struct segment *segment)
 {
 	const struct span *span = spans_at(report->spans, segment->span);
-	process_id process = segment->thread == NO_ID
-				     ? NO_ID
-				     : report->tree->threads.items[segment->thread].process;
 	string_id name = programs_at(report->tree, segment->thread, segment->start_ns).label;
 
 	if (span && report->kind == REPORT_TRACE)
@@ -130,7 +127,7 @@ static void fill_segment(struct caption *caption, const struct report *report,
 				: strings_get(&report->strings, name));
 	buffer_printf(&caption->name, " (%s)",
 		      segment->state == STATE_UNKNOWN ? "on path" : state_name(segment->state));
-	add(caption, "process", cell_id(process));
+	add(caption, "process", cell_id(process_of(report, segment->thread)));
 	add(caption, "span", cell_id(segment->span));
 	add(caption, "state", cell_string(state_name(segment->state)));
 	add(caption, "reason", cell_string(wait_reason_name(segment->reason)));
