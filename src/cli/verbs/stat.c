@@ -69,7 +69,7 @@ static struct error *print_result(struct session *session, struct longpole_count
 								    request->interval_ns,
 								    request->pid_count > 1 });
 	else
-		counters_write_table(&printer, report, request->interval_ns);
+		counters_write_table(&printer, report, &report->counters, request->interval_ns);
 	report_destroy(report);
 	return stream_flush(session->out, "standard output");
 }

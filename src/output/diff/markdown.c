@@ -138,15 +138,15 @@ static void write_caveats(FILE *out, const struct diff *diff)
 void diff_write_markdown(FILE *out, const struct diff *diff, size_t top)
 {
 	AUTO(buffer_deinit) struct buffer headline = { 0 };
-	struct diff_table table;
-	bool has_table = false;
+	struct diff_table tables[DIFF_TABLES];
+	size_t count = words_tables(diff, tables);
 
 	words_append_headline(&headline, diff);
 	fprintf(out, "### longpole: %s\n", buffer_string(&headline));
 	write_totals(out, diff);
-	for (int next = 0; words_next_table(diff, &next, &table); has_table = true)
-		write_table(out, diff, &table, top);
-	if (!has_table)
+	for (size_t i = 0; i < count; i++)
+		write_table(out, diff, &tables[i], top);
+	if (!count)
 		fprintf(out, "\n%s\n", words_no_table(diff));
 	write_presence(out, diff, PRESENCE_ADDED);
 	write_presence(out, diff, PRESENCE_REMOVED);

@@ -98,8 +98,7 @@ static void write_table(struct printer *printer, const struct diff *diff,
 	vector_for_each(row, source->rows)
 		if (row->is_notable && count++ < top)
 			add_row(&table, diff, row);
-	print_table(printer, &table);
-	print_more_rows(printer, INDENT, count, top);
+	print_top_rows(printer, &table, count, top);
 }
 
 static void quote(struct buffer *out, struct bytes printable)
@@ -149,14 +148,14 @@ void diff_write_caveats(struct printer *printer, const struct diff *diff)
 
 void diff_write_text(struct printer *printer, const struct diff *diff, size_t top)
 {
-	struct diff_table table;
-	bool has_table = false;
+	struct diff_table tables[DIFF_TABLES];
+	size_t count = words_tables(diff, tables);
 
 	write_headline(printer, diff);
 	write_totals(printer, diff);
-	for (int next = 0; words_next_table(diff, &next, &table); has_table = true)
-		write_table(printer, diff, &table, top);
-	if (!has_table) {
+	for (size_t i = 0; i < count; i++)
+		write_table(printer, diff, &tables[i], top);
+	if (!count) {
 		printer_end_line(printer);
 		print_paragraph(printer, STYLE_PLAIN, "%s", words_no_table(diff));
 	}

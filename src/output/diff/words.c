@@ -127,7 +127,7 @@ static bool has_notable_row(const row_list *rows)
 	return false;
 }
 
-bool words_next_table(const struct diff *diff, int *next, struct diff_table *table)
+size_t words_tables(const struct diff *diff, struct diff_table result[DIFF_TABLES])
 {
 	static const char *const changes[DIFF_COLUMNS] = { "wall", "CPU", "procs", "on path" };
 	static const char *const amounts[DIFF_COLUMNS] = { "old", "new", "change", "" };
@@ -137,20 +137,19 @@ bool words_next_table(const struct diff *diff, int *next, struct diff_table *tab
 		[MEASURE_MILLIONTHS] = "Functions, by own share",
 	};
 	static const row_list none = { 0 };
-	const struct diff_table tables[] = {
+	const struct diff_table tables[DIFF_TABLES] = {
 		{ "What changed", &diff->changes, changes },
 		/* With no spans, it would be the first table again. */
 		{ "Commands", diff->spans.count ? &diff->programs : &none, changes },
 		{ headings[diff->function_measure], &diff->functions, amounts },
 		{ "Counters", &diff->counters, amounts },
 	};
+	size_t count = 0;
 
-	while (*next < (int)ARRAY_SIZE(tables)) {
-		*table = tables[(*next)++];
-		if (has_notable_row(table->rows))
-			return true;
-	}
-	return false;
+	for (size_t i = 0; i < DIFF_TABLES; i++)
+		if (has_notable_row(tables[i].rows))
+			result[count++] = tables[i];
+	return count;
 }
 
 static void amount_cells(const struct change *change, enum unit unit,

@@ -27,6 +27,7 @@ void words_append_title(struct buffer *out, const struct diff *diff, const struc
 /* "added", "removed" or "". */
 const char *words_presence(const struct diff_row *row);
 
+#define DIFF_TABLES 4
 #define DIFF_COLUMNS 4
 
 struct diff_table {
@@ -35,8 +36,8 @@ struct diff_table {
 	const char *const *columns;
 };
 
-/* Gives each table that has a notable row, in order. `*next` starts at 0. False at the end. */
-bool words_next_table(const struct diff *diff, int *next, struct diff_table *table);
+/* Gives the tables that have a notable row, in order, and returns how many they are. */
+size_t words_tables(const struct diff *diff, struct diff_table result[DIFF_TABLES]);
 void words_cells(const struct diff *diff, const struct diff_row *row,
 		 struct figure cells[DIFF_COLUMNS]);
 

@@ -9,14 +9,12 @@ static void add_use(struct text_table *table, const struct report *report, int d
 {
 	const struct profile *profile = report->profile;
 	const struct sampled *sampled = &profile->sampled.items[profile_cpu_sampled(profile)];
-	int64_t wall_ns = report->of_samples->windows.all.count
-				  ? report->of_samples->windows.measured_ns
-				  : report->job.wall_ns;
-	struct bytes title =
-		name == NO_ID ? bytes_of("(unknown)") : strings_get(&report->strings, name);
+	int64_t wall_ns = report_has_windows(report) ? report->of_samples->windows.measured_ns
+						     : report->job.wall_ns;
 	enum style style = depth == 1 ? STYLE_BLUE : STYLE_PLAIN;
 
-	text_table_add_row(table, depth, STYLE_PLAIN, title_cell(title, STYLE_PLAIN, ""),
+	text_table_add_row(table, depth, STYLE_PLAIN,
+			   title_cell(name_or(report, name, "(unknown)"), STYLE_PLAIN, ""),
 			   styled_cell(style, duration_cell(row->sum)),
 			   styled_cell(style, figure_cell(format_cpus(row->sum, wall_ns))),
 			   /* Samples need not all stand for the same time. */
@@ -30,7 +28,7 @@ void section_cgroups(struct printer *printer, const struct report *report, size_
 	const struct cgroup_use *use = &report->of_samples->cgroup_use;
 	size_t count = use->cgroups.rows.count;
 
-	if (count < (report->of_samples->windows.all.count ? 1 : 2))
+	if (count < (report_has_windows(report) ? 1 : 2))
 		return;
 	TEXT_TABLE(table, { "Cgroups and their commands" }, { "CPU", 10 }, { "CPUs", 8 },
 		   { "share", 8 });

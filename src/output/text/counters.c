@@ -2,8 +2,35 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "output/text/counter_words.h"
 #include "output/text/table.h"
+
+const char *counter_state_words(enum count_state state)
+{
+	static const char *const words[COUNT_STATE_END] = { "counted", "not counted",
+							    "not supported", "not permitted" };
+
+	return words[state];
+}
+
+struct bytes counter_text(const struct report *report, string_id id)
+{
+	return id == NO_ID ? bytes_of("") : strings_get(&report->strings, id);
+}
+
+void counter_append_event(struct buffer *out, const struct report *report,
+			  const struct counter *counter)
+{
+	struct bytes event = counter_text(report, counter->event);
+
+	text_append_printable(out, event);
+	if (counter->figures.flags & COUNT_USER_ONLY)
+		buffer_append_string(out, text_contains(event, "/") ? "u" : ":u");
+}
+
+bool counter_is_time(const struct report *report, const struct counter *counter)
+{
+	return text_equals(counter_text(report, counter->unit), "ns") && !counter->figures.decimals;
+}
 
 static struct text_cell value_cell(const struct report *report, const struct counter *counter)
 {
@@ -106,13 +133,8 @@ static int by_block_and_place(const void *left, const void *right)
 	return by_block(*a, *b) ?: compare64(*a - *b, 0);
 }
 
-void counters_write_table(struct printer *printer, const struct report *report, bool shows_times)
-{
-	counters_write_list(printer, report, &report->counters, shows_times);
-}
-
-void counters_write_list(struct printer *printer, const struct report *report,
-			 const counter_list *counters, bool shows_times)
+void counters_write_table(struct printer *printer, const struct report *report,
+			  const counter_list *counters, bool shows_times)
 {
 	size_t count = counters->count;
 	AUTO_FREE const struct counter **order = xcalloc(count, sizeof(struct counter *));

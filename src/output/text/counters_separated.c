@@ -1,7 +1,6 @@
 /* Counted events in the column order of `perf stat -x`. */
 #include "base/text.h"
 #include "base/units.h"
-#include "output/text/counter_words.h"
 #include "output/text/counters.h"
 
 static void append_separated(struct buffer *line, const struct report *report,

@@ -55,24 +55,25 @@ static void write_costs(struct printer *printer, const struct report *report)
 void section_playbook(struct printer *printer, const struct report *report,
 		      struct summary_options options)
 {
-	size_t top = (size_t)options.top;
-
+	const struct playbook *playbook = &report->of_job->playbook;
 	/* The short form has to leave room for the rest. */
-	section_spans(printer, report, BY_TASK, options.is_in_full ? top : top / 2);
+	size_t top = (size_t)(options.is_in_full ? options.top : options.top / 2);
+
+	section_spans(printer, report, BY_TASK, top);
 	if (report->groups->by[BY_TASK].count &&
-	    report->of_job->playbook.shared_cpu_ns > max64(report->of_job->playbook.command_cpu_ns,
-							   report->of_job->totals.cpu_ns / 10)) {
+	    playbook->shared_cpu_ns >
+		    max64(playbook->command_cpu_ns, report->of_job->totals.cpu_ns / 10)) {
 		printer_move_to(printer, INDENT);
 		print_paragraph(printer, STYLE_YELLOW,
 				"These rows lack %s of shared CPU, such as that of modules under "
 				"Mitogen. Go by their wall time.",
-				format_duration(report->of_job->playbook.shared_cpu_ns).text);
+				format_duration(playbook->shared_cpu_ns).text);
 	}
-	section_spans(printer, report, BY_HOST, options.is_in_full ? top : top / 2);
+	section_spans(printer, report, BY_HOST, top);
 	if (options.is_in_full) {
 		section_spans(printer, report, BY_ROLE, top);
 		section_spans(printer, report, BY_MODULE, top);
 	}
-	if (report->of_job->playbook.parts)
+	if (playbook->parts)
 		write_costs(printer, report);
 }

@@ -4,6 +4,12 @@
 #include "output/text/summary.h"
 #include "output/text/table.h"
 
+static inline struct bytes name_or(const struct report *report, string_id name,
+				   const char *fallback)
+{
+	return name == NO_ID ? bytes_of(fallback) : strings_get(&report->strings, name);
+}
+
 void section_path(struct printer *printer, const struct report *report, size_t top);
 void section_stages(struct printer *printer, const struct report *report);
 void section_waits(struct printer *printer, const struct report *report, size_t top);
@@ -20,8 +26,9 @@ void section_profile(struct printer *printer, const struct report *report,
 		     struct summary_options options);
 /* All that is particular to an imported trace. */
 void section_trace(struct printer *printer, const struct report *report, size_t top);
+/* All that is particular to virtual machines, and the parts of it that `acrnalyze` prints. */
+void section_vms(struct printer *printer, const struct report *report, size_t top);
 void section_vm_headline(struct printer *printer, const struct report *report);
-void section_vm_threads(struct printer *printer, const struct report *report, size_t top);
 void section_vm_shares(struct printer *printer, const struct report *report, size_t top);
 void section_vm_exits(struct printer *printer, const struct report *report, size_t top);
 void section_vm_interrupts(struct printer *printer, const struct report *report, size_t top);

@@ -59,11 +59,6 @@ static void add_group(struct text_table *table, enum grouping grouping, struct b
 				   size_cell(load->peak_rss_bytes));
 }
 
-static struct bytes name_of(const struct report *report, string_id id)
-{
-	return id == NO_ID ? bytes_of("(unnamed)") : strings_get(&report->strings, id);
-}
-
 static void append_name(struct buffer *out, const struct report *report, enum grouping grouping,
 			const struct group *group, int longest_parent)
 {
@@ -71,13 +66,13 @@ static void append_name(struct buffer *out, const struct report *report, enum gr
 		spans_at(report->spans, spans_at(report->spans, group->first)->parent);
 
 	if (grouping == BY_NAME && parent) {
-		struct bytes name = name_of(report, parent->texts[TEXT_NAME]);
+		struct bytes name = name_or(report, parent->texts[TEXT_NAME], "(unnamed)");
 		bool is_cut = text_width(name) > longest_parent;
 
 		text_append_printable(out, text_prefix(name, longest_parent - is_cut));
 		buffer_append_string(out, is_cut ? "… > " : " > ");
 	}
-	text_append_printable(out, name_of(report, group->name));
+	text_append_printable(out, name_or(report, group->name, "(unnamed)"));
 }
 
 /* Those that took at least a twentieth of a task's CPU, as far as they fit on the line. */
@@ -101,7 +96,8 @@ static void append_costliest(struct buffer *line, const struct report *report, u
 		else
 			text_append_printable(
 				line,
-				name_of(report, report->ranking->commands.items[row->item].name));
+				name_or(report, report->ranking->commands.items[row->item].name,
+					"(unnamed)"));
 		buffer_printf(line, " %s", format_duration(row->sum).text);
 		if (i && printed_width(buffer_bytes(line)) > width) {
 			line->size = size_before;
@@ -134,9 +130,6 @@ void section_spans(struct printer *printer, const struct report *report, enum gr
 {
 	const group_list *groups = &report->groups->by[grouping];
 	AUTO(buffer_deinit) struct buffer name = { 0 };
-
-	if (!groups->count)
-		return;
 	AUTO(text_table_deinit) struct text_table table = table_for(grouping);
 
 	for (uint32_t i = 0; i < groups->count && i < top; i++) {
@@ -147,7 +140,6 @@ void section_spans(struct printer *printer, const struct report *report, enum gr
 		if (grouping == BY_TASK)
 			add_task_details(&table, report, i, printer_width(printer) - 2 * INDENT);
 	}
-	print_table(printer, &table);
 	/* Their times overlap, so no sum of them would mean much. */
-	print_more_rows(printer, INDENT, groups->count, top);
+	print_top_rows(printer, &table, groups->count, top);
 }

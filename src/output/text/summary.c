@@ -128,20 +128,10 @@ static void write_forks(struct printer *printer, const struct report *report, bo
 	section_forks(printer, forks, parent, report->of_job->totals.cpu_ns, report->job.wall_ns);
 }
 
-static void summarise_vms(struct printer *printer, const struct report *report, size_t top)
-{
-	section_vm_headline(printer, report);
-	section_findings(printer, &report->findings);
-	section_vm_threads(printer, report, top);
-	section_vm_shares(printer, report, top);
-	section_vm_exits(printer, report, top);
-	section_vm_interrupts(printer, report, top);
-}
-
 static void summarise_samples(struct printer *printer, const struct report *report,
 			      struct summary_options options)
 {
-	bool is_merged = report->of_samples->windows.all.count;
+	bool is_merged = report_has_windows(report);
 	size_t top = (size_t)options.top;
 
 	if (is_merged)
@@ -153,7 +143,7 @@ static void summarise_samples(struct printer *printer, const struct report *repo
 	if (is_merged)
 		section_counter_totals(printer, report, top);
 	else
-		counters_write_table(printer, report, false);
+		counters_write_table(printer, report, &report->counters, false);
 }
 
 static void summarise_job(struct printer *printer, const struct report *report,
@@ -174,21 +164,21 @@ static void summarise_job(struct printer *printer, const struct report *report,
 	section_commands(printer, report, top);
 	section_profile(printer, report, options);
 	write_forks(printer, report, options.is_in_full);
-	counters_write_table(printer, report, false);
+	counters_write_table(printer, report, &report->counters, false);
 }
 
 static void summarise_counts(struct printer *printer, const struct report *report, bool is_in_full)
 {
 	if (is_in_full)
 		write_command_line(printer, report);
-	counters_write_table(printer, report, false);
+	counters_write_table(printer, report, &report->counters, false);
 }
 
 void summary_write(struct printer *printer, const struct report *report,
 		   struct summary_options options)
 {
 	if (report->kind == REPORT_VMS)
-		summarise_vms(printer, report, (size_t)options.top);
+		section_vms(printer, report, (size_t)options.top);
 	else if (report->kind == REPORT_SAMPLES)
 		summarise_samples(printer, report, options);
 	else if (report->kind == REPORT_TRACE)

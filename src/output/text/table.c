@@ -329,3 +329,11 @@ void print_table(struct printer *printer, const struct text_table *table)
 	vector_for_each(row, &table->rows)
 		print_row(printer, &layout, row);
 }
+
+void print_top_rows(struct printer *printer, const struct text_table *table, size_t count,
+		    size_t top)
+{
+	if (count)
+		print_table(printer, table);
+	print_more_rows(printer, INDENT, count, top);
+}

@@ -88,3 +88,6 @@ void text_table_add_line(struct text_table *table, int depth, struct bytes text)
 
 /* A table that has a title starts with a blank line and its headings. */
 void print_table(struct printer *printer, const struct text_table *table);
+/* For a table of the first `top` of `count` things: it ends in "N more", and is left out for 0. */
+void print_top_rows(struct printer *printer, const struct text_table *table, size_t count,
+		    size_t top);

@@ -22,11 +22,6 @@ static void write_headline(struct printer *printer, const struct report *report)
 			report->job.is_complete ? "" : ", incomplete");
 }
 
-static struct bytes name_or(const struct report *report, string_id name, const char *fallback)
-{
-	return name == NO_ID ? bytes_of(fallback) : strings_get(&report->strings, name);
-}
-
 /* " (HOST)" for the host that has most of a task's time on the path. */
 static char *describe_host(const struct report *report, const struct tally *hosts,
 			   const struct path_row *row, int longest)
@@ -84,9 +79,6 @@ static void write_groups(struct printer *printer, const struct report *report,
 			 enum grouping grouping, size_t top)
 {
 	const group_list *groups = &report->groups->by[grouping];
-
-	if (!groups->count)
-		return;
 	TEXT_TABLE(table, { grouping == BY_TASK ? "Tasks" : "Hosts" },
 		   { grouping == BY_TASK ? "runs" : "tasks", 9 }, { "total", 9 }, { "wall", 9 },
 		   { "on path", 9 });
@@ -100,8 +92,7 @@ static void write_groups(struct printer *printer, const struct report *report,
 			count_cell(group->count), duration_cell(group->total_ns),
 			duration_cell(group->wall_ns), duration_cell(group->load.critical_ns));
 	}
-	print_table(printer, &table);
-	print_more_rows(printer, INDENT, groups->count, top);
+	print_top_rows(printer, &table, groups->count, top);
 }
 
 static void write_totals(struct printer *printer, const struct report *report, bool is_async,
@@ -119,9 +110,7 @@ static void write_totals(struct printer *printer, const struct report *report, b
 					   count_cell(total->count), duration_cell(total->self_ns),
 					   duration_cell(total->total_ns),
 					   duration_cell(total->longest_ns));
-	if (count)
-		print_table(printer, &table);
-	print_more_rows(printer, INDENT, count, top);
+	print_top_rows(printer, &table, count, top);
 }
 
 /* The header or function that clang was working on, or the line that cmake was at. */

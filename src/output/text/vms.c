@@ -125,7 +125,7 @@ static void add_guest(struct text_table *table, const struct report *report,
 	add_usage(table, report, 2, "I/O", owner->by_role[VM_ROLE_IO], NULL, 0);
 }
 
-void section_vm_threads(struct printer *printer, const struct report *report, size_t top)
+static void write_guests(struct printer *printer, const struct report *report, size_t top)
 {
 	size_t count = 0;
 
@@ -260,9 +260,6 @@ void section_vm_exits(struct printer *printer, const struct report *report, size
 {
 	const vm_exit_list *reasons = &report->vms->exits_by_reason;
 	const vm_exit_list *owners = &report->vms->exits_by_owner;
-
-	if (!reasons->count)
-		return;
 	EXIT_TABLE(by_reason, "Exits by reason");
 	EXIT_TABLE(by_owner, "Exits by VM");
 
@@ -270,20 +267,16 @@ void section_vm_exits(struct printer *printer, const struct report *report, size
 		add_exits(&by_reason, report, 1,
 			  bytes_of(vm_exit_name(reasons->items[i].reason).text),
 			  &reasons->items[i]);
-	print_table(printer, &by_reason);
-	print_more_rows(printer, INDENT, reasons->count, top);
+	print_top_rows(printer, &by_reason, reasons->count, top);
 	for (size_t i = 0; i < owners->count && i < top; i++)
 		add_exits_of_owner(&by_owner, report, &owners->items[i]);
-	print_table(printer, &by_owner);
-	print_more_rows(printer, INDENT, owners->count, top);
+	print_top_rows(printer, &by_owner, owners->count, top);
 }
 
 void section_vm_interrupts(struct printer *printer, const struct report *report, size_t top)
 {
 	AUTO(tally_deinit) struct tally vectors = { 0 };
 
-	if (!report->vms->interrupts.count)
-		return;
 	vector_for_each(row, &report->vms->interrupts)
 		tally_add(&vectors, 0, row->vector, row->count);
 	tally_sort(&vectors);
@@ -296,6 +289,15 @@ void section_vm_interrupts(struct printer *printer, const struct report *report,
 		text_table_add_row(&table, 1, STYLE_PLAIN, printf_cell("vector 0x%02x", row->item),
 				   count_cell(row->sum), rate_cell(row->sum, report->job.wall_ns));
 	}
-	print_table(printer, &table);
-	print_more_rows(printer, INDENT, vectors.rows.count, top);
+	print_top_rows(printer, &table, vectors.rows.count, top);
+}
+
+void section_vms(struct printer *printer, const struct report *report, size_t top)
+{
+	section_vm_headline(printer, report);
+	section_findings(printer, &report->findings);
+	write_guests(printer, report, top);
+	section_vm_shares(printer, report, top);
+	section_vm_exits(printer, report, top);
+	section_vm_interrupts(printer, report, top);
 }

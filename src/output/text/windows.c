@@ -1,6 +1,7 @@
-/* How CPU went over time. */
+/* Several windows read as one: how CPU went over time, and their counters added up. */
 #include "base/time_range.h"
 #include "base/units.h"
+#include "output/text/counters.h"
 #include "output/text/sections.h"
 
 #define BAR_WIDTH 16
@@ -86,4 +87,31 @@ void section_windows(struct printer *printer, const struct report *report, size_
 	for (size_t i = 0; i < count; i++)
 		add_stretch(&table, report, &stretches[i], most_cpus);
 	print_table(printer, &table);
+}
+
+static string_id target_of(const struct counter *counter)
+{
+	return counter->cgroup == NO_ID ? counter->scope : counter->cgroup;
+}
+
+/* Of the targets that have most of the first event. */
+void section_counter_totals(struct printer *printer, const struct report *report, size_t top)
+{
+	const counter_list *totals = &report->of_samples->windows.counter_totals;
+	AUTO(tally_deinit) struct tally targets = { 0 };
+	AUTO(map_deinit) struct map is_shown = { 0 };
+	counter_list shown = { 0 };
+
+	vector_for_each(total, totals)
+		tally_add(&targets, 0, target_of(total),
+			  total->event == totals->items->event ? total->figures.value : UNKNOWN);
+	tally_sort(&targets);
+	for (size_t i = 0; i < targets.rows.count && i < top; i++)
+		map_put(&is_shown, targets.rows.items[i].item, true);
+	vector_for_each(total, totals)
+		if (map_get(&is_shown, target_of(total)) != NO_ID)
+			vector_push(&shown, *total);
+	counters_write_table(printer, report, &shown, false);
+	print_more_of(printer, targets.rows.count, top, "target");
+	vector_deinit(&shown);
 }
