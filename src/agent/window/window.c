@@ -13,7 +13,7 @@
 #include "capture/attach/attach.h"
 #include "capture/machine/job_events.h"
 #include "counters/sampler.h"
-#include "output/export/stacks/pprof.h"
+#include "output/export/format.h"
 #include "store/format.h"
 #include "store/reader.h"
 
@@ -239,8 +239,8 @@ static void send_samples(const struct report *report, bool wants_requests)
 	vector_for_each(row, &report->of_samples->cgroup_use.cgroups.rows)
 		send_item(OUTCOME_CGROUP_CPU, row->sum, strings_get(&report->strings, row->item));
 	if (wants_requests && report->profile->sample_count)
-		send_failure(pyroscope_write_requests((struct request_sink){ send_push_request },
-						      report, error_destroy));
+		send_failure(pprof_format.write_requests((struct request_sink){ send_push_request },
+							 report, error_destroy));
 }
 
 /* It is read back, so that what is pushed and counted is what a later report shows. */

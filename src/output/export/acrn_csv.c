@@ -46,12 +46,6 @@ static int64_t row_of(const struct vms *vms, uint32_t owner)
 	return kind == OWNER_IDLE ? VM_ID_LIMIT : UNKNOWN;
 }
 
-/* Whether the layout of CPU usage has a row for it. */
-static bool has_row(const struct vms *vms, uint32_t owner)
-{
-	return is_known(row_of(vms, owner));
-}
-
 static void write_usage(FILE *out, const struct vms *vms, uint32_t cpu)
 {
 	int64_t span = vm_cpu_span(&vms->cpus.items[cpu]);
@@ -164,7 +158,7 @@ static struct error *write_acrn_csv(FILE *out, const struct report *report, warn
 	if (error)
 		return error;
 	vector_for_each(share, &vms->shares)
-		if (!has_row(vms, share->owner))
+		if (!is_known(row_of(vms, share->owner)))
 			warn(error_create(
 				ERROR_FORMAT,
 				"CPU %u: %s cycles (%.2f%%) are %s%s, and this layout has no row "

@@ -1,4 +1,4 @@
-/* A histogram of microseconds in HdrHistogram's two text formats, as Java writes them. */
+/* A histogram of microseconds as HdrHistogram's Java library writes it. */
 #pragma once
 
 #include <stdio.h>

@@ -1,5 +1,4 @@
 /* A whole report as one gzipped pprof profile. */
-#include "output/export/stacks/pprof.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "output/export/protobuf.h"

@@ -6,7 +6,6 @@
 
 #include "base/units.h"
 #include "output/export/protobuf.h"
-#include "output/export/stacks/pprof.h"
 
 void pprof_writer_deinit(struct pprof_writer *writer)
 {

@@ -1,7 +1,7 @@
 /* The messages of pprof's profile.proto. Modules, functions and frames keep their ids, plus one. */
 #pragma once
 
-#include "analysis/report.h"
+#include "output/export/format.h"
 
 /* Field numbers, from proto/profile.proto in pprof's source. */
 enum {
@@ -84,3 +84,9 @@ void pprof_put_function(struct pprof_writer *writer, function_id id);
 /* Nothing, if it is unknown. */
 void pprof_put_time(struct buffer *out, int field, int64_t ns);
 void pprof_put_strings(struct pprof_writer *writer);
+
+MUST_USE struct error *pprof_compress(struct bytes plain, struct buffer *packed);
+
+/* For Pyroscope's Push API: a series for each cgroup and command. The report needs a sample. */
+MUST_USE struct error *pyroscope_write_requests(struct request_sink sink,
+						const struct report *report, warning_sink *warn);

@@ -1,4 +1,4 @@
-/* Requests to Pyroscope's Push API. */
+/* Requests to Pyroscope's Push API: many small pprof profiles, since it limits their size. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/utsname.h>
@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/export/base64.h"
-#include "output/export/stacks/pprof.h"
+#include "output/export/protobuf.h"
+#include "output/export/stacks/pprof_writer.h"
 #include "output/tables/json.h"
 
 /*
@@ -18,6 +19,103 @@
 #define DEEPEST_STACK 1000
 /* It takes 2,048 bytes, and an invalid one becomes three. */
 #define LONGEST_LABEL 680
+
+/* `written` is keyed by the field and id of a location, function or mapping. */
+static bool is_first_use(struct map *written, int field, uint32_t id)
+{
+	uint64_t key = (uint64_t)field << 32 | id;
+
+	if (id == NO_ID || map_get(written, key) != NO_ID)
+		return false;
+	map_put(written, key, true);
+	return true;
+}
+
+/* With whatever it refers to that the piece does not have yet. */
+static void put_cpu_sample(struct pprof_writer *writer, struct map *written,
+			   const struct merged_sample *sample)
+{
+	const struct profile *profile = writer->report->profile;
+	const struct sampled *sampled = &profile->sampled.items[sample->key.sampled];
+	AUTO(buffer_deinit) struct buffer locations = { 0 };
+	struct buffer *out = &writer->out;
+	size_t depth = DEEPEST_STACK; /* frames nearer the root are left out */
+
+	for (stack_id at = sample->key.stack; at != NO_ID && depth--;
+	     at = profile->stacks.items[at].caller) {
+		frame_id frame = profile->stacks.items[at].frame;
+		function_id function = profile->frames.items[frame].function;
+
+		buffer_append_varint(&locations, frame + 1);
+		if (is_first_use(written, PROFILE_LOCATION, frame))
+			pprof_put_location(writer, frame);
+		if (is_first_use(written, PROFILE_FUNCTION, function))
+			pprof_put_function(writer, function);
+		if (is_first_use(written, PROFILE_MAPPING,
+				 profile->functions.items[function].module))
+			pprof_put_mapping(writer, profile->functions.items[function].module);
+	}
+	size_t whole = protobuf_begin(out, PROFILE_SAMPLE);
+	size_t list = protobuf_begin(out, SAMPLE_LOCATIONS);
+
+	buffer_append(out, locations.data, locations.size);
+	protobuf_end(out, list);
+	protobuf_number(out, SAMPLE_VALUES,
+			(uint64_t)(sampled->is_clock ? sample->weight.period
+						     : scale64(sample->weight.samples,
+							       sampled->interval_ns, 1)));
+	protobuf_end(out, whole);
+}
+
+static int by_series(const void *left, const void *right)
+{
+	const struct merged_sample *a = left, *b = right;
+
+	return compare64(a->key.window, b->key.window) ?: compare64(a->key.cgroup, b->key.cgroup) ?: compare64(a->key.command, b->key.command);
+}
+
+/*
+ * A piece is a profile of some of the CPU time of one command in one cgroup and window. Its samples
+ * have no labels, of which each would make a series. Returns the first sample that did not fit.
+ */
+static const struct merged_sample *put_piece(struct pprof_writer *writer,
+					     const struct merged_sample *first,
+					     const struct merged_sample *end)
+{
+	const struct sampled *sampled = &writer->report->profile->sampled.items[first->key.sampled];
+	const struct merged_sample *sample = first;
+	AUTO(map_deinit) struct map written = { 0 };
+
+	strings_intern(&writer->strings, bytes_of(""));
+	pprof_put_type(writer, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+	pprof_put_type(writer, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+	protobuf_number(&writer->out, PROFILE_PERIOD,
+			(uint64_t)known_or(sampled->interval_ns,
+					   scale64(sampled->period, 1, sampled->samples)));
+	do
+		put_cpu_sample(writer, &written, sample++);
+	while (sample < end && !by_series(sample, first) &&
+	       (size_t)(sample - first) < MOST_SAMPLES &&
+	       writer->out.size + writer->strings.text.size < LARGE);
+	pprof_put_strings(writer);
+	return sample;
+}
+
+/* The kernel's workers have names such as kworker/u8:2-events, each of which would be a series. */
+static struct bytes without_instance(struct bytes command)
+{
+	struct bytes rest = command, stem = text_take_until(&rest, '/');
+
+	return stem.size ? stem : command;
+}
+
+/* A report with no windows is one. */
+static struct window window_of(const struct report *report, const struct merged_sample *sample)
+{
+	return sample->key.window == NO_ID
+		       ? (struct window){ .end_ns = report->job.wall_ns }
+		       : report->of_samples->windows.all.items[sample->key.window];
+}
 
 struct writer {
 	const struct report *report;
@@ -137,23 +235,55 @@ static void add_series(struct writer *writer, struct bytes labels, struct bytes 
 		end_request(writer);
 }
 
-static void add_piece(void *context, const struct pprof_piece *piece)
+/* `plain` is not compressed, and lacks only its date. */
+static void add_piece(struct writer *writer, struct bytes cgroup, struct bytes command,
+		      int64_t start_ns, struct buffer *plain)
 {
-	struct writer *writer = context;
 	AUTO(buffer_deinit) struct buffer labels = { 0 };
-	struct bytes cgroup = strings_get(&writer->report->strings, piece->cgroup);
 
 	/* A window that is too old is refused, and must not take another with it. */
-	if (writer->out && piece->start_ns != writer->window_ns)
+	if (writer->out && start_ns != writer->window_ns)
 		end_request(writer);
-	writer->window_ns = piece->start_ns;
+	writer->window_ns = start_ns;
 	append_label(&labels, "cgroup", cgroup);
-	append_label(&labels, "command", piece->command);
+	append_label(&labels, "command", command);
 	append_label(&labels, "host", bytes_of(writer->host));
 	append_label(&labels, "service_name", service_of(cgroup, bytes_of(writer->host)));
-	pprof_piece_set_date(piece, take_date(writer, buffer_bytes(&labels),
-					      add_known(writer->start_unix_ns, piece->start_ns)));
-	add_series(writer, buffer_bytes(&labels), buffer_bytes(piece->plain));
+	pprof_put_time(plain, PROFILE_TIME,
+		       take_date(writer, buffer_bytes(&labels),
+				 add_known(writer->start_unix_ns, start_ns)));
+	add_series(writer, buffer_bytes(&labels), buffer_bytes(plain));
+}
+
+static void add_pieces(struct writer *writer)
+{
+	const struct report *report = writer->report;
+	AUTO(pprof_writer_deinit) struct pprof_writer all = { report };
+	AUTO(strings_deinit) struct strings commands = { 0 };
+	uint32_t cpu_sampled = profile_cpu_sampled(report->profile);
+	size_t count = 0;
+
+	pprof_merge_samples(&all, true);
+	vector_for_each(sample, &all.samples) {
+		sample->key.command = strings_intern_unless_empty(
+			&commands,
+			without_instance(strings_get(&report->strings, sample->key.command)));
+		if (sample->key.sampled == cpu_sampled)
+			all.samples.items[count++] = *sample;
+	}
+	all.samples.count = count;
+	vector_sort(&all.samples, by_series);
+	for (const struct merged_sample *at = all.samples.items;
+	     count && at < all.samples.items + count;) {
+		AUTO(pprof_writer_deinit) struct pprof_writer piece = { report };
+		struct window window = window_of(report, at);
+		struct sample_key key = at->key;
+
+		at = put_piece(&piece, at, all.samples.items + count);
+		pprof_put_time(&piece.out, PROFILE_DURATION, window.end_ns - window.start_ns);
+		add_piece(writer, strings_get(&report->strings, key.cgroup),
+			  strings_get(&commands, key.command), window.start_ns, &piece.out);
+	}
 }
 
 struct error *pyroscope_write_requests(struct request_sink sink, const struct report *report,
@@ -171,8 +301,7 @@ struct error *pyroscope_write_requests(struct request_sink sink, const struct re
 			"samples of %s stand for no known CPU time, so they cannot be pushed",
 			strings_get(&report->strings, sampled->name).data);
 	uname(&system);
-	pprof_divide(report, (struct pprof_limits){ MOST_SAMPLES, LARGE, DEEPEST_STACK }, add_piece,
-		     &writer);
+	add_pieces(&writer);
 	if (writer.out)
 		end_request(&writer);
 	strings_deinit(&writer.series);

@@ -51,6 +51,17 @@ struct bars {
 void bars_init(struct bars *bars, const struct report *report);
 void bars_deinit(struct bars *bars);
 
+static inline uint32_t pid_of(uint32_t group)
+{
+	return group + 1;
+}
+
+/* Above every pid, since a thread with its process's id is taken for the main one. */
+static inline uint32_t tid_of(const struct bars *bars, size_t lane)
+{
+	return (uint32_t)(bars->groups.count + lane + 1);
+}
+
 struct detail {
 	struct bytes key;
 	struct cell value; /* never null */

@@ -56,20 +56,10 @@ struct writer {
 	VECTOR(const struct bar *) open;
 };
 
-/* Groups, lanes and curves are numbered in that order. A number is also the pid or tid. */
-static uint64_t uuid_of_group(uint32_t group)
-{
-	return group + 1;
-}
-
-static uint64_t uuid_of_lane(const struct bars *bars, size_t lane)
-{
-	return bars->groups.count + lane + 1;
-}
-
+/* The uuid of a group is its pid, and that of a lane is its tid. Those of curves follow. */
 static uint64_t uuid_of_curve(const struct bars *bars, string_id curve)
 {
-	return uuid_of_lane(bars, bars->lanes.count + curve);
+	return tid_of(bars, bars->lanes.count + curve);
 }
 
 static struct buffer *begin_packet(struct writer *writer, int body, int64_t time_ns)
@@ -96,12 +86,12 @@ static void end_packet(struct writer *writer)
 static void describe_owner(struct writer *writer, uint64_t uuid, uint32_t group, string_id name)
 {
 	struct buffer *out = begin_packet(writer, PACKET_TRACK_DESCRIPTOR, UNKNOWN);
-	bool is_lane = uuid != uuid_of_group(group);
+	bool is_lane = uuid != pid_of(group);
 
 	protobuf_number(out, DESCRIPTOR_UUID, uuid);
 	size_t owner = protobuf_begin(out, is_lane ? DESCRIPTOR_THREAD : DESCRIPTOR_PROCESS);
 
-	protobuf_number(out, OWNER_PID, uuid_of_group(group));
+	protobuf_number(out, OWNER_PID, pid_of(group));
 	if (is_lane)
 		protobuf_number(out, OWNER_TID, uuid);
 	protobuf_text(out, is_lane ? OWNER_THREAD_NAME : OWNER_PROCESS_NAME,
@@ -115,7 +105,7 @@ static void describe_curve(struct writer *writer, string_id curve)
 	struct buffer *out = begin_packet(writer, PACKET_TRACK_DESCRIPTOR, UNKNOWN);
 
 	protobuf_number(out, DESCRIPTOR_UUID, uuid_of_curve(&writer->bars, curve));
-	protobuf_number(out, DESCRIPTOR_PARENT, uuid_of_group(0));
+	protobuf_number(out, DESCRIPTOR_PARENT, pid_of(0));
 	protobuf_text(out, DESCRIPTOR_NAME, strings_get(&writer->bars.curves, curve));
 	protobuf_end(out, protobuf_begin(out, DESCRIPTOR_COUNTER));
 	end_packet(writer);
@@ -164,8 +154,8 @@ static void append_detail(struct buffer *out, const struct detail *detail)
 
 static void begin_bar(struct writer *writer, const struct bar *bar)
 {
-	struct buffer *out = begin_event(writer, TYPE_BEGIN, uuid_of_lane(&writer->bars, bar->lane),
-					 bar->start_ns);
+	struct buffer *out =
+		begin_event(writer, TYPE_BEGIN, tid_of(&writer->bars, bar->lane), bar->start_ns);
 
 	caption_fill(&writer->caption, &writer->bars, bar);
 	protobuf_text(out, TRACK_EVENT_CATEGORY, buffer_bytes(&writer->caption.category));
@@ -184,7 +174,7 @@ static void end_bars_before(struct writer *writer, const struct bar *next)
 
 		if (next && next->lane == bar->lane && next->start_ns < bar->end_ns)
 			return;
-		begin_event(writer, TYPE_END, uuid_of_lane(&writer->bars, bar->lane), bar->end_ns);
+		begin_event(writer, TYPE_END, tid_of(&writer->bars, bar->lane), bar->end_ns);
 		end_packet(writer);
 	}
 }
@@ -196,9 +186,9 @@ static struct error *write_perfetto(FILE *out, const struct report *report, warn
 
 	bars_init(bars, report);
 	for (uint32_t i = 0; i < bars->groups.count; i++)
-		describe_owner(&writer, uuid_of_group(i), i, bars->groups.items[i]);
+		describe_owner(&writer, pid_of(i), i, bars->groups.items[i]);
 	for (uint32_t i = 0; i < bars->lanes.count; i++)
-		describe_owner(&writer, uuid_of_lane(bars, i), bars->lanes.items[i].group,
+		describe_owner(&writer, tid_of(bars, i), bars->lanes.items[i].group,
 			       bars->lanes.items[i].name);
 	for (string_id curve = 0; curve < bars->curves.ends.count; curve++)
 		describe_curve(&writer, curve);

@@ -6,17 +6,6 @@
 #include "output/export/timeline/bars.h"
 #include "output/tables/json.h"
 
-static uint32_t pid_of(uint32_t group)
-{
-	return group + 1;
-}
-
-/* Above every pid, since a thread with its process's id is taken for the main one. */
-static uint32_t tid_of(const struct bars *bars, uint32_t lane)
-{
-	return (uint32_t)bars->groups.count + lane + 1;
-}
-
 /*
  * Perfetto reads a double and cuts off the fraction of a nanosecond, which turns 2050.028 into
  * 2,050,027 ns and can make neighbours overlap. Such a time gets a tenth of a nanosecond more.
