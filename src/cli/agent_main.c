@@ -5,7 +5,6 @@
 #include "capture/machine/seccomp_check.h"
 #include "cli/supervise.h"
 #include "cli/verbs/agent.h"
-#include "cli/verbs/export.h"
 
 /* Someone is waiting: this gives up after some seconds, unless the server asks for longer. */
 #define EXPORT_ATTEMPTS 4

@@ -5,13 +5,18 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/io/atomic_file.h"
 #include "base/text.h"
+#include "capture/destination/destination.h"
 #include "cli/suggest.h"
+#include "output/text/summary.h"
 #include "perf/count_events.h"
+
+#define SUMMARY_ROWS 6
 
 /*
  * With a standard descriptor closed, the next file that we open would take its number and get our
@@ -217,4 +222,40 @@ struct error *cli_check_events(const char *events)
 struct error *cli_flush_stdout(void)
 {
 	return stream_flush(stdout, "standard output");
+}
+
+int terminal_columns(int fd)
+{
+	struct winsize size;
+
+	return ioctl(fd, TIOCGWINSZ, &size) ? 0 : size.ws_col;
+}
+
+struct printer printer_for(FILE *out)
+{
+	const char *no_colour = getenv("NO_COLOR") ?: "";
+	const char *terminal = getenv("TERM") ?: "";
+
+	if (!isatty(fileno(out)))
+		return (struct printer){ out };
+	return (struct printer){
+		.out = out,
+		.has_colour = !*no_colour && strcmp(terminal, "dumb") != 0,
+		.terminal_width = terminal_columns(fileno(out)),
+	};
+}
+
+void cli_print_summary(const struct report *report, const struct destination *destination)
+{
+	struct printer printer = printer_for(stderr);
+	bool is_default = !strcmp(destination->path, DEFAULT_RECORDING);
+
+	printer_end_line(&printer);
+	summary_write(&printer, report, (struct summary_options){ .top = SUMMARY_ROWS });
+	if (destination_is_there(destination)) {
+		printer_end_line(&printer);
+		print_paragraph(&printer, STYLE_FAINT, "Saved %s. For more: longpole report%s%s",
+				destination->path, is_default ? "" : " ",
+				is_default ? "" : destination->path);
+	}
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/report.h"
+#include "output/text/printer.h"
 
 #define DEFAULT_RECORDING "longpole.data"
 
@@ -69,3 +70,14 @@ MUST_USE struct error *cli_check_events(const char *events);
 
 /* Reports a write that failed at any point. */
 MUST_USE struct error *cli_flush_stdout(void);
+
+/* 0 if it is no terminal, or does not say. */
+int terminal_columns(int fd);
+
+/* Colour is on only for a terminal, and never with NO_COLOR set or TERM=dumb. */
+struct printer printer_for(FILE *out);
+
+struct destination;
+
+/* The summary that follows a new recording, on standard error. */
+void cli_print_summary(const struct report *report, const struct destination *destination);

@@ -43,7 +43,7 @@ static enum rank rank_of(const char *name)
 	return text_ends_with(stem, ".data") ? RANK_RECORDING : RANK_ANY_FILE;
 }
 
-static bool is_draft(const char *name)
+static bool is_unfinished_window(const char *name)
 {
 	struct window_id id;
 
@@ -77,7 +77,7 @@ static struct error *add_folder(struct input_files *inputs, const char *folder)
 		const struct folder_format *format =
 			is_folder(path) ? folder_format_of(path) : NULL;
 
-		if (rank_of(name) == best && !is_draft(name) &&
+		if (rank_of(name) == best && !is_unfinished_window(name) &&
 		    (format ? format->is_run : !is_folder(path))) {
 			vector_push(&inputs->files,
 				    (struct merge_input){ xstrdup(path), best == RANK_WINDOW });

@@ -10,7 +10,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/terminal.h"
+#include "cli/cli.h"
 
 #define FIRST_DRAW_DELAY SECOND
 #define FRAME (100 * MILLISECOND)

@@ -111,10 +111,10 @@ static void watch(void *progress, int fd, const char *path)
 }
 
 struct error *read_path(const struct read_options *reading, const char *path,
-			struct progress *progress, const struct report **result)
+			const struct report **result)
 {
 	struct open_options options = { input_name_of(path), reading->allows_empty, watch,
-					progress };
+					reading->progress };
 	struct source *source = NULL;
 	struct error *error = source_open_path(path, &options, &source);
 
@@ -126,10 +126,11 @@ struct error *read_path(const struct read_options *reading, const char *path,
 }
 
 struct error *read_merged(const struct read_options *reading, const struct input_files *inputs,
-			  const char *name, struct progress *progress, const struct report **result)
+			  const char *name, const struct report **result)
 {
 	struct merge_options options = {
-		inputs->files.items, inputs->files.count, name, reading->range, watch, progress
+		inputs->files.items, inputs->files.count, name, reading->range, watch,
+		reading->progress
 	};
 	struct source *source = NULL;
 
@@ -179,17 +180,15 @@ static void warn_of_gaps(const char *path, const struct report *report)
 	}
 }
 
-static struct error *read_inputs(const struct read_options *reading,
-				 const struct input_files *inputs, const char *name,
-				 const struct report **result)
+static struct error *read_inputs(struct read_options reading, const struct input_files *inputs,
+				 const char *name, const struct report **result)
 {
-	struct progress *progress = progress_create(inputs->files.count);
-	struct error *error =
-		inputs->files.count > 1 || inputs->has_windows
-			? read_merged(reading, inputs, name, progress, result)
-			: read_path(reading, inputs->files.items->path, progress, result);
+	reading.progress = progress_create(inputs->files.count);
+	struct error *error = inputs->files.count > 1 || inputs->has_windows
+				      ? read_merged(&reading, inputs, name, result)
+				      : read_path(&reading, inputs->files.items->path, result);
 
-	progress_destroy(progress);
+	progress_destroy(reading.progress);
 	if (error)
 		return error;
 	warn_unless_whole(name, *result);
@@ -211,7 +210,7 @@ struct error *read_operand(const struct read_options *reading, const struct verb
 			return cli_usage_error(verb, "standard input cannot be merged with others");
 		error = i > optind ? input_files_add(&inputs, argv[i]) : NULL;
 	}
-	error = error ?: read_inputs(reading, &inputs, is_single ? first : "the input", result);
+	error = error ?: read_inputs(*reading, &inputs, is_single ? first : "the input", result);
 	if (error && error->errnum == ENOENT && optind == argc)
 		error = error_advise(
 			error, "Name a recording, or make one with `longpole run -- COMMAND`.");

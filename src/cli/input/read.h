@@ -43,6 +43,7 @@ struct read_options {
 	int64_t tsc_hz;	   /* 0 unless it was given */
 	bool allows_empty; /* as in struct open_options */
 	bool wants_only_totals;
+	struct progress *progress; /* borrowed; may be NULL */
 };
 
 void read_options_deinit(struct read_options *reading);
@@ -60,13 +61,13 @@ char *const *operands_of(char **argv);
 /* What messages call the input at `path`, where "-" is standard input. */
 const char *input_name_of(const char *path);
 
-/* Analyses one file, and prints nothing but `progress`. */
+/* Analyses one file, and prints nothing but its progress. */
 MUST_USE struct error *read_path(const struct read_options *reading, const char *path,
-				 struct progress *progress, const struct report **result);
+				 const struct report **result);
 /* Analyses several as one, which `name` stands for in messages. */
 MUST_USE struct error *read_merged(const struct read_options *reading,
 				   const struct input_files *inputs, const char *name,
-				   struct progress *progress, const struct report **result);
+				   const struct report **result);
 /* Analyses the files and folders that the operands name, and warns of what is not whole. */
 MUST_USE struct error *read_operand(const struct read_options *reading, const struct verb *verb,
 				    int argc, char **argv, const struct report **result);

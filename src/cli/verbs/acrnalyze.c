@@ -4,7 +4,6 @@
 #include "base/io/atomic_file.h"
 #include "cli/input/read.h"
 #include "cli/output_file.h"
-#include "cli/terminal.h"
 #include "output/export/acrn_csv.h"
 #include "output/text/sections.h"
 

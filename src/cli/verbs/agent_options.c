@@ -20,12 +20,6 @@ enum {
 	TEXTFILE
 };
 
-struct parser {
-	struct agent_options *options;
-	bool only_counts;
-	bool wants_host;
-};
-
 void agent_options_deinit(struct agent_options *options)
 {
 	buffer_deinit(&options->events);
@@ -50,9 +44,8 @@ static struct error *parse_max_size(const char *text, int64_t *size)
 			       "--max-size takes a size such as 500M or 2G, not \"%s\"", text);
 }
 
-static struct error *apply(struct parser *parser, int option)
+static struct error *apply(struct agent_options *options, int option)
 {
-	struct agent_options *options = parser->options;
 	struct agent_plan *plan = &options->plan;
 
 	switch (option) {
@@ -63,7 +56,7 @@ static struct error *apply(struct parser *parser, int option)
 	case 'F':
 		return parse_sample_rate(&verb_agent, optarg, &plan->sample_rate);
 	case MODE:
-		return parse_mode(optarg, &parser->only_counts);
+		return parse_mode(optarg, &options->only_counts);
 	case INTERVAL:
 		return parse_time("--interval", optarg, &plan->interval_ns);
 	case DURATION:
@@ -79,7 +72,7 @@ static struct error *apply(struct parser *parser, int option)
 		plan->listen_address = optarg;
 		return server_check_address(optarg);
 	case 'a':
-		parser->wants_host = true;
+		options->wants_host = true;
 		return NULL;
 	case 'e':
 		plan->events = cli_add_events(&options->events, optarg);
@@ -98,21 +91,20 @@ static struct error *apply(struct parser *parser, int option)
 	}
 }
 
-static struct error *complete(const struct parser *parser)
+static struct error *complete(struct agent_options *options)
 {
-	struct agent_options *options = parser->options;
 	struct agent_plan *plan = &options->plan;
 
 	if (!plan->folder || !*plan->folder)
 		return cli_usage_error(&verb_agent,
 				       "agent needs a folder for its windows: --dir DIR");
-	if (!!options->pids.count + !!options->cgroups.count + parser->wants_host > 1)
+	if (!!options->pids.count + !!options->cgroups.count + options->wants_host > 1)
 		return cli_usage_error(&verb_agent, "agent takes only one of -p, -G and -a");
-	if (parser->only_counts && (plan->sample_rate || options->push.url))
+	if (options->only_counts && (plan->sample_rate || options->push.url))
 		return cli_usage_error(&verb_agent,
 				       "--mode stat samples no stacks, so it takes no %s",
 				       plan->sample_rate ? "-F" : "--push");
-	if (!parser->only_counts) {
+	if (!options->only_counts) {
 		plan->sample_rate = plan->sample_rate ?: DEFAULT_RATE;
 		plan->events = plan->events ?: EVENTS_BESIDE_SAMPLES;
 	}
@@ -147,7 +139,6 @@ struct error *agent_options_parse(struct agent_options *options, int argc, char 
 		PUSH_OPTIONS,
 		{ 0 },
 	};
-	struct parser parser = { options };
 	struct error *error = NULL;
 
 	*options = (struct agent_options){ { .limits = { 1024 * MIB, 7 * (86400 * SECOND) },
@@ -156,12 +147,12 @@ struct error *agent_options_parse(struct agent_options *options, int argc, char 
 					     .argv = cli_command_in(argc, argv) } };
 	for (int option; cli_next_option(&verb_agent, argc, argv, "+:p:G:ae:F:", long_options,
 					 &option, &error);)
-		error = apply(&parser, option);
+		error = apply(options, option);
 	/* A stray word, as from a glob that the shell expanded, must not be run. */
 	if (!error && optind < argc && options->plan.argv != &argv[optind])
 		error = cli_usage_error(
 			&verb_agent,
 			"agent does not know what to do with \"%s\"; a command goes after --",
 			argv[optind]);
-	return error ?: complete(&parser);
+	return error ?: complete(options);
 }

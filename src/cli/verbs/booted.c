@@ -1,4 +1,4 @@
-/* `longpole booted`: from inside a job: mark the end of its start-up. */
+/* `longpole booted`: mark the end of the start-up of the job that it is in. */
 #include "capture/sources/spans/sender.h"
 #include "cli/cli.h"
 

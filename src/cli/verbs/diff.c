@@ -4,10 +4,9 @@
 #include <math.h>
 
 #include "cli/input/read.h"
-#include "cli/terminal.h"
 
 struct request {
-	struct read_options reading;
+	struct read_options *reading;
 	struct diff_options options;
 	bool wants_json;
 	bool wants_markdown;
@@ -78,7 +77,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 
 	for (int option; cli_next_option(&verb_diff, argc, argv, ":", options, &option, &error);) {
 		if (option >= OPTION_SYMBOLS)
-			error = read_options_apply(&request->reading, option);
+			error = read_options_apply(request->reading, option);
 		else if (option == JSON)
 			request->wants_json = true;
 		else if (option == MARKDOWN)
@@ -99,28 +98,20 @@ static struct error *parse(int argc, char **argv, struct request *request)
 	return error ?: check_operands(request, argc - optind, argv + optind);
 }
 
-struct reader {
-	struct read_options reading; /* borrowed */
-	struct progress *progress;
-	struct run_set *set;
-};
-
 /* Windows are one run between them. Other files are read one at a time, to save memory. */
-static struct error *read_side(const struct reader *reader, enum side side, const char *path,
-			       const struct input_files *inputs)
+static struct error *read_side(const struct read_options *reading, enum side side, const char *path,
+			       const struct input_files *inputs, struct run_set *set)
 {
 	for (size_t i = 0; i < (inputs->has_windows ? 1 : inputs->files.count); i++) {
 		const char *name = inputs->has_windows ? path : inputs->files.items[i].path;
 		const struct report *report;
-		struct error *error =
-			inputs->has_windows
-				? read_merged(&reader->reading, inputs, name, reader->progress,
-					      &report)
-				: read_path(&reader->reading, name, reader->progress, &report);
+		struct error *error = inputs->has_windows
+					      ? read_merged(reading, inputs, name, &report)
+					      : read_path(reading, name, &report);
 
 		if (error)
 			return error;
-		run_set_add(reader->set, side, input_name_of(name), report);
+		run_set_add(set, side, input_name_of(name), report);
 		report_destroy(report);
 	}
 	return NULL;
@@ -137,18 +128,18 @@ static struct error *read_sides(const struct request *request, char **operands, 
 
 	if (error)
 		return error;
-	struct progress *progress = progress_create(old.files.count + new.files.count);
-	struct reader readers[SIDE_COUNT] = { { request->reading, progress, set },
-					      { request->reading, progress, set } };
+	struct read_options before = *request->reading;
+
+	before.progress = progress_create(old.files.count + new.files.count);
+	struct read_options after = before;
 
 	if (is_split) {
-		readers[SIDE_OLD].reading.range.until = request->split;
-		readers[SIDE_NEW].reading.range.since = request->split;
+		before.range.until = after.range.since = request->split;
 		old.has_windows = new.has_windows = true;
 	}
-	error = read_side(&readers[SIDE_OLD], SIDE_OLD, paths[SIDE_OLD], &old)
-			?: read_side(&readers[SIDE_NEW], SIDE_NEW, paths[SIDE_NEW], &new);
-	progress_destroy(progress);
+	error = read_side(&before, SIDE_OLD, paths[SIDE_OLD], &old, set)
+			?: read_side(&after, SIDE_NEW, paths[SIDE_NEW], &new, set);
+	progress_destroy(before.progress);
 	return error;
 }
 
@@ -180,15 +171,10 @@ static int write_and_judge(const struct diff *diff, const struct request *reques
 	return !error && diff->verdict == VERDICT_FAILED ? EXIT_OVER_LIMIT : cli_finish(error);
 }
 
-static void request_deinit(struct request *request)
-{
-	read_options_deinit(&request->reading);
-}
-
 static int diff_main(int argc, char **argv)
 {
-	AUTO(request_deinit)
-	struct request request = { .options.limit_millionths = UNKNOWN, .top = 10 };
+	AUTO(read_options_deinit) struct read_options reading = { 0 };
+	struct request request = { &reading, .options.limit_millionths = UNKNOWN, .top = 10 };
 	AUTO(run_set_deinit) struct run_set set = { 0 };
 	struct error *error =
 		parse(argc, argv, &request) ?: read_sides(&request, argv + optind, &set);

@@ -1,7 +1,6 @@
 /* `longpole doctor`: say which capture sources work here, and how to fix the others. */
 #include "capture/recorder.h"
 #include "cli/cli.h"
-#include "cli/terminal.h"
 
 #define NAME_WIDTH 7
 #define VERDICT_WIDTH 13

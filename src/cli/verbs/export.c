@@ -1,11 +1,10 @@
-#include "cli/verbs/export.h"
-
+/* `longpole export`: write a recording in another tool's format. */
 #include "cli/input/read.h"
 #include "cli/output_file.h"
 #include "cli/verbs/agent.h"
 
 struct request {
-	struct read_options reading;
+	struct read_options *reading;
 	const struct export_format *format;
 	const char *output_path;
 	struct push_target push;
@@ -57,7 +56,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 	for (int option;
 	     cli_next_option(&verb_export, argc, argv, ":o:", options, &option, &error);) {
 		if (option >= OPTION_SYMBOLS)
-			error = read_options_apply(&request->reading, option);
+			error = read_options_apply(request->reading, option);
 		else if (option >= OPTION_PUSH)
 			error = push_options_apply(&request->push, option);
 		else if (option == 'o')
@@ -107,14 +106,10 @@ static struct error *write_export(const struct request *request, const char *inp
 		    : output_file_write(request->output_path, request->format->write, report);
 }
 
-static void request_deinit(struct request *request)
-{
-	read_options_deinit(&request->reading);
-}
-
 int export_run(int argc, char **argv, report_pusher *push)
 {
-	AUTO(request_deinit) struct request request = { .output_path = "-" };
+	AUTO(read_options_deinit) struct read_options reading = { 0 };
+	struct request request = { &reading, .output_path = "-" };
 	const struct report *report = NULL;
 	struct error *error = parse(argc, argv, &request);
 
@@ -127,12 +122,12 @@ int export_run(int argc, char **argv, report_pusher *push)
 	}
 	char *const *inputs = operands_of(argv);
 
-	request.reading.allows_empty |= request.format->is_of_totals;
-	request.reading.wants_only_totals = request.format->is_of_totals;
+	reading.allows_empty |= request.format->is_of_totals;
+	reading.wants_only_totals = request.format->is_of_totals;
 	error = request.push.url ? check_push(&request) : check_output(&request, inputs);
 	if (!error && request.push.url && !push)
 		return cli_finish(agent_hand_over(argc, argv));
-	error = error ?: read_operand(&request.reading, &verb_export, argc, argv, &report);
+	error = error ?: read_operand(&reading, &verb_export, argc, argv, &report);
 	if (error)
 		return cli_finish(error);
 	error = write_export(&request, *inputs, report, request.push.url ? push : NULL);

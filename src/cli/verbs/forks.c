@@ -3,7 +3,6 @@
 #include "base/io/input.h"
 #include "capture/machine/fault_costs.h"
 #include "cli/cli.h"
-#include "cli/terminal.h"
 #include "output/export/hdr.h"
 #include "output/text/sections.h"
 

@@ -1,7 +1,7 @@
 /* `longpole record`: sample the stacks of running processes, cgroups or the host. */
 #include "capture/attach/follow.h"
 #include "capture/sampling/sampling.h"
-#include "cli/recording_summary.h"
+#include "cli/input/read.h"
 #include "cli/target_options.h"
 
 struct request {
@@ -96,7 +96,7 @@ static int record_main(int argc, char **argv)
 	if (!error && !request.is_quiet)
 		error = read_back(&destination, &report);
 	if (report)
-		recording_summary_print(report, &destination);
+		cli_print_summary(report, &destination);
 	report_destroy(report);
 	destination_deinit(&destination);
 	return cli_finish(error);

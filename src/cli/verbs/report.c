@@ -1,14 +1,13 @@
 /* `longpole report`: explain a recording, as text, a web page, JSON or CSV. */
 #include "cli/input/read.h"
 #include "cli/output_file.h"
-#include "cli/terminal.h"
 #include "output/html/html.h"
 #include "output/tables/csv.h"
 #include "output/tables/json.h"
 #include "output/text/summary.h"
 
 struct request {
-	struct read_options reading;
+	struct read_options *reading;
 	bool wants_json;
 	const struct table *csv_table;
 	const char *html_path;
@@ -49,7 +48,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 	for (int option;
 	     cli_next_option(&verb_report, argc, argv, ":", options, &option, &error);) {
 		if (option >= OPTION_SYMBOLS)
-			error = read_options_apply(&request->reading, option);
+			error = read_options_apply(request->reading, option);
 		else if (option == JSON)
 			request->wants_json = true;
 		else if (option == CSV)
@@ -61,7 +60,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 	}
 	if (!error && request->wants_json && request->csv_table)
 		error = cli_usage_error(&verb_report, "--json and --csv cannot be used together");
-	request->reading.wants_only_totals = !request->html_path;
+	request->reading->wants_only_totals = !request->html_path;
 	if (error || !request->html_path)
 		return error;
 	if (request->wants_json || request->csv_table)
@@ -69,19 +68,14 @@ static struct error *parse(int argc, char **argv, struct request *request)
 	return html_file_check(request->html_path, operands_of(argv));
 }
 
-static void request_deinit(struct request *request)
-{
-	read_options_deinit(&request->reading);
-}
-
 static int report_main(int argc, char **argv)
 {
-	AUTO(request_deinit) struct request request = { .top = 15 };
+	AUTO(read_options_deinit) struct read_options reading = { 0 };
+	struct request request = { &reading, .top = 15 };
 	struct printer printer = printer_for(stdout);
 	const struct report *report = NULL;
-	struct error *error =
-		parse(argc, argv, &request)
-			?: read_operand(&request.reading, &verb_report, argc, argv, &report);
+	struct error *error = parse(argc, argv, &request)
+				      ?: read_operand(&reading, &verb_report, argc, argv, &report);
 
 	if (error)
 		return cli_finish(error);

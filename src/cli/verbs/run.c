@@ -7,10 +7,9 @@
 #include "capture/recorder.h"
 #include "capture/sampling/sampling.h"
 #include "cli/cli.h"
+#include "cli/input/read.h"
 #include "cli/output_file.h"
-#include "cli/recording_summary.h"
 #include "cli/supervise.h"
-#include "cli/terminal.h"
 #include "output/html/html.h"
 
 struct run {
@@ -146,7 +145,7 @@ static struct error *present(const struct run *run, const struct recorder_outcom
 	if (error)
 		return error;
 	if (!run->is_quiet)
-		recording_summary_print(report, &outcome->destination);
+		cli_print_summary(report, &outcome->destination);
 	/* Checked again, since the job may have put anything there. */
 	if (run->html_path)
 		error = html_file_check_for_job(run->html_path, outcome->destination.path)

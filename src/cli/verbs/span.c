@@ -1,4 +1,4 @@
-/* `longpole span`: from inside a job: run a command as a named step. */
+/* `longpole span`: run a command as a named step of the job that it is in. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/wait.h>
@@ -19,13 +19,13 @@ struct request {
 	const char *host;
 	char *const *argv;
 	char *id;
-	struct span_sender audience;
+	struct span_sender sender;
 };
 
 static void request_deinit(struct request *request)
 {
 	free(request->id);
-	span_sender_deinit(&request->audience);
+	span_sender_deinit(&request->sender);
 }
 
 static struct error *parse(int argc, char **argv, struct request *request)
@@ -70,7 +70,7 @@ static void announce_begin(struct request *request)
 	append_field(&line, "name", request->name);
 	if (request->host)
 		append_field(&line, "host", request->host);
-	span_sender_send(&request->audience, buffer_string(&line));
+	span_sender_send(&request->sender, buffer_string(&line));
 }
 
 static void announce_join(void *context)
@@ -78,7 +78,7 @@ static void announce_join(void *context)
 	struct request *request = context;
 	AUTO_FREE char *line = xasprintf("join\t%s\tcpu=0", request->id);
 
-	span_sender_send(&request->audience, line);
+	span_sender_send(&request->sender, line);
 }
 
 static void announce_end(struct request *request, bool is_ok)
@@ -86,7 +86,7 @@ static void announce_end(struct request *request, bool is_ok)
 	AUTO_FREE char *line =
 		xasprintf("end\t%s\tstatus=%s", request->id, is_ok ? "ok" : "failed");
 
-	span_sender_send(&request->audience, line);
+	span_sender_send(&request->sender, line);
 }
 
 static int run_in_span(struct request *request)
@@ -121,8 +121,8 @@ static int span_main(int argc, char **argv)
 
 	if (error)
 		return cli_fail_to_start(error);
-	span_sender_init(&request.audience);
-	if (request.audience.recorders.count)
+	span_sender_init(&request.sender);
+	if (request.sender.recorders.count)
 		return run_in_span(&request);
 	execvp(request.argv[0], request.argv);
 	return cli_fail_to_execute(error_from_errno(errno, "cannot run %s", request.argv[0]));

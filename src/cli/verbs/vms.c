@@ -2,7 +2,6 @@
 #include "base/io/atomic_file.h"
 #include "capture/vms/guest_watch.h"
 #include "cli/input/read.h"
-#include "cli/terminal.h"
 #include "output/tables/json.h"
 #include "output/text/summary.h"
 
