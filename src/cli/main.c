@@ -1,6 +1,4 @@
 /* The first executable: the list of verbs, and the choice of one. */
-#include <string.h>
-
 #include "capture/launch/command.h"
 #include "capture/machine/seccomp_check.h"
 #include "cli/cli.h"

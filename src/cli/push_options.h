@@ -2,7 +2,6 @@
 #pragma once
 
 #include "agent/push/client.h"
-#include "base/units.h"
 #include "cli/cli.h"
 
 enum {

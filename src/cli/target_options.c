@@ -3,7 +3,6 @@
 #include <limits.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "capture/sampling/sampling.h"
 
 void name_list_deinit(name_list *names)

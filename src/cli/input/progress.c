@@ -9,7 +9,6 @@
 #include "base/io/file.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/cli.h"
 
 #define FIRST_DRAW_DELAY SECOND

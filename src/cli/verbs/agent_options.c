@@ -1,6 +1,5 @@
 /* The options of `longpole agent`. */
 #include "agent/metrics/server.h"
-#include "base/bytes.h"
 #include "cli/output_file.h"
 #include "cli/verbs/agent.h"
 

@@ -2,7 +2,6 @@
 #include "capture/attach/follow.h"
 #include "capture/sampling/sampling.h"
 #include "cli/input/read.h"
-#include "cli/target_options.h"
 
 struct request {
 	struct attach_options attach;

@@ -1,12 +1,10 @@
 /* `longpole run`: run a command, and explain where its time went. */
 #include <errno.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "capture/launch/command.h"
 #include "capture/recorder.h"
 #include "capture/sampling/sampling.h"
-#include "cli/cli.h"
 #include "cli/input/read.h"
 #include "cli/output_file.h"
 #include "cli/supervise.h"

@@ -2,10 +2,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "capture/launch/supervisor.h"
 #include "capture/sources/spans/line.h"
 #include "capture/sources/spans/sender.h"

@@ -1,7 +1,6 @@
 /* A comparison as one JSON object. */
 #include <inttypes.h>
 
-#include "base/units.h"
 #include "output/diff/diff.h"
 #include "output/tables/json.h"
 

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <zlib.h>
 
-#include "base/containers/buffer.h"
-#include "base/units.h"
 #include "output/export/base64.h"
 #include "output/export/format.h"
 

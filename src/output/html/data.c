@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "output/tables/json.h"
 
 #define TOP_ROWS 4000

@@ -1,6 +1,5 @@
 /* What the page's flame graph is made from: a tree of calls, and samples that point into it. */
 #include "base/bytes.h"
-#include "base/units.h"
 #include "output/html/sections.h"
 
 #define MOST_CALLS 20000

@@ -1,7 +1,6 @@
 /* Counters over time: a series of rates for each event and target that has several intervals. */
 #include <math.h>
 
-#include "base/units.h"
 #include "output/html/sections.h"
 
 #define MOST_SERIES 240

@@ -1,7 +1,6 @@
 /* The page's totals, the steps of the critical path, and what forks and playbooks cost. */
 #include <math.h>
 
-#include "base/units.h"
 #include "output/html/sections.h"
 
 #define MOST_STEPS 200

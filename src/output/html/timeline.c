@@ -1,5 +1,4 @@
 /* What the page's timeline draws: processes, spans and the critical path. */
-#include "base/units.h"
 #include "output/html/sections.h"
 
 #define MOST_PROCESSES 12000

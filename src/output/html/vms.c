@@ -1,5 +1,4 @@
 /* What the page's timeline draws for virtual machines: each owner's slices on each physical CPU. */
-#include "base/units.h"
 #include "output/html/sections.h"
 
 #define MOST_SLICES 40000

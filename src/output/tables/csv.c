@@ -1,9 +1,6 @@
 #include "output/tables/csv.h"
 
-#include <string.h>
-
 #include "base/text.h"
-#include "base/units.h"
 
 struct csv_writer {
 	struct row_sink sink;

@@ -2,9 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "base/units.h"
-
 struct field {
 	const char *name;
 	struct cell cell;

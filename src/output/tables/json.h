@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "output/tables/tables.h"
 
 #define JSON_REPORT_SCHEMA 1

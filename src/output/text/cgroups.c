@@ -1,5 +1,4 @@
 /* Sampled CPU by cgroup, and by command within each. */
-#include "base/units.h"
 #include "output/text/sections.h"
 
 #define COMMANDS_PER_CGROUP 3

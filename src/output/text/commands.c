@@ -1,5 +1,4 @@
 /* The table of commands: what all the runs of each program cost. */
-#include "base/units.h"
 #include "output/text/sections.h"
 
 static void add_command(struct text_table *table, enum style style, struct text_cell name,

@@ -1,7 +1,6 @@
 #include "output/text/counters.h"
 
 #include "base/text.h"
-#include "base/units.h"
 #include "output/text/table.h"
 
 const char *counter_state_words(enum count_state state)

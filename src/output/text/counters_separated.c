@@ -1,6 +1,5 @@
 /* Counted events in the column order of `perf stat -x`. */
 #include "base/text.h"
-#include "base/units.h"
 #include "output/text/counters.h"
 
 static void append_separated(struct buffer *line, const struct report *report,

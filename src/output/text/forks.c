@@ -1,5 +1,4 @@
 /* What forks and their page faults cost. */
-#include "base/units.h"
 #include "output/text/sections.h"
 
 static void write_faults(struct printer *printer, const struct forks *forks, const char *parent)

@@ -1,5 +1,4 @@
 /* The two lists of sentences: what to change, and what was not measured. */
-#include "base/units.h"
 #include "output/text/sections.h"
 
 void section_findings(struct printer *printer, const finding_list *findings)

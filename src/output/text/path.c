@@ -1,5 +1,4 @@
 /* "Where the time went": the critical path by process, or for a playbook by task. */
-#include "base/units.h"
 #include "output/text/sections.h"
 
 #define BAR_WIDTH 10

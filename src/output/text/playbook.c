@@ -1,5 +1,4 @@
 /* The tables of a playbook, and what Ansible itself cost. */
-#include "base/units.h"
 #include "output/text/sections.h"
 
 static const char *largest_cost(const struct playbook *playbook)

@@ -1,7 +1,6 @@
 #include "output/text/printer.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"

@@ -1,6 +1,5 @@
 /* The functions that samples found: overall, and by command, task and span. */
 #include "base/text.h"
-#include "base/units.h"
 #include "output/text/sections.h"
 
 #define FUNCTION_TABLE(name, title) TEXT_TABLE(name, { title }, { "self", 7 }, { "total", 7 })

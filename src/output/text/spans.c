@@ -1,6 +1,5 @@
 /* A table of spans: by task, host, role, module or name. */
 #include "base/text.h"
-#include "base/units.h"
 #include "output/text/sections.h"
 
 #define LONGEST_PARENT 9 /* the span's own name matters more */

@@ -1,10 +1,7 @@
 #include "output/text/summary.h"
 
-#include <string.h>
-
 #include "analysis/process/label.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "output/text/counters.h"
 #include "output/text/sections.h"
 

@@ -1,6 +1,5 @@
 /* The text report of an imported trace, which knows when things ran and nothing of why. */
 #include "base/text.h"
-#include "base/units.h"
 #include "output/text/sections.h"
 
 #define BAR_WIDTH 10

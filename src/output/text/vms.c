@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "analysis/vms/exits.h"
-#include "base/containers/tally.h"
 #include "output/text/sections.h"
 
 #define REASONS_OF_ONE_VM 3

@@ -1,6 +1,5 @@
 /* "Why it was blocked": the critical path's blocked time, by label and reason. */
 #include "base/text.h"
-#include "base/units.h"
 #include "output/text/sections.h"
 
 #define MOST_STACK_LINES 2

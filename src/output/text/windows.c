@@ -1,6 +1,5 @@
 /* Several windows read as one: how CPU went over time, and their counters added up. */
 #include "base/time_range.h"
-#include "base/units.h"
 #include "output/text/counters.h"
 #include "output/text/sections.h"
 

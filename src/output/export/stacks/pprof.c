@@ -1,6 +1,5 @@
 /* A whole report as one gzipped pprof profile. */
 #include "base/text.h"
-#include "base/units.h"
 #include "output/export/protobuf.h"
 #include "output/export/stacks/pprof_writer.h"
 

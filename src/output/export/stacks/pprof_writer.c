@@ -4,7 +4,6 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "base/units.h"
 #include "output/export/protobuf.h"
 
 void pprof_writer_deinit(struct pprof_writer *writer)

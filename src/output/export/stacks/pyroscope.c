@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "output/export/base64.h"
 #include "output/export/protobuf.h"
 #include "output/export/stacks/pprof_writer.h"

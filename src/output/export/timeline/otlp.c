@@ -2,8 +2,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "output/export/format.h"
 #include "output/export/timeline/bars.h"
 #include "output/tables/json.h"

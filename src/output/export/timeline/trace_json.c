@@ -1,7 +1,6 @@
 /* Trace Event JSON. Every bar is one X event, so no importer has to guess which end is whose. */
 #include <inttypes.h>
 
-#include "base/units.h"
 #include "output/export/format.h"
 #include "output/export/timeline/bars.h"
 #include "output/tables/json.h"
