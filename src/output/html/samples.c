@@ -118,17 +118,6 @@ static string_id whole_name(const struct report *report, const struct function *
 	return whole == NO_ID ? function->name : whole;
 }
 
-static void add_call(struct html_data *data, const struct report *report, const struct calls *calls,
-		     uint32_t id)
-{
-	const struct call *call = &calls->all.items[id];
-	const struct function *function = &report->profile->functions.items[call->function];
-
-	ADD_ROW(&data->sink, cell_id(id), cell_id(calls->forest.nodes.items[id].parent),
-		cell_text(report, whole_name(report, function)),
-		cell_string(frame_kinds[function->kind].name), location_cell(report, call));
-}
-
 static void add_calls(struct html_data *data, const struct report *report,
 		      const struct calls *calls)
 {
@@ -136,9 +125,16 @@ static void add_calls(struct html_data *data, const struct report *report,
 	uint32_t id = 0;
 
 	html_data_begin(data, "calls", COLUMNS("id", "parent", "name", "kind", "place"));
-	for (; id < forest->nodes.count; id++)
+	for (; id < forest->nodes.count; id++) {
+		const struct call *call = &calls->all.items[id];
+		const struct function *function = &report->profile->functions.items[call->function];
+
 		if (forest_keeps(forest, id))
-			add_call(data, report, calls, id);
+			ADD_ROW(&data->sink, cell_id(id), cell_id(forest->nodes.items[id].parent),
+				cell_text(report, whole_name(report, function)),
+				cell_string(frame_kinds[function->kind].name),
+				location_cell(report, call));
+	}
 	vector_for_each(bundle, &forest->bundles)
 		ADD_ROW(&data->sink, cell_id(id++), cell_id(bundle->parent),
 			cell_string("(rare calls)"), cell_string("merged"), cell_string(NULL));

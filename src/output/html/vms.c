@@ -6,13 +6,6 @@
 /* Slices that are made up from readings say nothing of the order within one. */
 #define POLLED_GRAIN (200 * MILLISECOND)
 
-/* The time that each share had in each of some equal stretches. */
-struct grid {
-	int64_t grain_ns;
-	size_t width;
-	int64_t *ns;
-};
-
 static void add_slices(struct html_data *data, const struct report *report)
 {
 	const struct vms *vms = report->vms;
@@ -28,19 +21,22 @@ static void add_slices(struct html_data *data, const struct report *report)
 	}
 }
 
-static void fill_grid(struct grid *grid, const struct vms *vms)
+/* The time that each share had in each of `width` stretches of `grain_ns`. */
+static int64_t *sum_stretches(const struct vms *vms, size_t width, int64_t grain_ns)
 {
 	AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&vms->slices);
+	int64_t *ns = xcalloc(vms->shares.count * width, sizeof(*ns));
 
 	for (struct vm_slice slice; vms_next_slice(vms, &reader, &slice);) {
 		uint32_t share =
 			vms_find_share(vms, slice.cpu, vms->threads.items[slice.thread].owner);
 
 		for (int64_t at = slice.start, step; share != NO_ID && at < slice.end; at += step) {
-			step = min64(slice.end - at, grid->grain_ns - at % grid->grain_ns);
-			grid->ns[share * grid->width + (size_t)(at / grid->grain_ns)] += step;
+			step = min64(slice.end - at, grain_ns - at % grain_ns);
+			ns[share * width + (size_t)(at / grain_ns)] += step;
 		}
 	}
+	return ns;
 }
 
 /* Returns their length. */
@@ -52,22 +48,21 @@ static int64_t add_stretches(struct html_data *data, const struct report *report
 
 	if (vms->is_polled)
 		width = clamp64(wall_ns / POLLED_GRAIN, 1, width);
-	AUTO_FREE int64_t *ns = xcalloc(vms->shares.count * (size_t)width, sizeof(*ns));
-	struct grid grid = { add_known(wall_ns / width, 1), (size_t)width, ns };
+	int64_t grain_ns = add_known(wall_ns / width, 1);
+	AUTO_FREE int64_t *ns = sum_stretches(vms, (size_t)width, grain_ns);
 
-	fill_grid(&grid, vms);
-	for (size_t i = 0; i < vms->shares.count * grid.width; i++) {
-		const struct vm_share *share = &vms->shares.items[i / grid.width];
-		int64_t start_ns = scale64((int64_t)(i % grid.width), grid.grain_ns, 1);
+	for (int64_t i = 0; i < (int64_t)vms->shares.count * width; i++) {
+		const struct vm_share *share = &vms->shares.items[i / width];
+		int64_t start_ns = scale64(i % width, grain_ns, 1);
 
 		if (ns[i])
 			ADD_ROW(&data->sink, cell_id(share->cpu),
 				cell_text(report, vms->owners.items[share->owner].name),
 				cell_number(start_ns),
-				cell_number(min64(add_known(start_ns, grid.grain_ns), wall_ns)),
+				cell_number(min64(add_known(start_ns, grain_ns), wall_ns)),
 				cell_number(ns[i]), cell_number(UNKNOWN));
 	}
-	return grid.grain_ns;
+	return grain_ns;
 }
 
 void html_add_vms(struct html_data *data, const struct report *report)

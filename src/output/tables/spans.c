@@ -10,27 +10,23 @@
 		cell_number((load).critical_ns), cell_number((load).slot_wait_ns),   \
 		cell_number((load).host_wait_ns)
 
-static void write_span(const struct report *report, struct row_sink *sink, span_id id,
-		       const struct span *span)
-{
-	ADD_ROW(sink, cell_id(id), cell_id(span->parent), cell_string(span_kind_name(span->kind)),
-		cell_text(report, span->texts[TEXT_NAME]),
-		cell_text(report, span->texts[TEXT_HOST]),
-		cell_text(report, span->texts[TEXT_STATUS]), cell_number(span->start_ns),
-		cell_number(span->end_ns), cell_boolean(span->is_unfinished),
-		LOAD_CELLS(span->load), cell_text(report, span->texts[TEXT_PATH]),
-		cell_text(report, span->texts[TEXT_MODULE]), cell_boolean(span->is_handler),
-		cell_boolean(span->is_inferred), cell_boolean(span->is_private),
-		{ CELL_TEXT_LIST, .text = buffer_bytes(&span->attributes) }, cell_id(span->owner),
-		cell_tid(report, span->thread), cell_boolean(span->is_summary));
-}
-
 static void write_spans(const struct report *report, struct row_sink *sink)
 {
 	for (span_id id = 0; id < report_span_count(report); id++) {
 		struct span span = report_span(report, id);
 
-		write_span(report, sink, id, &span);
+		ADD_ROW(sink, cell_id(id), cell_id(span.parent),
+			cell_string(span_kind_name(span.kind)),
+			cell_text(report, span.texts[TEXT_NAME]),
+			cell_text(report, span.texts[TEXT_HOST]),
+			cell_text(report, span.texts[TEXT_STATUS]), cell_number(span.start_ns),
+			cell_number(span.end_ns), cell_boolean(span.is_unfinished),
+			LOAD_CELLS(span.load), cell_text(report, span.texts[TEXT_PATH]),
+			cell_text(report, span.texts[TEXT_MODULE]), cell_boolean(span.is_handler),
+			cell_boolean(span.is_inferred), cell_boolean(span.is_private),
+			{ CELL_TEXT_LIST, .text = buffer_bytes(&span.attributes) },
+			cell_id(span.owner), cell_tid(report, span.thread),
+			cell_boolean(span.is_summary));
 	}
 }
 

@@ -4,12 +4,6 @@
 
 #include "base/text.h"
 
-/* Bars that may share lanes: those of one host, say, or of one imported thread. */
-struct row {
-	uint32_t group;
-	string_id name;
-};
-
 struct placement {
 	uint32_t row;
 	int64_t filled_until_ns; /* by the bars inside it */
@@ -22,7 +16,8 @@ struct busy_lane {
 
 struct layout {
 	struct bars *bars;
-	VECTOR(struct row) rows;
+	/* Bars that may share lanes: those of one host, say, or of one imported thread. */
+	VECTOR(struct bar_lane) rows;
 	VECTOR(struct placement) placements; /* by bar */
 	struct map row_by_key, group_by_process;
 	VECTOR(struct busy_lane) heap; /* the lanes of one row, the first to be free first */
@@ -38,21 +33,16 @@ static string_id name_or_number(struct bars *bars, string_id name, const char *n
 						    : strings_get(&bars->report->strings, name));
 }
 
-static uint32_t add_group(struct bars *bars, string_id name)
+static uint32_t add_group(struct bars *bars, string_id name, const char *noun, int64_t number)
 {
-	return (uint32_t)vector_push(&bars->groups, name);
+	return (uint32_t)vector_push(&bars->groups, name_or_number(bars, name, noun, number));
 }
 
 static uint32_t add_row(struct layout *layout, uint32_t group, const char *name)
 {
 	return (uint32_t)vector_push(
 		&layout->rows,
-		(struct row){ group, strings_intern(&layout->bars->names, bytes_of(name)) });
-}
-
-static uint32_t add_named_group(struct bars *bars, const char *name)
-{
-	return add_group(bars, strings_intern(&bars->names, bytes_of(name)));
+		(struct bar_lane){ group, strings_intern(&layout->bars->names, bytes_of(name)) });
 }
 
 static uint32_t add_thread_row(struct layout *layout, const struct span *span)
@@ -63,12 +53,11 @@ static uint32_t add_thread_row(struct layout *layout, const struct span *span)
 
 	if (map_get(&layout->group_by_process, span->owner) == NO_ID)
 		map_put(&layout->group_by_process, span->owner,
-			add_group(bars,
-				  name_or_number(bars, process->name, "process", process->pid)));
-	struct row row = { map_get(&layout->group_by_process, span->owner),
-			   name_or_number(bars, thread->name,
-					  span->kind == SPAN_ASYNC ? "async" : "thread",
-					  thread->tid) };
+			add_group(bars, process->name, "process", process->pid));
+	struct bar_lane row = { map_get(&layout->group_by_process, span->owner),
+				name_or_number(bars, thread->name,
+					       span->kind == SPAN_ASYNC ? "async" : "thread",
+					       thread->tid) };
 
 	return (uint32_t)vector_push(&layout->rows, row);
 }
@@ -84,10 +73,7 @@ static uint32_t row_of(struct layout *layout, const struct span *span)
 	if (span->thread != NO_ID)
 		row = add_thread_row(layout, span);
 	else
-		row = add_row(layout,
-			      add_group(layout->bars,
-					name_or_number(layout->bars, host, "Spans", UNKNOWN)),
-			      "spans");
+		row = add_row(layout, add_group(layout->bars, host, "Spans", UNKNOWN), "spans");
 	map_put(&layout->row_by_key, key, row);
 	return row;
 }
@@ -111,7 +97,8 @@ static void add_processes(struct layout *layout)
 	if (!report_process_count(report) || report->kind == REPORT_TRACE)
 		return;
 	const struct process *processes = report->tree->processes.items;
-	uint32_t row = add_row(layout, add_named_group(layout->bars, "Processes"), "processes");
+	uint32_t row =
+		add_row(layout, add_group(layout->bars, NO_ID, "Processes", UNKNOWN), "processes");
 
 	for (process_id id = 0; id < report->tree->processes.count; id++) {
 		const struct process *process = &processes[id];
@@ -136,7 +123,7 @@ static void add_slices(struct layout *layout)
 
 	if (!vms->slice_count)
 		return;
-	uint32_t group = add_named_group(layout->bars, "Physical CPUs");
+	uint32_t group = add_group(layout->bars, NO_ID, "Physical CPUs", UNKNOWN);
 
 	for (size_t cpu = 0; cpu < vms->cpus.count; cpu++) {
 		AUTO_FREE char *name = xasprintf("CPU %zu", cpu);
@@ -153,7 +140,7 @@ static void add_bars(struct layout *layout)
 {
 	struct bars *bars = layout->bars;
 	const struct report *report = bars->report;
-	uint32_t group = add_named_group(bars, "Job");
+	uint32_t group = add_group(bars, NO_ID, "Job", UNKNOWN);
 	uint32_t job_row = add_row(layout, group, "job");
 	uint32_t path_row = add_row(layout, group, "Critical path");
 
@@ -237,13 +224,12 @@ static void heap_sift(struct layout *layout, size_t at, struct busy_lane busy)
 	heap[at] = busy;
 }
 
-static void place_on_free_lane(struct layout *layout, struct bar *bar, const struct row *row)
+static void place_on_free_lane(struct layout *layout, struct bar *bar, const struct bar_lane *row)
 {
 	size_t at = 0;
 
 	if (!layout->heap.count || layout->heap.items[0].until_ns > bar->start_ns) {
-		uint32_t lane = (uint32_t)vector_push(&layout->bars->lanes,
-						      (struct bar_lane){ row->group, row->name });
+		uint32_t lane = (uint32_t)vector_push(&layout->bars->lanes, *row);
 
 		at = vector_push(&layout->heap, (struct busy_lane){ .lane = lane });
 	}
