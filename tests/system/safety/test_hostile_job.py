@@ -160,7 +160,7 @@ shutil.copy("split", "lib.so")
 mapped = mmap.mmap(os.open("lib.so", os.O_RDONLY), 0, prot=mmap.PROT_READ | mmap.PROT_EXEC)
 os.system("mv lib.so old; {trap}")
 os.kill(recorder, signal.SIGCONT)
-os.system("./split 20")
+os.system("./split 200")
 """)
     assert report["job"]["complete"] and any(row["name"] == "heavy" for row in report["functions"])
 
@@ -171,7 +171,7 @@ def test_a_file_with_the_same_inode_number_elsewhere_is_not_read(root, sampler, 
         pytest.skip("cannot make a mount namespace")
     build_split(root)
     root.write("job.py", CALLER + f"""
-os.system("job/split 20; {swap}")
+os.system("job/split 200; {swap}")
 os.kill(recorder, signal.SIGCONT)
 """)
     inodes = root.call("unshare", "--mount", "sh", "-ec", f"""
