@@ -110,9 +110,10 @@ aarch64:
 		--toolchain $(CURDIR)/packaging/aarch64.cmake $(CMAKE_FLAGS)"
 
 # qemu-user lacks perf, ptrace and process_vm_readv. So the native build makes the files that the Arm
-# one reads, and the reader of Python's memory is left out. So are two tests that would mostly start qemu.
+# one reads, and the readers of another process's memory are left out. So are two tests that would
+# mostly start qemu.
 test-aarch64: test-build aarch64
-	cd $(BUILD)/aarch64 && $(CTEST) -E test_python
+	cd $(BUILD)/aarch64 && $(CTEST) -E 'test_(python|memory|runtime)'
 	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not timed' $(SIDE_BY_SIDE) \
 		-k 'not a_play_cut_at_every_byte and not a_cut_recording_gives' \
 		$$(sed -n 's|^[a-z]|tests/system/&|p' tests/system/on_arm.txt)

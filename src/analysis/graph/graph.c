@@ -25,14 +25,14 @@ void graph_init(struct graph *graph, const struct tree *tree, struct lanes *lane
 	vector_for_each(provider, &graph->providers)
 		if (provider->add_edges)
 			provider->add_edges(graph);
-	for (enum edge_kind kind = 0; kind < EDGE_KIND_COUNT; kind++)
+	for (int kind = 0; kind < EDGE_KIND_COUNT; kind++)
 		vector_sort(&graph->edges[kind], by_arrival);
 }
 
 void graph_deinit(struct graph *graph)
 {
 	vector_deinit(&graph->providers);
-	for (enum edge_kind kind = 0; kind < EDGE_KIND_COUNT; kind++)
+	for (int kind = 0; kind < EDGE_KIND_COUNT; kind++)
 		vector_deinit(&graph->edges[kind]);
 }
 

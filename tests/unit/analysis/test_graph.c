@@ -94,7 +94,8 @@ static void expect_path(const struct fixture *fixture, const struct piece *piece
 		assert_int_equal(segment->end_ns, piece->end_ns);
 		assert_int_equal(segment->thread, piece->lane);
 		assert_int_equal(segment->is_inferred, piece->is_inferred);
-		reached_ns = piece++->end_ns;
+		reached_ns = piece->end_ns;
+		piece += reached_ns < WALL_NS;
 	}
 	assert_int_equal(reached_ns, WALL_NS);
 }

@@ -175,7 +175,7 @@ static void its_frames_take_the_place_of_its_interpreter(void **state)
 static void a_forked_child_is_read_without_another_look(void **state)
 {
 	struct runtime_stack stack;
-	struct runtime_frame frame;
+	struct runtime_frame frame = { 0 };
 
 	assert_true(runtime_reader_read(*state, getpid(), getpid(), &stack));
 	vm.current = &outer;
