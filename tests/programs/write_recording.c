@@ -143,7 +143,7 @@ static void write_build(struct job *job, int64_t count)
 	run_children(job, count, 8);
 }
 
-static void write_crowd(struct job *job, int64_t count)
+static void write_burst(struct job *job, int64_t count)
 {
 	run_children(job, count, count);
 }
@@ -274,7 +274,7 @@ static const struct shape {
 	void (*write)(struct job *job, int64_t size);
 } shapes[] = {
 	{ "build", write_build },     /* children, eight at a time, that write to one pipe */
-	{ "crowd", write_crowd },     /* the same, all at once */
+	{ "burst", write_burst },     /* the same, all at once */
 	{ "chain", write_chain },     /* descendants, each the child of the last */
 	{ "threads", write_threads }, /* which run in turn, a hundred times round */
 	{ "argv", write_argv },	      /* its bytes; ten children inherit it */

@@ -16,7 +16,7 @@
 #define DYING_RUN_STEP_MS 10
 
 struct destination_file {
-	struct safe_path place;
+	struct safe_path location;
 	char *folder; /* its real path, or "" if it has none */
 	bool is_pending;
 	pending_list others; /* that were pending for the folder when it was last locked */
@@ -33,14 +33,14 @@ static struct error *find_place(const char *path, struct destination_file **resu
 	file->rotation.displaced_fd = -1;
 	file->folder = realpath(dirname(copy), NULL) ?: xstrdup("");
 	*result = file;
-	return safe_path_init(&file->place, path, SAFE_PATH_ENTRY, "cannot create");
+	return safe_path_init(&file->location, path, SAFE_PATH_ENTRY, "cannot create");
 }
 
 static void file_destroy(struct destination_file *file)
 {
 	if (!file)
 		return;
-	safe_path_deinit(&file->place);
+	safe_path_deinit(&file->location);
 	close_at(&file->rotation.displaced_fd);
 	pending_list_deinit(&file->others);
 	free(file->folder);
@@ -50,7 +50,7 @@ static void file_destroy(struct destination_file *file)
 
 static int lock_folder(struct destination_file *file)
 {
-	int lock = rotation_lock(file->place.folder);
+	int lock = rotation_lock(file->location.folder);
 
 	pending_list_deinit(&file->others);
 	file->others = pending_list_of(file->folder, false);
@@ -60,7 +60,7 @@ static int lock_folder(struct destination_file *file)
 /* A file under the name that was asked for is rotated, but one under a numbered name is left. */
 static bool is_taken(const struct destination_file *file, const char *name, bool may_rotate)
 {
-	int folder = file->place.folder;
+	int folder = file->location.folder;
 
 	vector_for_each(pending, &file->others)
 		if (!strcmp(pending->name, name) && (pending->state == PENDING_LIVE || !may_rotate))
@@ -72,14 +72,14 @@ static bool is_taken(const struct destination_file *file, const char *name, bool
 /* Changes the name of the place, and `*path` unless that is NULL. */
 static void take_numbered_name(struct destination_file *file, char **path)
 {
-	AUTO_FREE char *plain = file->place.name;
+	AUTO_FREE char *plain = file->location.name;
 	int number = 1;
 
-	file->place.name = NULL;
+	file->location.name = NULL;
 	do {
-		free(file->place.name);
-		file->place.name = rotation_numbered(plain, ++number);
-	} while (number < MAX_NUMBERED_NAMES && is_taken(file, file->place.name, false));
+		free(file->location.name);
+		file->location.name = rotation_numbered(plain, ++number);
+	} while (number < MAX_NUMBERED_NAMES && is_taken(file, file->location.name, false));
 	if (path) {
 		AUTO_FREE char *asked = *path;
 
@@ -89,31 +89,31 @@ static void take_numbered_name(struct destination_file *file, char **path)
 
 static int create_in_place(struct destination_file *file)
 {
-	const struct safe_path *place = &file->place;
+	const struct safe_path *location = &file->location;
 
-	if (!rotation_begin(&file->rotation, place))
+	if (!rotation_begin(&file->rotation, location))
 		return -1;
-	int fd = recording_create_locked(place);
+	int fd = recording_create_locked(location);
 	int cause = errno;
 
 	if (fd < 0 && file->rotation.has_renamed && cause != EEXIST)
-		rotation_undo(&file->rotation, place);
+		rotation_undo(&file->rotation, location);
 	errno = cause;
 	return fd;
 }
 
 static int create_pending(struct destination_file *file)
 {
-	pending_remove_replaced(&file->others, file->place.name);
-	int fd = pending_create(file->folder, file->place.name, &file->pending_path);
+	pending_remove_replaced(&file->others, file->location.name);
+	int fd = pending_create(file->folder, file->location.name, &file->pending_path);
 
-	return fd >= 0 ? fd : safe_path_open_nameless(&file->place);
+	return fd >= 0 ? fd : safe_path_open_nameless(&file->location);
 }
 
 /* The job may yet make room for a pending one. */
-static bool can_write_in(const struct safe_path *place, bool is_pending)
+static bool can_write_in(const struct safe_path *location, bool is_pending)
 {
-	AUTO_CLOSE int trial = safe_path_open_nameless(place);
+	AUTO_CLOSE int trial = safe_path_open_nameless(location);
 
 	if (trial < 0)
 		return is_pending && (errno == ENOSPC || errno == EDQUOT);
@@ -128,7 +128,7 @@ static int lock_and_choose_name(struct destination *destination)
 	for (int ms = 0;; ms += DYING_RUN_STEP_MS) {
 		int lock = lock_folder(file);
 
-		if (!is_taken(file, file->place.name, true))
+		if (!is_taken(file, file->location.name, true))
 			return lock;
 		if (ms >= DYING_RUN_MS) {
 			take_numbered_name(file, &destination->path);
@@ -161,7 +161,7 @@ static struct error *create_file(struct destination *destination, bool is_pendin
 
 	if (error)
 		return error;
-	if (!can_write_in(&file->place, is_pending))
+	if (!can_write_in(&file->location, is_pending))
 		return error_from_errno(errno, "cannot create %s", destination->path);
 	AUTO_CLOSE int lock = lock_and_choose_name(destination);
 
@@ -170,7 +170,8 @@ static struct error *create_file(struct destination *destination, bool is_pendin
 	if (destination->fd < 0)
 		return error_from_errno(errno, "cannot create %s", destination->path);
 	fstat(destination->fd, &file->written);
-	fstatat(file->place.folder, file->place.name, &file->place.status, AT_SYMLINK_NOFOLLOW);
+	fstatat(file->location.folder, file->location.name, &file->location.status,
+		AT_SYMLINK_NOFOLLOW);
 	return NULL;
 }
 
@@ -180,11 +181,11 @@ bool destination_is_stdout(const char *path)
 }
 
 /* Signals are blocked by now, so we cannot wait for a FIFO's reader without end. */
-static int open_for_writing(const struct safe_path *place)
+static int open_for_writing(const struct safe_path *location)
 {
 	int fd;
 
-	for (int tries = 0; (fd = safe_path_open(place, O_NONBLOCK)) < 0; tries++) {
+	for (int tries = 0; (fd = safe_path_open(location, O_NONBLOCK)) < 0; tries++) {
 		if (errno != ENXIO || tries == 200)
 			return -1;
 		usleep(10000);
@@ -269,16 +270,16 @@ static bool install_pending(const struct destination_file *near, const struct pe
 	/* That it was not found locked may mean only that we could not tell. */
 	if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB))
 		return false;
-	struct destination_file file = { { near->place.folder, xstrdup(pending->name) },
+	struct destination_file file = { { near->location.folder, xstrdup(pending->name) },
 					 near->folder,
 					 .others = near->others };
 
 	if (pending->state == PENDING_OUTDATED ||
-	    recording_is_locked(file.place.folder, pending->name))
+	    recording_is_locked(file.location.folder, pending->name))
 		take_numbered_name(&file, NULL);
-	bool is_installed = rotation_install(fd, &file.place);
+	bool is_installed = rotation_install(fd, &file.location);
 
-	free(file.place.name);
+	free(file.location.name);
 	return is_installed;
 }
 
@@ -318,32 +319,32 @@ static bool is_deleted(int fd)
 /* As after `rm -rf build && mkdir build`. */
 static void follow_remade_folder(struct destination_file *file)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", file->folder, file->place.name);
-	struct safe_path place;
+	AUTO_FREE char *path = xasprintf("%s/%s", file->folder, file->location.name);
+	struct safe_path location;
 
-	if (!is_deleted(file->place.folder))
+	if (!is_deleted(file->location.folder))
 		return;
-	struct error *error = safe_path_init(&place, path, SAFE_PATH_ENTRY, "cannot find");
+	struct error *error = safe_path_init(&location, path, SAFE_PATH_ENTRY, "cannot find");
 
-	safe_path_deinit(error ? &place : &file->place);
+	safe_path_deinit(error ? &location : &file->location);
 	if (!error)
-		file->place = place;
+		file->location = location;
 	error_destroy(error);
 }
 
 /* A run by another user, or in another container, could not see that ours was pending. */
 static bool was_taken_meanwhile(const struct destination_file *file)
 {
-	const struct safe_path *place = &file->place;
+	const struct safe_path *location = &file->location;
 	char magic[FILE_MAGIC_SIZE];
 	struct stat there;
 
-	if (fstatat(place->folder, place->name, &there, AT_SYMLINK_NOFOLLOW) ||
-	    !S_ISREG(there.st_mode) || is_same_file(&there, &place->status) ||
+	if (fstatat(location->folder, location->name, &there, AT_SYMLINK_NOFOLLOW) ||
+	    !S_ISREG(there.st_mode) || is_same_file(&there, &location->status) ||
 	    timespec_ns(there.st_mtim) < timespec_ns(file->written.st_mtim))
 		return false;
-	AUTO_CLOSE int fd =
-		openat(place->folder, place->name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	AUTO_CLOSE int fd = openat(location->folder, location->name,
+				   O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 
 	return fd < 0 || (read(fd, magic, sizeof(magic)) == sizeof(magic) &&
 			  !memcmp(magic, FILE_MAGIC, sizeof(magic)));
@@ -356,11 +357,11 @@ static struct error *install(struct destination *destination)
 	bool is_replaced = was_taken_meanwhile(file);
 
 	install_abandoned(file);
-	if (is_replaced || recording_is_locked(file->place.folder, file->place.name))
+	if (is_replaced || recording_is_locked(file->location.folder, file->location.name))
 		take_numbered_name(file, &destination->path);
-	if (!rotation_install(destination->fd, &file->place))
+	if (!rotation_install(destination->fd, &file->location))
 		return error_from_errno(errno, "cannot save %s", destination->path);
-	fstatat(file->place.folder, file->place.name, &file->written, AT_SYMLINK_NOFOLLOW);
+	fstatat(file->location.folder, file->location.name, &file->written, AT_SYMLINK_NOFOLLOW);
 	return NULL;
 }
 
@@ -373,7 +374,7 @@ struct error *destination_keep(struct destination *destination, warning_handler 
 	follow_remade_folder(file);
 	AUTO_CLOSE int lock = lock_folder(file);
 
-	if (!file->is_pending && is_taken(file, file->place.name, false))
+	if (!file->is_pending && is_taken(file, file->location.name, false))
 		return error_create(ERROR_SYSTEM, "cannot save %s: another file has replaced it",
 				    destination->path);
 	AUTO_FREE char *promised = xstrdup(destination->path);
@@ -397,7 +398,7 @@ void destination_discard(struct destination *destination)
 	if (file && file->pending_path)
 		pending_remove(file->pending_path);
 	else if (file && !file->is_pending && destination_is_there(destination))
-		rotation_undo(&file->rotation, &file->place);
+		rotation_undo(&file->rotation, &file->location);
 }
 
 bool destination_is_there(const struct destination *destination)
@@ -406,6 +407,6 @@ bool destination_is_there(const struct destination *destination)
 	struct stat there;
 
 	return file &&
-	       !fstatat(file->place.folder, file->place.name, &there, AT_SYMLINK_NOFOLLOW) &&
+	       !fstatat(file->location.folder, file->location.name, &there, AT_SYMLINK_NOFOLLOW) &&
 	       is_same_file(&there, &file->written);
 }

@@ -116,11 +116,11 @@ static bool is_in_memory(int fd)
 
 static int create_at(const char *path, bool needs_disk)
 {
-	AUTO(safe_path_deinit) struct safe_path place;
-	struct error *error = safe_path_init(&place, path, SAFE_PATH_ENTRY, "cannot create");
-	int fd = error || (needs_disk && is_in_memory(place.folder))
+	AUTO(safe_path_deinit) struct safe_path location;
+	struct error *error = safe_path_init(&location, path, SAFE_PATH_ENTRY, "cannot create");
+	int fd = error || (needs_disk && is_in_memory(location.folder))
 			 ? -1
-			 : recording_create_locked(&place);
+			 : recording_create_locked(&location);
 
 	error_destroy(error);
 	if (fd >= 0 && !recording_has_room(fd))

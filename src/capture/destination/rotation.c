@@ -15,9 +15,10 @@ static int open_entry(int folder, const char *name)
 	return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 }
 
-int recording_create_locked(const struct safe_path *place)
+int recording_create_locked(const struct safe_path *location)
 {
-	int fd = openat(place->folder, place->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int fd = openat(location->folder, location->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+			0600);
 
 	/* This cannot wait long: only recording_is_locked() can hold it yet. */
 	if (fd >= 0)
@@ -60,42 +61,43 @@ bool recording_has_room(int fd)
 	       !lseek(fd, 0, SEEK_SET);
 }
 
-bool rotation_begin(struct rotation *rotation, const struct safe_path *place)
+bool rotation_begin(struct rotation *rotation, const struct safe_path *location)
 {
-	AUTO_FREE char *old = xasprintf("%s" OLD_SUFFIX, place->name);
+	AUTO_FREE char *old = xasprintf("%s" OLD_SUFFIX, location->name);
 
-	rotation->displaced_fd = open_entry(place->folder, old);
-	rotation->has_renamed = !renameat(place->folder, place->name, place->folder, old);
+	rotation->displaced_fd = open_entry(location->folder, old);
+	rotation->has_renamed = !renameat(location->folder, location->name, location->folder, old);
 	return rotation->has_renamed || errno == ENOENT;
 }
 
-void rotation_undo(struct rotation *rotation, const struct safe_path *place)
+void rotation_undo(struct rotation *rotation, const struct safe_path *location)
 {
-	AUTO_FREE char *old = xasprintf("%s" OLD_SUFFIX, place->name);
+	AUTO_FREE char *old = xasprintf("%s" OLD_SUFFIX, location->name);
 
 	if (!rotation->has_renamed)
-		unlinkat(place->folder, place->name, 0);
-	else if (!renameat(place->folder, old, place->folder, place->name) &&
+		unlinkat(location->folder, location->name, 0);
+	else if (!renameat(location->folder, old, location->folder, location->name) &&
 		 rotation->displaced_fd >= 0)
-		(void)!safe_path_link_or_copy(place, old, rotation->displaced_fd);
+		(void)!safe_path_link_or_copy(location, old, rotation->displaced_fd);
 	close_at(&rotation->displaced_fd);
 }
 
-bool rotation_install(int fd, const struct safe_path *place)
+bool rotation_install(int fd, const struct safe_path *location)
 {
 	AUTO_FREE char *temporary = safe_path_temporary_name();
 	struct rotation rotation = { .displaced_fd = -1 };
 
-	if (!safe_path_link_or_copy(place, temporary, fd))
+	if (!safe_path_link_or_copy(location, temporary, fd))
 		return false;
-	bool is_installed = rotation_begin(&rotation, place) &&
-			    !renameat(place->folder, temporary, place->folder, place->name);
+	bool is_installed =
+		rotation_begin(&rotation, location) &&
+		!renameat(location->folder, temporary, location->folder, location->name);
 	int cause = errno;
 
 	if (!is_installed && rotation.has_renamed)
-		rotation_undo(&rotation, place);
+		rotation_undo(&rotation, location);
 	if (!is_installed)
-		unlinkat(place->folder, temporary, 0);
+		unlinkat(location->folder, temporary, 0);
 	close_at(&rotation.displaced_fd);
 	errno = cause;
 	return is_installed;

@@ -9,7 +9,7 @@
 #define OLD_SUFFIX ".old"
 
 /* A run holds a lock on its recording for as long as it lives. The first is as open(). */
-int recording_create_locked(const struct safe_path *place);
+int recording_create_locked(const struct safe_path *location);
 bool recording_is_locked(int folder, const char *name);
 
 /* Keeps runs from rotating each other's files until it is closed. It does not wait long. */
@@ -26,10 +26,10 @@ struct rotation {
 	int displaced_fd; /* what was NAME.old, or -1 */
 };
 
-/* Frees the place's name. These leave the cause of a failure in errno. */
-MUST_USE bool rotation_begin(struct rotation *rotation, const struct safe_path *place);
+/* Frees the location's name. These leave the cause of a failure in errno. */
+MUST_USE bool rotation_begin(struct rotation *rotation, const struct safe_path *location);
 /* Removes what now has the name, and puts the earlier files back. */
-void rotation_undo(struct rotation *rotation, const struct safe_path *place);
+void rotation_undo(struct rotation *rotation, const struct safe_path *location);
 
 /* Gives the name to a finished file from anywhere. Nothing is rotated unless that works. */
-MUST_USE bool rotation_install(int fd, const struct safe_path *place);
+MUST_USE bool rotation_install(int fd, const struct safe_path *location);

@@ -20,11 +20,12 @@ bool path_suits_preload(const char *path)
 /* Root loads code from here by its path, so no other user may be able to swap a part of that. */
 bool cache_is_ours_alone(const char *path)
 {
-	AUTO(safe_path_deinit) struct safe_path place;
-	struct error *error = safe_path_init(&place, path, SAFE_PATH_ENTRY, "cannot use");
-	const struct stat *status = &place.status;
+	AUTO(safe_path_deinit) struct safe_path location;
+	struct error *error = safe_path_init(&location, path, SAFE_PATH_ENTRY, "cannot use");
+	const struct stat *status = &location.status;
 	bool is_ours = !error && S_ISDIR(status->st_mode) && status->st_uid == geteuid() &&
-		       !(status->st_mode & (S_IWGRP | S_IWOTH)) && (geteuid() || !place.is_exposed);
+		       !(status->st_mode & (S_IWGRP | S_IWOTH)) &&
+		       (geteuid() || !location.is_exposed);
 
 	error_destroy(error);
 	return is_ours;

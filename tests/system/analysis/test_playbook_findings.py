@@ -99,11 +99,11 @@ def test_more_forks_are_no_remedy_if_the_cores_are_busy(anywhere, seen, busy, co
     ("a b c d", 1, 0, {"too_many_forks": 400}), ("a b c d", 1, 534, {}),
     ("a b", 2, 0, {"oversubscribed": 400})])
 def test_too_many_forks_replaces_oversubscribed(anywhere, seen, hosts, each, startup, expected):
-    def crowd(worker):
+    def crunch(worker):
         worker.wait(*[worker.fork("crunch").share(16, running=25, queued=25).exit()
                       for _ in range(each)])
 
-    report = Playbook(seen, startup).play(hosts, Task("Crunch", crowd)).report(anywhere)
+    report = Playbook(seen, startup).play(hosts, Task("Crunch", crunch)).report(anywhere)
     assert costs(report) == expected
     assert report["playbook"]["runqueue_ns"] == 4 * 400 * MS
     if "too_many_forks" in expected:

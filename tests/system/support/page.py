@@ -94,8 +94,8 @@ class Page:
         return self.each(f"{section} canvas", "e.toDataURL()")
 
     def check_quiet(self):
-        troubles = "Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded"
+        problems = "Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded"
         events = self.browser.events
-        assert [event for event in events if event["method"] in troubles] == []
+        assert [event for event in events if event["method"] in problems] == []
         assert {event["params"]["request"]["url"] for event in events
                 if event["method"] == "Network.requestWillBeSent"} <= {self.path.as_uri()}
