@@ -4,13 +4,12 @@ import errno
 import os
 import shutil
 import signal
-import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness import BUILD, MS, PERFMON_HELPS, USER, recorder_of, state_of, wait_until
-from waits import DECOY, MOST_OF_THE_WORK, WORK_MS, tcp_pair
+from waits import DECOY, MOST_OF_THE_WORK, WORK_MS, each_socket
 
 
 @pytest.fixture(params=["auto", "bpf"])
@@ -43,7 +42,7 @@ def test_so_it_is_in_another_users_job(bpf, timing):
         "output": USER, "longpole.data": USER}
 
 
-@pytest.mark.parametrize("make_pair", [socket.socketpair, tcp_pair], ids=["unix", "tcp"])
+@each_socket
 def test_a_server_in_the_job_is_blamed_for_its_clients_wait(bpf, flags, make_pair):
     near, far = make_pair()
     with near, far:

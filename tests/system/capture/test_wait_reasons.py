@@ -3,20 +3,19 @@
 import ctypes
 import errno
 import os
-import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import IN_GUEST, MS, PYTHON, TIMEOUT, state_of, wait_until
-from waits import DECOY, MOST_OF_THE_WORK, WORK_MS, tcp_pair
+from waits import DECOY, MOST_OF_THE_WORK, WORK_MS, each_socket, tcp_pair
 
 ALONE = ["-q", "--capture", "bpf"]
 CLONE_NEWNET = 0x40000000
 
 
-@pytest.mark.parametrize("make_pair", [socket.socketpair, tcp_pair], ids=["unix", "tcp"])
+@each_socket
 def test_a_daemon_outside_the_job_is_named_and_not_recorded(bpf, make_pair):
     near, far = make_pair()
     with near, far:

@@ -2,6 +2,7 @@
 
 import socket
 
+import pytest
 from harness import MS
 
 WORK_MS = 300
@@ -14,3 +15,9 @@ def tcp_pair():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         near = socket.create_connection(listener.getsockname())
         return near, listener.accept()[0]
+
+
+# Beside other traffic, the kernel can deliver a loopback packet outside its sender's own call.
+each_socket = pytest.mark.parametrize("make_pair", [
+    pytest.param(socket.socketpair, id="unix"),
+    pytest.param(tcp_pair, id="tcp", marks=pytest.mark.timed)])
