@@ -13,7 +13,16 @@ from bench.cgroup_tree import own_cgroup, perf_hierarchy
 pytest.register_assert_rewrite("agents", "figures", "harness", "page", "playbooks", "profiles")
 
 from arm import ARM_BUILD, substitute_readers  # noqa: E402
-from harness import BUILD, IN_GUEST, IS_ROOT, SOURCE, USER, Shell, make_user_directory  # noqa: E402
+from harness import (  # noqa: E402
+    BUILD,
+    IN_GUEST,
+    IS_ROOT,
+    NO_LEAK_CHECK,
+    SOURCE,
+    USER,
+    Shell,
+    make_user_directory,
+)
 from page import Page  # noqa: E402
 from playbooks import Ansible  # noqa: E402
 from terminal import Terminal  # noqa: E402
@@ -77,6 +86,11 @@ def shell(request, anywhere):
     elif not IN_GUEST:  # where the kernel itself refuses
         anywhere.perf_errno = errno.EPERM
     return anywhere
+
+
+@pytest.fixture
+def no_leak_check(anywhere):
+    anywhere.environment |= NO_LEAK_CHECK
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from harness import (
     BUILD,
     MIB,
     MS,
+    NO_LEAK_CHECK,
     PYTHON,
     TIMEOUT,
     only_in_guest,
@@ -20,8 +21,6 @@ from harness import (
 )
 
 ALONE = ["-q", "--capture", "ptrace"]
-# For a sanitized longpole that cannot use ptrace on itself, as LeakSanitizer must.
-NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 
 @pytest.fixture(scope="session", autouse=True)

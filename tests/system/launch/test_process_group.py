@@ -9,6 +9,8 @@ import pytest
 from harness import PYTHON, TIMEOUT, children_of, name_of, need, state_of, wait_until
 from terminal import Terminal
 
+pytestmark = pytest.mark.usefixtures("no_leak_check")
+
 # Neither `sh` nor its server holds our pipes, so only a signal can end the server.
 CLEANS_UP = "trap 'kill -- -$$' EXIT; sleep 100 >/dev/null 2>&1 & echo $! >server"
 FAMILY = "sleep 100 & echo $$ $! >pids; wait"

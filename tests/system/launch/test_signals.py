@@ -6,7 +6,8 @@ import signal
 import pytest
 from harness import PYTHON, TIMEOUT, state_of, wait_until
 
-pytestmark = pytest.mark.parametrize("shell", ["perf", "no-perf", "ptrace"], indirect=True)
+pytestmark = [pytest.mark.parametrize("shell", ["perf", "no-perf", "ptrace"], indirect=True),
+              pytest.mark.usefixtures("no_leak_check")]
 
 # Counts one signal until it is told to stop by another, which is sent later.
 COUNTER = """

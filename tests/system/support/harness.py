@@ -21,6 +21,9 @@ PYTHON = "/usr/bin/python3"
 # Above 2, Debian's kernel refuses perf even to CAP_PERFMON.
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 PERFMON_HELPS = not PARANOID.exists() or int(PARANOID.read_text()) <= 2
+# LeakSanitizer stops an exiting process with ptrace. It fails where ptrace is taken or refused, and
+# hangs if a SIGCONT cancels that stop.
+NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}
 MS = 1_000_000
 MIB = 1 << 20
 # Only so that a hang fails: no test measures speed.

@@ -4,7 +4,7 @@ import os
 import pty
 import select
 
-from harness import TIMEOUT, processes_in, wait_until
+from harness import NO_LEAK_CHECK, TIMEOUT, processes_in, wait_until
 
 
 class Terminal:
@@ -13,7 +13,9 @@ class Terminal:
         if not self.pid:
             os.chdir(shell.directory)
             argv = shell.argv(*command)
-            os.execve(argv[0], argv, shell.environment | {"PS1": "ready>", "TERM": "xterm"})
+            # Hanging up sends SIGCONT.
+            variables = NO_LEAK_CHECK | {"PS1": "ready>", "TERM": "xterm"}
+            os.execve(argv[0], argv, shell.environment | variables)
         self.directory = shell.directory
         self.unread = b""
 
