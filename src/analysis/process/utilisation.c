@@ -43,6 +43,24 @@ static void spread(struct utilisation *utilisation, const struct activity *activ
 	}
 }
 
+/* A reading from before a process's first switch can hold time that the switches count again. */
+static void fit_to_accounts(struct utilisation *utilisation, const struct tree *tree)
+{
+	int64_t whole_ns = 0, sum_ns = 0;
+
+	vector_for_each(process, &tree->processes) {
+		if (!is_known(process->own.cpu_ns))
+			return;
+		whole_ns = add_known(whole_ns,
+				     add_known(process->own.cpu_ns, process->unattributed_cpu_ns));
+	}
+	for (int i = 0; i < utilisation->count; i++)
+		sum_ns = add_known(sum_ns, utilisation->intervals[i].cpu_ns);
+	for (int i = 0; i < utilisation->count && sum_ns > whole_ns; i++)
+		utilisation->intervals[i].cpu_ns =
+			scale64(utilisation->intervals[i].cpu_ns, whole_ns, sum_ns);
+}
+
 void utilisation_init(struct utilisation *utilisation, const struct timeline *timeline,
 		      int64_t wall_ns)
 {
@@ -74,6 +92,7 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 
 		spread(utilisation, &life, timeline->tree, wall_ns);
 	}
+	fit_to_accounts(utilisation, timeline->tree);
 }
 
 int64_t utilisation_wall_share(const struct utilisation *utilisation, const struct process *process,
