@@ -15,7 +15,7 @@ PYTHON = /usr/bin/python3
 PYTEST = env --default-signal=HUP,INT,QUIT -u PYTHONDONTWRITEBYTECODE LONGPOLE_BUILD=$(BUILD) \
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 # Many tests mostly wait.
-SIDE_BY_SIDE = -n $$((2 * $(JOBS)))
+SIDE_BY_SIDE = -n $$(($(JOBS) + 1))
 CTEST = ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 

@@ -75,7 +75,7 @@ def test_a_busy_helper_that_is_killed_and_waited_for_is_not_blamed(bpf, flags):
 
 def test_a_process_that_dies_of_a_signal_leads_to_the_sender(bpf, flags, timing):
     report = bpf.record("timeout", "0.2", "decoy", "burn", "60000", flags=flags, status=124)
-    assert report.path_ns(inferred=True) == 0
+    assert report.path_ns(inferred=True) == 0, (report["critical_path"], report["gaps"])
     with timing:
         assert report.path_ns_of("timeout 0.2", reason="timer") > 150 * MS
 
@@ -239,5 +239,5 @@ def test_nothing_stays_loaded_after_kill_9(bpf):
     run.kill()
     run.wait()
     wait_until(lambda: not programs & loaded())
-    assert state_of(job) == "S"
+    wait_until(lambda: state_of(job) == "S")
     run.stdin.close()

@@ -28,8 +28,8 @@ def kill_named(shell, name, send=os.killpg):
     run = start_named(shell, name)
     recorder = recorder_of(run)
     send(run.pid, signal.SIGKILL)
-    run.communicate(timeout=TIMEOUT)
     wait_until(lambda: state_of(recorder) in (None, "Z"))
+    run.communicate(timeout=TIMEOUT)  # only now, since it lets the job end
 
 
 def in_mount_namespace(shell, setup, *command):

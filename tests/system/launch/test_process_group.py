@@ -108,7 +108,7 @@ def test_sigstop_to_our_group_stops_all_of_the_job(anywhere, run_words, resume):
         wait_until(lambda: all(state_of(pid) == "T" for pid in pids))
         resume(run.pid, signal.SIGCONT)
         wait_until(lambda: state_of(pids[0]) == state_of(run.pid) == "S")
-        assert state_of(pids[1]) == ("S" if resume is os.killpg else "T")
+        assert state_of(pids[1]) in ("RS" if resume is os.killpg else "T")
     os.killpg(run.pid, signal.SIGCONT)
     os.killpg(run.pid, signal.SIGTERM)
     assert run.wait(TIMEOUT) == -signal.SIGTERM

@@ -69,7 +69,7 @@ def test_the_job_outlives_each_helper(anywhere, name):
                                     if name_of(pid) == name])
     os.kill(helper, signal.SIGKILL)
     wait_until(lambda: state_of(watcher) is None)
-    assert state_of(job) == "S"
+    wait_until(lambda: state_of(job) == "S")
     run.terminate()
     assert run.wait(TIMEOUT) == -signal.SIGTERM
 
