@@ -47,6 +47,7 @@ static __always_inline struct kernel_member *join(struct task_struct *task)
 	member->pid = tid_at_level(task->group_leader, member->namespace_level);
 	member->inherited_rss_pages = (__s64)task->signal->maxrss;
 	member->is_root = 0;
+	member->cpu_at_switch_out_ns = (__s64)task->se.sum_exec_runtime;
 	member->global_tid = task->pid;
 	send_found(task, member, parent ? parent->pid : 0, time_ns);
 	if (task->flags & PF_EXITING)

@@ -84,6 +84,7 @@ int job_exec(const __u64 *arguments)
 		return 0;
 	__u64 size = task->mm->arg_end - task->mm->arg_start;
 
+	report_missed_switch_in(task, member, now_ns());
 	if (size <= 256 || size > 1 << 20)
 		send_exec(task, member, size, 256);
 	else if (size <= 4 << 10)
@@ -106,10 +107,12 @@ SEC("tp_btf/sched_process_exit")
 int job_exit(const __u64 *arguments)
 {
 	struct task_struct *task = (struct task_struct *)arguments[0];
-	const struct kernel_member *member = member_of(task);
+	struct kernel_member *member = member_of(task);
 
-	if (member)
-		send_accounts(task, member, KERNEL_EXIT, now_ns());
+	if (!member)
+		return 0;
+	report_missed_switch_in(task, member, now_ns());
+	send_accounts(task, member, KERNEL_EXIT, now_ns());
 	return 0;
 }
 
@@ -148,9 +151,10 @@ int job_switch(const __u64 *arguments)
 
 	if (next && !is_replaced_by_exec(to, next))
 		switch_in(next, time_ns);
-	if (prev && !is_replaced_by_exec(from, prev))
-		switch_out(from, prev, is_preempted ? 0 : state_on_leaving(from, arguments),
-			   time_ns);
+	if (!prev || is_replaced_by_exec(from, prev))
+		return 0;
+	report_missed_switch_in(from, prev, time_ns);
+	switch_out(from, prev, is_preempted ? 0 : state_on_leaving(from, arguments), time_ns);
 	return 0;
 }
 

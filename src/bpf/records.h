@@ -179,9 +179,10 @@ static __always_inline void send_block(struct task_struct *task, const struct ke
 	end_record(block, sizeof(*block));
 }
 
-static __always_inline void switch_out(struct task_struct *task, const struct kernel_member *member,
+static __always_inline void switch_out(struct task_struct *task, struct kernel_member *member,
 				       __u32 state, __s64 time_ns)
 {
+	member->cpu_at_switch_out_ns = (__s64)task->se.sum_exec_runtime;
 	if (state & TASK_DEAD) {
 		send_accounts(task, member, KERNEL_DEATH, time_ns);
 	} else if (state) {
@@ -205,4 +206,18 @@ static __always_inline void switch_in(struct kernel_member *member, __s64 time_n
 		end_record(run, sizeof(*run));
 	}
 	member->wake.waker = WAKER_UNSEEN;
+	member->cpu_at_switch_out_ns = KERNEL_ON_CPU;
+}
+
+/*
+ * For the current thread. It may have come on to the CPU before it was a member, or in a switch for
+ * which the kernel ran no program. The CPU time that it has gained tells when.
+ */
+static __always_inline void report_missed_switch_in(const struct task_struct *task,
+						    struct kernel_member *member, __s64 time_ns)
+{
+	__s64 gained_ns = (__s64)task->se.sum_exec_runtime - member->cpu_at_switch_out_ns;
+
+	if (member->cpu_at_switch_out_ns != KERNEL_ON_CPU)
+		switch_in(member, time_ns - gained_ns);
 }

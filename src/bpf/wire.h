@@ -129,6 +129,8 @@ struct kernel_block {
 	__u64 registers[KERNEL_REGISTERS];
 };
 
+#define KERNEL_ON_CPU (-1)
+
 /* What is kept with each thread of the job. Having one is what makes a thread part of it. */
 struct kernel_member {
 	__s32 tid;
@@ -137,5 +139,6 @@ struct kernel_member {
 	__u16 namespace_level;
 	__u16 is_root; /* it is to join when the iterator next runs, not at an exec */
 	__s64 inherited_rss_pages;
+	__s64 cpu_at_switch_out_ns; /* or KERNEL_ON_CPU, if it has been reported as running since */
 	struct kernel_wake wake;
 };

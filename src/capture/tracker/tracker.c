@@ -336,7 +336,7 @@ void tracker_start_root(struct tracker *tracker, pid_t pid, struct bytes argv, b
 	tracker_begin_exec(tracker, root, argv, is_setuid);
 	root->is_followed = is_followed;
 	root->thread_count = is_followed;
-	/* BPF will see it come on to a CPU, but perf starts only at its exec. */
+	/* BPF will say when it came on to a CPU, but perf starts only at its exec. */
 	started.sched.state = tracker->sources & CAPTURE_BPF ? SCHED_RUNNABLE : SCHED_RUNNING;
 	if (is_followed)
 		tracker_emit(tracker, &started);

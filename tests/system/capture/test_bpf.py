@@ -52,6 +52,11 @@ def test_a_server_in_the_job_is_blamed_for_its_clients_wait(bpf, flags, make_pai
     assert blamed_ns(report, "slow server") > MOST_OF_THE_WORK, report
 
 
+def test_the_first_process_is_running_before_its_first_switch(bpf, flags):
+    report = bpf.record("workload", "burn", "5", flags=flags)
+    assert report.path_ns(state="running") >= 4 * MS, report
+
+
 def test_the_threads_that_hold_a_mutex_are_blamed(bpf, flags):
     holders = bpf.run("waits", "mutex", str(WORK_MS), flags=flags).stdout.split()
     report = bpf.report()

@@ -17,7 +17,5 @@ def tcp_pair():
         return near, listener.accept()[0]
 
 
-# Beside other traffic, the kernel can deliver a loopback packet outside its sender's own call.
-each_socket = pytest.mark.parametrize("make_pair", [
-    pytest.param(socket.socketpair, id="unix"),
-    pytest.param(tcp_pair, id="tcp", marks=pytest.mark.timed)])
+each_socket = pytest.mark.parametrize("make_pair", [socket.socketpair, tcp_pair],
+                                      ids=["unix", "tcp"])
