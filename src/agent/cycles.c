@@ -179,36 +179,36 @@ static void apply_item(struct cycles *cycles, struct outcome_item item, struct c
 	int64_t *plain = cycles->metrics.plain;
 
 	switch (item.kind) {
-	case OUTCOME_BEGUN:
+	case WINDOW_BEGUN:
 		break;
-	case OUTCOME_MISSED:
+	case WINDOW_MISSED:
 		plain[METRIC_MISSED]++;
 		break;
-	case OUTCOME_SAVED:
+	case WINDOW_SAVED:
 		result->is_saved = true;
 		break;
-	case OUTCOME_FAILURE:
+	case WINDOW_FAILURE:
 		result->failure = result->failure ?: failure_from(item.text);
 		break;
-	case OUTCOME_EVENT:
+	case WINDOW_EVENT:
 		apply_event(cycles, item.text);
 		break;
-	case OUTCOME_SAMPLED:
+	case WINDOW_SAMPLED:
 		plain[METRIC_SAMPLED] += item.amount;
 		break;
-	case OUTCOME_SAMPLES:
+	case WINDOW_SAMPLES:
 		plain[METRIC_SAMPLES] += item.amount;
 		break;
-	case OUTCOME_CGROUP_CPU:
+	case WINDOW_CGROUP_CPU:
 		metrics_add_sampled_cpu(&cycles->metrics, item.text, item.amount);
 		break;
-	case OUTCOME_REQUEST:
+	case WINDOW_REQUEST:
 		push_queue_add(cycles->pushes, item.text);
 		break;
-	case OUTCOME_PEAK_RSS:
+	case WINDOW_PEAK_RSS:
 		plain[METRIC_WINDOW_MEMORY] = item.amount;
 		break;
-	case OUTCOME_DONE:
+	case WINDOW_DONE:
 		cycles->windows_cpu_ns += item.amount;
 		result->is_done = true;
 		break;

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/core.h"
+#include "model/call.h"
 
 /*
  * Threads get tracks of our own, from 1, because the kernel reuses its ids. A process is named by
@@ -38,11 +39,12 @@ enum event_kind {
 	EVENT_THREAD_END,
 	EVENT_SCHED,
 	EVENT_WAIT,	    /* entered a call that waits, or left it (WAIT_UNKNOWN) */
-	EVENT_SEEN_WAITING, /* was found waiting by a scan */
+	EVENT_SEEN_WAITING, /* a scan found it in a wait, which lasts until it next gains CPU time
+			     */
 	EVENT_FORK,	    /* returned from fork, vfork or posix_spawn */
 	EVENT_REAP,	    /* reaped a child; on TRACK_JOB if the recorder did */
 
-	EVENT_KILL, /* sent a process a signal that asks it to end */
+	EVENT_KILL, /* sent a process a signal */
 
 	/* On the track of the process that said so. The text is a list of attributes. */
 	EVENT_SPAN_BEGIN, /* of one that has ended, it opens it again */
@@ -97,6 +99,16 @@ enum event_kind {
 	/* The last EVENT_EXEC began no program: it failed, or only named a fork found by a scan. */
 	EVENT_NO_EXEC,
 
+	/*
+	 * Objects are numbered from 1, on TRACK_JOB, and each is defined before its first use. The
+	 * text is its path or address. That may come only with a later definition.
+	 */
+	EVENT_OBJECT,
+	/* On a waiter's track. All of one time are one list. The text names an outsider. */
+	EVENT_PEER,
+	EVENT_CALLS,	    /* the last of these calls returned just now */
+	EVENT_THREAD_USAGE, /* of a thread that has siblings, and whose switches are unknown */
+
 	EVENT_KIND_END
 };
 
@@ -137,9 +149,9 @@ enum wait_reason {
 };
 
 enum fork_call {
-	CALL_FORK,
-	CALL_VFORK,
-	CALL_POSIX_SPAWN,
+	FORK_CALL_FORK,
+	FORK_CALL_VFORK,
+	FORK_CALL_POSIX_SPAWN,
 };
 
 /* Who vouches for an argv. Only ARGV_PROBE shows that the probe is inside the process. */
@@ -287,8 +299,45 @@ struct event {
 		} sched;
 		struct {
 			int64_t reason;	   /* enum wait_reason */
-			int64_t length_ns; /* that a sleep asked for */
+			int64_t length_ns; /* that a sleep or a timeout asked for */
+			/* The rest is for one that a scan found. */
+			int64_t call; /* enum call */
+			int64_t object;
+			int64_t age_ns;	     /* it began at most this long ago */
+			int64_t is_deadline; /* the length counts from now, and not from its start
+					      */
 		} wait;
+		struct {
+			int64_t number;
+			int64_t kind; /* enum object_kind */
+			int64_t writes;
+			int64_t inode;
+			int64_t size_bytes;
+			int64_t is_withheld; /* its name is private */
+		} object;
+		struct {
+			int64_t object;
+			/* It holds the lock, or the far end. TRACK_JOB is for one outside the job.
+			 */
+			int64_t track;
+		} peer;
+		struct {
+			int64_t call;	 /* enum call */
+			int64_t outcome; /* enum call_outcome */
+			int64_t object;
+			int64_t count;
+			int64_t total_ns;
+			int64_t age_ns; /* since the first began */
+			int64_t bytes;
+			int64_t cpu_ns; /* of the thread so far */
+			/* Of a single call: the thread that ended it, and how long ago. */
+			int64_t waker;
+			int64_t wake_age_ns;
+		} calls;
+		struct {
+			int64_t cpu_ns; /* these are counted from its birth */
+			int64_t runqueue_ns;
+		} thread_usage;
 		struct {
 			int64_t call; /* enum fork_call */
 			int64_t latency_ns;
@@ -302,6 +351,7 @@ struct event {
 		} reap;
 		struct {
 			int64_t target; /* a track */
+			int64_t signal; /* UNKNOWN for any of those that ask a process to end */
 		} kill;
 		struct {
 			int64_t number; /* from 1 */
@@ -405,3 +455,12 @@ static inline struct event event_of(enum event_kind kind, int64_t time, track_id
 const char *capture_source_name(int index);
 /* NULL for WAIT_UNKNOWN. */
 const char *wait_reason_name(enum wait_reason reason);
+/* These are NULL for what is unknown too. */
+const char *call_name(enum call call);
+const char *call_outcome_name(enum call_outcome outcome);
+const char *object_kind_name(enum object_kind kind);
+
+/* Why a thread was blocked in a call. */
+enum wait_reason call_reason(enum call call, enum call_outcome outcome, enum object_kind kind,
+			     bool writes);
+bool signal_asks_to_end(int64_t signal);

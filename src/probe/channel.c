@@ -122,10 +122,12 @@ void message_init(struct wire_message *message, enum wire_kind kind)
 	message->clock_epoch_ns = clock_epoch_of(message->pid);
 	/* This clock costs time in proportion to the number of threads, so only one reads it. */
 	message->cpu_ns = message->tid == message->pid ? measure_cpu() : -1;
-	/* Second, because reading the CPU clock may end our turn on the CPU. */
-	message->time_ns = measure_time();
 	for (int i = 0; i < WIRE_VALUES; i++)
 		message->values[i] = -1;
+	if (kind != WIRE_EXIT && !is_single_threaded())
+		message->thread_cpu_ns = measure_clock(CLOCK_THREAD_CPUTIME_ID);
+	/* Last, because reading a CPU clock may end our turn on the CPU. */
+	message->time_ns = measure_time();
 	/* We were forked into another pid namespace, and only the socket translates pids. */
 	for (int i = 0; !message->ppid && i < recorder_count; i++)
 		recorders[i].ring = NULL;

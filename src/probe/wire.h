@@ -102,6 +102,11 @@ struct wire_message {
 	int64_t cpu_ns; /* of the whole process so far */
 	union {
 		int64_t values[WIRE_VALUES];
+		/* Every kind but an exit leaves the last value for this. */
+		struct {
+			int64_t of_kind[WIRE_VALUES - 1];
+			int64_t thread_cpu_ns; /* unless the sender is its process's only thread */
+		};
 		struct {
 			struct wire_pipes pipes;
 		} start;

@@ -83,7 +83,7 @@ static track_id fork_child(struct job *job, track_id parent, int64_t latency_ns)
 	job->now += latency_ns;
 	struct event fork = event_now(job, EVENT_FORK, parent);
 
-	fork.fork.call = CALL_FORK;
+	fork.fork.call = FORK_CALL_FORK;
 	fork.fork.latency_ns = latency_ns;
 	add(job, fork);
 	return start(job, EVENT_PROCESS_START, parent);

@@ -51,14 +51,14 @@ struct error *window_open(int fd, struct source **result)
 
 bool outcome_take(struct cursor *items, struct outcome_item *item)
 {
-	item->kind = (enum outcome_kind)cursor_varint(items);
+	item->kind = (enum window_item_kind)cursor_varint(items);
 	item->amount = cursor_signed(items);
 	item->text = cursor_bytes(items, cursor_varint(items));
 	return !items->failed;
 }
 
 /* A failure is ignored: if the agent is gone, so is the sender in a moment. */
-static void send_item(enum outcome_kind kind, int64_t amount, struct bytes text)
+static void send_item(enum window_item_kind kind, int64_t amount, struct bytes text)
 {
 	AUTO(buffer_deinit) struct buffer out = { 0 };
 
@@ -69,7 +69,7 @@ static void send_item(enum outcome_kind kind, int64_t amount, struct bytes text)
 	(void)!file_write_all(OUTCOME_FD, buffer_bytes(&out));
 }
 
-static void send_amount(enum outcome_kind kind, int64_t amount)
+static void send_amount(enum window_item_kind kind, int64_t amount)
 {
 	send_item(kind, amount, (struct bytes){ 0 });
 }
@@ -79,7 +79,7 @@ static void send_event(const struct event *event)
 	AUTO(buffer_deinit) struct buffer record = { 0 };
 
 	record_encode(&record, event, event->time);
-	send_item(OUTCOME_EVENT, 0, buffer_bytes(&record));
+	send_item(WINDOW_EVENT, 0, buffer_bytes(&record));
 }
 
 /* Whatever else works goes on. */
@@ -90,7 +90,7 @@ static void send_failure(struct error *error)
 	if (!error)
 		return;
 	buffer_printf(&text, "%s%c%s%c", error->message, '\0', error->remedy ?: "", '\0');
-	send_item(OUTCOME_FAILURE, 0, buffer_bytes(&text));
+	send_item(WINDOW_FAILURE, 0, buffer_bytes(&text));
 	error_destroy(error);
 }
 
@@ -195,7 +195,7 @@ static void finish(struct window_recorder *recorder, int64_t end_ns)
 		check_write(recorder, error_from_errno(errno, "cannot write a window in %s",
 						       recorder->request->plan->folder));
 	if (!recorder->has_failed_to_write)
-		send_amount(OUTCOME_SAVED, 0);
+		send_amount(WINDOW_SAVED, 0);
 }
 
 /* False if it never began. */
@@ -208,7 +208,7 @@ static bool record(struct window_recorder *recorder)
 	struct event start = job_start_event(origin_ns);
 
 	if (end_ns <= origin_ns) {
-		send_amount(OUTCOME_MISSED, 1);
+		send_amount(WINDOW_MISSED, 1);
 		return false;
 	}
 	recorder->writer = writer_create(FILE_FD, -1, name);
@@ -220,7 +220,7 @@ static bool record(struct window_recorder *recorder)
 		return false;
 	if (recorder->sampler)
 		sampler_restart(recorder->sampler);
-	send_amount(OUTCOME_BEGUN, 0);
+	send_amount(WINDOW_BEGUN, 0);
 	if (!recorder->attachment)
 		check_write(recorder, writer_flush(recorder->writer));
 	finish(recorder, watch_until(recorder, end_ns));
@@ -229,15 +229,15 @@ static bool record(struct window_recorder *recorder)
 
 static void send_push_request(void *context, struct bytes body)
 {
-	send_item(OUTCOME_REQUEST, 0, body);
+	send_item(WINDOW_REQUEST, 0, body);
 }
 
 static void send_samples(const struct report *report, bool wants_requests)
 {
-	send_amount(OUTCOME_SAMPLED, report->job.wall_ns);
-	send_amount(OUTCOME_SAMPLES, report->profile->sample_count);
+	send_amount(WINDOW_SAMPLED, report->job.wall_ns);
+	send_amount(WINDOW_SAMPLES, report->profile->sample_count);
 	vector_for_each(row, &report->of_samples->cgroup_use.cgroups.rows)
-		send_item(OUTCOME_CGROUP_CPU, row->sum, strings_get(&report->strings, row->item));
+		send_item(WINDOW_CGROUP_CPU, row->sum, strings_get(&report->strings, row->item));
 	if (wants_requests && report->profile->sample_count)
 		send_failure(pprof_format.write_requests((struct request_sink){ send_push_request },
 							 report, error_destroy));
@@ -298,8 +298,8 @@ static __attribute__((noreturn)) void run(const struct window_request *request, 
 	longpole_sampler_free(recorder.sampler);
 	if (has_begun)
 		summarise(request->plan);
-	send_amount(OUTCOME_PEAK_RSS, procfs_peak_rss(getpid()));
-	send_amount(OUTCOME_DONE, clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+	send_amount(WINDOW_PEAK_RSS, procfs_peak_rss(getpid()));
+	send_amount(WINDOW_DONE, clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 	_exit(EXIT_SUCCESS);
 }
 

@@ -23,22 +23,22 @@ MUST_USE struct error *window_start(const struct window_request *request, pid_t 
 				    int *outcome_fd);
 
 /* The outcome is a run of items on a pipe. */
-enum outcome_kind {
-	OUTCOME_BEGUN,	 /* its targets are being watched */
-	OUTCOME_MISSED,	 /* it was not ready until its time had passed */
-	OUTCOME_SAVED,	 /* its file is whole, and on disk */
-	OUTCOME_FAILURE, /* text: message and remedy, as a list */
-	OUTCOME_EVENT,	 /* text: a count or a gap, as a record */
-	OUTCOME_SAMPLED, /* amount: for how many nanoseconds */
-	OUTCOME_SAMPLES,
-	OUTCOME_CGROUP_CPU, /* text: the cgroup */
-	OUTCOME_REQUEST,    /* text: a body to push */
-	OUTCOME_PEAK_RSS,
-	OUTCOME_DONE, /* amount: the CPU that it all took */
+enum window_item_kind {
+	WINDOW_BEGUN,	/* its targets are being watched */
+	WINDOW_MISSED,	/* it was not ready until its time had passed */
+	WINDOW_SAVED,	/* its file is whole, and on disk */
+	WINDOW_FAILURE, /* text: message and remedy, as a list */
+	WINDOW_EVENT,	/* text: a count or a gap, as a record */
+	WINDOW_SAMPLED, /* amount: for how many nanoseconds */
+	WINDOW_SAMPLES,
+	WINDOW_CGROUP_CPU, /* text: the cgroup */
+	WINDOW_REQUEST,	   /* text: a body to push */
+	WINDOW_PEAK_RSS,
+	WINDOW_DONE, /* amount: the CPU that it all took */
 };
 
 struct outcome_item {
-	enum outcome_kind kind;
+	enum window_item_kind kind;
 	int64_t amount;
 	struct bytes text;
 };

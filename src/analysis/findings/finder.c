@@ -4,7 +4,7 @@
 
 #define LONGEST_NAME 48
 
-struct finding *finding_add(finding_list *findings, int64_t wall_ns, const char *format, ...)
+struct finding *finding_add(struct findings *findings, int64_t wall_ns, const char *format, ...)
 {
 	struct buffer message = { 0 };
 	va_list arguments;
@@ -12,8 +12,16 @@ struct finding *finding_add(finding_list *findings, int64_t wall_ns, const char 
 	va_start(arguments, format);
 	buffer_vprintf(&message, format, arguments);
 	va_end(arguments);
-	vector_push(findings, (struct finding){ NULL, buffer_detach(&message), UNKNOWN, wall_ns });
-	return &findings->items[findings->count - 1];
+	vector_push(&findings->list, (struct finding){ .message = buffer_detach(&message),
+						       .cost_ns = UNKNOWN,
+						       .wall_ns = wall_ns,
+						       .saving_ns = UNKNOWN });
+	return &findings->list.items[findings->list.count - 1];
+}
+
+char *finding_subject(const struct report *report, string_id id)
+{
+	return id == NO_ID ? NULL : xstrdup(strings_get(&report->strings, id).data);
 }
 
 char *finding_quote(const struct report *report, string_id id)
@@ -30,6 +38,31 @@ bool finding_is_run_of(const struct report *report, string_id name, const char *
 	struct bytes text = strings_get(&report->strings, name);
 
 	return text_is_one_of(text_take_until(&text, ' '), programs);
+}
+
+bool finding_is_worthwhile(const struct report *report, int64_t saving_ns)
+{
+	return cost_is_notable(saving_ns, report->job.wall_ns, 0.1);
+}
+
+int64_t finding_open_ns(const struct report *report, const struct findings *findings,
+			segment_test *test, const void *context)
+{
+	int64_t open_ns = 0;
+
+	report_for_each_segment(segment, report)
+		if (test(report, segment, context))
+			open_ns += claims_open_ns(&findings->claims, segment->start_ns,
+						  segment->end_ns);
+	return open_ns;
+}
+
+void finding_claim(const struct report *report, struct findings *findings, segment_test *test,
+		   const void *context)
+{
+	report_for_each_segment(segment, report)
+		if (test(report, segment, context))
+			claims_add(&findings->claims, segment->start_ns, segment->end_ns);
 }
 
 bool finding_is_of_ansible(const struct report *report, process_id id)

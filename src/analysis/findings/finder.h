@@ -1,11 +1,13 @@
 /* What the file of a finding has to work with. It also lists them all. */
 #pragma once
 
+#include "analysis/findings/claims.h"
 #include "analysis/report.h"
 
 /*
  * NAME.c holds find_NAME(), and NAME is the kind in the JSON. It is called only for reports that
- * pass the test beside its name. The tests are in findings.c.
+ * pass the test beside its name. The tests are in findings.c. The most specific causes come first,
+ * since each stretch of the path belongs to the first finding that claims it.
  */
 /* clang-format off */
 #define FINDINGS(each) \
@@ -16,30 +18,54 @@
 	each(fact_gathering, is_playbook) \
 	each(slow_loop, is_playbook) \
 	each(busy_controller, is_playbook) \
-	each(serial, is_job) \
-	each(many_starts, is_job) \
+	/* machine/: limits that held the job back */ \
+	/* waits/ */ \
 	each(sleep, is_job) \
-	each(oversubscribed, is_job) \
+	/* kernel/: time in system calls */ \
+	/* starts/ */ \
 	each(costly_forks, is_job) \
+	each(many_starts, is_job) \
+	/* cpu/: work that is known to be waste */ \
+	/* parallelism/ */ \
+	/* The general ones, for what is left. */ \
+	each(oversubscribed, is_job) \
+	each(serial, is_job) \
 	each(out_of_sight, is_job) \
 	each(vm_wait, is_of_vms)
 /* clang-format on */
 
-/* Adds any number of findings of its kind. `findings` holds no other kind. */
-typedef void finder(const struct report *report, finding_list *findings);
+struct findings {
+	finding_list list; /* of the present kind */
+	struct claims claims;
+};
+
+/* Adds any number of findings of its kind, and claims the time that they explain. */
+typedef void finder(const struct report *report, struct findings *findings);
 
 #define DECLARE_FINDER(name, when) finder find_##name;
 FINDINGS(DECLARE_FINDER)
 
-/* Its cost is `wall_ns`, unless the caller sets another in the result. */
-struct finding *finding_add(finding_list *findings, int64_t wall_ns, const char *format, ...)
+/* The caller may set the result's subject, its saving, and a cost other than `wall_ns`. */
+struct finding *finding_add(struct findings *findings, int64_t wall_ns, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+char *finding_subject(const struct report *report, string_id id);
 /* The name in backquotes, cut short if need be. */
 char *finding_quote(const struct report *report, string_id id);
 /* Whether a label, or the name of a command, is that of one of `programs`. */
 bool finding_is_run_of(const struct report *report, string_id name, const char *programs);
 
 /* The rest is for jobs. */
+
+/* A job is healthy, and gets no finding, unless a remedy would save this much. */
+bool finding_is_worthwhile(const struct report *report, int64_t saving_ns);
+
+typedef bool segment_test(const struct report *report, const struct segment *segment,
+			  const void *context);
+/* The time in the segments that pass a test, less what earlier kinds of finding have claimed. */
+int64_t finding_open_ns(const struct report *report, const struct findings *findings,
+			segment_test *test, const void *context);
+void finding_claim(const struct report *report, struct findings *findings, segment_test *test,
+		   const void *context);
 
 /* On average. */
 double finding_runnable_threads(const struct report *report);

@@ -24,39 +24,45 @@ static const struct {
 	finder *find;
 } finders[] = { FINDINGS(LIST_FINDER) };
 
-static int by_falling_wall_time(const void *left, const void *right)
+static int by_rank(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
 
-	return compare64(b->wall_ns, a->wall_ns) ?: strcmp(a->message, b->message);
+	return compare64(known_or(b->saving_ns, b->wall_ns), known_or(a->saving_ns, a->wall_ns))
+		       ?: strcmp(a->message, b->message);
 }
 
 finding_list findings_find(const struct report *report)
 {
+	struct findings found = { 0 };
 	finding_list all = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(finders); i++) {
-		finding_list found = { 0 };
-
+		found.list.count = 0;
 		if (finders[i].applies(report))
 			finders[i].find(report, &found);
-		vector_for_each(finding, &found) {
+		claims_settle(&found.claims);
+		vector_for_each(finding, &found.list) {
 			finding->kind = finders[i].kind;
 			/* It may be an estimate, and the job cannot have lost more than it took. */
 			finding->wall_ns =
 				min64(finding->wall_ns, known_or(report->job.wall_ns, INT64_MAX));
+			finding->saving_ns = min64(finding->saving_ns, finding->wall_ns);
 			finding->cost_ns = known_or(finding->cost_ns, finding->wall_ns);
 			vector_push(&all, *finding);
 		}
-		vector_deinit(&found);
 	}
-	vector_sort(&all, by_falling_wall_time);
+	vector_deinit(&found.list);
+	claims_deinit(&found.claims);
+	vector_sort(&all, by_rank);
 	return all;
 }
 
 void findings_deinit(finding_list *findings)
 {
-	vector_for_each(finding, findings)
+	vector_for_each(finding, findings) {
+		free(finding->subject);
 		free(finding->message);
+	}
 	vector_deinit(findings);
 }

@@ -11,14 +11,16 @@ struct report;
 
 struct finding {
 	const char *kind;
-	char *message;	 /* what was measured, and then the remedy */
-	int64_t cost_ns; /* wall time; or for some kinds a sum over threads, such as CPU */
-	int64_t wall_ns; /* what that took of the job's wall time */
+	char *subject;	   /* the command, function or task to look at; may be NULL */
+	char *message;	   /* who, the cause, and then the remedy */
+	int64_t cost_ns;   /* wall time; or for some kinds a sum over threads, such as CPU */
+	int64_t wall_ns;   /* what that took of the job's wall time */
+	int64_t saving_ns; /* of wall time, if the remedy is followed; may be UNKNOWN */
 };
 
 typedef VECTOR(struct finding) finding_list;
 
-/* Those that took most wall time come first. */
+/* Those that would save most come first. Where that is unknown, their wall time stands in. */
 finding_list findings_find(const struct report *report);
 void findings_deinit(finding_list *findings);
 

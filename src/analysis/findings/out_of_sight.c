@@ -18,7 +18,7 @@ static char *capture_list(int sources)
 	return buffer_detach(&list);
 }
 
-void find_out_of_sight(const struct report *report, finding_list *findings)
+void find_out_of_sight(const struct report *report, struct findings *findings)
 {
 	int64_t unseen_ns = 0, wall_ns = 0;
 

@@ -18,7 +18,7 @@ static const struct vm_share *competitor_of(const struct vms *vms, uint32_t gues
 	return competitor;
 }
 
-static void add_guest(const struct report *report, finding_list *findings,
+static void add_guest(const struct report *report, struct findings *findings,
 		      const struct vm_share *total)
 {
 	const struct vms *vms = report->vms;
@@ -53,7 +53,7 @@ static void add_guest(const struct report *report, finding_list *findings,
 	finding->cost_ns = wait_ns;
 }
 
-void find_vm_wait(const struct report *report, finding_list *findings)
+void find_vm_wait(const struct report *report, struct findings *findings)
 {
 	vector_for_each(total, &report->vms->totals)
 		add_guest(report, findings, total);

@@ -15,7 +15,9 @@ enum edge_kind {
 	EDGE_PARENT,	 /* from a parent, likewise */
 	EDGE_SIBLING,	 /* from a thread of the same process, likewise */
 	EDGE_PIPE,	 /* from the far end of a pipe */
+	EDGE_PEER,	 /* from the holder of a lock, or of the far end of what was waited on */
 	EDGE_SIGNAL,	 /* from whoever told the process to end */
+	EDGE_NOTICE,	 /* from the sender of any other signal */
 	EDGE_GROUP_EXIT, /* from the thread that ended its whole process */
 	EDGE_WAKE_UP,	 /* from the waker that the kernel named */
 	EDGE_BUSY,	 /* from a busy thread, in place of an idle waker */

@@ -35,6 +35,8 @@ struct lanes {
 	 * start to where those change. Returns whether an earlier segment may extend it.
 	 */
 	bool (*attribute)(struct lanes *lanes, lane_id lane, struct segment *segment);
+	/* Unless NULL: told of an edge that leads out of the activity that was last asked for. */
+	void (*note_edge)(struct lanes *lanes, struct edge edge);
 };
 
 /* A provider has any of these. It sees the best edge so far, and knows of no other provider. */
@@ -55,10 +57,12 @@ struct edge_provider {
 	each(signals, LANES_OF_THREADS) \
 	each(wakers, LANES_OF_THREADS) \
 	each(idle_wakers, LANES_OF_THREADS) \
+	each(peers, LANES_OF_THREADS) \
 	each(spawns, LANES_OF_THREADS) \
 	each(reaps, LANES_OF_THREADS) \
 	each(pipes, LANES_OF_THREADS) \
 	each(relatives, LANES_OF_THREADS) \
+	each(idle_threads, LANES_OF_THREADS) \
 	each(ansible, LANES_OF_THREADS) \
 	each(slices, LANES_OF_SLICES)
 /* clang-format on */

@@ -20,7 +20,11 @@ static struct activity activity_at(struct lanes *lanes, lane_id lane, int64_t ti
 		by_thread[threads->next_older->thread].current = *threads->next_older;
 		threads->next_older = spill_reader_next(&threads->history);
 	}
-	return by_thread[lane].current;
+	struct activity activity = by_thread[lane].current;
+
+	thread_calls_rewind(&threads->nearby_calls, time_ns);
+	threads->call = thread_calls_refine(&threads->nearby_calls, &activity, time_ns);
+	return activity;
 }
 
 static bool are_one(const struct lanes *lanes, lane_id a, lane_id b)
@@ -28,6 +32,53 @@ static bool are_one(const struct lanes *lanes, lane_id a, lane_id b)
 	const struct thread *threads = THREADS_OF(lanes)->tree->threads.items;
 
 	return threads[a].process == threads[b].process;
+}
+
+struct peer_list thread_peers(const struct thread_lanes *threads, const struct call_record *call,
+			      int64_t time_ns)
+{
+	process_id waiter = threads->tree->threads.items[call->thread].process;
+	struct peer_list peers =
+		objects_peers_at(&threads->calls->objects, call->object, waiter, time_ns);
+	bool is_stale =
+		peers.count && call->reason == WAIT_LOCK &&
+		(peers.items->time_ns < call->start_ns || peers.items->time_ns > call->end_ns);
+
+	/* An outsider that held a lock once is the best guess for other times too. */
+	return is_stale && peers.items->process != NO_ID ? (struct peer_list){ 0 } : peers;
+}
+
+static void attribute_call(struct thread_lanes *threads, struct segment *segment)
+{
+	const struct call_record *record = &threads->call->record;
+	struct peer_list peers = thread_peers(threads, record, segment->end_ns);
+
+	segment->call = record->call;
+	segment->object = record->object;
+	segment->has_timed_out = record->outcome == OUTCOME_TIMED_OUT;
+	segment->is_inferred |= record->is_inferred;
+	segment->call_count = threads->call->is_counted ? 0 : record->count;
+	threads->call->is_counted = true;
+	/* These are named from /proc, which knows a script's name where the kernel has `python3`.
+	 */
+	for (size_t i = 0; i < peers.count; i++)
+		if (peers.items[i].outsider != NO_ID)
+			segment->peer = peers.items[i].outsider;
+}
+
+static void note_edge(struct lanes *lanes, struct edge edge)
+{
+	struct thread_lanes *threads = THREADS_OF(lanes);
+
+	if (!threads->call || threads->call->is_followed || edge.kind == EDGE_GROUP_EXIT ||
+	    edge.kind == EDGE_SIGNAL || edge.kind == EDGE_BUSY)
+		return;
+	struct call_record wait = threads->call->record;
+
+	threads->call->is_followed = true;
+	wait.waker = edge.from;
+	wait.woken_ns = edge.from_ns;
+	spill_push(threads->followed_waits, &wait);
 }
 
 static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment)
@@ -43,27 +94,33 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 		threads->spans, threads->tree, threads->memberships, process, segment->end_ns - 1);
 	int64_t exec_ns = programs_exec_before(threads->tree, process, segment->end_ns);
 
+	if (segment->state == STATE_BLOCKED && threads->call)
+		attribute_call(threads, segment);
 	segment->span = membership.span;
 	segment->start_ns = max64(segment->start_ns, max64(membership.from_ns, exec_ns));
 	return segment->start_ns > exec_ns;
 }
 
 void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
-		       const struct spans *spans, int64_t wall_ns)
+		       const struct spans *spans, const struct calls *calls, int64_t wall_ns,
+		       struct spill *followed_waits)
 {
 	const struct tree *tree = timeline->tree;
 
 	*threads = (struct thread_lanes){
 		.lanes = { LANES_OF_THREADS, tree->threads.count, wall_ns, life_of, activity_at,
-			   are_one, attribute },
+			   are_one, attribute, note_edge },
 		.tree = tree,
 		.spans = spans,
 		.timeline = timeline,
 		.history = spill_read(&timeline->closed),
 		.memberships = spans_start_cursors(tree),
+		.calls = calls,
+		.followed_waits = followed_waits,
 	};
 	threads->next_older = spill_reader_next(&threads->history);
 	thread_groups_init(&threads->groups, timeline);
+	thread_calls_init(&threads->nearby_calls, &calls->log);
 }
 
 void thread_lanes_deinit(struct thread_lanes *threads)
@@ -71,4 +128,5 @@ void thread_lanes_deinit(struct thread_lanes *threads)
 	spill_reader_deinit(&threads->history);
 	free(threads->memberships);
 	thread_groups_deinit(&threads->groups);
+	thread_calls_deinit(&threads->nearby_calls);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/graph/query.h"
+#include "analysis/graph/thread_calls.h"
 #include "analysis/graph/thread_groups.h"
 #include "analysis/spans/spans.h"
 
@@ -14,11 +15,17 @@ struct thread_lanes {
 	const struct activity *next_older;
 	uint32_t *memberships; /* for spans_membership_at() */
 	struct thread_groups groups;
+
+	const struct calls *calls;
+	struct thread_calls nearby_calls;
+	struct nearby_call *call;     /* of the activity that was last asked for, or NULL */
+	struct spill *followed_waits; /* see struct waits */
 };
 
 /* It rewinds the timeline as it goes, so that is of no use afterwards. */
 void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
-		       const struct spans *spans, int64_t wall_ns);
+		       const struct spans *spans, const struct calls *calls, int64_t wall_ns,
+		       struct spill *followed_waits);
 void thread_lanes_deinit(struct thread_lanes *threads);
 
 static inline struct thread_lanes *thread_lanes_of(const struct graph *graph)
@@ -27,10 +34,27 @@ static inline struct thread_lanes *thread_lanes_of(const struct graph *graph)
 }
 
 /* What any thread was doing at the time of the query. */
-static inline const struct activity *thread_activity(const struct query *query, thread_id thread)
+static inline struct activity thread_activity(const struct query *query, thread_id thread)
 {
-	return &thread_lanes_of(query->graph)->timeline->lanes.items[thread].current;
+	const struct thread_lanes *threads = thread_lanes_of(query->graph);
+	struct activity activity = threads->timeline->lanes.items[thread].current;
+
+	if (threads->nearby_calls.by_thread.count)
+		thread_calls_refine(&threads->nearby_calls, &activity, query->time_ns);
+	return activity;
 }
+
+/* The call that the query's own activity was blocked in, or NULL. */
+static inline const struct call_record *thread_call(const struct query *query)
+{
+	const struct nearby_call *call = thread_lanes_of(query->graph)->call;
+
+	return call ? &call->record : NULL;
+}
+
+/* Who was at the far end of a call's object at about `time_ns`, or held it during the call. */
+struct peer_list thread_peers(const struct thread_lanes *threads, const struct call_record *call,
+			      int64_t time_ns);
 
 static inline struct thread_group thread_group(const struct query *query,
 					       enum thread_group_kind kind, uint64_t id)

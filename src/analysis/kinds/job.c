@@ -1,6 +1,7 @@
 #include "analysis/kinds/job.h"
 
 #include "analysis/ansible/schedule.h"
+#include "analysis/graph/thread_lanes.h"
 #include "analysis/report.h"
 
 void job_report_init(struct job_report *job, struct report *report, const struct event *start)
@@ -10,6 +11,7 @@ void job_report_init(struct job_report *job, struct report *report, const struct
 	forks_init(&job->forks);
 	forks_add(&job->forks, start);
 	spill_init(&job->path, sizeof(struct segment));
+	calls_init(&job->calls);
 	waits_init(&job->waits);
 	profile_init(&job->profile);
 	timeline_init(&job->timeline, &job->tree);
@@ -34,6 +36,7 @@ void job_report_deinit(struct job_report *job)
 	playbook_deinit(&job->playbook);
 	spill_deinit(&job->path);
 	ranking_deinit(&job->ranking);
+	calls_deinit(&job->calls);
 	waits_deinit(&job->waits);
 	vector_deinit(&job->stages);
 	profile_deinit(&job->profile);
@@ -53,7 +56,19 @@ void job_report_add(struct job_report *job, const struct event *event)
 		timeline_add(&job->timeline, event, thread);
 		spans_add(&job->spans, &job->tree, event, thread);
 	}
+	calls_add(&job->calls, &job->timeline, event, thread);
 	forks_add(&job->forks, event);
+}
+
+static void find_path(struct job_report *job, int64_t wall_ns)
+{
+	AUTO(thread_lanes_deinit) struct thread_lanes threads;
+	AUTO(graph_deinit) struct graph graph;
+
+	thread_lanes_init(&threads, &job->timeline, &job->spans, &job->calls, wall_ns,
+			  &job->waits.followed);
+	graph_init(&graph, &job->tree, &threads.lanes);
+	path_walk(&graph, &job->path);
 }
 
 /* All that needs each thread's past. Returns the wall time. */
@@ -65,11 +80,12 @@ static int64_t use_timeline(struct job_report *job, const gap_list *gaps, int64_
 
 	int64_t wall_ns = timeline_finish(&job->timeline, last_ns);
 
+	calls_finish(&job->calls, &job->tree, last_ns);
 	spans_finish(&job->spans, &job->tree, wall_ns);
 	spans_assign_processes(&job->spans, &job->tree);
 	schedule_derive(&job->spans, &job->tree);
 	utilisation_init(&job->utilisation, &job->timeline, wall_ns);
-	path_walk_threads(&job->timeline, &job->spans, wall_ns, &job->path);
+	find_path(job, wall_ns);
 	timeline_deinit(&job->timeline);
 	return wall_ns;
 }
@@ -93,7 +109,8 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	ranking_init(&job->ranking, &job->tree);
 	ranking_add_path(&job->ranking, &job->tree, &job->path);
 	job->crowded_out_ns = crowded_out_ns(job, &report->job);
-	waits_finish(&job->waits, &job->tree, &job->path);
+	calls_sum(&job->calls, &job->tree);
+	waits_finish(&job->waits, &job->tree, &job->calls.objects, &job->path);
 	job->waits.are_notable = report->job.sources & CAPTURE_BPF &&
 				 job->ranking.whole_path.split.ns[STATE_BLOCKED] > wall_ns / 50;
 	groups_init(&job->groups, &job->spans, &job->tree);

@@ -3,11 +3,11 @@
 
 #include "analysis/ansible/playbook.h"
 #include "analysis/path/stages.h"
-#include "analysis/path/waits.h"
 #include "analysis/process/account.h"
 #include "analysis/process/forks.h"
 #include "analysis/process/programs.h"
 #include "analysis/profile/hotspots.h"
+#include "analysis/waits/waits.h"
 
 struct report;
 
@@ -19,6 +19,7 @@ struct job_report {
 	struct spans spans;
 	struct groups groups;
 	struct playbook playbook;
+	struct calls calls;
 
 	struct spill path; /* of struct segment */
 	struct ranking ranking;

@@ -1,6 +1,6 @@
 #include "analysis/path/path.h"
 
-#include "analysis/graph/thread_lanes.h"
+#include "analysis/graph/query.h"
 
 /* Even on an idle machine, a wake-up can take this long without showing as run-queue time. */
 #define WAKE_UP_ALLOWANCE MILLISECOND
@@ -24,6 +24,8 @@ static bool extends(const struct segment *earlier, const struct segment *later)
 	return earlier->end_ns == later->start_ns && earlier->thread == later->thread &&
 	       earlier->span == later->span && earlier->state == later->state &&
 	       earlier->reason == later->reason && earlier->peer == later->peer &&
+	       earlier->call == later->call && earlier->object == later->object &&
+	       earlier->has_timed_out == later->has_timed_out &&
 	       earlier->is_inferred == later->is_inferred;
 }
 
@@ -39,15 +41,18 @@ static void charge(struct walk *walk, int64_t start_ns, enum state state, bool i
 			.end_ns = at->time_ns,
 			.state = state,
 			.reason = state == STATE_BLOCKED ? at->activity.reason : WAIT_UNKNOWN,
+			.object = NO_ID,
 			.peer = state == STATE_BLOCKED ? activity_outsider(&at->activity) : NO_ID,
 			.is_inferred = is_inferred || walk->is_inferred,
 		};
 		bool may_grow = lanes->attribute(lanes, at->lane, &segment);
 
-		if (extends(&segment, &walk->latest))
+		if (extends(&segment, &walk->latest)) {
 			segment.end_ns = walk->latest.end_ns;
-		else
+			segment.call_count += walk->latest.call_count;
+		} else {
 			push_latest(walk);
+		}
 		walk->latest = segment;
 		if (!may_grow)
 			push_latest(walk);
@@ -112,6 +117,8 @@ static void leave_activity(struct walk *walk, struct edge edge)
 		charge_in_proportion(walk, edge.from_ns);
 	else
 		charge_reaction(walk, edge.from_ns);
+	if (at->graph->lanes->note_edge)
+		at->graph->lanes->note_edge(at->graph->lanes, edge);
 	at->last_edge = edge;
 	at->last_wait = at->activity;
 	move_along(walk, edge);
@@ -173,15 +180,4 @@ void path_walk(const struct graph *graph, struct spill *path)
 		walk_back(&walk);
 	push_latest(&walk);
 	query_deinit(&walk.at);
-}
-
-void path_walk_threads(struct timeline *timeline, const struct spans *spans, int64_t wall_ns,
-		       struct spill *path)
-{
-	AUTO(thread_lanes_deinit) struct thread_lanes threads;
-	AUTO(graph_deinit) struct graph graph;
-
-	thread_lanes_init(&threads, timeline, spans, wall_ns);
-	graph_init(&graph, timeline->tree, &threads.lanes);
-	path_walk(&graph, path);
 }

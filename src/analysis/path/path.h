@@ -6,6 +6,3 @@
 
 /* Fills `path` with segments, latest first, so that spill_read() gives them in time order. */
 void path_walk(const struct graph *graph, struct spill *path);
-/* Likewise, with the graph of a recording. The timeline is of no use afterwards. */
-void path_walk_threads(struct timeline *timeline, const struct spans *spans, int64_t wall_ns,
-		       struct spill *path);

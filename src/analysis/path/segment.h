@@ -1,7 +1,7 @@
 /* A piece of the critical path. */
 #pragma once
 
-#include "analysis/process/timeline.h"
+#include "analysis/waits/calls.h"
 
 /* It lies within one program of its thread. */
 struct segment {
@@ -9,8 +9,14 @@ struct segment {
 	int64_t end_ns;
 	thread_id thread; /* NO_ID if nothing is known of this time */
 	span_id span;
-	string_id peer; /* only where blocked: the name of an outsider, or NO_ID */
 	enum state state : 8;
-	enum wait_reason reason : 8; /* only where blocked */
-	bool is_inferred;
+	bool is_inferred : 1;
+
+	/* The rest is known only where it is blocked. */
+	bool has_timed_out : 1;
+	enum wait_reason reason : 8;
+	enum call call : 8;
+	uint32_t call_count; /* that no later segment has counted */
+	object_id object;    /* or NO_ID */
+	string_id peer;	     /* the name of an outsider, or NO_ID */
 };

@@ -60,6 +60,7 @@ static void close_activity(struct timeline *timeline, struct lane *lane, int64_t
 static void add_thread(struct timeline *timeline, const struct event *event, thread_id id)
 {
 	const struct thread *thread = &timeline->tree->threads.items[id];
+	const struct process *process = tree_process_of(timeline->tree, id);
 
 	vector_push(&timeline->lanes, (struct lane){
 					      .current = { .start_ns = thread->start_ns,
@@ -71,7 +72,12 @@ static void add_thread(struct timeline *timeline, const struct event *event, thr
 					      .seen_waiting_ns = UNKNOWN,
 					      .last_due_ns = -SECOND,
 					      .newest_child = NO_ID,
+					      .has_baseline = !process->was_followed,
 				      });
+	struct lane *first = &timeline->lanes.items[process->first_thread];
+
+	if (id != process->first_thread && first->current.state == STATE_MIXED)
+		first->has_siblings = timeline->lanes.items[id].has_siblings = true;
 	if (event->kind == EVENT_PROCESS_START && thread->creator != NO_ID)
 		timeline->lanes.items[thread->creator].newest_child = thread->process;
 }
@@ -118,6 +124,7 @@ static void add_switch(struct timeline *timeline, struct lane *lane, const struc
 	lane->used_cpu_ns =
 		known_or(tree_process_of(timeline->tree, lane->current.thread)->on_cpu_ns, 0);
 	lane->used_queued_ns = UNKNOWN;
+	lane->has_siblings = lane->has_baseline = false;
 }
 
 /* Takes from a running total what fits in `room`, or all if that would leave too much behind. */
@@ -130,23 +137,42 @@ static int64_t take_from_total(int64_t *used, int64_t reading, int64_t room)
 	return taken;
 }
 
+struct cpu_reading timeline_reading_in(const struct lane *lane, const struct event *event)
+{
+	if (event->kind == EVENT_USAGE && !lane->has_siblings)
+		return (struct cpu_reading){ event->usage.own.cpu_ns, event->usage.runqueue_ns };
+	if (event->kind == EVENT_THREAD_USAGE && lane->has_siblings)
+		return (struct cpu_reading){ event->thread_usage.cpu_ns,
+					     event->thread_usage.runqueue_ns };
+	if (event->kind == EVENT_CALLS && (lane->has_siblings || lane->has_baseline))
+		return (struct cpu_reading){ event->calls.cpu_ns, UNKNOWN };
+	return (struct cpu_reading){ UNKNOWN, UNKNOWN };
+}
+
 static void add_reading(struct timeline *timeline, struct lane *lane, const struct event *event)
 {
+	struct cpu_reading reading = timeline_reading_in(lane, event);
 	struct activity *activity = &lane->current;
 	int64_t length_ns = event->time - activity->start_ns;
 
-	if (activity->state != STATE_MIXED || lane->has_exact_end ||
-	    !is_known(event->usage.own.cpu_ns))
+	if (activity->state != STATE_MIXED || lane->has_exact_end || !is_known(reading.cpu_ns))
 		return;
-	activity->cpu_ns = take_from_total(&lane->used_cpu_ns, event->usage.own.cpu_ns, length_ns);
-	if (is_known(lane->used_queued_ns) && is_known(event->usage.runqueue_ns))
-		activity->queued_ns =
-			take_from_total(&lane->used_queued_ns, event->usage.runqueue_ns,
-					max64(length_ns - activity->cpu_ns, 0));
+	/* Switch records have told of some of this already. */
+	if (lane->has_siblings && !lane->has_baseline) {
+		lane->has_baseline = true;
+		lane->used_cpu_ns = reading.cpu_ns;
+		lane->used_queued_ns = reading.runqueue_ns;
+		close_activity(timeline, lane, event->time, STATE_MIXED);
+		return;
+	}
+	activity->cpu_ns = take_from_total(&lane->used_cpu_ns, reading.cpu_ns, length_ns);
+	if (is_known(lane->used_queued_ns) && is_known(reading.runqueue_ns))
+		activity->queued_ns = take_from_total(&lane->used_queued_ns, reading.runqueue_ns,
+						      max64(length_ns - activity->cpu_ns, 0));
 	else
-		lane->used_queued_ns = event->usage.runqueue_ns;
+		lane->used_queued_ns = reading.runqueue_ns;
 
-	/* A wait that a scan found goes on for as long as the process uses no CPU. */
+	/* A wait that a scan found goes on for as long as the thread uses no CPU. */
 	bool goes_on = lane->seen_waiting_ns == event->time || !activity->cpu_ns;
 	enum wait_reason reason = activity->reason;
 
@@ -194,6 +220,19 @@ static void add_exec(struct timeline *timeline, struct lane *lane, const struct 
 			      add_known(process->on_cpu_ns, event->time - lane->current.start_ns));
 }
 
+static void end_thread(struct timeline *timeline, struct lane *lane, int64_t time_ns)
+{
+	const struct process *process = tree_process_of(timeline->tree, lane->current.thread);
+
+	/* A scan finds it gone some time after its process has ended, as timeline_finish() knows.
+	 */
+	if (lane->has_siblings && (is_known(process->exit_ns) || is_known(process->reap_ns)))
+		return;
+	if (lane->has_siblings && lane->current.reason != WAIT_UNKNOWN)
+		lane->current.cpu_ns = 0;
+	close_activity(timeline, lane, time_ns, STATE_UNKNOWN);
+}
+
 void timeline_add(struct timeline *timeline, const struct event *event, thread_id thread)
 {
 	if (thread == timeline->lanes.count) {
@@ -204,17 +243,17 @@ void timeline_add(struct timeline *timeline, const struct event *event, thread_i
 	int64_t end_ns = timeline->tree->threads.items[thread].end_ns;
 
 	if (event->kind == EVENT_THREAD_END && end_ns == event->time)
-		close_activity(timeline, lane, event->time, STATE_UNKNOWN);
+		end_thread(timeline, lane, event->time);
 	else if (is_known(end_ns))
 		return;
 	else if (event->kind == EVENT_SCHED)
 		add_switch(timeline, lane, event);
-	else if (event->kind == EVENT_USAGE)
-		add_reading(timeline, lane, event);
 	else if (event->kind == EVENT_WAIT || event->kind == EVENT_SEEN_WAITING)
 		add_wait(lane, event);
 	else if (event->kind == EVENT_EXEC)
 		add_exec(timeline, lane, event);
+	else
+		add_reading(timeline, lane, event);
 }
 
 void timeline_stop(struct timeline *timeline, int64_t time_ns)
@@ -238,16 +277,46 @@ static int64_t end_of(const struct process *process, const struct lane *lane)
 	if (lane->has_exact_end)
 		return lane->current.start_ns;
 	/* The kernel works for it after that too, freeing its memory and closing its files. */
-	if (is_known(end_ns) && end_ns <= lane->current.start_ns) {
+	if (is_known(end_ns) && (end_ns <= lane->current.start_ns || lane->has_siblings)) {
 		int64_t used_ns = max64(lane->used_cpu_ns, process->sampled.cpu_ns);
 
-		end_ns = add_known(lane->current.start_ns, max64(process->own.cpu_ns - used_ns, 0));
+		end_ns = add_known(max64(end_ns, lane->current.start_ns),
+				   max64(process->own.cpu_ns - used_ns, 0));
 	}
 	if (is_known(process->reap_ns))
 		end_ns = min64(known_or(end_ns, INT64_MAX), process->reap_ns);
 	else if (!is_known(end_ns) && process->is_gone)
 		end_ns = process->last_seen_ns;
 	return is_known(end_ns) ? max64(end_ns, lane->current.start_ns) : UNKNOWN;
+}
+
+/*
+ * A first thread's last activity holds all of its process's CPU time that its own readings do not.
+ * This takes out what the others' readings hold. The rest goes to those that were last seen at
+ * work.
+ */
+static void share_last_cpu(struct timeline *timeline)
+{
+	for (int is_for_the_rest = 0; is_for_the_rest < 2; is_for_the_rest++) {
+		vector_for_each(lane, &timeline->lanes) {
+			struct activity *last = &lane->current;
+			thread_id first =
+				tree_process_of(timeline->tree, last->thread)->first_thread;
+			int64_t *left_ns = &timeline->lanes.items[first].current.cpu_ns;
+
+			if (!lane->has_siblings || last->thread == first || !is_known(*left_ns))
+				continue;
+			if (!is_for_the_rest) {
+				*left_ns = max64(*left_ns - lane->used_cpu_ns, 0);
+			} else if (last->state == STATE_MIXED) {
+				last->cpu_ns =
+					last->reason == WAIT_UNKNOWN
+						? min64(*left_ns, last->end_ns - last->start_ns)
+						: 0;
+				*left_ns -= last->cpu_ns;
+			}
+		}
+	}
 }
 
 int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
@@ -280,6 +349,7 @@ int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 		lane->current.end_ns = max64(thread->end_ns, lane->current.start_ns);
 		lane->current.child = lane->newest_child;
 	}
+	share_last_cpu(timeline);
 	return wall_ns;
 }
 

@@ -1,6 +1,6 @@
 /*
  * What each thread was doing when, as activities that tile its life. With switch records an
- * activity has one state. Without them it runs from one reading of the process's accounts to the
+ * activity has one state. Without them it runs from one reading of the thread's accounts to the
  * next, and only the amounts within it are known.
  */
 #pragma once
@@ -73,9 +73,17 @@ struct lane {
 	int64_t last_due_ns; /* of its latest sleep */
 	process_id newest_child;
 	bool has_exact_end;
-	/* The accounts that earlier activities have used up. Only a first thread has them. */
+	bool has_siblings; /* without switch records; its process's readings are not its own then */
+	bool has_baseline; /* its own readings count from the same point as what follows */
+	/* The accounts that earlier activities have used up. */
 	int64_t used_cpu_ns;
 	int64_t used_queued_ns;
+};
+
+/* Of the accounts of a thread. Either may be UNKNOWN. */
+struct cpu_reading {
+	int64_t cpu_ns;
+	int64_t runqueue_ns;
 };
 
 struct timeline {
@@ -89,6 +97,8 @@ void timeline_deinit(struct timeline *timeline);
 
 /* `thread` is what tree_add() returned for the event. */
 void timeline_add(struct timeline *timeline, const struct event *event, thread_id thread);
+/* What an event of any kind says of the lane's accounts. */
+struct cpu_reading timeline_reading_in(const struct lane *lane, const struct event *event);
 /* Adds the time in the open activities to their processes. Call this before account(). */
 void timeline_stop(struct timeline *timeline, int64_t time_ns);
 /* After account(): gives processes and threads their ends, and returns the job's wall time. */

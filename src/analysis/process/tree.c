@@ -15,6 +15,7 @@ void tree_deinit(struct tree *tree)
 	vector_deinit(&tree->threads);
 	vector_deinit(&tree->replaced);
 	vector_deinit(&tree->pipes);
+	vector_deinit(&tree->signals);
 	map_deinit(&tree->thread_by_track);
 }
 
@@ -97,7 +98,9 @@ static thread_id add_start(struct tree *tree, const struct event *event)
 		return add_process(tree, event);
 	if (creator == NO_ID)
 		return NO_ID;
-	return add_thread(tree, event, tree->threads.items[creator].process, event->time);
+	return add_thread(tree, event, tree->threads.items[creator].process,
+			  max64(event->time - known_or(event->start.age_ns, 0),
+				tree->threads.items[creator].start_ns));
 }
 
 static void add_pipe(struct tree *tree, struct process *process, const struct event *event)
@@ -152,7 +155,7 @@ static void add_boot_end(struct process *process, const struct event *event)
 
 static void add_fork(struct process *process, const struct event *event)
 {
-	if (event->fork.call != CALL_FORK)
+	if (event->fork.call != FORK_CALL_FORK)
 		return;
 	process->fork_count++;
 	process->fork_cost_ns =
@@ -194,7 +197,9 @@ static void add_kill(struct tree *tree, thread_id killer, const struct event *ev
 	thread_id target = tree_thread_of(tree, event->kill.target);
 	struct process *process = target == NO_ID ? NULL : tree_process_of(tree, target);
 
-	if (process && process->killer == NO_ID) {
+	if (process && !signal_asks_to_end(event->kill.signal)) {
+		vector_push(&tree->signals, (struct sent_signal){ event->time, killer, target });
+	} else if (process && process->killer == NO_ID) {
 		process->killer = killer;
 		process->killed_ns = event->time;
 	}

@@ -99,12 +99,20 @@ struct pipe_end {
 	bool writes;
 };
 
+/* One that does not ask its target to end. */
+struct sent_signal {
+	int64_t time_ns;
+	thread_id sender;
+	thread_id target;
+};
+
 struct tree {
 	struct strings *strings; /* borrowed */
 	VECTOR(struct process) processes;
 	VECTOR(struct thread) threads;
 	VECTOR(struct program) replaced; /* by an exec */
 	VECTOR(struct pipe_end) pipes;
+	VECTOR(struct sent_signal) signals;
 	uint32_t tracks_in_order; /* so many of the first threads have the tracks 1, 2 and so on */
 	struct map thread_by_track; /* for the rest */
 	process_id root;	    /* NO_ID if its start was lost */

@@ -20,6 +20,8 @@ static bool find_kind(const struct event *event, int index, struct bytes item, e
 		*kind = TEXT_THREAD_NAME;
 		return true;
 	case EVENT_CWD:
+	case EVENT_OBJECT:
+	case EVENT_PEER:
 		return true;
 	case EVENT_MODULE:
 		if (!text_contains(text_basename(item), ".so"))

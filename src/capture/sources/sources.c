@@ -33,7 +33,7 @@ void sources_init(struct sources *sources, int wanted, const struct descendants 
 	if (wanted & CAPTURE_PROBE)
 		probe_source_start(sources);
 	if (wanted & CAPTURE_PROC)
-		proc_source_start(sources, wanted & CAPTURE_PERF);
+		proc_source_start(sources);
 }
 
 void sources_deinit(struct sources *sources)

@@ -34,6 +34,7 @@ void tracker_deinit(struct tracker *tracker)
 	vector_deinit(&tracker->ancestors);
 	map_deinit(&tracker->forker_by_child);
 	vector_deinit(&tracker->private_spans.nodes);
+	object_table_deinit(&tracker->objects);
 }
 
 void tracker_reserve_state(struct tracker *tracker, enum capture_source source, size_t size)
@@ -71,7 +72,7 @@ void tracker_emit_bare(struct tracker *tracker, enum event_kind kind, const stru
 	tracker_emit(tracker, &event);
 }
 
-static void emit_masked(struct tracker *tracker, struct event *event)
+void tracker_emit_masked(struct tracker *tracker, struct event *event)
 {
 	if (tracker->argv_policy != ARGV_FULL)
 		masking_apply(tracker->masker, event, &tracker->scratch);
@@ -179,8 +180,8 @@ struct tracked *tracker_start_process(struct tracker *tracker, pid_t pid,
 	return process;
 }
 
-struct tracked *tracker_start_thread(struct tracker *tracker, pid_t tid,
-				     const struct tracked *creator)
+static struct tracked *start_thread(struct tracker *tracker, pid_t tid,
+				    const struct tracked *creator, int64_t age_ns)
 {
 	track_id creator_track = creator->track;
 	struct tracked *thread = add(tracker, &(struct tracked){ .tid = tid, .pid = creator->pid });
@@ -188,8 +189,29 @@ struct tracked *tracker_start_thread(struct tracker *tracker, pid_t tid,
 
 	event.start.creator = creator_track;
 	event.start.kernel_id = tid;
+	event.start.age_ns = age_ns;
 	tracker_emit(tracker, &event);
 	return thread;
+}
+
+struct tracked *tracker_start_thread(struct tracker *tracker, pid_t tid,
+				     const struct tracked *creator)
+{
+	return start_thread(tracker, tid, creator, UNKNOWN);
+}
+
+struct tracked *tracker_find_or_start_thread(struct tracker *tracker, pid_t tid,
+					     const struct tracked *creator, int64_t age_ns)
+{
+	const struct tracked *process = tracker_find_process(tracker, creator->pid);
+	struct tracked *thread = tracker_recall(tracker, tid);
+
+	if (thread && thread->pid == creator->pid)
+		return thread->is_over ? NULL : thread;
+	if (tid <= 0 || !process || process->thread_count || process->has_exited ||
+	    (thread && !thread->is_over))
+		return NULL;
+	return start_thread(tracker, tid, creator, age_ns);
 }
 
 void tracker_exec(struct tracker *tracker, struct tracked *process, struct bytes name,
@@ -198,7 +220,7 @@ void tracker_exec(struct tracker *tracker, struct tracked *process, struct bytes
 	struct event event = tracker_event(tracker, EVENT_EXEC, process);
 
 	event.text = name;
-	emit_masked(tracker, &event);
+	tracker_emit_masked(tracker, &event);
 	process->exec_phase = phase;
 	process->exec_count++;
 	process->has_argv = false;
@@ -241,7 +263,7 @@ void tracker_directory(struct tracker *tracker, const struct tracked *process, s
 
 	event.text = path;
 	if (path.size && !process->privacy.is_private && tracker->argv_policy != ARGV_NONE)
-		emit_masked(tracker, &event);
+		tracker_emit_masked(tracker, &event);
 }
 
 void tracker_checkpoint(struct tracker *tracker, const struct tracked *process, int64_t cpu_ns)
@@ -250,6 +272,17 @@ void tracker_checkpoint(struct tracker *tracker, const struct tracked *process, 
 
 	event.usage.own.cpu_ns = cpu_ns;
 	if (!process->is_followed && is_known(cpu_ns))
+		tracker_emit(tracker, &event);
+}
+
+void tracker_thread_usage(struct tracker *tracker, const struct tracked *thread, int64_t cpu_ns,
+			  int64_t runqueue_ns)
+{
+	struct event event = tracker_event(tracker, EVENT_THREAD_USAGE, thread);
+
+	event.thread_usage.cpu_ns = cpu_ns;
+	event.thread_usage.runqueue_ns = runqueue_ns;
+	if (!thread->is_followed && is_known(cpu_ns))
 		tracker_emit(tracker, &event);
 }
 

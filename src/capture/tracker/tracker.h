@@ -11,6 +11,7 @@
 #include "base/containers/keyed_vector.h"
 #include "capture/launch/job.h"
 #include "capture/privacy/private_spans.h"
+#include "capture/tracker/objects.h"
 #include "privacy/mask.h"
 #include "probe/wire.h"
 #include "store/writer.h"
@@ -79,6 +80,7 @@ struct tracker {
 	size_t states_size;
 	struct map forker_by_child; /* pids, for each fork() that has yet to return */
 	struct private_spans private_spans;
+	struct object_table objects;
 	/* Unless NULL, called for a process that has exited, just before its reap is written. */
 	void (*before_reap)(struct tracker *tracker, struct tracked *process);
 
@@ -110,6 +112,8 @@ void *tracker_state(const struct tracker *tracker, const struct tracked *tracked
 struct event tracker_event(const struct tracker *tracker, enum event_kind kind,
 			   const struct tracked *whom);
 void tracker_emit(struct tracker *tracker, const struct event *event);
+/* For events whose text the job chose. It is masked, unless the policy is to keep all. */
+void tracker_emit_masked(struct tracker *tracker, struct event *event);
 /* For events that have no fields. */
 void tracker_emit_bare(struct tracker *tracker, enum event_kind kind, const struct tracked *whom);
 /* For events whose text is an argv, which the policy may change. */
@@ -133,6 +137,12 @@ struct tracked *tracker_start_process(struct tracker *tracker, pid_t pid,
 				      bool seen_from_birth);
 struct tracked *tracker_start_thread(struct tracker *tracker, pid_t tid,
 				     const struct tracked *creator);
+/*
+ * Starts tracking a thread that only the probe or a scan can tell of. NULL if perf or BPF would
+ * have, or if its process is ending. `creator` may be the process itself.
+ */
+struct tracked *tracker_find_or_start_thread(struct tracker *tracker, pid_t tid,
+					     const struct tracked *creator, int64_t age_ns);
 /* Writes the end of a thread, or that a process is gone, unless it is over already. */
 void tracker_retire(struct tracker *tracker, struct tracked *tracked);
 
@@ -147,6 +157,9 @@ void tracker_begin_exec(struct tracker *tracker, struct tracked *process, struct
 void tracker_directory(struct tracker *tracker, const struct tracked *process, struct bytes path);
 /* Without switch records, these readings of its CPU are all that tells work from waiting. */
 void tracker_checkpoint(struct tracker *tracker, const struct tracked *process, int64_t cpu_ns);
+/* The same for one thread of several. Its run-queue time may be UNKNOWN. */
+void tracker_thread_usage(struct tracker *tracker, const struct tracked *thread, int64_t cpu_ns,
+			  int64_t runqueue_ns);
 void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_t inode,
 		  bool writes);
 void tracker_pipes(struct tracker *tracker, const struct tracked *process, struct wire_pipes pipes);

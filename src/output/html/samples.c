@@ -5,7 +5,7 @@
 #define MOST_CALLS 20000
 #define MOST_SAMPLES 25000
 
-struct call {
+struct page_call {
 	function_id function;
 	bool is_in_several_folders;
 };
@@ -14,13 +14,13 @@ struct call {
  * Stacks that differ only in their lines, or in the folders of their sources, are one call: Ansible
  * runs each module from a new temporary folder.
  */
-struct calls {
+struct page_calls {
 	struct forest forest;
-	VECTOR(struct call) all;
+	VECTOR(struct page_call) all;
 	uint32_t *by_stack; /* only for stacks that were sampled, and their callers */
 };
 
-static void calls_deinit(struct calls *calls)
+static void page_calls_deinit(struct page_calls *calls)
 {
 	forest_deinit(&calls->forest);
 	vector_deinit(&calls->all);
@@ -48,8 +48,8 @@ static struct bytes file_name_of(const struct report *report, const struct funct
 }
 
 /* `keys` numbers the calls. */
-static uint32_t call_for(struct calls *calls, struct strings *keys, const struct report *report,
-			 const struct stack *stack)
+static uint32_t call_for(struct page_calls *calls, struct strings *keys,
+			 const struct report *report, const struct stack *stack)
 {
 	function_id function_index = report->profile->frames.items[stack->frame].function;
 	const struct function *function = &report->profile->functions.items[function_index];
@@ -63,7 +63,7 @@ static uint32_t call_for(struct calls *calls, struct strings *keys, const struct
 	uint32_t id = strings_intern(keys, buffer_bytes(&key));
 
 	if (id >= calls->forest.nodes.count) {
-		vector_push(&calls->all, (struct call){ function_index });
+		vector_push(&calls->all, (struct page_call){ function_index });
 		vector_push(&calls->forest.nodes, (struct forest_node){ caller });
 	}
 	calls->all.items[id].is_in_several_folders |=
@@ -71,13 +71,14 @@ static uint32_t call_for(struct calls *calls, struct strings *keys, const struct
 	return id;
 }
 
-static void calls_init(struct calls *calls, const struct report *report, uint32_t sampled)
+static void page_calls_init(struct page_calls *calls, const struct report *report, uint32_t sampled)
 {
 	const struct profile *profile = report->profile;
 	AUTO_FREE int64_t *weights = weigh_stacks(profile, sampled);
 	AUTO(strings_deinit) struct strings keys = { 0 };
 
-	*calls = (struct calls){ .by_stack = xcalloc(profile->stacks.count, sizeof(uint32_t)) };
+	*calls =
+		(struct page_calls){ .by_stack = xcalloc(profile->stacks.count, sizeof(uint32_t)) };
 	for (stack_id id = 0; id < profile->stacks.count; id++) {
 		if (!weights[id])
 			continue;
@@ -88,7 +89,7 @@ static void calls_init(struct calls *calls, const struct report *report, uint32_
 }
 
 /* Its source, or else its binary. */
-static struct cell location_cell(const struct report *report, const struct call *call)
+static struct cell location_cell(const struct report *report, const struct page_call *call)
 {
 	const struct function *function = &report->profile->functions.items[call->function];
 
@@ -119,14 +120,14 @@ static string_id whole_name(const struct report *report, const struct function *
 }
 
 static void add_calls(struct html_data *data, const struct report *report,
-		      const struct calls *calls)
+		      const struct page_calls *calls)
 {
 	const struct forest *forest = &calls->forest;
 	uint32_t id = 0;
 
 	html_data_begin(data, "calls", COLUMNS("id", "parent", "name", "kind", "place"));
 	for (; id < forest->nodes.count; id++) {
-		const struct call *call = &calls->all.items[id];
+		const struct page_call *call = &calls->all.items[id];
 		const struct function *function = &report->profile->functions.items[call->function];
 
 		if (forest_keeps(forest, id))
@@ -172,7 +173,7 @@ static void end_batch(struct html_data *data, const struct report *report,
 }
 
 static void add_batches(struct html_data *data, const struct report *report,
-			const struct timeline_forests *forests, const struct calls *calls,
+			const struct timeline_forests *forests, const struct page_calls *calls,
 			uint32_t sampled)
 {
 	int64_t count = report->profile->sampled.items[sampled].samples;
@@ -216,7 +217,7 @@ void html_add_samples(struct html_data *data, const struct report *report,
 		return;
 	uint32_t index = profile_main_sampled(profile);
 	const struct sampled *sampled = &profile->sampled.items[index];
-	AUTO(calls_deinit) struct calls calls;
+	AUTO(page_calls_deinit) struct page_calls calls;
 
 	html_data_begin(data, "profile",
 			COLUMNS("event", "samples", "is_clock", "user_only", "other_samples",
@@ -225,7 +226,7 @@ void html_add_samples(struct html_data *data, const struct report *report,
 		cell_boolean(sampled->is_clock), cell_boolean(sampled->is_user_only),
 		cell_number(profile->sample_count - sampled->samples),
 		cell_number(report->hotspots->unsampled_cpu_ns));
-	calls_init(&calls, report, index);
+	page_calls_init(&calls, report, index);
 	add_calls(data, report, &calls);
 	add_batches(data, report, forests, &calls, index);
 }

@@ -36,24 +36,3 @@ const struct table stages_table = { "stages", KIND(REPORT_JOB),
 				    COLUMNS("process", "label", "folder", "start_ns", "end_ns",
 					    "critical_ns", "process_count"),
 				    write_stages };
-
-static void write_waits(const struct report *report, struct row_sink *sink)
-{
-	AUTO(buffer_deinit) struct buffer stack = { 0 };
-
-	vector_for_each(group, &report->of_job->waits.groups) {
-		stack.size = 0;
-		profile_list_stack(report->profile, &report->strings, group->stack, &stack);
-		ADD_ROW(sink, cell_text(report, group->label),
-			cell_string(wait_reason_name(group->reason)),
-			cell_text(report, group->peer), cell_number(group->count),
-			cell_number(group->total_ns), cell_number(group->longest_ns),
-			cell_id(group->process),
-			{ stack.size ? CELL_TEXT_LIST : CELL_NULL, .text = buffer_bytes(&stack) });
-	}
-}
-
-const struct table waits_table = { "waits", KIND(REPORT_JOB),
-				   COLUMNS("label", "reason", "peer", "count", "total_ns",
-					   "longest_ns", "process", "stack"),
-				   write_waits };

@@ -248,14 +248,13 @@ def test_with_no_candidate_a_wait_is_the_threads_own(anywhere, seen):
 
 
 @each_way
-def test_a_join_leads_to_the_thread_if_threads_are_seen(anywhere, seen):
+def test_a_join_leads_to_the_thread(anywhere, seen):
     job = Job("xz", seen)
     main = job.root.run(50)
     worker = main.thread().run(300).exit()
     main.wait_for(worker, "lock").run(50)
-    assert path(job.report(anywhere), by="tid") == (
-        [(main.tid, "running", 400)] if seen == "readings" else
-        [(main.tid, "running", 50), (worker.tid, "running", 300), (main.tid, "running", 50)])
+    assert path(job.report(anywhere), by="tid") == [
+        (main.tid, "running", 50), (worker.tid, "running", 300), (main.tid, "running", 50)]
 
 
 # Signals.

@@ -15,6 +15,7 @@ so, and nobody queues for a core unless it says so. `seen` chooses what capture 
 """
 
 import bisect
+import collections
 import contextlib
 import itertools
 import os
@@ -33,6 +34,7 @@ CALLS = ["fork", "vfork", "posix_spawn"]
 REASONS = [None, "child", "spawn", "timer", "pipe read", "pipe write", "poll", "lock", "signal",
            "disk", "network", "terminal", "stopped", "outside", "kernel"]
 PROBED_REASONS = "child", "spawn", "timer"
+Object = collections.namedtuple("Object", "number kind writes")
 
 each_way = pytest.mark.parametrize("seen", SOURCES)
 with_threads = pytest.mark.parametrize("seen", ["switches", "wakers"])
@@ -47,6 +49,19 @@ def argv_of(command):
     return tuple(shlex.split(command) if isinstance(command, str) else command)
 
 
+def reason_of(call, on, has_timed_out):
+    """Roughly as a scan or BPF would give it."""
+    kind = on and on.kind
+    if has_timed_out and kind in (None, "futex"):
+        return "poll" if call in ("poll", "select", "epoll_wait") else "lock"
+    if call in ("flock", "fcntl") or kind in ("futex", "gil") or call.startswith("pthread"):
+        return "lock"
+    if kind in ("pipe", "fifo", "job_slots"):
+        return "pipe write" if on.writes else "pipe read"
+    return {"file": "disk", "folder": "disk", "terminal": "terminal", None: "poll"}.get(
+        kind, "network")
+
+
 class Thread:
     """A process is its first thread. Verbs that start nothing return the thread, to be chained."""
 
@@ -59,8 +74,7 @@ class Thread:
         self.start_ns = self.now_ns = creator.now_ns if creator else 0
         # What it did until each time, with its CPU and run-queue time by then.
         self.ends, self.history = [self.now_ns], [(None, 0, 0)]
-        self.is_seen = is_process or job.seen != "readings"
-        self.is_finished = False
+        self.is_finished, self.scanned_calls = False, {}
         self.span_number = creator.span_number if creator else UNKNOWN
         if is_process:
             self.threads, self.reaped, self.status = [], [], 0
@@ -75,15 +89,13 @@ class Thread:
     # What is written down.
 
     def add(self, kind, *values, text=b""):
-        if self.is_seen:
-            self.job.add(self.now_ns, kind, self.track, *values, text=text)
+        self.job.add(self.now_ns, kind, self.track, *values, text=text)
         return self
 
     def add_later(self, kind, values):
         """`values` is called with the present time once every thread's story has been told."""
-        if self.is_seen:
-            self.job.unfinished.append((len(self.job.records), values))
-            self.add(kind)
+        self.job.unfinished.append((len(self.job.records), values))
+        self.add(kind)
 
     def switch(self, state, *details, text=b""):
         if self.job.seen == "wakers":
@@ -93,7 +105,11 @@ class Thread:
 
     def take_reading(self):
         if self.job.seen == "readings":
-            self.add_later(kinds.USAGE, lambda time_ns: [self.process.cpu_at(time_ns)])
+            cpu_ns = self.process.cpu_at
+            self.job.unfinished.append((len(self.job.records), lambda time_ns: [cpu_ns(time_ns)]))
+            self.job.add(self.now_ns, kinds.USAGE, self.process.track)
+            if len(self.process.threads) > 1:
+                self.add(kinds.THREAD_USAGE, self.history[-1][1])
 
     def spend(self, length_ns, activity):
         assert length_ns >= 0, "the story goes back in time"
@@ -126,12 +142,22 @@ class Thread:
     def whole_cpu_ns(self):
         return self.cpu_at(self.now_ns) + self.children_cpu_at(self.now_ns)
 
+    def sighting(self, time_ns, reason):
+        index = bisect.bisect_left(self.ends, time_ns)
+        details = self.scanned_calls.get(index, ())
+        if not details or time_ns - self.ends[index - 1] <= SCAN_NS:
+            yield time_ns, kinds.SEEN_WAITING, self.track, (REASONS.index(reason), *details), b""
+
     def scans(self):
         for time_ns in range(self.start_ns // SCAN_NS * SCAN_NS + SCAN_NS, self.now_ns + 1,
                              SCAN_NS):
-            activity = self.at(time_ns)[0]
-            if activity in REASONS:
-                yield time_ns, kinds.SEEN_WAITING, self.track, (REASONS.index(activity),), b""
+            threads = [thread for thread in self.threads if thread.start_ns < time_ns]
+            for thread in threads:
+                activity, *accounts = thread.at(time_ns)
+                if activity and activity in REASONS:
+                    yield from thread.sighting(time_ns, activity)
+                if activity and len(threads) > 1 and self.job.seen == "readings":
+                    yield time_ns, kinds.THREAD_USAGE, thread.track, tuple(accounts), b""
             yield time_ns, kinds.USAGE, self.track, tuple(self.accounts_at(time_ns)), b""
 
     # Starting and ending.
@@ -163,6 +189,7 @@ class Thread:
         """`by` is another of its threads, whose call ended the whole process."""
         self.is_finished = True
         if self.process is not self:
+            self.take_reading()
             return self.add(kinds.THREAD_END)
         for thread in self.threads:
             assert thread.now_ns <= self.now_ns, "a thread outlives its process"
@@ -171,7 +198,7 @@ class Thread:
         self.status = code << 8
         self.add_later(kinds.USAGE, lambda time_ns: [*self.accounts_at(time_ns), True])
         self.switch(ENDED if self.job.seen == "wakers" else UNTRACKED)
-        cause = (by.track, self.now_ns - by.now_ns) if by and self.job.seen == "wakers" else ()
+        cause = (by.track, self.now_ns - by.now_ns) if by else ()
         return self.add(kinds.EXIT, self.status, *cause)
 
     def kill(self, target):
@@ -249,6 +276,51 @@ class Thread:
             self.reap(child)
         return self
 
+    def wait_in(self, call, ms, on=None, peer=None, waker=None, outcome="done", probed=True,
+                size=UNKNOWN):
+        """Blocks in one call. `on` is from Job.object(). `peer` is a process or an outsider's name.
+
+        `ms` may be a thread, whose present ends the wait. Unless `probed`, only scans see the call.
+        """
+        ender = ms if isinstance(ms, Thread) else waker
+        ms = (ms.now_ns - self.now_ns) / MS if isinstance(ms, Thread) else ms
+        number, has_timed_out = kinds.CALL_NAMES.index(call), outcome == "timed_out"
+        self.scanned_calls[len(self.ends)] = (
+            ns(ms) if has_timed_out else UNKNOWN, number, on.number if on else UNKNOWN, SCAN_NS)
+        self.find_peer(on, peer, after_ns=ns(ms) // 2)
+        self.block(ms, reason_of(call, on, has_timed_out), ender or peer)
+        if probed:
+            self.report_calls(call, on, 1, ns(ms), ns(ms), outcome, size, waker)
+        return self
+
+    def repeat(self, call, times, each, between=0, on=None, peer=None, outcome="done", blocks=True,
+               size=UNKNOWN):
+        """Makes many short calls, which the probe adds up. `size` is the bytes of each."""
+        self.find_peer(on, peer)
+        batch = max(1, int(10 / each))
+        for done in range(0, times, batch):
+            count, began_ns = min(batch, times - done), self.now_ns + ns(between)
+            for _ in range(count):
+                self.run(between)
+                if blocks:
+                    self.block(each, reason_of(call, on, outcome == "timed_out"), peer)
+                else:
+                    self.run(each)
+            self.report_calls(call, on, count, count * ns(each), self.now_ns - began_ns, outcome,
+                              size if size == UNKNOWN else count * size)
+        return self
+
+    def report_calls(self, call, on, count, total_ns, age_ns, outcome, size, waker=None):
+        self.add(kinds.CALLS, kinds.CALL_NAMES.index(call), kinds.OUTCOMES.index(outcome),
+                 on.number if on else UNKNOWN, count, total_ns, age_ns, size, self.history[-1][1],
+                 waker.track if waker else UNKNOWN, 0)
+
+    def find_peer(self, on, peer, after_ns=0):
+        if peer is not None:
+            is_inside = isinstance(peer, Thread)
+            self.job.add(self.now_ns + after_ns, kinds.PEER, self.process.track, on.number,
+                         peer.process.track if is_inside else 0, text="" if is_inside else peer)
+
     def pipe_to(self, reader):
         inode = next(self.job.numbers["pipe"])
         reader.add(kinds.PIPE, inode, False)
@@ -297,10 +369,17 @@ class Job(Recording):
     def __init__(self, command, seen="switches", sources=None, first_pid=1, **facts):
         super().__init__()
         self.seen, self.first_pid = seen, first_pid
-        self.numbers = {name: itertools.count(1) for name in ("track", "pipe", "span")}
+        self.numbers = {name: itertools.count(1) for name in ("track", "pipe", "span", "object")}
         self.processes, self.unfinished = [], []
         self.start(argv_of(command), sources or SOURCES[seen], **facts)
         self.root = Thread(self, None, is_process=True).exec(command)
+
+    def object(self, kind, name="", writes=False, size=UNKNOWN, withheld=False):
+        """Something to wait on."""
+        number = next(self.numbers["object"])
+        self.add(0, kinds.OBJECT, 0, number, kinds.OBJECT_KINDS.index(kind), writes, UNKNOWN, size,
+                 withheld, text=name)
+        return Object(number, kind, writes)
 
     def gap(self, kind, message, count=1):
         self.add(0, kinds.GAP, 0, count, text=(kind, message))

@@ -4,10 +4,12 @@ Most tests tell a story with built_jobs.py instead. This is for what no job woul
 """
 
 import functools
+import re
 import struct
 import subprocess
 import zlib
 from collections import namedtuple
+from pathlib import Path
 
 MS, SECOND = 10**6, 10**9
 UNKNOWN = -1
@@ -17,9 +19,15 @@ JOB_START, JOB_END, GAP, PROCESS_START, EXEC, ARGV, DIRECTORY, PIPE = 1, 2, 4, 5
 USAGE, EXIT, THREAD_START, THREAD_END, SWITCH, WAIT, SEEN_WAITING = 10, 13, 15, 16, 17, 18, 19
 FORK, REAP, KILL, SPAN_BEGIN, SPAN_END, SPAN_JOIN, SPAN_LEAVE = 20, 21, 22, 23, 25, 26, 27
 COUNT, SAMPLED, FRAME, STACK, SAMPLE, VMS_START, WAIT_STACK, CGROUP = 28, 29, 31, 32, 33, 36, 45, 46
+OBJECT, PEER, CALLS, THREAD_USAGE = 49, 50, 51, 52
 
 SOURCES = {"probe": 1, "proc": 2, "perf": 4, "bpf": 8, "ptrace": 16}
 FRAME_KINDS = ["thread", "native", "kernel", "jit", "python"]
+CALL_NAMES = [None, *re.findall(r'^CALL\(\w+, "(\w+)"', (
+    Path(__file__).parents[3] / "src/model/calls.def").read_text(), re.MULTILINE)]
+OUTCOMES = ["done", "timed_out", "interrupted", "failed", "end_of_file", "pending"]
+OBJECT_KINDS = [None, "file", "folder", "device", "terminal", "pipe", "fifo", "job_slots", "unix",
+                "tcp", "udp", "host", "futex", "gil", "eventfd", "timerfd", "pidfd"]
 
 Frame = namedtuple("Frame", "name file kind", defaults=["", "native"])
 

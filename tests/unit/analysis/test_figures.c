@@ -42,7 +42,7 @@ static void a_fork_with_no_exec_is_no_run(void **state)
 	struct job *job = begin(state, "make");
 
 	for (int run = 0; run < 2; run++) {
-		track_id script = job_fork(job, JOB_ROOT, CALL_VFORK);
+		track_id script = job_fork(job, JOB_ROOT, FORK_CALL_VFORK);
 
 		job_exec(job, script, "sh|a.sh");
 		for (int i = 0; i < 50; i++)
@@ -61,7 +61,7 @@ static void a_fork_with_no_exec_is_no_run(void **state)
 static void cpu_before_an_exec_is_the_earlier_programs(void **state)
 {
 	struct job *job = begin(state, "server");
-	track_id child = job_fork(job, JOB_ROOT, CALL_FORK);
+	track_id child = job_fork(job, JOB_ROOT, FORK_CALL_FORK);
 
 	job_work(job, child, 400 * MS);
 	job_exec(job, child, "env|true");
@@ -84,7 +84,7 @@ static void cpu_before_an_exec_is_the_earlier_programs(void **state)
 static void an_exec_that_failed_is_no_run(void **state)
 {
 	struct job *job = begin(state, "sh|a.sh");
-	track_id child = job_fork(job, JOB_ROOT, CALL_FORK);
+	track_id child = job_fork(job, JOB_ROOT, FORK_CALL_FORK);
 
 	job_work(job, child, MS);
 	job_exec(job, child, "./no-interpreter");
@@ -119,7 +119,7 @@ static void only_faults_that_a_fork_caused_are_priced(void **state)
 	struct job *job = begin(state, "server");
 
 	for (int i = 0; i < 3; i++) {
-		track_id child = job_fork(job, JOB_ROOT, CALL_FORK);
+		track_id child = job_fork(job, JOB_ROOT, FORK_CALL_FORK);
 
 		job_fault(job, child, 0, 40);
 		job_work(job, child, MS);
@@ -163,11 +163,11 @@ static void losses_on_several_cores_share_the_wall_time(void **state)
 	track_id shells[8];
 
 	for (size_t i = 0; i < ARRAY_SIZE(shells); i++) {
-		shells[i] = job_fork(job, JOB_ROOT, CALL_VFORK);
+		shells[i] = job_fork(job, JOB_ROOT, FORK_CALL_VFORK);
 		job_exec(job, shells[i], "sh|a.sh");
 		job_fault(job, shells[i], 1000, 0);
 		for (int n = 0; n < 50; n++) {
-			track_id child = job_fork(job, shells[i], CALL_FORK);
+			track_id child = job_fork(job, shells[i], FORK_CALL_FORK);
 
 			job_fault(job, child, 0, 1000);
 			job_work(job, child, 4 * MS);
@@ -213,7 +213,7 @@ static void totals_from_a_program_are_bounded_by_what_it_shared(void **state)
 static const struct report *report_of_hidden_child(void **state, int64_t faults_after_scan)
 {
 	struct job *job = begin(state, "sh|a.sh");
-	track_id child = job_fork(job, JOB_ROOT, CALL_FORK);
+	track_id child = job_fork(job, JOB_ROOT, FORK_CALL_FORK);
 
 	job_exec(job, child, "static-parent");
 	job_fault(job, child, 50, 0);
@@ -250,7 +250,7 @@ static void a_child_keeps_its_parents_argv_only_if_no_event_is_missing(void **st
 	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
 		struct job *job = begin(state, "make");
 
-		job_fork(job, JOB_ROOT, CALL_FORK);
+		job_fork(job, JOB_ROOT, FORK_CALL_FORK);
 		job_add(job, TRACK_JOB, EVENT_GAP, gaps[i])->gap.count = 1;
 		const struct report *report = finish(job);
 
@@ -290,7 +290,7 @@ static void a_child_that_was_never_reaped_takes_nothing_from_its_parent(void **s
 
 static track_id start_compiler(struct job *job, const char *argv)
 {
-	track_id driver = job_fork(job, JOB_ROOT, CALL_FORK);
+	track_id driver = job_fork(job, JOB_ROOT, FORK_CALL_FORK);
 
 	job_exec(job, driver, argv);
 	job_wait(job, driver, job_start(job, driver, "cc1", SECOND));
@@ -328,7 +328,7 @@ static void long_steps_of_a_parallel_build_are_no_stages(void **state)
 static void a_script_that_ends_with_an_exec_keeps_its_name(void **state)
 {
 	struct job *job = begin(state, "sh|ci.sh");
-	track_id script = job_fork(job, JOB_ROOT, CALL_FORK);
+	track_id script = job_fork(job, JOB_ROOT, FORK_CALL_FORK);
 
 	job_exec(job, script, "sh|build.sh");
 	for (int i = 0; i < 30; i++)
@@ -353,7 +353,7 @@ static void stages_may_have_an_idle_server_beside_them(void **state)
 {
 	for (int is_busy = 0; is_busy <= 1; is_busy++) {
 		struct job *job = begin(state, "sh|a.sh");
-		track_id server = job_fork(job, JOB_ROOT, CALL_FORK);
+		track_id server = job_fork(job, JOB_ROOT, FORK_CALL_FORK);
 
 		job_exec(job, server, "server");
 		for (int i = 0; i < 100; i++) {

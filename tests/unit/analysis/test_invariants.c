@@ -101,7 +101,7 @@ static void live(struct simulation *sim, track_id track, size_t program, int dep
 		} else if (one_in(sim, 60)) {
 			join_new_span(sim, track);
 		} else if (depth < DEEPEST && job->count < JOB_MOST_PROCESSES) {
-			track_id child = children[count++] = job_fork(job, track, CALL_FORK);
+			track_id child = children[count++] = job_fork(job, track, FORK_CALL_FORK);
 
 			sim->cpu_ns[program] += JOB_CALL_NS;
 			live(sim, child, program, depth + 1);

@@ -172,7 +172,7 @@ void job_wait(struct job *job, track_id parent, track_id child)
 
 track_id job_start(struct job *job, track_id parent, const char *argv, int64_t length_ns)
 {
-	track_id child = job_fork(job, parent, CALL_FORK);
+	track_id child = job_fork(job, parent, FORK_CALL_FORK);
 
 	if (argv)
 		job_exec(job, child, argv);

@@ -1,7 +1,7 @@
 /* The controller took long to prepare tasks, one host at a time. */
 #include "analysis/findings/finder.h"
 
-void find_busy_controller(const struct report *report, finding_list *findings)
+void find_busy_controller(const struct report *report, struct findings *findings)
 {
 	AUTO(tally_deinit) struct tally before_task = { 0 };
 	int64_t cost_ns = 0, preparing_ns = 0;

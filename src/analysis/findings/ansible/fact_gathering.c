@@ -2,7 +2,7 @@
 #include "analysis/findings/finder.h"
 #include "base/text.h"
 
-void find_fact_gathering(const struct report *report, finding_list *findings)
+void find_fact_gathering(const struct report *report, struct findings *findings)
 {
 	int64_t cost_ns = 0, count = 0;
 

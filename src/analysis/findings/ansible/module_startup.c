@@ -32,7 +32,7 @@ static struct module_runs count_module_runs(const struct report *report)
 	return runs;
 }
 
-void find_module_startup(const struct report *report, finding_list *findings)
+void find_module_startup(const struct report *report, struct findings *findings)
 {
 	AUTO(buffer_deinit) struct buffer evidence = { 0 };
 	struct module_runs runs = count_module_runs(report);

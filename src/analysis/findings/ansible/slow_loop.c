@@ -1,7 +1,7 @@
 /* A task ran its module once for each of many items. */
 #include "analysis/findings/finder.h"
 
-void find_slow_loop(const struct report *report, finding_list *findings)
+void find_slow_loop(const struct report *report, struct findings *findings)
 {
 	enum {
 		LEAST_ITEMS = 5

@@ -11,7 +11,7 @@ static const char *straggler_remedy(const struct report *report, const struct sp
 	return "Speed that up, or move some of that host's work to others.";
 }
 
-void find_straggler(const struct report *report, finding_list *findings)
+void find_straggler(const struct report *report, struct findings *findings)
 {
 	const struct straggler *straggler = &report->of_job->playbook.straggler;
 	const struct span *worst = straggler->worst_task;

@@ -25,7 +25,7 @@ static double busy_share_in_plays(const struct report *report)
 		       : 1;
 }
 
-void find_too_few_forks(const struct report *report, finding_list *findings)
+void find_too_few_forks(const struct report *report, struct findings *findings)
 {
 	int64_t host_count = (int64_t)report->groups->by[BY_HOST].count;
 	int64_t forks = report->spans->most_forks_in_use, waited_ns = 0;

@@ -1,7 +1,7 @@
 /* More forks ran at once than there were cores for. */
 #include "analysis/findings/finder.h"
 
-void find_too_many_forks(const struct report *report, finding_list *findings)
+void find_too_many_forks(const struct report *report, struct findings *findings)
 {
 	const struct job_facts *job = &report->job;
 	int64_t queued_ns = finding_core_shortage_ns(report);

@@ -1,6 +1,6 @@
 #include "analysis/graph/providers/guess.h"
 
-static double busy_share(const struct query *query, const struct activity *activity)
+double guess_busy_share(const struct query *query, const struct activity *activity)
 {
 	struct split split = activity_split(activity, query->graph->tree);
 
@@ -17,7 +17,7 @@ bool guess_is_unexplained_wait(const struct query *query)
 	if (wait->state != STATE_MIXED)
 		return wait->state == STATE_BLOCKED;
 	return wait->reason == WAIT_CHILD || wait->reason == WAIT_SPAWN ||
-	       busy_share(query, wait) <= 0.5;
+	       guess_busy_share(query, wait) <= 0.5;
 }
 
 bool guess_is_wanted(const struct query *query)
@@ -69,7 +69,8 @@ struct guess {
 
 static inline struct guess judge(const struct query *query, thread_id id, bool may_be_idle)
 {
-	const struct activity *wait = &query->activity, *other = thread_activity(query, id);
+	const struct activity activity = thread_activity(query, id);
+	const struct activity *wait = &query->activity, *other = &activity;
 	const struct thread *thread = &query->graph->tree->threads.items[id];
 	bool is_coarse = wait->state == STATE_MIXED;
 	bool waits_for_child = wait->reason == WAIT_CHILD || wait->reason == WAIT_TIMER;
@@ -81,17 +82,19 @@ static inline struct guess judge(const struct query *query, thread_id id, bool m
 		if (lag_ns <= LONGEST_REACTION)
 			return (struct guess){ EVIDENCE_ACTIVE, thread->end_ns };
 	} else if (other->state == STATE_RUNNING || other->state == STATE_MIXED) {
-		double share = busy_share(query, other);
+		double share = guess_busy_share(query, other);
 
 		if (share >= 0.25 || may_be_idle)
 			return (struct guess){ share >= 0.25 ? EVIDENCE_ACTIVE : EVIDENCE_ALIVE,
 					       now_ns, share };
-	} else if (waits_for_child || (is_coarse && may_be_idle)) {
+	} else if (waits_for_child) {
 		return (struct guess){ EVIDENCE_ALIVE, now_ns };
 	} else if (other->start_ns > max64(wait->start_ns, now_ns - LONGEST_REACTION) &&
 		   other->start_ns > thread->start_ns) {
 		/* It has left the CPU since, but it ran during the wait. */
 		return (struct guess){ EVIDENCE_ACTIVE, other->start_ns };
+	} else if (is_coarse && may_be_idle) {
+		return (struct guess){ EVIDENCE_ALIVE, now_ns };
 	}
 	return (struct guess){ EVIDENCE_NONE };
 }

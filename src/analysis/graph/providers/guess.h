@@ -8,6 +8,8 @@
 /* An end this close before a wake-up beats a thread that merely happened to be running. */
 #define PROMPT_REACTION (10 * MILLISECOND)
 
+/* The part of an activity for which its thread was running or runnable. */
+double guess_busy_share(const struct query *query, const struct activity *activity);
 /* Whether the activity was a wait, or mostly so, and no record says what ended it. */
 bool guess_is_unexplained_wait(const struct query *query);
 /* Likewise, and any thread of the job could have ended it. */

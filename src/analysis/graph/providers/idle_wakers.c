@@ -7,10 +7,10 @@
 
 static bool is_in_state(const struct query *query, thread_id thread, enum state state)
 {
-	const struct activity *activity = thread_activity(query, thread);
+	struct activity activity = thread_activity(query, thread);
 
-	return activity->state == state && activity->start_ns < query->time_ns &&
-	       query->time_ns <= activity->end_ns;
+	return activity.state == state && activity.start_ns < query->time_ns &&
+	       query->time_ns <= activity.end_ns;
 }
 
 static bool is_busy(const struct query *query, thread_id thread)

@@ -18,13 +18,21 @@ static struct tracked *find_sender(struct tracker *tracker, const struct wire_me
 				     true);
 }
 
-/* Without perf, only the first thread has a track. */
-static struct tracked *find_thread(const struct tracker *tracker,
-				   const struct wire_message *message)
+static struct tracked *find_thread(struct tracker *tracker, const struct wire_message *message)
 {
-	struct tracked *thread = tracker_find(tracker, message->tid);
+	const struct tracked *process = tracker_find_process(tracker, message->pid);
 
-	return thread && thread->pid == message->pid ? thread : NULL;
+	return process ? tracker_find_or_start_thread(tracker, message->tid, process, 0) : NULL;
+}
+
+static void checkpoint(struct tracker *tracker, const struct tracked *process,
+		       const struct wire_message *message, int64_t process_cpu_ns)
+{
+	const struct tracked *thread = find_thread(tracker, message);
+
+	tracker_checkpoint(tracker, process, process_cpu_ns);
+	if (thread)
+		tracker_thread_usage(tracker, thread, message->thread_cpu_ns, UNKNOWN);
 }
 
 static void emit_wait(struct tracker *tracker, const struct tracked *thread,
@@ -88,8 +96,14 @@ static void track_failed_exec(struct tracker *tracker, struct tracked *process, 
 static void track_exit(struct tracker *tracker, struct tracked *process,
 		       const struct wire_message *message)
 {
+	const struct tracked *thread = find_thread(tracker, message);
 	struct event event = tracker_event(tracker, EVENT_USAGE, process);
 
+	/* BPF knows better: other threads go on until the call itself. */
+	if (thread && !(tracker->sources & CAPTURE_BPF)) {
+		process->ender = thread->track;
+		process->ending_ns = tracker->now_ns;
+	}
 	tracker_pipes(tracker, process, message->exit.pipes);
 	event.usage.own = (struct usage){ message->cpu_ns, message->exit.minor_faults,
 					  message->exit.major_faults };
@@ -127,7 +141,7 @@ static void track_fork_begin(struct tracker *tracker, const struct wire_message 
 
 	if (!process)
 		return;
-	tracker_checkpoint(tracker, process, message->fork.cpu_before_ns);
+	checkpoint(tracker, process, message, message->fork.cpu_before_ns);
 	if (message->fork.call == WIRE_CALL_FORK) {
 		map_put(&tracker->forker_by_child, (uint64_t)message->fork.child,
 			(uint32_t)process->pid);
@@ -158,7 +172,7 @@ static void track_fork(struct sources *sources, struct tracked *process,
 	struct event event = tracker_event(tracker, EVENT_FORK, thread ?: process);
 
 	map_remove(&tracker->forker_by_child, (uint64_t)message->fork.child);
-	tracker_checkpoint(tracker, process, message->cpu_ns);
+	checkpoint(tracker, process, message, message->cpu_ns);
 	if (message->fork.call != WIRE_CALL_FORK)
 		emit_wait(tracker, thread, WAIT_UNKNOWN, UNKNOWN);
 	event.fork.call = message->fork.call;
@@ -196,7 +210,7 @@ static void track_reap(struct tracker *tracker, struct tracked *process,
 					? tracker_find_process(tracker, (pid_t)message->reap.child)
 					: take_only_zombie(tracker, process);
 
-	tracker_checkpoint(tracker, process, message->cpu_ns);
+	checkpoint(tracker, process, message, message->cpu_ns);
 	if (child && child != process)
 		tracker_reap(tracker, thread ?: process, child, message->reap.status,
 			     usage_of(message->reap.total), message->reap.max_rss_bytes);
@@ -208,7 +222,7 @@ static void track_wait(struct tracker *tracker, const struct tracked *process,
 {
 	const struct tracked *thread = find_thread(tracker, message);
 
-	tracker_checkpoint(tracker, process, message->cpu_ns);
+	checkpoint(tracker, process, message, message->cpu_ns);
 	if (message->wait.reason == WIRE_WAIT_TIMER)
 		emit_wait(tracker, thread, WAIT_TIMER, message->wait.length_ns);
 	else

@@ -8,63 +8,22 @@
 #include "base/units.h"
 #include "capture/privacy/masking.h"
 #include "capture/sampling/sampling.h"
+#include "capture/sources/proc/threads.h"
 
 struct watched {
 	struct process_reading last;
 	int reading_count;
 	bool needs_argv;
-	struct map runqueue_by_thread; /* microseconds, of which only differences matter */
+	struct watched_threads threads;
 };
 
 struct proc_source {
 	struct sources *sources;
-	bool all_threads;
 	VECTOR(struct watched) watched;
 	struct map is_watched;
-	pid_list threads;
 	pid_list children;
 	struct buffer text;
 };
-
-/* The kernel forgets a thread's figure when it ends, so we add up what each has gained. */
-static void add_runqueue(struct proc_source *proc, struct watched *watched)
-{
-	struct map now = { 0 };
-	char *at;
-
-	vector_for_each(tid, &proc->threads) {
-		if (!procfs_read(watched->last.pid, *tid, "schedstat", &proc->text) ||
-		    !strtoll(proc->text.data, &at, 10))
-			continue;
-		uint32_t waited = (uint32_t)(strtoll(at, NULL, 10) / MICROSECOND);
-		uint32_t before = map_get(&watched->runqueue_by_thread, (uint64_t)*tid);
-		uint32_t gained = before == NO_ID ? waited : waited - before;
-
-		watched->last.runqueue_ns =
-			add_known(watched->last.runqueue_ns, gained * MICROSECOND);
-		map_put(&now, (uint64_t)*tid, waited);
-	}
-	map_deinit(&watched->runqueue_by_thread);
-	watched->runqueue_by_thread = now;
-}
-
-static void inspect_threads(struct proc_source *proc, const struct process_reading *process)
-{
-	vector_for_each(tid, &proc->threads) {
-		struct thread_reading reading = { process->time_ns, process->pid, *tid, { 0 } };
-
-		procfs_list_children(process->pid, *tid, &proc->children);
-		if (*tid == process->pid) {
-			reading.blocked = blocked_inspect(process->pid, *tid, process->stat.state);
-		} else if (proc->all_threads) {
-			reading.time_ns = clock_ns(CLOCK_MONOTONIC);
-			reading.blocked = blocked_inspect(process->pid, *tid, 0);
-		}
-		if (reading.blocked.reason != WAIT_UNKNOWN)
-			sources_push(proc->sources, LIVE_PROC, READING_THREAD, reading.time_ns,
-				     BYTES_AT(&reading), NO_BYTES);
-	}
-}
 
 /* False if the process is gone, or its pid has passed to another. */
 static bool refresh(struct proc_source *proc, struct watched *watched, int64_t cpu_ns)
@@ -90,13 +49,8 @@ static bool refresh(struct proc_source *proc, struct watched *watched, int64_t c
 	if (stat->is_exiting || stat->has_execed != before.has_execed || reading->is_new_image)
 		reading->time_ns = clock_ns(CLOCK_MONOTONIC);
 
-	proc->threads.count = 0;
-	if (stat->thread_count > 1)
-		procfs_list_threads(reading->pid, &proc->threads);
-	else
-		vector_push(&proc->threads, reading->pid);
-	add_runqueue(proc, watched);
-	inspect_threads(proc, reading);
+	watched_threads_scan(&watched->threads, proc->sources, reading, &proc->children);
+	reading->runqueue_ns = watched->threads.runqueue_ns;
 	return true;
 }
 
@@ -136,6 +90,7 @@ static bool visit(struct proc_source *proc, struct watched *watched)
 		     argv);
 	if (argv.size && sources->sampling)
 		sampling_note_program(sources->sampling, reading->pid);
+	watched->threads.scanned_ns = reading->time_ns;
 	watched->reading_count++;
 	return true;
 }
@@ -147,11 +102,11 @@ static void watch_new_children(struct proc_source *proc)
 		    descendants_excludes(proc->sources->descendants, *child))
 			continue;
 		map_put(&proc->is_watched, (uint64_t)*child, 1);
-		vector_push(&proc->watched,
-			    (struct watched){
-				    .last = { .pid = *child, .runqueue_ns = UNKNOWN },
-				    .needs_argv = true,
-			    });
+		vector_push(&proc->watched, (struct watched){
+						    .last.pid = *child,
+						    .needs_argv = true,
+						    .threads.runqueue_ns = UNKNOWN,
+					    });
 	}
 	proc->children.count = 0;
 }
@@ -173,7 +128,7 @@ void proc_source_scan(struct sources *sources)
 			proc->watched.items[kept++] = watched;
 		} else {
 			map_remove(&proc->is_watched, (uint64_t)watched.last.pid);
-			map_deinit(&watched.runqueue_by_thread);
+			watched_threads_deinit(&watched.threads);
 		}
 		watch_new_children(proc);
 	}
@@ -185,10 +140,9 @@ static void destroy(struct sources *sources)
 	struct proc_source *proc = sources->proc;
 
 	vector_for_each(watched, &proc->watched)
-		map_deinit(&watched->runqueue_by_thread);
+		watched_threads_deinit(&watched->threads);
 	vector_deinit(&proc->watched);
 	map_deinit(&proc->is_watched);
-	vector_deinit(&proc->threads);
 	vector_deinit(&proc->children);
 	buffer_deinit(&proc->text);
 	free(proc);
@@ -209,7 +163,7 @@ static struct error *check_and_become_subreaper(void)
 	return NULL;
 }
 
-void proc_source_start(struct sources *sources, bool all_threads)
+void proc_source_start(struct sources *sources)
 {
 	static const struct live_source live = { .begin = proc_track_begin,
 						 .track = proc_track_reading,
@@ -219,5 +173,5 @@ void proc_source_start(struct sources *sources, bool all_threads)
 		return;
 	sources->live[LIVE_PROC] = &live;
 	sources->proc = xcalloc(1, sizeof(*sources->proc));
-	*sources->proc = (struct proc_source){ sources, all_threads };
+	*sources->proc = (struct proc_source){ sources };
 }

@@ -7,7 +7,8 @@
 /* Parents come before their children, and a process's threads before the process. */
 enum reading_kind {
 	READING_PROCESS, /* followed by its argv, once for each program */
-	READING_THREAD,
+	READING_THREAD,	 /* of one that is new, or has run since the last */
+	READING_THREAD_END,
 };
 
 struct process_reading {
@@ -25,11 +26,14 @@ struct thread_reading {
 	int64_t time_ns;
 	pid_t pid;
 	pid_t tid;
+	bool has_siblings; /* or has had */
+	int64_t age_ns;	   /* of a new one, or else the time since the last scan */
+	int64_t cpu_ns;
+	int64_t runqueue_ns;
 	struct blocked blocked;
 };
 
-/* Only the first thread of each process is inspected unless `all_threads` is set. */
-void proc_source_start(struct sources *sources, bool all_threads);
+void proc_source_start(struct sources *sources);
 /* Queues a reading of each process. It does nothing if the source is off. */
 void proc_source_scan(struct sources *sources);
 

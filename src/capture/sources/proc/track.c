@@ -77,19 +77,41 @@ static void track_process_reading(struct tracker *tracker, const struct process_
 	tracker_emit(tracker, &event);
 }
 
-static void track_thread_reading(struct tracker *tracker, const struct thread_reading *reading)
+static void track_wait(struct tracker *tracker, const struct tracked *process,
+		       const struct tracked *thread, const struct thread_reading *reading)
 {
-	const struct tracked *process = tracker_find_process(tracker, reading->pid);
-	const struct tracked *thread = tracker_find(tracker, reading->tid);
-
-	if (!process || !thread)
-		return;
 	struct event event = tracker_event(tracker, EVENT_SEEN_WAITING, thread);
 
 	event.wait.reason = reading->blocked.reason;
+	event.wait.age_ns = reading->age_ns;
 	tracker_emit(tracker, &event);
 	tracker_pipe(tracker, process, reading->blocked.pipe_inode,
 		     reading->blocked.reason == WAIT_PIPE_WRITE);
+}
+
+static void track_thread_reading(struct tracker *tracker, const struct thread_reading *reading)
+{
+	const struct tracked *process = tracker_find_process(tracker, reading->pid);
+	const struct tracked *thread =
+		process ? tracker_find_or_start_thread(tracker, reading->tid, process,
+						       reading->age_ns)
+			: NULL;
+
+	if (!thread)
+		return;
+	if (reading->blocked.reason != WAIT_UNKNOWN)
+		track_wait(tracker, process, thread, reading);
+	if (reading->has_siblings)
+		tracker_thread_usage(tracker, thread, reading->cpu_ns, reading->runqueue_ns);
+}
+
+static void track_thread_end(struct tracker *tracker, const struct thread_reading *reading)
+{
+	struct tracked *thread = tracker_find(tracker, reading->tid);
+
+	if (thread && thread->pid == reading->pid && thread->tid != thread->pid &&
+	    !thread->is_followed)
+		tracker_retire(tracker, thread);
 }
 
 void proc_track_reading(struct sources *sources, int kind, struct bytes record)
@@ -98,6 +120,8 @@ void proc_track_reading(struct sources *sources, int kind, struct bytes record)
 
 	if (kind == READING_THREAD)
 		track_thread_reading(sources->tracker, reading);
+	else if (kind == READING_THREAD_END)
+		track_thread_end(sources->tracker, reading);
 	else
 		track_process_reading(sources->tracker, reading,
 				      text_after(record, sizeof(struct process_reading)));

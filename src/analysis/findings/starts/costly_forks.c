@@ -1,7 +1,7 @@
 /* A large process spent long in fork(). */
 #include "analysis/findings/finder.h"
 
-void find_costly_forks(const struct report *report, finding_list *findings)
+void find_costly_forks(const struct report *report, struct findings *findings)
 {
 	const struct process *worst = report->tree->processes.items;
 

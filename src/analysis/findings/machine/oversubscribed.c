@@ -1,7 +1,7 @@
 /* The job ran more at once than it had cores for. */
 #include "analysis/findings/finder.h"
 
-void find_oversubscribed(const struct report *report, finding_list *findings)
+void find_oversubscribed(const struct report *report, struct findings *findings)
 {
 	const struct job_facts *job = &report->job;
 	int64_t queued_ns = finding_core_shortage_ns(report);

@@ -12,7 +12,7 @@ static string_id name_of(const struct report *report, const struct segment *segm
 		       : programs_at(report->tree, segment->thread, segment->start_ns).label;
 }
 
-void find_sleep(const struct report *report, finding_list *findings)
+void find_sleep(const struct report *report, struct findings *findings)
 {
 	AUTO(tally_deinit) struct tally by_label = { 0 };
 	int64_t asleep_ns = 0;

@@ -104,7 +104,7 @@ static const char *serial_remedy(const struct report *report, struct dominant do
 	return "Run the steps that do not depend on each other side by side.";
 }
 
-void find_serial(const struct report *report, finding_list *findings)
+void find_serial(const struct report *report, struct findings *findings)
 {
 	struct interval stretch = longest_serial_stretch(&report->of_job->utilisation);
 	int64_t length_ns = stretch.end_ns - stretch.start_ns;

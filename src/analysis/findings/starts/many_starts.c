@@ -79,7 +79,7 @@ static const char *remedy_for(const struct report *report, const struct starts *
 	return "They are its subshells, which cost less with `CONFIG_SHELL=/bin/dash`.";
 }
 
-void find_many_starts(const struct report *report, finding_list *findings)
+void find_many_starts(const struct report *report, struct findings *findings)
 {
 	AUTO_FREE struct starts *all = sum_starts(report);
 	int64_t whole_ns = max64(report->of_job->totals.cpu_ns, report->job.wall_ns);

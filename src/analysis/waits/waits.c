@@ -1,4 +1,4 @@
-#include "analysis/path/waits.h"
+#include "analysis/waits/waits.h"
 
 #include "analysis/process/programs.h"
 
@@ -12,12 +12,14 @@ void waits_init(struct waits *waits)
 {
 	*waits = (struct waits){ 0 };
 	spill_init(&waits->stacks, sizeof(struct wait_stack));
+	spill_init(&waits->followed, sizeof(struct call_record));
 }
 
 void waits_deinit(struct waits *waits)
 {
 	vector_deinit(&waits->groups);
 	spill_deinit(&waits->stacks);
+	spill_deinit(&waits->followed);
 }
 
 void waits_add_stack(struct waits *waits, const struct profile *profile, const struct event *event,
@@ -35,31 +37,46 @@ void waits_add_stack(struct waits *waits, const struct profile *profile, const s
 		spill_push(&waits->stacks, &taken);
 }
 
-static struct wait_group *group_of(struct waits *waits, const struct tree *tree,
-				   struct strings *keys, const struct segment *segment)
+struct grouping_state {
+	const struct tree *tree;
+	const struct objects *objects;
+	struct strings keys;
+};
+
+static struct wait_group *group_of(struct waits *waits, struct grouping_state *state,
+				   const struct segment *segment)
 {
-	string_id label = programs_at(tree, segment->thread, segment->start_ns).label;
-	uint32_t key[] = { label, segment->reason, segment->peer };
+	const struct object *object = objects_get(state->objects, segment->object);
+	string_id label = programs_at(state->tree, segment->thread, segment->start_ns).label;
+	uint32_t key[] = { label,	  segment->reason,	  segment->peer,
+			   segment->call, segment->has_timed_out, object->kind,
+			   object->name };
 
 	/* These go by one name. */
 	if (segment->reason == WAIT_PIPE_WRITE || segment->reason == WAIT_SPAWN)
 		key[1] = segment->reason == WAIT_SPAWN ? WAIT_CHILD : WAIT_PIPE_READ;
-	uint32_t index = strings_intern(keys, (struct bytes){ (char *)key, sizeof(key) });
+	uint32_t index = strings_intern(&state->keys, (struct bytes){ (char *)key, sizeof(key) });
 
 	if (index == waits->groups.count)
-		vector_push(&waits->groups, (struct wait_group){ label, segment->reason,
-								 segment->peer, .stack = NO_ID });
+		vector_push(&waits->groups,
+			    (struct wait_group){ label, segment->reason, segment->call,
+						 segment->has_timed_out, segment->object,
+						 segment->peer, .stack = NO_ID });
 	return &waits->groups.items[index];
 }
 
-static void add_wait(struct wait_group *group, process_id process, int64_t length_ns,
+static void add_wait(struct wait_group *group, process_id process, const struct segment *segment,
 		     stack_id stack)
 {
-	group->count++;
+	int64_t length_ns = segment->end_ns - segment->start_ns;
+	int64_t each_ns = length_ns / max64(segment->call_count, 1);
+
+	group->count += segment->call == CALL_UNKNOWN ? 1 : segment->call_count;
 	group->total_ns += length_ns;
-	if (length_ns > group->longest_ns) {
-		group->longest_ns = length_ns;
+	if (each_ns > group->longest_ns || group->total_ns == length_ns) {
+		group->longest_ns = each_ns;
 		group->process = process;
+		group->is_inferred = segment->is_inferred;
 	}
 	if (stack != NO_ID && length_ns > group->stack_wait_ns) {
 		group->stack_wait_ns = length_ns;
@@ -74,11 +91,10 @@ static int by_falling_total(const void *left, const void *right)
 	return compare64(b->total_ns, a->total_ns) ?: compare64(a->label, b->label);
 }
 
-static void group_waits(struct waits *waits, const struct tree *tree, const struct spill *path,
+static void group_waits(struct waits *waits, struct grouping_state *state, const struct spill *path,
 			const struct spill *reversed_stacks)
 {
 	AUTO(spill_reader_deinit) struct spill_reader stacks = spill_read(reversed_stacks);
-	AUTO(strings_deinit) struct strings keys = { 0 };
 	const struct wait_stack *next = spill_reader_next(&stacks);
 
 	spill_for_each(struct segment, segment, path) {
@@ -88,19 +104,25 @@ static void group_waits(struct waits *waits, const struct tree *tree, const stru
 			if (next->thread == segment->thread)
 				stack = next->stack;
 		if (segment->state == STATE_BLOCKED)
-			add_wait(group_of(waits, tree, &keys, segment),
-				 tree->threads.items[segment->thread].process,
-				 segment->end_ns - segment->start_ns, stack);
+			add_wait(group_of(waits, state, segment),
+				 state->tree->threads.items[segment->thread].process, segment,
+				 stack);
 	}
 }
 
-void waits_finish(struct waits *waits, const struct tree *tree, const struct spill *path)
+void waits_finish(struct waits *waits, const struct tree *tree, const struct objects *objects,
+		  const struct spill *path)
 {
+	struct grouping_state state = { tree, objects };
 	AUTO(spill_deinit) struct spill stacks;
 
 	spill_init(&stacks, sizeof(struct wait_stack));
 	spill_for_each(struct wait_stack, stack, &waits->stacks)
 		spill_push(&stacks, stack);
-	group_waits(waits, tree, path, &stacks);
+	group_waits(waits, &state, path, &stacks);
+	strings_deinit(&state.keys);
+	/* Its call was counted under a later program of the same process. */
+	vector_for_each(group, &waits->groups)
+		group->count = max64(group->count, 1);
 	vector_sort(&waits->groups, by_falling_total);
 }

@@ -1,0 +1,74 @@
+#include "analysis/findings/claims.h"
+
+struct stretch {
+	int64_t start_ns;
+	int64_t end_ns;
+	int64_t before_ns; /* the length of all the earlier ones, once it is settled */
+};
+
+void claims_deinit(struct claims *claims)
+{
+	vector_deinit(&claims->settled);
+	vector_deinit(&claims->fresh);
+}
+
+void claims_add(struct claims *claims, int64_t start_ns, int64_t end_ns)
+{
+	struct stretch *last =
+		claims->fresh.count ? &claims->fresh.items[claims->fresh.count - 1] : NULL;
+
+	if (last && last->end_ns == start_ns)
+		last->end_ns = max64(end_ns, start_ns);
+	else if (start_ns < end_ns)
+		vector_push(&claims->fresh, (struct stretch){ start_ns, end_ns });
+}
+
+void claims_settle(struct claims *claims)
+{
+	int64_t length_ns = 0, reached_ns = UNKNOWN;
+
+	if (!claims->fresh.count)
+		return;
+	vector_for_each(stretch, &claims->settled)
+		vector_push(&claims->fresh, *stretch);
+	vector_sort(&claims->fresh, compare64_at);
+	claims->settled.count = 0;
+	vector_for_each(stretch, &claims->fresh) {
+		if (stretch->end_ns <= reached_ns)
+			continue;
+		int64_t start_ns = max64(stretch->start_ns, reached_ns);
+
+		vector_push(&claims->settled,
+			    (struct stretch){ start_ns, stretch->end_ns, length_ns });
+		length_ns += stretch->end_ns - start_ns;
+		reached_ns = stretch->end_ns;
+	}
+	claims->fresh.count = 0;
+}
+
+static int64_t claimed_before(const struct claims *claims, int64_t time_ns)
+{
+	size_t low = 0, high = claims->settled.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (claims->settled.items[middle].start_ns < time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return 0;
+	const struct stretch *last = &claims->settled.items[low - 1];
+
+	return last->before_ns + min64(last->end_ns, time_ns) - last->start_ns;
+}
+
+int64_t claims_open_ns(const struct claims *claims, int64_t start_ns, int64_t end_ns)
+{
+	if (end_ns <= start_ns)
+		return 0;
+	return end_ns - start_ns -
+	       (claimed_before(claims, end_ns) - claimed_before(claims, start_ns));
+}

@@ -1,0 +1,21 @@
+/*
+ * The stretches of the critical path that findings have explained. The path tiles the wall time, so
+ * a stretch of it is a stretch of time.
+ */
+#pragma once
+
+#include "base/containers/vector.h"
+
+/* Zeroed at first. */
+struct claims {
+	VECTOR(struct stretch) settled; /* in order, and apart from each other */
+	VECTOR(struct stretch) fresh;
+};
+
+void claims_deinit(struct claims *claims);
+
+/* It counts only from the next claims_settle(). */
+void claims_add(struct claims *claims, int64_t start_ns, int64_t end_ns);
+void claims_settle(struct claims *claims);
+/* How much of a stretch is still to be explained. */
+int64_t claims_open_ns(const struct claims *claims, int64_t start_ns, int64_t end_ns);

@@ -1,0 +1,115 @@
+#include "capture/sources/proc/threads.h"
+
+#include "base/clock.h"
+#include "base/proc_stat.h"
+
+void watched_threads_deinit(struct watched_threads *threads)
+{
+	keyed_vector_deinit(&threads->all);
+}
+
+static struct watched_thread read_schedstat(pid_t pid, pid_t tid)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	struct watched_thread thread = { tid };
+	char *at;
+
+	if (procfs_read(pid, tid, "schedstat", &text)) {
+		thread.cpu_ns = strtoll(text.data, &at, 10);
+		thread.runqueue_ns = strtoll(at, &at, 10);
+		thread.arrivals = strtoll(at, &at, 10);
+	}
+	return thread;
+}
+
+/* A start time is cut down to a whole tick, so the thread may be up to a tick younger. */
+static int64_t age_of(const struct process_reading *process, const struct watched_thread *thread)
+{
+	int64_t age_ns = process->age_ns;
+	struct procfs_stat stat;
+
+	if (thread->tid != process->pid)
+		age_ns = procfs_read_thread_stat(process->pid, thread->tid, &stat)
+				 ? clock_ns(CLOCK_BOOTTIME) - proc_ticks_to_ns(stat.start_ticks + 1)
+				 : 0;
+	return max64(age_ns, thread->cpu_ns + thread->runqueue_ns);
+}
+
+/*
+ * Without switch records, a process's threads share one time, so that their activities line up.
+ * With them, the time has to fall inside the very wait that is found.
+ */
+static int64_t time_of_reading(const struct sources *sources, const struct process_reading *process)
+{
+	return sources->working & (CAPTURE_PERF | CAPTURE_BPF) ? clock_ns(CLOCK_MONOTONIC)
+							       : process->time_ns;
+}
+
+static void scan_thread(struct watched_threads *threads, struct sources *sources,
+			const struct process_reading *process, pid_t tid)
+{
+	struct watched_thread now = read_schedstat(process->pid, tid);
+	bool is_new = !keyed_vector_find(&threads->all, (uint64_t)tid);
+
+	if (is_new)
+		keyed_vector_add(&threads->all, (uint64_t)tid, (struct watched_thread){ tid });
+	struct watched_thread *last = keyed_vector_find(&threads->all, (uint64_t)tid);
+
+	now.listed_ns = last->listed_ns = process->time_ns;
+	if (last->is_asleep && now.arrivals && now.arrivals == last->arrivals)
+		return;
+	struct thread_reading reading = {
+		.time_ns = time_of_reading(sources, process),
+		.pid = process->pid,
+		.tid = tid,
+		.has_siblings = threads->has_had_several,
+		.age_ns = is_new ? age_of(process, &now) : process->time_ns - threads->scanned_ns,
+		.cpu_ns = now.arrivals ? now.cpu_ns : UNKNOWN,
+		.runqueue_ns = now.arrivals ? now.runqueue_ns : UNKNOWN,
+		.blocked = blocked_inspect(process->pid, tid,
+					   tid == process->pid ? process->stat.state : 0),
+	};
+
+	/* The kernel forgets a thread's figure when it ends, so we add up what each has gained. */
+	if (now.arrivals)
+		threads->runqueue_ns = add_known(threads->runqueue_ns,
+						 max64(now.runqueue_ns - last->runqueue_ns, 0));
+	now.is_asleep = reading.blocked.reason != WAIT_UNKNOWN &&
+			reading.blocked.reason != WAIT_STOPPED && process->stat.state != 'T';
+	*last = now;
+	if (reading.has_siblings || reading.blocked.reason != WAIT_UNKNOWN)
+		sources_push(sources, LIVE_PROC, READING_THREAD, reading.time_ns,
+			     BYTES_AT(&reading), NO_BYTES);
+}
+
+static void forget_unlisted(struct watched_threads *threads, struct sources *sources,
+			    const struct process_reading *process)
+{
+	for (size_t i = threads->all.count; i--;) {
+		struct thread_reading end = { process->time_ns, process->pid,
+					      threads->all.items[i].tid };
+
+		if (threads->all.items[i].listed_ns == process->time_ns)
+			continue;
+		sources_push(sources, LIVE_PROC, READING_THREAD_END, clock_ns(CLOCK_MONOTONIC),
+			     BYTES_AT(&end), NO_BYTES);
+		keyed_vector_remove(&threads->all, (uint64_t)end.tid);
+	}
+}
+
+void watched_threads_scan(struct watched_threads *threads, struct sources *sources,
+			  const struct process_reading *process, pid_list *children)
+{
+	AUTO(pid_list_deinit) pid_list tids = { 0 };
+
+	if (process->stat.thread_count > 1)
+		procfs_list_threads(process->pid, &tids);
+	else
+		vector_push(&tids, process->pid);
+	threads->has_had_several |= tids.count > 1;
+	vector_for_each(tid, &tids) {
+		procfs_list_children(process->pid, *tid, children);
+		scan_thread(threads, sources, process, *tid);
+	}
+	forget_unlisted(threads, sources, process);
+}

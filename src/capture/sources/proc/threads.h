@@ -1,0 +1,27 @@
+/* Readings of the threads of one process. Only those that have run since the last are inspected. */
+#pragma once
+
+#include "capture/sources/proc/source.h"
+
+struct watched_thread {
+	pid_t tid;
+	bool is_asleep;
+	/* From its schedstat. All are 0 if the kernel keeps none. */
+	int64_t cpu_ns;
+	int64_t runqueue_ns;
+	int64_t arrivals; /* on a core */
+	int64_t listed_ns;
+};
+
+struct watched_threads {
+	KEYED_VECTOR(struct watched_thread) all;
+	bool has_had_several;
+	int64_t scanned_ns;  /* when the process was last looked at, or 0 */
+	int64_t runqueue_ns; /* of all, with those that have ended; UNKNOWN at first */
+};
+
+void watched_threads_deinit(struct watched_threads *threads);
+
+/* Queues the readings, and appends the threads' children. */
+void watched_threads_scan(struct watched_threads *threads, struct sources *sources,
+			  const struct process_reading *process, pid_list *children);

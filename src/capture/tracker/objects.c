@@ -1,0 +1,80 @@
+#include "capture/tracker/objects.h"
+
+#include "base/units.h"
+#include "capture/tracker/tracker.h"
+
+#define NOTABLE_WAIT (20 * MILLISECOND)
+#define NOTABLE_BYTES (4 * MIB)
+/* Past this the table starts afresh, and an object that is used again gets another number. */
+#define MOST_OBJECTS 65536
+
+struct object_entry {
+	int64_t number;
+	int64_t waited_ns;
+	int64_t bytes;
+	int64_t size_bytes; /* as last written */
+	bool is_named;
+};
+
+void object_table_deinit(struct object_table *table)
+{
+	strings_deinit(&table->keys);
+	vector_deinit(&table->entries);
+}
+
+/* A private use has a number of its own, which another process's use cannot give a name to. */
+static struct object_entry *entry_for(struct tracker *tracker, const struct object_use *use,
+				      bool is_withheld)
+{
+	struct object_table *table = &tracker->objects;
+	int64_t head[] = { use->ref.kind, use->ref.writes == 1, is_withheld,
+			   use->name.size ? 0 : use->ref.device,
+			   use->name.size ? 0 : use->ref.inode };
+
+	if (table->entries.count == MOST_OBJECTS) {
+		object_table_deinit(table);
+		*table = (struct object_table){ .last_number = table->last_number };
+	}
+	tracker->scratch.size = 0;
+	buffer_append(&tracker->scratch, head, sizeof(head));
+	buffer_append(&tracker->scratch, use->name.data, use->name.size);
+	string_id index = strings_intern(&table->keys, buffer_bytes(&tracker->scratch));
+
+	if (index == table->entries.count)
+		vector_push(&table->entries, (struct object_entry){ 0 });
+	return &table->entries.items[index];
+}
+
+int64_t tracker_object(struct tracker *tracker, const struct tracked *process,
+		       struct object_use use)
+{
+	if (use.ref.kind <= OBJECT_UNKNOWN || use.ref.kind >= OBJECT_KIND_END)
+		return UNKNOWN;
+	bool is_withheld =
+		use.name.size && (process->privacy.is_private || tracker->argv_policy == ARGV_NONE);
+	struct object_entry *entry = entry_for(tracker, &use, is_withheld);
+
+	entry->waited_ns = add_known(entry->waited_ns, use.waited_ns);
+	entry->bytes = add_known(entry->bytes, use.bytes);
+	bool earns_name = use.name.size && !is_withheld && !entry->is_named &&
+			  (entry->waited_ns >= NOTABLE_WAIT || entry->bytes >= NOTABLE_BYTES);
+	bool has_grown = use.ref.size_bytes - use.ref.size_bytes / 8 > entry->size_bytes;
+
+	if (entry->number && !earns_name && !has_grown)
+		return entry->number;
+	struct event event = tracker_event(tracker, EVENT_OBJECT, NULL);
+
+	event.object.number = entry->number = entry->number ?: ++tracker->objects.last_number;
+	event.object.kind = use.ref.kind;
+	event.object.writes = use.ref.writes == 1;
+	/* Any other inode would tell which file it was, and a futex's is an address. */
+	if (use.ref.kind == OBJECT_PIPE)
+		event.object.inode = use.ref.inode;
+	event.object.size_bytes = entry->size_bytes = use.ref.size_bytes;
+	event.object.is_withheld = is_withheld;
+	if (earns_name)
+		event.text = use.name;
+	entry->is_named |= earns_name;
+	tracker_emit_masked(tracker, &event);
+	return entry->number;
+}

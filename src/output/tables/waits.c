@@ -1,0 +1,58 @@
+/* The tables of waits and calls. */
+#include "output/tables/tables.h"
+
+static const struct object *object_of(const struct report *report, object_id id)
+{
+	return objects_get(&report->of_job->calls.objects, id);
+}
+
+static void write_waits(const struct report *report, struct row_sink *sink)
+{
+	AUTO(buffer_deinit) struct buffer stack = { 0 };
+
+	vector_for_each(group, &report->of_job->waits.groups) {
+		const struct object *object = object_of(report, group->object);
+
+		stack.size = 0;
+		profile_list_stack(report->profile, &report->strings, group->stack, &stack);
+		ADD_ROW(sink, cell_text(report, group->label),
+			cell_string(wait_reason_name(group->reason)),
+			cell_text(report, group->peer), cell_number(group->count),
+			cell_number(group->total_ns), cell_number(group->longest_ns),
+			cell_id(group->process),
+			{ stack.size ? CELL_TEXT_LIST : CELL_NULL, .text = buffer_bytes(&stack) },
+			cell_text(report, object->name),
+			cell_string(object_kind_name(object->kind)),
+			cell_string(call_name(group->call)),
+			group->call ? cell_boolean(group->has_timed_out) : cell_number(UNKNOWN),
+			cell_boolean(group->is_inferred));
+	}
+}
+
+const struct table waits_table = { "waits", KIND(REPORT_JOB),
+				   COLUMNS("label", "reason", "peer", "count", "total_ns",
+					   "longest_ns", "process", "stack", "object",
+					   "object_kind", "call", "timed_out", "inferred"),
+				   write_waits };
+
+static void write_calls(const struct report *report, struct row_sink *sink)
+{
+	vector_for_each(total, &report->of_job->calls.totals) {
+		const struct object *object = object_of(report, total->object);
+
+		ADD_ROW(sink, cell_command(report, total->command),
+			cell_string(call_name(total->call)),
+			cell_string(call_outcome_name(total->outcome)),
+			cell_text(report, object->name),
+			cell_string(object_kind_name(object->kind)),
+			cell_number(object->size_bytes), cell_number(total->count),
+			cell_number(total->process_count), cell_number(total->total_ns),
+			cell_number(total->bytes), cell_boolean(total->is_inferred));
+	}
+}
+
+const struct table calls_table = { "calls", KIND(REPORT_JOB),
+				   COLUMNS("command", "call", "outcome", "object", "object_kind",
+					   "object_size_bytes", "count", "process_count",
+					   "total_ns", "bytes", "inferred"),
+				   write_calls };
