@@ -1,4 +1,5 @@
 /* The functions that samples found: overall, and by command, task and span. */
+#include "analysis/profile/own_code.h"
 #include "base/text.h"
 #include "output/text/sections.h"
 
@@ -13,24 +14,10 @@
 /* The file that a function is in, unless its name says so already. */
 static struct bytes file_of(const struct report *report, const struct function *function)
 {
-	const struct strings *strings = &report->strings;
-	string_id path = function->module == NO_ID
-				 ? function->file
-				 : report->profile->modules.items[function->module].path;
-	struct bytes file = text_basename(strings_get(strings, path));
-	struct bytes name = strings_get(strings, function->name);
+	struct bytes file = function_file(report->profile, &report->strings, function);
+	struct bytes name = strings_get(&report->strings, function->name);
 
-	if (is_known(function->address) || text_same(file, name))
-		return (struct bytes){ 0 };
-	/* Every package has one, so it goes by its folder. */
-	if (file.size && text_equals(file, frame_kinds[function->kind].package_file)) {
-		struct bytes whole = strings_get(strings, path);
-		const char *folder =
-			text_basename((struct bytes){ whole.data, whole.size - file.size }).data;
-
-		file = text_after(whole, (size_t)(folder - whole.data));
-	}
-	return file;
+	return is_known(function->address) || text_same(file, name) ? (struct bytes){ 0 } : file;
 }
 
 static void add_function(struct text_table *table, const struct report *report, int depth,

@@ -1,0 +1,112 @@
+#include "analysis/profile/own_code.h"
+
+#include <inttypes.h>
+
+#include "analysis/profile/patterns.h"
+#include "base/text.h"
+
+#define LONGEST_NAME 64
+
+/* Where systems and package managers put code. */
+static const char installed_paths[] =
+	"/usr/bin/* /usr/sbin/* /usr/lib* /usr/share/* /bin/* /sbin/* /lib* /nix/store/* /snap/* "
+	"*/site-packages/* */dist-packages/* */lib/python3* */lib64/python3* *venv/bin/* "
+	"*/node_modules/* */.rustup/* */pkg/tool/* */lib/jvm/* *jdk*/lib/* *jdk*/bin/* <frozen* "
+	"[*]";
+
+/* Runtimes, wherever they are installed. */
+static const char runtime_files[] =
+	"libc.so* libc-*.so libm.so* libpthread* ld-*.so* libstdc++* libc++* libgcc_s* libgomp* "
+	"lib?san.so* libubsan.so* libpython* python python3* libjvm.so java libnode* node perl "
+	"ruby "
+	"libruby* *longpole*.so";
+
+/* Standard libraries that are compiled into the user's binary. */
+static const char library_functions[] =
+	"_* *@plt std::* *?std::* operator?new* operator?delete* core::* alloc::* hashbrown::* "
+	"<core::* <alloc::* <std::* "
+	/* Go's. */
+	"runtime.* runtime/* internal/* vendor/* syscall.* sync.* sync/* os.* os/* io.* io/* "
+	"bufio.* bytes.* strings.* strconv.* fmt.* sort.* slices.* maps.* math.* math/* time.* "
+	"reflect.* regexp.* regexp/* encoding/* compress/* archive/* crypto/* hash/* unicode.* "
+	"unicode/* net.* net/* log.* log/* testing.* context.* database/* text/* html/* path/* "
+	"golang.org/* type:* gcWriteBarrier* aeshashbody memeqbody cmpbody indexbytebody";
+
+/* The maps that V8 and HotSpot write name their stubs and libraries too. */
+static const char library_jit_functions[] =
+	"Builtin:* BytecodeHandler:* Stub:* RegExp* *?node:* */node_modules/* Interpreter *Stub* "
+	"*_stub* *?java.*(* *?javax.*(* *?jdk.*(* *?sun.*(* Ljava/* Ljdk/* Lsun/*";
+
+bool function_has_name(const struct strings *strings, const struct function *function)
+{
+	return function->kind != FRAME_THREAD && !is_known(function->address) &&
+	       !text_starts_with(strings_get(strings, function->name), "[");
+}
+
+struct bytes function_path(const struct profile *profile, const struct strings *strings,
+			   const struct function *function)
+{
+	return strings_get(strings, function->module == NO_ID
+					    ? function->file
+					    : profile->modules.items[function->module].path);
+}
+
+struct bytes function_file(const struct profile *profile, const struct strings *strings,
+			   const struct function *function)
+{
+	struct bytes path = function_path(profile, strings, function), file = text_basename(path);
+
+	/* Every package has one, so it goes by its folder. */
+	if (!file.size || !text_equals(file, frame_kinds[function->kind].package_file))
+		return file;
+	struct bytes folder = text_basename((struct bytes){ path.data, path.size - file.size });
+
+	return text_after(path, (size_t)(folder.data - path.data));
+}
+
+bool function_is_own(const struct profile *profile, const struct strings *strings,
+		     const struct function *function, const void *context)
+{
+	struct bytes name = strings_get(strings, function->name);
+	struct bytes path = function_path(profile, strings, function);
+
+	if (function->kind == FRAME_KERNEL || !function_has_name(strings, function))
+		return false;
+	if (function->kind == FRAME_JIT)
+		return !patterns_match(library_jit_functions, name);
+	if (function->kind == FRAME_NATIVE && (patterns_match(library_functions, name) ||
+					       patterns_match(runtime_files, text_basename(path))))
+		return false;
+	return path.size && !patterns_match(installed_paths, path);
+}
+
+stack_id own_code_nearest(const struct profile *profile, const struct strings *strings,
+			  stack_id stack)
+{
+	while (stack != NO_ID &&
+	       !function_is_own(profile, strings, profile_function_at(profile, stack), NULL))
+		stack = profile->stacks.items[stack].caller;
+	return stack;
+}
+
+char *stack_describe_frame(const struct profile *profile, const struct strings *strings,
+			   stack_id stack)
+{
+	const struct function *function = profile_function_at(profile, stack);
+	int64_t line = profile->frames.items[profile->stacks.items[stack].frame].line;
+	struct bytes file = function_file(profile, strings, function);
+	struct bytes name = strings_get(strings, function->name);
+	struct bytes start = text_prefix(name, LONGEST_NAME);
+	struct buffer text = { 0 };
+
+	if (!function_has_name(strings, function))
+		return file.size		     ? xasprintf("`%.*s`", BYTES(file))
+		       : function->kind == FRAME_JIT ? xstrdup("JIT-compiled code")
+						     : xstrdup("code with no name");
+	buffer_printf(&text, "`%.*s%s`", BYTES(start), start.size < name.size ? "…" : "");
+	if (file.size && line > 0)
+		buffer_printf(&text, " (%.*s:%" PRId64 ")", BYTES(file), line);
+	else if (file.size)
+		buffer_printf(&text, " (%.*s)", BYTES(file));
+	return buffer_detach(&text);
+}

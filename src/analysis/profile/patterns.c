@@ -1,0 +1,38 @@
+#include "analysis/profile/patterns.h"
+
+#include "base/bytes.h"
+
+/* Only the last star ever has to take more, so the cost is at most the product of the lengths. */
+static bool matches(struct bytes pattern, struct bytes text)
+{
+	size_t at = 0, after_star = 0, star_end = 0;
+
+	for (size_t i = 0; i < text.size;) {
+		bool has_more = at < pattern.size;
+
+		if (has_more && pattern.data[at] == '*') {
+			after_star = ++at;
+			star_end = i;
+		} else if (has_more &&
+			   (pattern.data[at] == text.data[i] || pattern.data[at] == '?')) {
+			at++;
+			i++;
+		} else if (after_star) {
+			at = after_star;
+			i = ++star_end;
+		} else {
+			return false;
+		}
+	}
+	return at + text_count_leading(text_after(pattern, at), "*") == pattern.size;
+}
+
+bool patterns_match(const char *patterns, struct bytes text)
+{
+	if (!patterns || !text.size)
+		return false;
+	for (struct bytes rest = bytes_of(patterns); rest.size;)
+		if (matches(text_take_until(&rest, ' '), text))
+			return true;
+	return false;
+}
