@@ -109,6 +109,13 @@ enum event_kind {
 	EVENT_CALLS,	    /* the last of these calls returned just now */
 	EVENT_THREAD_USAGE, /* of a thread that has siblings, and whose switches are unknown */
 
+	EVENT_RESOURCES, /* of a process; text: the library that runs its pool of threads, if any */
+	EVENT_IO,	 /* of a process */
+	/* These are on TRACK_JOB. A cgroup's limit is reported once it has been reached. */
+	EVENT_MACHINE,
+	EVENT_CPU_QUOTA,    /* text: the cgroup's name */
+	EVENT_MEMORY_LIMIT, /* likewise */
+
 	EVENT_KIND_END
 };
 
@@ -174,6 +181,60 @@ static inline int64_t usage_faults(struct usage usage)
 {
 	return add_known(usage.minor_faults, usage.major_faults);
 }
+
+/* Counts are from the start of the process, and leave out its children. */
+struct resource_figures {
+	int64_t system_ns;
+	int64_t voluntary_switches;
+	int64_t involuntary_switches;
+	int64_t rss_bytes;
+	int64_t swap_bytes;
+	int64_t thread_count;
+	int64_t allowed_cpus;
+	int64_t priority; /* its nice level plus NORMAL_PRIORITY */
+};
+#define NORMAL_PRIORITY 20
+
+/* Likewise. These are the calls of the read and write families, on any kind of descriptor. */
+struct io_figures {
+	int64_t read_count;
+	int64_t write_count;
+	int64_t read_bytes;
+	int64_t written_bytes;
+	int64_t disk_read_bytes;
+	int64_t disk_written_bytes;
+};
+
+/* Counts are from the start of the job. */
+struct machine_figures {
+	int64_t online_cpus;
+	int64_t allowed_cpus;	 /* for the recorder, and so for the job as it began */
+	int64_t busy_ns;	 /* of the allowed CPUs, without the recorder's own time */
+	int64_t stolen_ns;	 /* the part of that which a hypervisor took */
+	int64_t idle_ns;	 /* of all the online ones */
+	int64_t available_bytes; /* of memory, as the job began */
+	int64_t swapped_in_bytes;
+	int64_t memory_stall_ns; /* for which some thread was held up by a lack of memory */
+	int64_t sees_cgroups;
+};
+
+/* In this and the next, counts are from when the job was first seen in the cgroup. */
+struct quota_figures {
+	int64_t number;
+	int64_t quota_ns; /* of CPU in each period */
+	int64_t period_ns;
+	int64_t throttled_count; /* of periods */
+	int64_t throttled_ns;	 /* summed over the CPUs */
+};
+
+struct memory_limit_figures {
+	int64_t number;
+	int64_t limit_bytes;
+	int64_t hit_count;
+	int64_t oom_kill_count;
+	int64_t refaulted_bytes; /* that were evicted, and then needed again */
+	int64_t stall_ns;
+};
 
 enum count_state {
 	COUNT_COUNTED,
@@ -362,6 +423,11 @@ struct event {
 			int64_t span;
 			int64_t cpu_ns; /* that the process had used before */
 		} membership;
+		struct resource_figures resources;
+		struct io_figures io;
+		struct machine_figures machine;
+		struct quota_figures quota;
+		struct memory_limit_figures memory_limit;
 		struct count_figures count;
 		struct {
 			int64_t number;

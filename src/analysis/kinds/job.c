@@ -12,6 +12,7 @@ void job_report_init(struct job_report *job, struct report *report, const struct
 	forks_add(&job->forks, start);
 	spill_init(&job->path, sizeof(struct segment));
 	calls_init(&job->calls);
+	machine_init(&job->machine, start);
 	waits_init(&job->waits);
 	profile_init(&job->profile);
 	timeline_init(&job->timeline, &job->tree);
@@ -37,6 +38,8 @@ void job_report_deinit(struct job_report *job)
 	spill_deinit(&job->path);
 	ranking_deinit(&job->ranking);
 	calls_deinit(&job->calls);
+	machine_deinit(&job->machine);
+	resources_deinit(&job->resources);
 	waits_deinit(&job->waits);
 	vector_deinit(&job->stages);
 	profile_deinit(&job->profile);
@@ -58,6 +61,8 @@ void job_report_add(struct job_report *job, const struct event *event)
 	}
 	calls_add(&job->calls, &job->timeline, event, thread);
 	forks_add(&job->forks, event);
+	machine_add(&job->machine, job->tree.strings, event);
+	resources_add(&job->resources, &job->tree, event, thread);
 }
 
 static void find_path(struct job_report *job, int64_t wall_ns)
@@ -108,6 +113,8 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	spans_sum_loads(&job->spans, &job->tree, &job->path);
 	ranking_init(&job->ranking, &job->tree);
 	ranking_add_path(&job->ranking, &job->tree, &job->path);
+	machine_finish(&job->machine, job->totals, wall_ns);
+	resources_finish(&job->resources, &job->tree, is_known(job->machine.figures.online_cpus));
 	job->crowded_out_ns = crowded_out_ns(job, &report->job);
 	calls_sum(&job->calls, &job->tree);
 	waits_finish(&job->waits, &job->tree, &job->calls.objects, &job->path);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "analysis/ansible/playbook.h"
+#include "analysis/machine/machine.h"
+#include "analysis/machine/resources.h"
 #include "analysis/path/stages.h"
 #include "analysis/process/account.h"
 #include "analysis/process/forks.h"
@@ -20,12 +22,17 @@ struct job_report {
 	struct groups groups;
 	struct playbook playbook;
 	struct calls calls;
+	struct machine machine;
+	struct resources resources;
 
 	struct spill path; /* of struct segment */
 	struct ranking ranking;
 	struct waits waits;
 	stage_list stages;
-	/* How long the path queued, if that is long and the job was not using the cores; or 0. */
+	/*
+	 * How long the path queued, if that is long, the job was not using the cores, and the
+	 * recording has no reading of the machine that could say why; or 0.
+	 */
 	int64_t crowded_out_ns;
 
 	struct profile profile;
