@@ -275,6 +275,8 @@ thread_id tree_add(struct tree *tree, const struct event *event)
 		tree->threads.items[thread].end_ns = event->time;
 	else if (event->kind != EVENT_THREAD_END)
 		process->last_seen_ns = event->time;
+	if (event->kind == EVENT_THREAD_USAGE && event->text.size)
+		tree->threads.items[thread].name = strings_intern(tree->strings, event->text);
 	if (event->kind == EVENT_KILL)
 		add_kill(tree, thread, event);
 	return thread;

@@ -86,8 +86,8 @@ struct process {
 struct thread {
 	process_id process;
 	thread_id creator;
-	string_id name; /* these two are NO_ID except in a trace */
-	string_id host;
+	string_id name; /* NO_ID except in a trace, or if a scan found it busy */
+	string_id host; /* NO_ID except in a trace */
 	int64_t tid;
 	int64_t start_ns;
 	int64_t end_ns;

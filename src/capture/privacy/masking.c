@@ -17,6 +17,7 @@ static bool find_kind(const struct event *event, int index, struct bytes item, e
 	*kind = TEXT_PROSE;
 	switch (event->kind) {
 	case EVENT_EXEC:
+	case EVENT_THREAD_USAGE:
 		*kind = TEXT_THREAD_NAME;
 		return true;
 	case EVENT_CWD:

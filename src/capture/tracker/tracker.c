@@ -276,14 +276,15 @@ void tracker_checkpoint(struct tracker *tracker, const struct tracked *process, 
 }
 
 void tracker_thread_usage(struct tracker *tracker, const struct tracked *thread, int64_t cpu_ns,
-			  int64_t runqueue_ns)
+			  int64_t runqueue_ns, struct bytes name)
 {
 	struct event event = tracker_event(tracker, EVENT_THREAD_USAGE, thread);
 
 	event.thread_usage.cpu_ns = cpu_ns;
 	event.thread_usage.runqueue_ns = runqueue_ns;
+	event.text = name;
 	if (!thread->is_followed && is_known(cpu_ns))
-		tracker_emit(tracker, &event);
+		tracker_emit_masked(tracker, &event);
 }
 
 void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_t inode,

@@ -157,9 +157,9 @@ void tracker_begin_exec(struct tracker *tracker, struct tracked *process, struct
 void tracker_directory(struct tracker *tracker, const struct tracked *process, struct bytes path);
 /* Without switch records, these readings of its CPU are all that tells work from waiting. */
 void tracker_checkpoint(struct tracker *tracker, const struct tracked *process, int64_t cpu_ns);
-/* The same for one thread of several. Its run-queue time may be UNKNOWN. */
+/* The same for one thread of several. Its run-queue time may be UNKNOWN, and its name empty. */
 void tracker_thread_usage(struct tracker *tracker, const struct tracked *thread, int64_t cpu_ns,
-			  int64_t runqueue_ns);
+			  int64_t runqueue_ns, struct bytes name);
 void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_t inode,
 		  bool writes);
 void tracker_pipes(struct tracker *tracker, const struct tracked *process, struct wire_pipes pipes);

@@ -32,7 +32,7 @@ static void checkpoint(struct tracker *tracker, const struct tracked *process,
 
 	tracker_checkpoint(tracker, process, process_cpu_ns);
 	if (thread)
-		tracker_thread_usage(tracker, thread, message->thread_cpu_ns, UNKNOWN);
+		tracker_thread_usage(tracker, thread, message->thread_cpu_ns, UNKNOWN, NO_BYTES);
 }
 
 static void emit_wait(struct tracker *tracker, const struct tracked *thread,

@@ -31,6 +31,7 @@ struct thread_reading {
 	int64_t cpu_ns;
 	int64_t runqueue_ns;
 	struct blocked blocked;
+	char name[16]; /* empty unless it is news */
 };
 
 void proc_source_start(struct sources *sources);

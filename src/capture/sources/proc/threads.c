@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/proc_stat.h"
+#include "base/units.h"
 
 void watched_threads_deinit(struct watched_threads *threads)
 {
@@ -45,6 +46,21 @@ static int64_t time_of_reading(const struct sources *sources, const struct proce
 							       : process->time_ns;
 }
 
+/*
+ * Runtimes name a thread for its work, but only after its birth, and a pool may rename it. So the
+ * name of a busy thread is read each time that its CPU time has doubled.
+ */
+static void read_name(struct watched_thread *thread, struct thread_reading *reading)
+{
+	struct procfs_stat stat;
+
+	if (thread->cpu_ns < max64(2 * thread->named_cpu_ns, 2 * MILLISECOND) ||
+	    !procfs_read_thread_stat(reading->pid, reading->tid, &stat))
+		return;
+	thread->named_cpu_ns = thread->cpu_ns;
+	memcpy(reading->name, stat.name, sizeof(reading->name));
+}
+
 static void scan_thread(struct watched_threads *threads, struct sources *sources,
 			const struct process_reading *process, pid_t tid)
 {
@@ -76,6 +92,9 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 						 max64(now.runqueue_ns - last->runqueue_ns, 0));
 	now.is_asleep = reading.blocked.reason != WAIT_UNKNOWN &&
 			reading.blocked.reason != WAIT_STOPPED && process->stat.state != 'T';
+	now.named_cpu_ns = last->named_cpu_ns;
+	if (reading.has_siblings && !(sources->working & (CAPTURE_PERF | CAPTURE_BPF)))
+		read_name(&now, &reading);
 	*last = now;
 	if (reading.has_siblings || reading.blocked.reason != WAIT_UNKNOWN)
 		sources_push(sources, LIVE_PROC, READING_THREAD, reading.time_ns,

@@ -11,6 +11,7 @@ struct watched_thread {
 	int64_t runqueue_ns;
 	int64_t arrivals; /* on a core */
 	int64_t listed_ns;
+	int64_t named_cpu_ns; /* its CPU time when its name was last read */
 };
 
 struct watched_threads {

@@ -102,7 +102,8 @@ static void track_thread_reading(struct tracker *tracker, const struct thread_re
 	if (reading->blocked.reason != WAIT_UNKNOWN)
 		track_wait(tracker, process, thread, reading);
 	if (reading->has_siblings)
-		tracker_thread_usage(tracker, thread, reading->cpu_ns, reading->runqueue_ns);
+		tracker_thread_usage(tracker, thread, reading->cpu_ns, reading->runqueue_ns,
+				     bytes_of(reading->name));
 }
 
 static void track_thread_end(struct tracker *tracker, const struct thread_reading *reading)
