@@ -54,7 +54,7 @@ void job_report_add(struct job_report *job, const struct event *event)
 	if (event->kind >= EVENT_SAMPLED && event->kind <= EVENT_SAMPLE) {
 		profile_add(&job->profile, job->tree.strings, event, thread);
 	} else if (event->kind == EVENT_WAIT_STACK) {
-		waits_add_stack(&job->waits, &job->profile, event, thread);
+		wait_stacks_add(&job->waits.stacks, &job->profile, event, thread);
 	} else if (thread != NO_ID) {
 		timeline_add(&job->timeline, event, thread);
 		spans_add(&job->spans, &job->tree, event, thread);

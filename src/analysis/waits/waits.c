@@ -1,46 +1,31 @@
 #include "analysis/waits/waits.h"
 
 #include "analysis/process/programs.h"
-
-struct wait_stack {
-	int64_t time_ns; /* some time into the wait */
-	thread_id thread;
-	stack_id stack;
-};
+#include "base/containers/tally.h"
 
 void waits_init(struct waits *waits)
 {
 	*waits = (struct waits){ 0 };
-	spill_init(&waits->stacks, sizeof(struct wait_stack));
 	spill_init(&waits->followed, sizeof(struct call_record));
 }
 
 void waits_deinit(struct waits *waits)
 {
 	vector_deinit(&waits->groups);
-	spill_deinit(&waits->stacks);
+	wait_stacks_deinit(&waits->stacks);
 	spill_deinit(&waits->followed);
 }
 
-void waits_add_stack(struct waits *waits, const struct profile *profile, const struct event *event,
-		     thread_id thread)
+stack_id waits_stack_of(const struct waits *waits, const struct call_record *record)
 {
-	struct wait_stack taken = { event->time - known_or(event->sample.age_ns, 0), thread,
-				    id_map_find(&profile->stack_numbers, event->sample.stack) };
-
-	if (thread == NO_ID || taken.stack == NO_ID)
-		return;
-	const struct function *innermost = profile_function_at(profile, taken.stack);
-
-	/* Where perf has been detached, no address is in any known mapping. */
-	if (innermost->kind != FRAME_NATIVE || innermost->module != NO_ID)
-		spill_push(&waits->stacks, &taken);
+	return wait_stacks_find(&waits->stacks, record->thread, record->start_ns, record->end_ns);
 }
 
 struct grouping_state {
 	const struct tree *tree;
 	const struct objects *objects;
 	struct strings keys;
+	struct tally stack_times; /* by group and stack */
 };
 
 static struct wait_group *group_of(struct waits *waits, struct grouping_state *state,
@@ -65,8 +50,7 @@ static struct wait_group *group_of(struct waits *waits, struct grouping_state *s
 	return &waits->groups.items[index];
 }
 
-static void add_wait(struct wait_group *group, process_id process, const struct segment *segment,
-		     stack_id stack)
+static void add_wait(struct wait_group *group, process_id process, const struct segment *segment)
 {
 	int64_t length_ns = segment->end_ns - segment->start_ns;
 	int64_t each_ns = length_ns / max64(segment->call_count, 1);
@@ -78,10 +62,6 @@ static void add_wait(struct wait_group *group, process_id process, const struct 
 		group->process = process;
 		group->is_inferred = segment->is_inferred;
 	}
-	if (stack != NO_ID && length_ns > group->stack_wait_ns) {
-		group->stack_wait_ns = length_ns;
-		group->stack = stack;
-	}
 }
 
 static int by_falling_total(const void *left, const void *right)
@@ -91,35 +71,56 @@ static int by_falling_total(const void *left, const void *right)
 	return compare64(b->total_ns, a->total_ns) ?: compare64(a->label, b->label);
 }
 
-static void group_waits(struct waits *waits, struct grouping_state *state, const struct spill *path,
-			const struct spill *reversed_stacks)
+/* A stack also stands for the group's waits that had none, since the last that did. */
+static void add_stack(struct waits *waits, struct grouping_state *state, struct wait_group *group,
+		      const struct segment *segment)
 {
-	AUTO(spill_reader_deinit) struct spill_reader stacks = spill_read(reversed_stacks);
-	const struct wait_stack *next = spill_reader_next(&stacks);
+	stack_id stack = wait_stacks_find(&waits->stacks, segment->thread, segment->start_ns,
+					  segment->end_ns);
+
+	if (stack == NO_ID)
+		return;
+	tally_add(&state->stack_times, (uint32_t)(group - waits->groups.items), stack,
+		  group->total_ns - group->stacked_ns);
+	group->stacked_ns = group->total_ns;
+}
+
+static void group_waits(struct waits *waits, struct grouping_state *state, const struct spill *path)
+{
+	struct wait_group *group = NULL;
+	thread_id waiter = NO_ID;
 
 	spill_for_each(struct segment, segment, path) {
-		stack_id stack = NO_ID;
-
-		for (; next && next->time_ns < segment->end_ns; next = spill_reader_next(&stacks))
-			if (next->thread == segment->thread)
-				stack = next->stack;
-		if (segment->state == STATE_BLOCKED)
-			add_wait(group_of(waits, state, segment),
-				 state->tree->threads.items[segment->thread].process, segment,
-				 stack);
+		if (segment->state == STATE_BLOCKED) {
+			group = group_of(waits, state, segment);
+			waiter = segment->thread;
+			add_wait(group, state->tree->threads.items[waiter].process, segment);
+		} else if (segment->thread != waiter) {
+			group = NULL;
+		}
+		/* Where a wait's end is an estimate, its stack may fall in the work after it. */
+		if (group)
+			add_stack(waits, state, group, segment);
 	}
+}
+
+static void choose_stacks(struct waits *waits, struct tally *stack_times)
+{
+	tally_sort(stack_times);
+	vector_for_each(row, &stack_times->rows)
+		if (waits->groups.items[row->group].stack == NO_ID)
+			waits->groups.items[row->group].stack = row->item;
 }
 
 void waits_finish(struct waits *waits, const struct tree *tree, const struct objects *objects,
 		  const struct spill *path)
 {
 	struct grouping_state state = { tree, objects };
-	AUTO(spill_deinit) struct spill stacks;
 
-	spill_init(&stacks, sizeof(struct wait_stack));
-	spill_for_each(struct wait_stack, stack, &waits->stacks)
-		spill_push(&stacks, stack);
-	group_waits(waits, &state, path, &stacks);
+	wait_stacks_finish(&waits->stacks);
+	group_waits(waits, &state, path);
+	choose_stacks(waits, &state.stack_times);
+	tally_deinit(&state.stack_times);
 	strings_deinit(&state.keys);
 	/* Its call was counted under a later program of the same process. */
 	vector_for_each(group, &waits->groups)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/path/path.h"
-#include "analysis/profile/profile.h"
+#include "analysis/waits/stacks.h"
 
 /* The waits of all the processes with one label that agree in all of the first few fields. */
 struct wait_group {
@@ -18,13 +18,13 @@ struct wait_group {
 	int64_t total_ns;
 	int64_t longest_ns;
 	process_id process; /* that had the longest */
-	stack_id stack;	    /* of the longest that has one, or NO_ID */
-	int64_t stack_wait_ns;
+	stack_id stack;	    /* that stands for the most time, or NO_ID */
+	int64_t stacked_ns; /* the part of the total that stacks stand for */
 };
 
 struct waits {
 	VECTOR(struct wait_group) groups; /* most time first */
-	struct spill stacks;		  /* as they were read */
+	struct wait_stacks stacks;
 	/*
 	 * Of struct call_record: the waits at which the path moved on to another thread, which is
 	 * given as their waker. Their time is on the path as that thread's, and is in no group.
@@ -36,10 +36,12 @@ struct waits {
 void waits_init(struct waits *waits);
 void waits_deinit(struct waits *waits);
 
-/* For an EVENT_WAIT_STACK. `thread` is what tree_add() returned. */
-void waits_add_stack(struct waits *waits, const struct profile *profile, const struct event *event,
-		     thread_id thread);
-
 /* After ranking_init(). */
 void waits_finish(struct waits *waits, const struct tree *tree, const struct objects *objects,
 		  const struct spill *path);
+
+/*
+ * The stack that was read during a record of `followed` or of the log of calls, or NO_ID. Of many
+ * short waits only a few have one, so ask of each record until one does.
+ */
+stack_id waits_stack_of(const struct waits *waits, const struct call_record *record);

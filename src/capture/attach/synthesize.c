@@ -58,26 +58,54 @@ static struct perf_map map_of(const struct maps_line *line)
 	};
 }
 
-static void synthesize_process(struct synthesizer *synthesizer, int32_t pid, int32_t tid,
-			       int64_t time_ns)
+/* Never NO_ID. */
+static uint32_t hash_of_code(struct bytes maps)
+{
+	uint64_t hash = 0;
+
+	for (struct maps_line line; proc_maps_take(&maps, &line);)
+		if (line.is_executable)
+			hash = 31 * hash + (line.start ^ line.end << 1 ^ line.inode);
+	return (uint32_t)(hash % NO_ID);
+}
+
+static void synthesize_mappings(struct synthesizer *synthesizer, int32_t pid, int32_t tid,
+				int64_t time_ns)
 {
 	AUTO(buffer_deinit) struct buffer maps = { 0 };
 	struct perf_record record = { time_ns, PERF_MAP, -1, pid, tid };
 	struct maps_line line;
 
-	synthesize_thread(synthesizer, pid, tid, time_ns);
-	if (!is_unknown(&synthesizer->known_processes, pid))
-		return;
-	mark_known(&synthesizer->known_processes, pid);
-	synthesize_thread(synthesizer, pid, pid, time_ns);
 	/* The thread itself may have ended by now. */
 	procfs_read_through_any_thread(pid, "maps", &maps);
+	uint32_t hash = hash_of_code(buffer_bytes(&maps));
+
+	if (map_get(&synthesizer->known_processes, (uint64_t)pid) == hash)
+		return;
+	map_put(&synthesizer->known_processes, (uint64_t)pid, hash);
 	for (struct bytes lines = buffer_bytes(&maps); proc_maps_take(&lines, &line);) {
 		struct perf_map map = map_of(&line);
 
 		if (line.is_executable)
 			synthesizer->handler(synthesizer->context, &record, &map);
 	}
+}
+
+static void synthesize_process(struct synthesizer *synthesizer, int32_t pid, int32_t tid,
+			       int64_t time_ns)
+{
+	synthesize_thread(synthesizer, pid, tid, time_ns);
+	if (!is_unknown(&synthesizer->known_processes, pid))
+		return;
+	synthesize_thread(synthesizer, pid, pid, time_ns);
+	synthesize_mappings(synthesizer, pid, tid, time_ns);
+}
+
+void synthesizer_refresh(struct synthesizer *synthesizer, const struct perf_record *sample)
+{
+	map_remove(&synthesizer->known_threads, (uint64_t)sample->tid);
+	synthesize_thread(synthesizer, sample->pid, sample->tid, sample->time_ns);
+	synthesize_mappings(synthesizer, sample->pid, sample->tid, sample->time_ns);
 }
 
 void synthesizer_prepare_for(struct synthesizer *synthesizer, const struct perf_record *record)

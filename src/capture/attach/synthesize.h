@@ -15,7 +15,7 @@ typedef void synthesized_handler(void *context, const struct perf_record *record
 struct synthesizer {
 	synthesized_handler *handler;
 	void *context;
-	struct map known_processes;
+	struct map known_processes; /* to a hash of the mappings that were made up, if any */
 	struct map known_threads;
 };
 
@@ -23,3 +23,5 @@ void synthesizer_deinit(struct synthesizer *synthesizer);
 
 /* To be called with each record in time order, before that is handled. */
 void synthesizer_prepare_for(struct synthesizer *synthesizer, const struct perf_record *record);
+/* For a sample of a process that nothing follows: its name and mappings may have changed. */
+void synthesizer_refresh(struct synthesizer *synthesizer, const struct perf_record *sample);

@@ -1,23 +1,16 @@
-/*
- * Finds the threads that have been blocked for long, and reads their stacks. A blocked thread's
- * stack stands still, so it can be read late and from outside, and a short wait costs nothing.
- */
+/* Finds from BPF's records the threads that have been blocked for long, and takes their stacks. */
 #pragma once
 
 #include "base/containers/map.h"
 #include "base/containers/vector.h"
-#include "base/units.h"
 #include "bpf/wire.h"
-#include "capture/sampling/sampling.h"
-
-#define LONG_WAIT (40 * MILLISECOND)
+#include "capture/sampling/wait_sample.h"
 
 /* Zeroed at first. */
 struct long_waits {
 	/* Each thread's latest; the time is 0 once it is over. */
 	VECTOR(struct kernel_block) blocks;
 	struct map index_by_tid;
-	struct buffer stack;
 };
 
 void long_waits_deinit(struct long_waits *waits);

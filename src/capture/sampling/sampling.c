@@ -52,6 +52,7 @@ void sampling_destroy(struct sampling *sampling)
 	runtime_reader_destroy(sampling->runtime_reader);
 	synthesizer_deinit(&sampling->synthesizer);
 	reorder_deinit(&sampling->fresh);
+	buffer_deinit(&sampling->wait_stack);
 	close_at(&sampling->timer_fd);
 	free(sampling);
 }
@@ -87,24 +88,6 @@ static void take_sample(struct sampling *sampling, const struct unwind_item *ite
 			unwind_thread_copy_runtime_stack(sampling->unwinder, item->sample, stack);
 	}
 	sampling->options.handle_item(sampling->options.context, item);
-}
-
-void sampling_take_wait(struct sampling *sampling, const struct raw_sample *sample)
-{
-	struct raw_sample whole = *sample;
-	struct perf_record record = { clock_ns(CLOCK_MONOTONIC), PERF_SAMPLE, -1, sample->pid,
-				      sample->tid };
-
-	if (sampling->options.is_attached)
-		synthesizer_prepare_for(&sampling->synthesizer, &record);
-	runtime_reader_read(sampling->runtime_reader, sample->pid, sample->tid,
-			    &whole.runtime_stack);
-	record.time_ns = clock_ns(CLOCK_MONOTONIC);
-	struct unwind_item item = { record, .sample = sampling_copy(sampling, &whole),
-				    .is_wait = true };
-
-	if (item.sample)
-		sampling->options.handle_item(sampling->options.context, &item);
 }
 
 /* A sample is queued as an item, which starts with its record. Any other has its bytes next. */

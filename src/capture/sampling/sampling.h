@@ -5,7 +5,7 @@
  * 2. The caller puts the resulting items in order with all else, and gives them their tracks.
  * 3. Another thread unwinds and names them. Its events are written late, each with its age.
  *
- * Where perf is refused, there are only runtimes' stacks, taken on a timer.
+ * Where perf is refused, there are only runtimes' stacks, taken on a timer, and those of waits.
  */
 #pragma once
 
@@ -47,8 +47,6 @@ void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t u
 
 /* Step 1. This drains all of the session's rings. */
 void sampling_drain(struct sampling *sampling);
-/* Step 1 for the stack of a blocked thread, which has just been read. */
-void sampling_take_wait(struct sampling *sampling, const struct raw_sample *sample);
 /* With no perf, these two are how runtimes are found. `text` follows the message. */
 void sampling_note_message(struct sampling *sampling, const struct wire_message *message,
 			   struct bytes text);

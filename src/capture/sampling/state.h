@@ -1,11 +1,11 @@
-/* What sampling.c shares with timer.c and write.c. */
+/* What sampling.c shares with timer.c, wait_sample.c and write.c. */
 #pragma once
 
 #include "capture/attach/synthesize.h"
 #include "capture/sampling/mapped_files.h"
 #include "capture/sampling/poller.h"
 #include "capture/sampling/runtime_reader.h"
-#include "capture/sampling/sampling.h"
+#include "capture/sampling/wait_sample.h"
 #include "model/reorder.h"
 
 struct sampling {
@@ -17,6 +17,10 @@ struct sampling {
 	struct runtime_reader *runtime_reader;
 	struct synthesizer synthesizer;
 	struct reorder fresh; /* what one drain found */
+
+	/* Of the wait that was read last. */
+	struct wait_registers wait_registers;
+	struct buffer wait_stack;
 
 	int timer_fd;	  /* -1 if perf takes the samples */
 	int64_t timer_ns; /* 0 unless it is running */

@@ -24,6 +24,15 @@ static void announce(struct sampling *sampling, struct writer *writer, int64_t t
 	sampling->is_announced = true;
 }
 
+/* The stack of a wait is none. */
+static bool has_sample(struct batch batch)
+{
+	for (size_t i = 0; i < batch.count; i++)
+		if (batch.events[i].kind == EVENT_SAMPLE)
+			return true;
+	return false;
+}
+
 static void write_losses(struct sampling *sampling, struct writer *writer, int64_t time_ns)
 {
 	const struct rings *rings = perf_session_has_samples(sampling->options.session)
@@ -50,7 +59,7 @@ void sampling_write(struct sampling *sampling, struct masker *masker, struct wri
 	AUTO(buffer_deinit) struct buffer masked = { 0 };
 
 	if (!sampling->is_announced &&
-	    (perf_session_has_samples(sampling->options.session) || batch.count))
+	    (perf_session_has_samples(sampling->options.session) || has_sample(batch)))
 		announce(sampling, writer, now_ns - origin_ns);
 	for (size_t i = 0; i < batch.count; i++) {
 		struct event event = batch.events[i];

@@ -1,6 +1,6 @@
 #include "capture/sources/samples.h"
 
-#include "capture/sampling/sampling.h"
+#include "capture/sampling/scanned_waits.h"
 #include "capture/sources/bpf/source.h"
 #include "capture/sources/perf/source.h"
 
@@ -20,7 +20,8 @@ static void track(struct sources *sources, int kind, struct bytes record)
 
 		item.track = thread ? thread->track : TRACK_JOB;
 		/* It may have moved on while its stack was being read. */
-		if (item.is_wait && thread && !bpf_is_in_long_wait(tracker, thread))
+		if (item.is_wait && thread && bpf_takes_wait_stacks(sources) &&
+		    !bpf_is_in_long_wait(tracker, thread))
 			item.track = TRACK_JOB;
 		item.sample->is_private = !process || process->privacy.is_private ||
 					  tracker->argv_policy == ARGV_NONE;
@@ -28,16 +29,30 @@ static void track(struct sources *sources, int kind, struct bytes record)
 	sampling_submit(sources->sampling, &item);
 }
 
+static void tick(struct sources *sources, bool is_last)
+{
+	if (!is_last)
+		scanned_waits_sample(sources->scanned_waits, sources->sampling);
+}
+
+void samples_note_wait(struct sources *sources, pid_t pid, pid_t tid, enum wait_reason reason)
+{
+	if (sources->sampling && !bpf_takes_wait_stacks(sources))
+		scanned_waits_note(sources->scanned_waits, pid, tid, reason);
+}
+
 static void destroy(struct sources *sources)
 {
+	scanned_waits_destroy(sources->scanned_waits);
 	sampling_destroy(sources->sampling);
 }
 
 void samples_source_start(struct sources *sources, int64_t sample_rate)
 {
-	static const struct live_source live = { .track = track, .destroy = destroy };
+	static const struct live_source live = { .tick = tick, .track = track, .destroy = destroy };
 
 	sources->live[LIVE_SAMPLES] = &live;
+	sources->scanned_waits = scanned_waits_create();
 	sources->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = sources->perf ? sources->perf->session : NULL,

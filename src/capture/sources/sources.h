@@ -62,6 +62,7 @@ struct sources {
 	struct ptrace_source *ptrace;
 	struct proc_source *proc;
 	struct sampling *sampling;
+	struct scanned_waits *scanned_waits; /* if there is sampling */
 };
 
 /* Starts those that must precede the job's fork: spans, and probe and proc if they are `wanted`. */

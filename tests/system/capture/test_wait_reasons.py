@@ -50,11 +50,13 @@ def test_a_long_wait_in_python_has_its_python_stack(bpf, timing):
     assert not report["functions"]
 
 
-def test_without_perf_a_wait_has_a_reason_and_no_stack(bpf):
+def test_without_perf_a_wait_has_a_reason_and_a_stack_from_the_scans(bpf, timing):
     bpf.perf_errno = errno.EPERM
-    report = bpf.record("sleep", "0.2")
+    report = bpf.record("sleep", "0.4")
     assert report["job"]["capture"] == ["probe", "proc", "bpf"]
-    assert [wait["stack"] for wait in report["waits"] if wait["reason"] == "timer"] == [None]
+    (stack,) = [wait["stack"] for wait in report["waits"] if wait["reason"] == "timer"]
+    with timing:
+        assert "clock_nanosleep" in stack
 
 
 def slow_tcp_pair(shell):

@@ -355,6 +355,14 @@ class Thread:
             self.job.sample_every(MS)
         return self.job.stack(Frame(self.name, kind="thread"), *frames)
 
+    def will_stand_in(self, frames, after):
+        """Its stack is read this long after the present, in the wait that is told next."""
+        frames = [Frame(frame, kind="python") if isinstance(frame, str) else frame
+                  for frame in frames]
+        self.job.add(self.now_ns + ns(after), kinds.WAIT_STACK, self.track, UNKNOWN,
+                     self.stack(*frames), UNKNOWN, True, 0)
+        return self
+
     def run_in(self, frames, ms):
         """Runs with this stack, and is sampled in the middle of each millisecond."""
         values = 1, self.stack(*frames), MS, True, 0

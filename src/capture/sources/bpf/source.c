@@ -3,10 +3,9 @@
 #include "capture/privacy/masking.h"
 #include "capture/sources/perf/source.h"
 
-/* Without perf's samples there are no mappings either, to unwind a stack by. */
-static bool takes_wait_stacks(const struct sources *sources)
+bool bpf_takes_wait_stacks(const struct sources *sources)
 {
-	return sources->sampling && sources->perf &&
+	return sources->bpf && sources->sampling && sources->perf &&
 	       perf_session_has_samples(sources->perf->session);
 }
 
@@ -22,7 +21,7 @@ static void add_record(void *context, struct bytes record)
 		masking_learn_environment(sources->masker, head->tid);
 	sources_push(sources, LIVE_BPF, 0, head->time_ns, record, buffer_bytes(&argv));
 	/* Tasks are first iterated before sampling starts. */
-	if (takes_wait_stacks(sources) || (sources->joins_late && !sources->sampling))
+	if (bpf_takes_wait_stacks(sources) || (sources->joins_late && !sources->sampling))
 		long_waits_note(&sources->bpf->long_waits, head);
 }
 
@@ -52,7 +51,7 @@ static void drain(struct sources *sources)
 
 static void tick(struct sources *sources, bool is_last)
 {
-	if (takes_wait_stacks(sources) && !is_last)
+	if (bpf_takes_wait_stacks(sources) && !is_last)
 		long_waits_sample(&sources->bpf->long_waits, sources->sampling);
 }
 

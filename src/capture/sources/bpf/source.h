@@ -16,6 +16,8 @@ struct bpf_source {
  * perf, which is then wanted only for stacks.
  */
 void bpf_source_start(struct sources *sources, pid_t pid);
+/* Without perf, each stack costs a read of the mappings too, so it leaves them to the scans. */
+bool bpf_takes_wait_stacks(const struct sources *sources);
 
 /* track.c */
 void bpf_track_begin(struct tracker *tracker);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/proc_stat.h"
 #include "base/units.h"
+#include "capture/sources/samples.h"
 
 void watched_threads_deinit(struct watched_threads *threads)
 {
@@ -96,6 +97,7 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 	if (reading.has_siblings && !(sources->working & (CAPTURE_PERF | CAPTURE_BPF)))
 		read_name(&now, &reading);
 	*last = now;
+	samples_note_wait(sources, process->pid, tid, reading.blocked.reason);
 	if (reading.has_siblings || reading.blocked.reason != WAIT_UNKNOWN)
 		sources_push(sources, LIVE_PROC, READING_THREAD, reading.time_ns,
 			     BYTES_AT(&reading), NO_BYTES);
