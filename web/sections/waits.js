@@ -12,6 +12,16 @@ function waitReason({ reason, peer }) {
 }
 
 /**
+ * As in "read on tcp 127.0.0.1:5432, timed out". A sleep needs no more said of it.
+ * @param {import("../data.js").Row} wait
+ */
+function waitCall({ call, object, object_kind: kind, timed_out: timedOut }) {
+  if (!call || call === "sleep" || call === "wait") return null;
+  const words = [call, kind && `on ${kind}`, object].filter(Boolean).join(" ") + (timedOut ? ", timed out" : "");
+  return el("div", { class: "call" }, faint(words));
+}
+
+/**
  * Null unless the process had the longest wait of some row.
  * @param {number} process
  */
@@ -34,7 +44,7 @@ function waitLine(model, wait) {
     el("td", { class: "text" }, process ? button(wait.label, () => reveal(process), {}) : wait.label),
     el("td", {}, formatDuration(wait.total_ns)),
     el("td", {}, formatCount(wait.count)),
-    el("td", { class: "text" }, waitReason(wait)),
+    el("td", { class: "text" }, waitReason(wait), waitCall(wait)),
     el("td", { class: "text" }, waitStack(wait.stack)));
 }
 

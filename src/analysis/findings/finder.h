@@ -7,7 +7,8 @@
 /*
  * NAME.c holds find_NAME(), and NAME is the kind in the JSON. It is called only for reports that
  * pass the test beside its name. The tests are in findings.c. The most specific causes come first,
- * since each stretch of the path belongs to the first finding that claims it.
+ * since each stretch of the path belongs to the first finding that claims it. The finders of waits
+ * are short, and share a file for each kind of object.
  */
 /* clang-format off */
 #define FINDINGS(each) \
@@ -20,7 +21,25 @@
 	each(busy_controller, is_playbook) \
 	/* machine/: limits that held the job back */ \
 	/* waits/ */ \
+	each(ignored_signal, is_job) \
+	each(held_pipe, is_job) \
+	each(name_lookup, is_job) \
+	each(timeout, is_job) \
+	each(file_lock, is_job) \
+	each(lock_contention, is_job) \
+	each(job_slots, is_job) \
+	each(delayed_ack, is_job) \
+	each(connections, is_job) \
+	each(round_trips, is_job) \
+	each(slow_reply, is_job) \
+	each(backoff, is_job) \
+	each(polling, is_job) \
 	each(sleep, is_job) \
+	each(slow_pipe, is_job) \
+	each(fsync, is_job) \
+	each(disk, is_job) \
+	each(terminal, is_job) \
+	each(stopped, is_job) \
 	/* kernel/: time in system calls */ \
 	/* starts/ */ \
 	each(costly_forks, is_job) \
@@ -28,6 +47,7 @@
 	/* cpu/: work that is known to be waste */ \
 	/* parallelism/ */ \
 	/* The general ones, for what is left. */ \
+	each(blocked, is_job) \
 	each(oversubscribed, is_job) \
 	each(serial, is_job) \
 	each(out_of_sight, is_job) \

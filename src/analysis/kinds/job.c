@@ -104,6 +104,20 @@ static int64_t crowded_out_ns(const struct job_report *job, const struct job_fac
 	return cost_is_notable(min64(denied_ns, queued_ns), facts->wall_ns, 0.3) ? queued_ns : 0;
 }
 
+/* Without BPF, short waits for children are estimates, and the path's own table has them. */
+static bool waits_are_notable(const struct job_report *job, const struct job_facts *facts)
+{
+	int64_t explained_ns = 0;
+
+	if (facts->sources & CAPTURE_BPF)
+		return job->ranking.whole_path.split.ns[STATE_BLOCKED] > facts->wall_ns / 50;
+	vector_for_each(group, &job->waits.groups)
+		if (group->reason != WAIT_UNKNOWN && group->reason != WAIT_CHILD &&
+		    group->reason != WAIT_SPAWN)
+			explained_ns += group->total_ns;
+	return explained_ns > facts->wall_ns / 20;
+}
+
 void job_report_finish(struct job_report *job, struct report *report, int64_t last_ns)
 {
 	const int64_t wall_ns = use_timeline(job, &report->gaps, last_ns);
@@ -118,8 +132,7 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	job->crowded_out_ns = crowded_out_ns(job, &report->job);
 	calls_sum(&job->calls, &job->tree);
 	waits_finish(&job->waits, &job->tree, &job->calls.objects, &job->path);
-	job->waits.are_notable = report->job.sources & CAPTURE_BPF &&
-				 job->ranking.whole_path.split.ns[STATE_BLOCKED] > wall_ns / 50;
+	job->waits.are_notable = waits_are_notable(job, &report->job);
 	groups_init(&job->groups, &job->spans, &job->tree);
 	hotspots_init(&job->hotspots, &job->profile, context, job->totals.cpu_ns);
 	playbook_init(&job->playbook, job, wall_ns);

@@ -1,4 +1,4 @@
-/* "Why it was blocked": the critical path's blocked time, by label and reason. */
+/* "Why it was blocked": the critical path's blocked time, by label, reason and object. */
 #include "base/text.h"
 #include "output/text/sections.h"
 
@@ -35,6 +35,26 @@ static void add_stack(struct text_table *table, const struct report *report, sta
 	text_table_add_line(table, 2, buffer_bytes(&line));
 }
 
+/* As in "read on tcp 127.0.0.1:5432, timed out". A sleep needs no more said of it. */
+static void add_call(struct text_table *table, const struct report *report,
+		     const struct wait_group *group, const struct printer *printer)
+{
+	const struct object *object = objects_get(&report->of_job->calls.objects, group->object);
+	struct bytes name = strings_get(&report->strings, object->name);
+	const char *kind = object_kind_name(object->kind);
+	const char *outcome = group->has_timed_out ? ", timed out" : "";
+	AUTO(buffer_deinit) struct buffer line = { 0 };
+
+	if (group->call == CALL_UNKNOWN || group->call == CALL_SLEEP || group->call == CALL_CHILD)
+		return;
+	buffer_printf(&line, "%s%s%s%s", call_name(group->call), kind ? " on " : "", kind ?: "",
+		      name.size ? " " : "");
+	append_within(&line, name,
+		      printer_width(printer) - 2 * INDENT - (int)(line.size + strlen(outcome)));
+	buffer_append_string(&line, outcome);
+	text_table_add_line(table, 2, buffer_bytes(&line));
+}
+
 static void add_group(struct text_table *table, const struct report *report,
 		      const struct wait_group *group)
 {
@@ -64,6 +84,7 @@ void section_waits(struct printer *printer, const struct report *report, size_t 
 	vector_for_each(group, &waits->groups) {
 		if (!shown || (shown < top && group->total_ns > report->job.wall_ns / 200)) {
 			add_group(&table, report, group);
+			add_call(&table, report, group, printer);
 			if (group->stack != NO_ID)
 				add_stack(&table, report, group->stack, printer);
 			shown++;

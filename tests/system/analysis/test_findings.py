@@ -86,7 +86,7 @@ def test_many_forks_with_no_exec_count_only_if_they_matter_to_the_wall_time(anyw
     job = Job(SH, seen, cores=1)
     for _ in range(100):
         job.root.call(None, 3)
-    job.root.block(idle, "disk")
+    job.root.block(idle, "child")
     report = job.report(anywhere)
     assert costs(report) == ({"many_starts": cost} if cost else {})
     assert not cost or message(report, "many_starts").startswith("100 forked copies of `sh job")
@@ -104,7 +104,7 @@ def test_sleep(anywhere, seen, naps, wall, cost):
     side_by_side(job.root, wall - sum(naps))
     report = job.report(anywhere)
     assert costs(report) == ({"sleep": cost} if cost else {})
-    assert not cost or "longest in `sleep 0.1`" in message(report, "sleep")
+    assert not cost or message(report, "sleep").startswith("`sleep 0.1`, run ")
 
 
 @each_way
@@ -121,7 +121,7 @@ def test_oversubscribed_takes_1_6_runnable_threads_a_core(anywhere, seen, idle, 
     job = Job(SH, seen)
     job.root.wait(*[job.root.fork("crunch").share(16, running=25, queued=25).exit()
                     for _ in range(4)])
-    job.root.block(idle, "disk")
+    job.root.block(idle, "child")
     report = job.report(anywhere)
     assert costs(report) == ({"oversubscribed": cost} if cost else {})
     assert not cost or "3.2 threads were runnable on 2 cores" in message(report, "oversubscribed")

@@ -1,0 +1,126 @@
+/*
+ * A cause is all the waits on the critical path that were alike: of one command, in one call, on
+ * one kind of object. Each kind of finding for waits is a rule, which says what waits it knows, and
+ * puts a cause of theirs into words.
+ */
+#pragma once
+
+#include "analysis/findings/finder.h"
+
+#define REASON(name) (1U << WAIT_##name)
+#define ANY_REASON (~0U)
+
+/* One call, or several in a row. */
+struct wait {
+	int64_t start_ns;
+	int64_t end_ns;
+	int64_t waited_ns; /* less than its length where the thread worked between the calls */
+	int64_t count;
+	thread_id thread;
+	thread_id waker; /* where the path crossed to, or NO_ID */
+	object_id object;
+	string_id peer; /* the name of an outsider, or NO_ID */
+	enum call call;
+	enum wait_reason reason;
+	bool has_timed_out;
+	bool is_inferred;
+};
+
+struct cause {
+	const struct report *report;
+	VECTOR(struct wait) waits; /* in order of their starts; never empty */
+	struct wait main;	   /* the longest of those on the commonest object */
+	const struct object *object;
+	struct program program; /* that had that wait */
+	struct program caller;	/* the nearest of its ancestors that is another command */
+	int64_t wall_ns;	/* that no earlier finding has claimed */
+	int64_t count;
+	int64_t process_count;
+	int64_t each_ns; /* the median */
+	bool are_equal;
+
+	/* The facts, as parts of a sentence. */
+	char *subject;
+	char *who;  /* "`sleep 2`, run by `sh up.sh`," or "`python3 a.py`, in `f` (a.py:9)," */
+	char *time; /* "2.00 s (84% of the job)" */
+	char *what; /* "`postgres` (127.0.0.1:5432)" or "/tmp/lock"; NULL if nothing is known */
+};
+
+enum wait_source {
+	FROM_PATH,     /* its blocked segments */
+	FROM_FOLLOWED, /* the waits at which it crossed to another thread */
+	FROM_CALLS,    /* calls made on the path, whether they blocked or ran */
+};
+
+struct wait_rule {
+	enum wait_source source;
+	unsigned reasons;
+	bool includes_ansible;
+	/* NULL for all. It may shorten the wait. */
+	bool (*knows)(const struct report *report, struct wait *wait);
+	/*
+	 * Returns the saving, which may be UNKNOWN. With no message, it leaves the cause to later
+	 * rules. With one whose saving is not worthwhile, the time is claimed but not reported.
+	 */
+	int64_t (*explain)(const struct cause *cause, struct buffer *message);
+};
+
+/* Adds a finding for each cause that the rule explains. */
+void wait_rule_apply(const struct wait_rule *rule, const struct report *report,
+		     struct findings *findings);
+
+/* Defines the finder of a kind from its rules, which are applied in order. */
+#define WAIT_FINDER(kind, ...)                                                   \
+	void find_##kind(const struct report *report, struct findings *findings) \
+	{                                                                        \
+		static const struct wait_rule rules[] = { __VA_ARGS__ };         \
+                                                                                 \
+		for (size_t i = 0; i < ARRAY_SIZE(rules); i++)                   \
+			wait_rule_apply(&rules[i], report, findings);            \
+	}
+
+/* facts.c: what can be said of a cause. */
+
+/* Fills in all that follows from its report, waits and wall time. */
+void cause_complete(struct cause *cause);
+void cause_deinit(struct cause *cause);
+
+static inline const struct object *wait_object(const struct report *report, const struct wait *wait)
+{
+	return objects_get(&report->of_job->calls.objects, wait->object);
+}
+
+static inline const struct wait *cause_last_wait(const struct cause *cause)
+{
+	return &cause->waits.items[cause->waits.count - 1];
+}
+
+/* The last of its waits that had begun by a time, or NULL. */
+const struct wait *cause_wait_at(const struct cause *cause, int64_t time_ns);
+/* ", in 20 waits of 50 ms each", with another noun if need be. Nothing for a single wait. */
+void cause_append_lengths(const struct cause *cause, const char *nouns, struct buffer *message);
+/* Sentences on who was waiting for it meanwhile, as its client or for it to heed a signal. */
+void cause_append_context(const struct cause *cause, struct buffer *message);
+/* Whether the wait's lock, or the far end of its object, was known to be outside the job. */
+bool wait_is_for_outsider(const struct report *report, const struct wait *wait);
+
+struct call_sum {
+	int64_t count;
+	int64_t bytes; /* may be UNKNOWN */
+};
+
+/* All of a command's calls of one kind, on or off the path, on objects like the cause's. */
+struct call_sum cause_sum_calls(const struct cause *cause, uint32_t command, enum call call);
+
+/* What the job did during the waits. */
+struct meanwhile {
+	int64_t cpu_ns;
+	int64_t idle_ns;   /* in which a core had nothing to do */
+	int64_t saving_ns; /* if the waiters could have used such cores */
+	/* These are of the path. */
+	int64_t busy_ns;
+	int64_t asleep_ns;
+	string_id label; /* that had most of it, or NO_ID */
+};
+
+struct meanwhile cause_meanwhile(const struct cause *cause);

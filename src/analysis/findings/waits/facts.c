@@ -1,0 +1,352 @@
+/* What can be said of a cause: who waited, where, on what, and for how long each time. */
+#include "analysis/findings/code.h"
+#include "analysis/findings/waits/cause.h"
+#include "base/text.h"
+
+#define MOST_GENERATIONS 8
+
+const struct wait *cause_wait_at(const struct cause *cause, int64_t time_ns)
+{
+	size_t low = 0, high = cause->waits.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (cause->waits.items[middle].start_ns <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &cause->waits.items[low - 1] : NULL;
+}
+
+static struct program program_of(const struct report *report, const struct wait *wait)
+{
+	return programs_at(report->tree, wait->thread, wait->start_ns);
+}
+
+/* An Ansible worker is better known by its task. */
+static string_id label_of(const struct report *report, struct program program)
+{
+	const struct span *task =
+		spans_task_of(report->spans, report->tree->processes.items[program.process].span);
+
+	return task && task->worker == program.process && task->texts[TEXT_NAME] != NO_ID
+		       ? task->texts[TEXT_NAME]
+		       : program.label;
+}
+
+static struct program caller_of(const struct report *report, struct program program)
+{
+	const struct tree *tree = report->tree;
+	struct program caller = program;
+
+	for (int i = 0; i < MOST_GENERATIONS && caller.process != NO_ID; i++) {
+		const struct thread *first =
+			&tree->threads.items[tree->processes.items[caller.process].first_thread];
+
+		caller = programs_at(tree, first->creator, first->start_ns);
+		if (caller.command != program.command)
+			return caller;
+	}
+	return programs_get(tree, NO_ID);
+}
+
+/* The stack at which most of the time was spent, or NO_ID. */
+static stack_id find_stack(const struct cause *cause)
+{
+	AUTO(tally_deinit) struct tally stacks = { 0 };
+
+	vector_for_each(wait, &cause->waits) {
+		stack_id stack = wait_stacks_find(&cause->report->of_job->waits.stacks,
+						  wait->thread, wait->start_ns, wait->end_ns);
+
+		if (stack != NO_ID)
+			tally_add(&stacks, 0, stack, wait->waited_ns);
+	}
+	tally_sort(&stacks);
+	return stacks.rows.count ? stacks.rows.items[0].item : NO_ID;
+}
+
+static void find_lengths(struct cause *cause)
+{
+	VECTOR(int64_t) lengths = { 0 };
+
+	vector_for_each(wait, &cause->waits) {
+		cause->count += wait->count;
+		vector_push(&lengths, wait->waited_ns / max64(wait->count, 1));
+	}
+	vector_sort(&lengths, compare64_at);
+	cause->count = max64(cause->count, 1);
+	if (lengths.count) {
+		size_t outliers = lengths.count / 5;
+
+		cause->each_ns = lengths.items[lengths.count / 2];
+		cause->are_equal =
+			lengths.items[lengths.count - 1 - outliers] - lengths.items[outliers] <=
+			cause->each_ns / 4;
+	}
+	vector_deinit(&lengths);
+	/* Where scans saw only some of the calls, or cut them up, the median misleads. */
+	if (!cause->are_equal || cause->each_ns < cause->wall_ns / cause->count / 2) {
+		cause->each_ns = cause->wall_ns / cause->count;
+		cause->are_equal = false;
+	}
+}
+
+/* Returns how many other objects with a name were waited on. */
+static size_t find_main_wait(struct cause *cause)
+{
+	AUTO(tally_deinit) struct tally names = { 0 };
+
+	vector_for_each(wait, &cause->waits)
+		if (wait_object(cause->report, wait)->name != NO_ID)
+			tally_add(&names, 0, wait_object(cause->report, wait)->name,
+				  wait->waited_ns);
+	tally_sort(&names);
+	vector_for_each(wait, &cause->waits)
+		if (wait->waited_ns > cause->main.waited_ns &&
+		    (!names.rows.count ||
+		     wait_object(cause->report, wait)->name == names.rows.items[0].item))
+			cause->main = *wait;
+	return names.rows.count ? names.rows.count - 1 : 0;
+}
+
+static char *describe_object(const struct cause *cause, size_t others)
+{
+	const struct report *report = cause->report;
+	struct buffer text = { 0 };
+	struct bytes name = strings_get(&report->strings, cause->object->name);
+	AUTO_FREE char *peer =
+		cause->main.peer == NO_ID ? NULL : finding_quote(report, cause->main.peer);
+
+	if (cause->object->is_withheld)
+		name.size = 0;
+	if (peer && cause->main.reason != WAIT_LOCK)
+		buffer_printf(&text, "%s%s%.*s%s", peer, name.size ? " (" : "", (int)name.size,
+			      name.size ? name.data : "", name.size ? ")" : "");
+	else if (name.size)
+		buffer_append(&text, name.data, name.size);
+	else
+		return NULL;
+	if (others && name.size)
+		buffer_printf(&text, " and %s %s", format_count((int64_t)others).text,
+			      plural((int64_t)others, "other", "others"));
+	return buffer_detach(&text);
+}
+
+/* Returns how many other commands waited. */
+static size_t find_subject(struct cause *cause, string_id *subject)
+{
+	const struct report *report = cause->report;
+	AUTO(tally_deinit) struct tally commands = { 0 };
+	AUTO(tally_deinit) struct tally processes = { 0 };
+	int64_t with_label_ns = 0, whole_ns = 0;
+
+	vector_for_each(wait, &cause->waits) {
+		struct program program = program_of(report, wait);
+
+		tally_add(&commands, 0, program.command, 0);
+		tally_add(&processes, 0, program.process, 0);
+		if (program.command == cause->program.command)
+			whole_ns = add_known(whole_ns, wait->waited_ns);
+		if (program.label == cause->program.label)
+			with_label_ns = add_known(with_label_ns, wait->waited_ns);
+	}
+	cause->process_count = (int64_t)processes.rows.count;
+	*subject = ratio(with_label_ns, whole_ns) > 0.75
+			   ? label_of(report, cause->program)
+			   : report->ranking->commands.items[cause->program.command].name;
+	return commands.rows.count - 1;
+}
+
+static void describe_waiter(struct cause *cause)
+{
+	const struct report *report = cause->report;
+	string_id subject;
+	int64_t others = (int64_t)find_subject(cause, &subject);
+	AUTO_FREE char *name = finding_quote(report, subject);
+	AUTO_FREE char *frame = finding_own_frame(report, find_stack(cause));
+	struct buffer who = { 0 };
+
+	buffer_append_string(&who, name);
+	if (others)
+		buffer_printf(&who, " and %s other %s", format_count(others).text,
+			      plural(others, "command", "commands"));
+	if (frame) {
+		buffer_printf(&who, ", in %s,", frame);
+	} else if (cause->caller.process != NO_ID) {
+		AUTO_FREE char *caller = finding_quote(report, label_of(report, cause->caller));
+
+		buffer_append_string(&who, ", run ");
+		if (cause->process_count > 1 && !others)
+			buffer_printf(&who, "%s times ", format_count(cause->process_count).text);
+		buffer_printf(&who, "by %s,", caller);
+	}
+	cause->who = buffer_detach(&who);
+	cause->subject = finding_subject(report, subject);
+}
+
+void cause_complete(struct cause *cause)
+{
+	const struct report *report = cause->report;
+	size_t other_objects = find_main_wait(cause);
+
+	cause->object = wait_object(report, &cause->main);
+	cause->program = program_of(report, &cause->main);
+	cause->caller = caller_of(report, cause->program);
+	cause->what = describe_object(cause, other_objects);
+	cause->time = xasprintf("%s (%s of the job)", format_duration(cause->wall_ns).text,
+				format_share(cause->wall_ns, report->job.wall_ns).text);
+	find_lengths(cause);
+	describe_waiter(cause);
+}
+
+void cause_deinit(struct cause *cause)
+{
+	vector_deinit(&cause->waits);
+	free(cause->subject);
+	free(cause->who);
+	free(cause->time);
+	free(cause->what);
+}
+
+void cause_append_lengths(const struct cause *cause, const char *nouns, struct buffer *message)
+{
+	if (cause->count > 1)
+		buffer_printf(message, ", in %s %s of %s %s", format_count(cause->count).text,
+			      nouns, format_duration(cause->each_ns).text,
+			      cause->are_equal ? "each" : "on average");
+}
+
+static void append_client(const struct cause *cause, struct buffer *message)
+{
+	const struct report *report = cause->report;
+	const struct wait *main = &cause->main;
+	int64_t middle_ns = main->start_ns + (main->end_ns - main->start_ns) / 2;
+
+	spill_for_each(struct call_record, record, &report->of_job->waits.followed) {
+		const struct object *object =
+			objects_get(&report->of_job->calls.objects, record->object);
+		struct program client = programs_at(report->tree, record->thread, record->start_ns);
+
+		if (record->start_ns > middle_ns || call_return_ns(record) < middle_ns ||
+		    object->name == NO_ID || object->is_withheld ||
+		    object->kind == OBJECT_JOB_SLOTS || client.process == cause->program.process)
+			continue;
+		AUTO_FREE char *name = finding_quote(report, client.label);
+
+		buffer_printf(message, " Meanwhile %s waited for %s %s.", name,
+			      record->reason == WAIT_LOCK     ? "the lock on"
+			      : record->reason == WAIT_SOCKET ? "its reply from"
+							      : "it on",
+			      strings_get(&report->strings, object->name).data);
+		return;
+	}
+}
+
+void cause_append_context(const struct cause *cause, struct buffer *message)
+{
+	const struct tree *tree = cause->report->tree;
+	const struct process *process = tree_process_of(tree, cause->main.thread);
+
+	/* A shell runs its trap only when its command has ended. */
+	if (process->killer == NO_ID && process->parent != NO_ID)
+		process = &tree->processes.items[process->parent];
+	if (process->killer != NO_ID &&
+	    process->killed_ns < cause->main.end_ns - cause->main.waited_ns / 2) {
+		AUTO_FREE char *killer =
+			finding_quote(cause->report, tree_process_of(tree, process->killer)->label);
+
+		buffer_printf(
+			message,
+			" %s had already told it to end, and it was slow to heed that signal.",
+			killer);
+	}
+	append_client(cause, message);
+}
+
+bool wait_is_for_outsider(const struct report *report, const struct wait *wait)
+{
+	struct peer_list peers =
+		objects_peers_at(&report->of_job->calls.objects, wait->object,
+				 report->tree->threads.items[wait->thread].process, wait->end_ns);
+
+	for (size_t i = 0; i < peers.count; i++)
+		if (peers.items[i].process == NO_ID)
+			return true;
+	return wait->peer != NO_ID || wait->reason == WAIT_OUTSIDER;
+}
+
+struct call_sum cause_sum_calls(const struct cause *cause, uint32_t command, enum call call)
+{
+	const struct calls *calls = &cause->report->of_job->calls;
+	struct call_sum sum = { 0, UNKNOWN };
+
+	vector_for_each(total, &calls->totals) {
+		if (total->command != command || total->call != call ||
+		    objects_get(&calls->objects, total->object)->kind != cause->object->kind)
+			continue;
+		sum.count = add_known(sum.count, total->count);
+		sum.bytes = add_known(sum.bytes, total->bytes);
+	}
+	return sum;
+}
+
+static void add_cores(const struct report *report, const struct claims *waits,
+		      struct meanwhile *meanwhile)
+{
+	const struct utilisation *utilisation = &report->of_job->utilisation;
+	int64_t cores = max64(report->job.cores, 1);
+
+	for (int i = 0; i < utilisation->count; i++) {
+		const struct interval *interval = &utilisation->intervals[i];
+		int64_t length_ns = interval->end_ns - interval->start_ns;
+		int64_t waited_ns =
+			length_ns - claims_open_ns(waits, interval->start_ns, interval->end_ns);
+		int64_t idle_ns = scale64(length_ns, cores, 1) -
+				  add_known(interval->cpu_ns, interval->runnable_ns);
+
+		meanwhile->idle_ns += scale64(clamp64(idle_ns, 0, length_ns), waited_ns, length_ns);
+		meanwhile->cpu_ns = add_known(meanwhile->cpu_ns,
+					      scale64(interval->cpu_ns, waited_ns, length_ns));
+	}
+	if (!utilisation->count)
+		meanwhile->idle_ns = report->job.wall_ns;
+	/* No change makes a job shorter than its work shared among all its cores. */
+	meanwhile->saving_ns =
+		clamp64(report->job.wall_ns - known_or(report->of_job->totals.cpu_ns, 0) / cores, 0,
+			meanwhile->idle_ns);
+}
+
+struct meanwhile cause_meanwhile(const struct cause *cause)
+{
+	const struct report *report = cause->report;
+	AUTO(claims_deinit) struct claims waits = { 0 };
+	AUTO(tally_deinit) struct tally labels = { 0 };
+	struct meanwhile meanwhile = { .label = NO_ID };
+
+	vector_for_each(wait, &cause->waits)
+		claims_add(&waits, wait->start_ns, wait->end_ns);
+	claims_settle(&waits);
+	add_cores(report, &waits, &meanwhile);
+	meanwhile.saving_ns = min64(meanwhile.saving_ns, cause->wall_ns);
+	report_for_each_segment(segment, report) {
+		int64_t inside_ns = segment->end_ns - segment->start_ns -
+				    claims_open_ns(&waits, segment->start_ns, segment->end_ns);
+
+		if (!inside_ns || segment->thread == NO_ID)
+			continue;
+		tally_add(&labels, 0,
+			  programs_at(report->tree, segment->thread, segment->start_ns).label,
+			  inside_ns);
+		if (segment->state == STATE_RUNNING || segment->state == STATE_RUNNABLE)
+			meanwhile.busy_ns += inside_ns;
+		else if (segment->reason == WAIT_TIMER)
+			meanwhile.asleep_ns += inside_ns;
+	}
+	tally_sort(&labels);
+	if (labels.rows.count)
+		meanwhile.label = labels.rows.items[0].item;
+	return meanwhile;
+}

@@ -1,0 +1,160 @@
+/* Work took turns: at a file's lock, at a mutex, or at make's job slots. */
+#include "analysis/findings/waits/cause.h"
+
+static bool is_for_file_lock(const struct report *report, struct wait *wait)
+{
+	return wait->call == CALL_FLOCK || wait->call == CALL_FCNTL;
+}
+
+static void append_file_lock(const struct cause *cause, struct buffer *message)
+{
+	buffer_printf(message, "%s waited %s for the lock on %s", cause->who, cause->time,
+		      cause->what ?: "a file");
+	cause_append_lengths(cause, "waits", message);
+}
+
+/* Returns what it would save if the waiters did not have to take turns with the holder. */
+static int64_t append_holder(const struct cause *cause, struct meanwhile meanwhile,
+			     struct buffer *message)
+{
+	const struct report *report = cause->report;
+	bool was_at_work = meanwhile.busy_ns > cause->wall_ns / 2;
+	int64_t first_release_ns = INT64_MAX;
+
+	if (meanwhile.asleep_ns > cause->wall_ns / 2)
+		buffer_append_string(message, ", asleep");
+	else if (!was_at_work)
+		buffer_append_string(message, ", itself blocked");
+	vector_for_each(wait, &cause->waits)
+		first_release_ns = min64(first_release_ns, wait->end_ns);
+	/* The job would still have to wait for the work of the first holder. */
+	return was_at_work ? clamp64(report->job.wall_ns - first_release_ns, 0, meanwhile.saving_ns)
+			   : meanwhile.saving_ns;
+}
+
+/* A holder whose work is the real cost is left to the findings for that work. */
+static int64_t decline_unless_worthwhile(const struct cause *cause, int64_t saving_ns,
+					 struct buffer *message)
+{
+	if (!finding_is_worthwhile(cause->report, saving_ns))
+		message->size = 0;
+	return saving_ns;
+}
+
+static int64_t explain_holder_inside(const struct cause *cause, struct buffer *message)
+{
+	const struct report *report = cause->report;
+	struct meanwhile meanwhile = cause_meanwhile(cause);
+	string_id label = tree_process_of(report->tree, cause->main.waker)->label;
+	AUTO_FREE char *holder = finding_quote(report, label);
+
+	append_file_lock(cause, message);
+	buffer_printf(message, ". %s held it", holder);
+	if (meanwhile.label != NO_ID && meanwhile.label != label) {
+		AUTO_FREE char *work = finding_quote(report, meanwhile.label);
+
+		buffer_printf(message, " for %s", work);
+	}
+	int64_t saving_ns = append_holder(cause, meanwhile, message);
+
+	buffer_append_string(message, ", so they ran in turn. Hold the lock for less of the work, "
+				      "or give each its own copy of what it guards.");
+	return decline_unless_worthwhile(cause, saving_ns, message);
+}
+
+static int64_t explain_holder_outside(const struct cause *cause, struct buffer *message)
+{
+	const struct report *report = cause->report;
+	AUTO_FREE char *holder =
+		cause->main.peer == NO_ID ? NULL : finding_quote(report, cause->main.peer);
+
+	append_file_lock(cause, message);
+	if (wait_is_for_outsider(report, &cause->main))
+		buffer_printf(message, ". %s held it, outside the job. ", holder ?: "A process");
+	else
+		buffer_append_string(message, ". Its holder was not seen. ");
+	buffer_append_string(message, "Do not run the two at once, or give each its own copy of "
+				      "what the lock guards.");
+	return cause->wall_ns;
+}
+
+WAIT_FINDER(file_lock,
+	    { FROM_FOLLOWED, REASON(LOCK), .knows = is_for_file_lock,
+	      .explain = explain_holder_inside },
+	    { FROM_PATH, REASON(LOCK) | REASON(OUTSIDER), .knows = is_for_file_lock,
+	      .explain = explain_holder_outside })
+
+static bool may_be_for_mutex(const struct report *report, struct wait *wait)
+{
+	return !wait->has_timed_out && wait_object(report, wait)->kind != OBJECT_GIL &&
+	       (wait->call == CALL_MUTEX ||
+		((wait->call == CALL_SEMAPHORE || wait->call == CALL_FUTEX) &&
+		 wait->object != NO_ID));
+}
+
+/*
+ * Runtimes make both their locks and their conditions of semaphores or bare futexes. What marks a
+ * lock is that it is handed on: whoever ends a wait for it has just waited for it too.
+ */
+static bool is_handed_on(const struct cause *cause)
+{
+	AUTO(map_deinit) struct map waiters = { 0 };
+	int64_t handed_ns = 0;
+
+	vector_for_each(wait, &cause->waits)
+		map_put(&waiters, (uint64_t)wait->object << 32 | wait->thread, 0);
+	vector_for_each(wait, &cause->waits)
+		if (map_get(&waiters, (uint64_t)wait->object << 32 | wait->waker) != NO_ID)
+			handed_ns = add_known(handed_ns, wait->waited_ns);
+	return handed_ns > cause->wall_ns / 2;
+}
+
+static int64_t explain_mutex(const struct cause *cause, struct buffer *message)
+{
+	if (cause->main.call != CALL_MUTEX && !is_handed_on(cause))
+		return 0;
+	struct meanwhile meanwhile = cause_meanwhile(cause);
+	int64_t saving_ns = meanwhile.saving_ns;
+
+	buffer_printf(message, "Threads of %s contended for a lock (`%s`) for %s", cause->who,
+		      call_name(cause->main.call), cause->time);
+	cause_append_lengths(cause, "waits", message);
+	if (cause->main.waker != NO_ID) {
+		buffer_append_string(message, ". Another thread held it");
+		saving_ns = append_holder(cause, meanwhile, message);
+	}
+	buffer_append_string(message, ", so they ran in turn. Do less while holding the mutex, or "
+				      "give each thread its own data.");
+	return decline_unless_worthwhile(cause, saving_ns, message);
+}
+
+WAIT_FINDER(lock_contention,
+	    { FROM_FOLLOWED, REASON(LOCK), .knows = may_be_for_mutex, .explain = explain_mutex },
+	    { FROM_PATH, REASON(LOCK), .knows = may_be_for_mutex, .explain = explain_mutex })
+
+static bool is_for_job_slot(const struct report *report, struct wait *wait)
+{
+	return wait_object(report, wait)->kind == OBJECT_JOB_SLOTS;
+}
+
+static int64_t explain_job_slots(const struct cause *cause, struct buffer *message)
+{
+	struct meanwhile meanwhile = cause_meanwhile(cause);
+
+	if (meanwhile.idle_ns < cause->wall_ns / 2)
+		return 0;
+	buffer_printf(message,
+		      "%s waited %s for a job slot of make's jobserver, while only %s of the %s "
+		      "cores were busy. Give the top make a higher `-j`.",
+		      cause->who, cause->time, format_cpus(meanwhile.cpu_ns, cause->wall_ns).text,
+		      format_count(cause->report->job.cores).text);
+	/* How much more could run at once is unknown, so this is for twice the slots. */
+	return decline_unless_worthwhile(cause, min64(meanwhile.saving_ns, cause->wall_ns / 2),
+					 message);
+}
+
+WAIT_FINDER(job_slots,
+	    { FROM_FOLLOWED, REASON(PIPE_READ), .knows = is_for_job_slot,
+	      .explain = explain_job_slots },
+	    { FROM_PATH, REASON(PIPE_READ) | REASON(OUTSIDER), .knows = is_for_job_slot,
+	      .explain = explain_job_slots })

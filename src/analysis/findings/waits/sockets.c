@@ -1,0 +1,239 @@
+/* The path waited for the network: for names, for connections, and for replies. */
+#include "analysis/findings/waits/cause.h"
+#include "base/text.h"
+
+#define NETWORK (REASON(SOCKET) | REASON(OUTSIDER))
+#define LEAST_REQUESTS 10
+/* A reply that takes longer is mostly the server's work, or the distance to it. */
+#define LONGEST_QUICK_REPLY (2 * MILLISECOND)
+/* Reads this large are of a stream. */
+#define LEAST_BULK_READ (8 * KIB)
+/* Linux delays an ACK for 40 ms, rounded up to a tick. */
+#define SHORTEST_DELAYED_ACK (38 * MILLISECOND)
+#define LONGEST_DELAYED_ACK (48500 * MICROSECOND)
+
+static bool is_socket(enum object_kind kind)
+{
+	return kind == OBJECT_TCP || kind == OBJECT_UNIX || kind == OBJECT_UDP;
+}
+
+static bool is_lookup(const struct report *report, struct wait *wait)
+{
+	const struct object *object = wait_object(report, wait);
+
+	return wait->call == CALL_LOOKUP ||
+	       (object->kind == OBJECT_UDP && object->name != NO_ID &&
+		text_ends_with(strings_get(&report->strings, object->name), ":53"));
+}
+
+static int64_t explain_lookups(const struct cause *cause, struct buffer *message)
+{
+	buffer_printf(message, "%s waited %s for name lookups (DNS)", cause->who, cause->time);
+	if (cause->what)
+		buffer_printf(message, " %s %s", cause->main.call == CALL_LOOKUP ? "of" : "from",
+			      cause->what);
+	cause_append_lengths(cause, "lookups", message);
+	buffer_printf(message, ". %s, or put it in /etc/hosts.",
+		      plural(cause->count, "Check the resolver, use the address",
+			     "Look each name up once and keep the address"));
+	return cause->count > 1 ? cause->wall_ns - cause->each_ns : cause->wall_ns;
+}
+
+WAIT_FINDER(name_lookup, { FROM_CALLS, NETWORK, .knows = is_lookup, .explain = explain_lookups })
+
+static bool is_connect(const struct report *report, struct wait *wait)
+{
+	return wait->call == CALL_CONNECT;
+}
+
+static int64_t explain_connects(const struct cause *cause, struct buffer *message)
+{
+	buffer_printf(message, "%s waited %s to connect to %s", cause->who, cause->time,
+		      cause->what ?: "a server");
+	cause_append_lengths(cause, "connects", message);
+	if (cause->count >= LEAST_REQUESTS) {
+		buffer_append_string(message, ". Keep one connection open, and reuse it.");
+		return cause->wall_ns - cause->each_ns;
+	}
+	buffer_append_string(message, ". Check that the address can be reached, and that the "
+				      "server's backlog of connections is not full.");
+	return UNKNOWN;
+}
+
+static bool is_for_reply(const struct report *report, struct wait *wait)
+{
+	const struct object *object = wait_object(report, wait);
+
+	return is_socket(object->kind) && !object->writes && !wait->has_timed_out &&
+	       wait->call != CALL_WRITE && wait->call != CALL_CONNECT && wait->call != CALL_ACCEPT;
+}
+
+static bool is_bulk(const struct cause *cause)
+{
+	struct call_sum reads = cause_sum_calls(cause, cause->program.command, CALL_READ);
+
+	return reads.count && reads.bytes / reads.count >= LEAST_BULK_READ;
+}
+
+static struct program far_program(const struct cause *cause)
+{
+	return programs_at(cause->report->tree, cause->main.waker, cause->main.end_ns - 1);
+}
+
+/* "`postgres` (127.0.0.1:5432)", whether it is in the job or not. The caller frees it. */
+static char *describe_server(const struct cause *cause)
+{
+	if (cause->main.waker == NO_ID)
+		return xstrdup(cause->what ?: "a server");
+	AUTO_FREE char *name = finding_quote(cause->report, far_program(cause).label);
+
+	return cause->what ? xasprintf("%s (%s)", name, cause->what) : xstrdup(name);
+}
+
+static void append_replies(const struct cause *cause, const char *nouns, struct buffer *message)
+{
+	AUTO_FREE char *server = describe_server(cause);
+
+	buffer_printf(message, "%s waited %s for %s from %s%s", cause->who, cause->time,
+		      plural(cause->count, "a reply", "replies"), server,
+		      cause->main.waker == NO_ID &&
+				      wait_is_for_outsider(cause->report, &cause->main)
+			      ? ", outside the job"
+			      : "");
+	cause_append_lengths(cause, nouns, message);
+}
+
+/* In a conversation within the job each side waits for the other, but only one can batch. */
+static bool is_server(const struct cause *cause)
+{
+	const struct tree *tree = cause->report->tree;
+	struct program far = far_program(cause);
+
+	if (far.process == NO_ID ||
+	    cause_sum_calls(cause, cause->program.command, CALL_CONNECT).count)
+		return false;
+	return cause_sum_calls(cause, cause->program.command, CALL_ACCEPT).count ||
+	       cause_sum_calls(cause, far.command, CALL_CONNECT).count ||
+	       tree->processes.items[cause->program.process].parent == far.process;
+}
+
+static bool took_a_delayed_ack(const struct report *report, struct wait *wait)
+{
+	int64_t each_ns = wait->waited_ns / max64(wait->count, 1);
+
+	return is_for_reply(report, wait) && wait_object(report, wait)->kind == OBJECT_TCP &&
+	       each_ns >= SHORTEST_DELAYED_ACK && each_ns <= LONGEST_DELAYED_ACK;
+}
+
+static int64_t explain_delayed_acks(const struct cause *cause, struct buffer *message)
+{
+	struct meanwhile meanwhile = cause_meanwhile(cause);
+	int64_t span_ns = cause_last_wait(cause)->end_ns - cause->waits.items->start_ns;
+
+	/* Among many replies of all lengths, some are this long by chance. */
+	if (cause->count < 4 || cause->wall_ns < span_ns / 3 || is_server(cause) ||
+	    meanwhile.busy_ns + meanwhile.asleep_ns > cause->wall_ns / 2)
+		return 0;
+	append_replies(cause, "round trips", message);
+	buffer_append_string(message,
+			     ". That length is likely Nagle's algorithm waiting for a delayed ACK. "
+			     "Send each message in one write, or set TCP_NODELAY at both ends.");
+	return cause->wall_ns;
+}
+
+WAIT_FINDER(delayed_ack,
+	    { FROM_FOLLOWED, NETWORK, .knows = took_a_delayed_ack,
+	      .explain = explain_delayed_acks },
+	    { FROM_CALLS, NETWORK, .knows = took_a_delayed_ack, .explain = explain_delayed_acks })
+
+static int64_t explain_new_connections(const struct cause *cause, struct buffer *message)
+{
+	int64_t connects = cause_sum_calls(cause, cause->program.command, CALL_CONNECT).count;
+
+	/* Setting up a session takes a few round trips of its own. */
+	if (connects < LEAST_REQUESTS || connects < cause->count / 6 ||
+	    connects < 2 * cause->process_count ||
+	    (cause->main.waker != NO_ID && cause->each_ns > LONGEST_QUICK_REPLY))
+		return 0;
+	append_replies(cause, "round trips", message);
+	buffer_printf(message,
+		      ". It made %s connections, a new one for each request or so. Keep one open "
+		      "and reuse it, and batch the requests or send them side by side.",
+		      format_count(connects).text);
+	return UNKNOWN;
+}
+
+WAIT_FINDER(connections,
+	    { FROM_FOLLOWED, NETWORK, .knows = is_for_reply, .explain = explain_new_connections },
+	    { FROM_PATH, NETWORK, .knows = is_for_reply, .explain = explain_new_connections },
+	    { FROM_CALLS, NETWORK, .knows = is_connect, .explain = explain_connects })
+
+static bool is_for_reply_in_job(const struct report *report, struct wait *wait)
+{
+	const struct object *object = wait_object(report, wait);
+
+	return wait->waited_ns / max64(wait->count, 1) <= LONGEST_QUICK_REPLY &&
+	       (is_for_reply(report, wait) ||
+		((object->kind == OBJECT_PIPE || object->kind == OBJECT_FIFO) && !object->writes));
+}
+
+/* In a pipeline the data goes one way. A coprocess also reads what the waiter writes. */
+static bool far_end_waited_too(const struct cause *cause)
+{
+	const struct tree *tree = cause->report->tree;
+	process_id far = far_program(cause).process;
+	int64_t count = 0;
+
+	spill_for_each(struct call_record, record, &cause->report->of_job->waits.followed)
+		if (record->reason == WAIT_PIPE_READ && record->waker != NO_ID &&
+		    tree->threads.items[record->thread].process == far &&
+		    tree->threads.items[record->waker].process == cause->program.process)
+			count += record->count;
+	return count >= cause->count / 10;
+}
+
+static int64_t explain_round_trips(const struct cause *cause, struct buffer *message)
+{
+	bool is_in_job = cause->main.waker != NO_ID;
+
+	if (cause->count < (is_in_job ? 10 : 1) * LEAST_REQUESTS || is_bulk(cause) ||
+	    is_server(cause) || (!is_socket(cause->object->kind) && !far_end_waited_too(cause)))
+		return 0;
+	append_replies(cause, "round trips", message);
+	if (cause->each_ns <= LONGEST_QUICK_REPLY) {
+		buffer_append_string(message, ". Batch the requests, or send many before reading "
+					      "the replies.");
+		return cause->wall_ns / 4 * 3;
+	}
+	buffer_append_string(message,
+			     ", one after another. Batch the requests, or send them side by side.");
+	return UNKNOWN;
+}
+
+WAIT_FINDER(round_trips,
+	    { FROM_FOLLOWED, NETWORK | REASON(PIPE_READ), .knows = is_for_reply_in_job,
+	      .explain = explain_round_trips },
+	    { FROM_PATH, NETWORK, .knows = is_for_reply, .explain = explain_round_trips })
+
+static int64_t explain_slow_reply(const struct cause *cause, struct buffer *message)
+{
+	if (cause->count >= LEAST_REQUESTS && is_bulk(cause)) {
+		buffer_printf(
+			message,
+			"%s waited %s for data from %s, of which it read %s. Fetch less, or keep "
+			"a copy nearer.",
+			cause->who, cause->time, cause->what ?: "a server",
+			format_size(cause_sum_calls(cause, cause->program.command, CALL_READ).bytes)
+				.text);
+		return UNKNOWN;
+	}
+	append_replies(cause, "waits", message);
+	buffer_printf(message,
+		      ". The time went in that server, or on the way to it: profile it, %s.",
+		      plural(cause->count, "or keep its answer for the next run",
+			     "or send the requests side by side"));
+	return UNKNOWN;
+}
+
+WAIT_FINDER(slow_reply,
+	    { FROM_PATH, NETWORK, .knows = is_for_reply, .explain = explain_slow_reply })

@@ -1,0 +1,285 @@
+/* The path slept: between retries, between checks, until a timeout, or for a fixed time. */
+#include "analysis/findings/waits/cause.h"
+
+/* What follows a wait this soon is taken to follow from it. */
+#define AT_ONCE (50 * MILLISECOND)
+#define LEAST_ROUNDS 3
+
+/* What was tried again and again between the sleeps. */
+struct check {
+	char *words; /* "`curl` failed", or NULL if nothing is known */
+	int64_t successes;
+};
+
+static void check_deinit(struct check *check)
+{
+	free(check->words);
+}
+
+static bool is_sleep_command(const struct cause *cause)
+{
+	return finding_is_run_of(cause->report, cause->program.label, "sleep usleep");
+}
+
+/* The process whose loop it is. */
+static process_id looper_of(const struct cause *cause, const struct wait *wait)
+{
+	const struct tree *tree = cause->report->tree;
+	process_id parent = tree_process_of(tree, wait->thread)->parent;
+
+	return is_sleep_command(cause) && parent != NO_ID
+		       ? parent
+		       : tree->threads.items[wait->thread].process;
+}
+
+/* The first wait to begin at or after a time, or NULL. */
+static const struct wait *wait_after(const struct cause *cause, int64_t time_ns)
+{
+	const struct wait *earlier = cause_wait_at(cause, time_ns - 1);
+
+	if (earlier == cause_last_wait(cause))
+		return NULL;
+	return earlier ? earlier + 1 : cause->waits.items;
+}
+
+static bool was_run_by(const struct tree *tree, const struct process *process, process_id looper)
+{
+	/* A shell may have put a subshell between them. */
+	return process->parent == looper ||
+	       (process->parent != NO_ID && !tree->processes.items[process->parent].has_execed &&
+		tree->processes.items[process->parent].parent == looper);
+}
+
+/* A command that failed just before most of the sleeps, and was run again. */
+static struct check find_failed_command(const struct cause *cause)
+{
+	const struct report *report = cause->report;
+	AUTO(tally_deinit) struct tally failures = { 0 };
+
+	vector_for_each(process, &report->tree->processes) {
+		const struct wait *next = process->status > 0 && is_known(process->end_ns)
+						  ? wait_after(cause, process->end_ns)
+						  : NULL;
+
+		if (next && process->has_execed &&
+		    next->start_ns - process->end_ns <= 2 * AT_ONCE &&
+		    was_run_by(report->tree, process, looper_of(cause, next)))
+			tally_add(&failures, 0, process->command, 1);
+	}
+	tally_sort(&failures);
+	if (!failures.rows.count)
+		return (struct check){ 0 };
+	const struct tally_row *top = failures.rows.items;
+	const struct command *command = &report->ranking->commands.items[top->item];
+
+	if (top->count < (cause->count + 1) / 2 || command->count < 2)
+		return (struct check){ 0 };
+	AUTO_FREE char *name = finding_quote(report, command->name);
+
+	return (struct check){ xasprintf("%s failed", name), command->count - top->count };
+}
+
+/* Any program fails to find some files, so those count only once the sleeps have begun. */
+static bool may_be_check(const struct cause *cause, const struct call_record *record)
+{
+	const struct wait *first = cause->waits.items;
+	const struct wait *near = wait_after(cause, record->start_ns) ?: cause_last_wait(cause);
+
+	return record->outcome == OUTCOME_FAILED &&
+	       record->end_ns >=
+		       (record->reason == WAIT_DISK ? first->end_ns : first->start_ns - AT_ONCE) &&
+	       record->start_ns <= cause_last_wait(cause)->start_ns &&
+	       cause->report->tree->threads.items[record->thread].process == looper_of(cause, near);
+}
+
+static char *describe_failed_call(const struct cause *cause, enum call call, object_id id)
+{
+	const struct report *report = cause->report;
+	const struct objects *objects = &report->of_job->calls.objects;
+	const struct object *object = objects_get(objects, id);
+	struct peer_list holders =
+		objects_peers_at(objects, id, looper_of(cause, &cause->main), cause->main.end_ns);
+	struct buffer words = { 0 };
+
+	buffer_printf(&words, "`%s` failed", call_name(call));
+	if (object->name != NO_ID && !object->is_withheld)
+		buffer_printf(&words, " on %s", strings_get(&report->strings, object->name).data);
+	if (holders.count && (call == CALL_FLOCK || call == CALL_FCNTL)) {
+		string_id label =
+			holders.items->process == NO_ID
+				? holders.items->outsider
+				: report->tree->processes.items[holders.items->process].label;
+		AUTO_FREE char *holder = label == NO_ID ? NULL : finding_quote(report, label);
+
+		buffer_printf(&words, ", whose lock %s held", holder ?: "another process");
+	}
+	return buffer_detach(&words);
+}
+
+static struct check find_failed_call(const struct cause *cause)
+{
+	const struct calls *calls = &cause->report->of_job->calls;
+	AUTO(tally_deinit) struct tally failures = { 0 };
+	AUTO(map_deinit) struct map examples = { 0 };
+	const struct tally_row *top = NULL;
+
+	spill_for_each(struct call_record, record, &calls->log) {
+		if (!may_be_check(cause, record))
+			continue;
+		string_id name = objects_get(&calls->objects, record->object)->name;
+
+		tally_add(&failures, record->call, name, record->count);
+		map_put(&examples, name, record->object);
+	}
+	/* A search for many files fails more often than the loop goes round. */
+	vector_for_each(row, &failures.rows)
+		if (row->sum >= (cause->count + 1) / 2 && row->sum / 8 <= cause->count &&
+		    (!top || row->sum > top->sum))
+			top = row;
+	if (!top)
+		return (struct check){ 0 };
+	return (struct check){ describe_failed_call(cause, (enum call)top->group,
+						    map_get(&examples, top->item)) };
+}
+
+static struct check find_check(const struct cause *cause)
+{
+	struct check check = find_failed_command(cause);
+
+	return check.words ? check : find_failed_call(cause);
+}
+
+/* The process that was told to end as soon as one of the waits was over, or NULL. */
+static const struct process *find_victim(const struct cause *cause)
+{
+	const struct tree *tree = cause->report->tree;
+
+	vector_for_each(process, &tree->processes) {
+		const struct wait *wait =
+			process->killer == NO_ID ? NULL : cause_wait_at(cause, process->killed_ns);
+
+		if (wait && process->killed_ns - wait->end_ns <= AT_ONCE &&
+		    process->start_ns < wait->end_ns &&
+		    tree->threads.items[process->killer].process == looper_of(cause, wait))
+			return process;
+	}
+	return NULL;
+}
+
+static void append_sleeps(const struct cause *cause, struct buffer *message)
+{
+	buffer_printf(message, "%s slept for %s", cause->who, cause->time);
+	if (cause->main.has_timed_out && cause->main.call != CALL_SLEEP)
+		buffer_printf(message, " on a timer, as the timeout of `%s`",
+			      call_name(cause->main.call));
+}
+
+/* Each delay is well above the one before, but for a fresh start now and then. */
+static bool are_growing(const struct cause *cause)
+{
+	size_t rises = 0, falls = 0, steps = cause->waits.count - 1;
+
+	for (const struct wait *wait = cause->waits.items; wait < cause_last_wait(cause); wait++) {
+		double growth = ratio(wait[1].waited_ns, wait->waited_ns);
+
+		rises += growth >= 1.19 && growth <= 5 && wait[1].count == 1;
+		falls += growth < 0.8;
+	}
+	return rises >= LEAST_ROUNDS - 1 && rises >= 2 * falls + 1 && rises >= (steps + 1) / 2;
+}
+
+static int64_t explain_backoff(const struct cause *cause, struct buffer *message)
+{
+	if (!are_growing(cause) || find_victim(cause))
+		return 0;
+	AUTO(check_deinit) struct check check = find_check(cause);
+
+	append_sleeps(cause, message);
+	buffer_printf(message, ", in %s delays that grew from %s to %s. ",
+		      format_count(cause->count).text,
+		      format_duration(cause->waits.items->waited_ns).text,
+		      format_duration(cause->main.waited_ns).text);
+	if (check.words)
+		buffer_printf(message, "That is back-off between retries: before each, %s. ",
+			      check.words);
+	else
+		buffer_append_string(message, "That is likely back-off between retries. ");
+	buffer_append_string(message, "Mend what fails, or retry sooner and give up earlier.");
+	return cause->wall_ns;
+}
+
+WAIT_FINDER(backoff, { FROM_PATH, REASON(TIMER), .explain = explain_backoff })
+
+static int64_t explain_polling(const struct cause *cause, struct buffer *message)
+{
+	AUTO(check_deinit) struct check check = find_check(cause);
+
+	if (!check.words)
+		return 0;
+	/* What it waits for takes its time anyway. Only the last sleep before each success is lost.
+	 */
+	int64_t late_ns =
+		min64(scale64(cause->each_ns, max64(check.successes, 1), 1), cause->wall_ns);
+	bool is_coarse = finding_is_worthwhile(cause->report, late_ns);
+
+	append_sleeps(cause, message);
+	cause_append_lengths(cause, "sleeps", message);
+	buffer_printf(message, ". It was polling: before %s, %s. ",
+		      plural(cause->count, "that", "each"), check.words);
+	if (is_coarse) {
+		buffer_printf(message,
+			      "It may notice a change up to %s late, so wait for the event itself, "
+			      "or check more often.",
+			      format_duration(cause->each_ns).text);
+		return finding_is_worthwhile(cause->report, late_ns / 2) ? late_ns / 2 : late_ns;
+	}
+	buffer_append_string(message, "Checking more often would gain little: make what it waits "
+				      "for ready sooner, or do not wait for it.");
+	return cause_meanwhile(cause).cpu_ns > cause->wall_ns / 4 * 3 ? late_ns : UNKNOWN;
+}
+
+WAIT_FINDER(polling, { FROM_PATH, REASON(TIMER), .explain = explain_polling })
+
+/* An event loop, or a thread, that had nothing left to do but wait for this timer. */
+static bool only_delayed_exit(const struct cause *cause)
+{
+	const struct wait *last = cause_last_wait(cause);
+	int64_t end_ns = tree_process_of(cause->report->tree, last->thread)->end_ns;
+
+	return last->has_timed_out && last->call != CALL_SLEEP && is_known(end_ns) &&
+	       cause->count <= 2 * cause->process_count &&
+	       end_ns - last->end_ns <= min64(AT_ONCE, last->waited_ns / 4);
+}
+
+static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
+{
+	const struct process *victim = find_victim(cause);
+	AUTO_FREE char *name = victim ? finding_quote(cause->report, victim->label) : NULL;
+
+	append_sleeps(cause, message);
+	if (cause->count > cause->process_count || cause->caller.process == NO_ID)
+		cause_append_lengths(cause, "sleeps", message);
+	else if (cause->count > 1)
+		buffer_printf(message, ", %s %s", format_duration(cause->each_ns).text,
+			      cause->are_equal ? "each time" : "on average");
+	buffer_append_string(message, ".");
+	cause_append_context(cause, message);
+	if (victim)
+		buffer_printf(message,
+			      " Then %s was told to end. If that is a timeout, find out why it did "
+			      "not finish; or else shorten the delay.",
+			      name);
+	else if (only_delayed_exit(cause))
+		buffer_append_string(
+			message, " It then exited at once, so the timer may only have kept it "
+				 "alive: cancel it when the work is done, or shorten the delay.");
+	else if (cause->count >= LEAST_ROUNDS && cause->are_equal)
+		buffer_append_string(message,
+				     " If this loop is polling, wait for the event itself; "
+				     "or else shorten the delay.");
+	else
+		buffer_append_string(message, " Wait for the event itself, or shorten the delay.");
+	return cause->wall_ns;
+}
+
+WAIT_FINDER(sleep, { FROM_PATH, REASON(TIMER), .includes_ansible = true, .explain = explain_sleep })
