@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "capture/machine/job_events.h"
 #include "capture/sampling/sampling.h"
+#include "capture/sources/peers/source.h"
 #include "capture/sources/proc/source.h"
 #include "privacy/core_dump.h"
 
@@ -59,13 +60,19 @@ void pipeline_flush(struct pipeline *pipeline)
 	error_destroy(error);
 }
 
+/* One search for a peer must not put off the next scan. */
+static int64_t cpu_without_peers_ns(const struct sources *sources)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) - peers_spent_ns(sources);
+}
+
 static void scan(struct pipeline *pipeline, int64_t now_ns)
 {
 	bool is_alone = pipeline->sources.working == CAPTURE_PROC;
-	int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t cpu_before_ns = cpu_without_peers_ns(&pipeline->sources);
 
 	proc_source_scan(&pipeline->sources);
-	int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+	int64_t cost_ns = cpu_without_peers_ns(&pipeline->sources) - cpu_before_ns;
 	int64_t age_ns = now_ns - pipeline->tracker.origin_ns;
 	int64_t interval_ns = is_alone ? cost_ns * SCAN_COST_DIVISOR / 10
 				       : max64(cost_ns * SCAN_COST_DIVISOR, age_ns / SCANS_PER_JOB);

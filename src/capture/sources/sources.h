@@ -19,6 +19,7 @@ enum live_id {
 	LIVE_SPANS,
 	LIVE_PTRACE,
 	LIVE_PROC,
+	LIVE_PEERS,
 	LIVE_SAMPLES,
 	LIVE_REAPS, /* the recorder's own */
 	LIVE_COUNT
@@ -61,6 +62,7 @@ struct sources {
 	struct spans_source *spans;
 	struct ptrace_source *ptrace;
 	struct proc_source *proc;
+	struct peers_source *peers; /* if there is proc */
 	struct sampling *sampling;
 	struct scanned_waits *scanned_waits; /* if there is sampling */
 };

@@ -1,9 +1,8 @@
 #include "capture/tracker/objects.h"
 
-#include "base/units.h"
+#include "base/bytes.h"
 #include "capture/tracker/tracker.h"
 
-#define NOTABLE_WAIT (20 * MILLISECOND)
 #define NOTABLE_BYTES (4 * MIB)
 /* Past this the table starts afresh, and an object that is used again gets another number. */
 #define MOST_OBJECTS 65536
@@ -20,6 +19,44 @@ void object_table_deinit(struct object_table *table)
 {
 	strings_deinit(&table->keys);
 	vector_deinit(&table->entries);
+	map_deinit(&table->job_slots);
+}
+
+/* A FIFO's inode is soon another file's. */
+static uint64_t key_of_pipe(struct object_ref ref, struct bytes name)
+{
+	return name.size ? text_hash(name) : (uint64_t)ref.inode;
+}
+
+void object_table_add_job_slots(struct object_table *table, struct object_ref ref,
+				struct bytes name)
+{
+	if (table->job_slots.count < MOST_OBJECTS)
+		map_put(&table->job_slots, key_of_pipe(ref, name), true);
+}
+
+bool object_table_has_job_slots(const struct object_table *table, struct object_ref ref,
+				struct bytes name)
+{
+	return (ref.kind == OBJECT_PIPE || ref.kind == OBJECT_FIFO) &&
+	       map_get(&table->job_slots, key_of_pipe(ref, name)) != NO_ID;
+}
+
+bool tracker_may_name_for(const struct tracker *tracker, const struct tracked *process)
+{
+	return !process->privacy.is_private && tracker->argv_policy != ARGV_NONE;
+}
+
+/* What tells one with no name from others of its kind. Scans do not ask for what never varies. */
+static struct object_ref identity_of(const struct object_use *use)
+{
+	struct object_ref ref = use->ref;
+
+	if (use->name.size || ref.kind == OBJECT_EVENTFD || ref.kind == OBJECT_TIMERFD)
+		ref.device = ref.inode = 0;
+	if (ref.kind == OBJECT_PIPE || ref.kind == OBJECT_JOB_SLOTS || object_is_socket(ref.kind))
+		ref.device = 0;
+	return ref;
 }
 
 /* A private use has a number of its own, which another process's use cannot give a name to. */
@@ -27,13 +64,13 @@ static struct object_entry *entry_for(struct tracker *tracker, const struct obje
 				      bool is_withheld)
 {
 	struct object_table *table = &tracker->objects;
-	int64_t head[] = { use->ref.kind, use->ref.writes == 1, is_withheld,
-			   use->name.size ? 0 : use->ref.device,
-			   use->name.size ? 0 : use->ref.inode };
+	struct object_ref ref = identity_of(use);
+	int64_t head[] = { ref.kind, ref.writes == 1, is_withheld, ref.device, ref.inode };
 
 	if (table->entries.count == MOST_OBJECTS) {
-		object_table_deinit(table);
-		*table = (struct object_table){ .last_number = table->last_number };
+		strings_deinit(&table->keys);
+		table->keys = (struct strings){ 0 };
+		table->entries.count = 0;
 	}
 	tracker->scratch.size = 0;
 	buffer_append(&tracker->scratch, head, sizeof(head));
@@ -50,8 +87,9 @@ int64_t tracker_object(struct tracker *tracker, const struct tracked *process,
 {
 	if (use.ref.kind <= OBJECT_UNKNOWN || use.ref.kind >= OBJECT_KIND_END)
 		return UNKNOWN;
-	bool is_withheld =
-		use.name.size && (process->privacy.is_private || tracker->argv_policy == ARGV_NONE);
+	if (object_table_has_job_slots(&tracker->objects, use.ref, use.name))
+		use.ref.kind = OBJECT_JOB_SLOTS;
+	bool is_withheld = use.name.size && !tracker_may_name_for(tracker, process);
 	struct object_entry *entry = entry_for(tracker, &use, is_withheld);
 
 	entry->waited_ns = add_known(entry->waited_ns, use.waited_ns);

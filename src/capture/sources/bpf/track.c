@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "capture/sources/bpf/source.h"
 #include "capture/sources/perf/source.h"
-#include "capture/sources/proc/blocked.h"
+#include "capture/sources/proc/syscalls.h"
 #include "capture/sources/ptrace/message.h"
 #include "capture/sources/ptrace/source.h"
 
@@ -269,7 +269,7 @@ static enum wait_reason reason_of_call(const struct kernel_block *block)
 {
 	uint64_t arguments[] = { !(block->flags & BLOCK_NO_FIRST_ARGUMENT),
 				 !(block->flags & BLOCK_NO_SECOND_ARGUMENT) };
-	enum wait_reason reason = blocked_reason_of_call(block->call, arguments);
+	enum wait_reason reason = syscall_info_of(block->call, arguments).reason;
 
 	if (reason != WAIT_PIPE_READ && reason != WAIT_PIPE_WRITE)
 		return reason;

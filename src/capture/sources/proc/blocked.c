@@ -1,123 +1,94 @@
 #include "capture/sources/proc/blocked.h"
 
-#include <stdio.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/syscall.h>
 
 #include "base/bytes.h"
+#include "capture/sources/proc/operands.h"
 #include "capture/sources/proc/procfs.h"
 
-/* Calls whose first argument is a descriptor are listed as waits on a pipe, and then checked. */
-static const struct {
-	long number;
-	enum wait_reason reason;
-} calls[] = {
-	{ SYS_wait4, WAIT_CHILD },
-	{ SYS_waitid, WAIT_CHILD },
-	{ SYS_clone, WAIT_SPAWN },
-	{ SYS_clone3, WAIT_SPAWN },
-	{ SYS_nanosleep, WAIT_TIMER },
-	{ SYS_clock_nanosleep, WAIT_TIMER },
-	{ SYS_read, WAIT_PIPE_READ },
-	{ SYS_readv, WAIT_PIPE_READ },
-	{ SYS_write, WAIT_PIPE_WRITE },
-	{ SYS_writev, WAIT_PIPE_WRITE },
-	{ SYS_ppoll, WAIT_POLL },
-	{ SYS_pselect6, WAIT_POLL },
-	{ SYS_epoll_pwait, WAIT_POLL },
-	{ SYS_futex, WAIT_LOCK },
-	{ SYS_flock, WAIT_LOCK },
-	{ SYS_fcntl, WAIT_LOCK },
-	{ SYS_rt_sigsuspend, WAIT_SIGNAL },
-	{ SYS_rt_sigtimedwait, WAIT_SIGNAL },
-	{ SYS_accept, WAIT_SOCKET },
-	{ SYS_accept4, WAIT_SOCKET },
-	{ SYS_connect, WAIT_SOCKET },
-	{ SYS_recvfrom, WAIT_SOCKET },
-	{ SYS_recvmsg, WAIT_SOCKET },
-	{ SYS_sendto, WAIT_SOCKET },
-	{ SYS_sendmsg, WAIT_SOCKET },
-	{ SYS_recvmmsg, WAIT_SOCKET },
-	{ SYS_semop, WAIT_LOCK },
-	{ SYS_semtimedop, WAIT_LOCK },
-	{ SYS_fsync, WAIT_DISK },
-	{ SYS_fdatasync, WAIT_DISK },
-	{ SYS_sync, WAIT_DISK },
-	{ SYS_syncfs, WAIT_DISK },
-	{ SYS_pread64, WAIT_DISK },
-	{ SYS_pwrite64, WAIT_DISK },
-#ifdef SYS_poll /* newer architectures never had these */
-	{ SYS_vfork, WAIT_SPAWN },
-	{ SYS_poll, WAIT_POLL },
-	{ SYS_select, WAIT_POLL },
-	{ SYS_epoll_wait, WAIT_POLL },
-	{ SYS_pause, WAIT_SIGNAL },
-#endif
-};
-
-/* A poll or select with no descriptors is an old way to sleep. */
-static bool polls_nothing(long number, const uint64_t *arguments)
+static char state_of(pid_t pid, pid_t tid)
 {
-#ifdef SYS_poll
-	if (number == SYS_poll || number == SYS_select)
-		number = number == SYS_poll ? SYS_ppoll : SYS_pselect6;
-#endif
-	return (number == SYS_ppoll && !arguments[1]) || (number == SYS_pselect6 && !arguments[0]);
+	struct procfs_stat stat;
+
+	return procfs_read_thread_stat(pid, tid, &stat) ? stat.state : 'X';
 }
 
-enum wait_reason blocked_reason_of_call(long number, const uint64_t arguments[2])
+/* A thread that is ending gives up its memory, and then only root may read its files. */
+static bool has_memory(pid_t tid)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
-		if (calls[i].number == number)
-			return polls_nothing(number, arguments) ? WAIT_TIMER : calls[i].reason;
-	return WAIT_UNKNOWN;
+	return is_known(procfs_peak_rss(tid));
 }
 
-/* By the link's text: following it could hang us on a dead network file system. */
-static struct blocked inspect_descriptor(pid_t pid, int fd, enum wait_reason pipe_reason)
+static struct bytes read_wchan(pid_t pid, pid_t tid, struct buffer *text)
 {
-	char path[64], target[64] = "";
-
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, fd);
-	struct bytes link = { target,
-			      (size_t)max64(readlink(path, target, sizeof(target) - 1), 0) };
-
-	if (text_starts_with(link, "pipe:["))
-		return (struct blocked){ pipe_reason, strtoll(target + sizeof("pipe:"), NULL, 10) };
-	if (text_starts_with(link, "socket:["))
-		return (struct blocked){ WAIT_SOCKET, UNKNOWN };
-	if (text_starts_with(link, "/dev/pts/") || text_starts_with(link, "/dev/tty"))
-		return (struct blocked){ WAIT_TERMINAL, UNKNOWN };
-	return (struct blocked){ WAIT_UNKNOWN, UNKNOWN };
+	procfs_read(pid, tid, "wchan", text);
+	return buffer_bytes(text);
 }
 
-static struct blocked inspect_call(pid_t pid, pid_t tid)
+/* An open sleeps for the other end of a FIFO, as well as for a disk. */
+static void check_for_fifo(struct blocked *blocked, struct bytes wchan, uint64_t flags)
+{
+	if (!text_starts_with(wchan, "wait_for_partner") && !text_starts_with(wchan, "fifo_open"))
+		return;
+	blocked->object.ref.kind = OBJECT_FIFO;
+	blocked->object.ref.writes = (flags & O_ACCMODE) == O_WRONLY;
+	blocked->reason = blocked->object.ref.writes ? WAIT_PIPE_WRITE : WAIT_PIPE_READ;
+}
+
+static enum wait_reason reason_of(struct syscall_info info, struct object_ref ref)
+{
+	if (info.reason != WAIT_PIPE_READ && info.reason != WAIT_PIPE_WRITE)
+		return info.reason;
+	if (ref.kind != OBJECT_UNKNOWN)
+		return call_reason(info.call, OUTCOME_PENDING, ref.kind, ref.writes);
+	/* Of the objects that have no kind, only a socket has an inode. */
+	return is_known(ref.inode) ? WAIT_SOCKET : WAIT_UNKNOWN;
+}
+
+static void inspect_call(struct fd_inspector *inspector, pid_t pid, pid_t tid,
+			 struct blocked *blocked, struct buffer *name)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
-	struct blocked blocked = { WAIT_UNKNOWN, UNKNOWN };
-	uint64_t arguments[2];
-	char *at;
+	struct remote_memory memory = { tid };
+	struct syscall_line line;
 
-	if (!procfs_read(pid, tid, "syscall", &text))
-		return blocked;
-	long number = strtol(text.data, &at, 10);
+	if (!procfs_read(pid, tid, "syscall", &text)) {
+		blocked->is_denied = (errno == EACCES || errno == EPERM) && has_memory(tid);
+		return;
+	}
+	if (!syscall_line_parse(buffer_bytes(&text), &line))
+		return;
+	/* A 32-bit program numbers its calls in another way. */
+	long number = line.sp > UINT32_MAX ? line.number : -1;
+	struct syscall_info info =
+		number == SYS_restart_syscall
+			? syscall_info_of_restart(read_wchan(pid, tid, &text), line.arguments)
+			: syscall_info_of(number, line.arguments);
 
-	if (at == text.data) /* "running" */
-		return blocked;
-	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++)
-		arguments[i] = strtoull(at, &at, 16);
-	blocked.reason = blocked_reason_of_call(number, arguments);
-	if (blocked.reason == WAIT_PIPE_READ || blocked.reason == WAIT_PIPE_WRITE)
-		return inspect_descriptor(pid, (int)arguments[0], blocked.reason);
-	return blocked;
+	blocked->call = info.call;
+	blocked->object = operand_read(inspector, pid, &memory, info, line.arguments, name);
+	blocked->timeout = timeout_read(&memory, info, line.arguments);
+	blocked->reason = reason_of(info, blocked->object.ref);
+	blocked->is_denied = memory.is_refused;
+	if (info.call == CALL_OPEN && name->size)
+		check_for_fifo(blocked, read_wchan(pid, tid, &text),
+			       line.arguments[info.operand == OPERAND_PATH ? 1 : 2]);
+	if (blocked->reason == WAIT_UNKNOWN && state_of(pid, tid) == 'D')
+		blocked->reason = WAIT_DISK;
 }
 
-struct blocked blocked_inspect(pid_t pid, pid_t tid, char state)
+struct blocked blocked_inspect(struct fd_inspector *inspector, pid_t pid, pid_t tid, char state,
+			       struct buffer *name)
 {
+	struct blocked blocked = { state == 'T' ? WAIT_STOPPED : WAIT_UNKNOWN, CALL_UNKNOWN,
+				   NO_DESCRIPTOR, .timeout = { UNKNOWN } };
+
 	/* One that its tracer holds is in no call that says what it will wait for. */
 	if (state == 'R' || state == 'T' || state == 't')
-		return (struct blocked){ state == 'T' ? WAIT_STOPPED : WAIT_UNKNOWN, UNKNOWN };
-	struct blocked blocked = inspect_call(pid, tid);
-
+		return blocked;
+	inspect_call(inspector, pid, tid, &blocked, name);
 	if (blocked.reason == WAIT_UNKNOWN && state == 'D')
 		blocked.reason = WAIT_DISK;
 	return blocked;

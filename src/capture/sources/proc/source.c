@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "capture/privacy/masking.h"
 #include "capture/sampling/sampling.h"
+#include "capture/sources/peers/source.h"
 #include "capture/sources/proc/threads.h"
 
 struct watched {
@@ -23,6 +24,7 @@ struct proc_source {
 	struct map is_watched;
 	pid_list children;
 	struct buffer text;
+	int64_t denied_count; /* of processes whose waits we may not see */
 };
 
 /* False if the process is gone, or its pid has passed to another. */
@@ -49,7 +51,10 @@ static bool refresh(struct proc_source *proc, struct watched *watched, int64_t c
 	if (stat->is_exiting || stat->has_execed != before.has_execed || reading->is_new_image)
 		reading->time_ns = clock_ns(CLOCK_MONOTONIC);
 
+	bool was_denied = watched->threads.is_denied;
+
 	watched_threads_scan(&watched->threads, proc->sources, reading, &proc->children);
+	proc->denied_count += watched->threads.is_denied && !was_denied;
 	reading->runqueue_ns = watched->threads.runqueue_ns;
 	return true;
 }
@@ -135,6 +140,11 @@ void proc_source_scan(struct sources *sources)
 	proc->watched.count = kept;
 }
 
+static void count_losses(const struct sources *sources, int64_t *totals, bool is_last)
+{
+	totals[GAP_WAITS_DENIED] += sources->proc->denied_count;
+}
+
 static void destroy(struct sources *sources)
 {
 	struct proc_source *proc = sources->proc;
@@ -167,6 +177,7 @@ void proc_source_start(struct sources *sources)
 {
 	static const struct live_source live = { .begin = proc_track_begin,
 						 .track = proc_track_reading,
+						 .count_losses = count_losses,
 						 .destroy = destroy };
 
 	if (!sources_note_start(sources, CAPTURE_PROC, check_and_become_subreaper()))
@@ -174,4 +185,5 @@ void proc_source_start(struct sources *sources)
 	sources->live[LIVE_PROC] = &live;
 	sources->proc = xcalloc(1, sizeof(*sources->proc));
 	*sources->proc = (struct proc_source){ sources };
+	peers_source_start(sources);
 }

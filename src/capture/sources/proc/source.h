@@ -7,7 +7,7 @@
 /* Parents come before their children, and a process's threads before the process. */
 enum reading_kind {
 	READING_PROCESS, /* followed by its argv, once for each program */
-	READING_THREAD,	 /* of one that is new, or has run since the last */
+	READING_THREAD,	 /* of one that is new or has run; followed by its object's name */
 	READING_THREAD_END,
 };
 
@@ -31,7 +31,8 @@ struct thread_reading {
 	int64_t cpu_ns;
 	int64_t runqueue_ns;
 	struct blocked blocked;
-	char name[16]; /* empty unless it is news */
+	int64_t waited_ns; /* on its object, that this reading stands for */
+	char name[16];	   /* empty unless it is news */
 };
 
 void proc_source_start(struct sources *sources);

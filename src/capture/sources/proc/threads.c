@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/proc_stat.h"
 #include "base/units.h"
+#include "capture/sources/peers/source.h"
 #include "capture/sources/samples.h"
 
 void watched_threads_deinit(struct watched_threads *threads)
@@ -10,7 +11,7 @@ void watched_threads_deinit(struct watched_threads *threads)
 	keyed_vector_deinit(&threads->all);
 }
 
-static struct watched_thread read_schedstat(pid_t pid, pid_t tid)
+struct watched_thread watched_thread_read(pid_t pid, pid_t tid)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 	struct watched_thread thread = { tid };
@@ -65,7 +66,8 @@ static void read_name(struct watched_thread *thread, struct thread_reading *read
 static void scan_thread(struct watched_threads *threads, struct sources *sources,
 			const struct process_reading *process, pid_t tid)
 {
-	struct watched_thread now = read_schedstat(process->pid, tid);
+	AUTO(buffer_deinit) struct buffer object_name = { 0 };
+	struct watched_thread now = watched_thread_read(process->pid, tid);
 	bool is_new = !keyed_vector_find(&threads->all, (uint64_t)tid);
 
 	if (is_new)
@@ -83,8 +85,9 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 		.age_ns = is_new ? age_of(process, &now) : process->time_ns - threads->scanned_ns,
 		.cpu_ns = now.arrivals ? now.cpu_ns : UNKNOWN,
 		.runqueue_ns = now.arrivals ? now.runqueue_ns : UNKNOWN,
-		.blocked = blocked_inspect(process->pid, tid,
-					   tid == process->pid ? process->stat.state : 0),
+		.blocked = blocked_inspect(peers_inspector(sources), process->pid, tid,
+					   tid == process->pid ? process->stat.state : 0,
+					   &object_name),
 	};
 
 	/* The kernel forgets a thread's figure when it ends, so we add up what each has gained. */
@@ -97,10 +100,13 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 	if (reading.has_siblings && !(sources->working & (CAPTURE_PERF | CAPTURE_BPF)))
 		read_name(&now, &reading);
 	*last = now;
+	threads->is_denied |= reading.blocked.is_denied;
+	reading.waited_ns =
+		peers_note_scan(sources, &reading, buffer_bytes(&object_name), now.arrivals);
 	samples_note_wait(sources, process->pid, tid, reading.blocked.reason);
 	if (reading.has_siblings || reading.blocked.reason != WAIT_UNKNOWN)
 		sources_push(sources, LIVE_PROC, READING_THREAD, reading.time_ns,
-			     BYTES_AT(&reading), NO_BYTES);
+			     BYTES_AT(&reading), buffer_bytes(&object_name));
 }
 
 static void forget_unlisted(struct watched_threads *threads, struct sources *sources,

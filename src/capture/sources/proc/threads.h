@@ -17,11 +17,15 @@ struct watched_thread {
 struct watched_threads {
 	KEYED_VECTOR(struct watched_thread) all;
 	bool has_had_several;
+	bool is_denied;	     /* we were not let see some wait */
 	int64_t scanned_ns;  /* when the process was last looked at, or 0 */
 	int64_t runqueue_ns; /* of all, with those that have ended; UNKNOWN at first */
 };
 
 void watched_threads_deinit(struct watched_threads *threads);
+
+/* Only what its schedstat has. */
+struct watched_thread watched_thread_read(pid_t pid, pid_t tid);
 
 /* Queues the readings, and appends the threads' children. */
 void watched_threads_scan(struct watched_threads *threads, struct sources *sources,

@@ -78,18 +78,26 @@ static void track_process_reading(struct tracker *tracker, const struct process_
 }
 
 static void track_wait(struct tracker *tracker, const struct tracked *process,
-		       const struct tracked *thread, const struct thread_reading *reading)
+		       const struct tracked *thread, const struct thread_reading *reading,
+		       struct bytes object_name)
 {
+	const struct blocked *blocked = &reading->blocked;
+	struct object_use use = { blocked->object.ref, object_name, reading->waited_ns };
 	struct event event = tracker_event(tracker, EVENT_SEEN_WAITING, thread);
 
-	event.wait.reason = reading->blocked.reason;
+	event.wait.reason = blocked->reason;
+	event.wait.length_ns = blocked->timeout.length_ns;
+	event.wait.call = blocked->call;
+	event.wait.object = tracker_object(tracker, process, use);
 	event.wait.age_ns = reading->age_ns;
+	event.wait.is_deadline = blocked->timeout.is_deadline;
 	tracker_emit(tracker, &event);
-	tracker_pipe(tracker, process, reading->blocked.pipe_inode,
-		     reading->blocked.reason == WAIT_PIPE_WRITE);
+	if (use.ref.kind == OBJECT_PIPE && blocked->reason != WAIT_POLL)
+		tracker_pipe(tracker, process, use.ref.inode, use.ref.writes);
 }
 
-static void track_thread_reading(struct tracker *tracker, const struct thread_reading *reading)
+static void track_thread_reading(struct tracker *tracker, const struct thread_reading *reading,
+				 struct bytes object_name)
 {
 	const struct tracked *process = tracker_find_process(tracker, reading->pid);
 	const struct tracked *thread =
@@ -100,7 +108,7 @@ static void track_thread_reading(struct tracker *tracker, const struct thread_re
 	if (!thread)
 		return;
 	if (reading->blocked.reason != WAIT_UNKNOWN)
-		track_wait(tracker, process, thread, reading);
+		track_wait(tracker, process, thread, reading, object_name);
 	if (reading->has_siblings)
 		tracker_thread_usage(tracker, thread, reading->cpu_ns, reading->runqueue_ns,
 				     bytes_of(reading->name));
@@ -120,7 +128,8 @@ void proc_track_reading(struct sources *sources, int kind, struct bytes record)
 	const void *reading = record.data;
 
 	if (kind == READING_THREAD)
-		track_thread_reading(sources->tracker, reading);
+		track_thread_reading(sources->tracker, reading,
+				     text_after(record, sizeof(struct thread_reading)));
 	else if (kind == READING_THREAD_END)
 		track_thread_end(sources->tracker, reading);
 	else

@@ -1,0 +1,96 @@
+#include "capture/sources/peers/program_name.h"
+
+#include "base/bytes.h"
+#include "capture/sources/proc/procfs.h"
+
+#define LONGEST_COMM 15
+#define DIGITS_AND_DOT "0123456789."
+#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-+" DIGITS_AND_DOT
+
+/* Any other option may take a value, so what follows it is not known to be a script. */
+static const struct interpreter {
+	const char *names;
+	const char *switches;
+	const char *extensions;
+	const char *module_option;
+} interpreters[] = {
+	{ "python pypy", "-u -B -O -OO -E -s -S -I -P", "py pyz", "-m" },
+	{ "node nodejs bun", "", "js mjs cjs ts", "" },
+	{ "sh bash dash zsh ksh", "-e -u -x -eu -ex -eux", "sh bash zsh", "" },
+	{ "perl", "-w -T", "pl", "" },
+	{ "ruby", "-w", "rb", "" },
+	{ "php", "", "php", "" },
+	{ "java", "-jar", "jar", "" },
+};
+
+/* A program that sets its own title puts its arguments after its name. */
+static struct bytes leading_name(struct bytes text)
+{
+	return (struct bytes){ text.data, text_count_leading(text, NAME_BYTES) };
+}
+
+static bool is_name(struct bytes text)
+{
+	return text.size && text.data[0] != '-' && leading_name(text).size == text.size;
+}
+
+static bool is_listed(struct bytes word, const char *words)
+{
+	return word.size && text_is_one_of(word, words);
+}
+
+static struct bytes script_of(const struct interpreter *interpreter, struct bytes arguments)
+{
+	struct bytes word = text_take_until(&arguments, '\0'), none = { 0 };
+
+	while (is_listed(word, interpreter->switches))
+		word = text_take_until(&arguments, '\0');
+	if (is_listed(word, interpreter->module_option)) {
+		word = text_take_until(&arguments, '\0');
+		return is_name(word) ? word : none;
+	}
+	struct bytes file = text_basename(word), extension = file;
+
+	while (text_contains(extension, "."))
+		text_take_until(&extension, '.');
+	return !text_starts_with(word, "-") && is_name(file) && extension.size < file.size &&
+			       is_listed(extension, interpreter->extensions)
+		       ? file
+		       : none;
+}
+
+struct bytes program_name_in(struct bytes comm, struct bytes argv)
+{
+	struct bytes family = text_trim(comm, DIGITS_AND_DOT), rest = argv;
+
+	text_take_until(&rest, '\0');
+	for (size_t i = 0; i < ARRAY_SIZE(interpreters); i++)
+		if (is_listed(family, interpreters[i].names) &&
+		    script_of(&interpreters[i], rest).size)
+			return script_of(&interpreters[i], rest);
+	/* The kernel has cut it short. A script that was run by its #! line comes second. */
+	for (int i = 0; i < 2 && comm.size == LONGEST_COMM; i++) {
+		struct bytes file = text_basename(text_take_until(&argv, '\0'));
+
+		if (file.size > comm.size && is_name(file) &&
+		    !memcmp(file.data, comm.data, comm.size))
+			return file;
+	}
+	return leading_name(comm);
+}
+
+void program_name_append(struct buffer *out, pid_t pid)
+{
+	AUTO(buffer_deinit) struct buffer argv = { 0 };
+	struct procfs_stat stat;
+
+	if (!procfs_read_stat(pid, &stat))
+		return;
+	/* To read this is to wait for the process's memory, which one in state D may have locked.
+	 */
+	if (stat.state != 'D')
+		procfs_read(pid, 0, "cmdline", &argv);
+	struct bytes name = program_name_in(bytes_of(stat.name), buffer_bytes(&argv));
+
+	buffer_append(out, name.data, name.size);
+}
