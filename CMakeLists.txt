@@ -54,11 +54,14 @@ target_compile_definitions(longpole PRIVATE LONGPOLE_VERSION="${PROJECT_VERSION}
 target_link_libraries(longpole PRIVATE verbs)
 
 # Every process of a job loads the probe, so it has no dependency and as few mappings as can be.
-file(GLOB probe_sources CONFIGURE_DEPENDS src/probe/*.c)
+file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.c)
 add_library(longpole-probe MODULE ${probe_sources} src/privacy/names.c)
 target_compile_options(longpole-probe PRIVATE -Os -ffreestanding -fvisibility=hidden -fno-plt
   -fno-stack-protector -U_FORTIFY_SOURCE -fno-delete-null-pointer-checks -Wno-nonnull-compare
   -Wno-unknown-warning-option)
+# These run at each call of the job, where -Os would clear a structure with a slow instruction.
+list(FILTER probe_sources INCLUDE REGEX "/probe/calls/[a-z]+.c$")
+set_property(SOURCE ${probe_sources} APPEND PROPERTY COMPILE_OPTIONS -O2)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
   target_compile_options(longpole-probe PRIVATE -mno-outline-atomics -mbranch-protection=none)
 else()

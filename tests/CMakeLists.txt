@@ -20,7 +20,7 @@ foreach(source ${unit_sources})
 endforeach()
 
 # What the system tests and the benchmarks run under, or around, longpole.
-foreach(name workload refuse_perf sandboxed kill_for fail_call)
+foreach(name workload refuse_perf sandboxed kill_for fail_call timed_calls)
   add_executable(${name} programs/${name}.c)
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endforeach()

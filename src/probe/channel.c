@@ -136,6 +136,7 @@ void message_init(struct wire_message *message, enum wire_kind kind)
 struct outgoing {
 	struct wire_message *message;
 	const char *first;
+	size_t first_size;
 	char *const *rest;
 };
 
@@ -161,10 +162,8 @@ static void ring_write(struct ring_writer *ring_writer, const void *bytes, size_
 
 static uint64_t outgoing_size(const struct outgoing *outgoing)
 {
-	uint64_t size = sizeof(*outgoing->message);
+	uint64_t size = sizeof(*outgoing->message) + outgoing->first_size;
 
-	if (outgoing->first)
-		size += string_length(outgoing->first) + 1;
 	for (char *const *string = outgoing->rest; string && *string; string++)
 		size += string_length(*string) + 1;
 	return size;
@@ -178,8 +177,7 @@ static uint32_t outgoing_write(const struct outgoing *outgoing, void *data, uint
 					   WIRE_CHECKSUM_START };
 
 	ring_write(&ring_writer, outgoing->message, sizeof(*outgoing->message));
-	if (outgoing->first)
-		ring_write(&ring_writer, outgoing->first, string_length(outgoing->first) + 1);
+	ring_write(&ring_writer, outgoing->first, outgoing->first_size);
 	for (char *const *string = outgoing->rest; string && *string; string++)
 		ring_write(&ring_writer, *string, string_length(*string) + 1);
 	return ring_writer.checksum;
@@ -199,8 +197,10 @@ static void outgoing_fit(struct outgoing *outgoing, uint64_t limit)
 
 static bool send_by_ring(struct wire_ring *ring, uint64_t size, const struct outgoing *outgoing)
 {
-	/* A flood of short sleeps must not crowd out the starts and ends of processes. */
-	uint64_t room = outgoing->message->kind == WIRE_WAIT ? size / 2 : size;
+	/* A flood of short waits must not crowd out the starts and ends of processes. */
+	bool is_wait =
+		outgoing->message->kind == WIRE_WAIT || outgoing->message->kind == WIRE_CALLS;
+	uint64_t room = is_wait ? size / 2 : size;
 	uint64_t position = atomic_load(&ring->head);
 	uint64_t span = wire_frame_span(outgoing->message->size);
 
@@ -301,9 +301,8 @@ static bool send_by_rings(struct recorder *recorder, struct wire_ring *ring,
 	return is_sent;
 }
 
-bool message_send(struct wire_message *message, const char *first, char *const *rest)
+static bool send_to_all(struct outgoing outgoing)
 {
-	struct outgoing outgoing = { message, first, rest };
 	bool is_sent = true;
 
 	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
@@ -316,6 +315,28 @@ bool message_send(struct wire_message *message, const char *first, char *const *
 					: send_by_socket(to, outgoing);
 	}
 	return is_sent;
+}
+
+bool message_send(struct wire_message *message, const char *first, char *const *rest)
+{
+	return send_to_all(
+		(struct outgoing){ message, first, first ? string_length(first) + 1 : 0, rest });
+}
+
+bool message_send_bytes(struct wire_message *message, const char *text, size_t size)
+{
+	return send_to_all((struct outgoing){ message, text, size });
+}
+
+bool channel_is_congested(void)
+{
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
+		struct wire_ring *ring = to->ring;
+
+		if (!to->is_gone && (!ring || ring->head - ring->tail > WIRE_RING_SIZE * 3 / 8))
+			return true;
+	}
+	return false;
 }
 
 void channel_put_mark(pid_t pid)

@@ -88,6 +88,10 @@ EXPORT long syscall(long number, ...)
 	for (int i = 0; i < 6; i++)
 		arguments[i] = va_arg(list, long);
 	va_end(list);
+	if (number == SYS_futex)
+		return timed_futex_call(arguments, pass_on);
+	if (number == SYS_statx)
+		return timed_statx_call(arguments, pass_on);
 	if ((number == SYS_prctl && starts_sandbox((int)arguments[0])) ||
 	    (number == SYS_seccomp && installs_filter(arguments)))
 		enter_sandbox();
@@ -109,8 +113,6 @@ EXPORT int mlockall(int flags)
 		channel_detach_rings();
 	return NEXT(mlockall)(flags);
 }
-
-extern void __asan_init(void) __attribute__((weak));
 
 typedef int object_visitor(struct dl_phdr_info *object, size_t size, void *context);
 

@@ -99,6 +99,7 @@ static void report_exec(enum wire_kind kind, enum wire_visibility visibility, ch
 		return;
 	bool may_send_argv = secrets_report(envp);
 
+	timing_flush();
 	message_init(&message, kind);
 	message.exec.visibility = visibility;
 	message.exec.own = measure_rusage(RUSAGE_SELF, NULL);

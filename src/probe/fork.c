@@ -49,6 +49,8 @@ EXPORT pid_t fork(void)
 
 	if (child > 0)
 		fork_end(WIRE_CALL_FORK, child, began, WIRE_VISIBLE, NULL);
+	else if (!child)
+		timing_forget();
 	return child;
 }
 
@@ -70,8 +72,10 @@ EXPORT int daemon(int keeps_directory, int keeps_descriptors)
 	message.time_ns = before.time_ns;
 	message.cpu_ns = 0;
 	message.ppid = before.pid;
-	if (message.pid != before.pid)
+	if (message.pid != before.pid) {
+		timing_forget();
 		message_send(&message, NULL, NULL);
+	}
 	return result;
 }
 
@@ -92,11 +96,13 @@ void *vfork_begin(struct moment *began)
 	if (!next_is_libc(NEXT_vfork) || !channel_is_open())
 		return next_definition(NEXT_vfork);
 	*began = fork_begin();
+	timing_set_paused(true);
 	return NULL;
 }
 
 pid_t vfork_end(long result, int64_t began_ns, int64_t cpu_before_ns)
 {
+	timing_set_paused(!result);
 	if (result < 0) {
 		errno = (int)-result;
 		return -1;

@@ -1,4 +1,4 @@
-/* Reports who told a process to end: what a job kills is not something that it was waiting for. */
+/* Reports signals: one may end a wait, and what a job kills is not what it was waiting for. */
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -8,13 +8,15 @@
 /* Of a process group, only the leader is named. */
 static void report_kill(int64_t target, int signal)
 {
+	bool asks_to_end =
+		signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGQUIT;
 	struct wire_message message;
 
-	if ((signal != SIGTERM && signal != SIGKILL && signal != SIGINT && signal != SIGQUIT) ||
-	    !channel_is_open())
+	if (signal <= 0 || !channel_is_open() || (!asks_to_end && !timing_may_send()))
 		return;
 	message_init(&message, WIRE_KILL);
 	message.kill.target = target < 0 ? -target : target;
+	message.kill.signal = signal;
 	message_send(&message, NULL, NULL);
 }
 

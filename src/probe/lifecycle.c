@@ -32,6 +32,7 @@ static void report_exit(int64_t status)
 
 	if (!channel_is_open())
 		return;
+	timing_flush();
 	message_init(&message, WIRE_EXIT);
 	if (message.cpu_ns < 0)
 		message.cpu_ns = measure_cpu();
@@ -108,6 +109,7 @@ static __attribute__((constructor)) void start(int argc, char **argv)
 	measure_rusage(RUSAGE_SELF, &at_start);
 	report_start();
 	ansible_enable_callback(start_argv);
+	timing_start();
 	if (on_exit)
 		on_exit(report_exit_code, NULL);
 }

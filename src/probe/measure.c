@@ -137,7 +137,7 @@ int64_t measure_peak_rss(void)
 	return -1;
 }
 
-static int64_t pipe_inode(int fd)
+int64_t measure_pipe_inode(int fd)
 {
 	struct stat status = { 0 };
 
@@ -146,7 +146,8 @@ static int64_t pipe_inode(int fd)
 
 struct wire_pipes measure_pipes(void)
 {
-	return (struct wire_pipes){ .input = pipe_inode(0), .output = pipe_inode(1) };
+	return (struct wire_pipes){ .input = measure_pipe_inode(0),
+				    .output = measure_pipe_inode(1) };
 }
 
 int64_t measure_pid_of(int pidfd)

@@ -7,9 +7,8 @@
 
 #include "probe/probe.h"
 
-/* The loader's list of objects, as glibc and musl each publish it for debuggers. */
+/* How glibc publishes its list of objects for debuggers. */
 #pragma weak _r_debug
-extern struct r_debug *_dl_debug_addr __attribute__((weak));
 
 #define VERSION_IS_NOT_DEFAULT 0x8000
 
@@ -21,20 +20,22 @@ struct symbols {
 	const uint32_t *gnu_hash;
 	const uint32_t *sysv_hash;
 	bool wants_old_version;
+	bool wants_variables;
+	size_t found_size;
 };
 
 static void *definitions[WRAPPED_CALL_COUNT];
 static bool defined_by_libc[WRAPPED_CALL_COUNT];
 static atomic_bool resolved;
 
-bool libc_is_gnu(void)
+static const struct link_map *first_object(void)
 {
-	return !&_dl_debug_addr;
+	return (libc_is_gnu() ? &_r_debug : _dl_debug_addr)->r_map;
 }
 
 static const struct link_map *own_object(void)
 {
-	const struct link_map *object = (libc_is_gnu() ? &_r_debug : _dl_debug_addr)->r_map;
+	const struct link_map *object = first_object();
 
 	while (object->l_ld != _DYNAMIC)
 		object = object->l_next;
@@ -69,19 +70,22 @@ static struct symbols symbols_of(const struct link_map *object)
 	return symbols;
 }
 
-static void *address_if_named(const struct symbols *symbols, uint32_t index, const char *name)
+static void *address_if_named(struct symbols *symbols, uint32_t index, const char *name)
 {
 	const ElfW(Sym) *symbol = &symbols->table[index];
+	int type = ELF64_ST_TYPE(symbol->st_info);
 	bool is_old = symbols->versions && symbols->versions[index] & VERSION_IS_NOT_DEFAULT;
 
-	if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
+	if (symbol->st_shndx == SHN_UNDEF ||
+	    (type != STT_FUNC && !(type == STT_OBJECT && symbols->wants_variables)) ||
 	    is_old != symbols->wants_old_version ||
 	    !string_equals(symbols->names + symbol->st_name, name))
 		return NULL;
+	symbols->found_size = symbol->st_size;
 	return (void *)(symbols->base + symbol->st_value);
 }
 
-static void *look_up_by_hash(const struct symbols *symbols, const char *name)
+static void *look_up_by_hash(struct symbols *symbols, const char *name)
 {
 	const uint32_t *header = symbols->gnu_hash;
 	uint32_t bucket_count = header[0], first_index = header[1], bloom_words = header[2];
@@ -102,7 +106,7 @@ static void *look_up_by_hash(const struct symbols *symbols, const char *name)
 	return NULL;
 }
 
-static void *look_up(const struct symbols *symbols, const char *name)
+static void *look_up(struct symbols *symbols, const char *name)
 {
 	void *address = NULL;
 
@@ -163,6 +167,58 @@ void *next_old_definition(const char *name)
 		address = look_up(&symbols, name) ?: current;
 	}
 	return address;
+}
+
+static long missing_function(void)
+{
+	errno = ENOSYS;
+	return -1;
+}
+
+/* This goes past libc only for what libc lacks, as one before 2.34 lacks sem_wait(). */
+static void *find_after_us(const char *name)
+{
+	void *address = NULL;
+
+	for (const struct link_map *object = own_object()->l_next; object && !address;
+	     object = object->l_next) {
+		struct symbols symbols = symbols_of(object);
+
+		address = look_up(&symbols, name);
+		symbols.wants_old_version = true;
+		address = address ?: look_up(&symbols, name);
+	}
+	return address;
+}
+
+void *next_find(void **found, const char *name)
+{
+	void *address = find_after_us(name);
+	char plain[32];
+
+	/* musl has no open64(), and but for ours its loader would have given the caller open(). */
+	if (!address && string_find(name, string_length(name), "64")) {
+		string_put(plain, name)[-2] = '\0';
+		address = find_after_us(plain);
+	}
+	return *found = address ?: (void *)missing_function;
+}
+
+struct symbol loaded_symbol(const char *name)
+{
+	for (const struct link_map *object = first_object(); object; object = object->l_next) {
+		struct symbols symbols = symbols_of(object);
+
+		symbols.wants_variables = true;
+		void *address = look_up(&symbols, name);
+
+		if (address)
+			return (struct symbol){ address, symbols.found_size };
+		/* Whatever follows the loader may be in the middle of a dlclose(). */
+		if (libc_is_gnu() && object->l_addr == _r_debug.r_ldbase)
+			break;
+	}
+	return (struct symbol){ 0 };
 }
 
 bool next_is_libc(enum wrapped_call call)

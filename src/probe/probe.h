@@ -71,8 +71,27 @@ void *next_definition(enum wrapped_call call);
 #define NEXT(name) ((__typeof__(&(name)))next_definition(NEXT_##name))
 /* For a caller that was linked against a version of it that is no longer the default. */
 void *next_old_definition(const char *name);
+/* For the many that few processes call. It is also stored in `found`, and is never NULL. */
+void *next_find(void **found, const char *name);
 bool next_is_libc(enum wrapped_call call);
-bool libc_is_gnu(void);
+
+struct symbol {
+	void *address;
+	size_t size;
+};
+
+/* A function or variable of any object that the program started with; zeroes if there is none. */
+struct symbol loaded_symbol(const char *name);
+
+/* How musl publishes its list of objects for debuggers. */
+extern struct r_debug *_dl_debug_addr __attribute__((weak));
+
+static inline bool libc_is_gnu(void)
+{
+	return !&_dl_debug_addr;
+}
+
+extern void __asan_init(void) __attribute__((weak));
 /* glibc has this from 2.32. It is NULL elsewhere. */
 extern char __libc_single_threaded __attribute__((weak));
 
@@ -97,6 +116,9 @@ bool channel_is_muted(void);
 void message_init(struct wire_message *message, enum wire_kind kind);
 /* The text is `first` and then `rest`; either may be NULL. False if a recorder missed it. */
 bool message_send(struct wire_message *message, const char *first, char *const *rest);
+bool message_send_bytes(struct wire_message *message, const char *text, size_t size);
+/* Whether messages are costly now, or short of room, so that only the weightiest should be sent. */
+bool channel_is_congested(void);
 /* A mark outlasts exec. It can be overwritten, and is never found where there is no ring. */
 void channel_put_mark(pid_t pid);
 bool channel_take_mark(pid_t pid);
@@ -114,6 +136,7 @@ struct wire_usage measure_rusage(int who, struct rusage *rusage);
 struct wire_usage usage_from_rusage(const struct rusage *rusage);
 int64_t measure_runqueue(int64_t process_cpu_ns);
 int64_t measure_peak_rss(void);
+int64_t measure_pipe_inode(int fd);
 struct wire_pipes measure_pipes(void);
 int64_t measure_pid_of(int pidfd);
 /* False for a pointer at which the kernel would answer EFAULT, where we would crash. */
@@ -144,6 +167,23 @@ void prepare_for_shell(void);
 
 /* wait.c */
 void report_wait(enum wire_wait reason, int64_t length_ns);
+
+/* sleep.c: also for a timeval, with the unit of its fraction. `from_ns` is what it counts from. */
+int64_t sleep_length(const struct timespec *time, int64_t unit_ns, int64_t from_ns);
+
+/* calls/ */
+void timing_start(void);
+/* Sends what the calling thread has left, before it ends or execs. */
+void timing_flush(void);
+/* For the child of a fork. */
+void timing_forget(void);
+/* For the child of a vfork, which runs on its parent's thread. */
+void timing_set_paused(bool is_paused);
+/* Takes from the thread's allowance of messages, unless that is spent. */
+bool timing_may_send(void);
+typedef long system_caller(long number, const long *arguments);
+long timed_futex_call(const long *arguments, system_caller *call);
+long timed_statx_call(const long *arguments, system_caller *call);
 
 /* secrets.c: if one of these fails, the argv that goes with that environment must not be sent. */
 bool secrets_report_inherited(void);

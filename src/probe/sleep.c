@@ -21,13 +21,13 @@ EXPORT int usleep(useconds_t microseconds)
 	return result;
 }
 
-/* `from_ns` is what the time is counted from. Sleeps of over a century have no known length. */
-static int64_t length_of(const struct timespec *time, int64_t from_ns)
+/* Sleeps of over a century have no known length. */
+int64_t sleep_length(const struct timespec *time, int64_t unit_ns, int64_t from_ns)
 {
 	if (!is_readable(time) || from_ns < 0 || (uint64_t)time->tv_sec > UINT32_MAX ||
 	    (uint64_t)time->tv_nsec > UINT32_MAX)
 		return -1;
-	int64_t length_ns = time->tv_sec * 1000000000 + time->tv_nsec - from_ns;
+	int64_t length_ns = time->tv_sec * 1000000000 + time->tv_nsec * unit_ns - from_ns;
 
 	return length_ns < 0 ? 0 : length_ns;
 }
@@ -35,7 +35,7 @@ static int64_t length_of(const struct timespec *time, int64_t from_ns)
 EXPORT int nanosleep(const struct timespec *time, struct timespec *left)
 {
 	if (channel_is_open())
-		report_wait(WIRE_WAIT_TIMER, length_of(time, 0));
+		report_wait(WIRE_WAIT_TIMER, sleep_length(time, 1, 0));
 	int result = NEXT(nanosleep)(time, left);
 
 	report_wait(WIRE_WAIT_OVER, -1);
@@ -46,8 +46,9 @@ EXPORT int clock_nanosleep(clockid_t clock, int flags, const struct timespec *ti
 			   struct timespec *left)
 {
 	if (channel_is_open())
-		report_wait(WIRE_WAIT_TIMER,
-			    length_of(time, flags & TIMER_ABSTIME ? measure_clock(clock) : 0));
+		report_wait(
+			WIRE_WAIT_TIMER,
+			sleep_length(time, 1, flags & TIMER_ABSTIME ? measure_clock(clock) : 0));
 	int failure = NEXT(clock_nanosleep)(clock, flags, time, left);
 
 	report_wait(WIRE_WAIT_OVER, -1);

@@ -44,9 +44,12 @@ enum wire_kind {
 	WIRE_REAP, /* also ends a wait */
 	WIRE_SANDBOXED,
 	WIRE_BOOTED,	  /* start-up is over */
-	WIRE_KILL,	  /* about to tell a process to end */
+	WIRE_KILL,	  /* about to send a signal */
 	WIRE_SECRETS,	  /* text: variables with secret names, which are never stored */
 	WIRE_PERF_WANTED, /* the job needs the locked memory that perf's rings borrowed */
+	WIRE_CALLS, /* text: the object's name with no NUL, or for a socket its struct sockaddr */
+	WIRE_THREAD_START,
+	WIRE_THREAD_END,
 };
 
 /* Whether the probe will be inside a program, and if not, why. */
@@ -87,7 +90,34 @@ struct wire_pipes {
 	int64_t output;
 };
 
+/* A thread adds up its calls in this many slots. */
+#define WIRE_SLOTS 10
+/* In place of a kind: the object is that of the last message from this slot. */
+#define WIRE_OBJECT_AS_BEFORE 255
+
+/* Calls of one thread, the last of which has returned. The enums are in model/call.h. */
+struct wire_calls {
+	uint8_t call;
+	uint8_t outcome;
+	uint8_t slot;
+	uint8_t kind; /* of their object */
+	int32_t writes;
+	uint32_t count;
+	int32_t fd;
+	int64_t device;
+	int64_t inode;
+	int64_t size_bytes;
+	int64_t total_ns;
+	int64_t age_ns; /* since the first began */
+	int64_t bytes;
+	int32_t peer;  /* the pid that SO_PEERCRED gives for a Unix socket */
+	int32_t waker; /* the thread that ended a single call */
+	int64_t wake_age_ns;
+};
+
 #define WIRE_VALUES 11
+_Static_assert(sizeof(struct wire_calls) <= sizeof(int64_t[WIRE_VALUES - 1]),
+	       "the last value is left for the thread's CPU time");
 
 /* Followed by its text: a list of NUL-terminated strings. */
 struct wire_message {
@@ -148,7 +178,13 @@ struct wire_message {
 		} booted;
 		struct {
 			int64_t target;
+			int64_t signal;
 		} kill;
+		struct wire_calls calls;
+		struct {
+			int64_t creator;
+			int64_t age_ns; /* since it called pthread_create() */
+		} thread;
 	};
 	/*
 	 * CLOCK_REALTIME_COARSE minus CLOCK_MONOTONIC_COARSE. A time namespace shifts only the

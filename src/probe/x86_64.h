@@ -2,6 +2,7 @@
 #pragma once
 
 #define OWN_ELF_MACHINE EM_X86_64
+#define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 
 static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {

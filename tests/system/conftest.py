@@ -51,7 +51,7 @@ def tools():
             subprocess.run(["cmake", "--install", BUILD, "--prefix", root / "installed"],
                            check=True, stdout=subprocess.DEVNULL)
         tools = (root / "installed").rename(root / "moved")
-        for program in ("workload", "static-workload", "refuse_perf", "sandboxed",
+        for program in ("workload", "static-workload", "refuse_perf", "sandboxed", "timed_calls",
                         "kill_for", "fail_call", "libother_preload.so", "libfail_allocation.so"):
             shutil.copy(BUILD / "tests" / program, tools / "bin")
         if ARM_BUILD:

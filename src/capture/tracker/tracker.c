@@ -312,13 +312,14 @@ struct tracked *tracker_parent_of(const struct tracker *tracker, const struct tr
 }
 
 void tracker_kill(struct tracker *tracker, const struct tracked *sender,
-		  const struct tracked *target)
+		  const struct tracked *target, int64_t signal)
 {
 	struct event event = tracker_event(tracker, EVENT_KILL, sender);
 
 	if (!target || target->pid == sender->pid || target->has_exited)
 		return;
 	event.kill.target = target->track;
+	event.kill.signal = signal > 0 && signal < NSIG ? signal : UNKNOWN;
 	tracker_emit(tracker, &event);
 }
 

@@ -163,9 +163,9 @@ void tracker_thread_usage(struct tracker *tracker, const struct tracked *thread,
 void tracker_pipe(struct tracker *tracker, const struct tracked *process, int64_t inode,
 		  bool writes);
 void tracker_pipes(struct tracker *tracker, const struct tracked *process, struct wire_pipes pipes);
-/* `target` may be NULL. */
+/* `target` may be NULL. `signal` is UNKNOWN for any that asks a process to end. */
 void tracker_kill(struct tracker *tracker, const struct tracked *sender,
-		  const struct tracked *target);
+		  const struct tracked *target, int64_t signal);
 void tracker_exit(struct tracker *tracker, struct tracked *process, int64_t status);
 /* `reaper` is a thread or a process, or NULL for the recorder. */
 void tracker_reap(struct tracker *tracker, const struct tracked *reaper, struct tracked *child,

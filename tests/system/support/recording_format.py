@@ -30,6 +30,7 @@ OUTCOMES = ["done", "timed_out", "interrupted", "failed", "end_of_file", "pendin
 OBJECT_KINDS = [None, "file", "folder", "device", "terminal", "pipe", "fifo", "job_slots", "unix",
                 "tcp", "udp", "host", "futex", "gil", "eventfd", "timerfd", "pidfd"]
 
+Record = namedtuple("Record", "time_ns kind track values text")
 Frame = namedtuple("Frame", "name file kind", defaults=["", "native"])
 
 
@@ -62,6 +63,27 @@ def zstd(data, *flags):
 def chunk(sequence, packed, plain_size, last_ns=0):
     header = struct.pack("<5I2q", 0x184d2a5d, 32, sequence, len(packed), plain_size, 0, last_ns)
     return header + struct.pack("<I", zlib.crc32(header)) + packed
+
+
+def read_records(path):
+    """Those of a real recording, each with at least ten values."""
+    plain, at, time_ns = zstd(Path(path).read_bytes(), "-d"), 0, 0
+
+    def take():
+        nonlocal at
+        number = shift = 0
+        while plain[at] & 0x80:
+            number, shift, at = number | (plain[at] & 0x7f) << shift, shift + 7, at + 1
+        at += 1
+        return number | plain[at - 1] << shift
+
+    while at < len(plain):
+        kind, delay, track, count = take(), take(), take(), take()
+        values = [value >> 1 ^ -(value & 1) for value in (take() for _ in range(count))]
+        size, time_ns = take(), time_ns + delay
+        at += size
+        yield Record(time_ns, kind, track, values + [UNKNOWN] * (10 - count),
+                     plain[at - size:at].decode(errors="surrogateescape"))
 
 
 class Recording:

@@ -406,7 +406,8 @@ void bpf_track_record(struct sources *sources, int kind, struct bytes record)
 	else if (head->kind == KERNEL_KILL)
 		tracker_kill(tracker, thread,
 			     tracker_find_process(tracker,
-						  ((const struct kernel_kill *)head)->target_pid));
+						  ((const struct kernel_kill *)head)->target_pid),
+			     UNKNOWN);
 	else if (head->kind == KERNEL_READING)
 		track_reading(tracker, thread, (const void *)head);
 	else if (head->kind == KERNEL_RUN)

@@ -62,6 +62,10 @@ static void add_message_from(void *context, struct sender sender, char *bytes, s
 			message->reap.child = UNKNOWN;
 		if (message->kind == WIRE_KILL)
 			message->kill.target = UNKNOWN;
+		if (message->kind == WIRE_CALLS)
+			message->calls.peer = message->calls.waker = UNKNOWN;
+		if (message->kind == WIRE_THREAD_START)
+			message->thread.creator = UNKNOWN;
 	}
 	message->pid = sender.pid;
 	message->ppid = sender.ppid;
@@ -128,7 +132,8 @@ static void destroy(struct sources *sources)
 
 struct probe_source *probe_source_create(struct sources *sources)
 {
-	static const struct live_source live = { .drain = drain,
+	static const struct live_source live = { .begin = probe_track_begin,
+						 .drain = drain,
 						 .tick = tick,
 						 .track = probe_track_record,
 						 .count_losses = count_losses,

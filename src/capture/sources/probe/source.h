@@ -41,5 +41,14 @@ enum probe_record_kind {
 	PROBE_FORK_BEGIN
 };
 
+/* calls.c */
+void probe_track_begin(struct sources *sources, struct event_queue *gaps);
+/* `thread` is NULL if it cannot be tracked. */
+void probe_track_calls(struct sources *sources, const struct tracked *process,
+		       const struct tracked *thread, const struct wire_message *message,
+		       struct bytes text);
+void probe_track_thread(struct tracker *tracker, const struct tracked *process,
+			const struct wire_message *message);
+
 /* track.c */
 void probe_track_record(struct sources *sources, int kind, struct bytes record);

@@ -284,7 +284,15 @@ static void track_message(struct sources *sources, const struct wire_message *me
 		break;
 	case WIRE_KILL:
 		tracker_kill(tracker, find_thread(tracker, message) ?: process,
-			     tracker_find_process(tracker, (pid_t)message->kill.target));
+			     tracker_find_process(tracker, (pid_t)message->kill.target),
+			     message->kill.signal);
+		break;
+	case WIRE_CALLS:
+		probe_track_calls(sources, process, find_thread(tracker, message), message, text);
+		break;
+	case WIRE_THREAD_START:
+	case WIRE_THREAD_END:
+		probe_track_thread(tracker, process, message);
 		break;
 	case WIRE_BOOTED:
 		track_booted(tracker, process, message);
