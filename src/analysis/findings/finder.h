@@ -43,9 +43,15 @@
 	/* kernel/: time in system calls */ \
 	/* starts/ */ \
 	each(costly_forks, is_job) \
+	each(repeated_work, is_job) \
+	each(shared_input, is_job) \
 	each(many_starts, is_job) \
 	/* cpu/: work that is known to be waste */ \
 	/* parallelism/ */ \
+	each(slow_worker, is_job) \
+	each(sub_make, is_job) \
+	each(in_turn, is_job) \
+	each(serial, switch_is_at_hand) \
 	/* The general ones, for what is left. */ \
 	each(blocked, is_job) \
 	each(oversubscribed, is_job) \

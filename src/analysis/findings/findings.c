@@ -1,6 +1,7 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/findings/finder.h"
+#include "analysis/findings/parallelism/switches.h"
 
 static bool is_job(const struct report *report)
 {

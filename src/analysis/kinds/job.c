@@ -31,6 +31,7 @@ void job_report_init(struct job_report *job, struct report *report, const struct
 void job_report_deinit(struct job_report *job)
 {
 	tree_deinit(&job->tree);
+	utilisation_deinit(&job->utilisation);
 	forks_deinit(&job->forks);
 	spans_deinit(&job->spans);
 	groups_deinit(&job->groups);

@@ -267,6 +267,21 @@ void forks_estimate_from_totals(struct forks *forks, int64_t cpu_ns, int64_t wal
 	set_waste(forks, on_cpu, on_wall, cpu_ns, wall_ns);
 }
 
+int64_t forks_parent_faults_ns(const struct forks *forks, const struct process *process)
+{
+	return can_price(forks)
+		       ? scale64(faults_as_parent(forks, process), forks->parent_fault_ns, 1)
+		       : UNKNOWN;
+}
+
+int64_t forks_child_faults_ns(const struct forks *forks, const struct tree *tree,
+			      const struct process *process)
+{
+	return can_price(forks)
+		       ? scale64(faults_as_child(forks, tree, process), forks->child_fault_ns, 1)
+		       : UNKNOWN;
+}
+
 int64_t forks_percentile_ns(const struct forks *forks, double percent)
 {
 	if (!forks->latencies.total)

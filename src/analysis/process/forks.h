@@ -47,6 +47,11 @@ void forks_finish(struct forks *forks, const struct tree *tree,
 void forks_record(struct forks *forks, int64_t latency_ns, int64_t cpu_ns);
 void forks_estimate_from_totals(struct forks *forks, int64_t cpu_ns, int64_t wall_ns);
 
+/* The price of the faults that a process had after its own forks, or after its birth. */
+int64_t forks_parent_faults_ns(const struct forks *forks, const struct process *process);
+int64_t forks_child_faults_ns(const struct forks *forks, const struct tree *tree,
+			      const struct process *process);
+
 /* UNKNOWN if no call was timed. 100 gives the maximum. */
 int64_t forks_percentile_ns(const struct forks *forks, double percent);
 /* The processes a second that one parent could start if every call took the 99th percentile. */

@@ -43,6 +43,15 @@ static void spread(struct utilisation *utilisation, const struct activity *activ
 	}
 }
 
+static void add_activity(struct utilisation *utilisation, const struct activity *activity,
+			 const struct tree *tree, int64_t wall_ns)
+{
+	int64_t *cpu_ns = &utilisation->thread_cpu_ns[activity->thread];
+
+	*cpu_ns = add_known(*cpu_ns, cpu_in(activity, tree));
+	spread(utilisation, activity, tree, wall_ns);
+}
+
 /* A reading from before a process's first switch can hold time that the switches count again. */
 static void fit_to_accounts(struct utilisation *utilisation, const struct tree *tree)
 {
@@ -64,7 +73,9 @@ static void fit_to_accounts(struct utilisation *utilisation, const struct tree *
 void utilisation_init(struct utilisation *utilisation, const struct timeline *timeline,
 		      int64_t wall_ns)
 {
-	*utilisation = (struct utilisation){ 0 };
+	*utilisation = (struct utilisation){
+		.thread_cpu_ns = xcalloc(timeline->tree->threads.count, sizeof(int64_t)),
+	};
 	if (wall_ns < UTILISATION_INTERVALS)
 		return;
 	for (int i = 0; i < UTILISATION_INTERVALS; i++) {
@@ -76,10 +87,10 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 
 		/* A wait whose wake-up is on record queued only from then on. */
 		part.start_ns = known_or(activity_woken_ns(activity), activity->start_ns);
-		spread(utilisation, &part, timeline->tree, wall_ns);
+		add_activity(utilisation, &part, timeline->tree, wall_ns);
 	}
 	vector_for_each(lane, &timeline->lanes)
-		spread(utilisation, &lane->current, timeline->tree, wall_ns);
+		add_activity(utilisation, &lane->current, timeline->tree, wall_ns);
 	/* Of unseen children's time, it is known only that it lies within their parent's. */
 	vector_for_each(process, &timeline->tree->processes) {
 		struct activity life = {
@@ -93,6 +104,11 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 		spread(utilisation, &life, timeline->tree, wall_ns);
 	}
 	fit_to_accounts(utilisation, timeline->tree);
+}
+
+void utilisation_deinit(struct utilisation *utilisation)
+{
+	free(utilisation->thread_cpu_ns);
 }
 
 int64_t utilisation_wall_share(const struct utilisation *utilisation, const struct process *process,

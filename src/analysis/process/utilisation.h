@@ -14,11 +14,13 @@ struct interval {
 
 struct utilisation {
 	struct interval intervals[UTILISATION_INTERVALS];
-	int count; /* 0 if no CPU time could be placed */
+	int count;		/* 0 if no CPU time could be placed */
+	int64_t *thread_cpu_ns; /* by thread */
 };
 
 void utilisation_init(struct utilisation *utilisation, const struct timeline *timeline,
 		      int64_t wall_ns);
+void utilisation_deinit(struct utilisation *utilisation);
 
 /*
  * What some CPU time, spent in a process's life, took of the wall time: that time divided by the

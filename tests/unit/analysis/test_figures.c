@@ -345,7 +345,7 @@ static void a_script_that_ends_with_an_exec_keeps_its_name(void **state)
 	assert_int_equal(stages.count, 2);
 	assert_string_equal(strings_get(&report->strings, stages.items[0].label).data,
 			    "sh build.sh");
-	assert_non_null(strstr(report->findings.items[0].message, "`sh build.sh` and what that"));
+	assert_non_null(strstr(report->findings.items[0].message, "`sh build.sh` ran 30 steps"));
 	report_destroy(report);
 }
 

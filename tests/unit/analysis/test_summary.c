@@ -188,7 +188,7 @@ static void mixed_serial_work_is_blamed_on_what_started_it(void **state)
 				    "time: `configure -C`" },
 		{ "cmake|-S|.",
 		  "`cmake -S .` and what that started. Its checks run one at a time: keep" },
-		{ "cmake|--build|.", "`cmake --build .` and what that started. Run the steps" },
+		{ "cmake|--build|.", "`cmake --build .` ran 30 steps" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -213,9 +213,8 @@ static void make_is_told_to_run_its_compilers_at_once(void **state)
 	run(&job, "cc1|c.c", 400);
 	AUTO_FREE char *text = summarise(&job);
 
-	assert_says(
-		text,
-		"only one of its 4 cores, mostly for `make` and what that started. Give it `-j`");
+	assert_says(text, "`make` ran `cc1` 3 times one after another on a machine with 4 cores.");
+	assert_says(text, "run `make -j$(nproc)`");
 }
 
 static void subshells_are_not_taken_for_workers(void **state)
@@ -223,7 +222,7 @@ static void subshells_are_not_taken_for_workers(void **state)
 	static const char *const cases[][2] = {
 		{ "bash|../libtool", "A shell forks for each" },
 		{ "bash|./configure", "`CONFIG_SHELL=/bin/dash`" },
-		{ "/bin/dash|./configure", "subshells; `configure -C` saves" },
+		{ "/bin/dash|./configure", "checks: `configure -C` saves" },
 		{ "python3|pool.py", "Reuse a few workers" },
 	};
 
@@ -251,7 +250,7 @@ static void a_busy_machine_is_pointed_out(void **state)
 	AUTO_FREE char *text = summarise(&job);
 
 	assert_says(text, "80% of this was queueing");
-	assert_says(text, "mostly for `gzip`. Split");
+	assert_says(text, "mostly for `gzip`. Use `pigz`");
 }
 
 int main(void)

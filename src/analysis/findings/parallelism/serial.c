@@ -1,17 +1,11 @@
 /* The job used only one of its cores for a long stretch. */
-#include "analysis/findings/finder.h"
-#include "base/text.h"
+#include "analysis/findings/parallelism/load.h"
+#include "analysis/findings/parallelism/switches.h"
+#include "analysis/findings/runners.h"
 
-#define MAKES "make gmake"
-
-/* About one core was in use, and nothing else was ready for another. */
-static bool is_serial(const struct interval *interval)
-{
-	int64_t length_ns = interval->end_ns - interval->start_ns;
-	double threads = ratio(add_known(interval->cpu_ns, interval->runnable_ns), length_ns);
-
-	return threads >= 0.5 && threads <= 1.35;
-}
+/* A shorter command, or a shorter link at the end of a build, is in good health. */
+#define SHORTEST_STRETCH (500 * MILLISECOND)
+#define LEAST_SHARE 0.25
 
 static struct interval longest_serial_stretch(const struct utilisation *utilisation)
 {
@@ -25,7 +19,7 @@ static struct interval longest_serial_stretch(const struct utilisation *utilisat
 	for (int i = 0; i < utilisation->count; i++) {
 		const struct interval *interval = &utilisation->intervals[i];
 
-		if (!is_serial(interval)) {
+		if (!interval_is_serial(interval)) {
 			break_length++;
 			continue;
 		}
@@ -39,94 +33,106 @@ static struct interval longest_serial_stretch(const struct utilisation *utilisat
 	return longest;
 }
 
-/* What was done in a stretch of the path. */
-struct dominant {
-	string_id name;	  /* NO_ID if the path mostly waited, and so the work was beside it */
-	process_id owner; /* NO_ID unless the name stands for all that this process started */
+static bool is_users_work(const struct report *report, const struct segment *segment)
+{
+	return (segment->state == STATE_RUNNING || segment->state == STATE_RUNNABLE) &&
+	       segment->thread != NO_ID && !finding_blames_straggler(report, segment) &&
+	       !finding_is_of_ansible(report, report->tree->threads.items[segment->thread].process);
+}
+
+/* The work on the path in a stretch, as far as it is unclaimed. */
+struct work {
+	int64_t open_ns;
+	struct program program; /* of the label or command that had most of it */
+	string_id name;
+	bool is_of_owner; /* the name stands for all that this program started */
 };
 
-/* The label or command that had half of the work; or else the process that started most of it. */
-static struct dominant dominant_in(const struct report *report, struct interval stretch)
+/* It is named by the label or command that had half; or else by the process that started most. */
+static struct work work_in(const struct report *report, const struct findings *findings,
+			   struct interval stretch)
 {
 	AUTO_FREE int64_t *by_label = xcalloc(report->strings.ends.count, sizeof(int64_t));
 	AUTO_FREE int64_t *by_command = xcalloc(report->ranking->commands.count, sizeof(int64_t));
-	int64_t half_ns = (stretch.end_ns - stretch.start_ns) / 2, busy_ns = 0;
-	uint32_t top = 0;
+	struct program label = programs_get(report->tree, NO_ID), command = label;
+	int64_t total_ns = 0;
 
 	report_for_each_segment(segment, report) {
-		int64_t overlap_ns = min64(segment->end_ns, stretch.end_ns) -
-				     max64(segment->start_ns, stretch.start_ns);
+		int64_t open_ns = claims_open_ns(&findings->claims,
+						 max64(segment->start_ns, stretch.start_ns),
+						 min64(segment->end_ns, stretch.end_ns));
 
-		if (overlap_ns <= 0 ||
-		    (segment->state != STATE_RUNNING && segment->state != STATE_RUNNABLE) ||
-		    finding_blames_straggler(report, segment) ||
-		    finding_is_of_ansible(report,
-					  report->tree->threads.items[segment->thread].process))
+		if (!open_ns || !is_users_work(report, segment))
 			continue;
-		busy_ns += overlap_ns;
 		struct program program =
 			programs_at(report->tree, segment->thread, segment->start_ns);
 
-		if ((by_label[program.label] += overlap_ns) > half_ns)
-			return (struct dominant){ program.label, NO_ID };
-		if ((by_command[program.command] += overlap_ns) > by_command[top])
-			top = program.command;
+		by_label[program.label] += open_ns;
+		by_command[program.command] += open_ns;
+		if (!total_ns || by_label[program.label] > by_label[label.label])
+			label = program;
+		if (!total_ns || by_command[program.command] > by_command[command.command])
+			command = program;
+		total_ns += open_ns;
 	}
-	if (busy_ns <= half_ns / 2)
-		return (struct dominant){ NO_ID, NO_ID };
+	if (!total_ns || by_label[label.label] > total_ns / 2)
+		return (struct work){ total_ns, label, label.label };
 	process_id owner = report->of_job->playbook.parts
 				   ? NO_ID
 				   : stages_owner_of(report->tree, report->path, stretch.start_ns,
 						     stretch.end_ns);
-	thread_id thread =
-		owner == NO_ID ? NO_ID : report->tree->processes.items[owner].first_thread;
-	string_id label = programs_at(report->tree, thread, stretch.start_ns + half_ns).label;
+	struct program starter = owner == NO_ID ? command : programs_main_of(report->tree, owner);
 
-	/* Where make ran one compiler after another, the remedy lies with make. */
-	if (owner != NO_ID &&
-	    (by_command[top] <= busy_ns / 2 || finding_is_run_of(report, label, MAKES)))
-		return (struct dominant){ label, owner };
-	return (struct dominant){ report->ranking->commands.items[top].name, NO_ID };
+	if (owner == NO_ID ||
+	    (by_command[command.command] > total_ns / 2 && !runner_is_configuring(report, starter)))
+		return (struct work){ total_ns, command, command_name(report, command.command) };
+	return (struct work){ total_ns, starter, starter.label, true };
 }
 
-static const char *serial_remedy(const struct report *report, struct dominant dominant)
+static const char *remedy_for(const struct report *report, const struct work *work)
 {
-	if (finding_is_run_of(report, dominant.name, "configure"))
+	if (command_matches(report, work->program.command, CONFIGURE_SCRIPTS))
 		return "Its checks run one at a time: `configure -C` keeps their results for later "
 		       "runs.";
-	if (dominant.owner == NO_ID)
-		return "Split that work up, or run other work beside it.";
-	if (finding_is_run_of(report, dominant.name, MAKES))
-		return "Give it `-j`; if it has that, these rules depend on each other.";
-	if (finding_is_run_of(report, dominant.name, "cmake") &&
-	    !text_contains(strings_get(&report->strings, dominant.name), " --"))
+	if (runner_is_configuring(report, work->program))
 		return "Its checks run one at a time: keep the build folder, which caches them.";
-	return "Run the steps that do not depend on each other side by side.";
+	if (command_matches(report, work->program.command, PYTEST))
+		return "If the time is spread over many tests, run `pytest -n auto`, from "
+		       "pytest-xdist.";
+	if (command_matches(report, work->program.command, MAVEN))
+		return "If it has several modules, run `mvn -T1C`.";
+	if (work->is_of_owner)
+		return "If some of its steps do not depend on each other, run them side by side.";
+	return "Make that work faster, split it up, or run other work beside it.";
 }
 
 void find_serial(const struct report *report, struct findings *findings)
 {
 	struct interval stretch = longest_serial_stretch(&report->of_job->utilisation);
-	int64_t length_ns = stretch.end_ns - stretch.start_ns;
 
-	/* CPU that is no process's has only a rough place in time, so cores may only look idle. */
-	if (report->job.cores < 2 ||
-	    ratio(report->of_job->totals.unattributed_cpu_ns, report->of_job->totals.cpu_ns) >
-		    0.1 ||
-	    length_ns < 3 * LEAST_COST || !cost_is_notable(length_ns, report->job.wall_ns, 0.2))
+	if (!load_can_be_spread(report) || stretch.end_ns - stretch.start_ns < SHORTEST_STRETCH)
 		return;
-	struct dominant dominant = dominant_in(report, stretch);
+	struct work work = work_in(report, findings, stretch);
 
-	if (dominant.name == NO_ID)
+	if (work.open_ns < SHORTEST_STRETCH ||
+	    ratio(work.open_ns, report->job.wall_ns) < LEAST_SHARE)
 		return;
-	AUTO_FREE char *name = finding_quote(report, dominant.name);
+	const char *known_switch = switch_of(report, work.program);
+	AUTO_FREE char *name = finding_quote(report, work.name);
+	AUTO_FREE char *hot_spot = work.is_of_owner
+					   ? xstrdup(" and what that started")
+					   : describe_hot_spot(report, ", mostly in", work.name);
+	struct finding *finding = finding_add(
+		findings, work.open_ns,
+		"For %s (%s of the job) it used only one of its %s cores, %sfor %s%s. %s",
+		format_duration(work.open_ns).text,
+		format_share(work.open_ns, report->job.wall_ns).text,
+		format_count(report->job.cores).text, *hot_spot == ',' ? "" : "mostly ", name,
+		hot_spot, known_switch ?: remedy_for(report, &work));
 
-	finding_add(findings, length_ns,
-		    "For %s (%s of the job) it used only one of its %s cores, mostly for "
-		    "%s%s. %s",
-		    format_duration(length_ns).text,
-		    format_share(length_ns, report->job.wall_ns).text,
-		    format_count(report->job.cores).text, name,
-		    dominant.owner == NO_ID ? "" : " and what that started",
-		    serial_remedy(report, dominant));
+	finding->subject = finding_subject(report, work.name);
+	/* Work that nobody wrote to be parallel seldom spreads over many cores. */
+	finding->saving_ns =
+		load_spread_saving_ns(work.open_ns, known_switch ? report->job.cores : 2);
+	claims_add(&findings->claims, stretch.start_ns, stretch.end_ns);
 }

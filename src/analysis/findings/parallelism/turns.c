@@ -1,0 +1,343 @@
+#include "analysis/findings/parallelism/turns.h"
+
+#include "analysis/findings/parallelism/load.h"
+#include "base/text.h"
+
+#define FEWEST_ALIKE 3
+/* Fewer unlike steps are stages, such as a build and then its tests. */
+#define FEWEST_UNLIKE 4
+#define MOST_FINDINGS 3
+/* Of the wrappers and scripts between a make and its sub-make. */
+#define DEEPEST 16
+
+/* Children of one runner whose lives overlap, as those of a pipeline do. Mostly there is one. */
+struct step {
+	process_id group; /* the runner, or the first of the schedulers that are taken together */
+	process_id first;
+	process_id last;
+	process_id main; /* the one with most of the path */
+	int64_t start_ns;
+	int64_t end_ns;
+	int64_t cpu_ns;
+	int64_t open_ns;
+	int64_t saving_ns;
+};
+
+struct search {
+	const struct report *report;
+	const struct subtree *subtrees;
+	bool of_sub_makes;
+	VECTOR(struct step) steps;
+	struct map groups;  /* of schedulers, by command */
+	bool *has_overlaps; /* by group */
+};
+
+process_id turns_parallel_make_above(const struct report *report, process_id id)
+{
+	for (int depth = 0; depth < DEEPEST; depth++) {
+		struct program starter = process_starter(report, id);
+
+		id = starter.process;
+		if (id == NO_ID)
+			break;
+		if (command_matches(report, starter.command, MAKES) &&
+		    is_known(runner_jobs(report, starter)))
+			return runner_jobs(report, starter) > 1 ? id : NO_ID;
+	}
+	return NO_ID;
+}
+
+/* As a server does, or the reader of a log. */
+static bool stands_by(const struct search *search, process_id runner, process_id child)
+{
+	int64_t life_ns = process_life_ns(search->report, child);
+
+	return life_ns > process_life_ns(search->report, runner) / 2 &&
+	       search->subtrees[child].cpu_ns < life_ns / 4 &&
+	       search->subtrees[child].open_ns < life_ns / 2;
+}
+
+static void join(const struct search *search, struct step *step, process_id child)
+{
+	const struct subtree *subtree = &search->subtrees[child];
+
+	step->last = child;
+	step->end_ns = max64(step->end_ns, process_end_ns(search->report, child));
+	step->cpu_ns = add_known(step->cpu_ns, subtree->cpu_ns);
+	step->open_ns += subtree->open_ns;
+	if (subtree->open_ns > search->subtrees[step->main].open_ns)
+		step->main = child;
+}
+
+/* Appends them to the steps, and returns whether any two children overlapped. */
+static bool list_steps(struct search *search, process_id runner)
+{
+	struct step *step = NULL;
+	bool has_overlaps = false;
+
+	subtrees_for_each_child(child, search->subtrees, runner)
+	{
+		int64_t start_ns = search->report->tree->processes.items[child].start_ns;
+
+		if (stands_by(search, runner, child))
+			continue;
+		/* An end is an estimate, so a little overlap means nothing. */
+		if (step && start_ns < step->end_ns - min64((step->end_ns - step->start_ns) / 10,
+							    MILLISECOND)) {
+			has_overlaps = true;
+		} else {
+			vector_push(&search->steps, (struct step){ runner, child, child, child,
+								   start_ns, start_ns });
+			step = &search->steps.items[search->steps.count - 1];
+		}
+		join(search, step, child);
+	}
+	return has_overlaps;
+}
+
+static uint32_t command_of(const struct search *search, const struct step *step)
+{
+	return search->report->tree->processes.items[search->subtrees[step->main].busiest].command;
+}
+
+/* Whether most of a step is another run of its scheduler, whose own steps count in its place. */
+static bool is_recursion(const struct search *search, const struct step *step, uint32_t command)
+{
+	const struct process *processes = search->report->tree->processes.items;
+	process_id id = search->subtrees[step->main].busiest;
+
+	for (int depth = 0; depth < DEEPEST && id != NO_ID && id >= step->main; depth++) {
+		if (processes[id].command == command)
+			return true;
+		id = processes[id].parent;
+	}
+	return false;
+}
+
+/* The part of its time that would be saved with other steps beside it on the idle cores. */
+static int64_t saving_of(const struct search *search, const struct step *step)
+{
+	const struct report *report = search->report;
+	double own = ratio(step->cpu_ns, step->end_ns - step->start_ns);
+	double load = load_between(report, step->start_ns, step->end_ns);
+	double spare = 1 - (load > own ? load : own) / (double)report->job.cores;
+	bool is_alone = load <= SERIAL_LOAD || (step->first == step->last && load <= own + 0.5);
+
+	if (spare < 0.25 || !(is_alone || search->of_sub_makes) ||
+	    (step->first == step->last &&
+	     command_matches(report, report->tree->processes.items[step->main].command, "sleep")))
+		return 0;
+	return scale64(step->open_ns, (int64_t)(spare * 1000 + 0.5), 1000);
+}
+
+/* CMake's makefiles call each other rightly. */
+static bool may_lack_jobs(const struct report *report, struct program runner)
+{
+	return command_matches(report, runner.command, MAKES) && runner_jobs(report, runner) <= 1 &&
+	       !text_contains(strings_get(&report->strings, runner.argv), "CMakeFiles/") &&
+	       turns_parallel_make_above(report, runner.process) != NO_ID;
+}
+
+static void add_runner(struct search *search, process_id id)
+{
+	const struct report *report = search->report;
+	struct program program = process_starter(report, search->subtrees[id].first_child);
+	const struct runner *runner = runner_of(report, program);
+	size_t first = search->steps.count, kept = first;
+	process_id group = id;
+
+	if (!runner->side_by_side || (search->of_sub_makes && !may_lack_jobs(report, program)))
+		return;
+	bool has_overlaps = list_steps(search, id);
+
+	if (search->of_sub_makes && (has_overlaps || search->steps.count - first < FEWEST_ALIKE))
+		search->steps.count = first;
+	if (runner->is_scheduler && search->steps.count > first) {
+		if (map_get(&search->groups, program.command) == NO_ID)
+			map_put(&search->groups, program.command, id);
+		group = map_get(&search->groups, program.command);
+	}
+	search->has_overlaps[group] |= has_overlaps;
+	for (size_t i = first; i < search->steps.count; i++) {
+		struct step step = search->steps.items[i];
+
+		if (!step.open_ns || (runner->is_scheduler && step.first != step.last) ||
+		    (runner->is_build_tool && is_recursion(search, &step, program.command)))
+			continue;
+		step.group = group;
+		step.saving_ns = saving_of(search, &step);
+		if (step.saving_ns)
+			search->steps.items[kept++] = step;
+	}
+	search->steps.count = kept;
+}
+
+static int by_group_and_falling_length(const void *left, const void *right)
+{
+	const struct step *a = left, *b = right;
+
+	return compare64(a->group, b->group) ?: compare64(b->open_ns, a->open_ns)
+					     ?: compare64(a->first, b->first);
+}
+
+/* Whether the longest `count` of some steps are of much the same order of size. */
+static bool has_several(const struct step *steps, const struct step *end, int64_t count)
+{
+	return end - steps >= count && steps[count - 1].open_ns >= steps->open_ns / 8;
+}
+
+/* Returns the command with most of their time. `repeated` gets those of a loop. */
+static struct tally_row count_commands(const struct search *search, const struct step *steps,
+				       const struct step *end, struct map *repeated)
+{
+	AUTO(tally_deinit) struct tally commands = { 0 };
+
+	for (const struct step *step = steps; step < end; step++)
+		tally_add(&commands, 0, command_of(search, step), step->open_ns);
+	vector_for_each(row, &commands.rows)
+		if (row->count >= FEWEST_ALIKE)
+			map_put(repeated, row->item, 0);
+	tally_sort(&commands);
+	return commands.rows.items[0];
+}
+
+/* Sums the steps of one group, and takes the saving from those that do not belong with the rest. */
+static struct turns sum_turns(const struct search *search, struct step *steps, struct step *end)
+{
+	const struct report *report = search->report;
+	AUTO(map_deinit) struct map repeated = { 0 };
+	struct tally_row top = count_commands(search, steps, end, &repeated);
+	struct turns turns = {
+		.runner = process_starter(report, search->subtrees[steps->group].first_child),
+		.has_overlaps = search->has_overlaps[steps->group],
+		.command = top.item,
+	};
+	const struct runner *runner = runner_of(report, turns.runner);
+	bool was_parallel = turns.has_overlaps || runner_jobs(report, turns.runner) > 1;
+	bool are_alike = top.count >= (runner->is_scheduler && !was_parallel ? 2 : FEWEST_ALIKE);
+
+	if (!are_alike && !has_several(steps, end, FEWEST_UNLIKE))
+		return turns;
+	for (struct step *step = steps; step < end; step++) {
+		uint32_t command = command_of(search, step);
+		bool is_alike = command == top.item || map_get(&repeated, command) != NO_ID;
+
+		/* What a script runs around its loop is a stage, and what is tiny is no step. */
+		if (!is_alike &&
+		    ((are_alike && !runner->is_scheduler) || step->open_ns < steps->open_ns / 50)) {
+			step->saving_ns = 0;
+			continue;
+		}
+		turns.count++;
+		turns.command_count += command == top.item;
+		turns.longest_ns = max64(turns.longest_ns, step->open_ns);
+		turns.wall_ns += step->open_ns;
+		turns.saving_ns += step->saving_ns;
+	}
+	turns.saving_ns = min64(turns.saving_ns, turns.wall_ns - turns.longest_ns);
+	return turns;
+}
+
+static void claim_steps(const struct search *search, struct findings *findings, process_id group,
+			int64_t longest_ns)
+{
+	AUTO_FREE bool *is_chosen = xcalloc(search->report->tree->processes.count, sizeof(bool));
+
+	vector_for_each(step, &search->steps)
+		if (step->group == group && step->saving_ns && step->open_ns <= longest_ns)
+			for (process_id id = step->first; id <= step->last;
+			     id = search->subtrees[id].next_sibling)
+				is_chosen[id] = true;
+	subtrees_claim(search->report, findings, is_chosen);
+}
+
+/* A scheduler's remedy is one option, so it is preferred to that of a script around or in it. */
+static int64_t merit_of(const struct report *report, const struct turns *turns)
+{
+	return scale64(turns->saving_ns, runner_of(report, turns->runner)->is_scheduler ? 3 : 2, 2);
+}
+
+static bool report_best(struct search *search, struct findings *findings, turns_reporter *reporter)
+{
+	const struct report *report = search->report;
+	struct turns best = { .runner.process = NO_ID };
+
+	vector_sort(&search->steps, by_group_and_falling_length);
+	for (size_t first = 0, end = 0; first < search->steps.count; first = end) {
+		struct step *steps = search->steps.items;
+
+		while (end < search->steps.count && steps[end].group == steps[first].group)
+			end++;
+		struct turns turns = sum_turns(search, &steps[first], &steps[end]);
+
+		if (finding_is_worthwhile(report, turns.saving_ns) &&
+		    merit_of(report, &turns) > merit_of(report, &best))
+			best = turns;
+	}
+	if (!best.saving_ns)
+		return false;
+	/* A step that outlasts all the others together has some cause of its own. */
+	bool has_giant = best.longest_ns > best.wall_ns / 3 * 2;
+	struct finding *finding = reporter(report, findings, &best);
+
+	finding->subject = finding_subject(report, best.runner.label);
+	finding->wall_ns = best.wall_ns - (has_giant ? best.longest_ns : 0);
+	finding->saving_ns = best.saving_ns;
+	claim_steps(search, findings, best.runner.process, best.longest_ns - has_giant);
+	return true;
+}
+
+static bool find_one(const struct report *report, struct findings *findings, bool of_sub_makes,
+		     turns_reporter *reporter)
+{
+	size_t count = report->tree->processes.count;
+	AUTO_FREE struct subtree *subtrees = subtrees_weigh(report, findings);
+	AUTO_FREE bool *has_overlaps = xcalloc(count, sizeof(bool));
+	struct search search = { report, subtrees, of_sub_makes, .has_overlaps = has_overlaps };
+
+	/* A recursive make has many small runs, and what is still smaller cannot add up. */
+	for (process_id id = 0; id < count; id++)
+		if (subtrees[id].child_count &&
+		    subtrees[id].open_ns >= report->job.wall_ns / 10000 &&
+		    !finding_is_of_ansible(report, id))
+			add_runner(&search, id);
+	bool is_found = report_best(&search, findings, reporter);
+
+	vector_deinit(&search.steps);
+	map_deinit(&search.groups);
+	return is_found;
+}
+
+void turns_find(const struct report *report, struct findings *findings, bool of_sub_makes,
+		turns_reporter *reporter)
+{
+	if (report->tree->processes.count < 3 || report->job.cores < 1 ||
+	    (report->job.cores > 1 && report->of_job->totals.cpu_ns > 0 &&
+	     !load_can_be_spread(report)))
+		return;
+	for (int i = 0; i < MOST_FINDINGS; i++)
+		if (!find_one(report, findings, of_sub_makes, reporter))
+			break;
+}
+
+char *turns_describe(const struct report *report, const struct turns *turns)
+{
+	AUTO_FREE char *name = finding_quote(report, command_name(report, turns->command));
+	AUTO_FREE char *hot_spot = turns->command_count > turns->count / 2
+					   ? describe_hot_spot(report, ", and were mostly in",
+							       command_name(report, turns->command))
+					   : xstrdup("");
+	AUTO_FREE char *steps =
+		turns->command_count == turns->count
+			? xasprintf("%s %s times", name, format_count(turns->count).text)
+			: xasprintf("%s steps (%s of %s)", format_count(turns->count).text,
+				    format_count(turns->command_count).text, name);
+
+	return xasprintf("%s one after another on a machine with %s %s. They took %s (%s of the "
+			 "job), the longest %s%s",
+			 steps, format_count(report->job.cores).text,
+			 plural(report->job.cores, "core", "cores"),
+			 format_duration(turns->wall_ns).text,
+			 format_share(turns->wall_ns, report->job.wall_ns).text,
+			 format_duration(turns->longest_ns).text, hot_spot);
+}

@@ -1,0 +1,31 @@
+/* The programs that start others, and what each can be told to do differently. */
+#pragma once
+
+#include "analysis/findings/subtrees.h"
+
+/* Patterns for the names of commands. */
+#define MAKES "make gmake"
+#define PYTEST "pytest* py.test* python*?-m?pytest"
+#define MAVEN "mvn* java?*classworlds*"
+#define CONFIGURE_SCRIPTS "configure *sh?configure"
+#define COMPILER_DRIVERS "cc c++ *-cc *gcc *gcc-* *g++ *g++-* clang* gfortran*"
+
+struct runner {
+	const char *commands;
+	const char *parents;	/* if it is this runner only when one of these started it */
+	bool is_scheduler;	/* its steps need not be alike, and it can run them side by side */
+	bool is_build_tool;	/* small helpers are an ordinary part of its steps */
+	const char *jobs_flags; /* that say how many steps it may run at once */
+	bool is_parallel_by_default;
+
+	const char *side_by_side; /* how to run its steps so; NULL if it cannot */
+	const char *held_back;	  /* why it may not, though it is allowed to */
+	const char *fewer_starts;
+};
+
+/* Never NULL: an unknown program gets general advice. */
+const struct runner *runner_of(const struct report *report, struct program program);
+/* How many steps its arguments let it run at once: INT64_MAX for any number, or UNKNOWN. */
+int64_t runner_jobs(const struct report *report, struct program program);
+/* Whether it is a `configure` script or CMake, whose checks look alike and cannot be rearranged. */
+bool runner_is_configuring(const struct report *report, struct program program);

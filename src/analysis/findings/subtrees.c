@@ -1,0 +1,140 @@
+#include "analysis/findings/subtrees.h"
+
+#include "analysis/profile/patterns.h"
+
+/* Without perf, a short process's time in the queue is often a wait with no reason. */
+static bool is_work(const struct segment *segment)
+{
+	return segment->state != STATE_BLOCKED || segment->reason == WAIT_CHILD ||
+	       segment->reason == WAIT_SPAWN || segment->reason == WAIT_UNKNOWN;
+}
+
+static process_id owner_of(const struct report *report, const struct segment *segment)
+{
+	return segment->thread == NO_ID ? NO_ID
+					: report->tree->threads.items[segment->thread].process;
+}
+
+static void add_path(const struct report *report, const struct findings *findings,
+		     struct subtree *subtrees)
+{
+	report_for_each_segment(segment, report) {
+		process_id id = owner_of(report, segment);
+
+		if (id == NO_ID || finding_is_of_ansible(report, id) ||
+		    finding_blames_straggler(report, segment))
+			continue;
+		int64_t open_ns =
+			claims_open_ns(&findings->claims, segment->start_ns, segment->end_ns);
+
+		subtrees[id].own_open_ns += open_ns;
+		subtrees[id].own_work_ns += is_work(segment) ? open_ns : 0;
+	}
+}
+
+static int64_t own_weight(const struct tree *tree, const struct subtree *subtrees, process_id id)
+{
+	return max64(tree->processes.items[id].own.cpu_ns, subtrees[id].own_open_ns);
+}
+
+struct subtree *subtrees_weigh(const struct report *report, const struct findings *findings)
+{
+	const struct tree *tree = report->tree;
+	struct subtree *subtrees = xcalloc(tree->processes.count, sizeof(*subtrees));
+
+	for (process_id id = 0; id < tree->processes.count; id++)
+		subtrees[id] = (struct subtree){ .busiest = id,
+						 .first_child = NO_ID,
+						 .next_sibling = NO_ID };
+	add_path(report, findings, subtrees);
+	for (process_id id = (process_id)tree->processes.count; id--;) {
+		const struct process *process = &tree->processes.items[id];
+		struct subtree *subtree = &subtrees[id];
+
+		subtree->open_ns += subtree->own_open_ns;
+		subtree->cpu_ns = add_known(subtree->cpu_ns, process->own.cpu_ns);
+		if (process->parent == NO_ID)
+			continue;
+		struct subtree *above = &subtrees[process->parent];
+
+		above->open_ns += subtree->open_ns;
+		above->cpu_ns = add_known(above->cpu_ns, subtree->cpu_ns);
+		above->child_count++;
+		subtree->next_sibling = above->first_child;
+		above->first_child = id;
+		if (own_weight(tree, subtrees, subtree->busiest) >=
+		    own_weight(tree, subtrees, above->busiest))
+			above->busiest = subtree->busiest;
+	}
+	return subtrees;
+}
+
+void subtrees_claim(const struct report *report, struct findings *findings, bool *is_chosen)
+{
+	for (process_id id = 0; id < report->tree->processes.count; id++) {
+		process_id parent = report->tree->processes.items[id].parent;
+
+		is_chosen[id] |= parent != NO_ID && is_chosen[parent];
+	}
+	report_for_each_segment(segment, report)
+		if (segment->thread != NO_ID && is_chosen[owner_of(report, segment)])
+			claims_add(&findings->claims, segment->start_ns, segment->end_ns);
+	claims_settle(&findings->claims);
+}
+
+void subtrees_claim_work(const struct report *report, struct findings *findings,
+			 const float *shares)
+{
+	enum {
+		WHOLE = 1 << 20
+	};
+
+	report_for_each_segment(segment, report)
+		if (segment->thread != NO_ID && is_work(segment))
+			claims_add(&findings->claims, segment->start_ns,
+				   segment->start_ns +
+					   scale64(segment->end_ns - segment->start_ns,
+						   (int64_t)(shares[owner_of(report, segment)] *
+							     WHOLE),
+						   WHOLE));
+	claims_settle(&findings->claims);
+}
+
+void gain_add(struct gain *gain, const struct report *report, process_id id, int64_t open_ns)
+{
+	gain->open_ns = add_known(gain->open_ns, open_ns);
+	gain->share_ns =
+		add_known(gain->share_ns, utilisation_wall_share(&report->of_job->utilisation,
+								 &report->tree->processes.items[id],
+								 process_life_ns(report, id)));
+}
+
+int64_t process_end_ns(const struct report *report, process_id id)
+{
+	return known_or(report->tree->processes.items[id].end_ns, report->job.wall_ns);
+}
+
+int64_t process_life_ns(const struct report *report, process_id id)
+{
+	return max64(process_end_ns(report, id) - report->tree->processes.items[id].start_ns, 0);
+}
+
+struct program process_starter(const struct report *report, process_id id)
+{
+	const struct tree *tree = report->tree;
+	const struct thread *first = &tree->threads.items[tree->processes.items[id].first_thread];
+
+	return programs_at(tree, first->creator, first->start_ns);
+}
+
+string_id command_name(const struct report *report, uint32_t command)
+{
+	return command == NO_ID ? NO_ID : report->ranking->commands.items[command].name;
+}
+
+bool command_matches(const struct report *report, uint32_t command, const char *patterns)
+{
+	return command != NO_ID &&
+	       patterns_match(patterns,
+			      strings_get(&report->strings, command_name(report, command)));
+}
