@@ -5,6 +5,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
+TRUTH_FLAGS ?=
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?=
 
@@ -22,7 +23,7 @@ MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all install demo test-build test-servers test test-quick test-untimed test-timed \
 	sanitized-build test-sanitized fuzz threads-build test-threads test-faults test-kernel \
-	lint format bench clean
+	lint format bench truth clean
 
 all:
 	@scripts/install-packages build
@@ -136,6 +137,10 @@ format:
 bench: test-build
 	@scripts/install-packages bench
 	$(PYTHON) -m bench $(BUILD) $(BENCH_FLAGS)
+
+truth: test-build
+	@scripts/install-packages truth
+	$(PYTHON) -m tests.truth $(BUILD) $(TRUTH_FLAGS)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-threads

@@ -1,0 +1,77 @@
+"""The recordings that `make truth` stored, and the rules by which it scores and stores them."""
+
+import socket
+import tarfile
+
+import pytest
+from harness import BUILD
+from recording_format import DIRECTORY, FILE_HEADER, chunk, record, zstd
+
+from tests.truth.archive import ARCHIVE, private_text_in, store
+from tests.truth.job import MODES, Job, load_jobs
+from tests.truth.score import Verdict, judge
+
+SLOW = Job("file", "slow", "sleep 1", cause="It sleeps.", mended="true", expect=["sleep", "timer"],
+           expect_with_perf=["main"])
+HEALTHY = Job("file", "healthy", "true")
+
+
+def write_recording(path, directory):
+    records = record(DIRECTORY, 1, [1 << 40, -1]) + record(DIRECTORY, 1, text=directory)
+    path.write_bytes(FILE_HEADER + chunk(0, zstd(records), len(records)))
+    return path
+
+
+@pytest.mark.skipif(not ARCHIVE.exists(), reason=f"`make truth` has not stored {ARCHIVE.name}")
+def test_each_stored_recording_still_scores(tmp_path):
+    runs = {job.recording_name(mode): (job, mode) for job in load_jobs() for mode in MODES}
+    recording = tmp_path / "longpole.data"
+    verdicts = []
+    with tarfile.open(ARCHIVE) as tar:
+        for member in tar:
+            recording.write_bytes(tar.extractfile(member).read())
+            verdicts.append(judge(BUILD / "bin/longpole", *runs[member.name], recording))
+    assert verdicts
+    misses = [str(verdict) for verdict in verdicts if not verdict.is_right]
+    assert not misses, "\n".join(misses)
+
+
+def test_no_job_accepts_a_finding_that_only_quotes_its_command():
+    jobs = [job for job in load_jobs() if job.is_slow and not job.is_blind]
+    assert jobs
+    assert [job.name for job in jobs
+            if Verdict(job, "no-perf", None, 1, f"`{job.command}` took 1 s.").is_right] == []
+
+
+@pytest.mark.parametrize("job, mode, said, is_right", [
+    (SLOW, "no-perf", "`sleep` waited on a timer.", True),
+    (SLOW, "perf", "`sleep` waited on a timer.", False),
+    (SLOW, "perf", "`sleep` waited on a timer in main.", True),
+    (SLOW, "no-perf", "`sleep` used one core.", False),
+    (SLOW, "no-perf", None, False),
+    (HEALTHY, "perf", None, True),
+    (HEALTHY, "perf", "`true` used one core.", False),
+])
+def test_what_scores(job, mode, said, is_right):
+    assert Verdict(job, mode, None, 1, said).is_right == is_right
+
+
+@pytest.mark.parametrize("text, private", [
+    ("/home/ann/src", "/home/"), ("-I/work/lib", "/work/"), ("HOME=/root", "/root"),
+    ("ann@atlas:22", "atlas"), ("/var/tmp/project", None), ("./work", None), ("atlas_init", None),
+])
+def test_private_text_is_found(tmp_path, monkeypatch, text, private):
+    monkeypatch.setattr(socket, "gethostname", lambda: "atlas.example")
+    assert private_text_in(write_recording(tmp_path / "a.data", text)) == private
+
+
+def test_only_small_right_and_public_recordings_are_stored(tmp_path):
+    def verdict(name, directory="/srv", said=None):
+        return Verdict(HEALTHY, "perf", write_recording(tmp_path / name, directory), 1, said)
+
+    large = verdict("large")
+    large.recording.write_bytes(bytes(13 << 10))
+    store([verdict("good"), verdict("private", "/home/ann"), verdict("miss", said="Slow."), large],
+          tmp_path / "stored.tar.xz")
+    with tarfile.open(tmp_path / "stored.tar.xz") as tar:
+        assert [(member.name, member.uname) for member in tar] == [("good", "")]

@@ -1,0 +1,68 @@
+"""The jobs in tests/truth/jobs, and what must be said of each. See docs/internals/truth.md."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Optional
+
+import tomllib
+
+FOLDER = Path(__file__).parent / "jobs"
+MODES = ("perf", "no-perf")
+
+
+@dataclass(frozen=True)
+class Job:
+    file: str
+    name: str
+    command: str
+    cause: str = ""
+    report: str = ""
+    mended: str = ""
+    expect: Sequence[str] = ()
+    expect_with_perf: Sequence[str] = ()
+    files: dict[str, str] = field(default_factory=dict)
+    needs: Sequence[str] = ()
+    only_if: str = ""
+    setup: str = ""
+    reset: str = ""
+    beside: str = ""
+    ready: str = ""
+    reader: str = ""
+    person: str = ""
+    cpu_quota: Optional[float] = None
+    affinity: Optional[int] = None
+
+    def __post_init__(self) -> None:
+        if not self.is_slow == bool(self.mended) == bool(self.expect):
+            raise ValueError(f"{self.name} must have all of cause, mended and expect, or none")
+        for pattern in self.patterns("perf"):
+            re.compile(pattern)
+
+    @property
+    def is_slow(self) -> bool:
+        return bool(self.cause)
+
+    @property
+    def is_blind(self) -> bool:
+        return self.file.startswith("blind")
+
+    def patterns(self, mode: str) -> list[str]:
+        return [*self.expect, *(self.expect_with_perf if mode == "perf" else ())]
+
+    def is_named_by(self, pattern: str) -> bool:
+        return any(fnmatch(name, pattern) for name in (self.name, self.file, f"{self.file}.toml"))
+
+    def recording_name(self, mode: str) -> str:
+        return f"{self.name}.{mode}.data"
+
+
+def load_jobs() -> list[Job]:
+    jobs = [Job(path.stem, **table) for path in sorted(FOLDER.glob("*.toml"))
+            for table in tomllib.loads(path.read_text())["job"]]
+    if repeated := [name for name, count in Counter(job.name for job in jobs).items() if count > 1]:
+        raise ValueError(f"several jobs are named {', '.join(repeated)}")
+    return jobs
