@@ -55,5 +55,6 @@ bool proc_stat_take_cpu(struct bytes *text, struct proc_cpu *cpu)
 	}
 	cpu->busy_ns = proc_ticks_to_ns(busy);
 	cpu->idle_ns = proc_ticks_to_ns(idle);
+	cpu->stolen_ns = proc_ticks_to_ns(take_number(&line));
 	return true;
 }

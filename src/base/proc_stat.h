@@ -15,6 +15,7 @@ enum {
 	PROC_STAT_STIME,
 	PROC_STAT_CUTIME,
 	PROC_STAT_CSTIME,
+	PROC_STAT_PRIORITY,
 	PROC_STAT_THREADS = 20,
 	PROC_STAT_STARTTIME = 22,
 	PROC_STAT_STARTSTACK = 28,
@@ -39,6 +40,7 @@ struct proc_cpu {
 	int64_t number; /* UNKNOWN on the first line, which is the sum of all */
 	int64_t busy_ns;
 	int64_t idle_ns;
+	int64_t stolen_ns; /* by a hypervisor; it is in neither of those */
 };
 
 /* Takes the next line of /proc/stat. False once there are no more about CPUs. */

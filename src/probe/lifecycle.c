@@ -15,6 +15,8 @@
  */
 #define SHORT_PROCESS_NS 5000000
 #define SMALL_PROCESS_KIB 3072
+/* A report of its resources costs a process this busy a thousandth of its time. */
+#define BUSY_PROCESS_NS 20000000
 
 static char **start_argv;
 /* ru_maxrss survives exec, so up to its value here it may be the peak of the program before us. */
@@ -23,6 +25,20 @@ static struct rusage at_start;
 char *const *own_argv(void)
 {
 	return start_argv;
+}
+
+static void report_resources(const struct rusage *own, const struct wire_message *exit)
+{
+	struct wire_message message;
+
+	message_init(&message, WIRE_RESOURCES);
+	message.time_ns = exit->time_ns;
+	message.resources.system_ns =
+		own->ru_stime.tv_sec * 1000000000 + own->ru_stime.tv_usec * 1000;
+	message.resources.voluntary_switches = own->ru_nvcsw;
+	message.resources.involuntary_switches = own->ru_nivcsw;
+	measure_io(exit->exit.children.minor_faults != 0, message.resources.io);
+	message_send(&message, NULL, NULL);
 }
 
 static void report_exit(int64_t status)
@@ -50,6 +66,8 @@ static void report_exit(int64_t status)
 	message.exit.status = status;
 	message.exit.children = measure_rusage(RUSAGE_CHILDREN, NULL);
 	message.exit.pipes = measure_pipes();
+	if (message.cpu_ns >= BUSY_PROCESS_NS && own.ru_minflt)
+		report_resources(&own, &message);
 	message_send(&message, NULL, NULL);
 }
 

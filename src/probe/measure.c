@@ -137,6 +137,19 @@ int64_t measure_peak_rss(void)
 	return -1;
 }
 
+/* The process's own file takes in the children that it has reaped. */
+void measure_io(bool has_reaped, int64_t values[WIRE_IO_VALUES])
+{
+	char text[256];
+	const char *at = text;
+	const char *end =
+		text + read_part(AT_FDCWD, has_reaped ? "/proc/thread-self/io" : "/proc/self/io", 0,
+				 text, sizeof(text));
+
+	for (int i = 0; i < WIRE_IO_VALUES && (at = string_find(at, (size_t)(end - at), ":")); i++)
+		values[i] = string_take_number(&at);
+}
+
 int64_t measure_pipe_inode(int fd)
 {
 	struct stat status = { 0 };

@@ -137,6 +137,7 @@ struct wire_usage usage_from_rusage(const struct rusage *rusage);
 int64_t measure_runqueue(int64_t process_cpu_ns);
 int64_t measure_peak_rss(void);
 int64_t measure_pipe_inode(int fd);
+void measure_io(bool has_reaped, int64_t values[WIRE_IO_VALUES]);
 struct wire_pipes measure_pipes(void);
 int64_t measure_pid_of(int pidfd);
 /* False for a pointer at which the kernel would answer EFAULT, where we would crash. */

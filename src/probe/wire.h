@@ -50,6 +50,7 @@ enum wire_kind {
 	WIRE_CALLS, /* text: the object's name with no NUL, or for a socket its struct sockaddr */
 	WIRE_THREAD_START,
 	WIRE_THREAD_END,
+	WIRE_RESOURCES, /* just before the exit of a process that did much work */
 };
 
 /* Whether the probe will be inside a program, and if not, why. */
@@ -115,6 +116,9 @@ struct wire_calls {
 	int64_t wake_age_ns;
 };
 
+/* The first lines of /proc/PID/io: rchar, wchar, syscr, syscw, read_bytes and write_bytes. */
+#define WIRE_IO_VALUES 6
+
 #define WIRE_VALUES 11
 _Static_assert(sizeof(struct wire_calls) <= sizeof(int64_t[WIRE_VALUES - 1]),
 	       "the last value is left for the thread's CPU time");
@@ -176,6 +180,12 @@ struct wire_message {
 			int64_t is_first_fork; /* else the job chose this point */
 			int64_t is_for_parent;
 		} booted;
+		struct {
+			int64_t system_ns;
+			int64_t voluntary_switches;
+			int64_t involuntary_switches;
+			int64_t io[WIRE_IO_VALUES];
+		} resources;
 		struct {
 			int64_t target;
 			int64_t signal;

@@ -16,17 +16,12 @@ static const struct target {
 	const char *flag;
 	fuzz_target *run;
 } targets[] = {
-	{ "--recording", fuzz_recording },
-	{ "--probe", fuzz_probe },
-	{ "--spans", fuzz_spans },
-	{ "--perf-data", fuzz_perf_data },
-	{ "--perf-stat", fuzz_perf_stat },
-	{ "--trace", fuzz_trace },
-	{ "--acrn", fuzz_acrn },
-	{ "--kallsyms", fuzz_kallsyms },
-	{ "--events", fuzz_events },
-	{ "--jit-map", fuzz_jit_map },
-	{ "--elf", fuzz_elf },
+	{ "--recording", fuzz_recording }, { "--probe", fuzz_probe },
+	{ "--spans", fuzz_spans },	   { "--perf-data", fuzz_perf_data },
+	{ "--perf-stat", fuzz_perf_stat }, { "--trace", fuzz_trace },
+	{ "--acrn", fuzz_acrn },	   { "--kallsyms", fuzz_kallsyms },
+	{ "--machine", fuzz_machine },	   { "--events", fuzz_events },
+	{ "--jit-map", fuzz_jit_map },	   { "--elf", fuzz_elf },
 	{ "--python", fuzz_python },
 };
 

@@ -194,6 +194,13 @@ def kallsyms(folder: Folder) -> Iterator[bytes]:
     yield from (KALLSYMS, KALLSYMS.replace(b"\n", b"\r\n"), gzip.compress(KALLSYMS))
 
 
+def machine(folder: Folder) -> Iterator[bytes]:
+    yield from (b"4:memory:/a/b\n1:cpu,cpuacct:/\n0::/user.slice/a.scope\n",
+                b"some avg10=0.00 avg60=0.00 total=12\nfull total=3\n",
+                b"high 0\nmax 12\nVmRSS:\t  1234 kB\n",
+                b"cpu  1 2 3 4 5 6 7 8 0 0\ncpu0 1 2 3 4 5 6 7 8 0 0\n")
+
+
 def jit_map(folder: Folder) -> Iterator[bytes]:
     yield (b"7f00 40 JS:*run a.js:1\n0x7f20 0x8000 py::f:a.py \r\n7f00 10 newer\n7f80 0 none\n"
            b"80 1 cut")
@@ -222,6 +229,7 @@ def events(folder: Folder) -> Iterator[bytes]:
 TARGETS: dict[str, Callable[[Folder], Iterator[bytes]]] = {
     "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
+    "machine": machine,
     "events": events, "jit-map": jit_map, "elf": elf, "python": python,
 }
 

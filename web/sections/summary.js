@@ -120,11 +120,13 @@ function stepsCard(model) {
     el("th", {}, el("span", { class: `key ${name}` }, STATE_WORDS[name])));
   const heading = el("tr", {}, el("th", { class: "text" }, "on the critical path"), el("th", {}, "wall"),
     el("td"), el("td"), ...keys);
-  const { wall_ns: wall, inferred_ns: inferred, crowded_out_ns: crowded } = model.job;
+  const { wall_ns: wall, inferred_ns: inferred, crowded_out_ns: crowded, other_cpu_ns: other } = model.job;
+  const crowding = other === null
+    ? "much of it for cores that the job was not using: the machine was probably busy with other work"
+    : `while other work on the machine kept ${(other / wall).toFixed(2)} cores busy`;
   return card("path", `Where the ${formatDuration(wall)} went`, [more],
     el("table", { class: "steps" }, el("thead", {}, heading), body),
-    crowded > 0 && el("footer", {}, `${formatShare(crowded, wall)} of this was queueing, much of it for cores ` +
-      "that the job was not using: the machine was probably busy with other work."),
+    crowded > 0 && el("footer", {}, `${formatShare(crowded, wall)} of this was queueing, ${crowding}.`),
     inferred > wall / 100 && el("footer", {}, `${formatShare(inferred, wall)} of this path is inferred.`));
 }
 

@@ -20,6 +20,10 @@
 	each(slow_loop, is_playbook) \
 	each(busy_controller, is_playbook) \
 	/* machine/: limits that held the job back */ \
+	each(short_of_memory, is_job) \
+	each(cpu_quota, is_job) \
+	each(affinity, is_job) \
+	each(oversubscribed, is_job) \
 	/* waits/ */ \
 	each(ignored_signal, is_job) \
 	each(held_pipe, is_job) \
@@ -41,12 +45,19 @@
 	each(terminal, is_job) \
 	each(stopped, is_job) \
 	/* kernel/: time in system calls */ \
+	each(repeated_reads, is_job) \
+	each(file_lookups, is_job) \
+	each(tiny_io, is_job) \
+	each(page_faults, is_job) \
 	/* starts/ */ \
 	each(costly_forks, is_job) \
 	each(repeated_work, is_job) \
 	each(shared_input, is_job) \
 	each(many_starts, is_job) \
 	/* cpu/: work that is known to be waste */ \
+	/* These take what no known waste explains, since its remedy saves its queueing too. */ \
+	each(system_time, is_job) \
+	each(other_load, is_job) \
 	/* parallelism/ */ \
 	each(slow_worker, is_job) \
 	each(sub_make, is_job) \
@@ -54,7 +65,6 @@
 	each(serial, switch_is_at_hand) \
 	/* The general ones, for what is left. */ \
 	each(blocked, is_job) \
-	each(oversubscribed, is_job) \
 	each(serial, is_job) \
 	each(out_of_sight, is_job) \
 	each(vm_wait, is_of_vms)

@@ -96,12 +96,14 @@ static int64_t use_timeline(struct job_report *job, const gap_list *gaps, int64_
 	return wall_ns;
 }
 
-/* Queueing behind other work on the machine. It is no finding, as the job is not at fault. */
+/* Queueing behind other work on the machine. Where that was not measured, it is a guess. */
 static int64_t crowded_out_ns(const struct job_report *job, const struct job_facts *facts)
 {
 	int64_t queued_ns = job->ranking.whole_path.split.ns[STATE_RUNNABLE];
 	int64_t denied_ns = utilisation_denied_ns(&job->utilisation, facts->cores);
 
+	denied_ns = min64(denied_ns - known_or(job->machine.throttled_ns, 0),
+			  known_or(job->machine.other_cpu_ns, INT64_MAX));
 	return cost_is_notable(min64(denied_ns, queued_ns), facts->wall_ns, 0.3) ? queued_ns : 0;
 }
 

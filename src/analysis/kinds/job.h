@@ -29,10 +29,7 @@ struct job_report {
 	struct ranking ranking;
 	struct waits waits;
 	stage_list stages;
-	/*
-	 * How long the path queued, if that is long, the job was not using the cores, and the
-	 * recording has no reading of the machine that could say why; or 0.
-	 */
+	/* How long the path queued, if that is long and other work had the cores; or 0. */
 	int64_t crowded_out_ns;
 
 	struct profile profile;

@@ -4,72 +4,26 @@
 #include <sched.h>
 
 #include "base/io/file.h"
+#include "capture/machine/cgroup.h"
 
-#define NO_QUOTA INT64_MAX
-
-static int64_t quota_of_v1(const char *directory)
+int64_t machine_allowed_cpus(pid_t pid)
 {
-	AUTO_FREE char *quota_path = xasprintf("%s/cpu.cfs_quota_us", directory);
-	AUTO_FREE char *period_path = xasprintf("%s/cpu.cfs_period_us", directory);
-	int64_t quota = file_read_number(quota_path, 0);
-	int64_t period = quota > 0 ? file_read_number(period_path, 0) : 0;
+	cpu_set_t allowed;
 
-	return period > 0 ? (quota + period - 1) / period : NO_QUOTA;
-}
-
-static int64_t quota_of_v2(const char *directory)
-{
-	AUTO_FREE char *path = xasprintf("%s/cpu.max", directory);
-	AUTO(buffer_deinit) struct buffer text = { 0 };
-	char *rest;
-
-	file_read_at(AT_FDCWD, path, &text);
-	int64_t quota = strtoll(text.data, &rest, 10); /* or "max" */
-	int64_t period = strtoll(rest, NULL, 10);
-
-	return quota > 0 && period > 0 ? (quota + period - 1) / period : NO_QUOTA;
-}
-
-/* In a container the mount may start part of the way down, so every ancestor is tried. */
-static int64_t tightest_quota(const char *mount, char *cgroup, int64_t (*quota_of)(const char *))
-{
-	int64_t cores = NO_QUOTA;
-
-	for (char *end = strchr(cgroup, '\0'); end; end = strrchr(cgroup, '/')) {
-		*end = '\0';
-		AUTO_FREE char *directory = xasprintf("%s%s", mount, cgroup);
-
-		cores = min64(cores, quota_of(directory));
-	}
-	return cores;
-}
-
-static int64_t cgroup_cores(void)
-{
-	AUTO(buffer_deinit) struct buffer text = { 0 };
-	int64_t cores = NO_QUOTA;
-
-	file_read_at(AT_FDCWD, "/proc/self/cgroup", &text);
-	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-		strsep(&line, ":");
-		const char *controllers = strsep(&line, ":");
-
-		if (line && !*controllers)
-			cores = min64(cores, tightest_quota("/sys/fs/cgroup", line, quota_of_v2));
-		else if (line &&
-			 (!strcmp(controllers, "cpu") || !strcmp(controllers, "cpu,cpuacct")))
-			cores = min64(cores,
-				      tightest_quota("/sys/fs/cgroup/cpu", line, quota_of_v1));
-	}
-	return cores;
+	return sched_getaffinity(pid, sizeof(allowed), &allowed) ? UNKNOWN : CPU_COUNT(&allowed);
 }
 
 int64_t machine_cores(void)
 {
-	cpu_set_t allowed;
-	int64_t cores = sched_getaffinity(0, sizeof(allowed), &allowed)
-				? sysconf(_SC_NPROCESSORS_ONLN)
-				: CPU_COUNT(&allowed);
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	int64_t cores = known_or(machine_allowed_cpus(0), sysconf(_SC_NPROCESSORS_ONLN));
+	struct quota_figures quota;
 
-	return min64(cores, cgroup_cores());
+	file_read_at(AT_FDCWD, "/proc/self/cgroup", &text);
+	AUTO(cgroup_chain_deinit) cgroup_chain cgroups = cgroup_chain_parse(buffer_bytes(&text));
+
+	vector_for_each(cgroup, &cgroups)
+		if (cgroup->controller == CONTROLLER_CPU && cgroup_read_quota(cgroup, &quota))
+			cores = min64(cores, (quota.quota_ns - 1) / quota.period_ns + 1);
+	return cores;
 }

@@ -23,6 +23,8 @@ static bool find_kind(const struct event *event, int index, struct bytes item, e
 	case EVENT_CWD:
 	case EVENT_OBJECT:
 	case EVENT_PEER:
+	case EVENT_CPU_QUOTA:
+	case EVENT_MEMORY_LIMIT:
 		return true;
 	case EVENT_MODULE:
 		if (!text_contains(text_basename(item), ".so"))

@@ -139,7 +139,13 @@ static void write_job(FILE *out, const struct report *report)
 		       { "unattributed_cpu_ns", cell_number(totals.unattributed_cpu_ns) },
 		       { "uncertain_cpu_ns", cell_number(totals.uncertain_cpu_ns) },
 		       { "recorder_cpu_ns", cell_number(job->recorder_cpu_ns) },
-		       { "recorder_peak_rss_bytes", cell_number(job->recorder_peak_rss_bytes) }));
+		       { "recorder_peak_rss_bytes", cell_number(job->recorder_peak_rss_bytes) },
+		       { "peak_rss_bytes",
+			 cell_number(report->of_job ? report->of_job->resources.peak_rss_bytes
+						    : UNKNOWN) },
+		       { "throttled_ns",
+			 cell_number(report->of_job ? report->of_job->machine.throttled_ns
+						    : UNKNOWN) }));
 }
 
 static void write_forks(FILE *out, const struct forks *forks)

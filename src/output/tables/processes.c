@@ -1,6 +1,14 @@
 /* The tables of processes, and of what they used. */
 #include "output/tables/tables.h"
 
+static int64_t system_ns_of(const struct report *report, const struct process *process)
+{
+	process_id id = (process_id)(process - report->tree->processes.items);
+
+	return report->of_job ? resources_of(&report->of_job->resources, id).figures.system_ns
+			      : UNKNOWN;
+}
+
 static void write_processes(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(process, &report->tree->processes)
@@ -17,16 +25,18 @@ static void write_processes(const struct report *report, struct row_sink *sink)
 			cell_number(process->peak_rss_bytes), cell_id(process->span),
 			cell_command(report, process->command), cell_text(report, process->cwd),
 			cell_number(programs_cpu_before_exec(process)),
-			cell_number(process->uncertain_cpu_ns));
+			cell_number(process->uncertain_cpu_ns),
+			cell_number(system_ns_of(report, process)));
 }
 
-const struct table processes_table = { "processes", PROCESS_KINDS,
-				       COLUMNS("id", "parent", "pid", "argv", "label", "start_ns",
-					       "end_ns", "exit_code", "signal", "cpu_ns",
-					       "runqueue_ns", "blocked_ns", "minor_faults",
-					       "major_faults", "peak_rss_bytes", "span", "command",
-					       "cwd", "cpu_before_exec_ns", "uncertain_cpu_ns"),
-				       write_processes };
+const struct table processes_table = {
+	"processes", PROCESS_KINDS,
+	COLUMNS("id", "parent", "pid", "argv", "label", "start_ns", "end_ns", "exit_code", "signal",
+		"cpu_ns", "runqueue_ns", "blocked_ns", "minor_faults", "major_faults",
+		"peak_rss_bytes", "span", "command", "cwd", "cpu_before_exec_ns",
+		"uncertain_cpu_ns", "system_ns"),
+	write_processes
+};
 
 static void write_commands(const struct report *report, struct row_sink *sink)
 {

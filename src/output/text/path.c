@@ -83,15 +83,23 @@ static struct text_cell task_cell(const struct report *report, const struct task
 static void write_crowding(struct printer *printer, const struct report *report)
 {
 	int64_t queued_ns = report->of_job->crowded_out_ns;
+	int64_t other_ns = report->of_job->machine.other_cpu_ns;
 
 	if (!queued_ns)
 		return;
 	printer_move_to(printer, INDENT);
-	print_paragraph(
-		printer, STYLE_YELLOW,
-		"%s of this was queueing, much of it for cores that the job was not using: the "
-		"machine was probably busy with other work.",
-		format_share(queued_ns, report->job.wall_ns).text);
+	if (is_known(other_ns))
+		print_paragraph(printer, STYLE_YELLOW,
+				"%s of this was queueing, while other work on the machine kept %s "
+				"cores busy.",
+				format_share(queued_ns, report->job.wall_ns).text,
+				format_cpus(other_ns, report->job.wall_ns).text);
+	else
+		print_paragraph(printer, STYLE_YELLOW,
+				"%s of this was queueing, much of it for cores that the job was "
+				"not using: the "
+				"machine was probably busy with other work.",
+				format_share(queued_ns, report->job.wall_ns).text);
 }
 
 void section_path(struct printer *printer, const struct report *report, size_t top)

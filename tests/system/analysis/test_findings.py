@@ -60,27 +60,6 @@ def test_a_sleep_beside_the_path_is_no_finding(anywhere, seen):
 
 
 @each_way
-@pytest.mark.parametrize("idle, cost", [(200, 400), (201, None)])
-def test_oversubscribed_takes_1_6_runnable_threads_a_core(anywhere, seen, idle, cost):
-    job = Job(SH, seen)
-    job.root.wait(*[job.root.fork("crunch").share(16, running=25, queued=25).exit()
-                    for _ in range(4)])
-    job.root.block(idle, "child")
-    report = job.report(anywhere)
-    assert costs(report) == ({"oversubscribed": cost} if cost else {})
-    assert not cost or "3.2 threads were runnable on 2 cores" in message(report, "oversubscribed")
-
-
-@each_way
-@pytest.mark.parametrize("queued, cost", [(15, 300), (14.9, None)])
-def test_and_a_path_that_queued_for_30_percent(anywhere, seen, queued, cost):
-    job = Job(SH, seen)
-    others = [job.root.fork("crunch").share(19, running=20, queued=30).exit() for _ in range(3)]
-    job.root.wait(job.root.fork("longest").share(20, 50 - queued, queued).exit(), *others)
-    assert costs(job.report(anywhere)) == ({"oversubscribed": cost} if cost else {})
-
-
-@each_way
 @pytest.mark.parametrize("is_seen_without_argv", [True, False])
 @pytest.mark.parametrize("unseen, cost", [(200, 200), (199, None)])
 def test_out_of_sight(anywhere, seen, is_seen_without_argv, unseen, cost):

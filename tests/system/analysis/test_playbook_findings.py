@@ -97,8 +97,8 @@ def test_more_forks_are_no_remedy_if_the_cores_are_busy(anywhere, seen, busy, co
 @each_way
 @pytest.mark.parametrize("hosts, each, startup, expected", [
     ("a b c d", 1, 0, {"too_many_forks": 400}), ("a b c d", 1, 534, {}),
-    ("a b", 2, 0, {"oversubscribed": 400})])
-def test_too_many_forks_replaces_oversubscribed(anywhere, seen, hosts, each, startup, expected):
+    ("a b", 2, 0, {})])
+def test_too_many_forks_takes_more_forks_than_cores(anywhere, seen, hosts, each, startup, expected):
     def crunch(worker):
         worker.wait(*[worker.fork("crunch").share(16, running=25, queued=25).exit()
                       for _ in range(each)])

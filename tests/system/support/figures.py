@@ -23,9 +23,10 @@ def check_cpu(report):
     assert (job["reaped_cpu_ns"] or 0) <= job["cpu_ns"]
     assert total(report["utilisation"], "cpu_ns") <= job["cpu_ns"]
     assert not job["uncertain_cpu_ns"] or "unattributed_cpu" in report.kinds("gaps")
+    assert (job["throttled_ns"] or 0) <= job["wall_ns"]
     for process in processes:
         assert 0 <= process["start_ns"] <= (process["end_ns"] or job["wall_ns"]) <= job["wall_ns"]
-        for part in "cpu_before_exec_ns", "uncertain_cpu_ns":
+        for part in "cpu_before_exec_ns", "uncertain_cpu_ns", "system_ns":
             assert (process[part] or 0) <= (process["cpu_ns"] or 0)
         if process["blocked_ns"] is not None:
             assert process["blocked_ns"] <= length(process)

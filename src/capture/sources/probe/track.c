@@ -93,6 +93,21 @@ static void track_failed_exec(struct tracker *tracker, struct tracked *process, 
 	process->is_setuid = false;
 }
 
+static void track_resources(struct tracker *tracker, const struct tracked *process,
+			    const struct wire_message *message)
+{
+	const int64_t *io = message->resources.io;
+	struct event event = tracker_event(tracker, EVENT_RESOURCES, process);
+
+	event.resources.system_ns = message->resources.system_ns;
+	event.resources.voluntary_switches = message->resources.voluntary_switches;
+	event.resources.involuntary_switches = message->resources.involuntary_switches;
+	tracker_emit(tracker, &event);
+	event = tracker_event(tracker, EVENT_IO, process);
+	event.io = (struct io_figures){ io[2], io[3], io[0], io[1], io[4], io[5] };
+	tracker_emit(tracker, &event);
+}
+
 static void track_exit(struct tracker *tracker, struct tracked *process,
 		       const struct wire_message *message)
 {
@@ -268,6 +283,9 @@ static void track_message(struct sources *sources, const struct wire_message *me
 		break;
 	case WIRE_EXIT:
 		track_exit(tracker, process, message);
+		break;
+	case WIRE_RESOURCES:
+		track_resources(tracker, process, message);
 		break;
 	case WIRE_FORK:
 		track_fork(sources, process, message, text);

@@ -57,6 +57,8 @@ bool procfs_read_thread_stat(pid_t pid, pid_t tid, struct procfs_stat *stat)
 		.own = { parsed.cpu_ns, field[PROC_STAT_MINFLT], field[PROC_STAT_MAJFLT] },
 		.children = { parsed.children_cpu_ns, field[PROC_STAT_CMINFLT],
 			      field[PROC_STAT_CMAJFLT] },
+		.system_ns = proc_ticks_to_ns(field[PROC_STAT_STIME]),
+		.priority = field[PROC_STAT_PRIORITY],
 		.last_cpu = field[PROC_STAT_PROCESSOR],
 		.has_run_guest = field[PROC_STAT_GUEST_TIME] > 0,
 	};

@@ -24,6 +24,8 @@ struct procfs_stat {
 	uint64_t image;	       /* changes with each exec; 0 if we may not know it */
 	struct usage own;      /* CPU is in whole clock ticks */
 	struct usage children; /* likewise */
+	int64_t system_ns;     /* likewise; a part of its own */
+	int64_t priority;      /* UNKNOWN for a real-time one */
 	int64_t last_cpu;
 	bool has_run_guest; /* under KVM */
 };

@@ -9,6 +9,7 @@
 #include "capture/privacy/masking.h"
 #include "capture/sampling/sampling.h"
 #include "capture/sources/peers/source.h"
+#include "capture/sources/proc/resources.h"
 #include "capture/sources/proc/threads.h"
 
 struct watched {
@@ -16,6 +17,7 @@ struct watched {
 	int reading_count;
 	bool needs_argv;
 	struct watched_threads threads;
+	struct watched_resources resources;
 };
 
 struct proc_source {
@@ -24,8 +26,16 @@ struct proc_source {
 	struct map is_watched;
 	pid_list children;
 	struct buffer text;
+	struct limits limits;
 	int64_t denied_count; /* of processes whose waits we may not see */
 };
+
+void proc_source_push_event(struct sources *sources, pid_t pid, int64_t time_ns, struct event event)
+{
+	struct event_reading reading = { pid, event };
+
+	sources_push(sources, LIVE_PROC, READING_EVENT, time_ns, BYTES_AT(&reading), event.text);
+}
 
 /* False if the process is gone, or its pid has passed to another. */
 static bool refresh(struct proc_source *proc, struct watched *watched, int64_t cpu_ns)
@@ -40,7 +50,6 @@ static bool refresh(struct proc_source *proc, struct watched *watched, int64_t c
 	/* A start time is cut down to a whole tick, so the process may be up to a tick younger. */
 	reading->age_ns =
 		max64(0, clock_ns(CLOCK_BOOTTIME) - proc_ticks_to_ns(stat->start_ticks + 1));
-	reading->peak_rss_bytes = procfs_peak_rss(reading->pid);
 	reading->is_new_image =
 		watched->reading_count && !stat->is_exiting &&
 		(stat->has_execed != before.has_execed ||
@@ -56,6 +65,7 @@ static bool refresh(struct proc_source *proc, struct watched *watched, int64_t c
 	watched_threads_scan(&watched->threads, proc->sources, reading, &proc->children);
 	proc->denied_count += watched->threads.is_denied && !was_denied;
 	reading->runqueue_ns = watched->threads.runqueue_ns;
+	watched_resources_scan(&watched->resources, proc->sources, &proc->limits, reading);
 	return true;
 }
 
@@ -138,6 +148,20 @@ void proc_source_scan(struct sources *sources)
 		watch_new_children(proc);
 	}
 	proc->watched.count = kept;
+	limits_scan(&proc->limits, sources);
+}
+
+static void begin(struct sources *sources, struct event_queue *gaps)
+{
+	proc_track_begin(sources, gaps);
+	/* A job that was running before us has not inherited our mask and cgroups. */
+	if (!sources->joins_late)
+		limits_begin(&sources->proc->limits);
+}
+
+static void tick(struct sources *sources, bool is_last)
+{
+	limits_scan_machine(&sources->proc->limits, sources, is_last);
 }
 
 static void count_losses(const struct sources *sources, int64_t *totals, bool is_last)
@@ -155,6 +179,7 @@ static void destroy(struct sources *sources)
 	map_deinit(&proc->is_watched);
 	vector_deinit(&proc->children);
 	buffer_deinit(&proc->text);
+	limits_deinit(&proc->limits);
 	free(proc);
 }
 
@@ -175,7 +200,8 @@ static struct error *check_and_become_subreaper(void)
 
 void proc_source_start(struct sources *sources)
 {
-	static const struct live_source live = { .begin = proc_track_begin,
+	static const struct live_source live = { .begin = begin,
+						 .tick = tick,
 						 .track = proc_track_reading,
 						 .count_losses = count_losses,
 						 .destroy = destroy };

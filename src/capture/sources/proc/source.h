@@ -9,6 +9,7 @@ enum reading_kind {
 	READING_PROCESS, /* followed by its argv, once for each program */
 	READING_THREAD,	 /* of one that is new or has run; followed by its object's name */
 	READING_THREAD_END,
+	READING_EVENT, /* followed by its text */
 };
 
 struct process_reading {
@@ -35,9 +36,17 @@ struct thread_reading {
 	char name[16];	   /* empty unless it is news */
 };
 
+/* Figures that need no more than a time and a track. */
+struct event_reading {
+	pid_t pid; /* 0 for the job */
+	struct event event;
+};
+
 void proc_source_start(struct sources *sources);
 /* Queues a reading of each process. It does nothing if the source is off. */
 void proc_source_scan(struct sources *sources);
+void proc_source_push_event(struct sources *sources, pid_t pid, int64_t time_ns,
+			    struct event event);
 
 /* track.c */
 void proc_track_begin(struct sources *sources, struct event_queue *gaps);

@@ -123,6 +123,21 @@ static void track_thread_end(struct tracker *tracker, const struct thread_readin
 		tracker_retire(tracker, thread);
 }
 
+static void track_event(struct tracker *tracker, const struct event_reading *reading,
+			struct bytes text)
+{
+	const struct tracked *process =
+		reading->pid ? tracker_find_process(tracker, reading->pid) : NULL;
+	struct event event = tracker_event(tracker, reading->event.kind, process);
+
+	if (reading->pid && (!process || process->has_exited))
+		return;
+	memcpy(event.values, reading->event.values, sizeof(event.values));
+	if (tracker->argv_policy != ARGV_NONE)
+		event.text = text;
+	tracker_emit_masked(tracker, &event);
+}
+
 void proc_track_reading(struct sources *sources, int kind, struct bytes record)
 {
 	const void *reading = record.data;
@@ -130,6 +145,9 @@ void proc_track_reading(struct sources *sources, int kind, struct bytes record)
 	if (kind == READING_THREAD)
 		track_thread_reading(sources->tracker, reading,
 				     text_after(record, sizeof(struct thread_reading)));
+	else if (kind == READING_EVENT)
+		track_event(sources->tracker, reading,
+			    text_after(record, sizeof(struct event_reading)));
 	else if (kind == READING_THREAD_END)
 		track_thread_end(sources->tracker, reading);
 	else
