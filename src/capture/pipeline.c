@@ -16,6 +16,8 @@
 
 /* Scans take at most this share of one core, and thin out as a job grows long. */
 #define SCAN_COST_DIVISOR 200
+/* They may run ahead of that by this much CPU time, so that a short job's waits are all seen. */
+#define SCAN_CREDIT (20 * MILLISECOND)
 #define SCANS_PER_JOB 400
 #define LONGEST_SCAN_INTERVAL (2 * SECOND)
 /* When scans are all that can find a process. */
@@ -74,8 +76,13 @@ static void scan(struct pipeline *pipeline, int64_t now_ns)
 	proc_source_scan(&pipeline->sources);
 	int64_t cost_ns = cpu_without_peers_ns(&pipeline->sources) - cpu_before_ns;
 	int64_t age_ns = now_ns - pipeline->tracker.origin_ns;
-	int64_t interval_ns = is_alone ? cost_ns * SCAN_COST_DIVISOR / 10
-				       : max64(cost_ns * SCAN_COST_DIVISOR, age_ns / SCANS_PER_JOB);
+	int64_t paid_ns = max64(pipeline->scans_paid_ns, now_ns - SCAN_CREDIT * SCAN_COST_DIVISOR);
+
+	pipeline->scans_paid_ns =
+		min64(paid_ns + cost_ns * SCAN_COST_DIVISOR, now_ns + LONGEST_SCAN_INTERVAL);
+	int64_t interval_ns =
+		is_alone ? cost_ns * SCAN_COST_DIVISOR / 10
+			 : max64(pipeline->scans_paid_ns - now_ns, age_ns / SCANS_PER_JOB);
 
 	pipeline->next_scan_ns =
 		now_ns +

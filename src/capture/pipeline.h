@@ -12,6 +12,7 @@ struct pipeline {
 	bool is_saved; /* every write succeeded */
 	int64_t next_tick_ns;
 	int64_t next_scan_ns;
+	int64_t scans_paid_ns; /* when the scans so far will be within their share */
 	int64_t next_flush_ns;
 };
 

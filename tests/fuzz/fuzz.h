@@ -11,6 +11,7 @@ fuzz_target fuzz_probe, fuzz_spans;
 fuzz_target fuzz_kallsyms, fuzz_jit_map, fuzz_events;
 fuzz_target fuzz_machine;
 fuzz_target fuzz_elf, fuzz_python;
+fuzz_target fuzz_waits;
 
 /* Changes one event of a run of records, in place. Returns the new size, or 0 if it cannot. */
 size_t mutate_records(uint8_t *data, size_t size, size_t room, unsigned int seed);

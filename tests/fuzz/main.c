@@ -23,6 +23,7 @@ static const struct target {
 	{ "--machine", fuzz_machine },	   { "--events", fuzz_events },
 	{ "--jit-map", fuzz_jit_map },	   { "--elf", fuzz_elf },
 	{ "--python", fuzz_python },
+	{ "--waits", fuzz_waits },
 };
 
 static fuzz_target *chosen;

@@ -226,11 +226,29 @@ def events(folder: Folder) -> Iterator[bytes]:
                 b"perf::PERF_COUNT_SW_CPU_CLOCK:u")
 
 
+def waits(folder: Folder) -> Iterator[bytes]:
+    """Each is given to every parser."""
+    yield from (
+        b"7 0x7ffc1000 0x1 0x3e8 0x0 0x0 0x0 0x7ffc0f00 0x401000\n", b"-1 0x7ffc0f00 0x401000\n",
+        b"mnt_id:\t25\ntfd:        5 events:       19 data: 5  pos:0 ino:9 sdev:8\n",
+        b"lock:\t1: FLOCK  ADVISORY  WRITE 42 fe:01:77 0 EOF\n"
+        b"2: -> OFDLCK ADVISORY  READ -1 00:1a:5 0 9\n",
+        b"25 1 254:1 / / rw shared:1 - ext4 /dev/vda rw\n",
+        b" 0: 0100007F:1538 00000000:0000 0A 0:0 00:0 0 1000 0 4711 1\n",
+        b" 1: " + b"0" * 31 + b"1:0050 " + b"0" * 32 + b":9C40 01 0:0 00:0 0 0 0 12\n",
+        b"127.0.0.1:5432", b"[::1]:80", b"python3.11\0python3\0-u\0/srv/server.py\0--key\0x\0",
+        b"MAKEFLAGS= -j2 --jobserver-auth=3,4\0MFLAGS=--jobserver-auth=fifo:/tmp/f\0")
+    unix = struct.pack("<4BI8x2H4s2HI", 1, 1, 10, 0, 7, 8, 0, b"\0abc", 8, 2, 9)
+    inet = struct.pack(">4B2H4s12x4s12x28xI", 2, 1, 0, 0, 80, 40000, b"\x7f\0\0\1", bytes(4), 7)
+    for payload in unix, inet:
+        yield 2 * (struct.pack("<I2H8x", 16 + len(payload), 20, 2) + payload)
+
+
 TARGETS: dict[str, Callable[[Folder], Iterator[bytes]]] = {
     "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
     "machine": machine,
-    "events": events, "jit-map": jit_map, "elf": elf, "python": python,
+    "events": events, "jit-map": jit_map, "elf": elf, "python": python, "waits": waits,
 }
 
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/containers/keyed_vector.h"
 #include "capture/sources/proc/procfs.h"
+#include "capture/sources/proc/syscalls.h"
 
 /* A stack takes up to 0.3 ms with its mappings, so this rate costs up to 0.3% of a core. */
 #define TIME_PER_STACK (100 * MILLISECOND)
@@ -76,18 +77,16 @@ void scanned_waits_note(struct scanned_waits *waits, pid_t pid, pid_t tid, enum 
 	waiter->found_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
-/* The line of /proc/PID/syscall ends in these two, unless it is "running". */
 static bool read_registers(struct scanned_waits *waits, const struct waiter *waiter,
 			   struct wait_registers *registers)
 {
-	*registers = (struct wait_registers){ .count = 2 };
-	if (!procfs_read(waiter->pid, waiter->tid, "syscall", &waits->text))
+	struct syscall_line line;
+
+	if (!procfs_read(waiter->pid, waiter->tid, "syscall", &waits->text) ||
+	    !syscall_line_parse(buffer_bytes(&waits->text), &line))
 		return false;
-	for (const char *at = waits->text.data; (at = strstr(at, " 0x")); at++) {
-		registers->values[1] = registers->values[0];
-		registers->values[0] = strtoull(at, NULL, 16);
-	}
-	return registers->values[0] && registers->values[1];
+	*registers = (struct wait_registers){ .values = { line.pc, line.sp }, .count = 2 };
+	return line.pc && line.sp;
 }
 
 /* It changes whenever the thread comes on to a core. Without schedstat, its place has to do. */

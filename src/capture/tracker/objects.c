@@ -52,7 +52,7 @@ static struct object_ref identity_of(const struct object_use *use)
 {
 	struct object_ref ref = use->ref;
 
-	if (use->name.size || ref.kind == OBJECT_EVENTFD || ref.kind == OBJECT_TIMERFD)
+	if (use->name.size)
 		ref.device = ref.inode = 0;
 	if (ref.kind == OBJECT_PIPE || ref.kind == OBJECT_JOB_SLOTS || object_is_socket(ref.kind))
 		ref.device = 0;

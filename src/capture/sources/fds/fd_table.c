@@ -1,5 +1,6 @@
 #include "capture/sources/fds/fd_table.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -32,13 +33,13 @@ bool fd_is_open_for(pid_t pid, int64_t fd, bool writing)
 	return !lstat(path, &status) && status.st_mode & (writing ? S_IWUSR : S_IRUSR);
 }
 
-bool fd_table_init(struct fd_table *table, pid_t pid)
+void fd_table_init(struct fd_table *table, pid_t pid)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
 	table->directory = opendir(path);
-	return table->directory;
+	table->is_denied = !table->directory && errno != ENOENT;
 }
 
 void fd_table_deinit(struct fd_table *table)
@@ -47,19 +48,23 @@ void fd_table_deinit(struct fd_table *table)
 		closedir(table->directory);
 }
 
+/* We may be let list a table and yet not read its links, as when its process has a capability. */
 bool fd_table_next(struct fd_table *table)
 {
-	for (const struct dirent *entry; table->directory && (entry = readdir(table->directory));) {
-		ssize_t size = entry->d_name[0] == '.'
-				       ? 0
-				       : readlinkat(dirfd(table->directory), entry->d_name,
-						    table->storage, sizeof(table->storage));
+	const struct dirent *entry;
+
+	while (table->directory && !table->is_denied && (entry = readdir(table->directory))) {
+		if (entry->d_name[0] == '.')
+			continue;
+		ssize_t size = readlinkat(dirfd(table->directory), entry->d_name, table->storage,
+					  sizeof(table->storage));
 
 		if (size > 0) {
 			table->fd = (int)text_to_number(bytes_of(entry->d_name));
 			table->link = (struct bytes){ table->storage, (size_t)size };
 			return true;
 		}
+		table->is_denied = errno == EACCES;
 	}
 	return false;
 }

@@ -9,7 +9,7 @@
 
 #include "base/containers/buffer.h"
 
-/* The text of a descriptor's link, in `storage`. It is empty on failure, and errno says why. */
+/* The text of a descriptor's link, in `storage`. It is empty on failure. */
 struct bytes fd_link(pid_t pid, int64_t fd, char storage[PATH_MAX]);
 /* The number in a link such as "pipe:[7]", if it starts with `prefix`; or UNKNOWN. */
 int64_t fd_link_inode(struct bytes link, const char *prefix);
@@ -18,13 +18,14 @@ bool fd_is_open_for(pid_t pid, int64_t fd, bool writing);
 
 struct fd_table {
 	DIR *directory;
+	bool is_denied; /* some or all of it */
 	int fd;
 	struct bytes link;
 	char storage[PATH_MAX];
 };
 
-/* On failure, errno says why. It needs its deinit either way. */
-bool fd_table_init(struct fd_table *table, pid_t pid);
+/* The table of a process that has ended is empty. */
+void fd_table_init(struct fd_table *table, pid_t pid);
 void fd_table_deinit(struct fd_table *table);
 /* Moves `fd` and `link` on to the next descriptor. */
 bool fd_table_next(struct fd_table *table);

@@ -1,6 +1,5 @@
 #include "capture/sources/fds/inet_sockets.h"
 
-#include <arpa/inet.h>
 #include <linux/inet_diag.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -10,18 +9,6 @@
 #include "base/cursor.h"
 #include "capture/sources/fds/sock_diag.h"
 #include "capture/sources/proc/procfs.h"
-
-#define IPV4_SIZE 4
-#define IPV4_AT 12 /* in a mapped address */
-
-/* From 4 or 16 bytes in network order. */
-static struct in6_addr address_of(const void *bytes, size_t size)
-{
-	struct in6_addr address = { .s6_addr = { [10] = 0xff, [11] = 0xff } };
-
-	memcpy(address.s6_addr + sizeof(address) - size, bytes, size);
-	return address;
-}
 
 bool inet_socket_take_reply(struct bytes *replies, struct inet_socket *socket)
 {
@@ -37,8 +24,8 @@ bool inet_socket_take_reply(struct bytes *replies, struct inet_socket *socket)
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
 		ends[i]->port = __builtin_bswap16((uint16_t)cursor_le(&cursor, 2));
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
-		ends[i]->address =
-			address_of(cursor_bytes(&cursor, sizeof(struct in6_addr)).data, size);
+		*ends[i] = endpoint_of(cursor_bytes(&cursor, sizeof(struct in6_addr)).data, size,
+				       ends[i]->port);
 	cursor = cursor_over(text_after(payload, offsetof(struct inet_diag_msg, idiag_inode)));
 	socket->inode = (int64_t)cursor_le(&cursor, 4);
 	return true;
@@ -60,7 +47,7 @@ static bool parse_hex_endpoint(struct bytes text, struct endpoint *endpoint)
 	}
 	if (!text_to_hex(text, &value))
 		return false;
-	*endpoint = (struct endpoint){ address_of(words, digits.size / 2), (uint16_t)value };
+	*endpoint = endpoint_of(words, digits.size / 2, (uint16_t)value);
 	return true;
 }
 
@@ -83,39 +70,6 @@ bool inet_socket_take_line(struct bytes *text, struct inet_socket *socket)
 			return true;
 	}
 	return false;
-}
-
-bool endpoint_parse(struct bytes name, struct endpoint *endpoint)
-{
-	const char *colon = name.size ? memrchr(name.data, ':', name.size) : NULL;
-	char host[INET6_ADDRSTRLEN], bytes[sizeof(struct in6_addr)];
-
-	if (!colon)
-		return false;
-	struct bytes before = { name.data, (size_t)(colon - name.data) };
-	int64_t port = text_to_number(text_after(name, before.size + 1));
-	bool is_v6 = text_starts_with(before, "[");
-
-	before = text_trim(before, "[]");
-	snprintf(host, sizeof(host), "%.*s", BYTES(before));
-	if (port <= 0 || port > UINT16_MAX ||
-	    inet_pton(is_v6 ? AF_INET6 : AF_INET, host, bytes) != 1)
-		return false;
-	*endpoint = (struct endpoint){ address_of(bytes, is_v6 ? sizeof(bytes) : IPV4_SIZE),
-				       (uint16_t)port };
-	return true;
-}
-
-static void append_name(struct buffer *name, const struct endpoint *endpoint)
-{
-	const uint8_t *bytes = endpoint->address.s6_addr;
-	char host[INET6_ADDRSTRLEN];
-
-	if (IN6_IS_ADDR_V4MAPPED(&endpoint->address))
-		buffer_printf(name, "%s", inet_ntop(AF_INET, bytes + IPV4_AT, host, sizeof(host)));
-	else
-		buffer_printf(name, "[%s]", inet_ntop(AF_INET6, bytes, host, sizeof(host)));
-	buffer_printf(name, ":%d", endpoint->port);
 }
 
 void inet_sockets_deinit(struct inet_sockets *sockets)
@@ -219,7 +173,8 @@ bool inet_sockets_describe(const struct inet_sockets *sockets, int64_t inode,
 			own = socket;
 	if (!own || inode <= 0)
 		return false;
-	append_name(name, listener_at(sockets, &own->local) ? &own->local : &own->remote);
+	socket_name_append_inet(name,
+				listener_at(sockets, &own->local) ? &own->local : &own->remote);
 	*connection = own->remote.port ? connection_to(sockets, &own->remote)
 				       : (struct connection){ .is_listening = true };
 	vector_for_each(socket, &sockets->all)
@@ -233,6 +188,11 @@ struct connection inet_sockets_find_listener(const struct inet_sockets *sockets,
 {
 	struct endpoint endpoint;
 
-	return endpoint_parse(name, &endpoint) ? connection_to(sockets, &endpoint)
-					       : (struct connection){ 0 };
+	if (!endpoint_parse(name, &endpoint))
+		return (struct connection){ 0 };
+	struct connection connection = connection_to(sockets, &endpoint);
+
+	/* No socket has that address now, but one that listens on all of ours may have had it. */
+	connection.is_remote &= !listener_at(sockets, &endpoint);
+	return connection;
 }

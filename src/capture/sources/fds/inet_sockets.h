@@ -1,19 +1,9 @@
-/*
- * TCP and UDP sockets. The kernel cannot find one by its inode, so this keeps a table of all. A
- * name is like "127.0.0.1:5432" or "[::1]:80".
- */
+/* TCP and UDP sockets. The kernel cannot find one by its inode, so this keeps a table of all. */
 #pragma once
 
-#include <netinet/in.h>
-
-#include "base/containers/buffer.h"
 #include "base/containers/vector.h"
 #include "capture/sources/fds/connection.h"
-
-struct endpoint {
-	struct in6_addr address; /* one of IPv4 is mapped */
-	uint16_t port;
-};
+#include "capture/sources/fds/socket_name.h"
 
 struct inet_socket {
 	struct endpoint local;
@@ -24,7 +14,6 @@ struct inet_socket {
 /* These take the next socket: from sock_diag's replies, and from a file such as /proc/net/tcp. */
 bool inet_socket_take_reply(struct bytes *replies, struct inet_socket *socket);
 bool inet_socket_take_line(struct bytes *text, struct inet_socket *socket);
-bool endpoint_parse(struct bytes name, struct endpoint *endpoint);
 
 /* Those of one protocol. */
 struct inet_sockets {

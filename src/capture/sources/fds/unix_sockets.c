@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/cursor.h"
 #include "capture/sources/fds/sock_diag.h"
+#include "capture/sources/fds/socket_name.h"
 
 bool unix_socket_take(struct bytes *replies, struct unix_socket *socket)
 {
@@ -58,16 +59,6 @@ static bool find(int64_t inode, struct buffer *replies, struct unix_socket *sock
 	return unix_socket_take(&rest, socket);
 }
 
-static void append_name(struct buffer *name, struct bytes address)
-{
-	if (address.size && !address.data[0]) {
-		buffer_append_byte(name, '@');
-		address = text_after(address, 1);
-	}
-	address = text_take_until(&address, '\0');
-	buffer_append(name, address.data, address.size);
-}
-
 /* The server's end of a connection has no inode while it is in the listener's backlog. */
 static void find_in_backlogs(int64_t inode, struct connection *connection, struct buffer *name)
 {
@@ -79,7 +70,7 @@ static void find_in_backlogs(int64_t inode, struct connection *connection, struc
 			if ((int64_t)cursor_le(&pending, 4) != inode)
 				continue;
 			connection->listener_inode = listener.inode;
-			append_name(name, listener.address);
+			socket_name_append_unix(name, listener.address);
 			return;
 		}
 	}
@@ -96,7 +87,7 @@ bool unix_sockets_describe(int64_t inode, struct connection *connection, struct 
 	*connection = (struct connection){ socket.is_listening, .peer_inode = socket.peer_inode };
 	if (socket.address.size ||
 	    (socket.peer_inode && find(socket.peer_inode, &replies, &socket)))
-		append_name(name, socket.address);
+		socket_name_append_unix(name, socket.address);
 	else
 		find_in_backlogs(inode, connection, name);
 	return true;
@@ -111,7 +102,7 @@ struct connection unix_sockets_find_listener(struct bytes name)
 
 	for (struct bytes rest = ask(0, &replies); unix_socket_take(&rest, &listener);) {
 		bound.size = 0;
-		append_name(&bound, listener.address);
+		socket_name_append_unix(&bound, listener.address);
 		if (!name.size || !text_same(buffer_bytes(&bound), name))
 			continue;
 		/* A relative path may have been bound in several folders. */

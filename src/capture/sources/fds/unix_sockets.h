@@ -1,4 +1,4 @@
-/* Unix sockets, from sock_diag. A name is a path, or "@" and an abstract name. */
+/* Unix sockets, from sock_diag. */
 #pragma once
 
 #include "base/containers/buffer.h"

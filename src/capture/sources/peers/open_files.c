@@ -1,6 +1,5 @@
 #include "capture/sources/peers/open_files.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
 #include "base/bytes.h"
@@ -77,8 +76,7 @@ static void read_process(struct open_files *files, pid_t pid)
 {
 	AUTO(fd_table_deinit) struct fd_table table = { 0 };
 
-	if (!fd_table_init(&table, pid) && errno != ENOENT && !files->has_hidden)
-		files->has_hidden = !is_zombie(pid);
+	fd_table_init(&table, pid);
 	for (int count = 0; fd_table_next(&table); count++) {
 		if (count == MOST_OF_A_PROCESS || files->all.count == MOST_FILES) {
 			files->has_hidden = true;
@@ -87,6 +85,8 @@ static void read_process(struct open_files *files, pid_t pid)
 		vector_push(&files->all,
 			    (struct open_file){ open_file_key(table.link), pid, table.fd });
 	}
+	if (table.is_denied && !files->has_hidden)
+		files->has_hidden = !is_zombie(pid);
 }
 
 bool open_files_read(struct open_files *files, const struct budget *budget)

@@ -34,18 +34,13 @@ static bool is_name(struct bytes text)
 	return text.size && text.data[0] != '-' && leading_name(text).size == text.size;
 }
 
-static bool is_listed(struct bytes word, const char *words)
-{
-	return word.size && text_is_one_of(word, words);
-}
-
 static struct bytes script_of(const struct interpreter *interpreter, struct bytes arguments)
 {
 	struct bytes word = text_take_until(&arguments, '\0'), none = { 0 };
 
-	while (is_listed(word, interpreter->switches))
+	while (text_is_one_of(word, interpreter->switches))
 		word = text_take_until(&arguments, '\0');
-	if (is_listed(word, interpreter->module_option)) {
+	if (text_is_one_of(word, interpreter->module_option)) {
 		word = text_take_until(&arguments, '\0');
 		return is_name(word) ? word : none;
 	}
@@ -54,7 +49,7 @@ static struct bytes script_of(const struct interpreter *interpreter, struct byte
 	while (text_contains(extension, "."))
 		text_take_until(&extension, '.');
 	return !text_starts_with(word, "-") && is_name(file) && extension.size < file.size &&
-			       is_listed(extension, interpreter->extensions)
+			       text_is_one_of(extension, interpreter->extensions)
 		       ? file
 		       : none;
 }
@@ -65,7 +60,7 @@ struct bytes program_name_in(struct bytes comm, struct bytes argv)
 
 	text_take_until(&rest, '\0');
 	for (size_t i = 0; i < ARRAY_SIZE(interpreters); i++)
-		if (is_listed(family, interpreters[i].names) &&
+		if (text_is_one_of(family, interpreters[i].names) &&
 		    script_of(&interpreters[i], rest).size)
 			return script_of(&interpreters[i], rest);
 	/* The kernel has cut it short. A script that was run by its #! line comes second. */

@@ -265,13 +265,12 @@ static void check_taker(struct lookup *lookup, struct far_end end, pid_t pid, bo
 	AUTO(fd_table_deinit) struct fd_table table = { 0 };
 	struct procfs_stat stat;
 
-	if (!fd_table_init(&table, pid) && is_same_file && procfs_read_stat(pid, &stat) &&
-	    !stat.is_exiting)
-		add_holder(lookup, pid, -1, false);
-	while (fd_table_next(&table))
+	for (fd_table_init(&table, pid); fd_table_next(&table);)
 		if (open_file_key(table.link) == end.key &&
 		    holds(lookup->query, end, pid, table.fd))
 			add_holder(lookup, pid, table.fd, false);
+	if (table.is_denied && is_same_file && procfs_read_stat(pid, &stat) && !stat.is_exiting)
+		add_holder(lookup, pid, -1, false);
 }
 
 /* Returns whether the list has such a lock of another process's. */

@@ -238,18 +238,18 @@ int64_t peers_note_scan(struct sources *sources, const struct thread_reading *re
 
 void peers_note_calls(struct sources *sources, const struct timed_calls *calls)
 {
-	struct peer_query query = { calls->pid, calls->call, UNKNOWN,
-				    calls->ref, calls->name, calls->credentials_pid };
+	struct peer_query query = { calls->pid,	    calls->call,     calls->fd,
+				    calls->use.ref, calls->use.name, calls->credentials_pid };
 
 	if (!sources->peers || !sources->tracker)
 		return;
-	if (calls->waited_ns >= MILLISECOND)
+	if (calls->use.waited_ns >= MILLISECOND)
 		check_for_job_slots(sources, &query);
 	/* Whoever has a lock that was granted, or a pipe that has ended, was not waited for. */
 	if (peer_query_is_for_lock(&query)
 		    ? calls->outcome != OUTCOME_DONE
 		    : calls->outcome != OUTCOME_END_OF_FILE || query.ref.kind != OBJECT_PIPE)
-		note_waiting(sources, &query, calls->time_ns, calls->waited_ns, NULL);
+		note_waiting(sources, &query, calls->time_ns, calls->use.waited_ns, NULL);
 }
 
 /* Scans may be seconds apart, and pass over a thread that has not run. */

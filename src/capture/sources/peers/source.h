@@ -24,11 +24,10 @@ int64_t peers_note_scan(struct sources *sources, const struct thread_reading *re
 struct timed_calls {
 	int64_t time_ns; /* when the last returned */
 	pid_t pid;
+	int fd;
 	enum call call;
 	enum call_outcome outcome;
-	int64_t waited_ns;
-	struct object_ref ref;
-	struct bytes name;
+	struct object_use use;
 	pid_t credentials_pid; /* from SO_PEERCRED, or 0 */
 };
 

@@ -1,19 +1,14 @@
 /* Turns the probe's timed calls, and its reports of threads, into events. */
-#include <arpa/inet.h>
 #include <limits.h>
-#include <stdio.h>
-#include <sys/un.h>
 
 #include "base/bytes.h"
 #include "base/units.h"
+#include "capture/sources/fds/socket_name.h"
+#include "capture/sources/peers/source.h"
 #include "capture/sources/probe/source.h"
 
 /* What a failed try counts as, towards the wait that makes a name worth storing. */
 #define TRY_NS (5 * MILLISECOND)
-
-struct address_name {
-	char text[sizeof(struct sockaddr_un)];
-};
 
 struct thread_state {
 	int64_t objects[WIRE_SLOTS]; /* that each slot's last message had, or 0 */
@@ -24,56 +19,23 @@ void probe_track_begin(struct sources *sources, struct event_queue *gaps)
 	tracker_reserve_state(sources->tracker, CAPTURE_PROBE, sizeof(struct thread_state));
 }
 
-static struct bytes name_of_address(struct bytes raw, struct address_name *name)
-{
-	union {
-		struct sockaddr_in ipv4;
-		struct sockaddr_in6 ipv6;
-		struct sockaddr_un local;
-	} address = { 0 };
-	size_t size = (size_t)min64((int64_t)raw.size, sizeof(address.local));
-	const char *path = address.local.sun_path;
-	char host[INET6_ADDRSTRLEN];
-
-	memcpy(&address, raw.data, size);
-	if (address.local.sun_family == AF_UNIX && size > sizeof(sa_family_t)) {
-		bool is_abstract = !path[0];
-
-		snprintf(name->text, sizeof(name->text), "%s%.*s", is_abstract ? "@" : "",
-			 (int)(size - sizeof(sa_family_t) - is_abstract), path + is_abstract);
-	} else if (address.ipv4.sin_family == AF_INET) {
-		snprintf(name->text, sizeof(name->text), "%s:%d",
-			 inet_ntop(AF_INET, &address.ipv4.sin_addr, host, sizeof(host)),
-			 ntohs(address.ipv4.sin_port));
-	} else if (address.ipv6.sin6_family == AF_INET6) {
-		/* Both ends of a connection must give it the same name. */
-		bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&address.ipv6.sin6_addr);
-
-		inet_ntop(is_ipv4 ? AF_INET : AF_INET6,
-			  address.ipv6.sin6_addr.s6_addr + 12 * is_ipv4, host, sizeof(host));
-		snprintf(name->text, sizeof(name->text), is_ipv4 ? "%s:%d" : "[%s]:%d", host,
-			 ntohs(address.ipv6.sin6_port));
-	} else {
-		return bytes_of("");
-	}
-	return bytes_of(name->text);
-}
-
 static int64_t amount(int64_t from_job)
 {
 	return from_job < 0 ? UNKNOWN : from_job;
 }
 
-static int64_t object_of(struct tracker *tracker, const struct tracked *process,
-			 const struct wire_calls *calls, struct bytes text)
+/* The name of a socket is put in `address`. */
+static struct object_use use_of(const struct wire_calls *calls, struct bytes text,
+				struct buffer *address)
 {
-	bool is_socket = calls->kind == OBJECT_UNIX || calls->kind == OBJECT_TCP ||
-			 calls->kind == OBJECT_UDP;
-	struct address_name address;
+	bool is_socket = object_is_socket(calls->kind);
+
+	if (is_socket)
+		socket_name_append(address, text);
 	struct object_use use = {
 		.ref = { calls->kind, calls->writes == 1, calls->device, calls->inode,
 			 amount(calls->size_bytes) },
-		.name = is_socket ? name_of_address(text, &address) : text_take_until(&text, '\0'),
+		.name = is_socket ? buffer_bytes(address) : text_take_until(&text, '\0'),
 		.waited_ns = calls->total_ns,
 		.bytes = amount(calls->bytes),
 	};
@@ -81,7 +43,9 @@ static int64_t object_of(struct tracker *tracker, const struct tracked *process,
 	/* Tries take no time, but whoever repeats one is waiting in between. */
 	if (calls->outcome == OUTCOME_FAILED && calls->kind != OBJECT_FOLDER)
 		use.waited_ns = max64(calls->total_ns, calls->count * TRY_NS);
-	return use.name.size <= PATH_MAX ? tracker_object(tracker, process, use) : UNKNOWN;
+	if (use.name.size > PATH_MAX)
+		use.ref.kind = OBJECT_UNKNOWN;
+	return use;
 }
 
 static bool is_well_formed(const struct wire_calls *calls)
@@ -89,6 +53,24 @@ static bool is_well_formed(const struct wire_calls *calls)
 	return calls->call > CALL_UNKNOWN && calls->call < CALL_END &&
 	       calls->outcome < OUTCOME_PENDING && calls->slot < WIRE_SLOTS && calls->count &&
 	       calls->total_ns >= 0 && calls->age_ns >= 0;
+}
+
+void probe_note_calls(struct sources *sources, const struct wire_message *message, int64_t time_ns,
+		      struct bytes text)
+{
+	AUTO(buffer_deinit) struct buffer address = { 0 };
+	const struct wire_calls *calls = &message->calls;
+
+	if (is_well_formed(calls))
+		peers_note_calls(sources, &(struct timed_calls){
+						  .time_ns = time_ns,
+						  .pid = message->pid,
+						  .fd = calls->fd,
+						  .call = calls->call,
+						  .outcome = calls->outcome,
+						  .use = use_of(calls, text, &address),
+						  .credentials_pid = calls->peer,
+					  });
 }
 
 void probe_track_calls(struct sources *sources, const struct tracked *process,
@@ -101,13 +83,15 @@ void probe_track_calls(struct sources *sources, const struct tracked *process,
 	sources->probe->malformed += !is_well_formed(calls);
 	if (!thread || !is_well_formed(calls))
 		return;
+	AUTO(buffer_deinit) struct buffer address = { 0 };
 	struct thread_state *state = tracker_state(tracker, thread, CAPTURE_PROBE);
 	const struct tracked *waker =
 		calls->waker > 0 ? tracker_recall(tracker, calls->waker) : NULL;
 	struct event event = tracker_event(tracker, EVENT_CALLS, thread);
 
 	if (calls->kind != WIRE_OBJECT_AS_BEFORE)
-		state->objects[calls->slot] = object_of(tracker, process, calls, text);
+		state->objects[calls->slot] =
+			tracker_object(tracker, process, use_of(calls, text, &address));
 	event.calls.call = calls->call;
 	event.calls.outcome = calls->outcome;
 	event.calls.object = state->objects[calls->slot] ?: UNKNOWN;

@@ -46,6 +46,9 @@ static void add_message(void *context, char *bytes, size_t size)
 			     NO_BYTES);
 	sources_push(sources, LIVE_PROBE, PROBE_MESSAGE, min64(message->time_ns, present_ns),
 		     record, NO_BYTES);
+	if (message->kind == WIRE_CALLS)
+		probe_note_calls(sources, message, min64(message->time_ns, present_ns),
+				 text_after(record, sizeof(*message)));
 }
 
 /* What the kernel says of the sender replaces what the sender says. */

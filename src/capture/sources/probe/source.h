@@ -43,6 +43,9 @@ enum probe_record_kind {
 
 /* calls.c */
 void probe_track_begin(struct sources *sources, struct event_queue *gaps);
+/* As the message arrives, while whoever held up its sender may still be found. */
+void probe_note_calls(struct sources *sources, const struct wire_message *message, int64_t time_ns,
+		      struct bytes text);
 /* `thread` is NULL if it cannot be tracked. */
 void probe_track_calls(struct sources *sources, const struct tracked *process,
 		       const struct tracked *thread, const struct wire_message *message,

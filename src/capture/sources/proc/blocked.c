@@ -37,6 +37,18 @@ static void check_for_fifo(struct blocked *blocked, struct bytes wchan, uint64_t
 	blocked->reason = blocked->object.ref.writes ? WAIT_PIPE_WRITE : WAIT_PIPE_READ;
 }
 
+/* These have no inode of their own. */
+static void identify_by_process(struct descriptor *object, pid_t pid)
+{
+	bool is_anonymous =
+		object->ref.kind == OBJECT_EVENTFD || object->ref.kind == OBJECT_TIMERFD;
+
+	if (is_anonymous)
+		object->ref.inode = object->fd;
+	if (is_anonymous || object->ref.kind == OBJECT_FUTEX)
+		object->ref.device = pid;
+}
+
 static enum wait_reason reason_of(struct syscall_info info, struct object_ref ref)
 {
 	if (info.reason != WAIT_PIPE_READ && info.reason != WAIT_PIPE_WRITE)
@@ -68,7 +80,8 @@ static void inspect_call(struct fd_inspector *inspector, pid_t pid, pid_t tid,
 			: syscall_info_of(number, line.arguments);
 
 	blocked->call = info.call;
-	blocked->object = operand_read(inspector, pid, &memory, info, line.arguments, name);
+	blocked->object = operand_read(inspector, &memory, info, line.arguments, name);
+	identify_by_process(&blocked->object, pid);
 	blocked->timeout = timeout_read(&memory, info, line.arguments);
 	blocked->reason = reason_of(info, blocked->object.ref);
 	blocked->is_denied = memory.is_refused;

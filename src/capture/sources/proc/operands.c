@@ -121,8 +121,8 @@ static struct descriptor read_path(struct remote_memory *memory, int folder_fd, 
 	return found;
 }
 
-struct descriptor operand_read(struct fd_inspector *inspector, pid_t pid,
-			       struct remote_memory *memory, struct syscall_info info,
+struct descriptor operand_read(struct fd_inspector *inspector, struct remote_memory *memory,
+			       struct syscall_info info,
 			       const uint64_t arguments[SYSCALL_ARGUMENTS], struct buffer *name)
 {
 	struct watch first = { (int)arguments[0], info.call == CALL_WRITE ? POLLOUT : POLLIN };
@@ -133,7 +133,7 @@ struct descriptor operand_read(struct fd_inspector *inspector, pid_t pid,
 		return fd_inspect(inspector, memory->tid, first, name);
 	case OPERAND_FUTEX:
 		return (struct descriptor){
-			UNKNOWN, { OBJECT_FUTEX, 0, pid, (int64_t)arguments[0], UNKNOWN }
+			UNKNOWN, { OBJECT_FUTEX, 0, UNKNOWN, (int64_t)arguments[0], UNKNOWN }
 		};
 	case OPERAND_PATH:
 		return read_path(memory, AT_FDCWD, arguments[0], name);

@@ -6,6 +6,6 @@
 #include "runtimes/memory.h"
 
 /* The thread is the one that `memory` is of. Appends the object's name to an empty `name`. */
-struct descriptor operand_read(struct fd_inspector *inspector, pid_t pid,
-			       struct remote_memory *memory, struct syscall_info info,
+struct descriptor operand_read(struct fd_inspector *inspector, struct remote_memory *memory,
+			       struct syscall_info info,
 			       const uint64_t arguments[SYSCALL_ARGUMENTS], struct buffer *name);
