@@ -7,6 +7,7 @@ a scan miss a wait.
 import os
 import signal
 import subprocess
+import time
 from collections import defaultdict, namedtuple
 from pathlib import Path
 
@@ -25,7 +26,7 @@ import ctypes, fcntl, os, select, signal, socket, struct, sys, threading, time
 libc = ctypes.CDLL(None)
 def start(function, *arguments):
     if not os.fork():
-        os.execv(sys.executable, [function, "-IS", __file__, function, *map(str, arguments)])
+        os.execv("/proc/self/exe", [function, "-IS", __file__, function, *map(str, arguments)])
 def keep(*fds):
     for fd in fds:
         os.set_inheritable(fd, True)
@@ -70,6 +71,7 @@ def script(shell, text, name="job.py"):
 
 
 def records_in(path):
+    time.sleep(0.1)  # it grows only twice a second
     try:
         return list(kinds.read_records(path))
     except (FileNotFoundError, IndexError, subprocess.CalledProcessError):  # it is being written
@@ -154,7 +156,7 @@ def reads_master(): os.read(os.openpty()[0], 1)
 def reads_terminal(): os.read(os.openpty()[1], 1)
 def reaps(): start("hold"); os.wait()
 def polls_child():
-    select.select([os.pidfd_open(os.spawnl(os.P_NOWAIT, sys.executable, "hold", "-IS", __file__,
+    select.select([os.pidfd_open(os.spawnl(os.P_NOWAIT, "/proc/self/exe", "hold", "-IS", __file__,
                                            "hold"))], [], [])
 """ + start_all(expected)), "main"], expected)
     assert {seen[name].timeout_ns for name in ("sleeps", "polls", "selects", "epolls")} == {HOUR}
