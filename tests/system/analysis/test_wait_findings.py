@@ -7,9 +7,9 @@ from built_jobs import Job, in_ms, without_wakers
 from recording_format import Frame
 
 SH = "sh job.sh"
-OF_WAITS = """ignored_signal held_pipe name_lookup timeout file_lock lock_contention job_slots
-    delayed_ack connections round_trips slow_reply backoff polling sleep slow_pipe fsync disk
-    terminal stopped blocked""".split()
+OF_WAITS = {"ignored_signal", "held_pipe", "name_lookup", "timeout", "file_lock", "lock_contention",
+            "job_slots", "delayed_ack", "connections", "round_trips", "slow_reply", "backoff",
+            "polling", "sleep", "slow_pipe", "fsync", "disk", "terminal", "stopped", "blocked"}
 
 pytestmark = without_wakers
 
@@ -117,6 +117,15 @@ def test_a_command_that_timeout_ended(anywhere, seen, is_busy):
     child.run(700) if is_busy else child.block(700, "poll")
     job.root.wait_in("sigwait", 700, outcome="interrupted").kill(child).reap(child.die())
     only(job, anywhere, "timeout", 700, "`stuck` did not finish")
+
+
+def test_a_child_that_was_polled_for_until_a_timeout(anywhere, seen):
+    job = Job("python3 a.py", seen)
+    child = job.root.fork("stuck").block(713, "poll")
+    for ms in [1, 2, 4, 8, 16, 32] + [50] * 13:
+        job.root.sleep(ms)
+    job.root.kill(child).reap(child.die(signal.SIGKILL))
+    only(job, anywhere, "timeout", 713, "for `stuck`, and ended it when a timeout expired")
 
 
 @pytest.mark.parametrize("status, kind", [(signal.SIGKILL, "ignored_signal"), (None, "blocked")])

@@ -9,6 +9,8 @@
 
 #define REASON(name) (1U << WAIT_##name)
 #define ANY_REASON (~0U)
+/* What follows a wait this soon is taken to follow from it. */
+#define AT_ONCE (50 * MILLISECOND)
 
 /* One call, or several in a row. */
 struct wait {
@@ -41,8 +43,9 @@ struct cause {
 
 	/* The facts, as parts of a sentence. */
 	char *subject;
-	char *who;  /* "`sleep 2`, run by `sh up.sh`," or "`python3 a.py`, in `f` (a.py:9)," */
-	char *time; /* "2.00 s (84% of the job)" */
+	char *who; /* "`sleep 2`, run by `sh up.sh`," or "`python3 a.py`, in `f` (a.py:9)," */
+	bool counts_runs; /* `who` says how often it was run */
+	char *time;	  /* "2.00 s (84% of the job)" */
 	char *what; /* "`postgres` (127.0.0.1:5432)" or "/tmp/lock"; NULL if nothing is known */
 };
 
@@ -97,6 +100,10 @@ static inline const struct wait *cause_last_wait(const struct cause *cause)
 
 /* The last of its waits that had begun by a time, or NULL. */
 const struct wait *cause_wait_at(const struct cause *cause, int64_t time_ns);
+/* The process whose delay it is: the waiter, or for a `sleep` command, its parent. */
+process_id cause_owner_of(const struct cause *cause, const struct wait *wait);
+/* The process that its owner told to end as soon as one of the waits was over, or NULL. */
+const struct process *cause_victim(const struct cause *cause);
 /* ", in 20 waits of 50 ms each", with another noun if need be. Nothing for a single wait. */
 void cause_append_lengths(const struct cause *cause, const char *nouns, struct buffer *message);
 /* Sentences on who was waiting for it meanwhile, as its client or for it to heed a signal. */

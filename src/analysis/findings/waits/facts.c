@@ -179,7 +179,8 @@ static void describe_waiter(struct cause *cause)
 		AUTO_FREE char *caller = finding_quote(report, label_of(report, cause->caller));
 
 		buffer_append_string(&who, ", run ");
-		if (cause->process_count > 1 && !others)
+		cause->counts_runs = cause->process_count > 1 && !others;
+		if (cause->counts_runs)
 			buffer_printf(&who, "%s times ", format_count(cause->process_count).text);
 		buffer_printf(&who, "by %s,", caller);
 	}
@@ -211,9 +212,39 @@ void cause_deinit(struct cause *cause)
 	free(cause->what);
 }
 
+process_id cause_owner_of(const struct cause *cause, const struct wait *wait)
+{
+	const struct tree *tree = cause->report->tree;
+	process_id parent = tree_process_of(tree, wait->thread)->parent;
+
+	return parent != NO_ID && finding_is_run_of(cause->report, cause->program.label,
+						    "sleep usleep")
+		       ? parent
+		       : tree->threads.items[wait->thread].process;
+}
+
+const struct process *cause_victim(const struct cause *cause)
+{
+	const struct tree *tree = cause->report->tree;
+
+	vector_for_each(process, &tree->processes) {
+		const struct wait *wait =
+			process->killer == NO_ID ? NULL : cause_wait_at(cause, process->killed_ns);
+
+		if (wait && process->killed_ns - wait->end_ns <= AT_ONCE &&
+		    process->start_ns < wait->end_ns &&
+		    tree->threads.items[process->killer].process == cause_owner_of(cause, wait))
+			return process;
+	}
+	return NULL;
+}
+
 void cause_append_lengths(const struct cause *cause, const char *nouns, struct buffer *message)
 {
-	if (cause->count > 1)
+	if (cause->counts_runs && cause->count == cause->process_count)
+		buffer_printf(message, ", %s %s", format_duration(cause->each_ns).text,
+			      cause->are_equal ? "each time" : "on average");
+	else if (cause->count > 1)
 		buffer_printf(message, ", in %s %s of %s %s", format_count(cause->count).text,
 			      nouns, format_duration(cause->each_ns).text,
 			      cause->are_equal ? "each" : "on average");

@@ -4,6 +4,7 @@
 
 #define NETWORK (REASON(SOCKET) | REASON(OUTSIDER))
 #define LEAST_REQUESTS 10
+#define LEAST_REQUESTS_IN_JOB 100
 /* A reply that takes longer is mostly the server's work, or the distance to it. */
 #define LONGEST_QUICK_REPLY (2 * MILLISECOND)
 /* Reads this large are of a stream. */
@@ -196,7 +197,7 @@ static int64_t explain_round_trips(const struct cause *cause, struct buffer *mes
 {
 	bool is_in_job = cause->main.waker != NO_ID;
 
-	if (cause->count < (is_in_job ? 10 : 1) * LEAST_REQUESTS || is_bulk(cause) ||
+	if (cause->count < (is_in_job ? LEAST_REQUESTS_IN_JOB : LEAST_REQUESTS) || is_bulk(cause) ||
 	    is_server(cause) || (!is_socket(cause->object->kind) && !far_end_waited_too(cause)))
 		return 0;
 	append_replies(cause, "round trips", message);

@@ -193,9 +193,38 @@ static bool expired_on_object(const struct report *report, struct wait *wait)
 		object->kind == OBJECT_PIDFD);
 }
 
+static int64_t explain_child(const struct cause *cause, const struct process *child,
+			     struct buffer *message)
+{
+	AUTO_FREE char *name = finding_quote(cause->report, child->label);
+
+	buffer_printf(
+		message,
+		"%s waited %s for %s, and ended it when a timeout expired. Find out what holds "
+		"it up, or end it as soon as it has done its work.",
+		cause->who, cause->time, name);
+	return cause->wall_ns;
+}
+
+/* wait() has no timeout, so libraries poll for the child, with sleeps that start very short. */
+static int64_t explain_polled_child(const struct cause *cause, struct buffer *message)
+{
+	const struct process *child = cause_victim(cause);
+	bool is_polling =
+		cause->count >= 5 && cause->waits.items->waited_ns < cause->main.waited_ns / 4;
+
+	return is_polling && child && child->parent == cause->program.process
+		       ? explain_child(cause, child, message)
+		       : 0;
+}
+
 static int64_t explain_object(const struct cause *cause, struct buffer *message)
 {
+	const struct process *victim = cause_victim(cause);
 	bool is_child = cause->object->kind == OBJECT_PIDFD;
+
+	if (victim && !cause->what)
+		return explain_child(cause, victim, message);
 
 	buffer_printf(message, "%s waited %s for ", cause->who, cause->time);
 	if (cause->what || is_child)
@@ -218,7 +247,10 @@ void find_timeout(const struct report *report, struct findings *findings)
 	static const struct wait_rule on_object = { FROM_PATH, ANY_REASON & ~REASON(TIMER),
 						    .knows = expired_on_object,
 						    .explain = explain_object };
+	static const struct wait_rule on_child = { FROM_PATH, REASON(TIMER),
+						   .explain = explain_polled_child };
 
 	apply(&of_command, report, findings);
 	wait_rule_apply(&on_object, report, findings);
+	wait_rule_apply(&on_child, report, findings);
 }

@@ -1,8 +1,6 @@
 /* The path slept: between retries, between checks, until a timeout, or for a fixed time. */
 #include "analysis/findings/waits/cause.h"
 
-/* What follows a wait this soon is taken to follow from it. */
-#define AT_ONCE (50 * MILLISECOND)
 #define LEAST_ROUNDS 3
 
 /* What was tried again and again between the sleeps. */
@@ -16,22 +14,6 @@ static void check_deinit(struct check *check)
 	free(check->words);
 }
 
-static bool is_sleep_command(const struct cause *cause)
-{
-	return finding_is_run_of(cause->report, cause->program.label, "sleep usleep");
-}
-
-/* The process whose loop it is. */
-static process_id looper_of(const struct cause *cause, const struct wait *wait)
-{
-	const struct tree *tree = cause->report->tree;
-	process_id parent = tree_process_of(tree, wait->thread)->parent;
-
-	return is_sleep_command(cause) && parent != NO_ID
-		       ? parent
-		       : tree->threads.items[wait->thread].process;
-}
-
 /* The first wait to begin at or after a time, or NULL. */
 static const struct wait *wait_after(const struct cause *cause, int64_t time_ns)
 {
@@ -42,12 +24,12 @@ static const struct wait *wait_after(const struct cause *cause, int64_t time_ns)
 	return earlier ? earlier + 1 : cause->waits.items;
 }
 
-static bool was_run_by(const struct tree *tree, const struct process *process, process_id looper)
+static bool was_run_by(const struct tree *tree, const struct process *process, process_id owner)
 {
 	/* A shell may have put a subshell between them. */
-	return process->parent == looper ||
+	return process->parent == owner ||
 	       (process->parent != NO_ID && !tree->processes.items[process->parent].has_execed &&
-		tree->processes.items[process->parent].parent == looper);
+		tree->processes.items[process->parent].parent == owner);
 }
 
 /* A command that failed just before most of the sleeps, and was run again. */
@@ -63,7 +45,7 @@ static struct check find_failed_command(const struct cause *cause)
 
 		if (next && process->has_execed &&
 		    next->start_ns - process->end_ns <= 2 * AT_ONCE &&
-		    was_run_by(report->tree, process, looper_of(cause, next)))
+		    was_run_by(report->tree, process, cause_owner_of(cause, next)))
 			tally_add(&failures, 0, process->command, 1);
 	}
 	tally_sort(&failures);
@@ -82,14 +64,13 @@ static struct check find_failed_command(const struct cause *cause)
 /* Any program fails to find some files, so those count only once the sleeps have begun. */
 static bool may_be_check(const struct cause *cause, const struct call_record *record)
 {
-	const struct wait *first = cause->waits.items;
-	const struct wait *near = wait_after(cause, record->start_ns) ?: cause_last_wait(cause);
+	const struct wait *next = wait_after(cause, record->start_ns);
 
-	return record->outcome == OUTCOME_FAILED &&
-	       record->end_ns >=
-		       (record->reason == WAIT_DISK ? first->end_ns : first->start_ns - AT_ONCE) &&
-	       record->start_ns <= cause_last_wait(cause)->start_ns &&
-	       cause->report->tree->threads.items[record->thread].process == looper_of(cause, near);
+	return next && record->outcome == OUTCOME_FAILED &&
+	       (next > cause->waits.items ||
+		(record->reason != WAIT_DISK && record->end_ns >= next->start_ns - AT_ONCE)) &&
+	       cause->report->tree->threads.items[record->thread].process ==
+		       cause_owner_of(cause, next);
 }
 
 static char *describe_failed_call(const struct cause *cause, enum call call, object_id id)
@@ -97,8 +78,8 @@ static char *describe_failed_call(const struct cause *cause, enum call call, obj
 	const struct report *report = cause->report;
 	const struct objects *objects = &report->of_job->calls.objects;
 	const struct object *object = objects_get(objects, id);
-	struct peer_list holders =
-		objects_peers_at(objects, id, looper_of(cause, &cause->main), cause->main.end_ns);
+	struct peer_list holders = objects_peers_at(
+		objects, id, cause_owner_of(cause, &cause->main), cause->main.end_ns);
 	struct buffer words = { 0 };
 
 	buffer_printf(&words, "`%s` failed", call_name(call));
@@ -149,23 +130,6 @@ static struct check find_check(const struct cause *cause)
 	return check.words ? check : find_failed_call(cause);
 }
 
-/* The process that was told to end as soon as one of the waits was over, or NULL. */
-static const struct process *find_victim(const struct cause *cause)
-{
-	const struct tree *tree = cause->report->tree;
-
-	vector_for_each(process, &tree->processes) {
-		const struct wait *wait =
-			process->killer == NO_ID ? NULL : cause_wait_at(cause, process->killed_ns);
-
-		if (wait && process->killed_ns - wait->end_ns <= AT_ONCE &&
-		    process->start_ns < wait->end_ns &&
-		    tree->threads.items[process->killer].process == looper_of(cause, wait))
-			return process;
-	}
-	return NULL;
-}
-
 static void append_sleeps(const struct cause *cause, struct buffer *message)
 {
 	buffer_printf(message, "%s slept for %s", cause->who, cause->time);
@@ -190,7 +154,7 @@ static bool are_growing(const struct cause *cause)
 
 static int64_t explain_backoff(const struct cause *cause, struct buffer *message)
 {
-	if (!are_growing(cause) || find_victim(cause))
+	if (!are_growing(cause) || cause_victim(cause))
 		return 0;
 	AUTO(check_deinit) struct check check = find_check(cause);
 
@@ -209,6 +173,15 @@ static int64_t explain_backoff(const struct cause *cause, struct buffer *message
 }
 
 WAIT_FINDER(backoff, { FROM_PATH, REASON(TIMER), .explain = explain_backoff })
+
+/* Fine polling costs nothing while the job is at work on what it waits for. */
+static int64_t saving_of_polling(const struct cause *cause, int64_t late_ns)
+{
+	bool is_harmless = !finding_is_worthwhile(cause->report, late_ns) &&
+			   cause_meanwhile(cause).cpu_ns > cause->wall_ns / 4 * 3;
+
+	return is_harmless ? late_ns : UNKNOWN;
+}
 
 static int64_t explain_polling(const struct cause *cause, struct buffer *message)
 {
@@ -235,7 +208,7 @@ static int64_t explain_polling(const struct cause *cause, struct buffer *message
 	}
 	buffer_append_string(message, "Checking more often would gain little: make what it waits "
 				      "for ready sooner, or do not wait for it.");
-	return cause_meanwhile(cause).cpu_ns > cause->wall_ns / 4 * 3 ? late_ns : UNKNOWN;
+	return saving_of_polling(cause, late_ns);
 }
 
 WAIT_FINDER(polling, { FROM_PATH, REASON(TIMER), .explain = explain_polling })
@@ -253,15 +226,12 @@ static bool only_delayed_exit(const struct cause *cause)
 
 static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
 {
-	const struct process *victim = find_victim(cause);
+	const struct process *victim = cause_victim(cause);
 	AUTO_FREE char *name = victim ? finding_quote(cause->report, victim->label) : NULL;
+	bool may_be_polling = cause->count >= LEAST_ROUNDS && cause->are_equal;
 
 	append_sleeps(cause, message);
-	if (cause->count > cause->process_count || cause->caller.process == NO_ID)
-		cause_append_lengths(cause, "sleeps", message);
-	else if (cause->count > 1)
-		buffer_printf(message, ", %s %s", format_duration(cause->each_ns).text,
-			      cause->are_equal ? "each time" : "on average");
+	cause_append_lengths(cause, "sleeps", message);
 	buffer_append_string(message, ".");
 	cause_append_context(cause, message);
 	if (victim)
@@ -273,13 +243,13 @@ static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
 		buffer_append_string(
 			message, " It then exited at once, so the timer may only have kept it "
 				 "alive: cancel it when the work is done, or shorten the delay.");
-	else if (cause->count >= LEAST_ROUNDS && cause->are_equal)
+	else if (may_be_polling)
 		buffer_append_string(message,
 				     " If this loop is polling, wait for the event itself; "
 				     "or else shorten the delay.");
 	else
 		buffer_append_string(message, " Wait for the event itself, or shorten the delay.");
-	return cause->wall_ns;
+	return may_be_polling ? saving_of_polling(cause, cause->each_ns) : cause->wall_ns;
 }
 
 WAIT_FINDER(sleep, { FROM_PATH, REASON(TIMER), .includes_ansible = true, .explain = explain_sleep })
