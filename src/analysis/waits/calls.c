@@ -10,6 +10,10 @@ struct open_wait {
 	int64_t due_ns; /* the earliest that its timeout could expire, or UNKNOWN */
 	int64_t cpu_ns; /* these two are the thread's by `seen_ns`, or UNKNOWN */
 	int64_t runqueue_ns;
+	/* A switch has shown its end. It stays open until the next wait, as the probe may report
+	 * it. */
+	bool has_returned;
+	int64_t returned_ns;
 };
 
 void calls_init(struct calls *calls)
@@ -54,6 +58,7 @@ static void log_wait(struct calls *calls, const struct open_wait *wait, int64_t 
 {
 	struct call_record record = wait->record;
 
+	return_ns = wait->has_returned ? wait->returned_ns : return_ns;
 	record.end_ns = now_ns;
 	record.total_ns = max64(min64(return_ns, now_ns) - record.start_ns, 0);
 	if (is_known(wait->due_ns) && return_ns >= wait->due_ns - TIMEOUT_SLACK &&
@@ -167,6 +172,15 @@ static void add_wait(struct calls *calls, const struct lane *lane, const struct 
 		open_sleep(calls, event, thread);
 }
 
+static void add_switch(struct calls *calls, struct open_wait *wait, const struct event *event)
+{
+	if (!wait->has_returned)
+		wait->returned_ns = event->time;
+	wait->has_returned = true;
+	if (event->sched.state != SCHED_RUNNING && event->sched.state != SCHED_RUNNABLE)
+		close_wait(calls, wait->record.thread, event->time, event->time);
+}
+
 void calls_add(struct calls *calls, const struct timeline *timeline, const struct event *event,
 	       thread_id thread)
 {
@@ -174,15 +188,16 @@ void calls_add(struct calls *calls, const struct timeline *timeline, const struc
 	if (thread == NO_ID)
 		return;
 	const struct lane *lane = &timeline->lanes.items[thread];
-	const struct open_wait *open =
-		calls->open.count ? keyed_vector_find(&calls->open, thread) : NULL;
+	struct open_wait *open = calls->open.count ? keyed_vector_find(&calls->open, thread) : NULL;
 	bool has_woken = open && open->record.is_inferred && event->kind == EVENT_SCHED;
 
 	if (event->kind == EVENT_WAIT || event->kind == EVENT_SEEN_WAITING)
 		add_wait(calls, lane, event);
 	else if (event->kind == EVENT_CALLS)
 		add_timed_calls(calls, timeline->tree, event, thread);
-	else if (has_woken || event->kind == EVENT_THREAD_END || event->kind == EVENT_EXEC)
+	else if (has_woken)
+		add_switch(calls, open, event);
+	else if (event->kind == EVENT_THREAD_END || event->kind == EVENT_EXEC)
 		close_wait(calls, thread, event->time, event->time);
 	if (open && lane->current.state == STATE_MIXED)
 		add_reading(calls, thread, event->time, timeline_reading_in(lane, event));
@@ -191,7 +206,8 @@ void calls_add(struct calls *calls, const struct timeline *timeline, const struc
 void calls_finish(struct calls *calls, const struct tree *tree, int64_t last_ns)
 {
 	vector_for_each(wait, &calls->open) {
-		if (!is_known(tree_process_of(tree, wait->record.thread)->end_ns))
+		if (!wait->has_returned &&
+		    !is_known(tree_process_of(tree, wait->record.thread)->end_ns))
 			wait->record.outcome = OUTCOME_PENDING;
 		log_wait(calls, wait, tree->threads.items[wait->record.thread].end_ns, last_ns);
 	}

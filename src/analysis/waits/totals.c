@@ -52,7 +52,9 @@ void calls_sum(struct calls *calls, const struct tree *tree)
 	AUTO(map_deinit) struct map counted = { 0 };
 
 	spill_for_each(struct call_record, record, &calls->log) {
-		struct program program = programs_at(tree, record->thread, record->start_ns);
+		/* The start of one that a scan found may be put before its program's. */
+		struct program program = programs_at(
+			tree, record->thread, max64(record->start_ns, call_return_ns(record) - 1));
 		uint32_t index = find_total(calls, &keys, program.command, record);
 		uint64_t pair = (uint64_t)index << 32 | program.process;
 

@@ -22,6 +22,7 @@ def test_a_wait_for_an_outsider_has_its_object_and_peer(anywhere, seen):
     report = job.report(anywhere)
     assert path(report) == [("psql", "running", 10), ("psql", "network", 905),
                             ("psql", "running", 10)]
+    assert in_ms(report["calls"], "count", "total_ns", "inferred") == [(1, 905, False)]
     assert in_ms(report["waits"], "object", "peer", "call", "count", "total_ns", "timed_out") == [
         ("127.0.0.1:5432", "postgres", "read", 1, 905, False)]
 
