@@ -121,9 +121,9 @@ def test_a_command_that_timeout_ended(anywhere, seen, is_busy):
 
 def test_a_child_that_was_polled_for_until_a_timeout(anywhere, seen):
     job = Job("python3 a.py", seen)
-    child = job.root.fork("stuck").block(713, "poll")
+    child = job.root.fork("stuck").block(713.19, "poll")
     for ms in [1, 2, 4, 8, 16, 32] + [50] * 13:
-        job.root.sleep(ms)
+        job.root.sleep(ms).run(0.01)
     job.root.kill(child).reap(child.die(signal.SIGKILL))
     only(job, anywhere, "timeout", 713, "for `stuck`, and ended it when a timeout expired")
 
@@ -200,6 +200,15 @@ def test_replies_from_a_server_outside(anywhere, seen, times, each, size, kind, 
     job.root.repeat("read", times, each, 0.01, job.object("tcp", "127.0.0.1:5432"), "postgres",
                     size=size)
     only(job, anywhere, kind, 900, words)
+
+
+def test_quick_round_trips_count_though_they_hardly_block(anywhere, seen):
+    job = Job("client", seen)
+    server = job.object("tcp", "127.0.0.1:6379")
+    for _ in range(40):
+        for call in "write", "read":
+            job.root.repeat(call, 100, 0.1, on=server, peer="redis-server", blocks=False, size=20)
+    only(job, anywhere, "round_trips", 800, "`redis-server`", "4,000 round trips of 200 µs")
 
 
 def test_runs_of_one_command_that_wait_alike_are_one_finding(anywhere, seen):

@@ -19,7 +19,7 @@ struct wait {
 	int64_t waited_ns; /* less than its length where the thread worked between the calls */
 	int64_t count;
 	thread_id thread;
-	thread_id waker; /* where the path crossed to, or NO_ID */
+	thread_id waker; /* a holder or a far end in the job, or NO_ID */
 	object_id object;
 	string_id peer; /* the name of an outsider, or NO_ID */
 	enum call call;
@@ -28,10 +28,12 @@ struct wait {
 	bool is_inferred;
 };
 
+typedef VECTOR(struct wait) wait_list;
+
 struct cause {
 	const struct report *report;
-	VECTOR(struct wait) waits; /* in order of their starts; never empty */
-	struct wait main;	   /* the longest of those on the commonest object */
+	wait_list waits;  /* in order of their starts; never empty */
+	struct wait main; /* the longest of those on the commonest object */
 	const struct object *object;
 	struct program program; /* that had that wait */
 	struct program caller;	/* the nearest of its ancestors that is another command */
@@ -40,6 +42,7 @@ struct cause {
 	int64_t process_count;
 	int64_t each_ns; /* the median */
 	bool are_equal;
+	bool is_exchange; /* it has both writes and waits for replies */
 
 	/* The facts, as parts of a sentence. */
 	char *subject;
@@ -53,6 +56,8 @@ enum wait_source {
 	FROM_PATH,     /* its blocked segments */
 	FROM_FOLLOWED, /* the waits at which it crossed to another thread */
 	FROM_CALLS,    /* calls made on the path, whether they blocked or ran */
+	FROM_RESUMED, /* calls after which the path went on in the caller, wherever it was meanwhile
+		       */
 };
 
 struct wait_rule {
@@ -68,6 +73,8 @@ struct wait_rule {
 	int64_t (*explain)(const struct cause *cause, struct buffer *message);
 };
 
+/* gather.c: in order of their starts. It gives none if they cannot add up to a finding. */
+wait_list wait_rule_gather(const struct wait_rule *rule, const struct report *report);
 /* Adds a finding for each cause that the rule explains. */
 void wait_rule_apply(const struct wait_rule *rule, const struct report *report,
 		     struct findings *findings);
@@ -93,6 +100,12 @@ static inline const struct object *wait_object(const struct report *report, cons
 	return objects_get(&report->of_job->calls.objects, wait->object);
 }
 
+/* Its start may be an estimate, from before the exec. */
+static inline struct program wait_program(const struct report *report, const struct wait *wait)
+{
+	return programs_at(report->tree, wait->thread, wait->end_ns - 1);
+}
+
 static inline const struct wait *cause_last_wait(const struct cause *cause)
 {
 	return &cause->waits.items[cause->waits.count - 1];
@@ -106,8 +119,8 @@ process_id cause_owner_of(const struct cause *cause, const struct wait *wait);
 const struct process *cause_victim(const struct cause *cause);
 /* ", in 20 waits of 50 ms each", with another noun if need be. Nothing for a single wait. */
 void cause_append_lengths(const struct cause *cause, const char *nouns, struct buffer *message);
-/* Sentences on who was waiting for it meanwhile, as its client or for it to heed a signal. */
-void cause_append_context(const struct cause *cause, struct buffer *message);
+/* Says who was waiting for it, as its client or for it to heed a signal. False if nobody was. */
+bool cause_append_context(const struct cause *cause, struct buffer *message);
 /* Whether the wait's lock, or the far end of its object, was known to be outside the job. */
 bool wait_is_for_outsider(const struct report *report, const struct wait *wait);
 

@@ -20,11 +20,6 @@ const struct wait *cause_wait_at(const struct cause *cause, int64_t time_ns)
 	return low ? &cause->waits.items[low - 1] : NULL;
 }
 
-static struct program program_of(const struct report *report, const struct wait *wait)
-{
-	return programs_at(report->tree, wait->thread, wait->start_ns);
-}
-
 /* An Ansible worker is better known by its task. */
 static string_id label_of(const struct report *report, struct program program)
 {
@@ -71,13 +66,18 @@ static stack_id find_stack(const struct cause *cause)
 static void find_lengths(struct cause *cause)
 {
 	VECTOR(int64_t) lengths = { 0 };
+	int64_t writes = 0;
 
 	vector_for_each(wait, &cause->waits) {
 		cause->count += wait->count;
+		writes += wait->call == CALL_WRITE ? wait->count : 0;
 		vector_push(&lengths, wait->waited_ns / max64(wait->count, 1));
 	}
 	vector_sort(&lengths, compare64_at);
-	cause->count = max64(cause->count, 1);
+	/* A request and its reply count as one. */
+	cause->is_exchange = writes && writes < cause->count;
+	cause->count =
+		cause->is_exchange ? min64(writes, cause->count - writes) : max64(cause->count, 1);
 	if (lengths.count) {
 		size_t outliers = lengths.count / 5;
 
@@ -88,7 +88,8 @@ static void find_lengths(struct cause *cause)
 	}
 	vector_deinit(&lengths);
 	/* Where scans saw only some of the calls, or cut them up, the median misleads. */
-	if (!cause->are_equal || cause->each_ns < cause->wall_ns / cause->count / 2) {
+	if (!cause->are_equal || cause->is_exchange ||
+	    cause->each_ns < cause->wall_ns / cause->count / 2) {
 		cause->each_ns = cause->wall_ns / cause->count;
 		cause->are_equal = false;
 	}
@@ -99,10 +100,15 @@ static size_t find_main_wait(struct cause *cause)
 {
 	AUTO(tally_deinit) struct tally names = { 0 };
 
-	vector_for_each(wait, &cause->waits)
-		if (wait_object(cause->report, wait)->name != NO_ID)
-			tally_add(&names, 0, wait_object(cause->report, wait)->name,
-				  wait->waited_ns);
+	vector_for_each(wait, &cause->waits) {
+		const struct object *object = wait_object(cause->report, wait);
+
+		/* A folder stands for any of its files, so one of those says more. */
+		if (object->name != NO_ID)
+			tally_add(&names, 0, object->name,
+				  object->kind == OBJECT_FOLDER ? wait->waited_ns / 16
+								: wait->waited_ns);
+	}
 	tally_sort(&names);
 	vector_for_each(wait, &cause->waits)
 		if (wait->waited_ns > cause->main.waited_ns &&
@@ -144,7 +150,7 @@ static size_t find_subject(struct cause *cause, string_id *subject)
 	int64_t with_label_ns = 0, whole_ns = 0;
 
 	vector_for_each(wait, &cause->waits) {
-		struct program program = program_of(report, wait);
+		struct program program = wait_program(report, wait);
 
 		tally_add(&commands, 0, program.command, 0);
 		tally_add(&processes, 0, program.process, 0);
@@ -194,7 +200,7 @@ void cause_complete(struct cause *cause)
 	size_t other_objects = find_main_wait(cause);
 
 	cause->object = wait_object(report, &cause->main);
-	cause->program = program_of(report, &cause->main);
+	cause->program = wait_program(report, &cause->main);
 	cause->caller = caller_of(report, cause->program);
 	cause->what = describe_object(cause, other_objects);
 	cause->time = xasprintf("%s (%s of the job)", format_duration(cause->wall_ns).text,
@@ -250,7 +256,7 @@ void cause_append_lengths(const struct cause *cause, const char *nouns, struct b
 			      cause->are_equal ? "each" : "on average");
 }
 
-static void append_client(const struct cause *cause, struct buffer *message)
+static bool append_client(const struct cause *cause, struct buffer *message)
 {
 	const struct report *report = cause->report;
 	const struct wait *main = &cause->main;
@@ -272,11 +278,12 @@ static void append_client(const struct cause *cause, struct buffer *message)
 			      : record->reason == WAIT_SOCKET ? "its reply from"
 							      : "it on",
 			      strings_get(&report->strings, object->name).data);
-		return;
+		return true;
 	}
+	return false;
 }
 
-void cause_append_context(const struct cause *cause, struct buffer *message)
+bool cause_append_context(const struct cause *cause, struct buffer *message)
 {
 	const struct tree *tree = cause->report->tree;
 	const struct process *process = tree_process_of(tree, cause->main.thread);
@@ -293,8 +300,9 @@ void cause_append_context(const struct cause *cause, struct buffer *message)
 			message,
 			" %s had already told it to end, and it was slow to heed that signal.",
 			killer);
+		return true;
 	}
-	append_client(cause, message);
+	return append_client(cause, message);
 }
 
 bool wait_is_for_outsider(const struct report *report, const struct wait *wait)

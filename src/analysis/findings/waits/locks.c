@@ -23,7 +23,7 @@ static int64_t append_holder(const struct cause *cause, struct meanwhile meanwhi
 
 	if (meanwhile.asleep_ns > cause->wall_ns / 2)
 		buffer_append_string(message, ", asleep");
-	else if (!was_at_work)
+	else if (meanwhile.busy_ns < cause->wall_ns / 4)
 		buffer_append_string(message, ", itself blocked");
 	vector_for_each(wait, &cause->waits)
 		first_release_ns = min64(first_release_ns, wait->end_ns);
@@ -114,23 +114,25 @@ static int64_t explain_mutex(const struct cause *cause, struct buffer *message)
 	if (cause->main.call != CALL_MUTEX && !is_handed_on(cause))
 		return 0;
 	struct meanwhile meanwhile = cause_meanwhile(cause);
-	int64_t saving_ns = meanwhile.saving_ns;
 
 	buffer_printf(message, "Threads of %s contended for a lock (`%s`) for %s", cause->who,
 		      call_name(cause->main.call), cause->time);
 	cause_append_lengths(cause, "waits", message);
-	if (cause->main.waker != NO_ID) {
-		buffer_append_string(message, ". Another thread held it");
-		saving_ns = append_holder(cause, meanwhile, message);
-	}
+	buffer_append_string(message, ". Another thread held it");
+
+	int64_t saving_ns = append_holder(cause, meanwhile, message);
+
+	/* Where it changes hands this often, the waiting itself is what keeps the cores busy. */
+	if (cause->each_ns < MILLISECOND)
+		saving_ns = max64(saving_ns, cause->wall_ns / 2);
 	buffer_append_string(message, ", so they ran in turn. Do less while holding the mutex, or "
 				      "give each thread its own data.");
 	return decline_unless_worthwhile(cause, saving_ns, message);
 }
 
 WAIT_FINDER(lock_contention,
-	    { FROM_FOLLOWED, REASON(LOCK), .knows = may_be_for_mutex, .explain = explain_mutex },
-	    { FROM_PATH, REASON(LOCK), .knows = may_be_for_mutex, .explain = explain_mutex })
+	    { FROM_RESUMED, REASON(LOCK), .knows = may_be_for_mutex, .explain = explain_mutex },
+	    { FROM_FOLLOWED, REASON(LOCK), .knows = may_be_for_mutex, .explain = explain_mutex })
 
 static bool is_for_job_slot(const struct report *report, struct wait *wait)
 {

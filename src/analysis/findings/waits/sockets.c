@@ -4,11 +4,11 @@
 
 #define NETWORK (REASON(SOCKET) | REASON(OUTSIDER))
 #define LEAST_REQUESTS 10
-#define LEAST_REQUESTS_IN_JOB 100
+#define LEAST_QUICK_REQUESTS 100
 /* A reply that takes longer is mostly the server's work, or the distance to it. */
 #define LONGEST_QUICK_REPLY (2 * MILLISECOND)
-/* Reads this large are of a stream. */
-#define LEAST_BULK_READ (8 * KIB)
+/* Calls this large are of a stream. */
+#define LEAST_BULK (8 * KIB)
 /* Linux delays an ACK for 40 ms, rounded up to a tick. */
 #define SHORTEST_DELAYED_ACK (38 * MILLISECOND)
 #define LONGEST_DELAYED_ACK (48500 * MICROSECOND)
@@ -73,7 +73,7 @@ static bool is_bulk(const struct cause *cause)
 {
 	struct call_sum reads = cause_sum_calls(cause, cause->program.command, CALL_READ);
 
-	return reads.count && reads.bytes / reads.count >= LEAST_BULK_READ;
+	return reads.count && reads.bytes / reads.count >= LEAST_BULK;
 }
 
 static struct program far_program(const struct cause *cause)
@@ -110,12 +110,12 @@ static bool is_server(const struct cause *cause)
 	const struct tree *tree = cause->report->tree;
 	struct program far = far_program(cause);
 
-	if (far.process == NO_ID ||
-	    cause_sum_calls(cause, cause->program.command, CALL_CONNECT).count)
+	if (cause_sum_calls(cause, cause->program.command, CALL_CONNECT).count)
 		return false;
 	return cause_sum_calls(cause, cause->program.command, CALL_ACCEPT).count ||
-	       cause_sum_calls(cause, far.command, CALL_CONNECT).count ||
-	       tree->processes.items[cause->program.process].parent == far.process;
+	       (far.process != NO_ID &&
+		(cause_sum_calls(cause, far.command, CALL_CONNECT).count ||
+		 tree->processes.items[cause->program.process].parent == far.process));
 }
 
 static bool took_a_delayed_ack(const struct report *report, struct wait *wait)
@@ -143,9 +143,17 @@ static int64_t explain_delayed_acks(const struct cause *cause, struct buffer *me
 }
 
 WAIT_FINDER(delayed_ack,
-	    { FROM_FOLLOWED, NETWORK, .knows = took_a_delayed_ack,
-	      .explain = explain_delayed_acks },
 	    { FROM_CALLS, NETWORK, .knows = took_a_delayed_ack, .explain = explain_delayed_acks })
+
+/* On one machine such calls hardly block: their time goes to the kernel, and to switching. */
+static bool is_quick_exchange(const struct report *report, struct wait *wait)
+{
+	enum object_kind kind = wait_object(report, wait)->kind;
+
+	return wait->waited_ns / max64(wait->count, 1) <= LONGEST_QUICK_REPLY &&
+	       !wait->has_timed_out && wait->call != CALL_ACCEPT &&
+	       (is_socket(kind) || kind == OBJECT_PIPE || kind == OBJECT_FIFO);
+}
 
 static int64_t explain_new_connections(const struct cause *cause, struct buffer *message)
 {
@@ -153,8 +161,7 @@ static int64_t explain_new_connections(const struct cause *cause, struct buffer 
 
 	/* Setting up a session takes a few round trips of its own. */
 	if (connects < LEAST_REQUESTS || connects < cause->count / 6 ||
-	    connects < 2 * cause->process_count ||
-	    (cause->main.waker != NO_ID && cause->each_ns > LONGEST_QUICK_REPLY))
+	    connects < 2 * cause->process_count || !is_socket(cause->object->kind))
 		return 0;
 	append_replies(cause, "round trips", message);
 	buffer_printf(message,
@@ -165,40 +172,13 @@ static int64_t explain_new_connections(const struct cause *cause, struct buffer 
 }
 
 WAIT_FINDER(connections,
-	    { FROM_FOLLOWED, NETWORK, .knows = is_for_reply, .explain = explain_new_connections },
+	    { FROM_CALLS, NETWORK, .knows = is_quick_exchange, .explain = explain_new_connections },
 	    { FROM_PATH, NETWORK, .knows = is_for_reply, .explain = explain_new_connections },
 	    { FROM_CALLS, NETWORK, .knows = is_connect, .explain = explain_connects })
 
-static bool is_for_reply_in_job(const struct report *report, struct wait *wait)
-{
-	const struct object *object = wait_object(report, wait);
-
-	return wait->waited_ns / max64(wait->count, 1) <= LONGEST_QUICK_REPLY &&
-	       (is_for_reply(report, wait) ||
-		((object->kind == OBJECT_PIPE || object->kind == OBJECT_FIFO) && !object->writes));
-}
-
-/* In a pipeline the data goes one way. A coprocess also reads what the waiter writes. */
-static bool far_end_waited_too(const struct cause *cause)
-{
-	const struct tree *tree = cause->report->tree;
-	process_id far = far_program(cause).process;
-	int64_t count = 0;
-
-	spill_for_each(struct call_record, record, &cause->report->of_job->waits.followed)
-		if (record->reason == WAIT_PIPE_READ && record->waker != NO_ID &&
-		    tree->threads.items[record->thread].process == far &&
-		    tree->threads.items[record->waker].process == cause->program.process)
-			count += record->count;
-	return count >= cause->count / 10;
-}
-
 static int64_t explain_round_trips(const struct cause *cause, struct buffer *message)
 {
-	bool is_in_job = cause->main.waker != NO_ID;
-
-	if (cause->count < (is_in_job ? LEAST_REQUESTS_IN_JOB : LEAST_REQUESTS) || is_bulk(cause) ||
-	    is_server(cause) || (!is_socket(cause->object->kind) && !far_end_waited_too(cause)))
+	if (cause->count < LEAST_REQUESTS || is_bulk(cause))
 		return 0;
 	append_replies(cause, "round trips", message);
 	if (cause->each_ns <= LONGEST_QUICK_REPLY) {
@@ -211,9 +191,34 @@ static int64_t explain_round_trips(const struct cause *cause, struct buffer *mes
 	return UNKNOWN;
 }
 
+/* A stage of a pipeline also reads and writes, but a coprocess is at the far end of both. */
+static bool talks_to_one_process(const struct cause *cause)
+{
+	int64_t reads = 0, writes = 0;
+
+	vector_for_each(wait, &cause->waits)
+		if (wait->waker != NO_ID && wait->waker == cause->main.waker)
+			*(wait->call == CALL_WRITE ? &writes : &reads) += wait->count;
+	return reads && writes;
+}
+
+static int64_t explain_exchanges(const struct cause *cause, struct buffer *message)
+{
+	struct call_sum writes = cause_sum_calls(cause, cause->program.command, CALL_WRITE);
+	struct call_sum reads = cause_sum_calls(cause, cause->program.command, CALL_READ);
+
+	/* A stream has large writes, or few replies. */
+	if (!cause->is_exchange || cause->count < LEAST_QUICK_REQUESTS || is_server(cause) ||
+	    writes.bytes / max64(writes.count, 1) >= LEAST_BULK || reads.count < writes.count / 8 ||
+	    (!is_socket(cause->object->kind) && !talks_to_one_process(cause)))
+		return 0;
+	return explain_round_trips(cause, message);
+}
+
 WAIT_FINDER(round_trips,
-	    { FROM_FOLLOWED, NETWORK | REASON(PIPE_READ), .knows = is_for_reply_in_job,
-	      .explain = explain_round_trips },
+	    { FROM_CALLS, NETWORK, .knows = is_quick_exchange, .explain = explain_exchanges },
+	    { FROM_CALLS, REASON(PIPE_READ) | REASON(PIPE_WRITE), .knows = is_quick_exchange,
+	      .explain = explain_exchanges },
 	    { FROM_PATH, NETWORK, .knows = is_for_reply, .explain = explain_round_trips })
 
 static int64_t explain_slow_reply(const struct cause *cause, struct buffer *message)

@@ -1,5 +1,6 @@
 /* The path slept: between retries, between checks, until a timeout, or for a fixed time. */
 #include "analysis/findings/waits/cause.h"
+#include "analysis/process/label.h"
 
 #define LEAST_ROUNDS 3
 
@@ -61,16 +62,20 @@ static struct check find_failed_command(const struct cause *cause)
 	return (struct check){ xasprintf("%s failed", name), command->count - top->count };
 }
 
-/* Any program fails to find some files, so those count only once the sleeps have begun. */
+/* Any program fails to find some files as it starts, and make does before each recipe. */
 static bool may_be_check(const struct cause *cause, const struct call_record *record)
 {
+	const struct tree *tree = cause->report->tree;
 	const struct wait *next = wait_after(cause, record->start_ns);
+	process_id caller = tree->threads.items[record->thread].process;
 
-	return next && record->outcome == OUTCOME_FAILED &&
-	       (next > cause->waits.items ||
-		(record->reason != WAIT_DISK && record->end_ns >= next->start_ns - AT_ONCE)) &&
-	       cause->report->tree->threads.items[record->thread].process ==
-		       cause_owner_of(cause, next);
+	if (!next || record->outcome != OUTCOME_FAILED || caller != cause_owner_of(cause, next))
+		return false;
+	if (record->reason != WAIT_DISK)
+		return next > cause->waits.items || record->end_ns >= next->start_ns - AT_ONCE;
+	return next > cause->waits.items &&
+	       (record->thread == next->thread ||
+		label_is_of_shell(strings_get(tree->strings, tree->processes.items[caller].argv)));
 }
 
 static char *describe_failed_call(const struct cause *cause, enum call call, object_id id)
@@ -228,12 +233,12 @@ static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
 {
 	const struct process *victim = cause_victim(cause);
 	AUTO_FREE char *name = victim ? finding_quote(cause->report, victim->label) : NULL;
-	bool may_be_polling = cause->count >= LEAST_ROUNDS && cause->are_equal;
-
 	append_sleeps(cause, message);
 	cause_append_lengths(cause, "sleeps", message);
 	buffer_append_string(message, ".");
-	cause_append_context(cause, message);
+	bool may_be_polling = !cause_append_context(cause, message) &&
+			      cause->count >= LEAST_ROUNDS && cause->are_equal &&
+			      !only_delayed_exit(cause) && !victim;
 	if (victim)
 		buffer_printf(message,
 			      " Then %s was told to end. If that is a timeout, find out why it did "

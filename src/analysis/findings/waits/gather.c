@@ -1,0 +1,254 @@
+/* Finds the waits that a rule knows, among the path's segments or the records of calls. */
+#include "analysis/findings/waits/cause.h"
+
+#define MOST_AT_ONCE 256
+/* After its wait, a thread may stop briefly for another, such as for the GIL. */
+#define RESUMPTION (5 * MILLISECOND)
+
+struct gathering {
+	const struct wait_rule *rule;
+	const struct report *report;
+	wait_list waits;
+};
+
+static bool knows_reason(const struct wait_rule *rule, enum wait_reason reason)
+{
+	return rule->reasons >> reason & 1;
+}
+
+/* It spares most rules a pass over the path. */
+static bool may_be_worthwhile(const struct wait_rule *rule, const struct report *report)
+{
+	int64_t total_ns = 0;
+
+	if (rule->source == FROM_PATH) {
+		vector_for_each(group, &report->of_job->waits.groups)
+			if (knows_reason(rule, group->reason))
+				total_ns = add_known(total_ns, group->total_ns);
+	} else {
+		vector_for_each(total, &report->of_job->calls.totals)
+			if (knows_reason(rule, total->reason))
+				total_ns = add_known(total_ns, total->total_ns);
+	}
+	return finding_is_worthwhile(report, total_ns);
+}
+
+/* Ansible waits for its hosts in ssh. */
+static bool is_of_ansible(const struct report *report, thread_id thread)
+{
+	process_id id = report->tree->threads.items[thread].process;
+
+	return finding_is_of_ansible(report, id) ||
+	       (report->of_job->playbook.parts &&
+		finding_is_run_of(report, report->tree->processes.items[id].label,
+				  "ssh sftp scp sshpass"));
+}
+
+static bool is_wanted(const struct gathering *gathering, struct wait *wait)
+{
+	const struct wait_rule *rule = gathering->rule;
+	const struct report *report = gathering->report;
+
+	return knows_reason(rule, wait->reason) && wait->thread != NO_ID &&
+	       (rule->includes_ansible || !is_of_ansible(report, wait->thread)) &&
+	       (!rule->knows || rule->knows(report, wait));
+}
+
+/* Scans cut a long call into several segments, of which only the last counts it. */
+static bool continues(const struct wait *wait, const struct wait *earlier)
+{
+	return !earlier->count && earlier->thread == wait->thread && earlier->call == wait->call &&
+	       earlier->object == wait->object && wait->start_ns - earlier->end_ns < MILLISECOND;
+}
+
+static void gather_segments(struct gathering *gathering)
+{
+	wait_list *waits = &gathering->waits;
+
+	report_for_each_segment(segment, gathering->report) {
+		struct wait wait = {
+			.start_ns = segment->start_ns,
+			.end_ns = segment->end_ns,
+			.waited_ns = segment->end_ns - segment->start_ns,
+			.count = segment->call == CALL_UNKNOWN ? 1 : segment->call_count,
+			.thread = segment->thread,
+			.waker = NO_ID,
+			.object = segment->object,
+			.peer = segment->peer,
+			.call = segment->call,
+			.reason = segment->reason,
+			.has_timed_out = segment->has_timed_out,
+			.is_inferred = segment->is_inferred,
+		};
+
+		if (segment->state != STATE_BLOCKED || !is_wanted(gathering, &wait) ||
+		    finding_blames_straggler(gathering->report, segment))
+			continue;
+		if (waits->count && continues(&wait, &waits->items[waits->count - 1])) {
+			const struct wait *earlier = &waits->items[--waits->count];
+
+			wait.start_ns = earlier->start_ns;
+			wait.waited_ns += earlier->waited_ns;
+		}
+		vector_push(waits, wait);
+	}
+}
+
+static void gather_records(struct gathering *gathering, const struct spill *records)
+{
+	spill_for_each(struct call_record, record, records) {
+		struct wait wait = {
+			.start_ns = record->start_ns,
+			.end_ns = call_return_ns(record),
+			.waited_ns = record->total_ns,
+			.count = record->count,
+			.thread = record->thread,
+			.waker = record->waker,
+			.object = record->object,
+			.peer = NO_ID,
+			.call = record->call,
+			.reason = record->reason,
+			.has_timed_out = record->outcome == OUTCOME_TIMED_OUT,
+			.is_inferred = record->is_inferred,
+		};
+
+		if (wait.waited_ns && is_wanted(gathering, &wait))
+			vector_push(&gathering->waits, wait);
+	}
+	vector_sort(&gathering->waits, compare64_at);
+}
+
+static uint64_t pipe_key(int64_t inode, bool writes)
+{
+	return (uint64_t)inode << 1 | writes;
+}
+
+/* Maps the far end of each pipe that was waited on to the youngest process that held it. */
+static void find_pipe_holders(const struct report *report, const wait_list *waits,
+			      struct map *holders)
+{
+	const struct tree *tree = report->tree;
+
+	vector_for_each(wait, waits) {
+		const struct object *object = wait_object(report, wait);
+
+		if (object->kind == OBJECT_PIPE && is_known(object->inode))
+			map_put(holders, pipe_key(object->inode, !object->writes), wait->thread);
+	}
+	for (process_id id = 0; holders->count && id < tree->processes.count; id++) {
+		const struct process *process = &tree->processes.items[id];
+
+		for (uint32_t at = process->latest_pipe; at != NO_ID;
+		     at = tree->pipes.items[at].earlier) {
+			uint64_t key =
+				pipe_key(tree->pipes.items[at].inode, tree->pipes.items[at].writes);
+
+			if (map_get(holders, key) != NO_ID)
+				map_put(holders, key, process->first_thread);
+		}
+	}
+}
+
+/* The two ends of a connection go by one name. */
+static thread_id find_namesake(const struct report *report, const struct wait *wait)
+{
+	const struct calls *calls = &report->of_job->calls;
+	string_id name = wait_object(report, wait)->name;
+
+	for (size_t i = 0; name != NO_ID && i < calls->totals.count && i < MOST_AT_ONCE; i++) {
+		const struct call_total *total = &calls->totals.items[i];
+
+		if (objects_get(&calls->objects, total->object)->name == name &&
+		    total->command != wait_program(report, wait).command)
+			return total->thread;
+	}
+	return NO_ID;
+}
+
+static void find_far_ends(const struct report *report, wait_list *waits)
+{
+	const struct tree *tree = report->tree;
+	AUTO(map_deinit) struct map pipe_holders = { 0 };
+
+	find_pipe_holders(report, waits, &pipe_holders);
+	vector_for_each(wait, waits) {
+		const struct object *object = wait_object(report, wait);
+		process_id waiter = tree->threads.items[wait->thread].process;
+		struct peer_list peers = objects_peers_at(&report->of_job->calls.objects,
+							  wait->object, waiter, wait->end_ns);
+		const struct peer *peer = peers.count ? peers.items : NULL;
+
+		if (peer && peer->process == NO_ID)
+			wait->peer = peer->outsider;
+		else if (peer)
+			wait->waker = tree->processes.items[peer->process].first_thread;
+		else if (object->kind == OBJECT_PIPE)
+			wait->waker =
+				map_get(&pipe_holders, pipe_key(object->inode, !object->writes));
+		else if (wait->reason == WAIT_SOCKET)
+			wait->waker = find_namesake(report, wait);
+		if (wait->waker != NO_ID && tree->threads.items[wait->waker].process == waiter)
+			wait->waker = NO_ID;
+	}
+}
+
+static bool is_party_to(const struct tree *tree, thread_id thread, const struct wait *wait)
+{
+	return thread != NO_ID && wait->waker != NO_ID &&
+	       tree_process_of(tree, thread) == tree_process_of(tree, wait->waker);
+}
+
+/* Drops the calls that did not hold the job up. */
+static void keep_those_on_path(struct gathering *gathering)
+{
+	const struct report *report = gathering->report;
+	wait_list *waits = &gathering->waits;
+	bool is_for_resumed = gathering->rule->source == FROM_RESUMED;
+	int64_t slack_ns = is_for_resumed ? RESUMPTION : 0;
+	AUTO_FREE int64_t *on_path_ns = xcalloc(waits->count + 1, sizeof(int64_t));
+	size_t first = 0, kept = 0;
+
+	report_for_each_segment(segment, report) {
+		while (first < waits->count &&
+		       waits->items[first].end_ns <= segment->start_ns - slack_ns)
+			first++;
+		for (size_t i = first; i < waits->count && i < first + MOST_AT_ONCE; i++) {
+			const struct wait *wait = &waits->items[i];
+			int64_t overlap_ns =
+				min64(add_known(wait->end_ns, slack_ns), segment->end_ns) -
+				max64(wait->start_ns, segment->start_ns);
+
+			if (wait->start_ns >= segment->end_ns)
+				break;
+			if (segment->thread == wait->thread ||
+			    (!is_for_resumed && is_party_to(report->tree, segment->thread, wait)))
+				on_path_ns[i] += max64(overlap_ns, 0);
+		}
+	}
+	for (size_t i = 0; i < waits->count; i++) {
+		const struct wait *wait = &waits->items[i];
+
+		if (on_path_ns[i] > (is_for_resumed ? 0 : (wait->end_ns - wait->start_ns) / 2))
+			waits->items[kept++] = *wait;
+	}
+	waits->count = kept;
+}
+
+wait_list wait_rule_gather(const struct wait_rule *rule, const struct report *report)
+{
+	struct gathering gathering = { rule, report };
+
+	if (!may_be_worthwhile(rule, report))
+		return gathering.waits;
+	if (rule->source == FROM_PATH)
+		gather_segments(&gathering);
+	else if (rule->source == FROM_FOLLOWED)
+		gather_records(&gathering, &report->of_job->waits.followed);
+	else
+		gather_records(&gathering, &report->of_job->calls.log);
+	if (rule->source == FROM_CALLS)
+		find_far_ends(report, &gathering.waits);
+	if ((rule->source == FROM_CALLS || rule->source == FROM_RESUMED) && gathering.waits.count)
+		keep_those_on_path(&gathering);
+	return gathering.waits;
+}
