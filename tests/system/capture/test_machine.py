@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import IS_ROOT
-from recording_format import MS
+from recording_format import CPU_QUOTA, MACHINE, MEMORY_LIMIT, MS, RESOURCES, read_records
 
 from bench.cgroup_tree import own_cgroup
 
@@ -56,3 +56,43 @@ def test_the_peak_adds_up_the_processes(shell):
             "time.sleep(0.5)\npid and os.wait()")
     report = shell.record(sys.executable, "-S", "-c", hold)
     assert report["job"]["peak_rss_bytes"] > 60 * MIB
+
+
+def last_record(shell, kind):
+    return [each for each in read_records(shell.directory / "longpole.data")
+            if each.kind == kind][-1]
+
+
+def test_a_mask_and_a_nice_level_inside_the_job(anywhere):
+    cpus = os.sched_getaffinity(0)
+    anywhere.record("taskset", "-c", str(min(cpus)), "nice", "-n", "19", "sleep", "0.3")
+    assert last_record(anywhere, RESOURCES).values[6:8] == [1, 39]
+    assert last_record(anywhere, MACHINE).values[:2] == [os.cpu_count(), len(cpus)]
+
+
+V2_FILES = r"""
+counts() {
+    printf 'usage_usec 5\nnr_periods 90\nnr_throttled %d\nthrottled_usec %d000\n' $1 $1 > new
+    mv new cpu.stat
+    printf 'low 0\nhigh %d\nmax %d\noom 0\noom_kill %d\n' $1 $1 $1 > memory.events
+    printf 'anon 1\nworkingset_refault_anon %d\nworkingset_refault_file %d\n' $1 $1 > memory.stat
+    echo "some avg10=0.00 avg60=0.00 avg300=0.00 total=$1" > memory.pressure
+    cp memory.events new && mv new memory.events.local
+}
+cd /sys/fs/cgroup
+"""
+
+
+def test_the_files_of_cgroup_v2(root):
+    """They are stand-ins, in a mount namespace, since a machine has each controller in one only."""
+    if "0::/" not in Path("/proc/self/cgroup").read_text() or root.call(
+            "unshare", "-m", "true").returncode:
+        pytest.skip("this needs cgroup v2, and a mount namespace")
+    root.write("job.sh", V2_FILES + "counts 10")
+    root.write("outer.sh", "mount -t tmpfs none /sys/fs/cgroup" + V2_FILES + """counts 3
+        echo '50000 100000' > cpu.max; echo max > memory.max; echo 4096000 > memory.high
+        cd "$OLDPWD" && exec longpole run -- sh job.sh""")
+    assert root.call("unshare", "-m", "sh", "-e", "outer.sh").returncode == 0
+    assert last_record(root, MEMORY_LIMIT).values[1:6] == [
+        4096000, 14, 7, 14 * os.sysconf("SC_PAGESIZE"), 7000]
+    assert last_record(root, CPU_QUOTA).values[1:5] == [50 * MS, 100 * MS, 7, 7 * MS]

@@ -6,6 +6,7 @@
 
 struct storm {
 	const struct call_total *top;
+	const struct call_total *named; /* the top one whose object has a name, or NULL */
 	int64_t counts[CALL_END];
 	int64_t count;
 	int64_t failed_count;
@@ -20,6 +21,9 @@ static struct storm storm_of(const struct report *report, const struct kernel_us
 		    !kernel_call_is_lookup(total->call))
 			continue;
 		storm.top = storm.top ?: total;
+		if (!storm.named && total->count >= LEAST_CALLS_PER_RUN &&
+		    objects_get(&report->of_job->calls.objects, total->object)->name != NO_ID)
+			storm.named = total;
 		storm.counts[total->call] = add_known(storm.counts[total->call], total->count);
 		storm.count = add_known(storm.count, total->count);
 		if (total->outcome == OUTCOME_FAILED)
@@ -48,17 +52,20 @@ static const char *remedy(const struct report *report, const struct storm *storm
 static char *describe(const struct report *report, const struct storm *storm)
 {
 	struct buffer text = { 0 };
-	const struct object *object =
-		objects_get(&report->of_job->calls.objects, storm->top->object);
-	AUTO_FREE char *name = object->name == NO_ID ? NULL : kernel_object_of(report, storm->top);
 
 	for (enum call call = 0; call < CALL_END; call++)
 		if (storm->counts[call] > storm->count / 10 || call == storm->top->call)
 			buffer_printf(&text, "%s%s calls of %s", text.size ? " and " : "",
 				      format_count(storm->counts[call]).text, call_name(call));
-	if (name)
-		buffer_printf(&text, ", most %s %s", object->kind == OBJECT_FOLDER ? "in" : "on",
-			      name);
+	if (storm->named) {
+		AUTO_FREE char *name = kernel_object_of(report, storm->named);
+		bool is_most = storm->named->count > storm->counts[storm->named->call] / 2;
+		enum object_kind kind =
+			objects_get(&report->of_job->calls.objects, storm->named->object)->kind;
+
+		buffer_printf(&text, ", %s %s %s", is_most ? "most" : "some",
+			      kind == OBJECT_FOLDER ? "in" : "on", name);
+	}
 	if (storm->failed_count > storm->count / 10)
 		buffer_printf(&text, ", and %s of them failed",
 			      format_share(storm->failed_count, storm->count).text);
