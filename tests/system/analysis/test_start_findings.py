@@ -46,6 +46,7 @@ def test_many_starts_must_save_a_tenth_and_100_ms(anywhere, seen, count, other_w
     ("sh job.sh", None, [2] * 100, "100 starts of subshells by `sh job.sh`"),
     ("sh job.sh", "git log -1 {}.c", [4] * 100, "Give one `git` all the paths"),
     ("sh job.sh", "java Convert {}", [120] * 20, "let that one run loop over all the inputs"),
+    ("sh job.sh", "java Filter", [120] * 20, "20 starts of `java Filter`"),
     ("sh job.sh", "node lint.js {}", [60] * 40, "40 starts of `node lint.js`"),
     ("make", "python3 gen.py {}", [25] * 40, "Let one rule handle many files"),
     ("python3 job.py", "cp {}.txt out", [2] * 100, "in Python itself"),
@@ -183,6 +184,8 @@ def test_retries_are_told_from_polling(anywhere, pause, saving):
 @pytest.mark.parametrize("command, path, size, saving, words", [
     ("cc1", "/src/tables.h", 2 * MIB, 873, "Precompile that header"),
     ("python3 query.py", "/src/all.json", 9 * MIB, 630, "`all.json` (9.00 MiB)"),
+    ("cc1", "", MIB, 873, "the same file (1.00 MiB)"),
+    ("report", "", MIB, None, ""),
     ("cc1", "/src/tables.h", MIB // 4 - 1, None, ""),
     ("ld", "/src/libbig.a", 9 * MIB, None, ""),
     ("report", "/usr/lib/locale/locale-archive", 9 * MIB, None, ""),

@@ -134,7 +134,7 @@ static struct team team_of_steps(const struct report *report, const struct subtr
 
 	subtrees_for_each_child(other, subtrees, processes[step].parent)
 	{
-		bool is_beside = process_end_ns(report, other) > team.start_ns + MILLISECOND;
+		bool is_beside = process_end_ns(report, other) - team.start_ns > MILLISECOND;
 
 		if (other != step && !has_argument(report, &processes[other], "resource_tracker") &&
 		    processes[other].start_ns < process_end_ns(report, step) &&

@@ -231,8 +231,8 @@ static struct turns sum_turns(const struct search *search, struct step *steps, s
 		turns.count++;
 		turns.command_count += command == top.item;
 		turns.longest_ns = max64(turns.longest_ns, step->open_ns);
-		turns.wall_ns += step->open_ns;
-		turns.saving_ns += step->saving_ns;
+		turns.wall_ns = min64(add_known(turns.wall_ns, step->open_ns), report->job.wall_ns);
+		turns.saving_ns = add_known(turns.saving_ns, step->saving_ns);
 	}
 	turns.saving_ns = min64(turns.saving_ns, turns.wall_ns - turns.longest_ns);
 	return turns;

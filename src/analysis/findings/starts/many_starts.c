@@ -5,8 +5,7 @@
 #include "analysis/process/label.h"
 #include "base/text.h"
 
-#define FEWEST_STARTS 6
-/* Of several programs, where none has that many. */
+/* Of several programs, where none has FEWEST_STARTS. */
 #define FEWEST_MIXED_STARTS 20
 /* A process with fewer children is a wrapper or one round of a loop, and not the loop. */
 #define FEWEST_IN_LOOP 8
@@ -42,7 +41,7 @@ static void add_start(struct search *search, process_id id, struct program start
 	const struct start_cost *cost = &search->costs[start_cost_index(process)];
 	struct loop *loop = &search->loops[starter.command];
 
-	if (!is_known(process->own.cpu_ns) || process->own.cpu_ns / 2 > cost->start_ns)
+	if (!is_known(process->own.cpu_ns) || !start_is_most_of(cost, process->own.cpu_ns))
 		return;
 	loop->has_many_labels |= loop->count && loop->starter.label != starter.label;
 	if (!loop->count++)
@@ -71,7 +70,9 @@ static void find_loops(struct search *search)
 		process_id parent = processes[id].parent;
 
 		search->loop_of[id] = NO_ID;
-		if (parent != NO_ID && (is_exempt[processes[id].command] || rounds[parent] == NO_ID))
+		if (parent != NO_ID &&
+		    (rounds[parent] == NO_ID ||
+		     (processes[id].has_execed && is_exempt[processes[id].command])))
 			rounds[id] = NO_ID;
 		else if (parent == NO_ID || processes[parent].parent == NO_ID ||
 			 search->subtrees[parent].child_count >= FEWEST_IN_LOOP)

@@ -1,6 +1,6 @@
 /* The same command was run again and again, in the same folder and with the same input. */
 #include "analysis/findings/runners.h"
-#include "analysis/process/label.h"
+#include "analysis/findings/starts/start_costs.h"
 #include "base/text.h"
 #include "privacy/mask.h"
 
@@ -35,6 +35,7 @@ struct search {
 	uint32_t *repeat_of; /* by process, or NO_ID */
 	VECTOR(struct repeat) repeats;
 	int64_t sleep_count;
+	struct start_cost *costs; /* NULL until they are needed */
 };
 
 /* The first that it was seen to use, or UNKNOWN. */
@@ -159,7 +160,31 @@ static bool may_differ(const struct search *search, const struct repeat *repeat)
 	       runner_is_configuring(report, process_starter(report, repeat->first));
 }
 
-static bool is_waste(const struct search *search, const struct repeat *repeat)
+/* Whether its starter read what it wrote, as `$(…)` does. */
+static bool is_captured(const struct report *report, process_id id)
+{
+	int64_t output = pipe_of(report->tree, id, true);
+
+	return is_known(output) &&
+	       output != pipe_of(report->tree, report->tree->processes.items[id].parent, true);
+}
+
+/* A loop that does little but start a program, and takes no result from it, is many_starts'. */
+static bool is_only_starts(struct search *search, const struct repeat *repeat)
+{
+	const struct report *report = search->report;
+	const struct process *process = &report->tree->processes.items[repeat->first];
+
+	if (repeat->count < FEWEST_STARTS || is_retry(repeat) ||
+	    is_captured(report, repeat->first) ||
+	    runner_of(report, process_starter(report, repeat->first))->is_build_tool)
+		return false;
+	search->costs = search->costs ?: start_costs_estimate(report);
+	return start_is_most_of(&search->costs[start_cost_index(process)],
+				repeat->cpu_ns / repeat->count);
+}
+
+static bool is_waste(struct search *search, const struct repeat *repeat)
 {
 	const struct report *report = search->report;
 	int64_t stretch_ns = repeat->end_ns - report->tree->processes.items[repeat->first].start_ns;
@@ -175,7 +200,7 @@ static bool is_waste(const struct search *search, const struct repeat *repeat)
 			    ratio(repeat->cpu_ns, report->of_job->totals.cpu_ns) > 0.8);
 	bool costs_alike = repeat->least_cpu_ns >= mean_cpu_ns / 3 || is_retry(repeat);
 
-	return costs_alike && !is_polling && !are_workers;
+	return costs_alike && !is_polling && !are_workers && !is_only_starts(search, repeat);
 }
 
 /* What a repeated command starts is repeated with it, and is not reported again. */
@@ -203,23 +228,21 @@ static char *remedy_for(const struct report *report, const struct repeat *repeat
 {
 	struct program starter = process_starter(report, repeat->first);
 	const char *side_by_side = runner_of(report, starter)->side_by_side;
-	int64_t output = pipe_of(report->tree, repeat->first, true);
-	bool is_captured =
-		is_known(output) && output != pipe_of(report->tree, starter.process, true);
+	bool has_result = is_captured(report, repeat->first);
 	bool is_make = command_matches(report, starter.command, MAKES);
 
 	if (is_retry(repeat))
 		return xstrdup("Mend what makes it fail, or retry it less often.");
 	if (repeat->is_compile)
 		return xstrdup("Compile it once, and link that object wherever it is needed.");
-	if (is_make && is_captured)
+	if (is_make && has_result)
 		return xstrdup(
 			"It is likely a `$(shell …)` in a variable that is set with `=`, and so "
 			"runs at each use: set it with `:=`.");
 	const char *once = is_make ? "make it a target of its own, which the others depend on"
 				   : "run it once and keep the result";
 
-	if (!side_by_side || is_captured || repeat->overlap_count || report->job.cores < 2 ||
+	if (!side_by_side || has_result || repeat->overlap_count || report->job.cores < 2 ||
 	    repeat->lives_ns / repeat->count < 20 * MILLISECOND)
 		return xasprintf("If nothing that it reads changes, %s.", once);
 	return xasprintf("If nothing that it reads changes, %s; if every run is needed, %s.", once,
@@ -279,4 +302,5 @@ void find_repeated_work(const struct report *report, struct findings *findings)
 	if (findings->list.count)
 		subtrees_claim(report, findings, is_claimed);
 	vector_deinit(&search.repeats);
+	free(search.costs);
 }

@@ -21,6 +21,7 @@
 struct input {
 	const struct object *object;
 	float *shares; /* of each process's CPU */
+	bool is_header;
 	uint32_t command;
 	int64_t count;
 	int64_t cpu_ns;
@@ -38,11 +39,19 @@ static bool is_large_input(const struct report *report, enum call call, object_i
 	const struct object *object = objects_get(&report->of_job->calls.objects, id);
 
 	return (call == CALL_OPEN || call == CALL_READ) && object->kind == OBJECT_FILE &&
-	       object->name != NO_ID && !object->writes && object->size_bytes >= LEAST_SIZE;
+	       !object->writes && object->size_bytes >= LEAST_SIZE;
+}
+
+/* A file that was not worth a name has only its number. */
+static uint64_t key_of(const struct report *report, object_id id)
+{
+	string_id name = objects_get(&report->of_job->calls.objects, id)->name;
+
+	return name == NO_ID ? (UINT64_C(1) << 32) + id : name;
 }
 
 /* By process: its time in the calls on a file, or UNKNOWN if it made none. */
-static int64_t *find_readers(const struct report *report, string_id name)
+static int64_t *find_readers(const struct report *report, object_id file)
 {
 	const struct calls *calls = &report->of_job->calls;
 	int64_t *in_calls_ns = xcalloc(report->tree->processes.count, sizeof(*in_calls_ns));
@@ -53,21 +62,25 @@ static int64_t *find_readers(const struct report *report, string_id name)
 		int64_t *sum_ns = &in_calls_ns[report->tree->threads.items[record->thread].process];
 
 		if (is_large_input(report, record->call, record->object) &&
-		    objects_get(&calls->objects, record->object)->name == name)
+		    key_of(report, record->object) == key_of(report, file))
 			*sum_ns = add_known(*sum_ns, record->total_ns);
 	}
 	return in_calls_ns;
 }
 
 static struct input weigh(const struct report *report, const struct subtree *subtrees,
-			  const struct start_cost *costs, const struct object *object)
+			  const struct start_cost *costs, const struct call_total *total)
 {
+	const struct object *object = objects_get(&report->of_job->calls.objects, total->object);
 	const struct tree *tree = report->tree;
-	AUTO_FREE int64_t *in_calls_ns = find_readers(report, object->name);
+	AUTO_FREE int64_t *in_calls_ns = find_readers(report, total->object);
 	struct bytes name = strings_get(&report->strings, object->name);
+	bool is_named = object->name != NO_ID && !object->is_withheld;
+	bool is_header = is_named ? patterns_match(HEADERS, name)
+				  : command_matches(report, total->command, "cc1* clang*");
 	bool is_parsed =
-		patterns_match(HEADERS, name) || !patterns_match(BINARIES " " SYSTEM_FILES, name);
-	struct input input = { object, xcalloc(tree->processes.count, sizeof(float)) };
+		is_header || (is_named && !patterns_match(BINARIES " " SYSTEM_FILES, name));
+	struct input input = { object, xcalloc(tree->processes.count, sizeof(float)), is_header };
 	int64_t most_ns = scale64(object->size_bytes, SLOWEST_BYTE_NS, 1), least_ns = INT64_MAX;
 
 	for (process_id id = 0; id < tree->processes.count; id++)
@@ -89,7 +102,8 @@ static struct input weigh(const struct report *report, const struct subtree *sub
 		input.count++;
 		input.cpu_ns = add_known(input.cpu_ns, lost_ns);
 		input.readers_cpu_ns = add_known(input.readers_cpu_ns, cpu_ns);
-		input.shares[id] = (float)ratio(lost_ns, cpu_ns);
+		/* The rest is then mostly its start, which the same remedy saves. */
+		input.shares[id] = lost_ns > cpu_ns / 2 ? 1 : (float)ratio(lost_ns, cpu_ns);
 		gain_add(&input.gain, report, id, subtrees[id].own_work_ns);
 	}
 	return input;
@@ -108,37 +122,40 @@ static void report_input(const struct report *report, struct findings *findings,
 	struct bytes path = strings_get(&report->strings, input->object->name);
 
 	/* Where it explains little of the readers' CPU, the estimate says nothing. */
-	if (input->count < FEWEST_READERS || input->cpu_ns < input->readers_cpu_ns / 3 ||
+	if (input->count < FEWEST_READERS || input->cpu_ns < input->readers_cpu_ns / 2 ||
 	    !finding_is_worthwhile(report, saving_ns))
 		return;
+	AUTO_FREE char *file =
+		path.size ? xasprintf(", `%.*s`", BYTES(text_basename(path))) : xstrdup("");
 	AUTO_FREE char *reader = finding_quote(report, command_name(report, input->command));
 	AUTO_FREE char *function =
 		finding_hottest_function(report, command_name(report, input->command));
 	struct finding *finding = finding_add(
 		findings, wall_ns,
-		"%s runs of %s each read the same file, `%.*s` (%s). That likely cost %s of CPU "
+		"%s runs of %s each read the same file%s (%s). That likely cost %s of CPU "
 		"each, "
 		"and %s in all (%s of the job)%s%s. %s",
-		format_count(input->count).text, reader, BYTES(text_basename(path)),
+		format_count(input->count).text, reader, file,
 		format_size(input->object->size_bytes).text,
 		format_duration(input->cpu_ns / input->count).text, format_duration(wall_ns).text,
 		format_share(wall_ns, report->job.wall_ns).text,
 		function ? "; they were mostly in " : "", function ?: "",
-		patterns_match(HEADERS, path)
+		input->is_header
 			? "Precompile that header, or include only the parts that each file needs."
 			: "Read it once for all of them, or give each only the part that it "
 			  "needs.");
 
-	finding->subject = finding_subject(report, input->object->name);
+	finding->subject = finding_subject(
+		report, path.size ? input->object->name : command_name(report, input->command));
 	finding->saving_ns = saving_ns;
 	subtrees_claim_work(report, findings, input->shares);
 }
 
-/* By their size times their readers. The items are objects. */
+/* By their size times their readers. The items are indexes of totals. */
 static void list_candidates(const struct report *report, struct tally *candidates)
 {
 	const struct calls *calls = &report->of_job->calls;
-	AUTO(map_deinit) struct map by_name = { 0 };
+	AUTO(map_deinit) struct map by_file = { 0 };
 
 	vector_for_each(total, &calls->totals) {
 		const struct object *object = objects_get(&calls->objects, total->object);
@@ -147,12 +164,14 @@ static void list_candidates(const struct report *report, struct tally *candidate
 		    (patterns_match(BINARIES, strings_get(&report->strings, object->name)) &&
 		     !finding_is_worthwhile(report, total->total_ns)))
 			continue;
-		if (map_get(&by_name, object->name) == NO_ID)
-			map_put(&by_name, object->name, total->object);
-		tally_add_row(candidates,
-			      (struct tally_row){
-				      0, map_get(&by_name, object->name), total->process_count,
-				      scale64(object->size_bytes, total->process_count, 1) });
+		uint64_t key = key_of(report, total->object);
+
+		if (map_get(&by_file, key) == NO_ID)
+			map_put(&by_file, key, (uint32_t)(total - calls->totals.items));
+		tally_add_row(
+			candidates,
+			(struct tally_row){ 0, map_get(&by_file, key), total->process_count,
+					    scale64(object->size_bytes, total->process_count, 1) });
 	}
 	tally_sort(candidates);
 }
@@ -172,7 +191,7 @@ void find_shared_input(const struct report *report, struct findings *findings)
 		subtrees = subtrees ?: subtrees_weigh(report, findings);
 		costs = costs ?: start_costs_estimate(report);
 		struct input input = weigh(report, subtrees, costs,
-					   objects_get(&report->of_job->calls.objects, row->item));
+					   &report->of_job->calls.totals.items[row->item]);
 		bool is_better = wall_of(&input) > wall_of(&best);
 
 		input_deinit(is_better ? &best : &input);

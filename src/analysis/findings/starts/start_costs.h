@@ -3,6 +3,9 @@
 
 #include "analysis/findings/subtrees.h"
 
+/* Fewer runs than this are not worth joining. */
+#define FEWEST_STARTS 6
+
 /* In CPU time. */
 struct start_cost {
 	int64_t usual_ns; /* the most that such a program is expected to need */
@@ -15,6 +18,11 @@ struct start_cost {
 static inline size_t start_cost_index(const struct process *process)
 {
 	return 2 * (size_t)process->command + !process->has_execed;
+}
+
+static inline bool start_is_most_of(const struct start_cost *cost, int64_t cpu_ns)
+{
+	return cpu_ns / 2 <= cost->start_ns;
 }
 
 /* The caller frees the array. */
