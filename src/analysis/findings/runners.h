@@ -13,9 +13,9 @@
 struct runner {
 	const char *commands;
 	const char *parents;	/* if it is this runner only when one of these started it */
+	const char *jobs_flags; /* that say how many steps it may run at once */
 	bool is_scheduler;	/* its steps need not be alike, and it can run them side by side */
 	bool is_build_tool;	/* small helpers are an ordinary part of its steps */
-	const char *jobs_flags; /* that say how many steps it may run at once */
 	bool is_parallel_by_default;
 
 	const char *side_by_side; /* how to run its steps so; NULL if it cannot */

@@ -94,6 +94,16 @@ static void add_run(struct search *search, uint32_t index, process_id id)
 	search->repeat_of[id] = index;
 }
 
+/* Returns its index. */
+static uint32_t begin_repeat(struct search *search, process_id first, bool is_compile)
+{
+	uint32_t index = (uint32_t)vector_push(
+		&search->repeats, (struct repeat){ first, is_compile, .least_cpu_ns = INT64_MAX });
+
+	add_run(search, index, first);
+	return index;
+}
+
 static void group_runs(struct search *search)
 {
 	const struct report *report = search->report;
@@ -124,13 +134,12 @@ static void group_runs(struct search *search)
 			map_put(&first_by_key, key, id);
 			continue;
 		}
-		if (search->repeat_of[first] == NO_ID)
-			add_run(search,
-				(uint32_t)vector_push(&search->repeats,
-						      (struct repeat){ first, is_compile,
-								       .least_cpu_ns = INT64_MAX }),
-				first);
-		add_run(search, search->repeat_of[first], id);
+		bool is_second = !search->repeats.count || search->repeat_of[first] == NO_ID;
+
+		add_run(search,
+			is_second ? begin_repeat(search, first, is_compile)
+				  : search->repeat_of[first],
+			id);
 	}
 }
 
