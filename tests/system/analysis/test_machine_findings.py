@@ -108,11 +108,15 @@ def test_heavy_switching(anywhere, preemptions, saving):
 
 @pytest.mark.parametrize("pool", ["OpenMP", ""])
 def test_a_pool_of_threads_in_each_worker(anywhere, pool):
-    job = Job(SH)
+    """One of them outlasts the other."""
+    job = Job(SH, cores=1)
     workers = [resources(job.root.fork("fit"), threads=2, pool=pool) for _ in range(2)]
     for worker in workers:
         worker.thread().share(16, running=25, queued=25).exit()
-        worker.share(16, running=25, queued=25).exit()
+        worker.share(16, running=25, queued=25)
+    workers[0].exit()
+    workers[1].thread().share(17, running=25, queued=25).exit()
+    workers[1].share(17, running=25, queued=25).exit()
     job.root.wait(*workers)
     found = finding(job.report(anywhere), "oversubscribed")
     assert bool(found) == bool(pool)

@@ -52,18 +52,28 @@ static const struct process_resources *largest_pool(const struct report *report)
 	return cpu_ns >= report->of_job->totals.cpu_ns / 2 ? largest : NULL;
 }
 
-/* How many had a busy pool half way through the life of one. */
-static int64_t pools_beside(const struct report *report, const struct process *one)
+static int64_t pools_at(const struct report *report, int64_t time_ns)
 {
-	int64_t time_ns = one->start_ns + life_ns_of(report, one) / 2, count = 0;
+	int64_t count = 0;
 
 	vector_for_each(entry, &report->of_job->resources.all) {
 		const struct process *process = &report->tree->processes.items[entry->process];
 
-		count += has_busy_pool(report, entry->process) && process->start_ns <= time_ns &&
-			 time_ns <= known_or(process->end_ns, INT64_MAX);
+		count += process->start_ns <= time_ns &&
+			 time_ns <= known_or(process->end_ns, INT64_MAX) &&
+			 has_busy_pool(report, entry->process);
 	}
-	return max64(count, 1);
+	return count;
+}
+
+/* The most that had a busy pool at once, at a few points in the life of one. */
+static int64_t pools_beside(const struct report *report, const struct process *one)
+{
+	int64_t quarter_ns = life_ns_of(report, one) / 4, most = 1;
+
+	for (int i = 1; i < 4; i++)
+		most = max64(most, pools_at(report, one->start_ns + i * quarter_ns));
+	return most;
 }
 
 static bool find_thread_pools(const struct report *report, struct findings *findings,
