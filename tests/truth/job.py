@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Optional
@@ -60,9 +60,18 @@ class Job:
         return f"{self.name}.{mode}.data"
 
 
+def jobs_in(path: Path) -> list[Job]:
+    jobs: list[Job] = []
+    for table in tomllib.loads(path.read_text())["job"]:
+        if like := table.pop("like", None):
+            jobs.append(replace({job.name: job for job in jobs}[like], **table))
+        else:
+            jobs.append(Job(path.stem, **table))
+    return jobs
+
+
 def load_jobs() -> list[Job]:
-    jobs = [Job(path.stem, **table) for path in sorted(FOLDER.glob("*.toml"))
-            for table in tomllib.loads(path.read_text())["job"]]
+    jobs = [job for path in sorted(FOLDER.glob("*.toml")) for job in jobs_in(path)]
     if repeated := [name for name, count in Counter(job.name for job in jobs).items() if count > 1]:
         raise ValueError(f"several jobs are named {', '.join(repeated)}")
     return jobs
