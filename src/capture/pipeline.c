@@ -70,7 +70,8 @@ static int64_t cpu_without_peers_ns(const struct sources *sources)
 
 static void scan(struct pipeline *pipeline, int64_t now_ns)
 {
-	bool is_alone = pipeline->sources.working == CAPTURE_PROC;
+	bool is_alone = pipeline->sources.working == CAPTURE_PROC ||
+			(pipeline->sources.joins_late && !pipeline->sources.bpf);
 	int64_t cpu_before_ns = cpu_without_peers_ns(&pipeline->sources);
 
 	proc_source_scan(&pipeline->sources);

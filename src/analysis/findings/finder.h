@@ -19,6 +19,7 @@
 	each(fact_gathering, is_playbook) \
 	each(slow_loop, is_playbook) \
 	each(busy_controller, is_playbook) \
+	each(hung, is_job) \
 	/* machine/: limits that held the job back */ \
 	each(short_of_memory, is_job) \
 	each(cpu_quota, is_job) \
@@ -73,6 +74,7 @@
 struct findings {
 	finding_list list; /* of the present kind */
 	struct claims claims;
+	bool is_hung; /* and a finding says why */
 };
 
 /* Adds any number of findings of its kind, and claims the time that they explain. */

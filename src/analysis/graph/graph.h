@@ -62,6 +62,7 @@ struct edge_provider {
 	each(reaps, LANES_OF_THREADS) \
 	each(pipes, LANES_OF_THREADS) \
 	each(relatives, LANES_OF_THREADS) \
+	each(wrappers, LANES_OF_THREADS) \
 	each(idle_threads, LANES_OF_THREADS) \
 	each(ansible, LANES_OF_THREADS) \
 	each(slices, LANES_OF_SLICES)

@@ -42,6 +42,8 @@ void job_report_deinit(struct job_report *job)
 	machine_deinit(&job->machine);
 	resources_deinit(&job->resources);
 	waits_deinit(&job->waits);
+	pending_waits_deinit(&job->pending);
+	baselines_deinit(&job->baselines);
 	vector_deinit(&job->stages);
 	profile_deinit(&job->profile);
 	hotspots_deinit(&job->hotspots);
@@ -50,6 +52,9 @@ void job_report_deinit(struct job_report *job)
 
 void job_report_add(struct job_report *job, const struct event *event)
 {
+	struct event copy;
+
+	event = baselines_apply(&job->baselines, event, &copy);
 	thread_id thread = tree_add(&job->tree, event);
 
 	if (event->kind >= EVENT_SAMPLED && event->kind <= EVENT_SAMPLE) {
@@ -78,15 +83,16 @@ static void find_path(struct job_report *job, int64_t wall_ns)
 }
 
 /* All that needs each thread's past. Returns the wall time. */
-static int64_t use_timeline(struct job_report *job, const gap_list *gaps, int64_t last_ns)
+static int64_t use_timeline(struct job_report *job, const struct report *report, int64_t last_ns)
 {
 	timeline_stop(&job->timeline, last_ns);
-	job->totals = account(&job->tree, gaps_have_flag(gaps, GAP_MISSES_EVENTS));
+	job->totals = account(&job->tree, gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS));
 	programs_finish(&job->tree);
 
 	int64_t wall_ns = timeline_finish(&job->timeline, last_ns);
 
 	calls_finish(&job->calls, &job->tree, last_ns);
+	pending_waits_init(&job->pending, &job->timeline, &job->calls, report->job.status, wall_ns);
 	spans_finish(&job->spans, &job->tree, wall_ns);
 	spans_assign_processes(&job->spans, &job->tree);
 	schedule_derive(&job->spans, &job->tree);
@@ -123,7 +129,7 @@ static bool waits_are_notable(const struct job_report *job, const struct job_fac
 
 void job_report_finish(struct job_report *job, struct report *report, int64_t last_ns)
 {
-	const int64_t wall_ns = use_timeline(job, &report->gaps, last_ns);
+	const int64_t wall_ns = use_timeline(job, report, last_ns);
 	const struct sample_context context = { &job->tree, &job->spans, &job->groups };
 
 	report->job.wall_ns = wall_ns;
@@ -136,6 +142,8 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	calls_sum(&job->calls, &job->tree);
 	waits_finish(&job->waits, &job->tree, &job->calls.objects, &job->path);
 	job->waits.are_notable = waits_are_notable(job, &report->job);
+	pending_waits_finish(&job->pending, &job->tree, &job->calls.objects, &job->waits,
+			     &job->profile, gaps_find(&report->gaps, GAP_JOINED_LATE));
 	groups_init(&job->groups, &job->spans, &job->tree);
 	hotspots_init(&job->hotspots, &job->profile, context, job->totals.cpu_ns);
 	playbook_init(&job->playbook, job, wall_ns);

@@ -6,10 +6,11 @@
 #include "analysis/machine/resources.h"
 #include "analysis/path/stages.h"
 #include "analysis/process/account.h"
+#include "analysis/process/baselines.h"
 #include "analysis/process/forks.h"
 #include "analysis/process/programs.h"
 #include "analysis/profile/hotspots.h"
-#include "analysis/waits/waits.h"
+#include "analysis/waits/pending.h"
 
 struct report;
 
@@ -28,6 +29,7 @@ struct job_report {
 	struct spill path; /* of struct segment */
 	struct ranking ranking;
 	struct waits waits;
+	struct pending_waits pending;
 	stage_list stages;
 	/* How long the path queued, if that is long and other work had the cores; or 0. */
 	int64_t crowded_out_ns;
@@ -35,6 +37,7 @@ struct job_report {
 	struct profile profile;
 	struct hotspots hotspots;
 
+	struct baselines baselines;
 	struct timeline timeline; /* empty once it is finished */
 };
 

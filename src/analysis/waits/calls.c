@@ -20,12 +20,14 @@ void calls_init(struct calls *calls)
 {
 	*calls = (struct calls){ 0 };
 	spill_init(&calls->log, sizeof(struct call_record));
+	spill_init(&calls->child_waits, sizeof(struct call_record));
 }
 
 void calls_deinit(struct calls *calls)
 {
 	objects_deinit(&calls->objects);
 	spill_deinit(&calls->log);
+	spill_deinit(&calls->child_waits);
 	vector_deinit(&calls->totals);
 	keyed_vector_deinit(&calls->open);
 }
@@ -35,7 +37,10 @@ static void log_record(struct calls *calls, struct call_record record)
 	const struct object *object = objects_get(&calls->objects, record.object);
 
 	record.reason = call_reason(record.call, record.outcome, object->kind, object->writes);
-	spill_push(&calls->log, &record);
+	bool is_reaped = record.call == CALL_CHILD && record.is_inferred &&
+			 record.outcome != OUTCOME_PENDING;
+
+	spill_push(is_reaped ? &calls->child_waits : &calls->log, &record);
 }
 
 static struct call_record record_of(int64_t call, thread_id thread, int64_t start_ns)
@@ -64,9 +69,8 @@ static void log_wait(struct calls *calls, const struct open_wait *wait, int64_t 
 	if (is_known(wait->due_ns) && return_ns >= wait->due_ns - TIMEOUT_SLACK &&
 	    record.outcome == OUTCOME_DONE)
 		record.outcome = OUTCOME_TIMED_OUT;
-	/* The reaps tell of these. */
-	if (record.call != CALL_CHILD || record.outcome == OUTCOME_PENDING)
-		log_record(calls, record);
+	record.has_timeout = is_known(wait->due_ns);
+	log_record(calls, record);
 }
 
 static void close_wait(struct calls *calls, thread_id thread, int64_t return_ns, int64_t now_ns)

@@ -23,6 +23,7 @@ struct call_record {
 	enum call_outcome outcome : 8;
 	enum wait_reason reason : 8;
 	bool is_inferred;
+	bool has_timeout; /* known only of a sleep, and of a wait that a scan found */
 };
 
 /* When the last of its calls returned, as far as is known. */
@@ -51,7 +52,8 @@ struct call_total {
 
 struct calls {
 	struct objects objects;
-	struct spill log;		     /* of struct call_record, in order of their ends */
+	struct spill log;	  /* of struct call_record, in order of their ends */
+	struct spill child_waits; /* likewise: those for children, which the reaps tell of */
 	VECTOR(struct call_total) totals;    /* most time first */
 	KEYED_VECTOR(struct open_wait) open; /* by thread */
 };

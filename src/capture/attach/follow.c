@@ -9,11 +9,13 @@
 #include "base/rlimit.h"
 #include "base/seccomp.h"
 #include "base/units.h"
+#include "capture/attach/family.h"
 #include "capture/launch/stop_signals.h"
 #include "capture/machine/job_events.h"
 #include "capture/pipeline.h"
 #include "capture/sources/bpf/source.h"
 #include "capture/sources/perf/source.h"
+#include "capture/sources/proc/source.h"
 #include "capture/sources/samples.h"
 
 /* The kernel tells of a process's exit just before that process leaves the CPU. */
@@ -99,20 +101,57 @@ static struct error *start_stacks(struct sources *sources, pid_list *threads, in
 	return error;
 }
 
-static struct error *start_sources(struct sources *sources, const struct attach_options *options,
+static struct error *join_with_bpf(struct sources *sources, const struct attach_options *options,
 				   const pid_list *pids, int64_t *origin_ns)
 {
 	AUTO(pid_list_deinit) pid_list threads = { 0 };
-
-	bpf_source_start(sources, 0);
-	if (!sources->bpf)
-		return sources_explain_failure(sources, CAPTURE_BPF);
 	struct error *error =
 		add_roots(sources->bpf->session, pids, options->scope.pid_count, &threads);
 
 	/* The tracker puts all that was told before this at the start. */
 	*origin_ns = clock_ns(CLOCK_MONOTONIC);
 	return error ?: start_stacks(sources, &threads, options->sample_rate);
+}
+
+static struct error *join_with_scans(struct sources *sources, const struct attach_options *options,
+				     const pid_list *pids, const struct family *family)
+{
+	struct procfs_stat stat;
+
+	/* A cgroup's others may have ended. */
+	for (size_t i = 0; i < (options->scope.pid_count ? pids->count : 1); i++)
+		if (!procfs_read_stat(pids->items[i], &stat) || stat.is_exiting)
+			return attach_explain_missing(pids->items[i]);
+	if (!sources->proc)
+		return sources_explain_failure(sources, CAPTURE_PROC);
+	rlimit_raise(RLIMIT_NOFILE);
+	perf_source_start(sources, family->threads.items, family->threads.count,
+			  options->sample_rate);
+	if (sources->perf)
+		rings_enable(&sources->perf->session->samples, true);
+	samples_source_start(sources, options->sample_rate);
+	return NULL;
+}
+
+static struct error *start_sources(struct sources *sources, const struct attach_options *options,
+				   const pid_list *pids, const struct family *family,
+				   int64_t *origin_ns)
+{
+	bpf_source_start(sources, 0);
+	proc_source_start(sources);
+	return sources->bpf ? join_with_bpf(sources, options, pids, origin_ns)
+			    : join_with_scans(sources, options, pids, family);
+}
+
+/* All that it finds is put at time 0, so its readings are those that later ones count from. */
+static void take_first_scan(struct pipeline *pipeline)
+{
+	struct tracker *tracker = &pipeline->tracker;
+
+	tracker->end_ns = tracker->origin_ns;
+	proc_source_scan(&pipeline->sources);
+	sources_flush(&pipeline->sources, clock_ns(CLOCK_MONOTONIC));
+	tracker->end_ns = INT64_MAX;
 }
 
 static void follow_until(struct pipeline *pipeline, int64_t end_ns, int root_fd, int signal_fd)
@@ -135,7 +174,8 @@ static void follow_until(struct pipeline *pipeline, int64_t end_ns, int root_fd,
 static struct error *finish(struct pipeline *pipeline, const char *path)
 {
 	AUTO(pid_list_deinit) pid_list unwanted = { 0 };
-	struct error *error = bpf_session_iterate_tasks(pipeline->sources.bpf->session, &unwanted);
+	const struct bpf_source *bpf = pipeline->sources.bpf;
+	struct error *error = bpf ? bpf_session_iterate_tasks(bpf->session, &unwanted) : NULL;
 
 	pipeline->tracker.end_ns = clock_ns(CLOCK_MONOTONIC);
 	pipeline_drain(pipeline);
@@ -146,13 +186,14 @@ static struct error *finish(struct pipeline *pipeline, const char *path)
 }
 
 static struct error *record(struct pipeline *pipeline, const struct attach_options *options,
-			    const pid_list *pids, struct destination *destination)
+			    const pid_list *pids, const struct family *family,
+			    struct destination *destination)
 {
 	AUTO(buffer_deinit) struct buffer argv = { 0 };
 	AUTO_CLOSE int signal_fd = stop_signals_listen();
 	AUTO_CLOSE int root_fd = (int)seccomp_syscall(SYS_pidfd_open, pids->items[0], 0);
 	int64_t origin_ns = UNKNOWN;
-	struct error *error = start_sources(&pipeline->sources, options, pids, &origin_ns);
+	struct error *error = start_sources(&pipeline->sources, options, pids, family, &origin_ns);
 
 	/* This comes last, so that a failure to start leaves the old recording in place. */
 	error = error ?: destination_init(destination, options->output_path, false, options->warn);
@@ -163,7 +204,10 @@ static struct error *record(struct pipeline *pipeline, const struct attach_optio
 	procfs_read_through_any_thread(pids->items[0], "cmdline", &argv);
 	start.text = buffer_bytes(&argv);
 	pipeline_begin(pipeline, destination, start, ARGV_MASKED);
-	follow_until(pipeline, add_known(origin_ns, options->duration_ns), root_fd, signal_fd);
+	if (!pipeline->sources.bpf)
+		take_first_scan(pipeline);
+	follow_until(pipeline, add_known(pipeline->tracker.origin_ns, options->duration_ns),
+		     root_fd, signal_fd);
 	return finish(pipeline, destination->path);
 }
 
@@ -175,11 +219,16 @@ struct error *follow_record(const struct attach_options *options, struct destina
 
 	*destination = (struct destination){ .fd = -1, .copy_fd = -1 };
 	descendants_init(&descendants);
+	vector_push(&descendants.excluded, getpid()); /* we may be below the job */
 	sources_init(&pipeline.sources, 0, &descendants, NULL);
 	struct error *error =
 		procfs_check_is_ours() ?: attach_scope_list_processes(&options->scope, &pids);
+	AUTO(family_deinit) struct family family;
 
-	error = error ?: record(&pipeline, options, &pids, destination);
+	family_init(&family, &pids);
+	vector_for_each(root, &family.roots)
+		vector_push(&descendants.roots, *root);
+	error = error ?: record(&pipeline, options, &pids, &family, destination);
 	sources_deinit(&pipeline.sources);
 	pipeline_deinit(&pipeline);
 	return error;

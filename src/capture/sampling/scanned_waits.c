@@ -77,18 +77,6 @@ void scanned_waits_note(struct scanned_waits *waits, pid_t pid, pid_t tid, enum 
 	waiter->found_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
-static bool read_registers(struct scanned_waits *waits, const struct waiter *waiter,
-			   struct wait_registers *registers)
-{
-	struct syscall_line line;
-
-	if (!procfs_read(waiter->pid, waiter->tid, "syscall", &waits->text) ||
-	    !syscall_line_parse(buffer_bytes(&waits->text), &line))
-		return false;
-	*registers = (struct wait_registers){ .values = { line.pc, line.sp }, .count = 2 };
-	return line.pc && line.sp;
-}
-
 /* It changes whenever the thread comes on to a core. Without schedstat, its place has to do. */
 static uint64_t read_progress(struct scanned_waits *waits, const struct waiter *waiter)
 {
@@ -105,10 +93,12 @@ static bool try_waiter(struct scanned_waits *waits, struct waiter *waiter,
 		       struct sampling *sampling)
 {
 	uint64_t progress = read_progress(waits, waiter);
-	struct wait_registers registers;
+	struct syscall_line line;
 
-	if (!progress || !read_registers(waits, waiter, &registers))
+	if (!progress || !procfs_read(waiter->pid, waiter->tid, "syscall", &waits->text) ||
+	    !syscall_line_parse(buffer_bytes(&waits->text), &line))
 		return false;
+	struct wait_registers registers = { { line.pc, line.sp }, 2 };
 	struct wait_sample wait = sampling_read_wait(sampling, waiter->pid, waiter->tid, registers);
 
 	if (read_progress(waits, waiter) == progress) {

@@ -15,14 +15,32 @@ void descendants_init(struct descendants *descendants)
 void descendants_deinit(struct descendants *descendants)
 {
 	vector_deinit(&descendants->excluded);
+	vector_deinit(&descendants->roots);
+}
+
+static bool is_listed(const pid_list *list, pid_t pid)
+{
+	vector_for_each(listed, list)
+		if (*listed == pid)
+			return true;
+	return false;
 }
 
 bool descendants_excludes(const struct descendants *descendants, pid_t child)
 {
-	vector_for_each(excluded, &descendants->excluded)
-		if (*excluded == child)
-			return true;
-	return false;
+	return is_listed(&descendants->excluded, child);
+}
+
+void descendants_list_roots(const struct descendants *descendants, pid_list *roots)
+{
+	AUTO(pid_list_deinit) pid_list children = { 0 };
+
+	procfs_list_children(descendants->recorder, descendants->recorder, &children);
+	vector_for_each(child, &children)
+		if (!descendants_excludes(descendants, *child))
+			vector_push(roots, *child);
+	vector_for_each(root, &descendants->roots)
+		vector_push(roots, *root);
 }
 
 /* Pids are reused, so a process is known by its start too. */
@@ -43,7 +61,8 @@ static enum ancestry walk(const struct descendants *descendants, const struct ma
 		for (pid_t at = pid; procfs_read_stat(at, &stat); at = stat.ppid) {
 			vector_push(ancestors, at);
 			vector_push(identities, identity_of(at, &stat));
-			if (stat.ppid == descendants->recorder)
+			if (stat.ppid == descendants->recorder ||
+			    is_listed(&descendants->roots, at))
 				return descendants_excludes(descendants, at) ? ANCESTRY_OUTSIDER
 									     : ANCESTRY_DESCENDANT;
 			if (stat.ppid <= 1)

@@ -8,6 +8,8 @@ struct descendants {
 	pid_t recorder;
 	/* Our children that are not the job's: a helper, or a shell's from before it exec'd us. */
 	pid_list excluded;
+	/* Of a job that was running already. They count as our children. */
+	pid_list roots;
 };
 
 /* Every child that this process has at this point is excluded. */
@@ -15,6 +17,8 @@ void descendants_init(struct descendants *descendants);
 void descendants_deinit(struct descendants *descendants);
 
 bool descendants_excludes(const struct descendants *descendants, pid_t child);
+/* Appends those that all the others descend from. */
+void descendants_list_roots(const struct descendants *descendants, pid_list *roots);
 
 enum ancestry {
 	ANCESTRY_DESCENDANT,

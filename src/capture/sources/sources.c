@@ -132,6 +132,7 @@ void sources_begin(struct sources *sources, struct tracker *tracker)
 	for (int id = 0; id < LIVE_COUNT; id++)
 		if (sources->live[id] && sources->live[id]->begin)
 			sources->live[id]->begin(sources, &gaps);
+	event_queue_add_gap(&gaps, 0, GAP_JOINED_LATE, sources->joins_late);
 	event_queue_add_gap(&gaps, 0, GAP_ARGV_WITHHELD, tracker->argv_policy == ARGV_NONE);
 	writer_add_batch(tracker->writer, event_queue_take(&gaps));
 }

@@ -93,6 +93,12 @@ void sources_write_losses(struct sources *sources, bool is_last);
 #define BYTES_AT(pointer) ((struct bytes){ (const char *)(pointer), sizeof(*(pointer)) })
 #define NO_BYTES ((struct bytes){ 0 })
 
+/* Of a job that was running already, perf gives only samples. */
+static inline bool sources_see_switches(const struct sources *sources)
+{
+	return sources->bpf || (sources->perf && !sources->joins_late);
+}
+
 /* Takes over the `error` of a start. True if there was none. */
 bool sources_note_start(struct sources *sources, enum capture_source source, struct error *error);
 

@@ -113,11 +113,12 @@ const struct verb verb_record = {
 		"  -a, --all-cpus        the whole host; needs privilege\n"
 		"  -d, --duration TIME   such as 500ms, 10s or 2m; Ctrl-C ends it early\n"
 		"  -F, --frequency HZ    how often to sample (default 199)\n"
-		"  -w, --waits           follow them as a job, waits and all; needs BPF\n"
+		"  -w, --waits           follow them as a job, and show what each waits for\n"
 		"  -o, --output FILE     the recording (default longpole.data)\n"
 		"  -q, --quiet           print no summary\n"
 		"\n"
 		"Example:\n"
+		"  longpole record --waits -p \"$(pgrep -o make)\" -d 1s\n"
 		"  longpole record -p \"$(pgrep -d, gunicorn)\" -d 10s\n",
 	.main = record_main,
 	.captures = true,

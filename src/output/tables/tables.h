@@ -11,6 +11,7 @@
 	each(critical_path_table) \
 	each(stages_table) \
 	each(waits_table) \
+	each(pending_waits_table) \
 	each(calls_table) \
 	each(utilisation_table) \
 	each(spans_table) \

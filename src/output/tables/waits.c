@@ -35,6 +35,36 @@ const struct table waits_table = { "waits", KIND(REPORT_JOB),
 					   "object_kind", "call", "timed_out", "inferred"),
 				   write_waits };
 
+static void write_pending_waits(const struct report *report, struct row_sink *sink)
+{
+	AUTO(buffer_deinit) struct buffer stack = { 0 };
+
+	vector_for_each(wait, &report->of_job->pending.all) {
+		const struct call_record *record = &wait->record;
+		const struct object *object = object_of(report, record->object);
+
+		stack.size = 0;
+		profile_list_stack(report->profile, &report->strings, wait->stack, &stack);
+		ADD_ROW(sink, cell_id(wait->process), cell_tid(report, record->thread),
+			cell_text(report, report->tree->processes.items[wait->process].label),
+			cell_number(wait->began_earlier ? UNKNOWN : record->start_ns),
+			cell_number(record->total_ns),
+			cell_string(wait_reason_name(record->reason)),
+			cell_string(call_name(record->call)), cell_text(report, object->name),
+			cell_string(object_kind_name(object->kind)), cell_id(wait->holder),
+			cell_text(report, wait->outsider), cell_boolean(wait->is_guess),
+			cell_boolean(wait->is_in_cycle),
+			{ stack.size ? CELL_TEXT_LIST : CELL_NULL, .text = buffer_bytes(&stack) });
+	}
+}
+
+const struct table pending_waits_table = {
+	"pending_waits", KIND(REPORT_JOB),
+	COLUMNS("process", "tid", "label", "start_ns", "waited_ns", "reason", "call", "object",
+		"object_kind", "holder", "peer", "inferred", "in_cycle", "stack"),
+	write_pending_waits
+};
+
 static void write_calls(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(total, &report->of_job->calls.totals) {

@@ -13,6 +13,7 @@ static inline struct bytes name_or(const struct report *report, string_id name,
 void section_path(struct printer *printer, const struct report *report, size_t top);
 void section_stages(struct printer *printer, const struct report *report);
 void section_waits(struct printer *printer, const struct report *report, size_t top);
+void section_pending_waits(struct printer *printer, const struct report *report, size_t top);
 void section_playbook(struct printer *printer, const struct report *report,
 		      struct summary_options options);
 /* BY_NAME has the spans that a job made with `longpole span` or the like. */
@@ -41,3 +42,6 @@ void section_gaps(struct printer *printer, const gap_list *gaps);
 
 /* The name of a group of spans, with how many of them failed. */
 struct text_cell group_name_cell(struct bytes name, const struct group *group);
+/* As much of a stack as fits under a row, from the innermost function outward. */
+void add_stack_lines(struct text_table *table, const struct report *report, stack_id stack,
+		     const struct printer *printer);

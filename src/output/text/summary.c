@@ -154,6 +154,7 @@ static void summarise_job(struct printer *printer, const struct report *report,
 	write_chart(printer, report);
 	section_path(printer, report, top);
 	section_waits(printer, report, top);
+	section_pending_waits(printer, report, top);
 	section_findings(printer, &report->findings);
 	section_stages(printer, report);
 	section_playbook(printer, report, options);

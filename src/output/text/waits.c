@@ -6,9 +6,8 @@
 #define LONGEST_FRAME 40
 #define CALLER_MARK " < "
 
-/* As much as fits, from the innermost function outward. */
-static void add_stack(struct text_table *table, const struct report *report, stack_id stack,
-		      const struct printer *printer)
+void add_stack_lines(struct text_table *table, const struct report *report, stack_id stack,
+		     const struct printer *printer)
 {
 	AUTO(buffer_deinit) struct buffer list = { 0 };
 	AUTO(buffer_deinit) struct buffer line = { 0 };
@@ -86,7 +85,7 @@ void section_waits(struct printer *printer, const struct report *report, size_t 
 			add_group(&table, report, group);
 			add_call(&table, report, group, printer);
 			if (group->stack != NO_ID)
-				add_stack(&table, report, group->stack, printer);
+				add_stack_lines(&table, report, group->stack, printer);
 			shown++;
 		} else {
 			rest.count += group->count;

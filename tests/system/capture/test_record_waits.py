@@ -126,12 +126,6 @@ def test_refusals_name_their_cause_and_keep_the_old_recording(bpf, cgroup):
     assert old.read_text() == "old"
 
 
-def test_without_privilege_it_says_what_it_needs(anywhere):
-    job = anywhere.start("sleep", "60")
-    assert "CAP_BPF" in anywhere.call("longpole", "record", "-w", "-d", "1s", "-p", str(job.pid),
-                                      status=1).stderr
-
-
 def test_whole_cpus_are_sampled_for_the_job_alone(bpf):
     """No process lives for an interval, so events that follow threads would take no sample."""
     bpf.start("decoy", "burn", "60000")

@@ -378,7 +378,7 @@ class Job(Recording):
         super().__init__()
         self.seen, self.first_pid = seen, first_pid
         self.numbers = {name: itertools.count(1) for name in ("track", "pipe", "span", "object")}
-        self.processes, self.unfinished = [], []
+        self.processes, self.unfinished, self.cut_ns = [], [], None
         self.start(argv_of(command), sources or SOURCES[seen], **facts)
         self.root = Thread(self, None, is_process=True).exec(command)
 
@@ -392,6 +392,11 @@ class Job(Recording):
     def gap(self, kind, message, count=1):
         self.add(0, kinds.GAP, 0, count, text=(kind, message))
 
+    def cut_at(self, ms):
+        """The recording stops then, as it does when it is read during the run."""
+        self.cut_ns = ns(ms)
+        return self
+
     def encode(self):
         root, told = self.root, Recording()
         if not root.is_finished:
@@ -403,6 +408,10 @@ class Job(Recording):
         scans = [] if self.seen == "wakers" else [
             scan for process in self.processes for scan in process.scans()]
         told.records = [fields for fields in scans + self.records if fields[0] <= root.now_ns]
+        if self.cut_ns:
+            told.records = [fields for fields in told.records if fields[0] <= self.cut_ns]
+            told.add(self.cut_ns, kinds.TICK, 0)
+            return told.encode()
         told.add(root.now_ns, kinds.REAP, 0, root.track, root.status, root.whole_cpu_ns(), 0, 0)
         told.add(root.now_ns, kinds.JOB_END, 0, root.status)
         return told.encode()

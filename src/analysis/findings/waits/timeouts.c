@@ -250,7 +250,8 @@ void find_timeout(const struct report *report, struct findings *findings)
 	static const struct wait_rule on_child = { FROM_PATH, REASON(TIMER),
 						   .explain = explain_polled_child };
 
-	apply(&of_command, report, findings);
+	if (!findings->is_hung)
+		apply(&of_command, report, findings);
 	wait_rule_apply(&on_object, report, findings);
 	wait_rule_apply(&on_child, report, findings);
 }

@@ -37,7 +37,6 @@ static void begin(struct sources *sources, struct event_queue *gaps)
 				       part == BPF_PART_WAKERS ? "each wait"
 							       : "waits on local TCP and UDP",
 				       strerror(errnum));
-	event_queue_add_gap(gaps, 0, GAP_JOINED_LATE, sources->joins_late);
 	event_queue_add_gap_as(
 		gaps, 0, GAP_TARGETS_UNSAMPLED, sources->bpf->unsampled_threads,
 		"the stacks of threads, and of their descendants, that perf could not "

@@ -30,14 +30,10 @@ static void start_afresh(struct open_files *files)
 
 void open_files_list_job(struct open_files *files, const struct descendants *descendants)
 {
-	AUTO(pid_list_deinit) pid_list children = { 0 };
 	AUTO(pid_list_deinit) pid_list threads = { 0 };
 
 	start_afresh(files);
-	procfs_list_children(descendants->recorder, descendants->recorder, &children);
-	vector_for_each(child, &children)
-		if (!descendants_excludes(descendants, *child))
-			vector_push(&files->unread, *child);
+	descendants_list_roots(descendants, &files->unread);
 	for (size_t i = 0; i < files->unread.count; i++) {
 		threads.count = 0;
 		procfs_list_threads(files->unread.items[i], &threads);

@@ -123,7 +123,7 @@ void perf_source_add_record(void *context, const struct perf_record *record, str
 {
 	struct sources *sources = context;
 
-	if (!sources->bpf)
+	if (!sources->bpf && !sources->joins_late)
 		sources_push(sources, LIVE_PERF, SAW_RECORD, record->time_ns, BYTES_AT(record),
 			     NO_BYTES);
 }

@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "capture/sources/proc/operands.h"
 #include "capture/sources/proc/procfs.h"
+#include "capture/sources/proc/wchan.h"
 
 static char state_of(pid_t pid, pid_t tid)
 {
@@ -67,7 +68,12 @@ static void inspect_call(struct fd_inspector *inspector, pid_t pid, pid_t tid,
 	struct syscall_line line;
 
 	if (!procfs_read(pid, tid, "syscall", &text)) {
-		blocked->is_denied = (errno == EACCES || errno == EPERM) && has_memory(tid);
+		if ((errno != EACCES && errno != EPERM) || !has_memory(tid))
+			return;
+		blocked->access =
+			procfs_read(pid, tid, "auxv", &text) ? ACCESS_RESTRICTED : ACCESS_DENIED;
+		if (blocked->access == ACCESS_RESTRICTED)
+			wchan_inspect(inspector, pid, read_wchan(pid, tid, &text), blocked, name);
 		return;
 	}
 	if (!syscall_line_parse(buffer_bytes(&text), &line))
@@ -84,7 +90,7 @@ static void inspect_call(struct fd_inspector *inspector, pid_t pid, pid_t tid,
 	identify_by_process(&blocked->object, pid);
 	blocked->timeout = timeout_read(&memory, info, line.arguments);
 	blocked->reason = reason_of(info, blocked->object.ref);
-	blocked->is_denied = memory.is_refused;
+	blocked->access = memory.is_refused ? ACCESS_DENIED : ACCESS_FULL;
 	if (info.call == CALL_OPEN && name->size)
 		check_for_fifo(blocked, read_wchan(pid, tid, &text),
 			       line.arguments[info.operand == OPERAND_PATH ? 1 : 2]);

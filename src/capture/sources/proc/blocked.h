@@ -4,12 +4,19 @@
 #include "capture/sources/fds/inspector.h"
 #include "capture/sources/proc/timeouts.h"
 
+enum access {
+	ACCESS_FULL,
+	ACCESS_RESTRICTED, /* we may read the process, but not attach to it: see wchan.h */
+	ACCESS_DENIED,	   /* we may not see its call, or that call's arguments */
+	ACCESS_END
+};
+
 struct blocked {
 	enum wait_reason reason; /* WAIT_UNKNOWN if it is running, or we may not look */
 	enum call call;
 	struct descriptor object;
 	struct timeout timeout;
-	bool is_denied; /* we may not see its call, or that call's arguments */
+	enum access access;
 };
 
 /*

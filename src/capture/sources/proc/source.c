@@ -24,10 +24,11 @@ struct proc_source {
 	struct sources *sources;
 	VECTOR(struct watched) watched;
 	struct map is_watched;
+	bool has_scanned;
 	pid_list children;
 	struct buffer text;
 	struct limits limits;
-	int64_t denied_count; /* of processes whose waits we may not see */
+	int64_t counts[ACCESS_END]; /* of processes whose waits we may not see in full */
 };
 
 void proc_source_push_event(struct sources *sources, pid_t pid, int64_t time_ns, struct event event)
@@ -35,6 +36,12 @@ void proc_source_push_event(struct sources *sources, pid_t pid, int64_t time_ns,
 	struct event_reading reading = { pid, event };
 
 	sources_push(sources, LIVE_PROC, READING_EVENT, time_ns, BYTES_AT(&reading), event.text);
+}
+
+/* Where BPF has joined a job, scans add only what its threads wait on. */
+static bool reports_processes(const struct sources *sources)
+{
+	return !sources->joins_late || !sources->bpf;
 }
 
 /* False if the process is gone, or its pid has passed to another. */
@@ -60,12 +67,16 @@ static bool refresh(struct proc_source *proc, struct watched *watched, int64_t c
 	if (stat->is_exiting || stat->has_execed != before.has_execed || reading->is_new_image)
 		reading->time_ns = clock_ns(CLOCK_MONOTONIC);
 
-	bool was_denied = watched->threads.is_denied;
+	if (!watched->reading_count && reports_processes(proc->sources))
+		sources_push(proc->sources, LIVE_PROC, READING_NEW_PROCESS, reading->time_ns,
+			     BYTES_AT(reading), NO_BYTES);
+	enum access before_scan = watched->threads.access;
 
 	watched_threads_scan(&watched->threads, proc->sources, reading, &proc->children);
-	proc->denied_count += watched->threads.is_denied && !was_denied;
+	proc->counts[watched->threads.access] += watched->threads.access != before_scan;
 	reading->runqueue_ns = watched->threads.runqueue_ns;
-	watched_resources_scan(&watched->resources, proc->sources, &proc->limits, reading);
+	if (reports_processes(proc->sources))
+		watched_resources_scan(&watched->resources, proc->sources, &proc->limits, reading);
 	return true;
 }
 
@@ -101,8 +112,9 @@ static bool visit(struct proc_source *proc, struct watched *watched)
 
 	if (argv.size)
 		masking_learn_environment(sources->masker, reading->pid);
-	sources_push(sources, LIVE_PROC, READING_PROCESS, reading->time_ns, BYTES_AT(reading),
-		     argv);
+	if (reports_processes(sources))
+		sources_push(sources, LIVE_PROC, READING_PROCESS, reading->time_ns,
+			     BYTES_AT(reading), argv);
 	if (argv.size && sources->sampling)
 		sampling_note_program(sources->sampling, reading->pid);
 	watched->threads.scanned_ns = reading->time_ns;
@@ -129,12 +141,15 @@ static void watch_new_children(struct proc_source *proc)
 void proc_source_scan(struct sources *sources)
 {
 	struct proc_source *proc = sources->proc;
-	pid_t recorder = sources->descendants->recorder;
 	size_t kept = 0;
 
 	if (!proc)
 		return;
-	procfs_list_children(recorder, recorder, &proc->children);
+	/* A job that was running already gets no new root, and the pid of an old one may be reused.
+	 */
+	if (!sources->joins_late || !proc->has_scanned)
+		descendants_list_roots(sources->descendants, &proc->children);
+	proc->has_scanned = true;
 	watch_new_children(proc);
 	for (size_t i = 0; i < proc->watched.count; i++) {
 		struct watched watched = proc->watched.items[i];
@@ -166,7 +181,8 @@ static void tick(struct sources *sources, bool is_last)
 
 static void count_losses(const struct sources *sources, int64_t *totals, bool is_last)
 {
-	totals[GAP_WAITS_DENIED] += sources->proc->denied_count;
+	totals[GAP_WAITS_DENIED] += sources->proc->counts[ACCESS_DENIED];
+	totals[GAP_WAITS_RESTRICTED] += sources->proc->counts[ACCESS_RESTRICTED];
 }
 
 static void destroy(struct sources *sources)

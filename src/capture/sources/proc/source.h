@@ -9,7 +9,8 @@ enum reading_kind {
 	READING_PROCESS, /* followed by its argv, once for each program */
 	READING_THREAD,	 /* of one that is new or has run; followed by its object's name */
 	READING_THREAD_END,
-	READING_EVENT, /* followed by its text */
+	READING_EVENT,	     /* followed by its text */
+	READING_NEW_PROCESS, /* its first reading once more, ahead of those of its threads */
 };
 
 struct process_reading {

@@ -44,8 +44,7 @@ static int64_t age_of(const struct process_reading *process, const struct watche
  */
 static int64_t time_of_reading(const struct sources *sources, const struct process_reading *process)
 {
-	return sources->working & (CAPTURE_PERF | CAPTURE_BPF) ? clock_ns(CLOCK_MONOTONIC)
-							       : process->time_ns;
+	return sources_see_switches(sources) ? clock_ns(CLOCK_MONOTONIC) : process->time_ns;
 }
 
 /*
@@ -97,10 +96,10 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 	now.is_asleep = reading.blocked.reason != WAIT_UNKNOWN &&
 			reading.blocked.reason != WAIT_STOPPED && process->stat.state != 'T';
 	now.named_cpu_ns = last->named_cpu_ns;
-	if (reading.has_siblings && !(sources->working & (CAPTURE_PERF | CAPTURE_BPF)))
+	if (reading.has_siblings && !sources_see_switches(sources))
 		read_name(&now, &reading);
 	*last = now;
-	threads->is_denied |= reading.blocked.is_denied;
+	threads->access = threads->access ?: reading.blocked.access;
 	reading.waited_ns =
 		peers_note_scan(sources, &reading, buffer_bytes(&object_name), now.arrivals);
 	samples_note_wait(sources, process->pid, tid, reading.blocked.reason);

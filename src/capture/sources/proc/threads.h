@@ -17,7 +17,7 @@ struct watched_thread {
 struct watched_threads {
 	KEYED_VECTOR(struct watched_thread) all;
 	bool has_had_several;
-	bool is_denied;	     /* we were not let see some wait */
+	enum access access;  /* the first limit that was met */
 	int64_t scanned_ns;  /* when the process was last looked at, or 0 */
 	int64_t runqueue_ns; /* of all, with those that have ended; UNKNOWN at first */
 };

@@ -148,6 +148,8 @@ void proc_track_reading(struct sources *sources, int kind, struct bytes record)
 	else if (kind == READING_EVENT)
 		track_event(sources->tracker, reading,
 			    text_after(record, sizeof(struct event_reading)));
+	else if (kind == READING_NEW_PROCESS)
+		find_or_start(sources->tracker, reading);
 	else if (kind == READING_THREAD_END)
 		track_thread_end(sources->tracker, reading);
 	else
