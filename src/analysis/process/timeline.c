@@ -172,10 +172,12 @@ static void add_reading(struct timeline *timeline, struct lane *lane, const stru
 	else
 		lane->used_queued_ns = reading.runqueue_ns;
 
-	/* A wait that a scan found goes on for as long as the thread uses no CPU. */
-	bool goes_on = lane->seen_waiting_ns == event->time || !activity->cpu_ns;
+	/* A wait that a scan found goes on for as long as the thread uses no more CPU. */
+	bool goes_on = lane->seen_waiting_ns == event->time || !activity->cpu_ns ||
+		       reading.cpu_ns == lane->read_cpu_ns;
 	enum wait_reason reason = activity->reason;
 
+	lane->read_cpu_ns = reading.cpu_ns;
 	close_activity(timeline, lane, event->time, STATE_MIXED);
 	if (goes_on && lane->declared == WAIT_UNKNOWN)
 		lane->current.reason = reason;

@@ -75,6 +75,7 @@ struct lane {
 	bool has_exact_end;
 	bool has_siblings; /* without switch records; its process's readings are not its own then */
 	bool has_baseline; /* its own readings count from the same point as what follows */
+	int64_t read_cpu_ns; /* in its last reading */
 	/* The accounts that earlier activities have used up. */
 	int64_t used_cpu_ns;
 	int64_t used_queued_ns;

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 import recording_format as kinds
-from built_jobs import Job, in_ms, without_wakers
+from built_jobs import REASONS, Job, in_ms, without_wakers
 from recording_format import MS
 
 FOREVER = 3000
@@ -156,3 +156,15 @@ def test_usage_from_before_the_recording_is_left_out(anywhere):
     anywhere.write("longpole.data", "").write_bytes(recording.encode())
     report = anywhere.report()
     assert (report["job"]["cpu_ns"], report["processes"][0]["minor_faults"]) == (300 * MS, 1000)
+
+
+def test_a_wait_keeps_its_reason_though_earlier_cpu_time_spills_into_it(anywhere):
+    """A start is known only to a tick, so a process may seem to have used more CPU than it had."""
+    recording = kinds.Recording()
+    recording.start(("sh",), "proc")
+    recording.add(10 * MS, kinds.PROCESS_START, 1, kinds.UNKNOWN, 100, 1 * MS, False)
+    recording.add(10 * MS, kinds.SEEN_WAITING, 1, REASONS.index("terminal"))
+    for time_ms in 10, 60, 110, 160:
+        recording.add(time_ms * MS, kinds.USAGE, 1, 3 * MS, 90, 0, 0)
+    anywhere.write("longpole.data", "").write_bytes(recording.encode())
+    assert anywhere.report().path_ns(reason="terminal") == 148 * MS
