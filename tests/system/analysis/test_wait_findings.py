@@ -55,7 +55,7 @@ def test_short_sleeps_of_many_commands_are_one_finding(anywhere, seen):
 def test_a_timer_that_only_keeps_a_process_alive(anywhere, seen):
     job = Job("node app.js", seen)
     job.root.run(50).wait_in("epoll_wait", 900, outcome="timed_out").run(3)
-    only(job, anywhere, "sleep", 900, "timeout of `epoll_wait`", "may only have kept it alive")
+    only(job, anywhere, "sleep", 900, "timeout of `epoll_wait`", "only kept it alive")
 
 
 def test_a_sleep_in_a_server_names_the_client(anywhere, seen):
@@ -108,6 +108,15 @@ def test_a_timeout_on_a_socket(anywhere, seen):
     job = Job("client", seen)
     job.root.wait_in("poll", 700, job.object("tcp", "127.0.0.1:81"), "api", outcome="timed_out")
     only(job, anywhere, "timeout", 700, "`api` (127.0.0.1:81)", "Nothing came")
+
+
+def test_waking_now_and_then_before_a_reply_is_no_timeout(anywhere, seen):
+    job = Job("curl", seen)
+    server = job.object("tcp", "127.0.0.1:80")
+    job.root.wait_in("poll", 200, server, "api", outcome="timed_out").run(0.1)
+    job.root.wait_in("poll", 1, outcome="timed_out").run(0.1)
+    job.root.wait_in("poll", 500, server, "api")
+    only(job, anywhere, "slow_reply", 700, "for a reply from `api`")
 
 
 @pytest.mark.parametrize("is_busy", [False, True])
@@ -256,6 +265,23 @@ def test_a_pipe_that_a_background_process_keeps_open(anywhere, seen):
     only(job, anywhere, "held_pipe", 910, "`sh up.sh` had exited, but left `sleep 1`")
 
 
+def test_a_socket_pair_that_is_kept_open_though_its_peer_is_unknown(anywhere, seen):
+    job = Job("node ci.js", seen)
+    script = job.root.fork("sh up.sh")
+    script.fork("sleep 1").sleep(1000).exit()
+    job.root.wait(script.run(50).exit()).wait_in("epoll_wait", 952, job.object("unix")).run(1)
+    only(job, anywhere, "held_pipe", 952, "left `sleep 1` in the background")
+
+
+def test_waits_between_scans_are_like_those_that_scans_found(anywhere, seen):
+    job = Job("seq", seen)
+    pipe = job.object("pipe", writes=True)
+    for _ in range(40):
+        job.root.wait_in("write", 20, pipe, "less", probed=False).run(0.1)
+    finding, = findings(job.report(anywhere))
+    assert finding["kind"] == "slow_pipe" and finding["wall_ns"] > 700e6
+
+
 def test_a_slow_stage_of_a_pipeline_is_that_stages_finding(anywhere, seen):
     job = Job(SH, seen)
     first, second = job.root.fork("sleep 1").sleep(1000).run(1).exit(), job.root.fork("cat")
@@ -275,6 +301,14 @@ def test_syncs_beside_the_path_are_no_finding(anywhere, seen):
     job = Job(SH, seen)
     logger = job.root.fork("logger").repeat("fsync", 200, 2, 0.1, job.object("file", "/w/log"))
     job.root.wait(logger.exit(), job.root.fork("crunch").run(900).exit())
+    assert not findings(job.report(anywhere))
+
+
+def test_a_wait_that_may_be_for_the_jobs_own_work_is_not_called_blocked(anywhere, seen):
+    job = Job(SH, seen)
+    starter = job.root.fork("starter").run(1)
+    starter.fork("daemon").run(1000)
+    job.root.wait(starter.exit()).block(900, "lock")
     assert not findings(job.report(anywhere))
 
 

@@ -20,6 +20,12 @@ static bool is_surely_a_wait(const struct report *report, struct wait *wait)
 static int64_t explain_blocked(const struct cause *cause, struct buffer *message)
 {
 	const struct wait *main = &cause->main;
+	bool may_be_for_the_job = main->reason != WAIT_DISK && main->reason != WAIT_KERNEL &&
+				  !wait_is_for_outsider(cause->report, main);
+
+	/* The path should have crossed to that work, and the wait itself is nothing to mend. */
+	if (may_be_for_the_job && cause_is_beside_work(cause))
+		return 0;
 
 	buffer_printf(message, "%s was blocked for %s", cause->who, cause->time);
 	if (main->call != CALL_UNKNOWN)
@@ -29,11 +35,11 @@ static int64_t explain_blocked(const struct cause *cause, struct buffer *message
 	else if (awaited[main->reason])
 		buffer_printf(message, " %s", awaited[main->reason]);
 	/* Without a call, its pieces may be only the times between scans. */
-	if (main->call != CALL_UNKNOWN || !main->is_inferred)
+	if (main->call != CALL_UNKNOWN || !main->is_scanned)
 		cause_append_lengths(cause, "waits", message);
 	buffer_append_string(message, ".");
 	cause_append_context(cause, message);
-	if (cause->count > 2 && cause->are_equal && !main->is_inferred &&
+	if (cause->count > 2 && cause->are_equal && !main->is_scanned &&
 	    cause->each_ns >= SHORTEST_UNKNOWN_WAIT)
 		buffer_append_string(message, " Equal lengths suggest a timer somewhere.");
 	if (main->reason == WAIT_UNKNOWN)

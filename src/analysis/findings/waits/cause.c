@@ -74,17 +74,19 @@ static uint32_t number_cause(const struct application *application, struct strin
 	bool is_in_poll =
 		wait->call == CALL_POLL || wait->call == CALL_SELECT || wait->call == CALL_EPOLL;
 	const struct object *object = wait_object(report, wait);
+	/* A runtime may use any of several calls for its timers. */
+	bool is_timer = wait->reason == WAIT_TIMER && wait->call != CALL_SLEEP;
 	uint32_t key[] = {
 		by_command ? wait_program(report, wait).command : 0,
 		/* Waiting until there is something to read is as good as reading. */
-		is_in_poll && wait->object != NO_ID && !object->writes ? CALL_READ : wait->call,
+		is_timer || (is_in_poll && wait->object != NO_ID && !object->writes) ? CALL_READ
+										     : wait->call,
 		wait->reason,
-		wait->has_timed_out,
-		object->kind,
+		wait->has_timed_out && wait->reason != WAIT_TIMER,
+		is_timer ? OBJECT_UNKNOWN : object->kind,
 		wait->peer,
 		/* One may be a mutex and the next a condition. */
-		by_command && object->kind == OBJECT_FUTEX && !wait->has_timed_out ? wait->object
-										   : 0,
+		by_command && object->kind == OBJECT_FUTEX && !is_timer ? wait->object : 0,
 	};
 	/* Such a rule has chosen the calls that belong together. */
 	size_t size = application->rule->source == FROM_CALLS ? sizeof(key[0]) : sizeof(key);

@@ -11,6 +11,8 @@
 #define ANY_REASON (~0U)
 /* What follows a wait this soon is taken to follow from it. */
 #define AT_ONCE (50 * MILLISECOND)
+/* How far up the tree of processes a rule looks. */
+#define MOST_GENERATIONS 6
 
 /* One call, or several in a row. */
 struct wait {
@@ -25,7 +27,7 @@ struct wait {
 	enum call call;
 	enum wait_reason reason;
 	bool has_timed_out;
-	bool is_inferred;
+	bool is_scanned; /* scans found it, and may have missed others like it */
 };
 
 typedef VECTOR(struct wait) wait_list;
@@ -35,6 +37,7 @@ struct cause {
 	wait_list waits;  /* in order of their starts; never empty */
 	struct wait main; /* the longest of those on the commonest object */
 	const struct object *object;
+	stack_id stack;		/* at which most of the time was spent, or NO_ID */
 	struct program program; /* that had that wait */
 	struct program caller;	/* the nearest of its ancestors that is another command */
 	int64_t wall_ns;	/* that no earlier finding has claimed */
@@ -111,6 +114,8 @@ static inline const struct wait *cause_last_wait(const struct cause *cause)
 	return &cause->waits.items[cause->waits.count - 1];
 }
 
+/* Whether it is that process, or a near descendant of it. */
+bool process_is_within(const struct tree *tree, process_id id, process_id ancestor);
 /* The last of its waits that had begun by a time, or NULL. */
 const struct wait *cause_wait_at(const struct cause *cause, int64_t time_ns);
 /* The process whose delay it is: the waiter, or for a `sleep` command, its parent. */
@@ -144,3 +149,6 @@ struct meanwhile {
 };
 
 struct meanwhile cause_meanwhile(const struct cause *cause);
+/* Whether the job kept most of a core busy during the waits, which were then likely for that work.
+ */
+bool cause_is_beside_work(const struct cause *cause);

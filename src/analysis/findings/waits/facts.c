@@ -3,7 +3,12 @@
 #include "analysis/findings/waits/cause.h"
 #include "base/text.h"
 
-#define MOST_GENERATIONS 8
+bool process_is_within(const struct tree *tree, process_id id, process_id ancestor)
+{
+	for (int i = 0; i < MOST_GENERATIONS && id != NO_ID && id != ancestor; i++)
+		id = tree->processes.items[id].parent;
+	return id == ancestor;
+}
 
 const struct wait *cause_wait_at(const struct cause *cause, int64_t time_ns)
 {
@@ -47,7 +52,6 @@ static struct program caller_of(const struct report *report, struct program prog
 	return programs_get(tree, NO_ID);
 }
 
-/* The stack at which most of the time was spent, or NO_ID. */
 static stack_id find_stack(const struct cause *cause)
 {
 	AUTO(tally_deinit) struct tally stacks = { 0 };
@@ -172,7 +176,7 @@ static void describe_waiter(struct cause *cause)
 	string_id subject;
 	int64_t others = (int64_t)find_subject(cause, &subject);
 	AUTO_FREE char *name = finding_quote(report, subject);
-	AUTO_FREE char *frame = finding_own_frame(report, find_stack(cause));
+	AUTO_FREE char *frame = finding_own_frame(report, cause->stack);
 	struct buffer who = { 0 };
 
 	buffer_append_string(&who, name);
@@ -201,6 +205,7 @@ void cause_complete(struct cause *cause)
 
 	cause->object = wait_object(report, &cause->main);
 	cause->program = wait_program(report, &cause->main);
+	cause->stack = find_stack(cause);
 	cause->caller = caller_of(report, cause->program);
 	cause->what = describe_object(cause, other_objects);
 	cause->time = xasprintf("%s (%s of the job)", format_duration(cause->wall_ns).text,
@@ -247,9 +252,16 @@ const struct process *cause_victim(const struct cause *cause)
 
 void cause_append_lengths(const struct cause *cause, const char *nouns, struct buffer *message)
 {
+	/* Without switch records, waits that are shorter than scans run into each other. */
+	bool is_undercounted = cause->main.is_scanned && cause->each_ns < 3 * AT_ONCE &&
+			       !(cause->report->job.sources & CAPTURE_PERF);
+
 	if (cause->counts_runs && cause->count == cause->process_count)
 		buffer_printf(message, ", %s %s", format_duration(cause->each_ns).text,
 			      cause->are_equal ? "each time" : "on average");
+	else if (cause->count > 1 && is_undercounted)
+		buffer_printf(message, ", in at least %s %s", format_count(cause->count).text,
+			      nouns);
 	else if (cause->count > 1)
 		buffer_printf(message, ", in %s %s of %s %s", format_count(cause->count).text,
 			      nouns, format_duration(cause->each_ns).text,
@@ -388,4 +400,9 @@ struct meanwhile cause_meanwhile(const struct cause *cause)
 	if (labels.rows.count)
 		meanwhile.label = labels.rows.items[0].item;
 	return meanwhile;
+}
+
+bool cause_is_beside_work(const struct cause *cause)
+{
+	return cause_meanwhile(cause).cpu_ns > cause->wall_ns / 4 * 3;
 }

@@ -5,10 +5,15 @@
 /* After its wait, a thread may stop briefly for another, such as for the GIL. */
 #define RESUMPTION (5 * MILLISECOND)
 
+/* A wait that no scan hit is taken to be like one that a scan found this shortly before. */
+#define LONGEST_SCAN_GAP (150 * MILLISECOND)
+#define SHORTEST_SCAN_GAP (10 * MILLISECOND)
+
 struct gathering {
 	const struct wait_rule *rule;
 	const struct report *report;
 	wait_list waits;
+	struct map scanned; /* by call_key(): the calls that only scans saw */
 };
 
 static bool knows_reason(const struct wait_rule *rule, enum wait_reason reason)
@@ -19,12 +24,15 @@ static bool knows_reason(const struct wait_rule *rule, enum wait_reason reason)
 /* It spares most rules a pass over the path. */
 static bool may_be_worthwhile(const struct wait_rule *rule, const struct report *report)
 {
-	int64_t total_ns = 0;
+	int64_t total_ns = 0, unknown_ns = 0;
 
 	if (rule->source == FROM_PATH) {
 		vector_for_each(group, &report->of_job->waits.groups)
 			if (knows_reason(rule, group->reason))
-				total_ns = add_known(total_ns, group->total_ns);
+				total_ns += group->total_ns;
+			else if (group->reason == WAIT_UNKNOWN)
+				unknown_ns += group->total_ns;
+		total_ns += total_ns ? unknown_ns : 0;
 	} else {
 		vector_for_each(total, &report->of_job->calls.totals)
 			if (knows_reason(rule, total->reason))
@@ -49,49 +57,118 @@ static bool is_wanted(const struct gathering *gathering, struct wait *wait)
 	const struct wait_rule *rule = gathering->rule;
 	const struct report *report = gathering->report;
 
-	return knows_reason(rule, wait->reason) && wait->thread != NO_ID &&
+	return knows_reason(rule, wait->reason) &&
 	       (rule->includes_ansible || !is_of_ansible(report, wait->thread)) &&
 	       (!rule->knows || rule->knows(report, wait));
 }
 
-/* Scans cut a long call into several segments, of which only the last counts it. */
+static uint64_t call_key(uint32_t command, enum call call)
+{
+	return (uint64_t)command << 8 | call;
+}
+
+static void find_scanned_calls(struct gathering *gathering)
+{
+	const struct report *report = gathering->report;
+
+	vector_for_each(total, &report->of_job->calls.totals)
+		if (total->is_inferred && total->count <= report->job.wall_ns / SHORTEST_SCAN_GAP)
+			map_put(&gathering->scanned, call_key(total->command, total->call), 0);
+}
+
+static struct wait wait_of_segment(const struct gathering *gathering, const struct segment *segment)
+{
+	struct wait wait = {
+		.start_ns = segment->start_ns,
+		.end_ns = segment->end_ns,
+		.waited_ns = segment->end_ns - segment->start_ns,
+		.count = segment->call == CALL_UNKNOWN ? 1 : segment->call_count,
+		.thread = segment->thread,
+		.waker = NO_ID,
+		.object = segment->object,
+		.peer = segment->peer,
+		.call = segment->call,
+		.reason = segment->reason,
+		.has_timed_out = segment->has_timed_out,
+	};
+
+	wait.is_scanned = segment->is_inferred &&
+			  (wait.call == CALL_UNKNOWN ||
+			   map_get(&gathering->scanned,
+				   call_key(wait_program(gathering->report, &wait).command,
+					    wait.call)) != NO_ID);
+	return wait;
+}
+
+/* Switch records show every wait, but scans see the call of only some. */
+static void liken(const struct tree *tree, struct wait *wait, const struct wait *sighting)
+{
+	if (wait->reason != WAIT_UNKNOWN || !sighting->is_scanned ||
+	    wait->end_ns - sighting->end_ns > LONGEST_SCAN_GAP ||
+	    wait->waited_ns < sighting->waited_ns / 8 ||
+	    tree_process_of(tree, wait->thread) != tree_process_of(tree, sighting->thread))
+		return;
+	wait->object = sighting->object;
+	wait->peer = sighting->peer;
+	wait->call = sighting->call;
+	wait->reason = sighting->reason;
+	wait->has_timed_out = sighting->has_timed_out;
+}
+
 static bool continues(const struct wait *wait, const struct wait *earlier)
 {
-	return !earlier->count && earlier->thread == wait->thread && earlier->call == wait->call &&
-	       earlier->object == wait->object && wait->start_ns - earlier->end_ns < MILLISECOND;
+	if (earlier->thread != wait->thread || earlier->call != wait->call ||
+	    earlier->object != wait->object || wait->start_ns - earlier->end_ns > RESUMPTION)
+		return false;
+	/*
+	 * Scans cut a long call into several segments, of which only the last counts it. And a
+	 * library may wake now and then as it waits for a reply, which is no timeout that expired.
+	 */
+	return !earlier->count || (earlier->has_timed_out && earlier->reason != WAIT_TIMER &&
+				   wait->waited_ns > earlier->waited_ns / earlier->count / 32);
+}
+
+/* The last millisecond of a timeout that was rounded down, in a call that names no object. */
+static bool is_interlude(const struct wait *wait, const struct wait *earlier)
+{
+	return earlier->thread == wait->thread && earlier->call == wait->call &&
+	       earlier->has_timed_out && earlier->reason != WAIT_TIMER &&
+	       wait->reason == WAIT_TIMER && wait->end_ns - earlier->end_ns < RESUMPTION;
+}
+
+static void keep_if_wanted(struct gathering *gathering, struct wait wait)
+{
+	if (wait.waited_ns && is_wanted(gathering, &wait))
+		vector_push(&gathering->waits, wait);
 }
 
 static void gather_segments(struct gathering *gathering)
 {
-	wait_list *waits = &gathering->waits;
+	struct wait latest = { .thread = NO_ID }, sighting = latest;
 
+	find_scanned_calls(gathering);
 	report_for_each_segment(segment, gathering->report) {
-		struct wait wait = {
-			.start_ns = segment->start_ns,
-			.end_ns = segment->end_ns,
-			.waited_ns = segment->end_ns - segment->start_ns,
-			.count = segment->call == CALL_UNKNOWN ? 1 : segment->call_count,
-			.thread = segment->thread,
-			.waker = NO_ID,
-			.object = segment->object,
-			.peer = segment->peer,
-			.call = segment->call,
-			.reason = segment->reason,
-			.has_timed_out = segment->has_timed_out,
-			.is_inferred = segment->is_inferred,
-		};
-
-		if (segment->state != STATE_BLOCKED || !is_wanted(gathering, &wait) ||
+		if (segment->state != STATE_BLOCKED || segment->thread == NO_ID ||
 		    finding_blames_straggler(gathering->report, segment))
 			continue;
-		if (waits->count && continues(&wait, &waits->items[waits->count - 1])) {
-			const struct wait *earlier = &waits->items[--waits->count];
+		struct wait wait = wait_of_segment(gathering, segment);
 
-			wait.start_ns = earlier->start_ns;
-			wait.waited_ns += earlier->waited_ns;
+		if (is_interlude(&wait, &latest))
+			continue;
+		if (wait.call != CALL_UNKNOWN)
+			sighting = wait;
+		liken(gathering->report->tree, &wait, &sighting);
+		if (continues(&wait, &latest)) {
+			wait.start_ns = latest.start_ns;
+			wait.waited_ns += latest.waited_ns;
+			wait.count += wait.has_timed_out ? latest.count : 0;
+		} else {
+			keep_if_wanted(gathering, latest);
 		}
-		vector_push(waits, wait);
+		latest = wait;
 	}
+	keep_if_wanted(gathering, latest);
+	map_deinit(&gathering->scanned);
 }
 
 static void gather_records(struct gathering *gathering, const struct spill *records)
@@ -109,11 +186,11 @@ static void gather_records(struct gathering *gathering, const struct spill *reco
 			.call = record->call,
 			.reason = record->reason,
 			.has_timed_out = record->outcome == OUTCOME_TIMED_OUT,
-			.is_inferred = record->is_inferred,
+			.is_scanned = record->is_inferred,
 		};
 
-		if (wait.waited_ns && is_wanted(gathering, &wait))
-			vector_push(&gathering->waits, wait);
+		if (wait.waker != NO_ID || gathering->rule->source != FROM_FOLLOWED)
+			keep_if_wanted(gathering, wait);
 	}
 	vector_sort(&gathering->waits, compare64_at);
 }

@@ -1,5 +1,6 @@
 /* Work took turns: at a file's lock, at a mutex, or at make's job slots. */
 #include "analysis/findings/waits/cause.h"
+#include "analysis/profile/own_code.h"
 
 static bool is_for_file_lock(const struct report *report, struct wait *wait)
 {
@@ -109,9 +110,22 @@ static bool is_handed_on(const struct cause *cause)
 	return handed_ns > cause->wall_ns / 2;
 }
 
+/* Python's conditions, queues and joins all have frames of its library above the user's. */
+static bool is_taken_by_own_script(const struct cause *cause)
+{
+	const struct report *report = cause->report;
+	stack_id stack = cause->stack;
+
+	while (stack != NO_ID && profile_function_at(report->profile, stack)->kind != FRAME_PYTHON)
+		stack = report->profile->stacks.items[stack].caller;
+	return stack != NO_ID &&
+	       stack == own_code_nearest(report->profile, &report->strings, stack);
+}
+
 static int64_t explain_mutex(const struct cause *cause, struct buffer *message)
 {
-	if (cause->main.call != CALL_MUTEX && !is_handed_on(cause))
+	if (cause->main.call != CALL_MUTEX && !is_handed_on(cause) &&
+	    !(cause->main.waker != NO_ID && is_taken_by_own_script(cause)))
 		return 0;
 	struct meanwhile meanwhile = cause_meanwhile(cause);
 

@@ -2,7 +2,7 @@
 #include "analysis/findings/waits/cause.h"
 
 #define PIPES (REASON(PIPE_READ) | REASON(PIPE_WRITE) | REASON(OUTSIDER))
-#define MOST_GENERATIONS 4
+#define READS (REASON(PIPE_READ) | REASON(POLL) | REASON(SOCKET))
 /* As far as a scan may be out in when a wait ended. */
 #define SAME_MOMENT (60 * MILLISECOND)
 
@@ -14,6 +14,9 @@ static const struct process *find_deserter(const struct tree *tree, const struct
 
 	for (int i = 0; i < MOST_GENERATIONS && process != waiter && process->parent != NO_ID;
 	     i++) {
+		/* One that lived on was a server, and would have had the pipe open too. */
+		if (!is_known(process->end_ns) || process->end_ns - wait->end_ns > SAME_MOMENT)
+			return NULL;
 		process = &tree->processes.items[process->parent];
 		if (is_known(process->end_ns) && process->end_ns < wait->end_ns - SAME_MOMENT / 2)
 			return process;
@@ -30,8 +33,8 @@ static bool was_held_open(const struct report *report, struct wait *wait)
 
 	if (!deserter || wait->count != 1 || wait->has_timed_out || object->writes ||
 	    object->kind == OBJECT_TCP || object->kind == OBJECT_FIFO ||
-	    object->kind == OBJECT_JOB_SLOTS || !is_known(end_ns) ||
-	    llabs(end_ns - wait->end_ns) > SAME_MOMENT)
+	    object->kind == OBJECT_JOB_SLOTS || end_ns < wait->end_ns - SAME_MOMENT ||
+	    (object->kind == OBJECT_UNIX && object->name != NO_ID))
 		return false;
 	wait->start_ns = max64(wait->start_ns, deserter->end_ns);
 	wait->waited_ns = wait->end_ns - wait->start_ns;
@@ -55,8 +58,34 @@ static int64_t explain_held_pipe(const struct cause *cause, struct buffer *messa
 	return cause->wall_ns;
 }
 
-WAIT_FINDER(held_pipe, { FROM_FOLLOWED, REASON(PIPE_READ) | REASON(POLL) | REASON(SOCKET),
-			 .knows = was_held_open, .explain = explain_held_pipe })
+/* Where the far end was not found, a descendant that ended just as the wait did stands in. */
+static bool was_held_by_descendant(const struct report *report, struct wait *wait)
+{
+	const struct tree *tree = report->tree;
+	process_id waiter = tree->threads.items[wait->thread].process;
+	enum object_kind kind = wait_object(report, wait)->kind;
+
+	if ((kind != OBJECT_PIPE && kind != OBJECT_UNIX) || wait_is_for_outsider(report, wait) ||
+	    !cost_is_notable(wait->waited_ns, report->job.wall_ns, 0.02))
+		return false;
+	for (process_id id = waiter + 1; id < tree->processes.count; id++) {
+		const struct process *process = &tree->processes.items[id];
+		struct wait guess = *wait;
+
+		guess.waker = process->first_thread;
+		if (is_known(process->end_ns) &&
+		    llabs(process->end_ns - wait->end_ns) <= SAME_MOMENT / 4 &&
+		    process_is_within(tree, id, waiter) && was_held_open(report, &guess)) {
+			*wait = guess;
+			return true;
+		}
+	}
+	return false;
+}
+
+WAIT_FINDER(held_pipe,
+	    { FROM_FOLLOWED, READS, .knows = was_held_open, .explain = explain_held_pipe },
+	    { FROM_RESUMED, READS, .knows = was_held_by_descendant, .explain = explain_held_pipe })
 
 static bool leads_outside(const struct report *report, struct wait *wait)
 {

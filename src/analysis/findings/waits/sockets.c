@@ -65,6 +65,10 @@ static bool is_for_reply(const struct report *report, struct wait *wait)
 {
 	const struct object *object = wait_object(report, wait);
 
+	/* A pair of Unix sockets may be no more than a pipe. */
+	if (object->kind == OBJECT_UNIX && object->name == NO_ID &&
+	    !wait_is_for_outsider(report, wait))
+		return false;
 	return is_socket(object->kind) && !object->writes && !wait->has_timed_out &&
 	       wait->call != CALL_WRITE && wait->call != CALL_CONNECT && wait->call != CALL_ACCEPT;
 }
@@ -123,7 +127,8 @@ static bool took_a_delayed_ack(const struct report *report, struct wait *wait)
 	int64_t each_ns = wait->waited_ns / max64(wait->count, 1);
 
 	return is_for_reply(report, wait) && wait_object(report, wait)->kind == OBJECT_TCP &&
-	       each_ns >= SHORTEST_DELAYED_ACK && each_ns <= LONGEST_DELAYED_ACK;
+	       !wait->is_scanned && each_ns >= SHORTEST_DELAYED_ACK &&
+	       each_ns <= LONGEST_DELAYED_ACK;
 }
 
 static int64_t explain_delayed_acks(const struct cause *cause, struct buffer *message)

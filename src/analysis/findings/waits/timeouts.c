@@ -3,7 +3,6 @@
 
 #include "analysis/findings/waits/cause.h"
 
-#define MOST_GENERATIONS 4
 #define MOST_AT_ONCE 64
 
 /* The time in which the job was only waiting to end a process. */
@@ -24,23 +23,17 @@ struct countdown_rule {
 			struct buffer *message);
 };
 
-static bool is_within(const struct tree *tree, process_id id, process_id ancestor)
-{
-	for (int i = 0; i < MOST_GENERATIONS && id != NO_ID && id != ancestor; i++)
-		id = tree->processes.items[id].parent;
-	return id == ancestor;
-}
-
 /* The path may have stayed in the victim, or gone to the timer of its killer. */
 static bool is_part_of(const struct report *report, const struct segment *segment,
 		       const struct countdown *countdown)
 {
 	process_id id = report->tree->threads.items[segment->thread].process;
 
-	return is_within(report->tree, id, countdown->victim) ||
+	return process_is_within(report->tree, id, countdown->victim) ||
 	       (segment->state == STATE_BLOCKED &&
-		(id == countdown->killer || (segment->reason == WAIT_TIMER &&
-					     is_within(report->tree, id, countdown->killer))));
+		(id == countdown->killer ||
+		 (segment->reason == WAIT_TIMER &&
+		  process_is_within(report->tree, id, countdown->killer))));
 }
 
 /* Adds the open parts of the path that the countdowns explain to `parts`, and returns their sum. */
@@ -238,6 +231,8 @@ static int64_t explain_object(const struct cause *cause, struct buffer *message)
 		      ". Nothing came, and %s timeout of `%s` expired. Find out why there is no "
 		      "answer, or if none is expected, do not wait for one.",
 		      plural(cause->count, "the", "each"), call_name(cause->main.call));
+	if (cause->main.call == CALL_EPOLL)
+		buffer_append_string(message, " If that timer was only a delay, shorten it.");
 	return cause->wall_ns;
 }
 

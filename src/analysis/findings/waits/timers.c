@@ -182,8 +182,8 @@ WAIT_FINDER(backoff, { FROM_PATH, REASON(TIMER), .explain = explain_backoff })
 /* Fine polling costs nothing while the job is at work on what it waits for. */
 static int64_t saving_of_polling(const struct cause *cause, int64_t late_ns)
 {
-	bool is_harmless = !finding_is_worthwhile(cause->report, late_ns) &&
-			   cause_meanwhile(cause).cpu_ns > cause->wall_ns / 4 * 3;
+	bool is_harmless =
+		!finding_is_worthwhile(cause->report, late_ns) && cause_is_beside_work(cause);
 
 	return is_harmless ? late_ns : UNKNOWN;
 }
@@ -231,6 +231,11 @@ static bool only_delayed_exit(const struct cause *cause)
 
 static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
 {
+	/* Scans cannot tell a delay from a lock that is asked for again and again, as the GIL is.
+	 */
+	if (cause->main.is_scanned && cause->main.call == CALL_FUTEX &&
+	    cause->count >= LEAST_ROUNDS && cause_meanwhile(cause).cpu_ns > cause->wall_ns / 2)
+		return 0;
 	const struct process *victim = cause_victim(cause);
 	AUTO_FREE char *name = victim ? finding_quote(cause->report, victim->label) : NULL;
 	append_sleeps(cause, message);
@@ -245,9 +250,9 @@ static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
 			      "not finish; or else shorten the delay.",
 			      name);
 	else if (only_delayed_exit(cause))
-		buffer_append_string(
-			message, " It then exited at once, so the timer may only have kept it "
-				 "alive: cancel it when the work is done, or shorten the delay.");
+		buffer_append_string(message,
+				     " It then exited at once. If the timer only kept it alive, "
+				     "cancel it when the work is done; or else shorten the delay.");
 	else if (may_be_polling)
 		buffer_append_string(message,
 				     " If this loop is polling, wait for the event itself; "
