@@ -6,7 +6,7 @@
 static const struct python_layout layout_3_11 = {
 	.minor = 11,
 	.runtime_interpreters = 40,
-	.interpreter = { .next = 0, .threads = 16 },
+	.interpreter = { .next = 0, .threads = 16, .gc = 648, .gc_collecting = 200 },
 	.thread = { .next = 8, .native_id = 160, .frame = 56, .cframe = 8 },
 	.frame = { .previous = 48,
 		   .code = 32,
@@ -35,7 +35,7 @@ static const struct python_layout layout_3_11 = {
 static const struct python_layout layout_3_12 = {
 	.minor = 12,
 	.runtime_interpreters = 40,
-	.interpreter = { .next = 0, .threads = 72 },
+	.interpreter = { .next = 0, .threads = 72, .gc = 112, .gc_collecting = 200 },
 	.thread = { .next = 8, .native_id = 144, .frame = 56, .cframe = 0 },
 	.frame = { .previous = 8,
 		   .code = 0,
@@ -79,6 +79,8 @@ static const struct {
 	{ AT(runtime_interpreters), { 5, 5, 5 }, MAX_OFFSET },
 	{ AT(interpreter.next), { 8, 8, 8 }, MAX_OFFSET },
 	{ AT(interpreter.threads), { 9, 9, 9 }, MAX_OFFSET },
+	{ AT(interpreter.gc), { 10, 11, 11 }, MAX_OFFSET },
+	{ AT(interpreter.gc_collecting), { 72, 82, 95 }, MAX_OFFSET },
 	{ AT(thread.next), { 21, 24, 24 }, SMALL },
 	{ AT(thread.frame), { 23, 26, 26 }, SMALL },
 	{ AT(thread.native_id), { 25, 28, 31 }, SMALL },

@@ -15,6 +15,7 @@ struct python_layout {
 	uint32_t runtime_interpreters;
 	struct {
 		uint32_t next, threads;
+		uint32_t gc, gc_collecting; /* the second is within the first */
 	} interpreter;
 	struct {
 		uint32_t next, native_id;

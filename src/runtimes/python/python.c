@@ -110,6 +110,23 @@ static enum python_walk walk_known(struct python_reader *reader,
 	return walk == PYTHON_WALK_WHOLE && !reader->frames.count ? PYTHON_WALK_NO_STATE : walk;
 }
 
+/* The flag is the interpreter's, so it speaks of a thread only if there is no other. */
+static bool is_collecting_garbage(struct python_reader *reader, const struct python_layout *layout,
+				  const struct python_thread *thread)
+{
+	uint64_t interpreter = thread->only_interpreter, first, next;
+	uint32_t is_collecting;
+
+	return interpreter &&
+	       remote_snapshot_read(&reader->snapshot,
+				    interpreter + layout->interpreter.gc + layout->interpreter.gc_collecting,
+				    &is_collecting, sizeof(is_collecting)) &&
+	       is_collecting == 1 &&
+	       remote_snapshot_read(&reader->snapshot, interpreter + layout->interpreter.threads, &first, sizeof(first)) &&
+	       first == thread->state.address &&
+	       remote_snapshot_read(&reader->snapshot, first + layout->thread.next, &next, sizeof(next)) && !next;
+}
+
 static enum runtime_reading read_stack(struct runtime_target *target, struct buffer *out)
 {
 	struct python_reader *reader = target->cache;
@@ -127,6 +144,8 @@ static enum runtime_reading read_stack(struct runtime_target *target, struct buf
 				return RUNTIME_READ_GONE;
 			walk = walk_all(reader, &process->layout, target);
 		}
+		if (reader->frames.count && is_collecting_garbage(reader, &process->layout, thread))
+			runtime_frame_append(out, (struct runtime_frame){ bytes_of("<GC>"), bytes_of("") });
 		if (walk == PYTHON_WALK_TORN ||
 		    !python_code_cache_name_frames(&reader->code, process, memory, &reader->frames,
 						   out))

@@ -113,6 +113,18 @@ def test_every_kind_of_frame_has_its_function_file_and_line(read, python):
     assert reading.end[:4] == (0, 0, 0, 0)
 
 
+def test_the_garbage_collector_is_a_frame(read, python):
+    reading = read(python, """
+        import gc
+        gc.disable()
+        gc.callbacks.append(lambda phase, info: phase == "start" and ask("sleep 1"))
+        gc.collect()
+        gc.callbacks.clear()
+        ask("sleep 1")
+    """)
+    assert reading.functions() == [["<GC>", "ask", "<lambda>", "<module>"], ["ask", "<module>"]]
+
+
 def test_names_of_every_width(read, python):
     reading = read(python, r"""
         class Text(str):
