@@ -20,11 +20,18 @@
 	each(slow_loop, is_playbook) \
 	each(busy_controller, is_playbook) \
 	each(hung, is_job) \
+	/* cpu/: a spinning thread looks like a shortage of cores */ \
+	each(busy_wait, is_job) \
 	/* machine/: limits that held the job back */ \
 	each(short_of_memory, is_job) \
 	each(cpu_quota, is_job) \
 	each(affinity, is_job) \
 	each(oversubscribed, is_job) \
+	/* cpu/: waste, some of which looks like waits or like time in the kernel */ \
+	each(tracer, is_job) \
+	each(gil, is_job) \
+	each(slow_import, is_job) \
+	each(wasted_work, is_job) \
 	/* waits/ */ \
 	each(ignored_signal, is_job) \
 	each(held_pipe, is_job) \
@@ -55,7 +62,6 @@
 	each(repeated_work, is_job) \
 	each(shared_input, is_job) \
 	each(many_starts, is_job) \
-	/* cpu/: work that is known to be waste */ \
 	/* These take what no known waste explains, since its remedy saves its queueing too. */ \
 	each(system_time, is_job) \
 	each(other_load, is_job) \
@@ -66,6 +72,7 @@
 	each(serial, switch_is_at_hand) \
 	/* The general ones, for what is left. */ \
 	each(blocked, is_job) \
+	each(hot_function, is_job) \
 	each(serial, is_job) \
 	each(out_of_sight, is_job) \
 	each(vm_wait, is_of_vms)

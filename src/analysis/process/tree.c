@@ -205,6 +205,13 @@ static void add_kill(struct tree *tree, thread_id killer, const struct event *ev
 	}
 }
 
+static void add_thread_usage(struct tree *tree, struct thread *thread, const struct event *event)
+{
+	thread->cpu_ns = max64(thread->cpu_ns, event->thread_usage.cpu_ns);
+	if (event->text.size)
+		thread->name = strings_intern(tree->strings, event->text);
+}
+
 static void add_to_process(struct tree *tree, struct process *process, const struct event *event)
 {
 	switch (event->kind) {
@@ -275,8 +282,8 @@ thread_id tree_add(struct tree *tree, const struct event *event)
 		tree->threads.items[thread].end_ns = event->time;
 	else if (event->kind != EVENT_THREAD_END)
 		process->last_seen_ns = event->time;
-	if (event->kind == EVENT_THREAD_USAGE && event->text.size)
-		tree->threads.items[thread].name = strings_intern(tree->strings, event->text);
+	if (event->kind == EVENT_THREAD_USAGE)
+		add_thread_usage(tree, &tree->threads.items[thread], event);
 	if (event->kind == EVENT_KILL)
 		add_kill(tree, thread, event);
 	return thread;

@@ -91,6 +91,7 @@ struct thread {
 	int64_t tid;
 	int64_t start_ns;
 	int64_t end_ns;
+	int64_t cpu_ns; /* by its last reading, if it has siblings and no switch records; or 0 */
 };
 
 struct pipe_end {

@@ -89,24 +89,30 @@ stack_id own_code_nearest(const struct profile *profile, const struct strings *s
 	return stack;
 }
 
+char *stack_describe_line(const struct profile *profile, const struct strings *strings,
+			  stack_id stack)
+{
+	int64_t line = profile->frames.items[profile->stacks.items[stack].frame].line;
+	struct bytes file = function_file(profile, strings, profile_function_at(profile, stack));
+
+	if (!file.size)
+		return xstrdup("");
+	return line > 0 ? xasprintf("%.*s:%" PRId64, BYTES(file), line)
+			: xasprintf("%.*s", BYTES(file));
+}
+
 char *stack_describe_frame(const struct profile *profile, const struct strings *strings,
 			   stack_id stack)
 {
 	const struct function *function = profile_function_at(profile, stack);
-	int64_t line = profile->frames.items[profile->stacks.items[stack].frame].line;
-	struct bytes file = function_file(profile, strings, function);
+	AUTO_FREE char *line = stack_describe_line(profile, strings, stack);
 	struct bytes name = strings_get(strings, function->name);
 	struct bytes start = text_prefix(name, LONGEST_NAME);
-	struct buffer text = { 0 };
 
-	if (!function_has_name(strings, function))
-		return file.size		     ? xasprintf("`%.*s`", BYTES(file))
-		       : function->kind == FRAME_JIT ? xstrdup("JIT-compiled code")
-						     : xstrdup("code with no name");
-	buffer_printf(&text, "`%.*s%s`", BYTES(start), start.size < name.size ? "…" : "");
-	if (file.size && line > 0)
-		buffer_printf(&text, " (%.*s:%" PRId64 ")", BYTES(file), line);
-	else if (file.size)
-		buffer_printf(&text, " (%.*s)", BYTES(file));
-	return buffer_detach(&text);
+	if (function_has_name(strings, function))
+		return xasprintf("`%.*s%s`%s%s%s", BYTES(start), start.size < name.size ? "…" : "",
+				 *line ? " (" : "", line, *line ? ")" : "");
+	if (*line)
+		return xasprintf("`%s`", line);
+	return xstrdup(function->kind == FRAME_JIT ? "JIT-compiled code" : "code with no name");
 }

@@ -19,6 +19,9 @@ function_test function_is_own;
 stack_id own_code_nearest(const struct profile *profile, const struct strings *strings,
 			  stack_id stack);
 
+/* Where the innermost frame is, as "report.py:41" or "libz.so.1"; or "". The caller frees it. */
+char *stack_describe_line(const struct profile *profile, const struct strings *strings,
+			  stack_id stack);
 /*
  * The innermost frame, as "`load_rows` (report.py:41)". One with no name goes by its binary, as
  * "`libz.so.1`". The caller frees it.

@@ -119,12 +119,16 @@ static bool is_collecting_garbage(struct python_reader *reader, const struct pyt
 
 	return interpreter &&
 	       remote_snapshot_read(&reader->snapshot,
-				    interpreter + layout->interpreter.gc + layout->interpreter.gc_collecting,
+				    interpreter + layout->interpreter.gc +
+					    layout->interpreter.gc_collecting,
 				    &is_collecting, sizeof(is_collecting)) &&
 	       is_collecting == 1 &&
-	       remote_snapshot_read(&reader->snapshot, interpreter + layout->interpreter.threads, &first, sizeof(first)) &&
+	       remote_snapshot_read(&reader->snapshot, interpreter + layout->interpreter.threads,
+				    &first, sizeof(first)) &&
 	       first == thread->state.address &&
-	       remote_snapshot_read(&reader->snapshot, first + layout->thread.next, &next, sizeof(next)) && !next;
+	       remote_snapshot_read(&reader->snapshot, first + layout->thread.next, &next,
+				    sizeof(next)) &&
+	       !next;
 }
 
 static enum runtime_reading read_stack(struct runtime_target *target, struct buffer *out)
@@ -145,7 +149,8 @@ static enum runtime_reading read_stack(struct runtime_target *target, struct buf
 			walk = walk_all(reader, &process->layout, target);
 		}
 		if (reader->frames.count && is_collecting_garbage(reader, &process->layout, thread))
-			runtime_frame_append(out, (struct runtime_frame){ bytes_of("<GC>"), bytes_of("") });
+			runtime_frame_append(
+				out, (struct runtime_frame){ bytes_of("<GC>"), bytes_of("") });
 		if (walk == PYTHON_WALK_TORN ||
 		    !python_code_cache_name_frames(&reader->code, process, memory, &reader->frames,
 						   out))

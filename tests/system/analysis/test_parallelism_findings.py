@@ -171,7 +171,7 @@ def test_serial_is_the_longest_stretch_and_names_a_command_of_many_labels(anywhe
 
 @pytest.mark.parametrize("command, saving, words", [
     ("xz a.tar", 720, "`-T0`"), ("gzip a.tar", 720, "`pigz`"), ("ld a.o", 720, "-fuse-ld=lld"),
-    ("xz -d a.xz", 480, "split it up"), ("zstd -T0 a.tar", 480, "split it up"),
+    ("zstd -d a.zst", 480, "split it up"), ("zstd -T0 a.tar", 480, "split it up"),
 ])
 def test_a_known_switch_is_given_where_it_helps(anywhere, command, saving, words):
     job = Job(command, cores=4)

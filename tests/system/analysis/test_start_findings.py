@@ -95,7 +95,7 @@ def test_the_programs_of_a_loop_count_together_through_their_wrappers(anywhere):
 @pytest.mark.parametrize("importing, saving", [(150, 1350), (90, None)])
 def test_samples_show_a_start_that_is_longer_than_usual(anywhere, importing, saving):
     job = Job("sh job.sh", cores=1)
-    main = Frame("<module>", "fit.py", "python")
+    main = Frame("<module>", "/usr/bin/fit.py", "python")
     loader = Frame("_find_and_load", "<frozen importlib._bootstrap>", "python")
     for number in range(10):
         child = job.root.fork(f"python3 fit.py {number}").run_in([main, loader], importing)

@@ -31,7 +31,7 @@ OBJECT_KINDS = [None, "file", "folder", "device", "terminal", "pipe", "fifo", "j
                 "tcp", "udp", "host", "futex", "gil", "eventfd", "timerfd", "pidfd"]
 
 Record = namedtuple("Record", "time_ns kind track values text")
-Frame = namedtuple("Frame", "name file kind", defaults=["", "native"])
+Frame = namedtuple("Frame", "name file kind line", defaults=["", "native", -1])
 
 
 def varint(number):
@@ -111,8 +111,9 @@ class Recording:
         for frame in frames:
             if (caller, frame) not in self.stacks:
                 number = self.stacks[caller, frame] = len(self.stacks) + 1
-                name, file, kind = frame if isinstance(frame, Frame) else Frame(frame)
-                self.add(0, FRAME, 0, number, FRAME_KINDS.index(kind), text=(name, file))
+                name, file, kind, line = frame if isinstance(frame, Frame) else Frame(frame)
+                self.add(0, FRAME, 0, number, FRAME_KINDS.index(kind), UNKNOWN, line,
+                         text=(name, file))
                 self.add(0, STACK, 0, number, caller, number)
             caller = self.stacks[caller, frame]
         return caller

@@ -1,0 +1,102 @@
+/* Whatever dominates the path's time on the CPU: the kind of work if it shows, and the function. */
+#include "analysis/findings/cpu/work.h"
+#include "analysis/findings/runners.h"
+#include "analysis/profile/patterns.h"
+#include "base/text.h"
+
+/* Whether it is the command line of a compiler that makes `program` from source, unoptimised. */
+static bool builds_unoptimised(struct bytes argv, struct bytes program)
+{
+	bool has_source = false, makes_it = false, optimises = false;
+	struct bytes item, previous = { 0 };
+
+	if (!text_take_item(&argv, &item) || !patterns_match(COMPILER_DRIVERS, text_basename(item)))
+		return false;
+	for (; text_take_item(&argv, &item); previous = item) {
+		has_source |= patterns_match("*.c *.cc *.cpp *.cxx *.f90", item);
+		makes_it |= text_equals(previous, "-o") && text_same(text_basename(item), program);
+		if (text_starts_with(item, "-O"))
+			optimises = !text_equals(item, "-O0");
+	}
+	return has_source && makes_it && !optimises;
+}
+
+static bool was_built_unoptimised(const struct report *report, const struct consumer *consumer)
+{
+	struct program run = programs_get(report->tree, consumer->program);
+	struct bytes argv = strings_get(&report->strings, run.argv);
+	struct bytes program = text_basename(text_take_until(&argv, '\0'));
+
+	for (process_id id = 0; id < run.process && run.process != NO_ID; id++)
+		if (builds_unoptimised(
+			    strings_get(&report->strings, report->tree->processes.items[id].argv),
+			    program))
+			return true;
+	return false;
+}
+
+/* A stripped program's own name, or that of JIT code, says no more than its label does. */
+static bool is_telling(const struct report *report, const struct hottest *place)
+{
+	if (place->function == NO_ID)
+		return false;
+	const struct function *function = profile_function_at(report->profile, place->function);
+
+	return place->caller != NO_ID || function_has_name(&report->strings, function) ||
+	       text_contains(function_file(report->profile, &report->strings, function), ".so");
+}
+
+/* For work of no known kind, which is worth a finding only if the whole job waits for it. */
+static void add_hottest(const struct report *report, struct findings *findings,
+			const struct consumer *consumer, const struct work *work)
+{
+	const struct hottest *hottest = &work->place;
+	int64_t held_ns = min64(consumer->alone_ns, consumer->program_ns);
+	int64_t saving_ns = consumer_saving_ns(report, consumer, hottest->weight / 2);
+
+	if (!is_telling(report, hottest) || held_ns < SHORTEST_HOLD ||
+	    held_ns < report->job.wall_ns / 2 || !finding_is_worthwhile(report, saving_ns))
+		return;
+	bool is_own =
+		own_code_nearest(report->profile, &report->strings, hottest->function) != NO_ID;
+	AUTO_FREE char *name = finding_quote(report, consumer_name(report, consumer));
+	AUTO_FREE char *place = hottest_describe(report->profile, &report->strings, hottest);
+	struct finding *finding = finding_add(
+		findings, hottest->weight,
+		"%s computed on one core, and spent %s (%s of the job) in %s. %s%s.", name,
+		format_duration(hottest->weight).text,
+		format_share(hottest->weight, report->job.wall_ns).text, place,
+		is_own ? "Look there for work that is repeated or that grows with the data, such "
+			 "as a search through a list"
+		       : "Give it less to do",
+		report->job.cores > 1 ? ", or else divide the work among the cores" : "");
+
+	finding->subject = work_subject(report, consumer, work);
+	finding->saving_ns = saving_ns;
+	consumer_claim(report, findings, consumer, false);
+}
+
+static void explain(const struct report *report, struct findings *findings,
+		    const struct consumer *consumer)
+{
+	const struct work_table unoptimised = { &unoptimised_work, 1 };
+	struct work work = work_of_consumer(report, consumer, known_work);
+	struct work slow_code = work_in_samples(report, consumer, unoptimised);
+
+	if (slow_code.kind || (!work.kind && was_built_unoptimised(report, consumer)))
+		work = (struct work){ &unoptimised_work, consumer->busy_ns, slow_code.place };
+	if (work.kind && work_add_finding(report, findings, consumer, &work))
+		return;
+	work = work_in_samples(report, consumer, (struct work_table){ 0 });
+	add_hottest(report, findings, consumer, &work);
+}
+
+void find_hot_function(const struct report *report, struct findings *findings)
+{
+	AUTO(consumers_deinit) struct consumers consumers;
+
+	consumers_init(&consumers, report, findings);
+	vector_for_each(consumer, &consumers.all)
+		if (finding_is_worthwhile(report, consumer->busy_ns))
+			explain(report, findings, consumer);
+}

@@ -1,0 +1,280 @@
+/* The kinds of work that frames, threads and command lines show, each with its remedy. */
+#include "analysis/findings/cpu/work.h"
+
+#define PYTHONS "python python3*"
+#define SLOW_COMPRESSORS "xz lzma gzip bzip2 brotli zip 7z 7za 7zz"
+#define GCC_COMPILERS "cc1 cc1plus f951"
+
+/* clang-format off */
+const struct work_kind unoptimised_work = {
+	"in code that was likely built without optimisation",
+	"Build it with `-O2`, or with its build tool's release profile.",
+	IF_ALONE, 60,
+	/* An optimiser leaves none of these as a function of its own. */
+	.functions = "std::*::operator[] std::*::size __gnu_cxx::__normal_iterator* std::move<* "
+		     "std::forward<* __gnu_debug::* core::*::precondition_check "
+		     "*Range<T>?as?core::iter::range::RangeIteratorImpl>::spec_next",
+};
+
+static const struct work_kind kinds[] = {
+	/* Collectors run inside all other work, and so come first. */
+	{ "on garbage collection",
+	  "Give it a larger heap (`-Xmx`, `-Xmn`), or allocate less.",
+	  ALWAYS, 70,
+	  .functions = "VM_G1* VM_GenCollect* VM_ParallelGC* GenCollectedHeap::do_collection",
+	  .threads = "GC?Thread* G1?Conc* G1?Refine* ZWorker* XWorker* Shenandoah* VM?Thread" },
+	{ "on garbage collection",
+	  "Give it a larger heap (`--max-semi-space-size`, `--max-old-space-size`), or allocate less.",
+	  ALWAYS, 70,
+	  .functions = "v8::internal::Heap::Collect* v8::internal::Scavenger* "
+		       "v8::internal::MarkCompact* v8::internal::ConcurrentMarking* "
+		       "v8::internal::IncrementalMarking*" },
+	{ "on garbage collection",
+	  "Raise `GOGC` or `GOMEMLIMIT`, or allocate less.",
+	  ALWAYS, 70,
+	  .functions = "runtime.gcBgMarkWorker* runtime.gcAssist* runtime.gcDrain* runtime.gcStart* "
+		       "runtime.gcMark* runtime.GC runtime.bgsweep runtime.bgscavenge runtime.sweepone" },
+	{ "on garbage collection",
+	  "Call `gc.collect()` less often. While it builds large structures, turn the collector off "
+	  "with `gc.disable()`, or raise `gc.set_threshold()`.",
+	  ALWAYS, 90,
+	  .functions = "<GC>" },
+
+	/* Watching the program. */
+	{ "under Valgrind, which makes code many times slower",
+	  "Use it only in the runs that look for memory errors, or build with "
+	  "`-fsanitize=address` instead.",
+	  ALWAYS, 90,
+	  .wrappers = "valgrind* memcheck-* callgrind-* helgrind-*" },
+	{ "in the checks of a sanitizer, a race detector or another instrumented build",
+	  "Use such a build only in the runs that need it.",
+	  ALWAYS, 90,
+	  .functions = "__asan* __tsan* __msan* __ubsan* __sanitizer* racecall* racefunc* "
+		       "runtime.race* mcount _mcount __mcount_internal __gcov* __cyg_profile_func_*",
+	  .paths = "*/lib?san.so* */libubsan.so*" },
+	{ "in a trace function, such as that of coverage, a profiler or a debugger",
+	  "Turn that off in the runs that do not need it.",
+	  ALWAYS, 90,
+	  .functions = "pytracer.py:* sysmon.py:* trace.py:Trace.*trace* bdb.py:Bdb.*dispatch* "
+		       "profile.py:Profile.trace_dispatch* tracemalloc.py:*",
+	  .paths = "*/coverage/tracer.* */_lsprof.* */line_profiler/*.so" },
+	{ "formatting tracebacks or inspecting the stack",
+	  "Do that only when the result is shown. `sys._getframe()` finds a caller cheaply.",
+	  ALWAYS, 90,
+	  .functions = "traceback.py:* inspect.py:stack inspect.py:getouterframes "
+		       "inspect.py:getframeinfo inspect.py:getsource* JVM_FillInStackTrace "
+		       "java_lang_Throwable::fill_in_stack_trace* runtime.Stack runtime.Caller* "
+		       "v8::internal::Isolate::Capture*Stack* backtrace backtrace_symbols" },
+	{ "logging",
+	  "Raise the log level, or log less inside loops.",
+	  ALWAYS, 90,
+	  .functions = "logging/__init__.py:* log.* log/slog.*" },
+	{ "throwing exceptions",
+	  "Return a value for the cases that are common.",
+	  ALWAYS, 90,
+	  .functions = "__cxa_throw _Unwind_RaiseException _Unwind_Resume" },
+
+	/* Compiling at run time. */
+	{ "compiling Python modules that have no cached .pyc file",
+	  "Let Python write `__pycache__` (see `-B` and `PYTHONDONTWRITEBYTECODE`), or run "
+	  "`python -m compileall` once.",
+	  ALWAYS, 90,
+	  .functions = "<frozen*>:*.source_to_code rewrite.py:_rewrite_test" },
+	{ "compiling regular expressions",
+	  "Compile each pattern once, outside the loop, and keep it.",
+	  ALWAYS, 90,
+	  .functions = "_compiler.py:_code _parser.py:_parse_sub _compiler.py:compile regcomp "
+		       "pcre*_compile* std::__detail::_Compiler<* regexp.Compile* regexp.compile "
+		       "regexp.MustCompile* v8::internal::RegExp*::Compile* "
+		       "*java.util.regex.Pattern.compile* Perl_re_op_compile" },
+
+	/* Serialising. */
+	{ "reading or writing YAML with PyYAML's pure-Python code",
+	  "Use `yaml.CSafeLoader` or `yaml.CSafeDumper`, which are several times faster, and load "
+	  "each file once.",
+	  ALWAYS, 80,
+	  .paths = "*/yaml/scanner.py */yaml/parser.py */yaml/reader.py */yaml/composer.py "
+		   "*/yaml/emitter.py */yaml/serializer.py" },
+	{ "making deep copies",
+	  "Copy only the parts that change, or share the object.",
+	  ALWAYS, 80,
+	  .functions = "copy.py:*deepcopy* copy.py:_reconstruct node::*StructuredClone* "
+		       "v8::internal::ValueSerializer::* v8::internal::ValueDeserializer::*" },
+	{ "parsing or writing JSON",
+	  "Convert each document once and keep the result, or use a faster library.",
+	  IF_ALONE, 60,
+	  .functions = "encoding/json.* v8::internal::Json* v8::internal::Builtin_Json* "
+		       "*com.fasterxml.jackson.* *com.google.gson.*",
+	  .paths = "*/json/*.py */simplejson/* */libjson* */libjansson*" },
+	{ "parsing or writing XML or HTML",
+	  "Parse each document once, or use a faster parser, such as lxml.",
+	  IF_ALONE, 60,
+	  .functions = "encoding/xml.* *org.apache.xerces.*",
+	  .paths = "*/xml/*.py */html/parser.py */bs4/* */html5lib/* */libexpat* */libxml2*" },
+	{ "serialising objects",
+	  "Pass or store less data, or convert it once and keep the result.",
+	  IF_ALONE, 60,
+	  .functions = "pickle.py:* reduction.py:* encoding/gob.* *java.io.Object*putStream.*",
+	  .paths = "*/_pickle.* */tomllib/* */yaml/* */libyaml*" },
+	{ "parsing dates",
+	  "Use `datetime.fromisoformat`, or keep the result for each distinct text.",
+	  IF_ALONE, 70,
+	  .paths = "*/_strptime.py */dateutil/parser/*" },
+	{ "going through a data frame row by row",
+	  "Work on whole columns instead.",
+	  ALWAYS, 90,
+	  .functions = "frame.py:DataFrame.iterrows frame.py:DataFrame.apply indexing.py:_*Indexer.*" },
+
+	/* A command line says less than the frames above, and more than those below. */
+	{ "running under coverage or a profiler, which likely slowed it",
+	  "Turn that off in the runs that do not need it.",
+	  ALWAYS, 50,
+	  .programs = PYTHONS,
+	  .arguments = "coverage */coverage */python3-coverage --cov --cov=* cProfile tracemalloc "
+		       "tracemalloc=* -Xtracemalloc* */kernprof memory_profiler" },
+	{ "running with its JIT compiler off or held back",
+	  "Drop the option that does that, such as `-Xint`, `-Xcomp` or `--jitless`.",
+	  ALWAYS, 80,
+	  .programs = "java node",
+	  .arguments = "-Xint -Xcomp -Djava.compiler=NONE --jitless --no-opt" },
+	{ "in a debug build",
+	  "Use a release build, as from `cargo build --release`.",
+	  IF_ALONE, 60,
+	  .programs = "python3*-dbg python3*d */target/debug/* target/debug/*" },
+
+	{ "deriving keys or hashing passwords, which is slow by design",
+	  "Derive each key once. In tests, use few rounds.",
+	  IF_ALONE, 90,
+	  .functions = "PKCS5_PBKDF2_HMAC* EVP_PBE_scrypt* crypt crypt_r* *bcrypt* argon2* "
+		       "golang.org/x/crypto/pbkdf2.* golang.org/x/crypto/scrypt.* "
+		       "hashlib.py:pbkdf2_hmac crypt.py:crypt hashers.py:*",
+	  .paths = "*/bcrypt/* */passlib/* */argon2/*",
+	  .programs = "bcrypt argon2 mkpasswd htpasswd" },
+	{ "making keys",
+	  "Make them once and keep them. Elliptic-curve keys take far less than RSA keys.",
+	  IF_ALONE, 90,
+	  .functions = "BN_generate_prime* RSA_generate_* crypto/rsa.Generate*",
+	  .programs = "openssl ssh-keygen",
+	  .arguments = "genrsa dhparam rsa rsa:* RSA" },
+	{ "hashing",
+	  "Hash each input once and keep the result, or use a faster hash or fewer rounds.",
+	  IF_IN_ONE_RUN, 50,
+	  .functions = "EVP_Digest* SHA1_* SHA256_* SHA512_* MD5_* HMAC* crypto/sha* crypto/md5.* "
+		       "hmac.py:* hashlib.py:* *sun.security.provider.*",
+	  .paths = "*/_hashlib.*",
+	  .programs = "md5sum sha*sum b2sum cksum" },
+
+	{ "compressing at a high level",
+	  "A lower level is several times faster, and makes slightly larger files. `xz -T0`, "
+	  "`zstd -T0` and `pigz` also use every core.",
+	  IF_IN_ONE_RUN, 70, .is_optional = true,
+	  .programs = SLOW_COMPRESSORS " zstd pigz pbzip2 lz4",
+	  .arguments = "-9* -?9* -??9* -8 -7 -15 -16 -17 -18 -e --extreme --best --ultra -mx*9" },
+	{ "decompressing",
+	  "Keep the data unpacked, or store it in a format that unpacks faster, such as zstd or lz4.",
+	  IF_IN_ONE_RUN, 60,
+	  .functions = "inflate BZ2_bzDecompress _compression.py:DecompressReader.* "
+		       "gzip.py:_GzipReader.* *.py:decompress compress/flate.(?decompressor).*",
+	  .programs = SLOW_COMPRESSORS,
+	  .arguments = "-d -d? -?d -d?? --decompress" },
+	{ "compressing",
+	  "Use a lower level, or a compressor that is faster or uses all the cores, such as "
+	  "`zstd -T0`, `pigz` or `xz -T0`.",
+	  IF_IN_ONE_RUN, 60,
+	  .functions = "deflate gzip.py:* bz2.py:* lzma.py:* zipfile.py:_ZipWriteFile.* "
+		       "tarfile.py:_Stream.*write compress/* node::*Zlib*",
+	  .paths = "*/libz.so* */liblzma.so* */libbz2.so* */libzstd.so* */libbrotlienc.so*",
+	  .programs = SLOW_COMPRESSORS },
+
+	{ "optimising at link time",
+	  "Leave out `-flto` in builds for development, or use `-flto=auto` or `-flto=thin`.",
+	  IF_ALONE, 50,
+	  .programs = "lto1*" },
+	{ "compiling one file with heavy optimisation",
+	  "Split that file, or lower its level of optimisation in builds for development.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = GCC_COMPILERS " clang* rustc",
+	  .arguments = "-O2 -O3 -Ofast opt-level=3" },
+	{ "compiling one file",
+	  "Split it so that its parts compile side by side, precompile its headers, or keep the "
+	  "result with ccache.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = GCC_COMPILERS " clang clang++ clang-?? clang++-??" },
+	{ "compiling",
+	  "Keep the build's cache between runs, or split the unit into parts that compile side by "
+	  "side.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = "rustc javac compile" },
+	{ "compiling code as it ran",
+	  "Keep one process running, so that it compiles once. For a short run of Java, try "
+	  "`-XX:TieredStopAtLevel=1`.",
+	  IF_ALONE, 50,
+	  .functions = "v8::internal::Compiler::* CompileBroker::*",
+	  .paths = "*/numba/core/* */llvmlite/*",
+	  .threads = "C1?Compiler* C2?Compiler*" },
+
+	{ "matching regular expressions",
+	  "If a pattern has nested or overlapping repeats, as `(a+)+` has, it backtracks: rewrite "
+	  "it. Otherwise match less text, or search for plain strings.",
+	  IF_ALONE, 70,
+	  .functions = "re/__init__.py:* regexec re_search* pcre*_match* pcre*_exec Perl_regexec_flags "
+		       "std::__detail::_Executor<* regexp.* Builtins_RegExp* RegExp:* "
+		       "v8::internal::*RegExp* *java.util.regex.*",
+	  .paths = "*/regex/* */libpcre* */libonig* */libre2*" },
+	{ "matching regular expressions",
+	  "Give it `-F` if the patterns are plain strings, and set `LC_ALL=C` if the text is ASCII.",
+	  IF_IN_ONE_RUN, 70,
+	  .programs = "grep egrep" },
+	{ "comparing text by the rules of the locale",
+	  "If the order of bytes will do, set `LC_ALL=C`, or compare the strings directly.",
+	  ALWAYS, 70,
+	  .functions = "*strcoll* *strxfrm* *wcscoll* *wcsxfrm* icu_*Collat* ucol_* "
+		       "v8::internal::*LocaleCompare*" },
+	{ "sorting",
+	  "If it sorts by a locale and the order of bytes will do, `LC_ALL=C` is several times "
+	  "faster.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = "sort", .stacks_overrule = true },
+	{ "sorting",
+	  "Sort once, outside any loop, or keep the items in a heap or a tree.",
+	  IF_IN_ONE_RUN, 50,
+	  .functions = "qsort* std::sort<* std::__introsort_loop<* std::stable_sort<* sort.* "
+		       "slices.Sort* Builtins_ArrayTimSort Builtins_ArrayPrototypeSort "
+		       "*java.util.*Sort.*" },
+	{ "searching lists item by item",
+	  "Keep the items in a set or a map.",
+	  IF_ALONE, 90,
+	  .functions = "Builtins_ArrayIncludes* Builtins_ArrayIndexOf* std::find<* std::__find_if<* "
+		       "lfind lsearch slices.Contains* slices.Index* *java.util.*List.indexOf* "
+		       "*java.util.*List.contains* *java.util.LinkedList.node*" },
+	{ "finding the ends of strings",
+	  "A loop that calls `strlen` or `strcat` reads the whole string each time: keep its "
+	  "length instead.",
+	  IF_ALONE, 90,
+	  .functions = "strlen strcat strncat __strlen_* __strcat_* __strncat_*" },
+	{ "comparing strings",
+	  "If that is a search through a list, keep the items in a set or a map.",
+	  IF_ALONE, 70,
+	  .functions = "strcmp strcasecmp memcmp __strcmp_* __strcasecmp* __strncmp_* __memcmp* "
+		       "memeqbody Builtins_StringEqual" },
+	{ "copying memory",
+	  "A string or an array is likely copied whole for each piece that is added or removed. "
+	  "Join the pieces once, use a queue, or pass it by reference.",
+	  IF_ALONE, 70,
+	  .functions = "memcpy memmove __memcpy_* __memmove_* runtime.concatstring* runtime.memmove "
+		       "v8::internal::String::*Flat* v8::internal::Builtin_ArrayConcat "
+		       "v8::internal::Builtin_Array*hift *_arraycopy*" },
+	{ "allocating and freeing memory",
+	  "Reuse objects and buffers, or reserve their room in advance.",
+	  IF_ALONE, 50,
+	  .functions = "malloc calloc realloc free cfree __libc_malloc __libc_calloc __libc_free "
+		       "_int_malloc _int_free* operator?new* operator?delete* runtime.mallocgc" },
+	{ "running the shell's own commands",
+	  "If that loop waits for something, add a `sleep` to it. If it works through data, one run "
+	  "of `awk` or the like is many times faster.",
+	  IF_IN_ONE_RUN, 70,
+	  .programs = "sh bash dash zsh ksh" },
+};
+/* clang-format on */
+
+const struct work_table known_work = { kinds, ARRAY_SIZE(kinds) };
