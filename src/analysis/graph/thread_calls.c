@@ -1,10 +1,12 @@
 #include "analysis/graph/thread_calls.h"
 
 #define FIRST_SWEEP 1024
+#define LONGEST_SAMPLED_WAIT (100 * MILLISECOND)
+#define SAMPLE_REACH (500 * MILLISECOND)
 
-void thread_calls_init(struct thread_calls *calls, const struct spill *log)
+void thread_calls_init(struct thread_calls *calls, const struct tree *tree, const struct spill *log)
 {
-	*calls = (struct thread_calls){ spill_read(log), .count_to_sweep_at = FIRST_SWEEP };
+	*calls = (struct thread_calls){ tree, spill_read(log), .count_to_sweep_at = FIRST_SWEEP };
 	calls->next_older = spill_reader_next(&calls->log);
 }
 
@@ -12,6 +14,7 @@ void thread_calls_deinit(struct thread_calls *calls)
 {
 	spill_reader_deinit(&calls->log);
 	keyed_vector_deinit(&calls->by_thread);
+	keyed_vector_deinit(&calls->samples);
 }
 
 struct nearby_calls *thread_calls_of(const struct thread_calls *calls, thread_id thread)
@@ -41,6 +44,34 @@ static void keep(struct thread_calls *calls, const struct call_record *record)
 		(struct nearby_call){ *record };
 }
 
+/* A runtime's own threads are forever waiting on futexes and timers, which says nothing of others.
+ */
+static void keep_as_sample(struct thread_calls *calls, const struct call_record *record)
+{
+	process_id process = calls->tree->threads.items[record->thread].process;
+	bool is_telling = record->object != NO_ID && record->reason != WAIT_LOCK &&
+			  record->reason != WAIT_TIMER;
+
+	if (!record->is_inferred || record->total_ns > LONGEST_SAMPLED_WAIT || !is_telling)
+		return;
+	keyed_vector_remove(&calls->samples, process);
+	keyed_vector_add(&calls->samples, process, *record);
+}
+
+const struct call_record *thread_calls_sample(const struct thread_calls *calls, thread_id thread,
+					      int64_t start_ns, int64_t end_ns)
+{
+	const struct call_record *sample =
+		calls->samples.count ? keyed_vector_find(&calls->samples,
+							 calls->tree->threads.items[thread].process)
+				     : NULL;
+
+	return sample && sample->start_ns - end_ns <= SAMPLE_REACH &&
+			       end_ns - start_ns <= LONGEST_SAMPLED_WAIT
+		       ? sample
+		       : NULL;
+}
+
 /* Forgets the threads whose calls all lie after the present. */
 static void sweep(struct thread_calls *calls, int64_t time_ns)
 {
@@ -64,6 +95,7 @@ void thread_calls_rewind(struct thread_calls *calls, int64_t time_ns)
 			sweep(calls, time_ns);
 		if (calls->next_older->reason != WAIT_UNKNOWN)
 			keep(calls, calls->next_older);
+		keep_as_sample(calls, calls->next_older);
 	}
 }
 

@@ -20,13 +20,16 @@ struct nearby_calls {
 };
 
 struct thread_calls {
+	const struct tree *tree;
 	struct spill_reader log;
 	const struct call_record *next_older;
 	KEYED_VECTOR(struct nearby_calls) by_thread;
 	size_t count_to_sweep_at;
+	KEYED_VECTOR(struct call_record) samples; /* by process: see thread_calls_sample() */
 };
 
-void thread_calls_init(struct thread_calls *calls, const struct spill *log);
+void thread_calls_init(struct thread_calls *calls, const struct tree *tree,
+		       const struct spill *log);
 void thread_calls_deinit(struct thread_calls *calls);
 
 /* The time never rises. This invalidates what the other functions have returned. */
@@ -40,3 +43,10 @@ struct nearby_calls *thread_calls_of(const struct thread_calls *calls, thread_id
  */
 struct nearby_call *thread_calls_refine(const struct thread_calls *calls, struct activity *activity,
 					int64_t time_ns);
+
+/*
+ * Scans fall in only some of a series of short waits, and those stand for the rest. This gives the
+ * one that was found in the thread's process soon after such a wait, or NULL.
+ */
+const struct call_record *thread_calls_sample(const struct thread_calls *calls, thread_id thread,
+					      int64_t start_ns, int64_t end_ns);

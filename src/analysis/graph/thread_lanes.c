@@ -11,13 +11,25 @@ static struct lifetime life_of(const struct lanes *lanes, lane_id lane)
 	return (struct lifetime){ thread->start_ns, thread->end_ns };
 }
 
+/* The kernel counts a stay in the queue when it ends, so what does not fit a reading came earlier.
+ */
+static void step_back(struct activity *activity, const struct activity *earlier)
+{
+	int64_t room_ns = max64(activity->end_ns - activity->start_ns - activity->cpu_ns, 0);
+	int64_t excess_ns = activity->state == STATE_MIXED ? activity->queued_ns - room_ns : 0;
+
+	*activity = *earlier;
+	if (excess_ns > 0 && earlier->state == STATE_MIXED && earlier->reason == WAIT_UNKNOWN)
+		activity->queued_ns = add_known(earlier->queued_ns, excess_ns);
+}
+
 static struct activity activity_at(struct lanes *lanes, lane_id lane, int64_t time_ns)
 {
 	struct thread_lanes *threads = THREADS_OF(lanes);
 	struct lane *by_thread = threads->timeline->lanes.items;
 
 	while (threads->next_older && threads->next_older->end_ns >= time_ns) {
-		by_thread[threads->next_older->thread].current = *threads->next_older;
+		step_back(&by_thread[threads->next_older->thread].current, threads->next_older);
 		threads->next_older = spill_reader_next(&threads->history);
 	}
 	struct activity activity = by_thread[lane].current;
@@ -48,22 +60,36 @@ struct peer_list thread_peers(const struct thread_lanes *threads, const struct c
 	return is_stale && peers.items->process != NO_ID ? (struct peer_list){ 0 } : peers;
 }
 
-static void attribute_call(struct thread_lanes *threads, struct segment *segment)
+static void attribute_call(const struct thread_lanes *threads, const struct call_record *record,
+			   struct segment *segment)
 {
-	const struct call_record *record = &threads->call->record;
 	struct peer_list peers = thread_peers(threads, record, segment->end_ns);
 
 	segment->call = record->call;
 	segment->object = record->object;
 	segment->has_timed_out = record->outcome == OUTCOME_TIMED_OUT;
 	segment->is_inferred |= record->is_inferred;
-	segment->call_count = threads->call->is_counted ? 0 : record->count;
-	threads->call->is_counted = true;
 	/* These are named from /proc, which knows a script's name where the kernel has `python3`.
 	 */
 	for (size_t i = 0; i < peers.count; i++)
 		if (peers.items[i].outsider != NO_ID)
 			segment->peer = peers.items[i].outsider;
+}
+
+static void attribute_wait(struct thread_lanes *threads, struct segment *segment)
+{
+	const struct call_record *sample = thread_calls_sample(
+		&threads->nearby_calls, segment->thread, segment->start_ns, segment->end_ns);
+
+	if (threads->call) {
+		attribute_call(threads, &threads->call->record, segment);
+		segment->call_count = threads->call->is_counted ? 0 : threads->call->record.count;
+		threads->call->is_counted = true;
+	} else if (sample && segment->reason == WAIT_UNKNOWN) {
+		attribute_call(threads, sample, segment);
+		segment->reason = sample->reason;
+		segment->call_count = 1;
+	}
 }
 
 static void note_edge(struct lanes *lanes, struct edge edge)
@@ -94,8 +120,8 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 		threads->spans, threads->tree, threads->memberships, process, segment->end_ns - 1);
 	int64_t exec_ns = programs_exec_before(threads->tree, process, segment->end_ns);
 
-	if (segment->state == STATE_BLOCKED && threads->call)
-		attribute_call(threads, segment);
+	if (segment->state == STATE_BLOCKED)
+		attribute_wait(threads, segment);
 	segment->span = membership.span;
 	segment->start_ns = max64(segment->start_ns, max64(membership.from_ns, exec_ns));
 	return segment->start_ns > exec_ns;
@@ -120,7 +146,7 @@ void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
 	};
 	threads->next_older = spill_reader_next(&threads->history);
 	thread_groups_init(&threads->groups, timeline);
-	thread_calls_init(&threads->nearby_calls, &calls->log);
+	thread_calls_init(&threads->nearby_calls, tree, &calls->log);
 }
 
 void thread_lanes_deinit(struct thread_lanes *threads)

@@ -137,3 +137,23 @@ def test_a_withheld_object_has_only_a_number(anywhere):
     job = Job("flock", "readings")
     job.root.wait_in("flock", 300, job.object("file", withheld=True), "")
     assert job.report(anywhere)["waits"][0]["object"] == "#1"
+
+
+def test_the_waits_that_scans_fell_in_stand_for_the_rest(anywhere):
+    job = Job("seq")
+    pipe = job.object("pipe", writes=True)
+    for _ in range(100):
+        job.root.run(1).wait_in("write", 9, pipe, "less", probed=False)
+    wait, = job.report(anywhere)["waits"]
+    assert (wait["call"], wait["peer"], wait["count"], wait["inferred"]) == (
+        "write", "less", 100, True)
+
+
+def test_a_long_timer_that_a_guess_led_to_yields_to_the_work_beside_it(anywhere):
+    job = Job("gotool")
+    worker, scavenger = job.root.thread(), job.root.thread()
+    worker.run(985).block(45, "lock")
+    scavenger.wait_in("epoll_wait", 1000, outcome="timed_out", probed=False).run(20)
+    job.root.wait_for(scavenger, "lock").run(10)
+    scavenger.block(10, "lock")
+    assert ms_of(job.report(anywhere), tid=worker.tid, state="running") == 980

@@ -1,11 +1,21 @@
 #include "analysis/graph/providers/guess.h"
 
+#define SHORTEST_WAKE_UP (300 * MICROSECOND)
+
 double guess_busy_share(const struct query *query, const struct activity *activity)
 {
 	struct split split = activity_split(activity, query->graph->tree);
 
 	return ratio(split.ns[STATE_RUNNING] + split.ns[STATE_RUNNABLE],
 		     activity->end_ns - activity->start_ns);
+}
+
+bool guess_is_busy(const struct query *query, thread_id thread)
+{
+	struct activity activity = thread_activity(query, thread);
+
+	return activity.state != STATE_BLOCKED && activity.start_ns < query->time_ns &&
+	       query->time_ns <= activity.end_ns && guess_busy_share(query, &activity) >= 0.5;
 }
 
 bool guess_is_unexplained_wait(const struct query *query)
@@ -61,6 +71,22 @@ static bool is_ruled_out(const struct query *query, const struct process *proces
 		(process->reaper == NO_ID || process->killer != NO_ID));
 }
 
+/*
+ * How long before a thread ran again its waker may have left the CPU. A sibling that ran just after
+ * the wait began is no evidence, unless nothing but a thread could have ended that wait.
+ */
+static int64_t longest_wake_up_ns(const struct query *query, thread_id waker)
+{
+	const struct process *process = tree_process_of(query->graph->tree, query->lane);
+	int64_t queued_ns = max64(process->runqueue_ns - known_or(process->preempted_ns, 0), 0);
+
+	if (query->activity.reason != WAIT_UNKNOWN || query->activity.state != STATE_BLOCKED ||
+	    tree_process_of(query->graph->tree, waker) != process)
+		return LONGEST_REACTION;
+	return clamp64(scale64(queued_ns, 8, process->wake_count), SHORTEST_WAKE_UP,
+		       LONGEST_REACTION);
+}
+
 struct guess {
 	enum evidence evidence;
 	int64_t time_ns;
@@ -89,7 +115,8 @@ static inline struct guess judge(const struct query *query, thread_id id, bool m
 					       now_ns, share };
 	} else if (waits_for_child) {
 		return (struct guess){ EVIDENCE_ALIVE, now_ns };
-	} else if (other->start_ns > max64(wait->start_ns, now_ns - LONGEST_REACTION) &&
+	} else if (other->start_ns >
+			   max64(wait->start_ns, now_ns - longest_wake_up_ns(query, id)) &&
 		   other->start_ns > thread->start_ns) {
 		/* It has left the CPU since, but it ran during the wait. */
 		return (struct guess){ EVIDENCE_ACTIVE, other->start_ns };

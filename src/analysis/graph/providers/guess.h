@@ -10,6 +10,8 @@
 
 /* The part of an activity for which its thread was running or runnable. */
 double guess_busy_share(const struct query *query, const struct activity *activity);
+/* Whether a thread was at work at the time of the query, or mostly so. */
+bool guess_is_busy(const struct query *query, thread_id thread);
 /* Whether the activity was a wait, or mostly so, and no record says what ended it. */
 bool guess_is_unexplained_wait(const struct query *query);
 /* Likewise, and any thread of the job could have ended it. */

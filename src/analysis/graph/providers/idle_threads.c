@@ -10,6 +10,13 @@
 /* As far as two scans may differ in when they say that one thing happened. */
 #define SAME_MOMENT (60 * MILLISECOND)
 
+/* In a long wait, the siblings are looked at this often, and for this long. */
+#define RECHECK_INTERVAL (10 * MILLISECOND)
+#define MOST_RECHECKED SECOND
+/* A wait's length adds less than 1 to these. */
+#define MERIT_OF_TIMER 1
+#define MERIT_OF_OBJECT 2
+
 static process_id process_of(const struct query *query, thread_id thread)
 {
 	return query->graph->tree->threads.items[thread].process;
@@ -21,18 +28,22 @@ static bool was_reached_by_guess(const struct query *query)
 	bool is_from_sibling =
 		process_of(query, query->last_wait.thread) == process_of(query, query->lane);
 
+	if (edge->from != query->lane || !edge->is_inferred)
+		return false;
 	/* A timer that expired in another process is a cause, as when a server delays its reply. */
-	return edge->from == query->lane && edge->is_inferred && edge->kind != EDGE_BUSY &&
-	       edge->from_ns - query->time_ns <= BRIEF_RUN &&
-	       (is_from_sibling || query->activity.reason != WAIT_TIMER);
+	return is_from_sibling || (edge->from_ns - query->time_ns <= BRIEF_RUN &&
+				   query->activity.reason != WAIT_TIMER);
 }
 
 static void offer_busy(struct query *query, thread_id thread)
 {
 	struct activity activity = thread_activity(query, thread);
-	double share = guess_busy_share(query, &activity);
 
-	if (share >= 0.5 && query->time_ns <= activity.end_ns &&
+	/* Deep in the wait, a sibling that only stirs for a moment is no better than the waiter. */
+	bool is_brief = activity.end_ns - activity.start_ns <= BRIEF_RUN &&
+			query->activity.end_ns - query->time_ns >= RECHECK_INTERVAL;
+
+	if (!is_brief && guess_is_busy(query, thread) &&
 	    query_can_reach(query, thread, query->time_ns))
 		query_offer(query,
 			    (struct edge){ .kind = EDGE_BUSY,
@@ -40,7 +51,7 @@ static void offer_busy(struct query *query, thread_id thread)
 					   .from_ns = query->time_ns,
 					   .evidence = EVIDENCE_OVERRIDE,
 					   .is_inferred = true },
-			    share);
+			    guess_busy_share(query, &activity));
 }
 
 /* How well a wait explains why a whole process stood still. */
@@ -50,16 +61,18 @@ static double merit_of(const struct call_record *record)
 
 	if (record->reason == WAIT_TIMER)
 		return record->outcome == OUTCOME_TIMED_OUT || record->call == CALL_SLEEP
-			       ? 1 + length
+			       ? MERIT_OF_TIMER + length
 			       : 0;
 	if (record->reason == WAIT_LOCK && record->call != CALL_FLOCK && record->call != CALL_FCNTL)
 		return 0;
-	return record->reason == WAIT_POLL || record->reason == WAIT_SIGNAL ? length : 2 + length;
+	return record->reason == WAIT_POLL || record->reason == WAIT_SIGNAL
+		       ? length
+		       : MERIT_OF_OBJECT + length;
 }
 
 /* With no thread at work, one that is parked was woken by whichever sibling's wait had just ended.
  */
-static void offer_waiter(struct query *query, thread_id thread)
+static void offer_waiter(struct query *query, thread_id thread, double least_merit)
 {
 	const struct nearby_calls *nearby =
 		thread_calls_of(&thread_lanes_of(query->graph)->nearby_calls, thread);
@@ -67,7 +80,7 @@ static void offer_waiter(struct query *query, thread_id thread)
 	for (int i = 0; nearby && i < nearby->count; i++) {
 		const struct call_record *record = &nearby->items[i].record;
 
-		if (record->start_ns < query->time_ns && merit_of(record) > 0 &&
+		if (record->start_ns < query->time_ns && merit_of(record) > least_merit &&
 		    llabs(call_return_ns(record) - query->activity.end_ns) <= SAME_MOMENT &&
 		    query_can_reach(query, thread, query->time_ns))
 			query_offer(query,
@@ -90,7 +103,10 @@ static void explain_activity(struct query *query)
 	    wait->state == STATE_UNKNOWN || (!is_own && query->best.evidence > EVIDENCE_ALIVE))
 		return;
 	bool seeks_busy = was_reached_by_guess(query);
-	bool seeks_waiter = call && !merit_of(call) && query->best.evidence <= EVIDENCE_ALIVE;
+	/* A runtime that has a timer of its own may also have a deadline on a socket. */
+	double least_merit = call && merit_of(call) ? MERIT_OF_OBJECT : 0;
+	bool seeks_waiter = call && query->best.evidence <= EVIDENCE_ALIVE &&
+			    (!least_merit || (call->call == CALL_FUTEX && call->is_inferred));
 
 	if (!seeks_busy && !seeks_waiter)
 		return;
@@ -101,8 +117,12 @@ static void explain_activity(struct query *query)
 		if (seeks_busy)
 			offer_busy(query, siblings.members[i].thread);
 		if (seeks_waiter)
-			offer_waiter(query, siblings.members[i].thread);
+			offer_waiter(query, siblings.members[i].thread, least_merit);
 	}
+	if (seeks_busy && siblings.count > 1 && query->best.from == query->lane &&
+	    query->time_ns - wait->start_ns > RECHECK_INTERVAL &&
+	    wait->end_ns - query->time_ns < MOST_RECHECKED)
+		query_offer_own(query, EVIDENCE_OVERRIDE, query->time_ns - RECHECK_INTERVAL);
 }
 
 const struct edge_provider idle_threads_provider = { .explain_activity = explain_activity };

@@ -3,21 +3,7 @@
  * its siblings on as Go's sysmon does; and behind it there is nothing but more sleep. Where a
  * wake-up has led to such a sleep, this gives an edge from a thread that was busy instead.
  */
-#include "analysis/graph/thread_lanes.h"
-
-static bool is_in_state(const struct query *query, thread_id thread, enum state state)
-{
-	struct activity activity = thread_activity(query, thread);
-
-	return activity.state == state && activity.start_ns < query->time_ns &&
-	       query->time_ns <= activity.end_ns;
-}
-
-static bool is_busy(const struct query *query, thread_id thread)
-{
-	return is_in_state(query, thread, STATE_RUNNING) ||
-	       is_in_state(query, thread, STATE_RUNNABLE);
-}
+#include "analysis/graph/providers/guess.h"
 
 static thread_id busiest_thread_of(const struct query *query, process_id process)
 {
@@ -27,10 +13,11 @@ static thread_id busiest_thread_of(const struct query *query, process_id process
 	for (size_t i = 0; i < group.count; i++) {
 		thread_id thread = group.members[i].thread;
 
-		if (is_in_state(query, thread, STATE_RUNNING))
+		if (!guess_is_busy(query, thread))
+			continue;
+		if (thread_activity(query, thread).state == STATE_RUNNING)
 			return thread;
-		if (busy == NO_ID && is_busy(query, thread))
-			busy = thread;
+		busy = busy == NO_ID ? thread : busy;
 	}
 	return busy;
 }
@@ -39,10 +26,11 @@ static thread_id find_busy_thread(const struct query *query)
 {
 	const struct thread *threads = query->graph->tree->threads.items;
 	const struct activity *sleep = &query->activity, *wait = &query->last_wait;
-	int64_t sleep_ns = activity_woken_ns(sleep) - sleep->start_ns;
+	int64_t sleep_ns = known_or(activity_woken_ns(sleep), sleep->end_ns) - sleep->start_ns;
 	int64_t wait_ns = query->last_edge.from_ns - wait->start_ns;
 
-	if (wait->reason == WAIT_LOCK && wait_ns <= sleep_ns / 10 && is_busy(query, wait->thread))
+	if (wait->reason == WAIT_LOCK && wait_ns <= sleep_ns / 10 &&
+	    guess_is_busy(query, wait->thread))
 		return wait->thread;
 	if (sleep->reason == WAIT_TIMER && sleep_ns <= LONGEST_POLLING_SLEEP &&
 	    threads[wait->thread].process == threads[query->lane].process)
@@ -52,8 +40,11 @@ static thread_id find_busy_thread(const struct query *query)
 
 static void explain_activity(struct query *query)
 {
-	if (query->activity.waking != WAKING_OWN || query->last_wait.waking != WAKING_BY_THREAD ||
-	    query->last_edge.is_inferred)
+	const struct activity *sleep = &query->activity;
+	bool is_own = sleep->waking == WAKING_OWN ||
+		      (sleep->waking == WAKING_UNSEEN && sleep->reason == WAIT_TIMER);
+
+	if (!is_own || query->last_wait.waking != WAKING_BY_THREAD || query->last_edge.is_inferred)
 		return;
 	struct edge edge = { .kind = EDGE_BUSY,
 			     .from = find_busy_thread(query),
