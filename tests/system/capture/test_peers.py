@@ -239,7 +239,7 @@ def reconnects():
 def start_outsider(shell):
     """Gives its ports, and the text of its clients."""
     umask = os.umask(0)
-    server = shell.start(*script(shell, OUTSIDER, "server.py")[::2], "main", "--password", SECRET)
+    server = shell.start(*script(shell, OUTSIDER, "server.py"), "main", "--password", SECRET)
     os.umask(umask)
     ports = [int(port) for port in server.stdout.readline().split()]
     return [f"127.0.0.1:{port}" for port in ports], f"PORTS = {ports}{CLIENTS}"

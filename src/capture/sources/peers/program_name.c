@@ -10,17 +10,18 @@
 /* Any other option may take a value, so what follows it is not known to be a script. */
 static const struct interpreter {
 	const char *names;
-	const char *switches;
+	const char *switches;	    /* letters that take no value */
+	const char *self_contained; /* letters whose value is in the same word */
+	const char *script_option;
 	const char *extensions;
-	const char *module_option;
 } interpreters[] = {
-	{ "python pypy", "-u -B -O -OO -E -s -S -I -P", "py pyz", "-m" },
-	{ "node nodejs bun", "", "js mjs cjs ts", "" },
-	{ "sh bash dash zsh ksh", "-e -u -x -eu -ex -eux", "sh bash zsh", "" },
-	{ "perl", "-w -T", "pl", "" },
-	{ "ruby", "-w", "rb", "" },
-	{ "php", "", "php", "" },
-	{ "java", "-jar", "jar", "" },
+	{ "python pypy", "bBEIOPqsSu", "", "-m", "py pyz" },
+	{ "node nodejs bun", "", "", "", "js mjs cjs ts" },
+	{ "sh bash dash zsh ksh", "eux", "", "", "sh bash zsh" },
+	{ "perl", "wT", "", "", "pl" },
+	{ "ruby", "w", "", "", "rb" },
+	{ "php", "", "", "", "php" },
+	{ "java", "", "DX", "-jar", "" },
 };
 
 /* A program that sets its own title puts its arguments after its name. */
@@ -34,14 +35,25 @@ static bool is_name(struct bytes text)
 	return text.size && text.data[0] != '-' && leading_name(text).size == text.size;
 }
 
+static bool is_whole_option(const struct interpreter *interpreter, struct bytes word)
+{
+	if (word.size < 2 || word.data[0] != '-')
+		return false;
+	struct bytes letters = text_after(word, 1);
+
+	return text_count_leading(letters, interpreter->switches) == letters.size ||
+	       text_count_leading(letters, interpreter->self_contained) ||
+	       (text_starts_with(word, "--") && text_contains(word, "="));
+}
+
 static struct bytes script_of(const struct interpreter *interpreter, struct bytes arguments)
 {
 	struct bytes word = text_take_until(&arguments, '\0'), none = { 0 };
 
-	while (text_is_one_of(word, interpreter->switches))
+	while (is_whole_option(interpreter, word))
 		word = text_take_until(&arguments, '\0');
-	if (text_is_one_of(word, interpreter->module_option)) {
-		word = text_take_until(&arguments, '\0');
+	if (text_is_one_of(word, interpreter->script_option)) {
+		word = text_basename(text_take_until(&arguments, '\0'));
 		return is_name(word) ? word : none;
 	}
 	struct bytes file = text_basename(word), extension = file;
