@@ -30,6 +30,7 @@ void calls_deinit(struct calls *calls)
 	spill_deinit(&calls->child_waits);
 	vector_deinit(&calls->totals);
 	keyed_vector_deinit(&calls->open);
+	between_scans_deinit(&calls->between_scans);
 }
 
 static void log_record(struct calls *calls, struct call_record record)
@@ -69,6 +70,9 @@ static void log_wait(struct calls *calls, const struct open_wait *wait, int64_t 
 	if (is_known(wait->due_ns) && return_ns >= wait->due_ns - TIMEOUT_SLACK &&
 	    record.outcome == OUTCOME_DONE)
 		record.outcome = OUTCOME_TIMED_OUT;
+	/* An event loop, such as Go's, watches all its sockets even when it only sleeps. */
+	if (record.outcome == OUTCOME_TIMED_OUT && record.call == CALL_EPOLL)
+		record.object = NO_ID;
 	record.has_timeout = is_known(wait->due_ns);
 	log_record(calls, record);
 }
@@ -185,6 +189,24 @@ static void add_switch(struct calls *calls, struct open_wait *wait, const struct
 		close_wait(calls, wait->record.thread, event->time, event->time);
 }
 
+static void add_between_scans(struct calls *calls, const struct lane *lane,
+			      const struct event *event)
+{
+	struct unnamed_waits waits = between_scans_add(&calls->between_scans, lane, event);
+
+	if (!waits.count)
+		return;
+	struct call_record record = record_of(waits.call, lane->current.thread, waits.first_ns);
+
+	record.end_ns = event->time;
+	record.total_ns = clamp64(waits.total_ns, 0, record.end_ns - record.start_ns);
+	record.object = id_map_find(&calls->objects.numbers, waits.object);
+	record.count = (uint32_t)min64(waits.count, UINT32_MAX);
+	record.is_inferred = true;
+	if (record.call != CALL_UNKNOWN)
+		log_record(calls, record);
+}
+
 void calls_add(struct calls *calls, const struct timeline *timeline, const struct event *event,
 	       thread_id thread)
 {
@@ -205,6 +227,7 @@ void calls_add(struct calls *calls, const struct timeline *timeline, const struc
 		close_wait(calls, thread, event->time, event->time);
 	if (open && lane->current.state == STATE_MIXED)
 		add_reading(calls, thread, event->time, timeline_reading_in(lane, event));
+	add_between_scans(calls, lane, event);
 }
 
 void calls_finish(struct calls *calls, const struct tree *tree, int64_t last_ns)

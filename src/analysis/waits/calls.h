@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/process/timeline.h"
+#include "analysis/waits/between_scans.h"
 #include "analysis/waits/objects.h"
 #include "base/containers/keyed_vector.h"
 
@@ -56,6 +57,7 @@ struct calls {
 	struct spill child_waits; /* likewise: those for children, which the reaps tell of */
 	VECTOR(struct call_total) totals;    /* most time first */
 	KEYED_VECTOR(struct open_wait) open; /* by thread */
+	struct between_scans between_scans;
 };
 
 void calls_init(struct calls *calls);

@@ -10,6 +10,8 @@
 #include "capture/sources/fds/sock_diag.h"
 #include "capture/sources/proc/procfs.h"
 
+#define FIRST_EPHEMERAL_PORT 32768
+
 bool inet_socket_take_reply(struct bytes *replies, struct inet_socket *socket)
 {
 	struct endpoint *ends[] = { &socket->local, &socket->remote };
@@ -163,6 +165,14 @@ static struct connection connection_to(const struct inet_sockets *sockets,
 	return (struct connection){ .listener_inode = listener_at(sockets, endpoint) };
 }
 
+/* The listener may have closed since. The probe goes by the ports in the same way. */
+static bool is_listening_end(const struct inet_sockets *sockets, const struct inet_socket *socket)
+{
+	return !socket->remote.port || listener_at(sockets, &socket->local) ||
+	       (socket->local.port < FIRST_EPHEMERAL_PORT &&
+		socket->remote.port >= FIRST_EPHEMERAL_PORT);
+}
+
 bool inet_sockets_describe(const struct inet_sockets *sockets, int64_t inode,
 			   struct connection *connection, struct buffer *name)
 {
@@ -173,8 +183,7 @@ bool inet_sockets_describe(const struct inet_sockets *sockets, int64_t inode,
 			own = socket;
 	if (!own || inode <= 0)
 		return false;
-	socket_name_append_inet(name,
-				listener_at(sockets, &own->local) ? &own->local : &own->remote);
+	socket_name_append_inet(name, is_listening_end(sockets, own) ? &own->local : &own->remote);
 	*connection = own->remote.port ? connection_to(sockets, &own->remote)
 				       : (struct connection){ .is_listening = true };
 	vector_for_each(socket, &sockets->all)
