@@ -2,8 +2,12 @@
 
 #include <stdio.h>
 
+#include "base/units.h"
 #include "capture/sources/proc/procfs.h"
 #include "symbols/proc.h"
+
+/* One read serves all the threads of a pool whose stacks are taken together. */
+#define MAPPINGS_LIFETIME (10 * MILLISECOND)
 
 void synthesizer_deinit(struct synthesizer *synthesizer)
 {
@@ -105,6 +109,10 @@ void synthesizer_refresh(struct synthesizer *synthesizer, const struct perf_reco
 {
 	map_remove(&synthesizer->known_threads, (uint64_t)sample->tid);
 	synthesize_thread(synthesizer, sample->pid, sample->tid, sample->time_ns);
+	if (sample->pid == synthesizer->refreshed.pid &&
+	    sample->time_ns - synthesizer->refreshed.time_ns < MAPPINGS_LIFETIME)
+		return;
+	synthesizer->refreshed = *sample;
 	synthesize_mappings(synthesizer, sample->pid, sample->tid, sample->time_ns);
 }
 

@@ -17,6 +17,7 @@ struct synthesizer {
 	void *context;
 	struct map known_processes; /* to a hash of the mappings that were made up, if any */
 	struct map known_threads;
+	struct perf_record refreshed; /* the last sample for which the mappings were read again */
 };
 
 void synthesizer_deinit(struct synthesizer *synthesizer);

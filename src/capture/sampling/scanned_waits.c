@@ -1,7 +1,9 @@
 #include "capture/sampling/scanned_waits.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 
 #include "base/bytes.h"
 #include "base/clock.h"
@@ -9,16 +11,18 @@
 #include "capture/sources/proc/procfs.h"
 #include "capture/sources/proc/syscalls.h"
 
-/* A stack takes up to 0.3 ms with its mappings, so this rate costs up to 0.3% of a core. */
-#define TIME_PER_STACK (100 * MILLISECOND)
+/* A stack takes up to 0.5 ms with its mappings, so this rate costs up to 0.25% of a core. */
+#define TIME_PER_STACK (200 * MILLISECOND)
 /* So many may be taken ahead of that rate. Short waits get only the first few. */
-#define MOST_AHEAD 64
+#define MOST_AHEAD 48
 #define MOST_AHEAD_IF_SHORT 16
 /* A pool of threads that go idle together must not hold up the recorder. The rest come later. */
 #define MOST_AT_ONCE 16
 /* The pause before a thread's next short wait is tried grows by this much each time. */
 #define BACKOFF_STEP (25 * MILLISECOND)
 #define LONGEST_BACKOFF (2 * SECOND)
+/* Where `as` or `sleep` stood is of no use unless the job has hung, and a build has thousands. */
+#define LONG_WAIT_OF_SYSTEM_PROGRAM SECOND
 #define SWEEP_INTERVAL (2 * SECOND)
 
 struct waiter {
@@ -26,6 +30,7 @@ struct waiter {
 	pid_t tid;
 	bool is_pending; /* its latest wait has yet to be tried */
 	bool has_stack;
+	bool is_of_system;
 	int64_t sightings;
 	int64_t found_ns;
 	int64_t tried_ns;
@@ -44,12 +49,16 @@ struct scanned_waits {
 	KEYED_VECTOR(struct waiter) waiters; /* by tid */
 	int64_t spent_until_ns; /* the stacks so far have used up the allowance until then */
 	int64_t next_sweep_ns;
+	bool is_thorough;
 	struct buffer text;
 };
 
-struct scanned_waits *scanned_waits_create(void)
+struct scanned_waits *scanned_waits_create(bool is_thorough)
 {
-	return xcalloc(1, sizeof(struct scanned_waits));
+	struct scanned_waits *waits = xcalloc(1, sizeof(*waits));
+
+	waits->is_thorough = is_thorough;
+	return waits;
 }
 
 void scanned_waits_destroy(struct scanned_waits *waits)
@@ -59,6 +68,18 @@ void scanned_waits_destroy(struct scanned_waits *waits)
 	keyed_vector_deinit(&waits->waiters);
 	buffer_deinit(&waits->text);
 	free(waits);
+}
+
+/* It came with the distribution, and runs no script whose frames we can read. */
+static bool runs_system_program(pid_t pid)
+{
+	char path[32], target[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	struct bytes program = { target, (size_t)max64(readlink(path, target, sizeof(target)), 0) };
+
+	return (text_starts_with(program, "/usr/bin/") || text_starts_with(program, "/usr/lib")) &&
+	       !runtime_of_program(text_basename(program), text_contains);
 }
 
 void scanned_waits_note(struct scanned_waits *waits, pid_t pid, pid_t tid, enum wait_reason reason)
@@ -73,6 +94,7 @@ void scanned_waits_note(struct scanned_waits *waits, pid_t pid, pid_t tid, enum 
 		return;
 	waiter->pid = pid;
 	waiter->is_pending = is_wanted;
+	waiter->is_of_system = is_wanted && !waits->is_thorough && runs_system_program(pid);
 	waiter->sightings += is_wanted;
 	waiter->found_ns = clock_ns(CLOCK_MONOTONIC);
 }
@@ -118,7 +140,8 @@ static bool is_long(const struct waiter *waiter, int64_t now_ns)
 
 static enum priority priority_of(const struct waiter *waiter, int64_t now_ns)
 {
-	if (!waiter->is_pending)
+	if (!waiter->is_pending ||
+	    (waiter->is_of_system && now_ns - waiter->found_ns < LONG_WAIT_OF_SYSTEM_PROGRAM))
 		return NOT_DUE;
 	if (is_long(waiter, now_ns))
 		return waiter->tid == waiter->pid ? LONG_OF_FIRST_THREAD : LONG_OF_OTHER_THREAD;
@@ -133,7 +156,8 @@ static bool can_afford(const struct scanned_waits *waits, enum priority priority
 					  [LONG_OF_OTHER_THREAD] = MOST_AHEAD,
 					  [SHORT_BUT_REPEATED] = MOST_AHEAD_IF_SHORT };
 
-	return waits->spent_until_ns - now_ns < most_ahead[priority] * TIME_PER_STACK;
+	return (waits->is_thorough && priority != SHORT_BUT_REPEATED) ||
+	       waits->spent_until_ns - now_ns < most_ahead[priority] * TIME_PER_STACK;
 }
 
 static void forget_ended(struct scanned_waits *waits, struct sampling *sampling)

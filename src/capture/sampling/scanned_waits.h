@@ -9,7 +9,8 @@
 
 struct scanned_waits;
 
-struct scanned_waits *scanned_waits_create(void);
+/* `is_thorough` is for when the waits are what was asked for: each long one gets a stack. */
+struct scanned_waits *scanned_waits_create(bool is_thorough);
 void scanned_waits_destroy(struct scanned_waits *waits);
 
 /* What a scan found of a thread that has run since the last. */

@@ -52,7 +52,7 @@ void samples_source_start(struct sources *sources, int64_t sample_rate)
 	static const struct live_source live = { .tick = tick, .track = track, .destroy = destroy };
 
 	sources->live[LIVE_SAMPLES] = &live;
-	sources->scanned_waits = scanned_waits_create();
+	sources->scanned_waits = scanned_waits_create(sources->joins_late);
 	sources->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = sources->perf ? sources->perf->session : NULL,

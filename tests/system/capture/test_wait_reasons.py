@@ -52,11 +52,11 @@ def test_a_long_wait_in_python_has_its_python_stack(bpf, timing):
 
 def test_without_perf_a_wait_has_a_reason_and_a_stack_from_the_scans(bpf, timing):
     bpf.perf_errno = errno.EPERM
-    report = bpf.record("sleep", "0.4")
+    report = bpf.record(PYTHON, "-c", "import time; time.sleep(0.4)")
     assert report["job"]["capture"] == ["probe", "proc", "bpf"]
     (stack,) = [wait["stack"] for wait in report["waits"] if wait["reason"] == "timer"]
     with timing:
-        assert "clock_nanosleep" in stack
+        assert stack[-1] == "<module>"
 
 
 def slow_tcp_pair(shell):

@@ -38,3 +38,9 @@ def test_a_static_program_has_its_native_stack(shell, timing):
     with timing:
         (stack,) = stacks_of(report)
         assert stack[stack.index("linger") + 1] == "main"
+
+
+def test_the_brief_waits_of_system_programs_cost_no_stack(shell, timing):
+    report = shell.record_script("sleep 0.2; sleep 0.2")
+    with timing:
+        assert not stacks_of(report)
