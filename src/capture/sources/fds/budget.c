@@ -11,7 +11,7 @@ int64_t budget_left_ns(const struct budget *budget)
 {
 	int64_t owed_ns = max64(budget->repaid_at_ns - clock_ns(CLOCK_MONOTONIC), 0);
 
-	return BUDGET_BURST - owed_ns / BUDGET_DIVISOR - uncharged_ns(budget);
+	return BUDGET_BURST - budget->reserved_ns - owed_ns / BUDGET_DIVISOR - uncharged_ns(budget);
 }
 
 struct budget *budget_begin(struct budget *budget)

@@ -11,6 +11,7 @@
 struct budget {
 	int64_t repaid_at_ns; /* when it will be full again */
 	int64_t spent_ns;     /* in all */
+	int64_t reserved_ns;  /* for work that matters more than the present search */
 	int64_t began_cpu_ns;
 	int depth;
 };

@@ -145,6 +145,9 @@ static bool look_in_job(struct lookup *lookup, struct far_end end)
 	struct peer_search *search = lookup->search;
 	struct open_files *job = &search->job;
 
+	/* An old index will do for an end that seldom has more than one holder. */
+	if (end.mode != END_READING && end.mode != END_WRITING && look_in(lookup, job, end))
+		return true;
 	if (!job->unread.count &&
 	    clock_ns(CLOCK_MONOTONIC) >= job->listed_ns + JOB_INDEX_LIFETIME &&
 	    budget_left_ns(&search->inspector.budget) > 0)

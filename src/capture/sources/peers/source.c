@@ -13,6 +13,8 @@
 /* Each look at a wait, or search for an object, comes later by a part of its age. */
 #define AGE_DIVISOR 4
 #define LONGEST_INTERVAL SECOND
+/* After this many searches that found nobody, the next is unlikely to. */
+#define HOPEFUL_SEARCHES 3
 #define MOST_OBJECTS 2048
 
 enum record_kind {
@@ -33,6 +35,7 @@ struct ongoing_wait {
 	struct peer_query query; /* it owns the name */
 	pid_t tid;
 	int64_t progress;
+	int64_t reserved_ns; /* of the budget, which a look at it must leave */
 	int64_t found_ns;
 	int64_t checked_ns;
 };
@@ -43,6 +46,7 @@ struct waited_object {
 	int64_t first_ns;
 	int64_t checked_ns;
 	int64_t searched_ns;
+	int64_t search_count;
 	struct peer_answer answer;
 };
 
@@ -134,17 +138,25 @@ static bool have_same_holders(const struct peer_answer *a, const struct peer_ans
 	return are_same;
 }
 
-/* A build has many pipes, most of which the analysis can follow by itself. They get what is spare.
+/*
+ * How much of the budget is kept from this object. First answers matter more than their upkeep, and
+ * a build has many pipes, most of which the analysis can follow by itself.
  */
-static bool can_afford(const struct budget *budget, const struct peer_query *query)
+static int64_t reserve_against(const struct peer_query *query, const struct waited_object *object)
 {
-	return budget_left_ns(budget) > (query->ref.kind == OBJECT_PIPE ? BUDGET_BURST / 2 : 0);
+	bool is_answered = object->answer.count && !peer_query_is_for_lock(query);
+
+	if (is_answered || object->answer.has_own ||
+	    (!object->answer.count && object->search_count >= HOPEFUL_SEARCHES))
+		return BUDGET_BURST / 2;
+	return query->ref.kind == OBJECT_PIPE ? BUDGET_BURST / 4 : 0;
 }
 
 /* Returns whether the object's answer is now known to be true. `wait` may be NULL. */
 static bool update_answer(struct peers_source *peers, const struct peer_query *query,
 			  struct waited_object *object, const struct ongoing_wait *wait)
 {
+	struct budget *budget = &peers->search.inspector.budget;
 	struct peer_answer *answer = &object->answer;
 	bool stands = peer_answer_stands(answer, query);
 	bool has_changed = !stands && answer->count && answer->holders[0].fd >= 0;
@@ -153,13 +165,19 @@ static bool update_answer(struct peers_source *peers, const struct peer_query *q
 		return true;
 	if (!has_changed && !is_due(object->first_ns, object->searched_ns, object->checked_ns))
 		return stands;
-	if (!can_afford(&peers->search.inspector.budget, query)) {
-		peers->skipped += !object->searched_ns && query->ref.kind != OBJECT_PIPE;
-		object->searched_ns = object->checked_ns;
+	int64_t reserved_ns =
+		has_changed && query->ref.kind != OBJECT_PIPE ? 0 : reserve_against(query, object);
+	bool is_first = !object->searched_ns;
+
+	object->searched_ns = object->checked_ns;
+	if (budget_left_ns(budget) <= reserved_ns) {
+		peers->skipped += is_first && !reserved_ns;
 		return stands;
 	}
-	object->searched_ns = object->checked_ns;
+	budget->reserved_ns = reserved_ns;
 	*answer = peer_search_run(&peers->search, query, wait ? wait->found_ns : object->first_ns);
+	budget->reserved_ns = 0;
+	object->search_count = answer->count ? 0 : object->search_count + !answer->is_provisional;
 	if (!answer->count && (answer->outside == OUTSIDE_SURELY ||
 			       (answer->outside == OUTSIDE_IF_HELD && is_still_asleep(wait))))
 		answer->holders[answer->count++] = (struct holder){ 0, -1, true };
@@ -168,7 +186,7 @@ static bool update_answer(struct peers_source *peers, const struct peer_query *q
 
 /* The analysis takes a lock's holder for one wait only, and any other peer until it changes. */
 static void note_waiting(struct sources *sources, const struct peer_query *query, int64_t time_ns,
-			 int64_t waited_ns, const struct ongoing_wait *wait)
+			 int64_t waited_ns, struct ongoing_wait *wait)
 {
 	struct peers_source *peers = sources->peers;
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -190,6 +208,8 @@ static void note_waiting(struct sources *sources, const struct peer_query *query
 	if (update_answer(peers, query, object, wait) &&
 	    (is_lock || !have_same_holders(&before, &object->answer)))
 		push_answer(sources, query, &object->answer, time_ns);
+	if (wait)
+		wait->reserved_ns = reserve_against(query, object);
 }
 
 /* The tracker is behind, so it learns of this before it numbers the object. */
@@ -262,8 +282,11 @@ static void follow_waits(struct sources *sources, bool is_last)
 		int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 		struct record record = { wait->query.pid, wait->query.ref, wait->query.name.size,
 					 now_ns - wait->checked_ns };
+		bool is_first = wait->checked_ns == wait->found_ns;
 
-		if (!is_due(wait->found_ns, wait->checked_ns, now_ns))
+		if (!is_due(wait->found_ns, wait->checked_ns, now_ns) ||
+		    (!is_first &&
+		     budget_left_ns(&peers->search.inspector.budget) <= wait->reserved_ns))
 			continue;
 		BUDGET_CHARGE(&peers->search.inspector.budget);
 
@@ -271,7 +294,7 @@ static void follow_waits(struct sources *sources, bool is_last)
 			forget_wait(peers, wait->tid);
 			continue;
 		}
-		if (wait->checked_ns == wait->found_ns)
+		if (is_first)
 			sources_push(sources, LIVE_PEERS, RECORD_WAITED, now_ns, BYTES_AT(&record),
 				     wait->query.name);
 		wait->checked_ns = now_ns;
