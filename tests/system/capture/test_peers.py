@@ -133,6 +133,7 @@ def test_calls_and_their_timeouts(anywhere):
         "accepts": ("accept", "unix", f"{anywhere.directory}/door", ""),
         "opens": ("open", "fifo", f"{anywhere.directory}/fifo"), "pauses": ("sigwait", None),
         "reads_master": ("read", "device"), "reads_terminal": ("read", "terminal"),
+        "restarts": ("sleep", None, "", "", kinds.UNKNOWN),
         "reaps": ("wait", None), "polls_child": ("select", "pidfd", "", "hold"),
     }
     seen = watch(anywhere, [*script(anywhere, """
@@ -154,6 +155,11 @@ def opens(): os.mkfifo("fifo"); open("./fifo")
 def pauses(): signal.pause()
 def reads_master(): os.read(os.openpty()[0], 1)
 def reads_terminal(): os.read(os.openpty()[1], 1)
+def restarts():
+    if not os.fork():
+        os.execlp("sh", "sh", "-c",
+                  "while sleep 0.2 && kill -STOP $PPID; do kill -CONT $PPID; done")
+    sleeps()
 def reaps(): start("hold"); os.wait()
 def polls_child():
     select.select([os.pidfd_open(os.spawnl(os.P_NOWAIT, "/proc/self/exe", "hold", "-IS", __file__,

@@ -137,7 +137,7 @@ static void a_syscall_line_has_three_forms(void **state)
 	assert_int_equal(syscall_info_of_restart(bytes_of("do_sys_poll"), line.arguments).call,
 			 CALL_POLL);
 	assert_int_equal(
-		syscall_info_of_restart(bytes_of("hrtimer_nanosleep_restart"), line.arguments)
+		syscall_info_of_restart(bytes_of("__do_sys_restart_syscall"), line.arguments)
 			.reason,
 		WAIT_TIMER);
 	assert_int_equal(syscall_info_of_restart(bytes_of("0"), line.arguments).reason,

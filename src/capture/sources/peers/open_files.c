@@ -85,9 +85,10 @@ static void read_process(struct open_files *files, pid_t pid)
 		files->has_hidden = !is_zombie(pid);
 }
 
-bool open_files_read(struct open_files *files, const struct budget *budget)
+bool open_files_read_next(struct open_files *files, const struct budget *budget)
 {
-	while (files->unread.count && budget_left_ns(budget) > 0)
-		read_process(files, files->unread.items[--files->unread.count]);
-	return !files->unread.count;
+	if (!files->unread.count || budget_left_ns(budget) <= 0)
+		return false;
+	read_process(files, files->unread.items[--files->unread.count]);
+	return true;
 }

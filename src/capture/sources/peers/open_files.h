@@ -29,5 +29,5 @@ uint64_t open_file_key(struct bytes link);
 /* These start afresh: with the job's processes, or with all of the host's, or of one user's. */
 void open_files_list_job(struct open_files *files, const struct descendants *descendants);
 void open_files_list_host(struct open_files *files, int64_t uid);
-/* Reads the listed processes, the newest first. True once none is left. */
-bool open_files_read(struct open_files *files, const struct budget *budget);
+/* Reads the newest process that is left. False if there is none, or no budget. */
+bool open_files_read_next(struct open_files *files, const struct budget *budget);

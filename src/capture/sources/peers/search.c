@@ -131,12 +131,16 @@ static void add_holder(struct lookup *lookup, pid_t pid, int fd, bool is_of_job)
 		answer->holders[answer->count++] = (struct holder){ pid, fd, is_outside };
 }
 
-static bool look_in(struct lookup *lookup, const struct open_files *files, struct far_end end)
+static bool look_in(struct lookup *lookup, const struct open_files *files, size_t first,
+		    struct far_end end)
 {
 	lookup->answer.end = end;
-	vector_for_each(file, &files->all)
+	for (size_t i = first; i < files->all.count; i++) {
+		const struct open_file *file = &files->all.items[i];
+
 		if (file->key == end.key && holds(lookup->query, end, file->pid, file->fd))
 			add_holder(lookup, file->pid, file->fd, files == &lookup->search->job);
+	}
 	return lookup->answer.count;
 }
 
@@ -146,14 +150,16 @@ static bool look_in_job(struct lookup *lookup, struct far_end end)
 	struct open_files *job = &search->job;
 
 	/* An old index will do for an end that seldom has more than one holder. */
-	if (end.mode != END_READING && end.mode != END_WRITING && look_in(lookup, job, end))
+	if (end.mode != END_READING && end.mode != END_WRITING && look_in(lookup, job, 0, end))
 		return true;
 	if (!job->unread.count &&
 	    clock_ns(CLOCK_MONOTONIC) >= job->listed_ns + JOB_INDEX_LIFETIME &&
 	    budget_left_ns(&search->inspector.budget) > 0)
 		open_files_list_job(job, search->descendants);
-	lookup->answer.is_provisional |= !open_files_read(job, &search->inspector.budget);
-	return look_in(lookup, job, end);
+	while (open_files_read_next(job, &search->inspector.budget))
+		continue;
+	lookup->answer.is_provisional |= job->unread.count > 0;
+	return look_in(lookup, job, 0, end);
 }
 
 static bool look_in_host(struct lookup *lookup, struct far_end end)
@@ -163,15 +169,19 @@ static bool look_in_host(struct lookup *lookup, struct far_end end)
 	int64_t oldest_ns =
 		max64(lookup->since_ns, clock_ns(CLOCK_MONOTONIC) - HOST_INDEX_LIFETIME);
 
-	if (look_in(lookup, host, end))
+	if (look_in(lookup, host, 0, end))
 		return true;
-	if (!host->unread.count && host->listed_ns < oldest_ns &&
+	if ((!host->unread.count || search->was_host_left_early) && host->listed_ns < oldest_ns &&
 	    budget_left_ns(&search->inspector.budget) > 0)
 		open_files_list_host(host, search->uid);
-	if (!host->unread.count)
-		return false;
-	open_files_read(host, &search->inspector.budget);
-	return look_in(lookup, host, end);
+	search->was_host_left_early = true;
+	/* One outsider is enough to give the wait a name. */
+	for (size_t old = host->all.count; open_files_read_next(host, &search->inspector.budget);
+	     old = host->all.count)
+		if (look_in(lookup, host, old, end))
+			return true;
+	search->was_host_left_early = false;
+	return false;
 }
 
 /* Whether not finding an end in the job means that it is not there. */

@@ -55,7 +55,8 @@ struct peer_search {
 	struct fd_inspector inspector;
 	struct open_files job;
 	struct open_files host;
-	struct buffer locks; /* the text of /proc/locks */
+	bool was_host_left_early; /* at a find, and not for lack of budget */
+	struct buffer locks;	  /* the text of /proc/locks */
 	int64_t locks_read_ns;
 };
 

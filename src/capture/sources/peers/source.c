@@ -148,8 +148,8 @@ static int64_t reserve_against(const struct peer_query *query, const struct wait
 
 	if (is_answered || object->answer.has_own ||
 	    (!object->answer.count && object->search_count >= HOPEFUL_SEARCHES))
-		return BUDGET_BURST / 2;
-	return query->ref.kind == OBJECT_PIPE ? BUDGET_BURST / 4 : 0;
+		return BUDGET_BURST * 2 / 3;
+	return query->ref.kind == OBJECT_PIPE ? BUDGET_BURST / 2 : 0;
 }
 
 /* Returns whether the object's answer is now known to be true. `wait` may be NULL. */

@@ -104,19 +104,15 @@ struct syscall_info syscall_info_of(long number, const uint64_t arguments[2])
  */
 struct syscall_info syscall_info_of_restart(struct bytes wchan, const uint64_t arguments[2])
 {
-	static const struct {
-		const char *function;
-		long number;
-	} restarts[] = {
-		{ "nanosleep", SYS_nanosleep },
-		{ "poll", SYS_ppoll },
-		{ "futex", SYS_futex },
-	};
-	struct syscall_info info = { SYS_restart_syscall };
+	/* Only these three restart so. The functions of a sleep are the scheduler's, which wchan
+	 * skips. */
+	long number = text_contains(wchan, "poll")    ? SYS_ppoll
+		      : text_contains(wchan, "futex") ? SYS_futex
+						      : SYS_nanosleep;
+	bool is_named = wchan.size && !text_equals(wchan, "0");
+	struct syscall_info info =
+		syscall_info_of(is_named ? number : SYS_restart_syscall, arguments);
 
-	for (size_t i = 0; i < ARRAY_SIZE(restarts); i++)
-		if (text_contains(wchan, restarts[i].function))
-			info = syscall_info_of(restarts[i].number, arguments);
 	info.timeout = TIMEOUT_NONE;
 	return info;
 }
