@@ -296,7 +296,8 @@ def test_another_users_process_is_named_only_by_its_lock(anywhere):
 
 
 def test_the_holder_of_a_lock_whose_taker_has_ended(anywhere):
-    first = anywhere.start("sh", "-c", "exec 9>lock; flock 9; echo; exec cat", stdin=subprocess.PIPE)
+    first = anywhere.start("sh", "-c", "exec 9>lock; flock 9; echo; exec cat",
+                           stdin=subprocess.PIPE)
     first.stdout.readline()
     waiting = ("flock", "file", f"{anywhere.directory}/lock")
     watch(anywhere, ["flock", "lock", "true"], {"flock": (*waiting, "[cat]")})
@@ -328,7 +329,8 @@ def test_a_secret_in_a_path_is_masked(anywhere):
 @pytest.mark.parametrize("why", ["argv", "span"])
 def test_a_private_waiter_gives_no_names(anywhere, why):
     addresses, clients = start_outsider(anywhere)
-    expected = {"flock": ("flock", "file", "withheld", "[]"), "tcp": ("read", "tcp", "withheld", "[]")}
+    expected = {"flock": ("flock", "file", "withheld", "[]"),
+                "tcp": ("read", "tcp", "withheld", "[]")}
     if why == "span":
         clients += """
 spans = connect(socket.AF_UNIX, f"\\0longpole/spans/1/{os.stat('/proc/self/ns/pid').st_ino}"

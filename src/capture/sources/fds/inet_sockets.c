@@ -40,7 +40,7 @@ static bool parse_hex_endpoint(struct bytes text, struct endpoint *endpoint)
 	uint32_t words[4];
 	uint64_t value;
 
-	if (digits.size != 2 * IPV4_SIZE && digits.size != 2 * sizeof(words))
+	if (digits.size != 2 * sizeof(words[0]) && digits.size != 2 * sizeof(words))
 		return false;
 	for (size_t i = 0; i < digits.size / 8; i++) {
 		if (!text_to_hex((struct bytes){ digits.data + 8 * i, 8 }, &value))

@@ -148,9 +148,11 @@ static bool look_in_job(struct lookup *lookup, struct far_end end)
 {
 	struct peer_search *search = lookup->search;
 	struct open_files *job = &search->job;
+	bool is_pipe = end.mode == END_READING || end.mode == END_WRITING;
 
-	/* An old index will do for an end that seldom has more than one holder. */
-	if (end.mode != END_READING && end.mode != END_WRITING && look_in(lookup, job, 0, end))
+	/* An old index will do, unless it may lack some of the many who inherit a pipe. */
+	if ((!is_pipe || (job->listed_ns >= lookup->since_ns && !job->unread.count)) &&
+	    look_in(lookup, job, 0, end))
 		return true;
 	if (!job->unread.count &&
 	    clock_ns(CLOCK_MONOTONIC) >= job->listed_ns + JOB_INDEX_LIFETIME &&

@@ -9,11 +9,11 @@
 #include "capture/sources/proc/procfs.h"
 #include "capture/sources/proc/wchan.h"
 
-static char state_of(pid_t pid, pid_t tid)
+static bool is_uninterruptible(pid_t pid, pid_t tid)
 {
 	struct procfs_stat stat;
 
-	return procfs_read_thread_stat(pid, tid, &stat) ? stat.state : 'X';
+	return procfs_read_thread_stat(pid, tid, &stat) && stat.state == 'D';
 }
 
 /* A thread that is ending gives up its memory, and then only root may read its files. */
@@ -94,11 +94,11 @@ static void inspect_call(struct fd_inspector *inspector, pid_t pid, pid_t tid,
 	if (info.call == CALL_OPEN && name->size)
 		check_for_fifo(blocked, read_wchan(pid, tid, &text),
 			       line.arguments[info.operand == OPERAND_PATH ? 1 : 2]);
-	if (blocked->reason == WAIT_UNKNOWN && state_of(pid, tid) == 'D')
+	if (blocked->reason == WAIT_UNKNOWN && is_uninterruptible(pid, tid))
 		blocked->reason = WAIT_DISK;
 }
 
-struct blocked blocked_inspect(struct fd_inspector *inspector, pid_t pid, pid_t tid, char state,
+struct blocked blocked_inspect(struct fd_inspector *inspector, pid_t pid, pid_t tid, int state,
 			       struct buffer *name)
 {
 	struct blocked blocked = { state == 'T' ? WAIT_STOPPED : WAIT_UNKNOWN, CALL_UNKNOWN,

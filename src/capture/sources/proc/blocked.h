@@ -23,5 +23,5 @@ struct blocked {
  * `state` is the letter from /proc/PID/stat, or 0 if that was not read for this thread. Appends the
  * object's path or address to an empty `name`.
  */
-struct blocked blocked_inspect(struct fd_inspector *inspector, pid_t pid, pid_t tid, char state,
+struct blocked blocked_inspect(struct fd_inspector *inspector, pid_t pid, pid_t tid, int state,
 			       struct buffer *name);
