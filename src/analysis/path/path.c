@@ -134,7 +134,8 @@ static void walk_in_activity(struct walk *walk)
 {
 	struct query *at = &walk->at;
 	struct edge edge = query_explain_activity(at);
-	int64_t floor_ns = max64(edge.from_ns, crossing_floor_ns(at));
+	/* Whatever a provider says, the walk has to get somewhere. */
+	int64_t floor_ns = max64(min64(edge.from_ns, at->time_ns - 1), crossing_floor_ns(at));
 
 	if (edge.from != at->lane)
 		leave_activity(walk, edge);

@@ -42,7 +42,8 @@ static void explain_activity(struct query *query)
 {
 	const struct activity *sleep = &query->activity;
 	bool is_own = sleep->waking == WAKING_OWN ||
-		      (sleep->waking == WAKING_UNSEEN && sleep->reason == WAIT_TIMER);
+		      (sleep->waking == WAKING_UNSEEN && sleep->reason == WAIT_TIMER &&
+		       !guess_is_busy(query, query->lane));
 
 	if (!is_own || query->last_wait.waking != WAKING_BY_THREAD || query->last_edge.is_inferred)
 		return;
@@ -52,7 +53,7 @@ static void explain_activity(struct query *query)
 			     .evidence = EVIDENCE_OVERRIDE,
 			     .is_inferred = true };
 
-	if (edge.from != NO_ID)
+	if (edge.from != NO_ID && edge.from != query->lane)
 		query_offer(query, edge, 0);
 }
 
