@@ -16,7 +16,7 @@ from bench.traces import traces
 
 # Each with its rounds.
 CASES = {overhead.storm: 40, overhead.build: 40, overhead.playbook: 40, overhead.cheap_tasks: 40,
-         overhead.switches: 10, overhead.start: 100, overhead.bpf_storm: 30,
+         overhead.switches: 10, overhead.calls: 20, overhead.start: 100, overhead.bpf_storm: 30,
          overhead.bpf_build: 12, overhead.bpf_switches: 15, overhead.bpf_pinned: 15,
          overhead.bpf_start: 15, dwarf: 8, perf_data: 6, traces: 6, acrn: 20, cgroups: 20,
          page: 10, agent: 6, agent_python: 6, agent_cycle: 1, agent_soak: 2000,

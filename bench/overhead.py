@@ -1,11 +1,13 @@
 """What a job pays for being run under longpole, with each set of sources."""
 
 import os
+import shutil
+import subprocess
 from dataclasses import dataclass
 from functools import partial
 from typing import Optional
 
-from bench.pairs import added_cpu_us, fastest, interleave, reading, wall_ratio
+from bench.pairs import added_cpu_us, estimate, fastest, interleave, reading, wall_ratio
 from bench.shell import Shell
 from bench.stacks import MAKE, lay_out_build
 from bench.table import Row, Rows, Skip
@@ -17,6 +19,7 @@ RUN_PTRACE = ["longpole", "run", "--capture", "ptrace", "--"]
 STRACE = ["strace", "-f", "--seccomp-bpf", "-e", "trace=process", "-o", "/dev/null"]
 # Each round trip is two switches.
 PING_PONG = ["perf", "bench", "sched", "pipe", "-l", "100000"]
+CALLS = ["read", "poll", "access", "open", "pthread_mutex_lock", "pthread_cond_signal"]
 
 STORM = """for shell in 1 2 3 4; do
     sh -c 'i=0; while [ $i -lt 750 ]; do /bin/true $i; i=$((i + 1)); done' &
@@ -100,6 +103,17 @@ def cheap_tasks(shell: Shell, rounds: int) -> Rows:
 def switches(shell: Shell, rounds: int) -> Rows:
     """The worst case for the perf source. Only its memory has a target."""
     yield from compare(shell, ["taskset", "-c", "0", *PING_PONG], [Way("default", RUN)], rounds)
+
+
+def calls(shell: Shell, rounds: int) -> Rows:
+    """What the probe adds to a call that does not wait, by the caller's own CPU clock."""
+    shutil.copy(shell.build / "tests/call_cost", shell.bin)
+    for call in CALLS:
+        outputs = [shell.start([*RUN, "call_cost", call], True, subprocess.PIPE).communicate()[0]
+                   for _ in range(rounds)]
+        costs = [tuple(map(float, output.split())) for output in outputs]
+        yield Row(f"{call}: added ns", estimate([ours - bare for bare, ours in costs]), 100,
+                  f"bare, {min(costs)[0]:.0f} ns")
 
 
 def beside_perf(shell: Shell, peer: list[str], limit: float, rounds: int) -> Rows:

@@ -20,9 +20,9 @@ foreach(source ${unit_sources})
 endforeach()
 
 # What the system tests and the benchmarks run under, or around, longpole.
-foreach(name workload refuse_perf sandboxed kill_for fail_call timed_calls)
+foreach(name workload refuse_perf sandboxed kill_for fail_call timed_calls call_cost)
   add_executable(${name} programs/${name}.c)
-  target_link_libraries(${name} PRIVATE Threads::Threads)
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 add_executable(static-workload programs/workload.c)
 target_link_libraries(static-workload PRIVATE Threads::Threads -static)

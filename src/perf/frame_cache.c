@@ -78,6 +78,7 @@ static struct native_frame classify(const struct frame_cache *cache, const struc
 	uint32_t runtime = map_get(&cache->runtime_by_binary, binary->serial);
 	struct native_frame frame = { id, text_is_one_of(symbol, THREAD_STARTS) };
 
+	frame.is_in_probe = text_contains(bytes_of(binary->path), "/liblongpole-probe");
 	if (runtime != NO_ID) {
 		frame.interpreter = (uint8_t)runtimes[runtime]->frame_kind;
 		/* The compiler may have split off parts of it, such as NAME.cold. */

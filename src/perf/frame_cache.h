@@ -13,6 +13,7 @@ struct native_frame {
 	bool starts_thread;  /* as main does, by its name */
 	uint8_t interpreter; /* the frame kind of the runtime whose binary it is in, or 0 */
 	bool is_interpreter_loop;
+	bool is_in_probe;
 };
 
 struct cached_frame {

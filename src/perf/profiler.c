@@ -302,6 +302,23 @@ static bool drop_interpreter(struct profiler *profiler, enum frame_kind kind, si
 	return true;
 }
 
+/* A wrapper of the probe's that only passed a call on would show that call twice. */
+static void drop_wrappers(struct profiler *profiler, size_t first_user)
+{
+	struct native_frame *frames = profiler->frames.items;
+	bool has_passed_on = false;
+	size_t kept = first_user;
+
+	for (size_t i = first_user; i < profiler->frames.count; i++) {
+		struct native_frame frame = frames[i];
+
+		if (!frame.is_in_probe || !has_passed_on)
+			frames[kept++] = frame;
+		has_passed_on = !frame.is_in_probe;
+	}
+	profiler->frames.count = kept;
+}
+
 static void push_runtime(struct profiler *profiler, struct runtime_stack stack, bool hides_files)
 {
 	for (struct runtime_frame frame; runtime_frame_take(&stack.frames, &frame);) {
@@ -345,6 +362,7 @@ void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample
 	bool is_complete = !sample->lacks_native &&
 			   push_native(profiler, process, &sample->native, &first_user);
 
+	drop_wrappers(profiler, first_user);
 	if (runtime && drop_interpreter(profiler, runtime->frame_kind, first_user, is_complete)) {
 		push_runtime(profiler, sample->runtime_stack, sample->is_private);
 		is_complete = sample->runtime_stack.is_complete;

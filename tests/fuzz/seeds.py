@@ -15,7 +15,7 @@ from tests.system.support import acrn_traces as acrn
 from tests.system.support.recording_format import varint
 
 DATA = Path(__file__).resolve().parents[1] / "data"
-JOB = ("echo a | cat; sleep 0.01 & kill $!; wait; sleep 0.002; env /bin/true --password=x;"
+JOB = ("sleep 0.06 | cat; sleep 0.01 & kill $!; wait; sleep 0.002; env /bin/true --password=x;"
        " /nowhere; i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done")
 KALLSYMS = (b"ffffffff81000000 T _text\nffffffff81000100 t __pfx_read\nffffffff81000110 t read\n"
             b"ffffffff81000110 W weak\nffffffff82000000 D data\n0000000000000010 A absolute\n"

@@ -302,7 +302,7 @@ static void note_cleanup(void *name)
 	static void *name(void *unused)                    \
 	{                                                  \
 		pthread_cleanup_push(note_cleanup, #call); \
-		(void)!call;                               \
+		(void)!(call);                             \
 		pthread_cleanup_pop(0);                    \
 		return NULL;                               \
 	}

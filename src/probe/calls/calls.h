@@ -14,6 +14,8 @@
 #define MILLISECOND INT64_C(1000000)
 /* A call that took this long has probably waited. */
 #define LONG_CALL_NS MILLISECOND
+/* A thread can spend this long in calls only 200 times a second, so that needs no other limit. */
+#define FULL_SLOT_NS (5 * MILLISECOND)
 
 /* Any other model of TLS may allocate. Each byte comes out of every thread's stack. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
@@ -51,9 +53,18 @@ struct timed_call {
 	int64_t ended_ns;
 };
 
-/* slots.c */
+/* clock.c */
 extern __attribute__((visibility("hidden"))) bool timing_is_on;
 int64_t timing_now(void);
+
+/* allowance.c */
+/* Whether the thread can afford one more system call of ours. */
+bool timing_may_check(int64_t now_ns);
+/* Whether calls that took this long may be sent. Short ones take from the allowance. */
+bool timing_may_send_calls(int64_t total_ns, int64_t now_ns);
+void allowance_forget(void);
+
+/* slots.c */
 /* The time, or 0 if the call is not to be timed. */
 int64_t timing_begin(void);
 /* For a call that reads or writes `fd`, which tells what the last epoll was for. */
@@ -63,8 +74,6 @@ void timing_add(const struct timed_call *call);
 void timing_end(struct timed_call *call);
 /* `fd` now stands for another object. */
 void timing_note_descriptor(int fd, bool is_file);
-/* Whether the thread can afford one more system call of ours. */
-bool timing_may_check(int64_t now_ns);
 pid_t timing_tid(void);
 
 /* Reads errno if `result` is negative. */
@@ -113,6 +122,16 @@ const void *python_runtime_around(const void *address);
 		__typeof__(&timed_##name) next = found ?: next_find(&found, #name); \
                                                                                     \
 		__VA_ARGS__                                                         \
+	}
+
+/* Defines libc_NAME(), for our own use. To link against it would cost each process a look-up. */
+#define DEFINE_IMPORT(type, name, parameters, arguments)                           \
+	static type libc_##name parameters                                         \
+	{                                                                          \
+		static void *found;                                                \
+		__typeof__(&libc_##name) next = found ?: next_find(&found, #name); \
+                                                                                   \
+		return next arguments;                                             \
 	}
 
 /* `begin` gives `began_ns`. Unless that is 0, the rest is run after the call, and can also use

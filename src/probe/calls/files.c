@@ -39,8 +39,8 @@ static void end_open(int folder, const char *path, int flags, int fd, int64_t be
 	timing_note_descriptor(fd, true);
 }
 
-DEFINE_WRAPPER(int, fileno, (void *stream), { return stream ? next(stream) : -1; })
-DEFINE_WRAPPER(int, dirfd, (void *folder), { return folder ? next(folder) : -1; })
+DEFINE_IMPORT(int, fileno, (void *stream), (stream))
+DEFINE_IMPORT(int, dirfd, (void *folder), (folder))
 
 static int flags_of(const char *mode)
 {
@@ -50,7 +50,7 @@ static int flags_of(const char *mode)
 static void end_readdir(void *folder, int64_t began_ns)
 {
 	timing_end(&(struct timed_call){ CALL_READDIR, OUTCOME_DONE, OPERAND_LISTING,
-					 timed_dirfd(folder), .began_ns = began_ns });
+					 folder ? libc_dirfd(folder) : -1, .began_ns = began_ns });
 }
 
 /* `fd` is -1 for a call that has none. */
@@ -61,7 +61,7 @@ static void end_sync(int fd, int result, int64_t began_ns)
 					 .began_ns = began_ns });
 }
 
-/* A try counts only if the lock was taken, since its caller will then sleep and try again. */
+/* A try counts only if another has the lock, since its caller will then sleep and try again. */
 static void end_lock(enum call call, int fd, bool could_wait, int result, int64_t began_ns)
 {
 	if (could_wait || (result < 0 && (errno == EAGAIN || errno == EACCES)))
@@ -106,7 +106,8 @@ static void end_fcntl(int fd, int command, const struct flock *lock, int result,
 	TIMED(int, __openat##bits##_2, (int folder, const char *path, int flags), \
 	      (folder, path, flags), OPENS(folder, flags, result)) \
 	TIMED(void *, fopen##bits, (const char *path, const char *mode), (path, mode), \
-	      OPENS(AT_FDCWD, result ? flags_of(mode) : 0, timed_fileno(result))) \
+	      OPENS(AT_FDCWD, result ? flags_of(mode) : 0, \
+		    result ? libc_fileno(result) : -1)) \
 	TIMED(void *, readdir##bits, (void *folder), (folder), timing_begin(), \
 	      end_readdir(folder, began_ns)) \
 	TIMED_SINCE(33, int, stat##bits, (const char *path, void *status), (path, status), \
@@ -127,7 +128,8 @@ static void end_fcntl(int fd, int command, const struct flock *lock, int result,
 TIMED_WITH_OFFSETS()
 TIMED_WITH_OFFSETS(64)
 
-TIMED(void *, opendir, (const char *path), (path), OPENS(AT_FDCWD, O_DIRECTORY, timed_dirfd(result)))
+TIMED(void *, opendir, (const char *path), (path),
+      OPENS(AT_FDCWD, O_DIRECTORY, result ? libc_dirfd(result) : -1))
 TIMED_SINCE(28, int, statx,
 	    (int folder, const char *path, int flags, unsigned int mask, void *status),
 	    (folder, path, flags, mask, status), ON_PATH(CALL_STAT, folder))

@@ -1,5 +1,6 @@
 /* Times the waits of one thread for another, and stamps the calls that end them. */
 #include <linux/futex.h>
+#include <pthread.h>
 
 #include "probe/calls/calls.h"
 
@@ -36,6 +37,15 @@ static int futex_of(const void *mutex)
 			    : 0;
 }
 
+/* A thread that takes a recursive mutex again does not wait. */
+static int64_t begin_lock(const pthread_mutex_t *mutex)
+{
+	if (!futex_of(mutex) || !channel_is_open() ||
+	    (libc_is_gnu() && mutex->__data.__owner == timing_tid()))
+		return 0;
+	return timing_begin();
+}
+
 static bool has_waiters(const void *mutex)
 {
 	int futex = futex_of(mutex);
@@ -43,7 +53,7 @@ static bool has_waiters(const void *mutex)
 	return futex == 2 || futex < 0;
 }
 
-#define LOCKS futex_of(mutex) ? timing_begin() : 0, end_wait(CALL_MUTEX, mutex, result, began_ns)
+#define LOCKS begin_lock(mutex), end_wait(CALL_MUTEX, mutex, result, began_ns)
 #define AWAITS(call, address) timing_begin(), end_wait(call, address, result, began_ns)
 #define TAKES timing_begin(), end_wait(CALL_SEMAPHORE, semaphore, result ? errno : 0, began_ns)
 
@@ -75,10 +85,10 @@ DEFINE_WAKER(pthread_cond_broadcast, true)
 	EXPORT int versioned_old_##name(void *condition, void *mutex, const void *time); \
 	int versioned_old_##name(void *condition, void *mutex, const void *time) \
 	{ \
-		static __typeof__(&versioned_old_##name) next; \
+		static void *found; \
 		\
-		next = next ?: next_old_definition(#name); \
-		return next(condition, mutex, time); \
+		found = found ?: next_old_definition(#name); \
+		return ((__typeof__(&versioned_old_##name))found)(condition, mutex, time); \
 	} \
 	__asm__(".symver versioned_old_" #name ", " #name "@GLIBC_2.2.5");
 #else

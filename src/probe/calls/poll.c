@@ -183,7 +183,7 @@ static bool set_first_of(struct timed_call *call, int index, uint64_t reads, uin
 
 static void end_select(const struct selection *selection, int result, int64_t began_ns)
 {
-	/* select() counts its timeout down, so one of zero shows only in how soon it ran out. */
+	/* select() counts its timeout down, so we cannot tell whether it could have waited. */
 	struct timed_call call = poll_of(CALL_SELECT, result, true, began_ns);
 	uint64_t watched = selection->watched_reads | selection->watched_writes;
 	int count = selection->count;

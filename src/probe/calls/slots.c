@@ -4,16 +4,8 @@
  */
 #include "probe/calls/calls.h"
 
-/* A thread cannot spend this long in calls more than 200 times a second, so it is always sent. */
-#define FULL_SLOT_NS (5 * MILLISECOND)
-#define FULL_GIL_SLOT_NS (20 * MILLISECOND)
-#define FULL_IN_CONGESTION_NS (50 * MILLISECOND)
-/* Any other message comes out of an allowance. So do the system calls of timing_may_check(). */
-#define MESSAGE_INTERVAL_NS (10 * MILLISECOND)
-#define MESSAGE_BURST 64
-#define CHECK_INTERVAL_NS (100 * MICROSECOND)
-#define CHECK_BURST 256
-
+/* Waits for the GIL, and floods of short calls, are all alike, so they are sent less often. */
+#define FULL_FLOODED_SLOT_NS (20 * MILLISECOND)
 /* A slot that is not full is still worth a message with this much. */
 #define NOTABLE_NS (2 * MILLISECOND)
 #define NOTABLE_COUNT 256
@@ -49,37 +41,11 @@ struct slot {
 
 static THREAD_LOCAL struct {
 	struct slot slots[WIRE_SLOTS];
-	int64_t messages_paid_until_ns;
-	int64_t checks_paid_until_ns;
 	uint64_t files;	    /* descriptors that an open gave, each at its remainder */
 	uint16_t described; /* slots whose object the recorder knows */
 	bool is_paused;
 	pid_t tid;
 } thread;
-
-bool timing_is_on;
-static int (*vdso_clock_gettime)(clockid_t clock, struct timespec *time);
-
-void timing_start(void)
-{
-	const char *preloads = environment_get(environ, "LD_PRELOAD");
-
-	/* Valgrind's thread checkers would report our tables as races. */
-	if (preloads && string_find(preloads, string_length(preloads), "/vgpreload_"))
-		return;
-	vdso_clock_gettime = loaded_symbol(VDSO_CLOCK_GETTIME).address;
-	timing_is_on = true;
-}
-
-/* Not through libc, where a library such as libfaketime may have changed the time. */
-int64_t timing_now(void)
-{
-	struct timespec now;
-
-	if (!vdso_clock_gettime || vdso_clock_gettime(CLOCK_MONOTONIC, &now))
-		return channel_is_open() ? measure_time() : 0;
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 int64_t timing_begin_on(int fd, bool writes)
 {
@@ -106,6 +72,7 @@ void timing_forget(void)
 		return;
 	thread = (__typeof__(thread)){ 0 };
 	poll_forget();
+	allowance_forget();
 }
 
 pid_t timing_tid(void)
@@ -113,37 +80,6 @@ pid_t timing_tid(void)
 	if (!thread.tid)
 		thread.tid = (pid_t)sys(gettid);
 	return thread.tid;
-}
-
-static bool take_allowance(int64_t *paid_until_ns, int64_t now_ns, int64_t interval_ns, int burst)
-{
-	int64_t earliest_ns = now_ns - burst * interval_ns;
-	int64_t until_ns =
-		(*paid_until_ns > earliest_ns ? *paid_until_ns : earliest_ns) + interval_ns;
-
-	if (until_ns > now_ns)
-		return false;
-	*paid_until_ns = until_ns;
-	return true;
-}
-
-bool timing_may_check(int64_t now_ns)
-{
-	return take_allowance(&thread.checks_paid_until_ns, now_ns, CHECK_INTERVAL_NS,
-			      CHECK_BURST) &&
-	       channel_is_open();
-}
-
-static bool may_send(int64_t total_ns, int64_t now_ns)
-{
-	return (total_ns >= FULL_SLOT_NS || take_allowance(&thread.messages_paid_until_ns, now_ns,
-							   MESSAGE_INTERVAL_NS, MESSAGE_BURST)) &&
-	       (total_ns >= FULL_IN_CONGESTION_NS || !channel_is_congested()) && channel_is_open();
-}
-
-bool timing_may_send(void)
-{
-	return may_send(0, timing_now());
 }
 
 static uint64_t key_bits(uint64_t key, int shift, int next_shift)
@@ -243,7 +179,7 @@ static __attribute__((noinline)) void send_remainder(struct slot *slot)
 
 static void send_remainder_if_allowed(struct slot *slot, int64_t now_ns)
 {
-	if (has_remainder(slot) && may_send(slot->unsent.total_ns, now_ns))
+	if (has_remainder(slot) && timing_may_send_calls(slot->unsent.total_ns, now_ns))
 		send_remainder(slot);
 }
 
@@ -329,18 +265,25 @@ static bool came_to_nothing(const struct timed_call *call)
 	return call->outcome == OUTCOME_FAILED || call->outcome == OUTCOME_TIMED_OUT;
 }
 
+static bool is_persistent(const struct totals *totals, const struct timed_call *call)
+{
+	return came_to_nothing(call) && totals->count >= POLLING_COUNT &&
+	       call->ended_ns - totals->first_ns >= POLLING_WINDOW_NS;
+}
+
 static bool is_due(const struct slot *slot, const struct timed_call *call)
 {
 	const struct totals *totals = &slot->unsent;
 
-	if (call->operand == OPERAND_GIL && thread.described & bit_of(slot))
-		return totals->total_ns >= FULL_GIL_SLOT_NS;
+	if (thread.described & bit_of(slot) &&
+	    (call->operand == OPERAND_GIL || totals->count >= NOTABLE_COUNT))
+		return totals->total_ns >= FULL_FLOODED_SLOT_NS ||
+		       call->ended_ns - totals->first_ns >= POLLING_WINDOW_NS;
 	if (totals->total_ns >= FULL_SLOT_NS || call->sending == SEND_AT_ONCE)
 		return true;
 	if (!(thread.described & bit_of(slot)) && is_notable(totals))
 		return true;
-	return came_to_nothing(call) && totals->count >= POLLING_COUNT &&
-	       call->ended_ns - totals->first_ns >= POLLING_WINDOW_NS;
+	return is_persistent(totals, call);
 }
 
 static bool has_path(const struct timed_call *call)
@@ -377,7 +320,7 @@ void timing_add(const struct timed_call *call)
 		totals->count = 0;
 	}
 	slot->last_ns = call->ended_ns;
-	if (is_alone && may_send(length_ns, call->ended_ns)) {
+	if (is_alone && timing_may_send_calls(length_ns, call->ended_ns)) {
 		send_calls(slot, (struct totals){ call->began_ns, length_ns, call->bytes, 1 },
 			   call);
 		if (has_path(call))
@@ -392,7 +335,15 @@ void timing_add(const struct timed_call *call)
 	totals->bytes += call->operand == OPERAND_DESCRIPTOR ? call->bytes : 0;
 	if (!(totals->count & (totals->count - 1)))
 		compare_path(slot, call);
-	if (is_due(slot, call) && may_send(totals->total_ns, call->ended_ns)) {
+	/* A few misses on various paths are a search, such as of PATH, and no sign of polling. */
+	if (has_path(call) && is_persistent(totals, call) && !is_notable(totals)) {
+		compare_path(slot, call);
+		if ((totals->paths_vary || !call->pointer) && !(thread.described & bit_of(slot))) {
+			totals->count = 0;
+			return;
+		}
+	}
+	if (is_due(slot, call) && timing_may_send_calls(totals->total_ns, call->ended_ns)) {
 		compare_path(slot, call);
 		struct totals full = *totals;
 

@@ -4,7 +4,7 @@
 
 #include "probe/calls/calls.h"
 
-#define STAMP_BITS 7
+#define STAMP_BITS 6
 #define LAUNCHES 192
 /* glibc allocates memory for a thread's value of any later key. */
 #define KEYS_IN_PLACE 32
@@ -27,16 +27,22 @@ struct stamp {
 
 /* Mapped at the first pthread_create(), so that a process with one thread pays nothing for it. */
 static struct threads {
-	struct stamp stamps[1 << STAMP_BITS];
+	struct stamp stamps[1 << STAMP_BITS][2];
 	struct launch launches[LAUNCHES];
 	struct symbol python_runtime;
 	pthread_key_t end_key; /* its destructor tells us that a thread is ending */
 	bool has_end_key;
 } * _Atomic threads;
 
+/* The one that has this key, or else the older of the two places that it could have. */
 static struct stamp *stamp_for(uintptr_t key)
 {
-	return &threads->stamps[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - STAMP_BITS)];
+	struct stamp *pair =
+		threads->stamps[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - STAMP_BITS)];
+
+	if (pair[0].key == (uint32_t)key || pair[1].key == (uint32_t)key)
+		return &pair[pair[0].key != (uint32_t)key];
+	return &pair[pair[1].time_ns < pair[0].time_ns];
 }
 
 /* It comes before the call that wakes, as the waiter may be running before that returns. */
@@ -63,11 +69,10 @@ const void *python_runtime_around(const void *address)
 									      : NULL;
 }
 
-DEFINE_WRAPPER(void *, pthread_self, (void), { return next(); })
-DEFINE_WRAPPER(int, pthread_key_create, (pthread_key_t * key, void (*destroy)(void *)),
-	       { return next(key, destroy); })
-DEFINE_WRAPPER(int, pthread_setspecific, (pthread_key_t key, const void *value),
-	       { return next(key, value); })
+DEFINE_IMPORT(void *, pthread_self, (void), ())
+DEFINE_IMPORT(int, pthread_key_create, (pthread_key_t * key, void (*destroy)(void *)),
+	      (key, destroy))
+DEFINE_IMPORT(int, pthread_setspecific, (pthread_key_t key, const void *value), (key, value))
 
 static void end_thread(void *unused)
 {
@@ -78,7 +83,7 @@ static void end_thread(void *unused)
 	timing_flush();
 	message_init(&message, WIRE_THREAD_END);
 	message_send(&message, NULL, NULL);
-	wake_stamp((uintptr_t)timed_pthread_self());
+	wake_stamp((uintptr_t)libc_pthread_self());
 }
 
 static __attribute__((noinline)) void report_thread(pid_t creator, int64_t began_ns)
@@ -91,7 +96,7 @@ static __attribute__((noinline)) void report_thread(pid_t creator, int64_t began
 	message.thread.creator = creator;
 	message.thread.age_ns = message.time_ns - began_ns;
 	message_send(&message, NULL, NULL);
-	timed_pthread_setspecific(threads->end_key, threads);
+	libc_pthread_setspecific(threads->end_key, threads);
 }
 
 /* It ends in a jump, and so leaves no frame on the thread's stack. */
@@ -116,7 +121,7 @@ static void map_threads(void)
 	if (address < 0)
 		return;
 	fresh->python_runtime = loaded_symbol("_PyRuntime");
-	fresh->has_end_key = !timed_pthread_key_create(&fresh->end_key, end_thread) &&
+	fresh->has_end_key = !libc_pthread_key_create(&fresh->end_key, end_thread) &&
 			     (fresh->end_key < KEYS_IN_PLACE || !libc_is_gnu());
 	if (!atomic_compare_exchange_strong(&threads, &none, fresh))
 		sys(munmap, fresh, sizeof(*fresh));

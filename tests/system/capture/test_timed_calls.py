@@ -128,6 +128,14 @@ def test_paths(shell):
     assert [calls.bytes for calls in seen.calls if calls.name == "~/large"].count(5 << 20) == 1
 
 
+def test_polling_for_a_file_is_told_from_a_search(anywhere):
+    seen = Seen(anywhere, anywhere.compile("job", """int main() {
+        for (char path[] = "a"; *path < 'i'; ++*path, usleep(20000))
+            access("awaited", 0), unlink(path); }"""))
+    assert seen.counts()["stat", "failed", "file", "~/awaited"] == 8
+    assert not [calls for calls in seen.calls if calls.call == "unlink" and calls.total_ns < MS]
+
+
 def test_signals(shell):
     seen = Seen(shell, "timed_calls", "signals")
     assert [(wait.call, wait.outcome) for wait in seen.waits()] == [
@@ -183,6 +191,18 @@ int main(void) {
     printf("%d %d %ld", error, condition[0] > 4096, condition[1] | condition[2] | condition[3]);
     return pthread_cond_destroy((void *)condition);
 }""")).stdout == "110 1 0"
+
+
+def test_a_wrapper_is_left_out_of_stacks(sampler):
+    sampler.run(sampler.compile("job", """#include <netdb.h>
+        #include <time.h>
+        int main() {
+            for (struct addrinfo *list; clock() < CLOCKS_PER_SEC / 8;)
+                for (int i = 0; i < 1000; i++)
+                    getaddrinfo("x", 0, &(struct addrinfo){ AI_NUMERICHOST, AF_INET }, &list);
+        }"""))
+    stacks = sampler.call("longpole", "export", "--format", "folded").stdout
+    assert "main;getaddrinfo" in stacks and "getaddrinfo;getaddrinfo" not in stacks
 
 
 def test_a_thread_has_no_frame_of_the_probe(anywhere):

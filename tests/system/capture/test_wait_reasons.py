@@ -29,7 +29,7 @@ def test_a_daemon_outside_the_job_is_named_and_not_recorded(bpf, make_pair):
     wait = report["waits"][0]
     assert (wait["label"], wait["reason"], wait["peer"]) == ("waits client", "outside", "outsider")
     assert wait["total_ns"] == report.path_ns(reason="outside") > MOST_OF_THE_WORK
-    assert "Why it was blocked" in summary and " outside: outsider in " in summary, summary
+    assert "Why it was blocked" in summary and " outside: outsider read on " in summary, summary
     assert wait["stack"].index("client") < wait["stack"].index("_start")
 
 
