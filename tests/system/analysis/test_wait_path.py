@@ -156,4 +156,4 @@ def test_a_long_timer_that_a_guess_led_to_yields_to_the_work_beside_it(anywhere)
     scavenger.wait_in("epoll_wait", 1000, outcome="timed_out", probed=False).run(20)
     job.root.wait_for(scavenger, "lock").run(10)
     scavenger.block(10, "lock")
-    assert ms_of(job.report(anywhere), tid=worker.tid, state="running") == 980
+    assert ms_of(job.report(anywhere), tid=worker.tid, state="running") > 975

@@ -163,3 +163,11 @@ void guess_group(struct query *query, enum edge_kind kind, enum thread_group_kin
 			offer(query, kind, thread, guess);
 	}
 }
+
+/* The pieces grow, so that a long wait takes few. */
+void guess_again_soon(struct query *query, enum evidence evidence)
+{
+	int64_t piece_ns = max64((query->activity.end_ns - query->time_ns) / 2, MILLISECOND);
+
+	query_offer_own(query, evidence, max64(query->time_ns - piece_ns, 0));
+}

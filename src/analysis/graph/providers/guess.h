@@ -29,3 +29,5 @@ void guess_thread(struct query *query, enum edge_kind kind, thread_id thread, bo
 /* Offers one from each thread of a group. */
 void guess_group(struct query *query, enum edge_kind kind, enum thread_group_kind group_kind,
 		 uint64_t id);
+/* Leaves only a piece of the wait to the waiter, so that its other pieces get guesses too. */
+void guess_again_soon(struct query *query, enum evidence evidence);

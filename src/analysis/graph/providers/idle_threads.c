@@ -10,9 +10,6 @@
 /* As far as two scans may differ in when they say that one thing happened. */
 #define SAME_MOMENT (60 * MILLISECOND)
 
-/* In a long wait, the siblings are looked at this often, and for this long. */
-#define RECHECK_INTERVAL (10 * MILLISECOND)
-#define MOST_RECHECKED SECOND
 /* A wait's length adds less than 1 to these. */
 #define MERIT_OF_TIMER 1
 #define MERIT_OF_OBJECT 2
@@ -41,7 +38,7 @@ static void offer_busy(struct query *query, thread_id thread)
 
 	/* Deep in the wait, a sibling that only stirs for a moment is no better than the waiter. */
 	bool is_brief = activity.end_ns - activity.start_ns <= BRIEF_RUN &&
-			query->activity.end_ns - query->time_ns >= RECHECK_INTERVAL;
+			query->activity.end_ns - query->time_ns > PROMPT_REACTION;
 
 	if (!is_brief && guess_is_busy(query, thread) &&
 	    query_can_reach(query, thread, query->time_ns))
@@ -119,10 +116,8 @@ static void explain_activity(struct query *query)
 		if (seeks_waiter)
 			offer_waiter(query, siblings.members[i].thread, least_merit);
 	}
-	if (seeks_busy && siblings.count > 1 && query->best.from == query->lane &&
-	    query->time_ns - wait->start_ns > RECHECK_INTERVAL &&
-	    wait->end_ns - query->time_ns < MOST_RECHECKED)
-		query_offer_own(query, EVIDENCE_OVERRIDE, query->time_ns - RECHECK_INTERVAL);
+	if (seeks_busy && siblings.count > 1 && query->best.from == query->lane)
+		guess_again_soon(query, EVIDENCE_OVERRIDE);
 }
 
 const struct edge_provider idle_threads_provider = { .explain_activity = explain_activity };

@@ -33,6 +33,13 @@ static bool guess_peers(struct query *query, const struct call_record *call)
 	return is_outside || object->kind == OBJECT_HOST;
 }
 
+/* Each of two can seem to wait for the other, while one of them is on its way to a core. */
+static bool has_come_from_peer(const struct query *query)
+{
+	return query->last_edge.kind == EDGE_PEER && query->last_edge.from == query->lane &&
+	       query->last_edge.from_ns == query->time_ns;
+}
+
 static void explain_activity(struct query *query)
 {
 	const struct call_record *call = thread_call(query);
@@ -46,6 +53,8 @@ static void explain_activity(struct query *query)
 	if (edge.from == query->lane) {
 		if (is_outside)
 			query_offer_own(query, EVIDENCE_AWAITED, 0);
+		else if (has_come_from_peer(query))
+			guess_again_soon(query, EVIDENCE_AWAITED);
 		return;
 	}
 	/* Only amounts are known here, so the waiter keeps its share of each turn. */
