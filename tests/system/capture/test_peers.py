@@ -343,19 +343,19 @@ if spans: spans.send(b"begin\\tt\\tkind=task\\tprivate=1\\njoin\\tt\\n")
     assert not [name for name in (addresses[0], "/lock", "server.py") if name in kept]
 
 
-def check_is_denied(shell, command):
+def waits_with_gap(shell, command, gap):
     run = shell.start("longpole", "run", "-q", "-o", "longpole.data", *SCANS, "--", *command)
     path = shell.directory / "longpole.data"
-    wait_until(lambda: any(r.kind == kinds.GAP and r.text.startswith("waits_denied")
+    wait_until(lambda: any(r.kind == kinds.GAP and r.text.startswith(gap)
                            for r in records_in(path)))
     os.killpg(run.pid, signal.SIGTERM)
     run.wait()
-    assert "sleep" not in [wait.call for wait in waits_in(path).values()]
+    return list(waits_in(path).values())
 
 
 def test_a_process_that_may_not_be_read_is_a_gap(anywhere):
-    check_is_denied(anywhere, [*script(anywhere, "def main(): libc.prctl(4, 0); time.sleep(1000)"),
-                               "main"])
+    command = [*script(anywhere, "def main(): libc.prctl(4, 0); time.sleep(1000)"), "main"]
+    assert "sleep" not in [wait.call for wait in waits_with_gap(anywhere, command, "waits_denied")]
 
 
 @only_in_guest
@@ -370,6 +370,7 @@ def test_yama(anywhere):
               {"flock": ("flock", "file", f"{anywhere.directory}/lock", "[flock]")})
         scope.write_text("2")
         (anywhere.directory / "longpole.data").unlink()
-        check_is_denied(anywhere, ["sleep", "1000"])
+        waits = waits_with_gap(anywhere, ["sleep", "1000"], "waits_restricted")
+        assert {wait.timeout_ns for wait in waits} <= {kinds.UNKNOWN}
     finally:
         scope.write_text(before)
