@@ -58,6 +58,13 @@ def test_a_timer_that_only_keeps_a_process_alive(anywhere, seen):
     only(job, anywhere, "sleep", 900, "timeout of `epoll_wait`", "only kept it alive")
 
 
+def test_a_timed_wait_while_sibling_threads_work_is_no_sleep(anywhere, seen):
+    job = Job("java", seen)
+    job.root.thread().run(1001)
+    job.root.wait_in("pthread_cond_wait", 1000, job.object("futex"), outcome="timed_out").run(1)
+    assert not findings(job.report(anywhere))
+
+
 def test_a_sleep_in_a_server_names_the_client(anywhere, seen):
     job = Job(SH, seen)
     server, client = job.root.fork("server"), job.root.fork("client")

@@ -140,6 +140,7 @@ struct call_sum cause_sum_calls(const struct cause *cause, uint32_t command, enu
 /* What the job did during the waits. */
 struct meanwhile {
 	int64_t cpu_ns;
+	int64_t demand_ns; /* with the time that threads queued for a core */
 	int64_t idle_ns;   /* in which a core had nothing to do */
 	int64_t saving_ns; /* if the waiters could have used such cores */
 	/* These are of the path. */

@@ -355,9 +355,11 @@ static void add_cores(const struct report *report, const struct claims *waits,
 		int64_t length_ns = interval->end_ns - interval->start_ns;
 		int64_t waited_ns =
 			length_ns - claims_open_ns(waits, interval->start_ns, interval->end_ns);
-		int64_t idle_ns = scale64(length_ns, cores, 1) -
-				  add_known(interval->cpu_ns, interval->runnable_ns);
+		int64_t demand_ns = add_known(interval->cpu_ns, interval->runnable_ns);
+		int64_t idle_ns = scale64(length_ns, cores, 1) - demand_ns;
 
+		meanwhile->demand_ns =
+			add_known(meanwhile->demand_ns, scale64(demand_ns, waited_ns, length_ns));
 		meanwhile->idle_ns += scale64(clamp64(idle_ns, 0, length_ns), waited_ns, length_ns);
 		meanwhile->cpu_ns = add_known(meanwhile->cpu_ns,
 					      scale64(interval->cpu_ns, waited_ns, length_ns));
@@ -404,5 +406,5 @@ struct meanwhile cause_meanwhile(const struct cause *cause)
 
 bool cause_is_beside_work(const struct cause *cause)
 {
-	return cause_meanwhile(cause).cpu_ns > cause->wall_ns / 4 * 3;
+	return cause_meanwhile(cause).demand_ns > cause->wall_ns / 4 * 3;
 }

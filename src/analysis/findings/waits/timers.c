@@ -229,12 +229,19 @@ static bool only_delayed_exit(const struct cause *cause)
 	       end_ns - last->end_ns <= min64(AT_ONCE, last->waited_ns / 4);
 }
 
+/* A runtime's own threads, and those that ask for the GIL, time out while their siblings work. */
+static bool is_beside_siblings(const struct cause *cause)
+{
+	const struct process *process = tree_process_of(cause->report->tree, cause->main.thread);
+
+	return (cause->main.call == CALL_FUTEX || cause->main.call == CALL_CONDITION) &&
+	       add_known(process->own.cpu_ns, process->runqueue_ns) > cause->wall_ns &&
+	       cause_is_beside_work(cause);
+}
+
 static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
 {
-	/* Scans cannot tell a delay from a lock that is asked for again and again, as the GIL is.
-	 */
-	if (cause->main.is_scanned && cause->main.call == CALL_FUTEX &&
-	    cause->count >= LEAST_ROUNDS && cause_meanwhile(cause).cpu_ns > cause->wall_ns / 2)
+	if (is_beside_siblings(cause))
 		return 0;
 	const struct process *victim = cause_victim(cause);
 	AUTO_FREE char *name = victim ? finding_quote(cause->report, victim->label) : NULL;
