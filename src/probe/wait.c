@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "probe/probe.h"
+#include "probe/calls/calls.h"
 
 static atomic_uint reap_count;
 
@@ -63,8 +63,13 @@ EXPORT pid_t wait4(pid_t which, int *status, int options, struct rusage *rusage)
 	status = status ? status : &own_status;
 	rusage = rusage ? rusage : &own_rusage;
 	wait_begin(options);
+	int64_t began_ns = options & WNOHANG ? timing_begin() : 0;
 	pid_t child = NEXT(wait4)(which, status, options, rusage);
 
+	/* Very many of these are a busy wait. */
+	if (began_ns && !child)
+		timing_end(&(struct timed_call){ CALL_CHILD, OUTCOME_FAILED,
+						 .sending = SEND_ADDED_UP, .began_ns = began_ns });
 	if (child > 0 && has_ended(*status))
 		report_reap(child, *status, usage_from_rusage(rusage), rusage->ru_maxrss * 1024);
 	else
