@@ -208,11 +208,11 @@ def test_what_an_installed_tool_imports_is_not_the_users_to_change(anywhere):
     assert not found(job, anywhere)
 
 
-def python_threads(seen, cores, is_probed, turn=5):
+def python_threads(seen, cores, is_probed, frames=(LOAD, LOAD), turn=5):
     job = Job("python3 a.py", seen, cores=cores)
     threads, gil = [job.root, job.root.thread()], job.object("gil")
     for i in range(1000 // turn):
-        threads[i % 2].run_in([LOAD], turn)
+        threads[i % 2].run_in([frames[i % 2]], turn)
         if is_probed:
             threads[1 - i % 2].wait_in("pthread_cond_wait", turn, gil)
         else:
@@ -227,6 +227,12 @@ def test_threads_that_fight_for_the_gil(anywhere, seen, is_probed):
     assert finding["saving_ns"] == pytest.approx(ns(500), rel=0.02)
     assert finding["message"].startswith(
         f"2 threads of `python3 a.py` {'' if is_probed else 'likely '}took turns")
+
+
+def test_threads_in_different_functions_are_both_named(anywhere):
+    job = python_threads("switches", 2, True, (py("until_done"), LOAD))
+    message = only(job, anywhere, "gil")["message"]
+    assert "one in `until_done` (a.py:1) and another in `load` (a.py:41)" in message
 
 
 def test_processes_would_not_help_on_one_core(anywhere):
@@ -247,7 +253,7 @@ def test_a_convoy_behind_a_thread_that_computes(anywhere):
     job.root.repeat("pthread_cond_wait", 200, 5, on=job.object("gil"))
     finding = only(job, anywhere, "gil")
     assert figures(finding) == ("python3 a.py", 1000, 900)
-    assert "for Python's GIL, while another computed, mostly in `load`" in finding["message"]
+    assert "for Python's GIL, while another computed in `load`" in finding["message"]
 
 
 def poller(call, outcome, kind=None, name="", between=0.04):
@@ -274,6 +280,15 @@ def test_calls_that_come_back_with_nothing_are_a_busy_wait(anywhere, story, word
                          ids=["many paths", "success", "work between"])
 def test_other_frequent_calls_are_not(anywhere, story):
     assert not found(poller(*story), anywhere)
+
+
+@pytest.mark.parametrize("cores, queued, savings", [(1, 5, [500]), (2, 0, [])])
+def test_a_spin_beside_the_path_counts_if_it_keeps_the_path_from_a_core(anywhere, cores, queued,
+                                                                        savings):
+    job = Job("./prog", cores=cores)
+    job.root.thread().repeat("sched_yield", 10000, 0.05, (10 - 5 * cores) / 100, blocks=False)
+    job.root.share(100, running=5, queued=queued)
+    assert [round(finding["saving_ns"], -7) / 1e6 for finding in found(job, anywhere)] == savings
 
 
 @pytest.mark.parametrize("last_code, count", [(0, 1), (1, 0)])

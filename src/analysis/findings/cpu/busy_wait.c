@@ -5,6 +5,8 @@
 
 #define FEWEST_CALLS 1000
 #define FEWEST_RUNS 30
+/* Each suspect costs a pass over the path. */
+#define MOST_TRIED 8
 /* A loop that takes longer than this for a round either sleeps, or has work to do. */
 #define LONGEST_ROUND (100 * MICROSECOND)
 
@@ -64,15 +66,16 @@ static const struct {
 
 /* The times in which one command spun. */
 struct spin {
-	uint32_t command;
 	struct claims times;
 	int64_t count;
-	thread_id thread; /* one that did */
+	struct map threads; /* that did */
+	thread_id thread;   /* the one to name */
 };
 
 static void spin_deinit(struct spin *spin)
 {
 	claims_deinit(&spin->times);
+	map_deinit(&spin->threads);
 }
 
 /*
@@ -82,7 +85,8 @@ static void spin_deinit(struct spin *spin)
 static int64_t path_time_ns(const struct report *report, const struct findings *findings,
 			    const struct spin *spin, struct claims *claims, int64_t *delay_ns)
 {
-	process_id spinner = report->tree->threads.items[spin->thread].process;
+	const struct tree *tree = report->tree;
+	process_id spinner = tree->threads.items[spin->thread].process;
 	int64_t own_ns = 0;
 
 	*delay_ns = 0;
@@ -92,16 +96,14 @@ static int64_t path_time_ns(const struct report *report, const struct findings *
 
 		if (!spun_ns || segment->thread == NO_ID)
 			continue;
-		struct program program =
-			programs_at(report->tree, segment->thread, segment->start_ns);
-		bool is_delay =
-			segment->thread != spin->thread &&
-			(segment->state == STATE_RUNNABLE ||
-			 (program.process == spinner &&
-			  objects_get(&report->of_job->calls.objects, segment->object)->kind ==
-				  OBJECT_GIL));
+		bool is_spinner = map_get(&spin->threads, segment->thread) != NO_ID;
+		bool lacks_gil =
+			tree->threads.items[segment->thread].process == spinner &&
+			objects_get(&report->of_job->calls.objects, segment->object)->kind ==
+				OBJECT_GIL;
+		bool is_delay = !is_spinner && (segment->state == STATE_RUNNABLE || lacks_gil);
 
-		if (!is_delay && !(segment_is_busy(segment) && program.command == spin->command))
+		if (!is_delay && !(is_spinner && segment_is_busy(segment)))
 			continue;
 		*(is_delay ? delay_ns : &own_ns) +=
 			min64(spun_ns, claims_open_ns(&findings->claims, segment->start_ns,
@@ -173,7 +175,7 @@ static void add_spin_of_calls(const struct report *report, struct findings *find
 {
 	const struct calls *calls = &report->of_job->calls;
 	const struct object *object = objects_get(&calls->objects, total->object);
-	AUTO(spin_deinit) struct spin spin = { total->command, .thread = total->thread };
+	AUTO(spin_deinit) struct spin spin = { .thread = total->thread };
 
 	spill_for_each(struct call_record, record, &calls->log) {
 		if (record->call != total->call || record->outcome != total->outcome ||
@@ -181,9 +183,10 @@ static void add_spin_of_calls(const struct report *report, struct findings *find
 		    (record->end_ns - record->start_ns) / record->count > LONGEST_ROUND ||
 		    objects_get(&calls->objects, record->object)->name != object->name ||
 		    programs_at(report->tree, record->thread, record->start_ns).command !=
-			    spin.command)
+			    total->command)
 			continue;
 		claims_add(&spin.times, record->start_ns, record->end_ns);
+		map_put(&spin.threads, record->thread, 0);
 		spin.count += record->count;
 	}
 	const char *deed = polls[total->call].deed;
@@ -206,8 +209,7 @@ static void add_spin_of_runs(const struct report *report, struct findings *findi
 	const struct process *first = &report->tree->processes.items[streak.first];
 	const struct process *shell = &report->tree->processes.items[first->parent];
 	AUTO(spin_deinit)
-	struct spin spin = { first->command, .count = streak.count + 1,
-			     .thread = shell->first_thread };
+	struct spin spin = { .count = streak.count + 1, .thread = shell->first_thread };
 	AUTO_FREE char *name = finding_quote(report, first->label);
 	AUTO_FREE char *deed = xasprintf("ran %s with no pause until its result changed", name);
 
@@ -215,6 +217,10 @@ static void add_spin_of_runs(const struct report *report, struct findings *findi
 	    finding_is_of_ansible(report, first->parent))
 		return;
 	claims_add(&spin.times, first->start_ns, last->start_ns);
+	map_put(&spin.threads, shell->first_thread, 0);
+	for (const struct process *run = first; run < last; run++)
+		if (run->parent == first->parent)
+			map_put(&spin.threads, run->first_thread, 0);
 	add_spin(report, findings, &spin, deed,
 		 "Wait for the event itself, or add a `sleep` to the loop.");
 }
@@ -224,6 +230,7 @@ static void find_loops_of_runs(const struct report *report, struct findings *fin
 {
 	const struct tree *tree = report->tree;
 	AUTO_FREE struct streak *streaks = xcalloc(tree->processes.count, sizeof(*streaks));
+	int tried = 0;
 
 	for (process_id id = 0; id < tree->processes.count; id++) {
 		const struct process *process = &tree->processes.items[id];
@@ -240,7 +247,8 @@ static void find_loops_of_runs(const struct report *report, struct findings *fin
 			continue;
 		}
 		if (is_same && streak->count >= FEWEST_RUNS &&
-		    finding_is_worthwhile(report, process->start_ns - first->start_ns))
+		    finding_is_worthwhile(report, process->start_ns - first->start_ns) &&
+		    tried++ < MOST_TRIED)
 			add_spin_of_runs(report, findings, *streak, process);
 		*streak = (struct streak){ id, 1 };
 	}
@@ -248,9 +256,6 @@ static void find_loops_of_runs(const struct report *report, struct findings *fin
 
 void find_busy_wait(const struct report *report, struct findings *findings)
 {
-	enum {
-		MOST_TRIED = 8
-	};
 	int tried = 0;
 
 	vector_for_each(total, &report->of_job->calls.totals) {

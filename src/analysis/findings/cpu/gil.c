@@ -16,8 +16,8 @@ struct fight {
 	process_id process;
 	KEYED_VECTOR(struct contender) threads;
 	struct claims times; /* in which one thread wanted the GIL while another had it */
-	struct tally stacks;
-	bool is_inferred; /* from samples */
+	struct tally stacks; /* by thread */
+	bool is_inferred;    /* from samples */
 };
 
 static void fight_deinit(struct fight *fight)
@@ -86,7 +86,7 @@ static void add_samples(struct fight *fight, const struct report *report)
 		if (!holder || !claims_cover(&fight->times, sample->time_ns))
 			continue;
 		holder->cpu_ns = add_known(holder->cpu_ns, cpu_ns);
-		tally_add(&fight->stacks, 0, sample->stack, cpu_ns);
+		tally_add(&fight->stacks, sample->thread, sample->stack, cpu_ns);
 	}
 	tally_sort(&fight->stacks);
 }
@@ -151,60 +151,103 @@ static const struct contender *find_convoy(const struct report *report, const st
 	return worst;
 }
 
+/* Where a thread computed, or NULL. */
+static char *describe_work(const struct report *report, const struct fight *fight, thread_id thread,
+			   function_id *function)
+{
+	struct hottest hottest = hottest_find(report->profile, &report->strings,
+					      tally_group(&fight->stacks, thread));
+
+	*function = hottest.function == NO_ID
+			    ? NO_ID
+			    : profile_function_id_at(report->profile, hottest.function);
+	return hottest_describe(report->profile, &report->strings, &hottest);
+}
+
+static struct finding *add_convoy(const struct report *report, struct findings *findings,
+				  const struct fight *fight, const char *name, int64_t wait_ns)
+{
+	function_id function;
+	AUTO_FREE char *place =
+		describe_work(report, fight, fight->threads.items[0].thread, &function);
+
+	return finding_add(findings, wait_ns,
+			   "A thread of %s waited %s (%s of the job) for Python's GIL, while "
+			   "another computed%s%s. Each of its calls gives up the GIL, and then "
+			   "waits about 5 ms to get it back: move the computing to a process "
+			   "of its own.",
+			   name, format_duration(wait_ns).text,
+			   format_share(wait_ns, report->job.wall_ns).text, place ? " in " : "",
+			   place ?: "");
+}
+
+/* Of at least two threads. */
+static struct finding *add_turns(const struct report *report, struct findings *findings,
+				 const struct fight *fight, const char *name, int64_t path_ns,
+				 int64_t count)
+{
+	function_id first_function, second_function;
+	AUTO_FREE char *first =
+		describe_work(report, fight, fight->threads.items[0].thread, &first_function);
+	AUTO_FREE char *second =
+		describe_work(report, fight, fight->threads.items[1].thread, &second_function);
+	bool differ = first && second && first_function != second_function;
+	AUTO_FREE char *places =
+		differ ? xasprintf(", one in %s and another in %s", first, second)
+		       : xasprintf("%s%s", first ? ", mostly in " : "", first ?: "");
+
+	return finding_add(
+		findings, path_ns,
+		"%s threads of %s %s turns with Python's GIL for %s (%s of the job)%s. "
+		"Only one thread runs Python code at a time: use processes, as "
+		"`ProcessPoolExecutor` does.%s",
+		format_count(count).text, name, fight->is_inferred ? "likely took" : "took",
+		format_duration(path_ns).text, format_share(path_ns, report->job.wall_ns).text,
+		places,
+		differ ? " If one only spins until another is done, make it block instead." : "");
+}
+
+/* Those that other processes did not keep busy. */
+static int64_t count_free_cores(const struct report *report, const struct process *process)
+{
+	int64_t others_ns =
+		known_or(report->of_job->totals.cpu_ns, 0) - known_or(process->own.cpu_ns, 0);
+
+	return report->job.cores - (int64_t)(ratio(max64(others_ns, 0), report->job.wall_ns) + 0.5);
+}
+
+/* The busiest thread comes first. */
 static void add_finding(const struct report *report, struct findings *findings,
 			const struct fight *fight, int64_t path_ns)
 {
 	const struct contender *delayed = find_convoy(report, fight, path_ns);
 	const struct process *process = &report->tree->processes.items[fight->process];
-	int64_t others_ns =
-		known_or(report->of_job->totals.cpu_ns, 0) - known_or(process->own.cpu_ns, 0);
-	int64_t free_cores =
-		report->job.cores - (int64_t)(ratio(others_ns, report->job.wall_ns) + 0.5);
-	int64_t count = 0, most_ns = 0;
+	int64_t count = 0, most_ns = fight->threads.items[0].cpu_ns;
 
-	vector_for_each(contender, &fight->threads)
-		most_ns = max64(most_ns, contender->cpu_ns);
 	vector_for_each(contender, &fight->threads)
 		count += most_ns ? contender->cpu_ns > most_ns / 5
 				 : contender->wait_ns > path_ns / 5;
-	bool is_convoy = delayed && most_ns && count == 1;
-	int64_t saving_ns = is_convoy ? scale64(min64(delayed->wait_ns, path_ns), 9, 10)
-				      : path_ns - path_ns / max64(min64(count, free_cores), 1);
+	int64_t convoy_ns = delayed && most_ns && count == 1 ? min64(delayed->wait_ns, path_ns) : 0;
+	int64_t width = max64(min64(count, count_free_cores(report, process)), 1);
+	int64_t saving_ns = convoy_ns ? scale64(convoy_ns, 9, 10) : path_ns - path_ns / width;
 
 	if (!finding_is_worthwhile(report, saving_ns))
 		return;
-	struct hottest hottest =
-		hottest_find(report->profile, &report->strings, tally_group(&fight->stacks, 0));
-	AUTO_FREE char *place = hottest_describe(report->profile, &report->strings, &hottest);
-	AUTO_FREE char *where = place ? xasprintf(", mostly in %s", place) : xstrdup("");
 	AUTO_FREE char *name = finding_quote(report, process->label);
 	struct finding *finding =
-		is_convoy
-			? finding_add(findings, path_ns,
-				      "A thread of %s waited %s (%s of the job) for Python's GIL, "
-				      "while another "
-				      "computed%s. Each of its calls gives up the GIL, and then "
-				      "waits about 5 ms "
-				      "to get it back: move the computing to a process of its own.",
-				      name, format_duration(min64(delayed->wait_ns, path_ns)).text,
-				      format_share(min64(delayed->wait_ns, path_ns),
-						   report->job.wall_ns)
-					      .text,
-				      where)
-			: finding_add(
-				  findings, path_ns,
-				  "%s threads of %s %s turns with Python's GIL for %s (%s of the "
-				  "job)%s. Only one thread runs Python code at a time: use "
-				  "processes, "
-				  "as `ProcessPoolExecutor` does.",
-				  format_count(count).text, name,
-				  fight->is_inferred ? "likely took" : "took",
-				  format_duration(path_ns).text,
-				  format_share(path_ns, report->job.wall_ns).text, where);
+		convoy_ns ? add_convoy(report, findings, fight, name, convoy_ns)
+			  : add_turns(report, findings, fight, name, path_ns, count);
 
 	finding->subject = finding_subject(report, process->label);
 	finding->saving_ns = saving_ns;
 	finding_claim(report, findings, is_in_fight, fight);
+}
+
+static int by_falling_cpu(const void *left, const void *right)
+{
+	const struct contender *a = left, *b = right;
+
+	return compare64(b->cpu_ns, a->cpu_ns) ?: compare64(a->thread, b->thread);
 }
 
 static void examine(const struct report *report, struct findings *findings, process_id process,
@@ -217,7 +260,9 @@ static void examine(const struct report *report, struct findings *findings, proc
 		infer_turns(&fight, report);
 	claims_settle(&fight.times);
 	add_samples(&fight, report);
-	add_finding(report, findings, &fight, path_time_ns(report, findings, &fight));
+	vector_sort(&fight.threads, by_falling_cpu);
+	if (fight.threads.count)
+		add_finding(report, findings, &fight, path_time_ns(report, findings, &fight));
 }
 
 static bool is_python(const struct profile *profile, const struct strings *strings,

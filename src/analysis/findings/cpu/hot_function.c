@@ -51,11 +51,13 @@ static void add_hottest(const struct report *report, struct findings *findings,
 			const struct consumer *consumer, const struct work *work)
 {
 	const struct hottest *hottest = &work->place;
+	int64_t open_ns = claims_open_ns(&findings->claims, 0, report->job.wall_ns);
 	int64_t held_ns = min64(consumer->alone_ns, consumer->program_ns);
 	int64_t saving_ns = consumer_saving_ns(report, consumer, hottest->weight / 2);
 
 	if (!is_telling(report, hottest) || held_ns < SHORTEST_HOLD ||
-	    held_ns < report->job.wall_ns / 2 || !finding_is_worthwhile(report, saving_ns))
+	    held_ns < max64(open_ns / 2, report->job.wall_ns / 4) ||
+	    !finding_is_worthwhile(report, saving_ns))
 		return;
 	bool is_own =
 		own_code_nearest(report->profile, &report->strings, hottest->function) != NO_ID;

@@ -187,21 +187,19 @@ static void explain(struct buffer *text, const struct report *report, const stru
 			    !work.place.is_inclusive;
 	AUTO_FREE char *place =
 		is_at_import ? stack_describe_frame(report->profile, &report->strings, own) : NULL;
+	const char *activity = work.kind      ? work.kind->activity
+			       : mostly_slept ? "sleeping"
+					      : "working";
 
-	if (work.kind && work.kind->rule == ALWAYS && !place)
-		buffer_printf(text, ". Much of that went on %s. %s", work.kind->activity,
-			      work.kind->remedy);
-	else if (place)
+	if (place)
 		buffer_printf(text,
-			      ". Much of that went on %s in %s: put that off until it is needed.",
-			      mostly_slept ? "sleeping"
-			      : work.kind  ? work.kind->activity
-					   : "work",
-			      place);
+			      ". It spent much of that %s in %s: put that off until it is needed.",
+			      activity, place);
+	else if (work.kind && work.kind->rule == ALWAYS)
+		buffer_printf(text, ". It spent much of that %s. %s", activity, work.kind->remedy);
 	else
-		buffer_append_string(text,
-				     ". If a run does not need a module, import it inside the "
-				     "function that uses it.");
+		buffer_append_string(text, ". If a run does not need a module, import it inside "
+					   "the function that uses it.");
 }
 
 static bool is_sleep_of(const struct report *report, const struct segment *segment,

@@ -248,10 +248,10 @@ static const struct work_kind kinds[] = {
 		       "lfind lsearch slices.Contains* slices.Index* *java.util.*List.indexOf* "
 		       "*java.util.*List.contains* *java.util.LinkedList.node*" },
 	{ "finding the ends of strings",
-	  "A loop that calls `strlen` or `strcat` reads the whole string each time: keep its "
-	  "length instead.",
+	  "A loop that calls `strlen`, `strcat` or `sscanf` reads the whole string each time. Keep "
+	  "its length, or parse with `strtol` and the like.",
 	  IF_ALONE, 90,
-	  .functions = "strlen strcat strncat __strlen_* __strcat_* __strncat_*" },
+	  .functions = "strlen strcat strncat __strlen_* __strcat_* __strncat_* *rawmemchr*" },
 	{ "comparing strings",
 	  "If that is a search through a list, keep the items in a set or a map.",
 	  IF_ALONE, 70,
