@@ -30,7 +30,8 @@ static const struct work_kind spinning[] = {
 	  "Sleep until the time has come, or wait for the event itself.",
 	  IF_ALONE, 50,
 	  .functions = "*clock_gettime* *gettimeofday time.Now time.Since runtime.nanotime* "
-		       "os::javaTime* v8::internal::*Date*Now v8::internal::Runtime_DateCurrentTime",
+		       "os::javaTime* v8::internal::*Date*Now "
+		       "v8::internal::Runtime_DateCurrentTime",
 	  .paths = "[vdso]" },
 };
 /* clang-format on */

@@ -20,8 +20,6 @@ struct work_kind {
 	const char *remedy;
 	enum work_rule rule;
 	int saved_percent; /* roughly, by the remedy */
-	bool is_optional; /* an option asked for it, so that it counts as waste where its rule holds
-			   */
 
 	const char *functions; /* each may start with its file, as in "copy.py:deepcopy" */
 	const char *paths;     /* of binaries and of sources */
@@ -30,6 +28,9 @@ struct work_kind {
 	const char *arguments; /* one of which such a program must have */
 	const char *wrappers;  /* programs that the process ran before, and that stay inside it */
 	bool stacks_overrule;  /* the program's name counts only if there are no stacks */
+
+	/* An option asked for it, so it counts as waste wherever its rule holds. */
+	bool is_optional;
 };
 
 /* Where several kinds fit, the first counts. */

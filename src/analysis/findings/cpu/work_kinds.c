@@ -24,7 +24,8 @@ static const struct work_kind kinds[] = {
 	  .functions = "VM_G1* VM_GenCollect* VM_ParallelGC* GenCollectedHeap::do_collection",
 	  .threads = "GC?Thread* G1?Conc* G1?Refine* ZWorker* XWorker* Shenandoah* VM?Thread" },
 	{ "on garbage collection",
-	  "Give it a larger heap (`--max-semi-space-size`, `--max-old-space-size`), or allocate less.",
+	  "Give it a larger heap (`--max-semi-space-size`, `--max-old-space-size`), or "
+	  "allocate less.",
 	  ALWAYS, 70,
 	  .functions = "v8::internal::Heap::Collect* v8::internal::Scavenger* "
 		       "v8::internal::MarkCompact* v8::internal::ConcurrentMarking* "
@@ -32,10 +33,13 @@ static const struct work_kind kinds[] = {
 	{ "on garbage collection",
 	  "Raise `GOGC` or `GOMEMLIMIT`, or allocate less.",
 	  ALWAYS, 70,
-	  .functions = "runtime.gcBgMarkWorker* runtime.gcAssist* runtime.gcDrain* runtime.gcStart* "
-		       "runtime.gcMark* runtime.GC runtime.bgsweep runtime.bgscavenge runtime.sweepone" },
+	  .functions = "runtime.gcBgMarkWorker* runtime.gcAssist* runtime.gcDrain* "
+		       "runtime.gcStart* "
+		       "runtime.gcMark* runtime.GC runtime.bgsweep runtime.bgscavenge "
+		       "runtime.sweepone" },
 	{ "on garbage collection",
-	  "Call `gc.collect()` less often. While it builds large structures, turn the collector off "
+	  "Call `gc.collect()` less often. While it builds large structures, turn the "
+	  "collector off "
 	  "with `gc.disable()`, or raise `gc.set_threshold()`.",
 	  ALWAYS, 90,
 	  .functions = "<GC>" },
@@ -50,7 +54,8 @@ static const struct work_kind kinds[] = {
 	  "Use such a build only in the runs that need it.",
 	  ALWAYS, 90,
 	  .functions = "__asan* __tsan* __msan* __ubsan* __sanitizer* racecall* racefunc* "
-		       "runtime.race* mcount _mcount __mcount_internal __gcov* __cyg_profile_func_*",
+		       "runtime.race* mcount _mcount __mcount_internal __gcov* "
+		       "__cyg_profile_func_*",
 	  .paths = "*/lib?san.so* */libubsan.so*" },
 	{ "in a trace function, such as that of coverage, a profiler or a debugger",
 	  "Turn that off in the runs that do not need it.",
@@ -123,7 +128,8 @@ static const struct work_kind kinds[] = {
 	{ "going through a data frame row by row",
 	  "Work on whole columns instead.",
 	  ALWAYS, 90,
-	  .functions = "frame.py:DataFrame.iterrows frame.py:DataFrame.apply indexing.py:_*Indexer.*" },
+	  .functions = "frame.py:DataFrame.iterrows frame.py:DataFrame.apply "
+		       "indexing.py:_*Indexer.*" },
 
 	/* A command line says less than the frames above, and more than those below. */
 	{ "running under coverage or a profiler, which likely slowed it",
@@ -171,7 +177,8 @@ static const struct work_kind kinds[] = {
 	  .programs = SLOW_COMPRESSORS " zstd pigz pbzip2 lz4",
 	  .arguments = "-9* -?9* -??9* -8 -7 -15 -16 -17 -18 -e --extreme --best --ultra -mx*9" },
 	{ "decompressing",
-	  "Keep the data unpacked, or store it in a format that unpacks faster, such as zstd or lz4.",
+	  "Keep the data unpacked, or store it in a format that unpacks faster, such as "
+	  "zstd or lz4.",
 	  IF_IN_ONE_RUN, 60,
 	  .functions = "inflate BZ2_bzDecompress _compression.py:DecompressReader.* "
 		       "gzip.py:_GzipReader.* *.py:decompress compress/flate.(?decompressor).*",
@@ -217,12 +224,14 @@ static const struct work_kind kinds[] = {
 	  "If a pattern has nested or overlapping repeats, as `(a+)+` has, it backtracks: rewrite "
 	  "it. Otherwise match less text, or search for plain strings.",
 	  IF_ALONE, 70,
-	  .functions = "re/__init__.py:* regexec re_search* pcre*_match* pcre*_exec Perl_regexec_flags "
+	  .functions = "re/__init__.py:* regexec re_search* pcre*_match* pcre*_exec "
+		       "Perl_regexec_flags "
 		       "std::__detail::_Executor<* regexp.* Builtins_RegExp* RegExp:* "
 		       "v8::internal::*RegExp* *java.util.regex.*",
 	  .paths = "*/regex/* */libpcre* */libonig* */libre2*" },
 	{ "matching regular expressions",
-	  "Give it `-F` if the patterns are plain strings, and set `LC_ALL=C` if the text is ASCII.",
+	  "Give it `-F` if the patterns are plain strings, and set `LC_ALL=C` if the "
+	  "text is ASCII.",
 	  IF_IN_ONE_RUN, 70,
 	  .programs = "grep egrep" },
 	{ "comparing text by the rules of the locale",
@@ -244,7 +253,8 @@ static const struct work_kind kinds[] = {
 	{ "searching lists item by item",
 	  "Keep the items in a set or a map.",
 	  IF_ALONE, 90,
-	  .functions = "Builtins_ArrayIncludes* Builtins_ArrayIndexOf* std::find<* std::__find_if<* "
+	  .functions = "Builtins_ArrayIncludes* Builtins_ArrayIndexOf* std::find<* "
+		       "std::__find_if<* "
 		       "lfind lsearch slices.Contains* slices.Index* *java.util.*List.indexOf* "
 		       "*java.util.*List.contains* *java.util.LinkedList.node*" },
 	{ "finding the ends of strings",
@@ -261,7 +271,8 @@ static const struct work_kind kinds[] = {
 	  "A string or an array is likely copied whole for each piece that is added or removed. "
 	  "Join the pieces once, use a queue, or pass it by reference.",
 	  IF_ALONE, 70,
-	  .functions = "memcpy memmove __memcpy_* __memmove_* runtime.concatstring* runtime.memmove "
+	  .functions = "memcpy memmove __memcpy_* __memmove_* runtime.concatstring* "
+		       "runtime.memmove "
 		       "v8::internal::String::*Flat* v8::internal::Builtin_ArrayConcat "
 		       "v8::internal::Builtin_Array*hift *_arraycopy*" },
 	{ "allocating and freeing memory",
@@ -270,7 +281,8 @@ static const struct work_kind kinds[] = {
 	  .functions = "malloc calloc realloc free cfree __libc_malloc __libc_calloc __libc_free "
 		       "_int_malloc _int_free* operator?new* operator?delete* runtime.mallocgc" },
 	{ "running the shell's own commands",
-	  "If that loop waits for something, add a `sleep` to it. If it works through data, one run "
+	  "If that loop waits for something, add a `sleep` to it. If it works through "
+	  "data, one run "
 	  "of `awk` or the like is many times faster.",
 	  IF_IN_ONE_RUN, 70,
 	  .programs = "sh bash dash zsh ksh" },
