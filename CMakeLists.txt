@@ -56,7 +56,7 @@ target_link_libraries(longpole PRIVATE verbs)
 # Every process of a job loads the probe, so it has no dependency and as few mappings as can be.
 file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.c)
 add_library(longpole-probe MODULE ${probe_sources} src/privacy/names.c)
-target_compile_options(longpole-probe PRIVATE -Os -ffreestanding -fvisibility=hidden -fno-plt
+target_compile_options(longpole-probe PRIVATE -Os -ffreestanding -fvisibility=hidden
   -fno-stack-protector -U_FORTIFY_SOURCE -fno-delete-null-pointer-checks -Wno-nonnull-compare
   -Wno-unknown-warning-option)
 # These run at each call of the job, where -Os would clear a structure with a slow instruction.

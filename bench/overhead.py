@@ -19,7 +19,7 @@ RUN_PTRACE = ["longpole", "run", "--capture", "ptrace", "--"]
 STRACE = ["strace", "-f", "--seccomp-bpf", "-e", "trace=process", "-o", "/dev/null"]
 # Each round trip is two switches.
 PING_PONG = ["perf", "bench", "sched", "pipe", "-l", "100000"]
-CALLS = ["read", "poll", "access", "open", "pthread_mutex_lock", "pthread_cond_signal"]
+CALLS = ["read", "poll", "access", "open", "close", "pthread_mutex_lock", "pthread_cond_signal"]
 
 STORM = """for shell in 1 2 3 4; do
     sh -c 'i=0; while [ $i -lt 750 ]; do /bin/true $i; i=$((i + 1)); done' &

@@ -12,6 +12,10 @@
 
 #define YIELD_TIMEOUT_MS 2000
 
+#ifndef PR_SET_SYSCALL_USER_DISPATCH
+#define PR_SET_SYSCALL_USER_DISPATCH 59
+#endif
+
 /*
  * A seccomp filter may kill a process for any system call that it does not expect, so from here on
  * we make none. Filters installed through seccomp() need no_new_privs first, unless one is root.
@@ -27,9 +31,11 @@ static void enter_sandbox(void)
 	channel_set_muted(true);
 }
 
+/* After the last two, to read the clock or to make a system call outside libc raises a signal. */
 static bool starts_sandbox(long prctl_option)
 {
-	return prctl_option == PR_SET_SECCOMP || prctl_option == PR_SET_NO_NEW_PRIVS;
+	return prctl_option == PR_SET_SECCOMP || prctl_option == PR_SET_NO_NEW_PRIVS ||
+	       prctl_option == PR_SET_TSC || prctl_option == PR_SET_SYSCALL_USER_DISPATCH;
 }
 
 EXPORT int prctl(int option, ...)

@@ -174,6 +174,20 @@ int64_t measure_pid_of(int pidfd)
 	return line && !string_after(line, "\nPid:\t-") ? string_take_number(&line) : -1;
 }
 
+uint64_t measure_auxiliary(uint64_t type)
+{
+	struct {
+		uint64_t type;
+		uint64_t value;
+	} entries[16] = { 0 }; /* what we ask for comes early */
+	size_t size = read_part(AT_FDCWD, "/proc/self/auxv", 0, (char *)entries, sizeof(entries));
+
+	for (size_t i = 0; i < size / sizeof(*entries); i++)
+		if (entries[i].type == type)
+			return entries[i].value;
+	return 0;
+}
+
 /* The kernel compares the word there with 0, and then wakes and moves no waiters. */
 bool is_readable(const void *pointer)
 {

@@ -9,6 +9,9 @@
 
 /* How glibc publishes its list of objects for debuggers. */
 #pragma weak _r_debug
+#pragma GCC visibility push(hidden)
+extern ElfW(Dyn) own_dynamic[] __asm__("_DYNAMIC");
+#pragma GCC visibility pop
 
 #define VERSION_IS_NOT_DEFAULT 0x8000
 
@@ -20,7 +23,7 @@ struct symbols {
 	const uint32_t *gnu_hash;
 	const uint32_t *sysv_hash;
 	bool wants_old_version;
-	bool wants_variables;
+	bool wants_variable;
 	size_t found_size;
 };
 
@@ -28,16 +31,36 @@ static void *definitions[WRAPPED_CALL_COUNT];
 static bool defined_by_libc[WRAPPED_CALL_COUNT];
 static atomic_bool resolved;
 
+/* The loader also leaves the address of its list in the program's DT_DEBUG. */
+static const struct r_debug *debug_of_program(void)
+{
+	const ElfW(Phdr) *headers = (const void *)measure_auxiliary(AT_PHDR);
+	const ElfW(Phdr) *dynamic = headers;
+
+	/* The first header is PT_PHDR, which says where the headers themselves lie. */
+	while (dynamic->p_type != PT_DYNAMIC)
+		dynamic++;
+	const ElfW(Dyn) *entry =
+		(const void *)((uintptr_t)headers - headers->p_vaddr + dynamic->p_vaddr);
+
+	while (entry->d_tag != DT_DEBUG)
+		entry++;
+	return (const void *)entry->d_un.d_ptr;
+}
+
+/* A library's ifunc resolver runs before we are relocated, when every import is still NULL. */
 static const struct link_map *first_object(void)
 {
-	return (libc_is_gnu() ? &_r_debug : _dl_debug_addr)->r_map;
+	const struct r_debug *debug = libc_is_gnu() ? &_r_debug : _dl_debug_addr;
+
+	return (debug ?: debug_of_program())->r_map;
 }
 
 static const struct link_map *own_object(void)
 {
 	const struct link_map *object = first_object();
 
-	while (object->l_ld != _DYNAMIC)
+	while (object->l_ld != own_dynamic)
 		object = object->l_next;
 	return object;
 }
@@ -73,11 +96,10 @@ static struct symbols symbols_of(const struct link_map *object)
 static void *address_if_named(struct symbols *symbols, uint32_t index, const char *name)
 {
 	const ElfW(Sym) *symbol = &symbols->table[index];
-	int type = ELF64_ST_TYPE(symbol->st_info);
+	int wanted_type = symbols->wants_variable ? STT_OBJECT : STT_FUNC;
 	bool is_old = symbols->versions && symbols->versions[index] & VERSION_IS_NOT_DEFAULT;
 
-	if (symbol->st_shndx == SHN_UNDEF ||
-	    (type != STT_FUNC && !(type == STT_OBJECT && symbols->wants_variables)) ||
+	if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != wanted_type ||
 	    is_old != symbols->wants_old_version ||
 	    !string_equals(symbols->names + symbol->st_name, name))
 		return NULL;
@@ -204,12 +226,12 @@ void *next_find(void **found, const char *name)
 	return *found = address ?: (void *)missing_function;
 }
 
-struct symbol loaded_symbol(const char *name)
+static struct symbol loaded_symbol(const char *name, bool is_variable)
 {
 	for (const struct link_map *object = first_object(); object; object = object->l_next) {
 		struct symbols symbols = symbols_of(object);
 
-		symbols.wants_variables = true;
+		symbols.wants_variable = is_variable;
 		void *address = look_up(&symbols, name);
 
 		if (address)
@@ -219,6 +241,16 @@ struct symbol loaded_symbol(const char *name)
 			break;
 	}
 	return (struct symbol){ 0 };
+}
+
+void *loaded_function(const char *name)
+{
+	return loaded_symbol(name, false).address;
+}
+
+struct symbol loaded_variable(const char *name)
+{
+	return loaded_symbol(name, true);
 }
 
 bool next_is_libc(enum wrapped_call call)

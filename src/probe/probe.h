@@ -2,7 +2,8 @@
  * The probe is preloaded into every process of a job, where it wraps a few libc calls and reports
  * them. All of its code may run in a signal handler or in the child of a vfork, on a small stack,
  * under any libc. So it links against nothing, takes no lock, allocates nothing, leaves errno alone
- * and makes its own system calls.
+ * and makes its own system calls. A wrapper may even be called before the probe is relocated, so on
+ * its way to the next definition it uses no address that is stored in data.
  */
 #pragma once
 
@@ -80,8 +81,9 @@ struct symbol {
 	size_t size;
 };
 
-/* A function or variable of any object that the program started with; zeroes if there is none. */
-struct symbol loaded_symbol(const char *name);
+/* These look in every object that the program started with, and give zeroes if it is in none. */
+void *loaded_function(const char *name);
+struct symbol loaded_variable(const char *name);
 
 /* How musl publishes its list of objects for debuggers. */
 extern struct r_debug *_dl_debug_addr __attribute__((weak));
@@ -140,6 +142,8 @@ int64_t measure_pipe_inode(int fd);
 void measure_io(bool has_reaped, int64_t values[WIRE_IO_VALUES]);
 struct wire_pipes measure_pipes(void);
 int64_t measure_pid_of(int pidfd);
+/* An entry of the auxiliary vector, or 0. */
+uint64_t measure_auxiliary(uint64_t type);
 /* False for a pointer at which the kernel would answer EFAULT, where we would crash. */
 bool is_readable(const void *pointer);
 

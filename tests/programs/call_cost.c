@@ -32,6 +32,7 @@ DEFINE_CALL(read, function(zero, &byte, 1) != 1)
 DEFINE_CALL(poll, function(&(struct pollfd){ zero, POLLIN }, 1, 0) != 1)
 DEFINE_CALL(access, function("/etc/passwd", F_OK))
 DEFINE_CALL(open, close(function("/etc/passwd", O_RDONLY)))
+DEFINE_CALL(close, function(1000) != -1)
 DEFINE_CALL(pthread_mutex_lock, function(&mutex) || pthread_mutex_unlock(&mutex))
 DEFINE_CALL(pthread_cond_signal, function(&condition))
 
@@ -79,6 +80,7 @@ int main(int argc, char **argv)
 		      CALL(poll),
 		      CALL(access),
 		      CALL(open),
+		      CALL(close),
 		      CALL(pthread_mutex_lock),
 		      CALL(pthread_cond_signal) };
 	pthread_t thread;

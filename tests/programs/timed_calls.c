@@ -289,6 +289,8 @@ static void errors(void)
 		SHOW(connect(socket_fd, bad, sizeof(struct sockaddr_un)));
 		SHOW(fcntl(fd, F_SETLKW, bad));
 		SHOW(fsync(-1));
+		SHOW(close(-1));
+		SHOW(getsockopt(socket_fd, SOL_SOCKET, SO_ERROR, bad, bad));
 	}
 	SHOW(getaddrinfo("user:word@host", NULL, &(struct addrinfo){ AI_NUMERICHOST }, &list));
 }

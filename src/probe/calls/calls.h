@@ -72,6 +72,8 @@ int64_t timing_begin_on(int fd, bool writes);
 void timing_add(const struct timed_call *call);
 /* The same for a call that has just returned, whose `ended_ns` is filled in. */
 void timing_end(struct timed_call *call);
+/* Uncounts a call that was added a moment ago, unless it has been sent. */
+void timing_take_back(const struct timed_call *call);
 /* `fd` now stands for another object. */
 void timing_note_descriptor(int fd, bool is_file);
 pid_t timing_tid(void);
@@ -92,6 +94,9 @@ static inline enum call_outcome outcome_of(long result)
 size_t describe_operand(const struct timed_call *call, bool paths_vary,
 			struct wire_message *message, char name[LONGEST_NAME]);
 void describe_note_listener(int fd);
+/* These give -1 for a descriptor of any other kind. */
+int64_t describe_file_size(int fd);
+int64_t describe_pipe_inode(int fd);
 
 /* poll.c */
 /* Adds the thread's last epoll, if that is still to be done. `fd` may be -1. */

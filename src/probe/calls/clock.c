@@ -11,7 +11,7 @@ void timing_start(void)
 	/* Valgrind's thread checkers would report our tables as races. */
 	if (preloads && string_find(preloads, string_length(preloads), "/vgpreload_"))
 		return;
-	vdso_clock_gettime = loaded_symbol(VDSO_CLOCK_GETTIME).address;
+	vdso_clock_gettime = loaded_function(VDSO_CLOCK_GETTIME);
 	timing_is_on = true;
 }
 

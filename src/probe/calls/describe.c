@@ -20,6 +20,38 @@ union address {
 static in_port_t listening_ports[LISTENERS];
 static atomic_uint listener_count;
 
+/*
+ * Only from what the kernel has cached. fstat() would ask the server of a remote file system, which
+ * may never answer, and would make NFS write back the file's dirty pages.
+ */
+static bool status_of(int fd, struct statx *status)
+{
+	return !sys(statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
+		    STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE, status);
+}
+
+int64_t describe_file_size(int fd)
+{
+	struct statx status = { 0 };
+
+	return status_of(fd, &status) && S_ISREG(status.stx_mode) ? (int64_t)status.stx_size : -1;
+}
+
+int64_t describe_pipe_inode(int fd)
+{
+	struct statx status = { 0 };
+
+	return status_of(fd, &status) && S_ISFIFO(status.stx_mode) ? (int64_t)status.stx_ino : -1;
+}
+
+/* As `st_dev` has it. */
+static int64_t device_of(const struct statx *status)
+{
+	int64_t major = status->stx_dev_major, minor = status->stx_dev_minor;
+
+	return minor >> 8 << 20 | major << 8 | (minor & 0xff);
+}
+
 /* This option, unlike getpeername(), also answers while a connection is being made. */
 static socklen_t peer_address(int fd, union address *address, socklen_t own_size)
 {
@@ -60,11 +92,17 @@ static bool is_listening_end(in_port_t own, in_port_t peer)
 	       __builtin_bswap16(peer) >= FIRST_EPHEMERAL_PORT;
 }
 
+/* By a size that was checked, since another thread could make a string of the job's longer. */
+static size_t put_bytes(char *name, const void *bytes, size_t size)
+{
+	__builtin_memcpy(name, bytes, size);
+	return size;
+}
+
 static size_t put_address(char *name, const void *address, size_t size)
 {
-	size = size < sizeof(union address) ? size : sizeof(union address);
-	__builtin_memcpy(name, address, size);
-	return size;
+	return put_bytes(name, address,
+			 size < sizeof(union address) ? size : sizeof(union address));
 }
 
 static size_t describe_socket(const struct timed_call *call, struct wire_calls *calls, char *name)
@@ -96,10 +134,8 @@ static size_t describe_socket(const struct timed_call *call, struct wire_calls *
 }
 
 /* By the numbers in the kernel's devices.txt. The master of a pty, which is 5:2, is not one. */
-static bool is_terminal(uint64_t device)
+static bool is_terminal(unsigned int major, unsigned int minor)
 {
-	unsigned int major = device >> 8 & 0xfff, minor = device & 0xff;
-
 	return major == 4 || (major == 5 && minor < 2) || (major >= 136 && major <= 143) ||
 	       major == 166 || major == 188 || major == 204 || major == 229;
 }
@@ -127,7 +163,7 @@ static size_t cut_to_folder(struct wire_calls *calls, const char *name, size_t s
 	return size;
 }
 
-static enum object_kind kind_of(const struct stat *status, const char *link)
+static enum object_kind kind_of(const struct statx *status, const char *link)
 {
 	if (string_equals(link, "anon_inode:[eventfd]"))
 		return OBJECT_EVENTFD;
@@ -137,15 +173,16 @@ static enum object_kind kind_of(const struct stat *status, const char *link)
 		return OBJECT_PIDFD;
 	if (string_after(link, "anon_inode:"))
 		return OBJECT_UNKNOWN;
-	if (S_ISFIFO(status->st_mode))
+	if (S_ISFIFO(status->stx_mode))
 		return link[0] == '/' ? OBJECT_FIFO : OBJECT_PIPE;
-	if (S_ISCHR(status->st_mode) && is_terminal(status->st_rdev))
+	if (S_ISCHR(status->stx_mode) &&
+	    is_terminal(status->stx_rdev_major, status->stx_rdev_minor))
 		return OBJECT_TERMINAL;
-	if (S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode))
+	if (S_ISCHR(status->stx_mode) || S_ISBLK(status->stx_mode))
 		return OBJECT_DEVICE;
-	if (S_ISDIR(status->st_mode))
+	if (S_ISDIR(status->stx_mode))
 		return OBJECT_FOLDER;
-	return S_ISREG(status->st_mode) ? OBJECT_FILE : OBJECT_UNKNOWN;
+	return S_ISREG(status->stx_mode) ? OBJECT_FILE : OBJECT_UNKNOWN;
 }
 
 static size_t describe_descriptor(const struct timed_call *call, bool paths_vary,
@@ -153,21 +190,21 @@ static size_t describe_descriptor(const struct timed_call *call, bool paths_vary
 {
 	static const char deleted[] = " (deleted)";
 	struct wire_calls *calls = &message->calls;
-	struct stat status = { 0 };
+	struct statx status = { 0 };
 
-	if (sys(fstat, call->fd, &status))
+	if (!status_of(call->fd, &status))
 		return 0;
 	calls->fd = call->fd;
-	calls->device = (int64_t)status.st_dev;
-	calls->inode = (int64_t)status.st_ino;
-	calls->writes = call->writes && (S_ISSOCK(status.st_mode) || S_ISFIFO(status.st_mode));
-	if (S_ISSOCK(status.st_mode))
+	calls->device = device_of(&status);
+	calls->inode = (int64_t)status.stx_ino;
+	calls->writes = call->writes && (S_ISSOCK(status.stx_mode) || S_ISFIFO(status.stx_mode));
+	if (S_ISSOCK(status.stx_mode))
 		return describe_socket(call, calls, name);
 	size_t size = path_of(call->fd, name);
 
 	calls->kind = kind_of(&status, name);
 	if (calls->kind == OBJECT_FILE)
-		calls->size_bytes = status.st_size;
+		calls->size_bytes = (int64_t)status.stx_size;
 	/* These all share one inode. */
 	if (calls->kind == OBJECT_EVENTFD || calls->kind == OBJECT_TIMERFD) {
 		calls->device = message->pid;
@@ -177,7 +214,7 @@ static size_t describe_descriptor(const struct timed_call *call, bool paths_vary
 		return 0;
 	if (paths_vary && calls->kind == OBJECT_FILE)
 		return cut_to_folder(calls, name, size);
-	if (!status.st_nlink && size >= sizeof(deleted) &&
+	if (!status.stx_nlink && size >= sizeof(deleted) &&
 	    string_equals(name + size - (sizeof(deleted) - 1), deleted))
 		size -= sizeof(deleted) - 1;
 	return size;
@@ -194,11 +231,13 @@ static size_t describe_path(const struct timed_call *call, bool paths_vary,
 		return 0;
 	while (string_after(path, "./"))
 		path += 2;
-	if (size + 1 + string_length(path) > LONGEST_NAME)
+	size_t length = string_length(path);
+
+	if (size + 1 + length > LONGEST_NAME)
 		return 0;
-	if (size > 1 && *path)
+	if (size > 1 && length)
 		name[size++] = '/';
-	size = (size_t)(string_put(name + size, path) - name);
+	size += put_bytes(name + size, path, length);
 	calls->kind = call->call == CALL_MKDIR ? OBJECT_FOLDER : OBJECT_FILE;
 	return paths_vary ? cut_to_folder(calls, name, size) : size;
 }
@@ -211,7 +250,7 @@ static size_t describe_host(const char *host, struct wire_calls *calls, char *na
 	calls->kind = OBJECT_HOST;
 	if (size > LONGEST_NAME || string_find(host, size, "@") || string_find(host, size, "/"))
 		return 0;
-	return (size_t)(string_put(name, host) - name);
+	return put_bytes(name, host, size);
 }
 
 size_t describe_operand(const struct timed_call *call, bool paths_vary,

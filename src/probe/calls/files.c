@@ -1,7 +1,6 @@
 /* Times the calls on paths, and those that lock or sync a file. */
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include "probe/calls/calls.h"
 
@@ -25,14 +24,12 @@ static void end_open(int folder, const char *path, int flags, int fd, int64_t be
 	}
 	struct timed_call call = { CALL_OPEN, OUTCOME_DONE,	    OPERAND_OPENED,	     fd,
 				   path,      .began_ns = began_ns, .ended_ns = timing_now() };
-	struct stat status;
+	bool is_input = !(flags & (O_ACCMODE | O_DIRECTORY | O_PATH));
+	int64_t size = is_input && timing_may_check(call.ended_ns) ? describe_file_size(fd) : -1;
 
-	status.st_mode = 0;
-	if (!(flags & (O_ACCMODE | O_DIRECTORY | O_PATH)) && timing_may_check(call.ended_ns))
-		sys(fstat, fd, &status);
-	if (S_ISREG(status.st_mode) && status.st_size >= LARGE_FILE_BYTES) {
+	if (size >= LARGE_FILE_BYTES) {
 		call.sending = SEND_AT_ONCE;
-		call.bytes = status.st_size;
+		call.bytes = size;
 	}
 	call.writes = (flags & O_ACCMODE) == O_WRONLY && call.ended_ns - began_ns >= LONG_CALL_NS;
 	timing_add(&call);
@@ -42,9 +39,17 @@ static void end_open(int folder, const char *path, int flags, int fd, int64_t be
 DEFINE_IMPORT(int, fileno, (void *stream), (stream))
 DEFINE_IMPORT(int, dirfd, (void *folder), (folder))
 
-static int flags_of(const char *mode)
+/* Another library's fopen() may give a stream with no descriptor, for which fileno() sets errno. */
+static void end_fopen(const char *path, const char *mode, void *stream, int64_t began_ns)
 {
-	return mode[0] == 'r' ? O_RDONLY : O_WRONLY;
+	int error = errno;
+	int fd = stream ? libc_fileno(stream) : -1;
+
+	errno = error;
+	if (!stream)
+		end_on_path(CALL_OPEN, AT_FDCWD, path, -1, began_ns);
+	else if (fd >= 0)
+		end_open(AT_FDCWD, path, mode[0] == 'r' ? O_RDONLY : O_WRONLY, fd, began_ns);
 }
 
 static void end_readdir(void *folder, int64_t began_ns)
@@ -106,8 +111,7 @@ static void end_fcntl(int fd, int command, const struct flock *lock, int result,
 	TIMED(int, __openat##bits##_2, (int folder, const char *path, int flags), \
 	      (folder, path, flags), OPENS(folder, flags, result)) \
 	TIMED(void *, fopen##bits, (const char *path, const char *mode), (path, mode), \
-	      OPENS(AT_FDCWD, result ? flags_of(mode) : 0, \
-		    result ? libc_fileno(result) : -1)) \
+	      timing_begin(), end_fopen(path, mode, result, began_ns)) \
 	TIMED(void *, readdir##bits, (void *folder), (folder), timing_begin(), \
 	      end_readdir(folder, began_ns)) \
 	TIMED_SINCE(33, int, stat##bits, (const char *path, void *status), (path, status), \

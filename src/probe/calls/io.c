@@ -1,4 +1,4 @@
-/* Times reads and writes, the making of connections, and the looking up of hosts. */
+/* Times reads and writes, closes that fail, the making of connections, and lookups of hosts. */
 #include <fcntl.h>
 #include <sys/socket.h>
 
@@ -99,6 +99,26 @@ TIMED_WITH_OFFSETS()
 TIMED_WITH_OFFSETS(64)
 /* clang-format on */
 
+/*
+ * A loop that closes every possible descriptor fails again and again, so the clock is read only
+ * after a failure. The first of each series is counted without its time.
+ */
+static int close_and_count(int (*next)(int fd), int fd)
+{
+	static THREAD_LOCAL bool has_just_failed;
+	int64_t began_ns = has_just_failed ? timing_begin() : 0;
+	int result = next(fd);
+
+	has_just_failed = result && errno == EBADF;
+	if (has_just_failed && (began_ns || (began_ns = timing_begin())))
+		timing_end(&(struct timed_call){ CALL_CLOSE, OUTCOME_FAILED,
+						 .sending = SEND_ADDED_UP, .began_ns = began_ns });
+	return result;
+}
+
+DEFINE_WRAPPER(int, close, (int fd), return timing_is_on ? close_and_count(next, fd) : next(fd);)
+EXPORT_WRAPPER(close)
+
 static void end_accept(int fd, int result, int64_t began_ns)
 {
 	end_on_descriptor(&(struct timed_call){ CALL_ACCEPT, .operand = OPERAND_DESCRIPTOR,
@@ -143,6 +163,10 @@ TIMED(int, accept4, (int fd, void *from, void *length, int flags), (fd, from, le
       timing_begin_on(fd, false), end_accept(fd, result, began_ns))
 TIMED(int, connect, (int fd, const void *to, socklen_t size), (fd, to, size), timing_begin(),
       end_connect(fd, to, size, result, began_ns))
+/* This is how an event loop learns what came of a connect, and so what its epoll was for. */
+TIMED(int, getsockopt, (int fd, int level, int option, void *value, void *size),
+      (fd, level, option, value, size),
+      level == SOL_SOCKET && option == SO_ERROR ? timing_begin_on(fd, true) : 0, (void)0)
 TIMED(int, listen, (int fd, int backlog), (fd, backlog), timing_begin(),
       describe_note_listener(fd))
 

@@ -36,6 +36,22 @@ static struct timed_call poll_of(enum call call, int ready_count, bool could_wai
 				    .began_ns = began_ns };
 }
 
+/* The wait for a connection takes the place of the connect() that only began it. */
+static void become_connect(struct timed_call *call, unsigned int events)
+{
+	bool is_over = call->outcome == OUTCOME_DONE;
+
+	timing_take_back(
+		&(struct timed_call){ CALL_CONNECT, OUTCOME_DONE, OPERAND_ADDRESS, call->fd });
+	thread.is_connecting = !is_over;
+	call->call = CALL_CONNECT;
+	call->writes = false;
+	if (is_over && events & POLLERR) {
+		call->outcome = OUTCOME_FAILED;
+		call->sending = SEND_AT_ONCE;
+	}
+}
+
 /* `events` are those that came, or on a timeout those that were wanted. */
 static void set_descriptor(struct timed_call *call, int fd, unsigned int events)
 {
@@ -44,17 +60,10 @@ static void set_descriptor(struct timed_call *call, int fd, unsigned int events)
 	call->operand = OPERAND_DESCRIPTOR;
 	call->fd = fd;
 	call->writes = events & POLLOUT && !(events & POLLIN);
-	if (thread.is_connecting && fd == thread.connecting_fd && events & POLLOUT) {
-		thread.is_connecting = call->outcome != OUTCOME_DONE;
-		call->call = CALL_CONNECT;
-		call->writes = false;
-		if (events & POLLERR) {
-			call->outcome = OUTCOME_FAILED;
-			call->sending = SEND_AT_ONCE;
-		}
-	} else if (call->outcome == OUTCOME_DONE && events & POLLHUP && !(events & POLLIN)) {
+	if (thread.is_connecting && fd == thread.connecting_fd && events & POLLOUT)
+		become_connect(call, events);
+	else if (call->outcome == OUTCOME_DONE && events & POLLHUP && !(events & POLLIN))
 		call->outcome = OUTCOME_END_OF_FILE;
-	}
 }
 
 void poll_settle(int fd, bool writes)
@@ -62,7 +71,8 @@ void poll_settle(int fd, bool writes)
 	if (thread.epoll_began_ns) {
 		struct timed_call call =
 			poll_of(CALL_EPOLL, 1, thread.epoll_could_wait, thread.epoll_began_ns);
-		unsigned int events = thread.epoll_events & (writes ? POLLOUT : POLLIN | POLLHUP);
+		unsigned int events =
+			thread.epoll_events & (writes ? POLLOUT | POLLERR : POLLIN | POLLHUP);
 
 		call.ended_ns = thread.epoll_ended_ns;
 		thread.epoll_began_ns = 0;
@@ -144,6 +154,7 @@ struct selection {
 	int count;
 	const uint64_t *reads;
 	const uint64_t *writes;
+	const uint64_t *errors;
 	uint64_t watched_reads; /* these two are 0 if they were not looked at */
 	uint64_t watched_writes;
 };
@@ -194,9 +205,12 @@ static void end_select(const struct selection *selection, int result, int64_t be
 	}
 	if (!result && !(watched & (watched - 1)))
 		set_first_of(&call, 0, selection->watched_reads, selection->watched_writes);
-	for (int i = 0; result > 0 && i * WORD_BITS < count && i < FD_SETSIZE / WORD_BITS; i++)
+	/* The kernel ignores a count beyond its own table, so the sets may end at any ready word.
+	 */
+	for (int i = 0; result > 0 && i * WORD_BITS < count; i++)
 		if (set_first_of(&call, i, word_of(selection->reads, i, count),
-				 word_of(selection->writes, i, count)))
+				 word_of(selection->writes, i, count)) ||
+		    word_of(selection->errors, i, count))
 			break;
 	timing_end(&call);
 }
@@ -216,16 +230,16 @@ static void end_signal_wait(bool has_timed_out, int64_t began_ns)
 		end_poll(fds, count, result, allowed_waiting(time, result), began_ns)
 #define AWAITS_SIGNAL(has_timed_out) timing_begin(), end_signal_wait(has_timed_out, began_ns)
 
-#define TIMED_SELECT(name, parameters, arguments, unit_ns)                  \
-	DEFINE_WRAPPER(int, name, parameters, {                             \
-		struct selection selection = { count, reads, writes };      \
-		int64_t began_ns = begin_select(&selection, time, unit_ns); \
-		int result = next arguments;                                \
-                                                                            \
-		if (began_ns)                                               \
-			end_select(&selection, result, began_ns);           \
-		return result;                                              \
-	})                                                                  \
+#define TIMED_SELECT(name, parameters, arguments, unit_ns)                     \
+	DEFINE_WRAPPER(int, name, parameters, {                                \
+		struct selection selection = { count, reads, writes, errors }; \
+		int64_t began_ns = begin_select(&selection, time, unit_ns);    \
+		int result = next arguments;                                   \
+                                                                               \
+		if (began_ns)                                                  \
+			end_select(&selection, result, began_ns);              \
+		return result;                                                 \
+	})                                                                     \
 	EXPORT_WRAPPER(name)
 
 /* clang-format off */

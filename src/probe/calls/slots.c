@@ -75,9 +75,10 @@ void timing_forget(void)
 	allowance_forget();
 }
 
+/* The child of a vfork must not leave its own in its parent's thread. */
 pid_t timing_tid(void)
 {
-	if (!thread.tid)
+	if (!thread.tid && !thread.is_paused)
 		thread.tid = (pid_t)sys(gettid);
 	return thread.tid;
 }
@@ -122,7 +123,7 @@ static bool begin_message(struct wire_message *message, const struct slot *slot,
 static bool is_other_end(const struct wire_message *message, int fd)
 {
 	return message->calls.kind == OBJECT_PIPE
-		       ? measure_pipe_inode(fd) == message->calls.inode
+		       ? describe_pipe_inode(fd) == message->calls.inode
 		       : message->calls.kind == OBJECT_UNIX && message->calls.peer == message->pid;
 }
 
@@ -250,19 +251,26 @@ static struct slot *take_slot(uint64_t key, int64_t now_ns)
 	return slot;
 }
 
+static struct slot *find_slot(uint64_t key)
+{
+	for (struct slot *slot = thread.slots; slot < thread.slots + WIRE_SLOTS; slot++)
+		if (slot->key == key)
+			return slot;
+	return NULL;
+}
+
 static struct slot *slot_for(const struct timed_call *call)
 {
 	uint64_t key = key_of(call);
 
-	for (struct slot *slot = thread.slots; slot < thread.slots + WIRE_SLOTS; slot++)
-		if (slot->key == key)
-			return slot;
-	return take_slot(key, call->ended_ns);
+	return find_slot(key) ?: take_slot(key, call->ended_ns);
 }
 
+/* Shells close what is not open now and then, and nobody polls that way. */
 static bool came_to_nothing(const struct timed_call *call)
 {
-	return call->outcome == OUTCOME_FAILED || call->outcome == OUTCOME_TIMED_OUT;
+	return (call->outcome == OUTCOME_FAILED && call->call != CALL_CLOSE) ||
+	       call->outcome == OUTCOME_TIMED_OUT;
 }
 
 static bool is_persistent(const struct totals *totals, const struct timed_call *call)
@@ -358,14 +366,20 @@ void timing_end(struct timed_call *call)
 	timing_add(call);
 }
 
+void timing_take_back(const struct timed_call *call)
+{
+	struct slot *slot = find_slot(key_of(call));
+
+	if (slot && slot->unsent.count)
+		slot->unsent.count--;
+}
+
 static bool opened_paths_vary(void)
 {
-	uint64_t key = key_of(&(struct timed_call){ CALL_OPEN, OUTCOME_DONE, OPERAND_OPENED });
+	const struct slot *slot =
+		find_slot(key_of(&(struct timed_call){ CALL_OPEN, OUTCOME_DONE, OPERAND_OPENED }));
 
-	for (struct slot *slot = thread.slots; slot < thread.slots + WIRE_SLOTS; slot++)
-		if (slot->key == key)
-			return slot->unsent.paths_vary;
-	return false;
+	return slot && slot->unsent.paths_vary;
 }
 
 /* Calls on one file after another go on adding up, and so do those on one socket after another. */

@@ -120,7 +120,7 @@ static void map_threads(void)
 
 	if (address < 0)
 		return;
-	fresh->python_runtime = loaded_symbol("_PyRuntime");
+	fresh->python_runtime = loaded_variable("_PyRuntime");
 	fresh->has_end_key = !libc_pthread_key_create(&fresh->end_key, end_thread) &&
 			     (fresh->end_key < KEYS_IN_PLACE || !libc_is_gnu());
 	if (!atomic_compare_exchange_strong(&threads, &none, fresh))

@@ -110,6 +110,53 @@ def test_round_trips_are_counted_exactly(shell, scene, kind):
     assert len([calls for calls in seen.calls if calls.track == MAIN]) < 80 + elapsed_ns / (3 * MS)
 
 
+@pytest.mark.parametrize("selector", ["PollSelector", "EpollSelector"])
+def test_a_connect_that_does_not_block_is_one_call(anywhere, selector):
+    seen = Seen(anywhere, PYTHON, "-Sc", f"""if True:
+        import selectors, socket
+        def connect(server):
+            with socket.socket() as client, selectors.{selector}() as selector:
+                client.setblocking(False)
+                client.connect_ex(server.getsockname())
+                selector.register(client, selectors.EVENT_WRITE)
+                selector.select()
+                client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+        listening, deaf = socket.create_server(("127.0.0.1", 0)), socket.socket()
+        deaf.bind(("127.0.0.1", 0))
+        for _ in range(300):
+            connect(listening)
+            listening.accept()[0].close()
+        for _ in range(10):
+            connect(deaf)""")
+    counts = Counter()
+    for calls in seen.calls:
+        counts[calls.outcome] += calls.count * (calls.call == "connect")
+    # One that is kept off the CPU may be sent before its wait, or lose the link to its epoll.
+    assert 290 <= counts["done"] < 350 and 5 <= counts["failed"] <= 10
+
+
+def test_a_connect_can_time_out(anywhere):
+    """The first connection fills the queue, so the server drops the second's SYN."""
+    seen = Seen(anywhere, PYTHON, "-Sc", """if True:
+        import select, socket
+        server, late = socket.create_server(("127.0.0.1", 0), backlog=0), socket.socket()
+        first = socket.create_connection(server.getsockname())
+        select.select([server], [], [])
+        late.settimeout(0.05)
+        late.connect_ex(server.getsockname())
+        print("%s:%d" % server.getsockname(), end="")""")
+    assert seen.counts()["connect", "timed_out", "tcp", seen.output.stdout] == 1
+
+
+def test_closes_of_what_is_not_open_are_counted_up_to_an_exec(anywhere):
+    seen = Seen(anywhere, anywhere.compile("job", """int main() {
+        for (int fd = 100; fd < 5100; fd++)
+            close(fd), close(fd % 10 ? -1 : dup(0));
+        execl("/bin/true", "true", 0); }"""))
+    assert {key: count for key, count in seen.counts().items() if key[0] == "close"} == {
+        ("close", "failed", None, None): 9500}
+
+
 def test_file_locks(shell):
     counts = Seen(shell, "timed_calls", "locks").counts()
     assert [counts[call, outcome, "file", "~/lock"] for call, outcome in [
