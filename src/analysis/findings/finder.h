@@ -35,10 +35,10 @@
 	/* waits/ */ \
 	each(ignored_signal, is_job) \
 	each(held_pipe, is_job) \
-	each(name_lookup, is_job) \
-	each(timeout, is_job) \
 	each(file_lock, is_job) \
 	each(lock_contention, is_job) \
+	each(name_lookup, is_job) \
+	each(timeout, is_job) \
 	each(job_slots, is_job) \
 	each(delayed_ack, is_job) \
 	each(connections, is_job) \

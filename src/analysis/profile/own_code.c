@@ -25,6 +25,8 @@ static const char runtime_files[] =
 static const char library_functions[] =
 	"_* *@plt std::* *?std::* operator?new* operator?delete* core::* alloc::* hashbrown::* "
 	"<core::* <alloc::* <std::* "
+	/* The waits of a static libc. */
+	"sleep usleep nanosleep clock_nanosleep poll select epoll_wait pthread_* "
 	/* Go's. */
 	"runtime.* runtime/* internal/* vendor/* syscall.* sync.* sync/* os.* os/* io.* io/* "
 	"bufio.* bytes.* strings.* strconv.* fmt.* sort.* slices.* maps.* math.* math/* time.* "

@@ -40,7 +40,8 @@ static void add_call(struct text_table *table, const struct report *report,
 {
 	const struct object *object = objects_get(&report->of_job->calls.objects, group->object);
 	struct bytes name = strings_get(&report->strings, object->name);
-	const char *kind = object_kind_name(object->kind);
+	/* Every call that waits on a futex implies it. */
+	const char *kind = object->kind == OBJECT_FUTEX ? NULL : object_kind_name(object->kind);
 	const char *outcome = group->has_timed_out ? ", timed out" : "";
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 

@@ -208,7 +208,8 @@ def test_job_slots_matter_only_with_idle_cores(anywhere, seen, cores):
     (1, 900, 10, "slow_reply", "a reply from `postgres` (127.0.0.1:5432), outside the job"),
     (2000, 0.45, 10, "round_trips", "2,000 round trips"),
     (20, 45, 10, "delayed_ack", "TCP_NODELAY"),
-    (18, 50, 10, "round_trips", "18 round trips of 50.0 ms each"),
+    (180, 5, 10, "round_trips", "in one transaction"),
+    (18, 50, 10, "slow_reply", "18 waits of 50.0 ms each. The time went in that server. Find the"),
     (90, 10, 65536, "slow_reply", "of which it read 5.62 MiB"),
 ])
 def test_replies_from_a_server_outside(anywhere, seen, times, each, size, kind, words):
@@ -233,16 +234,121 @@ def test_runs_of_one_command_that_wait_alike_are_one_finding(anywhere, seen):
         curl = job.root.fork(f"curl {number}.json").run(1)
         job.root.wait(curl.wait_in("poll", 30, job.object("tcp", "127.0.0.1:80"), "nginx").exit())
     finding = only(job, anywhere, "round_trips", 600, "`curl`, run 20 times by `sh job.sh`,")
-    assert finding["subject"] == "curl"
+    assert finding["subject"] == "curl" and "`xargs -P$(nproc)`" in finding["message"]
 
 
-def test_a_connection_for_each_request(anywhere, seen):
+@pytest.mark.parametrize("peer, kind, words", [
+    ("", "connections", "It made 30 connections"),
+    ("nginx", "round_trips", "make that server answer each sooner")])
+def test_a_connection_for_each_request_matters_only_far_away(anywhere, seen, peer, kind, words):
     job = Job("client", seen)
     for _ in range(30):
         server = job.object("tcp", "127.0.0.1:80")
         job.root.repeat("connect", 1, 0.1, on=server, blocks=False)
-        job.root.wait_in("read", 20, server, "nginx")
-    only(job, anywhere, "connections", 600, "It made 30 connections")
+        job.root.wait_in("read", 20, server, peer)
+    only(job, anywhere, kind, 600, words)
+
+
+@pytest.mark.parametrize("address, peer, each, kind, words", [
+    ("127.0.0.1:7000", "redis-server", 20, "slow_reply", "`SLOWLOG GET`"),
+    ("192.0.2.1:3306", "", 20, "round_trips", "Batch the requests"),
+    ("192.0.2.1:3306", "", 200, "slow_reply", "or on the way to it. Find the slow queries")])
+def test_what_is_slow_depends_on_the_server(anywhere, seen, address, peer, each, kind, words):
+    job = Job("client", seen)
+    job.root.repeat("read", 20, each, 0.01, job.object("tcp", address), peer, size=10)
+    only(job, anywhere, kind, 20 * each, words)
+
+
+def test_one_slow_reply_among_many_quick_ones(anywhere, seen):
+    job = Job("client", seen)
+    server = job.object("tcp", "127.0.0.1:80")
+    job.root.repeat("read", 30, 3, 0.01, server, "api").run(1)
+    job.root.wait_in("read", 810, server, "api")
+    only(job, anywhere, "slow_reply", 900, "31 waits, one of which took 810 ms", "Profile it")
+
+
+def test_requests_of_a_pool_are_not_one_after_another(anywhere, seen):
+    job = Job("client", seen)
+    for thread in job.root.thread(), job.root:
+        thread.repeat("read", 12, 60, 0.01, job.object("tcp", "127.0.0.1:80"), "api")
+    only(job, anywhere, "round_trips", 720, "About 2 were under way at a time")
+
+
+@pytest.mark.parametrize("runner, words", [
+    ("make", "run `make -j$(nproc)`"), ("xargs sh", "give xargs `-P$(nproc)`"),
+    ("make -j4", "each time. Wait for the event itself")])
+def test_steps_that_sleep_in_turn_get_their_runners_switch(anywhere, seen, runner, words):
+    job = Job(runner, seen)
+    for step in range(4):
+        job.root.wait(nap(job.root.fork(f"sh step{step}.sh"), 200).exit())
+    only(job, anywhere, "sleep", 800, f"run 4 times by `{runner.removesuffix(' -j4')}`", words)
+
+
+@pytest.mark.parametrize("second_ms, code, kind, words", [
+    (0, 0, "slow_reply", "for a reply from `api`"),
+    (500, 28, "timeout", "(127.0.0.1:80). Nothing came, and the timeout"),
+    (800, 0, "timeout", "`-H Expect:`")])
+def test_curl_times_out_as_it_waits(anywhere, seen, second_ms, code, kind, words):
+    job = Job("curl", seen)
+    server = job.object("tcp", "127.0.0.1:80")
+    for ms in filter(None, (200, second_ms)):
+        job.root.wait_in("poll", ms, server, "api", outcome="timed_out").run(0.1)
+    job.root.exit(code)
+    only(job, anywhere, kind, 200 + second_ms, words)
+
+
+def test_a_lock_outranks_what_its_holder_waited_for(anywhere, seen):
+    job = Job(SH, seen)
+    server = job.object("tcp", "127.0.0.1:80")
+    holder, waiter = job.root.fork("holder"), job.root.fork("waiter")
+    holder.wait_in("poll", 600, server, "api", outcome="timed_out").run(1)
+    waiter.wait_in("flock", holder, job.object("file", "/w/lock"), holder)
+    job.root.wait(holder.exit(), waiter.run(400).exit())
+    only(job, anywhere, "file_lock", 600, "`holder` held it, itself blocked")
+
+
+def test_a_listener_whose_interval_another_thread_waits_out(anywhere, seen):
+    def library(function, file):
+        return Frame(function, f"/usr/lib/python3.11/{file}", "python")
+
+    job = Job("python3 a.py", seen)
+    listener = job.root.thread()
+    listener.will_stand_in([library("serve_forever", "socketserver.py"),
+                            library("select", "selectors.py")], 100)
+    listener.wait_in("poll", 500, job.object("tcp", "127.0.0.1:80"), outcome="timed_out").run(1)
+    job.root.run(5).will_stand_in([Frame("stop", "/w/a.py", "python"),
+                                   library("shutdown", "socketserver.py"),
+                                   library("wait", "threading.py")], 100)
+    job.root.wait_in("sem_wait", listener, job.object("futex"), waker=listener).run(1)
+    only(job, anywhere, "timeout", 500, "in `serve_forever` (socketserver.py), waited",
+         "waited for it in `shutdown` (socketserver.py), called from `stop` (a.py).",
+         "polling interval")
+
+
+def test_threads_that_one_wake_up_passes_along_do_not_contend(anywhere, seen):
+    job = Job("node", seen, cores=4)
+    idle, workers = job.object("futex"), [job.root.thread() for _ in range(4)]
+    waker = job.root.wait_in("read", 600, job.object("tcp", "127.0.0.1:80"), "api")
+    for worker in workers:
+        waker = worker.wait_in("futex", waker, idle, waker=waker).run(0.1)
+    job.root.wait_in("pthread_join", waker, job.object("futex"), waker=waker)
+    only(job, anywhere, "slow_reply", 600)
+
+
+def test_a_plain_sleep_in_a_futex_is_no_forgotten_timer(anywhere, seen):
+    job = Job("app", seen)
+    job.root.run(5).wait_in("futex", 900, job.object("futex"), outcome="timed_out").run(1)
+    only(job, anywhere, "sleep", 900, "`futex`. Wait for the event itself")
+    assert "on futex" not in anywhere.text()
+
+
+@pytest.mark.parametrize("kind, finding", [("file", "polling"), ("folder", "sleep")])
+def test_a_search_of_a_folder_is_no_check(anywhere, seen, kind, finding):
+    job = Job("app", seen)
+    missing = job.object(kind, "/w/ready")
+    for _ in range(6):
+        job.root.repeat("stat", 1, 0.01, on=missing, outcome="failed", blocks=False).sleep(150)
+    only(job, anywhere, finding, 900)
 
 
 @pytest.mark.parametrize("call, on, peer, kind, words", [

@@ -84,7 +84,8 @@ static uint32_t number_cause(const struct application *application, struct strin
 		wait->reason,
 		wait->has_timed_out && wait->reason != WAIT_TIMER,
 		is_timer ? OBJECT_UNKNOWN : object->kind,
-		wait->peer,
+		/* The far end of a pipe may be a different one of its holders each time. */
+		object->kind == OBJECT_PIPE ? NO_ID : wait->peer,
 		/* One may be a mutex and the next a condition. */
 		by_command && object->kind == OBJECT_FUTEX && !is_timer ? wait->object : 0,
 	};

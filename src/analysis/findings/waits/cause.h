@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/findings/finder.h"
+#include "analysis/findings/runners.h"
 
 #define REASON(name) (1U << WAIT_##name)
 #define ANY_REASON (~0U)
@@ -39,11 +39,13 @@ struct cause {
 	const struct object *object;
 	stack_id stack;		/* at which most of the time was spent, or NO_ID */
 	struct program program; /* that had that wait */
-	struct program caller;	/* the nearest of its ancestors that is another command */
+	struct program caller;	/* the nearest other command that is above all the waiters */
 	int64_t wall_ns;	/* that no earlier finding has claimed */
+	int64_t waited_ns;	/* the sum, in which waits may overlap */
 	int64_t count;
 	int64_t process_count;
-	int64_t each_ns; /* the median */
+	int64_t each_ns;    /* the median if they are equal, or else the mean */
+	int64_t typical_ns; /* half of the time went in waits at least this long */
 	bool are_equal;
 	bool is_exchange; /* it has both writes and waits for replies */
 
@@ -116,6 +118,8 @@ static inline const struct wait *cause_last_wait(const struct cause *cause)
 
 /* Whether it is that process, or a near descendant of it. */
 bool process_is_within(const struct tree *tree, process_id id, process_id ancestor);
+/* The nearest process above both its first waiter and its last, or NO_ID. */
+process_id cause_common_ancestor(const struct cause *cause);
 /* The last of its waits that had begun by a time, or NULL. */
 const struct wait *cause_wait_at(const struct cause *cause, int64_t time_ns);
 /* The process whose delay it is: the waiter, or for a `sleep` command, its parent. */
@@ -124,8 +128,8 @@ process_id cause_owner_of(const struct cause *cause, const struct wait *wait);
 const struct process *cause_victim(const struct cause *cause);
 /* ", in 20 waits of 50 ms each", with another noun if need be. Nothing for a single wait. */
 void cause_append_lengths(const struct cause *cause, const char *nouns, struct buffer *message);
-/* Says who was waiting for it, as its client or for it to heed a signal. False if nobody was. */
-bool cause_append_context(const struct cause *cause, struct buffer *message);
+/* Whether it is likely curl's wait for a "100 Continue" that never came. */
+bool wait_is_for_continue(const struct report *report, const struct wait *wait);
 /* Whether the wait's lock, or the far end of its object, was known to be outside the job. */
 bool wait_is_for_outsider(const struct report *report, const struct wait *wait);
 
@@ -153,3 +157,18 @@ struct meanwhile cause_meanwhile(const struct cause *cause);
 /* Whether the job kept most of a core busy during the waits, which were then likely for that work.
  */
 bool cause_is_beside_work(const struct cause *cause);
+
+/* context.c: what lay around a cause. */
+
+/* The user's own function, or else a library's. NULL if neither is known. The caller frees it. */
+char *wait_describe_place(const struct report *report, stack_id stack);
+/* Finds the wait in which another thread of the process was held up by the main wait. */
+bool cause_find_sibling(const struct cause *cause, struct call_record *wait);
+/* Whether that thread came to wait only after the main wait began, as one that asks it to stop. */
+bool cause_outlasted_request(const struct cause *cause);
+/* Says where that thread waited. False if there was none, or its place is unknown. */
+bool cause_append_sibling(const struct cause *cause, struct buffer *message);
+/* Says who was waiting for it: a client, such a thread, or the sender of a signal; or is false. */
+bool cause_append_context(const struct cause *cause, struct buffer *message);
+/* What ran the waiters one after another, and could have run them side by side; or NULL. */
+const struct runner *cause_runner(const struct cause *cause);

@@ -1,5 +1,4 @@
 /* What can be said of a cause: who waited, where, on what, and for how long each time. */
-#include "analysis/findings/code.h"
 #include "analysis/findings/waits/cause.h"
 #include "base/text.h"
 
@@ -36,17 +35,37 @@ static string_id label_of(const struct report *report, struct program program)
 		       : program.label;
 }
 
-static struct program caller_of(const struct report *report, struct program program)
+process_id cause_common_ancestor(const struct cause *cause)
 {
-	const struct tree *tree = report->tree;
-	struct program caller = program;
+	const struct tree *tree = cause->report->tree;
+	process_id last = tree->threads.items[cause_last_wait(cause)->thread].process;
+	process_id id = tree_process_of(tree, cause->waits.items->thread)->parent;
 
+	for (int i = 0; i < MOST_GENERATIONS && id != NO_ID; i++) {
+		if (process_is_within(tree, last, id))
+			return id;
+		id = tree->processes.items[id].parent;
+	}
+	return NO_ID;
+}
+
+static struct program find_caller(const struct cause *cause)
+{
+	const struct tree *tree = cause->report->tree;
+	struct program caller = cause->program;
+	process_id above = cause_common_ancestor(cause);
+
+	/* Each waiter may have a shell of its own. */
+	if (above != NO_ID && !process_is_within(tree, caller.process, above))
+		above = NO_ID;
 	for (int i = 0; i < MOST_GENERATIONS && caller.process != NO_ID; i++) {
 		const struct thread *first =
 			&tree->threads.items[tree->processes.items[caller.process].first_thread];
 
 		caller = programs_at(tree, first->creator, first->start_ns);
-		if (caller.command != program.command)
+		if (caller.process == above)
+			above = NO_ID;
+		if (caller.command != cause->program.command && above == NO_ID)
 			return caller;
 	}
 	return programs_get(tree, NO_ID);
@@ -67,6 +86,28 @@ static stack_id find_stack(const struct cause *cause)
 	return stacks.rows.count ? stacks.rows.items[0].item : NO_ID;
 }
 
+static int64_t find_typical_length(const struct cause *cause)
+{
+	struct length {
+		int64_t each_ns, total_ns;
+	};
+	VECTOR(struct length) lengths = { 0 };
+	int64_t left_ns = 0, typical_ns = 0;
+
+	vector_for_each(wait, &cause->waits) {
+		vector_push(&lengths, (struct length){ wait->waited_ns / max64(wait->count, 1),
+						       wait->waited_ns });
+		left_ns = add_known(left_ns, wait->waited_ns / 2);
+	}
+	vector_sort(&lengths, compare64_at);
+	for (size_t i = 0; i < lengths.count && left_ns >= 0; i++) {
+		typical_ns = lengths.items[i].each_ns;
+		left_ns -= lengths.items[i].total_ns;
+	}
+	vector_deinit(&lengths);
+	return typical_ns;
+}
+
 static void find_lengths(struct cause *cause)
 {
 	VECTOR(int64_t) lengths = { 0 };
@@ -74,6 +115,7 @@ static void find_lengths(struct cause *cause)
 
 	vector_for_each(wait, &cause->waits) {
 		cause->count += wait->count;
+		cause->waited_ns = add_known(cause->waited_ns, wait->waited_ns);
 		writes += wait->call == CALL_WRITE ? wait->count : 0;
 		vector_push(&lengths, wait->waited_ns / max64(wait->count, 1));
 	}
@@ -94,9 +136,29 @@ static void find_lengths(struct cause *cause)
 	/* Where scans saw only some of the calls, or cut them up, the median misleads. */
 	if (!cause->are_equal || cause->is_exchange ||
 	    cause->each_ns < cause->wall_ns / cause->count / 2) {
-		cause->each_ns = cause->wall_ns / cause->count;
+		cause->each_ns =
+			(cause->is_exchange ? cause->wall_ns : cause->waited_ns) / cause->count;
 		cause->are_equal = false;
 	}
+}
+
+/* Long waits of one length may come with many brief ones, such as a runtime's own. */
+static void ignore_brief_waits(struct cause *cause)
+{
+	int64_t count = 0, total_ns = 0;
+
+	vector_for_each(wait, &cause->waits) {
+		if (llabs(wait->waited_ns / max64(wait->count, 1) - cause->typical_ns) >
+		    cause->typical_ns / 8)
+			continue;
+		count += wait->count;
+		total_ns = add_known(total_ns, wait->waited_ns);
+	}
+	if (count < 2 || cause->is_exchange || ratio(total_ns, cause->waited_ns) < 0.95)
+		return;
+	cause->count = count;
+	cause->each_ns = cause->typical_ns;
+	cause->are_equal = true;
 }
 
 /* Returns how many other objects with a name were waited on. */
@@ -176,7 +238,7 @@ static void describe_waiter(struct cause *cause)
 	string_id subject;
 	int64_t others = (int64_t)find_subject(cause, &subject);
 	AUTO_FREE char *name = finding_quote(report, subject);
-	AUTO_FREE char *frame = finding_own_frame(report, cause->stack);
+	AUTO_FREE char *frame = wait_describe_place(report, cause->stack);
 	struct buffer who = { 0 };
 
 	buffer_append_string(&who, name);
@@ -206,11 +268,13 @@ void cause_complete(struct cause *cause)
 	cause->object = wait_object(report, &cause->main);
 	cause->program = wait_program(report, &cause->main);
 	cause->stack = find_stack(cause);
-	cause->caller = caller_of(report, cause->program);
+	cause->caller = find_caller(cause);
 	cause->what = describe_object(cause, other_objects);
 	cause->time = xasprintf("%s (%s of the job)", format_duration(cause->wall_ns).text,
 				format_share(cause->wall_ns, report->job.wall_ns).text);
 	find_lengths(cause);
+	cause->typical_ns = find_typical_length(cause);
+	ignore_brief_waits(cause);
 	describe_waiter(cause);
 }
 
@@ -256,7 +320,12 @@ void cause_append_lengths(const struct cause *cause, const char *nouns, struct b
 	bool is_undercounted = cause->main.is_scanned && cause->each_ns < 3 * AT_ONCE &&
 			       !(cause->report->job.sources & CAPTURE_PERF);
 
-	if (cause->counts_runs && cause->count == cause->process_count)
+	if (cause->count > 1 && cause->main.count == 1 && !cause->main.is_scanned &&
+	    ratio(cause->main.waited_ns, cause->waited_ns) > 0.6 && !cause->are_equal)
+		buffer_printf(message, ", in %s %s, one of which took %s",
+			      format_count(cause->count).text, nouns,
+			      format_duration(cause->main.waited_ns).text);
+	else if (cause->counts_runs && cause->count == cause->process_count)
 		buffer_printf(message, ", %s %s", format_duration(cause->each_ns).text,
 			      cause->are_equal ? "each time" : "on average");
 	else if (cause->count > 1 && is_undercounted)
@@ -268,53 +337,11 @@ void cause_append_lengths(const struct cause *cause, const char *nouns, struct b
 			      cause->are_equal ? "each" : "on average");
 }
 
-static bool append_client(const struct cause *cause, struct buffer *message)
+bool wait_is_for_continue(const struct report *report, const struct wait *wait)
 {
-	const struct report *report = cause->report;
-	const struct wait *main = &cause->main;
-	int64_t middle_ns = main->start_ns + (main->end_ns - main->start_ns) / 2;
-
-	spill_for_each(struct call_record, record, &report->of_job->waits.followed) {
-		const struct object *object =
-			objects_get(&report->of_job->calls.objects, record->object);
-		struct program client = programs_at(report->tree, record->thread, record->start_ns);
-
-		if (record->start_ns > middle_ns || call_return_ns(record) < middle_ns ||
-		    object->name == NO_ID || object->is_withheld ||
-		    object->kind == OBJECT_JOB_SLOTS || client.process == cause->program.process)
-			continue;
-		AUTO_FREE char *name = finding_quote(report, client.label);
-
-		buffer_printf(message, " Meanwhile %s waited for %s %s.", name,
-			      record->reason == WAIT_LOCK     ? "the lock on"
-			      : record->reason == WAIT_SOCKET ? "its reply from"
-							      : "it on",
-			      strings_get(&report->strings, object->name).data);
-		return true;
-	}
-	return false;
-}
-
-bool cause_append_context(const struct cause *cause, struct buffer *message)
-{
-	const struct tree *tree = cause->report->tree;
-	const struct process *process = tree_process_of(tree, cause->main.thread);
-
-	/* A shell runs its trap only when its command has ended. */
-	if (process->killer == NO_ID && process->parent != NO_ID)
-		process = &tree->processes.items[process->parent];
-	if (process->killer != NO_ID &&
-	    process->killed_ns < cause->main.end_ns - cause->main.waited_ns / 2) {
-		AUTO_FREE char *killer =
-			finding_quote(cause->report, tree_process_of(tree, process->killer)->label);
-
-		buffer_printf(
-			message,
-			" %s had already told it to end, and it was slow to heed that signal.",
-			killer);
-		return true;
-	}
-	return append_client(cause, message);
+	/* That takes a second. Its other timeouts add up to 0.2 s, 1.2 s and so on. */
+	return wait->has_timed_out && llabs(wait->end_ns - wait->start_ns - SECOND) <= AT_ONCE &&
+	       finding_is_run_of(report, wait_program(report, wait).label, "curl");
 }
 
 bool wait_is_for_outsider(const struct report *report, const struct wait *wait)

@@ -128,6 +128,15 @@ static bool continues(const struct wait *wait, const struct wait *earlier)
 				   wait->waited_ns > earlier->waited_ns / earlier->count / 32);
 }
 
+/* Timeouts of unlike lengths are the pieces of one. */
+static bool is_another_try(const struct wait *wait, const struct wait *earlier)
+{
+	int64_t each_ns = wait->waited_ns / max64(wait->count, 1);
+
+	return wait->has_timed_out &&
+	       llabs(earlier->waited_ns / max64(earlier->count, 1) - each_ns) <= each_ns / 8;
+}
+
 /* The last millisecond of a timeout that was rounded down, in a call that names no object. */
 static bool is_interlude(const struct wait *wait, const struct wait *earlier)
 {
@@ -136,9 +145,29 @@ static bool is_interlude(const struct wait *wait, const struct wait *earlier)
 	       wait->reason == WAIT_TIMER && wait->end_ns - earlier->end_ns < RESUMPTION;
 }
 
+/*
+ * A reply may come between two timed waits, and the call that finds it is then too quick to be
+ * recorded. These clients wake now and then as they wait, and succeed only if the reply came.
+ */
+static bool was_answered(const struct report *report, const struct wait *wait)
+{
+	const struct process *process = tree_process_of(report->tree, wait->thread);
+
+	return wait->has_timed_out && wait_object(report, wait)->kind == OBJECT_TCP &&
+	       process->status == 0 && !wait_is_for_continue(report, wait) &&
+	       finding_is_run_of(report, process->label,
+				 "curl git-remote-http git-remote-https cargo");
+}
+
 static void keep_if_wanted(struct gathering *gathering, struct wait wait)
 {
-	if (wait.waited_ns && is_wanted(gathering, &wait))
+	if (!wait.waited_ns)
+		return;
+	if (gathering->rule->source == FROM_PATH && was_answered(gathering->report, &wait)) {
+		wait.has_timed_out = false;
+		wait.count = 1;
+	}
+	if (is_wanted(gathering, &wait))
 		vector_push(&gathering->waits, wait);
 }
 
@@ -159,9 +188,9 @@ static void gather_segments(struct gathering *gathering)
 			sighting = wait;
 		liken(gathering->report->tree, &wait, &sighting);
 		if (continues(&wait, &latest)) {
+			wait.count += is_another_try(&wait, &latest) ? latest.count : 0;
 			wait.start_ns = latest.start_ns;
 			wait.waited_ns += latest.waited_ns;
-			wait.count += wait.has_timed_out ? latest.count : 0;
 		} else {
 			keep_if_wanted(gathering, latest);
 		}

@@ -50,7 +50,8 @@ static int64_t explain_holder_inside(const struct cause *cause, struct buffer *m
 	AUTO_FREE char *holder = finding_quote(report, label);
 
 	append_file_lock(cause, message);
-	buffer_printf(message, ". %s held it", holder);
+	buffer_printf(message, ". %s%s held it", label == cause->program.label ? "Another " : "",
+		      holder);
 	if (meanwhile.label != NO_ID && meanwhile.label != label) {
 		AUTO_FREE char *work = finding_quote(report, meanwhile.label);
 
@@ -95,19 +96,26 @@ static bool may_be_for_mutex(const struct report *report, struct wait *wait)
 
 /*
  * Runtimes make both their locks and their conditions of semaphores or bare futexes. What marks a
- * lock is that it is handed on: whoever ends a wait for it has just waited for it too.
+ * lock is that it is handed on: whoever ends a wait for it has waited for it too, and then held it
+ * for a while. The idle threads of a pool also share a futex, but are all woken at once.
  */
 static bool is_handed_on(const struct cause *cause)
 {
-	AUTO(map_deinit) struct map waiters = { 0 };
+	const struct wait *waits = cause->waits.items;
+	AUTO(map_deinit) struct map first_waits = { 0 };
 	int64_t handed_ns = 0;
 
-	vector_for_each(wait, &cause->waits)
-		map_put(&waiters, (uint64_t)wait->object << 32 | wait->thread, 0);
-	vector_for_each(wait, &cause->waits)
-		if (map_get(&waiters, (uint64_t)wait->object << 32 | wait->waker) != NO_ID)
-			handed_ns = add_known(handed_ns, wait->waited_ns);
-	return handed_ns > cause->wall_ns / 2;
+	for (size_t i = cause->waits.count; i--;)
+		map_put(&first_waits, (uint64_t)waits[i].object << 32 | waits[i].thread,
+			(uint32_t)i);
+	vector_for_each(wait, &cause->waits) {
+		uint32_t first = map_get(&first_waits, (uint64_t)wait->object << 32 | wait->waker);
+
+		if (first != NO_ID)
+			handed_ns = add_known(handed_ns, clamp64(wait->end_ns - waits[first].end_ns,
+								 0, wait->waited_ns));
+	}
+	return handed_ns > cause->wall_ns / 3;
 }
 
 /* Python's conditions, queues and joins all have frames of its library above the user's. */

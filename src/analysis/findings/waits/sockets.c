@@ -1,5 +1,5 @@
 /* The path waited for the network: for names, for connections, and for replies. */
-#include "analysis/findings/waits/cause.h"
+#include "analysis/findings/waits/servers.h"
 #include "base/text.h"
 
 #define NETWORK (REASON(SOCKET) | REASON(OUTSIDER))
@@ -7,6 +7,8 @@
 #define LEAST_QUICK_REQUESTS 100
 /* A reply that takes longer is mostly the server's work, or the distance to it. */
 #define LONGEST_QUICK_REPLY (2 * MILLISECOND)
+/* A distant server may take this long to reach. */
+#define LONGEST_ROUND_TRIP (100 * MILLISECOND)
 /* Calls this large are of a stream. */
 #define LEAST_BULK (8 * KIB)
 /* Linux delays an ACK for 40 ms, rounded up to a tick. */
@@ -55,6 +57,15 @@ static int64_t explain_connects(const struct cause *cause, struct buffer *messag
 	if (cause->count >= LEAST_REQUESTS) {
 		buffer_append_string(message, ". Keep one connection open, and reuse it.");
 		return cause->wall_ns - cause->each_ns;
+	}
+	/* Linux sends a SYN again after 1 s. */
+	if (cause->main.count == 1 && llabs(cause->main.waited_ns - SECOND) <= 2 * AT_ONCE &&
+	    !cause->main.has_timed_out) {
+		buffer_append_string(message,
+				     ". After 1 s a SYN is sent again, so the first was likely "
+				     "dropped: raise the server's backlog in `listen`, or have it "
+				     "accept sooner.");
+		return cause->wall_ns;
 	}
 	buffer_append_string(message, ". Check that the address can be reached, and that the "
 				      "server's backlog of connections is not full.");
@@ -160,6 +171,23 @@ static bool is_quick_exchange(const struct report *report, struct wait *wait)
 	       (is_socket(kind) || kind == OBJECT_PIPE || kind == OBJECT_FIFO);
 }
 
+/* Only a process on this machine has a name. */
+static bool is_nearby(const struct cause *cause)
+{
+	return cause->main.peer != NO_ID || cause->main.waker != NO_ID;
+}
+
+/* Whether the time is in what some requests ask of the server, and not in their number. */
+static bool are_replies_slow(const struct cause *cause)
+{
+	const struct server *server = server_of(cause);
+
+	if (cause->typical_ns > max64(scale64(cause->each_ns, 8, 1), AT_ONCE))
+		return true;
+	return server &&
+	       cause->typical_ns > server->usual_ns + (is_nearby(cause) ? 0 : LONGEST_ROUND_TRIP);
+}
+
 static int64_t explain_new_connections(const struct cause *cause, struct buffer *message)
 {
 	int64_t connects = cause_sum_calls(cause, cause->program.command, CALL_CONNECT).count;
@@ -167,6 +195,10 @@ static int64_t explain_new_connections(const struct cause *cause, struct buffer 
 	/* Setting up a session takes a few round trips of its own. */
 	if (connects < LEAST_REQUESTS || connects < cause->count / 6 ||
 	    connects < 2 * cause->process_count || !is_socket(cause->object->kind))
+		return 0;
+	/* On one machine a connection costs next to nothing, unless it has such a handshake. */
+	if (cause->count < 2 * connects &&
+	    (are_replies_slow(cause) || (is_nearby(cause) && cause->each_ns > LONGEST_QUICK_REPLY)))
 		return 0;
 	append_replies(cause, "round trips", message);
 	buffer_printf(message,
@@ -181,9 +213,38 @@ WAIT_FINDER(connections,
 	    { FROM_PATH, NETWORK, .knows = is_for_reply, .explain = explain_new_connections },
 	    { FROM_CALLS, NETWORK, .knows = is_connect, .explain = explain_connects })
 
+/* How many of its kind were under way at a time, on the path or beside it. */
+static int64_t count_at_once(const struct cause *cause)
+{
+	const struct calls *calls = &cause->report->of_job->calls;
+	int64_t total_ns = 0;
+
+	vector_for_each(total, &calls->totals)
+		if (total->command == cause->program.command && total->call == cause->main.call &&
+		    cause->object->name != NO_ID &&
+		    objects_get(&calls->objects, total->object)->name == cause->object->name)
+			total_ns = add_known(total_ns, total->total_ns);
+	return add_known(total_ns, cause->waited_ns / 4) / max64(cause->waited_ns, 1);
+}
+
+static void append_overlap(const struct cause *cause, struct buffer *message)
+{
+	const struct runner *runner = cause_runner(cause);
+	int64_t at_once = runner ? 1 : count_at_once(cause);
+
+	if (at_once > 1)
+		buffer_printf(message, "About %s were under way at a time: try more workers.",
+			      format_count(at_once).text);
+	else
+		buffer_printf(
+			message,
+			"They came one after another: if they do not depend on each other, %s.",
+			runner ? runner->side_by_side : "send the requests side by side");
+}
+
 static int64_t explain_round_trips(const struct cause *cause, struct buffer *message)
 {
-	if (cause->count < LEAST_REQUESTS || is_bulk(cause))
+	if (cause->count < LEAST_REQUESTS || is_bulk(cause) || are_replies_slow(cause))
 		return 0;
 	append_replies(cause, "round trips", message);
 	if (cause->each_ns <= LONGEST_QUICK_REPLY) {
@@ -191,8 +252,16 @@ static int64_t explain_round_trips(const struct cause *cause, struct buffer *mes
 					      "the replies.");
 		return cause->wall_ns / 4 * 3;
 	}
-	buffer_append_string(message,
-			     ", one after another. Batch the requests, or send them side by side.");
+	buffer_append_string(message, ". ");
+	if (server_of(cause)) {
+		buffer_append_string(message, "Batch the requests, on one connection and in one "
+					      "transaction.");
+		return UNKNOWN;
+	}
+	append_overlap(cause, message);
+	buffer_append_string(message, is_nearby(cause)
+					      ? " Or else make that server answer each sooner."
+					      : " Or else batch them into fewer requests.");
 	return UNKNOWN;
 }
 
@@ -239,10 +308,19 @@ static int64_t explain_slow_reply(const struct cause *cause, struct buffer *mess
 		return UNKNOWN;
 	}
 	append_replies(cause, "waits", message);
-	buffer_printf(message,
-		      ". The time went in that server, or on the way to it: profile it, %s.",
-		      plural(cause->count, "or keep its answer for the next run",
-			     "or send the requests side by side"));
+	const struct server *server = server_of(cause);
+
+	buffer_printf(message, ". The time went in that server%s. ",
+		      is_nearby(cause) ? "" : ", or on the way to it");
+	if (server) {
+		buffer_append_string(message, server->remedy);
+	} else if (cause->typical_ns > cause->wall_ns / 2 ||
+		   cause->typical_ns > scale64(cause->each_ns, 8, 1)) {
+		buffer_append_string(message, "Profile it, or keep its answer for the next run.");
+	} else {
+		append_overlap(cause, message);
+		buffer_append_string(message, " Or else profile the server.");
+	}
 	return UNKNOWN;
 }
 

@@ -211,6 +211,32 @@ static int64_t explain_polled_child(const struct cause *cause, struct buffer *me
 		       : 0;
 }
 
+/* A socket that listens has no far end. One whose far end was not found looks the same. */
+static bool is_likely_listener(const struct cause *cause)
+{
+	const struct calls *calls = &cause->report->of_job->calls;
+
+	if (cause->main.reason != WAIT_SOCKET || cause->main.call == CALL_CONNECT ||
+	    objects_peers_at(&calls->objects, cause->main.object, cause->program.process,
+			     cause->main.end_ns)
+		    .count)
+		return false;
+	return cause->main.call == CALL_ACCEPT || cause_outlasted_request(cause);
+}
+
+static int64_t explain_interval(const struct cause *cause, struct buffer *message)
+{
+	buffer_printf(message, "%s waited %s for the timeout of `%s` on %s", cause->who,
+		      cause->time, call_name(cause->main.call), cause->what ?: "a socket");
+	cause_append_lengths(cause, "waits", message);
+	buffer_append_string(message, ".");
+	cause_append_context(cause, message);
+	buffer_append_string(message,
+			     " That is likely a listener's polling interval, and it notices a "
+			     "request to stop only then: shorten the interval, or wake it.");
+	return cause->wall_ns;
+}
+
 static int64_t explain_object(const struct cause *cause, struct buffer *message)
 {
 	const struct process *victim = cause_victim(cause);
@@ -218,7 +244,8 @@ static int64_t explain_object(const struct cause *cause, struct buffer *message)
 
 	if (victim && !cause->what)
 		return explain_child(cause, victim, message);
-
+	if (is_likely_listener(cause))
+		return explain_interval(cause, message);
 	buffer_printf(message, "%s waited %s for ", cause->who, cause->time);
 	if (cause->what || is_child)
 		buffer_append_string(message, cause->what ?: "a child");
@@ -227,10 +254,17 @@ static int64_t explain_object(const struct cause *cause, struct buffer *message)
 			      object_kind_name(cause->object->kind) ?: "descriptor",
 			      cause->main.reason == WAIT_SOCKET ? " socket" : "");
 	cause_append_lengths(cause, "waits", message);
-	buffer_printf(message,
-		      ". Nothing came, and %s timeout of `%s` expired. Find out why there is no "
-		      "answer, or if none is expected, do not wait for one.",
+	buffer_printf(message, ". Nothing came, and %s timeout of `%s` expired.",
 		      plural(cause->count, "the", "each"), call_name(cause->main.call));
+	cause_append_context(cause, message);
+	buffer_append_string(
+		message,
+		wait_is_for_continue(cause->report, &cause->main) &&
+				!tree_process_of(cause->report->tree, cause->main.thread)->status
+			? " It likely waited for a `100 Continue` before an upload: "
+			  "give it `-H Expect:`."
+			: " Find out why there is no answer, or if none is expected, "
+			  "do not wait for one.");
 	if (cause->main.call == CALL_EPOLL)
 		buffer_append_string(message, " If that timer was only a delay, shorten it.");
 	return cause->wall_ns;

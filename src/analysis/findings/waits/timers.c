@@ -73,7 +73,10 @@ static bool may_be_check(const struct cause *cause, const struct call_record *re
 		return false;
 	if (record->reason != WAIT_DISK)
 		return next > cause->waits.items || record->end_ns >= next->start_ns - AT_ONCE;
+	/* Lookups of many names are recorded as their folder's, and are a search for something. */
 	return next > cause->waits.items &&
+	       objects_get(&cause->report->of_job->calls.objects, record->object)->kind !=
+		       OBJECT_FOLDER &&
 	       (record->thread == next->thread ||
 		label_is_of_shell(strings_get(tree->strings, tree->processes.items[caller].argv)));
 }
@@ -218,15 +221,35 @@ static int64_t explain_polling(const struct cause *cause, struct buffer *message
 
 WAIT_FINDER(polling, { FROM_PATH, REASON(TIMER), .explain = explain_polling })
 
+/*
+ * Go's runtime does a plain sleep in a futex or an epoll of its own, which the probe does not see.
+ * Java's does it on a condition, while the launcher joins the main thread.
+ */
+static bool may_be_left_over(const struct cause *cause)
+{
+	struct call_record sibling;
+
+	if (cause->main.call == CALL_EPOLL || cause->main.call == CALL_POLL)
+		return !cause->main.is_scanned ||
+		       finding_is_run_of(cause->report, cause->program.label, "node deno bun");
+	if (cause->main.call != CALL_CONDITION && cause->main.call != CALL_SEMAPHORE)
+		return false;
+	if (cause_find_sibling(cause, &sibling))
+		return sibling.call != CALL_JOIN;
+	return cause->main.thread !=
+	       tree_process_of(cause->report->tree, cause->main.thread)->first_thread;
+}
+
 /* An event loop, or a thread, that had nothing left to do but wait for this timer. */
 static bool only_delayed_exit(const struct cause *cause)
 {
 	const struct wait *last = cause_last_wait(cause);
 	int64_t end_ns = tree_process_of(cause->report->tree, last->thread)->end_ns;
 
-	return last->has_timed_out && last->call != CALL_SLEEP && is_known(end_ns) &&
+	return last->has_timed_out && is_known(end_ns) &&
 	       cause->count <= 2 * cause->process_count &&
-	       end_ns - last->end_ns <= min64(AT_ONCE, last->waited_ns / 4);
+	       end_ns - last->end_ns <= min64(AT_ONCE, last->waited_ns / 4) &&
+	       may_be_left_over(cause);
 }
 
 /* A runtime's own threads, and those that ask for the GIL, time out while their siblings work. */
@@ -239,34 +262,59 @@ static bool is_beside_siblings(const struct cause *cause)
 	       cause_is_beside_work(cause);
 }
 
+static int64_t explain_loop(const struct cause *cause, const struct runner *runner,
+			    struct buffer *message)
+{
+	buffer_append_string(message,
+			     " If this loop is polling, wait for the event itself; or else "
+			     "shorten the delay.");
+	if (runner)
+		buffer_printf(message, " If its rounds do not depend on each other, %s.",
+			      runner->side_by_side);
+	return saving_of_polling(cause, cause->each_ns);
+}
+
 static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
 {
 	if (is_beside_siblings(cause))
 		return 0;
 	const struct process *victim = cause_victim(cause);
-	AUTO_FREE char *name = victim ? finding_quote(cause->report, victim->label) : NULL;
+	const struct runner *runner = cause_runner(cause);
+	bool is_of_one_owner = cause_owner_of(cause, cause->waits.items) ==
+			       cause_owner_of(cause, cause_last_wait(cause));
+
 	append_sleeps(cause, message);
 	cause_append_lengths(cause, "sleeps", message);
 	buffer_append_string(message, ".");
-	bool may_be_polling = !cause_append_context(cause, message) &&
-			      cause->count >= LEAST_ROUNDS && cause->are_equal &&
-			      !only_delayed_exit(cause) && !victim;
-	if (victim)
+	bool was_awaited = cause_append_context(cause, message);
+
+	if (victim) {
+		AUTO_FREE char *name = finding_quote(cause->report, victim->label);
+
 		buffer_printf(message,
 			      " Then %s was told to end. If that is a timeout, find out why it did "
 			      "not finish; or else shorten the delay.",
 			      name);
-	else if (only_delayed_exit(cause))
+	} else if (was_awaited && cause_outlasted_request(cause)) {
+		buffer_append_string(message,
+				     " If it notices a request to stop only when it wakes, "
+				     "wake it at once; or else shorten the delay.");
+	} else if (only_delayed_exit(cause)) {
 		buffer_append_string(message,
 				     " It then exited at once. If the timer only kept it alive, "
 				     "cancel it when the work is done; or else shorten the delay.");
-	else if (may_be_polling)
-		buffer_append_string(message,
-				     " If this loop is polling, wait for the event itself; "
-				     "or else shorten the delay.");
-	else
+	} else if (runner && (runner->is_scheduler || !is_of_one_owner)) {
+		buffer_printf(message,
+			      " They ran one after another: shorten the delay, or if they do not "
+			      "depend on each other, %s.",
+			      runner->side_by_side);
+	} else if (!was_awaited && is_of_one_owner && cause->count >= LEAST_ROUNDS &&
+		   cause->are_equal) {
+		return explain_loop(cause, runner, message);
+	} else {
 		buffer_append_string(message, " Wait for the event itself, or shorten the delay.");
-	return may_be_polling ? saving_of_polling(cause, cause->each_ns) : cause->wall_ns;
+	}
+	return cause->wall_ns;
 }
 
 WAIT_FINDER(sleep, { FROM_PATH, REASON(TIMER), .includes_ansible = true, .explain = explain_sleep })
