@@ -1,6 +1,5 @@
 /* The job was stuck when the recording stopped, or when it was killed. */
-#include "analysis/findings/code.h"
-#include "analysis/findings/finder.h"
+#include "analysis/findings/waits/cause.h"
 
 /* Short of a deadlock, a wait has to last this long to be called a hang. */
 #define LEAST_HANG (250 * MILLISECOND)
@@ -133,7 +132,7 @@ static void append_process(struct buffer *out, const struct report *report, proc
 static void append_verb(struct buffer *out, const struct report *report,
 			const struct pending_wait *wait)
 {
-	AUTO_FREE char *place = finding_own_frame(report, wait->stack);
+	AUTO_FREE char *place = wait_describe_place(report, wait->stack);
 
 	if (place)
 		buffer_printf(out, " waits in %s for ", place);

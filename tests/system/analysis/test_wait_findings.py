@@ -103,6 +103,15 @@ def test_polling_for_a_lock_names_its_holder(anywhere, seen):
     assert finding["saving_ns"] is None
 
 
+def test_the_sleep_that_another_process_polls_for_is_no_polling(anywhere, seen):
+    job = Job("waiter", seen)
+    lock = job.object("file", "/w/lock")
+    job.root.wait(job.root.fork("holder").sleep(800).exit())
+    for _ in range(3):
+        job.root.repeat("fcntl", 1, 0.01, on=lock, outcome="failed", blocks=False).sleep(10)
+    only(job, anywhere, "sleep", 800, "`holder`")
+
+
 def test_fine_polling_for_the_jobs_own_work_is_no_finding(anywhere, seen):
     job = Job(SH, seen)
     job.root.fork("crunch").run(1100)

@@ -67,12 +67,21 @@ static int64_t explain_holder_inside(const struct cause *cause, struct buffer *m
 static int64_t explain_holder_outside(const struct cause *cause, struct buffer *message)
 {
 	const struct report *report = cause->report;
-	AUTO_FREE char *holder =
-		cause->main.peer == NO_ID ? NULL : finding_quote(report, cause->main.peer);
+	struct peer_list holders =
+		objects_peers_at(&report->of_job->calls.objects, cause->main.object,
+				 cause->program.process, cause->main.end_ns);
+	string_id name = cause->main.peer;
+
+	/* The path does not cross to a holder that never let go, as when the waiter gave up. */
+	if (name == NO_ID && holders.count && holders.items->process != NO_ID)
+		name = report->tree->processes.items[holders.items->process].label;
+	AUTO_FREE char *holder = name == NO_ID ? NULL : finding_quote(report, name);
 
 	append_file_lock(cause, message);
 	if (wait_is_for_outsider(report, &cause->main))
 		buffer_printf(message, ". %s held it, outside the job. ", holder ?: "A process");
+	else if (holder)
+		buffer_printf(message, ". %s likely held it. ", holder);
 	else
 		buffer_append_string(message, ". Its holder was not seen. ");
 	buffer_append_string(message, "Do not run the two at once, or give each its own copy of "

@@ -195,7 +195,10 @@ static int64_t explain_polling(const struct cause *cause, struct buffer *message
 {
 	AUTO(check_deinit) struct check check = find_check(cause);
 
-	if (!check.words)
+	/* One long sleep among several processes' is of the one that the others were polling for.
+	 */
+	if (!check.words ||
+	    (cause->process_count > 1 && cause->main.waited_ns > cause->waited_ns / 4 * 3))
 		return 0;
 	/* What it waits for takes its time anyway. Only the last sleep before each success is lost.
 	 */
