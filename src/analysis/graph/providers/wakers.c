@@ -34,10 +34,14 @@ static void explain_activity(struct query *query)
 		int64_t sent_ns =
 			min64(activity_woken_ns(wait), guess_last_chance_ns(query, wait->waker));
 
-		query_insist(query, (struct edge){ .kind = EDGE_WAKE_UP,
-						   .from = wait->waker,
-						   .from_ns = sent_ns,
-						   .evidence = EVIDENCE_KERNEL });
+		/* A wrong guess has led back from the waker, which may do better a bit earlier. */
+		if (sent_ns == query->time_ns && query->is_asked[wait->waker])
+			guess_again_soon(query, EVIDENCE_KERNEL);
+		else
+			query_insist(query, (struct edge){ .kind = EDGE_WAKE_UP,
+							   .from = wait->waker,
+							   .from_ns = sent_ns,
+							   .evidence = EVIDENCE_KERNEL });
 	} else if (is_beyond_the_job(wait)) {
 		query_offer_own(query, EVIDENCE_AWAITED, 0);
 	}
