@@ -69,7 +69,6 @@
 	each(slow_worker, is_job) \
 	each(sub_make, is_job) \
 	each(in_turn, is_job) \
-	each(serial, switch_is_at_hand) \
 	/* The general ones, for what is left. */ \
 	each(blocked, is_job) \
 	each(hot_function, is_job) \

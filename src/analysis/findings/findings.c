@@ -1,7 +1,6 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/findings/finder.h"
-#include "analysis/findings/parallelism/switches.h"
 
 static bool is_job(const struct report *report)
 {

@@ -39,10 +39,40 @@ static const char library_jit_functions[] =
 	"Builtin:* BytecodeHandler:* Stub:* RegExp* *?node:* */node_modules/* Interpreter *Stub* "
 	"*_stub* *?java.*(* *?javax.*(* *?jdk.*(* *?sun.*(* Ljava/* Ljdk/* Lsun/*";
 
+/* These name their functions by internal aliases. */
+static const char libc_files[] = "libc.so* libc-*.so libm.so* libpthread* [vdso]";
+static const char libc_variants[] =
+	"sse* ssse3* avx* evex* erms fma* generic a64fx simd asimd sve mte mops nocancel chk";
+
 bool function_has_name(const struct strings *strings, const struct function *function)
 {
 	return function->kind != FRAME_THREAD && !is_known(function->address) &&
 	       !text_starts_with(strings_get(strings, function->name), "[");
+}
+
+/* libc has a variant of some functions for each kind of CPU, as in `memmove_avx_unaligned`. */
+static struct bytes without_variant(struct bytes name)
+{
+	for (size_t i = 1; i < name.size; i++)
+		if (name.data[i] == '_' && patterns_match(libc_variants, text_after(name, i + 1)))
+			return (struct bytes){ name.data, i };
+	return name;
+}
+
+struct bytes function_plain_name(const struct profile *profile, const struct strings *strings,
+				 const struct function *function)
+{
+	static const char *const prefixes[] = { "__GI_",   "__libc_",	"__isoc99_", "__isoc23_",
+						"__vdso_", "__kernel_", "__" };
+	struct bytes name = strings_get(strings, function->name);
+
+	if (function->kind != FRAME_NATIVE ||
+	    !patterns_match(libc_files, text_basename(function_path(profile, strings, function))))
+		return name;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]) && name.size > strlen(prefixes[i]))
+			name = text_after(name, strlen(prefixes[i]));
+	return text_equals(name, "cfree") ? bytes_of("free") : without_variant(name);
 }
 
 struct bytes function_path(const struct profile *profile, const struct strings *strings,
@@ -66,6 +96,13 @@ struct bytes function_file(const struct profile *profile, const struct strings *
 	return text_after(path, (size_t)(folder.data - path.data));
 }
 
+/* The arguments of a template do not say whose it is. */
+static bool is_of_standard_library(struct bytes name)
+{
+	return patterns_match(library_functions,
+			      text_starts_with(name, "<") ? name : text_take_until(&name, '<'));
+}
+
 bool function_is_own(const struct profile *profile, const struct strings *strings,
 		     const struct function *function, const void *context)
 {
@@ -76,8 +113,8 @@ bool function_is_own(const struct profile *profile, const struct strings *string
 		return false;
 	if (function->kind == FRAME_JIT)
 		return !patterns_match(library_jit_functions, name);
-	if (function->kind == FRAME_NATIVE && (patterns_match(library_functions, name) ||
-					       patterns_match(runtime_files, text_basename(path))))
+	if (function->kind == FRAME_NATIVE &&
+	    (is_of_standard_library(name) || patterns_match(runtime_files, text_basename(path))))
 		return false;
 	return path.size && !patterns_match(installed_paths, path);
 }
@@ -103,12 +140,34 @@ char *stack_describe_line(const struct profile *profile, const struct strings *s
 			: xasprintf("%.*s", BYTES(file));
 }
 
+/* `std::vector<…>::erase`. A bracket at the start is Rust's, and holds the name of the type. */
+static struct bytes elide_templates(struct bytes name, struct buffer *out)
+{
+	size_t depth = 0;
+
+	if (name.size <= LONGEST_NAME || text_starts_with(name, "<") ||
+	    text_contains(name, "operator<") || text_contains(name, "operator>") ||
+	    text_contains(name, "->"))
+		return name;
+	for (size_t i = 0; i < name.size; i++) {
+		if (name.data[i] == '<' && !depth++)
+			buffer_append_string(out, "<…>");
+		else if (!depth)
+			buffer_append(out, &name.data[i], 1);
+		else if (name.data[i] == '>')
+			depth--;
+	}
+	return bytes_of(buffer_string(out));
+}
+
 char *stack_describe_frame(const struct profile *profile, const struct strings *strings,
 			   stack_id stack)
 {
 	const struct function *function = profile_function_at(profile, stack);
 	AUTO_FREE char *line = stack_describe_line(profile, strings, stack);
-	struct bytes name = strings_get(strings, function->name);
+	AUTO(buffer_deinit) struct buffer shorter = { 0 };
+	struct bytes name =
+		elide_templates(function_plain_name(profile, strings, function), &shorter);
 	struct bytes start = text_prefix(name, LONGEST_NAME);
 
 	if (function_has_name(strings, function))

@@ -5,6 +5,9 @@
 
 /* False for a thread's name, a bare address, and JIT code that no map names. */
 bool function_has_name(const struct strings *strings, const struct function *function);
+/* Its name as a programmer writes it: `close` for libc's `__GI___close`. */
+struct bytes function_plain_name(const struct profile *profile, const struct strings *strings,
+				 const struct function *function);
 /* The path of its binary, or else of its source. It may be empty. */
 struct bytes function_path(const struct profile *profile, const struct strings *strings,
 			   const struct function *function);

@@ -5,7 +5,7 @@ import recording_format as kinds
 from built_jobs import Job, each_way, in_ms, ns, without_wakers
 from recording_format import Frame
 
-LIB = "/usr/lib/python3.11"
+LIB, LIBC = "/usr/lib/python3.11", "/lib/libc.so.6"
 KINDS = "wasted_work", "hot_function", "tracer", "slow_import", "gil", "busy_wait"
 
 
@@ -64,6 +64,46 @@ def test_a_flat_profile_goes_by_the_function_that_it_is_under(anywhere):
     assert "in `load` (a.py:41) and what it calls." in finding["message"]
 
 
+def test_or_by_the_library_call_that_it_is_under(anywhere):
+    job = Job("python3 a.py", cores=2)
+    for i, ms in enumerate([400, 200, 200, 100]):
+        job.root.run_in([MAIN, LOAD, py("fit", f"{LIB}/m.py", 3), py(f"f{i}", f"{LIB}/m.py")], ms)
+    job.root.run_in([MAIN], 100)
+    finding = only(job, anywhere, "hot_function")
+    assert figures(finding) == ("load", 900, 450)
+    assert "in `fit` (m.py:3), called from `load` (a.py:41)." in finding["message"]
+
+
+@pytest.mark.parametrize("above, words", [
+    ([native("Render", "/usr/bin/node"), native("Layout", "/usr/bin/node")],
+     "in `Layout` (node) and what it calls."), ([], None)])
+def test_or_by_a_subtree_inside_code_with_no_name(anywhere, above, words):
+    job = Job("node a.js", cores=2)
+    for i in range(10):
+        job.root.run_in([native("RunScript", "/usr/bin/node"), Frame("[jit]", kind="jit"), *above,
+                         native(f"step{i}", "/usr/bin/node")], 100)
+    assert [words in row["message"] for row in found(job, anywhere)] == [True] * bool(words)
+
+
+def test_names_are_given_as_a_programmer_writes_them(anywhere):
+    job = Job("./prog", cores=2)
+    job.root.run_in([native("Table<" + "std::pair<int, int>, " * 4 + "int>::load"),
+                     native("__isoc99_sscanf", LIBC), native("__rawmemchr_evex", LIBC)], 500)
+    assert ("in `rawmemchr` (libc.so.6), under `sscanf` (libc.so.6), called from "
+            "`Table<…>::load` (prog).") in only(job, anywhere, "hot_function")["message"]
+
+
+@pytest.mark.parametrize("frame", [
+    native("std::map<int, int>::operator[]"), py("emit", f"{LIB}/site-packages/m/log.py"),
+    py("order", f"{LIB}/site-packages/m/sort.py"), native("libcrypto_init", "/lib/libcrypto.so.3"),
+    native("EVP_DigestSignFinal", "/lib/libcrypto.so.3"), native("std::swap<int>", "/w/yaml/prog"),
+], ids=lambda frame: frame.name[:12])
+def test_a_likeness_of_names_shows_no_kind_of_work(anywhere, frame):
+    job = Job("./prog", cores=2)
+    job.root.run_in([LOAD, frame], 500)
+    assert "computed on one core" in only(job, anywhere, "hot_function")["message"]
+
+
 @pytest.mark.parametrize("ms, count", [(400, 1), (399, 0)])
 def test_a_short_job_has_no_hot_function(anywhere, ms, count):
     job = Job("python3 a.py", cores=2)
@@ -98,6 +138,9 @@ def test_samples_beside_the_path_do_not_count(anywhere):
      "hot_function", "(libc.so.6), called from `build` (prog). A loop that calls `strlen`"),
     ([native("main.f"), native("runtime.mallocgc"), native("runtime.gcAssistAlloc")],
      "wasted_work", "GOGC"),
+    ([LOAD, py("create_default_context", f"{LIB}/ssl.py")], "hot_function", "certificates"),
+    ([native("JVM_FillInStackTrace", "/w/libjvm.so")], "wasted_work", "throwing exceptions"),
+    ([LOAD, native("lzma_code", "/lib/liblzma.so.5")], "hot_function", "or decompressing"),
     ([LOAD, py("<GC>", "", -1)], "wasted_work", "`gc.disable()`"),
     ([native("sum"), native("std::vector<int>::operator[]")], "hot_function", "`-O2`"),
 ])
@@ -112,7 +155,7 @@ def test_frames_show_the_kind_of_work(anywhere, frames, kind, words):
     ("gzip big", "hot_function", "compressing. Use a lower level"),
     ("gzip -dc big.gz", "hot_function", "decompressing"),
     ("sort big", "hot_function", "LC_ALL=C"),
-    ("cc1plus -O3 big.cc", "hot_function", "heavy optimisation"),
+    ("cc1plus -O3 big.cc", "hot_function", "compiling and optimising"),
     ("python3 -m coverage run a.py", "wasted_work", "under coverage"),
     ("java -Xint Main", "wasted_work", "JIT compiler off"),
 ])
@@ -233,6 +276,13 @@ def test_threads_in_different_functions_are_both_named(anywhere):
     job = python_threads("switches", 2, True, (py("until_done"), LOAD))
     message = only(job, anywhere, "gil")["message"]
     assert "one in `until_done` (a.py:1) and another in `load` (a.py:41)" in message
+
+
+def test_the_threads_that_feed_a_pool_are_not_told_to_be_processes(anywhere):
+    feeders = [py(f"Pool._handle_{name}", f"{LIB}/multiprocessing/pool.py")
+               for name in ("tasks", "results")]
+    job = python_threads("switches", 2, True, feeders)
+    assert "`chunksize`" in only(job, anywhere, "wasted_work")["message"]
 
 
 def test_processes_would_not_help_on_one_core(anywhere):

@@ -3,6 +3,7 @@
 import pytest
 from built_jobs import Job, each_way, ns
 from built_machines import MIB, exit_with_faults, finding, io, resources
+from recording_format import Frame
 
 
 def worked(command, system, seen="readings"):
@@ -110,3 +111,21 @@ def test_system_time_that_nothing_else_explains(anywhere, system, saving):
     io(job.root, reads=2000, read_bytes=2000 * 1024)
     found = finding(job.report(anywhere), "system_time")
     assert found is saving is None or (found[0] == saving and "2,000 reads" in found[1])
+
+
+@pytest.mark.parametrize("system, saving", [(250, 500), (600, 900), (249, None)])
+def test_a_loop_that_closes_every_descriptor(anywhere, system, saving):
+    job = worked("spawn", system)
+    timed(job, "close", None, 10**6, system, "failed")
+    found = finding(job.report(anywhere), "system_time")
+    assert found is saving is None or (found[0] == saving and "`close_range`" in found[1])
+
+
+@pytest.mark.parametrize("function, words", [
+    ("__GI___getrandom", "`getrandom` (libc.so.6), called from `main` (prog). Ask for many"),
+    ("__munmap", "Map memory once"), ("__ioctl", "`strace -c -f`")])
+def test_samples_show_which_system_call_it_was(anywhere, function, words):
+    job = Job("./prog", cores=1)
+    frames = [Frame("main", "/w/prog"), Frame(function, "/lib/libc.so.6")]
+    resources(job.root.run_in(frames, 1000), system=600)
+    assert words in finding(job.report(anywhere), "system_time")[1]

@@ -2,7 +2,7 @@
 
 import pytest
 import recording_format as kinds
-from built_jobs import Job, each_way, ns
+from built_jobs import Job, each_way, in_ms, ns
 from built_machines import MIB, exit_with_faults, finding, machine, resources
 from recording_format import MS, UNKNOWN
 
@@ -87,6 +87,19 @@ def test_other_load_is_measured(anywhere, seen, others, stolen, nice, words):
     assert found is words is None or (found[0] == 400 and words in found[1])
     assert ("other work on the machine kept 1.50 cores busy" in text) == bool(words)
     assert "probably" not in text
+
+
+@pytest.mark.parametrize("command, running, queued, savings", [
+    ("grep a big", 25, 25, [("hot_function", 560), ("other_load", 400)]),
+    ("grep a big", 25, 75, [("other_load", 1200), ("hot_function", 1120)]),
+    ("crunch", 40, 25, [("other_load", 400), ("serial", 320)]),
+    ("grep a big", 24, 8, []), ("crunch", 30, 10, [])])
+def test_other_load_and_the_jobs_own_faults_are_ranked_by_their_savings(anywhere, command, running,
+                                                                        queued, savings):
+    job = Job(command)
+    job.root.share(16, running, queued)
+    machine(job, busy=32 * (running + queued))
+    assert in_ms(job.report(anywhere)["findings"], "kind", "saving_ns") == savings
 
 
 @each_way

@@ -138,6 +138,12 @@ def test_a_pool_whose_other_worker_stays_idle(anywhere, are_threads, words):
     assert words in message(report) and "mostly in `fit`" in message(report)
 
 
+def test_a_servers_earlier_children_are_no_team(anywhere):
+    job = Job("server")
+    side_by_side(job.root, 240, 240, command="backend").call("backend", 480)
+    assert savings(job.report(anywhere)) == {}
+
+
 @each_way
 @pytest.mark.parametrize("last, ms", [("cc1 c.c", 480), ("ld a.o", 480)])
 def test_an_even_tail_or_a_short_link_is_healthy(anywhere, seen, last, ms):

@@ -17,7 +17,7 @@ static const struct work_kind spinning[] = {
 	  "`OMP_WAIT_POLICY=passive`.",
 	  ALWAYS, 50,
 	  .functions = "pthread_spin_lock pthread_spin_trylock pthread_mutex_trylock sched_yield "
-		       "__sched_yield SpinPause os::naked_yield runtime.procyield runtime.osyield "
+		       "SpinPause os::naked_yield runtime.procyield runtime.osyield "
 		       "runtime.goschedImpl gomp_*barrier_wait* __kmp_wait*" },
 	{ "asking whether something was ready, likely in a busy wait",
 	  "Block until it is, with a call such as `wait`, `join` or `get`.",
@@ -27,7 +27,8 @@ static const struct work_kind spinning[] = {
 		       "queue.py:Queue.get_nowait queues.py:Queue.empty process.py:*.is_alive "
 		       "_base.py:Future.done pool.py:ApplyResult.ready" },
 	{ "reading the clock, likely in a busy wait",
-	  "Sleep until the time has come, or wait for the event itself.",
+	  "Sleep until the time has come, or wait for the event itself. If it only times its "
+	  "work, read the clock less often.",
 	  IF_ALONE, 50,
 	  .functions = "*clock_gettime* *gettimeofday time.Now time.Since runtime.nanotime* "
 		       "os::javaTime* v8::internal::*Date*Now "

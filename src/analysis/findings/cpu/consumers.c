@@ -4,6 +4,8 @@
 #define MOST_THREADS_ALONE 1.5
 /* Where samples cover less of the CPU time than this, the rest was likely in the kernel. */
 #define GOOD_COVERAGE 0.7
+/* With less than this, they say nothing of the rest. */
+#define LEAST_COVERAGE 0.25
 
 /* A time for which the path stayed with one thread of a consumer. */
 struct stay {
@@ -92,6 +94,7 @@ static void add_segment(struct gathering *gathering, const struct segment *segme
 	if (!segment_is_busy(segment))
 		return;
 	consumer->busy_ns += open_ns;
+	consumer->queued_ns += segment->state == STATE_RUNNABLE ? open_ns : 0;
 	consumer->alone_ns += scale64(time_alone_ns(report, segment), open_ns, length_ns);
 	gathering->busy_ns[id] += open_ns;
 	if (gathering->busy_ns[id] >= consumer->program_ns) {
@@ -132,10 +135,10 @@ static void add_samples(struct gathering *gathering)
 }
 
 /* Samples give the shares, and the path gives the time. */
-static void weigh_samples(struct consumer *consumer)
+static void weigh_samples(struct consumer *consumer, double least_coverage)
 {
 	int64_t covered_ns =
-		ratio(consumer->sampled_ns, consumer->running_ns) >= GOOD_COVERAGE
+		ratio(consumer->sampled_ns, consumer->running_ns) >= least_coverage
 			? consumer->busy_ns
 			: scale64(consumer->busy_ns, consumer->sampled_ns, consumer->running_ns);
 	int64_t open_ns = 0;
@@ -171,7 +174,7 @@ void consumers_init(struct consumers *consumers, const struct report *report,
 	if (gathering.stays.count)
 		add_samples(&gathering);
 	vector_for_each(consumer, &consumers->all)
-		weigh_samples(consumer);
+		weigh_samples(consumer, GOOD_COVERAGE);
 }
 
 void consumers_deinit(struct consumers *consumers)
@@ -179,6 +182,16 @@ void consumers_deinit(struct consumers *consumers)
 	vector_for_each(consumer, &consumers->all)
 		vector_deinit(&consumer->samples);
 	vector_deinit(&consumers->all);
+}
+
+void consumer_include_kernel(struct consumer *consumer)
+{
+	weigh_samples(consumer, LEAST_COVERAGE);
+}
+
+int64_t consumer_running_part_ns(const struct consumer *consumer, int64_t ns)
+{
+	return scale64(ns, consumer->busy_ns - consumer->queued_ns, consumer->busy_ns);
 }
 
 string_id consumer_name(const struct report *report, const struct consumer *consumer)

@@ -18,6 +18,7 @@ struct consumer {
 	int64_t program_ns; /* for how long */
 	int64_t busy_ns;    /* running, or queued for a core */
 	int64_t alone_ns;   /* the part of that in which the job wanted about one core */
+	int64_t queued_ns;  /* the part of that in which it had no core */
 	int64_t parked_ns;  /* besides, blocked on a futex */
 	VECTOR(struct path_sample) samples; /* in time order */
 
@@ -34,6 +35,10 @@ void consumers_init(struct consumers *consumers, const struct report *report,
 		    const struct findings *findings);
 void consumers_deinit(struct consumers *consumers);
 
+/* Lets the samples stand for the kernel's time too, which the same code likely caused. */
+void consumer_include_kernel(struct consumer *consumer);
+/* How long some of its busy time would have been on a quiet machine. */
+int64_t consumer_running_part_ns(const struct consumer *consumer, int64_t ns);
 /* Its label if one run had most of its time, and else the name of its command. */
 string_id consumer_name(const struct report *report, const struct consumer *consumer);
 /* The wall time that the job would save, if the consumer were busy for `ns` less. */

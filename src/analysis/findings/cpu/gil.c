@@ -1,6 +1,7 @@
 /* Threads of a Python process held each other up, since only one can run Python code at a time. */
 #include "analysis/findings/cpu/consumers.h"
 #include "analysis/profile/hottest.h"
+#include "analysis/profile/patterns.h"
 
 /* Python's default switch interval is 5 ms, so threads that fight take turns well within this. */
 #define LONGEST_TURN (40 * MILLISECOND)
@@ -250,6 +251,27 @@ static int by_falling_cpu(const void *left, const void *right)
 	return compare64(b->cpu_ns, a->cpu_ns) ?: compare64(a->thread, b->thread);
 }
 
+static bool feeds_processes(const struct profile *profile, const struct strings *strings,
+			    const struct function *function, const void *context)
+{
+	return patterns_match("Pool._handle_* _ExecutorManagerThread.run Queue._feed",
+			      strings_get(strings, function->name));
+}
+
+/* The threads that carry items to and from a pool of processes cannot be processes themselves. */
+static bool is_about_a_pool(const struct report *report, const struct fight *fight)
+{
+	AUTO(frame_search_deinit) struct frame_search feeders;
+	int64_t count = 0, feeding_count = 0;
+
+	frame_search_init(&feeders, report->profile, &report->strings, feeds_processes, NULL);
+	vector_for_each(row, &fight->stacks.rows) {
+		count += row->count;
+		feeding_count += frame_search_in(&feeders, row->item) == NO_ID ? 0 : row->count;
+	}
+	return feeding_count > count / 2;
+}
+
 static void examine(const struct report *report, struct findings *findings, process_id process,
 		    bool may_infer)
 {
@@ -261,7 +283,7 @@ static void examine(const struct report *report, struct findings *findings, proc
 	claims_settle(&fight.times);
 	add_samples(&fight, report);
 	vector_sort(&fight.threads, by_falling_cpu);
-	if (fight.threads.count)
+	if (fight.threads.count && !is_about_a_pool(report, &fight))
 		add_finding(report, findings, &fight, path_time_ns(report, findings, &fight));
 }
 

@@ -1,5 +1,7 @@
 /* Whatever dominates the path's time on the CPU: the kind of work if it shows, and the function. */
+#include "analysis/findings/code.h"
 #include "analysis/findings/cpu/work.h"
+#include "analysis/findings/parallelism/serial.h"
 #include "analysis/findings/runners.h"
 #include "analysis/profile/patterns.h"
 #include "base/text.h"
@@ -35,15 +37,14 @@ static bool was_built_unoptimised(const struct report *report, const struct cons
 	return false;
 }
 
-/* A stripped program's own name, or that of JIT code, says no more than its label does. */
-static bool is_telling(const struct report *report, const struct hottest *place)
+static const char *remedy_for(const struct report *report, const struct hottest *place)
 {
-	if (place->function == NO_ID)
-		return false;
-	const struct function *function = profile_function_at(report->profile, place->function);
-
-	return place->caller != NO_ID || function_has_name(&report->strings, function) ||
-	       text_contains(function_file(report->profile, &report->strings, function), ".so");
+	if (place->caller != NO_ID)
+		return "Make that call less often, or on less data";
+	if (own_code_nearest(report->profile, &report->strings, place->function) != NO_ID)
+		return "Look there for work that is repeated or that grows with the data, such as "
+		       "a search through a list";
+	return "Have it do that less often or on less data";
 }
 
 /* For work of no known kind, which is worth a finding only if the whole job waits for it. */
@@ -55,12 +56,11 @@ static void add_hottest(const struct report *report, struct findings *findings,
 	int64_t held_ns = min64(consumer->alone_ns, consumer->program_ns);
 	int64_t saving_ns = consumer_saving_ns(report, consumer, hottest->weight / 2);
 
-	if (!is_telling(report, hottest) || held_ns < SHORTEST_HOLD ||
+	if (!finding_place_is_telling(report, hottest) ||
+	    consumer_running_part_ns(consumer, held_ns) < SHORTEST_HOLD ||
 	    held_ns < max64(open_ns / 2, report->job.wall_ns / 4) ||
 	    !finding_is_worthwhile(report, saving_ns))
 		return;
-	bool is_own =
-		own_code_nearest(report->profile, &report->strings, hottest->function) != NO_ID;
 	AUTO_FREE char *name = finding_quote(report, consumer_name(report, consumer));
 	AUTO_FREE char *place = hottest_describe(report->profile, &report->strings, hottest);
 	struct finding *finding = finding_add(
@@ -68,9 +68,7 @@ static void add_hottest(const struct report *report, struct findings *findings,
 		"%s computed on one core, and spent %s (%s of the job) in %s. %s%s.", name,
 		format_duration(hottest->weight).text,
 		format_share(hottest->weight, report->job.wall_ns).text, place,
-		is_own ? "Look there for work that is repeated or that grows with the data, such "
-			 "as a search through a list"
-		       : "Give it less to do",
+		remedy_for(report, hottest),
 		report->job.cores > 1 ? ", or else divide the work among the cores" : "");
 
 	finding->subject = work_subject(report, consumer, work);
@@ -98,7 +96,15 @@ void find_hot_function(const struct report *report, struct findings *findings)
 	AUTO(consumers_deinit) struct consumers consumers;
 
 	consumers_init(&consumers, report, findings);
-	vector_for_each(consumer, &consumers.all)
-		if (finding_is_worthwhile(report, consumer->busy_ns))
-			explain(report, findings, consumer);
+	/* One option that uses every core is a better remedy than any here. */
+	uint32_t exempt =
+		consumers.all.count ? serial_command_with_switch(report, findings) : NO_ID;
+
+	vector_for_each(consumer, &consumers.all) {
+		if (consumer->command == exempt ||
+		    !finding_is_worthwhile(report, consumer->busy_ns))
+			continue;
+		consumer_include_kernel(consumer);
+		explain(report, findings, consumer);
+	}
 }

@@ -177,14 +177,14 @@ static void explain(struct buffer *text, const struct report *report, const stru
 	bool mostly_slept = imports->slept_ns > imports->running.busy_ns;
 
 	if (mostly_slept)
-		work = (struct work){ .place = { imports->sleep, NO_ID } };
+		work = (struct work){ .place = { imports->sleep, NO_ID, NO_ID } };
 	stack_id own =
 		work.place.caller != NO_ID
 			? work.place.caller
 			: own_code_nearest(report->profile, &report->strings, work.place.function);
 	bool is_at_import = own != NO_ID && import_in(report, own).importer != NO_ID &&
 			    own != import_in(report, work.place.function).importer &&
-			    !work.place.is_inclusive;
+			    !(work.place.is_inclusive && work.place.caller == NO_ID);
 	AUTO_FREE char *place =
 		is_at_import ? stack_describe_frame(report->profile, &report->strings, own) : NULL;
 	const char *activity = work.kind      ? work.kind->activity

@@ -1,5 +1,6 @@
 #include "analysis/findings/cpu/work.h"
 
+#include "analysis/findings/code.h"
 #include "analysis/profile/patterns.h"
 #include "base/text.h"
 
@@ -26,7 +27,10 @@ static int classify_function(const struct classifier *classifier, const struct f
 {
 	const struct profile *profile = classifier->report->profile;
 	const struct strings *strings = &classifier->report->strings;
-	struct bytes name = strings_get(strings, function->name);
+	/* What stands in for a missing name is made of its binary's, and must match nothing. */
+	struct bytes name = is_known(function->address)
+				    ? bytes_of("")
+				    : function_plain_name(profile, strings, function);
 	struct bytes path = function_path(profile, strings, function);
 	struct bytes file = function_file(profile, strings, function);
 
@@ -36,7 +40,7 @@ static int classify_function(const struct classifier *classifier, const struct f
 		return IS_OWN;
 	AUTO_FREE char *with_file = function->kind == FRAME_NATIVE || function->file == NO_ID
 					    ? NULL
-					    : xasprintf("%.*s:%s", BYTES(file), name.data);
+					    : xasprintf("%.*s:%.*s", BYTES(file), BYTES(name));
 
 	for (size_t i = 0; i < classifier->table.count; i++) {
 		const struct work_kind *kind = &classifier->table.kinds[i];
@@ -188,7 +192,7 @@ struct work work_of_consumer(const struct report *report, const struct consumer 
 		else if (!has_stacks && kind->threads && kind->rule == ALWAYS)
 			ns = time_in_pauses_ns(report, consumer, kind);
 		if (ns)
-			return (struct work){ kind, ns, { NO_ID, NO_ID } };
+			return (struct work){ kind, ns, NO_HOTTEST };
 	}
 	return work;
 }
@@ -219,7 +223,8 @@ static bool follows_rule(const struct report *report, const struct consumer *con
 {
 	if (rule == ALWAYS)
 		return true;
-	if (consumer->alone_ns < consumer->busy_ns / 2 || consumer->alone_ns < SHORTEST_HOLD)
+	if (consumer->alone_ns < consumer->busy_ns / 2 ||
+	    consumer_running_part_ns(consumer, consumer->alone_ns) < SHORTEST_HOLD)
 		return false;
 	/* Many runs in turn have another remedy, which is to make them side by side. */
 	return ratio(consumer->alone_ns, report->job.wall_ns) >= 0.25 &&
@@ -237,10 +242,7 @@ bool work_add_finding(const struct report *report, struct findings *findings,
 	    !finding_is_worthwhile(report, saving_ns))
 		return false;
 	AUTO_FREE char *name = finding_quote(report, consumer_name(report, consumer));
-	AUTO_FREE char *place =
-		has_named_place(report, work) || work->place.caller != NO_ID
-			? hottest_describe(report->profile, &report->strings, &work->place)
-			: NULL;
+	AUTO_FREE char *place = finding_describe_place(report, &work->place);
 	struct finding *finding = finding_add(
 		findings, work->ns, "%s spent %s (%s of the job) %s%s%s. %s", name,
 		format_duration(work->ns).text, format_share(work->ns, report->job.wall_ns).text,

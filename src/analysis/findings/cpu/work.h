@@ -4,7 +4,7 @@
 #include "analysis/findings/cpu/consumers.h"
 #include "analysis/profile/hottest.h"
 
-/* Work that is no waste is in good health, unless the job waits this long for it alone. */
+/* Work that is no waste is in good health, unless it runs alone for this long. */
 #define SHORTEST_HOLD (400 * MILLISECOND)
 
 /* When a kind of work is worth a finding. */

@@ -3,7 +3,7 @@
 
 #define PYTHONS "python python3*"
 #define SLOW_COMPRESSORS "xz lzma gzip bzip2 brotli zip 7z 7za 7zz"
-#define GCC_COMPILERS "cc1 cc1plus f951"
+#define C_COMPILERS "cc1 cc1plus f951 clang clang++ clang-?? clang++-??"
 
 /* clang-format off */
 const struct work_kind unoptimised_work = {
@@ -11,7 +11,8 @@ const struct work_kind unoptimised_work = {
 	"Build it with `-O2`, or with its build tool's release profile.",
 	IF_ALONE, 60,
 	/* An optimiser leaves none of these as a function of its own. */
-	.functions = "std::*::operator[] std::*::size __gnu_cxx::__normal_iterator* std::move<* "
+	.functions = "std::vector<*::operator[] std::vector<*::size std::array<*::operator[] "
+		     "__gnu_cxx::__normal_iterator* std::move<* "
 		     "std::forward<* __gnu_debug::* core::*::precondition_check "
 		     "*Range<T>?as?core::iter::range::RangeIteratorImpl>::spec_next",
 };
@@ -64,20 +65,22 @@ static const struct work_kind kinds[] = {
 		       "profile.py:Profile.trace_dispatch* tracemalloc.py:*",
 	  .paths = "*/coverage/tracer.* */_lsprof.* */line_profiler/*.so" },
 	{ "formatting tracebacks or inspecting the stack",
-	  "Do that only when the result is shown. `sys._getframe()` finds a caller cheaply.",
+	  "Do that only when the result is shown. In Python, `sys._getframe()` finds a caller "
+	  "cheaply.",
 	  ALWAYS, 90,
 	  .functions = "traceback.py:* inspect.py:stack inspect.py:getouterframes "
-		       "inspect.py:getframeinfo inspect.py:getsource* JVM_FillInStackTrace "
-		       "java_lang_Throwable::fill_in_stack_trace* runtime.Stack runtime.Caller* "
-		       "v8::internal::Isolate::Capture*Stack* backtrace backtrace_symbols" },
+		       "inspect.py:getframeinfo inspect.py:getsource* runtime.Stack "
+		       "runtime.Caller* backtrace backtrace_symbols" },
 	{ "logging",
 	  "Raise the log level, or log less inside loops.",
 	  ALWAYS, 90,
-	  .functions = "logging/__init__.py:* log.* log/slog.*" },
-	{ "throwing exceptions",
+	  .functions = "logging/__init__.py:* log.Print* log.(?Logger).* log/slog.*" },
+	{ "making and throwing exceptions",
 	  "Return a value for the cases that are common.",
 	  ALWAYS, 90,
-	  .functions = "__cxa_throw _Unwind_RaiseException _Unwind_Resume" },
+	  .functions = "__cxa_throw _Unwind_RaiseException _Unwind_Resume JVM_FillInStackTrace "
+		       "OptoRuntime::handle_exception* OptoRuntime::rethrow* "
+		       "exception_handler_for_pc* v8::internal::Isolate::Capture*Stack*" },
 
 	/* Compiling at run time. */
 	{ "compiling Python modules that have no cached .pyc file",
@@ -105,27 +108,39 @@ static const struct work_kind kinds[] = {
 	  ALWAYS, 80,
 	  .functions = "copy.py:*deepcopy* copy.py:_reconstruct node::*StructuredClone* "
 		       "v8::internal::ValueSerializer::* v8::internal::ValueDeserializer::*" },
+	{ "copying objects, as `{...a}` and `Object.assign` do",
+	  "If a loop copies an object to add each key, change one object, or a `Map`, in place.",
+	  IF_ALONE, 90,
+	  .functions = "Builtins_CloneObject* Builtins_CopyDataProperties* Builtins_ObjectAssign "
+		       "v8::internal::Runtime_CopyDataProperties*" },
+	{ "passing items between processes",
+	  "Send fewer and larger items, as a larger `chunksize` does, or less data with each.",
+	  ALWAYS, 70,
+	  .functions = "pool.py:Pool._handle_* pool.py:IMapIterator.next queues.py:SimpleQueue.* "
+		       "queues.py:Queue._feed connection.py:_ConnectionBase.* "
+		       "process.py:_ExecutorManagerThread.*" },
 	{ "parsing or writing JSON",
 	  "Convert each document once and keep the result, or use a faster library.",
 	  IF_ALONE, 60,
 	  .functions = "encoding/json.* v8::internal::Json* v8::internal::Builtin_Json* "
 		       "*com.fasterxml.jackson.* *com.google.gson.*",
-	  .paths = "*/json/*.py */simplejson/* */libjson* */libjansson*" },
-	{ "parsing or writing XML or HTML",
+	  .paths = "*/json/*.py */simplejson/*.py */libjson* */libjansson*" },
+	{ "parsing, searching or writing XML or HTML",
 	  "Parse each document once, or use a faster parser, such as lxml.",
 	  IF_ALONE, 60,
 	  .functions = "encoding/xml.* *org.apache.xerces.*",
-	  .paths = "*/xml/*.py */html/parser.py */bs4/* */html5lib/* */libexpat* */libxml2*" },
+	  .paths = "*/xml/*.py */html/parser.py */bs4/*.py */html5lib/*.py */libexpat* "
+		   "*/libxml2*" },
 	{ "serialising objects",
 	  "Pass or store less data, or convert it once and keep the result.",
 	  IF_ALONE, 60,
 	  .functions = "pickle.py:* reduction.py:* encoding/gob.* *java.io.Object*putStream.*",
-	  .paths = "*/_pickle.* */tomllib/* */yaml/* */libyaml*" },
+	  .paths = "*/_pickle.* */tomllib/*.py */yaml/*.py */libyaml*" },
 	{ "parsing dates",
 	  "Use `datetime.fromisoformat`, or keep the result for each distinct text.",
 	  IF_ALONE, 70,
 	  .paths = "*/_strptime.py */dateutil/parser/*" },
-	{ "going through a data frame row by row",
+	{ "indexing or walking a data frame, likely row by row",
 	  "Work on whole columns instead.",
 	  ALWAYS, 90,
 	  .functions = "frame.py:DataFrame.iterrows frame.py:DataFrame.apply "
@@ -148,13 +163,29 @@ static const struct work_kind kinds[] = {
 	  IF_ALONE, 60,
 	  .programs = "python3*-dbg python3*d */target/debug/* target/debug/*" },
 
+	{ "loading certificates for TLS",
+	  "Each new SSL context or client loads them all again: make one, and reuse it.",
+	  IF_ALONE, 90,
+	  .functions = "ssl.py:create_default_context ssl.py:SSLContext.load_default_certs "
+		       "SSL_CTX_load_verify_* SSL_CTX_set_default_verify_* X509_STORE_load_* "
+		       "X509_load_cert_* crypto/x509.(?CertPool).AppendCertsFromPEM" },
+	{ "building `Intl` formatters",
+	  "Build each once, and reuse it. `toLocaleString` with options builds one at each call.",
+	  IF_ALONE, 90,
+	  .functions = "v8::internal::JS*Format::New v8::internal::JSCollator::New" },
+	{ "running queries",
+	  "If they scan whole tables, as `EXPLAIN` would show, add an index. Otherwise run fewer.",
+	  IF_ALONE, 70,
+	  .functions = "sqlite3_step sqlite3VdbeExec standard_ExecutorRun",
+	  .programs = "sqlite3", .stacks_overrule = true },
 	{ "deriving keys or hashing passwords, which is slow by design",
 	  "Derive each key once. In tests, use few rounds.",
 	  IF_ALONE, 90,
-	  .functions = "PKCS5_PBKDF2_HMAC* EVP_PBE_scrypt* crypt crypt_r* *bcrypt* argon2* "
-		       "golang.org/x/crypto/pbkdf2.* golang.org/x/crypto/scrypt.* "
+	  .functions = "PKCS5_PBKDF2_HMAC* EVP_PBE_scrypt* crypt crypt_r crypt_rn argon2_* "
+		       "*.BCrypt.* golang.org/x/crypto/bcrypt.* golang.org/x/crypto/pbkdf2.* "
+		       "golang.org/x/crypto/scrypt.* "
 		       "hashlib.py:pbkdf2_hmac crypt.py:crypt hashers.py:*",
-	  .paths = "*/bcrypt/* */passlib/* */argon2/*",
+	  .paths = "*/bcrypt/*.py */_bcrypt.* */bcrypt_lib.node */passlib/*.py */argon2/*.py",
 	  .programs = "bcrypt argon2 mkpasswd htpasswd" },
 	{ "making keys",
 	  "Make them once and keep them. Elliptic-curve keys take far less than RSA keys.",
@@ -165,8 +196,9 @@ static const struct work_kind kinds[] = {
 	{ "hashing",
 	  "Hash each input once and keep the result, or use a faster hash or fewer rounds.",
 	  IF_IN_ONE_RUN, 50,
-	  .functions = "EVP_Digest* SHA1_* SHA256_* SHA512_* MD5_* HMAC* crypto/sha* crypto/md5.* "
-		       "hmac.py:* hashlib.py:* *sun.security.provider.*",
+	  .functions = "EVP_Digest EVP_DigestUpdate EVP_DigestFinal* SHA1_* SHA256_* SHA512_* "
+		       "MD5_* HMAC* crypto/sha* crypto/md5.* hmac.py:* hashlib.py:* "
+		       "*sun.security.provider.DigestBase.*",
 	  .paths = "*/_hashlib.*",
 	  .programs = "md5sum sha*sum b2sum cksum" },
 
@@ -180,33 +212,39 @@ static const struct work_kind kinds[] = {
 	  "Keep the data unpacked, or store it in a format that unpacks faster, such as "
 	  "zstd or lz4.",
 	  IF_IN_ONE_RUN, 60,
-	  .functions = "inflate BZ2_bzDecompress _compression.py:DecompressReader.* "
+	  .functions = "inflate BZ2_bzDecompress ZSTD_decompress* "
+		       "_compression.py:DecompressReader.* "
 		       "gzip.py:_GzipReader.* *.py:decompress compress/flate.(?decompressor).*",
 	  .programs = SLOW_COMPRESSORS,
-	  .arguments = "-d -d? -?d -d?? --decompress" },
+	  .arguments = "-d -d? -?d -d?? --decompress -t --test x" },
 	{ "compressing",
 	  "Use a lower level, or a compressor that is faster or uses all the cores, such as "
 	  "`zstd -T0`, `pigz` or `xz -T0`.",
 	  IF_IN_ONE_RUN, 60,
-	  .functions = "deflate gzip.py:* bz2.py:* lzma.py:* zipfile.py:_ZipWriteFile.* "
-		       "tarfile.py:_Stream.*write compress/* node::*Zlib*",
-	  .paths = "*/libz.so* */liblzma.so* */libbz2.so* */libzstd.so* */libbrotlienc.so*",
+	  .functions = "deflate BZ2_bzCompress ZSTD_compress* BrotliEncoder* *.py:compress "
+		       "gzip.py:GzipFile.write bz2.py:BZ2File.write lzma.py:LZMAFile.write "
+		       "zipfile.py:_ZipWriteFile.* compress/flate.(?compressor).*",
 	  .programs = SLOW_COMPRESSORS },
+	{ "compressing or decompressing",
+	  "Use a lower level, or a faster format, such as zstd or lz4.",
+	  IF_IN_ONE_RUN, 60,
+	  .functions = "tarfile.py:_Stream.* compress/* node::*Zlib*",
+	  .paths = "*/libz.so* */liblzma.so* */libbz2.so* */libzstd.so*" },
 
 	{ "optimising at link time",
 	  "Leave out `-flto` in builds for development, or use `-flto=auto` or `-flto=thin`.",
 	  IF_ALONE, 50,
 	  .programs = "lto1*" },
-	{ "compiling one file with heavy optimisation",
+	{ "compiling and optimising one file",
 	  "Split that file, or lower its level of optimisation in builds for development.",
 	  IF_IN_ONE_RUN, 50,
-	  .programs = GCC_COMPILERS " clang* rustc",
+	  .programs = C_COMPILERS " rustc",
 	  .arguments = "-O2 -O3 -Ofast opt-level=3" },
 	{ "compiling one file",
 	  "Split it so that its parts compile side by side, precompile its headers, or keep the "
 	  "result with ccache.",
 	  IF_IN_ONE_RUN, 50,
-	  .programs = GCC_COMPILERS " clang clang++ clang-?? clang++-??" },
+	  .programs = C_COMPILERS },
 	{ "compiling",
 	  "Keep the build's cache between runs, or split the unit into parts that compile side by "
 	  "side.",
@@ -225,10 +263,10 @@ static const struct work_kind kinds[] = {
 	  "it. Otherwise match less text, or search for plain strings.",
 	  IF_ALONE, 70,
 	  .functions = "re/__init__.py:* regexec re_search* pcre*_match* pcre*_exec "
-		       "Perl_regexec_flags "
-		       "std::__detail::_Executor<* regexp.* Builtins_RegExp* RegExp:* "
+		       "Perl_regexec_flags std::__detail::_Executor<* regexp.(?Regexp).* "
+		       "Builtins_RegExp* RegExp:* "
 		       "v8::internal::*RegExp* *java.util.regex.*",
-	  .paths = "*/regex/* */libpcre* */libonig* */libre2*" },
+	  .paths = "*/regex/*.py */_regex.* */libpcre* */libonig* */libre2*" },
 	{ "matching regular expressions",
 	  "Give it `-F` if the patterns are plain strings, and set `LC_ALL=C` if the "
 	  "text is ASCII.",
@@ -247,7 +285,8 @@ static const struct work_kind kinds[] = {
 	{ "sorting",
 	  "Sort once, outside any loop, or keep the items in a heap or a tree.",
 	  IF_IN_ONE_RUN, 50,
-	  .functions = "qsort* std::sort<* std::__introsort_loop<* std::stable_sort<* sort.* "
+	  .functions = "qsort* std::sort<* std::__introsort_loop<* std::stable_sort<* "
+		       "sort.Sort sort.Slice* sort.Stable sort.Strings sort.Ints "
 		       "slices.Sort* Builtins_ArrayTimSort Builtins_ArrayPrototypeSort "
 		       "*java.util.*Sort.*" },
 	{ "searching lists item by item",
@@ -255,31 +294,31 @@ static const struct work_kind kinds[] = {
 	  IF_ALONE, 90,
 	  .functions = "Builtins_ArrayIncludes* Builtins_ArrayIndexOf* std::find<* "
 		       "std::__find_if<* "
-		       "lfind lsearch slices.Contains* slices.Index* *java.util.*List.indexOf* "
+		       "Perl_pp_grepwhile lfind lsearch slices.Contains* slices.Index* "
+		       "*java.util.*List.indexOf* "
 		       "*java.util.*List.contains* *java.util.LinkedList.node*" },
 	{ "finding the ends of strings",
 	  "A loop that calls `strlen`, `strcat` or `sscanf` reads the whole string each time. Keep "
 	  "its length, or parse with `strtol` and the like.",
 	  IF_ALONE, 90,
-	  .functions = "strlen strcat strncat __strlen_* __strcat_* __strncat_* *rawmemchr*" },
+	  .functions = "strlen strcat strncat rawmemchr" },
 	{ "comparing strings",
 	  "If that is a search through a list, keep the items in a set or a map.",
 	  IF_ALONE, 70,
-	  .functions = "strcmp strcasecmp memcmp __strcmp_* __strcasecmp* __strncmp_* __memcmp* "
-		       "memeqbody Builtins_StringEqual" },
+	  .functions = "strcmp strcasecmp* strncmp memcmp memcmpeq memeqbody "
+		       "Builtins_StringEqual" },
 	{ "copying memory",
 	  "A string or an array is likely copied whole for each piece that is added or removed. "
 	  "Join the pieces once, use a queue, or pass it by reference.",
 	  IF_ALONE, 70,
-	  .functions = "memcpy memmove __memcpy_* __memmove_* runtime.concatstring* "
-		       "runtime.memmove "
+	  .functions = "memcpy memmove runtime.concatstring* runtime.memmove "
 		       "v8::internal::String::*Flat* v8::internal::Builtin_ArrayConcat "
 		       "v8::internal::Builtin_Array*hift *_arraycopy*" },
 	{ "allocating and freeing memory",
 	  "Reuse objects and buffers, or reserve their room in advance.",
 	  IF_ALONE, 50,
-	  .functions = "malloc calloc realloc free cfree __libc_malloc __libc_calloc __libc_free "
-		       "_int_malloc _int_free* operator?new* operator?delete* runtime.mallocgc" },
+	  .functions = "malloc calloc realloc free _int_malloc _int_free* operator?new* "
+		       "operator?delete* runtime.mallocgc" },
 	{ "running the shell's own commands",
 	  "If that loop waits for something, add a `sleep` to it. If it works through "
 	  "data, one run "

@@ -1,6 +1,6 @@
 #include "analysis/findings/kernel/kernel_use.h"
 
-#include "analysis/findings/code.h"
+#include "base/text.h"
 
 #define COPIERS "cp mv cat tar rsync install cpio tee"
 #define BUSIEST_COMMANDS 8
@@ -160,9 +160,27 @@ char *kernel_object_of(const struct report *report, const struct call_total *tot
 	return kinds[object->kind] ? xstrdup(kinds[object->kind]) : NULL;
 }
 
+static bool is_in_vdso(const struct report *report, stack_id stack)
+{
+	return stack != NO_ID &&
+	       text_equals(function_path(report->profile, &report->strings,
+					 profile_function_at(report->profile, stack)),
+			   "[vdso]");
+}
+
 char *kernel_place_of(const struct report *report, const struct kernel_use *use)
 {
-	AUTO_FREE char *function = finding_hottest_function(report, use->name);
+	struct hottest hottest = finding_hottest(report, use->name);
+
+	/* The probe reads the clock around each call that it times. */
+	if (is_in_vdso(report, hottest.function))
+		hottest = (struct hottest){ hottest.caller, NO_ID, NO_ID };
+	return kernel_describe_place(report, &hottest);
+}
+
+char *kernel_describe_place(const struct report *report, const struct hottest *place)
+{
+	AUTO_FREE char *function = finding_describe_place(report, place);
 
 	return function ? xasprintf(", mostly in %s", function) : xstrdup("");
 }

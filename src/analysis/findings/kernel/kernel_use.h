@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/findings/code.h"
 #include "analysis/findings/finder.h"
 
 enum kernel_cause {
@@ -56,6 +57,7 @@ const struct call_total *kernel_top_total(const struct report *report, const str
 char *kernel_object_of(const struct report *report, const struct call_total *total);
 /* ", mostly in `f` (a.py:3)", or an empty string. The caller frees it. */
 char *kernel_place_of(const struct report *report, const struct kernel_use *use);
+char *kernel_describe_place(const struct report *report, const struct hottest *place);
 
 /* What a remedy would take off the CPU time of a command, and of one that works in step with it. */
 struct kernel_waste {

@@ -27,9 +27,11 @@ static void examine(const struct report *report, struct findings *findings,
 		is_churn
 			? xasprintf(
 				  "It touched %s of fresh memory, but held only %s at once, so it "
-				  "likely allocates and frees the same memory over and over. Reuse "
-				  "the buffers, or raise glibc's `MALLOC_MMAP_THRESHOLD_` and "
-				  "`MALLOC_TRIM_THRESHOLD_`.",
+				  "likely allocates and frees memory over and over, as when a "
+				  "string or an array is copied for each piece or call. Reuse the "
+				  "buffers, or join the pieces once. With glibc's malloc, a higher "
+				  "`MALLOC_MMAP_THRESHOLD_` and `MALLOC_TRIM_THRESHOLD_` also "
+				  "help.",
 				  format_size(touched_bytes).text, format_size(peak_bytes).text)
 			: xasprintf("It touched %s of memory for the first time. Allocate or map "
 				    "only "

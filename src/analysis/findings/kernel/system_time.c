@@ -1,11 +1,44 @@
 /* A command's time was mostly the kernel's, and no more specific finding says why. */
 #include "analysis/findings/kernel/kernel_use.h"
+#include "analysis/profile/patterns.h"
 
 /* A shorter run's system time is that of starting it. */
 #define LEAST_CPU_PER_RUN (100 * MILLISECOND)
 #define LEAST_BULK_BYTES (2 * KIB)
 #define MOST_NS_PER_BULK_BYTE 4
 #define NOTABLE_COUNT 1000
+/* A call that made a command slow by its number alone cannot have cost more than this each. */
+#define MOST_NS_PER_CALL (100 * MICROSECOND)
+
+/* System calls, by libc's names for them, that are seldom needed in great numbers. */
+static const struct known_call {
+	const char *names;
+	int saved_percent;
+	const char *remedy;
+} known_calls[] = {
+	{ "close", 100,
+	  "It likely calls `close` on every possible descriptor: use `close_range` or `closefrom`, "
+	  "or lower `ulimit -n`." },
+	{ "clock_gettime gettimeofday clock times getrusage", 80,
+	  "Read the clock less often, or read CLOCK_MONOTONIC, which needs no system call unless "
+	  "the machine's clock source is slow." },
+	{ "getrandom getentropy arc4random*", 80,
+	  "Ask for many random bytes at once, or seed a generator once and draw from that." },
+	{ "mmap mmap64 munmap mremap madvise mprotect brk sbrk", 70,
+	  "Map memory once and reuse it. With glibc's malloc, raise `MALLOC_MMAP_THRESHOLD_` and "
+	  "`MALLOC_TRIM_THRESHOLD_`." },
+	{ "pthread_create pthread_join clone clone3", 80,
+	  "It likely starts a thread for each small task: keep a pool of threads." },
+	{ "*futex* pthread_cond_* pthread_mutex_* sem_* lll_lock_*", 50,
+	  "Its threads likely wake each other for each small task: hand the work over in "
+	  "batches." },
+	{ "getpid getppid gettid get*uid get*gid uname getcwd getrlimit* sysinfo sched_getaffinity",
+	  80, "The answer seldom changes: ask once, and keep it." },
+	{ "*sigprocmask pthread_sigmask *sigaction swapcontext", 70,
+	  "Set signal masks and handlers once, outside the loop." },
+	{ "lseek* llseek", 70, "Keep track of the position, or use `pread` and `pwrite`." },
+	{ "flock fcntl*", 70, "Lock or set up the file once for a whole batch." },
+};
 
 /* Large transfers are as cheap as moving that data can be. */
 static bool is_bulk(const struct kernel_use *use)
@@ -61,34 +94,72 @@ static void describe(struct buffer *text, const struct report *report, const str
 		buffer_append_string(text, ".");
 }
 
+static const struct known_call *known_call_named(struct bytes name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_calls); i++)
+		if (patterns_match(known_calls[i].names, name))
+			return &known_calls[i];
+	return NULL;
+}
+
+/* The probe counts some calls. Samples show others, by where the kernel returns to. */
+static const struct known_call *find_call(const struct report *report, const struct kernel_use *use,
+					  const struct hottest *place)
+{
+	const struct call_total *total = most_frequent(report, use);
+
+	if (total && total->count >= use->system_ns / MOST_NS_PER_CALL)
+		return known_call_named(bytes_of(call_name(total->call)));
+	if (place->function == NO_ID)
+		return NULL;
+	const struct function *function = profile_function_at(report->profile, place->function);
+
+	if (function->kind != FRAME_NATIVE ||
+	    function_is_own(report->profile, &report->strings, function, NULL))
+		return NULL;
+	return known_call_named(function_plain_name(report->profile, &report->strings, function));
+}
+
+static const char *general_remedy(const struct kernel_use *use)
+{
+	return add_known(use->ns[CAUSE_READS], use->ns[CAUSE_WRITES]) > use->system_ns / 8
+		       ? "Move that data in fewer and larger calls."
+		       : "Make fewer system calls: `strace -c -f` shows which they are.";
+}
+
 static void examine(const struct report *report, struct findings *findings,
 		    const struct kernel_use *use)
 {
 	int64_t system_ns = use->system_ns - use->ns[CAUSE_FORKS];
-	struct kernel_waste waste = { use, NULL, system_ns };
 
-	if (ratio(system_ns, use->cpu_ns) < 0.5 ||
+	if (ratio(system_ns, use->cpu_ns) < 0.25 ||
 	    use->cpu_ns / use->run_count < LEAST_CPU_PER_RUN || is_bulk(use) ||
-	    kernel_use_is_copier(report, use) || use->ns[CAUSE_FAULTS] > system_ns / 2 ||
+	    kernel_use_is_copier(report, use) || use->ns[CAUSE_FAULTS] > system_ns / 2)
+		return;
+	struct hottest hottest = finding_hottest(report, use->name);
+	const struct known_call *call = find_call(report, use, &hottest);
+	struct kernel_waste waste = { use, NULL,
+				      call ? kernel_with_callers_ns(system_ns) : system_ns };
+
+	if ((!call && ratio(system_ns, use->cpu_ns) < 0.5) ||
 	    !kernel_waste_is_worthwhile(report, findings, &waste))
 		return;
+	/* Of other calls, nothing says how many are needed. */
+	waste.saving_ns = scale64(waste.saving_ns, call ? call->saved_percent : 50, 100);
+	if (!finding_is_worthwhile(report, waste.saving_ns))
+		return;
 	AUTO_FREE char *name = finding_quote(report, use->name);
-	AUTO_FREE char *place = kernel_place_of(report, use);
+	AUTO_FREE char *place = kernel_describe_place(report, &hottest);
 	AUTO(buffer_deinit) struct buffer counts = { 0 };
 
 	describe(&counts, report, use);
-	/* Nothing says how many of the calls are needed. */
-	waste.saving_ns /= 2;
-	if (finding_is_worthwhile(report, waste.saving_ns))
-		kernel_waste_claim(
-			report, findings, &waste,
-			finding_add(
-				findings, waste.wall_ns,
-				"%s spent %s in the kernel (%s of its CPU)%s.%s Make fewer system "
-				"calls: `strace -c -f` shows which they are.",
-				name, format_duration(use->system_ns).text,
-				format_share(use->system_ns, use->cpu_ns).text, place,
-				buffer_string(&counts)));
+	kernel_waste_claim(report, findings, &waste,
+			   finding_add(findings, waste.wall_ns,
+				       "%s spent %s in the kernel (%s of its CPU)%s.%s %s", name,
+				       format_duration(use->system_ns).text,
+				       format_share(use->system_ns, use->cpu_ns).text, place,
+				       buffer_string(&counts),
+				       call ? call->remedy : general_remedy(use)));
 }
 
 void find_system_time(const struct report *report, struct findings *findings)

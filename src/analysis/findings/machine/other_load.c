@@ -29,6 +29,10 @@ static char *remedy(const struct job_report *job)
 	return xstrdup("Stop that work, or run the job on a quieter machine.");
 }
 
+/*
+ * It claims nothing. Less work also queues less, so the job's own faults count the same queueing,
+ * and whichever remedy would save more comes first.
+ */
 void find_other_load(const struct report *report, struct findings *findings)
 {
 	const struct job_report *job = report->of_job;
@@ -55,5 +59,4 @@ void find_other_load(const struct report *report, struct findings *findings)
 	finding->subject =
 		finding_subject(report, queueing_top_label(report, findings, queueing_test, NULL));
 	finding->saving_ns = saving_ns;
-	finding_claim(report, findings, queueing_test, NULL);
 }

@@ -102,8 +102,11 @@ static void find_tests_in_turn(const struct report *report, struct findings *fin
 	AUTO_FREE struct subtree *subtrees = subtrees_weigh(report, findings);
 	int64_t wall_ns = scale64(subtrees[id].own_work_ns, in_tests, sample_count);
 	int64_t longest_ns = scale64(wall_ns, tests.rows.items[0].count, in_tests);
+	/* The workers start and collect the tests all over again. */
+	int64_t start_ns = min64(subtrees[id].own_work_ns - wall_ns, wall_ns / 4);
 	int64_t saving_ns =
-		min64(load_spread_saving_ns(wall_ns, report->job.cores), wall_ns - longest_ns);
+		min64(load_spread_saving_ns(wall_ns, report->job.cores), wall_ns - longest_ns) -
+		start_ns;
 
 	if (longest_ns > wall_ns / 2 || !finding_is_worthwhile(report, saving_ns))
 		return;

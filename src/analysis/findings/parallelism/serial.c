@@ -1,4 +1,7 @@
 /* The job used only one of its cores for a long stretch. */
+#include "analysis/findings/parallelism/serial.h"
+
+#include "analysis/findings/code.h"
 #include "analysis/findings/parallelism/load.h"
 #include "analysis/findings/parallelism/switches.h"
 #include "analysis/findings/runners.h"
@@ -33,10 +36,11 @@ static struct interval longest_serial_stretch(const struct utilisation *utilisat
 	return longest;
 }
 
+/* Time in the queue does not count, since it shows that there was no core to spare. */
 static bool is_users_work(const struct report *report, const struct segment *segment)
 {
-	return (segment->state == STATE_RUNNING || segment->state == STATE_RUNNABLE) &&
-	       segment->thread != NO_ID && !finding_blames_straggler(report, segment) &&
+	return segment->state == STATE_RUNNING && segment->thread != NO_ID &&
+	       !finding_blames_straggler(report, segment) &&
 	       !finding_is_of_ansible(report, report->tree->threads.items[segment->thread].process);
 }
 
@@ -106,22 +110,53 @@ static const char *remedy_for(const struct report *report, const struct work *wo
 	return "Make that work faster, split it up, or run other work beside it.";
 }
 
+static char *describe_place(const struct report *report, const struct work *work)
+{
+	if (work->is_of_owner)
+		return xstrdup(" and what that started");
+	struct hottest hottest = finding_hottest(report, work->name);
+
+	if (hottest.function == NO_ID ||
+	    (!finding_place_is_telling(report, &hottest) &&
+	     profile_function_at(report->profile, hottest.function)->kind != FRAME_JIT))
+		return xstrdup("");
+	AUTO_FREE char *place = hottest_describe(report->profile, &report->strings, &hottest);
+
+	return xasprintf(", mostly in %s", place);
+}
+
+/* False unless there is enough of it for a finding. */
+static bool find_work(const struct report *report, const struct findings *findings,
+		      struct interval *stretch, struct work *work)
+{
+	*stretch = longest_serial_stretch(&report->of_job->utilisation);
+	if (!load_can_be_spread(report) || stretch->end_ns - stretch->start_ns < SHORTEST_STRETCH)
+		return false;
+	*work = work_in(report, findings, *stretch);
+	return work->open_ns >= SHORTEST_STRETCH &&
+	       ratio(work->open_ns, report->job.wall_ns) >= LEAST_SHARE;
+}
+
+uint32_t serial_command_with_switch(const struct report *report, const struct findings *findings)
+{
+	struct interval stretch;
+	struct work work;
+
+	return find_work(report, findings, &stretch, &work) && switch_of(report, work.program)
+		       ? work.program.command
+		       : NO_ID;
+}
+
 void find_serial(const struct report *report, struct findings *findings)
 {
-	struct interval stretch = longest_serial_stretch(&report->of_job->utilisation);
+	struct interval stretch;
+	struct work work;
 
-	if (!load_can_be_spread(report) || stretch.end_ns - stretch.start_ns < SHORTEST_STRETCH)
-		return;
-	struct work work = work_in(report, findings, stretch);
-
-	if (work.open_ns < SHORTEST_STRETCH ||
-	    ratio(work.open_ns, report->job.wall_ns) < LEAST_SHARE)
+	if (!find_work(report, findings, &stretch, &work))
 		return;
 	const char *known_switch = switch_of(report, work.program);
 	AUTO_FREE char *name = finding_quote(report, work.name);
-	AUTO_FREE char *hot_spot = work.is_of_owner
-					   ? xstrdup(" and what that started")
-					   : describe_hot_spot(report, ", mostly in", work.name);
+	AUTO_FREE char *hot_spot = describe_place(report, &work);
 	struct finding *finding = finding_add(
 		findings, work.open_ns,
 		"For %s (%s of the job) it used only one of its %s cores, %sfor %s%s. %s",

@@ -135,11 +135,12 @@ static struct team team_of_steps(const struct report *report, const struct subtr
 	subtrees_for_each_child(other, subtrees, processes[step].parent)
 	{
 		bool is_beside = process_end_ns(report, other) - team.start_ns > MILLISECOND;
+		bool is_alike = processes[subtrees[other].busiest].command == command;
 
+		/* A server's earlier children served other clients, and shared no work with it. */
 		if (other != step && !has_argument(report, &processes[other], "resource_tracker") &&
 		    processes[other].start_ns < process_end_ns(report, step) &&
-		    (processes[subtrees[other].busiest].command == command ||
-		     (is_scheduled && is_beside)))
+		    (is_scheduled ? is_alike || is_beside : is_alike && is_beside))
 			add_other(&team, processes[other].start_ns, process_end_ns(report, other),
 				  subtrees[other].cpu_ns);
 	}
@@ -207,19 +208,36 @@ static const char *remedy_for(const struct report *report, const struct team *te
 	return "Split it into smaller steps, or share the work out more evenly.";
 }
 
+/* The workers and servers of Python's multiprocessing go by the program that they work for. */
+static string_id label_of(const struct report *report, process_id id, string_id label)
+{
+	const struct process *processes = report->tree->processes.items;
+
+	while (id != NO_ID && processes[id].parent != NO_ID &&
+	       has_argument(report, &processes[id], "from multiprocessing")) {
+		id = processes[id].parent;
+		label = processes[id].label;
+	}
+	return label;
+}
+
 static void report_team(const struct report *report, struct findings *findings,
 			const struct team *team, int64_t alone_ns, int64_t typical_ns)
 {
 	const struct process *process = tree_process_of(report->tree, team->thread);
 	int64_t count = (int64_t)team->others_cpu_ns.count;
-	AUTO_FREE char *name = finding_quote(report, process->label);
+	string_id label =
+		label_of(report, report->tree->threads.items[team->thread].process, process->label);
+	AUTO_FREE char *name = finding_quote(report, label);
 	AUTO_FREE char *hot_spot = describe_hot_spot(report, ", and was mostly in", process->label);
 	AUTO_FREE char *starter = NULL, *worker = NULL;
 
 	if (team->step == NO_ID) {
 		worker = xasprintf("One thread of %s", name);
 	} else {
-		starter = finding_quote(report, process_starter(report, team->step).label);
+		struct program above = process_starter(report, team->step);
+
+		starter = finding_quote(report, label_of(report, above.process, above.label));
 		worker = strcmp(name, starter) ? xasprintf("%s, one worker of %s,", name, starter)
 					       : xasprintf("One worker of %s", name);
 	}
@@ -234,7 +252,7 @@ static void report_team(const struct report *report, struct findings *findings,
 		format_duration(typical_ns).text, plural(count, "the other", "a typical one"),
 		hot_spot, remedy_for(report, team));
 
-	finding->subject = finding_subject(report, process->label);
+	finding->subject = finding_subject(report, label);
 	finding->saving_ns = load_spread_saving_ns(alone_ns, min64(report->job.cores, count + 1));
 }
 

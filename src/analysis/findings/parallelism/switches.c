@@ -42,14 +42,3 @@ const char *switch_of(const struct report *report, struct program program)
 	}
 	return NULL;
 }
-
-bool switch_is_at_hand(const struct report *report)
-{
-	if (report->kind != REPORT_JOB || !report->ranking->path_rows.count)
-		return false;
-	vector_for_each(process, &report->tree->processes)
-		if (process->label == report->ranking->path_rows.items[0].label)
-			return switch_of(report, (struct program){ .argv = process->argv,
-								   .command = process->command });
-	return false;
-}

@@ -5,5 +5,3 @@
 
 /* The remedy. NULL if there is none, or if it would not help with these arguments. */
 const char *switch_of(const struct report *report, struct program program);
-/* Whether the label with most of a job's path has one. That is better than any hot function. */
-bool switch_is_at_hand(const struct report *report);
