@@ -67,11 +67,11 @@ def test_a_reap_is_exact_only_with_switches(shell, timing):
         assert blamed == (not shell.has_perf, "running")
 
 
-def test_a_thread_is_seen_only_with_switches(shell, timing):
+def test_the_thread_that_works_is_on_the_path(shell, timing):
     report = shell.record("workload", "burn", "200", "1")
     tid, what = longest(report, by="tid")
     with timing:
-        assert what == "running" and (tid != report["processes"][0]["pid"]) == shell.has_perf
+        assert what == "running" and tid != report["processes"][0]["pid"]
 
 
 def test_a_parallel_build(shell, timing):
