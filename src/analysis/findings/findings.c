@@ -48,7 +48,7 @@ finding_list findings_find(const struct report *report)
 			finding->wall_ns =
 				min64(finding->wall_ns, known_or(report->job.wall_ns, INT64_MAX));
 			finding->saving_ns = min64(finding->saving_ns, finding->wall_ns);
-			finding->cost_ns = known_or(finding->cost_ns, finding->wall_ns);
+			finding->cost_ns = max64(finding->cost_ns, finding->wall_ns);
 			vector_push(&all, *finding);
 		}
 	}

@@ -68,7 +68,9 @@ static void attribute_call(const struct thread_lanes *threads, const struct call
 	segment->call = record->call;
 	segment->object = record->object;
 	segment->has_timed_out = record->outcome == OUTCOME_TIMED_OUT;
-	segment->is_inferred |= record->is_inferred;
+	/* Where the kernel gave the reason, a scan has added only the object. */
+	if (threads->timeline->lanes.items[segment->thread].current.waking == WAKING_UNSEEN)
+		segment->is_inferred |= record->is_inferred;
 	/* These are named from /proc, which knows a script's name where the kernel has `python3`.
 	 */
 	for (size_t i = 0; i < peers.count; i++)

@@ -39,7 +39,7 @@ def test_a_real_job_opens_on_the_answer(page):
     page.open()
     assert page.text("h1") == "sh -c 'sleep 0.3; exit 4'"
     assert page.text(".headline .bad") == "exit 4"
-    assert page.sections()[:3] == ["path", "findings", "timeline"]
+    assert page.sections()[:4] == ["path", "findings", "waits", "timeline"]
     assert "counters" not in page.sections() and "merged" not in page.sections()
     assert page.each("#findings p", "e.textContent") == [
         finding["message"].replace("`", "") for finding in report["findings"]]

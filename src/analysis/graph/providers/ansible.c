@@ -67,6 +67,16 @@ static void offer_last_task(struct query *query, process_id process)
 		query_offer(query, edge_from_task(query->graph, process, last, end_ns, end_ns), 0);
 }
 
+/* Such as ssh's master connection. Its time would count for no task, though this one waited. */
+static bool is_left_by_earlier_task(const struct query *query, const struct span *task,
+				    thread_id from)
+{
+	const struct process *process = tree_process_of(query->graph->tree, from);
+
+	return process->start_ns < task->start_ns && process->birth_span != NO_ID &&
+	       !task_of(query->graph, from);
+}
+
 /* A worker never waits for its controller, which waits only for helpers that it has just made. */
 static bool is_believable(const struct query *query, process_id waiter, thread_id from)
 {
@@ -75,7 +85,8 @@ static bool is_believable(const struct query *query, process_id waiter, thread_i
 	process_id other = tree->threads.items[from].process;
 
 	if (!is_in_controller(query))
-		return !task || task->owner != other || other == waiter;
+		return !task || other == waiter ||
+		       (task->owner != other && !is_left_by_earlier_task(query, task, from));
 	return other != waiter &&
 	       tree->processes.items[other].start_ns >= query->crossing.from_ns &&
 	       !task_of(query->graph, from);

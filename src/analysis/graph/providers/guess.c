@@ -60,12 +60,16 @@ int64_t guess_last_chance_ns(const struct query *query, thread_id thread)
 	return min64(query->time_ns, query->graph->tree->threads.items[thread].end_ns);
 }
 
-/* It was not waiting for one that it was killing, nor polling for one that it never reaps. */
-static bool is_ruled_out(const struct query *query, const struct process *process)
+/*
+ * It was not waiting for one that it was killing, or that lay idle until it did. Nor was it polling
+ * for one that it never reaps.
+ */
+static bool is_ruled_out(const struct query *query, const struct process *process, bool is_idle)
 {
 	const struct activity *wait = &query->activity;
 
-	return (process->killer == wait->thread && process->killed_ns <= wait->end_ns &&
+	return (process->killer == wait->thread &&
+		(is_idle || process->killed_ns <= wait->end_ns) &&
 		process->killed_ns >= query->time_ns) ||
 	       (wait->reason == WAIT_TIMER &&
 		(process->reaper == NO_ID || process->killer != NO_ID));
@@ -135,7 +139,8 @@ static void offer(struct query *query, enum edge_kind kind, thread_id thread, st
 			     .is_inferred = true };
 
 	if (query_can_reach(query, thread, guess_last_chance_ns(query, thread)) &&
-	    !is_ruled_out(query, tree_process_of(query->graph->tree, thread)))
+	    !is_ruled_out(query, tree_process_of(query->graph->tree, thread),
+			  guess.evidence == EVIDENCE_ALIVE))
 		query_offer(query, edge, guess.busy_share);
 }
 

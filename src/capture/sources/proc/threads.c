@@ -74,7 +74,10 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 	struct watched_thread *last = keyed_vector_find(&threads->all, (uint64_t)tid);
 
 	now.listed_ns = last->listed_ns = process->time_ns;
-	if (last->is_asleep && now.arrivals && now.arrivals == last->arrivals)
+	/* A lone thread may have fallen asleep during the last scan, after its CPU time was read.
+	 */
+	if (threads->has_had_several && last->is_asleep && now.arrivals &&
+	    now.arrivals == last->arrivals)
 		return;
 	struct thread_reading reading = {
 		.time_ns = time_of_reading(sources, process),
