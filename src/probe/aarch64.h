@@ -4,6 +4,14 @@
 #define OWN_ELF_MACHINE EM_AARCH64
 #define VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 
+static inline void *thread_pointer(void)
+{
+	void *pointer;
+
+	__asm__ volatile("mrs %0, tpidr_el0" : "=r"(pointer));
+	return pointer;
+}
+
 static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long x8 __asm__("x8") = number;

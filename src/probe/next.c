@@ -9,9 +9,8 @@
 
 /* How glibc publishes its list of objects for debuggers. */
 #pragma weak _r_debug
-#pragma GCC visibility push(hidden)
-extern ElfW(Dyn) own_dynamic[] __asm__("_DYNAMIC");
-#pragma GCC visibility pop
+/* As it is hidden, its address takes no relocation. */
+extern ElfW(Dyn) own_dynamic[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
 
 #define VERSION_IS_NOT_DEFAULT 0x8000
 

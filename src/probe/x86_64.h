@@ -4,6 +4,14 @@
 #define OWN_ELF_MACHINE EM_X86_64
 #define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 
+static inline void *thread_pointer(void)
+{
+	void *pointer;
+
+	__asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer;
+}
+
 static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long r10 __asm__("r10") = d;

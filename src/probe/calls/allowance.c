@@ -45,5 +45,5 @@ bool timing_may_send_calls(int64_t total_ns, int64_t now_ns)
 
 bool timing_may_send(void)
 {
-	return timing_may_send_calls(0, timing_now());
+	return timing_is_on() && timing_may_send_calls(0, timing_now());
 }

@@ -54,8 +54,15 @@ struct timed_call {
 };
 
 /* clock.c */
-extern __attribute__((visibility("hidden"))) bool timing_is_on;
+extern __attribute__((visibility("hidden"))) bool timing_has_started;
 int64_t timing_now(void);
+
+/* Ask before touching a THREAD_LOCAL. A raw clone() may have been given a blank block for its TLS.
+ */
+static inline bool timing_is_on(void)
+{
+	return timing_has_started && thread_pointer();
+}
 
 /* allowance.c */
 /* Whether the thread can afford one more system call of ours. */

@@ -1,7 +1,7 @@
 /* The clock that calls are timed by, which takes no system call to read. */
 #include "probe/calls/calls.h"
 
-bool timing_is_on;
+bool timing_has_started;
 static int (*vdso_clock_gettime)(clockid_t clock, struct timespec *time);
 
 void timing_start(void)
@@ -12,7 +12,7 @@ void timing_start(void)
 	if (preloads && string_find(preloads, string_length(preloads), "/vgpreload_"))
 		return;
 	vdso_clock_gettime = loaded_function(VDSO_CLOCK_GETTIME);
-	timing_is_on = true;
+	timing_has_started = true;
 }
 
 /* Not through libc, where a library such as libfaketime may have changed the time. */

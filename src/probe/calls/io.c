@@ -116,7 +116,7 @@ static int close_and_count(int (*next)(int fd), int fd)
 	return result;
 }
 
-DEFINE_WRAPPER(int, close, (int fd), return timing_is_on ? close_and_count(next, fd) : next(fd);)
+DEFINE_WRAPPER(int, close, (int fd), return timing_is_on() ? close_and_count(next, fd) : next(fd);)
 EXPORT_WRAPPER(close)
 
 static void end_accept(int fd, int result, int64_t began_ns)

@@ -33,8 +33,9 @@ static void end_wait(enum call kind, const void *address, int error, int64_t beg
  */
 static int futex_of(const void *mutex)
 {
-	return timing_is_on ? __atomic_load_n((const int *)mutex + !libc_is_gnu(), __ATOMIC_RELAXED)
-			    : 0;
+	return timing_is_on()
+		       ? __atomic_load_n((const int *)mutex + !libc_is_gnu(), __ATOMIC_RELAXED)
+		       : 0;
 }
 
 /* A thread that takes a recursive mutex again does not wait. */

@@ -115,7 +115,7 @@ static int64_t begin_poll(bool is_sleep, int64_t length_ns)
 
 static int64_t begin_poll_until(bool is_empty, const struct timespec *time, int64_t unit_ns)
 {
-	bool is_sleep = is_empty && time && timing_is_on && channel_is_open();
+	bool is_sleep = is_empty && time && timing_is_on() && channel_is_open();
 
 	return begin_poll(is_sleep, is_sleep ? sleep_length(time, unit_ns, 0) : 0);
 }

@@ -49,7 +49,7 @@ static THREAD_LOCAL struct {
 
 int64_t timing_begin_on(int fd, bool writes)
 {
-	if (!timing_is_on || thread.is_paused || !channel_is_open())
+	if (!timing_is_on() || thread.is_paused || !channel_is_open())
 		return 0;
 	poll_settle(fd, writes);
 	return timing_now();
@@ -62,13 +62,13 @@ int64_t timing_begin(void)
 
 void timing_set_paused(bool is_paused)
 {
-	if (timing_is_on)
+	if (timing_is_on())
 		thread.is_paused = is_paused;
 }
 
 void timing_forget(void)
 {
-	if (!timing_is_on)
+	if (!timing_is_on())
 		return;
 	thread = (__typeof__(thread)){ 0 };
 	poll_forget();
@@ -186,7 +186,7 @@ static void send_remainder_if_allowed(struct slot *slot, int64_t now_ns)
 
 void timing_flush(void)
 {
-	if (!timing_is_on || thread.is_paused || !channel_is_open())
+	if (!timing_is_on() || thread.is_paused || !channel_is_open())
 		return;
 	poll_settle(-1, false);
 	for (struct slot *slot = thread.slots; slot < thread.slots + WIRE_SLOTS; slot++)

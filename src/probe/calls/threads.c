@@ -48,7 +48,7 @@ static struct stamp *stamp_for(uintptr_t key)
 /* It comes before the call that wakes, as the waiter may be running before that returns. */
 void wake_stamp(uintptr_t key)
 {
-	if (threads && channel_is_open())
+	if (threads && timing_is_on() && channel_is_open())
 		*stamp_for(key) = (struct stamp){ timing_now(), timing_tid(), (uint32_t)key };
 }
 

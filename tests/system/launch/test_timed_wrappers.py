@@ -32,6 +32,22 @@ def test_a_program_can_forbid_reading_the_clock(anywhere):
 int main(void) { prctl(PR_SET_TSC, PR_TSC_SIGSEGV); write(1, "alive", 5); }""")).stdout == "alive"
 
 
+def test_a_raw_clone_can_have_blank_thread_storage(anywhere):
+    """Chromium's sandbox makes such a child."""
+    assert anywhere.run(anywhere.compile("job", r"""
+#include <sched.h>
+#include <signal.h>
+static char stack[1 << 16], storage[1 << 16];
+static int child(void *unused) { _exit(access("/", 0) || kill(getpid(), SIGWINCH)); }
+int main(void) {
+    int status = -1;
+    clone(child, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | CLONE_SETTLS | SIGCHLD, 0, 0,
+          storage + sizeof(storage) / 2);
+    wait(&status);
+    printf("%d", status);
+}""", "-Wl,-z,now")).stdout == "0"
+
+
 def test_select_reads_no_more_of_a_set_than_the_kernel_did(anywhere):
     """The set is one word at the end of a page, and only urgent data is ready."""
     assert anywhere.run(anywhere.compile("job", r"""
