@@ -6,6 +6,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* It stands for socket() with AF_NETLINK, which a filter may single out. No call has this number.
+ */
+#define SECCOMP_NETLINK 511
+
 /* Before any thread starts. A user of the library never calls it, and so finds nothing fatal. */
 void seccomp_note_fatal(long number);
 bool seccomp_is_fatal(long number);

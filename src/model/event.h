@@ -367,6 +367,9 @@ struct event {
 			int64_t age_ns;	     /* it began at most this long ago */
 			int64_t is_deadline; /* the length counts from now, and not from its start
 					      */
+			/* Since the last scan, if nothing else counts the thread's waits. */
+			int64_t arrivals; /* on a core */
+			int64_t busy_ns;  /* on one, or queued for one */
 		} wait;
 		struct {
 			int64_t number;

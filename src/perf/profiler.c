@@ -369,7 +369,12 @@ void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample
 	}
 	if (!profiler->frames.count)
 		push_named(profiler, FRAME_NATIVE, "");
-	push_thread_name(profiler, sample->tid);
+	/* A thread may name itself after what it works on. */
+	if (sample->is_private)
+		push_named(profiler, FRAME_THREAD,
+			   process->program[0] ? process->program : "[private]");
+	else
+		push_thread_name(profiler, sample->tid);
 	profiler->ids.count = 0;
 	vector_for_each(frame, &profiler->frames)
 		vector_push(&profiler->ids, frame->id);

@@ -58,6 +58,7 @@ static void follow_fork(struct perf_threads *threads, const struct perf_record *
 	set_name(child, perf_threads_get(threads, record->parent_tid)->name);
 	if (record->pid == record->tid) {
 		child->space = record->is_synthesized ? NULL : address_space_share(parent->space);
+		memcpy(child->program, parent->program, sizeof(child->program));
 		child->thread_count = 1;
 		child->start_ns = record->time_ns;
 	} else if (parent->thread_count) {
@@ -88,6 +89,7 @@ void perf_threads_follow(struct perf_threads *threads, const struct perf_record 
 
 		if (record->kind == PERF_EXEC) {
 			reset(thread);
+			memcpy(thread->program, record->name, sizeof(thread->program));
 			thread->thread_count = 1;
 			thread->start_ns = record->time_ns;
 		}

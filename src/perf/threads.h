@@ -12,6 +12,8 @@ struct perf_thread {
 	uint32_t name_frame; /* for the profiler; 0 whenever the name has changed */
 
 	/* For a process. */
+	char program[16]; /* its name at its exec, which it cannot change; empty if that was unseen
+			   */
 	struct address_space *space;
 	int64_t thread_count; /* 0 unless it was followed from its fork or an exec */
 	struct jit_map jit;

@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include "base/bytes.h"
+#include "capture/machine/fields.h"
 #include "capture/sources/fds/inspector.h"
 #include "capture/sources/fds/job_slots.h"
 #include "capture/sources/fds/unix_sockets.h"
@@ -25,7 +26,7 @@ static void parse_descriptors(struct bytes input)
 	for (struct bytes rest = input; file_lock_take(&rest, &lock);)
 		REQUIRE(is_known(lock.inode) && lock.pid && lock.pid == (pid_t)lock.pid);
 	fd_link_inode(input, "pipe:");
-	mountinfo_is_local(input, fdinfo_number(input, "mnt_id:"));
+	mountinfo_is_local(input, fields_number(input, "mnt_id"));
 }
 
 /* A socket's name must lead back to its address. */

@@ -52,10 +52,16 @@ static void keep_as_sample(struct thread_calls *calls, const struct call_record 
 	bool is_telling = record->object != NO_ID && record->reason != WAIT_LOCK &&
 			  record->reason != WAIT_TIMER;
 
-	if (!record->is_inferred || record->total_ns > LONGEST_SAMPLED_WAIT || !is_telling)
+	if (!record->is_inferred || !is_telling)
 		return;
-	keyed_vector_remove(&calls->samples, process);
-	keyed_vector_add(&calls->samples, process, *record);
+	const struct call_record *later = keyed_vector_find(&calls->samples, process);
+	bool is_short = record->total_ns / record->count <= LONGEST_SAMPLED_WAIT;
+
+	/* A long wait on an object shows that it was not being waited on many times by then. */
+	if (is_short || (later && later->object == record->object))
+		keyed_vector_remove(&calls->samples, process);
+	if (is_short)
+		keyed_vector_add(&calls->samples, process, *record);
 }
 
 const struct call_record *thread_calls_sample(const struct thread_calls *calls, thread_id thread,

@@ -166,13 +166,48 @@ static void add_reading(struct calls *calls, thread_id thread, int64_t now_ns,
 	close_wait(calls, thread, now_ns - busy_ns, now_ns);
 }
 
+/*
+ * Two scans in a row have found a thread in the same call on the same object. If it was mostly
+ * blocked in between, each of its arrivals on a core is taken to have ended one such call.
+ */
+static bool is_repeated(const struct calls *calls, const struct open_wait *open,
+			const struct event *event)
+{
+	return event->kind == EVENT_SEEN_WAITING && open && event->wait.arrivals > 1 &&
+	       is_known(event->wait.busy_ns) &&
+	       event->wait.busy_ns < (event->time - open->seen_ns) / 2 &&
+	       event->wait.call == open->record.call && open->record.call != CALL_FUTEX &&
+	       open->record.object != NO_ID &&
+	       open->record.object == id_map_find(&calls->objects.numbers, event->wait.object);
+}
+
+/* The wait that the scan has found stays open, from now on. */
+static void log_repeats(struct calls *calls, struct open_wait *open, const struct event *event)
+{
+	struct call_record record = open->record;
+
+	record.end_ns = event->time;
+	record.total_ns = max64(record.end_ns - record.start_ns - event->wait.busy_ns, 0);
+	record.count = (uint32_t)min64(event->wait.arrivals, UINT32_MAX);
+	log_record(calls, record);
+	open->record.start_ns = open->seen_ns = event->time;
+	open->due_ns = is_known(event->wait.length_ns)
+			       ? add_known(event->time, event->wait.length_ns)
+			       : UNKNOWN;
+	open->cpu_ns = open->runqueue_ns = UNKNOWN;
+}
+
 static void add_wait(struct calls *calls, const struct lane *lane, const struct event *event)
 {
 	thread_id thread = lane->current.thread;
-	const struct open_wait *open = keyed_vector_find(&calls->open, thread);
+	struct open_wait *open = keyed_vector_find(&calls->open, thread);
 
 	if (event->kind == EVENT_SEEN_WAITING && open && !open->record.is_inferred)
 		return;
+	if (is_repeated(calls, open, event)) {
+		log_repeats(calls, open, event);
+		return;
+	}
 	close_wait(calls, thread, event->time, event->time);
 	if (event->kind == EVENT_SEEN_WAITING)
 		open_seen_wait(calls, &lane->current, event);

@@ -1,13 +1,16 @@
 #include "capture/launch/user.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/bytes.h"
+#include "base/io/file.h"
 
 struct identity {
 	uid_t uid;
@@ -19,6 +22,7 @@ struct identity {
 struct user {
 	struct identity theirs;
 	struct identity ours;
+	bool sees_all_processes;
 };
 
 /* With our own uid saved, we can come back. */
@@ -58,6 +62,32 @@ bool user_can_read(const struct user *user, const char *path)
 
 	user_leave(user);
 	return is_readable;
+}
+
+/* Unlike /proc/PID itself, this folder is root's while the process is setuid or not dumpable. */
+bool user_can_inspect(const struct user *user, pid_t id)
+{
+	struct stat status;
+	char path[32];
+
+	if (!user)
+		return true;
+	snprintf(path, sizeof(path), "/proc/%d/fd", id);
+	return !stat(path, &status) && status.st_uid == user->theirs.uid;
+}
+
+bool user_sees_all_processes(const struct user *user)
+{
+	return !user || user->sees_all_processes;
+}
+
+/* The kernel lists the option only if it hides something. */
+static bool proc_shows_all(void)
+{
+	AUTO(buffer_deinit) struct buffer mounts = { 0 };
+
+	return file_read_at(AT_FDCWD, "/proc/self/mounts", &mounts) &&
+	       !text_contains(buffer_bytes(&mounts), ",hidepid=");
 }
 
 uid_t user_uid(const struct user *user)
@@ -131,7 +161,7 @@ struct error *user_create(const char *name, struct user **result)
 			"Use `sudo longpole run --user`, or leave --user out.");
 	struct user *user = xcalloc(1, sizeof(*user));
 
-	*user = (struct user){ identity_of(entry), own_identity() };
+	*user = (struct user){ identity_of(entry), own_identity(), proc_shows_all() };
 	if (!assume(&user->theirs, user->ours.uid)) {
 		struct error *error = error_from_errno(errno, "cannot become %s", entry->pw_name);
 

@@ -26,3 +26,7 @@ void user_leave(const struct user *user);
 MUST_USE bool user_become(const struct user *user);
 
 bool user_can_read(const struct user *user, const char *path);
+/* Whether they could read the descriptors and the memory of a process or a thread themselves. */
+bool user_can_inspect(const struct user *user, pid_t id);
+/* Whether they could read the name of any process. */
+bool user_sees_all_processes(const struct user *user);

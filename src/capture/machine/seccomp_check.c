@@ -1,24 +1,30 @@
 #include "capture/machine/seccomp_check.h"
 
+#include <linux/netlink.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/core.h"
 #include "base/seccomp.h"
 
-/* Each of these fails, and does nothing, if all of its arguments are -1. */
+/* Each real call fails, and does nothing, if all of its arguments are -1. */
 static const long calls[] = {
 	SYS_perf_event_open, SYS_bpf,	    SYS_process_vm_readv, SYS_sched_setattr, SYS_pidfd_open,
 	SYS_shmget,	     SYS_shmat,	    SYS_shmctl,		  SYS_memfd_create,  SYS_socket,
-	SYS_pipe2,	     SYS_signalfd4,
+	SYS_pipe2,	     SYS_signalfd4, SYS_getxattr,	  SECCOMP_NETLINK,
 };
 
 static __attribute__((noreturn)) void try_from(volatile size_t *index)
 {
 	prctl(PR_SET_DUMPABLE, 0);
 	for (; *index < ARRAY_SIZE(calls); ++*index)
-		syscall(calls[*index], -1L, -1L, -1L, -1L, -1L, -1L);
+		if (calls[*index] == SECCOMP_NETLINK)
+			syscall(SYS_socket, AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC,
+				NETLINK_SOCK_DIAG);
+		else
+			syscall(calls[*index], -1L, -1L, -1L, -1L, -1L, -1L);
 	_exit(EXIT_SUCCESS);
 }
 

@@ -18,11 +18,12 @@ static bool find_kind(const struct event *event, int index, struct bytes item, e
 	switch (event->kind) {
 	case EVENT_EXEC:
 	case EVENT_THREAD_USAGE:
+	case EVENT_SCHED:
+	case EVENT_PEER:
 		*kind = TEXT_THREAD_NAME;
 		return true;
 	case EVENT_CWD:
 	case EVENT_OBJECT:
-	case EVENT_PEER:
 	case EVENT_CPU_QUOTA:
 	case EVENT_MEMORY_LIMIT:
 		return true;

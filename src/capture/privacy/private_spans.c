@@ -107,7 +107,9 @@ void private_spans_note_copy(struct tracker *tracker, struct tracked *process)
 void private_spans_note_move(struct tracker *tracker, struct tracked *process)
 {
 	const struct tracked *parent = tracker_parent_of(tracker, process);
+	const struct span_node *span = private_spans_node(tracker, process->span);
 
+	process->privacy.has_joined_private_span |= span && span->is_private;
 	if (parent && (!parent->privacy.is_private || parent->privacy.was_heard) &&
 	    is_tied_to_task(tracker, process))
 		process->privacy.is_private = process->privacy.was_withheld;
@@ -139,6 +141,18 @@ bool private_spans_withholds(struct tracker *tracker, struct tracked *process, s
 		process->privacy.is_private && !process->privacy.was_withheld;
 	process->privacy.was_withheld |= process->privacy.is_private;
 	return process->privacy.is_private;
+}
+
+bool private_spans_includes(const struct tracked *process)
+{
+	return process->privacy.is_private || process->privacy.has_joined_private_span;
+}
+
+/* A call may be reported long after it was made, and a controller does some lookups itself. */
+bool private_spans_withholds_names(const struct tracker *tracker, const struct tracked *process)
+{
+	return private_spans_includes(process) || process->privacy.is_controller ||
+	       may_be_private(tracker, process, process->born_ns);
 }
 
 /* A controller that only might be private says only what its own playbook has in writing. */

@@ -25,6 +25,7 @@ struct span_node {
 struct process_privacy {
 	bool is_private;
 	bool was_withheld;
+	bool has_joined_private_span; /* with a program that it had started outside it */
 	bool runs_ansible;
 	bool is_controller; /* it began a playbook */
 	bool was_heard;	    /* it is a controller, or a copy of one */
@@ -63,6 +64,10 @@ void private_spans_note_move(struct tracker *tracker, struct tracked *process);
 /* Whether this argv, and the directory that comes with it, must be kept out of the recording. */
 bool private_spans_withholds(struct tracker *tracker, struct tracked *process, struct bytes argv,
 			     enum argv_origin origin);
+/* Whether it is private, or has done a private span's work itself, as Ansible's workers do. */
+bool private_spans_includes(const struct tracked *process);
+/* Whether the names that a process uses as it runs, such as paths and hosts, may be secret. */
+bool private_spans_withholds_names(const struct tracker *tracker, const struct tracked *process);
 /* Whether what a process says of a span may be as secret as its arguments. */
 bool private_spans_withholds_attributes(const struct tracker *tracker,
 					const struct tracked *sender);

@@ -24,11 +24,14 @@
 /* It must pass each item to sampling_submit() in the end. */
 typedef void unwind_item_handler(void *context, const struct unwind_item *item);
 
+struct user;
+
 struct sampling_options {
 	int64_t rate;
 	struct perf_session *session;	       /* may be NULL */
 	bool is_attached;		       /* some processes were running before we came */
 	const struct descendants *descendants; /* for sampling_note_message() */
+	const struct user *user;	       /* of the job, if that is not us */
 	int epoll_fd;
 	unwind_item_handler *handle_item;
 	perf_handler *handle_task_record; /* may be NULL */

@@ -1,9 +1,7 @@
 #include "capture/sampling/scanned_waits.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "base/bytes.h"
 #include "base/clock.h"
@@ -73,10 +71,8 @@ void scanned_waits_destroy(struct scanned_waits *waits)
 /* It came with the distribution, and runs no script whose frames we can read. */
 static bool runs_system_program(pid_t pid)
 {
-	char path[32], target[PATH_MAX];
-
-	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	struct bytes program = { target, (size_t)max64(readlink(path, target, sizeof(target)), 0) };
+	char storage[PATH_MAX];
+	struct bytes program = procfs_link(pid, "exe", storage);
 
 	return (text_starts_with(program, "/usr/bin/") || text_starts_with(program, "/usr/lib")) &&
 	       !runtime_of_program(text_basename(program), text_contains);

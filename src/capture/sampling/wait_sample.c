@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/seccomp.h"
+#include "capture/launch/user.h"
 #include "capture/sampling/state.h"
 
 #define STACK_PIECE (4 * KIB)
@@ -52,6 +53,8 @@ struct wait_sample sampling_read_wait(struct sampling *sampling, pid_t pid, pid_
 	struct wait_registers *packed = &sampling->wait_registers;
 	struct raw_sample raw = { pid, tid, .lacks_native = !family };
 
+	if (!user_can_inspect(sampling->options.user, tid))
+		return (struct wait_sample){ clock_ns(CLOCK_MONOTONIC), raw, .is_refused = true };
 	if (family)
 		raw.native = (struct perf_sample){
 			.ip = registers.values[0],
@@ -65,6 +68,9 @@ struct wait_sample sampling_read_wait(struct sampling *sampling, pid_t pid, pid_
 
 void sampling_add_wait(struct sampling *sampling, const struct wait_sample *wait)
 {
+	/* It may have become setuid while it was being read. */
+	if (wait->is_refused || !user_can_inspect(sampling->options.user, wait->raw.tid))
+		return;
 	struct perf_record record = { wait->time_ns, PERF_SAMPLE, -1, wait->raw.pid,
 				      wait->raw.tid };
 	struct unwind_item item = { record, .sample = sampling_copy(sampling, &wait->raw),

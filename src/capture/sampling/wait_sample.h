@@ -19,6 +19,7 @@ struct wait_registers {
 struct wait_sample {
 	int64_t time_ns;
 	struct raw_sample raw; /* borrowed until the next read */
+	bool is_refused;       /* the job's user could not have read it */
 };
 
 struct wait_sample sampling_read_wait(struct sampling *sampling, pid_t pid, pid_t tid,

@@ -23,7 +23,7 @@ static void track(struct sources *sources, int kind, struct bytes record)
 		if (item.is_wait && thread && bpf_takes_wait_stacks(sources) &&
 		    !bpf_is_in_long_wait(tracker, thread))
 			item.track = TRACK_JOB;
-		item.sample->is_private = !process || process->privacy.is_private ||
+		item.sample->is_private = !process || private_spans_includes(process) ||
 					  tracker->argv_policy == ARGV_NONE;
 	}
 	sampling_submit(sources->sampling, &item);
@@ -58,6 +58,7 @@ void samples_source_start(struct sources *sources, int64_t sample_rate)
 		.session = sources->perf ? sources->perf->session : NULL,
 		.is_attached = sources->joins_late,
 		.descendants = sources->descendants,
+		.user = sources->user,
 		.epoll_fd = sources->epoll_fd,
 		.handle_item = add_unwind_item,
 		.handle_task_record = perf_source_add_record,

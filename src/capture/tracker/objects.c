@@ -42,11 +42,6 @@ bool object_table_has_job_slots(const struct object_table *table, struct object_
 	       map_get(&table->job_slots, key_of_pipe(ref, name)) != NO_ID;
 }
 
-bool tracker_may_name_for(const struct tracker *tracker, const struct tracked *process)
-{
-	return !process->privacy.is_private && tracker->argv_policy != ARGV_NONE;
-}
-
 /* What tells one with no name from others of its kind. Scans do not ask for what never varies. */
 static struct object_ref identity_of(const struct object_use *use)
 {
@@ -60,22 +55,19 @@ static struct object_ref identity_of(const struct object_use *use)
 }
 
 /* A private use has a number of its own, which another process's use cannot give a name to. */
-static struct object_entry *entry_for(struct tracker *tracker, const struct object_use *use,
+static struct object_entry *entry_for(struct object_table *table, const struct object_use *use,
 				      bool is_withheld)
 {
-	struct object_table *table = &tracker->objects;
 	struct object_ref ref = identity_of(use);
-	int64_t head[] = { ref.kind, ref.writes == 1, is_withheld, ref.device, ref.inode };
+	int64_t key[] = { ref.kind,   ref.writes == 1, is_withheld,
+			  ref.device, ref.inode,       (int64_t)text_hash(use->name) };
 
 	if (table->entries.count == MOST_OBJECTS) {
 		strings_deinit(&table->keys);
 		table->keys = (struct strings){ 0 };
 		table->entries.count = 0;
 	}
-	tracker->scratch.size = 0;
-	buffer_append(&tracker->scratch, head, sizeof(head));
-	buffer_append(&tracker->scratch, use->name.data, use->name.size);
-	string_id index = strings_intern(&table->keys, buffer_bytes(&tracker->scratch));
+	string_id index = strings_intern(&table->keys, (struct bytes){ (char *)key, sizeof(key) });
 
 	if (index == table->entries.count)
 		vector_push(&table->entries, (struct object_entry){ 0 });
@@ -89,9 +81,13 @@ int64_t tracker_object(struct tracker *tracker, const struct tracked *process,
 		return UNKNOWN;
 	if (object_table_has_job_slots(&tracker->objects, use.ref, use.name))
 		use.ref.kind = OBJECT_JOB_SLOTS;
-	bool is_withheld = use.name.size && !tracker_may_name_for(tracker, process);
-	struct object_entry *entry = entry_for(tracker, &use, is_withheld);
+	bool is_private = !tracker_may_name_for(tracker, process);
+	bool is_withheld = is_private && use.name.size;
+	struct object_entry *entry = entry_for(&tracker->objects, &use, is_withheld);
 
+	/* A size can tell which file it was, or how long the password in it is. */
+	if (is_private)
+		use.ref.size_bytes = UNKNOWN;
 	entry->waited_ns = add_known(entry->waited_ns, use.waited_ns);
 	entry->bytes = add_known(entry->bytes, use.bytes);
 	bool earns_name = use.name.size && !is_withheld && !entry->is_named &&

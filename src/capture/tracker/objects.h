@@ -35,9 +35,6 @@ void object_table_add_job_slots(struct object_table *table, struct object_ref re
 bool object_table_has_job_slots(const struct object_table *table, struct object_ref ref,
 				struct bytes name);
 
-/* Whether the names of what a process waits on, and of whom it waits for, may be stored. */
-bool tracker_may_name_for(const struct tracker *tracker, const struct tracked *process);
-
 struct object_use {
 	struct object_ref ref;
 	struct bytes name; /* a path or an address; objects with the same one are one object */

@@ -98,6 +98,12 @@ void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct 
 	tracker_emit(tracker, &event);
 }
 
+bool tracker_may_name_for(const struct tracker *tracker, const struct tracked *process)
+{
+	return process && tracker->argv_policy != ARGV_NONE &&
+	       !private_spans_withholds_names(tracker, process);
+}
+
 struct tracked *tracker_recall(const struct tracker *tracker, pid_t tid)
 {
 	struct tracked **found = keyed_vector_find(&tracker->all, (uint64_t)tid);
@@ -282,7 +288,8 @@ void tracker_thread_usage(struct tracker *tracker, const struct tracked *thread,
 
 	event.thread_usage.cpu_ns = cpu_ns;
 	event.thread_usage.runqueue_ns = runqueue_ns;
-	event.text = name;
+	if (name.size && tracker_may_name_for(tracker, tracker_find_process(tracker, thread->pid)))
+		event.text = name;
 	if (!thread->is_followed && is_known(cpu_ns))
 		tracker_emit_masked(tracker, &event);
 }

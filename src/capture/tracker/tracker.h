@@ -120,6 +120,9 @@ void tracker_emit_bare(struct tracker *tracker, enum event_kind kind, const stru
 void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct bytes argv,
 			    enum argv_policy policy);
 
+/* Whether the names of a process's threads, of their objects and of their peers may be stored. */
+bool tracker_may_name_for(const struct tracker *tracker, const struct tracked *process);
+
 /* Gives one that is over, too. */
 struct tracked *tracker_recall(const struct tracker *tracker, pid_t tid);
 struct tracked *tracker_find(const struct tracker *tracker, pid_t tid);

@@ -1,7 +1,7 @@
 """What is made of the waits that only scans saw, on built recordings."""
 
 import pytest
-from built_jobs import Job, in_ms, without_wakers
+from built_jobs import Job, in_ms, ns, without_wakers
 
 
 def test_waits_between_two_scans_are_like_those_that_they_found(anywhere):
@@ -30,3 +30,15 @@ def test_an_event_loop_that_times_out_was_not_waiting_for_its_socket(anywhere, s
                              outcome="timed_out", probed=False).run(10)
     wait = job.report(anywhere)["waits"][0]
     assert (wait["reason"], wait["object"], wait["timed_out"]) == ("timer", None, True)
+
+
+@pytest.mark.parametrize("busy_ms, count", [(5, 9 * 10 + 1), (40, 10)])
+def test_without_switches_arrivals_on_a_core_count_the_waits(anywhere, busy_ms, count):
+    """Unless the thread was mostly busy, and may have arrived after being preempted."""
+    job = Job("client", "readings")
+    server = job.object("tcp", "127.0.0.1:6379")
+    for _ in range(10):
+        job.root.run(busy_ms).wait_in("read", 50 - busy_ms, server, probed=False)
+    for index, details in job.root.scanned_calls.items():
+        job.root.scanned_calls[index] = (*details, 0, 10, ns(busy_ms))
+    assert [total["count"] for total in job.report(anywhere)["calls"]] == [count]

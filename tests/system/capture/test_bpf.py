@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import recording_format as kinds
 from harness import BUILD, MS, PERFMON_HELPS, USER, recorder_of, state_of, wait_until
 from waits import DECOY, MOST_OF_THE_WORK, WORK_MS, each_socket
 
@@ -140,6 +141,16 @@ def test_argv_none_keeps_only_program_names(bpf, flags):
         ["sh"], ["/bin/sh"], ["/bin/true"]]
     kept = bpf.all_that_is_kept()
     assert "hunter2" not in kept and str(bpf.directory) not in kept
+
+
+@pytest.mark.parametrize("policy, names", [("masked", {"hush"}), ("none", set())])
+def test_an_outsider_is_named_as_a_scan_would_name_it(bpf, policy, names):
+    bpf.call("mkfifo", "fifo")
+    bpf.start("sh", "-c", "printf 'hush: ann shop' >/proc/self/comm; "
+              "for i in 1 2 3 4; do sleep 0.05; echo; done >fifo")
+    bpf.run("cat", "fifo", flags=["-q", "--capture", "bpf", "--argv", policy])
+    records = kinds.read_records(bpf.directory / "longpole.data")
+    assert {r.text for r in records if r.kind == kinds.SWITCH and r.text} == names
 
 
 def test_an_exec_from_a_second_thread(bpf, flags):

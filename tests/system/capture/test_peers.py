@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import recording_format as kinds
-from harness import PYTHON, STRANGER, need, needs_root, only_in_guest, wait_until
+from harness import PYTHON, STRANGER, USER, need, needs_root, only_in_guest, wait_until
 
 Wait = namedtuple("Wait", "call kind name peers timeout_ns")
 SECRET = "Zq8vK2mXw9Tr"
@@ -308,6 +308,23 @@ def test_a_pipe_that_is_kept_open_in_the_background(shell):
           {"sh": ("read", "pipe", "", "sleep")}, flags=[])
 
 
+def test_a_wait_for_either_of_a_childs_outputs_has_the_peers_of_both(anywhere):
+    command = [*script(anywhere, """
+def main():
+    pairs = [socket.socketpair() for _ in range(2)]
+    start("hold", *keep(*(far.fileno() for _, far in pairs)))
+    for _, far in pairs:
+        far.close()
+    select.select([near for near, _ in pairs], [], [])
+"""), "main"]
+    run = anywhere.start("longpole", "run", "-q", "-o", "longpole.data", *SCANS, "--", *command)
+    path = anywhere.directory / "longpole.data"
+    wait_until(lambda: len({r.values[0] for r in records_in(path)
+                            if r.kind == kinds.PEER and r.values[1] > 0}) == 2)
+    os.killpg(run.pid, signal.SIGTERM)
+    run.wait()
+
+
 @pytest.mark.parametrize("flags", [SCANS, []], ids=["scans", "probe"])
 def test_job_slots(anywhere, flags):
     need("make")
@@ -343,8 +360,34 @@ if spans: spans.send(b"begin\\tt\\tkind=task\\tprivate=1\\njoin\\tt\\n")
     assert not [name for name in (addresses[0], "/lock", "server.py") if name in kept]
 
 
-def waits_with_gap(shell, command, gap):
-    run = shell.start("longpole", "run", "-q", "-o", "longpole.data", *SCANS, "--", *command)
+def test_nor_does_one_that_joins_a_private_span_as_it_runs(shell):
+    """Ansible's workers do, and they never exec."""
+    shell.write("name", SECRET)
+    shell.run(*script(shell, """
+def main():
+    if os.fork():
+        return os.wait()
+    name = open("name").read()
+    spans = connect(socket.AF_UNIX, f"\\0longpole/spans/1/{os.stat('/proc/self/ns/pid').st_ino}"
+                    f"/{RECORDER}")
+    spans.send(b"begin\\tt\\tkind=task\\tprivate=1\\njoin\\tt\\n")
+    threading.Thread(target=time.sleep, args=[0.4]).start()
+    libc.prctl(15, name.encode())
+    os.mkfifo(name)
+    select.select([os.open(name, os.O_RDWR)], [], [], 0.4)
+    os.unlink(name)
+RECORDER = os.getppid()
+"""), "main")
+    objects = [r for r in kinds.read_records(shell.directory / "longpole.data")
+               if r.kind == kinds.OBJECT and kinds.OBJECT_KINDS[r.values[1]] == "fifo"]
+    assert {r.values[5] for r in objects} == {1}
+    (shell.directory / "name").unlink()
+    assert SECRET not in shell.all_that_is_kept()
+
+
+def waits_with_gap(shell, command, gap, flags=()):
+    run = shell.start("longpole", "run", "-q", "-o", "longpole.data", *SCANS, *flags, "--",
+                      *command)
     path = shell.directory / "longpole.data"
     wait_until(lambda: any(r.kind == kinds.GAP and r.text.startswith(gap)
                            for r in records_in(path)))
@@ -356,6 +399,23 @@ def waits_with_gap(shell, command, gap):
 def test_a_process_that_may_not_be_read_is_a_gap(anywhere):
     command = [*script(anywhere, "def main(): libc.prctl(4, 0); time.sleep(1000)"), "main"]
     assert "sleep" not in [wait.call for wait in waits_with_gap(anywhere, command, "waits_denied")]
+
+
+def test_root_does_not_read_it_for_a_user_who_could_not(root):
+    os.chown(root.directory, USER, USER)
+    command = [*script(root, """
+def main(): libc.prctl(4, 0); os.mkfifo("fifo"); open("fifo")
+"""), "main"]
+    waits = waits_with_gap(root, command, "waits_denied", ["--user", str(USER)])
+    assert "fifo" not in [wait.kind for wait in waits]
+
+
+@pytest.mark.parametrize("call", ["getxattr", "netlink"])
+def test_a_filter_that_kills_for_a_look_at_a_socket(anywhere, call):
+    command = script(anywhere, "def main(): select.select(socket.socketpair(), [], [], 0.3)")
+    anywhere.environment["ASAN_OPTIONS"] = "detect_leaks=0"
+    anywhere.call("kill_for", call, "longpole", "run", *SCANS, "--", *command, "main")
+    assert anywhere.report()["job"]["complete"]
 
 
 @only_in_guest

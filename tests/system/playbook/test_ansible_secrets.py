@@ -58,6 +58,15 @@ def test_it_is_in_no_recording_or_output(ansible, strategy):
     assert [process["argv"] for process in report.named("true")] == [["true"]] * 6
 
 
+def test_nor_is_a_path_that_the_worker_itself_reads(debian_ansible):
+    prepare(debian_ansible, """
+- {debug: {msg: "{{ lookup('file', word ~ '/large') | length }}"}, no_log: true}
+""")
+    debian_ansible.shell.write(f"{SECRET}/large", "x" * (5 << 20))
+    debian_ansible.record_command(*debian_ansible.command(), flags=["-q"])
+    assert SECRET not in debian_ansible.shell.all_that_is_kept()
+
+
 def test_nor_without_the_probe(debian_ansible):
     capture = "proc,perf" if debian_ansible.shell.has_perf else "proc"
     prepare(debian_ansible)

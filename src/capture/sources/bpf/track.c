@@ -3,7 +3,9 @@
 
 #include "base/bytes.h"
 #include "base/units.h"
+#include "capture/launch/user.h"
 #include "capture/sources/bpf/source.h"
+#include "capture/sources/peers/program_name.h"
 #include "capture/sources/perf/source.h"
 #include "capture/sources/proc/syscalls.h"
 #include "capture/sources/ptrace/message.h"
@@ -336,6 +338,19 @@ static bool is_from_tracer(const struct tracker *tracker, const struct kernel_wa
 	       !strncmp(wake->outsider, TRACER_NAME, sizeof(wake->outsider));
 }
 
+/* By the same rules as a peer's that a search finds. */
+static struct bytes name_of_outsider(const struct sources *sources, const struct tracked *thread,
+				     const struct kernel_wake *wake)
+{
+	const struct tracker *tracker = sources->tracker;
+	struct bytes comm = { wake->outsider, strnlen(wake->outsider, sizeof(wake->outsider)) };
+	bool may_name = user_sees_all_processes(sources->user) &&
+			tracker_may_name_for(tracker, tracker_find_process(tracker, thread->pid));
+
+	return may_name || is_from_tracer(tracker, wake) ? program_name_in(comm, NO_BYTES)
+							 : NO_BYTES;
+}
+
 static void explain_wake(const struct sources *sources, const struct tracked *thread,
 			 const struct kernel_wake *wake, struct event *event)
 {
@@ -366,8 +381,7 @@ static void explain_wake(const struct sources *sources, const struct tracked *th
 			is_held ? WAIT_OUTSIDER : reason_of_own_wait(asked, wake->waker);
 	}
 	if (event->sched.reason == WAIT_OUTSIDER)
-		event->text = (struct bytes){ wake->outsider,
-					      strnlen(wake->outsider, sizeof(wake->outsider)) };
+		event->text = name_of_outsider(sources, thread, wake);
 }
 
 static void track_run(struct sources *sources, struct tracked *thread, const struct kernel_run *run)
@@ -382,7 +396,7 @@ static void track_run(struct sources *sources, struct tracked *thread, const str
 			explain_wake(sources, thread, &run->wake, &event);
 	}
 	state_of(tracker, thread)->is_waiting = false;
-	tracker_emit(tracker, &event);
+	tracker_emit_masked(tracker, &event);
 }
 
 void bpf_track_record(struct sources *sources, int kind, struct bytes record)

@@ -10,10 +10,10 @@
 
 struct bytes fd_link(pid_t pid, int64_t fd, char storage[PATH_MAX])
 {
-	char path[64];
+	char name[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/fd/%" PRId64, pid, fd);
-	return (struct bytes){ storage, (size_t)max64(readlink(path, storage, PATH_MAX), 0) };
+	snprintf(name, sizeof(name), "fd/%" PRId64, fd);
+	return procfs_link(pid, name, storage);
 }
 
 int64_t fd_link_inode(struct bytes link, const char *prefix)
@@ -33,13 +33,13 @@ bool fd_is_open_for(pid_t pid, int64_t fd, bool writing)
 	return !lstat(path, &status) && status.st_mode & (writing ? S_IWUSR : S_IRUSR);
 }
 
-void fd_table_init(struct fd_table *table, pid_t pid)
+void fd_table_init(struct fd_table *table, const struct user *user, pid_t pid)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
 	table->directory = opendir(path);
-	table->is_denied = !table->directory && errno != ENOENT;
+	table->is_denied = table->directory ? !user_can_inspect(user, pid) : errno != ENOENT;
 }
 
 void fd_table_deinit(struct fd_table *table)
@@ -75,17 +75,6 @@ bool fdinfo_read(pid_t pid, int64_t fd, struct buffer *out)
 
 	snprintf(name, sizeof(name), "fdinfo/%" PRId64, fd);
 	return procfs_read(pid, 0, name, out);
-}
-
-int64_t fdinfo_number(struct bytes text, const char *key)
-{
-	while (text.size) {
-		struct bytes line = text_take_line(&text);
-
-		if (text_equals(text_take_word(&line), key))
-			return text_to_number(text_take_word(&line));
-	}
-	return UNKNOWN;
 }
 
 /* A line is like "tfd:        5 events:       19 data: ...". */

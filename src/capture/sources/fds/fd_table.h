@@ -8,6 +8,7 @@
 #include <limits.h>
 
 #include "base/containers/buffer.h"
+#include "capture/launch/user.h"
 
 /* The text of a descriptor's link, in `storage`. It is empty on failure. */
 struct bytes fd_link(pid_t pid, int64_t fd, char storage[PATH_MAX]);
@@ -24,15 +25,13 @@ struct fd_table {
 	char storage[PATH_MAX];
 };
 
-/* The table of a process that has ended is empty. */
-void fd_table_init(struct fd_table *table, pid_t pid);
+/* The table of a process that has ended is empty. So is one that `user` could not read. */
+void fd_table_init(struct fd_table *table, const struct user *user, pid_t pid);
 void fd_table_deinit(struct fd_table *table);
 /* Moves `fd` and `link` on to the next descriptor. */
 bool fd_table_next(struct fd_table *table);
 
 bool fdinfo_read(pid_t pid, int64_t fd, struct buffer *out);
-/* The decimal number after a key such as "mnt_id:", or UNKNOWN. */
-int64_t fdinfo_number(struct bytes text, const char *key);
 
 /* A descriptor that poll, select or epoll watches. */
 struct watch {

@@ -79,16 +79,6 @@ void inet_sockets_deinit(struct inet_sockets *sockets)
 	vector_deinit(&sockets->all);
 }
 
-/* It is also true of a process that has ended, for which ours is the only table to be had. */
-static bool shares_our_network(pid_t pid)
-{
-	char path[32], ours[32] = "", theirs[32] = "";
-
-	snprintf(path, sizeof(path), "/proc/%d/ns/net", pid);
-	return readlink(path, theirs, sizeof(theirs) - 1) < 0 ||
-	       readlink("/proc/self/ns/net", ours, sizeof(ours) - 1) < 0 || !strcmp(ours, theirs);
-}
-
 /* sock_diag is much the quicker, but it is for our own namespace, and a kernel may lack it. */
 static void read_family(struct inet_sockets *sockets, pid_t pid, bool is_ours, int family)
 {
@@ -113,7 +103,8 @@ static void read_family(struct inet_sockets *sockets, pid_t pid, bool is_ours, i
 
 void inet_sockets_read(struct inet_sockets *sockets, pid_t pid)
 {
-	bool is_ours = shares_our_network(pid);
+	/* For a process that has ended, ours is the only table to be had. */
+	bool is_ours = procfs_link_is_ours(pid, "ns/net", true);
 
 	sockets->all.count = 0;
 	sockets->read_ns = clock_ns(CLOCK_MONOTONIC);

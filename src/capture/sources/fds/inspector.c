@@ -9,6 +9,8 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/seccomp.h"
+#include "capture/machine/fields.h"
 #include "capture/sources/fds/job_slots.h"
 #include "capture/sources/fds/unix_sockets.h"
 #include "capture/tracker/objects.h"
@@ -49,9 +51,9 @@ static enum object_kind kind_of(struct bytes text, const struct kind_by_prefix *
 	return row->kind;
 }
 
-void fd_inspector_init(struct fd_inspector *inspector)
+void fd_inspector_init(struct fd_inspector *inspector, const struct user *user)
 {
-	*inspector = (struct fd_inspector){ .tcp = { IPPROTO_TCP }, .udp = { IPPROTO_UDP } };
+	*inspector = (struct fd_inspector){ user, .tcp = { IPPROTO_TCP }, .udp = { IPPROTO_UDP } };
 }
 
 void fd_inspector_deinit(struct fd_inspector *inspector)
@@ -141,14 +143,15 @@ static struct object_ref identify(struct fd_inspector *inspector, pid_t pid, int
 	ref.kind = kind_of(link, links);
 	ref.inode = fd_link_inode(link, ref.kind == OBJECT_PIPE ? "pipe:" : "socket:");
 	if (text_starts_with(link, "socket:") &&
-	    getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1) > 0) {
+	    seccomp_guard(SYS_getxattr, getxattr(path, "system.sockprotoname", protocol,
+						 sizeof(protocol) - 1)) > 0) {
 		ref.kind = kind_of(bytes_of(protocol), protocols);
 	} else if (ref.kind == OBJECT_PIDFD) {
 		add_status(&ref, path);
 	} else if (ref.kind == OBJECT_FILE && fdinfo_read(pid, fd, &info)) {
-		ref.inode = fdinfo_number(buffer_bytes(&info), "ino:");
+		ref.inode = fields_number(buffer_bytes(&info), "ino");
 		if (mounts_is_local(&inspector->mounts, pid,
-				    fdinfo_number(buffer_bytes(&info), "mnt_id:")))
+				    fields_number(buffer_bytes(&info), "mnt_id")))
 			add_status(&ref, path);
 	}
 	return ref;
@@ -190,6 +193,11 @@ static bool is_self_pipe(pid_t pid, const struct descriptor *found)
 	return false;
 }
 
+static bool is_pipe_or_pair(const struct descriptor *found, struct bytes name)
+{
+	return (found->ref.kind == OBJECT_PIPE || found->ref.kind == OBJECT_UNIX) && !name.size;
+}
+
 enum rank {
 	RANK_NONE,
 	RANK_IDLE, /* it says only that there was nothing to do */
@@ -205,19 +213,21 @@ static enum rank rank_of(struct fd_inspector *inspector, pid_t pid, const struct
 		return RANK_NONE;
 	if (kind == OBJECT_TIMERFD || found->connection.is_listening)
 		return RANK_IDLE;
-	if ((kind == OBJECT_PIPE || kind == OBJECT_UNIX) && !name.size &&
-	    is_self_pipe(pid, found) &&
+	if (is_pipe_or_pair(found, name) && is_self_pipe(pid, found) &&
 	    !job_slots_recognise(&inspector->job_slots, pid, found->ref, name))
 		return RANK_NONE;
 	return RANK_TELLING;
 }
 
 struct descriptor fd_inspect_set(struct fd_inspector *inspector, pid_t pid,
-				 const struct watch *watches, size_t count, struct buffer *name)
+				 const struct watch *watches, size_t count, struct buffer *name,
+				 struct candidates *candidates)
 {
 	AUTO(buffer_deinit) struct buffer other = { 0 };
 	struct descriptor best = NO_DESCRIPTOR;
 	enum rank best_rank = RANK_NONE;
+	struct candidates telling = { 0 };
+	bool are_all_candidates = true;
 
 	name->size = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -227,12 +237,19 @@ struct descriptor fd_inspect_set(struct fd_inspector *inspector, pid_t pid,
 		if (rank == RANK_NONE || rank < best_rank)
 			continue;
 		name->size = 0;
-		if (rank == RANK_TELLING && best_rank == RANK_TELLING)
-			return NO_DESCRIPTOR;
+		if (rank == RANK_TELLING) {
+			are_all_candidates &= is_pipe_or_pair(&found, buffer_bytes(&other)) &&
+					      telling.count < MOST_CANDIDATES;
+			if (telling.count && !are_all_candidates)
+				return NO_DESCRIPTOR;
+			telling.items[telling.count++] = found;
+		}
 		best = rank > best_rank ? found : NO_DESCRIPTOR;
 		if (rank > best_rank)
 			buffer_append(name, other.data, other.size);
 		best_rank = rank;
 	}
+	if (telling.count > 1)
+		*candidates = telling;
 	return best;
 }

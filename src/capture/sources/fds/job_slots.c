@@ -60,7 +60,7 @@ static bool is_server(pid_t pid, struct object_ref ref, struct bytes name)
 		return text_starts_with(text_basename(name), "GMfifo");
 	if (!procfs_read_stat(pid, &stat) || !text_is_one_of(bytes_of(stat.name), SERVERS))
 		return false;
-	for (fd_table_init(&table, pid); fd_table_next(&table);) {
+	for (fd_table_init(&table, NULL, pid); fd_table_next(&table);) {
 		if (fd_link_inode(table.link, "pipe:") != ref.inode)
 			continue;
 		reads |= fd_is_open_for(pid, table.fd, false);

@@ -65,7 +65,7 @@ static bool has_failed(struct bytes messages)
 bool sock_diag_ask(struct bytes request, bool is_dump, struct buffer *replies)
 {
 	AUTO_CLOSE int fd = (int)seccomp_guard(
-		SYS_socket, socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+		SECCOMP_NETLINK, socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
 	struct nlmsghdr header = { (uint32_t)(sizeof(header) + request.size), SOCK_DIAG_BY_FAMILY,
 				   NLM_F_REQUEST | (is_dump ? NLM_F_DUMP : 0) };
 

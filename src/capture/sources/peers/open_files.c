@@ -1,7 +1,5 @@
 #include "capture/sources/peers/open_files.h"
 
-#include <sys/stat.h>
-
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "capture/sources/fds/fd_table.h"
@@ -42,10 +40,9 @@ void open_files_list_job(struct open_files *files, const struct descendants *des
 	}
 }
 
-void open_files_list_host(struct open_files *files, int64_t uid)
+void open_files_list_host(struct open_files *files)
 {
 	DIR *directory = opendir("/proc");
-	struct stat status;
 
 	start_afresh(files);
 	if (!directory)
@@ -53,9 +50,7 @@ void open_files_list_host(struct open_files *files, int64_t uid)
 	for (const struct dirent *entry; (entry = readdir(directory));) {
 		int64_t pid = text_to_number(bytes_of(entry->d_name));
 
-		if (pid > 0 &&
-		    (!is_known(uid) || (!fstatat(dirfd(directory), entry->d_name, &status, 0) &&
-					status.st_uid == uid)))
+		if (pid > 0)
 			vector_push(&files->unread, (pid_t)pid);
 	}
 	closedir(directory);
@@ -68,11 +63,11 @@ static bool is_zombie(pid_t pid)
 	return procfs_read_stat(pid, &stat) && stat.state == 'Z' && stat.thread_count <= 1;
 }
 
-static void read_process(struct open_files *files, pid_t pid)
+static void read_process(struct open_files *files, const struct user *user, pid_t pid)
 {
 	AUTO(fd_table_deinit) struct fd_table table = { 0 };
 
-	fd_table_init(&table, pid);
+	fd_table_init(&table, user, pid);
 	for (int count = 0; fd_table_next(&table); count++) {
 		if (count == MOST_OF_A_PROCESS || files->all.count == MOST_FILES) {
 			files->has_hidden = true;
@@ -85,10 +80,10 @@ static void read_process(struct open_files *files, pid_t pid)
 		files->has_hidden = !is_zombie(pid);
 }
 
-bool open_files_read_next(struct open_files *files, const struct budget *budget)
+bool open_files_read_next(struct open_files *files, const struct fd_inspector *inspector)
 {
-	if (!files->unread.count || budget_left_ns(budget) <= 0)
+	if (!files->unread.count || budget_left_ns(&inspector->budget) <= 0)
 		return false;
-	read_process(files, files->unread.items[--files->unread.count]);
+	read_process(files, inspector->user, files->unread.items[--files->unread.count]);
 	return true;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "capture/sources/descendants.h"
-#include "capture/sources/fds/budget.h"
+#include "capture/sources/fds/inspector.h"
 
 struct open_file {
 	uint64_t key;
@@ -26,8 +26,8 @@ void open_files_deinit(struct open_files *files);
 /* Of the text of a descriptor's link. A file may be reached through several folders. */
 uint64_t open_file_key(struct bytes link);
 
-/* These start afresh: with the job's processes, or with all of the host's, or of one user's. */
+/* These start afresh: with the job's processes, or with all of the host's. */
 void open_files_list_job(struct open_files *files, const struct descendants *descendants);
-void open_files_list_host(struct open_files *files, int64_t uid);
+void open_files_list_host(struct open_files *files);
 /* Reads the newest process that is left. False if there is none, or no budget. */
-bool open_files_read_next(struct open_files *files, const struct budget *budget);
+bool open_files_read_next(struct open_files *files, const struct fd_inspector *inspector);

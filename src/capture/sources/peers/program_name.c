@@ -66,15 +66,22 @@ static struct bytes script_of(const struct interpreter *interpreter, struct byte
 		       : none;
 }
 
+static const struct interpreter *interpreter_of(struct bytes comm)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(interpreters); i++)
+		if (text_is_one_of(text_trim(comm, DIGITS_AND_DOT), interpreters[i].names))
+			return &interpreters[i];
+	return NULL;
+}
+
 struct bytes program_name_in(struct bytes comm, struct bytes argv)
 {
-	struct bytes family = text_trim(comm, DIGITS_AND_DOT), rest = argv;
+	const struct interpreter *interpreter = interpreter_of(comm);
+	struct bytes rest = argv;
 
 	text_take_until(&rest, '\0');
-	for (size_t i = 0; i < ARRAY_SIZE(interpreters); i++)
-		if (text_is_one_of(family, interpreters[i].names) &&
-		    script_of(&interpreters[i], rest).size)
-			return script_of(&interpreters[i], rest);
+	if (interpreter && script_of(interpreter, rest).size)
+		return script_of(interpreter, rest);
 	/* The kernel has cut it short. A script that was run by its #! line comes second. */
 	for (int i = 0; i < 2 && comm.size == LONGEST_COMM; i++) {
 		struct bytes file = text_basename(text_take_until(&argv, '\0'));
@@ -93,11 +100,12 @@ void program_name_append(struct buffer *out, pid_t pid)
 
 	if (!procfs_read_stat(pid, &stat))
 		return;
-	/* To read this is to wait for the process's memory, which one in state D may have locked.
-	 */
-	if (stat.state != 'D')
+	struct bytes comm = bytes_of(stat.name);
+
+	/* To read this is to wait for its memory, which one in state D may have locked. */
+	if ((interpreter_of(comm) || comm.size == LONGEST_COMM) && stat.state != 'D')
 		procfs_read(pid, 0, "cmdline", &argv);
-	struct bytes name = program_name_in(bytes_of(stat.name), buffer_bytes(&argv));
+	struct bytes name = program_name_in(comm, buffer_bytes(&argv));
 
 	buffer_append(out, name.data, name.size);
 }

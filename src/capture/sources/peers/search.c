@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/io/file.h"
+#include "capture/machine/fields.h"
 #include "capture/sources/peers/file_locks.h"
 #include "capture/tracker/objects.h"
 
@@ -23,10 +24,10 @@ struct lookup {
 };
 
 void peer_search_init(struct peer_search *search, const struct descendants *descendants,
-		      int64_t uid)
+		      const struct user *user)
 {
-	*search = (struct peer_search){ descendants, uid };
-	fd_inspector_init(&search->inspector);
+	*search = (struct peer_search){ descendants };
+	fd_inspector_init(&search->inspector, user);
 }
 
 void peer_search_deinit(struct peer_search *search)
@@ -96,16 +97,6 @@ bool peer_answer_stands(const struct peer_answer *answer, const struct peer_quer
 	return answer->count;
 }
 
-static bool is_longpole(pid_t pid)
-{
-	char path[32], ours[PATH_MAX] = "", theirs[PATH_MAX] = "";
-
-	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	return pid == getpid() ||
-	       (readlink(path, theirs, sizeof(theirs) - 1) > 0 &&
-		readlink("/proc/self/exe", ours, sizeof(ours) - 1) > 0 && !strcmp(ours, theirs));
-}
-
 /* One that has ended counts as the job's, and the tracker will know whether it was. */
 static bool is_outsider(const struct peer_search *search, pid_t pid)
 {
@@ -125,7 +116,8 @@ static void add_holder(struct lookup *lookup, pid_t pid, int fd, bool is_of_job)
 		return;
 	bool is_outside = !is_of_job && is_outsider(lookup->search, pid);
 
-	if (pid == query->pid ? !object_is_socket(query->ref.kind) : is_outside && is_longpole(pid))
+	if (pid == query->pid ? !object_is_socket(query->ref.kind)
+			      : is_outside && procfs_link_is_ours(pid, "exe", false))
 		answer->has_own = true;
 	else
 		answer->holders[answer->count++] = (struct holder){ pid, fd, is_outside };
@@ -158,7 +150,7 @@ static bool look_in_job(struct lookup *lookup, struct far_end end)
 	    clock_ns(CLOCK_MONOTONIC) >= job->listed_ns + JOB_INDEX_LIFETIME &&
 	    budget_left_ns(&search->inspector.budget) > 0)
 		open_files_list_job(job, search->descendants);
-	while (open_files_read_next(job, &search->inspector.budget))
+	while (open_files_read_next(job, &search->inspector))
 		continue;
 	lookup->answer.is_provisional |= job->unread.count > 0;
 	return look_in(lookup, job, 0, end);
@@ -175,10 +167,10 @@ static bool look_in_host(struct lookup *lookup, struct far_end end)
 		return true;
 	if ((!host->unread.count || search->was_host_left_early) && host->listed_ns < oldest_ns &&
 	    budget_left_ns(&search->inspector.budget) > 0)
-		open_files_list_host(host, search->uid);
+		open_files_list_host(host);
 	search->was_host_left_early = true;
 	/* One outsider is enough to give the wait a name. */
-	for (size_t old = host->all.count; open_files_read_next(host, &search->inspector.budget);
+	for (size_t old = host->all.count; open_files_read_next(host, &search->inspector);
 	     old = host->all.count)
 		if (look_in(lookup, host, old, end))
 			return true;
@@ -280,7 +272,7 @@ static void check_taker(struct lookup *lookup, struct far_end end, pid_t pid, bo
 	AUTO(fd_table_deinit) struct fd_table table = { 0 };
 	struct procfs_stat stat;
 
-	for (fd_table_init(&table, pid); fd_table_next(&table);)
+	for (fd_table_init(&table, lookup->search->inspector.user, pid); fd_table_next(&table);)
 		if (open_file_key(table.link) == end.key &&
 		    holds(lookup->query, end, pid, table.fd))
 			add_holder(lookup, pid, table.fd, false);
@@ -333,7 +325,7 @@ static void search_pidfd(struct lookup *lookup)
 	AUTO(buffer_deinit) struct buffer info = { 0 };
 
 	fdinfo_read(lookup->query->pid, lookup->query->fd, &info);
-	int64_t pid = fdinfo_number(buffer_bytes(&info), "Pid:");
+	int64_t pid = fields_number(buffer_bytes(&info), "Pid");
 
 	if (pid > 0)
 		add_holder(lookup, (pid_t)pid, -1, false);

@@ -51,7 +51,6 @@ struct peer_answer {
 
 struct peer_search {
 	const struct descendants *descendants;
-	int64_t uid; /* if known, only this user's processes are searched */
 	struct fd_inspector inspector;
 	struct open_files job;
 	struct open_files host;
@@ -61,7 +60,7 @@ struct peer_search {
 };
 
 void peer_search_init(struct peer_search *search, const struct descendants *descendants,
-		      int64_t uid);
+		      const struct user *user);
 void peer_search_deinit(struct peer_search *search);
 
 bool peer_query_is_for_lock(const struct peer_query *query);

@@ -16,6 +16,8 @@
 /* After this many searches that found nobody, the next is unlikely to. */
 #define HOPEFUL_SEARCHES 3
 #define MOST_OBJECTS 2048
+/* The probe tells who has the far end of a pipeline's pipes, and a build has one for each step. */
+#define NOTABLE_WAIT_FOR_STDIN (200 * MILLISECOND)
 
 enum record_kind {
 	RECORD_WAITED, /* followed by the object's name */
@@ -30,8 +32,10 @@ struct record {
 	struct holder holder;
 };
 
-/* One that a scan found. */
+/* One that a scan found. A wait with several candidates for its object has one of these for each.
+ */
 struct ongoing_wait {
+	uint64_t key;
 	struct peer_query query; /* it owns the name */
 	pid_t tid;
 	int64_t progress;
@@ -52,7 +56,7 @@ struct waited_object {
 
 struct peers_source {
 	struct peer_search search;
-	KEYED_VECTOR(struct ongoing_wait) waits; /* by tid */
+	KEYED_VECTOR(struct ongoing_wait) waits;
 	KEYED_VECTOR(struct waited_object) objects;
 	int64_t skipped; /* searches, for lack of budget */
 };
@@ -122,7 +126,9 @@ static void push_answer(struct sources *sources, const struct peer_query *query,
 	for (size_t i = 0; i < answer->count; i++) {
 		record.holder = answer->holders[i];
 		names.size = query->name.size;
-		if (record.holder.is_outside && record.holder.pid)
+		if (record.holder.is_outside && record.holder.pid &&
+		    (user_sees_all_processes(sources->user) ||
+		     user_can_inspect(sources->user, record.holder.pid)))
 			program_name_append(&names, record.holder.pid);
 		sources_push(sources, LIVE_PEERS, RECORD_PEER, time_ns, BYTES_AT(&record),
 			     buffer_bytes(&names));
@@ -184,6 +190,14 @@ static bool update_answer(struct peers_source *peers, const struct peer_query *q
 	return true;
 }
 
+static int64_t wait_worth_a_search(const struct sources *sources, const struct peer_query *query)
+{
+	bool is_piped_input = query->fd == STDIN_FILENO && query->ref.kind == OBJECT_PIPE;
+
+	return is_piped_input && sources->working & CAPTURE_PROBE ? NOTABLE_WAIT_FOR_STDIN
+								  : NOTABLE_WAIT;
+}
+
 /* The analysis takes a lock's holder for one wait only, and any other peer until it changes. */
 static void note_waiting(struct sources *sources, const struct peer_query *query, int64_t time_ns,
 			 int64_t waited_ns, struct ongoing_wait *wait)
@@ -198,7 +212,7 @@ static void note_waiting(struct sources *sources, const struct peer_query *query
 	struct waited_object *object = object_of(peers, query, now_ns);
 
 	object->waited_ns = add_known(object->waited_ns, waited_ns);
-	if (object->waited_ns < NOTABLE_WAIT ||
+	if (object->waited_ns < wait_worth_a_search(sources, query) ||
 	    (!is_lock && !is_due(object->first_ns, object->checked_ns, now_ns)))
 		return;
 	BUDGET_CHARGE(&peers->search.inspector.budget);
@@ -223,37 +237,56 @@ static void check_for_job_slots(struct sources *sources, const struct peer_query
 		object_table_add_job_slots(table, query->ref, query->name);
 }
 
-static void forget_wait(struct peers_source *peers, pid_t tid)
+static void forget_wait(struct peers_source *peers, uint64_t key)
 {
-	struct ongoing_wait *wait = keyed_vector_find(&peers->waits, (uint64_t)tid);
+	struct ongoing_wait *wait = keyed_vector_find(&peers->waits, key);
 
 	if (!wait)
 		return;
 	free((char *)wait->query.name.data);
-	keyed_vector_remove(&peers->waits, (uint64_t)tid);
+	keyed_vector_remove(&peers->waits, key);
 }
 
-int64_t peers_note_scan(struct sources *sources, const struct thread_reading *reading,
-			struct bytes name, int64_t arrivals)
+static uint64_t key_of(pid_t tid, size_t candidate)
+{
+	return (uint64_t)tid * MOST_CANDIDATES + candidate;
+}
+
+/* Returns whether there is anything to follow. */
+static bool begin_wait(struct sources *sources, const struct thread_reading *reading,
+		       size_t candidate, struct bytes name, int64_t arrivals)
 {
 	const struct blocked *blocked = &reading->blocked;
+	const struct descriptor *object = blocked->candidates.count
+						  ? &blocked->candidates.items[candidate]
+						  : &blocked->object;
 	struct ongoing_wait wait = {
-		.query = { reading->pid, blocked->call, blocked->object.fd, blocked->object.ref,
-			   name },
+		.key = key_of(reading->tid, candidate),
+		.query = { reading->pid, blocked->call, object->fd, object->ref, name },
 		.tid = reading->tid,
 		.found_ns = reading->time_ns,
 		.checked_ns = reading->time_ns,
 	};
 
-	forget_wait(sources->peers, reading->tid);
 	if (blocked->reason == WAIT_UNKNOWN || (!name.size && !peer_query_has_far_end(&wait.query)))
-		return 0;
+		return false;
 	wait.progress = progress_of(reading->pid, arrivals);
 	check_for_job_slots(sources, &wait.query);
 	note_waiting(sources, &wait.query, reading->time_ns, WORTH_OF_A_SCAN, &wait);
 	wait.query.name = bytes_of(xasprintf("%.*s", BYTES(name)));
-	keyed_vector_add(&sources->peers->waits, (uint64_t)wait.tid, wait);
-	return WORTH_OF_A_SCAN;
+	keyed_vector_add(&sources->peers->waits, wait.key, wait);
+	return true;
+}
+
+int64_t peers_note_scan(struct sources *sources, const struct thread_reading *reading,
+			struct bytes name, int64_t arrivals)
+{
+	for (size_t i = 0; i < MOST_CANDIDATES; i++)
+		forget_wait(sources->peers, key_of(reading->tid, i));
+	/* The probe will tell which it was when the wait is over, too late to find its peers. */
+	for (size_t i = 1; i < reading->blocked.candidates.count; i++)
+		begin_wait(sources, reading, i, name, arrivals);
+	return begin_wait(sources, reading, 0, name, arrivals) ? WORTH_OF_A_SCAN : 0;
 }
 
 void peers_note_calls(struct sources *sources, const struct timed_calls *calls)
@@ -261,7 +294,8 @@ void peers_note_calls(struct sources *sources, const struct timed_calls *calls)
 	struct peer_query query = { calls->pid,	    calls->call,     calls->fd,
 				    calls->use.ref, calls->use.name, calls->credentials_pid };
 
-	if (!sources->peers || !sources->tracker)
+	/* The job may have put any pid in its message. */
+	if (!sources->peers || !sources->tracker || !user_can_inspect(sources->user, calls->pid))
 		return;
 	if (calls->use.waited_ns >= MILLISECOND)
 		check_for_job_slots(sources, &query);
@@ -290,8 +324,8 @@ static void follow_waits(struct sources *sources, bool is_last)
 			continue;
 		BUDGET_CHARGE(&peers->search.inspector.budget);
 
-		if (!goes_on(wait)) {
-			forget_wait(peers, wait->tid);
+		if (!goes_on(wait) || !user_can_inspect(sources->user, wait->tid)) {
+			forget_wait(peers, wait->key);
 			continue;
 		}
 		if (is_first)
@@ -300,7 +334,7 @@ static void follow_waits(struct sources *sources, bool is_last)
 		wait->checked_ns = now_ns;
 		note_waiting(sources, &wait->query, now_ns, record.waited_ns, wait);
 		if (!peer_query_has_far_end(&wait->query))
-			forget_wait(peers, wait->tid);
+			forget_wait(peers, wait->key);
 	}
 }
 
@@ -339,7 +373,7 @@ static void destroy(struct sources *sources)
 	struct peers_source *peers = sources->peers;
 
 	while (peers->waits.count)
-		forget_wait(peers, peers->waits.items[0].tid);
+		forget_wait(peers, peers->waits.items[0].key);
 	keyed_vector_deinit(&peers->waits);
 	keyed_vector_deinit(&peers->objects);
 	peer_search_deinit(&peers->search);
@@ -355,7 +389,5 @@ void peers_source_start(struct sources *sources)
 
 	sources->live[LIVE_PEERS] = &live;
 	sources->peers = xcalloc(1, sizeof(*sources->peers));
-	/* The recording will be that user's, and must not tell what others have open. */
-	peer_search_init(&sources->peers->search, sources->descendants,
-			 sources->user ? (int64_t)user_uid(sources->user) : UNKNOWN);
+	peer_search_init(&sources->peers->search, sources->descendants, sources->user);
 }

@@ -9,6 +9,8 @@
 
 /* What a failed try counts as, towards the wait that makes a name worth storing. */
 #define TRY_NS (5 * MILLISECOND)
+/* A private process that moves less than this may have moved only a secret of that length. */
+#define LEAST_PRIVATE_BYTES (4 * KIB)
 
 struct thread_state {
 	int64_t objects[WIRE_SLOTS]; /* that each slot's last message had, or 0 */
@@ -98,7 +100,8 @@ void probe_track_calls(struct sources *sources, const struct tracked *process,
 	event.calls.count = calls->count;
 	event.calls.age_ns = min64(calls->age_ns, event.time);
 	event.calls.total_ns = min64(calls->total_ns, event.calls.age_ns);
-	event.calls.bytes = amount(calls->bytes);
+	if (calls->bytes >= LEAST_PRIVATE_BYTES || tracker_may_name_for(tracker, process))
+		event.calls.bytes = amount(calls->bytes);
 	event.calls.cpu_ns = amount(known_or(message->thread_cpu_ns, message->cpu_ns));
 	if (waker && waker != thread && waker->pid == thread->pid) {
 		event.calls.waker = waker->track;

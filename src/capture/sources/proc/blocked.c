@@ -86,7 +86,8 @@ static void inspect_call(struct fd_inspector *inspector, pid_t pid, pid_t tid,
 			: syscall_info_of(number, line.arguments);
 
 	blocked->call = info.call;
-	blocked->object = operand_read(inspector, &memory, info, line.arguments, name);
+	blocked->object =
+		operand_read(inspector, &memory, info, line.arguments, name, &blocked->candidates);
 	identify_by_process(&blocked->object, pid);
 	blocked->timeout = timeout_read(&memory, info, line.arguments);
 	blocked->reason = reason_of(info, blocked->object.ref);
@@ -107,7 +108,16 @@ struct blocked blocked_inspect(struct fd_inspector *inspector, pid_t pid, pid_t 
 	/* One that its tracer holds is in no call that says what it will wait for. */
 	if (state == 'R' || state == 'T' || state == 't')
 		return blocked;
-	inspect_call(inspector, pid, tid, &blocked, name);
+	struct blocked unseen = blocked;
+
+	if (user_can_inspect(inspector->user, tid))
+		inspect_call(inspector, pid, tid, &blocked, name);
+	/* It may have become setuid while it was being read. */
+	if (!user_can_inspect(inspector->user, tid)) {
+		blocked = unseen;
+		blocked.access = has_memory(tid) ? ACCESS_DENIED : ACCESS_FULL;
+		name->size = 0;
+	}
 	if (blocked.reason == WAIT_UNKNOWN && state == 'D')
 		blocked.reason = WAIT_DISK;
 	return blocked;

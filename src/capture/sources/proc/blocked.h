@@ -15,6 +15,7 @@ struct blocked {
 	enum wait_reason reason; /* WAIT_UNKNOWN if it is running, or we may not look */
 	enum call call;
 	struct descriptor object;
+	struct candidates candidates; /* for want of an object */
 	struct timeout timeout;
 	enum access access;
 };

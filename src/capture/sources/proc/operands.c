@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/select.h>
 
 #include "base/bytes.h"
+#include "capture/sources/proc/procfs.h"
 
 /* A wait on more descriptors than this is not for any one of them. */
 #define MOST_WATCHES 16
@@ -86,12 +86,7 @@ static struct bytes read_string(struct remote_memory *memory, uint64_t address,
 
 static struct bytes folder_of(pid_t tid, int fd, char storage[PATH_MAX])
 {
-	char path[32];
-
-	if (fd != AT_FDCWD)
-		return fd_link(tid, fd, storage);
-	snprintf(path, sizeof(path), "/proc/%d/cwd", tid);
-	return (struct bytes){ storage, (size_t)max64(readlink(path, storage, PATH_MAX), 0) };
+	return fd == AT_FDCWD ? procfs_link(tid, "cwd", storage) : fd_link(tid, fd, storage);
 }
 
 /* Only the text is made absolute. The file system may be the very thing that hangs. */
@@ -123,7 +118,8 @@ static struct descriptor read_path(struct remote_memory *memory, int folder_fd, 
 
 struct descriptor operand_read(struct fd_inspector *inspector, struct remote_memory *memory,
 			       struct syscall_info info,
-			       const uint64_t arguments[SYSCALL_ARGUMENTS], struct buffer *name)
+			       const uint64_t arguments[SYSCALL_ARGUMENTS], struct buffer *name,
+			       struct candidates *candidates)
 {
 	struct watch first = { (int)arguments[0], info.call == CALL_WRITE ? POLLOUT : POLLIN };
 	struct watches watches = { 0 };
@@ -152,5 +148,5 @@ struct descriptor operand_read(struct fd_inspector *inspector, struct remote_mem
 		break;
 	}
 	return fd_inspect_set(inspector, memory->tid, watches.items,
-			      watches.count <= MOST_WATCHES ? watches.count : 0, name);
+			      watches.count <= MOST_WATCHES ? watches.count : 0, name, candidates);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/bytes.h"
 #include "base/io/file.h"
 #include "base/proc_stat.h"
 #include "base/units.h"
@@ -25,6 +26,23 @@ bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out)
 	else
 		snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
 	return file_read_at(AT_FDCWD, path, out);
+}
+
+struct bytes procfs_link(pid_t pid, const char *name, char storage[PATH_MAX])
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return (struct bytes){ storage, (size_t)max64(readlink(path, storage, PATH_MAX), 0) };
+}
+
+bool procfs_link_is_ours(pid_t pid, const char *name, bool fallback)
+{
+	char storage[2][PATH_MAX];
+	struct bytes theirs = procfs_link(pid, name, storage[0]);
+	struct bytes ours = procfs_link(getpid(), name, storage[1]);
+
+	return theirs.size && ours.size ? text_same(theirs, ours) : fallback;
 }
 
 /* Any user may read any process's CPU clock. clock_getcpuclockid() would cost a second call. */

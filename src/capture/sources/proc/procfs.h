@@ -1,6 +1,8 @@
 /* Facts about a live process, from /proc. The process may vanish at any point. */
 #pragma once
 
+#include <limits.h>
+
 #include "base/containers/buffer.h"
 #include "base/containers/vector.h"
 #include "base/error.h"
@@ -34,6 +36,10 @@ bool procfs_read_stat(pid_t pid, struct procfs_stat *stat);
 bool procfs_read_thread_stat(pid_t pid, pid_t tid, struct procfs_stat *stat);
 /* Reads /proc/PID/NAME, or /proc/PID/task/TID/NAME unless `tid` is 0. */
 bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out);
+/* The text of the link /proc/PID/NAME, in `storage`. It is empty on failure. */
+struct bytes procfs_link(pid_t pid, const char *name, char storage[PATH_MAX]);
+/* Whether it is the same as our own link of that name; or `fallback`, if either cannot be read. */
+bool procfs_link_is_ours(pid_t pid, const char *name, bool fallback);
 /* Appends the children of one thread. False if the kernel cannot list them. */
 bool procfs_list_children(pid_t pid, pid_t tid, pid_list *children);
 void procfs_list_threads(pid_t pid, pid_list *threads);

@@ -82,13 +82,15 @@ void watched_resources_scan(struct watched_resources *watched, struct sources *s
 	/* Between a fork and its exec, a child has its parent's memory. */
 	if (!stat->has_execed && stat->own.cpu_ns < NOTABLE_WORK)
 		event.resources.rss_bytes = event.resources.swap_bytes = UNKNOWN;
-	if (!watched->knows_thread_pool && stat->thread_count > 1 &&
+	bool may_inspect = user_can_inspect(sources->user, process->pid);
+
+	if (may_inspect && !watched->knows_thread_pool && stat->thread_count > 1 &&
 	    process->runqueue_ns >= NOTABLE_POOL_QUEUEING) {
 		watched->knows_thread_pool = true;
 		event.text = bytes_of(thread_pool_of(process->pid));
 	}
 	proc_source_push_event(sources, process->pid, process->time_ns, event);
-	if (stat->system_ns > 0)
+	if (may_inspect && stat->system_ns > 0)
 		scan_io(sources, process);
 	follow_cgroups(watched, limits, process);
 }

@@ -115,7 +115,7 @@ static bool visit(struct proc_source *proc, struct watched *watched)
 	if (reports_processes(sources))
 		sources_push(sources, LIVE_PROC, READING_PROCESS, reading->time_ns,
 			     BYTES_AT(reading), argv);
-	if (argv.size && sources->sampling)
+	if (argv.size && sources->sampling && user_can_inspect(sources->user, reading->pid))
 		sampling_note_program(sources->sampling, reading->pid);
 	watched->threads.scanned_ns = reading->time_ns;
 	watched->reading_count++;

@@ -32,6 +32,10 @@ struct thread_reading {
 	int64_t age_ns;	   /* of a new one, or else the time since the last scan */
 	int64_t cpu_ns;
 	int64_t runqueue_ns;
+	struct {
+		int64_t arrivals;
+		int64_t busy_ns;
+	} gain; /* since the last scan, or UNKNOWN */
 	struct blocked blocked;
 	int64_t waited_ns; /* on its object, that this reading stands for */
 	char name[16];	   /* empty unless it is news */

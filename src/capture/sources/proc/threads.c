@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/proc_stat.h"
 #include "base/units.h"
+#include "capture/machine/fields.h"
 #include "capture/sources/peers/source.h"
 #include "capture/sources/samples.h"
 
@@ -87,11 +88,17 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 		.age_ns = is_new ? age_of(process, &now) : process->time_ns - threads->scanned_ns,
 		.cpu_ns = now.arrivals ? now.cpu_ns : UNKNOWN,
 		.runqueue_ns = now.arrivals ? now.runqueue_ns : UNKNOWN,
+		.gain = { UNKNOWN, UNKNOWN },
 		.blocked = blocked_inspect(peers_inspector(sources), process->pid, tid,
 					   tid == process->pid ? process->stat.state : 0,
 					   &object_name),
 	};
 
+	if (now.arrivals && last->arrivals) {
+		reading.gain.arrivals = fields_gain(now.arrivals, last->arrivals);
+		reading.gain.busy_ns =
+			fields_gain(now.cpu_ns + now.runqueue_ns, last->cpu_ns + last->runqueue_ns);
+	}
 	/* The kernel forgets a thread's figure when it ends, so we add up what each has gained. */
 	if (now.arrivals)
 		threads->runqueue_ns = add_known(threads->runqueue_ns,

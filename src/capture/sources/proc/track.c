@@ -91,6 +91,11 @@ static void track_wait(struct tracker *tracker, const struct tracked *process,
 	event.wait.object = tracker_object(tracker, process, use);
 	event.wait.age_ns = reading->age_ns;
 	event.wait.is_deadline = blocked->timeout.is_deadline;
+	/* The probe counts its own calls. */
+	if (!process->has_probe && !thread->is_followed) {
+		event.wait.arrivals = reading->gain.arrivals;
+		event.wait.busy_ns = reading->gain.busy_ns;
+	}
 	tracker_emit(tracker, &event);
 	if (use.ref.kind == OBJECT_PIPE && blocked->reason != WAIT_POLL)
 		tracker_pipe(tracker, process, use.ref.inode, use.ref.writes);
@@ -123,6 +128,13 @@ static void track_thread_end(struct tracker *tracker, const struct thread_readin
 		tracker_retire(tracker, thread);
 }
 
+/* Any process of the job may have made one, and named it. */
+static bool may_name_cgroups(const struct tracker *tracker)
+{
+	return tracker->argv_policy != ARGV_NONE && !tracker->private_spans.withheld &&
+	       !tracker->private_spans.expects_secrets;
+}
+
 static void track_event(struct tracker *tracker, const struct event_reading *reading,
 			struct bytes text)
 {
@@ -133,7 +145,8 @@ static void track_event(struct tracker *tracker, const struct event_reading *rea
 	if (reading->pid && (!process || process->has_exited))
 		return;
 	memcpy(event.values, reading->event.values, sizeof(event.values));
-	if (tracker->argv_policy != ARGV_NONE)
+	/* A process's text is one of our own words. The job's is the name of a cgroup. */
+	if (process || may_name_cgroups(tracker))
 		event.text = text;
 	tracker_emit_masked(tracker, &event);
 }

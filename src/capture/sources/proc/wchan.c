@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/io/file.h"
+#include "capture/machine/fields.h"
 #include "capture/sources/peers/file_locks.h"
 
 #define MOST_DESCRIPTORS 256
@@ -60,10 +61,10 @@ static int64_t find_locked_file(pid_t pid)
 
 	if (!is_known(inode))
 		return UNKNOWN;
-	fd_table_init(&table, pid);
+	fd_table_init(&table, NULL, pid);
 	for (int count = 0; count < MOST_DESCRIPTORS && fd_table_next(&table); count++)
 		if (text_starts_with(table.link, "/") && fdinfo_read(pid, table.fd, &info) &&
-		    fdinfo_number(buffer_bytes(&info), "ino:") == inode)
+		    fields_number(buffer_bytes(&info), "ino") == inode)
 			return table.fd;
 	return UNKNOWN;
 }
@@ -74,7 +75,7 @@ static int64_t find_only_pipe(pid_t pid, bool writes)
 	AUTO(fd_table_deinit) struct fd_table table = { 0 };
 	int64_t fd = UNKNOWN, inode = UNKNOWN;
 
-	fd_table_init(&table, pid);
+	fd_table_init(&table, NULL, pid);
 	for (int count = 0; fd_table_next(&table); count++) {
 		int64_t other = fd_link_inode(table.link, "pipe:[");
 
