@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define LONGEST_NAME 64
+#define PROBE_FILES "*longpole*.so"
 
 /* Where systems and package managers put code. */
 static const char installed_paths[] =
@@ -19,7 +20,7 @@ static const char runtime_files[] =
 	"libc.so* libc-*.so libm.so* libpthread* ld-*.so* libstdc++* libc++* libgcc_s* libgomp* "
 	"lib?san.so* libubsan.so* libpython* python python3* libjvm.so java libnode* node perl "
 	"ruby "
-	"libruby* *longpole*.so";
+	"libruby* " PROBE_FILES;
 
 /* Standard libraries that are compiled into the user's binary. */
 static const char library_functions[] =
@@ -134,7 +135,8 @@ char *stack_describe_line(const struct profile *profile, const struct strings *s
 	int64_t line = profile->frames.items[profile->stacks.items[stack].frame].line;
 	struct bytes file = function_file(profile, strings, profile_function_at(profile, stack));
 
-	if (!file.size)
+	/* A wrapper stands for libc's function of the same name. */
+	if (!file.size || patterns_match(PROBE_FILES, file))
 		return xstrdup("");
 	return line > 0 ? xasprintf("%.*s:%" PRId64, BYTES(file), line)
 			: xasprintf("%.*s", BYTES(file));

@@ -15,9 +15,14 @@ static void examine(const struct report *report, struct findings *findings,
 	/* Memory that is really needed can only be had more cheaply. */
 	struct kernel_waste waste = { use, NULL, use->ns[CAUSE_FAULTS] / (is_churn ? 1 : 2) };
 
+	/* Where they are most of the system time, no other finding explains the rest of it. */
+	int64_t kernel_ns = use->ns[CAUSE_FAULTS] > use->system_ns / 2
+				    ? max64(use->ns[CAUSE_FAULTS], use->system_ns)
+				    : use->ns[CAUSE_FAULTS];
+
 	/* After each fork, a parent faults on every page that it writes. */
 	if (!peak_bytes || touched_bytes / use->run_count < LEAST_BYTES_PER_RUN ||
-	    ratio(use->ns[CAUSE_FAULTS], use->cpu_ns) < (is_churn ? 0.2 : 0.5) ||
+	    ratio(kernel_ns, use->cpu_ns) < (is_churn ? 0.2 : 0.5) ||
 	    use->ns[CAUSE_FORKS] > use->ns[CAUSE_FAULTS] / 10 ||
 	    !kernel_waste_is_worthwhile(report, findings, &waste))
 		return;

@@ -16,6 +16,7 @@ struct team {
 	int64_t start_ns; /* of the worker */
 	int64_t cpu_ns;
 	int64_t others_start_ns;
+	int64_t last_start_ns; /* of the others */
 	int64_t others_end_ns;
 	VECTOR(int64_t) others_cpu_ns;
 	int64_t others_total_ns;
@@ -33,6 +34,7 @@ static void add_other(struct team *team, int64_t start_ns, int64_t end_ns, int64
 		return;
 	if (!team->others_cpu_ns.count)
 		team->others_start_ns = start_ns;
+	team->last_start_ns = max64(team->last_start_ns, start_ns);
 	team->others_end_ns = max64(team->others_end_ns, end_ns);
 	team->others_total_ns = add_known(team->others_total_ns, cpu_ns);
 	vector_push(&team->others_cpu_ns, cpu_ns);
@@ -268,6 +270,8 @@ void find_slow_worker(const struct report *report, struct findings *findings)
 
 	if (!is_known(after_ns))
 		return;
+	/* While others were still to come, it was not the last at work. */
+	after_ns = max64(after_ns, team.last_start_ns);
 	vector_sort(&team.others_cpu_ns, compare64_at);
 	int64_t typical_ns = team.others_cpu_ns.items[count / 2];
 	int64_t alone_ns = time_alone(report, findings, thread, after_ns, false);

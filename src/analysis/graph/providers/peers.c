@@ -47,6 +47,9 @@ static void explain_activity(struct query *query)
 
 	if (!call || call->object == NO_ID || query->best.evidence >= EVIDENCE_AWAITED)
 		return;
+	/* A call that was on the CPU throughout waited for nobody. */
+	if (wait->state == STATE_MIXED && wait->cpu_ns >= wait->end_ns - wait->start_ns)
+		return;
 	bool is_outside = guess_peers(query, call);
 	struct edge edge = query->best;
 
