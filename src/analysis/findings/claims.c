@@ -46,7 +46,8 @@ void claims_settle(struct claims *claims)
 	claims->fresh.count = 0;
 }
 
-static int64_t claimed_before(const struct claims *claims, int64_t time_ns)
+/* The last that starts before a time, or NULL. */
+static const struct stretch *stretch_before(const struct claims *claims, int64_t time_ns)
 {
 	size_t low = 0, high = claims->settled.count;
 
@@ -58,17 +59,21 @@ static int64_t claimed_before(const struct claims *claims, int64_t time_ns)
 		else
 			high = middle;
 	}
-	if (!low)
-		return 0;
-	const struct stretch *last = &claims->settled.items[low - 1];
+	return low ? &claims->settled.items[low - 1] : NULL;
+}
 
-	return last->before_ns + min64(last->end_ns, time_ns) - last->start_ns;
+static int64_t claimed_until(const struct stretch *last, int64_t time_ns)
+{
+	return last ? last->before_ns + min64(last->end_ns, time_ns) - last->start_ns : 0;
 }
 
 int64_t claims_open_ns(const struct claims *claims, int64_t start_ns, int64_t end_ns)
 {
 	if (end_ns <= start_ns)
 		return 0;
-	return end_ns - start_ns -
-	       (claimed_before(claims, end_ns) - claimed_before(claims, start_ns));
+	const struct stretch *last = stretch_before(claims, end_ns);
+	const struct stretch *first =
+		last && last->start_ns > start_ns ? stretch_before(claims, start_ns) : last;
+
+	return end_ns - start_ns - (claimed_until(last, end_ns) - claimed_until(first, start_ns));
 }

@@ -22,7 +22,7 @@ struct hottest finding_hottest(const struct report *report, string_id name)
 	AUTO(tally_deinit) struct tally stacks = { 0 };
 	uint32_t sampled = profile_cpu_sampled(profile);
 
-	spill_for_each(struct sample, sample, &profile->samples)
+	spill_for_each(struct sample, sample, profile_subsample(profile))
 		if (sample->sampled == sampled &&
 		    goes_by(report, programs_at(report->tree, sample->thread, sample->time_ns),
 			    name))

@@ -9,17 +9,11 @@ static bool is_work(const struct segment *segment)
 	       segment->reason == WAIT_SPAWN || segment->reason == WAIT_UNKNOWN;
 }
 
-static process_id owner_of(const struct report *report, const struct segment *segment)
-{
-	return segment->thread == NO_ID ? NO_ID
-					: report->tree->threads.items[segment->thread].process;
-}
-
 static void add_path(const struct report *report, const struct findings *findings,
 		     struct subtree *subtrees)
 {
 	report_for_each_segment(segment, report) {
-		process_id id = owner_of(report, segment);
+		process_id id = segment_process(report->tree, segment);
 
 		if (id == NO_ID || finding_is_of_ansible(report, id) ||
 		    finding_blames_straggler(report, segment))
@@ -77,7 +71,7 @@ void subtrees_claim(const struct report *report, struct findings *findings, bool
 		is_chosen[id] |= parent != NO_ID && is_chosen[parent];
 	}
 	report_for_each_segment(segment, report)
-		if (segment->thread != NO_ID && is_chosen[owner_of(report, segment)])
+		if (segment->thread != NO_ID && is_chosen[segment_process(report->tree, segment)])
 			claims_add(&findings->claims, segment->start_ns, segment->end_ns);
 	claims_settle(&findings->claims);
 }
@@ -94,7 +88,8 @@ void subtrees_claim_work(const struct report *report, struct findings *findings,
 			claims_add(&findings->claims, segment->start_ns,
 				   segment->start_ns +
 					   scale64(segment->end_ns - segment->start_ns,
-						   (int64_t)(shares[owner_of(report, segment)] *
+						   (int64_t)(shares[segment_process(report->tree,
+										    segment)] *
 							     WHOLE),
 						   WHOLE));
 	claims_settle(&findings->claims);

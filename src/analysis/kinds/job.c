@@ -146,6 +146,7 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 			     &job->profile, gaps_find(&report->gaps, GAP_JOINED_LATE));
 	groups_init(&job->groups, &job->spans, &job->tree);
 	hotspots_init(&job->hotspots, &job->profile, context, job->totals.cpu_ns);
+	profile_thin(&job->profile);
 	playbook_init(&job->playbook, job, wall_ns);
 	forks_finish(&job->forks, &job->tree, &job->utilisation, job->totals.cpu_ns, wall_ns);
 	/* Spans are better names for a job's parts. */

@@ -20,3 +20,14 @@ struct segment {
 	object_id object;    /* or NO_ID */
 	string_id peer;	     /* the name of an outsider, or NO_ID */
 };
+
+static inline bool segment_is_busy(const struct segment *segment)
+{
+	return segment->state == STATE_RUNNING || segment->state == STATE_RUNNABLE;
+}
+
+/* NO_ID if it has no thread. */
+static inline process_id segment_process(const struct tree *tree, const struct segment *segment)
+{
+	return segment->thread == NO_ID ? NO_ID : tree->threads.items[segment->thread].process;
+}

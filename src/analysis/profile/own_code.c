@@ -114,10 +114,11 @@ bool function_is_own(const struct profile *profile, const struct strings *string
 		return false;
 	if (function->kind == FRAME_JIT)
 		return !patterns_match(library_jit_functions, name);
-	if (function->kind == FRAME_NATIVE &&
-	    (is_of_standard_library(name) || patterns_match(runtime_files, text_basename(path))))
+	if (!path.size || patterns_match(installed_paths, path))
 		return false;
-	return path.size && !patterns_match(installed_paths, path);
+	return function->kind != FRAME_NATIVE ||
+	       !(patterns_match(runtime_files, text_basename(path)) ||
+		 is_of_standard_library(name));
 }
 
 stack_id own_code_nearest(const struct profile *profile, const struct strings *strings,

@@ -31,8 +31,12 @@ bool patterns_match(const char *patterns, struct bytes text)
 {
 	if (!patterns || !text.size)
 		return false;
-	for (struct bytes rest = bytes_of(patterns); rest.size;)
-		if (matches(text_take_until(&rest, ' '), text))
+	for (const char *start = patterns, *end; *start; start = end + (*end == ' ')) {
+		end = strchrnul(start, ' ');
+		/* Most differ at once, and every function of a profile meets hundreds. */
+		if ((*start == text.data[0] || *start == '*' || *start == '?') &&
+		    matches((struct bytes){ start, (size_t)(end - start) }, text))
 			return true;
+	}
 	return false;
 }

@@ -7,11 +7,14 @@
 
 /* Beyond any that we write. It bounds the cost of a walk to the root. */
 #define DEEPEST_STACK 16384
+/* A tenth of the path of a job that fills 64 cores has about 25 of these. */
+#define LARGEST_SUBSAMPLE 16384
 
 void profile_init(struct profile *profile)
 {
-	*profile = (struct profile){ .first_in_window = NO_ID };
+	*profile = (struct profile){ .first_in_window = NO_ID, .thinning = 1 };
 	spill_init(&profile->samples, sizeof(struct sample));
+	spill_init(&profile->subsample, sizeof(struct sample));
 }
 
 void profile_deinit(struct profile *profile)
@@ -23,6 +26,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->frames);
 	vector_deinit(&profile->stacks);
 	spill_deinit(&profile->samples);
+	spill_deinit(&profile->subsample);
 	id_map_deinit(&profile->sampled_numbers);
 	id_map_deinit(&profile->module_numbers);
 	id_map_deinit(&profile->frame_numbers);
@@ -169,6 +173,23 @@ void profile_add(struct profile *profile, struct strings *strings, const struct 
 		add_sampled(profile, strings, event);
 	else if (event->kind == EVENT_WINDOW)
 		profile->first_in_window = NO_ID;
+}
+
+/* A fixed stride would keep the same few of the threads whose samples take turns. */
+void profile_thin(struct profile *profile)
+{
+	unsigned short seed[3] = { 0 };
+	int64_t to_skip = 0;
+
+	profile->thinning = 1 + profile->sample_count / LARGEST_SUBSAMPLE;
+	if (profile->thinning == 1)
+		return;
+	spill_for_each(struct sample, sample, &profile->samples) {
+		if (to_skip--)
+			continue;
+		spill_push(&profile->subsample, sample);
+		to_skip = nrand48(seed) % (2 * profile->thinning - 1);
+	}
 }
 
 uint32_t profile_main_sampled(const struct profile *profile)

@@ -81,7 +81,9 @@ struct profile {
 	VECTOR(struct function) functions;
 	VECTOR(struct frame) frames;
 	VECTOR(struct stack) stacks;
-	struct spill samples; /* of struct sample */
+	struct spill samples;	/* of struct sample */
+	struct spill subsample; /* one in `thinning` of those, if that is more than 1 */
+	int64_t thinning;
 	int64_t sample_count;
 	int64_t complete_count;
 	int64_t undefined_count; /* samples whose event or stack was in a part that is lost */
@@ -97,6 +99,15 @@ void profile_deinit(struct profile *profile);
 /* Ignores events of other kinds. `thread` is what tree_add() returned. Names go into `strings`. */
 void profile_add(struct profile *profile, struct strings *strings, const struct event *event,
 		 thread_id thread);
+
+/* After the last event: chooses a subsample at random, if there are very many samples. */
+void profile_thin(struct profile *profile);
+
+/* Enough of the samples to show where the time went, in no order. Each stands for `thinning`. */
+static inline const struct spill *profile_subsample(const struct profile *profile)
+{
+	return profile->thinning > 1 ? &profile->subsample : &profile->samples;
+}
 
 /* The index of what has the most samples, or NO_ID if nothing was sampled. */
 uint32_t profile_main_sampled(const struct profile *profile);

@@ -46,9 +46,11 @@ void tally_sort(struct tally *tally)
 
 struct tally_view tally_group(const struct tally *tally, uint32_t group)
 {
+	/* Callers add the count to the rows, which C forbids of a null pointer. */
+	static const struct tally_row none;
 	size_t first = map_get(&tally->by_key, group), end = first;
 
 	while (end < tally->rows.count && tally->rows.items[end].group == group)
 		end++;
-	return (struct tally_view){ end > first ? &tally->rows.items[first] : NULL, end - first };
+	return (struct tally_view){ end > first ? &tally->rows.items[first] : &none, end - first };
 }

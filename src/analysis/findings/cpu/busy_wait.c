@@ -123,7 +123,7 @@ static char *place_of(const struct report *report, const struct spin *spin)
 	AUTO(tally_deinit) struct tally stacks = { 0 };
 
 	frame_search_init(&own, report->profile, &report->strings, function_is_own, NULL);
-	spill_for_each(struct sample, sample, &report->profile->samples)
+	spill_for_each(struct sample, sample, profile_subsample(report->profile))
 		if (sample->thread == spin->thread && claims_cover(&spin->times, sample->time_ns) &&
 		    frame_search_in(&own, sample->stack) != NO_ID)
 			tally_add(&stacks, 0, frame_search_in(&own, sample->stack), 1);

@@ -38,15 +38,10 @@ static int64_t time_alone_ns(const struct report *report, const struct segment *
 	const struct utilisation *utilisation = &report->of_job->utilisation;
 	int64_t alone_ns = 0;
 
-	for (int64_t i = scale64(segment->start_ns, UTILISATION_INTERVALS, report->job.wall_ns);
-	     i < utilisation->count && utilisation->intervals[i].start_ns < segment->end_ns; i++) {
-		const struct interval *interval = &utilisation->intervals[i];
-
-		if (ratio(add_known(interval->cpu_ns, interval->runnable_ns),
-			  interval->end_ns - interval->start_ns) <= MOST_THREADS_ALONE)
-			alone_ns += max64(0, min64(interval->end_ns, segment->end_ns) -
-						     max64(interval->start_ns, segment->start_ns));
-	}
+	utilisation_for_each_in(interval, utilisation, segment->start_ns, segment->end_ns)
+		if (interval_load(interval) <= MOST_THREADS_ALONE)
+			alone_ns +=
+				interval_overlap_ns(interval, segment->start_ns, segment->end_ns);
 	return alone_ns;
 }
 
@@ -116,7 +111,7 @@ static void add_samples(struct gathering *gathering)
 	const struct profile *profile = gathering->report->profile;
 	uint32_t sampled = profile_cpu_sampled(profile);
 
-	spill_for_each(struct sample, sample, &profile->samples) {
+	spill_for_each(struct sample, sample, profile_subsample(profile)) {
 		const struct stay *stay =
 			bsearch(&sample->time_ns, gathering->stays.items, gathering->stays.count,
 				sizeof(*stay), compare_time_to_stay);
@@ -127,7 +122,8 @@ static void add_samples(struct gathering *gathering)
 			continue;
 		struct consumer *consumer = &gathering->consumers->all.items[stay->consumer];
 
-		consumer->sampled_ns = add_known(consumer->sampled_ns, cpu_ns);
+		consumer->sampled_ns =
+			add_known(consumer->sampled_ns, scale64(cpu_ns, profile->thinning, 1));
 		if (!claims_cover(gathering->claims, sample->time_ns))
 			vector_push(&consumer->samples,
 				    (struct path_sample){ sample->time_ns, cpu_ns, sample->stack });
@@ -166,7 +162,7 @@ void consumers_init(struct consumers *consumers, const struct report *report,
 		return;
 	gathering.busy_ns = xcalloc(programs_count(report->tree), sizeof(int64_t));
 	gathering.is_sampled = xcalloc(report->tree->threads.count, sizeof(bool));
-	spill_for_each(struct sample, sample, &report->profile->samples)
+	spill_for_each(struct sample, sample, profile_subsample(report->profile))
 		if (sample->thread != NO_ID)
 			gathering.is_sampled[sample->thread] = true;
 	report_for_each_segment(segment, report)

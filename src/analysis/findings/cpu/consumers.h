@@ -47,8 +47,3 @@ int64_t consumer_saving_ns(const struct report *report, const struct consumer *c
 /* Claims all its busy time, and perhaps that in which it was parked. */
 void consumer_claim(const struct report *report, struct findings *findings,
 		    const struct consumer *consumer, bool with_parked);
-
-static inline bool segment_is_busy(const struct segment *segment)
-{
-	return segment->state == STATE_RUNNING || segment->state == STATE_RUNNABLE;
-}

@@ -213,8 +213,9 @@ static int64_t count_free_cores(const struct report *report, const struct proces
 {
 	int64_t others_ns =
 		known_or(report->of_job->totals.cpu_ns, 0) - known_or(process->own.cpu_ns, 0);
+	int64_t wall_ns = max64(report->job.wall_ns, 1);
 
-	return report->job.cores - (int64_t)(ratio(max64(others_ns, 0), report->job.wall_ns) + 0.5);
+	return report->job.cores - add_known(max64(others_ns, 0), wall_ns / 2) / wall_ns;
 }
 
 /* The busiest thread comes first. */
@@ -305,7 +306,7 @@ void find_gil(const struct report *report, struct findings *findings)
 	int tried = 0;
 
 	frame_search_init(&python, report->profile, &report->strings, is_python, NULL);
-	spill_for_each(struct sample, sample, &report->profile->samples)
+	spill_for_each(struct sample, sample, profile_subsample(report->profile))
 		if (sample->thread != NO_ID &&
 		    sample->thread != tree_process_of(tree, sample->thread)->first_thread &&
 		    frame_search_in(&python, sample->stack) != NO_ID)

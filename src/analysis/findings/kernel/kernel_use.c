@@ -190,8 +190,7 @@ static bool is_work_of(const struct report *report, const struct segment *segmen
 {
 	const struct kernel_waste *waste = context;
 
-	if (segment->thread == NO_ID ||
-	    (segment->state != STATE_RUNNING && segment->state != STATE_RUNNABLE))
+	if (segment->thread == NO_ID || !segment_is_busy(segment))
 		return false;
 	struct program program = programs_at(report->tree, segment->thread, segment->start_ns);
 

@@ -104,8 +104,9 @@ static void examine(const struct report *report, struct findings *findings,
 
 	if (!(reads_ns || writes_ns) || is_follower(uses, use))
 		return;
-	waste.cpu_ns = kernel_with_callers_ns(add_known(
-		reads_ns + writes_ns, waste.partner ? known_or(waste.partner->system_ns, 0) : 0));
+	waste.cpu_ns = kernel_with_callers_ns(
+		add_known(add_known(reads_ns, writes_ns),
+			  waste.partner ? known_or(waste.partner->system_ns, 0) : 0));
 	if (!kernel_waste_is_worthwhile(report, findings, &waste))
 		return;
 	AUTO(buffer_deinit) struct buffer calls = { 0 };
@@ -121,7 +122,7 @@ static void examine(const struct report *report, struct findings *findings,
 				       "%s made %s%s. These tiny system calls took about %s in the "
 				       "kernel. %s",
 				       name, buffer_string(&calls), place,
-				       format_duration(reads_ns + writes_ns).text,
+				       format_duration(add_known(reads_ns, writes_ns)).text,
 				       remedy(report, use, reads_ns >= writes_ns)));
 }
 

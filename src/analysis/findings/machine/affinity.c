@@ -38,7 +38,7 @@ static bool is_confined(const struct report *report, const struct segment *segme
 	const struct masks *masks = context;
 
 	return queueing_test(report, segment, NULL) &&
-	       masks->cpus[queueing_process_of(report, segment)] < masks->online;
+	       masks->cpus[segment_process(report->tree, segment)] < masks->online;
 }
 
 /* The size of the mask under which the path queued longest. */
@@ -49,7 +49,7 @@ static int64_t usual_cpus(const struct report *report, const struct masks *masks
 	report_for_each_segment(segment, report)
 		if (is_confined(report, segment, masks))
 			tally_add(&by_size, 0,
-				  (uint32_t)masks->cpus[queueing_process_of(report, segment)],
+				  (uint32_t)masks->cpus[segment_process(report->tree, segment)],
 				  segment->end_ns - segment->start_ns);
 	tally_sort(&by_size);
 	return by_size.rows.count ? by_size.rows.items[0].item : masks->online;

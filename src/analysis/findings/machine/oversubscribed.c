@@ -31,7 +31,7 @@ static bool is_of_busy_pool(const struct report *report, const struct segment *s
 			    const void *context)
 {
 	return segment->thread != NO_ID &&
-	       has_busy_pool(report, queueing_process_of(report, segment));
+	       has_busy_pool(report, segment_process(report->tree, segment));
 }
 
 /* The process with a busy pool that used most CPU; or NULL, unless such ones used half of all. */
@@ -143,7 +143,7 @@ static bool is_queueing_of(const struct report *report, const struct segment *se
 			   const void *process)
 {
 	return queueing_test(report, segment, NULL) &&
-	       queueing_process_of(report, segment) == *(const process_id *)process;
+	       segment_process(report->tree, segment) == *(const process_id *)process;
 }
 
 static process_id longest_queued(const struct report *report)
@@ -152,7 +152,7 @@ static process_id longest_queued(const struct report *report)
 
 	report_for_each_segment(segment, report)
 		if (queueing_test(report, segment, NULL))
-			tally_add(&by_process, 0, queueing_process_of(report, segment),
+			tally_add(&by_process, 0, segment_process(report->tree, segment),
 				  segment->end_ns - segment->start_ns);
 	tally_sort(&by_process);
 	return by_process.rows.count ? by_process.rows.items[0].item : NO_ID;
@@ -172,8 +172,7 @@ static struct crowding crowding_of(const struct report *report, const struct pro
 	for (int i = 0; i < utilisation->count; i++) {
 		const struct interval *interval = &utilisation->intervals[i];
 		int64_t length_ns = interval->end_ns - interval->start_ns;
-		int64_t wanted_ns =
-			add_known(interval->cpu_ns, interval->runnable_ns) / report->job.cores;
+		int64_t wanted_ns = interval_demand_ns(interval) / report->job.cores;
 
 		if (interval->end_ns <= process->start_ns ||
 		    interval->start_ns >= known_or(process->end_ns, INT64_MAX))

@@ -13,8 +13,8 @@ int64_t queueing_gain_ns(const struct report *report, int64_t cores)
 	for (int i = 0; i < utilisation->count && cores > 0; i++) {
 		const struct interval *interval = &utilisation->intervals[i];
 		int64_t length_ns = interval->end_ns - interval->start_ns;
-		int64_t wanted_ns = min64(add_known(interval->cpu_ns, interval->runnable_ns),
-					  scale64(length_ns, cores, 1));
+		int64_t wanted_ns =
+			min64(interval_demand_ns(interval), scale64(length_ns, cores, 1));
 
 		if (wanted_ns > interval->cpu_ns)
 			gain_ns += scale64(length_ns, wanted_ns - interval->cpu_ns,
@@ -37,12 +37,6 @@ string_id queueing_top_label(const struct report *report, const struct findings 
 					       segment->end_ns));
 	tally_sort(&by_label);
 	return by_label.rows.count ? by_label.rows.items[0].item : NO_ID;
-}
-
-process_id queueing_process_of(const struct report *report, const struct segment *segment)
-{
-	return segment->thread == NO_ID ? NO_ID
-					: report->tree->threads.items[segment->thread].process;
 }
 
 char *queueing_cgroup(const struct report *report, string_id name)

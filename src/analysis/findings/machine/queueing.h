@@ -12,8 +12,5 @@ int64_t queueing_gain_ns(const struct report *report, int64_t cores);
 string_id queueing_top_label(const struct report *report, const struct findings *findings,
 			     segment_test *test, const void *context);
 
-/* The process of a segment, or NO_ID. */
-process_id queueing_process_of(const struct report *report, const struct segment *segment);
-
 /* "cgroup `ci`", or "its cgroup" for NO_ID. The caller frees it. */
 char *queueing_cgroup(const struct report *report, string_id name);

@@ -55,7 +55,7 @@ static int64_t sample_tests(const struct report *report, process_id id, struct t
 	int64_t count = 0;
 
 	frame_search_init(&search, profile, &report->strings, is_test, NULL);
-	spill_for_each(struct sample, sample, &profile->samples) {
+	spill_for_each(struct sample, sample, profile_subsample(profile)) {
 		if (sample->sampled != sampled || sample->thread == NO_ID ||
 		    report->tree->threads.items[sample->thread].process != id)
 			continue;

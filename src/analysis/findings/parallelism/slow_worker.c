@@ -52,11 +52,9 @@ static int64_t alone_in(const struct report *report, struct findings *findings,
 	const struct utilisation *utilisation = &report->of_job->utilisation;
 	int64_t alone_ns = 0;
 
-	if (segment->state != STATE_RUNNING && segment->state != STATE_RUNNABLE)
+	if (!segment_is_busy(segment))
 		return 0;
-	for (int64_t i = scale64(segment->start_ns, UTILISATION_INTERVALS, report->job.wall_ns);
-	     i < utilisation->count && utilisation->intervals[i].start_ns < segment->end_ns; i++) {
-		const struct interval *interval = &utilisation->intervals[i];
+	utilisation_for_each_in(interval, utilisation, segment->start_ns, segment->end_ns) {
 		int64_t start_ns = max64(max64(interval->start_ns, segment->start_ns), after_ns);
 		int64_t end_ns = min64(interval->end_ns, segment->end_ns);
 
@@ -134,8 +132,7 @@ static struct team team_of_steps(const struct report *report, const struct subtr
 	bool is_scheduled = runner_of(report, process_starter(report, step))->is_scheduler;
 	uint32_t command = tree_process_of(report->tree, thread)->command;
 
-	subtrees_for_each_child(other, subtrees, processes[step].parent)
-	{
+	subtrees_for_each_child(other, subtrees, processes[step].parent) {
 		bool is_beside = process_end_ns(report, other) - team.start_ns > MILLISECOND;
 		bool is_alike = processes[subtrees[other].busiest].command == command;
 

@@ -75,8 +75,7 @@ static bool list_steps(struct search *search, process_id runner)
 	struct step *step = NULL;
 	bool has_overlaps = false;
 
-	subtrees_for_each_child(child, search->subtrees, runner)
-	{
+	subtrees_for_each_child(child, search->subtrees, runner) {
 		int64_t start_ns = search->report->tree->processes.items[child].start_ns;
 
 		if (stands_by(search, runner, child))

@@ -55,9 +55,9 @@ static int64_t input_of(const struct search *search, process_id id)
 {
 	int64_t inode = pipe_of(search->report->tree, id, false);
 
-	subtrees_for_each_child(child, search->subtrees,
-				id) if (pipe_of(search->report->tree, child, true) ==
-					inode) return UNKNOWN;
+	subtrees_for_each_child(child, search->subtrees, id)
+		if (pipe_of(search->report->tree, child, true) == inode)
+			return UNKNOWN;
 	return inode;
 }
 

@@ -60,7 +60,7 @@ static void count_samples(const struct report *report, struct runs *all)
 	uint32_t sampled = profile_cpu_sampled(report->profile);
 
 	frame_search_init(&search, report->profile, &report->strings, is_of_start, NULL);
-	spill_for_each(struct sample, sample, &report->profile->samples) {
+	spill_for_each(struct sample, sample, profile_subsample(report->profile)) {
 		if (sample->sampled != sampled || sample->thread == NO_ID)
 			continue;
 		struct runs *runs =

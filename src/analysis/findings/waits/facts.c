@@ -1,4 +1,5 @@
 /* What can be said of a cause: who waited, where, on what, and for how long each time. */
+#include "analysis/findings/subtrees.h"
 #include "analysis/findings/waits/cause.h"
 #include "base/text.h"
 
@@ -59,10 +60,7 @@ static struct program find_caller(const struct cause *cause)
 	if (above != NO_ID && !process_is_within(tree, caller.process, above))
 		above = NO_ID;
 	for (int i = 0; i < MOST_GENERATIONS && caller.process != NO_ID; i++) {
-		const struct thread *first =
-			&tree->threads.items[tree->processes.items[caller.process].first_thread];
-
-		caller = programs_at(tree, first->creator, first->start_ns);
+		caller = process_starter(cause->report, caller.process);
 		if (caller.process == above)
 			above = NO_ID;
 		if (caller.command != cause->program.command && above == NO_ID)
@@ -382,7 +380,7 @@ static void add_cores(const struct report *report, const struct claims *waits,
 		int64_t length_ns = interval->end_ns - interval->start_ns;
 		int64_t waited_ns =
 			length_ns - claims_open_ns(waits, interval->start_ns, interval->end_ns);
-		int64_t demand_ns = add_known(interval->cpu_ns, interval->runnable_ns);
+		int64_t demand_ns = interval_demand_ns(interval);
 		int64_t idle_ns = scale64(length_ns, cores, 1) - demand_ns;
 
 		meanwhile->demand_ns =
@@ -420,7 +418,7 @@ struct meanwhile cause_meanwhile(const struct cause *cause)
 		tally_add(&labels, 0,
 			  programs_at(report->tree, segment->thread, segment->start_ns).label,
 			  inside_ns);
-		if (segment->state == STATE_RUNNING || segment->state == STATE_RUNNABLE)
+		if (segment_is_busy(segment))
 			meanwhile.busy_ns += inside_ns;
 		else if (segment->reason == WAIT_TIMER)
 			meanwhile.asleep_ns += inside_ns;
