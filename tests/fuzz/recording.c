@@ -90,16 +90,41 @@ static int64_t telling_number(unsigned int *seed, int64_t old)
 	return numbers[below(seed, ARRAY_SIZE(numbers))];
 }
 
+/* Most events are switches and readings, so half of the time each kind has the same chance. */
+static size_t choose_event(const event_list *events, unsigned int *seed)
+{
+	size_t at = below(seed, events->count), kinds = 0;
+	bool is_seen[EVENT_KIND_END + 1] = { 0 };
+
+	for (size_t left = below(seed, 2) * events->count, i = at; left--;
+	     i = (i + 1) % events->count) {
+		bool *was_seen = &is_seen[events->items[i].kind];
+
+		if (!*was_seen && !below(seed, ++kinds))
+			at = i;
+		*was_seen = true;
+	}
+	return at;
+}
+
+/* Sums overflow, and findings pass their thresholds, only when many events agree. */
+static void set_in_all(event_list *events, enum event_kind kind, ptrdiff_t index, int64_t value)
+{
+	vector_for_each(event, events)
+		if (event->kind == kind)
+			event->values[index] = value;
+}
+
 /* Here an event's time is its delay after the one before. */
 static void mutate_event(event_list *events, unsigned int *seed)
 {
-	size_t at = below(seed, events->count);
+	size_t at = choose_event(events, seed);
 	struct event *event = &events->items[at], other = events->items[below(seed, events->count)];
 	int64_t *value = &event->values[below(seed, 1 + below(seed, EVENT_MAX_VALUES))];
 	size_t bytes_from_here = (events->count - at) * sizeof(*event);
 	size_t run = 1 + below(seed, 1 + below(seed, events->count - at));
 
-	switch (below(seed, 10)) {
+	switch (below(seed, 12)) {
 	case 0:
 		memmove(event, event + run, bytes_from_here - run * sizeof(*event));
 		events->count -= run;
@@ -120,6 +145,11 @@ static void mutate_event(event_list *events, unsigned int *seed)
 		break;
 	case 5:
 		event->time = clamp64(telling_number(seed, event->time), 0, TIME_LIMIT / 2);
+		break;
+	case 6:
+	case 7:
+		set_in_all(events, event->kind, value - event->values,
+			   telling_number(seed, *value));
 		break;
 	default:
 		*value = telling_number(seed, *value);

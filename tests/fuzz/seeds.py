@@ -17,6 +17,21 @@ from tests.system.support.recording_format import varint
 DATA = Path(__file__).resolve().parents[1] / "data"
 JOB = ("sleep 0.06 | cat; sleep 0.01 & kill $!; wait; sleep 0.002; env /bin/true --password=x;"
        " /nowhere; i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done")
+# Each waits for long enough to get a finding. The last is killed in a deadlock.
+WAITING_JOBS = [
+    "flock lock sleep 0.15 & sleep 0.02; flock lock true",
+    "for delay in 0.02 0.04 0.08; do cat nowhere || sleep $delay; done",
+    "timeout -k 0.15 0.05 sh -c 'trap \"\" TERM; exec sleep 1'; echo $(sleep 0.15 &)",
+    "dd if=/dev/zero of=zeros bs=1 count=300000 conv=fsync",
+    """exec /usr/bin/python3 -ISc 'if True:
+        import select, socket, threading, time
+        server = socket.create_server(("127.0.0.1", 0))
+        client, served = socket.create_connection(server.getsockname()), server.accept()[0]
+        threading.Timer(0.15, served.send, [b"x"]).start()
+        client.recv(1)
+        select.select([client], [], [], 0.15)'""",
+    "exec timeout 0.5 flock lock flock lock true",
+]
 KALLSYMS = (b"ffffffff81000000 T _text\nffffffff81000100 t __pfx_read\nffffffff81000110 t read\n"
             b"ffffffff81000110 W weak\nffffffff82000000 D data\n0000000000000010 A absolute\n"
             b"ffffffffc0000000 t mount\t[ext4]\n")
@@ -99,6 +114,9 @@ def recordings(folder: Folder) -> Iterator[bytes]:
               f"/{{os.getppid()}}'); s.send({span_lines(timed=False)!r}); os.system('true')")
     yield from (folder.job(*flags) for flags in (
         ["-e", "task-clock"], ["--capture", "probe,proc"], ["--capture", "probe,perf"]))
+    for job in WAITING_JOBS:
+        yield folder.file(folder.longpole, "run", "-q", "-o", "made", "--capture", "probe,proc",
+                          "--", "sh", "-c", job)
     for command in (["run", "-q", "--no-stacks", "-o", "made", "--", "/usr/bin/python3", "-ISc",
                      sender],
                     ["agent", "--dir", "windows", "--duration", "forever", "-e", "task-clock",

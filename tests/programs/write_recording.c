@@ -14,6 +14,7 @@
 #include "store/writer.h"
 
 #define PARENT 1
+#define CORES 8
 #define FORK_LATENCY (100 * MICROSECOND)
 
 struct job {
@@ -140,7 +141,7 @@ static void run_children(struct job *job, int64_t count, int64_t at_once)
 
 static void write_build(struct job *job, int64_t count)
 {
-	run_children(job, count, 8);
+	run_children(job, count, CORES);
 }
 
 static void write_burst(struct job *job, int64_t count)
@@ -169,6 +170,47 @@ static void write_threads(struct job *job, int64_t count)
 		switch_to(job, holder, SCHED_BLOCKED);
 		holder = holder % job->last_track + 1;
 		switch_to(job, holder, SCHED_RUNNING);
+	}
+}
+
+static void define_object(struct job *job, int64_t number, enum object_kind kind)
+{
+	struct event event = event_now(job, EVENT_OBJECT, TRACK_JOB);
+
+	event.object.number = number;
+	event.object.kind = kind;
+	add_with_words(job, event, "object%" PRId64, number);
+}
+
+/* An object for each 100 calls. The calls are of four kinds, each of which gets a finding. */
+static void write_calls(struct job *job, int64_t count)
+{
+	static const struct {
+		enum call call;
+		enum object_kind kind;
+	} waits[] = { { CALL_READ, OBJECT_TCP },
+		      { CALL_SYNC, OBJECT_FILE },
+		      { CALL_FLOCK, OBJECT_FILE },
+		      { CALL_WRITE, OBJECT_FIFO } };
+
+	for (int64_t i = 0; i < count; i++) {
+		int64_t object = 1 + i / 100, length_ns = 3 * MILLISECOND + i % 997;
+		size_t row = (size_t)object % ARRAY_SIZE(waits);
+
+		if (i % 100 == 0)
+			define_object(job, object, waits[row].kind);
+		job->now += 100 * MICROSECOND;
+		switch_to(job, PARENT, SCHED_BLOCKED);
+		job->now += length_ns;
+		switch_to(job, PARENT, SCHED_RUNNING);
+		struct event event = event_now(job, EVENT_CALLS, PARENT);
+
+		event.calls.call = waits[row].call;
+		event.calls.outcome = OUTCOME_DONE;
+		event.calls.object = object;
+		event.calls.count = 1;
+		event.calls.total_ns = event.calls.age_ns = length_ns;
+		add(job, event);
 	}
 }
 
@@ -277,6 +319,7 @@ static const struct shape {
 	{ "burst", write_burst },     /* the same, all at once */
 	{ "chain", write_chain },     /* descendants, each the child of the last */
 	{ "threads", write_threads }, /* which run in turn, a hundred times round */
+	{ "calls", write_calls },     /* in each of which the one thread waits */
 	{ "argv", write_argv },	      /* its bytes; ten children inherit it */
 	{ "spans", write_spans },     /* each inside the last, with a child on the way in and out */
 	{ "samples", write_samples }, /* of many stacks */
@@ -300,8 +343,11 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	struct job job = { writer_create(STDOUT_FILENO, -1, "standard output") };
+	struct event job_start = event_now(&job, EVENT_JOB_START, TRACK_JOB);
 
-	add(&job, event_now(&job, EVENT_JOB_START, TRACK_JOB));
+	/* Without this, the findings for parallelism would have nothing to do. */
+	job_start.job_start.cores = CORES;
+	add(&job, job_start);
 	exec_compiler(&job, start(&job, EVENT_PROCESS_START, UNKNOWN), "");
 	if (shape)
 		shape->write(&job, strtoll(argv[2], NULL, 10));

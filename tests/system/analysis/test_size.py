@@ -84,6 +84,12 @@ def test_five_million_samples(anywhere):
     assert sum(int(row["self_samples"]) for row in rows) == 5_000_000
 
 
+def test_findings_of_many_calls(anywhere):
+    write(anywhere, "calls", 100_000)
+    findings = table(anywhere, "findings")
+    assert {"file_lock", "fsync", "slow_pipe"} < {finding["kind"] for finding in findings}
+
+
 def test_a_deep_chain(anywhere):
     write(anywhere, "chain", DEPTH)
     report = report_of(anywhere)

@@ -115,14 +115,18 @@ void job_fault(struct job *job, track_id track, int64_t new_count, int64_t share
 	job->processes[track].pages += new_count;
 }
 
+void job_block(struct job *job, track_id track, int64_t length_ns)
+{
+	switch_to(job, track, SCHED_BLOCKED);
+	job->processes[track].now += length_ns;
+	switch_to(job, track, SCHED_RUNNING);
+}
+
 static void block_until(struct job *job, track_id track, enum wait_reason reason, int64_t time_ns)
 {
 	declare(job, track, reason);
-	if (time_ns <= job->processes[track].now)
-		return;
-	switch_to(job, track, SCHED_BLOCKED);
-	job->processes[track].now = time_ns;
-	switch_to(job, track, SCHED_RUNNING);
+	if (time_ns > job->processes[track].now)
+		job_block(job, track, time_ns - job->processes[track].now);
 }
 
 void job_sleep(struct job *job, track_id track, int64_t length_ns)

@@ -38,6 +38,8 @@ void job_work(struct job *job, track_id track, int64_t length_ns);
 /* Faults on pages that are new, and on those that a fork had shared. They take no time. */
 void job_fault(struct job *job, track_id track, int64_t new_count, int64_t shared_count);
 void job_sleep(struct job *job, track_id track, int64_t length_ns);
+/* It is blocked, and the probe says nothing of that. */
+void job_block(struct job *job, track_id track, int64_t length_ns);
 /* A reading of its accounts, as a scan takes. */
 void job_scan(struct job *job, track_id track);
 void job_exit(struct job *job, track_id track);
