@@ -1,5 +1,7 @@
 #include "analysis/findings/finder.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 
 #define LONGEST_NAME 48
@@ -31,6 +33,15 @@ char *finding_quote(const struct report *report, string_id id)
 
 	return xasprintf("`%.*s%s`", (int)start.size, start.data,
 			 start.size < name.size ? "…" : "");
+}
+
+struct figure finding_time(const struct report *report, int64_t wall_ns)
+{
+	struct figure figure;
+
+	snprintf(figure.text, sizeof(figure.text), "%.12s (%.4s of the job)",
+		 format_duration(wall_ns).text, format_share(wall_ns, report->job.wall_ns).text);
+	return figure;
 }
 
 bool finding_is_run_of(const struct report *report, string_id name, const char *programs)

@@ -95,6 +95,8 @@ struct finding *finding_add(struct findings *findings, int64_t wall_ns, const ch
 char *finding_subject(const struct report *report, string_id id);
 /* The name in backquotes, cut short if need be. */
 char *finding_quote(const struct report *report, string_id id);
+/* "2.00 s (84% of the job)" */
+struct figure finding_time(const struct report *report, int64_t wall_ns);
 /* Whether a label, or the name of a command, is that of one of `programs`. */
 bool finding_is_run_of(const struct report *report, string_id name, const char *programs);
 

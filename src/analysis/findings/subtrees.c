@@ -114,6 +114,14 @@ int64_t process_life_ns(const struct report *report, process_id id)
 	return max64(process_end_ns(report, id) - report->tree->processes.items[id].start_ns, 0);
 }
 
+double process_load(const struct report *report, process_id id)
+{
+	const struct process *process = &report->tree->processes.items[id];
+
+	return ratio(add_known(process->own.cpu_ns, process->runqueue_ns),
+		     process_life_ns(report, id));
+}
+
 struct program process_starter(const struct report *report, process_id id)
 {
 	const struct tree *tree = report->tree;

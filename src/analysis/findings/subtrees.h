@@ -45,6 +45,8 @@ static inline int64_t gain_ns(struct gain gain)
 
 int64_t process_end_ns(const struct report *report, process_id id);
 int64_t process_life_ns(const struct report *report, process_id id);
+/* The average number of its threads that were running or queued. */
+double process_load(const struct report *report, process_id id);
 /* What its parent was running when it was born. */
 struct program process_starter(const struct report *report, process_id id);
 /* `command` may be NO_ID. See patterns.h. */

@@ -1,5 +1,6 @@
 /* Threads of a Python process held each other up, since only one can run Python code at a time. */
 #include "analysis/findings/cpu/consumers.h"
+#include "analysis/findings/subtrees.h"
 #include "analysis/profile/hottest.h"
 #include "analysis/profile/patterns.h"
 
@@ -125,8 +126,8 @@ static int64_t path_time_ns(const struct report *report, const struct findings *
 static bool used_one_core(const struct report *report, const struct fight *fight)
 {
 	const struct process *process = &report->tree->processes.items[fight->process];
-	int64_t life_ns = known_or(process->end_ns, report->job.wall_ns) - process->start_ns;
-	double threads = ratio(add_known(process->own.cpu_ns, process->runqueue_ns), life_ns);
+	int64_t life_ns = process_life_ns(report, fight->process);
+	double threads = process_load(report, fight->process);
 
 	return threads >= 0.7 && threads <= 1.6 && ratio(process->own.cpu_ns, life_ns) <= 1.15;
 }
@@ -173,12 +174,11 @@ static struct finding *add_convoy(const struct report *report, struct findings *
 		describe_work(report, fight, fight->threads.items[0].thread, &function);
 
 	return finding_add(findings, wait_ns,
-			   "A thread of %s waited %s (%s of the job) for Python's GIL, while "
+			   "A thread of %s waited %s for Python's GIL, while "
 			   "another computed%s%s. Each of its calls gives up the GIL, and then "
 			   "waits about 5 ms to get it back: move the computing to a process "
 			   "of its own.",
-			   name, format_duration(wait_ns).text,
-			   format_share(wait_ns, report->job.wall_ns).text, place ? " in " : "",
+			   name, finding_time(report, wait_ns).text, place ? " in " : "",
 			   place ?: "");
 }
 
@@ -199,12 +199,11 @@ static struct finding *add_turns(const struct report *report, struct findings *f
 
 	return finding_add(
 		findings, path_ns,
-		"%s threads of %s %s turns with Python's GIL for %s (%s of the job)%s. "
+		"%s threads of %s %s turns with Python's GIL for %s%s. "
 		"Only one thread runs Python code at a time: use processes, as "
 		"`ProcessPoolExecutor` does.%s",
 		format_count(count).text, name, fight->is_inferred ? "likely took" : "took",
-		format_duration(path_ns).text, format_share(path_ns, report->job.wall_ns).text,
-		places,
+		finding_time(report, path_ns).text, places,
 		differ ? " If one only spins until another is done, make it block instead." : "");
 }
 

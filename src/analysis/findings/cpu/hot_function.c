@@ -64,10 +64,8 @@ static void add_hottest(const struct report *report, struct findings *findings,
 	AUTO_FREE char *name = finding_quote(report, consumer_name(report, consumer));
 	AUTO_FREE char *place = hottest_describe(report->profile, &report->strings, hottest);
 	struct finding *finding = finding_add(
-		findings, hottest->weight,
-		"%s computed on one core, and spent %s (%s of the job) in %s. %s%s.", name,
-		format_duration(hottest->weight).text,
-		format_share(hottest->weight, report->job.wall_ns).text, place,
+		findings, hottest->weight, "%s computed on one core, and spent %s in %s. %s%s.",
+		name, finding_time(report, hottest->weight).text, place,
 		remedy_for(report, hottest),
 		report->job.cores > 1 ? ", or else divide the work among the cores" : "");
 

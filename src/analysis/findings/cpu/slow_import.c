@@ -238,9 +238,8 @@ static void add_imports(const struct report *report, struct findings *findings,
 			      format_count(run_count).text);
 	AUTO_FREE char *name = finding_quote(report, consumer_name(report, consumer));
 	struct finding *finding =
-		finding_add(findings, ns, "%s spent %s (%s of the job) importing modules: %s", name,
-			    format_duration(ns).text, format_share(ns, report->job.wall_ns).text,
-			    buffer_string(&text));
+		finding_add(findings, ns, "%s spent %s importing modules: %s", name,
+			    finding_time(report, ns).text, buffer_string(&text));
 
 	finding->subject = finding_subject(report, consumer_name(report, consumer));
 	finding->saving_ns = saving_ns;

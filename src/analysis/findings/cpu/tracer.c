@@ -47,12 +47,11 @@ void find_tracer(const struct report *report, struct findings *findings)
 	AUTO_FREE char *name = finding_quote(report, command_name(report, command));
 	struct finding *finding = finding_add(
 		findings, ns,
-		"For %s (%s of the job) it was traced by %s, which stops a program at each call "
+		"For %s it was traced by %s, which stops a program at each call "
 		"and "
 		"itself used %s of CPU. Run it without the tracer, or trace few calls, as with "
 		"`strace -f --seccomp-bpf -e trace=…`.",
-		format_duration(ns).text, format_share(ns, report->job.wall_ns).text, name,
-		format_duration(cpu_ns).text);
+		finding_time(report, ns).text, name, format_duration(cpu_ns).text);
 
 	finding->subject = finding_subject(report, command_name(report, command));
 	finding->saving_ns = saving_ns;

@@ -243,10 +243,10 @@ bool work_add_finding(const struct report *report, struct findings *findings,
 		return false;
 	AUTO_FREE char *name = finding_quote(report, consumer_name(report, consumer));
 	AUTO_FREE char *place = finding_describe_place(report, &work->place);
-	struct finding *finding = finding_add(
-		findings, work->ns, "%s spent %s (%s of the job) %s%s%s. %s", name,
-		format_duration(work->ns).text, format_share(work->ns, report->job.wall_ns).text,
-		work->kind->activity, place ? ", mostly in " : "", place ?: "", work->kind->remedy);
+	struct finding *finding =
+		finding_add(findings, work->ns, "%s spent %s %s%s%s. %s", name,
+			    finding_time(report, work->ns).text, work->kind->activity,
+			    place ? ", mostly in " : "", place ?: "", work->kind->remedy);
 
 	finding->subject = work_subject(report, consumer, work);
 	finding->saving_ns = saving_ns;

@@ -27,11 +27,10 @@ void find_cpu_quota(const struct report *report, struct findings *findings)
 	AUTO_FREE char *cgroup = queueing_cgroup(report, machine->tightest->cgroup);
 	struct finding *finding = finding_add(
 		findings, held_ns,
-		"The CPU quota of %s throttled the job for %s (%s of the job), most of all %s. It "
+		"The CPU quota of %s throttled the job for %s, most of all %s. It "
 		"allows %s CPUs (%s in every %s), and ran out %s %s. Raise or remove that limit: "
 		"`cpu.max`, a container's `--cpus`, or systemd's `CPUQuota`.",
-		cgroup, format_duration(held_ns).text,
-		format_share(held_ns, report->job.wall_ns).text, name,
+		cgroup, finding_time(report, held_ns).text, name,
 		format_cpus(quota->quota_ns, quota->period_ns).text,
 		format_duration(quota->quota_ns).text, format_duration(quota->period_ns).text,
 		format_count(quota->throttled_count).text,

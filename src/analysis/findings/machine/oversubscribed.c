@@ -3,27 +3,16 @@
  * this looks for the ways in which it loses time.
  */
 #include "analysis/findings/machine/queueing.h"
+#include "analysis/findings/subtrees.h"
 
 /* With the caches that it leaves cold. */
 #define SWITCH_NS (5 * MICROSECOND)
-
-static int64_t life_ns_of(const struct report *report, const struct process *process)
-{
-	return known_or(process->end_ns, report->job.wall_ns) - process->start_ns;
-}
-
-/* On average. */
-static double runnable_threads_of(const struct report *report, const struct process *process)
-{
-	return ratio(add_known(process->own.cpu_ns, process->runqueue_ns),
-		     life_ns_of(report, process));
-}
 
 /* Many programs load such a library, and give its threads nothing to do. */
 static bool has_busy_pool(const struct report *report, process_id id)
 {
 	return resources_of(&report->of_job->resources, id).thread_pool != NO_ID &&
-	       runnable_threads_of(report, &report->tree->processes.items[id]) >= 1.3;
+	       process_load(report, id) >= 1.3;
 }
 
 /* The spinning is in the running time too, where it would pass for a hot function. */
@@ -67,12 +56,13 @@ static int64_t pools_at(const struct report *report, int64_t time_ns)
 }
 
 /* The most that had a busy pool at once, at a few points in the life of one. */
-static int64_t pools_beside(const struct report *report, const struct process *one)
+static int64_t pools_beside(const struct report *report, process_id id)
 {
-	int64_t quarter_ns = life_ns_of(report, one) / 4, most = 1;
+	int64_t quarter_ns = process_life_ns(report, id) / 4, most = 1;
 
 	for (int i = 1; i < 4; i++)
-		most = max64(most, pools_at(report, one->start_ns + i * quarter_ns));
+		most = max64(most, pools_at(report, report->tree->processes.items[id].start_ns +
+							    i * quarter_ns));
 	return most;
 }
 
@@ -84,7 +74,7 @@ static bool find_thread_pools(const struct report *report, struct findings *find
 
 	if (!largest)
 		return false;
-	int64_t workers = pools_beside(report, &job->tree.processes.items[largest->process]);
+	int64_t workers = pools_beside(report, largest->process);
 	bool is_alone = workers == 1;
 
 	if (is_alone && largest->figures.thread_count / 2 < report->job.cores)
@@ -199,8 +189,7 @@ static void find_starved_step(const struct report *report, struct findings *find
 
 	/* A process with many threads may have queued behind its own. */
 	if (!finding_is_worthwhile(report, saving_ns) ||
-	    ratio(queued_ns, life_ns_of(report, process)) < 0.2 ||
-	    runnable_threads_of(report, process) > 1.1)
+	    ratio(queued_ns, process_life_ns(report, id)) < 0.2 || process_load(report, id) > 1.1)
 		return;
 	AUTO_FREE char *name = finding_quote(report, process->label);
 	struct finding *finding = finding_add(

@@ -146,11 +146,9 @@ void find_short_of_memory(const struct report *report, struct findings *findings
 	AUTO_FREE char *name = finding_quote(report, label);
 	AUTO_FREE char *cause = describe(report, &shortage);
 	AUTO_FREE char *advice = remedy(report, &shortage);
-	struct finding *finding =
-		finding_add(findings, lost_ns,
-			    "%s. Paging and reclaim took about %s (%s of the job), most in %s. %s",
-			    cause, format_duration(lost_ns).text,
-			    format_share(lost_ns, report->job.wall_ns).text, name, advice);
+	struct finding *finding = finding_add(
+		findings, lost_ns, "%s. Paging and reclaim took about %s, most in %s. %s", cause,
+		finding_time(report, lost_ns).text, name, advice);
 
 	finding->subject = finding_subject(report, label);
 	finding->saving_ns = lost_ns;

@@ -113,16 +113,15 @@ static void find_tests_in_turn(const struct report *report, struct findings *fin
 	AUTO_FREE float *shares = xcalloc(report->tree->processes.count, sizeof(*shares));
 	AUTO_FREE char *name = finding_quote(report, process->label);
 	AUTO_FREE char *hot_spot = describe_hot_spot(report, ", mostly in", process->label);
-	struct finding *finding =
-		finding_add(findings, wall_ns,
-			    "%s ran at least %s tests one after another on a machine with %s "
-			    "cores. They took %s "
-			    "(%s of the job)%s. If they do not depend on each other, run `pytest "
-			    "-n auto`, from "
-			    "pytest-xdist.",
-			    name, format_count((int64_t)tests.rows.count).text,
-			    format_count(report->job.cores).text, format_duration(wall_ns).text,
-			    format_share(wall_ns, report->job.wall_ns).text, hot_spot);
+	struct finding *finding = finding_add(
+		findings, wall_ns,
+		"%s ran at least %s tests one after another on a machine with %s "
+		"cores. They took %s"
+		"%s. If they do not depend on each other, run `pytest "
+		"-n auto`, from "
+		"pytest-xdist.",
+		name, format_count((int64_t)tests.rows.count).text,
+		format_count(report->job.cores).text, finding_time(report, wall_ns).text, hot_spot);
 
 	finding->subject = finding_subject(report, process->label);
 	finding->saving_ns = saving_ns;

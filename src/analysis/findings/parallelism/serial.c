@@ -158,12 +158,10 @@ void find_serial(const struct report *report, struct findings *findings)
 	AUTO_FREE char *name = finding_quote(report, work.name);
 	AUTO_FREE char *hot_spot = describe_place(report, &work);
 	struct finding *finding = finding_add(
-		findings, work.open_ns,
-		"For %s (%s of the job) it used only one of its %s cores, %sfor %s%s. %s",
-		format_duration(work.open_ns).text,
-		format_share(work.open_ns, report->job.wall_ns).text,
-		format_count(report->job.cores).text, *hot_spot == ',' ? "" : "mostly ", name,
-		hot_spot, known_switch ?: remedy_for(report, &work));
+		findings, work.open_ns, "For %s it used only one of its %s cores, %sfor %s%s. %s",
+		finding_time(report, work.open_ns).text, format_count(report->job.cores).text,
+		*hot_spot == ',' ? "" : "mostly ", name, hot_spot,
+		known_switch ?: remedy_for(report, &work));
 
 	finding->subject = finding_subject(report, work.name);
 	/* Work that nobody wrote to be parallel seldom spreads over many cores. */

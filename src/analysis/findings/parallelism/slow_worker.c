@@ -242,11 +242,10 @@ static void report_team(const struct report *report, struct findings *findings,
 	}
 	struct finding *finding = finding_add(
 		findings, alone_ns,
-		"%s ran alone for %s (%s of the job), after the other%s%s had finished. It used %s "
+		"%s ran alone for %s, after the other%s%s had finished. It used %s "
 		"of "
 		"CPU against %s for %s%s. %s",
-		worker, format_duration(alone_ns).text,
-		format_share(alone_ns, report->job.wall_ns).text, count > 1 ? " " : "",
+		worker, finding_time(report, alone_ns).text, count > 1 ? " " : "",
 		count > 1 ? format_count(count).text : "", format_duration(team->cpu_ns).text,
 		format_duration(typical_ns).text, plural(count, "the other", "a typical one"),
 		hot_spot, remedy_for(report, team));

@@ -332,11 +332,10 @@ char *turns_describe(const struct report *report, const struct turns *turns)
 			: xasprintf("%s steps (%s of %s)", format_count(turns->count).text,
 				    format_count(turns->command_count).text, name);
 
-	return xasprintf("%s one after another on a machine with %s %s. They took %s (%s of the "
-			 "job), the longest %s%s",
+	return xasprintf("%s one after another on a machine with %s %s. They took %s"
+			 ", the longest %s%s",
 			 steps, format_count(report->job.cores).text,
 			 plural(report->job.cores, "core", "cores"),
-			 format_duration(turns->wall_ns).text,
-			 format_share(turns->wall_ns, report->job.wall_ns).text,
+			 finding_time(report, turns->wall_ns).text,
 			 format_duration(turns->longest_ns).text, hot_spot);
 }

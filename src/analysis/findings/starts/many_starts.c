@@ -223,11 +223,10 @@ static void report_loop(const struct search *search, struct findings *findings, 
 	AUTO_FREE char *starter =
 		finding_quote(report, loop->has_many_labels ? command_name(report, command)
 							    : loop->starter.label);
-	struct finding *finding = finding_add(
-		findings, wall_ns, "%s by %s took %s (%s of the job). Each used %s of CPU, %s. %s",
-		starts, starter, format_duration(wall_ns).text,
-		format_share(wall_ns, report->job.wall_ns).text, format_duration(each_ns).text,
-		evidence, remedy_for(search, loop, top));
+	struct finding *finding =
+		finding_add(findings, wall_ns, "%s by %s took %s. Each used %s of CPU, %s. %s",
+			    starts, starter, finding_time(report, wall_ns).text,
+			    format_duration(each_ns).text, evidence, remedy_for(search, loop, top));
 
 	finding->subject = finding_subject(report, command_name(report, top->item / 2));
 	finding->cost_ns = max64(loop->cpu_ns, wall_ns);

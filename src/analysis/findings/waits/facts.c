@@ -268,8 +268,7 @@ void cause_complete(struct cause *cause)
 	cause->stack = find_stack(cause);
 	cause->caller = find_caller(cause);
 	cause->what = describe_object(cause, other_objects);
-	cause->time = xasprintf("%s (%s of the job)", format_duration(cause->wall_ns).text,
-				format_share(cause->wall_ns, report->job.wall_ns).text);
+	cause->time = xstrdup(finding_time(report, cause->wall_ns).text);
 	find_lengths(cause);
 	cause->typical_ns = find_typical_length(cause);
 	ignore_brief_waits(cause);

@@ -82,8 +82,7 @@ static void add_finding(const struct countdown_rule *rule, const struct report *
 	AUTO(buffer_deinit) struct buffer time = { 0 };
 	AUTO(buffer_deinit) struct buffer message = { 0 };
 
-	buffer_printf(&time, "%s (%s of the job)", format_duration(wall_ns).text,
-		      format_share(wall_ns, report->job.wall_ns).text);
+	buffer_append_string(&time, finding_time(report, wall_ns).text);
 	if (count > 1)
 		buffer_printf(&time, ", over %s such processes", format_count(count).text);
 	rule->explain(victim, killer, buffer_string(&time), &message);
