@@ -54,6 +54,13 @@ def test_the_hot_function_is_given_with_its_line_and_its_own_caller(anywhere, se
     assert "in `fit` (x.py:8), called from `load` (a.py:41)." in finding["message"]
 
 
+def test_a_subsample_of_a_long_job_gives_much_the_same_time(anywhere):
+    job = Job("python3 a.py", "wakers", cores=2)
+    job.root.run_in([MAIN, LOAD], 16_000).run_in([MAIN], 4_000)
+    subject, wall_ms, _ = figures(only(job, anywhere, "hot_function"))
+    assert (subject, wall_ms) == ("load", pytest.approx(16_000, rel=0.01))
+
+
 def test_a_flat_profile_goes_by_the_function_that_it_is_under(anywhere):
     job = Job("python3 a.py", cores=2)
     for i in range(9):
