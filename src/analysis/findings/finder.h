@@ -61,6 +61,7 @@
 	each(costly_forks, is_job) \
 	each(repeated_work, is_job) \
 	each(shared_input, is_job) \
+	each(run_per_item, is_job) \
 	each(many_starts, is_job) \
 	/* These take what no known waste explains, since its remedy saves its queueing too. */ \
 	each(system_time, is_job) \
@@ -69,6 +70,8 @@
 	each(slow_worker, is_job) \
 	each(sub_make, is_job) \
 	each(in_turn, is_job) \
+	/* starts/: for compiles that already use the cores */ \
+	each(shared_headers, is_job) \
 	/* The general ones, for what is left. */ \
 	each(blocked, is_job) \
 	each(hot_function, is_job) \

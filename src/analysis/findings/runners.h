@@ -10,6 +10,8 @@
 #define CONFIGURE_SCRIPTS "configure *sh?configure"
 #define COMPILER_DRIVERS "cc c++ *-cc *gcc *gcc-* *g++ *g++-* clang* gfortran*"
 
+#define THREAD_POOL_REMEDY "It likely starts a thread for each small task: keep a pool of threads."
+
 struct runner {
 	const char *commands;
 	const char *parents;	/* if it is this runner only when one of these started it */

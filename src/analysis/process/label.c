@@ -531,3 +531,12 @@ bool label_is_of_shell(struct bytes argv)
 
 	return text_take_item(&argv, &program) && is_kind(text_basename(program), SHELLS);
 }
+
+bool label_takes_subcommand(struct bytes command)
+{
+	struct bytes program = { 0 };
+
+	while (command.size)
+		program = text_take_until(&command, ' ');
+	return program.size && is_kind(program, SUBCOMMAND_TAKERS);
+}

@@ -219,12 +219,17 @@ char *work_subject(const struct report *report, const struct consumer *consumer,
 }
 
 static bool follows_rule(const struct report *report, const struct consumer *consumer,
-			 enum work_rule rule)
+			 const struct work_kind *kind)
 {
+	enum work_rule rule = kind->rule;
+	int64_t held_ns = consumer_running_part_ns(consumer, consumer->alone_ns);
+	/* However short a job is, an option that costs nearly all of it is worth knowing of. */
+	bool is_whole_job = kind->is_optional && ratio(held_ns, report->job.wall_ns) >= 0.75;
+
 	if (rule == ALWAYS)
 		return true;
 	if (consumer->alone_ns < consumer->busy_ns / 2 ||
-	    consumer_running_part_ns(consumer, consumer->alone_ns) < SHORTEST_HOLD)
+	    (held_ns < SHORTEST_HOLD && !is_whole_job))
 		return false;
 	/* Many runs in turn have another remedy, which is to make them side by side. */
 	return ratio(consumer->alone_ns, report->job.wall_ns) >= 0.25 &&
@@ -238,7 +243,7 @@ bool work_add_finding(const struct report *report, struct findings *findings,
 	int64_t saving_ns = consumer_saving_ns(report, consumer,
 					       scale64(work->ns, work->kind->saved_percent, 100));
 
-	if (!follows_rule(report, consumer, work->kind->rule) ||
+	if (!follows_rule(report, consumer, work->kind) ||
 	    !finding_is_worthwhile(report, saving_ns))
 		return false;
 	AUTO_FREE char *name = finding_quote(report, consumer_name(report, consumer));

@@ -1,5 +1,6 @@
 /* The kinds of work that frames, threads and command lines show, each with its remedy. */
 #include "analysis/findings/cpu/work.h"
+#include "analysis/findings/runners.h"
 
 #define PYTHONS "python python3*"
 #define SLOW_COMPRESSORS "xz lzma gzip bzip2 brotli zip 7z 7za 7zz"
@@ -202,6 +203,50 @@ static const struct work_kind kinds[] = {
 	  .paths = "*/_hashlib.*",
 	  .programs = "md5sum sha*sum b2sum cksum" },
 
+	/* Git inflates objects whatever it does, so it comes before the compressors. */
+	{ "on its own work, likely walking the history",
+	  "Write a commit graph with `git commit-graph write --reachable --changed-paths`, or ask "
+	  "for fewer commits. Searches of each change, such as `-S`, `-G` and `--follow`, cost most.",
+	  IF_IN_ONE_RUN, 60,
+	  .programs = "git",
+	  .arguments = "log rev-list blame shortlog describe merge-base --contains" },
+	{ "on its own work, likely checking or hashing the files of the work tree",
+	  "Ignore generated folders, or skip untracked files with `git status -uno`. If a copy or "
+	  "`touch` made the index stale, run `git update-index --refresh` once.",
+	  IF_IN_ONE_RUN, 60,
+	  .programs = "git", .arguments = "status add ls-files stash diff-index diff-files" },
+	{ "on its own work, likely comparing files or looking for renames",
+	  "Name the paths that matter, or give it `--no-renames`, `--name-only` or `--quiet` if "
+	  "those say enough.",
+	  IF_IN_ONE_RUN, 60,
+	  .programs = "git", .arguments = "diff diff-tree show" },
+	{ "on its own work, likely compressing or indexing a pack of objects",
+	  "Fetch less with `--depth` or `--filter=blob:none`. If it repacks, do that less often "
+	  "(`gc.auto`), and without `--aggressive`.",
+	  IF_IN_ONE_RUN, 60,
+	  .programs = "git", .arguments = "pack-objects index-pack unpack-objects" },
+
+	{ "on its own work, likely compressing at a high level",
+	  "A lower level or a faster format, such as dpkg-deb's `-Zzstd -z1`, is several times "
+	  "faster, and makes a larger file.",
+	  IF_IN_ONE_RUN, 80, .is_optional = true,
+	  .programs = "dpkg-deb rpmbuild",
+	  .arguments = "-z7 -z8 -z9 -z1? -z2? -Sextreme --compression-level=9 "
+		       "_binary_payload?w9* _binary_payload?w19*" },
+	{ "on its own work, likely compressing the package",
+	  "Choose a faster format or a lower level: `-Zzstd -z1` for dpkg-deb, `_binary_payload "
+	  "w3.zstdio` for rpmbuild, or `-comp zstd` for mksquashfs.",
+	  IF_IN_ONE_RUN, 70,
+	  .programs = "dpkg-deb rpmbuild mksquashfs",
+	  .arguments = "-b --build -bb -ba -Z* -comp *.squashfs *.sqfs" },
+	{ "on its own work, likely compressing the archive",
+	  "Give it `-0` if a larger file will do.",
+	  IF_IN_ONE_RUN, 60,
+	  .programs = "jar", .arguments = "c*f* -c*f* --create" },
+	{ "on its own work, likely decompressing",
+	  "Keep the files unpacked, unpack only those that are needed, or pack them with zstd.",
+	  IF_IN_ONE_RUN, 60,
+	  .programs = "unzip gunzip unxz bunzip2 zcat xzcat bzcat rpm2cpio unsquashfs dpkg-deb" },
 	{ "compressing at a high level",
 	  "A lower level is several times faster, and makes slightly larger files. `xz -T0`, "
 	  "`zstd -T0` and `pigz` also use every core.",
@@ -268,8 +313,8 @@ static const struct work_kind kinds[] = {
 		       "v8::internal::*RegExp* *java.util.regex.*",
 	  .paths = "*/regex/*.py */_regex.* */libpcre* */libonig* */libre2*" },
 	{ "matching regular expressions",
-	  "Give it `-F` if the patterns are plain strings, and set `LC_ALL=C` if the "
-	  "text is ASCII.",
+	  "Give it `-F` if the patterns are plain strings, above all if they are many, and set "
+	  "`LC_ALL=C` if the text is ASCII, since a UTF-8 locale is slower.",
 	  IF_IN_ONE_RUN, 70,
 	  .programs = "grep egrep" },
 	{ "comparing text by the rules of the locale",
@@ -277,6 +322,79 @@ static const struct work_kind kinds[] = {
 	  ALWAYS, 70,
 	  .functions = "*strcoll* *strxfrm* *wcscoll* *wcsxfrm* icu_*Collat* ucol_* "
 		       "v8::internal::*LocaleCompare*" },
+
+	/* Tools that have a usual reason to be slow. The calls below would say less of them. */
+	{ "collecting tests",
+	  "If collection walks folders that hold no tests, set `testpaths` or `norecursedirs`, or "
+	  "name the tests' folder. Otherwise look for very large parametrisations.",
+	  IF_ALONE, 80,
+	  .functions = "main.py:Session.*collect* main.py:pytest_collection "
+		       "runner.py:pytest_make_collect_report*" },
+	{ "discovering tests",
+	  "Start discovery in the tests' own folder, with `-s`.",
+	  IF_ALONE, 80,
+	  .functions = "loader.py:TestLoader._find_test*" },
+	{ "walking folders",
+	  "Prune those that do not matter, such as `.git` and `node_modules`, or walk once and keep "
+	  "the list.",
+	  IF_ALONE, 70,
+	  .functions = "os.py:*walk <frozen?os>:*walk glob.py:* pathlib.py:Path.*glob "
+		       "path/filepath.Walk* nftw fts_read" },
+	{ "on make's own work, likely expanding variables and functions",
+	  "Set variables that use `$(wildcard …)`, `$(foreach …)` or `$(call …)` with `:=`, "
+	  "and look for large `$(eval …)` loops, a long `VPATH` and many included files.",
+	  IF_ALONE, 70,
+	  .programs = MAKES, .arguments = "-r -R -rR -Rr --no-builtin-*" },
+	{ "on make's own work, likely searching implicit rules or expanding variables",
+	  "If it needs no built-in rules, run `make -r`, and shorten `VPATH`. Set variables that "
+	  "use `$(wildcard …)`, `$(foreach …)` or `$(call …)` with `:=`, and look for large "
+	  "`$(eval …)` loops and many included files.",
+	  IF_ALONE, 70,
+	  .programs = MAKES },
+	{ "on its own work, likely running the project's CMake code or generating build files",
+	  "`--profiling-format=google-trace` with `--profiling-output` shows which commands cost "
+	  "most. Look for `file(GLOB_RECURSE)` and loops over long lists, and keep the build folder.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = "cmake" },
+	{ "on its own work, likely rewriting the archive and its index",
+	  "Add all the members in one run, or make a thin archive with `--thin`.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = "ar *-ar ranlib *-ranlib" },
+	{ "on its own work, likely checking types",
+	  "Turn on `incremental` and `skipLibCheck`, and narrow `include` and `types`.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = "node", .arguments = "tsc */tsc */tsc.js" },
+	{ "on its own work, likely checking files that have not changed",
+	  "Give it `--cache`, and have it ignore generated folders.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = "node",
+	  .arguments = "*/eslint */eslint.js */prettier */prettier.cjs */stylelint" },
+	{ "on its own work, likely matching regular expressions",
+	  "Set `LC_ALL=C` if the text is ASCII, since a UTF-8 locale is slower. Avoid "
+	  "back-references, and put an address before each `s` of a long script.",
+	  IF_IN_ONE_RUN, 60,
+	  .programs = "sed" },
+	{ "running its awk program",
+	  "Look for a loop over all the keys at each line, which an array's index can replace, or "
+	  "a string that grows. With gawk, `LC_ALL=C` is faster if the text is ASCII.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = "awk gawk mawk nawk" },
+	{ "parsing JSON and running its filter",
+	  "Look for a search of an array for each item, which `INDEX` can replace, or a `reduce` "
+	  "that copies its result at each step. Otherwise give it less input.",
+	  IF_IN_ONE_RUN, 50,
+	  .programs = "jq gojq" },
+	{ "on its own work, likely finding the fewest changed lines",
+	  "Use `cmp` or `diff -q` if it matters only whether they differ, or try "
+	  "`--speed-large-files`.",
+	  IF_IN_ONE_RUN, 60,
+	  .programs = "diff" },
+	{ "on its own work, likely computing checksums or compressing",
+	  "Drop `-c` if sizes and times show what changed. On a fast link, drop `-z` and add `-W`.",
+	  IF_IN_ONE_RUN, 60,
+	  .programs = "rsync",
+	  .arguments = "--checksum --compress -c -z -ac* -az* -avc* -avz* -rc*" },
+
 	{ "sorting",
 	  "If it sorts by a locale and the order of bytes will do, `LC_ALL=C` is several times "
 	  "faster.",

@@ -1,5 +1,6 @@
 /* A command's time was mostly the kernel's, and no more specific finding says why. */
 #include "analysis/findings/kernel/kernel_use.h"
+#include "analysis/findings/runners.h"
 #include "analysis/profile/patterns.h"
 
 /* A shorter run's system time is that of starting it. */
@@ -27,8 +28,7 @@ static const struct known_call {
 	{ "mmap mmap64 munmap mremap madvise mprotect brk sbrk", 70,
 	  "Map memory once and reuse it. With glibc's malloc, raise `MALLOC_MMAP_THRESHOLD_` and "
 	  "`MALLOC_TRIM_THRESHOLD_`." },
-	{ "pthread_create pthread_join clone clone3", 80,
-	  "It likely starts a thread for each small task: keep a pool of threads." },
+	{ "pthread_create pthread_join clone clone3", 80, THREAD_POOL_REMEDY },
 	{ "*futex* pthread_cond_* pthread_mutex_* sem_* lll_lock_*", 50,
 	  "Its threads likely wake each other for each small task: hand the work over in "
 	  "batches." },
@@ -130,11 +130,17 @@ static const char *general_remedy(const struct kernel_use *use)
 static void examine(const struct report *report, struct findings *findings,
 		    const struct kernel_use *use)
 {
-	int64_t system_ns = use->system_ns - use->ns[CAUSE_FORKS];
+	const struct call_total *most = most_frequent(report, use);
+	/* The probe times only those that fail, which never wait and are no part of a start. */
+	int64_t closing_ns =
+		most && most->call == CALL_CLOSE ? min64(most->total_ns, use->cpu_ns) : 0;
+	int64_t kernel_ns = max64(use->system_ns, closing_ns);
+	int64_t system_ns = kernel_ns - use->ns[CAUSE_FORKS];
 
 	if (ratio(system_ns, use->cpu_ns) < 0.25 ||
-	    use->cpu_ns / use->run_count < LEAST_CPU_PER_RUN || is_bulk(use) ||
-	    kernel_use_is_copier(report, use) || use->ns[CAUSE_FAULTS] > system_ns / 2)
+	    (use->cpu_ns / use->run_count < LEAST_CPU_PER_RUN && closing_ns < system_ns / 2) ||
+	    is_bulk(use) || kernel_use_is_copier(report, use) ||
+	    use->ns[CAUSE_FAULTS] > system_ns / 2)
 		return;
 	struct hottest hottest = finding_hottest(report, use->name);
 	const struct known_call *call = find_call(report, use, &hottest);
@@ -153,13 +159,13 @@ static void examine(const struct report *report, struct findings *findings,
 	AUTO(buffer_deinit) struct buffer counts = { 0 };
 
 	describe(&counts, report, use);
-	kernel_waste_claim(report, findings, &waste,
-			   finding_add(findings, waste.wall_ns,
-				       "%s spent %s in the kernel (%s of its CPU)%s.%s %s", name,
-				       format_duration(use->system_ns).text,
-				       format_share(use->system_ns, use->cpu_ns).text, place,
-				       buffer_string(&counts),
-				       call ? call->remedy : general_remedy(use)));
+	kernel_waste_claim(
+		report, findings, &waste,
+		finding_add(findings, waste.wall_ns, "%s spent %s in %s (%s of its CPU)%s.%s %s",
+			    name, format_duration(kernel_ns).text,
+			    kernel_ns > use->system_ns ? "system calls" : "the kernel",
+			    format_share(kernel_ns, use->cpu_ns).text, place,
+			    buffer_string(&counts), call ? call->remedy : general_remedy(use)));
 }
 
 void find_system_time(const struct report *report, struct findings *findings)

@@ -96,7 +96,12 @@ static bool list_steps(struct search *search, process_id runner)
 
 static uint32_t command_of(const struct search *search, const struct step *step)
 {
-	return search->report->tree->processes.items[search->subtrees[step->main].busiest].command;
+	const struct tree *tree = search->report->tree;
+	process_id id = search->subtrees[step->main].busiest;
+
+	return process_is_mostly_copy(search->report, search->subtrees, id)
+		       ? programs_get(tree, programs_first_of(tree, id)).command
+		       : tree->processes.items[id].command;
 }
 
 /* Whether most of a step is another run of its scheduler, whose own steps count in its place. */
@@ -321,7 +326,7 @@ void turns_find(const struct report *report, struct findings *findings, bool of_
 
 char *turns_describe(const struct report *report, const struct turns *turns)
 {
-	AUTO_FREE char *name = finding_quote(report, command_name(report, turns->command));
+	AUTO_FREE char *name = command_quote(report, turns->command);
 	AUTO_FREE char *hot_spot = turns->command_count > turns->count / 2
 					   ? describe_hot_spot(report, ", and were mostly in",
 							       command_name(report, turns->command))

@@ -94,7 +94,7 @@ static bool is_shell(const struct report *report, struct program program)
 static void append_kind(struct buffer *out, const struct report *report, const struct loop *loop,
 			const struct tally_row *kind, const char *noun)
 {
-	AUTO_FREE char *name = finding_quote(report, command_name(report, kind->item / 2));
+	AUTO_FREE char *name = command_quote(report, kind->item / 2);
 
 	buffer_printf(out, "%s ", format_count(kind->count).text);
 	if (kind->item % 2 == 0)
@@ -146,13 +146,14 @@ static const char *remedy_for(const struct search *search, const struct loop *lo
 	if (is_copy)
 		return "A shell forks for each `$(…)`, `(…)` and part of a pipeline: use fewer of "
 		       "them in loops, and built-ins such as `${name%.*}` and `$((…))`.";
+	if (command_matches(report, top->item / 2, "git") && !runner->is_scheduler &&
+	    !command_matches(report, loop->starter.command, "find"))
+		return "Give one `git` all the paths, or use its `--stdin` or `--batch`.";
 	if (!is_shell(report, loop->starter))
 		return runner->fewer_starts
 			       ?: "Give each run more of the work, or keep one running.";
 	if (search->costs[top->item].has_runtime)
 		return "Start it once, and let that one run loop over all the inputs.";
-	if (command_matches(report, top->item / 2, "git"))
-		return "Give one `git` all the paths, or use its `--stdin` or `--batch`.";
 	return runner->fewer_starts;
 }
 

@@ -121,7 +121,8 @@ static void group_runs(struct search *search)
 		search->repeat_of[id] = NO_ID;
 		/* Where the arguments are withheld, so is the folder. */
 		if (!process->has_execed || process->argv == NO_ID || process->cwd == NO_ID ||
-		    process->parent == NO_ID || finding_is_of_ansible(report, id))
+		    process->parent == NO_ID || finding_is_of_ansible(report, id) ||
+		    process_is_mostly_copy(report, search->subtrees, id))
 			continue;
 		bool is_compile = compiles[process->command];
 		uint64_t key =

@@ -7,8 +7,6 @@
 #define LEAST_SIZE (256 * KIB)
 #define FEWEST_READERS 4
 #define MOST_CANDIDATES 4
-/* A slow parser, such as a C++ compiler's. A file cannot explain more CPU than this. */
-#define SLOWEST_BYTE_NS 400
 
 #define HEADERS "*.h *.hh *.hpp *.hxx *.inc"
 /* These are mapped or indexed, and only a small part of each is read. */

@@ -5,6 +5,8 @@
 
 /* Fewer runs than this are not worth joining. */
 #define FEWEST_STARTS 6
+/* A slow parser, such as a C++ compiler's. A file cannot explain more CPU than this. */
+#define SLOWEST_BYTE_NS 400
 
 /* In CPU time. */
 struct start_cost {

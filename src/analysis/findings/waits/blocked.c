@@ -3,6 +3,8 @@
 
 /* A shorter wait of which nothing is known may have been queueing for a core. */
 #define SHORTEST_UNKNOWN_WAIT (40 * MILLISECOND)
+/* So many short waits for threads to end are the cost of starting them. */
+#define FEWEST_JOINS 200
 
 static const char *const awaited[WAIT_REASON_END] = {
 	[WAIT_PIPE_READ] = "on a pipe",	       [WAIT_PIPE_WRITE] = "on a full pipe",
@@ -38,6 +40,11 @@ static int64_t explain_blocked(const struct cause *cause, struct buffer *message
 	if (main->call != CALL_UNKNOWN || !main->is_scanned)
 		cause_append_lengths(cause, "waits", message);
 	buffer_append_string(message, ".");
+	if (main->call == CALL_JOIN && cause->count >= FEWEST_JOINS &&
+	    cause->each_ns < MILLISECOND) {
+		buffer_append_string(message, " " THREAD_POOL_REMEDY);
+		return UNKNOWN;
+	}
 	cause_append_context(cause, message);
 	if (cause->count > 2 && cause->are_equal && !main->is_scanned &&
 	    cause->each_ns >= SHORTEST_UNKNOWN_WAIT)

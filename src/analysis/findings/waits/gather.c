@@ -140,9 +140,14 @@ static bool is_another_try(const struct wait *wait, const struct wait *earlier)
 /* The last millisecond of a timeout that was rounded down, in a call that names no object. */
 static bool is_interlude(const struct wait *wait, const struct wait *earlier)
 {
+	/* A scan that happens to hit that call does find its object. */
+	bool is_remainder = wait->has_timed_out &&
+			    wait->waited_ns <= earlier->waited_ns / max64(earlier->count, 1) / 32;
+
 	return earlier->thread == wait->thread && earlier->call == wait->call &&
 	       earlier->has_timed_out && earlier->reason != WAIT_TIMER &&
-	       wait->reason == WAIT_TIMER && wait->end_ns - earlier->end_ns < RESUMPTION;
+	       (wait->reason == WAIT_TIMER || is_remainder) &&
+	       wait->end_ns - earlier->end_ns < RESUMPTION;
 }
 
 /*
@@ -312,23 +317,28 @@ static void keep_those_on_path(struct gathering *gathering)
 	bool is_for_resumed = gathering->rule->source == FROM_RESUMED;
 	int64_t slack_ns = is_for_resumed ? RESUMPTION : 0;
 	AUTO_FREE int64_t *on_path_ns = xcalloc(waits->count + 1, sizeof(int64_t));
-	size_t first = 0, kept = 0;
+	size_t open[MOST_AT_ONCE]; /* the waits that outlasted the last segment */
+	size_t open_count = 0, next = 0, kept = 0;
 
 	report_for_each_segment(segment, report) {
-		while (first < waits->count &&
-		       waits->items[first].end_ns <= segment->start_ns - slack_ns)
-			first++;
-		for (size_t i = first; i < waits->count && i < first + MOST_AT_ONCE; i++) {
-			const struct wait *wait = &waits->items[i];
-			int64_t overlap_ns =
-				min64(add_known(wait->end_ns, slack_ns), segment->end_ns) -
-				max64(wait->start_ns, segment->start_ns);
+		size_t carried = open_count;
 
-			if (wait->start_ns >= segment->end_ns)
-				break;
+		open_count = 0;
+		for (size_t at = 0; at < carried || (next < waits->count &&
+						     waits->items[next].start_ns < segment->end_ns);
+		     at++) {
+			size_t i = at < carried ? open[at] : next++;
+			const struct wait *wait = &waits->items[i];
+			int64_t end_ns = add_known(wait->end_ns, slack_ns);
+
 			if (segment->thread == wait->thread ||
 			    (!is_for_resumed && is_party_to(report->tree, segment->thread, wait)))
-				on_path_ns[i] += max64(overlap_ns, 0);
+				on_path_ns[i] +=
+					max64(min64(end_ns, segment->end_ns) -
+						      max64(wait->start_ns, segment->start_ns),
+					      0);
+			if (end_ns > segment->end_ns && open_count < MOST_AT_ONCE)
+				open[open_count++] = i;
 		}
 	}
 	for (size_t i = 0; i < waits->count; i++) {
