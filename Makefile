@@ -23,7 +23,7 @@ MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all install demo test-build test-servers test test-quick test-untimed test-timed \
 	sanitized-build test-sanitized fuzz threads-build test-threads test-faults test-kernel \
-	lint format bench truth clean
+	lint format bench truth referee clean
 
 all:
 	@scripts/install-packages build
@@ -141,6 +141,10 @@ bench: test-build
 truth: test-build
 	@scripts/install-packages truth
 	$(PYTHON) -m tests.truth $(BUILD) $(TRUTH_FLAGS)
+
+referee: test-build
+	@scripts/install-packages truth referee
+	$(PYTHON) -m tests.truth.referee $(BUILD)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-threads

@@ -9,6 +9,7 @@ from recording_format import DIRECTORY, FILE_HEADER, chunk, record, zstd
 
 from tests.truth.archive import ARCHIVE, private_text_in, store
 from tests.truth.job import MODES, Job, load_jobs
+from tests.truth.referee import Segment, agreement
 from tests.truth.score import Verdict, judge
 
 SLOW = Job("file", "slow", "sleep 1", cause="It sleeps.", mended="true", expect=["sleep", "timer"],
@@ -75,3 +76,10 @@ def test_only_small_right_and_public_recordings_are_stored(tmp_path):
           tmp_path / "stored.tar.xz")
     with tarfile.open(tmp_path / "stored.tar.xz") as tar:
         assert [(member.name, member.uname) for member in tar] == [("good", "")]
+
+
+def test_the_referee_counts_the_time_that_two_paths_share():
+    truth = [Segment(0, 30, 1, 1), Segment(30, 90, 2, 2), Segment(90, 130, 1, 1)]
+    path = [Segment(10, 40, 1, 1), Segment(40, 70, 2, 2), Segment(70, 110, 2, 3)]
+    job = Segment(10, 110, None, None)
+    assert [agreement(truth, path, by, job) for by in ("pid", "tid")] == [0.7, 0.5]
