@@ -1,4 +1,4 @@
-/* What is worth changing about a job. The thresholds are in docs/reference/metrics.md. */
+/* What is worth changing about a job. The thresholds are in docs/reference/findings.md. */
 #pragma once
 
 #include "base/containers/vector.h"

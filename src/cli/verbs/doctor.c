@@ -10,7 +10,7 @@ static void write_source(struct printer *printer, int index, const struct error 
 	static const char *const gives[CAPTURE_SOURCE_COUNT] = {
 		"argv, fork times, exit status and usage of each dynamically linked program",
 		"totals, orphans, reasons for waits, and programs that hide from the probe",
-		"every fork, exec and exit, threads, and exact times on and off the CPU",
+		"every fork, exec and exit, stacks, and exact times on and off the CPU",
 		"every argv and exit, even through sudo, and what ended each wait",
 		"every process, if --capture names it: it disables setuid and debuggers",
 	};

@@ -94,7 +94,8 @@ static char *remedy(const struct report *report, const struct shortage *shortage
 	}
 	if (large_count < 2 || large_bytes < shortage->room_bytes / 2 || shortage->room_bytes <= 0)
 		return xasprintf("Work on less data at a time, or %s.", more);
-	int64_t fitting = clamp64(shortage->room_bytes / largest_bytes, 1, large_count - 1);
+	int64_t fitting =
+		clamp64(scale64(shortage->room_bytes, 1, largest_bytes), 1, large_count - 1);
 
 	return xasprintf("It ran %s processes of up to %s at once: run %s at a time, or %s.",
 			 format_count(large_count).text, format_size(largest_bytes).text,

@@ -117,14 +117,12 @@ static inline struct guess judge(const struct query *query, thread_id id, bool m
 		if (share >= 0.25 || may_be_idle)
 			return (struct guess){ share >= 0.25 ? EVIDENCE_ACTIVE : EVIDENCE_ALIVE,
 					       now_ns, share };
-	} else if (waits_for_child) {
-		return (struct guess){ EVIDENCE_ALIVE, now_ns };
-	} else if (other->start_ns >
-			   max64(wait->start_ns, now_ns - longest_wake_up_ns(query, id)) &&
-		   other->start_ns > thread->start_ns) {
+	} else if (!waits_for_child && other->start_ns > thread->start_ns &&
+		   other->start_ns >
+			   max64(wait->start_ns, now_ns - longest_wake_up_ns(query, id))) {
 		/* It has left the CPU since, but it ran during the wait. */
 		return (struct guess){ EVIDENCE_ACTIVE, other->start_ns };
-	} else if (is_coarse && may_be_idle) {
+	} else if (waits_for_child || (is_coarse && may_be_idle)) {
 		return (struct guess){ EVIDENCE_ALIVE, now_ns };
 	}
 	return (struct guess){ EVIDENCE_NONE };
