@@ -13,9 +13,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import tomllib
 
 USER = 65534
 PATH = "/usr/bin:/bin:" + ":".join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
@@ -81,7 +82,8 @@ def judge(longpole: Path, folder: Path) -> dict[str, tuple[float, float]]:
 
 
 def print_row(name: str, shares: dict[str, tuple[float, float]]) -> None:
-    print(f"{name:14}", *(f"{share:9.1%}" for pair in shares.values() for share in pair), flush=True)
+    cells = (f"{share:9.1%}" for pair in shares.values() for share in pair)
+    print(f"{name:14}", *cells, flush=True)
 
 
 def main() -> int:

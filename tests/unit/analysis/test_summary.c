@@ -243,14 +243,15 @@ static void a_busy_machine_is_pointed_out(void **state)
 	struct script job = { 0 };
 
 	begin(&job, "gzip");
-	for (int i = 0; i < 10; i++) {
+	for (int i = 0; i < 40; i++) {
 		work(&job, 20);
 		queue(&job, 80);
 	}
 	AUTO_FREE char *text = summarise(&job);
 
 	assert_says(text, "80% of this was queueing");
-	assert_says(text, "mostly for `gzip`. Use `pigz`");
+	assert_says(text, "`gzip` spent 4.00 s (100% of the job) compressing.");
+	assert_says(text, "`pigz`");
 }
 
 int main(void)

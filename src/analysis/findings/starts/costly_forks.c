@@ -128,7 +128,7 @@ void find_costly_forks(const struct report *report, struct findings *findings)
 		findings, wall_ns, "%s spent %s in %s %s, %s each, copying the page tables%s.%s %s",
 		name, format_duration(cost.calls_ns).text, format_count(cost.count).text,
 		plural(cost.count, "fork", "forks"),
-		format_duration(cost.calls_ns / cost.count).text, size, aftermath,
+		format_duration(scale64(cost.calls_ns, 1, cost.count)).text, size, aftermath,
 		remedy_for(report, &cost, forker.command));
 
 	finding->subject = finding_subject(report, forker.label);
