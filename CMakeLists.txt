@@ -59,6 +59,8 @@ add_library(longpole-probe MODULE ${probe_sources} src/privacy/names.c)
 target_compile_options(longpole-probe PRIVATE -Os -ffreestanding -fvisibility=hidden
   -fno-stack-protector -U_FORTIFY_SOURCE -fno-delete-null-pointer-checks -Wno-nonnull-compare
   -Wno-unknown-warning-option)
+# Cancellation and stack samples unwind through the wrappers. Freestanding clang would make no tables.
+target_compile_options(longpole-probe PRIVATE -fasynchronous-unwind-tables)
 # These run at each call of the job, where -Os would clear a structure with a slow instruction.
 list(FILTER probe_sources INCLUDE REGEX "/probe/calls/[a-z]+.c$")
 set_property(SOURCE ${probe_sources} APPEND PROPERTY COMPILE_OPTIONS -O2)

@@ -71,11 +71,9 @@ static void attribute_call(const struct thread_lanes *threads, const struct call
 	/* Where the kernel gave the reason, a scan has added only the object. */
 	if (threads->timeline->lanes.items[segment->thread].current.waking == WAKING_UNSEEN)
 		segment->is_inferred |= record->is_inferred;
-	/* These are named from /proc, which knows a script's name where the kernel has `python3`.
-	 */
-	for (size_t i = 0; i < peers.count; i++)
-		if (peers.items[i].outsider != NO_ID)
-			segment->peer = peers.items[i].outsider;
+	/* The waker that BPF named comes first, since others may hold the far end too. */
+	for (size_t i = 0; i < peers.count && segment->peer == NO_ID; i++)
+		segment->peer = peers.items[i].outsider;
 }
 
 static void attribute_wait(struct thread_lanes *threads, struct segment *segment)

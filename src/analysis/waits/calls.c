@@ -251,6 +251,8 @@ void calls_add(struct calls *calls, const struct timeline *timeline, const struc
 	const struct lane *lane = &timeline->lanes.items[thread];
 	struct open_wait *open = calls->open.count ? keyed_vector_find(&calls->open, thread) : NULL;
 	bool has_woken = open && open->record.is_inferred && event->kind == EVENT_SCHED;
+	/* A scan that finds an exec reports it after the new program's wait. */
+	bool is_new_program = open && event->kind == EVENT_EXEC && open->seen_ns < event->time;
 
 	if (event->kind == EVENT_WAIT || event->kind == EVENT_SEEN_WAITING)
 		add_wait(calls, lane, event);
@@ -258,7 +260,7 @@ void calls_add(struct calls *calls, const struct timeline *timeline, const struc
 		add_timed_calls(calls, timeline->tree, event, thread);
 	else if (has_woken)
 		add_switch(calls, open, event);
-	else if (event->kind == EVENT_THREAD_END || event->kind == EVENT_EXEC)
+	else if (event->kind == EVENT_THREAD_END || is_new_program)
 		close_wait(calls, thread, event->time, event->time);
 	if (open && lane->current.state == STATE_MIXED)
 		add_reading(calls, thread, event->time, timeline_reading_in(lane, event));

@@ -157,3 +157,11 @@ def test_a_long_timer_that_a_guess_led_to_yields_to_the_work_beside_it(anywhere)
     job.root.wait_for(scavenger, "lock").run(10)
     scavenger.block(10, "lock")
     assert ms_of(job.report(anywhere), tid=worker.tid, state="running") > 975
+
+
+def test_a_wait_outlasts_the_exec_that_the_same_scan_found(anywhere):
+    job = Job("sh", "readings")
+    fifo = job.object("fifo", "/w/queue")
+    job.root.run(10).add(kinds.SEEN_WAITING, 4, -1, kinds.CALL_NAMES.index("read"), fifo.number, 0)
+    job.root.exec("cat").spend(500 * kinds.MS, None)
+    assert in_ms(job.report(anywhere)["calls"], "object", "total_ns") == [("/w/queue", 500)]

@@ -54,8 +54,8 @@ def test_a_server_in_the_job_is_blamed_for_its_clients_wait(bpf, flags, make_pai
 
 
 def test_the_first_process_is_running_before_its_first_switch(bpf, flags):
-    report = bpf.record("workload", "burn", "5", flags=flags)
-    assert report.path_ns(state="running") >= 4 * MS, report
+    report = bpf.record("workload", "burn", "20", flags=flags)
+    assert report.path_ns(state="running") >= 12 * MS, report
 
 
 def test_the_threads_that_hold_a_mutex_are_blamed(bpf, flags):
