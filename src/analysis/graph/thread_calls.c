@@ -93,13 +93,20 @@ static void sweep(struct thread_calls *calls, int64_t time_ns)
 	calls->count_to_sweep_at = 2 * calls->by_thread.count + FIRST_SWEEP;
 }
 
+/* A check on a child that is still running returns at once. */
+static bool may_have_waited(const struct call_record *record)
+{
+	return record->reason != WAIT_UNKNOWN &&
+	       !(record->call == CALL_CHILD && record->outcome == OUTCOME_FAILED);
+}
+
 void thread_calls_rewind(struct thread_calls *calls, int64_t time_ns)
 {
 	for (; calls->next_older && calls->next_older->end_ns >= time_ns;
 	     calls->next_older = spill_reader_next(&calls->log)) {
 		if (calls->by_thread.count >= calls->count_to_sweep_at)
 			sweep(calls, time_ns);
-		if (calls->next_older->reason != WAIT_UNKNOWN)
+		if (may_have_waited(calls->next_older))
 			keep(calls, calls->next_older);
 		keep_as_sample(calls, calls->next_older);
 	}

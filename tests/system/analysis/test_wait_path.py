@@ -165,3 +165,13 @@ def test_a_wait_outlasts_the_exec_that_the_same_scan_found(anywhere):
     job.root.run(10).add(kinds.SEEN_WAITING, 4, -1, kinds.CALL_NAMES.index("read"), fifo.number, 0)
     job.root.exec("cat").spend(500 * kinds.MS, None)
     assert in_ms(job.report(anywhere)["calls"], "object", "total_ns") == [("/w/queue", 500)]
+
+
+def test_a_check_on_a_running_child_is_no_wait_for_it(anywhere):
+    job = Job("make", "readings")
+    long, short = job.root.fork("cc long.c").run(420), job.root.fork("cc short.c").run(400).exit()
+    job.root.wait_in("select", short, outcome="interrupted").reap(short).run(1)
+    job.root.report_calls("wait", None, 4, 4000, 300 * kinds.MS, "failed", -1)
+    last = job.root.fork("cc last.c").run(300).exit()
+    job.root.wait(long.exit(), last)
+    assert ms_of(job.report(anywhere), label="cc short.c") == 400
