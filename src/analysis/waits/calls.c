@@ -100,9 +100,11 @@ static void open_sleep(struct calls *calls, const struct event *event, thread_id
 static void open_seen_wait(struct calls *calls, const struct activity *current,
 			   const struct event *event)
 {
-	int64_t start_ns = current->state == STATE_BLOCKED
-				   ? current->start_ns
-				   : max64(event->time - known_or(event->wait.age_ns, 0), 0);
+	/* The probe may have heard from the thread since the last scan. */
+	int64_t start_ns =
+		current->state == STATE_BLOCKED
+			? current->start_ns
+			: max64(event->time - known_or(event->wait.age_ns, 0), current->start_ns);
 	struct open_wait wait = { record_of(event->wait.call, current->thread, start_ns),
 				  event->time, UNKNOWN, UNKNOWN, UNKNOWN };
 
