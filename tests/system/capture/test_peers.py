@@ -338,7 +338,7 @@ def test_job_slots(anywhere, flags):
 
 def test_a_secret_in_a_path_is_masked(anywhere):
     anywhere.environment["DEPLOY_TOKEN"] = SECRET
-    watch(anywhere, ["sh", "-c", 'f=a-$DEPLOY_TOKEN; mkfifo "$f"; exec cat <>"$f"'],
+    watch(anywhere, ["sh", "-c", 'f=a-$DEPLOY_TOKEN; mkfifo "$f"; cat <>"$f"; :'],
           {"cat": ("read", "fifo", f"{anywhere.directory}/a-***")})
     assert SECRET not in anywhere.all_that_is_kept()
 
