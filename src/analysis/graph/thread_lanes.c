@@ -78,18 +78,22 @@ static void attribute_call(const struct thread_lanes *threads, const struct call
 
 static void attribute_wait(struct thread_lanes *threads, struct segment *segment)
 {
-	const struct call_record *sample = thread_calls_sample(
-		&threads->nearby_calls, segment->thread, segment->start_ns, segment->end_ns);
-
 	if (threads->call) {
 		attribute_call(threads, &threads->call->record, segment);
 		segment->call_count = threads->call->is_counted ? 0 : threads->call->record.count;
 		threads->call->is_counted = true;
-	} else if (sample && segment->reason == WAIT_UNKNOWN) {
-		attribute_call(threads, sample, segment);
-		segment->reason = sample->reason;
-		segment->call_count = 1;
+		return;
 	}
+	if (segment->reason != WAIT_UNKNOWN)
+		return;
+	const struct call_record *sample = thread_calls_sample(
+		&threads->nearby_calls, segment->thread, segment->start_ns, segment->end_ns);
+
+	if (!sample)
+		return;
+	attribute_call(threads, sample, segment);
+	segment->reason = sample->reason;
+	segment->call_count = 1;
 }
 
 static void note_edge(struct lanes *lanes, struct edge edge)
