@@ -28,9 +28,8 @@ void find_busy_controller(const struct report *report, struct findings *findings
 		finding_quote(report, report->groups->by[BY_TASK].items[worst->item].name);
 
 	finding_add(findings, cost_ns,
-		    "The controller spent %s (%s of the job) preparing tasks for one host at a "
+		    "The controller spent %s preparing tasks for one host at a "
 		    "time, %s of it for %s. Even a skipped task costs that: put conditional "
 		    "tasks behind `include_tasks`, and keep lookups out of task names.",
-		    format_duration(cost_ns).text, format_share(cost_ns, report->job.wall_ns).text,
-		    format_duration(worst->sum).text, name);
+		    finding_time(report, cost_ns).text, format_duration(worst->sum).text, name);
 }

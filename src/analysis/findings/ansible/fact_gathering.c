@@ -15,10 +15,9 @@ void find_fact_gathering(const struct report *report, struct findings *findings)
 	}
 	if (!cost_is_notable(cost_ns, report->job.wall_ns, 0.1))
 		return;
-	finding_add(
-		findings, cost_ns,
-		"Gathering facts %s %s took %s (%s of the job). Set `gather_facts: false` where "
-		"none are used, narrow `gather_subset`, or cache facts.",
-		format_count(count).text, plural(count, "time", "times"),
-		format_duration(cost_ns).text, format_share(cost_ns, report->job.wall_ns).text);
+	finding_add(findings, cost_ns,
+		    "Gathering facts %s %s took %s. Set `gather_facts: false` where "
+		    "none are used, narrow `gather_subset`, or cache facts.",
+		    format_count(count).text, plural(count, "time", "times"),
+		    finding_time(report, cost_ns).text);
 }

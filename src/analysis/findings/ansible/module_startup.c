@@ -63,9 +63,8 @@ void find_module_startup(const struct report *report, struct findings *findings)
 	if (runs.transport_count)
 		buffer_printf(&evidence, "%s commands only copied modules or cleaned up",
 			      format_count(runs.transport_count).text);
-	finding_add(findings, cost_ns, "Starting modules took %s (%s of the job): %s. %s",
-		    format_duration(cost_ns).text, format_share(cost_ns, report->job.wall_ns).text,
-		    buffer_string(&evidence),
+	finding_add(findings, cost_ns, "Starting modules took %s: %s. %s",
+		    finding_time(report, cost_ns).text, buffer_string(&evidence),
 		    runs.transport_count
 			    ? "Turn on pipelining, or use Mitogen, which avoids both."
 			    : "Use fewer tasks, or Mitogen, which keeps Python running.");

@@ -23,13 +23,11 @@ void find_slow_loop(const struct report *report, struct findings *findings)
 			continue;
 		AUTO_FREE char *name = finding_quote(report, task->name);
 
-		finding_add(
-			findings, cost_ns,
-			"%s took %s (%s of the job) to loop over %s items a host, %s each. Give "
-			"the module the whole list at once, or run the items with `async`.",
-			name, format_duration(cost_ns).text,
-			format_share(cost_ns, report->job.wall_ns).text,
-			format_count(row->count / task->count).text,
-			format_duration(row->sum / row->count).text);
+		finding_add(findings, cost_ns,
+			    "%s took %s to loop over %s items a host, %s each. Give "
+			    "the module the whole list at once, or run the items with `async`.",
+			    name, finding_time(report, cost_ns).text,
+			    format_count(row->count / task->count).text,
+			    format_duration(row->sum / row->count).text);
 	}
 }

@@ -22,10 +22,9 @@ void find_straggler(const struct report *report, struct findings *findings)
 	AUTO_FREE char *task = finding_quote(report, worst->texts[TEXT_NAME]);
 
 	finding_add(findings, straggler->lateness_ns,
-		    "%s held up %s other %s for %s (%s of the job), longest in %s. %s", host,
+		    "%s held up %s other %s for %s, longest in %s. %s", host,
 		    format_count(worst->waiter_count).text,
 		    plural(worst->waiter_count, "host", "hosts"),
-		    format_duration(straggler->lateness_ns).text,
-		    format_share(straggler->lateness_ns, report->job.wall_ns).text, task,
+		    finding_time(report, straggler->lateness_ns).text, task,
 		    straggler_remedy(report, spans_at(report->spans, worst->play)));
 }

@@ -48,8 +48,7 @@ void find_tracer(const struct report *report, struct findings *findings)
 	struct finding *finding = finding_add(
 		findings, ns,
 		"For %s it was traced by %s, which stops a program at each call "
-		"and "
-		"itself used %s of CPU. Run it without the tracer, or trace few calls, as with "
+		"and itself used %s of CPU. Run it without the tracer, or trace few calls, as with "
 		"`strace -f --seccomp-bpf -e trace=…`.",
 		finding_time(report, ns).text, name, format_duration(cpu_ns).text);
 

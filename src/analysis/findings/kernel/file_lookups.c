@@ -39,8 +39,7 @@ static const char *remedy(const struct report *report, const struct storm *storm
 	if (storm->failed_count > storm->count / 2 && (call == CALL_OPEN || call == CALL_STAT))
 		return "It is likely searching a long path, such as PATH, PYTHONPATH or the `-I` "
 		       "folders: shorten that, put the right folder first, or remember what was "
-		       "not "
-		       "found.";
+		       "not found.";
 	if (call == CALL_UNLINK || call == CALL_RENAME || call == CALL_MKDIR)
 		return "Make fewer and larger files, or keep them in a tmpfs.";
 	if (objects_get(&report->of_job->calls.objects, storm->top->object)->kind == OBJECT_FILE)

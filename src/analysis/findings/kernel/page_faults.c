@@ -39,8 +39,7 @@ static void examine(const struct report *report, struct findings *findings,
 				  "help.",
 				  format_size(touched_bytes).text, format_size(peak_bytes).text)
 			: xasprintf("It touched %s of memory for the first time. Allocate or map "
-				    "only "
-				    "what it needs, or work on one piece at a time.",
+				    "only what it needs, or work on one piece at a time.",
 				    format_size(touched_bytes).text);
 
 	kernel_waste_claim(report, findings, &waste,

@@ -191,8 +191,7 @@ static const char *remedy_for(const struct report *report, const struct team *te
 
 	if (team->step == NO_ID)
 		return "Share the work out more evenly, or let the threads take small pieces from "
-		       "a "
-		       "queue.";
+		       "a queue.";
 	struct program starter = process_starter(report, team->step);
 
 	if (command_matches(report, starter.command, PYTEST))
@@ -243,8 +242,7 @@ static void report_team(const struct report *report, struct findings *findings,
 	struct finding *finding = finding_add(
 		findings, alone_ns,
 		"%s ran alone for %s, after the other%s%s had finished. It used %s "
-		"of "
-		"CPU against %s for %s%s. %s",
+		"of CPU against %s for %s%s. %s",
 		worker, finding_time(report, alone_ns).text, count > 1 ? " " : "",
 		count > 1 ? format_count(count).text : "", format_duration(team->cpu_ns).text,
 		format_duration(typical_ns).text, plural(count, "the other", "a typical one"),

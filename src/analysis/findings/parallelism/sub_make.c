@@ -14,8 +14,7 @@ static struct finding *report_sub_make(const struct report *report, struct findi
 			? "It was given `-j1`: if its steps are independent, drop that, so that it "
 			  "shares the jobserver."
 			: "It likely lost the jobserver: call it as `$(MAKE)`, or start the "
-			  "recipe's "
-			  "line with `+`, and leave `MAKEFLAGS` set; or else look for "
+			  "recipe's line with `+`, and leave `MAKEFLAGS` set; or else look for "
 			  "`.NOTPARALLEL`.");
 }
 

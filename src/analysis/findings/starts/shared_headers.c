@@ -58,10 +58,9 @@ static void examine(const struct report *report, struct findings *findings, uint
 	struct finding *finding = finding_add(
 		findings, wall_ns,
 		"%s runs of %s each read about %s, and even the cheapest used %s of CPU. They "
-		"likely "
-		"parse the same headers again, which took about %s. Include only what each file "
-		"needs, "
-		"or precompile the shared headers.",
+		"likely parse the same headers again, which took about %s. Include only what each "
+		"file "
+		"needs, or precompile the shared headers.",
 		format_count(all.count).text, name, format_size(all.read_bytes / all.count).text,
 		format_duration(all.least_cpu_ns).text, finding_time(report, wall_ns).text);
 

@@ -131,8 +131,7 @@ static void report_input(const struct report *report, struct findings *findings,
 	struct finding *finding = finding_add(
 		findings, wall_ns,
 		"%s runs of %s each read the same file%s (%s). That likely cost %s of CPU "
-		"each, "
-		"and %s in all (%s of the job)%s%s. %s",
+		"each, and %s in all (%s of the job)%s%s. %s",
 		format_count(input->count).text, reader, file,
 		format_size(input->object->size_bytes).text,
 		format_duration(input->cpu_ns / input->count).text, format_duration(wall_ns).text,
