@@ -26,6 +26,7 @@ from harness import (  # noqa: E402
 from page import Page  # noqa: E402
 from playbooks import Ansible  # noqa: E402
 from terminal import Terminal  # noqa: E402
+from waits import find_unreported_wake_up  # noqa: E402
 
 # `make test-quick` leaves out the folders that are about live jobs, and elsewhere each test that
 # asks for the means to capture one, or for a viewer.
@@ -137,7 +138,10 @@ def bpf_works(tools):
 
 
 @pytest.fixture
-def bpf(bpf_works, root):
+def bpf(bpf_works, root, request):
+    if "timing" in request.fixturenames:
+        request.getfixturevalue("timing").witnesses.append(
+            lambda: find_unreported_wake_up(root.directory / "longpole.data"))
     return root
 
 

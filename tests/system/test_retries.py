@@ -8,7 +8,9 @@ import textwrap
 import time
 
 import pytest
+from recording_format import MS, SWITCH, UNKNOWN, Recording
 from stalls import StallWatch, cpu_of_tree
+from waits import find_unreported_wake_up
 
 STALL = "a CPU stopped for 99 ms"
 
@@ -67,6 +69,22 @@ def test_no_other_failure_is_retried_in_a_stall(run, body):
 def test_a_failed_teardown_is_not_retried_in_a_stall(run):
     result = run(STALL, LATE_ONCE + "if is_first: request.addfinalizer(crash)")
     assert result.parseoutcomes() == {"failed": 1, "errors": 1}
+
+
+def test_another_witness_can_say_that_the_run_was_spoilt(run):
+    result = run(None, "timing.witnesses.append(lambda: 'a wake-up was lost')\n" + LATE_ONCE)
+    assert result.parseoutcomes() == {"retried": 1, "passed": 1}
+
+
+@pytest.mark.parametrize("queued_ns, verdict", [
+    (0, None), (UNKNOWN, "the kernel reported no wake-up at 3.0 ms")])
+def test_a_wake_up_is_unreported_if_its_time_is_unknown(tmp_path, queued_ns, verdict):
+    recording = Recording()
+    recording.add(1 * MS, SWITCH, 1, 0, 0)
+    recording.add(2 * MS, SWITCH, 1, 2)
+    recording.add(3 * MS, SWITCH, 1, 0, 0, 3, queued_ns)
+    (tmp_path / "data").write_bytes(recording.encode())
+    assert find_unreported_wake_up(tmp_path / "data") == verdict
 
 
 BURN = [sys.executable, "-ISc", "import time\nwhile time.process_time() < 0.3: pass"]

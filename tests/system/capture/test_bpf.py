@@ -18,15 +18,19 @@ def flags(request):
     return ("-q", "--capture", request.param)
 
 
-def blamed_ns(report, label, place=0):
-    """How long it ran on the path. `place` chooses among the processes with that label."""
-    assert report.path_ns(inferred=True) == report.path_share("decoy burn") == 0
-    assert "bpf_lost" not in report.kinds("gaps")
-    return report.path_ns(process=report.named(label)[place]["id"], state="running")
+@pytest.fixture
+def blamed_ns(timing):
+    def blamed_ns(report, label, place=0):
+        """How long it ran on the path. `place` chooses among the processes with that label."""
+        with timing:
+            assert report.path_ns(inferred=True) == report.path_share("decoy burn") == 0
+        assert "bpf_lost" not in report.kinds("gaps")
+        return report.path_ns(process=report.named(label)[place]["id"], state="running")
+    return blamed_ns
 
 
 @pytest.mark.parametrize("place", range(3))
-def test_the_slow_stage_of_a_pipeline_is_blamed(bpf, flags, place, timing):
+def test_the_slow_stage_of_a_pipeline_is_blamed(bpf, flags, place, timing, blamed_ns):
     stages = ["waits stage"] * 3
     stages[place] = f"slow stage {WORK_MS}"
     report = bpf.record_script(f"{'|'.join(stages)} >/dev/null", flags=flags)
@@ -34,7 +38,7 @@ def test_the_slow_stage_of_a_pipeline_is_blamed(bpf, flags, place, timing):
         assert blamed_ns(report, "slow stage") > MOST_OF_THE_WORK, report
 
 
-def test_so_it_is_in_another_users_job(bpf, timing):
+def test_so_it_is_in_another_users_job(bpf, timing, blamed_ns):
     report = bpf.record_script(f"waits stage | waits stage | slow stage {WORK_MS} >output",
                                flags=["-q", "--user", str(USER), "--capture", "bpf"])
     with timing:
@@ -44,7 +48,7 @@ def test_so_it_is_in_another_users_job(bpf, timing):
 
 
 @each_socket
-def test_a_server_in_the_job_is_blamed_for_its_clients_wait(bpf, flags, make_pair):
+def test_a_server_in_the_job_is_blamed_for_its_clients_wait(bpf, flags, make_pair, blamed_ns):
     near, far = make_pair()
     with near, far:
         report = bpf.record(
@@ -58,7 +62,7 @@ def test_the_first_process_is_running_before_its_first_switch(bpf, flags):
     assert report.path_ns(state="running") >= 12 * MS, report
 
 
-def test_the_threads_that_hold_a_mutex_are_blamed(bpf, flags):
+def test_the_threads_that_hold_a_mutex_are_blamed(bpf, flags, blamed_ns):
     holders = bpf.run("waits", "mutex", str(WORK_MS), flags=flags).stdout.split()
     report = bpf.report()
     assert blamed_ns(report, "waits") > MOST_OF_THE_WORK, report
@@ -67,7 +71,7 @@ def test_the_threads_that_hold_a_mutex_are_blamed(bpf, flags):
         assert report.path_ns(tid=int(tid), state="running") > 0.4 * WORK_MS * MS, report
 
 
-def test_the_holder_of_a_file_lock_is_blamed(bpf, flags):
+def test_the_holder_of_a_file_lock_is_blamed(bpf, flags, blamed_ns):
     report = bpf.record_script(f"{DECOY} waits flock {WORK_MS}", flags=flags)
     assert blamed_ns(report, "waits", place=1) > MOST_OF_THE_WORK, report
 
@@ -81,12 +85,12 @@ def test_a_busy_helper_that_is_killed_and_waited_for_is_not_blamed(bpf, flags):
 
 def test_a_process_that_dies_of_a_signal_leads_to_the_sender(bpf, flags, timing):
     report = bpf.record("timeout", "0.2", "decoy", "burn", "60000", flags=flags, status=124)
-    assert report.path_ns(inferred=True) == 0, (report["critical_path"], report["gaps"])
     with timing:
+        assert report.path_ns(inferred=True) == 0, (report["critical_path"], report["gaps"])
         assert report.path_ns_of("timeout 0.2", reason="timer") > 150 * MS
 
 
-def test_under_ptrace_too_no_edge_is_inferred(bpf, timing):
+def test_under_ptrace_too_no_edge_is_inferred(bpf, timing, blamed_ns):
     report = bpf.record_script(
         f"waits stage | slow stage {WORK_MS} | waits stage >/dev/null;"
         "seq 20 | xargs -P4 -n1 true; sleep 0.05 & wait", flags=["-q", "--capture", "bpf,ptrace"])
@@ -161,7 +165,7 @@ def test_an_exec_from_a_second_thread(bpf, flags):
 
 
 @pytest.mark.parametrize("is_recorder_inside", [True, False])
-def test_in_a_pid_namespace(bpf, is_recorder_inside, timing):
+def test_in_a_pid_namespace(bpf, is_recorder_inside, timing, blamed_ns):
     unshare = ["unshare", "--pid", "--fork", "--mount-proc"]
     if bpf.start(*unshare, "true").wait():
         pytest.skip("cannot make a pid namespace")

@@ -54,7 +54,7 @@ def test_a_job_that_hangs_shows_where(bpf):
     assert bpf.text().splitlines()[0].endswith("1 process")
 
 
-def test_descendants_old_and_new_are_followed_until_the_first_ends(bpf):
+def test_descendants_old_and_new_are_followed_until_the_first_ends(bpf, timing):
     stranger = bpf.start("sleep", "60")
     job = bpf.start("sh", "-c", "while [ $((i += 1)) -lt 50000 ]; do :; done;"
                     "(echo yes >ready; read -r go; slow stage 300) | sh -c 'cat; :' --token=x; :",
@@ -69,7 +69,8 @@ def test_descendants_old_and_new_are_followed_until_the_first_ends(bpf):
     assert report["processes"][0]["pid"] == job.pid
     assert report["processes"][0]["cpu_ns"] < earlier_cpu_ns / 2
     assert stranger.pid not in [process["pid"] for process in report["processes"]]
-    assert not [segment for segment in report["critical_path"] if segment["inferred"]]
+    with timing:
+        assert not [segment for segment in report["critical_path"] if segment["inferred"]]
     assert report.path_share("slow stage") * report["job"]["wall_ns"] > 250 * MS
     assert "--token=" in bpf.all_that_is_kept() and "token=x" not in bpf.all_that_is_kept()
 

@@ -33,20 +33,21 @@ def test_a_daemon_outside_the_job_is_named_and_not_recorded(bpf, make_pair):
     assert wait["stack"].index("client") < wait["stack"].index("_start")
 
 
-def test_a_timer_is_not_put_down_to_the_thread_that_it_interrupts(bpf):
+def test_a_timer_is_not_put_down_to_the_thread_that_it_interrupts(bpf, timing):
     core = str(min(os.sched_getaffinity(0)))
     report = bpf.record("taskset", "-c", core, "sh", "-c", f"{DECOY} sleep 0.3")
-    assert report.path_share("decoy burn") == 0
-    assert report.path_ns(reason="timer", inferred=False) > 250 * MS
+    with timing:
+        assert report.path_share("decoy burn") == 0
+        assert report.path_ns(reason="timer", inferred=False) > 250 * MS
 
 
 def test_a_long_wait_in_python_has_its_python_stack(bpf, timing):
     report = bpf.record(PYTHON, "-S", "-c", "import select, os\n"
                         "def linger(): select.select([os.pipe()[0]], [], [], 0.4)\nlinger()",
                         flags=["-q", "-F", "1"])  # too seldom for any true sample
-    (wait,) = [wait for wait in report["waits"] if wait["reason"] == "timer"]
     with timing:  # the recorder reads it while the wait lasts
-        assert wait["stack"][-2:] == ["linger", "<module>"]
+        assert [wait["stack"][-2:] for wait in report["waits"] if wait["reason"] == "timer"] == [
+            ["linger", "<module>"]]
     assert not report["functions"]
 
 

@@ -29,6 +29,7 @@ class TimingCheck:
     def __init__(self):
         self.failure = None
         self.find_stall = functools.cache(StallWatch().stop)
+        self.witnesses = [self.find_stall]  # each describes how the machine spoilt a run, or not
 
     def __enter__(self):
         pass
@@ -43,8 +44,9 @@ class TimingCheck:
     def judge(self):
         if not self.failure:
             return
-        if stall := self.find_stall():
-            raise Stalled(f"{stall}: {str(self.failure).splitlines()[0]}") from self.failure
+        for witness in self.witnesses:
+            if stall := witness():
+                raise Stalled(f"{stall}: {str(self.failure).splitlines()[0]}") from self.failure
         raise self.failure
 
 
