@@ -10,6 +10,7 @@
 
 #include "base/core.h"
 #include "model/call.h"
+#include "model/file_use.h"
 
 /*
  * Threads get tracks of our own, from 1, because the kernel reuses its ids. A process is named by
@@ -115,6 +116,16 @@ enum event_kind {
 	EVENT_MACHINE,
 	EVENT_CPU_QUOTA,    /* text: the cgroup's name */
 	EVENT_MEMORY_LIMIT, /* likewise */
+
+	/*
+	 * Files and folders that the job changed are numbered from 1, on TRACK_JOB, and each is
+	 * defined before its first use. The text is its absolute path. That may come only with a
+	 * later definition, or never, and a rename brings another.
+	 */
+	EVENT_FILE,
+	EVENT_FILE_USE, /* on a process's track */
+	/* The process runs a later line of the same recipe as an earlier child of its parent. */
+	EVENT_RECIPE_LINE,
 
 	EVENT_KIND_END
 };
@@ -312,6 +323,7 @@ struct event {
 			int64_t only_samples; /* it is no job, but whatever was found running */
 			int64_t only_slices;  /* it is an imported trace */
 			int64_t page_bytes;
+			int64_t file_sources; /* those that report the uses of files */
 		} job_start;
 		struct {
 			int64_t status; /* as wait() gives it */
@@ -407,6 +419,17 @@ struct event {
 			int64_t latency_ns;
 			int64_t cpu_ns; /* that the caller's process used meanwhile */
 		} fork;
+		struct {
+			int64_t number;
+			int64_t is_withheld; /* its name is private */
+		} file;
+		struct {
+			int64_t use; /* enum file_use */
+			int64_t file;
+		} file_use;
+		struct {
+			int64_t previous; /* the track of the line before */
+		} recipe_line;
 		struct {
 			int64_t child; /* a track */
 			int64_t status;

@@ -21,6 +21,7 @@ FORK, REAP, KILL, SPAN_BEGIN, SPAN_END, SPAN_JOIN, SPAN_LEAVE = 20, 21, 22, 23, 
 COUNT, SAMPLED, FRAME, STACK, SAMPLE, VMS_START, WAIT_STACK, CGROUP = 28, 29, 31, 32, 33, 36, 45, 46
 TICK, OBJECT, PEER, CALLS, THREAD_USAGE = 3, 49, 50, 51, 52
 RESOURCES, IO, MACHINE, CPU_QUOTA, MEMORY_LIMIT = 53, 54, 55, 56, 57
+FILE, FILE_USE, RECIPE_LINE = 58, 59, 60
 
 SOURCES = {"probe": 1, "proc": 2, "perf": 4, "bpf": 8, "ptrace": 16}
 FRAME_KINDS = ["thread", "native", "kernel", "jit", "python"]
@@ -29,6 +30,8 @@ CALL_NAMES = [None, *re.findall(r'^CALL\(\w+, "(\w+)"', (
 OUTCOMES = ["done", "timed_out", "interrupted", "failed", "end_of_file", "pending"]
 OBJECT_KINDS = [None, "file", "folder", "device", "terminal", "pipe", "fifo", "job_slots", "unix",
                 "tcp", "udp", "host", "futex", "gil", "eventfd", "timerfd", "pidfd"]
+FILE_USES = ["read", "replace", "modify", "move", "remove", "look_up", "list", "change_entries",
+             "changed_input", "socket", "lock", "unseen"]
 
 Record = namedtuple("Record", "time_ns kind track values text")
 Frame = namedtuple("Frame", "name file kind line", defaults=["", "native", -1])
