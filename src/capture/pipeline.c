@@ -35,8 +35,10 @@ void pipeline_begin(struct pipeline *pipeline, const struct destination *destina
 
 	pipeline->is_saved = true;
 	start.job_start.sources = pipeline->sources.working;
+	start.job_start.file_sources = pipeline->sources.file_sources & pipeline->sources.working;
 	tracker_init(tracker, writer, pipeline->sources.descendants, pipeline->sources.masker,
 		     policy, origin_ns);
+	files_begin(&tracker->files, start.job_start.unix_ns);
 	tracker_emit_with_argv(tracker, start, start.text, policy);
 	sources_begin(&pipeline->sources, tracker);
 	pipeline->next_tick_ns = origin_ns + TICK;

@@ -24,6 +24,7 @@ static bool find_kind(const struct event *event, int index, struct bytes item, e
 		return true;
 	case EVENT_CWD:
 	case EVENT_OBJECT:
+	case EVENT_FILE:
 	case EVENT_CPU_QUOTA:
 	case EVENT_MEMORY_LIMIT:
 		return true;

@@ -44,6 +44,7 @@ struct live_source {
 struct sources {
 	const struct live_source *live[LIVE_COUNT]; /* NULL for one that is off */
 	int working;				    /* a set of enum capture_source */
+	int file_sources;			    /* those that report the uses of files */
 	struct error *failures[CAPTURE_SOURCE_COUNT];
 	int epoll_fd; /* wakes when a source needs draining before the next tick */
 	struct reorder queue;

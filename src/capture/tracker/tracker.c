@@ -27,14 +27,17 @@ void tracker_init(struct tracker *tracker, struct writer *writer,
 
 void tracker_deinit(struct tracker *tracker)
 {
-	vector_for_each(tracked, &tracker->all)
+	vector_for_each(tracked, &tracker->all) {
+		process_inputs_deinit(&(*tracked)->files.inputs);
 		free(*tracked);
+	}
 	keyed_vector_deinit(&tracker->all);
 	buffer_deinit(&tracker->scratch);
 	vector_deinit(&tracker->ancestors);
 	map_deinit(&tracker->forker_by_child);
 	vector_deinit(&tracker->private_spans.nodes);
 	object_table_deinit(&tracker->objects);
+	files_deinit(&tracker->files);
 }
 
 void tracker_reserve_state(struct tracker *tracker, enum capture_source source, size_t size)
@@ -138,6 +141,7 @@ void tracker_retire(struct tracker *tracker, struct tracked *tracked)
 	if (!tracked->is_over)
 		tracker_emit_bare(tracker, kind, tracked);
 	mark_over(tracker, tracked);
+	process_inputs_deinit(&tracked->files.inputs);
 }
 
 static struct tracked *add(struct tracker *tracker, const struct tracked *fresh)
@@ -335,6 +339,7 @@ void tracker_exit(struct tracker *tracker, struct tracked *process, int64_t stat
 	struct event event = tracker_event(tracker, EVENT_EXIT, process);
 	struct tracked *parent = tracker_parent_of(tracker, process);
 
+	files_note_exit(tracker, process);
 	event.exit.status = status;
 	if (process->ender) {
 		event.exit.ender = process->ender;
@@ -425,4 +430,5 @@ void tracker_sweep(struct tracker *tracker, bool is_last)
 		keyed_vector_remove(&tracker->all, (uint64_t)tracked->tid);
 		free(tracked);
 	}
+	files_name_outputs(tracker, is_last);
 }

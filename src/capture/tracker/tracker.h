@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/containers/keyed_vector.h"
+#include "capture/files/files.h"
 #include "capture/launch/job.h"
 #include "capture/privacy/private_spans.h"
 #include "capture/tracker/objects.h"
@@ -38,6 +39,7 @@ struct tracked {
 	pid_t parent_pid;
 	span_number span; /* that it is in; a child starts in its parent's */
 	struct process_privacy privacy;
+	struct process_files files;
 
 	uint8_t birth_seen_by; /* a set of enum capture_source, in which BPF counts as perf */
 	bool is_followed;      /* by perf or BPF, so its switches are known */
@@ -81,6 +83,7 @@ struct tracker {
 	struct map forker_by_child; /* pids, for each fork() that has yet to return */
 	struct private_spans private_spans;
 	struct object_table objects;
+	struct files files;
 	/* Unless NULL, called for a process that has exited, just before its reap is written. */
 	void (*before_reap)(struct tracker *tracker, struct tracked *process);
 
