@@ -71,7 +71,7 @@ class Help:
         if option[2] == "MODE":  # each begins a clause
             return re.findall(r"(?:^|; )(\w+)", text)
         if option[2] == "TABLE":  # they follow a colon
-            return re.split(r"[,;] | or ", text.partition(": ")[2])
+            return text.partition(": ")[2].split(", ")
         return []
 
 

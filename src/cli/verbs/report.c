@@ -14,17 +14,24 @@ struct request {
 	int top;
 };
 
+static char *list_tables(void)
+{
+	struct buffer names = { 0 };
+
+	for (const struct table *const *table = report_tables; *table; table++)
+		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*table)->name);
+	return buffer_detach(&names);
+}
+
 static struct error *parse_table(const char *name, const struct table **result)
 {
-	AUTO(buffer_deinit) struct buffer names = { 0 };
-
 	*result = table_named(name);
 	if (*result)
 		return NULL;
-	for (const struct table *const *table = report_tables; *table; table++)
-		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*table)->name);
+	AUTO_FREE char *names = list_tables();
+
 	return error_advise(error_create(ERROR_USAGE, "there is no table \"%s\"", name),
-			    "--csv takes one of: %s.", buffer_string(&names));
+			    "--csv takes one of: %s.", names);
 }
 
 static struct error *parse(int argc, char **argv, struct request *request)
@@ -93,6 +100,21 @@ static int report_main(int argc, char **argv)
 	return cli_finish(error);
 }
 
+static void print_more_help(void)
+{
+	struct printer printer = { stdout };
+	AUTO_FREE char *names = list_tables();
+
+	print_text(&printer, STYLE_PLAIN, "  --csv TABLE  ");
+	print_paragraph(&printer, STYLE_PLAIN, "one list of the JSON report: %s", names);
+	fputs("  --html FILE  one page with a timeline and a flame graph, which works offline\n"
+	      "  --top N      rows in each table of the text report (default 15)\n"
+	      "\n" READ_HELP "\n"
+	      "Example:\n"
+	      "  longpole report --csv processes > processes.csv\n",
+	      stdout);
+}
+
 const struct verb verb_report = {
 	.name = "report",
 	.summary = "explain a recording, as text, a web page, JSON or CSV",
@@ -102,19 +124,7 @@ const struct verb verb_report = {
 		"Explains a recording (default longpole.data; - is standard input). An agent's\n"
 		"folder, or several recordings of samples and counts, are merged.\n"
 		"\n"
-		"  --json       everything, as one JSON object\n"
-		"  --csv TABLE  one list of the JSON report: processes, commands, critical_path,\n"
-		"               utilisation, spans, tasks, task_commands, roles, hosts, modules,\n"
-		"               functions, command_functions, span_functions, thread_names,\n"
-		"               binaries, slices, counters, counter_totals, windows, cgroups,\n"
-		"               cgroup_commands, cgroup_functions, stages, waits, calls,\n"
-		"               pending_waits, findings, gaps, vms, vm_totals, vm_cpus,\n"
-		"               vm_threads, vm_exits, vm_exit_reasons, vm_exit_owners or\n"
-		"               vm_interrupts\n"
-		"  --html FILE  one page with a timeline and a flame graph, which works offline\n"
-		"  --top N      rows in each table of the text report (default 15)\n"
-		"\n" READ_HELP "\n"
-		"Example:\n"
-		"  longpole report --csv processes > processes.csv\n",
+		"  --json       everything, as one JSON object\n",
+	.print_more_help = print_more_help,
 	.main = report_main,
 };
