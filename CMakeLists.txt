@@ -65,13 +65,19 @@ target_compile_options(longpole-probe PRIVATE -fasynchronous-unwind-tables)
 list(FILTER probe_sources INCLUDE REGEX "/probe/calls/[a-z]+.c$")
 set_property(SOURCE ${probe_sources} APPEND PROPERTY COMPILE_OPTIONS -O2)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  set(probe_cpu aarch64)
   target_compile_options(longpole-probe PRIVATE -mno-outline-atomics -mbranch-protection=none)
 else()
-  target_compile_options(longpole-probe PRIVATE -fcf-protection=none)
+  set(probe_cpu x86_64)
+  # See ENTRY_BIND_AND_JUMP for the second, and has_our_storage() for the third.
+  target_compile_options(longpole-probe PRIVATE -fcf-protection=none -mno-avx -mno-tls-direct-seg-refs)
 endif()
 target_link_options(longpole-probe PRIVATE -nostdlib
   LINKER:-z,now,-z,norelro,-z,noseparate-code,-z,nodelete,-Bsymbolic,--hash-style=gnu
+  LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/probe/${probe_cpu}.map
   LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/probe/versions.map)
+set_property(TARGET longpole-probe PROPERTY LINK_DEPENDS
+  ${CMAKE_SOURCE_DIR}/src/probe/${probe_cpu}.map ${CMAKE_SOURCE_DIR}/src/probe/versions.map)
 
 # The build tree is laid out as an installed copy is: the program finds the probe from its own path.
 set_target_properties(longpole PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)

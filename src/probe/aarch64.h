@@ -49,3 +49,33 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
 	"	mov x1, x9\n"                                              \
 	"	mov x2, x10\n"                                             \
 	"	b vfork_end\n"
+
+/* See entry.h. As in a PLT, x16 is free. */
+#define ENTRY_JUMP(target, entry)                   \
+	"	adrp x16, " target "\n"             \
+	"	ldr x16, [x16, :lo12:" target "]\n" \
+	"	cbz x16, 1f\n"                            \
+	"	br x16\n"                                 \
+	"1:	adr x16, " entry "\n"               \
+	"	b entry_bind_and_jump\n"
+
+/* Saves every register that can hold an argument, and x8, which points to a large result. */
+#define ENTRY_BIND_AND_JUMP                \
+	"	stp x8, x30, [sp, -208]!\n"      \
+	"	.cfi_adjust_cfa_offset 208\n"    \
+	"	.cfi_rel_offset x30, 8\n"        \
+	".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+	"	str x\\n, [sp, 16 + 8 * \\n]\n"  \
+	"	str q\\n, [sp, 80 + 16 * \\n]\n" \
+	".endr\n"                          \
+	"	mov x0, x16\n"                   \
+	"	bl entry_bind\n"                 \
+	"	mov x16, x0\n"                   \
+	".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n" \
+	"	ldr x\\n, [sp, 16 + 8 * \\n]\n"  \
+	"	ldr q\\n, [sp, 80 + 16 * \\n]\n" \
+	".endr\n"                          \
+	"	ldp x8, x30, [sp], 208\n"        \
+	"	.cfi_adjust_cfa_offset -208\n"   \
+	"	.cfi_restore x30\n"              \
+	"	br x16\n"

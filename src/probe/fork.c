@@ -87,8 +87,8 @@ EXPORT int daemon(int keeps_directory, int keeps_descriptors)
 void *vfork_begin(struct moment *began);
 pid_t vfork_end(long result, int64_t began_ns, int64_t cpu_before_ns);
 
-__asm__(".text\n.globl vfork\n.type vfork, %function\nvfork:\n" VFORK_WRAPPER
-	".size vfork, . - vfork\n");
+__asm__(".text\n.globl wrapped_vfork\n.type wrapped_vfork, "
+	"%function\nwrapped_vfork:\n" VFORK_WRAPPER ".size wrapped_vfork, . - wrapped_vfork\n");
 
 void *vfork_begin(struct moment *began)
 {

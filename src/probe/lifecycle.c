@@ -90,7 +90,7 @@ EXPORT void _exit(int code)
 	__builtin_unreachable();
 }
 
-EXPORT void _Exit(int code) __attribute__((alias("_exit"), nothrow, leaf));
+EXPORT void _Exit(int code) __attribute__((alias("wrapped__exit"), nothrow, leaf));
 
 /* musl passes constructors nothing, but the kernel put argc and argv just below the environment. */
 static char **find_argv_on_stack(void)

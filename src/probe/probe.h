@@ -16,6 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "probe/entry.h"
 #include "probe/wire.h"
 
 #if defined(__x86_64__)
@@ -53,15 +54,23 @@ char *string_put(char *out, const char *string);
 char *string_put_number(char *out, uint64_t number);
 const char *environment_get(char *const *envp, const char *name);
 
-/* next.c: the definitions that our wrappers hide, which are libc's or another preload's. */
+/* next.c: the definitions that our wrappers hide, which are libc's or an interposer's. */
 /* clang-format off */
-#define WRAPPED_CALLS(X) \
-	X(fork) X(vfork) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(daemon) \
-	X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) \
-	X(wait4) X(waitpid) X(waitid) X(pclose) X(kill) X(killpg) \
+#define PLAIN_CALLS(X) \
+	X(fork) X(vfork) X(system) X(popen) X(daemon) \
+	X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execl) X(execlp) X(execle) \
+	X(wait) X(wait3) X(wait4) X(waitpid) X(waitid) X(pclose) X(kill) X(killpg) \
 	X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) \
-	X(pidfd_spawn) X(pidfd_spawnp) X(prctl) X(syscall) X(mlockall) X(dl_iterate_phdr) X(_exit)
+	X(prctl) X(syscall) X(mlockall) X(dl_iterate_phdr) X(_exit) X(_Exit)
+#define WRAPPED_CALLS(X) PLAIN_CALLS(X) X(posix_spawn) X(posix_spawnp) X(pidfd_spawn) X(pidfd_spawnp)
 /* clang-format on */
+
+/* These are written as libc declares them, but linked as wrapped_NAME. NAME is their entry. */
+#define PRAGMA(text) _Pragma(#text)
+#define RENAME_WRAPPER(name)                         \
+	PRAGMA(redefine_extname name wrapped_##name) \
+	__asm__(".symver wrapped_" #name ", " #name WRAPPER_VERSION);
+PLAIN_CALLS(RENAME_WRAPPER)
 
 #define AS_ENUMERATOR(name) NEXT_##name,
 enum wrapped_call {

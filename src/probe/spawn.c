@@ -52,38 +52,33 @@ static int spawn_timed(struct spawn spawn, char *const *envp)
 	return 0;
 }
 
-#define DEFINE_SPAWN(name, next, ...)                                                             \
-	EXPORT int name(SPAWN_PARAMETERS);                                                        \
-	int name(SPAWN_PARAMETERS)                                                                \
+#define DEFINE_SPAWN(name, tag, version, next, ...)                                               \
+	static __attribute__((used)) int wrapped_##tag##_##name(SPAWN_PARAMETERS)                 \
 	{                                                                                         \
 		return spawn_timed((struct spawn){ next, result, file, actions, attributes, argv, \
 						   __VA_ARGS__ },                                 \
 				   envp);                                                         \
-	}
-
-/* With one @, only a caller that asks for this very version finds it. See versions.map. */
-#define DEFINE_VERSIONED_SPAWN(name, symbol, ...)   \
-	DEFINE_SPAWN(versioned_##name, __VA_ARGS__) \
-	__asm__(".symver versioned_" #name ", " symbol);
+	}                                                                                         \
+	EXPORT_VERSIONED_ENTRY(#name, #tag, version, "wrapped_" #tag "_" #name)
 
 #ifdef __x86_64__
+#define SPAWN_VERSION "@@GLIBC_2.15"
 /* The old versions run a script that has no "#!" line. */
-DEFINE_VERSIONED_SPAWN(old, "posix_spawn@GLIBC_2.2.5", next_old_definition("posix_spawn"),
-		       .search = false)
-DEFINE_VERSIONED_SPAWN(oldp, "posix_spawnp@GLIBC_2.2.5", next_old_definition("posix_spawnp"),
-		       .search = true)
-DEFINE_VERSIONED_SPAWN(new, "posix_spawn@@GLIBC_2.15", NEXT(posix_spawn), .search = false)
-DEFINE_VERSIONED_SPAWN(newp, "posix_spawnp@@GLIBC_2.15", NEXT(posix_spawnp), .search = true)
+DEFINE_SPAWN(posix_spawn, old, "@GLIBC_2.2.5", next_old_definition("posix_spawn"), .search = false)
+DEFINE_SPAWN(posix_spawnp, old, "@GLIBC_2.2.5", next_old_definition("posix_spawnp"), .search = true)
 #else
-DEFINE_SPAWN(posix_spawn, NEXT(posix_spawn), .search = false)
-DEFINE_SPAWN(posix_spawnp, NEXT(posix_spawnp), .search = true)
+#define SPAWN_VERSION "@@GLIBC_2.17"
 #endif
+DEFINE_SPAWN(posix_spawn, new, SPAWN_VERSION, NEXT(posix_spawn), .search = false)
+DEFINE_SPAWN(posix_spawnp, new, SPAWN_VERSION, NEXT(posix_spawnp), .search = true)
+EXPORT_AS_VERSIONED("wrapped_new_posix_spawn", "posix_spawn" WRAPPER_VERSION)
+EXPORT_AS_VERSIONED("wrapped_new_posix_spawnp", "posix_spawnp" WRAPPER_VERSION)
 
 /* A program that tests whether its libc has these must not find ours. */
-DEFINE_VERSIONED_SPAWN(pidfd, "pidfd_spawn@GLIBC_2.39", next_definition(NEXT_pidfd_spawn),
-		       .gives_pidfd = true)
-DEFINE_VERSIONED_SPAWN(pidfdp, "pidfd_spawnp@GLIBC_2.39", next_definition(NEXT_pidfd_spawnp),
-		       .search = true, .gives_pidfd = true)
+DEFINE_SPAWN(pidfd_spawn, new, "@GLIBC_2.39", next_definition(NEXT_pidfd_spawn),
+	     .gives_pidfd = true)
+DEFINE_SPAWN(pidfd_spawnp, new, "@GLIBC_2.39", next_definition(NEXT_pidfd_spawnp), .search = true,
+	     .gives_pidfd = true)
 
 /* Its spawn is inside libc, and cannot be timed. */
 EXPORT FILE *popen(const char *command, const char *mode)

@@ -45,3 +45,37 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
 	"	push %rdi\n"                 \
 	"	mov %rax, %rdi\n"            \
 	"	jmp vfork_end\n"
+
+/* See entry.h. As in a PLT, r11 is free. */
+#define ENTRY_JUMP(target, entry)             \
+	"	mov " target "(%rip), %r11\n" \
+	"	test %r11, %r11\n"                  \
+	"	jz 1f\n"                            \
+	"	jmp *%r11\n"                        \
+	"1:	lea " entry "(%rip), %r11\n"  \
+	"	jmp entry_bind_and_jump\n"
+
+/* Saves every register that can hold an argument. Code without AVX leaves wider vectors alone. */
+#define ENTRY_BIND_AND_JUMP                         \
+	".irp r, rax, rdi, rsi, rdx, rcx, r8, r9\n" \
+	"	push %\\r\n"                              \
+	"	.cfi_adjust_cfa_offset 8\n"               \
+	".endr\n"                                   \
+	"	sub $128, %rsp\n"                         \
+	"	.cfi_adjust_cfa_offset 128\n"             \
+	".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"          \
+	"	movups %xmm\\n, 16 * \\n(%rsp)\n"         \
+	".endr\n"                                   \
+	"	mov %r11, %rdi\n"                         \
+	"	call entry_bind\n"                        \
+	"	mov %rax, %r11\n"                         \
+	".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"          \
+	"	movups 16 * \\n(%rsp), %xmm\\n\n"         \
+	".endr\n"                                   \
+	"	add $128, %rsp\n"                         \
+	"	.cfi_adjust_cfa_offset -128\n"            \
+	".irp r, r9, r8, rcx, rdx, rsi, rdi, rax\n" \
+	"	pop %\\r\n"                               \
+	"	.cfi_adjust_cfa_offset -8\n"              \
+	".endr\n"                                   \
+	"	jmp *%r11\n"

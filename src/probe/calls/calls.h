@@ -57,11 +57,14 @@ struct timed_call {
 extern __attribute__((visibility("hidden"))) bool timing_has_started;
 int64_t timing_now(void);
 
-/* Ask before touching a THREAD_LOCAL. A raw clone() may have been given a blank block for its TLS.
- */
+/* storage.c */
+/* Whether the thread's storage was laid out by the loader. That of a raw clone() need not be. */
+bool has_our_storage(void);
+
+/* Ask before touching a THREAD_LOCAL. */
 static inline bool timing_is_on(void)
 {
-	return timing_has_started && thread_pointer();
+	return timing_has_started && has_our_storage();
 }
 
 /* allowance.c */
@@ -128,7 +131,8 @@ const void *python_runtime_around(const void *address);
  * be passed as the real ones are. It is exported by one of the macros below.
  */
 #define DEFINE_WRAPPER(type, name, parameters, ...)                                 \
-	static type timed_##name parameters                                         \
+	EXPORT_AS_VERSIONED("timed_" #name, #name WRAPPER_VERSION)                  \
+	static __attribute__((used)) type timed_##name parameters                   \
 	{                                                                           \
 		static void *found;                                                 \
 		__typeof__(&timed_##name) next = found ?: next_find(&found, #name); \
@@ -160,18 +164,14 @@ const void *python_runtime_around(const void *address);
 		return result;                                      \
 	})
 
-#define EXPORT_WRAPPER(name)                                           \
-	EXPORT __typeof__(timed_##name) exported_##name __asm__(#name) \
-		__attribute__((alias("timed_" #name)));
+#define EXPORT_WRAPPER(name) EXPORT_ENTRY(#name, "timed_" #name)
 
 /*
  * For a function that some glibc lacks: a program that tests for it must not find ours. With one @,
  * only a caller that asks for this very version does. See versions.map.
  */
-#define EXPORT_VERSION(name, tag, version)                       \
-	EXPORT __typeof__(timed_##name) versioned_##name##_##tag \
-		__attribute__((alias("timed_" #name)));          \
-	__asm__(".symver versioned_" #name "_" #tag ", " #name version);
+#define EXPORT_VERSION(name, tag, version) \
+	EXPORT_VERSIONED_ENTRY(#name, #tag, version, "timed_" #name)
 #define EXPORT_SINCE(name, minor) EXPORT_VERSION(name, minor, "@GLIBC_2." #minor)
 
 #define TIMED(type, name, ...) DEFINE_TIMED(type, name, __VA_ARGS__) EXPORT_WRAPPER(name)

@@ -83,15 +83,15 @@ DEFINE_WAKER(pthread_cond_broadcast, true)
 /* The old versions work on a condition of another layout, and are passed on untimed. */
 #define EXPORT_CONDITION(name) \
 	EXPORT_VERSION(name, new, "@@GLIBC_2.3.2") \
-	EXPORT int versioned_old_##name(void *condition, void *mutex, const void *time); \
-	int versioned_old_##name(void *condition, void *mutex, const void *time) \
+	static __attribute__((used)) int wrapped_old_##name(void *condition, void *mutex, \
+							    const void *time) \
 	{ \
 		static void *found; \
 		\
 		found = found ?: next_old_definition(#name); \
-		return ((__typeof__(&versioned_old_##name))found)(condition, mutex, time); \
+		return ((__typeof__(&wrapped_old_##name))found)(condition, mutex, time); \
 	} \
-	__asm__(".symver versioned_old_" #name ", " #name "@GLIBC_2.2.5");
+	EXPORT_VERSIONED_ENTRY(#name, "old", "@GLIBC_2.2.5", "wrapped_old_" #name)
 #else
 #define EXPORT_CONDITION EXPORT_WRAPPER
 #endif
@@ -121,6 +121,15 @@ EXPORT_WRAPPER(sem_post)
 TIMED(int, pthread_join, (void *handle, void *value), (handle, value), AWAITS(CALL_JOIN, handle))
 TIMED(int, pthread_timedjoin_np, (void *handle, void *value, const void *time),
       (handle, value, time), AWAITS(CALL_JOIN, handle))
+
+/* These got a second version when they moved from libpthread into libc. */
+EXPORT_SINCE(pthread_mutex_timedlock, 34)
+EXPORT_SINCE(pthread_barrier_wait, 34)
+EXPORT_SINCE(sem_wait, 34)
+EXPORT_SINCE(sem_timedwait, 34)
+EXPORT_SINCE(sem_post, 34)
+EXPORT_SINCE(pthread_join, 34)
+EXPORT_SINCE(pthread_timedjoin_np, 34)
 
 TIMED(int, sched_yield, (void), (), timing_begin(),
       timing_end(&(struct timed_call){ CALL_YIELD, .sending = SEND_ADDED_UP, .began_ns = began_ns }))

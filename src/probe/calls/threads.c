@@ -165,3 +165,4 @@ DEFINE_WRAPPER(int, pthread_create,
 		       return error;
 	       })
 EXPORT_WRAPPER(pthread_create)
+EXPORT_SINCE(pthread_create, 34)

@@ -205,13 +205,11 @@ def test_the_gil_is_one_object(anywhere):
 
 def test_a_host_is_named_but_a_url_is_not(anywhere):
     """A library of the job's own stands for a slow resolver."""
-    resolver = anywhere.compile("resolver.so", "int getaddrinfo() { usleep(25000); return -2; }",
-                                "-shared", "-fPIC")
+    resolver = anywhere.interpose("int getaddrinfo() { usleep(25000); return -2; }")
     job = anywhere.compile("job", """int main() {
-        getaddrinfo("db.example", 0, 0, 0); getaddrinfo("me:word@db.example", 0, 0, 0); }""",
-                           resolver)
+        getaddrinfo("db.example", 0, 0, 0); getaddrinfo("me:word@db.example", 0, 0, 0); }""")
     assert [(wait.call, wait.outcome, wait.kind, wait.name)
-            for wait in Seen(anywhere, job).waits()] == [
+            for wait in Seen(anywhere, *resolver, job).waits()] == [
         ("getaddrinfo", "failed", "host", "db.example"), ("getaddrinfo", "failed", "host", None)]
 
 

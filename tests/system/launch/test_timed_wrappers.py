@@ -69,13 +69,12 @@ int main(void) {
 
 
 def test_a_stream_with_no_descriptor_leaves_errno_alone(anywhere):
-    library = anywhere.compile("library.so", """#include <stdio.h>
-        FILE *fopen(const char *path, const char *mode) { return fmemopen("x", 1, mode); }""",
-                               "-shared", "-fPIC")
+    library = anywhere.interpose("""#include <stdio.h>
+        FILE *fopen(const char *path, const char *mode) { return fmemopen("x", 1, mode); }""")
     job = anywhere.compile("job", """#include <errno.h>
         #include <stdio.h>
-        int main() { errno = 0; fopen("any", "r"); printf("%d", errno); }""", library)
-    assert anywhere.run(job).stdout == "0"
+        int main() { errno = 0; fopen("any", "r"); printf("%d", errno); }""")
+    assert anywhere.run(*library, job).stdout == "0"
 
 
 def test_a_call_that_is_reported_needs_little_stack(anywhere):
@@ -143,3 +142,29 @@ def test_a_remote_file_system_is_asked_nothing_more(anywhere):
     if output == "refused":
         pytest.skip("FUSE cannot be mounted")
     assert output == "1 0"
+
+
+@pytest.mark.parametrize("below", ["PROT_READ | PROT_WRITE", "PROT_NONE"])
+def test_a_raw_clone_can_lay_out_its_own_thread_storage(anywhere, below):
+    """Where the loader would have put the probe's variables, it has data or a guard page."""
+    assert anywhere.run(anywhere.compile("job", r"""
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#define HALF (1 << 16)
+static char stack[HALF], before[2 * HALF];
+static int child(void *unused) { return access("/", 0) || close(dup(0)) || sched_yield(); }
+int main(void) {
+    char *block = mmap(0, 2 * HALF, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int status = -1;
+    for (int i = 0; i < 2 * HALF; i += 8)
+        block[i + 7] = i < HALF || i > HALF + 64;
+    *(void **)(block + HALF) = block + HALF;
+    memcpy(before, block, 2 * HALF);
+    mprotect(block, HALF, BELOW);
+    clone(child, stack + HALF, CLONE_VM | CLONE_VFORK | CLONE_SETTLS | SIGCHLD, 0, 0, block + HALF);
+    wait(&status);
+    mprotect(block, HALF, PROT_READ);
+    printf("%d %d", status, !!memcmp(before, block, 2 * HALF));
+}""", "-Wl,-z,now", f"-DBELOW={below}")).stdout == "0 0"

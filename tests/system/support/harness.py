@@ -272,6 +272,11 @@ class Shell:
                         *flags], cwd=self.directory, check=True)
         return f"./{name}"
 
+    def interpose(self, source):
+        """The start of a command that preloads `source` after the probe, as faketime would."""
+        library = self.compile("interposer.so", source, "-shared", "-fPIC", "-Wl,-u,dlsym")
+        return "sh", "-c", f'LD_PRELOAD="$LD_PRELOAD {library}" exec "$@"', "sh"
+
     def wait_for_file(self, name):
         path = self.directory / name
         return wait_until(lambda: path.exists() and path.read_text()).strip()
