@@ -62,7 +62,7 @@ target_compile_options(longpole-probe PRIVATE -Os -ffreestanding -fvisibility=hi
 # Cancellation and stack samples unwind through the wrappers. Freestanding clang would make no tables.
 target_compile_options(longpole-probe PRIVATE -fasynchronous-unwind-tables)
 # These run at each call of the job, where -Os would clear a structure with a slow instruction.
-list(FILTER probe_sources INCLUDE REGEX "/probe/calls/[a-z]+.c$")
+list(FILTER probe_sources INCLUDE REGEX "/probe/(calls|files)/[a-z]+.c$")
 set_property(SOURCE ${probe_sources} APPEND PROPERTY COMPILE_OPTIONS -O2)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
   set(probe_cpu aarch64)

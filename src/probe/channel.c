@@ -197,10 +197,11 @@ static void outgoing_fit(struct outgoing *outgoing, uint64_t limit)
 
 static bool send_by_ring(struct wire_ring *ring, uint64_t size, const struct outgoing *outgoing)
 {
-	/* A flood of short waits must not crowd out the starts and ends of processes. */
-	bool is_wait =
-		outgoing->message->kind == WIRE_WAIT || outgoing->message->kind == WIRE_CALLS;
-	uint64_t room = is_wait ? size / 2 : size;
+	/* A flood of short waits or of files must not crowd out the starts and ends of processes.
+	 */
+	enum wire_kind kind = outgoing->message->kind;
+	uint64_t room =
+		kind == WIRE_WAIT || kind == WIRE_CALLS || kind == WIRE_FILE ? size / 2 : size;
 	uint64_t position = atomic_load(&ring->head);
 	uint64_t span = wire_frame_span(outgoing->message->size);
 
@@ -373,4 +374,49 @@ bool channel_has_borrowed_memory(void)
 		if (to->ring && !to->is_gone && to->ring->notice.is_memory_borrowed)
 			return true;
 	return false;
+}
+
+bool channel_has_only_rings(void)
+{
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++)
+		if (!to->is_gone && !to->ring)
+			return false;
+	return true;
+}
+
+int64_t channel_changes_since(void)
+{
+	uint32_t since_s = UINT32_MAX;
+
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
+		struct wire_ring *ring = to->ring;
+
+		if (ring && ring->notice.changes_since_s < since_s)
+			since_s = ring->notice.changes_since_s;
+	}
+	return since_s;
+}
+
+void channel_note_change(int64_t unix_s)
+{
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
+		struct wire_ring *ring = to->ring;
+
+		if (ring && unix_s >= 0 && unix_s < ring->notice.changes_since_s)
+			ring->notice.changes_since_s = (uint32_t)unix_s;
+	}
+}
+
+/* That of an inner job may be a file of the outer one. */
+bool channel_is_log(int64_t device, int64_t inode)
+{
+	uint32_t hash = wire_file_hash(device, inode);
+
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
+		struct wire_ring *ring = to->ring;
+
+		if (ring && ring->notice.logs[0] != hash && ring->notice.logs[1] != hash)
+			return false;
+	}
+	return true;
 }

@@ -104,6 +104,7 @@ EXPORT long syscall(long number, ...)
 	/* It is the mmap() after this that would fail. */
 	if (number == SYS_perf_event_open && samples((const void *)arguments[0]))
 		ask_for_locked_memory();
+	files_note_system_call(number);
 	long result = pass_on(number, arguments);
 
 	if ((number == SYS_io_uring_setup || number == SYS_io_uring_register) && result < 0 &&

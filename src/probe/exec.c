@@ -99,6 +99,7 @@ static void report_exec(enum wire_kind kind, enum wire_visibility visibility, ch
 		return;
 	bool may_send_argv = secrets_report(envp);
 
+	files_before_exec();
 	timing_flush();
 	message_init(&message, kind);
 	message.exec.visibility = visibility;

@@ -48,6 +48,7 @@ static void report_exit(int64_t status)
 
 	if (!channel_is_open())
 		return;
+	files_finish();
 	timing_flush();
 	message_init(&message, WIRE_EXIT);
 	if (message.cpu_ns < 0)
@@ -128,6 +129,7 @@ static __attribute__((constructor)) void start(int argc, char **argv)
 	report_start();
 	ansible_enable_callback(start_argv);
 	timing_start();
+	files_start(start_argv);
 	if (on_exit)
 		on_exit(report_exit_code, NULL);
 }

@@ -63,7 +63,7 @@ static const struct r_debug *debug_of_program(void)
 }
 
 /* A library's ifunc resolver runs before we are relocated, when every import is still NULL. */
-static const struct link_map *first_object(void)
+const struct link_map *first_object(void)
 {
 	const struct r_debug *debug = libc_is_gnu() ? &_r_debug : _dl_debug_addr;
 

@@ -111,6 +111,8 @@ static inline bool is_single_threaded(void)
 	return &__libc_single_threaded && __libc_single_threaded;
 }
 
+/* The head of the loader's list. */
+const struct link_map *first_object(void);
 /* The path from which this probe was loaded, as the loader holds it. */
 const char *probe_path(void);
 
@@ -136,6 +138,10 @@ bool channel_take_mark(pid_t pid);
 /* What the recorders say in their rings; see struct wire_notice. 0 for no group. */
 pid_t channel_group_led_by(pid_t leader);
 bool channel_has_borrowed_memory(void);
+bool channel_has_only_rings(void);
+int64_t channel_changes_since(void);
+void channel_note_change(int64_t unix_s);
+bool channel_is_log(int64_t device, int64_t inode);
 
 /* measure.c: each gives -1 for what it cannot find out. */
 int64_t measure_clock(clockid_t clock);
@@ -198,6 +204,14 @@ bool timing_may_send(void);
 typedef long system_caller(long number, const long *arguments);
 long timed_futex_call(const long *arguments, system_caller *call);
 long timed_statx_call(const long *arguments, system_caller *call);
+
+/* files/ */
+void files_start(char *const *argv);
+void files_before_exec(void);
+void files_finish(void);
+/* For the child of a fork. */
+void files_forget(void);
+void files_note_system_call(long number);
 
 /* secrets.c: if one of these fails, the argv that goes with that environment must not be sent. */
 bool secrets_report_inherited(void);

@@ -50,7 +50,9 @@ enum wire_kind {
 	WIRE_CALLS, /* text: the object's name with no NUL, or for a socket its struct sockaddr */
 	WIRE_THREAD_START,
 	WIRE_THREAD_END,
-	WIRE_RESOURCES, /* just before the exit of a process that did much work */
+	WIRE_RESOURCES,	   /* just before the exit of a process that did much work */
+	WIRE_FILE,	   /* text: its absolute path with no NUL, or nothing */
+	WIRE_FILES_UNSEEN, /* the same for USE_UNSEEN, which may fill a ring */
 };
 
 /* Whether the probe will be inside a program, and if not, why. */
@@ -115,6 +117,38 @@ struct wire_calls {
 	int32_t waker; /* the thread that ended a single call */
 	int64_t wake_age_ns;
 };
+
+enum wire_file_flag {
+	WIRE_FILE_IS_FOLDER = 1 << 0,
+	WIRE_FILE_IS_NEW = 1 << 1,
+	WIRE_FILE_IS_INHERITED = 1 << 2,
+	WIRE_FILE_IS_BY_RING = 1 << 3, /* unseen through io_uring, so by a tracer of calls too */
+};
+
+/* As in struct file_observation. Its times count from 1970. */
+struct wire_file {
+	uint16_t use; /* enum file_use */
+	uint16_t flags;
+	uint32_t link_count;
+	int64_t device;
+	int64_t inode;
+	int64_t birth_ns;
+	int64_t generation;
+	int64_t size_bytes;
+	int64_t modified_ns;
+};
+
+/* Adds a number to a hash. */
+static inline uint64_t wire_mix(uint64_t hash, int64_t number)
+{
+	hash = (hash + (uint64_t)number + 1) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+static inline uint32_t wire_file_hash(int64_t device, int64_t inode)
+{
+	return (uint32_t)wire_mix(wire_mix(0, device), inode);
+}
 
 /* The first lines of /proc/PID/io: rchar, wchar, syscr, syscw, read_bytes and write_bytes. */
 #define WIRE_IO_VALUES 6
@@ -191,6 +225,7 @@ struct wire_message {
 			int64_t signal;
 		} kill;
 		struct wire_calls calls;
+		struct wire_file file;
 		struct {
 			int64_t creator;
 			int64_t age_ns; /* since it called pthread_create() */
@@ -242,6 +277,9 @@ struct wire_notice {
 	int32_t group;
 	/* Whether perf's rings have taken from the locked memory that all of a user's share. */
 	int32_t is_memory_borrowed;
+	/* No file that the job changed has an earlier ctime. A sender that finds one lowers it. */
+	uint32_t changes_since_s;
+	uint32_t logs[2]; /* wire_file_hash() of the standard output and error that it was given */
 };
 
 struct wire_ring {

@@ -13,8 +13,6 @@
 /* An output that is removed sooner than this names no step. */
 #define NAMING_DELAY (2 * SECOND)
 #define RECENT_USES 16384
-/* Files are stamped by a clock that is up to a tick behind. */
-#define LONGEST_TICK (10 * MILLISECOND)
 
 void files_begin(struct files *files, int64_t unix_ns)
 {
@@ -286,13 +284,23 @@ static void note_output(struct tracker *tracker, struct tracked *process, struct
 							      tracker->now_ns + NAMING_DELAY });
 }
 
+/* If not, and the file is empty, nothing will be left of those that it had. */
+static bool may_have_writer(const struct tracker *tracker, const struct file_entry *entry)
+{
+	const struct tracked *writer = tracker_find_process(tracker, entry->writer_pid);
+
+	return entry->has_other_writers ||
+	       (writer && writer->track == entry->writer && !writer->has_exited);
+}
+
 static void change_file(struct tracker *tracker, struct tracked *process, struct file_entry *entry,
 			const struct file_observation *seen)
 {
 	enum file_use use = seen->use;
 	uint16_t done = entry->last_user == process->track ? entry->last_uses : 0;
 
-	if (use == USE_MODIFY && !seen->size_bytes && (!entry->writer || done & 1U << USE_REPLACE))
+	if (use == USE_MODIFY && !seen->size_bytes &&
+	    (done & 1U << USE_REPLACE || !may_have_writer(tracker, entry)))
 		use = USE_REPLACE;
 	if (use == USE_MOVE && seen->path.size && name_hash_of(seen->path) != entry->name_hash)
 		done &= ~(1U << USE_MOVE);
@@ -303,6 +311,7 @@ static void change_file(struct tracker *tracker, struct tracked *process, struct
 		note_output(tracker, process, entry, seen);
 		entry->has_other_writers = use != USE_REPLACE && is_from_another(entry, process);
 		entry->writer = process->track;
+		entry->writer_pid = process->pid;
 	} else if (seen->link_count <= 1 || seen->is_folder) {
 		inputs_note_removal(&process->files.inputs,
 				    if_old(&tracker->files, seen->modified_ns), seen->path);

@@ -6,9 +6,13 @@
 #pragma once
 
 #include "base/containers/buffer.h"
+#include "base/units.h"
 #include "capture/files/inputs.h"
 #include "capture/files/table.h"
 #include "model/file_use.h"
+
+/* Files are stamped by a clock that is up to a tick behind. */
+#define LONGEST_TICK (10 * MILLISECOND)
 
 struct tracker;
 struct tracked;

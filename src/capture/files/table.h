@@ -22,6 +22,7 @@ struct file_entry {
 	uint32_t name_hash;  /* of the last part of its path, or 0 */
 	uint32_t version;    /* counts its changes */
 	track_id writer;     /* the last; of a folder, the one that made it */
+	pid_t writer_pid;
 	track_id last_user;
 	uint16_t last_uses; /* a set of what that one has done since any other's use */
 	bool has_other_writers;

@@ -5,11 +5,14 @@
 #define MESSAGE_BURST 64
 #define CHECK_INTERVAL_NS (500 * MICROSECOND)
 #define CHECK_BURST 512
+#define FILE_INTERVAL_NS MILLISECOND
+#define FILE_BURST 16384
 #define FULL_IN_CONGESTION_NS (50 * MILLISECOND)
 
 static THREAD_LOCAL struct {
 	int64_t messages_paid_until_ns;
 	int64_t checks_paid_until_ns;
+	int64_t files_paid_until_ns;
 } thread;
 
 void allowance_forget(void)
@@ -34,6 +37,13 @@ bool timing_may_check(int64_t now_ns)
 	return take_allowance(&thread.checks_paid_until_ns, now_ns, CHECK_INTERVAL_NS,
 			      CHECK_BURST) &&
 	       channel_is_open();
+}
+
+bool timing_may_send_file(int64_t now_ns)
+{
+	/* The clock starts at boot, which may be less than a burst ago. */
+	return take_allowance(&thread.files_paid_until_ns, now_ns + FILE_BURST * FILE_INTERVAL_NS,
+			      FILE_INTERVAL_NS, FILE_BURST);
 }
 
 bool timing_may_send_calls(int64_t total_ns, int64_t now_ns)

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "model/call.h"
 #include "probe/probe.h"
 
@@ -72,6 +74,7 @@ static inline bool timing_is_on(void)
 bool timing_may_check(int64_t now_ns);
 /* Whether calls that took this long may be sent. Short ones take from the allowance. */
 bool timing_may_send_calls(int64_t total_ns, int64_t now_ns);
+bool timing_may_send_file(int64_t now_ns);
 void allowance_forget(void);
 
 /* slots.c */
@@ -104,8 +107,11 @@ static inline enum call_outcome outcome_of(long result)
 size_t describe_operand(const struct timed_call *call, bool paths_vary,
 			struct wire_message *message, char name[LONGEST_NAME]);
 void describe_note_listener(int fd);
-/* These give -1 for a descriptor of any other kind. */
-int64_t describe_file_size(int fd);
+/* Gives its size, which leaves room for a NUL; 0 if it is unknown or does not fit. */
+size_t describe_absolute_path(int folder, const char *path, char name[LONGEST_NAME]);
+/* As `st_dev` has it. */
+int64_t describe_device(const struct statx *status);
+/* -1 for a descriptor of any other kind. */
 int64_t describe_pipe_inode(int fd);
 
 /* poll.c */

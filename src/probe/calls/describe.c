@@ -30,13 +30,6 @@ static bool status_of(int fd, struct statx *status)
 		    STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE, status);
 }
 
-int64_t describe_file_size(int fd)
-{
-	struct statx status = { 0 };
-
-	return status_of(fd, &status) && S_ISREG(status.stx_mode) ? (int64_t)status.stx_size : -1;
-}
-
 int64_t describe_pipe_inode(int fd)
 {
 	struct statx status = { 0 };
@@ -44,8 +37,7 @@ int64_t describe_pipe_inode(int fd)
 	return status_of(fd, &status) && S_ISFIFO(status.stx_mode) ? (int64_t)status.stx_ino : -1;
 }
 
-/* As `st_dev` has it. */
-static int64_t device_of(const struct statx *status)
+int64_t describe_device(const struct statx *status)
 {
 	int64_t major = status->stx_dev_major, minor = status->stx_dev_minor;
 
@@ -195,7 +187,7 @@ static size_t describe_descriptor(const struct timed_call *call, bool paths_vary
 	if (!status_of(call->fd, &status))
 		return 0;
 	calls->fd = call->fd;
-	calls->device = device_of(&status);
+	calls->device = describe_device(&status);
 	calls->inode = (int64_t)status.stx_ino;
 	calls->writes = call->writes && (S_ISSOCK(status.stx_mode) || S_ISFIFO(status.stx_mode));
 	if (S_ISSOCK(status.stx_mode))
@@ -221,23 +213,30 @@ static size_t describe_descriptor(const struct timed_call *call, bool paths_vary
 }
 
 /* The file system is not asked again, as it may be what is slow. */
-static size_t describe_path(const struct timed_call *call, bool paths_vary,
-			    struct wire_calls *calls, char *name)
+size_t describe_absolute_path(int folder, const char *path, char name[LONGEST_NAME])
 {
-	const char *path = call->pointer;
-	size_t size = !path || path[0] == '/' ? 0 : path_of(call->fd, name);
+	size_t size = path[0] == '/' ? 0 : path_of(folder, name);
 
-	if (!path || (path[0] != '/' && name[0] != '/'))
+	if (path[0] != '/' && name[0] != '/')
 		return 0;
 	while (string_after(path, "./"))
 		path += 2;
 	size_t length = string_length(path);
 
-	if (size + 1 + length > LONGEST_NAME)
+	if (size + 1 + length >= LONGEST_NAME)
 		return 0;
 	if (size > 1 && length)
 		name[size++] = '/';
-	size += put_bytes(name + size, path, length);
+	return size + put_bytes(name + size, path, length);
+}
+
+static size_t describe_path(const struct timed_call *call, bool paths_vary,
+			    struct wire_calls *calls, char *name)
+{
+	size_t size = call->pointer ? describe_absolute_path(call->fd, call->pointer, name) : 0;
+
+	if (!size)
+		return 0;
 	calls->kind = call->call == CALL_MKDIR ? OBJECT_FOLDER : OBJECT_FILE;
 	return paths_vary ? cut_to_folder(calls, name, size) : size;
 }

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "probe/calls/calls.h"
+#include "probe/files/files.h"
 
 /* EAGAIN from a descriptor that blocks means that its SO_RCVTIMEO or SO_SNDTIMEO ran out. */
 static void end_on_descriptor(struct timed_call *call, long result, int flags)
@@ -33,6 +33,15 @@ static void end_transfer(enum call kind, int fd, ssize_t result, int flags, int6
 	if (result < 0 ? errno == EPIPE || errno == ECONNRESET : !result && kind == CALL_READ)
 		call.outcome = OUTCOME_END_OF_FILE;
 	end_on_descriptor(&call, result, flags);
+	if (kind == CALL_WRITE && result > 0)
+		files_note_write(fd);
+}
+
+/* One with no address was connected, or is one of a pair. */
+static void note_address(const void *address)
+{
+	if (address)
+		files_report(USE_SOCKET, 0);
 }
 
 /* A write this small may be one thread waking another. */
@@ -73,9 +82,9 @@ TIMED(ssize_t, send, (int fd, const void *from, size_t size, int flags), (fd, fr
       WRITES(size, flags))
 TIMED(ssize_t, sendto,
       (int fd, const void *from, size_t size, int flags, const void *to, socklen_t length),
-      (fd, from, size, flags, to, length), WRITES(size, flags))
-TIMED(ssize_t, sendmsg, (int fd, const void *message, int flags), (fd, message, flags),
-      WRITES(SIZE_MAX, flags))
+      (fd, from, size, flags, to, length), WRITES(size, flags), note_address(to))
+TIMED(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags),
+      WRITES(SIZE_MAX, flags), note_address(result < 0 ? NULL : message->msg_name))
 TIMED(int, eventfd_write, (int fd, uint64_t value), (fd, value), WRITES(sizeof(value), 0))
 TIMED_SINCE(27, ssize_t, copy_file_range,
 	    (int from, void *from_offset, int fd, void *offset, size_t size, unsigned int flags),
@@ -107,6 +116,8 @@ static int close_and_count(int (*next)(int fd), int fd)
 {
 	static THREAD_LOCAL bool has_just_failed;
 	int64_t began_ns = has_just_failed ? timing_begin() : 0;
+
+	files_before_close(fd, false);
 	int result = next(fd);
 
 	has_just_failed = result && errno == EBADF;
@@ -162,7 +173,9 @@ TIMED(int, accept, (int fd, void *from, void *length), (fd, from, length),
 TIMED(int, accept4, (int fd, void *from, void *length, int flags), (fd, from, length, flags),
       timing_begin_on(fd, false), end_accept(fd, result, began_ns))
 TIMED(int, connect, (int fd, const void *to, socklen_t size), (fd, to, size), timing_begin(),
-      end_connect(fd, to, size, result, began_ns))
+      end_connect(fd, to, size, result, began_ns), note_address(to))
+TIMED(int, bind, (int fd, const void *to, socklen_t size), (fd, to, size), timing_begin(),
+      note_address(to))
 /* This is how an event loop learns what came of a connect, and so what its epoll was for. */
 TIMED(int, getsockopt, (int fd, int level, int option, void *value, void *size),
       (fd, level, option, value, size),

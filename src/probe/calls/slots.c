@@ -73,6 +73,7 @@ void timing_forget(void)
 	thread = (__typeof__(thread)){ 0 };
 	poll_forget();
 	allowance_forget();
+	files_forget();
 }
 
 /* The child of a vfork must not leave its own in its parent's thread. */

@@ -143,6 +143,7 @@ struct probe_source *probe_source_create(struct sources *sources)
 						 .destroy = destroy };
 
 	sources->live[LIVE_PROBE] = &live;
+	sources->file_sources |= CAPTURE_PROBE;
 	sources->probe = xcalloc(1, sizeof(*sources->probe));
 	sender_clocks_init(&sources->probe->clocks);
 	return sources->probe;
@@ -193,12 +194,14 @@ enum wire_visibility probe_source_prepare(struct sources *sources, struct launch
 
 	launch->has_probe = probe->ring && visibility == WIRE_VISIBLE;
 	probe->hidden[visibility]++;
+	probe->is_root_hidden = visibility > WIRE_VISIBLE;
 	return visibility;
 }
 
 void probe_source_post_notice(struct sources *sources, const struct job_state *job)
 {
 	struct probe_source *probe = sources->probe;
+	const struct files *files = &sources->tracker->files;
 	bool would_lead = job->group == job->supervisor;
 
 	probe->notice = (struct wire_notice){
@@ -206,7 +209,10 @@ void probe_source_post_notice(struct sources *sources, const struct job_state *j
 		.would_be_leader = would_lead ? job->pid : 0,
 		.group = job->group,
 		.is_memory_borrowed = perf_source_has_borrowed_memory(sources),
+		.changes_since_s = probe_changes_since_s(files),
 	};
+	for (size_t i = 0; i < ARRAY_SIZE(files->logs); i++)
+		probe->notice.logs[i] = wire_file_hash(files->logs[i].device, files->logs[i].inode);
 	if (probe->ring)
 		ring_post(probe->ring, probe->notice);
 }

@@ -15,6 +15,7 @@ struct probe_source {
 	struct wire_notice notice;
 	struct sender_clocks clocks;
 	bool is_perf_wanted; /* by the job */
+	bool is_root_hidden;
 
 	int64_t hidden[WIRE_VISIBILITY_END]; /* programs that ran without the probe, by cause */
 	int64_t lost_by_senders;
@@ -52,6 +53,12 @@ void probe_track_calls(struct sources *sources, const struct tracked *process,
 		       struct bytes text);
 void probe_track_thread(struct tracker *tracker, const struct tracked *process,
 			const struct wire_message *message);
+
+/* files.c */
+uint32_t probe_changes_since_s(const struct files *files);
+void probe_track_unseen(struct sources *sources, struct tracked *process);
+void probe_track_file(struct sources *sources, struct tracked *process,
+		      const struct wire_file *file, struct bytes path);
 
 /* track.c */
 void probe_track_record(struct sources *sources, int kind, struct bytes record);

@@ -57,11 +57,22 @@ static enum wire_visibility visibility_of(int64_t value)
 								   : WIRE_VISIBLE;
 }
 
-static void track_start(struct tracker *tracker, struct tracked *process,
+static void note_visibility(struct sources *sources, struct tracked *process,
+			    enum wire_visibility visibility)
+{
+	sources->probe->hidden[visibility]++;
+	if (visibility != WIRE_VISIBLE)
+		probe_track_unseen(sources, process);
+}
+
+static void track_start(struct sources *sources, struct tracked *process,
 			const struct wire_message *message, struct bytes text)
 {
+	struct tracker *tracker = sources->tracker;
 	struct bytes directory = { 0 };
 
+	if (process->track == 1 && sources->probe->is_root_hidden)
+		probe_track_unseen(sources, process);
 	if (process->exec_phase == EXEC_SETTLED)
 		tracker_exec(tracker, process, (struct bytes){ 0 }, EXEC_SETTLED);
 	process->exec_phase = EXEC_SETTLED;
@@ -82,7 +93,7 @@ static void track_exec(struct sources *sources, struct tracked *process,
 	so_far.usage.own.cpu_ns = known_or(message->cpu_ns, message->exec.own.cpu_ns);
 	tracker_emit(tracker, &so_far);
 	tracker_begin_exec(tracker, process, argv, visibility == WIRE_HIDDEN_SETUID);
-	sources->probe->hidden[visibility]++;
+	note_visibility(sources, process, visibility);
 }
 
 static void track_failed_exec(struct tracker *tracker, struct tracked *process, struct bytes argv)
@@ -176,7 +187,7 @@ static void track_spawned_program(struct sources *sources, struct tracked *child
 		tracker_begin_exec(sources->tracker, child, argv, visibility == WIRE_HIDDEN_SETUID);
 	else if (child->exec_count == 1 && child->exec_phase == EXEC_LACKS_ARGV)
 		tracker_argv(sources->tracker, child, argv, ARGV_CALLER);
-	sources->probe->hidden[visibility]++;
+	note_visibility(sources, child, visibility);
 }
 
 static void track_fork(struct sources *sources, struct tracked *process,
@@ -272,7 +283,7 @@ static void track_message(struct sources *sources, const struct wire_message *me
 	}
 	switch (message->kind) {
 	case WIRE_START:
-		track_start(tracker, process, message, text);
+		track_start(sources, process, message, text);
 		break;
 	case WIRE_EXEC:
 		track_exec(sources, process, message, text);
@@ -298,7 +309,7 @@ static void track_message(struct sources *sources, const struct wire_message *me
 		break;
 	case WIRE_SANDBOXED:
 		tracker_emit_bare(tracker, EVENT_SILENCED, process);
-		probe->hidden[WIRE_HIDDEN_SANDBOX]++;
+		note_visibility(sources, process, WIRE_HIDDEN_SANDBOX);
 		break;
 	case WIRE_KILL:
 		tracker_kill(tracker, find_thread(tracker, message) ?: process,
@@ -311,6 +322,10 @@ static void track_message(struct sources *sources, const struct wire_message *me
 	case WIRE_THREAD_START:
 	case WIRE_THREAD_END:
 		probe_track_thread(tracker, process, message);
+		break;
+	case WIRE_FILE:
+	case WIRE_FILES_UNSEEN:
+		probe_track_file(sources, process, &message->file, text);
 		break;
 	case WIRE_BOOTED:
 		track_booted(tracker, process, message);
