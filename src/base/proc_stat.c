@@ -35,6 +35,18 @@ bool proc_stat_parse(struct bytes text, struct proc_stat *stat)
 	return true;
 }
 
+struct schedstat proc_schedstat_parse(struct bytes text)
+{
+	struct bytes line = text_take_until(&text, '\n');
+	int64_t cpu_ns = take_number(&line);
+	int64_t runqueue_ns = take_number(&line);
+	int64_t arrivals = take_number(&line);
+
+	if (!is_known(cpu_ns) || !is_known(runqueue_ns) || !is_known(arrivals))
+		return (struct schedstat){ 0 };
+	return (struct schedstat){ cpu_ns, runqueue_ns, arrivals };
+}
+
 bool proc_stat_take_cpu(struct bytes *text, struct proc_cpu *cpu)
 {
 	/* user, nice, system, idle, iowait, irq and softirq */

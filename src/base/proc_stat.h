@@ -1,4 +1,4 @@
-/* Parses the text of /proc/PID/stat and of /proc/stat. Nothing here allocates. */
+/* Parses the text of /proc/PID/stat, /proc/PID/schedstat and /proc/stat. Nothing here allocates. */
 #pragma once
 
 #include "base/core.h"
@@ -35,6 +35,15 @@ struct proc_stat {
 
 /* False if `text` has no name and state. */
 bool proc_stat_parse(struct bytes text, struct proc_stat *stat);
+
+/* All are 0 if the kernel keeps no such figures, or the thread has yet to run. */
+struct schedstat {
+	int64_t cpu_ns;
+	int64_t runqueue_ns;
+	int64_t arrivals; /* on a core */
+};
+
+struct schedstat proc_schedstat_parse(struct bytes text);
 
 struct proc_cpu {
 	int64_t number; /* UNKNOWN on the first line, which is the sum of all */

@@ -13,7 +13,9 @@ void fuzz_machine(struct bytes input)
 
 	REQUIRE(fields_number(input, "max") >= UNKNOWN);
 	REQUIRE(fields_bytes(input, "VmRSS") >= UNKNOWN);
+	REQUIRE(fields_column(input, "Uid", 1) >= UNKNOWN);
 	REQUIRE(fields_stall_ns(input) >= UNKNOWN);
+	REQUIRE(proc_schedstat_parse(input).runqueue_ns >= 0);
 	for (struct proc_cpu cpu; proc_stat_take_cpu(&rest, &cpu);)
 		REQUIRE(cpu.busy_ns >= UNKNOWN && cpu.stolen_ns >= UNKNOWN);
 	cgroups = cgroup_chain_parse(input);

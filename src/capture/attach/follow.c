@@ -89,8 +89,6 @@ static struct error *start_stacks(struct sources *sources, pid_list *threads, in
 {
 	AUTO(map_deinit) struct map is_seen = { 0 };
 
-	/* perf takes a descriptor for each thread on each CPU. */
-	rlimit_raise(RLIMIT_NOFILE);
 	keep_unseen(threads, &is_seen);
 	perf_source_start(sources, threads->items, threads->count, sample_rate);
 	struct error *error = sources->perf ? catch_up(sources, threads, &is_seen) : NULL;
@@ -124,7 +122,6 @@ static struct error *join_with_scans(struct sources *sources, const struct attac
 			return attach_explain_missing(pids->items[i]);
 	if (!sources->proc)
 		return sources_explain_failure(sources, CAPTURE_PROC);
-	rlimit_raise(RLIMIT_NOFILE);
 	perf_source_start(sources, family->threads.items, family->threads.count,
 			  options->sample_rate);
 	if (sources->perf)
@@ -137,6 +134,8 @@ static struct error *start_sources(struct sources *sources, const struct attach_
 				   const pid_list *pids, const struct family *family,
 				   int64_t *origin_ns)
 {
+	/* perf takes a descriptor for each thread on each CPU. */
+	rlimit_raise(RLIMIT_NOFILE);
 	bpf_source_start(sources, 0);
 	proc_source_start(sources);
 	return sources->bpf ? join_with_bpf(sources, options, pids, origin_ns)

@@ -3,16 +3,24 @@
 #include "base/bytes.h"
 #include "base/units.h"
 
-int64_t fields_number(struct bytes text, const char *name)
+int64_t fields_column(struct bytes text, const char *name, int column)
 {
 	while (text.size) {
 		struct bytes line = text_take_until(&text, '\n');
 
-		if (text_starts_with(line, name) &&
-		    text_equals(text_without_suffix(text_take_word(&line), ":"), name))
-			return text_to_number(text_take_word(&line));
+		if (!text_starts_with(line, name) ||
+		    !text_equals(text_without_suffix(text_take_word(&line), ":"), name))
+			continue;
+		while (column--)
+			text_take_word(&line);
+		return text_to_number(text_take_word(&line));
 	}
 	return UNKNOWN;
+}
+
+int64_t fields_number(struct bytes text, const char *name)
+{
+	return fields_column(text, name, 0);
 }
 
 int64_t fields_bytes(struct bytes text, const char *name)

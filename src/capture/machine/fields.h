@@ -5,6 +5,8 @@
 
 /* From the line that reads "NAME 12", or "NAME: 12". */
 int64_t fields_number(struct bytes text, const char *name);
+/* The same for a line of several numbers, from column 0. */
+int64_t fields_column(struct bytes text, const char *name, int column);
 /* From the line "NAME: 12 kB". */
 int64_t fields_bytes(struct bytes text, const char *name);
 /* From a file of pressure: the time for which some thread was stalled. */

@@ -7,6 +7,7 @@
 #include "base/containers/map.h"
 #include "base/seccomp.h"
 #include "base/units.h"
+#include "capture/machine/fields.h"
 
 enum {
 	MAX_POLLED_THREADS = 64, /* of one process, in one poll */
@@ -107,13 +108,6 @@ static bool read_file(struct poller *poller, pid_t pid, pid_t tid, const char *n
 	return true;
 }
 
-static int64_t number_after(const char *text, const char *key)
-{
-	const char *at = strstr(text, key);
-
-	return at ? strtoll(at + strlen(key), NULL, 10) : 0;
-}
-
 /* From the first line of a status, where a newline or a backslash is escaped. */
 static void take_name(struct polled_thread *thread, const char *status)
 {
@@ -155,10 +149,10 @@ static bool poll_thread(struct poller *poller, struct polled_process *process,
 	struct sched_counts now = { 0 };
 
 	if (read_file(poller, process->pid, thread->tid, "schedstat", &thread->schedstat_fd)) {
-		const char *last = strrchr(text->data, ' ');
+		struct schedstat sched = proc_schedstat_parse(buffer_bytes(text));
 
-		now.cpu_ns = strtoll(text->data, NULL, 10);
-		now.arrivals = last ? strtoll(last, NULL, 10) : 0;
+		now.cpu_ns = sched.cpu_ns;
+		now.arrivals = sched.arrivals;
 	}
 	/* Coming to a core or leaving one would have moved these, so its status is as it was. */
 	if (now.arrivals && now.arrivals == thread->sched_counts.arrivals &&
@@ -169,12 +163,13 @@ static bool poll_thread(struct poller *poller, struct polled_process *process,
 		return false;
 	}
 	/* Whichever thread starts another has run, and so comes this way. */
-	if (number_after(text->data, "\nThreads:") != (int64_t)process->threads.count)
+	if (fields_number(buffer_bytes(text), "Threads") != (int64_t)process->threads.count)
 		process->is_listed = false;
 	take_name(thread, text->data);
 	now.is_runnable = strstr(text->data, "\nState:\tR");
-	now.sleeps = number_after(text->data, "\nvoluntary_ctxt_switches:");
-	now.preemptions = number_after(text->data, "\nnonvoluntary_ctxt_switches:");
+	now.sleeps = known_or(fields_number(buffer_bytes(text), "voluntary_ctxt_switches"), 0);
+	now.preemptions =
+		known_or(fields_number(buffer_bytes(text), "nonvoluntary_ctxt_switches"), 0);
 	thread->was_at_work = is_at_work(thread, &now);
 	thread->sched_counts = now;
 	if (!now.is_runnable)

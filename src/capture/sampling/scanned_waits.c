@@ -98,10 +98,11 @@ void scanned_waits_note(struct scanned_waits *waits, pid_t pid, pid_t tid, enum 
 /* It changes whenever the thread comes on to a core. Without schedstat, its place has to do. */
 static uint64_t read_progress(struct scanned_waits *waits, const struct waiter *waiter)
 {
-	bool is_counted = procfs_read(waiter->pid, waiter->tid, "schedstat", &waits->text) &&
-			  !text_ends_with(buffer_bytes(&waits->text), " 0\n");
+	struct schedstat sched = procfs_read_schedstat(waiter->pid, waiter->tid);
 
-	if (!is_counted && !procfs_read(waiter->pid, waiter->tid, "syscall", &waits->text))
+	if (sched.arrivals)
+		return (uint64_t)sched.arrivals + (uint64_t)sched.cpu_ns;
+	if (!procfs_read(waiter->pid, waiter->tid, "syscall", &waits->text))
 		return 0;
 	return text_hash(buffer_bytes(&waits->text));
 }

@@ -105,16 +105,13 @@ static void read_cpus(struct guest_threads *threads, int64_t time_ns)
 }
 
 /* A kernel without CONFIG_SCHED_INFO has only whole ticks of running time, and no wait. */
-static void read_accounts(struct guest_threads *threads, const struct guest_thread *thread,
-			  const struct procfs_stat *stat, struct event *reading)
+static void read_accounts(const struct guest_thread *thread, const struct procfs_stat *stat,
+			  struct event *reading)
 {
-	char *at;
+	struct schedstat sched = procfs_read_schedstat(thread->guest->pid, thread->tid);
 
-	reading->vm_reading.run_ns = stat->own.cpu_ns;
-	if (!procfs_read(thread->guest->pid, thread->tid, "schedstat", &threads->text))
-		return;
-	reading->vm_reading.run_ns = strtoll(threads->text.data, &at, 10);
-	reading->vm_reading.wait_ns = strtoll(at, NULL, 10);
+	reading->vm_reading.run_ns = sched.arrivals ? sched.cpu_ns : stat->own.cpu_ns;
+	reading->vm_reading.wait_ns = sched.arrivals ? sched.runqueue_ns : UNKNOWN;
 }
 
 /* All that it has used, it has used since the reading before. */
@@ -134,7 +131,7 @@ static void read_thread(struct guest_threads *threads, struct guest_thread *thre
 	if (!procfs_read_thread_stat(thread->guest->pid, thread->tid, &stat))
 		return;
 	define(threads, thread, &stat);
-	read_accounts(threads, thread, &stat, &reading);
+	read_accounts(thread, &stat, &reading);
 	reading.vm_reading.cpu = stat.last_cpu;
 	reading.vm_reading.thread = number_of(threads, thread);
 	reading.vm_reading.is_runnable = stat.state == 'R';

@@ -23,6 +23,16 @@ static void a_name_may_hold_anything(void **state)
 	assert_false(proc_stat_parse(bytes_of(") S 1 ("), &stat));
 }
 
+static void a_schedstat_is_whole_or_zero(void **state)
+{
+	struct schedstat sched = proc_schedstat_parse(bytes_of("10 20 3\n"));
+
+	assert_int_equal(sched.cpu_ns, 10);
+	assert_int_equal(sched.runqueue_ns, 20);
+	assert_int_equal(sched.arrivals, 3);
+	assert_int_equal(proc_schedstat_parse(bytes_of("10 20\n")).cpu_ns, 0);
+}
+
 static void the_sum_of_the_cpus_comes_first(void **state)
 {
 	struct bytes text =
@@ -42,6 +52,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_name_may_hold_anything),
+		cmocka_unit_test(a_schedstat_is_whole_or_zero),
 		cmocka_unit_test(the_sum_of_the_cpus_comes_first),
 	};
 

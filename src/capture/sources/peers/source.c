@@ -6,7 +6,7 @@
 #include "capture/sources/fds/job_slots.h"
 #include "capture/sources/peers/program_name.h"
 #include "capture/sources/peers/search.h"
-#include "capture/sources/proc/threads.h"
+#include "capture/sources/proc/procfs.h"
 
 /* A scan finds a wait by chance, so an object that three scans find was waited on for long. */
 #define WORTH_OF_A_SCAN (NOTABLE_WAIT * 2 / 5)
@@ -88,7 +88,7 @@ static bool goes_on(const struct ongoing_wait *wait)
 	pid_t pid = wait->query.pid;
 
 	return is_known(wait->progress) &&
-	       progress_of(pid, watched_thread_read(pid, wait->tid).arrivals) == wait->progress;
+	       progress_of(pid, procfs_read_schedstat(pid, wait->tid).arrivals) == wait->progress;
 }
 
 /* One that has been woken, because its peer has gone, may yet be waiting for a core. */

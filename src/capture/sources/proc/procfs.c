@@ -7,8 +7,8 @@
 
 #include "base/bytes.h"
 #include "base/io/file.h"
-#include "base/proc_stat.h"
 #include "base/units.h"
+#include "capture/machine/fields.h"
 
 /* From the kernel's include/linux/sched.h. */
 #define PF_EXITING 0x4
@@ -84,6 +84,14 @@ bool procfs_read_thread_stat(pid_t pid, pid_t tid, struct procfs_stat *stat)
 	return true;
 }
 
+struct schedstat procfs_read_schedstat(pid_t pid, pid_t tid)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+
+	return procfs_read(pid, tid, "schedstat", &text) ? proc_schedstat_parse(buffer_bytes(&text))
+							 : (struct schedstat){ 0 };
+}
+
 bool procfs_list_children(pid_t pid, pid_t tid, pid_list *children)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
@@ -122,13 +130,10 @@ void procfs_read_through_any_thread(pid_t pid, const char *name, struct buffer *
 int64_t procfs_status_number(pid_t pid, const char *field, int column)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
-	AUTO_FREE char *key = xasprintf("\n%s:", field);
-	char *at = procfs_read(pid, 0, "status", &text) ? strstr(text.data, key) : NULL;
-	int64_t number = UNKNOWN;
 
-	for (int i = 0; at && i <= column; i++)
-		number = strtoll(i ? at : at + strlen(key), &at, 10);
-	return number;
+	return procfs_read(pid, 0, "status", &text)
+		       ? fields_column(buffer_bytes(&text), field, column)
+		       : UNKNOWN;
 }
 
 pid_t procfs_process_of(pid_t id)
@@ -138,9 +143,7 @@ pid_t procfs_process_of(pid_t id)
 
 int64_t procfs_peak_rss(pid_t pid)
 {
-	int64_t kibibytes = procfs_status_number(pid, "VmHWM", 0);
-
-	return is_known(kibibytes) ? kibibytes * KIB : UNKNOWN;
+	return fields_scale(procfs_status_number(pid, "VmHWM", 0), KIB);
 }
 
 uint64_t procfs_pid_namespace(void)

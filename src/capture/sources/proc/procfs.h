@@ -6,6 +6,7 @@
 #include "base/containers/buffer.h"
 #include "base/containers/vector.h"
 #include "base/error.h"
+#include "base/proc_stat.h"
 #include "model/event.h"
 
 typedef VECTOR(pid_t) pid_list;
@@ -34,6 +35,8 @@ struct procfs_stat {
 
 bool procfs_read_stat(pid_t pid, struct procfs_stat *stat);
 bool procfs_read_thread_stat(pid_t pid, pid_t tid, struct procfs_stat *stat);
+/* All zeros if it cannot be read. */
+struct schedstat procfs_read_schedstat(pid_t pid, pid_t tid);
 /* Reads /proc/PID/NAME, or /proc/PID/task/TID/NAME unless `tid` is 0. */
 bool procfs_read(pid_t pid, pid_t tid, const char *name, struct buffer *out);
 /* The text of the link /proc/PID/NAME, in `storage`. It is empty on failure. */

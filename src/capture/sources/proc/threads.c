@@ -1,7 +1,6 @@
 #include "capture/sources/proc/threads.h"
 
 #include "base/clock.h"
-#include "base/proc_stat.h"
 #include "base/units.h"
 #include "capture/machine/fields.h"
 #include "capture/sources/peers/source.h"
@@ -10,20 +9,6 @@
 void watched_threads_deinit(struct watched_threads *threads)
 {
 	keyed_vector_deinit(&threads->all);
-}
-
-struct watched_thread watched_thread_read(pid_t pid, pid_t tid)
-{
-	AUTO(buffer_deinit) struct buffer text = { 0 };
-	struct watched_thread thread = { tid };
-	char *at;
-
-	if (procfs_read(pid, tid, "schedstat", &text)) {
-		thread.cpu_ns = strtoll(text.data, &at, 10);
-		thread.runqueue_ns = strtoll(at, &at, 10);
-		thread.arrivals = strtoll(at, &at, 10);
-	}
-	return thread;
 }
 
 /* A start time is cut down to a whole tick, so the thread may be up to a tick younger. */
@@ -36,7 +21,7 @@ static int64_t age_of(const struct process_reading *process, const struct watche
 		age_ns = procfs_read_thread_stat(process->pid, thread->tid, &stat)
 				 ? clock_ns(CLOCK_BOOTTIME) - proc_ticks_to_ns(stat.start_ticks + 1)
 				 : 0;
-	return max64(age_ns, thread->cpu_ns + thread->runqueue_ns);
+	return max64(age_ns, thread->sched.cpu_ns + thread->sched.runqueue_ns);
 }
 
 /*
@@ -56,10 +41,10 @@ static void read_name(struct watched_thread *thread, struct thread_reading *read
 {
 	struct procfs_stat stat;
 
-	if (thread->cpu_ns < max64(2 * thread->named_cpu_ns, 2 * MILLISECOND) ||
+	if (thread->sched.cpu_ns < max64(2 * thread->named_cpu_ns, 2 * MILLISECOND) ||
 	    !procfs_read_thread_stat(reading->pid, reading->tid, &stat))
 		return;
-	thread->named_cpu_ns = thread->cpu_ns;
+	thread->named_cpu_ns = thread->sched.cpu_ns;
 	memcpy(reading->name, stat.name, sizeof(reading->name));
 }
 
@@ -67,7 +52,7 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 			const struct process_reading *process, pid_t tid)
 {
 	AUTO(buffer_deinit) struct buffer object_name = { 0 };
-	struct watched_thread now = watched_thread_read(process->pid, tid);
+	struct watched_thread now = { tid, .sched = procfs_read_schedstat(process->pid, tid) };
 	bool is_new = !keyed_vector_find(&threads->all, (uint64_t)tid);
 
 	if (is_new)
@@ -75,10 +60,9 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 	struct watched_thread *last = keyed_vector_find(&threads->all, (uint64_t)tid);
 
 	now.listed_ns = last->listed_ns = process->time_ns;
-	/* A lone thread may have fallen asleep during the last scan, after its CPU time was read.
-	 */
-	if (threads->has_had_several && last->is_asleep && now.arrivals &&
-	    now.arrivals == last->arrivals)
+	/* A lone thread may have fallen asleep in the last scan, after its CPU time was read. */
+	if (threads->has_had_several && last->is_asleep && now.sched.arrivals &&
+	    now.sched.arrivals == last->sched.arrivals)
 		return;
 	struct thread_reading reading = {
 		.time_ns = time_of_reading(sources, process),
@@ -86,23 +70,24 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 		.tid = tid,
 		.has_siblings = threads->has_had_several,
 		.age_ns = is_new ? age_of(process, &now) : process->time_ns - threads->scanned_ns,
-		.cpu_ns = now.arrivals ? now.cpu_ns : UNKNOWN,
-		.runqueue_ns = now.arrivals ? now.runqueue_ns : UNKNOWN,
+		.cpu_ns = now.sched.arrivals ? now.sched.cpu_ns : UNKNOWN,
+		.runqueue_ns = now.sched.arrivals ? now.sched.runqueue_ns : UNKNOWN,
 		.gain = { UNKNOWN, UNKNOWN },
 		.blocked = blocked_inspect(peers_inspector(sources), process->pid, tid,
 					   tid == process->pid ? process->stat.state : 0,
 					   &object_name),
 	};
 
-	if (now.arrivals && last->arrivals) {
-		reading.gain.arrivals = fields_gain(now.arrivals, last->arrivals);
-		reading.gain.busy_ns =
-			fields_gain(now.cpu_ns + now.runqueue_ns, last->cpu_ns + last->runqueue_ns);
+	if (now.sched.arrivals && last->sched.arrivals) {
+		reading.gain.arrivals = fields_gain(now.sched.arrivals, last->sched.arrivals);
+		reading.gain.busy_ns = fields_gain(now.sched.cpu_ns + now.sched.runqueue_ns,
+						   last->sched.cpu_ns + last->sched.runqueue_ns);
 	}
 	/* The kernel forgets a thread's figure when it ends, so we add up what each has gained. */
-	if (now.arrivals)
-		threads->runqueue_ns = add_known(threads->runqueue_ns,
-						 max64(now.runqueue_ns - last->runqueue_ns, 0));
+	if (now.sched.arrivals)
+		threads->runqueue_ns =
+			add_known(threads->runqueue_ns,
+				  max64(now.sched.runqueue_ns - last->sched.runqueue_ns, 0));
 	now.is_asleep = reading.blocked.reason != WAIT_UNKNOWN &&
 			reading.blocked.reason != WAIT_STOPPED && process->stat.state != 'T';
 	now.named_cpu_ns = last->named_cpu_ns;
@@ -111,7 +96,7 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 	*last = now;
 	threads->access = threads->access ?: reading.blocked.access;
 	reading.waited_ns =
-		peers_note_scan(sources, &reading, buffer_bytes(&object_name), now.arrivals);
+		peers_note_scan(sources, &reading, buffer_bytes(&object_name), now.sched.arrivals);
 	samples_note_wait(sources, process->pid, tid, reading.blocked.reason);
 	if (reading.has_siblings || reading.blocked.reason != WAIT_UNKNOWN)
 		sources_push(sources, LIVE_PROC, READING_THREAD, reading.time_ns,

@@ -6,10 +6,7 @@
 struct watched_thread {
 	pid_t tid;
 	bool is_asleep;
-	/* From its schedstat. All are 0 if the kernel keeps none. */
-	int64_t cpu_ns;
-	int64_t runqueue_ns;
-	int64_t arrivals; /* on a core */
+	struct schedstat sched;
 	int64_t listed_ns;
 	int64_t named_cpu_ns; /* its CPU time when its name was last read */
 };
@@ -23,9 +20,6 @@ struct watched_threads {
 };
 
 void watched_threads_deinit(struct watched_threads *threads);
-
-/* Only what its schedstat has. */
-struct watched_thread watched_thread_read(pid_t pid, pid_t tid);
 
 /* Queues the readings, and appends the threads' children. */
 void watched_threads_scan(struct watched_threads *threads, struct sources *sources,
