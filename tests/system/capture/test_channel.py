@@ -1,11 +1,9 @@
 """The channel hears the job's descendants, under any conditions, and nobody else."""
 
-import os
-import signal
 import subprocess
 
 import pytest
-from harness import MS, PYTHON, TIMEOUT, USER, needs_root, recorder_of, state_of, wait_until
+from harness import MS, PYTHON, TIMEOUT, USER, needs_root
 
 CONNECT = """
 import os, socket, struct
@@ -25,28 +23,16 @@ def test_it_survives_closing_every_descriptor(shell):
     assert report.one("true heard")["exit_code"] == 0 and report["forks"]["timed"] == 1
 
 
-def run_while_recorder_is_stopped(shell, script):
-    run = shell.start_run("sh", "-c", f"echo $$ >pid; read go; {script}", stdin=subprocess.PIPE)
-    job = int(shell.wait_for_file("pid"))
-    os.kill(recorder_of(run), signal.SIGSTOP)
-    run.stdin.write("\n")
-    run.stdin.close()
-    wait_until(lambda: state_of(job) == "Z")
-    os.kill(recorder_of(run), signal.SIGCONT)
-    assert run.wait(TIMEOUT) == 0
-    return shell.report()
-
-
 def test_a_stopped_recorder_holds_nothing_up_and_misses_nothing(shell):
-    report = run_while_recorder_is_stopped(shell, "for i in $(seq 500); do /bin/true $i; done")
+    report = shell.record_with_recorder_stopped("for i in $(seq 500); do /bin/true $i; done")
     assert [process["argv"][1] for process in report["processes"]
             if process["command"] == "true"] == [str(i) for i in range(1, 501)]
     assert "probe_lost" not in report.kinds("gaps")
 
 
 def test_what_does_not_fit_is_counted_and_never_misattributed(shell):
-    report = run_while_recorder_is_stopped(
-        shell, "big=$(seq -s. 20000); for i in $(seq 250); do /bin/true $i $big; done")
+    report = shell.record_with_recorder_stopped(
+        "big=$(seq -s. 20000); for i in $(seq 250); do /bin/true $i $big; done")
     assert report.row("gaps", "probe_lost")["count"] > 0
     heard = [process for process in report["processes"][3:] if process["argv"]]
     assert 50 < len(heard) < 250

@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import MS, PYTHON, TIMEOUT, recorder_of, state_of, wait_until
+from harness import MS, PYTHON, TIMEOUT, recorder_of, wait_until
 
 # Written from docs/reference/spans.md alone.
 SENDER = r"""
@@ -262,21 +262,10 @@ except OSError:
 
 
 def test_a_stopped_recorder_holds_no_span_up_and_misses_none(shell):
-    run = shell.start_run(
-        "sh",
-        "-c",
-        "echo $$ >pid; read go; for i in $(seq 50); do longpole span $i -- true; done",
-        stdin=subprocess.PIPE,
-    )
-    job = int(shell.wait_for_file("pid"))
-    os.kill(recorder_of(run), signal.SIGSTOP)
-    run.stdin.write("\n")
-    run.stdin.close()
-    wait_until(lambda: state_of(job) == "Z")
-    os.kill(recorder_of(run), signal.SIGCONT)
-    assert run.wait(TIMEOUT) == 0
+    report = shell.record_with_recorder_stopped(
+        "for i in $(seq 50); do longpole span $i -- true; done")
     assert [
-        (span["name"], span["status"], span["process_count"]) for span in shell.report()["spans"]
+        (span["name"], span["status"], span["process_count"]) for span in report["spans"]
     ] == [(str(i), "ok", 1) for i in range(1, 51)]
 
 

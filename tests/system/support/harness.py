@@ -246,6 +246,18 @@ class Shell:
     def record_script(self, script, **options):
         return self.record("sh", "-c", script, **options)
 
+    def record_with_recorder_stopped(self, script):
+        """The recorder goes on only when the whole script has run."""
+        run = self.start_run("sh", "-c", f"echo $$ >pid; read go; {script}", stdin=subprocess.PIPE)
+        job = int(self.wait_for_file("pid"))
+        os.kill(recorder_of(run), signal.SIGSTOP)
+        run.stdin.write("\n")
+        run.stdin.close()
+        wait_until(lambda: state_of(job) == "Z")
+        os.kill(recorder_of(run), signal.SIGCONT)
+        assert run.wait(TIMEOUT) == 0
+        return self.report()
+
     def call_with_sudo(self, *command):
         """Lets the user become anyone, under a sudoers file that only this command sees."""
         if not IS_ROOT or not shutil.which("sudo"):
