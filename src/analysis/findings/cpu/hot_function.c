@@ -81,11 +81,14 @@ static void explain(const struct report *report, struct findings *findings,
 	struct work work = work_of_consumer(report, consumer, known_work);
 	struct work slow_code = work_in_samples(report, consumer, unoptimised);
 
-	if (slow_code.kind || (!work.kind && was_built_unoptimised(report, consumer)))
+	if (slow_code.kind)
 		work = (struct work){ &unoptimised_work, consumer->busy_ns, slow_code.place };
+	else if (!work.kind && was_built_unoptimised(report, consumer))
+		work = (struct work){ &unoptimised_work, consumer->busy_ns,
+				      work_hottest_place(report, consumer) };
 	if (work.kind && work_add_finding(report, findings, consumer, &work))
 		return;
-	work = work_in_samples(report, consumer, (struct work_table){ 0 });
+	work = (struct work){ .place = work_hottest_place(report, consumer) };
 	add_hottest(report, findings, consumer, &work);
 }
 

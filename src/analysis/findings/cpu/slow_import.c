@@ -178,6 +178,8 @@ static void explain(struct buffer *text, const struct report *report, const stru
 
 	if (mostly_slept)
 		work = (struct work){ .place = { imports->sleep, NO_ID, NO_ID } };
+	else if (!work.kind)
+		work.place = work_hottest_place(report, &imports->running);
 	stack_id own =
 		work.place.caller != NO_ID
 			? work.place.caller

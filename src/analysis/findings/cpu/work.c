@@ -9,6 +9,8 @@
 /* How far from its innermost frame a stack is looked at. */
 #define DEEPEST_LOOK 256
 #define FEWEST_SAMPLES 5
+/* This many samples, drawn at random, cannot all miss a kind that has LEAST_SHARE. */
+#define SPOT_CHECKS 256
 
 enum {
 	UNTESTED,
@@ -83,6 +85,21 @@ static uint32_t classify_stack(struct classifier *classifier, stack_id *stack)
 	return best;
 }
 
+/* Most tables fit no sample at all, and to classify every function of a large program is slow. */
+static bool may_have_kind(struct classifier *classifier, const struct consumer *consumer)
+{
+	unsigned short seed[3] = { 0 };
+
+	for (int i = 0; i < SPOT_CHECKS; i++) {
+		size_t index = (size_t)nrand48(seed) % consumer->samples.count;
+		stack_id stack = consumer->samples.items[index].stack;
+
+		if (classify_stack(classifier, &stack) < classifier->table.count)
+			return true;
+	}
+	return false;
+}
+
 static int64_t sum_of(struct tally_view view)
 {
 	int64_t sum = 0;
@@ -92,35 +109,52 @@ static int64_t sum_of(struct tally_view view)
 	return sum;
 }
 
+static void tally_stacks(const struct consumer *consumer, struct tally *stacks)
+{
+	vector_for_each(sample, &consumer->samples)
+		tally_add(stacks, 0, sample->stack, sample->path_ns);
+}
+
+struct hottest work_hottest_place(const struct report *report, const struct consumer *consumer)
+{
+	AUTO(tally_deinit) struct tally stacks = { 0 };
+
+	tally_stacks(consumer, &stacks);
+	tally_sort(&stacks);
+	return hottest_find(report->profile, &report->strings, tally_group(&stacks, 0));
+}
+
 struct work work_in_samples(const struct report *report, const struct consumer *consumer,
 			    struct work_table table)
 {
 	AUTO_FREE uint8_t *classes = xcalloc(report->profile->functions.count, sizeof(*classes));
 	struct classifier classifier = { report, table, classes };
 	AUTO(tally_deinit) struct tally stacks = { 0 }, by_kind = { 0 };
-	struct work work = { 0 };
+	struct work work = { .place = NO_HOTTEST };
+	struct tally_view rows = { 0 };
 
-	vector_for_each(sample, &consumer->samples)
-		tally_add(&stacks, 0, sample->stack, sample->path_ns);
+	if (consumer->samples.count < FEWEST_SAMPLES || !may_have_kind(&classifier, consumer))
+		return work;
+	tally_stacks(consumer, &stacks);
 	vector_for_each(row, &stacks.rows) {
 		struct tally_row cut = *row;
 
 		cut.group = classify_stack(&classifier, &cut.item);
-		tally_add_row(&by_kind, cut);
+		if (cut.group < table.count)
+			tally_add_row(&by_kind, cut);
 	}
-	tally_sort(&stacks);
 	tally_sort(&by_kind);
-	struct tally_view rows = tally_group(&stacks, 0);
-
-	for (uint32_t i = 0; i < table.count && consumer->samples.count >= FEWEST_SAMPLES; i++) {
+	for (uint32_t i = 0; i < table.count; i++) {
 		int64_t ns = sum_of(tally_group(&by_kind, i));
 
 		if (ns > work.ns && ratio(ns, consumer->busy_ns) >= LEAST_SHARE) {
-			work = (struct work){ &table.kinds[i], ns };
+			work.kind = &table.kinds[i];
+			work.ns = ns;
 			rows = tally_group(&by_kind, i);
 		}
 	}
-	work.place = hottest_find(report->profile, &report->strings, rows);
+	if (work.kind)
+		work.place = hottest_find(report->profile, &report->strings, rows);
 	return work;
 }
 

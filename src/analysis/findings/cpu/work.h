@@ -46,9 +46,11 @@ extern const struct work_kind unoptimised_work;
 struct work {
 	const struct work_kind *kind; /* NULL if none stands out */
 	int64_t ns;		      /* of the path */
-	struct hottest place;	      /* of that kind, or else of all the samples */
+	struct hottest place;	      /* of that kind */
 };
 
+/* Among all the consumer's samples. It costs far more to find than their kind does. */
+struct hottest work_hottest_place(const struct report *report, const struct consumer *consumer);
 /* From the consumer's samples alone. */
 struct work work_in_samples(const struct report *report, const struct consumer *consumer,
 			    struct work_table table);
