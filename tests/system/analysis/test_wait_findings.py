@@ -144,6 +144,21 @@ def test_a_command_that_timeout_ended(anywhere, seen, is_busy):
     only(job, anywhere, "timeout", 700, "`stuck` did not finish")
 
 
+def test_many_timeouts_within_a_long_one_beside_the_path(anywhere, seen):
+    job = Job(SH, seen)
+
+    def start_timeout(ms):
+        timeout = job.root.fork("timeout")
+        child = timeout.fork("stuck").block(ms, "poll")
+        timeout.wait_in("sigwait", ms, outcome="interrupted").kill(child).reap(child.die())
+        return timeout.exit()
+
+    start_timeout(9950)
+    for _ in range(100):
+        job.root.wait(start_timeout(100))
+    only(job, anywhere, "timeout", 10000, "`stuck` did not finish")
+
+
 def test_a_child_that_was_polled_for_until_a_timeout(anywhere, seen):
     job = Job("python3 a.py", seen)
     child = job.root.fork("stuck").block(713.19, "poll")

@@ -3,8 +3,6 @@
 
 #include "analysis/findings/waits/cause.h"
 
-#define MOST_AT_ONCE 64
-
 /* The time in which the job was only waiting to end a process. */
 struct countdown {
 	int64_t start_ns;
@@ -40,27 +38,33 @@ static bool is_part_of(const struct report *report, const struct segment *segmen
 static int64_t find_parts(const struct report *report, const struct findings *findings,
 			  const countdown_list *all, struct claims *parts)
 {
+	countdown_list running = { 0 }; /* in the order of their starts, as `all` is */
 	int64_t open_ns = 0;
-	size_t first = 0;
+	size_t next = 0;
 
 	report_for_each_segment(segment, report) {
-		while (first < all->count && all->items[first].end_ns <= segment->start_ns)
-			first++;
-		for (size_t i = first; i < all->count && i < first + MOST_AT_ONCE; i++) {
-			const struct countdown *countdown = &all->items[i];
-			int64_t start_ns = max64(segment->start_ns, countdown->start_ns);
+		int64_t counted_until_ns = segment->start_ns;
+		size_t kept = 0;
+
+		while (next < all->count && all->items[next].start_ns < segment->end_ns)
+			vector_push(&running, all->items[next++]);
+		vector_for_each(countdown, &running) {
+			int64_t start_ns = max64(counted_until_ns, countdown->start_ns);
 			int64_t end_ns = min64(segment->end_ns, countdown->end_ns);
 
-			if (countdown->start_ns >= segment->end_ns || segment->thread == NO_ID)
-				break;
-			if (start_ns >= end_ns || !is_part_of(report, segment, countdown))
-				continue;
-			open_ns += claims_open_ns(&findings->claims, start_ns, end_ns);
-			if (parts)
-				claims_add(parts, start_ns, end_ns);
-			break;
+			if (start_ns < end_ns && segment->thread != NO_ID &&
+			    is_part_of(report, segment, countdown)) {
+				open_ns += claims_open_ns(&findings->claims, start_ns, end_ns);
+				if (parts)
+					claims_add(parts, start_ns, end_ns);
+				counted_until_ns = end_ns;
+			}
+			if (countdown->end_ns > segment->end_ns)
+				running.items[kept++] = *countdown;
 		}
+		running.count = kept;
 	}
+	vector_deinit(&running);
 	return open_ns;
 }
 
