@@ -121,11 +121,14 @@ def test_a_loop_that_closes_every_descriptor(anywhere, system, saving):
     assert found is saving is None or (found[0] == saving and "`close_range`" in found[1])
 
 
-@pytest.mark.parametrize("function, words", [
+@pytest.mark.parametrize("functions, words", [
     ("__GI___getrandom", "`getrandom` (libc.so.6), called from `main` (prog). Ask for many"),
-    ("__munmap", "Map memory once"), ("__ioctl", "`strace -c -f`")])
-def test_samples_show_which_system_call_it_was(anywhere, function, words):
+    ("__munmap", "Map memory once"), ("__ioctl", "`strace -c -f`"),
+    ("__tz_convert tzset_internal __GI___fstatat64", "set `TZ=:/etc/localtime`"),
+    ("getpwuid __lseek64", "keep the answers"), ("fseek __lseek64", "use `pread`")])
+def test_samples_show_which_system_call_it_was(anywhere, functions, words):
     job = Job("./prog", cores=1)
-    frames = [Frame("main", "/w/prog"), Frame(function, "/lib/libc.so.6")]
+    frames = [Frame("main", "/w/prog"),
+              *(Frame(name, "/lib/libc.so.6") for name in functions.split())]
     resources(job.root.run_in(frames, 1000), system=600)
     assert words in finding(job.report(anywhere), "system_time")[1]

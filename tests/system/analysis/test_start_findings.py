@@ -37,6 +37,12 @@ def test_many_starts_must_save_a_tenth_and_100_ms(anywhere, seen, count, other_w
     assert savings(job.report(anywhere)) == ({"many_starts": saving} if saving else {})
 
 
+@pytest.mark.parametrize("odd, count", [([24], 100), ([40], 99), ([24] * 20, 99)])
+def test_the_odd_slower_start_still_counts(anywhere, odd, count):
+    report = loop("sh job.sh", "basename {}", [2] * 99 + odd).report(anywhere)
+    assert only(report, "many_starts")["message"].startswith(f"{count} starts of `basename`")
+
+
 @pytest.mark.parametrize("starter, command, lengths, words", [
     ("find src", "grep x {}.txt", [2] * 100,
      "100 starts of `grep` by `find src` took 200 ms (100% of the job). Each used 2.00 ms of CPU, "

@@ -98,9 +98,9 @@ def test_work_before_an_exec_is_the_parents(anywhere, seen):
 
 
 @pytest.mark.parametrize("lengths, reads, saving", [
-    ([250] * 4, 200, 750), ([250] * 3, 200, None), ([99] * 8, 200, None), ([250] * 4, 20, None),
-    ([100, 400, 500, 600], 200, None),
-], ids=["headers", "few", "small units", "one large source", "their own code"])
+    ([250] * 4, 200, 750), ([250] * 2, 200, 250), ([250], 200, None), ([99] * 8, 200, None),
+    ([250] * 4, 20, None), ([100, 400, 500, 600], 200, None),
+], ids=["headers", "two", "one", "small units", "one large source", "their own code"])
 def test_compiles_that_pay_for_shared_headers(anywhere, lengths, reads, saving):
     job = Job("make", cores=1)
     for number, ms in enumerate(lengths):

@@ -11,7 +11,7 @@
 /* A call that made a command slow by its number alone cannot have cost more than this each. */
 #define MOST_NS_PER_CALL (100 * MICROSECOND)
 
-/* System calls, by libc's names for them, that are seldom needed in great numbers. */
+/* System calls by libc's names for them, and its functions that hide some. Few jobs need many. */
 static const struct known_call {
 	const char *names;
 	int saved_percent;
@@ -32,12 +32,17 @@ static const struct known_call {
 	{ "*futex* pthread_cond_* pthread_mutex_* sem_* lll_lock_*", 50,
 	  "Its threads likely wake each other for each small task: hand the work over in "
 	  "batches." },
+	{ "getpwuid* getpwnam* getgrgid* getgrnam* getgrouplist", 90,
+	  "Each lookup of a user or a group reads the database again: keep the answers." },
 	{ "getpid getppid gettid get*uid get*gid uname getcwd getrlimit* sysinfo sched_getaffinity",
 	  80, "The answer seldom changes: ask once, and keep it." },
 	{ "*sigprocmask pthread_sigmask *sigaction swapcontext", 70,
 	  "Set signal masks and handlers once, outside the loop." },
 	{ "lseek* llseek", 70, "Keep track of the position, or use `pread` and `pwrite`." },
 	{ "flock fcntl*", 70, "Lock or set up the file once for a whole batch." },
+	{ "localtime mktime timelocal ctime strftime* tzset* tz_convert tzfile_read", 90,
+	  "With `TZ` unset, glibc's `localtime` and the like check /etc/localtime at each call: "
+	  "set `TZ=:/etc/localtime`." },
 };
 
 /* Large transfers are as cheap as moving that data can be. */
@@ -102,6 +107,18 @@ static const struct known_call *known_call_named(struct bytes name)
 	return NULL;
 }
 
+static const struct known_call *known_call_at(const struct report *report, stack_id stack)
+{
+	if (stack == NO_ID)
+		return NULL;
+	const struct function *function = profile_function_at(report->profile, stack);
+
+	if (function->kind != FRAME_NATIVE ||
+	    function_is_own(report->profile, &report->strings, function, NULL))
+		return NULL;
+	return known_call_named(function_plain_name(report->profile, &report->strings, function));
+}
+
 /* The probe counts some calls. Samples show others, by where the kernel returns to. */
 static const struct known_call *find_call(const struct report *report, const struct kernel_use *use,
 					  const struct hottest *place)
@@ -110,14 +127,8 @@ static const struct known_call *find_call(const struct report *report, const str
 
 	if (total && total->count >= use->system_ns / MOST_NS_PER_CALL)
 		return known_call_named(bytes_of(call_name(total->call)));
-	if (place->function == NO_ID)
-		return NULL;
-	const struct function *function = profile_function_at(report->profile, place->function);
-
-	if (function->kind != FRAME_NATIVE ||
-	    function_is_own(report->profile, &report->strings, function, NULL))
-		return NULL;
-	return known_call_named(function_plain_name(report->profile, &report->strings, function));
+	/* What the program itself called says more than the system call under that. */
+	return known_call_at(report, place->entry) ?: known_call_at(report, place->function);
 }
 
 static const char *general_remedy(const struct kernel_use *use)

@@ -2,7 +2,7 @@
 #include "analysis/findings/starts/start_costs.h"
 
 #define COMPILERS "cc1 cc1plus cc1obj* clang*"
-#define FEWEST_COMPILES 4
+#define FEWEST_COMPILES 2
 /* A compiler reads each file in one call, so this many are no single large source. */
 #define FEWEST_READS 100
 #define LEAST_CPU (100 * MILLISECOND)
@@ -59,8 +59,7 @@ static void examine(const struct report *report, struct findings *findings, uint
 		findings, wall_ns,
 		"%s runs of %s each read about %s, and even the cheapest used %s of CPU. They "
 		"likely parse the same headers again, which took about %s. Include only what each "
-		"file "
-		"needs, or precompile the shared headers.",
+		"file needs, or precompile the shared headers.",
 		format_count(all.count).text, name, format_size(all.read_bytes / all.count).text,
 		format_duration(all.least_cpu_ns).text, finding_time(report, wall_ns).text);
 

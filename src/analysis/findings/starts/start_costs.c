@@ -8,6 +8,8 @@
 #define LEAST_START (2 * MILLISECOND)
 #define USUAL_START (3 * MILLISECOND)
 #define FEWEST_SAMPLES 10
+/* What a cold cache or an interrupt may add to the odd run. */
+#define NOISE (20 * MILLISECOND)
 
 /*
  * Upper bounds, for a slow machine and a script that imports a few modules. The first row that fits
@@ -93,12 +95,15 @@ static struct start_cost estimate(const struct report *report, struct runs *runs
 
 	vector_sort(&runs->cpu_ns, compare64_at);
 	int64_t cheap_ns = runs->cpu_ns.items[runs->cpu_ns.count / 10];
+	int64_t costly_ns = runs->cpu_ns.items[runs->cpu_ns.count - 1 - runs->cpu_ns.count / 10];
 
 	/* No start costs more than a cheap run, but for noise. */
 	cost.start_ns = clamp64(scale64(cheap_ns, 5, 4), LEAST_START, cost.usual_ns);
 	cost.is_sampled = runs->samples >= FEWEST_SAMPLES && sampled_ns > cost.start_ns;
 	if (cost.is_sampled)
 		cost.start_ns = sampled_ns;
+	if (start_is_most_of(&cost, costly_ns))
+		cost.noise_ns = NOISE;
 	return cost;
 }
 

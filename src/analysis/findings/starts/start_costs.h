@@ -12,6 +12,7 @@
 struct start_cost {
 	int64_t usual_ns; /* the most that such a program is expected to need */
 	int64_t start_ns; /* the estimate */
+	int64_t noise_ns; /* by how much a run may stand out, and yet be like the others */
 	bool is_sampled;  /* that comes from stacks, and is more than the usual */
 	bool has_runtime; /* it starts an interpreter or a virtual machine */
 };
@@ -24,7 +25,7 @@ static inline size_t start_cost_index(const struct process *process)
 
 static inline bool start_is_most_of(const struct start_cost *cost, int64_t cpu_ns)
 {
-	return cpu_ns / 2 <= cost->start_ns;
+	return (cpu_ns - cost->noise_ns) / 2 <= cost->start_ns;
 }
 
 /* The caller frees the array. */
