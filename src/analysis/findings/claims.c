@@ -1,5 +1,7 @@
 #include "analysis/findings/claims.h"
 
+#include "base/containers/sorted.h"
+
 struct stretch {
 	int64_t start_ns;
 	int64_t end_ns;
@@ -49,17 +51,9 @@ void claims_settle(struct claims *claims)
 /* The last that starts before a time, or NULL. */
 static const struct stretch *stretch_before(const struct claims *claims, int64_t time_ns)
 {
-	size_t low = 0, high = claims->settled.count;
+	size_t count = sorted_lower_bound(&claims->settled, &time_ns, compare64_at);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (claims->settled.items[middle].start_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &claims->settled.items[low - 1] : NULL;
+	return count ? &claims->settled.items[count - 1] : NULL;
 }
 
 static int64_t claimed_until(const struct stretch *last, int64_t time_ns)

@@ -1,6 +1,7 @@
 /* Charges each process, and each part of the critical path, to a span. */
 #include "analysis/path/segment.h"
 #include "analysis/spans/spans.h"
+#include "base/containers/sorted.h"
 #include "base/text.h"
 
 struct item {
@@ -23,17 +24,8 @@ static span_id item_at(const struct spans *spans, const item_list *items, span_i
 		       int64_t time_ns)
 {
 	struct item wanted = { task, NO_ID, time_ns };
-	size_t low = 0, high = items->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (by_task_and_start(&items->items[middle], &wanted) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	const struct item *item = low ? &items->items[low - 1] : NULL;
+	size_t count = sorted_upper_bound(items, &wanted, by_task_and_start);
+	const struct item *item = count ? &items->items[count - 1] : NULL;
 
 	return item && item->task == task && time_ns <= spans_at(spans, item->id)->end_ns ? item->id
 											  : task;

@@ -1,5 +1,7 @@
 #include "analysis/waits/objects.h"
 
+#include "base/containers/sorted.h"
+
 #include <inttypes.h>
 
 void objects_deinit(struct objects *objects)
@@ -69,8 +71,10 @@ void objects_add(struct objects *objects, struct tree *tree, const struct event 
 		add_peer(objects, tree, event, thread);
 }
 
-static int by_waiter_and_time(const struct peer *a, const struct peer *b)
+static int by_waiter_and_time(const void *left, const void *right)
 {
+	const struct peer *a = left, *b = right;
+
 	return compare64(a->object, b->object) ?: compare64(a->waiter, b->waiter) ?:
 						  compare64(a->time_ns, b->time_ns);
 }
@@ -88,22 +92,6 @@ void objects_finish(struct objects *objects)
 	vector_sort(&objects->peers, by_all);
 }
 
-/* How many peers sort no later than `key`. */
-static size_t count_through(const struct objects *objects, const struct peer *key)
-{
-	size_t low = 0, high = objects->peers.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (by_waiter_and_time(&objects->peers.items[middle], key) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static int likeness(const struct objects *objects, size_t index, const struct peer *key)
 {
 	if (index >= objects->peers.count || objects->peers.items[index].object != key->object)
@@ -115,7 +103,7 @@ struct peer_list objects_peers_at(const struct objects *objects, object_id objec
 				  process_id waiter, int64_t time_ns)
 {
 	struct peer key = { time_ns, object, waiter };
-	size_t after = count_through(objects, &key);
+	size_t after = sorted_upper_bound(&objects->peers, &key, by_waiter_and_time);
 	size_t nearest = likeness(objects, after - 1, &key) >= likeness(objects, after, &key)
 				 ? after - 1
 				 : after;
@@ -123,10 +111,10 @@ struct peer_list objects_peers_at(const struct objects *objects, object_id objec
 	if (!likeness(objects, nearest, &key))
 		return (struct peer_list){ 0 };
 	key = objects->peers.items[nearest];
-	size_t end = count_through(objects, &key);
+	size_t end = sorted_upper_bound(&objects->peers, &key, by_waiter_and_time);
 
 	key.time_ns--;
-	size_t first = count_through(objects, &key);
+	size_t first = sorted_upper_bound(&objects->peers, &key, by_waiter_and_time);
 
 	return (struct peer_list){ objects->peers.items + first, end - first };
 }

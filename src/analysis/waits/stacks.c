@@ -1,5 +1,7 @@
 #include "analysis/waits/stacks.h"
 
+#include "base/containers/sorted.h"
+
 struct wait_stack {
 	int64_t time_ns; /* some time into the wait */
 	thread_id thread;
@@ -42,17 +44,9 @@ stack_id wait_stacks_find(const struct wait_stacks *stacks, thread_id thread, in
 			  int64_t end_ns)
 {
 	const struct wait_stack *all = stacks->all.items, key = { end_ns, thread };
-	size_t low = 0, high = stacks->all.count;
+	size_t count = sorted_lower_bound(&stacks->all, &key, by_thread_and_time);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (by_thread_and_time(&all[middle], &key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && all[low - 1].thread == thread && all[low - 1].time_ns >= start_ns
-		       ? all[low - 1].stack
+	return count && all[count - 1].thread == thread && all[count - 1].time_ns >= start_ns
+		       ? all[count - 1].stack
 		       : NO_ID;
 }

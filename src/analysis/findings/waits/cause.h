@@ -166,8 +166,6 @@ char *wait_describe_place(const struct report *report, stack_id stack);
 bool cause_find_sibling(const struct cause *cause, struct call_record *wait);
 /* Whether that thread came to wait only after the main wait began, as one that asks it to stop. */
 bool cause_outlasted_request(const struct cause *cause);
-/* Says where that thread waited. False if there was none, or its place is unknown. */
-bool cause_append_sibling(const struct cause *cause, struct buffer *message);
 /* Says who was waiting for it: a client, such a thread, or the sender of a signal; or is false. */
 bool cause_append_context(const struct cause *cause, struct buffer *message);
 /* What ran the waiters one after another, and could have run them side by side; or NULL. */

@@ -64,7 +64,8 @@ bool cause_outlasted_request(const struct cause *cause)
 	       wait.start_ns > cause->main.start_ns - MILLISECOND;
 }
 
-bool cause_append_sibling(const struct cause *cause, struct buffer *message)
+/* Says where the sibling waited. False if there was none, or its place is unknown. */
+static bool append_sibling(const struct cause *cause, struct buffer *message)
 {
 	const struct report *report = cause->report;
 	struct call_record wait;
@@ -134,7 +135,7 @@ bool cause_append_context(const struct cause *cause, struct buffer *message)
 			killer);
 		return true;
 	}
-	return append_client(cause, message) || cause_append_sibling(cause, message);
+	return append_client(cause, message) || append_sibling(cause, message);
 }
 
 static bool had_overlapping_runs(const struct tree *tree, uint32_t command, process_id runner)

@@ -1,6 +1,7 @@
 /* What can be said of a cause: who waited, where, on what, and for how long each time. */
 #include "analysis/findings/subtrees.h"
 #include "analysis/findings/waits/cause.h"
+#include "base/containers/sorted.h"
 #include "base/text.h"
 
 bool process_is_within(const struct tree *tree, process_id id, process_id ancestor)
@@ -12,17 +13,9 @@ bool process_is_within(const struct tree *tree, process_id id, process_id ancest
 
 const struct wait *cause_wait_at(const struct cause *cause, int64_t time_ns)
 {
-	size_t low = 0, high = cause->waits.count;
+	size_t count = sorted_upper_bound(&cause->waits, &time_ns, compare64_at);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (cause->waits.items[middle].start_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &cause->waits.items[low - 1] : NULL;
+	return count ? &cause->waits.items[count - 1] : NULL;
 }
 
 /* An Ansible worker is better known by its task. */
