@@ -13,13 +13,14 @@ import { tablesSection } from "./sections/tables.js";
 import { themeButton } from "./theme.js";
 import { timelineSection } from "./timeline/section.js";
 import { tipElement } from "./tooltip.js";
-import { waitsSection } from "./sections/waits.js";
+import { pendingSection, waitsSection } from "./sections/waits.js";
 
 function buildPage() {
   const model = loadModel();
   const graphs = [timelineSection(model), flameSection(model)];
   // Where there are only samples, the flame graph is the answer.
-  const sections = [stagesSection(model), waitsSection(model), ...(model.path.length ? graphs : graphs.reverse()),
+  const sections = [pendingSection(model), stagesSection(model), waitsSection(model),
+    ...(model.path.length ? graphs : graphs.reverse()),
     countersSection(), tablesSection(model), playbookSection(), forksSection(), gapsSection(), mergesSection()];
   const links = sections.map(section =>
     section && el("a", { href: `#${section.id}` }, section.getAttribute("aria-label")));

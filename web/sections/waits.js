@@ -1,4 +1,4 @@
-// Why the critical path was blocked, and at which stack.
+// Why the critical path was blocked, what a hung job is waiting for, and at which stacks.
 import { table } from "../data.js";
 import { button, card, el, faint, growingBody } from "../dom.js";
 import { formatCount, formatDuration } from "../format.js";
@@ -37,25 +37,56 @@ function waitStack(stack) {
     el("ol", {}, ...stack.map(name => el("li", { title: name }, name))));
 }
 
-/** @param {import("../model.js").Model} model @param {import("../data.js").Row} wait */
-function waitLine(model, wait) {
-  const process = model.processes.get(wait.process);
-  return el("tr", {},
-    el("td", { class: "text" }, process ? button(wait.label, () => reveal(process), {}) : wait.label),
-    el("td", {}, formatDuration(wait.total_ns)),
-    el("td", {}, formatCount(wait.count)),
-    el("td", { class: "text" }, waitReason(wait), waitCall(wait)),
-    el("td", { class: "text" }, waitStack(wait.stack)));
+/** @param {import("../model.js").Model} model @param {number} id @param {string | null} label */
+function processLink(model, id, label) {
+  const process = model.processes.get(id);
+  return process ? button(label || "?", () => reveal(process), {}) : label || "?";
+}
+
+/**
+ * Null if there are no rows.
+ * @param {string} id @param {string} title @param {import("../data.js").Row[]} rows
+ * @param {string[]} headings Of a name, two figures, a reason and a stack.
+ * @param {(row: import("../data.js").Row) => import("../dom.js").Child[][]} cellsOf
+ */
+function waitsCard(id, title, rows, headings, cellsOf) {
+  if (!rows.length) return null;
+  const styleOf = (/** @type {number} */ column) => ({ class: column === 1 || column === 2 ? "" : "text" });
+  const line = (/** @type {import("../data.js").Row} */ row) =>
+    el("tr", {}, ...cellsOf(row).map((cell, i) => el("td", styleOf(i), ...cell)));
+  const { body, more } = growingBody(FIRST_WAITS, most =>
+    ({ lines: rows.slice(0, most).map(line), isAll: rows.length <= most }));
+  const heading = el("tr", {}, ...headings.map((text, i) => el("th", styleOf(i), text)));
+  return card(id, title, [more],
+    el("div", { class: "sheet" }, el("table", { class: "waits" }, el("thead", {}, heading), body)));
 }
 
 /** @param {import("../model.js").Model} model */
 export function waitsSection(model) {
-  const waits = table("waits");
-  if (!waits.length) return null;
-  const { body, more } = growingBody(FIRST_WAITS, most =>
-    ({ lines: waits.slice(0, most).map(wait => waitLine(model, wait)), isAll: waits.length <= most }));
-  const heading = el("tr", {}, el("th", { class: "text" }, "blocked on the critical path"), el("th", {}, "wall"),
-    el("th", {}, "waits"), el("th", { class: "text" }, "reason"), el("th", { class: "text" }, "stack of the longest"));
-  return card("waits", "Waits", [more],
-    el("div", { class: "sheet" }, el("table", { class: "waits" }, el("thead", {}, heading), body)));
+  const headings = ["blocked on the critical path", "wall", "waits", "reason", "stack of the longest"];
+  return waitsCard("waits", "Waits", table("waits"), headings, wait => [
+    [processLink(model, wait.process, wait.label)],
+    [formatDuration(wait.total_ns)],
+    [formatCount(wait.count)],
+    [waitReason(wait), waitCall(wait)],
+    [waitStack(wait.stack)]]);
+}
+
+/** @param {import("../model.js").Model} model @param {import("../data.js").Row} wait */
+function waitHolder(model, { holder, holder_name: name, inferred, in_cycle: isInCycle }) {
+  if (holder === null && name === null) return null;
+  return el("div", { class: "call" }, faint(`${inferred ? "likely " : ""}held up by `),
+    processLink(model, holder, name), faint(holder === null ? ", outside the job" : isInCycle ? ", in a cycle" : ""));
+}
+
+/** @param {import("../model.js").Model} model */
+export function pendingSection(model) {
+  const groups = table("pending_groups");
+  const title = groups.some(group => group.killed) ? "Waiting when killed" : "Still waiting";
+  return waitsCard("pending", title, groups, ["process", "tid", "for", "on", "stack"], wait => [
+    [processLink(model, wait.process, wait.label), wait.count > 1 ? faint(` ×${formatCount(wait.count)}`) : null],
+    [String(wait.tid)],
+    [(wait.began_earlier ? "≥" : "") + formatDuration(wait.waited_ns)],
+    [el("div", { class: "call" }, wait.what), waitHolder(model, wait)],
+    [waitStack(wait.stack)]]);
 }

@@ -1,9 +1,10 @@
-/* The page's totals, the steps of the critical path, and what forks and playbooks cost. */
+/* The page's totals, the steps of the critical path, waits, and what forks and playbooks cost. */
 #include <math.h>
 
 #include "output/html/sections.h"
 
 #define MOST_STEPS 200
+#define MOST_PENDING_GROUPS 200
 #define BINS_PER_DOUBLING 4
 
 static void add_job(struct html_data *data, const struct report *report)
@@ -75,6 +76,38 @@ static void add_steps(struct html_data *data, const struct report *report)
 		add_step(data, report, &rest, (int64_t)(count - MOST_STEPS));
 }
 
+static void add_pending_groups(struct html_data *data, const struct report *report)
+{
+	const struct pending_waits *pending = &report->of_job->pending;
+	const struct process *processes = report->tree->processes.items;
+	AUTO(buffer_deinit) struct buffer stack = { 0 };
+
+	html_data_begin(data, "pending_groups",
+			COLUMNS("process", "label", "count", "tid", "waited_ns", "began_earlier",
+				"what", "holder", "holder_name", "inferred", "in_cycle", "killed",
+				"stack"));
+	for (size_t i = 0; i < pending->groups.count && i < MOST_PENDING_GROUPS; i++) {
+		const struct pending_wait *wait = pending->groups.items[i].longest;
+		AUTO_FREE char *what = pending_wait_describe(wait, &report->of_job->calls.objects,
+							     &report->strings);
+
+		ADD_ROW(&data->sink, cell_id(wait->process),
+			cell_text(report, processes[wait->process].label),
+			cell_number(pending->groups.items[i].count),
+			cell_tid(report, wait->record.thread), cell_number(wait->record.total_ns),
+			cell_boolean(wait->began_earlier), cell_string(what), cell_id(wait->holder),
+			cell_text(report, wait->holder == NO_ID ? wait->outsider
+								: processes[wait->holder].label),
+			cell_boolean(wait->is_guess), cell_boolean(wait->is_in_cycle),
+			cell_boolean(pending->was_killed), cell_stack(report, wait->stack, &stack));
+	}
+	if (pending->groups.count > MOST_PENDING_GROUPS)
+		html_data_note_merge(
+			data,
+			"Of %zu rows of threads that were still waiting, the first %d are shown.",
+			pending->groups.count, MOST_PENDING_GROUPS);
+}
+
 static void add_playbook(struct html_data *data, const struct playbook *playbook)
 {
 	html_data_begin(data, "playbook",
@@ -141,6 +174,8 @@ void html_add_summary(struct html_data *data, const struct report *report)
 	add_steps(data, report);
 	if (job && job->waits.are_notable)
 		html_data_copy(data, report, &waits_table, NULL);
+	if (job)
+		add_pending_groups(data, report);
 	add_playbook(data, job ? &job->playbook : NULL);
 	add_forks(data, job ? &job->forks : NULL);
 }

@@ -62,3 +62,11 @@ struct cell cell_argv(const struct report *report, const struct process *process
 		cell.text.size = strlen(cell.text.data);
 	return cell;
 }
+
+struct cell cell_stack(const struct report *report, stack_id stack, struct buffer *storage)
+{
+	storage->size = 0;
+	profile_list_stack(report->profile, &report->strings, stack, storage);
+	return (struct cell){ storage->size ? CELL_TEXT_LIST : CELL_NULL,
+			      .text = buffer_bytes(storage) };
+}

@@ -29,6 +29,8 @@ struct cell cell_command(const struct report *report, uint32_t command);
 struct cell cell_tid(const struct report *report, thread_id thread);
 struct cell cell_boolean(bool value);
 struct cell cell_argv(const struct report *report, const struct process *process);
+/* Innermost first. It is valid until `storage` is used again. */
+struct cell cell_stack(const struct report *report, stack_id stack, struct buffer *storage);
 
 static inline process_id process_of(const struct report *report, thread_id thread)
 {

@@ -13,14 +13,11 @@ static void write_waits(const struct report *report, struct row_sink *sink)
 	vector_for_each(group, &report->of_job->waits.groups) {
 		const struct object *object = object_of(report, group->object);
 
-		stack.size = 0;
-		profile_list_stack(report->profile, &report->strings, group->stack, &stack);
 		ADD_ROW(sink, cell_text(report, group->label),
 			cell_string(wait_reason_name(group->reason)),
 			cell_text(report, group->peer), cell_number(group->count),
 			cell_number(group->total_ns), cell_number(group->longest_ns),
-			cell_id(group->process),
-			{ stack.size ? CELL_TEXT_LIST : CELL_NULL, .text = buffer_bytes(&stack) },
+			cell_id(group->process), cell_stack(report, group->stack, &stack),
 			cell_text(report, object->name),
 			cell_string(object_kind_name(object->kind)),
 			cell_string(call_name(group->call)),
@@ -43,8 +40,6 @@ static void write_pending_waits(const struct report *report, struct row_sink *si
 		const struct call_record *record = &wait->record;
 		const struct object *object = object_of(report, record->object);
 
-		stack.size = 0;
-		profile_list_stack(report->profile, &report->strings, wait->stack, &stack);
 		ADD_ROW(sink, cell_id(wait->process), cell_tid(report, record->thread),
 			cell_text(report, report->tree->processes.items[wait->process].label),
 			cell_number(wait->began_earlier ? UNKNOWN : record->start_ns),
@@ -53,8 +48,7 @@ static void write_pending_waits(const struct report *report, struct row_sink *si
 			cell_string(call_name(record->call)), cell_text(report, object->name),
 			cell_string(object_kind_name(object->kind)), cell_id(wait->holder),
 			cell_text(report, wait->outsider), cell_boolean(wait->is_guess),
-			cell_boolean(wait->is_in_cycle),
-			{ stack.size ? CELL_TEXT_LIST : CELL_NULL, .text = buffer_bytes(&stack) });
+			cell_boolean(wait->is_in_cycle), cell_stack(report, wait->stack, &stack));
 	}
 }
 

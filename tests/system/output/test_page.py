@@ -34,6 +34,29 @@ def test_a_wait_has_its_reason_and_its_stack(page):
     assert "800 ms, outside: dockerd" in page.text("#details")
 
 
+def test_a_hung_job_shows_who_holds_up_whom(page):
+    job = Job("sh", seen="readings")
+    one, two, client = (job.root.fork(name) for name in ("one", "two", "psql"))
+    client.run(500).will_stand_in(["main", "migrate"], after=80)
+    for thread, call, on, peer in [
+            (one.run(100), "flock", job.object("file", HOSTILE), two),
+            (two.run(200), "flock", job.object("file", "/w/a"), one),
+            (client, "read", job.object("tcp", "127.0.0.1:5432"), "postgres"),
+            (job.root, "wait", None, None)]:
+        thread.find_peer(on, peer, after_ns=60 * MS)
+        thread.wait_in(call, 3000, on, probed=False)
+    page.open(job.cut_at(2000).encode())
+    assert page.text("#pending h2") == "Still waiting"
+    assert page.each("#pending tbody tr", "[...e.cells].map(cell => cell.innerText.trim())") == [
+        ["one", "2", "1.90 s", f"the lock on {HOSTILE}\nheld up by two, in a cycle", "–"],
+        ["two", "3", "1.80 s", "the lock on /w/a\nheld up by one, in a cycle", "–"],
+        ["sh", "1", "2.00 s", "a child\nlikely held up by psql", "–"],
+        ["psql", "4", "1.50 s", "data from 127.0.0.1:5432\nheld up by postgres, outside the job",
+         "migrate ‹ main"]]
+    page.push("#pending", "sh")
+    assert page.text("#details h3") == "sh"
+
+
 def test_a_real_job_opens_on_the_answer(page):
     report = page.shell.record_script("sleep 0.3; exit 4", status=4)
     page.open()
