@@ -185,6 +185,9 @@ int launch_safely(launcher *launch, const void *request, char *const *envp,
 /* Before a call that starts a shell from inside libc, with `environ`. */
 void prepare_for_shell(void);
 
+/* recipes.c */
+void recipes_note_spawn(pid_t child, char *const *envp);
+
 /* wait.c */
 void report_wait(enum wire_wait reason, int64_t length_ns);
 

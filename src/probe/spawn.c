@@ -49,6 +49,7 @@ static int spawn_timed(struct spawn spawn, char *const *envp)
 		channel_put_mark(child);
 	fork_end(WIRE_CALL_POSIX_SPAWN, child, began, visibility,
 		 may_send_argv ? spawn.argv : NULL);
+	recipes_note_spawn(child, envp);
 	return 0;
 }
 

@@ -53,6 +53,7 @@ enum wire_kind {
 	WIRE_RESOURCES,	   /* just before the exit of a process that did much work */
 	WIRE_FILE,	   /* text: its absolute path with no NUL, or nothing */
 	WIRE_FILES_UNSEEN, /* the same for USE_UNSEEN, which may fill a ring */
+	WIRE_RECIPE,	   /* make has started a line of one */
 };
 
 /* Whether the probe will be inside a program, and if not, why. */
@@ -224,6 +225,10 @@ struct wire_message {
 			int64_t target;
 			int64_t signal;
 		} kill;
+		struct {
+			int64_t child;
+			int64_t hash; /* of the addresses of its variables */
+		} recipe;
 		struct wire_calls calls;
 		struct wire_file file;
 		struct {

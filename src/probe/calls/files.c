@@ -290,6 +290,8 @@ TIMED(int, access, (const char *path, int mode), (path, mode), timing_begin(),
       end_access(HERE, result, began_ns))
 TIMED(int, euidaccess, (const char *path, int mode), (path, mode), timing_begin(),
       end_access(HERE, result, began_ns))
+TIMED(int, eaccess, (const char *path, int mode), (path, mode), timing_begin(),
+      end_access(HERE, result, began_ns))
 TIMED(int, faccessat, (int folder, const char *path, int mode, int flags),
       (folder, path, mode, flags), timing_begin(), end_access(AT(folder, path), result, began_ns))
 LOOKING(int, unlink, (const char *path), (path), REMOVES(AT_FDCWD))

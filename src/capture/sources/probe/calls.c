@@ -12,13 +12,9 @@
 /* A private process that moves less than this may have moved only a secret of that length. */
 #define LEAST_PRIVATE_BYTES (4 * KIB)
 
-struct thread_state {
-	int64_t objects[WIRE_SLOTS]; /* that each slot's last message had, or 0 */
-};
-
 void probe_track_begin(struct sources *sources, struct event_queue *gaps)
 {
-	tracker_reserve_state(sources->tracker, CAPTURE_PROBE, sizeof(struct thread_state));
+	tracker_reserve_state(sources->tracker, CAPTURE_PROBE, sizeof(struct probe_state));
 }
 
 static int64_t amount(int64_t from_job)
@@ -86,7 +82,7 @@ void probe_track_calls(struct sources *sources, const struct tracked *process,
 	if (!thread || !is_well_formed(calls))
 		return;
 	AUTO(buffer_deinit) struct buffer address = { 0 };
-	struct thread_state *state = tracker_state(tracker, thread, CAPTURE_PROBE);
+	struct probe_state *state = tracker_state(tracker, thread, CAPTURE_PROBE);
 	const struct tracked *waker =
 		calls->waker > 0 ? tracker_recall(tracker, calls->waker) : NULL;
 	struct event event = tracker_event(tracker, EVENT_CALLS, thread);

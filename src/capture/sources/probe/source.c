@@ -63,6 +63,8 @@ static void add_message_from(void *context, struct sender sender, char *bytes, s
 			message->fork.child = UNKNOWN;
 		if (message->kind == WIRE_REAP)
 			message->reap.child = UNKNOWN;
+		if (message->kind == WIRE_RECIPE)
+			message->recipe.child = UNKNOWN;
 		if (message->kind == WIRE_KILL)
 			message->kill.target = UNKNOWN;
 		if (message->kind == WIRE_CALLS)

@@ -23,6 +23,15 @@ struct probe_source {
 	int64_t outsiders; /* messages from processes with no known place in the job */
 };
 
+/* For each process and thread. */
+struct probe_state {
+	int64_t objects[WIRE_SLOTS]; /* that each slot's last message had, or 0 */
+	int64_t recipe;		     /* the hash of the one that it runs a line of, or 0 */
+	/* Of make: the child that it reaped last, unless it has started another since. */
+	track_id reaped;
+	int64_t reaped_recipe;
+};
+
 /* The first leaves it with no ring or socket. The second opens those too, and finds the probe. */
 struct probe_source *probe_source_create(struct sources *sources);
 void probe_source_start(struct sources *sources);

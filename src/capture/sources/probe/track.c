@@ -228,6 +228,34 @@ static struct tracked *take_only_zombie(struct tracker *tracker, struct tracked 
 	return NULL;
 }
 
+/* make starts the next line of a recipe as soon as it has reaped the last. */
+static void track_recipe(struct tracker *tracker, const struct tracked *make,
+			 const struct wire_message *message)
+{
+	struct probe_state *state = tracker_state(tracker, make, CAPTURE_PROBE);
+	const struct tracked *child = tracker_find_process(tracker, (pid_t)message->recipe.child);
+	struct event event = tracker_event(tracker, EVENT_RECIPE_LINE, child);
+
+	event.recipe_line.previous = state->reaped;
+	state->reaped = TRACK_JOB;
+	if (!child || child->parent_track != make->track)
+		return;
+	((struct probe_state *)tracker_state(tracker, child, CAPTURE_PROBE))->recipe =
+		message->recipe.hash;
+	if (event.recipe_line.previous && message->recipe.hash == state->reaped_recipe)
+		tracker_emit(tracker, &event);
+}
+
+static void note_reaped_line(struct tracker *tracker, const struct tracked *make,
+			     const struct tracked *child)
+{
+	struct probe_state *state = tracker_state(tracker, make, CAPTURE_PROBE);
+	const struct probe_state *line = tracker_state(tracker, child, CAPTURE_PROBE);
+
+	state->reaped = child->track;
+	state->reaped_recipe = line->recipe;
+}
+
 static void track_reap(struct tracker *tracker, struct tracked *process,
 		       const struct wire_message *message)
 {
@@ -237,9 +265,11 @@ static void track_reap(struct tracker *tracker, struct tracked *process,
 					: take_only_zombie(tracker, process);
 
 	checkpoint(tracker, process, message, message->cpu_ns);
-	if (child && child != process)
+	if (child && child != process) {
+		note_reaped_line(tracker, process, child);
 		tracker_reap(tracker, thread ?: process, child, message->reap.status,
 			     usage_of(message->reap.total), message->reap.max_rss_bytes);
+	}
 	emit_wait(tracker, thread, WAIT_UNKNOWN, UNKNOWN);
 }
 
@@ -326,6 +356,9 @@ static void track_message(struct sources *sources, const struct wire_message *me
 	case WIRE_FILE:
 	case WIRE_FILES_UNSEEN:
 		probe_track_file(sources, process, &message->file, text);
+		break;
+	case WIRE_RECIPE:
+		track_recipe(tracker, process, message);
 		break;
 	case WIRE_BOOTED:
 		track_booted(tracker, process, message);
