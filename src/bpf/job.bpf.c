@@ -9,6 +9,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "bpf/attach.h"
+#include "bpf/files.h"
 #include "bpf/interrupts.h"
 #include "bpf/records.h"
 

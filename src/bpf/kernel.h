@@ -30,8 +30,14 @@
 
 #define FILE_TYPE_SHIFT 12
 #define CHARACTER_DEVICE 2
+#define DIRECTORY 4
+#define REGULAR_FILE 8
 #define DEVICE_MINOR_BITS 20
 #define PTMX_DEVICE (5 << DEVICE_MINOR_BITS | 2)
+
+#define FMODE_READ 0x1
+#define FMODE_WRITE 0x2
+#define FMODE_CREATED 0x100000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -44,13 +50,73 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct super_block {
+	__u32 s_dev;
+};
+
 struct inode {
 	unsigned short i_mode;
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	unsigned int i_nlink;
 	__u32 i_rdev;
+	__s64 i_size;
+	__u32 i_generation;
+	__s64 i_ctime_sec;
+};
+
+struct timespec64 {
+	__s64 tv_sec;
+};
+
+/* The field has had three names. */
+struct inode___public_ctime {
+	struct timespec64 i_ctime;
+};
+
+struct inode___private_ctime {
+	struct timespec64 __i_ctime;
+};
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct dentry *d_parent;
+	struct qstr d_name;
+	struct inode *d_inode;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+	int mnt_id;
+};
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+};
+
+struct fs_struct {
+	struct path root;
+	struct path pwd;
 };
 
 struct file {
+	unsigned int f_mode;
 	struct inode *f_inode;
+	struct path f_path;
+};
+
+struct linux_binprm {
+	struct file *file;
 };
 
 struct fdtable {
@@ -107,6 +173,7 @@ struct task_struct {
 	unsigned long min_flt;
 	unsigned long maj_flt;
 	char comm[16];
+	struct fs_struct *fs;
 	struct files_struct *files;
 	struct signal_struct *signal;
 	void *perf_event_ctxp;
@@ -127,4 +194,10 @@ struct bpf_iter_meta {
 struct bpf_iter__task {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;
+};
+
+/* A system call, as each architecture's header reads it from the registers. */
+struct call {
+	long number;
+	__u64 arguments[5];
 };

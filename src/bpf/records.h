@@ -65,13 +65,18 @@ static __always_inline void *begin_record(__u64 size, enum kernel_record_kind ki
 }
 
 /* A wake-up costs far more than a record, so there is one only for each quarter of the ring. */
-static __always_inline void end_record(void *record, __u64 size)
+static __always_inline __u64 wakeup_flag(__u64 size, __u64 unreserved)
 {
 	__u64 quarter = bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 4;
-	__u64 used = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+	__u64 used = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) + unreserved;
 	int has_crossed = used >= quarter && (used & (quarter - 1)) < size + BPF_RINGBUF_HDR_SZ;
 
-	bpf_ringbuf_submit(record, has_crossed ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	return has_crossed ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void end_record(void *record, __u64 size)
+{
+	bpf_ringbuf_submit(record, wakeup_flag(size, 0));
 }
 
 static __always_inline __s64 now_ns(void)
@@ -137,17 +142,21 @@ static __always_inline int is_terminal(__u32 device)
 	       (major >= 136 && major <= 143);
 }
 
-static __always_inline void describe_file(struct task_struct *task, __u64 fd,
-					  struct kernel_block *block)
+/* NULL if it is not open. Whatever is then read through it is 0. */
+static __always_inline const struct file *file_of(const struct task_struct *task, __u64 fd)
 {
 	const struct fdtable *table = task->files->fdt;
 	const struct file *file = NULL;
 
-	block->file_type = 0;
-	if (fd >= table->max_fds)
-		return;
-	bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
+	if (fd < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
+	return file;
+}
 
+static __always_inline void describe_file(struct task_struct *task, __u64 fd,
+					  struct kernel_block *block)
+{
+	const struct file *file = file_of(task, fd);
 	const struct inode *inode = BPF_CORE_READ(file, f_inode);
 
 	block->file_type = BPF_CORE_READ(inode, i_mode) >> FILE_TYPE_SHIFT;
@@ -172,10 +181,11 @@ static __always_inline void send_block(struct task_struct *task, const struct ke
 	block->call = (__s16)call.number;
 	block->flags = (state & TASK_UNINTERRUPTIBLE ? BLOCK_UNINTERRUPTIBLE : 0) |
 		       (state & TASK_STOPPED_OR_TRACED ? BLOCK_STOPPED : 0) |
-		       (is_for_io ? BLOCK_FOR_IO : 0) | (call.first ? 0 : BLOCK_NO_FIRST_ARGUMENT) |
-		       (call.second ? 0 : BLOCK_NO_SECOND_ARGUMENT);
+		       (is_for_io ? BLOCK_FOR_IO : 0) |
+		       (call.arguments[0] ? 0 : BLOCK_NO_FIRST_ARGUMENT) |
+		       (call.arguments[1] ? 0 : BLOCK_NO_SECOND_ARGUMENT);
 	copy_registers(regs, block->registers);
-	describe_file(task, call.first, block);
+	describe_file(task, call.arguments[0], block);
 	end_record(block, sizeof(*block));
 }
 

@@ -21,6 +21,7 @@ enum kernel_record_kind {
 	KERNEL_BLOCK,
 	KERNEL_FOUND,
 	KERNEL_READING, /* of a live thread's accounts */
+	KERNEL_FILE,
 };
 
 struct kernel_head {
@@ -129,6 +130,77 @@ struct kernel_block {
 	__u64 registers[KERNEL_REGISTERS];
 };
 
+/* What a system call does with files. */
+enum kernel_file_action {
+	ACTION_NONE,
+	ACTION_OPEN,	 /* the flags follow the path */
+	ACTION_OPEN_HOW, /* a pointer to them does */
+	ACTION_CREATE,
+	ACTION_STAT,
+	ACTION_STATX,
+	ACTION_LIST,
+	ACTION_SEND_TO,
+	ACTION_SEND_MESSAGE,
+	ACTION_FCNTL,
+
+	/* Of these, only the paths are known. */
+	ACTION_LOOK_UP,
+	ACTION_TRUNCATE,
+	ACTION_REMOVE,
+	ACTION_MAKE_FOLDER,
+	ACTION_MAKE_NODE,
+	ACTION_SYMLINK,
+	ACTION_LINK, /* these four have two */
+	ACTION_RENAME,
+	ACTION_RENAME_WITH_FLAGS,
+	ACTION_EXCHANGE,
+
+	/* These have no file. */
+	ACTION_SOCKET,
+	ACTION_LOCK,
+	ACTION_UNSEEN,
+};
+
+#define KERNEL_CALL_NUMBERS 512
+/* Folders and mounts, on the way up from a file. */
+#define KERNEL_PATH_STEPS 48
+
+/* The recorder knows the numbers of the calls, and so fills this in. */
+struct kernel_file_settings {
+	__s64 start_unix_s; /* no file that was last changed before this is the job's */
+	struct kernel_file_call {
+		__u8 action;	  /* enum kernel_file_action */
+		__u8 has_folders; /* a descriptor comes before each path */
+	} calls[KERNEL_CALL_NUMBERS];
+};
+
+enum kernel_file_flag {
+	FILE_READS = 1 << 0,
+	FILE_WRITES = 1 << 1,
+	FILE_CREATED = 1 << 2,
+	FILE_TRUNCATED = 1 << 3,
+	FILE_INHERITED = 1 << 4,
+	FILE_PATH_IS_CUT = 1 << 5,
+};
+
+/*
+ * Its paths follow, if any. Each is a list of strings that ends with an empty one. They are to be
+ * joined from last to first, below the process's root, and only the first may hold slashes.
+ */
+struct kernel_file {
+	struct kernel_head head;
+	__s32 pid;
+	__u16 action; /* every kind of open is ACTION_OPEN, and so on */
+	__u16 flags;  /* of enum kernel_file_flag */
+	__u64 inode;
+	__u32 device; /* as the kernel keeps it, with 20 bits for the minor number */
+	__u32 generation;
+	__s64 size_bytes;
+	__u32 link_count;
+	__u32 root_mount;
+	__u64 root_inode;
+};
+
 #define KERNEL_ON_CPU (-1)
 
 /* What is kept with each thread of the job. Having one is what makes a thread part of it. */
@@ -137,7 +209,8 @@ struct kernel_member {
 	__s32 pid;
 	__s32 global_tid; /* 0 until the job's first exec, before which nothing is reported */
 	__u16 namespace_level;
-	__u16 is_root; /* it is to join when the iterator next runs, not at an exec */
+	__u16 is_root;	    /* it is to join when the iterator next runs, not at an exec */
+	__u32 told_actions; /* a bit for each that has no file, and so is told only once */
 	__s64 inherited_rss_pages;
 	__s64 cpu_at_switch_out_ns; /* or KERNEL_ON_CPU, if it has been reported as running since */
 	struct kernel_wake wake;

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 import recording_format as kinds
-from harness import BUILD, MS, PERFMON_HELPS, USER, recorder_of, state_of, wait_until
+from file_uses import Uses
+from harness import BUILD, MS, PERFMON_HELPS, PYTHON, USER, need, recorder_of, state_of, wait_until
 from waits import DECOY, MOST_OF_THE_WORK, WORK_MS, each_socket
+
+ALONE = ("-q", "--capture", "bpf")
 
 
 @pytest.fixture(params=["auto", "bpf"])
@@ -255,9 +258,116 @@ def test_nothing_stays_loaded_after_kill_9(bpf):
     programs = {line.split()[1] for info in Path(f"/proc/{recorder_of(run)}/fdinfo").iterdir()
                 if info.exists() for line in info.read_text().splitlines()
                 if line.startswith("prog_id:")}
-    assert len(programs) == 14 and programs <= loaded()
+    assert len(programs) == 16 and programs <= loaded()
     run.kill()
     run.wait()
     wait_until(lambda: not programs & loaded())
     wait_until(lambda: state_of(job) == "S")
     run.stdin.close()
+
+
+@pytest.fixture
+def busybox(bpf):
+    """Runs each command with busybox, which is static."""
+    need("busybox")
+    bpf.write("source", "text\n")
+
+    def run_each(*commands, flags=ALONE):
+        bpf.write("job", "".join(f"busybox {command}\n" for command in commands))
+        bpf.run("sh", "-e", "job", flags=flags)
+        return Uses(bpf)
+    return run_each
+
+
+@pytest.mark.parametrize("flags", [ALONE, ("-q",)])
+def test_a_file_is_followed_through_names_that_are_soon_gone(busybox, flags):
+    write, move, read = "cp source d/a", "mv d/a d/../d/b", "cat e/c"
+    uses = busybox("mkdir d", write, move, "ln d/b d/c", "rm d/b", "mv d e", read, "rm -r e",
+                   flags=flags)
+    assert uses.sources & kinds.SOURCES["bpf"] and not uses.users("unseen")
+    assert uses.edges() == {
+        (write, move), (write, "ln d/b d/c"), (move, "ln d/b d/c"),
+        (write, read), (move, read), ("ln d/b d/c", read)}
+    assert [uses.paths[file] for file in uses.files(read, "read")] == ["d/c"]
+
+
+def test_what_was_overwritten_or_removed_makes_no_edge(busybox):
+    uses = busybox("cp source a", "cp source b", "mv b a", "cat a", "rm a",
+                   "dd if=source of=a", "dd of=a if=source", "wc a")
+    assert uses.edges() == {("cp source b", "mv b a"), ("cp source b", "cat a"),
+                            ("mv b a", "cat a"), ("dd of=a if=source", "wc a")}
+
+
+def test_an_old_file_that_is_moved_through_a_link_to_a_folder(bpf, busybox):
+    bpf.write("real/old", "text\n")
+    (bpf.directory / "link").symlink_to("real")
+    uses = busybox("mv link/old link/new", "cat real/new", "cp source real/a", "mv link/a b",
+                   "rm b")
+    assert uses.edges() == {("mv link/old link/new", "cat real/new"),
+                            ("cp source real/a", "mv link/a b")}
+
+
+def test_standard_descriptors_and_a_program_that_the_job_made(busybox):
+    uses = busybox("echo text >a", "wc <a", 'cp "$(command -v busybox)" true', "env ./true")
+    assert ("echo text", "wc") in uses.edges()
+    assert [uses.paths[file] for file in uses.files("./true", "read")] == ["true"]
+
+
+def test_uses_that_pass_no_data(busybox):
+    uses = busybox("mkdir d", "ls d", "cp source d/a", "stat d/a", "test -x d/a || :", "rm d/a",
+                   "test -e d/a || :", "cat source")
+    file = uses.files("cp source d/a", "replace")
+    assert len(file) == 1 and not uses.edges()
+    for who, use in [("stat d/a", "look_up"), ("rm d/a", "remove"), ("test -e d/a", "look_up")]:
+        assert uses.files(who, use) == file
+    assert uses.files("ls d", "list") == uses.files("cp source d/a", "change_entries") != set()
+    assert uses.files("ls d", "list") == uses.files("rm d/a", "change_entries")
+    assert not [use for use in uses.all if use[0] == "cat source"]
+
+
+def test_sockets_and_locks(bpf):
+    programs = {"bind": "import socket; socket.socket(socket.AF_UNIX).bind('socket')",
+                "pair": "import socket; socket.socketpair()[0].shutdown(2)",
+                "flock": "import fcntl; fcntl.flock(open('lock', 'w'), fcntl.LOCK_EX)",
+                "lockf": "import fcntl; fcntl.lockf(open('lock', 'w'), fcntl.LOCK_EX)"}
+    for name, text in programs.items():
+        bpf.write(name, text)
+    bpf.run("sh", "-ec", f"for name in {' '.join(programs)}; do {PYTHON} -IS $name; done",
+            flags=ALONE)
+    uses = Uses(bpf)
+    assert uses.users("socket") == {f"{PYTHON} -IS bind"}
+    assert uses.users("lock") == {f"{PYTHON} -IS flock", f"{PYTHON} -IS lockf"}
+
+
+def test_go_build(bpf):
+    need("go")
+    bpf.write("go.mod", "module m\n")
+    bpf.write("a/a.go", "package a\nfunc F() int { return 3 }\n")
+    bpf.write("b/b.go", 'package b\nimport "m/a"\nvar V = a.F()\n')
+    bpf.write("c/c.go", "package c\n")
+    bpf.environment |= {"GOCACHE": str(bpf.directory / "cache"), "GOFLAGS": "-buildvcs=false",
+                        "GOPROXY": "off"}
+    bpf.run("go", "build", "./...")
+    uses = Uses(bpf)
+
+    def package(who):
+        return who.partition(" -p ")[2].partition(" ")[0]
+
+    compiles = {(package(one), package(other)) for one, other in uses.edges()}
+    assert {edge for edge in compiles if all(edge)} == {("m/a", "m/b")}
+
+
+def test_a_process_whose_uses_did_not_fit_the_ring_is_not_seen_into(bpf):
+    bpf.write("flood", "import os\nfor i in range(6000): os.access('x/' * 2000, 0)")
+    report = record_while_stopped(bpf, f"{PYTHON} -IS flood")
+    assert f"{PYTHON} -IS flood" in Uses(bpf).users("unseen")
+    assert "bpf_lost" not in report.kinds("gaps")
+
+
+@pytest.mark.parametrize("program", ["file_call", "file_exec"])
+def test_all_else_goes_on_if_a_program_for_files_is_refused(bpf, busybox, program):
+    bpf.environment |= {"LD_PRELOAD": str(BUILD / "tests/librefuse_bpf.so"), "REFUSE_BPF": program}
+    uses = busybox("cp source a", "cat a")
+    assert not uses.sources and not uses.all
+    report = bpf.report()
+    assert "bpf" in report["job"]["capture"] and "wakers_unavailable" not in report.kinds("gaps")

@@ -73,7 +73,8 @@ static struct error *explain(int failure)
 
 static enum bpf_part part_of(const struct bpf_program *program)
 {
-	static const char *const prefixes[BPF_PART_END] = { "", "wake_", "loop_", "filter_" };
+	static const char *const prefixes[BPF_PART_END] = { "", "wake_", "loop_", "filter_",
+							    "file_" };
 	enum bpf_part part = BPF_PART_END - 1;
 
 	while (part && !text_starts_with(bytes_of(bpf_program__name(program)), prefixes[part]))
@@ -99,7 +100,36 @@ static void unload(struct bpf_session *session)
 	session->object = NULL;
 }
 
-/* This and the next return 0 or an errno value. */
+static int map_named(const struct bpf_session *session, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(session->object, name);
+}
+
+/* This and the next two return 0 or an errno value. */
+static int attach_part(struct bpf_session *session, enum bpf_part part)
+{
+	struct bpf_program *program;
+
+	if (part == BPF_PART_FILTER) /* perf does that */
+		return 0;
+	if (part == BPF_PART_FILES &&
+	    bpf_map_update_elem(map_named(session, "file_settings"), &(uint32_t){ 0 },
+				session->plan.files, BPF_ANY))
+		return errno;
+	bpf_object__for_each_program(program, session->object) {
+		if (!bpf_program__autoload(program) || part_of(program) != part)
+			continue;
+		struct bpf_link *link = bpf_program__attach(program);
+
+		if (!link)
+			return errno;
+		vector_push(&session->links, link);
+		if (!strcmp(bpf_program__name(program), "iterate_tasks"))
+			session->iterate_tasks = link;
+	}
+	return 0;
+}
+
 static int load(struct bpf_session *session)
 {
 	struct bpf_program *program;
@@ -117,20 +147,12 @@ static int load(struct bpf_session *session)
 		bpf_object__find_program_by_name(session->object, "iterate_tasks");
 
 	bpf_program__set_autoload(iterate_tasks, !session->plan.pid);
-	if (bpf_object__load(session->object))
-		return errno;
-	bpf_object__for_each_program(program, session->object) {
-		if (!bpf_program__autoload(program) || part_of(program) == BPF_PART_FILTER)
-			continue;
-		struct bpf_link *link = bpf_program__attach(program);
+	int failure = bpf_object__load(session->object) ? errno : 0;
 
-		if (!link)
-			return errno;
-		vector_push(&session->links, link);
-		if (program == iterate_tasks)
-			session->iterate_tasks = link;
-	}
-	return 0;
+	/* Programs on one tracepoint run in this order, so an exec is told before its files. */
+	for (enum bpf_part part = 0; part < session->parts_end && !failure; part++)
+		failure = attach_part(session, part);
+	return failure;
 }
 
 static int load_what_is_allowed(struct bpf_session *session)
@@ -138,7 +160,8 @@ static int load_what_is_allowed(struct bpf_session *session)
 	int failure;
 
 	libbpf_set_print(NULL);
-	for (session->parts_end = BPF_PART_END; (failure = load(session));) {
+	session->parts_end = session->plan.files ? BPF_PART_END : BPF_PART_FILES;
+	while ((failure = load(session))) {
 		/* With no maps, it is no program that was refused. */
 		if (!session->object || !--session->parts_end ||
 		    !libbpf_probe_bpf_map_type(BPF_MAP_TYPE_ARRAY, NULL))
@@ -146,11 +169,6 @@ static int load_what_is_allowed(struct bpf_session *session)
 		session->refusal = failure;
 	}
 	return failure;
-}
-
-static int map_named(const struct bpf_session *session, const char *name)
-{
-	return bpf_object__find_map_fd_by_name(session->object, name);
 }
 
 static struct kernel_head *copy_shifted(const void *record, size_t size, int64_t offset_ns)
@@ -301,7 +319,8 @@ int64_t bpf_session_lost(const struct bpf_session *session)
 
 	bpf_map_lookup_elem(map_named(session, "losses"), &(uint32_t){ 0 }, &lost);
 	bpf_object__for_each_program(program, session->object)
-		if (part_of(program) == BPF_PART_JOB)
+		if (part_of(program) == BPF_PART_JOB ||
+		    (part_of(program) == BPF_PART_FILES && session->parts_end > BPF_PART_FILES))
 			lost += skipped_runs(program);
 	return lost;
 }

@@ -11,6 +11,7 @@ enum bpf_part {
 	BPF_PART_WAKERS,   /* when and by what each wait was ended */
 	BPF_PART_LOOPBACK, /* wakers across local TCP and UDP */
 	BPF_PART_FILTER,   /* picks the job's samples out of a CPU's */
+	BPF_PART_FILES,	   /* the uses of files */
 	BPF_PART_END
 };
 
@@ -22,6 +23,7 @@ struct bpf_plan {
 	int epoll_fd; /* is made to wake when the ring is filling up */
 	kernel_record_handler *handler;
 	void *context;
+	const struct kernel_file_settings *files; /* read at the start; NULL leaves that part out */
 };
 
 struct bpf_session;
@@ -38,7 +40,7 @@ int bpf_session_add_root(struct bpf_session *session, pid_t pid);
  */
 MUST_USE struct error *bpf_session_iterate_tasks(struct bpf_session *session, pid_list *threads);
 
-/* The first part that the kernel refused, and why; or BPF_PART_END. */
+/* The first part that is left out, or BPF_PART_END; and why, if the kernel refused it. */
 enum bpf_part bpf_session_refusal(const struct bpf_session *session, int *errnum);
 /* A program for PERF_EVENT_IOC_SET_BPF, or 0 if it was refused. The session owns it. */
 int bpf_session_sample_filter(const struct bpf_session *session);

@@ -63,6 +63,7 @@ static void destroy(struct sources *sources)
 {
 	bpf_session_destroy(sources->bpf->session);
 	long_waits_deinit(&sources->bpf->long_waits);
+	name_cache_deinit(&sources->bpf->names);
 	free(sources->bpf);
 }
 
@@ -74,7 +75,10 @@ void bpf_source_start(struct sources *sources, pid_t pid)
 						 .track = bpf_track_record,
 						 .count_losses = count_losses,
 						 .destroy = destroy };
-	struct bpf_plan plan = { pid, sources->epoll_fd, add_record, sources };
+	struct kernel_file_settings files = bpf_file_settings();
+	/* What a job that is running already has written is not known, so no reader could be tied.
+	 */
+	struct bpf_plan plan = { pid, sources->epoll_fd, add_record, sources, pid ? &files : NULL };
 	struct bpf_session *session = NULL;
 
 	sources->joins_late = !pid;
@@ -83,4 +87,6 @@ void bpf_source_start(struct sources *sources, pid_t pid)
 	sources->live[LIVE_BPF] = &live;
 	sources->bpf = xcalloc(1, sizeof(*sources->bpf));
 	sources->bpf->session = session;
+	if (bpf_session_refusal(session, &(int){ 0 }) > BPF_PART_FILES)
+		sources->file_sources |= CAPTURE_BPF;
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "capture/sampling/long_waits.h"
+#include "capture/sources/bpf/files.h"
 #include "capture/sources/bpf/session.h"
 #include "capture/sources/sources.h"
 
 struct bpf_source {
 	struct bpf_session *session;
 	struct long_waits long_waits;
+	struct name_cache names;
 	int64_t unsampled_threads; /* of a job that was running already, that perf did not reach */
 };
 

@@ -412,6 +412,8 @@ void bpf_track_record(struct sources *sources, int kind, struct bytes record)
 			    text_after(record, sizeof(struct kernel_found)));
 	else if (head->kind == KERNEL_EXIT || head->kind == KERNEL_DEATH)
 		track_exit(tracker, (const void *)head);
+	else if (head->kind == KERNEL_FILE)
+		bpf_track_file(tracker, &sources->bpf->names, record);
 	else if (thread && head->kind == KERNEL_EXEC)
 		track_exec(tracker, thread, (const void *)head,
 			   text_after(record, sizeof(struct kernel_exec)));
