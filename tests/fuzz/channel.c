@@ -78,6 +78,7 @@ static void record(struct sources *sources, const struct descendants *descendant
 	struct tracker tracker;
 
 	tracker_init(&tracker, writer, descendants, sources->masker, policy, 0);
+	files_begin(&tracker.files, 100 * SECOND);
 	tracker.end_ns = clock_ns(CLOCK_MONOTONIC) + SECOND;
 	start.job_start.sources = sources->working = CAPTURE_PROBE;
 	tracker_emit(&tracker, &start);

@@ -1,6 +1,7 @@
 """Makes the inputs that the fuzzers start from, most of them by running longpole and perf."""
 
 import gzip
+import itertools
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.system.support import acrn_traces as acrn
-from tests.system.support.recording_format import varint
+from tests.system.support.recording_format import FILE_USES, varint
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 JOB = ("sleep 0.06 | cat; sleep 0.01 & kill $!; wait; sleep 0.002; env /bin/true --password=x;"
@@ -144,8 +145,27 @@ def recording(folder: Folder) -> Iterator[bytes]:
         yield subprocess.run(["zstd", "-dc"], input=whole, capture_output=True, check=True).stdout
 
 
+def file_messages() -> bytes:
+    """A probe with no ring sends none. Two children of pid 1 each make every use of a few files."""
+    def message(kind: int, pid: int, values: bytes, text: bytes = b"") -> bytes:
+        head = struct.pack("<2HI3iI2q", 1, kind, 136 + len(text), pid, pid, 1, 0, 0, 0)
+        return head + values.ljust(88, b"\xff") + struct.pack("<q", -1) + text
+
+    start, end, reap, file, recipe = 1, 4, 7, 17, 19
+    stream = message(start, 1, b"", b"/\0make\0")
+    for pid in 2, 3:
+        stream += message(start, pid, b"", b"/\0cc\0")
+        stream += message(recipe, 1, struct.pack("<2q", pid, 7))
+        for inode, use in itertools.product(range(3), range(len(FILE_USES))):
+            values = struct.pack("<2HI6q", use, inode, 1, 1, inode, 5, -1, inode, use + 1)
+            stream += message(file, pid, values, b"/a/../b/%d" % inode)
+        stream += message(end, pid, b"") + message(reap, 1, struct.pack("<q", pid))
+    return stream
+
+
 def probe(folder: Folder) -> Iterator[bytes]:
     """We pose as a recorder that has no ring."""
+    yield from (bytes([way]) + file_messages() for way in range(3))
     namespace = os.stat("/proc/self/ns/pid").st_ino
     stream = b""
     with socket.socket(socket.AF_UNIX) as listener:

@@ -140,6 +140,10 @@ static void note_opened_file(struct place place, int flags, int fd, int64_t old_
 	bool keeps_contents = !is_new && !(flags & O_TRUNC);
 	int access = flags & O_ACCMODE;
 
+	/* By its status alone, an empty file on a remote file system may look like one of these. */
+	if (status->is_virtual && place.path &&
+	    (string_after(place.path, "/proc/") || string_after(place.path, "/sys/")))
+		return;
 	if (keeps_contents && access != O_WRONLY)
 		note_read(place, fd, status);
 	if (keeps_contents && (access == O_RDONLY || (access == O_RDWR && begin_watch(fd, status))))

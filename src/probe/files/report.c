@@ -20,20 +20,26 @@ void files_forget(void)
 	opens_forget();
 }
 
-void files_report(enum file_use use, int flags)
+/* False if the message was lost. */
+static bool report_once(enum file_use use, int flags)
 {
 	uint16_t bit = (uint16_t)(1U << (flags ? USE_END : use));
 	struct wire_message message;
 
 	if (process.fileless_uses & bit)
-		return;
+		return true;
 	process.fileless_uses |= bit;
 	process.is_touched = true;
 	message_init(&message, use == USE_UNSEEN ? WIRE_FILES_UNSEEN : WIRE_FILE);
 	message.file.use = (uint16_t)use;
 	message.file.flags = (uint16_t)flags;
-	if (!message_send(&message, NULL, NULL) && use != USE_UNSEEN)
-		files_report(USE_UNSEEN, 0);
+	return message_send(&message, NULL, NULL);
+}
+
+void files_report(enum file_use use, int flags)
+{
+	if (!report_once(use, flags))
+		report_once(USE_UNSEEN, 0);
 }
 
 static void give_up(void)
