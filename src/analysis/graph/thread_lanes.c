@@ -11,25 +11,14 @@ static struct lifetime life_of(const struct lanes *lanes, lane_id lane)
 	return (struct lifetime){ thread->start_ns, thread->end_ns };
 }
 
-/* The kernel counts a stay in the queue when it ends, so what does not fit a reading came earlier.
- */
-static void step_back(struct activity *activity, const struct activity *earlier)
-{
-	int64_t room_ns = max64(activity->end_ns - activity->start_ns - activity->cpu_ns, 0);
-	int64_t excess_ns = activity->state == STATE_MIXED ? activity->queued_ns - room_ns : 0;
-
-	*activity = *earlier;
-	if (excess_ns > 0 && earlier->state == STATE_MIXED && earlier->reason == WAIT_UNKNOWN)
-		activity->queued_ns = add_known(earlier->queued_ns, excess_ns);
-}
-
 static struct activity activity_at(struct lanes *lanes, lane_id lane, int64_t time_ns)
 {
 	struct thread_lanes *threads = THREADS_OF(lanes);
 	struct lane *by_thread = threads->timeline->lanes.items;
 
 	while (threads->next_older && threads->next_older->end_ns >= time_ns) {
-		step_back(&by_thread[threads->next_older->thread].current, threads->next_older);
+		activity_step_back(&by_thread[threads->next_older->thread].current,
+				   threads->next_older);
 		threads->next_older = spill_reader_next(&threads->history);
 	}
 	struct activity activity = by_thread[lane].current;

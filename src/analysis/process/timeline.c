@@ -321,6 +321,93 @@ static void share_last_cpu(struct timeline *timeline)
 	}
 }
 
+/* How long a thread waited for a core after it was woken. Without BPF, no record says. */
+static int64_t wake_up_ns(const struct activity *activity, const struct process *process)
+{
+	if (is_known(activity_woken_ns(activity)))
+		return activity->queued_ns;
+	/* The run-queue time that preemption does not explain. */
+	int64_t total_ns =
+		max64(known_or(process->runqueue_ns, 0) - known_or(process->preempted_ns, 0), 0);
+
+	if (activity->reason == WAIT_TIMER && is_known(activity->due_ns))
+		return clamp64(activity->end_ns - activity->due_ns, 0, total_ns);
+	return activity->state == STATE_BLOCKED ? total_ns / max64(process->wake_count, 1) : 0;
+}
+
+static struct split split_by_readings(const struct activity *activity,
+				      const struct process *process)
+{
+	int64_t length_ns = activity->end_ns - activity->start_ns;
+	/* With no reading of its own, an activity queues in proportion to its share of the CPU. */
+	int64_t queued_ns =
+		known_or(activity->queued_ns, scale64(known_or(process->runqueue_ns, 0),
+						      activity->cpu_ns, process->own.cpu_ns));
+	struct split split = { 0 };
+
+	split.ns[STATE_RUNNING] = min64(activity->cpu_ns, length_ns);
+	split.ns[STATE_RUNNABLE] = min64(max64(queued_ns, wake_up_ns(activity, process)),
+					 length_ns - split.ns[STATE_RUNNING]);
+
+	/* With nothing known of the queue or of a wait, the rest could have been either. */
+	bool is_explained = is_known(process->runqueue_ns) || activity->reason != WAIT_UNKNOWN;
+
+	split.ns[is_explained ? STATE_BLOCKED : STATE_UNKNOWN] =
+		length_ns - split.ns[STATE_RUNNING] - split.ns[STATE_RUNNABLE];
+	return split;
+}
+
+void activity_step_back(struct activity *activity, const struct activity *earlier)
+{
+	int64_t room_ns = max64(activity->end_ns - activity->start_ns - activity->cpu_ns, 0);
+	int64_t excess_ns = activity->state == STATE_MIXED ? activity->queued_ns - room_ns : 0;
+
+	*activity = *earlier;
+	if (excess_ns > 0 && earlier->state == STATE_MIXED && earlier->reason == WAIT_UNKNOWN)
+		activity->queued_ns = add_known(earlier->queued_ns, excess_ns);
+}
+
+/* Adds up what an activity accounts for, and the time in it that nothing explains. */
+static void tally_activity(struct timeline *timeline, const struct activity *activity)
+{
+	struct process *process = tree_process_of(timeline->tree, activity->thread);
+
+	if (process->was_followed || timeline->lanes.items[activity->thread].has_siblings ||
+	    activity->state != STATE_MIXED || !is_known(activity->cpu_ns))
+		return;
+	struct split split = split_by_readings(activity, process);
+
+	process->unplaced.cpu_ns = max64(process->unplaced.cpu_ns - split.ns[STATE_RUNNING], 0);
+	process->unplaced.queued_ns =
+		max64(process->unplaced.queued_ns - split.ns[STATE_RUNNABLE], 0);
+	if (activity->reason == WAIT_UNKNOWN)
+		process->unplaced.room_ns =
+			add_known(process->unplaced.room_ns, split.ns[STATE_BLOCKED]);
+}
+
+/*
+ * A reading lacks the stay that is under way, so the activity that it ends seems partly blocked,
+ * and the next has no room for that time if the thread stays busy. The process's totals tell how
+ * much.
+ */
+static void find_unplaced(struct timeline *timeline)
+{
+	vector_for_each(process, &timeline->tree->processes) {
+		process->unplaced.cpu_ns = known_or(process->own.cpu_ns, 0);
+		process->unplaced.queued_ns = known_or(process->runqueue_ns, 0);
+	}
+	AUTO_FREE struct activity *reached = xcalloc(timeline->lanes.count, sizeof(*reached));
+
+	vector_for_each(lane, &timeline->lanes) {
+		reached[lane->current.thread] = lane->current;
+		tally_activity(timeline, &lane->current);
+	}
+	spill_for_each(struct activity, earlier, &timeline->closed) {
+		activity_step_back(&reached[earlier->thread], earlier);
+		tally_activity(timeline, &reached[earlier->thread]);
+	}
+}
+
 int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 {
 	struct tree *tree = timeline->tree;
@@ -352,41 +439,27 @@ int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 		lane->current.child = lane->newest_child;
 	}
 	share_last_cpu(timeline);
+	find_unplaced(timeline);
 	return wall_ns;
 }
 
-/* How long a thread waited for a core after it was woken. Without BPF, no record says. */
-static int64_t wake_up_ns(const struct activity *activity, const struct process *process)
-{
-	if (is_known(activity_woken_ns(activity)))
-		return activity->queued_ns;
-	/* The run-queue time that preemption does not explain. */
-	int64_t total_ns =
-		max64(known_or(process->runqueue_ns, 0) - known_or(process->preempted_ns, 0), 0);
-
-	if (activity->reason == WAIT_TIMER && is_known(activity->due_ns))
-		return clamp64(activity->end_ns - activity->due_ns, 0, total_ns);
-	return activity->state == STATE_BLOCKED ? total_ns / max64(process->wake_count, 1) : 0;
-}
-
+/* Time that nothing explains takes its share of what is unplaced. */
 static struct split split_mixed(const struct activity *activity, const struct process *process)
 {
-	int64_t length_ns = activity->end_ns - activity->start_ns;
-	/* With no reading of its own, an activity queues in proportion to its share of the CPU. */
-	int64_t queued_ns =
-		known_or(activity->queued_ns, scale64(known_or(process->runqueue_ns, 0),
-						      activity->cpu_ns, process->own.cpu_ns));
-	struct split split = { 0 };
+	struct split split = split_by_readings(activity, process);
 
-	split.ns[STATE_RUNNING] = min64(activity->cpu_ns, length_ns);
-	split.ns[STATE_RUNNABLE] = min64(max64(queued_ns, wake_up_ns(activity, process)),
-					 length_ns - split.ns[STATE_RUNNING]);
+	if (activity->reason != WAIT_UNKNOWN || !process->unplaced.room_ns)
+		return split;
+	int64_t unplaced_ns = add_known(process->unplaced.cpu_ns, process->unplaced.queued_ns);
+	int64_t share_ns =
+		scale64(split.ns[STATE_BLOCKED], min64(unplaced_ns, process->unplaced.room_ns),
+			process->unplaced.room_ns);
+	int64_t running_ns =
+		share_ns ? scale64(share_ns, process->unplaced.cpu_ns, unplaced_ns) : 0;
 
-	/* With nothing known of the queue or of a wait, the rest could have been either. */
-	bool is_explained = is_known(process->runqueue_ns) || activity->reason != WAIT_UNKNOWN;
-
-	split.ns[is_explained ? STATE_BLOCKED : STATE_UNKNOWN] =
-		length_ns - split.ns[STATE_RUNNING] - split.ns[STATE_RUNNABLE];
+	split.ns[STATE_BLOCKED] -= share_ns;
+	split.ns[STATE_RUNNING] += running_ns;
+	split.ns[STATE_RUNNABLE] += share_ns - running_ns;
 	return split;
 }
 

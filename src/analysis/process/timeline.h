@@ -105,5 +105,8 @@ void timeline_stop(struct timeline *timeline, int64_t time_ns);
 /* After account(): gives processes and threads their ends, and returns the job's wall time. */
 int64_t timeline_finish(struct timeline *timeline, int64_t time_ns);
 
+/* The kernel counts a stay in the queue when it ends, so what does not fit a reading came earlier.
+ */
+void activity_step_back(struct activity *activity, const struct activity *earlier);
 struct split activity_split(const struct activity *activity, const struct tree *tree);
 const char *state_name(enum state state);

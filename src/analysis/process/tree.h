@@ -70,6 +70,13 @@ struct process {
 	int64_t on_cpu_ns;
 	int64_t preempted_ns; /* with the queueing after those wake-ups that are on record */
 	int64_t wake_count;
+	/* Without switch records: what its totals hold beyond its activities, and where that may
+	 * go. */
+	struct {
+		int64_t cpu_ns;
+		int64_t queued_ns;
+		int64_t room_ns;
+	} unplaced;
 	int64_t boot_faults;
 	int64_t fork_count;   /* calls of fork() itself, which copy page tables */
 	int64_t fork_cost_ns; /* spent in them, on the CPU */

@@ -99,6 +99,7 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 			.cpu_ns = process->unattributed_cpu_ns,
 			.thread = process->first_thread,
 			.state = STATE_MIXED,
+			.reason = WAIT_CHILD,
 		};
 
 		spread(utilisation, &life, timeline->tree, wall_ns);

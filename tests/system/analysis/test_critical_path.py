@@ -1,9 +1,11 @@
 """The rules of the critical path, in the order of docs/reference/metrics.md."""
 
+import collections
 import signal
 
 import pytest
 from built_jobs import Job, each_way, in_ms, path, with_threads, without_wakers
+from harness import MS
 
 SH = "sh job.sh"
 
@@ -373,3 +375,26 @@ def test_waits_on_the_path_are_grouped_by_label_reason_and_peer(anywhere):
         ("docker", "outside", "containerd", 1, 200, 200),
         (SH, "disk", None, 1, 100, 100), (SH, "timer", None, 1, 40, 40)]
     assert "outside: dockerd" in anywhere.text()
+
+
+@pytest.mark.parametrize("lag", [10, 40])
+@pytest.mark.parametrize("blocked", [0, 30])
+def test_readings_that_lag_do_not_make_a_busy_process_blocked(anywhere, blocked, lag):
+    """The kernel counts a stay in the queue only when it ends, and scans come during one."""
+    job = Job("cc a.c", "readings")
+    root = job.root
+    root.run(60).spend(blocked * MS, None)
+    root.run(100 - blocked).share(6, running=5, queued=45).run(100)
+    exact = root.accounts_at
+
+    def lagging(time_ns):
+        accounts = exact(time_ns)
+        accounts[3] -= lag * MS * (root.at(time_ns)[0] == "queued")
+        return accounts
+
+    root.accounts_at = lagging
+    totals = collections.Counter()
+    for segment in job.report(anywhere)["critical_path"]:
+        totals[segment["state"]] += segment["end_ns"] - segment["start_ns"]
+    assert [round(totals[state] / MS) for state in ("running", "runnable", "blocked")] == [
+        290 - blocked, 270, blocked]

@@ -144,8 +144,7 @@ def test_a_long_step_that_short_ones_starved(anywhere, seen):
     long = job.root.fork("cc big.c").share(16, running=12.5, queued=37.5).run(1600).exit()
     job.root.wait(long, *short)
     saving, message = finding(job.report(anywhere), "oversubscribed")
-    # Readings tell of queueing only from the first scan on.
-    assert saving == (567 if seen == "readings" else 600)
+    assert saving == 600
     assert message.startswith(f"`cc big.c` waited {saving} ms for a core")
 
 
