@@ -33,6 +33,7 @@ void tracker_deinit(struct tracker *tracker)
 	}
 	keyed_vector_deinit(&tracker->all);
 	buffer_deinit(&tracker->scratch);
+	buffer_deinit(&tracker->command);
 	vector_deinit(&tracker->ancestors);
 	map_deinit(&tracker->forker_by_child);
 	vector_deinit(&tracker->private_spans.nodes);
@@ -380,6 +381,8 @@ void tracker_start_root(struct tracker *tracker, pid_t pid, struct bytes argv, b
 	struct event started = tracker_event(tracker, EVENT_SCHED, root);
 	bool is_followed = tracker->sources & (CAPTURE_PERF | CAPTURE_BPF);
 
+	tracker->root = pid;
+	buffer_append(&tracker->command, argv.data, argv.size);
 	tracker_begin_exec(tracker, root, argv, is_setuid);
 	root->is_followed = is_followed;
 	root->thread_count = is_followed;

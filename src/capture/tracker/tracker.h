@@ -75,6 +75,8 @@ struct tracker {
 	int64_t origin_ns;
 	int64_t end_ns; /* later observations are held at the end of the job */
 	int64_t now_ns;
+	pid_t root;	       /* that we started, or 0 */
+	struct buffer command; /* its argv then */
 
 	KEYED_VECTOR(struct tracked *) all; /* by tid */
 	track_id last_track;

@@ -164,3 +164,17 @@ ROWS = {
 @pytest.mark.parametrize("row", ROWS, ids=[trial.__name__ for trial in ROWS.values()])
 def test_the_table_says_what_each_set_sees(recorder, row, request):
     assert ROWS[row](recorder, request.getfixturevalue) == documented(row, recorder.sources)
+
+
+@pytest.mark.parametrize("command, argv", [
+    (["env", "sh", "-c", "sleep 0.3; :"], ["sh", "-c", "sleep 0.3; :"]),
+    (["sh", "-c", "exec sh -c 'sleep 0.3; :'"], ["sh", "-c", "sleep 0.3; :"]),
+    (["./a-script-with-a-long-name", "x"], ["./a-script-with-a-long-name", "x"])])
+def test_scans_find_an_exec_that_came_before_the_first(anywhere, timing, command, argv):
+    """To start a script's interpreter is no second exec."""
+    script = anywhere.directory / anywhere.write("a-script-with-a-long-name",
+                                                 "#!/bin/sh\nsleep 0.3; :\n")
+    script.chmod(0o755)
+    anywhere.run(*command, flags=("-q", "--capture", "proc"))
+    with timing:
+        assert anywhere.report()["processes"][0]["argv"] == argv

@@ -33,6 +33,29 @@ static struct tracked *find_or_start(struct tracker *tracker, const struct proce
 	return process;
 }
 
+/* For a script, the kernel puts its interpreter and its folder first, but keeps its name. */
+static bool is_running_command(struct bytes command, const struct procfs_stat *stat,
+			       struct bytes argv)
+{
+	struct bytes arguments = command;
+	struct bytes name = text_basename(text_take_until(&arguments, '\0'));
+	struct bytes tail = text_after(command, (size_t)(name.data - command.data));
+
+	name.size = (size_t)min64((int64_t)name.size, sizeof(stat->name) - 1);
+	return text_same(argv, command) ||
+	       (text_equals(name, stat->name) && argv.size > tail.size &&
+		text_same(text_after(argv, argv.size - tail.size), tail));
+}
+
+/* An exec before the first scan leaves no change to see, but we know what the root began as. */
+static bool has_left_command(const struct tracker *tracker, const struct tracked *process,
+			     const struct process_reading *reading, struct bytes argv)
+{
+	return process->pid == tracker->root && process->exec_count == 1 && !process->has_probe &&
+	       !(tracker->sources & CAPTURE_PTRACE) && reading->stat.has_execed && argv.size &&
+	       !is_running_command(buffer_bytes(&tracker->command), &reading->stat, argv);
+}
+
 static void track_program(struct tracker *tracker, struct tracked *process,
 			  const struct process_reading *reading, struct bytes argv)
 {
@@ -42,7 +65,8 @@ static void track_program(struct tracker *tracker, struct tracked *process,
 				     : reading->stat.has_execed && !process->exec_count;
 
 	/* Under perf no exec goes unreported, though its record may be a moment behind this. */
-	if (is_unreported && !process->is_followed)
+	if ((is_unreported || has_left_command(tracker, process, reading, argv)) &&
+	    !process->is_followed)
 		tracker_exec(tracker, process, bytes_of(reading->stat.name), EXEC_LACKS_ARGV);
 	if (argv.size && !process->has_argv)
 		tracker_argv(tracker, process, argv, ARGV_PROC);
