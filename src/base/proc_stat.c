@@ -25,6 +25,7 @@ bool proc_stat_parse(struct bytes text, struct proc_stat *stat)
 		return false;
 	struct bytes rest = text_after(text, (size_t)(close - text.data) + strlen(") S "));
 
+	rest = text_take_until(&rest, '\n');
 	stat->name = (struct bytes){ open + 1, (size_t)(close - open - 1) };
 	stat->state = close[2];
 	for (int i = PROC_STAT_PPID; i < PROC_STAT_END; i++)

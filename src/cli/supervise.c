@@ -55,7 +55,10 @@ static int supervise(const struct supervised *verb, struct job *job)
 	cli_ignore_write_signals();
 	if (status && !state->is_saved && job_has_run(job))
 		salvage(verb);
-	if (status)
+	if (supervisor.was_recorder_stuck)
+		warn_of_recorder(status, "It was stuck reading the job's memory, which may be "
+					 "mapped from a dead mount.");
+	else if (status)
 		warn_of_recorder(status, state->is_saved ? "The job had ended by then."
 							 : "The job went on without it.");
 	return cli_end_like(state->status);

@@ -12,7 +12,14 @@
 #include "capture/launch/process_group.h"
 #include "capture/launch/relay.h"
 #include "capture/launch/watcher.h"
+#include "capture/sources/proc/procfs.h"
 #include "privacy/core_dump.h"
+
+#define CHECK_INTERVAL_MS 500
+/* How many checks a stuck recorder is given. While the job runs, a slow read may be worth the wait.
+ */
+#define PATIENCE_WHILE_JOB_RUNS 20
+#define PATIENCE_AFTER_JOB 3
 
 /* After unshare(CLONE_NEWPID), our children would mean other processes by the same pids. */
 static bool would_fork_into_other_namespace(void)
@@ -95,7 +102,8 @@ static void end_helpers(struct supervisor *supervisor)
 	kill(supervisor->helper, SIGTERM);
 	kill(state->relay ?: supervisor->helper, SIGCONT);
 	close_at(&supervisor->job->requests.writer);
-	waitpid(supervisor->helper, NULL, WUNTRACED);
+	/* They end when that pipe closes, and a stuck recorder may still have it open. */
+	waitpid(supervisor->helper, NULL, supervisor->was_recorder_stuck ? WNOHANG : WUNTRACED);
 }
 
 static void note_reaped(void *context, const struct reaped *reaped)
@@ -143,6 +151,52 @@ static void stop_with_job(struct job_state *state)
 	state->is_stopping = false;
 }
 
+/* Even SIGKILL does not end a request that a FUSE server has taken, so the job stays a zombie. */
+static void abandon_recorder(struct supervisor *supervisor, const struct procfs_stat *zombie)
+{
+	struct job_state *state = supervisor->job->state;
+
+	if (!state->has_ended) {
+		/* Another user's status reads as 0, which must not pass for success. */
+		if (!is_known(zombie->status) ||
+		    (geteuid() && procfs_status_number(state->pid, "Uid", 1) != geteuid()))
+			return;
+		state->status = (int)zombie->status;
+		state->has_ended = true;
+	}
+	state->recorder = 0;
+	supervisor->recorder_status = W_EXITCODE(0, SIGKILL);
+}
+
+/*
+ * A read of the job's memory never ends if the page has to come from a server that has died. The
+ * recorder would reap nothing more, and may hold the lock that the job needs for mmap().
+ */
+static void check_recorder(struct supervisor *supervisor)
+{
+	const struct job_state *state = supervisor->job->state;
+	pid_t recorder = state->recorder;
+	int64_t cpu_ns = procfs_cpu_ns(recorder);
+	struct procfs_stat job = { 0 };
+
+	supervisor->idle_checks =
+		cpu_ns == supervisor->recorder_cpu_ns ? supervisor->idle_checks + 1 : 0;
+	supervisor->recorder_cpu_ns = cpu_ns;
+	if (supervisor->idle_checks < PATIENCE_AFTER_JOB ||
+	    (!state->has_ended && !procfs_read_stat_if_ours(state->pid, &job)))
+		return;
+	bool has_ended = state->has_ended || (job.state == 'Z' && job.is_exiting);
+
+	if (supervisor->was_recorder_stuck) {
+		if (has_ended)
+			abandon_recorder(supervisor, &job);
+	} else if ((has_ended || supervisor->idle_checks >= PATIENCE_WHILE_JOB_RUNS) &&
+		   procfs_is_stuck_reading(recorder)) {
+		supervisor->was_recorder_stuck = true;
+		kill(recorder, SIGKILL);
+	}
+}
+
 static void stand_in(struct supervisor *supervisor)
 {
 	struct job *job = supervisor->job;
@@ -154,8 +208,9 @@ static void stand_in(struct supervisor *supervisor)
 			return;
 		if (state->stop_signal)
 			stop_with_job(state);
-		else
-			poll(&(struct pollfd){ .fd = job->signal_fd, .events = POLLIN }, 1, -1);
+		else if (!poll(&(struct pollfd){ .fd = job->signal_fd, .events = POLLIN }, 1,
+			       state->recorder ? CHECK_INTERVAL_MS : -1))
+			check_recorder(supervisor);
 	}
 }
 

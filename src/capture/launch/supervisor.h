@@ -11,6 +11,9 @@ struct supervisor {
 	struct job *job;
 	pid_t helper; /* the watcher, or the relay if there is none; 0 once it is reaped */
 	int recorder_status;
+	int64_t recorder_cpu_ns; /* at the last check */
+	int idle_checks;	 /* in a row, that found it no further */
+	bool was_recorder_stuck; /* and so we killed it */
 };
 
 /* As fork(). The recorder dies with the supervisor. */

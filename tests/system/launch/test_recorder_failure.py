@@ -180,3 +180,44 @@ def test_a_failure_at_each_allocation(anywhere, more, flags):
             break
         proof.unlink()
     assert number > 100
+
+
+def test_a_recorder_that_is_stuck_in_the_jobs_memory_does_not_hide_its_end(anywhere):
+    """A thread polls with a page that is then taken away, and whose faults nobody answers."""
+    anywhere.uid = os.getuid()  # only root's userfaultfd holds up the kernel's own reads
+    job = anywhere.compile("job", r"""
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+static void *wait_on(void *page) { poll(page, 1, -1); }
+int main(void) {
+    int faults = syscall(SYS_userfaultfd, O_NONBLOCK), recorder = getppid(), idle[2];
+    int recorder_fd = syscall(SYS_pidfd_open, recorder, 0);
+    if (recorder_fd < 0 ||
+        ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API, UFFD_FEATURE_THREAD_ID }))
+        return write(1, "refused", 7);
+    if (!fork()) /* It stands for the dead server. */
+        close(1), close(2), _exit(poll(&(struct pollfd){ recorder_fd, POLLIN }, 1, 100000));
+    pipe(idle);
+    for (struct uffd_msg fault = { 0 }; fault.arg.pagefault.feat.ptid != recorder;) {
+        long size = getpagesize();
+        struct pollfd *page = mmap(0, size, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        *page = (struct pollfd){ idle[0], POLLIN };
+        ioctl(faults, UFFDIO_REGISTER,
+              &(struct uffdio_register){ { (long)page, size }, UFFDIO_REGISTER_MODE_MISSING });
+        pthread_create(&(pthread_t){ 0 }, 0, wait_on, page);
+        usleep(5000);
+        madvise(page, size, MADV_DONTNEED);
+        poll(&(struct pollfd){ faults, POLLIN }, 1, 200);
+        read(faults, &fault, sizeof(fault));
+    }
+    return 7;
+}""", "-pthread")
+    result = anywhere.run(job, flags=("-q", "--capture", "proc"), status=7, may_crash=True)
+    if result.stdout == "refused":
+        pytest.skip("userfaultfd is refused")
+    assert "It was stuck reading the job's memory" in result.stderr

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/bytes.h"
 #include "base/io/file.h"
@@ -78,6 +79,7 @@ bool procfs_read_thread_stat(pid_t pid, pid_t tid, struct procfs_stat *stat)
 		.system_ns = proc_ticks_to_ns(field[PROC_STAT_STIME]),
 		.priority = field[PROC_STAT_PRIORITY],
 		.last_cpu = field[PROC_STAT_PROCESSOR],
+		.status = field[PROC_STAT_EXIT_CODE],
 		.has_run_guest = field[PROC_STAT_GUEST_TIME] > 0,
 	};
 	snprintf(stat->name, sizeof(stat->name), "%.*s", BYTES(parsed.name));
@@ -164,7 +166,7 @@ struct error *procfs_check_is_ours(void)
 			    "Mount it, for example with `unshare --mount-proc`.");
 }
 
-static bool read_stat_if_ours(pid_t pid, struct procfs_stat *stat)
+bool procfs_read_stat_if_ours(pid_t pid, struct procfs_stat *stat)
 {
 	struct error *error = procfs_check_is_ours();
 	bool is_read = !error && procfs_read_stat(pid, stat);
@@ -178,12 +180,41 @@ bool procfs_is_stopped(pid_t pid, bool fallback)
 {
 	struct procfs_stat stat;
 
-	return read_stat_if_ours(pid, &stat) ? stat.state == 'T' || stat.state == 't' : fallback;
+	return procfs_read_stat_if_ours(pid, &stat) ? stat.state == 'T' || stat.state == 't'
+						    : fallback;
 }
 
 pid_t procfs_parent_of(pid_t pid, pid_t fallback)
 {
 	struct procfs_stat stat;
 
-	return read_stat_if_ours(pid, &stat) ? stat.ppid : fallback;
+	return procfs_read_stat_if_ours(pid, &stat) ? stat.ppid : fallback;
+}
+
+static bool sleeps_reading_process(pid_t pid, pid_t tid)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	struct procfs_stat stat;
+	char *arguments, storage[PATH_MAX];
+
+	if (!procfs_read_thread_stat(pid, tid, &stat) || (stat.state != 'D' && stat.state != 'S') ||
+	    !procfs_read(pid, tid, "syscall", &text))
+		return false;
+	long call = strtol(text.data, &arguments, 10);
+	AUTO_FREE char *link = xasprintf("fd/%lu", strtoul(arguments, NULL, 16));
+
+	if (arguments != text.data && (call == SYS_read || call == SYS_pread64))
+		return text_starts_with(procfs_link(pid, link, storage), "/proc/");
+	return call == SYS_process_vm_readv;
+}
+
+bool procfs_is_stuck_reading(pid_t pid)
+{
+	AUTO(pid_list_deinit) pid_list threads = { 0 };
+
+	procfs_list_threads(pid, &threads);
+	vector_for_each(tid, &threads)
+		if (sleeps_reading_process(pid, *tid))
+			return true;
+	return false;
 }

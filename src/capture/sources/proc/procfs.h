@@ -30,10 +30,13 @@ struct procfs_stat {
 	int64_t system_ns;     /* likewise; a part of its own */
 	int64_t priority;      /* UNKNOWN for a real-time one */
 	int64_t last_cpu;
+	int64_t status;	    /* of a zombie, as wait() gives it; 0 if we may not know it */
 	bool has_run_guest; /* under KVM */
 };
 
 bool procfs_read_stat(pid_t pid, struct procfs_stat *stat);
+/* False also if /proc is another pid namespace's. */
+bool procfs_read_stat_if_ours(pid_t pid, struct procfs_stat *stat);
 bool procfs_read_thread_stat(pid_t pid, pid_t tid, struct procfs_stat *stat);
 /* All zeros if it cannot be read. */
 struct schedstat procfs_read_schedstat(pid_t pid, pid_t tid);
@@ -46,6 +49,8 @@ bool procfs_link_is_ours(pid_t pid, const char *name, bool fallback);
 /* Appends the children of one thread. False if the kernel cannot list them. */
 bool procfs_list_children(pid_t pid, pid_t tid, pid_list *children);
 void procfs_list_threads(pid_t pid, pid_list *threads);
+/* Whether one of its threads sleeps in a read of another process, by /proc or process_vm_readv. */
+bool procfs_is_stuck_reading(pid_t pid);
 /* For "cmdline" and "maps", which are empty once the first thread has ended. So is a failure. */
 void procfs_read_through_any_thread(pid_t pid, const char *name, struct buffer *out);
 /* One of the numbers on a line of /proc/PID/status, from column 0; or UNKNOWN. */
