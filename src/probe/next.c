@@ -185,7 +185,9 @@ static bool is_libc(struct symbols symbols)
 /* Imports come before the symbols that a GNU hash covers. */
 static bool imports_dlsym(const struct symbols *symbols)
 {
-	for (uint32_t i = 0; i < (symbols->gnu_hash ?: symbols->sysv_hash)[1]; i++) {
+	const uint32_t *hash = symbols->gnu_hash ?: symbols->sysv_hash;
+
+	for (uint32_t i = 0; hash && i < hash[1]; i++) {
 		const char *name = symbols->names + symbols->table[i].st_name;
 
 		if (string_equals(name, "dlsym") || string_equals(name, "dlvsym"))

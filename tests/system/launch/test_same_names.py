@@ -7,8 +7,9 @@ import pytest
 from harness import need
 
 PROBE = "lib/longpole/liblongpole-probe.so"
-NAMES = ("send pause connect sync poll rename read open select close pthread_create sem_post "
-         "pthread_cond_wait wait waitpid kill sleep daemon system vfork execl posix_spawn").split()
+NAMES = ["send", "pause", "connect", "sync", "poll", "rename", "read", "open", "select", "close",
+         "pthread_create", "sem_post", "pthread_cond_wait", "wait", "waitpid", "kill", "sleep",
+         "daemon", "system", "vfork", "execl", "posix_spawn"]
 # Its arguments fill every register and spill on to the stack, and its result goes through memory.
 DECLARATION = ("struct sums { double real; long whole[3]; }; struct sums %s("
                + ", ".join(f"long i{n}, double d{n}" for n in range(10)) + ")")
@@ -26,7 +27,8 @@ static void *choose(void) { return halve; }
 double flock(double) __attribute__((ifunc("choose")));
 #endif
 #define CHECK(name) sums = name(ARGUMENTS), printf("%g %ld\n", sums.real, sums.whole[0]);
-void check(void) { struct sums sums; for (int i = 0; i < 2; i++) { CHECKS } printf("%g", flock(3)); }
+struct sums sums;
+void check(void) { for (int i = 0; i < 2; i++) { CHECKS } printf("%g", flock(3)); }
 """.replace("ARGUMENTS", ARGUMENTS).replace("CHECKS", " ".join(f"CHECK({n})" for n in NAMES))
 EXPECTED = "357.5 385\n" * 2 * len(NAMES) + "1.5"
 
@@ -35,7 +37,7 @@ def build_library(anywhere, *flags):
     return anywhere.compile("library.so", LIBRARY, "-shared", "-fPIC", "-fno-builtin", *flags)
 
 
-def test_a_library_that_the_program_is_preloaded_to(anywhere):
+def test_a_library_that_the_program_is_linked_to(anywhere):
     """That it uses dlsym() does not make it an interposer."""
     library = build_library(anywhere, "-Wl,-u,dlsym")
     job = anywhere.compile("job", "int main() { check(); }", library)
