@@ -86,6 +86,7 @@ static void record(struct sources *sources, const struct descendants *descendant
 	tracker_start_root(&tracker, root, (struct bytes){ "job", sizeof("job") }, false);
 	sources_tick(sources, true);
 	sources_flush(sources, INT64_MAX);
+	files_name_outputs(&tracker, true);
 	sources_write_losses(sources, true);
 	struct event end = tracker_event(&tracker, EVENT_JOB_END, NULL);
 
