@@ -268,7 +268,8 @@ static void note_output(struct tracker *tracker, struct tracked *process, struct
 			const struct file_observation *seen)
 {
 	struct files *files = &tracker->files;
-	int64_t replaced_ns = seen->use == USE_REPLACE ? if_old(files, seen->modified_ns) : 0;
+	bool may_be_old = seen->use == USE_REPLACE && !is_from_another(entry, process);
+	int64_t replaced_ns = may_be_old ? if_old(files, seen->modified_ns) : 0;
 
 	/* A shell truncates the output of a command before it forks. */
 	if (seen->is_inherited && entry->writer == process->parent_track)
