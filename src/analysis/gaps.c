@@ -130,6 +130,8 @@ void gaps_derive(struct report *report)
 		gaps_note(report, GAP_TASK_UNTIED,
 			  span->kind == SPAN_TASK && span->worker == NO_ID);
 	}
+	if (report->of_job->steps.files.sources)
+		gaps_note(report, GAP_STEPS_UNSEEN, report->of_job->steps.unseen_count);
 	gaps_note(report, GAP_ATTRIBUTES_DROPPED, report->spans->dropped_attributes);
 	gaps_note(report, GAP_UNTIMED_FORKS,
 		  report->job.sources & CAPTURE_PROBE ? forks->count - forks->latencies.total : 0);

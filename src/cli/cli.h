@@ -28,7 +28,7 @@ struct verb {
 };
 
 extern const struct verb verb_run, verb_span, verb_stat, verb_record, verb_report, verb_export,
-	verb_diff, verb_doctor, verb_booted, verb_forks;
+	verb_whatif, verb_why, verb_diff, verb_doctor, verb_booted, verb_forks;
 extern const struct verb verb_agent, verb_vms, verb_acrnalyze;
 
 void verb_print_help(const struct verb *verb);

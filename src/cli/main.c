@@ -7,9 +7,9 @@
 #include "store/format.h"
 
 static const struct verb *const verbs[] = {
-	&verb_run,	 &verb_span,   &verb_stat,   &verb_record, &verb_report,
-	&verb_export,	 &verb_diff,   &verb_doctor, &verb_agent,  &verb_vms,
-	&verb_acrnalyze, &verb_booted, &verb_forks,
+	&verb_run,    &verb_span, &verb_stat,	   &verb_record, &verb_report,
+	&verb_whatif, &verb_why,  &verb_export,	   &verb_diff,	 &verb_doctor,
+	&verb_agent,  &verb_vms,  &verb_acrnalyze, &verb_booted, &verb_forks,
 };
 
 static void print_help(FILE *out)

@@ -40,6 +40,7 @@ struct sweep {
 	struct map host_by_name;
 	VECTOR(uint32_t) in_round; /* indexes of hosts */
 	size_t round;
+	int64_t round_start_ns;
 	struct run *barrier; /* the last to end in the previous round */
 };
 
@@ -197,6 +198,9 @@ static void start_run(struct sweep *sweep, struct run *run, const struct run *pr
 	    (host->round == sweep->round ||
 	     schedule_task_key(task) != schedule_task_key(previous->task)))
 		end_round(sweep);
+	if (!sweep->in_round.count)
+		sweep->round_start_ns = task->start_ns;
+	task->round_start_ns = sweep->round_start_ns;
 	advance(sweep, task->start_ns);
 	explain_start(sweep, task, sweep->is_lockstep ? sweep->barrier : host->latest);
 	if (sweep->is_lockstep) /* only there does a task's throttle hold for every host */

@@ -1,7 +1,6 @@
 #include "analysis/findings/subtrees.h"
 
 #include "analysis/process/label.h"
-#include "analysis/profile/patterns.h"
 #include "base/containers/tally.h"
 #include "base/text.h"
 
@@ -108,44 +107,6 @@ void gain_add(struct gain *gain, const struct report *report, process_id id, int
 		add_known(gain->share_ns, utilisation_wall_share(&report->of_job->utilisation,
 								 &report->tree->processes.items[id],
 								 process_life_ns(report, id)));
-}
-
-int64_t process_end_ns(const struct report *report, process_id id)
-{
-	return known_or(report->tree->processes.items[id].end_ns, report->job.wall_ns);
-}
-
-int64_t process_life_ns(const struct report *report, process_id id)
-{
-	return max64(process_end_ns(report, id) - report->tree->processes.items[id].start_ns, 0);
-}
-
-double process_load(const struct report *report, process_id id)
-{
-	const struct process *process = &report->tree->processes.items[id];
-
-	return ratio(add_known(process->own.cpu_ns, process->runqueue_ns),
-		     process_life_ns(report, id));
-}
-
-struct program process_starter(const struct report *report, process_id id)
-{
-	const struct tree *tree = report->tree;
-	const struct thread *first = &tree->threads.items[tree->processes.items[id].first_thread];
-
-	return programs_at(tree, first->creator, first->start_ns);
-}
-
-string_id command_name(const struct report *report, uint32_t command)
-{
-	return command == NO_ID ? NO_ID : report->ranking->commands.items[command].name;
-}
-
-bool command_matches(const struct report *report, uint32_t command, const char *patterns)
-{
-	return command != NO_ID &&
-	       patterns_match(patterns,
-			      strings_get(&report->strings, command_name(report, command)));
 }
 
 struct bytes process_full_command(const struct report *report, process_id id)

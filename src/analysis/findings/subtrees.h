@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/findings/finder.h"
+#include "analysis/process/lookup.h"
 
 struct subtree {
 	int64_t cpu_ns;
@@ -43,15 +44,6 @@ static inline int64_t gain_ns(struct gain gain)
 	return min64(gain.open_ns, gain.share_ns);
 }
 
-int64_t process_end_ns(const struct report *report, process_id id);
-int64_t process_life_ns(const struct report *report, process_id id);
-/* The average number of its threads that were running or queued. */
-double process_load(const struct report *report, process_id id);
-/* What its parent was running when it was born. */
-struct program process_starter(const struct report *report, process_id id);
-/* `command` may be NO_ID. See patterns.h. */
-bool command_matches(const struct report *report, uint32_t command, const char *patterns);
-string_id command_name(const struct report *report, uint32_t command);
 /* The name of its command, with its subcommand if it has one: "git log". */
 struct bytes process_full_command(const struct report *report, process_id id);
 /* "`git`", "`git log`" or "`git` (mostly `git log`)". It reads every process. The caller frees it.

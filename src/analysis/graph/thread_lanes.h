@@ -22,7 +22,7 @@ struct thread_lanes {
 	struct spill *followed_waits; /* see struct waits */
 };
 
-/* It rewinds the timeline as it goes, so that is of no use afterwards. */
+/* It rewinds the timeline's lanes as it goes, so those are of no use afterwards. */
 void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
 		       const struct spans *spans, const struct calls *calls, int64_t wall_ns,
 		       struct spill *followed_waits);

@@ -10,6 +10,7 @@ void job_report_init(struct job_report *job, struct report *report, const struct
 	tree_init(&job->tree, &report->strings);
 	forks_init(&job->forks);
 	forks_add(&job->forks, start);
+	file_log_add(&job->steps.files, &job->tree, start, NO_ID);
 	spill_init(&job->path, sizeof(struct segment));
 	calls_init(&job->calls);
 	machine_init(&job->machine, start);
@@ -45,6 +46,8 @@ void job_report_deinit(struct job_report *job)
 	pending_waits_deinit(&job->pending);
 	baselines_deinit(&job->baselines);
 	vector_deinit(&job->stages);
+	steps_deinit(&job->steps);
+	replay_graph_deinit(&job->replay);
 	profile_deinit(&job->profile);
 	hotspots_deinit(&job->hotspots);
 	timeline_deinit(&job->timeline);
@@ -66,6 +69,7 @@ void job_report_add(struct job_report *job, const struct event *event)
 		spans_add(&job->spans, &job->tree, event, thread);
 	}
 	calls_add(&job->calls, &job->timeline, event, thread);
+	file_log_add(&job->steps.files, &job->tree, event, thread);
 	forks_add(&job->forks, event);
 	machine_add(&job->machine, job->tree.strings, event);
 	resources_add(&job->resources, &job->tree, event, thread);
@@ -80,16 +84,17 @@ static void find_path(struct job_report *job, int64_t wall_ns)
 			  &job->waits.followed);
 	graph_init(&graph, &job->tree, &threads.lanes);
 	path_walk(&graph, &job->path);
+	vector_deinit(&job->timeline.lanes);
 }
 
-/* All that needs each thread's past. Returns the wall time. */
-static int64_t use_timeline(struct job_report *job, const struct report *report, int64_t last_ns)
+/* All that needs each thread's past. It gives `report` its wall time. */
+static void use_timeline(struct job_report *job, struct report *report, int64_t last_ns)
 {
 	timeline_stop(&job->timeline, last_ns);
 	job->totals = account(&job->tree, gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS));
 	programs_finish(&job->tree);
 
-	int64_t wall_ns = timeline_finish(&job->timeline, last_ns);
+	int64_t wall_ns = report->job.wall_ns = timeline_finish(&job->timeline, last_ns);
 
 	calls_finish(&job->calls, &job->tree, last_ns);
 	pending_waits_init(&job->pending, &job->timeline, &job->calls, report->job.status, wall_ns);
@@ -98,8 +103,11 @@ static int64_t use_timeline(struct job_report *job, const struct report *report,
 	schedule_derive(&job->spans, &job->tree);
 	utilisation_init(&job->utilisation, &job->timeline, wall_ns);
 	find_path(job, wall_ns);
+	ranking_init(&job->ranking, &job->tree);
+	machine_finish(&job->machine, job->totals, wall_ns);
+	steps_find(&job->steps, report);
+	replay_graph_init(&job->replay, report);
 	timeline_deinit(&job->timeline);
-	return wall_ns;
 }
 
 /* Queueing behind other work on the machine. Where that was not measured, it is a guess. */
@@ -129,14 +137,15 @@ static bool waits_are_notable(const struct job_report *job, const struct job_fac
 
 void job_report_finish(struct job_report *job, struct report *report, int64_t last_ns)
 {
-	const int64_t wall_ns = use_timeline(job, report, last_ns);
+	use_timeline(job, report, last_ns);
+
+	const int64_t wall_ns = report->job.wall_ns;
 	const struct sample_context context = { &job->tree, &job->spans, &job->groups };
 
-	report->job.wall_ns = wall_ns;
 	spans_sum_loads(&job->spans, &job->tree, &job->path);
-	ranking_init(&job->ranking, &job->tree);
 	ranking_add_path(&job->ranking, &job->tree, &job->path);
-	machine_finish(&job->machine, job->totals, wall_ns);
+	potential_find(&job->steps, &job->replay, &job->tree);
+	job->bounds = bounds_find(&job->replay);
 	resources_finish(&job->resources, &job->tree, is_known(job->machine.figures.online_cpus));
 	job->crowded_out_ns = crowded_out_ns(job, &report->job);
 	calls_sum(&job->calls, &job->tree);

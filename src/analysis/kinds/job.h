@@ -10,6 +10,8 @@
 #include "analysis/process/forks.h"
 #include "analysis/process/programs.h"
 #include "analysis/profile/hotspots.h"
+#include "analysis/replay/graph.h"
+#include "analysis/replay/potential.h"
 #include "analysis/waits/pending.h"
 
 struct report;
@@ -33,6 +35,10 @@ struct job_report {
 	stage_list stages;
 	/* How long the path queued, if that is long and other work had the cores; or 0. */
 	int64_t crowded_out_ns;
+
+	struct steps steps;
+	struct replay_graph replay;
+	struct bounds bounds;
 
 	struct profile profile;
 	struct hotspots hotspots;

@@ -10,12 +10,14 @@ void timeline_init(struct timeline *timeline, struct tree *tree)
 {
 	*timeline = (struct timeline){ .tree = tree };
 	spill_init(&timeline->closed, sizeof(struct activity));
+	spill_init(&timeline->last, sizeof(struct activity));
 }
 
 void timeline_deinit(struct timeline *timeline)
 {
 	vector_deinit(&timeline->lanes);
 	spill_deinit(&timeline->closed);
+	spill_deinit(&timeline->last);
 }
 
 const char *state_name(enum state state)
@@ -440,6 +442,8 @@ int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 	}
 	share_last_cpu(timeline);
 	find_unplaced(timeline);
+	vector_for_each(lane, &timeline->lanes)
+		spill_push(&timeline->last, &lane->current);
 	return wall_ns;
 }
 

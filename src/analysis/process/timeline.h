@@ -91,7 +91,14 @@ struct timeline {
 	struct tree *tree;
 	VECTOR(struct lane) lanes; /* by thread */
 	struct spill closed;	   /* all but each thread's last activity, in order of their ends */
+	struct spill last;	   /* those, once it is finished */
 };
+
+/* Once it is finished. They are in no order. */
+#define timeline_for_each_activity(item, timeline)                \
+	for (int item##_part = 0; item##_part < 2; item##_part++) \
+		spill_for_each(struct activity, item,             \
+			       item##_part ? &(timeline)->last : &(timeline)->closed)
 
 void timeline_init(struct timeline *timeline, struct tree *tree);
 void timeline_deinit(struct timeline *timeline);

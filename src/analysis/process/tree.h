@@ -144,3 +144,13 @@ static inline struct process *tree_process_of(const struct tree *tree, thread_id
 {
 	return &tree->processes.items[tree->threads.items[thread].process];
 }
+
+static inline const struct pipe_end *tree_pipe_at(const struct tree *tree, uint32_t index)
+{
+	return index == NO_ID ? NULL : &tree->pipes.items[index];
+}
+
+#define tree_for_each_pipe(end, tree, process)                                         \
+	for (const struct pipe_end *(end) =                                            \
+		     tree_pipe_at(tree, (tree)->processes.items[process].latest_pipe); \
+	     (end); (end) = tree_pipe_at(tree, (end)->earlier))

@@ -1,6 +1,6 @@
 #include "analysis/process/utilisation.h"
 
-static int64_t cpu_in(const struct activity *activity, const struct tree *tree)
+int64_t activity_cpu_ns(const struct activity *activity, const struct tree *tree)
 {
 	const struct process *process = tree_process_of(tree, activity->thread);
 
@@ -21,7 +21,7 @@ static void spread(struct utilisation *utilisation, const struct activity *activ
 		   const struct tree *tree, int64_t wall_ns)
 {
 	struct split split = activity_split(activity, tree);
-	int64_t cpu_ns = cpu_in(activity, tree);
+	int64_t cpu_ns = activity_cpu_ns(activity, tree);
 	int64_t length_ns = activity->end_ns - activity->start_ns;
 
 	if (!cpu_ns && !split.ns[STATE_RUNNABLE])
@@ -48,7 +48,7 @@ static void add_activity(struct utilisation *utilisation, const struct activity 
 {
 	int64_t *cpu_ns = &utilisation->thread_cpu_ns[activity->thread];
 
-	*cpu_ns = add_known(*cpu_ns, cpu_in(activity, tree));
+	*cpu_ns = add_known(*cpu_ns, activity_cpu_ns(activity, tree));
 	spread(utilisation, activity, tree, wall_ns);
 }
 
@@ -82,15 +82,13 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 		utilisation->intervals[i].start_ns = scale64(wall_ns, i, UTILISATION_INTERVALS);
 		utilisation->intervals[i].end_ns = scale64(wall_ns, i + 1, UTILISATION_INTERVALS);
 	}
-	spill_for_each(struct activity, activity, &timeline->closed) {
+	timeline_for_each_activity(activity, timeline) {
 		struct activity part = *activity;
 
 		/* A wait whose wake-up is on record queued only from then on. */
 		part.start_ns = known_or(activity_woken_ns(activity), activity->start_ns);
 		add_activity(utilisation, &part, timeline->tree, wall_ns);
 	}
-	vector_for_each(lane, &timeline->lanes)
-		add_activity(utilisation, &lane->current, timeline->tree, wall_ns);
 	/* Of unseen children's time, it is known only that it lies within their parent's. */
 	vector_for_each(process, &timeline->tree->processes) {
 		struct activity life = {

@@ -6,6 +6,12 @@
 /* The index that names nothing. */
 #define NO_ID UINT32_MAX
 
+/* An array that is all NO_ID. The caller frees it. */
+static inline uint32_t *ids_create(size_t count)
+{
+	return memset(xcalloc(count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+}
+
 struct map {
 	struct map_slot *slots;
 	size_t capacity; /* zero or a power of two */

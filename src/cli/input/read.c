@@ -137,6 +137,22 @@ struct error *read_merged(const struct read_options *reading, const struct input
 	return merge_create(&options, &source) ?: analyse_source(reading, source, result);
 }
 
+struct error *read_job(const struct verb *verb, int argc, char **argv, const struct report **result)
+{
+	if (argc - optind > 1)
+		return cli_usage_error(verb, "it takes one recording, and \"%s\" would be a second",
+				       argv[optind + 1]);
+	struct error *error = read_operand(&(struct read_options){ .wants_only_totals = true },
+					   verb, argc, argv, result);
+
+	if (error || (*result)->kind == REPORT_JOB)
+		return error;
+	return error_advise(error_create(ERROR_UNSUPPORTED,
+					 "%s is not the recording of a job, so it has no steps",
+					 input_name_of(*operands_of(argv))),
+			    "Make one with `longpole run -- COMMAND`.");
+}
+
 struct error *read_back(const struct destination *destination, const struct report **result)
 {
 	int fd = destination_read_back(destination);

@@ -71,6 +71,9 @@ MUST_USE struct error *read_merged(const struct read_options *reading,
 /* Analyses the files and folders that the operands name, and warns of what is not whole. */
 MUST_USE struct error *read_operand(const struct read_options *reading, const struct verb *verb,
 				    int argc, char **argv, const struct report **result);
+/* The same for the one operand of a verb that needs a job's processes. */
+MUST_USE struct error *read_job(const struct verb *verb, int argc, char **argv,
+				const struct report **result);
 /* Analyses a recording that we have just written. */
 MUST_USE struct error *read_back(const struct destination *destination,
 				 const struct report **result);

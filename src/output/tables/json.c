@@ -89,30 +89,64 @@ static void write_object(FILE *out, const char *name, const struct field *fields
 	fputs("}", out);
 }
 
-struct list_writer {
-	struct row_sink sink;
-	FILE *out;
-	bool has_rows;
-};
-
-static void write_row(struct row_sink *sink, const struct cell *cells)
+void json_begin(FILE *out)
 {
-	struct list_writer *writer = CONTAINER_OF(sink, struct list_writer, sink);
+	fprintf(out, "{\n  \"schema\": %d", JSON_REPORT_SCHEMA);
+}
 
-	fputs(writer->has_rows ? ",\n    " : "\n    ", writer->out);
-	writer->has_rows = true;
-	for (int i = 0; sink->table->columns[i]; i++)
-		write_field(writer->out, !i, sink->table->columns[i], cells[i]);
-	fputs("}", writer->out);
+void json_end(FILE *out)
+{
+	fputs("\n}\n", out);
+}
+
+void json_write_member(FILE *out, const char *name, struct cell cell)
+{
+	fprintf(out, ",\n  \"%s\": ", name);
+	json_write_cell(out, cell);
+}
+
+static void write_cells(FILE *out, const char *const *columns, const struct cell *cells)
+{
+	for (int i = 0; columns[i]; i++)
+		write_field(out, !i, columns[i], cells[i]);
+	fputs("}", out);
+}
+
+void json_write_row(FILE *out, const char *name, const char *const *columns,
+		    const struct cell *cells)
+{
+	fprintf(out, ",\n  \"%s\": ", name);
+	write_cells(out, columns, cells);
+}
+
+static void add_to_list(struct row_sink *sink, const struct cell *cells)
+{
+	struct json_list *list = CONTAINER_OF(sink, struct json_list, sink);
+
+	fputs(list->has_rows ? ",\n    " : "\n    ", list->out);
+	list->has_rows = true;
+	write_cells(list->out, list->columns, cells);
+}
+
+void json_list_begin(struct json_list *list, FILE *out, const char *name,
+		     const char *const *columns)
+{
+	*list = (struct json_list){ { add_to_list }, out, columns };
+	fprintf(out, ",\n  \"%s\": [", name);
+}
+
+void json_list_end(struct json_list *list)
+{
+	fputs(list->has_rows ? "\n  ]" : "]", list->out);
 }
 
 static void write_table(FILE *out, const struct report *report, const struct table *table)
 {
-	struct list_writer writer = { { write_row }, out };
+	struct json_list list;
 
-	fprintf(out, ",\n  \"%s\": [", table->name);
-	table_write_rows(table, report, &writer.sink);
-	fputs(writer.has_rows ? "\n  ]" : "]", out);
+	json_list_begin(&list, out, table->name, table->columns);
+	table_write_rows(table, report, &list.sink);
+	json_list_end(&list);
 }
 
 static void write_job(FILE *out, const struct report *report)
@@ -218,7 +252,7 @@ static void write_profile(FILE *out, const struct report *report)
 
 void json_write_report(FILE *out, const struct report *report)
 {
-	fprintf(out, "{\n  \"schema\": %d", JSON_REPORT_SCHEMA);
+	json_begin(out);
 	write_object(out, "source",
 		     FIELDS({ "format", cell_string(report->format) },
 			    { "start_unix_ns", cell_number(report->job.start_unix_ns) }));
@@ -231,5 +265,5 @@ void json_write_report(FILE *out, const struct report *report)
 	write_profile(out, report);
 	for (const struct table *const *table = report_tables; *table; table++)
 		write_table(out, report, *table);
-	fputs("\n}\n", out);
+	json_end(out);
 }

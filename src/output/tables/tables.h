@@ -10,6 +10,8 @@
 	each(commands_table) \
 	each(critical_path_table) \
 	each(stages_table) \
+	each(steps_table) \
+	each(dependencies_table) \
 	each(waits_table) \
 	each(pending_waits_table) \
 	each(calls_table) \

@@ -60,12 +60,14 @@ def complete(request, anywhere):
 
 
 def test_every_verb_and_option_is_completed(anywhere, complete):
-    wanted = []
-    for verb, text in helps(anywhere).items():
+    def unambiguous(words):
+        return [word for word in words if sum(other.startswith(word[:-1]) for other in words) == 1]
+
+    texts = helps(anywhere)
+    wanted = [f"longpole {verb}" for verb in unambiguous(texts)]
+    for verb, text in texts.items():
         flags = re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE) + ["--help"]
-        wanted += [f"longpole {verb}"] + [
-            f"longpole {verb} {flag}" for flag in flags
-            if sum(other.startswith(flag[:-1]) for other in flags) == 1]
+        wanted += [f"longpole {verb} {flag}" for flag in unambiguous(flags)]
     assert len(wanted) > 80
     assert [line.rstrip("=") for line in complete(line[:-1] for line in wanted)] == wanted
 

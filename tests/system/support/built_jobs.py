@@ -326,6 +326,25 @@ class Thread:
         reader.add(kinds.PIPE, inode, False)
         return self.add(kinds.PIPE, inode, True)
 
+    # Files, for a Job(files=True). A relative path is in /src.
+
+    def use(self, use, *paths):
+        for path in paths or [None]:
+            self.job.add(self.now_ns, kinds.FILE_USE, self.process.track,
+                         kinds.FILE_USES.index(use), self.job.file(path) if path else UNKNOWN)
+        return self
+
+    def read(self, *paths):
+        return self.use("read", *paths) if paths else self
+
+    def write(self, *paths):
+        return self.use("replace", *paths) if paths else self
+
+    def rename(self, old, new):
+        number = self.job.files[new] = self.job.files.pop(old)
+        self.job.add(self.now_ns, kinds.FILE, 0, number, text=os.path.join("/src", new))
+        return self.use("move", new)
+
     # Spans and samples.
 
     def begin(self, name, parent=None, **attributes):
@@ -377,10 +396,20 @@ class Job(Recording):
     def __init__(self, command, seen="switches", sources=None, first_pid=1, **facts):
         super().__init__()
         self.seen, self.first_pid = seen, first_pid
-        self.numbers = {name: itertools.count(1) for name in ("track", "pipe", "span", "object")}
+        self.numbers = {name: itertools.count(1) for name in ("track", "pipe", "span", "object",
+                                                              "file")}
+        self.files = {}
         self.processes, self.unfinished, self.cut_ns = [], [], None
         self.start(argv_of(command), sources or SOURCES[seen], **facts)
         self.root = Thread(self, None, is_process=True).exec(command)
+        if facts.get("files"):
+            self.root.chdir("/src")
+
+    def file(self, path):
+        if path not in self.files:
+            self.files[path] = next(self.numbers["file"])
+            self.add(0, kinds.FILE, 0, self.files[path], text=os.path.join("/src", path))
+        return self.files[path]
 
     def object(self, kind, name="", writes=False, size=UNKNOWN, withheld=False):
         """Something to wait on."""

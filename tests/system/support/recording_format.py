@@ -99,10 +99,11 @@ class Recording:
     def add(self, time_ns, kind, track, *values, text=b""):
         self.records.append((time_ns, kind, track, values, text))
 
-    def start(self, argv=(), sources="probe", cores=2, unix_ns=0, only_samples=False):
+    def start(self, argv=(), sources="probe", cores=2, unix_ns=0, only_samples=False,
+              files=False):
         mask = sum(SOURCES[name] for name in sources.split(","))
-        self.add(0, JOB_START, 0, unix_ns, 0, cores, mask, UNKNOWN, UNKNOWN, only_samples,
-                 text=argv)
+        self.add(0, JOB_START, 0, unix_ns, 0, cores, mask, UNKNOWN, UNKNOWN, only_samples, UNKNOWN,
+                 UNKNOWN, SOURCES["probe"] if files else UNKNOWN, text=argv)
 
     def sample_every(self, period_ns, event="cpu-clock"):
         """Declares the sampled event whose number is 1."""

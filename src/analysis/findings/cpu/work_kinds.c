@@ -1,6 +1,7 @@
 /* The kinds of work that frames, threads and command lines show, each with its remedy. */
 #include "analysis/findings/cpu/work.h"
-#include "analysis/findings/runners.h"
+#include "analysis/findings/subtrees.h"
+#include "analysis/steps/runners.h"
 
 #define PYTHONS "python python3*"
 #define SLOW_COMPRESSORS "xz lzma gzip bzip2 brotli zip 7z 7za 7zz"

@@ -4,7 +4,8 @@
 #include "analysis/findings/code.h"
 #include "analysis/findings/parallelism/load.h"
 #include "analysis/findings/parallelism/switches.h"
-#include "analysis/findings/runners.h"
+#include "analysis/findings/subtrees.h"
+#include "analysis/steps/runners.h"
 
 /* A shorter command, or a shorter link at the end of a build, is in good health. */
 #define SHORTEST_STRETCH (500 * MILLISECOND)

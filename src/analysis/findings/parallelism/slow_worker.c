@@ -1,6 +1,7 @@
 /* One worker, thread or step ran on long after those beside it had finished. */
 #include "analysis/findings/parallelism/load.h"
-#include "analysis/findings/runners.h"
+#include "analysis/findings/subtrees.h"
+#include "analysis/steps/runners.h"
 #include "base/text.h"
 
 /* Of the wrappers between a step and the process that does its work. */

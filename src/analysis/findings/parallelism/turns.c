@@ -11,7 +11,7 @@
 #define DEEPEST 16
 
 /* Children of one runner whose lives overlap, as those of a pipeline do. Mostly there is one. */
-struct step {
+struct turn {
 	process_id group; /* the runner, or the first of the schedulers that are taken together */
 	process_id first;
 	process_id last;
@@ -27,7 +27,7 @@ struct search {
 	const struct report *report;
 	const struct subtree *subtrees;
 	bool of_sub_makes;
-	VECTOR(struct step) steps;
+	VECTOR(struct turn) steps;
 	struct map groups;  /* of schedulers, by command */
 	bool *has_overlaps; /* by group */
 };
@@ -57,7 +57,7 @@ static bool stands_by(const struct search *search, process_id runner, process_id
 	       search->subtrees[child].open_ns < life_ns / 2;
 }
 
-static void join(const struct search *search, struct step *step, process_id child)
+static void join(const struct search *search, struct turn *step, process_id child)
 {
 	const struct subtree *subtree = &search->subtrees[child];
 
@@ -72,7 +72,7 @@ static void join(const struct search *search, struct step *step, process_id chil
 /* Appends them to the steps, and returns whether any two children overlapped. */
 static bool list_steps(struct search *search, process_id runner)
 {
-	struct step *step = NULL;
+	struct turn *step = NULL;
 	bool has_overlaps = false;
 
 	subtrees_for_each_child(child, search->subtrees, runner) {
@@ -85,7 +85,7 @@ static bool list_steps(struct search *search, process_id runner)
 							    MILLISECOND)) {
 			has_overlaps = true;
 		} else {
-			vector_push(&search->steps, (struct step){ runner, child, child, child,
+			vector_push(&search->steps, (struct turn){ runner, child, child, child,
 								   start_ns, start_ns });
 			step = &search->steps.items[search->steps.count - 1];
 		}
@@ -94,7 +94,7 @@ static bool list_steps(struct search *search, process_id runner)
 	return has_overlaps;
 }
 
-static uint32_t command_of(const struct search *search, const struct step *step)
+static uint32_t command_of(const struct search *search, const struct turn *step)
 {
 	const struct tree *tree = search->report->tree;
 	process_id id = search->subtrees[step->main].busiest;
@@ -105,7 +105,7 @@ static uint32_t command_of(const struct search *search, const struct step *step)
 }
 
 /* Whether most of a step is another run of its scheduler, whose own steps count in its place. */
-static bool is_recursion(const struct search *search, const struct step *step, uint32_t command)
+static bool is_recursion(const struct search *search, const struct turn *step, uint32_t command)
 {
 	const struct process *processes = search->report->tree->processes.items;
 	process_id id = search->subtrees[step->main].busiest;
@@ -119,7 +119,7 @@ static bool is_recursion(const struct search *search, const struct step *step, u
 }
 
 /* The part of its time that would be saved with other steps beside it on the idle cores. */
-static int64_t saving_of(const struct search *search, const struct step *step)
+static int64_t saving_of(const struct search *search, const struct turn *step)
 {
 	const struct report *report = search->report;
 	double own = ratio(step->cpu_ns, step->end_ns - step->start_ns);
@@ -163,7 +163,7 @@ static void add_runner(struct search *search, process_id id)
 	}
 	search->has_overlaps[group] |= has_overlaps;
 	for (size_t i = first; i < search->steps.count; i++) {
-		struct step step = search->steps.items[i];
+		struct turn step = search->steps.items[i];
 
 		if (!step.open_ns || (runner->is_scheduler && step.first != step.last) ||
 		    (runner->is_build_tool && is_recursion(search, &step, program.command)))
@@ -178,25 +178,25 @@ static void add_runner(struct search *search, process_id id)
 
 static int by_group_and_falling_length(const void *left, const void *right)
 {
-	const struct step *a = left, *b = right;
+	const struct turn *a = left, *b = right;
 
 	return compare64(a->group, b->group) ?: compare64(b->open_ns, a->open_ns)
 					     ?: compare64(a->first, b->first);
 }
 
 /* Whether the longest `count` of some steps are of much the same order of size. */
-static bool has_several(const struct step *steps, const struct step *end, int64_t count)
+static bool has_several(const struct turn *steps, const struct turn *end, int64_t count)
 {
 	return end - steps >= count && steps[count - 1].open_ns >= steps->open_ns / 8;
 }
 
 /* Returns the command with most of their time. `repeated` gets those of a loop. */
-static struct tally_row count_commands(const struct search *search, const struct step *steps,
-				       const struct step *end, struct map *repeated)
+static struct tally_row count_commands(const struct search *search, const struct turn *steps,
+				       const struct turn *end, struct map *repeated)
 {
 	AUTO(tally_deinit) struct tally commands = { 0 };
 
-	for (const struct step *step = steps; step < end; step++)
+	for (const struct turn *step = steps; step < end; step++)
 		tally_add(&commands, 0, command_of(search, step), step->open_ns);
 	vector_for_each(row, &commands.rows)
 		if (row->count >= FEWEST_ALIKE)
@@ -206,7 +206,7 @@ static struct tally_row count_commands(const struct search *search, const struct
 }
 
 /* Sums the steps of one group, and takes the saving from those that do not belong with the rest. */
-static struct turns sum_turns(const struct search *search, struct step *steps, struct step *end)
+static struct turns sum_turns(const struct search *search, struct turn *steps, struct turn *end)
 {
 	const struct report *report = search->report;
 	AUTO(map_deinit) struct map repeated = { 0 };
@@ -222,7 +222,7 @@ static struct turns sum_turns(const struct search *search, struct step *steps, s
 
 	if (!are_alike && !has_several(steps, end, FEWEST_UNLIKE))
 		return turns;
-	for (struct step *step = steps; step < end; step++) {
+	for (struct turn *step = steps; step < end; step++) {
 		uint32_t command = command_of(search, step);
 		bool is_alike = command == top.item || map_get(&repeated, command) != NO_ID;
 
@@ -268,7 +268,7 @@ static bool report_best(struct search *search, struct findings *findings, turns_
 
 	vector_sort(&search->steps, by_group_and_falling_length);
 	for (size_t first = 0, end = 0; first < search->steps.count; first = end) {
-		struct step *steps = search->steps.items;
+		struct turn *steps = search->steps.items;
 
 		while (end < search->steps.count && steps[end].group == steps[first].group)
 			end++;

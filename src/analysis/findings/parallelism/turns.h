@@ -1,7 +1,8 @@
 /* The steps that a runner, such as make or a shell, ran one after another while cores were idle. */
 #pragma once
 
-#include "analysis/findings/runners.h"
+#include "analysis/findings/subtrees.h"
+#include "analysis/steps/runners.h"
 
 struct turns {
 	struct program runner;

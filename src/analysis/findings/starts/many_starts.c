@@ -1,8 +1,9 @@
 /* Programs were started, or forked, so often that starting them is what costs. */
 #include "analysis/findings/code.h"
-#include "analysis/findings/runners.h"
 #include "analysis/findings/starts/start_costs.h"
+#include "analysis/findings/subtrees.h"
 #include "analysis/process/label.h"
+#include "analysis/steps/runners.h"
 #include "base/text.h"
 
 /* Of several programs, where none has FEWEST_STARTS. */

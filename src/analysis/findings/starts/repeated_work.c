@@ -1,6 +1,7 @@
 /* The same command was run again and again, in the same folder and with the same input. */
-#include "analysis/findings/runners.h"
 #include "analysis/findings/starts/start_costs.h"
+#include "analysis/findings/subtrees.h"
+#include "analysis/steps/runners.h"
 #include "base/text.h"
 #include "privacy/mask.h"
 

@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "analysis/findings/runners.h"
+#include "analysis/findings/subtrees.h"
+#include "analysis/steps/runners.h"
 
 #define REASON(name) (1U << WAIT_##name)
 #define ANY_REASON (~0U)

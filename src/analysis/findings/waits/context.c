@@ -1,9 +1,10 @@
 /* What lay around a cause: where in the code it was, who waited for it, and who ran it. */
 #include "analysis/findings/code.h"
-#include "analysis/findings/runners.h"
+#include "analysis/findings/subtrees.h"
 #include "analysis/findings/waits/cause.h"
 #include "analysis/profile/own_code.h"
 #include "analysis/profile/patterns.h"
+#include "analysis/steps/runners.h"
 
 #define FEWEST_STEPS 3
 

@@ -1,7 +1,7 @@
 /* The programs that start others, and what each can be told to do differently. */
 #pragma once
 
-#include "analysis/findings/subtrees.h"
+#include "analysis/process/lookup.h"
 
 /* Patterns for the names of commands. */
 #define MAKES "make gmake"
@@ -19,6 +19,9 @@ struct runner {
 	bool is_scheduler;	/* its steps need not be alike, and it can run them side by side */
 	bool is_build_tool;	/* small helpers are an ordinary part of its steps */
 	bool is_parallel_by_default;
+	int spare_slots;	    /* by default, it then has so many more than there are cores */
+	bool has_independent_steps; /* it cannot be told that one needs another */
+	bool has_jobserver;	    /* it shares its slots with runs of itself below it */
 
 	const char *side_by_side; /* how to run its steps so; NULL if it cannot */
 	const char *held_back;	  /* why it may not, though it is allowed to */

@@ -1,6 +1,7 @@
-#include "analysis/findings/runners.h"
+#include "analysis/steps/runners.h"
 
 #include "analysis/process/label.h"
+#include "analysis/report.h"
 #include "base/text.h"
 
 #define SHELL_STARTS                                                                               \
@@ -14,16 +15,18 @@
 /* The first row that fits is used. */
 static const struct runner runners[] = {
 	{ MAKES, "cmake", .is_scheduler = true, .is_build_tool = true, .jobs_flags = "-j --jobs",
+	  .has_jobserver = true,
 	  .side_by_side = "give `cmake --build` the option `--parallel`, which is make's `-j`",
 	  .held_back = "It was allowed several jobs, so check for targets that depend on each "
 		       "other without need.",
 	  .fewer_starts = RULE_STARTS },
 	{ MAKES, .is_scheduler = true, .is_build_tool = true, .jobs_flags = "-j --jobs",
-	  .side_by_side = "run `make -j$(nproc)`", .held_back = MAKE_HELD_BACK,
+	  .has_jobserver = true, .side_by_side = "run `make -j$(nproc)`",
+	  .held_back = MAKE_HELD_BACK,
 	  .fewer_starts = "Let one rule handle many files in one run, and use make's own functions "
 			  "in place of `$(shell …)`." },
 	{ "ninja samu", .is_scheduler = true, .is_build_tool = true, .jobs_flags = "-j",
-	  .is_parallel_by_default = true, .side_by_side = "drop ninja's `-j1`",
+	  .is_parallel_by_default = true, .spare_slots = 2, .side_by_side = "drop ninja's `-j1`",
 	  .held_back = "Check for a pool of depth 1, such as `console`, or for dependencies that "
 		       "chain these steps without need.",
 	  .fewer_starts = RULE_STARTS },
@@ -40,10 +43,13 @@ static const struct runner runners[] = {
 	  .held_back = "It was allowed several jobs, so check these tests for `RUN_SERIAL`, "
 		       "`RESOURCE_LOCK` and `DEPENDS`.",
 	  .fewer_starts = "Let each test's program run many cases." },
-	{ "prove", .is_scheduler = true, .jobs_flags = "-j --jobs",
+	{ "prove", .is_scheduler = true, .jobs_flags = "-j --jobs", .has_independent_steps = true,
 	  .side_by_side = "run `prove -j$(nproc)`" },
+	{ "parallel perl?parallel", .is_scheduler = true, .jobs_flags = "-j --jobs -P",
+	  .is_parallel_by_default = true, .has_independent_steps = true,
+	  .side_by_side = "drop parallel's `-j1`" },
 	{ "xargs", .is_scheduler = true, .jobs_flags = "-P --max-procs",
-	  .side_by_side = "give xargs `-P$(nproc)`",
+	  .has_independent_steps = true, .side_by_side = "give xargs `-P$(nproc)`",
 	  .fewer_starts = "Let xargs pass many arguments to each run: drop `-n1`, `-L1` or `-I`." },
 	{ "find",
 	  .side_by_side = "use `find … -print0 | xargs -0 -n1 -P$(nproc)` in place of `-exec`",

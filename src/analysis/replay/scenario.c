@@ -1,0 +1,71 @@
+#include "analysis/replay/scenario.h"
+
+void scenario_deinit(struct scenario *scenario)
+{
+	free(scenario->factors);
+}
+
+static struct factors *factors_of(struct scenario *scenario, const struct replay_graph *graph)
+{
+	if (scenario->factors)
+		return scenario->factors;
+	scenario->factors = xreallocarray(NULL, graph->nodes.count, sizeof(*scenario->factors));
+	for (size_t i = 0; i < graph->nodes.count; i++)
+		scenario->factors[i] = (struct factors){ 1, 1 };
+	return scenario->factors;
+}
+
+static void scale_node(struct factors *own, struct factors factors, float share)
+{
+	own->cpu *= 1 - share * (1 - factors.cpu);
+	own->blocked *= 1 - share * (1 - factors.blocked);
+}
+
+void scenario_scale(struct scenario *scenario, const struct replay_graph *graph, process_id process,
+		    int64_t start_ns, int64_t end_ns, struct factors factors)
+{
+	struct factors *all = factors_of(scenario, graph);
+
+	replay_graph_for_each_node_in(id, graph, process, start_ns, end_ns) {
+		const struct node *node = &graph->nodes.items[id];
+		float share = (float)ratio(node_overlap_ns(node, start_ns, end_ns),
+					   node->end_ns - node->start_ns);
+
+		scale_node(&all[node->role == NODE_DELEGATED ? node->other : id], factors, share);
+	}
+}
+
+void scenario_scale_trees(struct scenario *scenario, const struct replay_graph *graph,
+			  const struct tree *tree, bool *is_chosen, float factor)
+{
+	for (process_id id = 0; id < tree->processes.count; id++) {
+		process_id parent = tree->processes.items[id].parent;
+
+		is_chosen[id] |= parent != NO_ID && is_chosen[parent];
+		if (is_chosen[id])
+			scenario_scale(scenario, graph, id, 0, INT64_MAX,
+				       (struct factors){ factor, factor });
+	}
+}
+
+void scenario_scale_step(struct scenario *scenario, const struct replay_graph *graph,
+			 const struct tree *tree, const struct step *step, float factor)
+{
+	AUTO_FREE bool *is_chosen = xcalloc(tree->processes.count, sizeof(bool));
+
+	for (process_id id = step->process; id <= step->last_process; id++)
+		is_chosen[id] = steps_at(graph->steps, graph->steps->by_process[id]) == step;
+	scenario_scale_trees(scenario, graph, tree, is_chosen, factor);
+}
+
+int64_t scenario_slots(const struct scenario *scenario, const struct steps *steps,
+		       const struct pool *pool)
+{
+	if (scenario->pool)
+		return pool == scenario->pool ? scenario->jobs : pool->slots;
+	if (!pool->is_main)
+		return pool->slots;
+	if (steps->groups.items[pool->first_group].is_playbook)
+		return scenario->forks ?: pool->slots;
+	return scenario->jobs ?: max64(pool->slots, scenario->least_jobs);
+}

@@ -1,0 +1,93 @@
+/* A step depends on those that wrote what it read. */
+#include "analysis/steps/passes.h"
+
+/* A reader of a file with more writers waits for the earlier ones by a barrier, and not by edges.
+ */
+#define MOST_WRITERS 64
+
+struct write {
+	const struct file_access *access;
+	step_id step;
+	uint32_t earlier; /* of the same contents, or NO_ID */
+};
+
+struct sweep {
+	struct steps *steps;
+	VECTOR(struct write) writes;
+	uint32_t *latest_writes; /* by file */
+};
+
+static struct dependency edge_between(const struct steps *steps, const struct write *write,
+				      struct dependency edge)
+{
+	const struct step *writer = steps_at(steps, edge.from), *reader = steps_at(steps, edge.to);
+	const struct step *outer_writer = steps_at(steps, edge.outer_from);
+
+	if (outer_writer->end_ns <= steps_at(steps, edge.outer_to)->start_ns) {
+		edge.met_ns = outer_writer->end_ns;
+		return edge;
+	}
+	edge.outer_from = edge.from;
+	edge.outer_to = edge.to;
+	/* Cargo starts a crate once the metadata of another is written, while that is still
+	 * compiling. */
+	if (writer->end_ns <= reader->start_ns)
+		edge.met_ns = writer->end_ns;
+	else if (write->access->time_ns <= reader->start_ns)
+		edge.met_ns = write->access->time_ns;
+	return edge;
+}
+
+static void add_read(struct sweep *sweep, const struct file_access *access, step_id reader)
+{
+	struct steps *steps = sweep->steps;
+	uint32_t at = sweep->latest_writes[access->file];
+
+	for (int count = 0; at != NO_ID && count <= MOST_WRITERS; count++) {
+		const struct write *write = &sweep->writes.items[at];
+		struct dependency edge = { write->step,	   reader,
+					   write->step,	   reader,
+					   UNKNOWN,	   file_log_path(&steps->files, access),
+					   DEPENDENCY_FILE };
+
+		at = write->earlier;
+		if (!steps_lift(steps, &edge.outer_from, &edge.outer_to))
+			continue;
+		struct step *outer = steps_at(steps, edge.outer_to);
+
+		outer->has_inputs = steps_at(steps, reader)->has_inputs = true;
+		if (count == MOST_WRITERS)
+			outer->barrier_ns = outer->start_ns;
+		vector_push(&steps->dependencies, edge_between(steps, write, edge));
+	}
+}
+
+static void add_write(struct sweep *sweep, const struct file_access *access, step_id writer)
+{
+	uint32_t *latest = &sweep->latest_writes[access->file];
+
+	if (*latest != NO_ID && sweep->writes.items[*latest].step == writer)
+		sweep->writes.items[*latest].access = access;
+	else
+		*latest = (uint32_t)vector_push(&sweep->writes,
+						(struct write){ access, writer, *latest });
+	steps_at(sweep->steps, writer)->has_outputs = true;
+}
+
+void steps_add_file_edges(struct steps *steps)
+{
+	AUTO_FREE uint32_t *latest_writes = ids_create(steps->files.files.count);
+	struct sweep sweep = { steps, .latest_writes = latest_writes };
+
+	vector_for_each(access, &steps->files.accesses) {
+		step_id step = steps->by_process[access->process];
+
+		if (access->use == USE_REPLACE)
+			latest_writes[access->file] = NO_ID;
+		if (step != NO_ID && (access->use == USE_READ || access->use == USE_MOVE))
+			add_read(&sweep, access, step);
+		if (step != NO_ID && use_writes(access->use))
+			add_write(&sweep, access, step);
+	}
+	vector_deinit(&sweep.writes);
+}

@@ -1,0 +1,25 @@
+/* The passes of steps_find(), in their order. */
+#pragma once
+
+#include "analysis/report.h"
+
+/* Two ends this close may be in either order, and a busy scheduler may take so long to react. */
+#define SCHEDULING_LAG (10 * MILLISECOND)
+
+/* Makes the steps, their groups and their pools. */
+void steps_divide(struct steps *steps, const struct report *report);
+/* Adds the dependencies through files. */
+void steps_add_file_edges(struct steps *steps);
+/* Finds what is unseen, and which siblings each step may need though it read nothing of theirs. */
+void steps_find_conflicts(struct steps *steps, const struct report *report);
+/* Adds what Ansible's rules say of its tasks. */
+void steps_order_tasks(struct steps *steps, const struct report *report);
+/* Counts each pool's slots, and works out what each step waited for. */
+void steps_explain_starts(struct steps *steps, int64_t wall_ns);
+/* Decides which pools a user means by the job's slots. */
+void steps_choose_pools(struct steps *steps);
+/* Gives each its output and label. */
+void steps_name(struct steps *steps, const struct report *report);
+
+/* Between two siblings, of which the first had ended before the second started. */
+void steps_add_dependency(struct steps *steps, step_id from, step_id to, enum dependency_kind kind);

@@ -1,0 +1,226 @@
+#include "analysis/steps/selection.h"
+
+#include <fnmatch.h>
+
+#include "base/containers/heap.h"
+#include "base/text.h"
+
+#define MOST_SUGGESTIONS 5
+#define MOST_COMPARISONS 200000
+
+enum form {
+	FORM_PLAIN,
+	FORM_PATH,
+	FORM_ARGV,
+	FORM_COUNT
+};
+
+struct matcher {
+	const struct report *report;
+	const char *name;
+	uint8_t *tried; /* by string: a bit for each form, and above those whether it matched */
+	struct buffer scratch;
+	bool has_match;
+};
+
+/* `text` ends in a NUL. A label may hold the characters of a glob, so it is also tried as it is. */
+static bool is_named(const char *name, const char *text)
+{
+	return !strcmp(name, text) || !fnmatch(name, text, 0);
+}
+
+/* By any number of its last parts, as in "a.o", "obj/a.o" or "./obj/a.o". */
+static bool is_path_named(const char *name, const char *path)
+{
+	name += strncmp(name, "./", 2) ? 0 : 2;
+	for (const char *tail = path; tail; tail = strchr(tail, '/'), tail += !!tail)
+		if (!strcmp(name, tail) || !fnmatch(name, tail, FNM_PATHNAME))
+			return true;
+	return false;
+}
+
+static bool compare(struct matcher *matcher, struct bytes text, enum form form)
+{
+	if (form != FORM_ARGV)
+		return (form == FORM_PATH ? is_path_named : is_named)(matcher->name, text.data);
+	matcher->scratch.size = 0;
+	for (struct bytes word; text_take_item(&text, &word);)
+		buffer_printf(&matcher->scratch, "%s%.*s", matcher->scratch.size ? " " : "",
+			      BYTES(word));
+	/* A glob such as `*.c` is not meant for every command that has such an argument. */
+	return !strcmp(matcher->name, buffer_string(&matcher->scratch));
+}
+
+static bool matches(struct matcher *matcher, string_id id, enum form form)
+{
+	if (id == NO_ID)
+		return false;
+	uint8_t *tried = &matcher->tried[id];
+
+	if (!(*tried & 1 << form))
+		*tried |=
+			(uint8_t)(1 << form |
+				  compare(matcher, strings_get(&matcher->report->strings, id), form)
+					  << (FORM_COUNT + form));
+	bool is_match = *tried & 1 << (FORM_COUNT + form);
+
+	matcher->has_match |= is_match;
+	return is_match;
+}
+
+static void select_steps(struct selection *selection, struct matcher *matcher)
+{
+	const struct steps *steps = &matcher->report->of_job->steps;
+
+	/* A label that is a process's stands for that process, and not for all of its step. */
+	vector_for_each(step, &steps->all)
+		if (step->output != NO_ID || step->span != NO_ID)
+			selection->steps[steps_id(steps, step)] =
+				matches(matcher, step->label, FORM_PLAIN);
+	vector_for_each(access, &steps->files.accesses) {
+		step_id id = steps->by_process[access->process];
+
+		if (id != NO_ID && use_writes(access->use) && !steps_at(steps, id)->has_steps &&
+		    matches(matcher, file_log_path(&steps->files, access), FORM_PATH))
+			selection->steps[id] = true;
+	}
+}
+
+static bool is_run_of(struct matcher *matcher, struct program program)
+{
+	return matches(matcher, program.label, FORM_PLAIN) ||
+	       matches(matcher, command_name(matcher->report, program.command), FORM_PLAIN) ||
+	       matches(matcher, program.argv, FORM_ARGV);
+}
+
+static void select_processes_and_spans(struct selection *selection, struct matcher *matcher)
+{
+	const struct report *report = matcher->report;
+	const struct tree *tree = report->tree;
+
+	for (process_id id = 0; id < tree->processes.count; id++)
+		selection->processes[id] =
+			is_run_of(matcher, programs_main_of(tree, id)) ||
+			is_run_of(matcher, programs_get(tree, programs_last_of(tree, id)));
+	for (span_id id = 0; id < report->spans->all.count; id++) {
+		const struct span *span = spans_at(report->spans, id);
+
+		selection->spans[id] = matches(matcher, span->texts[TEXT_NAME], FORM_PLAIN) ||
+				       matches(matcher, span->texts[TEXT_TEMPLATE], FORM_PLAIN) ||
+				       (span->parent != NO_ID && selection->spans[span->parent]);
+	}
+}
+
+struct nearest {
+	const struct strings *strings;
+	const char *name;
+	struct map offered;
+	heap farthest_first;
+};
+
+static void offer(struct nearest *nearest, string_id id)
+{
+	if (id == NO_ID || nearest->offered.count == MOST_COMPARISONS ||
+	    map_get(&nearest->offered, id) != NO_ID)
+		return;
+	struct bytes text = strings_get(nearest->strings, id);
+	int64_t distance = min64(text_distance(text, nearest->name),
+				 text_distance(text_basename(text), nearest->name));
+
+	map_put(&nearest->offered, id, 0);
+	/* Of those that are equally far, the first to be offered is kept. */
+	heap_push(&nearest->farthest_first,
+		  -(double)distance - (double)nearest->offered.count / (2 * MOST_COMPARISONS), id);
+	if (nearest->farthest_first.count > MOST_SUGGESTIONS)
+		heap_pop(&nearest->farthest_first);
+}
+
+static struct error *refuse(const struct report *report, const char *name)
+{
+	struct nearest nearest = { &report->strings, name };
+	AUTO(buffer_deinit) struct buffer list = { 0 };
+	string_id names[MOST_SUGGESTIONS];
+	size_t count = 0;
+
+	vector_for_each(command, &report->ranking->commands)
+		offer(&nearest, command->name);
+	vector_for_each(span, &report->spans->all)
+		offer(&nearest, span->texts[TEXT_NAME]);
+	vector_for_each(step, &report->of_job->steps.all)
+		offer(&nearest, step->label);
+	vector_for_each(process, &report->tree->processes)
+		offer(&nearest, process->label);
+	while (nearest.farthest_first.count)
+		names[count++] = heap_pop(&nearest.farthest_first);
+	while (count--)
+		buffer_printf(&list, "\"%.*s\"%s",
+			      BYTES(strings_get(&report->strings, names[count])),
+			      count ? ", " : "");
+	map_deinit(&nearest.offered);
+	vector_deinit(&nearest.farthest_first);
+
+	struct error *error =
+		error_create(ERROR_FORMAT, "no step, command, task or file is called \"%s\"", name);
+
+	return list.size ? error_advise(error, "The nearest names are %s.", buffer_string(&list))
+			 : error;
+}
+
+struct error *selection_init(struct selection *selection, const struct report *report,
+			     const char *name)
+{
+	AUTO_FREE uint8_t *tried = xcalloc(report->strings.ends.count, 1);
+	struct matcher matcher = { report, name, tried };
+
+	*selection = (struct selection){
+		xcalloc(report->of_job->steps.all.count, sizeof(bool)),
+		xcalloc(report->tree->processes.count, sizeof(bool)),
+		xcalloc(report->spans->all.count, sizeof(bool)),
+	};
+	select_steps(selection, &matcher);
+	select_processes_and_spans(selection, &matcher);
+	buffer_deinit(&matcher.scratch);
+	return matcher.has_match ? NULL : refuse(report, name);
+}
+
+void selection_deinit(struct selection *selection)
+{
+	free(selection->steps);
+	free(selection->processes);
+	free(selection->spans);
+}
+
+static step_id last_of(const struct steps *steps, const bool *is_chosen, int64_t *count)
+{
+	step_id last = NO_ID;
+
+	*count = 0;
+	for (step_id id = 0; id < steps->all.count; id++) {
+		*count += is_chosen[id];
+		if (is_chosen[id] &&
+		    (last == NO_ID || steps_at(steps, id)->end_ns >= steps_at(steps, last)->end_ns))
+			last = id;
+	}
+	return last;
+}
+
+step_id selection_step(const struct selection *selection, const struct report *report,
+		       int64_t *count)
+{
+	const struct steps *steps = &report->of_job->steps;
+	step_id named = last_of(steps, selection->steps, count);
+
+	if (named != NO_ID)
+		return named;
+	AUTO_FREE bool *holds_match = xcalloc(steps->all.count, sizeof(bool));
+
+	for (process_id id = 0; id < report->tree->processes.count; id++) {
+		span_id span = report->tree->processes.items[id].span;
+
+		if (steps->by_process[id] != NO_ID)
+			holds_match[steps->by_process[id]] |=
+				selection->processes[id] ||
+				(span != NO_ID && selection->spans[span]);
+	}
+	return last_of(steps, holds_match, count);
+}

@@ -1,0 +1,84 @@
+/* Ansible's rules are known, so the order of its tasks needs no files and no guesses. */
+#include "analysis/steps/passes.h"
+
+struct play_state {
+	int64_t round_start_ns;
+	step_id last_to_end;
+	step_id barrier; /* the last to end before this round */
+};
+
+struct ordering {
+	struct steps *steps;
+	struct play_state *groups;
+	struct map latest_by_host;
+	VECTOR(step_id) tasks; /* so far */
+};
+
+static void depend_if_ended(struct steps *steps, step_id from, step_id to,
+			    enum dependency_kind kind)
+{
+	if (from != NO_ID && steps_at(steps, from)->group == steps_at(steps, to)->group &&
+	    steps_at(steps, from)->end_ns <= steps_at(steps, to)->start_ns)
+		steps_add_dependency(steps, from, to, kind);
+}
+
+static void add_task(struct ordering *ordering, step_id id, const struct span *task)
+{
+	struct steps *steps = ordering->steps;
+	struct step *step = steps_at(steps, id);
+	struct play_state *play = &ordering->groups[step->group];
+	uint64_t host = (uint64_t)step->group << 32 | task->texts[TEXT_HOST];
+
+	/* The controller goes on when it has the result, while the worker is still exiting. */
+	step->end_ns = clamp64(task->end_ns, step->start_ns, step->end_ns);
+	step->barrier_ns = min64(task->round_start_ns, step->start_ns);
+	if (task->round_start_ns != play->round_start_ns)
+		*play = (struct play_state){ task->round_start_ns, play->last_to_end,
+					     play->last_to_end };
+	depend_if_ended(steps, map_get(&ordering->latest_by_host, host), id, DEPENDENCY_HOST);
+	depend_if_ended(steps, play->barrier, id, DEPENDENCY_ORDER);
+	/* Under `throttle`, a host starts only when an earlier one is done. */
+	if (task->forks > 0 && (size_t)task->forks <= ordering->tasks.count)
+		depend_if_ended(steps,
+				ordering->tasks.items[ordering->tasks.count - (size_t)task->forks],
+				id, DEPENDENCY_ORDER);
+	if (play->last_to_end == NO_ID ||
+	    steps_at(steps, play->last_to_end)->end_ns <= step->end_ns)
+		play->last_to_end = id;
+	map_put(&ordering->latest_by_host, host, id);
+	vector_push(&ordering->tasks, id);
+}
+
+static bool is_of_playbook(const struct steps *steps, const struct step *step)
+{
+	return step->group != NO_ID && steps->groups.items[step->group].is_playbook;
+}
+
+void steps_order_tasks(struct steps *steps, const struct report *report)
+{
+	AUTO_FREE struct play_state *groups = xcalloc(steps->groups.count, sizeof(*groups));
+	struct ordering ordering = { steps, groups };
+
+	for (size_t i = 0; i < steps->groups.count; i++)
+		groups[i] = (struct play_state){ UNKNOWN, NO_ID, NO_ID };
+	/* Workers share caches, which whoever comes first fills. */
+	vector_for_each(dependency, &steps->dependencies)
+		if (is_of_playbook(steps, steps_at(steps, dependency->outer_to)))
+			dependency->met_ns = UNKNOWN;
+	vector_for_each(step, &steps->all) {
+		if (!is_of_playbook(steps, step))
+			continue;
+		const struct span *task = spans_task_of(report->spans, step->span);
+		struct pool *pool = &steps->pools.items[steps->groups.items[step->group].pool];
+
+		if (!task || task->worker != step->process || task->play == NO_ID) {
+			step->barrier_ns = step->start_ns;
+			continue;
+		}
+		step->span = spans_at(report->spans, step->span)->task;
+		pool->slots = max64(pool->slots, spans_at(report->spans, task->play)->forks);
+		add_task(&ordering, steps_id(steps, step), task);
+	}
+	map_deinit(&ordering.latest_by_host);
+	vector_deinit(&ordering.tasks);
+}
