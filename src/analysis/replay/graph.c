@@ -9,11 +9,12 @@
 #define PHASES 8
 #define SHORTEST_PHASE (10 * MILLISECOND)
 #define MOST_PHASE_CUTS 100000
+#define NEARBY 16
 
 struct new_link {
 	node_id from;
 	struct link link;
-};
+} __attribute__((aligned(8)));
 
 struct builder {
 	struct constraint_sink sink;
@@ -23,8 +24,16 @@ struct builder {
 	uint8_t *start_kinds; /* by node: the enum moment_kind of the cut before it */
 	node_id *launches;    /* by process */
 	bool *is_interrupted; /* by node: it does not wait for the one before it */
-	VECTOR(struct new_link) links;
+	struct spill links; /* of struct new_link */
+	node_id last_found;
 };
+
+static int by_place(const void *left, const void *right)
+{
+	const struct moment *a = left, *b = right;
+
+	return compare64(a->process, b->process) ?: compare64(a->time_ns, b->time_ns) ?: compare64(a->kind, b->kind);
+}
 
 static void cut(struct builder *builder, struct moment moment)
 {
@@ -35,14 +44,29 @@ static void cut(struct builder *builder, struct moment moment)
 	    moment.time_ns < start_ns + (moment.kind == MOMENT_WAKE) ||
 	    moment.time_ns > end_ns - (moment.kind != MOMENT_WAKE))
 		return;
+	/* A step gives the same cut several times over. */
+	for (size_t i = builder->cuts.count; i && i + 3 > builder->cuts.count; i--)
+		if (!by_place(&builder->cuts.items[i - 1], &moment))
+			return;
 	vector_push(&builder->cuts, moment);
+}
+
+static struct moment spawn_of(const struct builder *builder, process_id id)
+{
+	const struct process *process = &builder->report->tree->processes.items[id];
+
+	return (struct moment){ process->start_ns, process->parent, MOMENT_REACH };
 }
 
 static void cut_for(struct constraint_sink *sink, struct moment from, struct moment to,
 		    enum link_kind kind)
 {
-	cut(CONTAINER_OF(sink, struct builder, sink), from);
-	cut(CONTAINER_OF(sink, struct builder, sink), to);
+	struct builder *builder = CONTAINER_OF(sink, struct builder, sink);
+
+	cut(builder, from);
+	cut(builder, to);
+	if (from.kind == MOMENT_LAUNCH)
+		cut(builder, spawn_of(builder, from.process));
 }
 
 static void cut_for_kill(struct constraint_sink *sink, struct moment from, struct moment to)
@@ -50,8 +74,8 @@ static void cut_for_kill(struct constraint_sink *sink, struct moment from, struc
 	cut_for(sink, from, to, LINK_FIRM);
 }
 
-/* A runner is cut at each launch instead. */
-static void cut_runners_and_phases(struct builder *builder)
+/* But for runners, whose work before each step must stay in one node. */
+static void cut_phases(struct builder *builder)
 {
 	const struct tree *tree = builder->report->tree;
 	AUTO_FREE bool *is_runner = xcalloc(tree->processes.count, sizeof(bool));
@@ -70,18 +94,6 @@ static void cut_runners_and_phases(struct builder *builder)
 				    (struct moment){ process->start_ns + life_ns / PHASES * i, id,
 						     MOMENT_PHASE });
 	}
-	for (process_id id = 0; id < tree->processes.count; id++)
-		if (steps_started_as(builder->graph->steps, tree, id))
-			cut(builder,
-			    (struct moment){ tree->processes.items[id].start_ns,
-					     tree->processes.items[id].parent, MOMENT_REACH });
-}
-
-static int by_place(const void *left, const void *right)
-{
-	const struct moment *a = left, *b = right;
-
-	return compare64(a->process, b->process) ?: compare64(a->time_ns, b->time_ns) ?: compare64(a->kind, b->kind);
 }
 
 static void add_node(struct builder *builder, struct moment start)
@@ -132,25 +144,28 @@ static void make_nodes(struct builder *builder)
 	vector_deinit(&builder->cuts);
 }
 
-/* The last node of its process that starts before a moment, or at it if `inclusive`; or the first.
- */
-static node_id find_node(const struct builder *builder, struct moment moment, bool inclusive)
+/* The last node of its process that starts before a moment, or at it if `inclusive`; or the first. */
+static node_id find_node(struct builder *builder, struct moment moment, bool inclusive)
 {
 	const struct replay_graph *graph = builder->graph;
-	node_id low = graph->first_nodes[moment.process],
-		high = graph->first_nodes[moment.process + 1];
+	node_id low = graph->first_nodes[moment.process], high = graph->first_nodes[moment.process + 1];
+	bool is_long = high - low > 2 * NEARBY;
+	/* A runner may have millions of nodes, and is asked about them roughly in order. */
+	node_id guesses[] = { low + 2, builder->last_found - NEARBY, builder->last_found + NEARBY };
 
-	while (high - low > 1) {
-		node_id middle = low + (high - low) / 2;
+	for (size_t i = is_long ? 0 : ARRAY_SIZE(guesses); high - low > 1; i++) {
+		node_id middle = i < ARRAY_SIZE(guesses) && guesses[i] > low && guesses[i] < high ? guesses[i] : low + (high - low) / 2;
 		int order = compare64(graph->nodes.items[middle].start_ns, moment.time_ns)
 				    ?: compare64(builder->start_kinds[middle], moment.kind);
 
 		*(order < inclusive ? &low : &high) = middle;
 	}
+	if (is_long && low > guesses[0])
+		builder->last_found = low;
 	return low;
 }
 
-static node_id node_until(const struct builder *builder, struct moment moment)
+static node_id node_until(struct builder *builder, struct moment moment)
 {
 	if (moment.kind == MOMENT_LAUNCH)
 		return builder->launches[moment.process];
@@ -159,7 +174,7 @@ static node_id node_until(const struct builder *builder, struct moment moment)
 	return find_node(builder, moment, false);
 }
 
-static node_id node_from(const struct builder *builder, struct moment moment)
+static node_id node_from(struct builder *builder, struct moment moment)
 {
 	return moment.kind == MOMENT_LAUNCH ? builder->launches[moment.process]
 					    : find_node(builder, moment, true);
@@ -169,9 +184,7 @@ static node_id node_from(const struct builder *builder, struct moment moment)
 static node_id add_launch(struct builder *builder, const struct step *step, process_id id)
 {
 	struct replay_graph *graph = builder->graph;
-	const struct process *process = &builder->report->tree->processes.items[id];
-	struct node *before = &graph->nodes.items[node_until(
-		builder, (struct moment){ process->start_ns, process->parent, MOMENT_REACH })];
+	struct node *before = &graph->nodes.items[node_until(builder, spawn_of(builder, id))];
 	struct node launch = *before;
 
 	if (before->role == NODE_PLAIN)
@@ -212,13 +225,18 @@ static void add_launches(struct builder *builder)
 	}
 }
 
+static void add_link(struct builder *builder, node_id from, struct link link)
+{
+	builder->graph->first_links[from]++;
+	spill_push(&builder->links, &(struct new_link){ from, link });
+}
+
 static void link_for(struct constraint_sink *sink, struct moment from, struct moment to,
 		     enum link_kind kind)
 {
 	struct builder *builder = CONTAINER_OF(sink, struct builder, sink);
 
-	vector_push(&builder->links, (struct new_link){ node_until(builder, from),
-							{ node_from(builder, to), kind } });
+	add_link(builder, node_until(builder, from), (struct link){ node_from(builder, to), kind });
 }
 
 static void link_for_kill(struct constraint_sink *sink, struct moment from, struct moment to)
@@ -232,25 +250,25 @@ static void link_for_kill(struct constraint_sink *sink, struct moment from, stru
 static void make_links(struct builder *builder)
 {
 	struct replay_graph *graph = builder->graph;
+	AUTO_FREE bool *is_interrupted = xcalloc(graph->nodes.count, sizeof(bool));
 
-	builder->is_interrupted = xcalloc(graph->nodes.count, sizeof(bool));
+	graph->first_links = xcalloc(graph->nodes.count + 1, sizeof(*graph->first_links));
+	builder->is_interrupted = is_interrupted;
 	builder->sink = (struct constraint_sink){ link_for, link_for_kill };
+	spill_init(&builder->links, sizeof(struct new_link));
 	constraints_list(builder->report, &builder->sink);
 	for (process_id process = 0; process < builder->report->tree->processes.count; process++)
-		for (node_id id = graph->first_nodes[process] + 1;
-		     id < graph->first_nodes[process + 1]; id++)
-			if (!builder->is_interrupted[id])
-				vector_push(&builder->links,
-					    (struct new_link){ id - 1, { id, LINK_FIRM } });
+		for (node_id id = graph->first_nodes[process] + 1; id < graph->first_nodes[process + 1]; id++)
+			if (!is_interrupted[id])
+				add_link(builder, id - 1, (struct link){ id, LINK_FIRM });
 
-	graph->links = xcalloc(builder->links.count, sizeof(*graph->links));
-	graph->first_links = xcalloc(graph->nodes.count + 1, sizeof(*graph->first_links));
-	vector_for_each(link, &builder->links)
-		graph->first_links[link->from]++;
+	/* Each count becomes the end of that node's links, and then falls to their start. */
 	for (size_t i = 0; i < graph->nodes.count; i++)
 		graph->first_links[i + 1] += graph->first_links[i];
-	vector_for_each(link, &builder->links)
-		graph->links[--graph->first_links[link->from]] = link->link;
+	graph->links = xcalloc(graph->first_links[graph->nodes.count], sizeof(*graph->links));
+	spill_for_each(struct new_link, new, &builder->links)
+		graph->links[--graph->first_links[new->from]] = new->link;
+	spill_deinit(&builder->links);
 }
 
 void replay_graph_init(struct replay_graph *graph, const struct report *report)
@@ -263,15 +281,13 @@ void replay_graph_init(struct replay_graph *graph, const struct report *report)
 	if (report->tree->root == NO_ID || report->job.cores < 1)
 		return;
 	constraints_list(report, &builder.sink);
-	cut_runners_and_phases(&builder);
+	cut_phases(&builder);
 	make_nodes(&builder);
 	replay_graph_measure(graph, report);
 	add_launches(&builder);
 	make_links(&builder);
 	free(builder.start_kinds);
 	free(builder.launches);
-	free(builder.is_interrupted);
-	vector_deinit(&builder.links);
 	graph->last = graph->first_nodes[report->tree->root + 1] - 1;
 	graph->replayed_ns = replay_run(graph, &(struct scenario){ 0 }, OUTLOOK_LIKELY);
 }

@@ -42,8 +42,8 @@ enum link_kind {
 };
 
 struct link {
-	node_id to;
-	enum link_kind kind;
+	node_id to : 29;
+	enum link_kind kind : 3;
 };
 
 struct step_nodes {

@@ -1,66 +1,104 @@
 /* Divides the time of each node into what it did itself, and what it waited for. */
+#include <math.h>
+
 #include "analysis/replay/graph.h"
 #include "analysis/report.h"
 
-struct measurement {
-	struct replay_graph *graph;
-	const struct tree *tree;
-	int64_t *queued_ns; /* these three are by node */
-	int64_t *called_ns; /* in the calls of is_telling() */
-	int64_t *path_ns;   /* blocked on the critical path, and so for nothing in the job */
-};
-
-/* Fewer cores than the machine has may be allowed, and other work takes a share of those. */
+/*
+ * Fewer cores than the machine has may be allowed, and other work or a quota takes a share of those.
+ * If the job ever queued for long, then the most that it got for long is all that it could get.
+ */
 static void measure_cores(struct replay_graph *graph, const struct report *report)
 {
+	enum {
+		INTERVALS_AT_ONCE = UTILISATION_INTERVALS / 8
+	};
 	const struct job_report *job = report->of_job;
-	int64_t cpu_ns = 0, length_ns = 0;
+	bool has_queued = false;
+	double got = 0;
 
-	utilisation_for_each_in(interval, &job->utilisation, 0, report->job.wall_ns) {
-		if (interval->runnable_ns >= (interval->end_ns - interval->start_ns) / 2) {
-			cpu_ns = add_known(cpu_ns, interval->cpu_ns);
-			length_ns += interval->end_ns - interval->start_ns;
+	for (int first = 0; first < job->utilisation.count; first += INTERVALS_AT_ONCE) {
+		const struct interval *intervals = &job->utilisation.intervals[first];
+		struct interval sum = { intervals->start_ns, intervals[INTERVALS_AT_ONCE - 1].end_ns };
+
+		for (int i = 0; i < INTERVALS_AT_ONCE; i++) {
+			sum.cpu_ns = add_known(sum.cpu_ns, intervals[i].cpu_ns);
+			sum.runnable_ns = add_known(sum.runnable_ns, intervals[i].runnable_ns);
 		}
+		has_queued |= sum.runnable_ns >= (sum.end_ns - sum.start_ns) / 3;
+		got = fmax(got, ratio(sum.cpu_ns, sum.end_ns - sum.start_ns));
 	}
 	graph->cores = min64(report->job.cores, MOST_CORES);
 	graph->efficiency = 1;
-	if (length_ns < report->job.wall_ns / 10 || !cpu_ns)
+	if (!has_queued || got < 0.01)
 		return;
-	double got = ratio(cpu_ns, length_ns);
 	double offered = got + ratio(known_or(job->machine.other_cpu_ns, 0), report->job.wall_ns);
 
 	if (offered < (double)graph->cores)
-		graph->cores = (int64_t)(offered + 0.9) ?: 1;
-	if (got < (double)graph->cores)
-		graph->efficiency = got / (double)graph->cores;
+		graph->cores = (int64_t)(offered + 0.85) ?: 1;
+	graph->efficiency = fmin(got / (double)graph->cores, 1);
 }
 
-static void spread(const struct measurement *measurement, thread_id thread, int64_t start_ns,
-		   int64_t end_ns, int64_t amount_ns, int64_t *sums)
+/* Adds to the nodes of a process their shares of an amount: to `sums`, or else to their CPU. */
+static void spread(const struct replay_graph *graph, process_id process, struct interval stretch,
+		   int64_t amount_ns, int64_t *sums)
 {
-	const struct replay_graph *graph = measurement->graph;
-
 	if (amount_ns <= 0)
 		return;
-	replay_graph_for_each_node_in(id, graph, measurement->tree->threads.items[thread].process,
-				      start_ns, end_ns) {
+	replay_graph_for_each_node_in(id, graph, process, stretch.start_ns, stretch.end_ns) {
 		struct node *node = &graph->nodes.items[id];
 		int64_t *sum = sums ? &sums[id] : &node->cpu_ns;
 
-		*sum = add_known(*sum, scale64(amount_ns, node_overlap_ns(node, start_ns, end_ns),
-					       end_ns - start_ns));
+		*sum = add_known(*sum, scale64(amount_ns, node_overlap_ns(node, stretch.start_ns, stretch.end_ns), stretch.end_ns - stretch.start_ns));
 	}
 }
 
-static void add_activity(const struct measurement *measurement, const struct activity *activity)
+static double busy_cores_in(const struct utilisation *utilisation, const struct node *node)
 {
-	int64_t start_ns = known_or(activity_woken_ns(activity), activity->start_ns);
+	double cpu_ns = 0, length_ns = 0;
 
-	spread(measurement, activity->thread, start_ns, activity->end_ns,
-	       activity_cpu_ns(activity, measurement->tree), NULL);
-	spread(measurement, activity->thread, start_ns, activity->end_ns,
-	       activity_split(activity, measurement->tree).ns[STATE_RUNNABLE],
-	       measurement->queued_ns);
+	utilisation_for_each_in(interval, utilisation, node->start_ns, node->end_ns) {
+		double overlap_ns = (double)interval_overlap_ns(interval, node->start_ns, node->end_ns);
+
+		cpu_ns += overlap_ns * ratio(interval->cpu_ns, interval->end_ns - interval->start_ns);
+		length_ns += overlap_ns;
+	}
+	return length_ns > 0 ? cpu_ns / length_ns : 0;
+}
+
+/* In percent. Queueing while cores were to spare is the cost of a wake-up, and stays as it was. */
+static int64_t share_of_queue_from_crowding(const struct replay_graph *graph, double busy_cores)
+{
+	double load = busy_cores / ((double)graph->cores * graph->efficiency);
+
+	return load >= 0.9 ? 100 : load <= 0.7 ? 0 : (int64_t)((load - 0.7) * 500);
+}
+
+/* For now, all the time in which it did not want a core counts as blocked. */
+static void measure_demand(struct replay_graph *graph, const struct report *report, int64_t *queued_ns)
+{
+	const struct tree *tree = report->tree;
+
+	timeline_for_each_activity(activity, &report->of_job->timeline) {
+		process_id process = tree->threads.items[activity->thread].process;
+		struct interval stretch = { known_or(activity_woken_ns(activity), activity->start_ns), activity->end_ns };
+
+		spread(graph, process, stretch, activity_cpu_ns(activity, tree), NULL);
+		spread(graph, process, stretch, activity_split(activity, tree).ns[STATE_RUNNABLE], queued_ns);
+	}
+	for (process_id id = 0; id < tree->processes.count; id++)
+		spread(graph, id, (struct interval){ tree->processes.items[id].start_ns, process_end_ns(report, id) },
+		       tree->processes.items[id].unattributed_cpu_ns, NULL);
+	for (node_id id = 0; id < graph->nodes.count; id++) {
+		struct node *node = &graph->nodes.items[id];
+		double busy_cores = node->cpu_ns || queued_ns[id] ? busy_cores_in(&report->of_job->utilisation, node) : 0;
+		int64_t length_ns = node->end_ns - node->start_ns;
+		int64_t demand_ns = add_known(node->cpu_ns, scale64(queued_ns[id], share_of_queue_from_crowding(graph, busy_cores), 100));
+
+		node->crowding = (float)crowding_at(busy_cores);
+		node->threads = (float)fmax(ratio(demand_ns, length_ns), 1);
+		node->blocked_ns = max64(length_ns - demand_ns, 0);
+	}
 }
 
 /*
@@ -76,91 +114,43 @@ static bool is_telling(const struct call_record *call, const struct node *node, 
 	       (is_alone && (call->reason == WAIT_PIPE_READ || call->reason == WAIT_LOCK));
 }
 
-static void add_calls(const struct measurement *measurement, const struct calls *calls)
+static void sum_telling_calls(const struct replay_graph *graph, const struct report *report, int64_t *sums)
 {
-	const struct replay_graph *graph = measurement->graph;
-	const struct tree *tree = measurement->tree;
+	const struct tree *tree = report->tree;
 	AUTO_FREE uint32_t *thread_counts = xcalloc(tree->processes.count, sizeof(*thread_counts));
 
 	vector_for_each(thread, &tree->threads)
 		thread_counts[thread->process]++;
-	spill_for_each(struct call_record, call, &calls->log) {
+	spill_for_each(struct call_record, call, &report->of_job->calls.log) {
 		process_id process = tree->threads.items[call->thread].process;
 
 		replay_graph_for_each_node_in(id, graph, process, call->start_ns, call->end_ns) {
 			const struct node *node = &graph->nodes.items[id];
 
 			if (is_telling(call, node, thread_counts[process] == 1))
-				measurement->called_ns[id] = add_known(
-					measurement->called_ns[id],
-					scale64(call->total_ns,
-						node_overlap_ns(node, call->start_ns, call->end_ns),
-						call->end_ns - call->start_ns));
+				sums[id] = add_known(sums[id], scale64(call->total_ns, node_overlap_ns(node, call->start_ns, call->end_ns), call->end_ns - call->start_ns));
 		}
 	}
 }
 
-static double busy_cores_in(const struct utilisation *utilisation, const struct node *node)
-{
-	double cpu_ns = 0, length_ns = 0;
-
-	utilisation_for_each_in(interval, utilisation, node->start_ns, node->end_ns) {
-		double overlap_ns =
-			(double)interval_overlap_ns(interval, node->start_ns, node->end_ns);
-
-		cpu_ns +=
-			overlap_ns * ratio(interval->cpu_ns, interval->end_ns - interval->start_ns);
-		length_ns += overlap_ns;
-	}
-	return length_ns > 0 ? cpu_ns / length_ns : 0;
-}
-
-/* In percent. Queueing while cores were to spare is the cost of a wake-up, and stays as it was. */
-static int64_t share_of_queue_from_crowding(const struct replay_graph *graph, double busy_cores)
-{
-	double load = busy_cores / ((double)graph->cores * graph->efficiency);
-
-	return load >= 0.9 ? 100 : load <= 0.7 ? 0 : (int64_t)((load - 0.7) * 500);
-}
-
-static void settle(const struct measurement *measurement, node_id id, double busy_cores)
-{
-	struct node *node = &measurement->graph->nodes.items[id];
-	int64_t length_ns = node->end_ns - node->start_ns;
-	int64_t demand_ns = add_known(
-		node->cpu_ns,
-		scale64(measurement->queued_ns[id],
-			share_of_queue_from_crowding(measurement->graph, busy_cores), 100));
-	int64_t idle_ns = max64(length_ns - demand_ns, 0);
-	int64_t called_ns = min64(measurement->called_ns[id], idle_ns);
-
-	node->crowding = (float)crowding_at(busy_cores);
-	node->threads = demand_ns > length_ns && length_ns ? (float)ratio(demand_ns, length_ns) : 1;
-	node->blocked_ns = max64(node->is_waiting ? called_ns : idle_ns - called_ns,
-				 min64(measurement->path_ns[id], idle_ns));
-}
-
 void replay_graph_measure(struct replay_graph *graph, const struct report *report)
 {
-	const struct job_report *job = report->of_job;
-	AUTO_FREE int64_t *queued_ns = xcalloc(graph->nodes.count, sizeof(int64_t));
 	AUTO_FREE int64_t *called_ns = xcalloc(graph->nodes.count, sizeof(int64_t));
-	AUTO_FREE int64_t *path_ns = xcalloc(graph->nodes.count, sizeof(int64_t));
-	const struct measurement measurement = { graph, report->tree, queued_ns, called_ns,
-						 path_ns };
+	AUTO_FREE int64_t *sums = xcalloc(graph->nodes.count, sizeof(int64_t));
 
 	measure_cores(graph, report);
-	timeline_for_each_activity(activity, &job->timeline)
-		add_activity(&measurement, activity);
-	vector_for_each(process, &report->tree->processes)
-		spread(&measurement, process->first_thread, process->start_ns,
-		       known_or(process->end_ns, report->job.wall_ns), process->unattributed_cpu_ns,
-		       NULL);
-	add_calls(&measurement, &job->calls);
+	measure_demand(graph, report, sums);
+	sum_telling_calls(graph, report, called_ns);
+	/* What the critical path spent blocked was a wait for nothing in the job. */
+	memset(sums, 0, graph->nodes.count * sizeof(*sums));
 	report_for_each_segment(segment, report)
 		if (segment->thread != NO_ID && !segment_is_busy(segment))
-			spread(&measurement, segment->thread, segment->start_ns, segment->end_ns,
-			       segment->end_ns - segment->start_ns, path_ns);
-	for (node_id id = 0; id < graph->nodes.count; id++)
-		settle(&measurement, id, busy_cores_in(&job->utilisation, &graph->nodes.items[id]));
+			spread(graph, segment_process(report->tree, segment), (struct interval){ segment->start_ns, segment->end_ns },
+			       segment->end_ns - segment->start_ns, sums);
+	for (node_id id = 0; id < graph->nodes.count; id++) {
+		struct node *node = &graph->nodes.items[id];
+		int64_t own_ns = node->is_waiting ? called_ns[id] : node->blocked_ns - called_ns[id];
+
+		node->blocked_ns = min64(max64(own_ns, sums[id]), node->blocked_ns);
+	}
 }
