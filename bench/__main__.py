@@ -21,8 +21,8 @@ CASES = {overhead.storm: 40, overhead.build: 40, overhead.playbook: 40, overhead
          overhead.bpf_build: 12, overhead.bpf_switches: 15, overhead.bpf_pinned: 15,
          overhead.bpf_start: 15, dwarf: 8, perf_data: 6, traces: 6, acrn: 20, cgroups: 20,
          page: 10, agent: 6, agent_python: 6, agent_cycle: 1, agent_soak: 2000,
-         size.size_usual: 12, size.size_processes: 6, size.size_samples: 6, size.size_chain: 1,
-         size.size_threads: 6, size.size_argv: 6, files: 40}
+         size.size_usual: 12, size.size_processes: 6, size.size_steps: 3, size.size_samples: 6,
+         size.size_chain: 1, size.size_threads: 6, size.size_argv: 6, files: 40}
 
 
 def main() -> None:

@@ -64,6 +64,14 @@ def size_processes(shell: Shell, rounds: int) -> Rows:
                        REPORTS | exports("trace-json", "perfetto", "otlp"), rounds)
 
 
+def size_steps(shell: Shell, rounds: int) -> Rows:
+    command = "whatif --jobs 2 --faster cc1=2 {}"
+    write_recordings(shell, "steps", 1_000_000)
+    seconds = min(read(shell, command, 100_000).wall for _ in range(rounds))
+    yield Row("whatif on 100,000 steps: seconds", reading(seconds), 1, "the fastest run")
+    yield from compare("whatif", partial(read, shell, command), 1_000_000, rounds)
+
+
 def size_samples(shell: Shell, rounds: int) -> Rows:
     yield from made_up(shell, "samples", 5_000_000,
                        {"HTML": REPORTS["HTML"]} | exports("pprof", "folded"), rounds)

@@ -179,6 +179,7 @@ struct error *report_create(struct source *source, const struct report **result)
 	analysis->start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
 	report->kind = REPORT_COUNTS;
 	report->format = source->format;
+	report->wants_replay = source->wants_replay;
 	report->job = (struct job_facts){
 		.argv = NO_ID,
 		.trace_parent = NO_ID,

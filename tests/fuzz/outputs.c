@@ -5,6 +5,8 @@
 #include <yajl/yajl_parse.h>
 
 #include "import/detect.h"
+#include "output/answers/whatif.h"
+#include "output/answers/why.h"
 #include "output/diff/diff.h"
 #include "output/export/acrn_csv.h"
 #include "output/html/html.h"
@@ -80,14 +82,39 @@ static void compare_with_itself(FILE *out, const struct report *report)
 	diff_write_json(out, &diff);
 }
 
+static void ask_about_steps(FILE *out, const struct report *report)
+{
+	struct speedup speedup = { "*[a-m]", 2 };
+	const struct question questions[] = { { 0 }, { 1, 1, 1 }, { 64, 64, 64, { &speedup, 1 } } };
+
+	if (!report->of_job)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
+		AUTO(prediction_deinit) struct prediction prediction;
+		struct error *error = prediction_init(&prediction, report, &questions[i]);
+
+		if (!error) {
+			whatif_write_text(&(struct printer){ out }, report, &prediction);
+			whatif_write_json(out, report, &prediction);
+		}
+		error_destroy(error);
+	}
+	if (!report->of_job->steps.all.count)
+		return;
+	struct why why = { (step_id)report->of_job->steps.all.count - 1, 1 };
+
+	why.chain = chain_before(&report->of_job->steps, why.step);
+	why_write_text(&(struct printer){ out }, report, &why);
+	why_write_json(out, report, &why);
+	vector_deinit(&why.chain);
+}
+
 void report_on(struct source *source)
 {
 	/* All of them together would take ten times as long as the parser and the analysis. */
 	static void (*const outputs[])(FILE *, const struct report *) = {
-		write_text_and_json,
-		write_page,
-		write_exports,
-		compare_with_itself,
+		write_text_and_json, write_page,      write_exports,
+		compare_with_itself, ask_about_steps,
 	};
 	const struct report *report = NULL;
 

@@ -144,6 +144,45 @@ static void write_build(struct job *job, int64_t count)
 	run_children(job, count, CORES);
 }
 
+static void use_file(struct job *job, track_id track, enum file_use use, int64_t file)
+{
+	struct event event = event_now(job, EVENT_FILE_USE, track);
+
+	event.file_use.use = use;
+	event.file_use.file = file;
+	add(job, event);
+}
+
+/* In batches that fill the slots. Each step reads what two of the last batch wrote. */
+static void write_steps(struct job *job, int64_t count)
+{
+	struct event argv = event_now(job, EVENT_ARGV, PARENT);
+
+	argv.argv.origin = ARGV_PROBE;
+	add_with_words(job, argv, "make -j%d", CORES);
+	for (int64_t first = 1; first <= count; first += CORES) {
+		for (int64_t number = first; number < first + CORES; number++) {
+			track_id child = fork_child(job, PARENT, FORK_LATENCY);
+			struct event file = event_now(job, EVENT_FILE, TRACK_JOB);
+			char path[40];
+
+			exec_compiler(job, child, "");
+			file.file.number = number;
+			file.text = (struct bytes){ path,
+						    (size_t)sprintf(path, "/obj/file%u.o", child) };
+			add(job, file);
+			if (first > 1) {
+				use_file(job, child, USE_READ, number - CORES);
+				use_file(job, child, USE_READ, first - 1);
+			}
+			use_file(job, child, USE_REPLACE, number);
+		}
+		for (track_id left = CORES; left--;)
+			reap(job, PARENT, job->last_track - left,
+			     (CORES - left) * MILLISECOND + left * FORK_LATENCY);
+	}
+}
+
 static void write_burst(struct job *job, int64_t count)
 {
 	run_children(job, count, count);
@@ -317,6 +356,7 @@ static const struct shape {
 } shapes[] = {
 	{ "build", write_build },     /* children, eight at a time, that write to one pipe */
 	{ "burst", write_burst },     /* the same, all at once */
+	{ "steps", write_steps },     /* of a make, which pass files to each other */
 	{ "chain", write_chain },     /* descendants, each the child of the last */
 	{ "threads", write_threads }, /* which run in turn, a hundred times round */
 	{ "calls", write_calls },     /* in each of which the one thread waits */
@@ -347,6 +387,8 @@ int main(int argc, char **argv)
 
 	/* Without this, the findings for parallelism would have nothing to do. */
 	job_start.job_start.cores = CORES;
+	job_start.job_start.file_sources =
+		shape && shape->write == write_steps ? CAPTURE_PROBE : UNKNOWN;
 	add(&job, job_start);
 	exec_compiler(&job, start(&job, EVENT_PROCESS_START, UNKNOWN), "");
 	if (shape)

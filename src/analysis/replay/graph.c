@@ -10,6 +10,10 @@
 #define SHORTEST_PHASE (10 * MILLISECOND)
 #define MOST_PHASE_CUTS 100000
 #define NEARBY 16
+/* The replay doubles the time and memory of a report, which a summary of a huge job is not worth.
+ */
+#define MOST_PROCESSES_UNASKED 250000
+#define MOST_PROCESSES 20000000 /* a link has 29 bits for its node */
 
 struct new_link {
 	node_id from;
@@ -24,7 +28,7 @@ struct builder {
 	uint8_t *start_kinds; /* by node: the enum moment_kind of the cut before it */
 	node_id *launches;    /* by process */
 	bool *is_interrupted; /* by node: it does not wait for the one before it */
-	struct spill links; /* of struct new_link */
+	struct spill links;   /* of struct new_link */
 	node_id last_found;
 };
 
@@ -144,17 +148,21 @@ static void make_nodes(struct builder *builder)
 	vector_deinit(&builder->cuts);
 }
 
-/* The last node of its process that starts before a moment, or at it if `inclusive`; or the first. */
+/* The last node of its process that starts before a moment, or at it if `inclusive`; or the first.
+ */
 static node_id find_node(struct builder *builder, struct moment moment, bool inclusive)
 {
 	const struct replay_graph *graph = builder->graph;
-	node_id low = graph->first_nodes[moment.process], high = graph->first_nodes[moment.process + 1];
+	node_id low = graph->first_nodes[moment.process],
+		high = graph->first_nodes[moment.process + 1];
 	bool is_long = high - low > 2 * NEARBY;
 	/* A runner may have millions of nodes, and is asked about them roughly in order. */
 	node_id guesses[] = { low + 2, builder->last_found - NEARBY, builder->last_found + NEARBY };
 
 	for (size_t i = is_long ? 0 : ARRAY_SIZE(guesses); high - low > 1; i++) {
-		node_id middle = i < ARRAY_SIZE(guesses) && guesses[i] > low && guesses[i] < high ? guesses[i] : low + (high - low) / 2;
+		node_id middle = i < ARRAY_SIZE(guesses) && guesses[i] > low && guesses[i] < high
+					 ? guesses[i]
+					 : low + (high - low) / 2;
 		int order = compare64(graph->nodes.items[middle].start_ns, moment.time_ns)
 				    ?: compare64(builder->start_kinds[middle], moment.kind);
 
@@ -258,7 +266,8 @@ static void make_links(struct builder *builder)
 	spill_init(&builder->links, sizeof(struct new_link));
 	constraints_list(builder->report, &builder->sink);
 	for (process_id process = 0; process < builder->report->tree->processes.count; process++)
-		for (node_id id = graph->first_nodes[process] + 1; id < graph->first_nodes[process + 1]; id++)
+		for (node_id id = graph->first_nodes[process] + 1;
+		     id < graph->first_nodes[process + 1]; id++)
 			if (!is_interrupted[id])
 				add_link(builder, id - 1, (struct link){ id, LINK_FIRM });
 
@@ -278,7 +287,9 @@ void replay_graph_init(struct replay_graph *graph, const struct report *report)
 	*graph =
 		(struct replay_graph){ &report->of_job->steps, .last = NO_ID,
 				       .recorded_ns = report->job.wall_ns, .replayed_ns = UNKNOWN };
-	if (report->tree->root == NO_ID || report->job.cores < 1)
+	if (report->tree->root == NO_ID || report->job.cores < 1 ||
+	    report->tree->processes.count >
+		    (report->wants_replay ? MOST_PROCESSES : MOST_PROCESSES_UNASKED))
 		return;
 	constraints_list(report, &builder.sink);
 	cut_phases(&builder);

@@ -156,9 +156,8 @@ struct error *prediction_init(struct prediction *prediction, const struct report
 	*prediction = (struct prediction){ graph->recorded_ns, graph->replayed_ns, UNKNOWN, UNKNOWN,
 					   UNKNOWN };
 	if (graph->last == NO_ID)
-		return error_create(
-			ERROR_FORMAT,
-			"the recording lacks the start of the job, so there is nothing to replay");
+		return error_create(ERROR_FORMAT, "the job cannot be replayed: the recording lacks "
+						  "its start, or has too many processes");
 	vector_for_each(speedup, &question->speedups) {
 		struct error *error =
 			apply_speedup(&scenario, report, speedup, &prediction->assumptions);

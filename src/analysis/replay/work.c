@@ -5,8 +5,9 @@
 #include "analysis/report.h"
 
 /*
- * Fewer cores than the machine has may be allowed, and other work or a quota takes a share of those.
- * If the job ever queued for long, then the most that it got for long is all that it could get.
+ * Fewer cores than the machine has may be allowed, and other work or a quota takes a share of
+ * those. If the job ever queued for long, then the most that it got for long is all that it could
+ * get.
  */
 static void measure_cores(struct replay_graph *graph, const struct report *report)
 {
@@ -19,7 +20,8 @@ static void measure_cores(struct replay_graph *graph, const struct report *repor
 
 	for (int first = 0; first < job->utilisation.count; first += INTERVALS_AT_ONCE) {
 		const struct interval *intervals = &job->utilisation.intervals[first];
-		struct interval sum = { intervals->start_ns, intervals[INTERVALS_AT_ONCE - 1].end_ns };
+		struct interval sum = { intervals->start_ns,
+					intervals[INTERVALS_AT_ONCE - 1].end_ns };
 
 		for (int i = 0; i < INTERVALS_AT_ONCE; i++) {
 			sum.cpu_ns = add_known(sum.cpu_ns, intervals[i].cpu_ns);
@@ -49,7 +51,10 @@ static void spread(const struct replay_graph *graph, process_id process, struct 
 		struct node *node = &graph->nodes.items[id];
 		int64_t *sum = sums ? &sums[id] : &node->cpu_ns;
 
-		*sum = add_known(*sum, scale64(amount_ns, node_overlap_ns(node, stretch.start_ns, stretch.end_ns), stretch.end_ns - stretch.start_ns));
+		*sum = add_known(*sum,
+				 scale64(amount_ns,
+					 node_overlap_ns(node, stretch.start_ns, stretch.end_ns),
+					 stretch.end_ns - stretch.start_ns));
 	}
 }
 
@@ -58,9 +63,11 @@ static double busy_cores_in(const struct utilisation *utilisation, const struct 
 	double cpu_ns = 0, length_ns = 0;
 
 	utilisation_for_each_in(interval, utilisation, node->start_ns, node->end_ns) {
-		double overlap_ns = (double)interval_overlap_ns(interval, node->start_ns, node->end_ns);
+		double overlap_ns =
+			(double)interval_overlap_ns(interval, node->start_ns, node->end_ns);
 
-		cpu_ns += overlap_ns * ratio(interval->cpu_ns, interval->end_ns - interval->start_ns);
+		cpu_ns +=
+			overlap_ns * ratio(interval->cpu_ns, interval->end_ns - interval->start_ns);
 		length_ns += overlap_ns;
 	}
 	return length_ns > 0 ? cpu_ns / length_ns : 0;
@@ -75,25 +82,36 @@ static int64_t share_of_queue_from_crowding(const struct replay_graph *graph, do
 }
 
 /* For now, all the time in which it did not want a core counts as blocked. */
-static void measure_demand(struct replay_graph *graph, const struct report *report, int64_t *queued_ns)
+static void measure_demand(struct replay_graph *graph, const struct report *report,
+			   int64_t *queued_ns)
 {
 	const struct tree *tree = report->tree;
 
 	timeline_for_each_activity(activity, &report->of_job->timeline) {
 		process_id process = tree->threads.items[activity->thread].process;
-		struct interval stretch = { known_or(activity_woken_ns(activity), activity->start_ns), activity->end_ns };
+		struct interval stretch = {
+			known_or(activity_woken_ns(activity), activity->start_ns), activity->end_ns
+		};
 
 		spread(graph, process, stretch, activity_cpu_ns(activity, tree), NULL);
-		spread(graph, process, stretch, activity_split(activity, tree).ns[STATE_RUNNABLE], queued_ns);
+		spread(graph, process, stretch, activity_split(activity, tree).ns[STATE_RUNNABLE],
+		       queued_ns);
 	}
 	for (process_id id = 0; id < tree->processes.count; id++)
-		spread(graph, id, (struct interval){ tree->processes.items[id].start_ns, process_end_ns(report, id) },
+		spread(graph, id,
+		       (struct interval){ tree->processes.items[id].start_ns,
+					  process_end_ns(report, id) },
 		       tree->processes.items[id].unattributed_cpu_ns, NULL);
 	for (node_id id = 0; id < graph->nodes.count; id++) {
 		struct node *node = &graph->nodes.items[id];
-		double busy_cores = node->cpu_ns || queued_ns[id] ? busy_cores_in(&report->of_job->utilisation, node) : 0;
+		double busy_cores = node->cpu_ns || queued_ns[id]
+					    ? busy_cores_in(&report->of_job->utilisation, node)
+					    : 0;
 		int64_t length_ns = node->end_ns - node->start_ns;
-		int64_t demand_ns = add_known(node->cpu_ns, scale64(queued_ns[id], share_of_queue_from_crowding(graph, busy_cores), 100));
+		int64_t demand_ns =
+			add_known(node->cpu_ns,
+				  scale64(queued_ns[id],
+					  share_of_queue_from_crowding(graph, busy_cores), 100));
 
 		node->crowding = (float)crowding_at(busy_cores);
 		node->threads = (float)fmax(ratio(demand_ns, length_ns), 1);
@@ -114,7 +132,8 @@ static bool is_telling(const struct call_record *call, const struct node *node, 
 	       (is_alone && (call->reason == WAIT_PIPE_READ || call->reason == WAIT_LOCK));
 }
 
-static void sum_telling_calls(const struct replay_graph *graph, const struct report *report, int64_t *sums)
+static void sum_telling_calls(const struct replay_graph *graph, const struct report *report,
+			      int64_t *sums)
 {
 	const struct tree *tree = report->tree;
 	AUTO_FREE uint32_t *thread_counts = xcalloc(tree->processes.count, sizeof(*thread_counts));
@@ -128,7 +147,11 @@ static void sum_telling_calls(const struct replay_graph *graph, const struct rep
 			const struct node *node = &graph->nodes.items[id];
 
 			if (is_telling(call, node, thread_counts[process] == 1))
-				sums[id] = add_known(sums[id], scale64(call->total_ns, node_overlap_ns(node, call->start_ns, call->end_ns), call->end_ns - call->start_ns));
+				sums[id] = add_known(
+					sums[id],
+					scale64(call->total_ns,
+						node_overlap_ns(node, call->start_ns, call->end_ns),
+						call->end_ns - call->start_ns));
 		}
 	}
 }
@@ -145,11 +168,13 @@ void replay_graph_measure(struct replay_graph *graph, const struct report *repor
 	memset(sums, 0, graph->nodes.count * sizeof(*sums));
 	report_for_each_segment(segment, report)
 		if (segment->thread != NO_ID && !segment_is_busy(segment))
-			spread(graph, segment_process(report->tree, segment), (struct interval){ segment->start_ns, segment->end_ns },
+			spread(graph, segment_process(report->tree, segment),
+			       (struct interval){ segment->start_ns, segment->end_ns },
 			       segment->end_ns - segment->start_ns, sums);
 	for (node_id id = 0; id < graph->nodes.count; id++) {
 		struct node *node = &graph->nodes.items[id];
-		int64_t own_ns = node->is_waiting ? called_ns[id] : node->blocked_ns - called_ns[id];
+		int64_t own_ns =
+			node->is_waiting ? called_ns[id] : node->blocked_ns - called_ns[id];
 
 		node->blocked_ns = min64(max64(own_ns, sums[id]), node->blocked_ns);
 	}

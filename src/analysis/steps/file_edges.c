@@ -33,7 +33,7 @@ static struct dependency edge_between(const struct steps *steps, const struct wr
 	 * compiling. */
 	if (writer->end_ns <= reader->start_ns)
 		edge.met_ns = writer->end_ns;
-	else if (write->access->time_ns <= reader->start_ns)
+	else if (write->access->time_ns < reader->start_ns)
 		edge.met_ns = write->access->time_ns;
 	return edge;
 }

@@ -77,6 +77,14 @@ def test_a_million_processes(anywhere):
     assert "1,000,001 processes" in text and "1,000,000 timed" in text
 
 
+def test_many_steps_are_replayed_on_a_small_stack(anywhere):
+    write(anywhere, "steps", 100_000)
+    answer = json.loads(confined(anywhere, "whatif", "--json", "--without", "cc1", mebibytes=256))
+    assert answer["replayed_wall_ns"] == pytest.approx(answer["recorded_wall_ns"], rel=0.03)
+    assert answer["predicted_wall_ns"] == pytest.approx(100_000 * MS / 10, rel=0.1)  # the forks
+    assert "file100001.o" in confined(anywhere, "why", "file100001.o", mebibytes=256)
+
+
 @capped
 def test_five_million_samples(anywhere):
     write(anywhere, "samples", 5_000_000)

@@ -229,3 +229,50 @@ def test_only_a_job_can_be_replayed(anywhere):
     recording.start(only_samples=True)
     anywhere.write("longpole.data", "").write_bytes(recording.encode())
     assert "is not the recording of a job" in anywhere.call("longpole", "whatif", status=1).stderr
+
+
+def test_steps_that_read_from_each_other_give_a_result(anywhere):
+    job = Job("make -j2", files=True)
+    first, second = job.root.fork("ping").write("a"), job.root.fork("pong").write("b")
+    job.root.wait(first.sleep(100).read("b").exit(), second.sleep(100).read("a").exit())
+    assert predict(anywhere, job, "-j2") == 100
+    assert 100 <= predict(anywhere, job, "-j1") <= 200
+    assert len(ask(anywhere, job, "why", "b")["chain"]) <= 2
+
+
+def test_a_sub_make_that_waits_for_one_without_a_slot_is_lent_one(anywhere):
+    job = Job("make -j2", files=True)
+    reader, writer = job.root.fork("make -C bin"), job.root.fork("make -C lib")
+    schedule(writer, [Rule("x.o", 50), Rule("lib.a", 50)], 1).exit()
+    schedule(reader, [Rule("y.o", 200), Rule("app", 100, reads="y.o")], 1)
+    schedule(reader, [Rule("test", 100, also=lambda process: process.read("lib.a"))], 1).exit()
+    job.root.wait(reader, writer)
+    assert predict(anywhere, job, "-j1") == 500
+
+
+def random_script(generator, thread, depth=0):
+    running = []
+    for _ in range(generator.randrange(1, 6)):
+        choice, ms = generator.randrange(5), generator.randrange(1, 90)
+        if choice == 0:
+            thread.sleep(ms)
+        elif choice == 1:
+            thread.wait(*running)
+            running = []
+        elif choice == 2 and depth < 3:
+            running.append(random_script(generator, thread.fork("sh part.sh"), depth + 1).exit())
+        else:
+            running.append(thread.run(1).fork(f"job{ms}").sleep(ms).exit())
+    return thread.wait(*running).sleep(1)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_script_replays_as_it_ran_and_no_step_gains_more_than_it_took(anywhere, seed):
+    job = Job("sh job.sh", cores=64)
+    steps = random_script(random.Random(seed), job.root).job.report(anywhere)["steps"]
+    answer = ask(anywhere, job, "whatif")
+    assert answer["replayed_wall_ns"] == pytest.approx(answer["recorded_wall_ns"], rel=0.01)
+    for step in steps:
+        assert step["ready_ns"] <= step["start_ns"]
+        assert 0 <= step["potential_ns"] <= step["end_ns"] - step["start_ns"]
+        assert step["slack_ns"] < MS or step["potential_ns"] < MS
