@@ -23,7 +23,8 @@ WAITING_JOBS = [
     "flock lock sleep 0.15 & sleep 0.02; flock lock true",
     "for delay in 0.02 0.04 0.08; do cat nowhere || sleep $delay; done",
     "timeout -k 0.15 0.05 sh -c 'trap \"\" TERM; exec sleep 1'; echo $(sleep 0.15 &)",
-    "printf 'a b c: h\\n\\t@sleep 0.1\\n\\t@cat h >$@.t; mv $@.t $@\\nh:;@ls >h' | make -j2 -Bf- a b c",
+    "printf 'a b c: h\\n\\t@sleep 0.1\\n\\t@cat h >$@.t; mv $@.t $@\\nh:;@ls >h'"
+    " | make -j2 -Bf- a b c",
     "dd if=/dev/zero of=zeros bs=1 count=300000 conv=fsync",
     """exec /usr/bin/python3 -ISc 'if True:
         import select, socket, threading, time

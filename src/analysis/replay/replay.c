@@ -1,5 +1,7 @@
 #include "analysis/replay/replay.h"
 
+#include <math.h>
+
 #include "base/containers/heap.h"
 #include "base/units.h"
 
@@ -20,6 +22,7 @@ static const struct assumptions {
 
 struct group_state {
 	heap ready; /* of launches, by their recorded start */
+	double cursor; /* see move_cursor() */
 	int64_t running;
 	bool is_launching; /* a runner starts one step at a time */
 	bool wants_slot;   /* it is in its pool's queue */
@@ -121,6 +124,41 @@ static bool begin_phase(struct run *run, node_id id)
 	return work > 0;
 }
 
+static double pass_length(const struct run *run)
+{
+	return (double)run->graph->recorded_ns + 1;
+}
+
+static double pass_start(const struct run *run, const struct group_state *group)
+{
+	return floor(group->cursor / pass_length(run)) * pass_length(run);
+}
+
+static double place_in_queue(const struct run *run, const struct step *step)
+{
+	const struct group_state *group = &run->groups[step->group];
+	double place = pass_start(run, group) + (double)step->start_ns;
+
+	if (step == run->scenario->first)
+		return -1;
+	return place < group->cursor ? place + pass_length(run) : place;
+}
+
+/*
+ * make goes through its targets in passes. It chooses the next before it waits for a slot, so one that
+ * becomes ready behind that is left for the next pass. Only a run with one slot shows their order.
+ */
+static void move_cursor(struct run *run, uint32_t id)
+{
+	const struct steps *steps = run->graph->steps;
+	const struct step_group *kind = &steps->groups.items[id];
+	struct group_state *group = &run->groups[id];
+	double next_pass = pass_start(run, group) + pass_length(run);
+
+	if (kind->runner->has_jobserver && steps->pools.items[kind->pool].slots == 1)
+		group->cursor = group->ready.count ? fmin(fmax(group->ready.items->key, group->cursor), next_pass) : next_pass;
+}
+
 static void release(struct run *run, node_id id)
 {
 	const struct node *node = &run->graph->nodes.items[id];
@@ -131,8 +169,7 @@ static void release(struct run *run, node_id id)
 	}
 	const struct step *step = step_of(run, node);
 
-	heap_push(&run->groups[step->group].ready,
-		  step == run->scenario->first ? -1 : (double)step->start_ns, id);
+	heap_push(&run->groups[step->group].ready, place_in_queue(run, step), id);
 	vector_push(&run->stirred, step->group);
 }
 
@@ -146,7 +183,10 @@ static void try_launch(struct run *run, uint32_t id)
 	struct group_state *group = &run->groups[id];
 	struct pool_state *pool = pool_of(run, id);
 
-	if (group->is_launching || !group->ready.count)
+	if (group->is_launching)
+		return;
+	move_cursor(run, id);
+	if (!group->ready.count)
 		return;
 	if (group->running > 0 && pool->free <= 0) {
 		if (!group->wants_slot) {
@@ -158,6 +198,7 @@ static void try_launch(struct run *run, uint32_t id)
 	}
 	pool->free -= group->running++ > 0;
 	group->is_launching = true;
+	move_cursor(run, id);
 	vector_push(&run->due, heap_pop(&group->ready));
 }
 

@@ -32,7 +32,8 @@ static void measure_cores(struct replay_graph *graph, const struct report *repor
 	}
 	graph->cores = min64(report->job.cores, MOST_CORES);
 	graph->efficiency = 1;
-	if (!has_queued || got < 0.01)
+	/* A job that mostly sleeps shows no limit, and its queueing stays as it was. */
+	if (!has_queued || got < 0.6)
 		return;
 	double offered = got + ratio(known_or(job->machine.other_cpu_ns, 0), report->job.wall_ns);
 

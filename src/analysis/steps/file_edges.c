@@ -6,14 +6,15 @@
 #define MOST_WRITERS 64
 
 struct write {
-	const struct file_access *access;
+	int64_t time_ns;
 	step_id step;
 	uint32_t earlier; /* of the same contents, or NO_ID */
 };
 
 struct sweep {
 	struct steps *steps;
-	VECTOR(struct write) writes;
+	struct write *writes; /* there is room for one for each access */
+	uint32_t write_count;
 	uint32_t *latest_writes; /* by file */
 };
 
@@ -33,8 +34,8 @@ static struct dependency edge_between(const struct steps *steps, const struct wr
 	 * compiling. */
 	if (writer->end_ns <= reader->start_ns)
 		edge.met_ns = writer->end_ns;
-	else if (write->access->time_ns < reader->start_ns)
-		edge.met_ns = write->access->time_ns;
+	else if (write->time_ns < reader->start_ns)
+		edge.met_ns = write->time_ns;
 	return edge;
 }
 
@@ -44,7 +45,7 @@ static void add_read(struct sweep *sweep, const struct file_access *access, step
 	uint32_t at = sweep->latest_writes[access->file];
 
 	for (int count = 0; at != NO_ID && count <= MOST_WRITERS; count++) {
-		const struct write *write = &sweep->writes.items[at];
+		const struct write *write = &sweep->writes[at];
 		struct dependency edge = { write->step,	   reader,
 					   write->step,	   reader,
 					   UNKNOWN,	   file_log_path(&steps->files, access),
@@ -66,18 +67,20 @@ static void add_write(struct sweep *sweep, const struct file_access *access, ste
 {
 	uint32_t *latest = &sweep->latest_writes[access->file];
 
-	if (*latest != NO_ID && sweep->writes.items[*latest].step == writer)
-		sweep->writes.items[*latest].access = access;
-	else
-		*latest = (uint32_t)vector_push(&sweep->writes,
-						(struct write){ access, writer, *latest });
+	if (*latest == NO_ID || sweep->writes[*latest].step != writer) {
+		sweep->writes[sweep->write_count] =
+			(struct write){ .step = writer, .earlier = *latest };
+		*latest = sweep->write_count++;
+	}
+	sweep->writes[*latest].time_ns = access->time_ns;
 	steps_at(sweep->steps, writer)->has_outputs = true;
 }
 
 void steps_add_file_edges(struct steps *steps)
 {
 	AUTO_FREE uint32_t *latest_writes = ids_create(steps->files.files.count);
-	struct sweep sweep = { steps, .latest_writes = latest_writes };
+	AUTO_FREE struct write *writes = xcalloc(steps->files.accesses.count, sizeof(*writes));
+	struct sweep sweep = { steps, writes, .latest_writes = latest_writes };
 
 	vector_for_each(access, &steps->files.accesses) {
 		step_id step = steps->by_process[access->process];
@@ -89,5 +92,4 @@ void steps_add_file_edges(struct steps *steps)
 		if (step != NO_ID && use_writes(access->use))
 			add_write(&sweep, access, step);
 	}
-	vector_deinit(&sweep.writes);
 }
