@@ -21,7 +21,7 @@ static const struct assumptions {
 };
 
 struct group_state {
-	heap ready; /* of launches, by their recorded start */
+	heap ready;    /* of launches, by their recorded start */
 	double cursor; /* see move_cursor() */
 	int64_t running;
 	bool is_launching; /* a runner starts one step at a time */
@@ -145,8 +145,9 @@ static double place_in_queue(const struct run *run, const struct step *step)
 }
 
 /*
- * make goes through its targets in passes. It chooses the next before it waits for a slot, so one that
- * becomes ready behind that is left for the next pass. Only a run with one slot shows their order.
+ * make goes through its targets in passes. It chooses the next before it waits for a slot, so one
+ * that becomes ready behind that is left for the next pass. Only a run with one slot shows their
+ * order.
  */
 static void move_cursor(struct run *run, uint32_t id)
 {
@@ -156,7 +157,10 @@ static void move_cursor(struct run *run, uint32_t id)
 	double next_pass = pass_start(run, group) + pass_length(run);
 
 	if (kind->runner->has_jobserver && steps->pools.items[kind->pool].slots == 1)
-		group->cursor = group->ready.count ? fmin(fmax(group->ready.items->key, group->cursor), next_pass) : next_pass;
+		group->cursor =
+			group->ready.count
+				? fmin(fmax(group->ready.items->key, group->cursor), next_pass)
+				: next_pass;
 }
 
 static void release(struct run *run, node_id id)

@@ -25,7 +25,14 @@ def random_rules(seed):
 def test_any_number_of_slots_is_exact_from_a_serial_run(anywhere, seed):
     rules = random_rules(seed)
     for jobs in 1, 2, 3, 8:
-        assert predict(anywhere, build(rules), "--jobs", str(jobs)) == wall_ms(build(rules, jobs))
+        assert predict(anywhere, build(rules, command="ninja -j1"), "--jobs", str(jobs)) == wall_ms(
+            build(rules, jobs))
+
+
+@pytest.mark.parametrize("command, ms", [("ninja -j1", 700), ("make", 600)])
+def test_make_leaves_what_became_ready_behind_it_for_its_next_pass(anywhere, command, ms):
+    rules = [Rule("a", 100), Rule("b", 100, reads="a"), Rule("c", 500), Rule("d", 500)]
+    assert predict(anywhere, build(rules, command=command), "-j2") == ms
 
 
 @each_way

@@ -1,4 +1,4 @@
-"""Builds the recording of a build, which a small copy of make's scheduler runs.
+"""Builds the recording of a build, which a small scheduler runs.
 
     rules = [Rule("gen.h", 200), Rule("a.o", 300, reads="gen.h"), Rule("docs", 400, after="a.o")]
     job = build(rules, jobs=2)

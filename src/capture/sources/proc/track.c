@@ -7,6 +7,7 @@
 
 struct process_state {
 	int scanned_execs; /* how many of its execs the scans are known to have caught up with */
+	bool had_probe;	   /* at the last scan */
 };
 
 static struct tracked *find_or_start(struct tracker *tracker, const struct process_reading *reading)
@@ -60,8 +61,11 @@ static void track_program(struct tracker *tracker, struct tracked *process,
 			  const struct process_reading *reading, struct bytes argv)
 {
 	struct process_state *state = tracker_state(tracker, process, CAPTURE_PROC);
+	/* If the probe has started since, the last scan may have fallen in the middle of its exec.
+	 */
+	bool was_loading = process->has_probe && !state->had_probe;
 	bool is_unreported = reading->is_new_image
-				     ? state->scanned_execs == process->exec_count
+				     ? state->scanned_execs == process->exec_count && !was_loading
 				     : reading->stat.has_execed && !process->exec_count;
 
 	/* Under perf no exec goes unreported, though its record may be a moment behind this. */
@@ -75,6 +79,7 @@ static void track_program(struct tracker *tracker, struct tracked *process,
 			       !reading->stat.has_execed;
 
 	state->scanned_execs = process->exec_count - is_exec_to_come;
+	state->had_probe = process->has_probe;
 }
 
 static void track_process_reading(struct tracker *tracker, const struct process_reading *reading,
