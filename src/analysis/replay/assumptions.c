@@ -103,6 +103,21 @@ static void assume_order(struct buffer *list, const struct steps *steps)
 		    plural(steps->unseen_count, "keeps its", "keep their"));
 }
 
+static void assume_servers(struct buffer *list, const struct steps *steps)
+{
+	int64_t count = 0;
+
+	vector_for_each(step, &steps->all)
+		count += step->has_side_channel && !step->has_steps && step->group != NO_ID &&
+			 steps->groups.items[step->group].runner->is_scheduler;
+	if (count)
+		say(list,
+		    "%s %s a socket, a lock or a signal, which is taken to bind no step to "
+		    "another. A server is as fast with more clients, and the files that it used "
+		    "are unknown.",
+		    format_count(count).text, plural(count, "step used", "steps used"));
+}
+
 static void assume_machine(struct buffer *list, const struct replay_graph *graph,
 			   const struct question *question)
 {
@@ -143,6 +158,7 @@ void assume_the_rest(struct buffer *list, const struct report *report,
 	assume_slots(list, report, question);
 	assume_machine(list, graph, question);
 	assume_order(list, graph->steps);
+	assume_servers(list, graph->steps);
 	if (!report->job.is_complete)
 		say(list,
 		    "The recording was cut short, so this is only about its %s, and not about the "

@@ -99,6 +99,8 @@ static void add_barrier(const struct listing *listing, const struct step *step, 
 static int64_t doubt_of(const struct listing *listing, const struct step *step,
 			const struct step *previous)
 {
+	if (step->has_side_channel)
+		return step->start_ns;
 	if (!previous || (listing->processes[previous->busiest].command ==
 				  listing->processes[step->busiest].command &&
 			  previous->has_inputs == step->has_inputs &&

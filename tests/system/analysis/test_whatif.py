@@ -283,3 +283,10 @@ def test_any_script_replays_as_it_ran_and_no_step_gains_more_than_it_took(anywhe
         assert step["ready_ns"] <= step["start_ns"]
         assert 0 <= step["potential_ns"] <= step["end_ns"] - step["start_ns"]
         assert step["slack_ns"] < MS or step["potential_ns"] < MS
+
+
+def test_steps_that_used_a_server_may_not_gain(anywhere):
+    rules = [Rule(name, 100, also=lambda process: process.use("socket")) for name in "abcd"]
+    answer = ask(anywhere, build(rules), "whatif", "-j4")
+    assert answer["predicted_wall_ns"] == 100 * MS and answer["high_ns"] > 400 * MS
+    assert answer["assumptions"][-1].startswith("4 steps used a socket")
