@@ -12,10 +12,8 @@
 #include "base/text.h"
 #include "capture/destination/destination.h"
 #include "cli/suggest.h"
-#include "output/text/summary.h"
+#include "output/text/screen.h"
 #include "perf/count_events.h"
-
-#define SUMMARY_ROWS 6
 
 /*
  * With a standard descriptor closed, the next file that we open would take its number and get our
@@ -244,17 +242,13 @@ struct printer printer_for(FILE *out)
 	};
 }
 
-void cli_print_summary(const struct report *report, const struct destination *destination)
+void cli_print_summary(const struct report *report, const struct destination *destination,
+		       int lines_after)
 {
 	struct printer printer = printer_for(stderr);
-	bool is_default = !strcmp(destination->path, DEFAULT_RECORDING);
+	const char *path = destination->path;
 
-	printer_end_line(&printer);
-	summary_write(&printer, report, (struct summary_options){ .top = SUMMARY_ROWS });
-	if (destination_is_there(destination)) {
-		printer_end_line(&printer);
-		print_paragraph(&printer, STYLE_FAINT, "Saved %s. For more: longpole report%s%s",
-				destination->path, is_default ? "" : " ",
-				is_default ? "" : destination->path);
-	}
+	screen_write(&printer, report,
+		     (struct screen_options){ destination_is_there(destination) ? path : NULL,
+					      !strcmp(path, DEFAULT_RECORDING), lines_after });
 }

@@ -79,5 +79,6 @@ struct printer printer_for(FILE *out);
 
 struct destination;
 
-/* The summary that follows a new recording, on standard error. */
-void cli_print_summary(const struct report *report, const struct destination *destination);
+/* The summary that follows a new recording, on standard error. It leaves room for more lines. */
+void cli_print_summary(const struct report *report, const struct destination *destination,
+		       int lines_after);

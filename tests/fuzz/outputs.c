@@ -11,6 +11,7 @@
 #include "output/export/acrn_csv.h"
 #include "output/html/html.h"
 #include "output/tables/json.h"
+#include "output/text/screen.h"
 #include "output/text/summary.h"
 
 #define TOP 15
@@ -45,7 +46,11 @@ static struct error *write_json_report(FILE *out, const struct report *report, w
 
 static void write_text_and_json(FILE *out, const struct report *report)
 {
+	struct printer screen = { out };
+
 	summary_write(&(struct printer){ out }, report, (struct summary_options){ TOP, true });
+	screen_write(&screen, report, (struct screen_options){ "longpole.data" });
+	REQUIRE(!report->of_job || (screen.line <= SCREEN_LINES && !screen.has_overflowed));
 	write_valid_json(write_json_report, report);
 }
 

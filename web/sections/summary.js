@@ -131,8 +131,9 @@ function stepsCard(model) {
 }
 
 function findingsCard() {
-  const lines = table("findings").map(({ message, wall_ns: cost }) =>
-    el("li", {}, el("b", {}, formatDuration(cost)), el("p", {}, ...prose(message))));
+  const lines = table("findings").map(({ message, wall_ns: cost, saving_ns: saving }) =>
+    el("li", {}, el("b", {}, saving === null ? "costs" : "saves about", el("br", {}), formatDuration(saving ?? cost)),
+      el("p", {}, ...prose(message))));
   return lines.length ? card("findings", "Findings", [], el("ol", { class: "findings" }, ...lines)) : null;
 }
 

@@ -48,6 +48,7 @@ void job_report_deinit(struct job_report *job)
 	vector_deinit(&job->stages);
 	steps_deinit(&job->steps);
 	replay_graph_deinit(&job->replay);
+	overview_deinit(&job->overview);
 	profile_deinit(&job->profile);
 	hotspots_deinit(&job->hotspots);
 	timeline_deinit(&job->timeline);
@@ -158,6 +159,7 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	profile_thin(&job->profile);
 	playbook_init(&job->playbook, job, wall_ns);
 	forks_finish(&job->forks, &job->tree, &job->utilisation, job->totals.cpu_ns, wall_ns);
+	overview_init(&job->overview, report);
 	/* Spans are better names for a job's parts. */
 	if (!job->spans.all.count)
 		job->stages = stages_find(&job->tree, &job->path, wall_ns);

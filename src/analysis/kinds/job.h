@@ -4,6 +4,7 @@
 #include "analysis/ansible/playbook.h"
 #include "analysis/machine/machine.h"
 #include "analysis/machine/resources.h"
+#include "analysis/overview/overview.h"
 #include "analysis/path/stages.h"
 #include "analysis/process/account.h"
 #include "analysis/process/baselines.h"
@@ -39,6 +40,7 @@ struct job_report {
 	struct steps steps;
 	struct replay_graph replay;
 	struct bounds bounds;
+	struct overview overview;
 
 	struct profile profile;
 	struct hotspots hotspots;

@@ -2,11 +2,9 @@
 
 #include "analysis/replay/replay.h"
 #include "analysis/steps/selection.h"
-#include "base/containers/heap.h"
 
 /* Two runs of one job differ by about this much. */
 #define NOISE 0.05
-#define MOST_GAINERS 8
 
 const struct pool *pool_for_option(const struct steps *steps, bool is_forks)
 {
@@ -134,18 +132,6 @@ static void tabulate_cores(struct prediction *prediction, const struct job_repor
 	add_cores_row(prediction, graph, pool, MOST_CORES);
 }
 
-static void list_gainers(struct prediction *prediction, const struct steps *steps)
-{
-	heap best = { 0 };
-
-	vector_for_each(step, &steps->all)
-		if (!step->has_steps && step->potential_ns > prediction->recorded_ns / 200)
-			heap_push(&best, -(double)step->potential_ns, steps_id(steps, step));
-	while (best.count && prediction->most_to_gain.count < MOST_GAINERS)
-		vector_push(&prediction->most_to_gain, heap_pop(&best));
-	vector_deinit(&best);
-}
-
 struct error *prediction_init(struct prediction *prediction, const struct report *report,
 			      const struct question *question)
 {
@@ -171,7 +157,8 @@ struct error *prediction_init(struct prediction *prediction, const struct report
 	find_range(prediction, graph, &scenario);
 	if (question_is_empty(question)) {
 		tabulate_cores(prediction, report->of_job);
-		list_gainers(prediction, &report->of_job->steps);
+		vector_for_each(id, &report->of_job->overview.top_steps[STEPS_BY_POTENTIAL])
+			vector_push(&prediction->most_to_gain, *id);
 	}
 	return NULL;
 }

@@ -95,7 +95,7 @@ static int record_main(int argc, char **argv)
 	if (!error && !request.is_quiet)
 		error = read_back(&destination, &report);
 	if (report)
-		cli_print_summary(report, &destination);
+		cli_print_summary(report, &destination, 0);
 	report_destroy(report);
 	destination_deinit(&destination);
 	return cli_finish(error);

@@ -4,10 +4,12 @@
 #include "output/html/html.h"
 #include "output/tables/csv.h"
 #include "output/tables/json.h"
+#include "output/text/screen.h"
 #include "output/text/summary.h"
 
 struct request {
 	struct read_options *reading;
+	bool wants_summary;
 	bool wants_json;
 	const struct table *csv_table;
 	const char *html_path;
@@ -40,12 +42,14 @@ static struct error *parse(int argc, char **argv, struct request *request)
 		JSON = 256,
 		CSV,
 		HTML,
+		SUMMARY,
 		TOP
 	};
 	static const struct option options[] = {
 		{ "json", no_argument, NULL, JSON },
 		{ "csv", required_argument, NULL, CSV },
 		{ "html", required_argument, NULL, HTML },
+		{ "summary", no_argument, NULL, SUMMARY },
 		{ "top", required_argument, NULL, TOP },
 		READ_OPTIONS,
 		{ 0 },
@@ -58,6 +62,8 @@ static struct error *parse(int argc, char **argv, struct request *request)
 			error = read_options_apply(request->reading, option);
 		else if (option == JSON)
 			request->wants_json = true;
+		else if (option == SUMMARY)
+			request->wants_summary = true;
 		else if (option == CSV)
 			error = parse_table(optarg, &request->csv_table);
 		else if (option == HTML)
@@ -67,6 +73,10 @@ static struct error *parse(int argc, char **argv, struct request *request)
 	}
 	if (!error && request->wants_json && request->csv_table)
 		error = cli_usage_error(&verb_report, "--json and --csv cannot be used together");
+	if (!error && request->wants_summary &&
+	    (request->wants_json || request->csv_table || request->html_path))
+		error = cli_usage_error(&verb_report,
+					"--summary cannot be used with --json, --csv or --html");
 	request->reading->wants_only_totals = !request->html_path;
 	if (error || !request->html_path)
 		return error;
@@ -92,6 +102,8 @@ static int report_main(int argc, char **argv)
 		json_write_report(stdout, report);
 	else if (request.csv_table)
 		csv_write_table(stdout, report, request.csv_table);
+	else if (request.wants_summary)
+		screen_write(&printer, report, (struct screen_options){ 0 });
 	else
 		summary_write(&printer, report,
 			      (struct summary_options){ request.top, .is_in_full = true });
@@ -118,12 +130,13 @@ static void print_more_help(void)
 const struct verb verb_report = {
 	.name = "report",
 	.summary = "explain a recording, as text, a web page, JSON or CSV",
-	.help = "Usage: longpole report [--json | --csv TABLE | --html FILE] [--top N]\n"
-		"                       [FILE|DIR...]\n"
+	.help = "Usage: longpole report [--summary | --json | --csv TABLE | --html FILE]\n"
+		"                       [--top N] [FILE|DIR...]\n"
 		"\n"
 		"Explains a recording (default longpole.data; - is standard input). An agent's\n"
 		"folder, or several recordings of samples and counts, are merged.\n"
 		"\n"
+		"  --summary    only the one screen that `longpole run` printed\n"
 		"  --json       everything, as one JSON object\n",
 	.print_more_help = print_more_help,
 	.main = report_main,

@@ -126,9 +126,20 @@ static int check_paths(const struct run *run)
 	return error ? cli_fail_to_execute(error) : 0;
 }
 
-static struct error *present(const struct run *run, const struct recorder_outcome *outcome)
+/* In the one line that the summary left for it. */
+static void announce_page(const char *path)
 {
 	struct printer printer = printer_for(stderr);
+	AUTO(buffer_deinit) struct buffer name = { 0 };
+
+	append_end(&name, bytes_of(path),
+		   STANDARD_WIDTH - (int)strlen("Wrote . Open it in a browser."));
+	print_paragraph(&printer, STYLE_FAINT, "Wrote %s. Open it in a browser.",
+			buffer_string(&name));
+}
+
+static struct error *present(const struct run *run, const struct recorder_outcome *outcome)
+{
 	const struct report *report;
 
 	if (!outcome->is_whole && run->html_path)
@@ -143,14 +154,13 @@ static struct error *present(const struct run *run, const struct recorder_outcom
 	if (error)
 		return error;
 	if (!run->is_quiet)
-		cli_print_summary(report, &outcome->destination);
+		cli_print_summary(report, &outcome->destination, run->html_path ? 1 : 0);
 	/* Checked again, since the job may have put anything there. */
 	if (run->html_path)
 		error = html_file_check_for_job(run->html_path, outcome->destination.path)
 				?: output_file_write(run->html_path, html_write, report);
 	if (!error && run->html_path && !run->is_quiet)
-		print_paragraph(&printer, STYLE_FAINT, "Wrote %s. Open it in a browser.",
-				run->html_path);
+		announce_page(run->html_path);
 	report_destroy(report);
 	return error;
 }

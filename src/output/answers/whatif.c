@@ -2,7 +2,7 @@
 
 #include "output/tables/json.h"
 #include "output/tables/steps.h"
-#include "output/text/table.h"
+#include "output/text/sections.h"
 
 static struct text_cell limit_cell(int64_t limit)
 {
@@ -29,23 +29,6 @@ static void print_cores(struct printer *printer, const struct prediction *predic
 				   duration_cell(row->wall_ns),
 				   change_cell(row->wall_ns, prediction->recorded_ns));
 	print_table(printer, &table);
-}
-
-static void print_gainers(struct printer *printer, const struct report *report,
-			  const struct prediction *prediction)
-{
-	TEXT_TABLE(table, { "Steps with most to gain" }, { "took", 10 }, { "saves at most", 15 });
-
-	vector_for_each(id, &prediction->most_to_gain) {
-		const struct step *step = steps_at(&report->of_job->steps, *id);
-
-		text_table_add_row(
-			&table, 1, STYLE_PLAIN,
-			title_cell(strings_get(&report->strings, step->label), STYLE_PLAIN, ""),
-			duration_cell(step_length_ns(step)), duration_cell(step->potential_ns));
-	}
-	if (table.rows.count)
-		print_table(printer, &table);
 }
 
 static void print_verdict(struct printer *printer, const struct prediction *prediction)
@@ -82,7 +65,7 @@ void whatif_write_text(struct printer *printer, const struct report *report,
 				format_count(report->of_job->replay.cores).text,
 				plural(report->of_job->replay.cores, "core", "cores"));
 		print_cores(printer, prediction);
-		print_gainers(printer, report, prediction);
+		section_top_steps(printer, report, STEPS_BY_POTENTIAL, SIZE_MAX);
 	} else {
 		print_verdict(printer, prediction);
 	}

@@ -182,6 +182,28 @@ static void write_job(FILE *out, const struct report *report)
 						    : UNKNOWN) }));
 }
 
+static void write_bottleneck(FILE *out, const struct report *report)
+{
+	const struct bottleneck *it = report->of_job ? &report->of_job->overview.bottleneck : NULL;
+
+	if (!it || it->kind == BOTTLENECK_UNKNOWN) {
+		fputs(",\n  \"bottleneck\": null", out);
+		return;
+	}
+	write_object(out, "bottleneck",
+		     FIELDS({ "kind", cell_string(bottleneck_kind_name(it->kind)) },
+			    { "path_ns", cell_number(it->path_ns) },
+			    { "subject", cell_text(report, it->subject) },
+			    { "scheduler", cell_text(report, it->scheduler) },
+			    { "slots", cell_number(it->slots) },
+			    { "more_slots", cell_number(it->more_slots) },
+			    { "with_more_slots_ns", cell_number(it->with_more_slots_ns) },
+			    { "more_cores", cell_number(it->more_cores) },
+			    { "slots_for_more_cores", cell_number(it->slots_for_more_cores) },
+			    { "with_more_cores_ns", cell_number(it->with_more_cores_ns) },
+			    { "least_ns", cell_number(it->least_ns) }));
+}
+
 static void write_forks(FILE *out, const struct forks *forks)
 {
 	write_object(out, "forks",
@@ -257,6 +279,7 @@ void json_write_report(FILE *out, const struct report *report)
 		     FIELDS({ "format", cell_string(report->format) },
 			    { "start_unix_ns", cell_number(report->job.start_unix_ns) }));
 	write_job(out, report);
+	write_bottleneck(out, report);
 	if (report->of_job)
 		write_forks(out, &report->of_job->forks);
 	else

@@ -1,4 +1,4 @@
-/* The tables of steps, and of the dependencies between them. */
+/* The tables of steps, of the dependencies between them, and of their folders. */
 #include "output/tables/steps.h"
 
 struct step_cells step_cells(const struct report *report, step_id id)
@@ -38,3 +38,14 @@ static void write_dependencies(const struct report *report, struct row_sink *sin
 const struct table dependencies_table = { "dependencies", KIND(REPORT_JOB),
 					  COLUMNS("from", "to", "kind", "path", "inferred"),
 					  write_dependencies };
+
+static void write_folders(const struct report *report, struct row_sink *sink)
+{
+	vector_for_each(folder, &report->of_job->overview.folders)
+		ADD_ROW(sink, cell_text(report, folder->path), cell_text(report, folder->target),
+			cell_number(folder->step_count), cell_number(folder->cpu_ns));
+}
+
+const struct table folders_table = { "folders", KIND(REPORT_JOB),
+				     COLUMNS("path", "target", "step_count", "cpu_ns"),
+				     write_folders };

@@ -12,6 +12,7 @@
 	each(stages_table) \
 	each(steps_table) \
 	each(dependencies_table) \
+	each(folders_table) \
 	each(waits_table) \
 	each(pending_waits_table) \
 	each(calls_table) \

@@ -51,12 +51,9 @@ static void write_costs(struct printer *printer, const struct report *report)
 			format_duration(playbook->host_wait_ns / host_count).text);
 }
 
-void section_playbook(struct printer *printer, const struct report *report,
-		      struct summary_options options)
+void section_playbook(struct printer *printer, const struct report *report, size_t top)
 {
 	const struct playbook *playbook = &report->of_job->playbook;
-	/* The short form has to leave room for the rest. */
-	size_t top = (size_t)(options.is_in_full ? options.top : options.top / 2);
 
 	section_spans(printer, report, BY_TASK, top);
 	if (report->groups->by[BY_TASK].count &&
@@ -69,10 +66,8 @@ void section_playbook(struct printer *printer, const struct report *report,
 				format_duration(playbook->shared_cpu_ns).text);
 	}
 	section_spans(printer, report, BY_HOST, top);
-	if (options.is_in_full) {
-		section_spans(printer, report, BY_ROLE, top);
-		section_spans(printer, report, BY_MODULE, top);
-	}
+	section_spans(printer, report, BY_ROLE, top);
+	section_spans(printer, report, BY_MODULE, top);
 	if (playbook->parts)
 		write_costs(printer, report);
 }

@@ -15,14 +15,17 @@ static void put_printable(struct printer *printer, enum style style, struct byte
 
 	if (!text.size)
 		return;
-	fprintf(printer->out, "%*s", printer->owed_spaces, "");
+	if (printer->out) {
+		fprintf(printer->out, "%*s", printer->owed_spaces, "");
+		if (is_styled)
+			fprintf(printer->out, "\033[%sm", codes[style]);
+		fwrite(text.data, 1, text.size, printer->out);
+		if (is_styled)
+			fputs("\033[0m", printer->out);
+	}
 	printer->owed_spaces = 0;
-	if (is_styled)
-		fprintf(printer->out, "\033[%sm", codes[style]);
-	fwrite(text.data, 1, text.size, printer->out);
-	if (is_styled)
-		fputs("\033[0m", printer->out);
 	printer->column += text_width(text);
+	printer->has_overflowed |= printer->column > printer_width(printer);
 }
 
 void print_text(struct printer *printer, enum style style, const char *text)
@@ -57,6 +60,24 @@ void append_within(struct buffer *out, struct bytes text, int width)
 	append_start(out, text, width - (printed_width(text) > width));
 }
 
+void append_end(struct buffer *out, struct bytes text, int width)
+{
+	AUTO(buffer_deinit) struct buffer printable = { 0 };
+
+	text_append_printable(&printable, text);
+	struct bytes end = buffer_bytes(&printable);
+	int excess = text_width(end) - width;
+
+	if (excess > 0) {
+		end = text_after(end, text_prefix(end, excess + 1).size);
+		/* A wide character may straddle the cut. */
+		while (text_width(end) >= width)
+			text_take_character(&end);
+		buffer_append_string(out, "…");
+	}
+	buffer_append(out, end.data, end.size);
+}
+
 void print_left(struct printer *printer, enum style style, int width, struct bytes text)
 {
 	AUTO(buffer_deinit) struct buffer printable = { 0 };
@@ -69,7 +90,9 @@ void print_left(struct printer *printer, enum style style, int width, struct byt
 
 void printer_end_line(struct printer *printer)
 {
-	fputc('\n', printer->out);
+	if (printer->out)
+		fputc('\n', printer->out);
+	printer->line++;
 	printer->column = printer->owed_spaces = 0;
 }
 
@@ -106,33 +129,60 @@ static size_t word_size(const char *text)
 	return size;
 }
 
-void print_paragraph(struct printer *printer, enum style style, const char *format, ...)
+/* The start of `text` that goes on a line with so much room. */
+static struct bytes first_line(const struct printer *printer, const char *text, int room)
 {
-	AUTO(buffer_deinit) struct buffer raw = { 0 };
+	struct bytes line = { text, word_size(text) };
+
+	if (printer->breaks_words && text_width(line) > room)
+		return text_prefix(line, (int)max64(room, 2));
+	while (text[line.size]) {
+		struct bytes longer = { text, line.size + 1 + word_size(text + line.size + 1) };
+
+		if (text_width(longer) > room)
+			break;
+		line = longer;
+	}
+	return line;
+}
+
+static void print_wrapped(struct printer *printer, enum style style, struct bytes text, int margin,
+			  const char *figure)
+{
 	AUTO(buffer_deinit) struct buffer printable = { 0 };
 	int indent = printer->column;
+
+	text_append_printable(&printable, text);
+	for (const char *rest = buffer_string(&printable); *rest;) {
+		struct bytes line = first_line(printer, rest, STANDARD_WIDTH - margin - indent);
+
+		printer_move_to(printer, indent);
+		put_printable(printer, style, line);
+		rest += line.size + (rest[line.size] == ' ');
+		if (!*rest && figure) {
+			printer_move_to(printer,
+					(int)max64(STANDARD_WIDTH - text_width(bytes_of(figure)),
+						   printer->column + 1));
+			put_printable(printer, STYLE_BOLD, bytes_of(figure));
+		}
+		printer_end_line(printer);
+	}
+}
+
+void print_paragraph(struct printer *printer, enum style style, const char *format, ...)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	buffer_vprintf(&raw, format, arguments);
+	buffer_vprintf(&text, format, arguments);
 	va_end(arguments);
-	text_append_printable(&printable, buffer_bytes(&raw));
-	for (const char *rest = buffer_string(&printable); *rest;) {
-		struct bytes line = { rest, word_size(rest) };
+	print_wrapped(printer, style, buffer_bytes(&text), 0, NULL);
+}
 
-		while (rest[line.size]) {
-			struct bytes longer = { rest,
-						line.size + 1 + word_size(rest + line.size + 1) };
-
-			if (indent + text_width(longer) > STANDARD_WIDTH)
-				break;
-			line = longer;
-		}
-		printer_move_to(printer, indent);
-		put_printable(printer, style, line);
-		printer_end_line(printer);
-		rest += line.size + (rest[line.size] == ' ');
-	}
+void print_beside_figure(struct printer *printer, const char *text, int width, const char *figure)
+{
+	print_wrapped(printer, STYLE_PLAIN, bytes_of(text), width, figure);
 }
 
 void print_more_rows(struct printer *printer, int indent, size_t count, size_t shown)

@@ -20,11 +20,14 @@ enum style {
 	STYLE_RED
 };
 
-/* With `out` alone, it writes as to a file. */
+/* With `out` alone, it writes as to a file. Without it, it only counts. */
 struct printer {
 	FILE *out;
 	bool has_colour;
-	int terminal_width; /* 0 if there is none */
+	int terminal_width;  /* 0 if there is none */
+	bool breaks_words;   /* those that are longer than a line */
+	bool has_overflowed; /* a line was wider than printer_width() */
+	int line;
 	int column;
 	int owed_spaces; /* written only if something follows, so that no line ends in blanks */
 };
@@ -53,6 +56,11 @@ void print_left(struct printer *printer, enum style style, int width, struct byt
 /* Writes from the present column to the end of a line, wrapping back to that column. */
 void print_paragraph(struct printer *printer, enum style style, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+/*
+ * A paragraph that leaves `width` columns free on its right for a figure. That goes on the last
+ * line, so that the text can be copied or searched for whole.
+ */
+void print_beside_figure(struct printer *printer, const char *text, int width, const char *figure);
 /* The line "N more", if a table has more than the `shown` rows. */
 void print_more_rows(struct printer *printer, int indent, size_t count, size_t shown);
 /* The same with a noun, as in "2 more cgroups", where a bare number would leave doubt. */
@@ -64,3 +72,5 @@ int printed_width(struct bytes text);
 void append_within(struct buffer *out, struct bytes text, int width);
 /* Likewise, but any "…" comes after the `width` columns. */
 void append_start(struct buffer *out, struct bytes text, int width);
+/* Like append_within(), but it is the start that gives way to "…", as suits a path. */
+void append_end(struct buffer *out, struct bytes text, int width);

@@ -9,7 +9,6 @@
 #define ROWS_PER_GROUP 3
 /* With fewer, a summary's shares would be noise. */
 #define FEWEST_SAMPLES 20
-#define NOTABLE_CPU (250 * MILLISECOND)
 
 /* The file that a function is in, unless its name says so already. */
 static struct bytes file_of(const struct report *report, const struct function *function)
@@ -186,6 +185,17 @@ static void write_functions(struct printer *printer, const struct report *report
 		write_by_total(printer, report, group, (size_t)options.top);
 }
 
+void section_hottest(struct printer *printer, const struct report *report, size_t top)
+{
+	if (report->profile->sample_count < FEWEST_SAMPLES ||
+	    report->hotspots->unsampled_cpu_ns > report->hotspots->sampled_cpu_ns)
+		return;
+	vector_for_each(group, &report->hotspots->by[HOT_BY_SAMPLED].groups)
+		if (group->id == profile_main_sampled(report->profile))
+			write_functions(printer, report, group,
+					(struct summary_options){ (int)top });
+}
+
 void section_profile(struct printer *printer, const struct report *report,
 		     struct summary_options options)
 {
@@ -193,12 +203,6 @@ void section_profile(struct printer *printer, const struct report *report,
 
 	if (!report->profile->sampled.count)
 		return;
-	if (!options.is_in_full && report->kind != REPORT_SAMPLES &&
-	    report->profile->sample_count < FEWEST_SAMPLES) {
-		if (report->hotspots->unsampled_cpu_ns >= NOTABLE_CPU)
-			write_basis(printer, report);
-		return;
-	}
 	vector_for_each(group, &report->hotspots->by[HOT_BY_SAMPLED].groups)
 		write_functions(printer, report, group, options);
 	if (options.is_in_full) {

@@ -10,12 +10,21 @@ static inline struct bytes name_or(const struct report *report, string_id name,
 	return name == NO_ID ? bytes_of(fallback) : strings_get(&report->strings, name);
 }
 
+void section_headline(struct printer *printer, const struct report *report);
+/* The first findings of a job, each with what it would save. */
+void section_advice(struct printer *printer, const struct report *report, size_t top);
+void section_bottleneck(struct printer *printer, const struct report *report,
+			bool follows_findings);
+void section_chart(struct printer *printer, const struct report *report);
+void section_folders(struct printer *printer, const struct report *report, size_t top);
+void section_top_steps(struct printer *printer, const struct report *report,
+		       enum step_ranking ranking, size_t top);
+void section_slowest_steps(struct printer *printer, const struct report *report, size_t top);
 void section_path(struct printer *printer, const struct report *report, size_t top);
 void section_stages(struct printer *printer, const struct report *report);
 void section_waits(struct printer *printer, const struct report *report, size_t top);
 void section_pending_waits(struct printer *printer, const struct report *report, size_t top);
-void section_playbook(struct printer *printer, const struct report *report,
-		      struct summary_options options);
+void section_playbook(struct printer *printer, const struct report *report, size_t top);
 /* BY_NAME has the spans that a job made with `longpole span` or the like. */
 void section_spans(struct printer *printer, const struct report *report, enum grouping grouping,
 		   size_t top);
@@ -25,6 +34,8 @@ void section_forks(struct printer *printer, const struct forks *forks, const cha
 		   int64_t cpu_ns, int64_t wall_ns);
 void section_profile(struct printer *printer, const struct report *report,
 		     struct summary_options options);
+/* Its first table alone, if the samples are many enough, and cover most of the CPU time. */
+void section_hottest(struct printer *printer, const struct report *report, size_t top);
 /* All that is particular to an imported trace. */
 void section_trace(struct printer *printer, const struct report *report, size_t top);
 /* All that is particular to virtual machines, and the parts of it that `acrnalyze` prints. */
@@ -39,6 +50,7 @@ void section_counter_totals(struct printer *printer, const struct report *report
 void section_cgroups(struct printer *printer, const struct report *report, size_t top);
 void section_findings(struct printer *printer, const finding_list *findings);
 void section_gaps(struct printer *printer, const gap_list *gaps);
+void section_serious_gaps(struct printer *printer, const struct report *report, size_t top);
 
 /* The name of a group of spans, with how many of them failed. */
 struct text_cell group_name_cell(struct bytes name, const struct group *group);

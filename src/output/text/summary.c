@@ -22,7 +22,7 @@ static void append_ending(struct buffer *out, const struct job_facts *job)
 		buffer_printf(out, ", exit %s", format_count(status_exit_code(job->status)).text);
 }
 
-static void write_headline(struct printer *printer, const struct report *report)
+void section_headline(struct printer *printer, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 	const struct job_facts *job = &report->job;
@@ -69,7 +69,7 @@ static void write_command_line(struct printer *printer, const struct report *rep
 	printer_end_line(printer);
 }
 
-static void write_chart(struct printer *printer, const struct report *report)
+void section_chart(struct printer *printer, const struct report *report)
 {
 	static const char *const heights[] = { "·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	enum {
@@ -107,14 +107,14 @@ static void write_chart(struct printer *printer, const struct report *report)
 	printer_end_line(printer);
 }
 
-static void write_forks(struct printer *printer, const struct report *report, bool is_in_full)
+static void write_forks(struct printer *printer, const struct report *report)
 {
 	const struct forks *forks = &report->of_job->forks;
 	AUTO_FREE char *parent = NULL;
 
 	if (!forks->latencies.total)
 		return;
-	if (is_in_full && forks->parent != NO_ID) {
+	if (forks->parent != NO_ID) {
 		uint32_t command = programs_main_of(report->tree, forks->parent).command;
 
 		parent =
@@ -148,20 +148,28 @@ static void summarise_job(struct printer *printer, const struct report *report,
 {
 	size_t top = (size_t)options.top;
 
-	write_headline(printer, report);
-	if (options.is_in_full)
-		write_command_line(printer, report);
-	write_chart(printer, report);
+	section_headline(printer, report);
+	section_advice(printer, report, SIZE_MAX);
+	section_bottleneck(printer, report, report->findings.count > 0);
+	write_command_line(printer, report);
+	section_chart(printer, report);
+	section_pending_waits(printer, report, top);
+	if (report->of_job->overview.is_busy_build) {
+		section_folders(printer, report, top);
+		section_slowest_steps(printer, report, top);
+	}
 	section_path(printer, report, top);
 	section_waits(printer, report, top);
-	section_pending_waits(printer, report, top);
-	section_findings(printer, &report->findings);
 	section_stages(printer, report);
-	section_playbook(printer, report, options);
+	section_playbook(printer, report, top);
 	section_spans(printer, report, BY_NAME, top);
 	section_commands(printer, report, top);
+	if (report->of_job->steps.groups.count) {
+		section_top_steps(printer, report, STEPS_BY_POTENTIAL, top);
+		section_top_steps(printer, report, STEPS_BY_WAIT, top);
+	}
 	section_profile(printer, report, options);
-	write_forks(printer, report, options.is_in_full);
+	write_forks(printer, report);
 	counters_write_table(printer, report, &report->counters, false);
 }
 

@@ -6,7 +6,7 @@
 
 struct summary_options {
 	int top;	 /* rows in each table */
-	bool is_in_full; /* with the command line, and the fork statistics in detail */
+	bool is_in_full; /* with the command line of counts, and every table of functions */
 };
 
 void summary_write(struct printer *printer, const struct report *report,

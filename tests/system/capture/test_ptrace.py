@@ -310,8 +310,9 @@ def test_it_is_used_only_when_named(anywhere):
 def test_it_is_suggested_when_much_cpu_was_out_of_sight(anywhere, build_workload):
     static = build_workload("static-workload", "gcc", "-static")
     job = [static, "start", "0", "60", "fork", static, "burn", "4"]
-    summary = " ".join(anywhere.run(*job, flags=["--capture", "probe,proc"]).stderr.split())
-    assert all(word in summary for word in ("`--capture probe,proc,ptrace`", "sudo", "gdb"))
-    assert "out_of_sight" in anywhere.report().kinds("findings")
+    report = anywhere.record(*job, flags=["-q", "--capture", "probe,proc"])
+    message = report.row("findings", "out_of_sight")["message"]
+    assert all(word in message for word in ("`--capture probe,proc,ptrace`", "sudo", "gdb"))
+    assert message in " ".join(anywhere.text().split())
     report = anywhere.record(*job, flags=["-q", "--capture", "probe,proc,ptrace"])
     assert "out_of_sight" not in report.kinds("findings") and len(report["processes"]) == 61

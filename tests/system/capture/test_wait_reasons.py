@@ -22,14 +22,15 @@ def test_a_daemon_outside_the_job_is_named_and_not_recorded(bpf, make_pair):
         daemon = bpf.start("outsider", "server", str(WORK_MS), stdin=far)
         job = bpf.start("longpole", "run", "--html", "page.html", "--", "waits", "client",
                         stdin=near)
-        summary = " ".join(job.communicate()[1].split())
+        job.communicate()
     assert (job.returncode, daemon.wait()) == (0, 0)
     report = bpf.report()
     assert [process["label"] for process in report["processes"]] == ["waits client"]
     wait = report["waits"][0]
     assert (wait["label"], wait["reason"], wait["peer"]) == ("waits client", "outside", "outsider")
     assert wait["total_ns"] == report.path_ns(reason="outside") > MOST_OF_THE_WORK
-    assert "Why it was blocked" in summary and " outside: outsider read on " in summary, summary
+    text = " ".join(bpf.text().split())
+    assert "Why it was blocked" in text and " outside: outsider read on " in text, text
     assert wait["stack"].index("client") < wait["stack"].index("_start")
 
 

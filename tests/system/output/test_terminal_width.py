@@ -78,7 +78,7 @@ def test_a_report_shows_names_as_far_as_they_fit(user):
     assert has_row(text, SPAN)
     tables = {block.split()[0]: widest(block) for block in text.split("\n\n")}
     assert tables["Where"] == len(f"  {LONGER}") + 44 and tables["Spans"] == len(f"  {SPAN}") + 51
-    assert tables["Findings"] <= 80
+    assert tables["To"] <= 80
 
 
 def test_parts_of_a_name_that_have_their_own_limit_grow_too(user):
