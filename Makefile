@@ -138,9 +138,17 @@ bench: test-build
 	@scripts/install-packages bench
 	$(PYTHON) -m bench $(BUILD) $(BENCH_FLAGS)
 
-truth: test-build
+.PHONY: truth-findings truth-predictions truth-edges
+
+truth: truth-findings truth-predictions truth-edges
+
+truth-findings: test-build
 	@scripts/install-packages truth
 	$(PYTHON) -m tests.truth $(BUILD) $(TRUTH_FLAGS)
+
+truth-predictions truth-edges: truth-%: test-build
+	@scripts/install-packages truth predictions
+	$(PYTHON) -m tests.truth.$* $(BUILD) $(TRUTH_FLAGS)
 
 referee: test-build
 	@scripts/install-packages truth referee

@@ -20,7 +20,7 @@ foreach(source ${unit_sources})
 endforeach()
 
 # What the system tests and the benchmarks run under, or around, longpole.
-foreach(name workload refuse_perf sandboxed kill_for fail_call timed_calls call_cost)
+foreach(name workload refuse_perf sandboxed kill_for fail_call timed_calls call_cost graph_step)
   add_executable(${name} programs/${name}.c)
   target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()

@@ -3,16 +3,12 @@
 import argparse
 import os
 import shutil
-import signal
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from tests.truth import archive, children
+from tests.truth import archive, children, savings
 from tests.truth.job import MODES, Job, load_jobs
-from tests.truth.runner import Runner, Skip, install
+from tests.truth.runner import Runner, Skip, prepare_to_run, public_folder
 from tests.truth.score import Failure, Verdict, judge, print_score
 
 # What a remedy must save for a finding to be worthwhile.
@@ -30,9 +26,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--no-twins", action="store_true", help="do not run the mended twins")
     parser.add_argument("--limit", type=float, default=30, metavar="SECONDS",
                         help="end a job that takes longer (default: %(default)s)")
-    parser.add_argument("-v", "--verbose", action="store_true", help="also print right findings")
+    parser.add_argument("-v", "--verbose", action="store_true",
+                        help="also print right findings, and each saving")
     kept = parser.add_mutually_exclusive_group()
-    kept.add_argument("--keep", type=Path, metavar="DIR", help="keep each as DIR/NAME.MODE.data")
+    kept.add_argument("--keep", type=Path, metavar="DIR",
+                      help="keep each as DIR/NAME.MODE.data, and each twin's time")
     kept.add_argument("--rescore", type=Path, metavar="DIR",
                       help="score the recordings kept there, and run nothing")
     parser.add_argument("--store", action="store_true",
@@ -49,19 +47,12 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-@contextmanager
-def public_folder() -> Iterator[Path]:
-    """Some jobs need a real disk, and /tmp is often in memory."""
-    with tempfile.TemporaryDirectory(prefix="truth-", dir=os.getenv("TMPDIR", "/var/tmp")) as name:
-        os.chmod(name, 0o755)
-        yield Path(name)
-
-
 class Suite:
     def __init__(self, arguments: argparse.Namespace, prefix: Path) -> None:
         self.arguments = arguments
         self.prefix = prefix
         self.verdicts: list[Verdict] = []
+        self.twin_seconds: dict[str, float] = {}
 
     def score(self, job: Job, mode: str, recording: Path) -> float:
         verdict = judge(self.arguments.build / "bin/longpole", job, mode, recording)
@@ -77,6 +68,8 @@ class Suite:
             raise Skip("no recording of it was kept")
         for mode, recording in kept.items():
             self.score(job, mode, recording)
+        if (twin := self.arguments.rescore / job.twin_name).exists():
+            self.twin_seconds[job.name] = float(twin.read_text())
 
     def record(self, runner: Runner, mode: str) -> float:
         recording = runner.record(mode)
@@ -95,32 +88,21 @@ class Suite:
                     seconds = runner.run_bare()
                     print(f"  bare {seconds:.2f} s", end="", flush=True)
                 if job.is_slow and not self.arguments.no_twins:
-                    check_twin(runner, seconds)
+                    self.twin_seconds[job.name] = time_twin(runner, seconds)
+                    if keep := self.arguments.keep:
+                        (keep / job.twin_name).write_text(f"{self.twin_seconds[job.name]}\n")
             finally:
                 children.end_all()
 
 
-def check_twin(runner: Runner, slow_seconds: float) -> None:
+def time_twin(runner: Runner, slow_seconds: float) -> float:
     """It has a second try, since one stall of the machine can undo the saving."""
     for _ in range(2):
         seconds = runner.run_twin()
         print(f"  twin {seconds:.2f} s", end="", flush=True)
         if slow_seconds - seconds >= max(LEAST_SHARE_SAVED * slow_seconds, LEAST_SECONDS_SAVED):
-            return
+            return seconds
     raise Failure("the twin is not clearly faster")
-
-
-def prepare_to_run(arguments: argparse.Namespace, prefix: Path) -> None:
-    # A shell's `&` and nohup leave signals ignored, which the jobs would inherit.
-    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM:
-        signal.signal(number, signal.default_int_handler)
-    os.umask(0o022)
-    children.adopt_orphans()
-    install(arguments.build, prefix)
-    if arguments.keep:
-        arguments.keep.mkdir(parents=True, exist_ok=True)
-    if (cores := len(os.sched_getaffinity(0))) != 2:
-        print(f"The jobs are labelled for 2 cores, and this machine has {cores}.")
 
 
 def main() -> int:
@@ -129,7 +111,9 @@ def main() -> int:
     with public_folder() as prefix:
         suite = Suite(arguments, prefix)
         if not arguments.rescore:
-            prepare_to_run(arguments, prefix)
+            prepare_to_run(arguments.build, prefix, arguments.keep)
+            if (cores := len(os.sched_getaffinity(0))) != 2:
+                print(f"The jobs are labelled for 2 cores, and this machine has {cores}.")
         for job in arguments.jobs:
             print(f"{job.name:34}", end="", flush=True)
             try:
@@ -146,6 +130,8 @@ def main() -> int:
             print(f"\nRIGHT {verdict}")
     if suite.verdicts:
         print_score(suite.verdicts)
+    if priced := savings.of(suite.verdicts, suite.twin_seconds):
+        savings.print_score(priced, arguments.verbose)
     for label, names in ("Skipped", skipped), ("Failed", failed):
         if names:
             print(f"{label}: {', '.join(names)}")

@@ -50,6 +50,11 @@ class Job:
     def is_blind(self) -> bool:
         return self.file.startswith("blind")
 
+    @property
+    def twin_name(self) -> str:
+        """The file that keeps its twin's time."""
+        return f"{self.name}.twin"
+
     def patterns(self, mode: str) -> list[str]:
         return [*self.expect, *(self.expect_with_perf if mode == "perf" else ())]
 

@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import termios
 import time
 from collections.abc import Iterator, Sequence
@@ -36,6 +37,25 @@ def install(build: Path, prefix: Path) -> None:
     shutil.copy(build / "tests/refuse_perf", prefix / "bin")
 
 
+@contextmanager
+def public_folder() -> Iterator[Path]:
+    """Some jobs need a real disk, and /tmp is often in memory."""
+    with tempfile.TemporaryDirectory(prefix="truth-", dir=os.getenv("TMPDIR", "/var/tmp")) as name:
+        os.chmod(name, 0o755)
+        yield Path(name)
+
+
+def prepare_to_run(build: Path, prefix: Path, keep: Optional[Path]) -> None:
+    # A shell's `&` and nohup leave signals ignored, which the jobs would inherit.
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM:
+        signal.signal(number, signal.default_int_handler)
+    os.umask(0o022)
+    children.adopt_orphans()
+    install(build, prefix)
+    if keep:
+        keep.mkdir(parents=True, exist_ok=True)
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -45,7 +65,7 @@ def free_port() -> int:
 def hand_over(*paths: Path) -> None:
     if IS_ROOT:
         for path in paths:
-            os.chown(path, USER, USER)
+            os.chown(path, USER, USER, follow_symlinks=False)
 
 
 class Runner:
@@ -96,7 +116,7 @@ class Runner:
             raise Skip(f"it needs {', '.join(missing)}")
         if job.cpu_quota and not cpu_hierarchy():
             raise Skip("it needs root, and cgroups with the cpu controller")
-        self.folder.mkdir()
+        self.folder.mkdir(exist_ok=True)
         for name, text in job.files.items():
             path = self.folder / name
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -180,9 +200,9 @@ class Runner:
     def run_twin(self) -> float:
         return self.run("the twin", shlex.split(self.job.mended), is_confined=False)
 
-    def record(self, mode: str) -> Path:
+    def record(self, mode: str, under: Sequence[str] = ()) -> Path:
         recording = self.scratch / f"{mode}.data"
         longpole = [str(self.programs / "longpole"), "run", "-q", "-o", str(recording), "--"]
-        self.run(f"the job ({mode})", longpole + shlex.split(self.job.command),
+        self.run(f"the job ({mode})", [*under, *longpole, *shlex.split(self.job.command)],
                  0 if mode == "perf" else errno.EPERM)
         return recording

@@ -6,7 +6,7 @@ import subprocess
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
+from typing import Any, Optional
 
 from tests.truth.job import MODES, Job
 
@@ -22,6 +22,8 @@ class Verdict:
     recording: Path
     seconds: float
     first_finding: Optional[str]
+    kind: Optional[str] = None
+    saving_ns: Optional[int] = None
 
     @property
     def unmatched(self) -> list[str]:
@@ -44,19 +46,27 @@ class Verdict:
             for label, text in rows)])
 
 
-def judge(longpole: Path, job: Job, mode: str, recording: Path) -> Verdict:
-    done = subprocess.run([longpole, "report", "--json", recording], capture_output=True,
+def ask(longpole: Path, verb: str, recording: Path, *options: str) -> Any:
+    done = subprocess.run([longpole, verb, "--json", *options, recording], capture_output=True,
                           text=True, errors="replace", timeout=120, check=False)
     if done.returncode:
-        raise Failure(f"`longpole report` ended with {done.returncode}: {done.stderr}")
-    report = json.loads(done.stdout)
-    first = report["findings"][0]["message"] if report["findings"] else None
-    return Verdict(job, mode, recording, report["job"]["wall_ns"] / 1e9, first)
+        raise Failure(f"`longpole {verb}` ended with {done.returncode}: {done.stderr}")
+    return json.loads(done.stdout)
+
+
+def judge(longpole: Path, job: Job, mode: str, recording: Path) -> Verdict:
+    report = ask(longpole, "report", recording)
+    first = report["findings"][0] if report["findings"] else {}
+    return Verdict(job, mode, recording, report["job"]["wall_ns"] / 1e9, first.get("message"),
+                   first.get("kind"), first.get("saving_ns"))
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part} of {whole} ({part / whole:.0%})" if whole else "-"
 
 
 def tally(verdicts: list[Verdict]) -> str:
-    right = sum(verdict.is_right for verdict in verdicts)
-    return f"{right} of {len(verdicts)} ({right / len(verdicts):.0%})" if verdicts else "-"
+    return share(sum(verdict.is_right for verdict in verdicts), len(verdicts))
 
 
 def print_score(verdicts: list[Verdict]) -> None:
