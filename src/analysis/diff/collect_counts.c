@@ -122,8 +122,8 @@ static void collect_sampled_cpu(struct collector *collector)
 
 		collector_add(collector, entry_key_for(BREAKDOWN_COMMANDS, ENTRY_COMMAND, name),
 			      name, values);
-		collector_add(collector, entry_key_for(BREAKDOWN_STEPS, ENTRY_COMMAND, name), name,
-			      values);
+		collector_add(collector, entry_key_for(BREAKDOWN_ACTIVITIES, ENTRY_COMMAND, name),
+			      name, values);
 		if (cgroup.size)
 			collect_count(collector, bytes_of(SAMPLED_CPU), cgroup, bytes_of("ns"),
 				      row->sum);

@@ -121,7 +121,7 @@ void run_set_add(struct run_set *set, enum side side, const char *path, const st
 	run->format = collector_intern(&collector, bytes_of(report->format));
 	run->flaw = collector_intern(&collector, bytes_of(flaw ?: ""));
 	if (run->observes[ENTRY_SPAN])
-		collect_steps(&collector);
+		collect_activities(&collector);
 	collect_counts(&collector);
 	vector_for_each(gap, &report->gaps) {
 		struct bytes kind = bytes_of(gap->kind), message = bytes_of(gap->message);

@@ -16,9 +16,10 @@ struct collector {
 	struct map slice_names;	   /* from the report's string to ours */
 	struct map example_counts; /* by label */
 	entry_id *commands;	   /* by program */
-	span_id *step_spans;  /* by span: itself or the nearest above it that is a step, or NO_ID */
-	int64_t *unqueued_ns; /* by span, with those inside it */
-	entry_id *steps;      /* by span, for those that are steps */
+	span_id *activity_spans; /* by span: itself or the nearest above it that is an activity, or
+				    NO_ID */
+	int64_t *unqueued_ns;	 /* by span, with those inside it */
+	entry_id *activities;	 /* by span, for those that are activities */
 };
 
 /* A string of the report. */
@@ -31,5 +32,5 @@ void collector_add(struct collector *collector, struct entry_key key, string_id 
 
 /* Whether it is a trace that we made from some other file. */
 bool report_is_export(const struct report *report);
-void collect_steps(struct collector *collector);
+void collect_activities(struct collector *collector);
 void collect_counts(struct collector *collector);

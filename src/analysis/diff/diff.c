@@ -187,7 +187,7 @@ static void rank(struct diff *diff)
 	struct diff_rules rules = { diff->set, diff->options.metric, diff->function_measure,
 				    max64(walls[SIDE_OLD].median, walls[SIDE_NEW].median) / 100 };
 
-	diff->changes = rank_families(&rules, BREAKDOWN_STEPS);
+	diff->changes = rank_families(&rules, BREAKDOWN_ACTIVITIES);
 	diff->programs = rank_families(&rules, BREAKDOWN_COMMANDS);
 	diff->spans = rank_each(&rules, BREAKDOWN_SPANS);
 	diff->commands = rank_each(&rules, BREAKDOWN_COMMANDS);

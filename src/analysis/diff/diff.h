@@ -24,7 +24,7 @@ struct diff {
 	struct change totals[TOTAL_COUNT];
 
 	/* Each has the greatest effect first. */
-	row_list changes;  /* steps, by family */
+	row_list changes;  /* activities, by family */
 	row_list programs; /* commands, by family */
 	row_list spans, commands, functions, counters;
 	enum measure function_measure; /* the best that all runs have in common */

@@ -129,7 +129,7 @@ static void move_measurements(struct run_set *set, entry_id id, uint32_t latest)
 	set->entries.items[id].latest = latest;
 }
 
-/* Adds each entry again under its new name, steps before their parts. Takes over `renamed`. */
+/* Adds each entry again under its new name, activities before their parts. Takes over `renamed`. */
 static void rename_entries(struct run_set *set, struct map renamed)
 {
 	if (!renamed.count)
@@ -148,8 +148,8 @@ static void rename_entries(struct run_set *set, struct map renamed)
 			entry.key.name = new_name(&renamed, entry.key.name);
 			entry.family = new_name(&renamed, entry.family);
 		}
-		if (entry.key.step != NO_ID)
-			entry.key.step = new_ids[entry.key.step];
+		if (entry.key.activity != NO_ID)
+			entry.key.activity = new_ids[entry.key.activity];
 		new_ids[id] = run_set_entry_for(set, entry.key, entry.family);
 		move_measurements(set, new_ids[id], entry.latest);
 	}

@@ -102,7 +102,8 @@ static void score(const struct diff_rules *rules, struct diff_row *row)
 			llabs(row->effect) > least ||
 			(rules->metric == TOTAL_WALL && llabs(delay_by(row, MEASURE_PATH)) > least);
 	}
-	/* A step that got slower beside the path is next in line, though it has no effect yet. */
+	/* An activity that got slower beside the path is next in line, though it has no effect yet.
+	 */
 	if (kind == ENTRY_SPAN && rules->metric == TOTAL_WALL)
 		row->is_notable |= llabs(change_in(row, MEASURE_WALL)) > least;
 }
@@ -225,16 +226,16 @@ static void find_causes(struct grouper *grouper)
 	for (entry_id id = 0; id < set->entries.count; id++) {
 		const struct entry_key *key = &set->entries.items[id].key;
 
-		if (key->breakdown == BREAKDOWN_PARTS && grouper->row_of[key->step])
-			vector_push(&parts,
-				    (struct member){ (uint64_t)grouper->row_of[key->step] << 32 |
-							     key->name,
-						     id });
+		if (key->breakdown == BREAKDOWN_PARTS && grouper->row_of[key->activity])
+			vector_push(&parts, (struct member){
+						    (uint64_t)grouper->row_of[key->activity] << 32 |
+							    key->name,
+						    id });
 	}
 	vector_sort(&parts, by_group);
 	for (size_t next = 0; take_group(&parts, &next, &alike);) {
 		struct diff_row part = row_for(set, alike.items, alike.count);
-		uint32_t index = grouper->row_of[part.entry.key.step] - 1;
+		uint32_t index = grouper->row_of[part.entry.key.activity] - 1;
 		struct diff_row *row = &grouper->rows.items[index];
 		int64_t effect =
 			effect_on(&part, grouper->rules->metric) * compare64(row->effect, 0);

@@ -15,6 +15,6 @@ row_list rank_each(const struct diff_rules *rules, enum breakdown breakdown);
 
 /*
  * The same, but the members of a family, such as the hosts of a task or the runs of a compiler,
- * share one row unless they stand out from the others. Steps are given their causes.
+ * share one row unless they stand out from the others. Activities are given their causes.
  */
 row_list rank_families(const struct diff_rules *rules, enum breakdown breakdown);

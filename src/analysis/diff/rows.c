@@ -130,7 +130,7 @@ static bool is_absent(const struct diff_row *row, enum side side)
 {
 	const struct spread *times = &row->changes[MEASURE_TIMES].sides[side];
 
-	/* A process that passed through a step is not counted there, but its time is. */
+	/* A process that passed through an activity is not counted there, but its time is. */
 	return !times->median && times->high <= 0 &&
 	       row->changes[MEASURE_WALL].sides[side].median <= 0;
 }

@@ -56,7 +56,7 @@ struct diff_row {
 	int64_t member_count;
 	bool is_rest; /* of a family, some of whose members have rows of their own */
 	enum presence presence;
-	string_id cause; /* the part of a step that had most of its effect, or NO_ID */
+	string_id cause; /* the part of an activity that had most of its effect, or NO_ID */
 	int64_t effect;	 /* signed; rows are ranked by its size */
 	bool is_notable; /* enough for a reader's time */
 	struct change changes[MEASURE_COUNT];

@@ -15,7 +15,7 @@ void run_set_deinit(struct run_set *set)
 struct entry_key entry_key_for(enum breakdown breakdown, enum entry_kind kind, string_id name)
 {
 	return (struct entry_key){ breakdown, kind, .name = name, .qualifier = NO_ID,
-				   .step = NO_ID };
+				   .activity = NO_ID };
 }
 
 entry_id run_set_entry_for(struct run_set *set, struct entry_key key, string_id family)

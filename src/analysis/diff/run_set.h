@@ -53,12 +53,12 @@ enum breakdown {
 	BREAKDOWN_SPANS, /* each with all that is below it */
 	BREAKDOWN_COMMANDS,
 	/*
-	 * These do not overlap, so none changes only because another did: spans without the steps
-	 * below them, and commands that are in no step. Playbooks, plays and roles only hold steps,
-	 * and a loop item is a part of its task.
+	 * These do not overlap, so none changes only because another did: spans without the
+	 * activities below them, and commands that are in no activity. Playbooks, plays and roles
+	 * only hold activities, and a loop item is a part of its task.
 	 */
-	BREAKDOWN_STEPS,
-	BREAKDOWN_PARTS, /* the commands and loop items of a step */
+	BREAKDOWN_ACTIVITIES,
+	BREAKDOWN_PARTS, /* the commands and loop items of an activity */
 	BREAKDOWN_FUNCTIONS,
 	BREAKDOWN_COUNTERS,
 };
@@ -72,7 +72,7 @@ struct entry_key {
 	enum span_kind span_kind;
 	string_id name;
 	string_id qualifier; /* a span's host or a counter's cgroup, or NO_ID */
-	entry_id step;	     /* of a part, or NO_ID */
+	entry_id activity;   /* of a part, or NO_ID */
 };
 
 struct entry {

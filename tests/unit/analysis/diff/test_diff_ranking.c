@@ -56,7 +56,7 @@ static void a_family_shares_a_row_but_for_those_that_stand_out(void **state)
 	assert_true(diff.changes.items[1].is_rest);
 }
 
-static void a_step_that_slows_on_every_host_is_one_row_with_its_cause(void **state)
+static void a_task_that_slows_on_every_host_is_one_row_with_its_cause(void **state)
 {
 	AUTO(run_set_deinit) struct run_set set = { 0 };
 	AUTO(diff_deinit) struct diff diff;
@@ -101,7 +101,7 @@ int main(void)
 		cmocka_unit_test(work_with_a_random_name_is_one_row),
 		cmocka_unit_test(a_busy_machine_does_not_outrank_the_cause),
 		cmocka_unit_test(a_family_shares_a_row_but_for_those_that_stand_out),
-		cmocka_unit_test(a_step_that_slows_on_every_host_is_one_row_with_its_cause),
+		cmocka_unit_test(a_task_that_slows_on_every_host_is_one_row_with_its_cause),
 		cmocka_unit_test(the_shells_around_a_module_are_not_blamed),
 	};
 

@@ -118,23 +118,23 @@ static string_id span_name(struct collector *collector, const struct span *span,
 	return id;
 }
 
-static bool is_step(const struct span *span)
+static bool is_activity(const struct span *span)
 {
 	return span->kind != SPAN_PLAYBOOK && span->kind != SPAN_PLAY && span->kind != SPAN_ROLE &&
 	       span->kind != SPAN_ITEM && !span->is_summary;
 }
 
-static span_id step_span_of(const struct collector *collector, span_id id)
+static span_id activity_span_of(const struct collector *collector, span_id id)
 {
-	return id == NO_ID ? NO_ID : collector->step_spans[id];
+	return id == NO_ID ? NO_ID : collector->activity_spans[id];
 }
 
-static void collect_part(struct collector *collector, span_id step_span, enum entry_kind kind,
+static void collect_part(struct collector *collector, span_id activity_span, enum entry_kind kind,
 			 string_id name, const int64_t values[MEASURE_COUNT])
 {
 	struct entry_key key = entry_key_for(BREAKDOWN_PARTS, kind, name);
 
-	key.step = collector->steps[step_span];
+	key.activity = collector->activities[activity_span];
 	collector_add(collector, key, name, values);
 }
 
@@ -142,7 +142,8 @@ static void collect_span(struct collector *collector, span_id id)
 {
 	const struct span span = span_of(collector, id);
 
-	collector->step_spans[id] = is_step(&span) ? id : step_span_of(collector, span.parent);
+	collector->activity_spans[id] =
+		is_activity(&span) ? id : activity_span_of(collector, span.parent);
 	if (span.is_summary)
 		return;
 	const struct span *task =
@@ -161,17 +162,17 @@ static void collect_span(struct collector *collector, span_id id)
 	if (task)
 		collect_part(collector, span.task, ENTRY_SPAN,
 			     span_name(collector, &span, NULL, TEXT_NAME), values);
-	if (!is_step(&span))
+	if (!is_activity(&span))
 		return;
-	key.breakdown = BREAKDOWN_STEPS;
-	collector->steps[id] =
+	key.breakdown = BREAKDOWN_ACTIVITIES;
+	collector->activities[id] =
 		run_set_entry_for(collector->set, key,
 				  span.texts[TEXT_TEMPLATE] == NO_ID
 					  ? key.name
 					  : span_name(collector, &span, NULL, TEXT_TEMPLATE));
 }
 
-/* When a step was open inside another. */
+/* When an activity was open inside another. */
 struct inner {
 	span_id outer;
 	int64_t start_ns, end_ns;
@@ -184,7 +185,7 @@ static int by_outer_and_start(const void *left, const void *right)
 	return compare64(a->outer, b->outer) ?: compare64(a->start_ns, b->start_ns);
 }
 
-/* A step's own time is that in which no step inside it was open. */
+/* An activity's own time is that in which no activity inside it was open. */
 static void collect_own_times(struct collector *collector)
 {
 	const size_t count = report_span_count(collector->report);
@@ -193,9 +194,9 @@ static void collect_own_times(struct collector *collector)
 
 	for (span_id id = 0; id < count; id++) {
 		struct span span = span_of(collector, id);
-		span_id outer = step_span_of(collector, span.parent);
+		span_id outer = activity_span_of(collector, span.parent);
 
-		if (outer != NO_ID && is_step(&span))
+		if (outer != NO_ID && is_activity(&span))
 			vector_push(&inners, (struct inner){ outer, span.start_ns, span.end_ns });
 	}
 	vector_sort(&inners, by_outer_and_start);
@@ -209,9 +210,9 @@ static void collect_own_times(struct collector *collector)
 			own_ns += clamp64(inner->start_ns, reached_ns, span.end_ns) - reached_ns;
 			reached_ns = clamp64(inner->end_ns, reached_ns, span.end_ns);
 		}
-		if (is_step(&span))
+		if (is_activity(&span))
 			run_set_measure(
-				collector->set, collector->steps[id],
+				collector->set, collector->activities[id],
 				VALUES(own_ns + span.end_ns - reached_ns, UNKNOWN, 0, 0, 1));
 	}
 	vector_deinit(&inners);
@@ -251,10 +252,10 @@ static void charge(struct collector *collector, program_id program, span_id span
 		   const int64_t values[MEASURE_COUNT])
 {
 	struct run_set *set = collector->set;
-	span_id step_span = step_span_of(collector, span);
+	span_id activity_span = activity_span_of(collector, span);
 
-	if (step_span != NO_ID)
-		run_set_measure(set, collector->steps[step_span],
+	if (activity_span != NO_ID)
+		run_set_measure(set, collector->activities[activity_span],
 				VALUES(0, values[MEASURE_CPU], values[MEASURE_PROCESSES],
 				       values[MEASURE_PATH],
 				       [MEASURE_UNQUEUED] = values[MEASURE_UNQUEUED]));
@@ -263,11 +264,11 @@ static void charge(struct collector *collector, program_id program, span_id span
 	struct entry command = set->entries.items[collector->commands[program]];
 
 	run_set_measure(set, collector->commands[program], values);
-	command.key.breakdown = BREAKDOWN_STEPS;
-	if (step_span == NO_ID)
+	command.key.breakdown = BREAKDOWN_ACTIVITIES;
+	if (activity_span == NO_ID)
 		collector_add(collector, command.key, command.family, values);
 	else if (!is_ansible_overhead(collector, programs_get(collector->report->tree, program)))
-		collect_part(collector, step_span, ENTRY_COMMAND, command.key.name, values);
+		collect_part(collector, activity_span, ENTRY_COMMAND, command.key.name, values);
 }
 
 /* What is still to be charged of a process, going back from its end. */
@@ -349,18 +350,19 @@ static int64_t *sum_unqueued(const struct report *report)
 	return sums;
 }
 
-void collect_steps(struct collector *collector)
+void collect_activities(struct collector *collector)
 {
 	const struct report *report = collector->report;
 	AUTO_FREE entry_id *commands = xcalloc(programs_count(report->tree), sizeof(*commands));
-	AUTO_FREE span_id *step_spans = xcalloc(report_span_count(report), sizeof(*step_spans));
-	AUTO_FREE entry_id *steps = xcalloc(report_span_count(report), sizeof(*steps));
+	AUTO_FREE span_id *activity_spans =
+		xcalloc(report_span_count(report), sizeof(*activity_spans));
+	AUTO_FREE entry_id *activities = xcalloc(report_span_count(report), sizeof(*activities));
 	AUTO_FREE int64_t *unqueued_ns = sum_unqueued(report);
 
 	collector->unqueued_ns = unqueued_ns;
 	collector->commands = commands;
-	collector->step_spans = step_spans;
-	collector->steps = steps;
+	collector->activity_spans = activity_spans;
+	collector->activities = activities;
 	if (collector->run->observes[ENTRY_COMMAND])
 		name_commands(collector);
 	for (span_id id = 0; id < report_span_count(report); id++)
