@@ -17,12 +17,12 @@ enum file_use {
 	USE_LIST,
 	USE_CHANGE_ENTRIES, /* made the folder, or made, moved or removed something in it */
 
-	/* It was changed before the job began, but after an output that this process's step
-	 * replaced. */
+	/* It is newer than an output from before the job that this process's step replaced. Only if
+	 * no input from before the job is, this is a file that the job wrote. */
 	USE_CHANGED_INPUT,
 
 	/* These have no file. */
-	USE_SOCKET, /* connected, bound or sent to an address */
+	USE_SOCKET, /* used an address, a FIFO or a device, or signalled outside the job */
 	USE_LOCK,   /* of a file */
 	USE_UNSEEN, /* some of its uses are missing */
 	USE_END

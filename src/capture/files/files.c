@@ -13,6 +13,8 @@
 /* An output that is removed sooner than this names no step. */
 #define NAMING_DELAY (2 * SECOND)
 #define RECENT_USES 16384
+#define MOST_CHANGED_INPUTS 65536
+#define MOST_SUBSHELLS 4
 
 void files_begin(struct files *files, int64_t unix_ns)
 {
@@ -30,6 +32,8 @@ void files_deinit(struct files *files)
 	file_table_deinit(&files->table);
 	free(files->recent_uses);
 	vector_deinit(&files->outputs);
+	input_history_deinit(&files->history);
+	map_deinit(&files->changed_inputs);
 	buffer_deinit(&files->path);
 }
 
@@ -88,19 +92,54 @@ void files_name_outputs(struct tracker *tracker, bool is_last)
 	files->outputs.count = kept;
 }
 
+void files_note_argv(struct tracked *process, struct bytes argv)
+{
+	process->files.inputs.is_shell = text_ends_with(text_take_until(&argv, '\0'), "sh");
+}
+
+/* All its readers share a number, so that they can be counted even if it has no path. */
+static int64_t number_of_input(struct tracker *tracker, const struct old_input *input,
+			       bool may_name)
+{
+	struct files *files = &tracker->files;
+	const char *path = may_name ? input->path : NULL;
+	uint64_t key = input->identity * 2 + !path;
+	uint32_t known = map_get(&files->changed_inputs, key);
+
+	if (known != NO_ID)
+		return known;
+	emit_file(tracker, ++files->last_number, !may_name, path);
+	if (files->changed_inputs.count < MOST_CHANGED_INPUTS && files->last_number < NO_ID)
+		map_put(&files->changed_inputs, key, (uint32_t)files->last_number);
+	return files->last_number;
+}
+
+/* NULL for the job's first process too, since each command of that is a step of its own. */
+static struct tracked *shell_around(const struct tracker *tracker, const struct tracked *process)
+{
+	struct tracked *shell = tracker_parent_of(tracker, process);
+
+	for (int i = 0; shell && !shell->exec_count && i < MOST_SUBSHELLS; i++)
+		shell = tracker_parent_of(tracker, shell);
+	return shell && shell->files.inputs.is_shell && tracker_parent_of(tracker, shell) ? shell
+											  : NULL;
+}
+
 void files_note_exit(struct tracker *tracker, struct tracked *process)
 {
-	struct tracked *parent = tracker_parent_of(tracker, process);
-	const struct old_input *input = inputs_finish(
-		&process->files.inputs, parent ? &parent->files.inputs : NULL, process->track);
-	bool may_name = tracker_may_name_for(tracker, process);
+	struct process_inputs *inputs = &process->files.inputs;
+	const struct old_input *changed = inputs_changed(inputs);
+	struct tracked *shell = shell_around(tracker, process);
 
-	if (input) {
-		emit_file(tracker, ++tracker->files.last_number, !may_name,
-			  may_name ? input->path : NULL);
-		emit_use(tracker, process, USE_CHANGED_INPUT, tracker->files.last_number);
-	}
-	process_inputs_deinit(&process->files.inputs);
+	if (changed)
+		emit_use(tracker, process, USE_CHANGED_INPUT,
+			 number_of_input(tracker, changed, tracker_may_name_for(tracker, process)));
+	else if (inputs->replaced_ns && inputs->fresh_file)
+		emit_use(tracker, process, USE_CHANGED_INPUT, inputs->fresh_file);
+	if (!changed && shell)
+		inputs_merge(&shell->files.inputs, inputs);
+	history_note_exit(&tracker->files.history, process->track, process->parent_track, inputs);
+	process_inputs_deinit(inputs);
 }
 
 /* Without "." and "..", so that one file has one path. Empty unless it is absolute. */
@@ -129,10 +168,13 @@ static uint32_t name_hash_of(struct bytes path)
 	return path.size ? (uint32_t)text_hash(text_basename(path)) : 0;
 }
 
-/* The time, if it is from before the job; else 0. */
+/*
+ * The time, if it is from before the job; else 0. There is no margin for the tick, since `touch`
+ * may come just before. What the job writes in its first tick is told by its entry.
+ */
 static int64_t if_old(const struct files *files, int64_t unix_ns)
 {
-	return unix_ns > 0 && unix_ns < files->began_unix_ns - LONGEST_TICK ? unix_ns : 0;
+	return unix_ns > 0 && unix_ns < files->began_unix_ns ? unix_ns : 0;
 }
 
 static bool is_log(const struct files *files, struct file_id id)
@@ -172,8 +214,8 @@ static bool is_same_file(const struct file_entry *entry, const struct tracked *p
 
 static bool deserves_entry(const struct files *files, const struct file_observation *seen)
 {
-	if (seen->is_inherited &&
-	    (!is_known(seen->id.birth_ns) || if_old(files, seen->id.birth_ns)))
+	if (seen->is_inherited && (!is_known(seen->id.birth_ns) ||
+				   seen->id.birth_ns < files->began_unix_ns - LONGEST_TICK))
 		return false;
 	return seen->use != USE_READ && seen->use != USE_LOOK_UP;
 }
@@ -219,13 +261,18 @@ static bool is_from_another(const struct file_entry *entry, const struct tracked
 	return entry->has_other_writers || (entry->writer && entry->writer != process->track);
 }
 
-static void note_edge(struct tracker *tracker, struct tracked *process, struct file_entry *entry)
+static void note_edge(struct tracker *tracker, struct tracked *process, struct file_entry *entry,
+		      enum file_use use)
 {
-	const struct tracked *parent = tracker_parent_of(tracker, process);
+	const struct input_history *history = &tracker->files.history;
+	struct process_inputs *inputs = &process->files.inputs;
 
 	store_path(tracker, entry);
-	if (parent)
-		inputs_note_edge(&process->files.inputs, &parent->files.inputs, entry->writer);
+	inputs->fresh_file = entry->number;
+	if (use == USE_MOVE)
+		history_pass_on_move(history, entry->writer, inputs);
+	else
+		history_pass_on_read(history, entry->writer, process->parent_track, inputs);
 }
 
 static void use_folder(struct tracker *tracker, const struct tracked *process,
@@ -248,7 +295,7 @@ static void read_file(struct tracker *tracker, struct tracked *process, struct f
 	if (!is_from_another(entry, process))
 		return;
 	if (use == USE_READ)
-		note_edge(tracker, process, entry);
+		note_edge(tracker, process, entry, use);
 	emit_use_once(tracker, process, entry, use);
 }
 
@@ -264,6 +311,16 @@ static void note_path(struct tracker *tracker, struct file_entry *entry,
 		store_path(tracker, entry);
 }
 
+/* The mtime of an old file at this path, if the process, a sibling or a child removed one. */
+static int64_t removed_before(const struct tracker *tracker, const struct tracked *process,
+			      struct bytes path)
+{
+	const struct input_history *history = &tracker->files.history;
+
+	return history_removed_ns(history, process->parent_track, path)
+		       ?: history_removed_ns(history, process->track, path);
+}
+
 static void note_output(struct tracker *tracker, struct tracked *process, struct file_entry *entry,
 			const struct file_observation *seen)
 {
@@ -274,7 +331,9 @@ static void note_output(struct tracker *tracker, struct tracked *process, struct
 	/* A shell truncates the output of a command before it forks. */
 	if (seen->is_inherited && entry->writer == process->parent_track)
 		replaced_ns = entry->replaced_ns;
-	replaced_ns = inputs_note_output(&process->files.inputs, replaced_ns, seen->path);
+	if (!replaced_ns)
+		replaced_ns = removed_before(tracker, process, seen->path);
+	inputs_note_output(&process->files.inputs, replaced_ns);
 	if (replaced_ns || entry->writer != process->track)
 		entry->replaced_ns = replaced_ns;
 	if (!entry->path || process->files.output_count == NAMED_OUTPUTS ||
@@ -308,14 +367,14 @@ static void change_file(struct tracker *tracker, struct tracked *process, struct
 	if (use != USE_REMOVE) {
 		note_path(tracker, entry, seen);
 		if (use == USE_MOVE && is_from_another(entry, process))
-			note_edge(tracker, process, entry);
+			note_edge(tracker, process, entry, use);
 		note_output(tracker, process, entry, seen);
 		entry->has_other_writers = use != USE_REPLACE && is_from_another(entry, process);
 		entry->writer = process->track;
 		entry->writer_pid = process->pid;
 	} else if (seen->link_count <= 1 || seen->is_folder) {
-		inputs_note_removal(&process->files.inputs,
-				    if_old(&tracker->files, seen->modified_ns), seen->path);
+		history_note_removal(&tracker->files.history, process->parent_track, seen->path,
+				     if_old(&tracker->files, seen->modified_ns));
 		if (!entry->is_removed)
 			file_table_remove(&tracker->files.table, entry);
 	}
@@ -358,7 +417,7 @@ static struct file_entry *entry_for(struct tracker *tracker, struct tracked *pro
 		if (may_name || withhold(tracker, process, entry, seen->use))
 			return entry;
 	} else if (seen->use == USE_READ && old_ns) {
-		inputs_note_read(&process->files.inputs, old_ns,
+		inputs_note_read(&process->files.inputs, old_ns, file_id_hash(seen->id),
 				 may_name ? seen->path : (struct bytes){ 0 });
 	} else if (seen->use == USE_READ && files->table.eviction_count) {
 		files_note(tracker, process, USE_UNSEEN);

@@ -71,6 +71,8 @@ struct files {
 	struct file_id logs[2]; /* the standard output and error that the job was given */
 	uint64_t *recent_uses;	/* hashes, each at its remainder */
 	VECTOR(struct unnamed_output) outputs;
+	struct input_history history;
+	struct map changed_inputs; /* their numbers */
 	struct buffer path;
 };
 
@@ -84,5 +86,6 @@ void files_observe(struct tracker *tracker, struct tracked *process,
 void files_note(struct tracker *tracker, struct tracked *process, enum file_use use);
 
 /* The tracker calls these. */
+void files_note_argv(struct tracked *process, struct bytes argv);
 void files_note_exit(struct tracker *tracker, struct tracked *process);
 void files_name_outputs(struct tracker *tracker, bool is_last);

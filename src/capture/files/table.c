@@ -15,14 +15,9 @@ void file_table_deinit(struct file_table *table)
 	map_deinit(&table->index_by_inode);
 }
 
-static uint64_t key_of(struct file_id id)
-{
-	return (uint64_t)id.device * UINT64_C(0xff51afd7ed558ccd) + (uint64_t)id.inode;
-}
-
 struct file_entry *file_table_find(const struct file_table *table, struct file_id id)
 {
-	uint32_t index = map_get(&table->index_by_inode, key_of(id));
+	uint32_t index = map_get(&table->index_by_inode, file_id_hash(id));
 	struct file_entry *entry = index == NO_ID ? NULL : &table->entries.items[index];
 
 	return entry && entry->id.inode == id.inode ? entry : NULL;
@@ -32,7 +27,7 @@ static void release(struct file_table *table, uint32_t index)
 {
 	struct file_entry *entry = &table->entries.items[index];
 
-	map_remove(&table->index_by_inode, key_of(entry->id));
+	map_remove(&table->index_by_inode, file_id_hash(entry->id));
 	file_table_set_path(table, entry, (struct bytes){ 0 });
 	*entry = (struct file_entry){ 0 };
 	vector_push(&table->unused, index);
@@ -40,7 +35,7 @@ static void release(struct file_table *table, uint32_t index)
 
 struct file_entry *file_table_add(struct file_table *table, struct file_id id)
 {
-	uint32_t index = map_get(&table->index_by_inode, key_of(id));
+	uint32_t index = map_get(&table->index_by_inode, file_id_hash(id));
 
 	if (index != NO_ID)
 		release(table, index);
@@ -49,7 +44,7 @@ struct file_entry *file_table_add(struct file_table *table, struct file_id id)
 	index = table->unused.count
 			? table->unused.items[--table->unused.count]
 			: (uint32_t)vector_push(&table->entries, (struct file_entry){ 0 });
-	map_put(&table->index_by_inode, key_of(id), index);
+	map_put(&table->index_by_inode, file_id_hash(id), index);
 	table->entries.items[index].id = id;
 	return &table->entries.items[index];
 }

@@ -13,6 +13,11 @@ struct file_id {
 	int64_t generation; /* the kernel's 32 bits, unsigned */
 };
 
+static inline uint64_t file_id_hash(struct file_id id)
+{
+	return (uint64_t)id.device * UINT64_C(0xff51afd7ed558ccd) + (uint64_t)id.inode;
+}
+
 struct file_entry {
 	struct file_id id;
 	int64_t number;

@@ -248,6 +248,7 @@ void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes
 	event.argv.origin = origin;
 	process->has_argv = argv.size;
 	process->has_probe |= origin == ARGV_PROBE;
+	files_note_argv(process, argv);
 	if (!private_spans_withholds(tracker, process, argv, origin)) {
 		tracker_emit_with_argv(tracker, event, argv, tracker->argv_policy);
 		return;
