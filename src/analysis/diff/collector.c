@@ -120,6 +120,7 @@ void run_set_add(struct run_set *set, enum side side, const char *path, const st
 	run->path = collector_intern(&collector, bytes_of(path));
 	run->format = collector_intern(&collector, bytes_of(report->format));
 	run->flaw = collector_intern(&collector, bytes_of(flaw ?: ""));
+	run->steps = tally_steps(report, &set->strings);
 	if (run->observes[ENTRY_SPAN])
 		collect_activities(&collector);
 	collect_counts(&collector);

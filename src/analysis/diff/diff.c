@@ -199,6 +199,7 @@ void diff_init(struct diff *diff, const struct run_set *set, struct diff_options
 {
 	*diff = (struct diff){ set, options };
 	compare_totals(diff);
+	step_change_init(&diff->steps, set);
 	note_conditions(diff);
 	note_queueing(diff);
 	choose_function_measure(diff);
@@ -209,6 +210,7 @@ void diff_init(struct diff *diff, const struct run_set *set, struct diff_options
 
 void diff_deinit(struct diff *diff)
 {
+	step_change_deinit(&diff->steps);
 	vector_deinit(&diff->changes);
 	vector_deinit(&diff->programs);
 	vector_deinit(&diff->spans);

@@ -1,7 +1,7 @@
 /* The comparison of two sets of runs of a job, and the verdict on it. Outputs only format it. */
 #pragma once
 
-#include "analysis/diff/rows.h"
+#include "analysis/diff/step_change.h"
 
 #define METRIC_COUNT (TOTAL_PROCESSES + 1)
 
@@ -22,6 +22,7 @@ struct diff {
 	struct diff_options options;
 	int64_t run_counts[SIDE_COUNT];
 	struct change totals[TOTAL_COUNT];
+	struct step_change steps;
 
 	/* Each has the greatest effect first. */
 	row_list changes;  /* activities, by family */

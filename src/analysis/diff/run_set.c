@@ -4,6 +4,8 @@ void run_set_deinit(struct run_set *set)
 {
 	strings_deinit(&set->strings);
 	strings_deinit(&set->keys);
+	vector_for_each(run, &set->runs)
+		vector_deinit(&run->steps.triggers);
 	vector_deinit(&set->runs);
 	vector_deinit(&set->entries);
 	vector_deinit(&set->measurements);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/report.h"
+#include "analysis/diff/triggers.h"
 
 /* The name under which a cgroup's samples are kept among its counters. */
 #define SAMPLED_CPU "sampled CPU"
@@ -93,6 +93,7 @@ struct run {
 	string_id format;
 	string_id flaw; /* why it cannot be judged, as in "was cut short"; or NO_ID */
 	int64_t totals[TOTAL_COUNT];
+	struct step_tally steps;
 	int64_t sample_ns; /* if its CPU time is that of its samples, what one adds to it; else 0 */
 	int64_t cores;
 	int sources;

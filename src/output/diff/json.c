@@ -126,9 +126,42 @@ static void write_runs(FILE *out, const struct diff *diff)
 		for (enum total total = 0; total < METRIC_COUNT; total++)
 			put_number(out, total_names[total], run->totals[total],
 				   is_known(run->totals[total]));
+		put_number(out, "step_count", run->steps.count, is_known(run->steps.count));
 		fputc('}', out);
 	}
 	end_list(out, diff->set->runs.count);
+}
+
+static void write_triggers(FILE *out, const struct diff *diff, const struct side_triggers *side)
+{
+	if (!side->run || !is_known(side->run->steps.unexplained_count)) {
+		fputs("null", out);
+		return;
+	}
+	fputs("{\"run\": ", out);
+	json_write_string(out, diff_string(diff, side->run->path));
+	put_number(out, "unexplained_count", side->run->steps.unexplained_count, true);
+	fputs(", \"triggers\": [", out);
+	vector_for_each(row, &side->rows) {
+		fprintf(out, "%s\n      {\"kind\": \"%s\"", row == side->rows.items ? "" : ",",
+			row->trigger.is_rewritten ? "rewritten" : "changed");
+		put_text(out, "path", diff_string(diff, row->trigger.path));
+		put_number(out, "reader_count", row->trigger.reader_count, true);
+		put_number(out, "follower_count", row->trigger.follower_count, true);
+		fputc('}', out);
+	}
+	fputs("]}", out);
+}
+
+static void write_steps(FILE *out, const struct diff *diff)
+{
+	fputs(",\n  \"steps\": {\n    \"count\": ", out);
+	write_change(out, &diff->steps.count);
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		fprintf(out, ",\n    \"%s\": ", side_name(side));
+		write_triggers(out, diff, &diff->steps.sides[side]);
+	}
+	fputs("\n  }", out);
 }
 
 static void write_verdict(FILE *out, const struct diff *diff)
@@ -180,6 +213,7 @@ void diff_write_json(FILE *out, const struct diff *diff)
 		write_change(out, &diff->totals[total]);
 	}
 	fputs("\n  }", out);
+	write_steps(out, diff);
 	write_runs(out, diff);
 	write_rows(out, diff, "changes", &diff->changes);
 	write_rows(out, diff, "spans", &diff->spans);

@@ -112,6 +112,15 @@ static void write_table(FILE *out, const struct diff *diff, const struct diff_ta
 		fprintf(out, "| %s more | | | | |\n", format_count((int64_t)(count - top)).text);
 }
 
+static void write_steps(FILE *out, const struct diff *diff)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+
+	words_append_steps(&text, diff, TITLE_WIDTH, quote_as_code);
+	if (text.size)
+		fprintf(out, "\n%s\n", buffer_string(&text));
+}
+
 static void write_presence(FILE *out, const struct diff *diff, enum presence presence)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
@@ -143,6 +152,7 @@ void diff_write_markdown(FILE *out, const struct diff *diff, size_t top)
 
 	words_append_headline(&headline, diff);
 	fprintf(out, "### longpole: %s\n", buffer_string(&headline));
+	write_steps(out, diff);
 	write_totals(out, diff);
 	for (size_t i = 0; i < count; i++)
 		write_table(out, diff, &tables[i], top);

@@ -106,6 +106,17 @@ static void quote(struct buffer *out, struct bytes printable)
 	buffer_printf(out, "`%.*s`", BYTES(printable));
 }
 
+static void write_steps(struct printer *printer, const struct diff *diff)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+
+	words_append_steps(&text, diff, printer_widen(printer, LISTED_WIDTH), quote);
+	if (!text.size)
+		return;
+	printer_start_section(printer, "Steps");
+	print_paragraph(printer, STYLE_PLAIN, "%s", buffer_string(&text));
+}
+
 static void write_presence(struct printer *printer, const struct diff *diff, enum presence presence)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
@@ -152,6 +163,7 @@ void diff_write_text(struct printer *printer, const struct diff *diff, size_t to
 	size_t count = words_tables(diff, tables);
 
 	write_headline(printer, diff);
+	write_steps(printer, diff);
 	write_totals(printer, diff);
 	for (size_t i = 0; i < count; i++)
 		write_table(printer, diff, &tables[i], top);

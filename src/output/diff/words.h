@@ -46,5 +46,8 @@ typedef void title_quoter(struct buffer *out, struct bytes printable);
 /* Names the largest of any spans and commands that were added or removed, each cut at `width`. */
 void words_append_presence(struct buffer *out, const struct diff *diff, enum presence presence,
 			   int width, title_quoter *quote);
+/* Says how many more steps ran, or fewer, and what set them off; or nothing, if as many ran. */
+void words_append_steps(struct buffer *out, const struct diff *diff, int width,
+			title_quoter *quote);
 /* What to say if there is no table. */
 const char *words_no_table(const struct diff *diff);
