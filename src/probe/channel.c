@@ -407,6 +407,38 @@ void channel_note_change(int64_t unix_s)
 	}
 }
 
+bool channel_has_links(void)
+{
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
+		struct wire_ring *ring = to->ring;
+
+		if (ring && ring->has_links)
+			return true;
+	}
+	return false;
+}
+
+void channel_note_link(void)
+{
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
+		struct wire_ring *ring = to->ring;
+
+		if (ring)
+			ring->has_links = true;
+	}
+}
+
+bool channel_forbids_statx(void)
+{
+	for (struct recorder *to = recorders; to < recorders + recorder_count; to++) {
+		struct wire_ring *ring = to->ring;
+
+		if (ring && ring->notice.is_statx_fatal)
+			return true;
+	}
+	return false;
+}
+
 /* That of an inner job may be a file of the outer one. */
 bool channel_is_log(int64_t device, int64_t inode)
 {

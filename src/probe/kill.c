@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <signal.h>
 
-#include "probe/probe.h"
+#include "probe/files/files.h"
 
 /* Of a process group, only the leader is named. */
 static void report_kill(int64_t target, int signal)
@@ -12,6 +12,9 @@ static void report_kill(int64_t target, int signal)
 		signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGQUIT;
 	struct wire_message message;
 
+	/* Even to ask whether a process is there may be to wait for it. */
+	if (timing_begin())
+		files_report(USE_SOCKET, 0);
 	if (signal <= 0 || !channel_is_open() || (!asks_to_end && !timing_may_send()))
 		return;
 	message_init(&message, WIRE_KILL);

@@ -141,6 +141,9 @@ bool channel_has_borrowed_memory(void);
 bool channel_has_only_rings(void);
 int64_t channel_changes_since(void);
 void channel_note_change(int64_t unix_s);
+bool channel_has_links(void);
+void channel_note_link(void);
+bool channel_forbids_statx(void);
 bool channel_is_log(int64_t device, int64_t inode);
 
 /* measure.c: each gives -1 for what it cannot find out. */

@@ -284,6 +284,8 @@ struct wire_notice {
 	int32_t is_memory_borrowed;
 	/* No file that the job changed has an earlier ctime. A sender that finds one lowers it. */
 	uint32_t changes_since_s;
+	/* The job has inherited a seccomp filter that would kill it for a call of ours. */
+	int32_t is_statx_fatal;
 	uint32_t logs[2]; /* wire_file_hash() of the standard output and error that it was given */
 };
 
@@ -297,12 +299,14 @@ struct wire_ring {
 
 	/* The rest of the header is unused in an overflow ring. */
 	volatile struct wire_notice notice;
+	/* A sender sets this. Until then, no path can lead through a symbolic link of the job's. */
+	_Atomic int32_t has_links;
 	/* Pids whose next program need not send its secrets, each at its remainder. */
 	_Atomic int32_t marks[WIRE_MARKS];
 
 	/* Not _Alignas, which shmat() would not honour. */
 	unsigned char
-		padding[65536 - 44 - sizeof(struct wire_notice) - sizeof(int32_t[WIRE_MARKS])];
+		padding[65536 - 48 - sizeof(struct wire_notice) - sizeof(int32_t[WIRE_MARKS])];
 	unsigned char data[]; /* a power of two, which no reader takes from shared memory */
 };
 _Static_assert(__builtin_offsetof(struct wire_ring, data) == 65536,

@@ -19,14 +19,23 @@ static const struct {
 	unsigned int number;
 	unsigned int first_argument; /* 0 for any */
 } calls[] = {
-	CALL(perf_event_open),	CALL(bpf),
-	CALL(process_vm_readv), CALL(ptrace),
-	CALL(shmget),		CALL(shmat),
-	CALL(shmctl),		CALL(socket),
-	CALL(memfd_create),	CALL(sched_setattr),
-	CALL(pidfd_open),	CALL(signalfd4),
-	CALL(epoll_create1),	CALL(timerfd_create),
-	CALL(getxattr),		{ "netlink", SYS_socket, AF_NETLINK },
+	CALL(perf_event_open),
+	CALL(bpf),
+	CALL(process_vm_readv),
+	CALL(ptrace),
+	CALL(shmget),
+	CALL(shmat),
+	CALL(shmctl),
+	CALL(socket),
+	CALL(memfd_create),
+	CALL(sched_setattr),
+	CALL(pidfd_open),
+	CALL(signalfd4),
+	CALL(epoll_create1),
+	CALL(timerfd_create),
+	CALL(getxattr),
+	CALL(statx),
+	{ "netlink", SYS_socket, AF_NETLINK },
 };
 
 static int kill_for(unsigned int number, unsigned int first_argument)

@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/bytes.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 #include "capture/destination/rotation.h"
 #include "capture/machine/cache.h"
@@ -25,7 +26,8 @@ static uint64_t key_of(const char *folder)
 {
 	struct statx status;
 
-	if (statx(AT_FDCWD, folder, 0, STATX_INO | STATX_BTIME, &status) ||
+	if (seccomp_guard(SYS_statx,
+			  statx(AT_FDCWD, folder, 0, STATX_INO | STATX_BTIME, &status)) ||
 	    !(status.stx_mask & STATX_BTIME))
 		return text_hash(bytes_of(folder));
 	uint64_t identity[] = { status.stx_ino, (uint64_t)status.stx_btime.tv_sec,

@@ -13,7 +13,7 @@
 static const long calls[] = {
 	SYS_perf_event_open, SYS_bpf,	    SYS_process_vm_readv, SYS_sched_setattr, SYS_pidfd_open,
 	SYS_shmget,	     SYS_shmat,	    SYS_shmctl,		  SYS_memfd_create,  SYS_socket,
-	SYS_pipe2,	     SYS_signalfd4, SYS_getxattr,	  SECCOMP_NETLINK,
+	SYS_pipe2,	     SYS_signalfd4, SYS_getxattr,	  SECCOMP_NETLINK,   SYS_statx,
 };
 
 static __attribute__((noreturn)) void try_from(volatile size_t *index)

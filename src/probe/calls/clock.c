@@ -11,6 +11,8 @@ void timing_start(void)
 	/* Valgrind's thread checkers would report our tables as races. */
 	if (preloads && string_find(preloads, string_length(preloads), "/vgpreload_"))
 		return;
+	if (channel_forbids_statx())
+		return;
 	vdso_clock_gettime = loaded_function(VDSO_CLOCK_GETTIME);
 	timing_has_started = true;
 }

@@ -55,6 +55,8 @@ int64_t files_before_open(struct place place, int flags);
 int64_t files_note_open(struct place place, int flags, int fd, int64_t old_ns);
 /* Of a program or a library. */
 void files_note_loaded(const char *path);
+/* Of one that is not regular. `path` may be NULL. */
+void files_note_special(const char *path, const struct file_status *status);
 void files_note_write(int fd);
 /* If not, the next need not be called. */
 bool files_may_be_watched(void);
@@ -67,6 +69,7 @@ void report_folder_around(struct place place);
 void files_note_look_up(const struct file_status *status);
 void files_note_access(struct place place);
 void files_note_listing(struct place place);
+void files_note_glob(const char *pattern);
 /* `old` is from before the call. */
 void files_note_removal(struct place place, const struct file_status *old, int64_t began_ns);
 void files_note_rename(struct place from, struct place to, const struct file_status old[2],

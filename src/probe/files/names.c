@@ -60,13 +60,32 @@ void files_note_access(struct place place)
 }
 
 /* However old the folder is, since it may be changed later. */
+static void report_listing(const struct file_status *folder)
+{
+	if (!folder->is_virtual && is_first_use(USE_LIST, folder))
+		report_use(USE_LIST, folder, NOWHERE, 0);
+}
+
 void files_note_listing(struct place place)
 {
 	struct file_status status;
 
-	if (files_are_followed() && status_at(place, 0, &status) && !status.is_virtual &&
-	    is_first_use(USE_LIST, &status))
-		report_use(USE_LIST, &status, NOWHERE, 0);
+	if (files_are_followed() && status_at(place, 0, &status))
+		report_listing(&status);
+}
+
+void files_note_glob(const char *pattern)
+{
+	size_t folder_size = folder_size_of(pattern);
+	struct file_status folder;
+
+	if (!files_are_followed())
+		return;
+	for (const char *special = "*?[{~\\"; *special; special++)
+		if (string_find(pattern, folder_size, (char[]){ *special, '\0' }))
+			files_report(USE_UNSEEN, 0);
+	if (status_around((struct place){ AT_FDCWD, pattern }, &folder))
+		report_listing(&folder);
 }
 
 /* With the time at which it began, since another file can have the inode before the call ends. */

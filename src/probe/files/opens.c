@@ -86,14 +86,50 @@ void opens_settle(void)
 		end_watch(watch, false);
 }
 
-/* Whoever made a link that leads to a new file is needed too. */
+static bool is_in_any(const char *path, const char *folders)
+{
+	for (; path && *folders; folders += string_length(folders) + 1)
+		if (string_after(path, folders))
+			return true;
+	return false;
+}
+
+/* Most of what a job reads is here, and little of what it changes. */
+static bool is_of_system(const char *path)
+{
+	return is_in_any(path, "/usr/\0/lib/\0/lib64/\0/bin/\0/sbin/\0/etc/\0");
+}
+
+static bool is_of_kernel(const char *path)
+{
+	return is_in_any(path, "/proc/\0/sys/\0");
+}
+
+/* Whoever made a link that leads to the file is needed too. */
 static __attribute__((noinline)) void note_followed_link(struct place place)
 {
 	struct file_status link;
 
 	if (place.path && status_at(place, AT_SYMLINK_NOFOLLOW, &link) && link.type == S_IFLNK &&
-	    may_have_changed(&link))
+	    may_have_changed(&link) && is_first_use(USE_READ, &link))
 		report_use(USE_READ, &link, place, 0);
+}
+
+/* `fd` is -1 for a file that was loaded. */
+static void note_read(struct place place, int fd, struct file_status *status)
+{
+	bool is_old = !may_have_changed(status);
+
+	if (status->is_virtual)
+		return;
+	if (is_old ? (fd >= 0 || !is_of_system(place.path)) && is_newest_input(status)
+		   : is_first_use(USE_READ, status)) {
+		if (!is_old && fd >= 0)
+			status_add_generation(fd, status);
+		report_use(USE_READ, status, place, 0);
+	}
+	if (channel_has_links() && !(is_old && is_of_system(place.path)))
+		note_followed_link(place);
 }
 
 void files_note_loaded(const char *path)
@@ -101,25 +137,19 @@ void files_note_loaded(const char *path)
 	struct place place = { AT_FDCWD, path };
 	struct file_status status;
 
-	if (files_are_followed() && status_at(place, 0, &status) && status.type == S_IFREG &&
-	    may_have_changed(&status) && is_first_use(USE_READ, &status)) {
-		report_use(USE_READ, &status, place, 0);
-		note_followed_link(place);
-	}
+	if (files_are_followed() && status_at(place, 0, &status) && status.type == S_IFREG)
+		note_read(place, -1, &status);
 }
 
-static void note_read(struct place place, int fd, struct file_status *status)
+void files_note_special(const char *path, const struct file_status *status)
 {
-	if (status->is_virtual)
-		return;
-	if (!may_have_changed(status)) {
-		if (is_newest_input(status))
-			report_use(USE_READ, status, place, 0);
-	} else if (is_first_use(USE_READ, status)) {
-		status_add_generation(fd, status);
-		report_use(USE_READ, status, place, 0);
-		note_followed_link(place);
-	}
+	/* A plain pipe has nothing on a disk, and is opened only by a name such as /dev/stdin. */
+	bool is_fifo = status->type == S_IFIFO &&
+		       (!status->is_virtual || (path && !is_in_any(path, "/dev/\0/proc/\0")));
+
+	if ((is_fifo || status->type == S_IFBLK) &&
+	    !channel_is_log(status->file.device, status->file.inode))
+		files_report(USE_SOCKET, 0);
 }
 
 int64_t files_before_open(struct place place, int flags)
@@ -141,9 +171,11 @@ static void note_opened_file(struct place place, int flags, int fd, int64_t old_
 	int access = flags & O_ACCMODE;
 
 	/* By its status alone, an empty file on a remote file system may look like one of these. */
-	if (status->is_virtual && place.path &&
-	    (string_after(place.path, "/proc/") || string_after(place.path, "/sys/")))
+	if (status->is_virtual && is_of_kernel(place.path)) {
+		if (access != O_RDONLY)
+			files_report(USE_SOCKET, 0);
 		return;
+	}
 	if (keeps_contents && access != O_WRONLY)
 		note_read(place, fd, status);
 	if (keeps_contents && (access == O_RDONLY || (access == O_RDWR && begin_watch(fd, status))))
@@ -164,8 +196,12 @@ int64_t files_note_open(struct place place, int flags, int fd, int64_t old_ns)
 
 	if (flags & O_PATH || (flags & O_TMPFILE) == O_DIRECTORY ||
 	    (!is_followed && !timing_may_check(timing_now())) ||
-	    !status_at((struct place){ fd }, 0, &status) || status.type != S_IFREG)
+	    !status_at((struct place){ fd }, 0, &status))
 		return -1;
+	if (status.type != S_IFREG) {
+		files_note_special(place.path, &status);
+		return -1;
+	}
 	if (is_followed)
 		note_opened_file(place, flags, fd, old_ns, &status);
 	return status.file.size_bytes;

@@ -20,8 +20,10 @@ static void note_standard_descriptor(int fd)
 	struct file_status status;
 	char path[LONGEST_NAME];
 
-	if (!status_at(place, 0, &status) || status.type != S_IFREG ||
-	    channel_is_log(status.file.device, status.file.inode))
+	if (!status_at(place, 0, &status))
+		return;
+	files_note_special(NULL, &status);
+	if (status.type != S_IFREG || channel_is_log(status.file.device, status.file.inode))
 		return;
 	int flags = (int)sys(fcntl, fd, F_GETFL);
 

@@ -95,6 +95,8 @@ __attribute__((noinline)) void report_use(enum file_use use, const struct file_s
 	/* The clock of a file server may be behind ours. */
 	if (use == USE_REPLACE || status->file.flags & WIRE_FILE_IS_NEW)
 		channel_note_change(status->changed_ns / SECOND_NS);
+	if (status->type == S_IFLNK && (use == USE_REPLACE || use == USE_MOVE))
+		channel_note_link();
 	message_init(&message, WIRE_FILE);
 	message.file = status->file;
 	message.file.use = (uint16_t)use;

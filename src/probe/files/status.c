@@ -59,7 +59,9 @@ bool status_at(struct place place, int flags, struct file_status *status)
 		    STATX_BASIC_STATS | STATX_BTIME, &statx);
 
 	status->type = 0;
-	if (failure == -ENOSYS || failure == -EPERM)
+	/* A filter can answer with any error, and a descriptor has only one of its own. */
+	if (failure == -ENOSYS || failure == -EPERM ||
+	    (failure && failure != -EBADF && place.folder >= 0 && !place.path))
 		files_report(USE_UNSEEN, 0);
 	if (failure)
 		return false;

@@ -200,6 +200,60 @@ def test_the_changed_input_of_a_step_that_ran_again(anywhere):
         ("system", os.path.relpath("/etc/passwd", anywhere.directory))]
 
 
+REBUILDS = {
+    "pipe": "cat in | sort > pipe", "tee": "cat in | tee tee", "install": "install in install",
+    "rename": "cat in > t && mv t rename", "remove": "rm remove; cp in remove; :",
+    "group": "(echo; cat in) > group", "builtin": 'echo "$(cat in)" > builtin',
+    "source": ". ./in; echo > source", "stdin": "cat < in > stdin",
+}
+
+
+@pytest.mark.parametrize("flags", [[], ["--argv", "none"]])
+def test_a_changed_input_is_found_however_the_output_is_replaced(anywhere, flags):
+    """The outputs are newer than any file of the system. The input changes just before the job."""
+    for name in *REBUILDS, "late", "state", "summary":
+        make_old(anywhere, name, 2 if name == "state" else 3)
+    anywhere.write("in", ": x\n")
+    steps = Steps(anywhere, flags, **REBUILDS, early="cat in | sort > t", late="mv t late",
+                  own="cat state; echo > state; echo > summary")
+    assert steps.that("changed_input") == {*REBUILDS, "late"}
+    (changed,) = {file for step in (*REBUILDS, "late")
+                  for file in steps.files(step, "changed_input")}
+    assert steps.paths.get(changed) == (None if flags else "in")
+
+
+def test_a_link_to_an_old_file_is_an_edge(anywhere):
+    assert Steps(anywhere, link="ln -s /etc/passwd users", read="cat users",
+                 direct="cat /etc/passwd").edges() == {("link", "read")}
+
+
+def test_what_may_tie_two_steps_with_no_file(anywhere):
+    anywhere.compile("walker", """#include <ftw.h>
+        #include <glob.h>
+        #include <string.h>
+        void *fts_open();
+        int stop() { return 1; }
+        int main(int argc, char **argv) {
+            if (!strcmp(argv[1], "ftw")) return ftw(".", stop, 1) != 1;
+            if (!strcmp(argv[1], "nftw")) return nftw(".", stop, 1, 0) != 1;
+            if (!strcmp(argv[1], "fts")) return !fts_open((char *[]){ ".", 0 }, 16, 0);
+            return glob(argv[1], 0, 0, &(glob_t){ 0 }); }""")
+    steps = Steps(anywhere, make="mkdir d; echo > d/f; mkfifo p", glob="./walker 'd/*'",
+                  deep="./walker '*/f'", ftw="./walker ftw", nftw="./walker nftw",
+                  fts="./walker fts", fifo="true <> p", pipe="echo | cat", signal="kill -0 $$")
+    assert steps.files("glob", "list") == steps.files("make", "change_entries")[:1]
+    assert steps.that("unseen") == {"deep", "ftw", "nftw", "fts"}
+    assert steps.that("socket") == {"fifo", "signal"}
+
+
+def test_a_filter_that_kills_for_statx(anywhere):
+    anywhere.environment["ASAN_OPTIONS"] = "detect_leaks=0"  # which needs ptrace
+    anywhere.call("kill_for", "statx", "longpole", "run", *FLAGS, "--", "sh", "-c",
+                  "echo x > f; exit 7", status=7)
+    assert [FILE_USES[record.values[0]] for record in read_records(
+        anywhere.directory / "longpole.data") if record.kind == FILE_USE] == ["unseen"]
+
+
 # No argv holds these names.
 NAMES = f"""{PYTHON} -ISc '
 import os, socket, sys

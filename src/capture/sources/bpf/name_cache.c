@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/seccomp.h"
 #include "base/units.h"
 
 #define MOST_ITEMS (1 << 19)
@@ -68,7 +69,8 @@ uint32_t name_cache_root(struct name_cache *cache, uint32_t mount, uint64_t inod
 
 	if (root != NO_ID)
 		return root;
-	bool is_ours = !statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) &&
+	bool is_ours = !seccomp_guard(SYS_statx,
+				      statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours)) &&
 		       ours.stx_mnt_id == mount && ours.stx_ino == inode;
 
 	root = (uint32_t)cache->names.count;

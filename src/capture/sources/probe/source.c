@@ -212,6 +212,7 @@ void probe_source_post_notice(struct sources *sources, const struct job_state *j
 		.group = job->group,
 		.is_memory_borrowed = perf_source_has_borrowed_memory(sources),
 		.changes_since_s = probe_changes_since_s(files),
+		.is_statx_fatal = seccomp_is_fatal(SYS_statx),
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(files->logs); i++)
 		probe->notice.logs[i] = wire_file_hash(files->logs[i].device, files->logs[i].inode);
