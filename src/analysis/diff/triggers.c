@@ -39,11 +39,12 @@ static void choose_counted(struct search *search, const struct report *report)
 			is_parent[parent] = true;
 		if (is_parent[id] || step == NO_ID || steps_at(search->steps, step)->has_steps)
 			continue;
-		struct program program = programs_main_of(tree, id);
+		struct program program = programs_get(tree, programs_last_of(tree, id));
 		const struct runner **runner = &runners[program.command];
 
 		*runner = *runner ?: runner_of(report, program);
-		search->causes[step].counts |= !(*runner)->is_scheduler;
+		search->causes[step].counts |=
+			!(*runner)->is_scheduler || !(*runner)->is_build_tool;
 	}
 }
 
@@ -53,7 +54,7 @@ static void add_reader(struct search *search, struct cause *cause, enum key_kind
 	uint64_t key = (uint64_t)kind << 32 | id;
 
 	cause->trigger = map_get(&search->trigger_by_key, key);
-	if (cause->trigger == NO_ID) {
+	if (cause->trigger >= search->triggers.count) {
 		cause->trigger = (uint32_t)vector_push(
 			&search->triggers, (struct trigger){ path, kind == KEY_WRITER });
 		map_put(&search->trigger_by_key, key, cause->trigger);
@@ -115,7 +116,7 @@ static void follow(struct search *search, const struct dependency *first,
 		input = dependency;
 		input_count++;
 	}
-	if (cause->trigger != NO_ID)
+	if (cause->trigger < search->triggers.count)
 		search->triggers.items[cause->trigger].follower_count++;
 	else if (cause->ran_again && input_count == 1 &&
 		 !steps_at(search->steps, input->from)->has_inputs)

@@ -12,7 +12,7 @@ struct trigger {
 
 typedef VECTOR(struct trigger) trigger_list;
 
-/* A step with steps inside does not count, nor does a scheduler that had nothing to do. */
+/* A step with steps inside does not count, nor does a build tool that had nothing to do. */
 struct step_tally {
 	int64_t count;		   /* or UNKNOWN */
 	int64_t unexplained_count; /* with no trigger; UNKNOWN if none could have been seen */

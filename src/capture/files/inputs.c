@@ -86,6 +86,9 @@ void history_note_exit(struct input_history *history, track_id track, track_id p
 {
 	struct left_input *left = &history->left[track % KEPT_INPUTS];
 
+	/* Each source reports the exit. */
+	if (left->track == track)
+		return;
 	free(left->newest.path);
 	*left = (struct left_input){ track, parent };
 	/* One that replaced an output has answered for its input itself. */

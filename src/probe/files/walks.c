@@ -26,20 +26,19 @@ static int64_t begin_glob(int flags)
 	DEFINE_TIMED(type, name, __VA_ARGS__) EXPORT_VERSION(name, new, version)
 
 /* Also for a caller of its first version. In an old glibc that is the only one. */
-#define TWO_VERSIONS(version, name, parameters, arguments, begin, note)                  \
-	VERSIONED(version, int, name, parameters, arguments, begin, note)                \
-	static __attribute__((used)) int wrapped_old_##name parameters                   \
-	{                                                                                \
-		static void *found;                                                      \
-		int64_t began_ns = begin;                                                \
-                                                                                         \
-		found = found ?: next_old_definition(#name) ?: next_find(&found, #name); \
-		int result = ((__typeof__(&timed_##name))found)arguments;                \
-                                                                                         \
-		if (began_ns)                                                            \
-			note;                                                            \
-		return result;                                                           \
-	}                                                                                \
+#define TWO_VERSIONS(version, name, parameters, arguments, begin, ...)                                                    \
+	VERSIONED(version, int, name, parameters, arguments, begin, __VA_ARGS__)                                          \
+	static __attribute__((used)) int wrapped_old_##name parameters                                                    \
+	{                                                                                                                 \
+		static void *found;                                                                                       \
+		__typeof__(&timed_##name) next = found = found ?: next_old_definition(#name) ?: next_find(&found, #name); \
+		int64_t began_ns = begin;                                                                                 \
+		int result = next arguments;                                                                              \
+                                                                                                                          \
+		if (began_ns)                                                                                             \
+			__VA_ARGS__;                                                                                      \
+		return result;                                                                                            \
+	}                                                                                                                 \
 	EXPORT_VERSIONED_ENTRY(#name, "old", SINCE("2.5"), "wrapped_old_" #name)
 
 #ifdef __x86_64__

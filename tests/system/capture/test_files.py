@@ -183,7 +183,10 @@ def test_a_flood_of_files_is_cut_short_and_loses_no_process(anywhere):
     assert anywhere.report().one("cat f")
 
 
-def test_the_changed_input_of_a_step_that_ran_again(anywhere):
+@pytest.mark.parametrize("sources", ["probe", "probe,perf"])
+def test_the_changed_input_of_a_step_that_ran_again(anywhere, perf_works, sources):
+    if "perf" in sources and not perf_works:
+        pytest.skip("this needs perf")
     commands = {"compile": "gcc -nostdinc -c new.c -o out.o", "filter": "cat old.c new.c > out.txt",
                 "needless": "cp old.c copy.c", "unrelated": "cat new.c",
                 "system": "cat /etc/passwd > users"}
@@ -193,7 +196,7 @@ def test_the_changed_input_of_a_step_that_ran_again(anywhere):
     for name in "out.o", "out.txt", "copy.c":
         make_old(anywhere, name, 200)
     os.utime(anywhere.directory / "users", (1, 1))
-    steps = Steps(anywhere, **commands)
+    steps = Steps(anywhere, ["--capture", sources], **commands)
     assert [(step, steps.paths[file]) for step, use, file in steps.uses
             if use == "changed_input"] == [
         ("compile", "new.c"), ("filter", "new.c"),
