@@ -119,10 +119,6 @@ static enum bottleneck_kind judge_path(struct bottleneck *bottleneck, const stru
 	const struct split *split = &report->ranking->whole_path.split;
 	const int64_t wall_ns = report->job.wall_ns;
 
-	if (ratio(split->ns[STATE_BLOCKED], wall_ns) >= MOST) {
-		bottleneck->path_ns = split->ns[STATE_BLOCKED];
-		return BOTTLENECK_WAITS;
-	}
 	if (ratio(split->ns[STATE_UNKNOWN], wall_ns) >= MOST)
 		return BOTTLENECK_UNKNOWN;
 	struct tally_row longest = longest_on_path(report);
@@ -165,7 +161,13 @@ static enum bottleneck_kind judge(struct bottleneck *bottleneck, const struct re
 	}
 	if (slots_are_scarce(bottleneck, report, with_cores_alone_ns))
 		return BOTTLENECK_SLOTS;
-	if (is_faster(bottleneck->with_more_cores_ns, wall_ns, LEAST_GAIN))
+	bottleneck->more_cores_help =
+		is_faster(bottleneck->with_more_cores_ns, wall_ns, LEAST_GAIN);
+	if (job->overview.is_mostly_blocked) {
+		bottleneck->path_ns = job->ranking.whole_path.split.ns[STATE_BLOCKED];
+		return BOTTLENECK_WAITS;
+	}
+	if (bottleneck->more_cores_help)
 		return BOTTLENECK_CPU;
 	if (ratio(job->totals.cpu_ns, scale64(wall_ns, job->replay.cores, 1)) >= SATURATED)
 		return BOTTLENECK_SATURATED;

@@ -30,13 +30,14 @@ struct bottleneck {
 	int64_t with_more_slots_ns;
 
 	/* With more cores. */
+	bool more_cores_help;
 	int64_t more_cores;
 	int64_t slots_for_more_cores; /* UNKNOWN if those that it had would do */
 	int64_t with_more_cores_ns;
 	int64_t least_ns; /* with any number; UNKNOWN if unseen steps may be what limits that */
 };
 
-/* It needs the report's bounds, ranking and pending waits. */
+/* It needs the report's bounds, ranking and pending waits, and `is_mostly_blocked`. */
 struct bottleneck bottleneck_find(const struct report *report);
 /* NULL for BOTTLENECK_UNKNOWN. */
 const char *bottleneck_kind_name(enum bottleneck_kind kind);

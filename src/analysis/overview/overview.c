@@ -40,7 +40,7 @@ static step_list rank_steps(const struct steps *steps, enum step_ranking ranking
 	return top;
 }
 
-static bool is_busy_build(const struct report *report, bool is_mostly_blocked)
+static bool is_busy_build(const struct report *report)
 {
 	const struct job_report *job = report->of_job;
 	const int64_t wall_ns = report->job.wall_ns;
@@ -53,7 +53,7 @@ static bool is_busy_build(const struct report *report, bool is_mostly_blocked)
 			cpu_ns = add_known(cpu_ns, step->cpu_ns);
 		}
 	}
-	if (job->playbook.parts || count < FEWEST_BUILD_STEPS || is_mostly_blocked ||
+	if (job->playbook.parts || count < FEWEST_BUILD_STEPS || job->overview.is_mostly_blocked ||
 	    cpu_ns <= job->totals.cpu_ns / 2 || !job->ranking.path_rows.count)
 		return false;
 	/* With cores to spare, the path is of interest as soon as anything stands out on it. */
@@ -65,14 +65,14 @@ void overview_init(struct overview *overview, const struct report *report)
 {
 	const int64_t wall_ns = report->job.wall_ns;
 
+	overview->is_mostly_blocked =
+		report->ranking->whole_path.split.ns[STATE_BLOCKED] > wall_ns / 2;
 	overview->bottleneck = bottleneck_find(report);
 	overview->folders = folders_find(report);
 	for (enum step_ranking by = 0; by < STEP_RANKING_COUNT; by++)
 		overview->top_steps[by] = rank_steps(&report->of_job->steps, by,
 						     by == STEPS_BY_CPU ? 0 : wall_ns / 200);
-	overview->is_mostly_blocked =
-		report->ranking->whole_path.split.ns[STATE_BLOCKED] > wall_ns / 2;
-	overview->is_busy_build = is_busy_build(report, overview->is_mostly_blocked);
+	overview->is_busy_build = is_busy_build(report);
 }
 
 void overview_deinit(struct overview *overview)

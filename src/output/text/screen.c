@@ -99,7 +99,7 @@ static void append_left_out(struct buffer *out, const struct screen *screen)
 	if (report->of_job->forks.latencies.total)
 		buffer_printf(&list, "fork statistics%c", '\0');
 	if (!list.size)
-		buffer_append_string(out, "more");
+		buffer_append_string(out, "detail");
 	for (struct bytes rest = buffer_bytes(&list), item; text_take_item(&rest, &item);)
 		buffer_printf(out, "%s%.*s",
 			      item.data == list.data ? "" : (rest.size ? ", " : " and "),
@@ -116,11 +116,11 @@ static void write_footer(struct printer *printer, const struct screen *screen)
 	AUTO(buffer_deinit) struct buffer line = { 0 };
 
 	printer_end_line(printer);
-	buffer_printf(&line, "`longpole report%s%s` has ", *operand ? " " : "", operand);
+	buffer_printf(&line, "`longpole report%s%s` adds ", *operand ? " " : "", operand);
 	if (job)
 		append_left_out(&line, screen);
 	else
-		buffer_append_string(&line, "more");
+		buffer_append_string(&line, "detail");
 	print_paragraph(printer, STYLE_FAINT, "%s.", buffer_string(&line));
 	line.size = 0;
 	if (path) {

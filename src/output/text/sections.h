@@ -21,6 +21,8 @@ void section_top_steps(struct printer *printer, const struct report *report,
 		       enum step_ranking ranking, size_t top);
 void section_slowest_steps(struct printer *printer, const struct report *report, size_t top);
 void section_path(struct printer *printer, const struct report *report, size_t top);
+/* A note under the path, if it queued for long behind other work. */
+void section_crowding(struct printer *printer, const struct report *report);
 void section_stages(struct printer *printer, const struct report *report);
 void section_waits(struct printer *printer, const struct report *report, size_t top);
 void section_pending_waits(struct printer *printer, const struct report *report, size_t top);

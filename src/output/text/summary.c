@@ -159,6 +159,7 @@ static void summarise_job(struct printer *printer, const struct report *report,
 		section_slowest_steps(printer, report, top);
 	}
 	section_path(printer, report, top);
+	section_crowding(printer, report);
 	section_waits(printer, report, top);
 	section_stages(printer, report);
 	section_playbook(printer, report, top);

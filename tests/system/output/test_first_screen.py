@@ -36,7 +36,7 @@ def check_screen(recording):
     whole = ["".join(message.split()) for message in findings_in(read(recording))]
     shown = ["".join(message.split()) for message in findings_in(text)]
     assert shown == whole[:len(shown)], text
-    left = re.search(r"report` has (\d+) (?:more )?finding", flat(text))
+    left = re.search(r"report` adds (\d+) (?:more )?finding", flat(text))
     assert len(shown) + int(left[1] if left else 0) == len(whole), text
     return text
 
@@ -101,7 +101,7 @@ def test_every_stored_recording_fits_and_has_its_first_finding():
     recordings += [(SOURCE / f"tests/data/0.1.0/{name}.data").read_bytes()
                    for name in ("bpf", "no-perf", "perf", "playbook", "ptrace", "waits")]
     for recording in recordings:
-        assert not re.search(r"has \d+ finding", check_screen(recording))
+        assert not re.search(r"adds \d+ finding", check_screen(recording))
 
 
 @pytest.mark.parametrize("length", [1, 20, 60, 250])
@@ -111,7 +111,7 @@ def test_a_run_fits_with_the_names_of_its_files(anywhere, length):
                         flags=["-o", f"{name}.d", "--html", f"{name}.h"]).stderr
     check_fits(text)
     assert re.search(rf"Saved …?r{{{min(length, 60)},}}\.d\.", flat(text))
-    assert f"`longpole report {f'{name}.d' if length <= 20 else 'FILE'}` has" in flat(text)
+    assert f"`longpole report {f'{name}.d' if length <= 20 else 'FILE'}` adds" in flat(text)
 
 
 def test_both_texts_lead_with_what_to_change_and_its_saving():
@@ -130,6 +130,12 @@ def chain():
                  jobs=2, cores=2)
 
 
+def crunch_then_sleep():
+    job = build(compiles("a", 4, 1000), jobs=2, cores=2)
+    job.root.sleep(3000)
+    return job
+
+
 def alone(work, cores=2):
     job = Job("tool", cores=cores)
     work(job.root)
@@ -139,7 +145,7 @@ def alone(work, cores=2):
 @pytest.mark.parametrize("make, kind, sentence", [
     (lambda: build(compiles("a", 16, 1000), jobs=2, cores=2), "cpu",
      "CPU-bound: 4 cores would take about {with_more_cores}, and no number less than {least}. "
-     "That needs more job slots too: -j4 for 4 cores."),
+     "Raise the job slots with them: -j4 for 4 cores."),
     (lambda: build(compiles("a", 16, 1000), jobs=1, cores=4), "slots",
      "Bound by job slots, not cores: `make` had 1. At -j4 it would take about {with_more_slots}."),
     (lambda: build([Rule(f"t{i}", 1000) for i in range(8)], 2, command="xargs -P{}", cores=2),
@@ -151,6 +157,9 @@ def alone(work, cores=2):
      "any number it would take 4.00 s."),
     (lambda: alone(lambda root: root.run(200).sleep(800)), "waits",
      "More cores would not help: it is bound by waits, which took 80% of its time."),
+    (crunch_then_sleep, "waits",
+     "Bound by waits, which took 60% of its time. Even so, 4 cores would take about "
+     "{with_more_cores}, and no number"),
     (lambda: alone(lambda root: root.run(1000)), "step",
      "More cores would not help: `tool` alone took 100% of its time."),
     (lambda: alone(lambda root: root.run(1000), cores=1), "saturated",

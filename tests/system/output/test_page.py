@@ -66,6 +66,9 @@ def test_a_real_job_opens_on_the_answer(page):
     assert "counters" not in page.sections() and "merged" not in page.sections()
     assert page.each("#findings p", "e.textContent") == [
         finding["message"].replace("`", "") for finding in report["findings"]]
+    assert page.each("#findings b", "e.firstChild.textContent") == [
+        "costs" if finding["saving_ns"] is None else "saves about"
+        for finding in report["findings"]]
     assert len(page.each("#gaps li", "1")) == len(report["gaps"])
     page.push("#path", "sleep 0.3")
     assert page.text("#details h3") == "sleep 0.3"

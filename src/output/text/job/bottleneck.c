@@ -18,16 +18,16 @@ static void append_name(struct buffer *out, const struct report *report, string_
 	buffer_append_string(out, "`");
 }
 
-static void describe_cpu(struct buffer *out, const struct bottleneck *bottleneck)
+static void describe_cores(struct buffer *out, const struct bottleneck *bottleneck)
 {
-	buffer_printf(out, "CPU-bound: %s cores would take about %s",
+	buffer_printf(out, "%s cores would take about %s",
 		      format_count(bottleneck->more_cores).text,
 		      format_duration(bottleneck->with_more_cores_ns).text);
 	if (is_known(bottleneck->least_ns))
 		buffer_printf(out, ", and no number less than %s",
 			      format_duration(bottleneck->least_ns).text);
 	if (is_known(bottleneck->slots_for_more_cores)) {
-		buffer_append_string(out, ". That needs more job slots too: ");
+		buffer_append_string(out, ". Raise the job slots with them: ");
 		append_option(out, bottleneck, bottleneck->slots_for_more_cores);
 		buffer_printf(out, " for %s cores", format_count(bottleneck->more_cores).text);
 	}
@@ -50,6 +50,12 @@ static void describe_path(struct buffer *out, const struct report *report,
 {
 	struct figure share = format_share(bottleneck->path_ns, report->job.wall_ns);
 
+	if (bottleneck->more_cores_help) {
+		buffer_printf(out, "Bound by waits, which took %s of its time. Even so, ",
+			      share.text);
+		describe_cores(out, bottleneck);
+		return;
+	}
 	buffer_append_string(out, "More cores would not help: ");
 	if (bottleneck->kind == BOTTLENECK_WAITS) {
 		buffer_printf(out, "it is bound by waits, which took %s of its time", share.text);
@@ -74,7 +80,8 @@ void section_bottleneck(struct printer *printer, const struct report *report, bo
 	case BOTTLENECK_UNKNOWN:
 		return;
 	case BOTTLENECK_CPU:
-		describe_cpu(&text, bottleneck);
+		buffer_append_string(&text, "CPU-bound: ");
+		describe_cores(&text, bottleneck);
 		break;
 	case BOTTLENECK_SATURATED:
 		buffer_printf(&text,

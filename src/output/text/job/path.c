@@ -80,7 +80,7 @@ static struct text_cell task_cell(const struct report *report, const struct task
 	return wrapping_cell(cell);
 }
 
-static void write_crowding(struct printer *printer, const struct report *report)
+void section_crowding(struct printer *printer, const struct report *report)
 {
 	int64_t queued_ns = report->of_job->crowded_out_ns;
 	int64_t other_ns = report->of_job->machine.other_cpu_ns;
@@ -136,5 +136,4 @@ void section_path(struct printer *printer, const struct report *report, size_t t
 	if (rest.total_ns)
 		add_step(&table, STYLE_FAINT, more_cell(count - top), &rest, 0);
 	print_table(printer, &table);
-	write_crowding(printer, report);
 }
