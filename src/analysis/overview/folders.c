@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 #define DEEPEST 32
-/* CMake compiles src/a.c for a target into CMakeFiles/TARGET.dir/src/a.c.o. */
+/* CMake compiles lib/a.c for a target into CMakeFiles/TARGET.dir/lib/a.c.o. */
 #define TARGET_PREFIX "CMakeFiles/"
 #define TARGET_SUFFIX ".dir"
 

@@ -198,7 +198,8 @@ def test_slots_that_would_do_are_not_raised():
     lambda: chain().cut_at(3500),
     lambda: build(compiles("a", 8), jobs=1, files=False, cores=4),
     lambda: alone(lambda root: root.run(99)),
-], ids=["cut short", "files unknown", "too short"])
+    lambda: alone(lambda root: root.wait(*[root.fork(name).run(900).exit() for name in "ab"]), 1),
+], ids=["cut short", "files unknown", "too short", "more CPU than its core had"])
 def test_nothing_is_claimed_without_grounds(make):
     text, report = show(make())
     assert report["bottleneck"] is None
