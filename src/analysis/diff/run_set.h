@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/diff/triggers.h"
+#include "analysis/steps/triggers.h"
 
 /* The name under which a cgroup's samples are kept among its counters. */
 #define SAMPLED_CPU "sampled CPU"

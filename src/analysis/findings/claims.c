@@ -14,7 +14,7 @@ void claims_deinit(struct claims *claims)
 	vector_deinit(&claims->fresh);
 }
 
-void claims_add(struct claims *claims, int64_t start_ns, int64_t end_ns)
+static void add(struct claims *claims, int64_t start_ns, int64_t end_ns)
 {
 	struct stretch *last =
 		claims->fresh.count ? &claims->fresh.items[claims->fresh.count - 1] : NULL;
@@ -23,6 +23,19 @@ void claims_add(struct claims *claims, int64_t start_ns, int64_t end_ns)
 		last->end_ns = max64(end_ns, start_ns);
 	else if (start_ns < end_ns)
 		vector_push(&claims->fresh, (struct stretch){ start_ns, end_ns });
+}
+
+void claims_add(struct claims *claims, int64_t start_ns, int64_t end_ns)
+{
+	add(claims, start_ns, end_ns);
+	if (claims->copy)
+		add(claims->copy, start_ns, end_ns);
+}
+
+void claims_add_settled(struct claims *claims, const struct claims *others)
+{
+	vector_for_each(stretch, &others->settled)
+		claims_add(claims, stretch->start_ns, stretch->end_ns);
 }
 
 void claims_settle(struct claims *claims)

@@ -18,7 +18,22 @@ struct finding *finding_add(struct findings *findings, int64_t wall_ns, const ch
 						       .cost_ns = UNKNOWN,
 						       .wall_ns = wall_ns,
 						       .saving_ns = UNKNOWN });
+	vector_push(&findings->quotes, (struct quote){ .removed_ns = UNKNOWN });
+	findings->claims.copy = &finding_latest_quote(findings)->claims;
 	return &findings->list.items[findings->list.count - 1];
+}
+
+void finding_pass_over(struct findings *findings)
+{
+	findings->claims.copy = &findings->upheld;
+}
+
+bool finding_was_made(const struct findings *findings, const char *kind)
+{
+	vector_for_each(finding, &findings->earlier)
+		if (!strcmp(finding->kind, kind))
+			return true;
+	return false;
 }
 
 char *finding_subject(const struct report *report, string_id id)
@@ -33,6 +48,17 @@ char *finding_quote(const struct report *report, string_id id)
 
 	return xasprintf("`%.*s%s`", (int)start.size, start.data,
 			 start.size < name.size ? "…" : "");
+}
+
+char *finding_quote_step(const struct report *report, const struct step *step)
+{
+	if (step->output == NO_ID)
+		return finding_quote(report, step->label);
+	AUTO_FREE char *file = finding_quote(report, step->label);
+	AUTO_FREE char *command =
+		finding_quote(report, report->tree->processes.items[step->busiest].label);
+
+	return xasprintf("%s (%s)", file, command);
 }
 
 struct figure finding_time(const struct report *report, int64_t wall_ns)

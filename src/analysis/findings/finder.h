@@ -57,6 +57,8 @@
 	each(file_lookups, is_job) \
 	each(tiny_io, is_job) \
 	each(page_faults, is_job) \
+	/* order/: work that need not have run */ \
+	each(needless_rebuild, is_job) \
 	/* starts/ */ \
 	each(costly_forks, is_job) \
 	each(repeated_work, is_job) \
@@ -66,24 +68,40 @@
 	/* These take what no known waste explains, since its remedy saves its queueing too. */ \
 	each(system_time, is_job) \
 	each(other_load, is_job) \
-	/* parallelism/ */ \
+	/* parallelism/ and order/ */ \
+	each(late_start, is_job) \
 	each(slow_worker, is_job) \
 	each(sub_make, is_job) \
 	each(in_turn, is_job) \
+	each(needless_wait, is_job) \
 	/* starts/: for compiles that already use the cores */ \
 	each(shared_headers, is_job) \
 	/* The general ones, for what is left. */ \
 	each(blocked, is_job) \
 	each(hot_function, is_job) \
+	each(independent_steps, is_job) \
+	each(gating_step, is_job) \
 	each(serial, is_job) \
 	each(out_of_sight, is_job) \
 	each(vm_wait, is_of_vms)
 /* clang-format on */
 
-struct findings {
-	finding_list list; /* of the present kind */
+/* What price.h needs to know of a finding. */
+struct quote {
 	struct claims claims;
-	bool is_hung; /* and a finding says why */
+	int64_t removed_ns; /* of those, by the remedy; UNKNOWN if that is its estimated saving */
+	int64_t cores;	    /* that the remedy gives the job all to itself, or 0 */
+	bool is_final;
+};
+
+struct findings {
+	finding_list earlier;
+	finding_list list;	     /* of the present kind */
+	VECTOR(struct quote) quotes; /* for each of that list */
+	struct claims claims;
+	struct claims
+		upheld; /* those that stand, though a finding of the present kind be dropped */
+	bool is_hung;	/* and a finding says why */
 };
 
 /* Adds any number of findings of its kind, and claims the time that they explain. */
@@ -92,12 +110,27 @@ typedef void finder(const struct report *report, struct findings *findings);
 #define DECLARE_FINDER(name, when) finder find_##name;
 FINDINGS(DECLARE_FINDER)
 
-/* The caller may set the result's subject, its saving, and a cost other than `wall_ns`. */
+/*
+ * The caller may set the result's subject, an estimate of its saving, and a cost above `wall_ns`.
+ * What is claimed from now on is this finding's.
+ */
 struct finding *finding_add(struct findings *findings, int64_t wall_ns, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+/* What is claimed from now on is explained, but not worth a finding. */
+void finding_pass_over(struct findings *findings);
+/* Whether an earlier finder made one. */
+bool finding_was_made(const struct findings *findings, const char *kind);
+
+static inline struct quote *finding_latest_quote(const struct findings *findings)
+{
+	return &findings->quotes.items[findings->quotes.count - 1];
+}
+
 char *finding_subject(const struct report *report, string_id id);
 /* The name in backquotes, cut short if need be. */
 char *finding_quote(const struct report *report, string_id id);
+/* Its label, and the command too if that is a file's: "`a.o` (`cc1 a.c`)". */
+char *finding_quote_step(const struct report *report, const struct step *step);
 /* "2.00 s (84% of the job)" */
 struct figure finding_time(const struct report *report, int64_t wall_ns);
 /* Whether a label, or the name of a command, is that of one of `programs`. */

@@ -1,6 +1,6 @@
 #include "analysis/findings/findings.h"
 
-#include "analysis/findings/finder.h"
+#include "analysis/findings/price.h"
 
 static bool is_job(const struct report *report)
 {
@@ -32,37 +32,82 @@ static int by_rank(const void *left, const void *right)
 		       ?: strcmp(a->message, b->message);
 }
 
+static void finding_deinit(struct finding *finding)
+{
+	free(finding->subject);
+	free(finding->message);
+}
+
+static void price(const struct report *report, struct finding *finding, const struct quote *quote)
+{
+	/* It may be an estimate, and the job cannot have lost more than it took. */
+	finding->wall_ns = min64(finding->wall_ns, known_or(report->job.wall_ns, INT64_MAX));
+	finding->cost_ns = known_or(finding->cost_ns, finding->wall_ns);
+	if (is_known(finding->saving_ns) && !quote->is_final)
+		finding->saving_ns =
+			min64(price_of_claims(report, quote, finding->saving_ns), finding->wall_ns);
+}
+
+/* Those of playbooks have shares of their own. */
+static bool is_worth_telling(const struct report *report, const struct finding *finding,
+			     bool is_of_playbook)
+{
+	return !is_known(finding->saving_ns) ||
+	       (is_of_playbook ? finding->saving_ns >= LEAST_COST
+			       : finding_is_worthwhile(report, finding->saving_ns));
+}
+
+/* Prices the findings of one kind. One that is dropped leaves its time to the later kinds. */
+static void conclude(const struct report *report, struct findings *found, bool are_of_playbook)
+{
+	for (size_t i = 0; i < found->list.count; i++) {
+		struct finding *finding = &found->list.items[i];
+		struct quote *quote = &found->quotes.items[i];
+
+		claims_settle(&quote->claims);
+		price(report, finding, quote);
+		if (is_worth_telling(report, finding, are_of_playbook)) {
+			vector_push(&found->earlier, *finding);
+			claims_add_settled(&found->upheld, &quote->claims);
+		} else {
+			finding_deinit(finding);
+		}
+		claims_deinit(&quote->claims);
+	}
+	if (found->list.count) {
+		claims_settle(&found->upheld);
+		claims_deinit(&found->claims);
+		found->claims = (struct claims){ 0 };
+		claims_add_settled(&found->claims, &found->upheld);
+	}
+	claims_settle(&found->claims);
+	found->list.count = found->quotes.count = 0;
+}
+
 finding_list findings_find(const struct report *report)
 {
 	struct findings found = { 0 };
-	finding_list all = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(finders); i++) {
-		found.list.count = 0;
-		if (finders[i].applies(report))
-			finders[i].find(report, &found);
-		claims_settle(&found.claims);
-		vector_for_each(finding, &found.list) {
+		if (!finders[i].applies(report))
+			continue;
+		finding_pass_over(&found);
+		finders[i].find(report, &found);
+		vector_for_each(finding, &found.list)
 			finding->kind = finders[i].kind;
-			/* It may be an estimate, and the job cannot have lost more than it took. */
-			finding->wall_ns =
-				min64(finding->wall_ns, known_or(report->job.wall_ns, INT64_MAX));
-			finding->saving_ns = min64(finding->saving_ns, finding->wall_ns);
-			finding->cost_ns = max64(finding->cost_ns, finding->wall_ns);
-			vector_push(&all, *finding);
-		}
+		conclude(report, &found, finders[i].applies == is_playbook);
 	}
 	vector_deinit(&found.list);
+	vector_deinit(&found.quotes);
 	claims_deinit(&found.claims);
-	vector_sort(&all, by_rank);
-	return all;
+	claims_deinit(&found.upheld);
+	vector_sort(&found.earlier, by_rank);
+	return found.earlier;
 }
 
 void findings_deinit(finding_list *findings)
 {
-	vector_for_each(finding, findings) {
-		free(finding->subject);
-		free(finding->message);
-	}
+	vector_for_each(finding, findings)
+		finding_deinit(finding);
 	vector_deinit(findings);
 }

@@ -81,6 +81,16 @@ void subtrees_claim(const struct report *report, struct findings *findings, bool
 	claims_settle(&findings->claims);
 }
 
+void subtrees_claim_set(const struct report *report, struct findings *findings,
+			const uint32_t *sets, uint32_t set)
+{
+	AUTO_FREE bool *is_chosen = xcalloc(report->tree->processes.count, sizeof(bool));
+
+	for (process_id id = 0; id < report->tree->processes.count; id++)
+		is_chosen[id] = sets[id] == set;
+	subtrees_claim(report, findings, is_chosen);
+}
+
 void subtrees_claim_work(const struct report *report, struct findings *findings,
 			 const float *shares)
 {

@@ -26,6 +26,9 @@ struct subtree *subtrees_weigh(const struct report *report, const struct finding
 
 /* Also marks the descendants of those that are chosen. */
 void subtrees_claim(const struct report *report, struct findings *findings, bool *is_chosen);
+/* The same for those that `sets` puts in one set. */
+void subtrees_claim_set(const struct report *report, struct findings *findings,
+			const uint32_t *sets, uint32_t set);
 /* Claims a share, from 0 to 1, of the work that each process did itself. */
 void subtrees_claim_work(const struct report *report, struct findings *findings,
 			 const float *shares);

@@ -69,12 +69,13 @@ static const struct step *step_of(const struct run *run, const struct node *node
 	return steps_at(run->graph->steps, node->other);
 }
 
-static bool holds(const struct run *run, const struct node *from, const struct link *link)
+static bool holds(const struct run *run, const struct link *link)
 {
 	const struct scenario *scenario = run->scenario;
 
-	if (link->kind == LINK_ORDER && scenario->unawaited && from->role == NODE_LAST)
-		return step_of(run, from) != scenario->unawaited;
+	if (scenario->is_freed && link->kind != LINK_FIRM &&
+	    scenario->is_freed[run->graph->nodes.items[link->to].other])
+		return false;
 	if (scenario->unordered && (link->kind == LINK_SCRIPT || link->kind == LINK_POSSIBLE) &&
 	    &run->graph->steps->groups
 			    .items[step_of(run, &run->graph->nodes.items[link->to])->group] ==
@@ -237,7 +238,7 @@ static void finish(struct run *run, node_id id)
 		vector_push(&run->stirred, step_of(run, node)->group);
 	}
 	replay_graph_for_each_link(link, run->graph, id)
-		if (holds(run, node, link) && run->awaited[link->to] && !--run->awaited[link->to])
+		if (holds(run, link) && run->awaited[link->to] && !--run->awaited[link->to])
 			release(run, link->to);
 }
 
@@ -308,7 +309,7 @@ static void start_run(struct run *run)
 				     1;
 	for (node_id id = 0; id < graph->nodes.count; id++)
 		replay_graph_for_each_link(link, graph, id)
-			run->awaited[link->to] += holds(run, &graph->nodes.items[id], link);
+			run->awaited[link->to] += holds(run, link);
 	for (node_id id = 0; id < graph->nodes.count; id++)
 		if (!run->awaited[id])
 			release(run, id);
@@ -339,7 +340,8 @@ int64_t replay_run(const struct replay_graph *graph, const struct scenario *scen
 		graph,
 		scenario,
 		&outlooks[outlook],
-		.cores = (double)(scenario->cores ?: graph->cores) * graph->efficiency,
+		.cores = (double)(scenario->cores ?: graph->cores) *
+			 (scenario->owns_cores ? 1 : graph->efficiency),
 		.awaited = xcalloc(graph->nodes.count, sizeof(*run.awaited)),
 		.phases = xcalloc(graph->nodes.count, sizeof(*run.phases)),
 		.groups = xcalloc(graph->steps->groups.count, sizeof(*run.groups)),

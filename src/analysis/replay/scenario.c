@@ -5,7 +5,7 @@ void scenario_deinit(struct scenario *scenario)
 	free(scenario->factors);
 }
 
-static struct factors *factors_of(struct scenario *scenario, const struct replay_graph *graph)
+struct factors *scenario_factors(struct scenario *scenario, const struct replay_graph *graph)
 {
 	if (scenario->factors)
 		return scenario->factors;
@@ -24,14 +24,14 @@ static void scale_node(struct factors *own, struct factors factors, float share)
 void scenario_scale(struct scenario *scenario, const struct replay_graph *graph, process_id process,
 		    int64_t start_ns, int64_t end_ns, struct factors factors)
 {
-	struct factors *all = factors_of(scenario, graph);
+	struct factors *all = scenario_factors(scenario, graph);
 
 	replay_graph_for_each_node_in(id, graph, process, start_ns, end_ns) {
 		const struct node *node = &graph->nodes.items[id];
 		float share = (float)ratio(node_overlap_ns(node, start_ns, end_ns),
 					   node->end_ns - node->start_ns);
 
-		scale_node(&all[node->role == NODE_DELEGATED ? node->other : id], factors, share);
+		scale_node(&all[scenario_doer_of(graph, id)], factors, share);
 	}
 }
 

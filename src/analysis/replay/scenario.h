@@ -19,14 +19,23 @@ struct scenario {
 
 	const struct step_group
 		*unordered; /* a script starts each step once those that it may need have ended */
-	const struct step *first;     /* goes ahead of all others that are ready */
-	const struct step *unawaited; /* no step waits for it without reading from it */
+	const struct step *first; /* goes ahead of all others that are ready */
+	const bool *is_freed;	  /* by step, or NULL: it waits only for those that it reads from */
+	bool owns_cores;	  /* no quota and no other work takes a share of them */
 
 	struct factors *factors; /* by node, or NULL */
 };
 
 void scenario_deinit(struct scenario *scenario);
 
+/* The node that has another's work, which is mostly that one itself. */
+static inline node_id scenario_doer_of(const struct replay_graph *graph, node_id id)
+{
+	return graph->nodes.items[id].role == NODE_DELEGATED ? graph->nodes.items[id].other : id;
+}
+
+/* By node. They are all 1 at first. */
+struct factors *scenario_factors(struct scenario *scenario, const struct replay_graph *graph);
 /* Multiplies what a process did itself in a stretch of the recording. */
 void scenario_scale(struct scenario *scenario, const struct replay_graph *graph, process_id process,
 		    int64_t start_ns, int64_t end_ns, struct factors factors);

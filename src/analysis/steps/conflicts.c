@@ -159,11 +159,42 @@ static void add_toucher(struct steps *steps, toucher_list earlier[TOUCH_COUNT],
 		vector_push(&earlier[touch], *toucher);
 }
 
+/* A look-up that fails is not recorded, so any later step may count on an old file being gone. */
+static void follow_removals(struct steps *steps)
+{
+	AUTO_FREE bool *is_written = xcalloc(steps->files.files.count, sizeof(bool));
+	AUTO_FREE bool *is_remover = xcalloc(steps->all.count, sizeof(bool));
+	AUTO_FREE int64_t *cleared_ns = xcalloc(steps->groups.count, sizeof(*cleared_ns));
+
+	vector_for_each(access, &steps->files.accesses) {
+		if (use_writes(access->use))
+			is_written[access->file] = true;
+		if (access->use != USE_REMOVE || is_written[access->file])
+			continue;
+		step_id id = steps->by_process[access->process];
+
+		/* One that writes may only be replacing its own output. */
+		if (id != NO_ID && !steps_at(steps, id)->has_outputs)
+			for (; id != NO_ID; id = steps_at(steps, id)->parent)
+				is_remover[id] = true;
+	}
+	vector_for_each(step, &steps->all) {
+		if (step->group == NO_ID)
+			continue;
+		if (cleared_ns[step->group])
+			step->conflict_ns = max64(step->conflict_ns,
+						  min64(cleared_ns[step->group], step->start_ns));
+		if (is_remover[steps_id(steps, step)])
+			cleared_ns[step->group] = max64(cleared_ns[step->group], step->end_ns);
+	}
+}
+
 void steps_find_conflicts(struct steps *steps, const struct report *report)
 {
 	toucher_list touchers = list_touchers(steps, report->tree), earlier[TOUCH_COUNT] = { 0 };
 
 	mark_processes(steps, report);
+	follow_removals(steps);
 	vector_sort(&touchers, by_file_and_time);
 	vector_for_each(toucher, &touchers) {
 		for (int i = 0; i < TOUCH_COUNT; i++)

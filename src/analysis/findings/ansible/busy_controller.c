@@ -1,5 +1,18 @@
 /* The controller took long to prepare tasks, one host at a time. */
-#include "analysis/findings/finder.h"
+#include "analysis/findings/price.h"
+
+/* The controller sheds half of that work. */
+static double less_busy(const struct report *report, const struct process *process,
+			const void *cost_ns)
+{
+	int64_t shed_ns = *(const int64_t *)cost_ns / 2;
+
+	return report->of_job->playbook.parts[process - report->tree->processes.items] ==
+			       PART_CONTROLLER
+		       ? 1 - ratio(shed_ns,
+				   max64(report->of_job->playbook.controller_cpu_ns, 2 * shed_ns))
+		       : 1;
+}
 
 void find_busy_controller(const struct report *report, struct findings *findings)
 {
@@ -32,4 +45,5 @@ void find_busy_controller(const struct report *report, struct findings *findings
 		    "time, %s of it for %s. Even a skipped task costs that: put conditional "
 		    "tasks behind `include_tasks`, and keep lookups out of task names.",
 		    finding_time(report, cost_ns).text, format_duration(worst->sum).text, name);
+	finding_set_price(findings, price_of_processes(report, less_busy, &cost_ns, cost_ns / 2));
 }

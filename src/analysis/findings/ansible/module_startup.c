@@ -1,5 +1,5 @@
 /* Starting modules, and copying them, took much of a playbook. */
-#include "analysis/findings/finder.h"
+#include "analysis/findings/price.h"
 
 /* A module that needs more CPU than this is doing work, and not just starting. */
 #define LONGEST_MODULE_START (250 * MILLISECOND)
@@ -30,6 +30,18 @@ static struct module_runs count_module_runs(const struct report *report)
 		costs.count ? min64(costs.items[costs.count / 10], LONGEST_MODULE_START) : 0;
 	vector_deinit(&costs);
 	return runs;
+}
+
+/* Nothing is copied, and Python is running already. */
+static double without_startup(const struct report *report, const struct process *process,
+			      const void *context)
+{
+	const struct module_runs *runs = context;
+	enum part part = report->of_job->playbook.parts[process - report->tree->processes.items];
+
+	if (part == PART_INTERPRETER && process->own.cpu_ns > 0)
+		return 1 - ratio(min64(runs->cheap_ns, process->own.cpu_ns), process->own.cpu_ns);
+	return part != PART_TRANSPORT;
 }
 
 void find_module_startup(const struct report *report, struct findings *findings)
@@ -68,4 +80,5 @@ void find_module_startup(const struct report *report, struct findings *findings)
 		    runs.transport_count
 			    ? "Turn on pipelining, or use Mitogen, which avoids both."
 			    : "Use fewer tasks, or Mitogen, which keeps Python running.");
+	finding_set_price(findings, price_of_processes(report, without_startup, &runs, cost_ns));
 }

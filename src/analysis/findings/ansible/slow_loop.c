@@ -1,5 +1,17 @@
 /* A task ran its module once for each of many items. */
-#include "analysis/findings/finder.h"
+#include "analysis/findings/price.h"
+
+/* The module runs once on each host. */
+static double in_one_run(const struct report *report, const struct process *process,
+			 const void *context)
+{
+	const struct tally_row *items = context;
+	const struct span *task = spans_task_of(report->spans, process->span);
+
+	return task && groups_index_of(report->groups, task) == items->group
+		       ? ratio(report->groups->by[BY_TASK].items[items->group].count, items->count)
+		       : 1;
+}
 
 void find_slow_loop(const struct report *report, struct findings *findings)
 {
@@ -29,5 +41,9 @@ void find_slow_loop(const struct report *report, struct findings *findings)
 			    name, finding_time(report, cost_ns).text,
 			    format_count(row->count / task->count).text,
 			    format_duration(row->sum / row->count).text);
+		finding_set_price(
+			findings,
+			price_of_processes(report, in_one_run, row,
+					   cost_ns - scale64(cost_ns, task->count, row->count)));
 	}
 }

@@ -1,6 +1,6 @@
 /* One host held up the others. */
 #include "analysis/ansible/schedule.h"
-#include "analysis/findings/finder.h"
+#include "analysis/findings/price.h"
 
 static const char *straggler_remedy(const struct report *report, const struct span *play)
 {
@@ -9,6 +9,17 @@ static const char *straggler_remedy(const struct report *report, const struct sp
 	if (schedule_is_lockstep(play, report->tree))
 		return "Speed that up, or let the others go on with `strategy: free`.";
 	return "Speed that up, or move some of that host's work to others.";
+}
+
+/* The host is as quick as the others. */
+static double on_time(const struct report *report, const struct process *process, const void *worst)
+{
+	const struct span *task = spans_task_of(report->spans, process->span);
+
+	return task && task->texts[TEXT_HOST] == ((const struct span *)worst)->texts[TEXT_HOST]
+		       ? 1 - ratio(clamp64(task->lateness_ns, 0, span_length_ns(task)),
+				   span_length_ns(task))
+		       : 1;
 }
 
 void find_straggler(const struct report *report, struct findings *findings)
@@ -27,4 +38,6 @@ void find_straggler(const struct report *report, struct findings *findings)
 		    plural(worst->waiter_count, "host", "hosts"),
 		    finding_time(report, straggler->lateness_ns).text, task,
 		    straggler_remedy(report, spans_at(report->spans, worst->play)));
+	finding_set_price(findings,
+			  price_of_processes(report, on_time, worst, straggler->lateness_ns));
 }

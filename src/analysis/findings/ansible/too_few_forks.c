@@ -1,5 +1,5 @@
 /* Hosts waited for a free fork while the cores were idle. */
-#include "analysis/findings/finder.h"
+#include "analysis/findings/price.h"
 
 /* The share of the cores that the whole job used while a playbook ran; 1 if that is unknown. */
 static double busy_share_in_plays(const struct report *report)
@@ -51,4 +51,7 @@ void find_too_few_forks(const struct report *report, struct findings *findings)
 		    waited_ns < report->of_job->playbook.slot_wait_ns ? ", throttled tasks aside"
 								      : "",
 		    100 * busy_share);
+	finding_set_price(
+		findings,
+		price_of(report, &(struct scenario){ .forks = max64(host_count, forks) }, each_ns));
 }

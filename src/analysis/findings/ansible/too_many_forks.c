@@ -1,5 +1,5 @@
 /* More forks ran at once than there were cores for. */
-#include "analysis/findings/finder.h"
+#include "analysis/findings/price.h"
 
 void find_too_many_forks(const struct report *report, struct findings *findings)
 {
@@ -16,4 +16,8 @@ void find_too_many_forks(const struct report *report, struct findings *findings)
 		format_count(report->spans->most_forks_in_use).text, format_count(job->cores).text,
 		plural(job->cores, "core", "cores"), format_duration(queued_ns).text,
 		format_share(queued_ns, job->wall_ns).text);
+	/* Fewer forks would save nothing, so this is for a core each. */
+	finding_set_price(findings,
+			  price_of(report, &(struct scenario){ report->spans->most_forks_in_use },
+				   queued_ns));
 }

@@ -134,12 +134,11 @@ static char *place_of(const struct report *report, const struct spin *spin)
 static void add_spin(const struct report *report, struct findings *findings, struct spin *spin,
 		     const char *deed, const char *remedy)
 {
-	int64_t delay_ns;
-
 	claims_settle(&spin->times);
-	if (!finding_is_worthwhile(report, path_time_ns(report, findings, spin, NULL, &delay_ns)))
+	int64_t delay_ns, wall_ns = path_time_ns(report, findings, spin, NULL, &delay_ns);
+
+	if (!finding_is_worthwhile(report, wall_ns))
 		return;
-	int64_t wall_ns = path_time_ns(report, findings, spin, &findings->claims, &delay_ns);
 	string_id label = tree_process_of(report->tree, spin->thread)->label;
 	AUTO_FREE char *name = finding_quote(report, label);
 	AUTO_FREE char *place = place_of(report, spin);
@@ -152,6 +151,7 @@ static void add_spin(const struct report *report, struct findings *findings, str
 	/* Otherwise what it waited for would still take as long, and only a core would be freed. */
 	if (delay_ns > wall_ns / 2)
 		finding->saving_ns = delay_ns;
+	path_time_ns(report, findings, spin, &findings->claims, &delay_ns);
 }
 
 static bool may_be_spin(const struct report *report, const struct call_total *total)

@@ -72,6 +72,7 @@ static void add_hottest(const struct report *report, struct findings *findings,
 
 	finding->subject = work_subject(report, consumer, work);
 	finding->saving_ns = saving_ns;
+	finding_latest_quote(findings)->removed_ns = hottest->weight / 2;
 	consumer_claim(report, findings, consumer, false);
 }
 

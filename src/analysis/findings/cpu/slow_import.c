@@ -245,6 +245,7 @@ static void add_imports(const struct report *report, struct findings *findings,
 
 	finding->subject = finding_subject(report, consumer_name(report, consumer));
 	finding->saving_ns = saving_ns;
+	finding_latest_quote(findings)->removed_ns = scale64(ns, SAVED_PERCENT, 100);
 	/* Samples are not evenly spaced, so each also claims what its neighbours should have. */
 	vector_for_each(sample, &imports.running.samples)
 		claims_add(&findings->claims, max64(sample->time_ns - sample->path_ns, 0),

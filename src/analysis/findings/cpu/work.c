@@ -274,8 +274,8 @@ static bool follows_rule(const struct report *report, const struct consumer *con
 bool work_add_finding(const struct report *report, struct findings *findings,
 		      const struct consumer *consumer, const struct work *work)
 {
-	int64_t saving_ns = consumer_saving_ns(report, consumer,
-					       scale64(work->ns, work->kind->saved_percent, 100));
+	int64_t removed_ns = scale64(work->ns, work->kind->saved_percent, 100);
+	int64_t saving_ns = consumer_saving_ns(report, consumer, removed_ns);
 
 	if (!follows_rule(report, consumer, work->kind) ||
 	    !finding_is_worthwhile(report, saving_ns))
@@ -289,6 +289,7 @@ bool work_add_finding(const struct report *report, struct findings *findings,
 
 	finding->subject = work_subject(report, consumer, work);
 	finding->saving_ns = saving_ns;
+	finding_latest_quote(findings)->removed_ns = removed_ns;
 	/* The other threads stood still for those that did the work. */
 	consumer_claim(report, findings, consumer, work->kind->threads);
 	return true;

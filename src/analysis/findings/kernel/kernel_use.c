@@ -228,8 +228,11 @@ void kernel_waste_claim(const struct report *report, struct findings *findings,
 			const struct kernel_waste *waste, struct finding *finding)
 {
 	finding->subject = finding_subject(report, waste->use->name);
-	finding->cost_ns = waste->cpu_ns;
+	/* On a busy machine, the work also had to queue. */
+	finding->cost_ns = max64(waste->cpu_ns, waste->wall_ns);
 	finding->saving_ns = waste->saving_ns;
+	/* The replay does not know that one end of a pipe makes the other's work. */
+	finding_latest_quote(findings)->is_final = waste->partner;
 	/* Where it is the lesser part of the work, the rest may have a cause of its own. */
 	int64_t cpu_ns = whole_cpu_ns(waste);
 	int64_t part_ns = waste->cpu_ns >= cpu_ns / 2 ? cpu_ns : waste->cpu_ns;

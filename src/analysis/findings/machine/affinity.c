@@ -98,5 +98,6 @@ void find_affinity(const struct report *report, struct findings *findings)
 
 	finding->subject = finding_subject(report, label);
 	finding->saving_ns = saving_ns;
+	finding_latest_quote(findings)->cores = machine->online_cpus;
 	finding_claim(report, findings, is_confined, &masks);
 }

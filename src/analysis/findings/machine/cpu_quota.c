@@ -38,5 +38,6 @@ void find_cpu_quota(const struct report *report, struct findings *findings)
 
 	finding->subject = finding_subject(report, label);
 	finding->saving_ns = held_ns;
+	finding_latest_quote(findings)->cores = report->job.cores;
 	finding_claim(report, findings, may_be_throttled, NULL);
 }

@@ -33,8 +33,12 @@ static struct finding *report_turns(const struct report *report, struct findings
 		return finding_add(findings, turns->wall_ns, "%s ran %s. %s", name, steps,
 				   runner->held_back);
 	return finding_add(
-		findings, turns->wall_ns, "%s ran %s. If they do not depend on each other, %s%s.",
-		name, steps, runner->side_by_side,
+		findings, turns->wall_ns, "%s ran %s.%s If they do not depend on each other, %s%s.",
+		name, steps,
+		turns->has_side_channel
+			? " They used a socket, a lock or a signal, so their order may matter."
+			: "",
+		runner->side_by_side,
 		may_be_starts ? "; or, if much of each is start-up, give each run more of the work"
 			      : "");
 }

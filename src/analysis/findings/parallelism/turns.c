@@ -1,6 +1,7 @@
 #include "analysis/findings/parallelism/turns.h"
 
 #include "analysis/findings/parallelism/load.h"
+#include "analysis/findings/price.h"
 #include "base/text.h"
 
 #define FEWEST_ALIKE 3
@@ -232,6 +233,10 @@ static struct turns sum_turns(const struct search *search, struct turn *steps, s
 			step->saving_ns = 0;
 			continue;
 		}
+		const struct step *known =
+			steps_started_as(&report->of_job->steps, report->tree, step->main);
+
+		turns.has_side_channel |= known && known->has_side_channel;
 		turns.count++;
 		turns.command_count += command == top.item;
 		turns.longest_ns = max64(turns.longest_ns, step->open_ns);
@@ -239,6 +244,9 @@ static struct turns sum_turns(const struct search *search, struct turn *steps, s
 		turns.saving_ns = add_known(turns.saving_ns, step->saving_ns);
 	}
 	turns.saving_ns = min64(turns.saving_ns, turns.wall_ns - turns.longest_ns);
+	/* A script's stages that talk to a server, as in `migrate; deploy; test`, have an order. */
+	if (turns.has_side_channel && !are_alike && !runner->is_scheduler)
+		turns.saving_ns = 0;
 	return turns;
 }
 
@@ -253,6 +261,82 @@ static void claim_steps(const struct search *search, struct findings *findings, 
 			     id = search->subtrees[id].next_sibling)
 				is_chosen[id] = true;
 	subtrees_claim(search->report, findings, is_chosen);
+}
+
+/* By process: the index of the turn that it is in, if that is one of a group's; or else NO_ID. */
+static uint32_t *place_in_turns(const struct search *search, process_id group)
+{
+	const struct tree *tree = search->report->tree;
+	uint32_t *turn_of = ids_create(tree->processes.count);
+
+	vector_for_each(turn, &search->steps)
+		if (turn->group == group && turn->saving_ns)
+			for (process_id id = turn->first; id <= turn->last;
+			     id = search->subtrees[id].next_sibling)
+				turn_of[id] = (uint32_t)(turn - search->steps.items);
+	for (process_id id = 0; id < tree->processes.count; id++)
+		if (turn_of[id] == NO_ID && tree->processes.items[id].parent != NO_ID)
+			turn_of[id] = turn_of[tree->processes.items[id].parent];
+	return turn_of;
+}
+
+/* The time of the longest row of turns in which each read a file from the one before. */
+static int64_t longest_chain_ns(const struct search *search, const uint32_t *turn_of)
+{
+	const struct file_log *log = &search->report->of_job->steps.files;
+	AUTO_FREE uint32_t *writers = ids_create(log->files.count);
+	AUTO_FREE int64_t *ready_ns = xcalloc(search->steps.count, sizeof(*ready_ns));
+	const struct turn *turns = search->steps.items;
+	int64_t longest_ns = 0;
+
+	vector_for_each(access, &log->accesses) {
+		uint32_t turn = turn_of[access->process];
+
+		if (use_writes(access->use))
+			writers[access->file] = turn;
+		if (access->use != USE_READ || turn == NO_ID)
+			continue;
+		uint32_t writer = writers[access->file];
+
+		if (writer != NO_ID && writer != turn)
+			ready_ns[turn] = max64(ready_ns[turn],
+					       add_known(ready_ns[writer], turns[writer].open_ns));
+		longest_ns = max64(longest_ns, add_known(ready_ns[turn], turns[turn].open_ns));
+	}
+	return longest_ns;
+}
+
+/* With a slot for each core, and nothing to hold them in order but the files that they read. */
+static int64_t price_side_by_side(const struct search *search, const struct turns *turns)
+{
+	const struct report *report = search->report;
+	const struct steps *steps = &report->of_job->steps;
+	AUTO_FREE uint32_t *turn_of = place_in_turns(search, turns->runner.process);
+	AUTO_FREE bool *is_freed = xcalloc(steps->all.count, sizeof(bool));
+	struct scenario scenario = { .least_jobs = max64(report->job.cores, 2),
+				     .is_freed = is_freed };
+
+	for (process_id id = 0; id < report->tree->processes.count; id++) {
+		if (turn_of[id] == NO_ID ||
+		    turn_of[report->tree->processes.items[id].parent] != NO_ID)
+			continue;
+		const struct step *step = steps_started_as(steps, report->tree, id);
+
+		/* The replay cannot rearrange what is inside a step, such as the loop of a recipe.
+		 */
+		if (!step)
+			return min64(turns->saving_ns,
+				     max64(turns->wall_ns - longest_chain_ns(search, turn_of), 0));
+		const struct pool *pool =
+			&steps->pools.items[steps->groups.items[step->group].pool];
+
+		is_freed[steps_id(steps, step)] = true;
+		if (!pool->is_main && pool->slots < scenario.least_jobs) {
+			scenario.pool = pool;
+			scenario.jobs = scenario.least_jobs;
+		}
+	}
+	return min64(price_of(report, &scenario, turns->saving_ns), turns->saving_ns);
 }
 
 /* A scheduler's remedy is one option, so it is preferred to that of a script around or in it. */
@@ -286,7 +370,7 @@ static bool report_best(struct search *search, struct findings *findings, turns_
 
 	finding->subject = finding_subject(report, best.runner.label);
 	finding->wall_ns = best.wall_ns - (has_giant ? best.longest_ns : 0);
-	finding->saving_ns = best.saving_ns;
+	finding_set_price(findings, min64(price_side_by_side(search, &best), finding->wall_ns));
 	claim_steps(search, findings, best.runner.process, best.longest_ns - has_giant);
 	return true;
 }

@@ -6,7 +6,8 @@
 
 struct turns {
 	struct program runner;
-	bool has_overlaps; /* at other times it ran steps side by side */
+	bool has_overlaps;     /* at other times it ran steps side by side */
+	bool has_side_channel; /* some of them used a socket, a lock or a signal */
 	int64_t count;
 	uint32_t command; /* that had most of their time */
 	int64_t command_count;

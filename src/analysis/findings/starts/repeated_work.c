@@ -296,21 +296,17 @@ void find_repeated_work(const struct report *report, struct findings *findings)
 		return;
 	AUTO_FREE struct subtree *subtrees = subtrees_weigh(report, findings);
 	AUTO_FREE uint32_t *repeat_of = xcalloc(count, sizeof(*repeat_of));
-	AUTO_FREE bool *is_claimed = xcalloc(count, sizeof(bool));
 	struct search search = { report, subtrees, repeat_of };
 
 	group_runs(&search);
 	choose_outermost(&search);
 	vector_for_each(repeat, &search.repeats) {
-		repeat->is_chosen &= finding_is_worthwhile(report, saving_of(repeat));
-		if (repeat->is_chosen)
-			report_repeat(report, findings, repeat);
+		if (!repeat->is_chosen || !finding_is_worthwhile(report, saving_of(repeat)))
+			continue;
+		report_repeat(report, findings, repeat);
+		subtrees_claim_set(report, findings, repeat_of,
+				   (uint32_t)(repeat - search.repeats.items));
 	}
-	for (process_id id = 0; id < count; id++)
-		is_claimed[id] =
-			repeat_of[id] != NO_ID && search.repeats.items[repeat_of[id]].is_chosen;
-	if (findings->list.count)
-		subtrees_claim(report, findings, is_claimed);
 	vector_deinit(&search.repeats);
 	free(search.costs);
 }

@@ -128,14 +128,7 @@ void find_run_per_item(const struct report *report, struct findings *findings)
 		runs_of[id] = index;
 	}
 	vector_for_each(runs, &all)
-		if (runs->count && !report_runs(report, findings, runs))
-			runs->tool = NULL;
-	if (findings->list.count) {
-		AUTO_FREE bool *is_chosen = xcalloc(tree->processes.count, sizeof(bool));
-
-		for (process_id id = 0; id < tree->processes.count; id++)
-			is_chosen[id] = runs_of[id] != NO_ID && all.items[runs_of[id]].tool;
-		subtrees_claim(report, findings, is_chosen);
-	}
+		if (runs->count && report_runs(report, findings, runs))
+			subtrees_claim_set(report, findings, runs_of, (uint32_t)(runs - all.items));
 	vector_deinit(&all);
 }

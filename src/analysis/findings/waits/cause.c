@@ -57,14 +57,16 @@ static void judge(const struct application *application, struct cause *cause)
 
 	if (!message.size)
 		return;
-	claim(&findings->claims, cause);
-	if (is_known(saving_ns) && !finding_is_worthwhile(cause->report, saving_ns))
-		return;
-	struct finding *finding =
-		finding_add(findings, cause->wall_ns, "%s", buffer_string(&message));
+	if (is_known(saving_ns) && !finding_is_worthwhile(cause->report, saving_ns)) {
+		finding_pass_over(findings);
+	} else {
+		struct finding *finding =
+			finding_add(findings, cause->wall_ns, "%s", buffer_string(&message));
 
-	finding->subject = xstrdup(cause->subject);
-	finding->saving_ns = saving_ns;
+		finding->subject = xstrdup(cause->subject);
+		finding->saving_ns = saving_ns;
+	}
+	claim(&findings->claims, cause);
 }
 
 static uint32_t number_cause(const struct application *application, struct strings *keys,

@@ -156,6 +156,18 @@ static bool had_overlapping_runs(const struct tree *tree, uint32_t command, proc
 	return false;
 }
 
+/* Whether the runner's step that had a wait read what the step before it wrote. */
+static bool is_in_chain(const struct report *report, const struct wait *wait, process_id runner)
+{
+	const struct steps *steps = &report->of_job->steps;
+	const struct step *step = steps_at(
+		steps, steps->by_process[report->tree->threads.items[wait->thread].process]);
+
+	while (step && report->tree->processes.items[step->process].parent != runner)
+		step = steps_at(steps, step->parent);
+	return step && step->waited_for == STEP_WAIT_DEPENDENCY;
+}
+
 const struct runner *cause_runner(const struct cause *cause)
 {
 	const struct report *report = cause->report;
@@ -163,7 +175,9 @@ const struct runner *cause_runner(const struct cause *cause)
 	process_id id = cause_common_ancestor(cause);
 
 	if (cause->process_count < FEWEST_STEPS || report->of_job->playbook.parts || id == NO_ID ||
-	    had_overlapping_runs(tree, cause->program.command, id))
+	    had_overlapping_runs(tree, cause->program.command, id) ||
+	    (is_in_chain(report, &cause->waits.items[cause->waits.count / 2], id) &&
+	     is_in_chain(report, cause_last_wait(cause), id)))
 		return NULL;
 	struct program program = programs_at(tree, tree->processes.items[id].first_thread,
 					     cause->waits.items->start_ns);

@@ -1,6 +1,7 @@
 /* A timeout expired: on a socket or a pipe, on a command, or on one that ignored a signal. */
 #include <signal.h>
 
+#include "analysis/findings/price.h"
 #include "analysis/findings/waits/cause.h"
 
 /* The time in which the job was only waiting to end a process. */
@@ -94,7 +95,8 @@ static void add_finding(const struct countdown_rule *rule, const struct report *
 	struct finding *finding = finding_add(findings, wall_ns, "%s", buffer_string(&message));
 
 	finding->subject = finding_subject(report, label);
-	finding->saving_ns = wall_ns;
+	/* The replay would keep the killer waiting for its timer. */
+	finding_set_price(findings, wall_ns);
 	find_parts(report, findings, all, &findings->claims);
 	claims_settle(&findings->claims);
 }

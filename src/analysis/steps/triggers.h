@@ -6,6 +6,7 @@
 struct trigger {
 	string_id path;	   /* NO_ID if it is not stored */
 	bool is_rewritten; /* by a step of this run, and not changed before it */
+	step_id writer;	   /* that step, or NO_ID */
 	int64_t reader_count;
 	int64_t follower_count; /* they read what a reader wrote, or another follower */
 };
@@ -21,6 +22,9 @@ struct step_tally {
 
 /* The paths are put in `strings`. The caller frees the triggers. */
 struct step_tally tally_steps(const struct report *report, struct strings *strings);
+
+/* The rewritten file that set off most steps, which it marks by step. Its writer may be NO_ID. */
+struct trigger triggers_worst_rewrite(const struct report *report, bool *is_set_off);
 
 static inline int64_t trigger_step_count(const struct trigger *trigger)
 {

@@ -1,4 +1,4 @@
-#include "analysis/diff/triggers.h"
+#include "analysis/steps/triggers.h"
 
 #include "analysis/steps/steps.h"
 
@@ -56,7 +56,8 @@ static void add_reader(struct search *search, struct cause *cause, enum key_kind
 	cause->trigger = map_get(&search->trigger_by_key, key);
 	if (cause->trigger >= search->triggers.count) {
 		cause->trigger = (uint32_t)vector_push(
-			&search->triggers, (struct trigger){ path, kind == KEY_WRITER });
+			&search->triggers, (struct trigger){ path, kind == KEY_WRITER,
+							     kind == KEY_WRITER ? id : NO_ID });
 		map_put(&search->trigger_by_key, key, cause->trigger);
 	}
 	search->triggers.items[cause->trigger].reader_count++;
@@ -152,29 +153,61 @@ static void keep_triggers(struct step_tally *tally, const struct search *search,
 	}
 }
 
+/* Returns whether triggers could be seen. No source but the probe sees how old an output was. */
+static bool search_init(struct search *search, const struct report *report)
+{
+	const struct steps *steps = &report->of_job->steps;
+
+	*search = (struct search){ steps, xcalloc(steps->all.count, sizeof(struct cause)) };
+	choose_counted(search, report);
+	for (step_id id = 0; id < steps->all.count; id++)
+		search->causes[id].trigger = NO_ID;
+	if (!(steps->files.sources & CAPTURE_PROBE))
+		return false;
+	find_changed_inputs(search);
+	follow_files(search);
+	return true;
+}
+
+static void search_deinit(struct search *search)
+{
+	free(search->causes);
+	vector_deinit(&search->triggers);
+	map_deinit(&search->trigger_by_key);
+}
+
 struct step_tally tally_steps(const struct report *report, struct strings *strings)
 {
 	struct step_tally tally = { UNKNOWN, UNKNOWN };
 
 	if (report->kind != REPORT_JOB || gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS))
 		return tally;
-	const struct steps *steps = &report->of_job->steps;
-	AUTO_FREE struct cause *causes = xcalloc(steps->all.count, sizeof(*causes));
-	struct search search = { steps, causes };
+	AUTO(search_deinit) struct search search;
+	bool has_triggers = search_init(&search, report);
 
-	choose_counted(&search, report);
 	tally.count = 0;
-	for (step_id id = 0; id < steps->all.count; id++) {
-		causes[id].trigger = NO_ID;
-		tally.count += causes[id].counts;
-	}
-	/* No other source sees how old an output was. */
-	if (steps->files.sources & CAPTURE_PROBE) {
-		find_changed_inputs(&search);
-		follow_files(&search);
+	for (step_id id = 0; id < search.steps->all.count; id++)
+		tally.count += search.causes[id].counts;
+	if (has_triggers)
 		keep_triggers(&tally, &search, report, strings);
-	}
-	vector_deinit(&search.triggers);
-	map_deinit(&search.trigger_by_key);
 	return tally;
+}
+
+struct trigger triggers_worst_rewrite(const struct report *report, bool *is_set_off)
+{
+	AUTO(search_deinit) struct search search;
+	const struct trigger *worst = NULL;
+
+	search_init(&search, report);
+	vector_for_each(trigger, &search.triggers)
+		if (trigger->is_rewritten &&
+		    trigger_step_count(trigger) >=
+			    (worst ? trigger_step_count(worst) + 1 : FEWEST_STEPS_OF_REWRITTEN))
+			worst = trigger;
+	if (!worst)
+		return (struct trigger){ NO_ID, .writer = NO_ID };
+	for (step_id id = 0; id < search.steps->all.count; id++)
+		is_set_off[id] =
+			search.causes[id].trigger == (uint32_t)(worst - search.triggers.items);
+	return *worst;
 }
