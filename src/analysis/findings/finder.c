@@ -109,6 +109,15 @@ bool finding_is_of_ansible(const struct report *report, process_id id)
 	return parts && parts[id] != PART_SHARED && parts[id] != PART_COMMAND;
 }
 
+bool finding_are_scheduled_apart(const struct report *report, process_id a, process_id b)
+{
+	const struct steps *steps = &report->of_job->steps;
+	step_id first = steps->by_process[a], second = steps->by_process[b];
+
+	return first != NO_ID && second != NO_ID && steps_lift(steps, &first, &second) &&
+	       group_is_scheduled(&steps->groups.items[steps_at(steps, second)->group]);
+}
+
 bool finding_blames_straggler(const struct report *report, const struct segment *segment)
 {
 	const struct span *task = spans_task_of(report->spans, segment->span);

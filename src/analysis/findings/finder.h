@@ -149,6 +149,9 @@ int64_t finding_open_ns(const struct report *report, const struct findings *find
 void finding_claim(const struct report *report, struct findings *findings, segment_test *test,
 		   const void *context);
 
+/* Whether two processes are in different steps of one scheduler. */
+bool finding_are_scheduled_apart(const struct report *report, process_id a, process_id b);
+
 /* On average. */
 double finding_runnable_threads(const struct report *report);
 /* How long the path queued for a core, if that is long and the job's own doing; or else 0. */

@@ -202,14 +202,6 @@ static bool *find_own_waits(const struct report *report)
 	return has_own_waits;
 }
 
-static bool are_scheduled_apart(const struct steps *steps, process_id a, process_id b)
-{
-	step_id first = steps->by_process[a], second = steps->by_process[b];
-
-	return first != NO_ID && second != NO_ID && steps_lift(steps, &first, &second) &&
-	       group_is_scheduled(&steps->groups.items[steps_at(steps, second)->group]);
-}
-
 /*
  * A server or an idle worker that outlasts the claims was only standing by, and would do so for
  * less long. The replay takes such waits for its own, and they would hide the gain.
@@ -224,7 +216,7 @@ static void shrink_bystanders(const struct pricing *pricing, double share,
 	for (process_id process = 0; process < report->tree->processes.count; process++) {
 		if (has_own_waits[process] ||
 		    process_end_ns(report, process) < pricing->last_claimed_ns - MILLISECOND ||
-		    are_scheduled_apart(graph->steps, process, pricing->last_claimed))
+		    finding_are_scheduled_apart(report, process, pricing->last_claimed))
 			continue;
 		replay_graph_for_each_node_in(id, graph, process, 0, pricing->last_claimed_ns) {
 			const struct node *node = &graph->nodes.items[id];

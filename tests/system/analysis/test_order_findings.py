@@ -140,6 +140,11 @@ def test_sleeps_in_a_chain_get_no_advice_on_slots(anywhere, is_chain):
     assert ("make -j" in message(build(rules).report(anywhere), "sleep")) != is_chain
 
 
+def test_rules_that_sleep_longer_and_longer_are_no_back_off(anywhere):
+    rules = [Rule(f"{ms}.o", ms, command=f"sleep {ms / 1000}") for ms in (100, 200, 400, 800)]
+    assert list(savings(build(rules).report(anywhere)))[0] == "sleep"
+
+
 def test_more_slots_gain_only_what_the_dependencies_allow(anywhere):
     rules = [*chain(6, 120), work("x.o", 120), work("y.o", 120)]
     assert savings(build(rules).report(anywhere))["in_turn"] == near(

@@ -153,6 +153,7 @@ def test_fact_gathering(anywhere, seen, name, wall, cost):
     report = job.play("a b", Task("Gathering Facts", waits(200), module=name)).report(anywhere)
     assert costs(report) == ({"fact_gathering": cost} if cost else {})
     assert not cost or message(report, "fact_gathering").startswith("Gathering facts 2 times")
+    assert not cost or report.row("findings", "fact_gathering")["saving_ns"] == 200 * MS
 
 
 @each_way
@@ -163,6 +164,7 @@ def test_slow_loop(anywhere, seen, items, wall, cost):
     assert costs(report) == ({"slow_loop": cost} if cost else {})
     assert not cost or re.match("`Install` took .* 5 items a host, 60.0 ms each",
                                 message(report, "slow_loop"))
+    assert not cost or report.row("findings", "slow_loop")["saving_ns"] == 240 * MS
 
 
 @each_way
@@ -175,3 +177,17 @@ def test_busy_controller(anywhere, seen, each, wall, cost):
     report = job.report(anywhere)
     assert costs(report) == ({"busy_controller": cost} if cost else {})
     assert not cost or "400 ms of it for `Slow`" in message(report, "busy_controller")
+
+
+def saving(job, shell, kind):
+    return job.report(shell).row("findings", kind)["saving_ns"] / MS
+
+
+def test_more_forks_save_what_the_last_host_waited(anywhere):
+    job = Playbook(startup=500).play("a b c", Task("Fetch", waits(500)), forks=1)
+    assert saving(job, anywhere, "too_few_forks") == 1000
+
+
+def test_a_straggler_on_time_saves_its_lateness(anywhere):
+    job = Playbook(startup=500).play("web1 db web2", Task("Migrate", waits(100), db=waits(700)))
+    assert saving(job, anywhere, "straggler") == 600

@@ -126,7 +126,7 @@ def test_a_scan_that_hits_the_last_millisecond_of_curls_timeout(anywhere):
 
 def test_a_long_call_beside_the_path_does_not_hide_later_ones(anywhere):
     job = Job("sh job.sh", cores=2)
-    job.root.fork("backup").wait_in("fsync", 1990, job.object("file", "/srv/a")).exit()
+    job.root.fork("backup").wait_in("fsync", 1000, job.object("file", "/srv/a")).exit()
     writer, file = job.root.fork("load"), job.object("file", "/srv/b")
     for _ in range(1000):
         writer.run(0.5).wait_in("fsync", 1.5, file)

@@ -100,7 +100,7 @@ def test_polling_for_a_lock_names_its_holder(anywhere, seen):
         job.root.sleep(50)
     finding = only(job, anywhere, "polling", 1000, "20 sleeps of 50.0 ms each",
                    "`flock` failed on /w/lock, whose lock `dpkg` held", "would gain little")
-    assert finding["saving_ns"] is None
+    assert in_ms([finding], "saving_ns") == [(1000,)]
 
 
 def test_the_sleep_that_another_process_polls_for_is_no_polling(anywhere, seen):

@@ -65,6 +65,7 @@ static void judge(const struct application *application, struct cause *cause)
 
 		finding->subject = xstrdup(cause->subject);
 		finding->saving_ns = saving_ns;
+		finding_latest_quote(findings)->is_final = application->rule->is_priced;
 	}
 	claim(&findings->claims, cause);
 }

@@ -70,6 +70,7 @@ struct wait_rule {
 	enum wait_source source;
 	unsigned reasons;
 	bool includes_ansible;
+	bool is_priced; /* its saving is from a scenario of its own */
 	/* NULL for all. It may shorten the wait. */
 	bool (*knows)(const struct report *report, struct wait *wait);
 	/*

@@ -51,7 +51,7 @@ static int64_t explain_disk(const struct cause *cause, struct buffer *message)
 	else
 		buffer_append_string(message, ". The data was not in the page cache: read less, in "
 					      "larger blocks, or from a faster disk.");
-	return UNKNOWN;
+	return cause->wall_ns;
 }
 
 WAIT_FINDER(disk, { FROM_PATH, REASON(DISK), .knows = moves_data, .explain = explain_disk })

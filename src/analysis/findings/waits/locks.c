@@ -1,6 +1,8 @@
 /* Work took turns: at a file's lock, at a mutex, or at make's job slots. */
+#include "analysis/findings/price.h"
 #include "analysis/findings/waits/cause.h"
 #include "analysis/profile/own_code.h"
+#include "analysis/replay/prediction.h"
 
 static bool is_for_file_lock(const struct report *report, struct wait *wait)
 {
@@ -170,6 +172,19 @@ static bool is_for_job_slot(const struct report *report, struct wait *wait)
 	return wait_object(report, wait)->kind == OBJECT_JOB_SLOTS;
 }
 
+/* For twice the slots. Unseen steps would keep their order in the replay, and gain nothing. */
+static int64_t price_more_slots(const struct cause *cause, int64_t estimate_ns)
+{
+	const struct steps *steps = &cause->report->of_job->steps;
+	const struct pool *pool = pool_for_option(steps, false);
+
+	if (!pool || steps->unseen_count)
+		return estimate_ns;
+	const struct scenario more = { .least_jobs = 2 * min64(pool->slots, MOST_CORES) };
+
+	return min64(price_of(cause->report, &more, estimate_ns), cause->wall_ns);
+}
+
 static int64_t explain_job_slots(const struct cause *cause, struct buffer *message)
 {
 	struct meanwhile meanwhile = cause_meanwhile(cause);
@@ -181,13 +196,13 @@ static int64_t explain_job_slots(const struct cause *cause, struct buffer *messa
 		      "cores were busy. Give the top make a higher `-j`.",
 		      cause->who, cause->time, format_cpus(meanwhile.cpu_ns, cause->wall_ns).text,
 		      format_count(cause->report->job.cores).text);
-	/* How much more could run at once is unknown, so this is for twice the slots. */
-	return decline_unless_worthwhile(cause, min64(meanwhile.saving_ns, cause->wall_ns / 2),
-					 message);
+	return decline_unless_worthwhile(
+		cause, price_more_slots(cause, min64(meanwhile.saving_ns, cause->wall_ns / 2)),
+		message);
 }
 
 WAIT_FINDER(job_slots,
-	    { FROM_FOLLOWED, REASON(PIPE_READ), .knows = is_for_job_slot,
+	    { FROM_FOLLOWED, REASON(PIPE_READ), .knows = is_for_job_slot, .is_priced = true,
 	      .explain = explain_job_slots },
 	    { FROM_PATH, REASON(PIPE_READ) | REASON(OUTSIDER), .knows = is_for_job_slot,
-	      .explain = explain_job_slots })
+	      .is_priced = true, .explain = explain_job_slots })

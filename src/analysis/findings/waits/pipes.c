@@ -114,7 +114,7 @@ static int64_t explain_slow_pipe(const struct cause *cause, struct buffer *messa
 									: "",
 		      writes ? "Write less, write to a file, or speed that reader up."
 			     : "Speed that writer up, or start it earlier.");
-	return writes ? cause->wall_ns : UNKNOWN;
+	return cause->wall_ns;
 }
 
 WAIT_FINDER(slow_pipe, { FROM_PATH, PIPES, .knows = leads_outside, .explain = explain_slow_pipe })

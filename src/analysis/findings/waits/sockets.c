@@ -69,7 +69,7 @@ static int64_t explain_connects(const struct cause *cause, struct buffer *messag
 	}
 	buffer_append_string(message, ". Check that the address can be reached, and that the "
 				      "server's backlog of connections is not full.");
-	return UNKNOWN;
+	return cause->wall_ns;
 }
 
 static bool is_for_reply(const struct report *report, struct wait *wait)
@@ -205,7 +205,7 @@ static int64_t explain_new_connections(const struct cause *cause, struct buffer 
 		      ". It made %s connections, a new one for each request or so. Keep one open "
 		      "and reuse it, and batch the requests or send them side by side.",
 		      format_count(connects).text);
-	return UNKNOWN;
+	return cause->wall_ns;
 }
 
 WAIT_FINDER(connections,
@@ -256,13 +256,13 @@ static int64_t explain_round_trips(const struct cause *cause, struct buffer *mes
 	if (server_of(cause)) {
 		buffer_append_string(message, "Batch the requests, on one connection and in one "
 					      "transaction.");
-		return UNKNOWN;
+		return cause->wall_ns;
 	}
 	append_overlap(cause, message);
 	buffer_append_string(message, is_nearby(cause)
 					      ? " Or else make that server answer each sooner."
 					      : " Or else batch them into fewer requests.");
-	return UNKNOWN;
+	return cause->wall_ns;
 }
 
 /* A stage of a pipeline also reads and writes, but a coprocess is at the far end of both. */
@@ -305,7 +305,7 @@ static int64_t explain_slow_reply(const struct cause *cause, struct buffer *mess
 			cause->who, cause->time, cause->what ?: "a server",
 			format_size(cause_sum_calls(cause, cause->program.command, CALL_READ).bytes)
 				.text);
-		return UNKNOWN;
+		return cause->wall_ns;
 	}
 	append_replies(cause, "waits", message);
 	const struct server *server = server_of(cause);
@@ -321,7 +321,7 @@ static int64_t explain_slow_reply(const struct cause *cause, struct buffer *mess
 		append_overlap(cause, message);
 		buffer_append_string(message, " Or else profile the server.");
 	}
-	return UNKNOWN;
+	return cause->wall_ns;
 }
 
 WAIT_FINDER(slow_reply,

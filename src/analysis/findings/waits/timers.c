@@ -71,6 +71,9 @@ static bool may_be_check(const struct cause *cause, const struct call_record *re
 
 	if (!next || record->outcome != OUTCOME_FAILED || caller != cause_owner_of(cause, next))
 		return false;
+	/* Whatever runs a `sleep` also looks whether that has ended. */
+	if (record->reason == WAIT_CHILD && record->thread != next->thread)
+		return false;
 	if (record->reason != WAIT_DISK)
 		return next > cause->waits.items || record->end_ns >= next->start_ns - AT_ONCE;
 	/* Lookups of many names are recorded as their folder's, and are a search for something. */
@@ -162,7 +165,12 @@ static bool are_growing(const struct cause *cause)
 
 static int64_t explain_backoff(const struct cause *cause, struct buffer *message)
 {
-	if (!are_growing(cause) || cause_victim(cause))
+	const struct thread *threads = cause->report->tree->threads.items;
+	const struct wait *waits = cause->waits.items;
+
+	if (!are_growing(cause) || cause_victim(cause) ||
+	    finding_are_scheduled_apart(cause->report, threads[waits[0].thread].process,
+					threads[waits[1].thread].process))
 		return 0;
 	AUTO(check_deinit) struct check check = find_check(cause);
 
@@ -188,7 +196,7 @@ static int64_t saving_of_polling(const struct cause *cause, int64_t late_ns)
 	bool is_harmless =
 		!finding_is_worthwhile(cause->report, late_ns) && cause_is_beside_work(cause);
 
-	return is_harmless ? late_ns : UNKNOWN;
+	return is_harmless ? late_ns : cause->wall_ns;
 }
 
 static int64_t explain_polling(const struct cause *cause, struct buffer *message)
