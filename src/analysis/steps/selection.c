@@ -33,8 +33,9 @@ static bool is_named(const char *name, const char *text)
 static bool is_path_named(const char *name, const char *path)
 {
 	name += strncmp(name, "./", 2) ? 0 : 2;
-	for (const char *tail = path; tail; tail = strchr(tail, '/'), tail += !!tail)
-		if (!strcmp(name, tail) || !fnmatch(name, tail, FNM_PATHNAME))
+	for (const char *tail = path; *tail; tail++)
+		if ((tail == path || tail[-1] == '/') &&
+		    (!strcmp(name, tail) || !fnmatch(name, tail, FNM_PATHNAME)))
 			return true;
 	return false;
 }
