@@ -166,7 +166,6 @@ static void place(struct division *division, process_id id)
 	process_id parent = division->report->tree->processes.items[id].parent;
 	struct lineage *own = &division->lineages[id];
 
-	steps->by_process[id] = NO_ID;
 	own->is_top = id == division->report->tree->root;
 	if (parent == NO_ID)
 		return;
@@ -222,10 +221,12 @@ void steps_divide(struct steps *steps, const struct report *report)
 		xcalloc(report->ranking->commands.count, sizeof(struct runner *));
 	struct division division = { steps, report, lineages, runners };
 
-	steps->by_process = xcalloc(tree->processes.count, sizeof(step_id));
+	steps->by_process = ids_create(tree->processes.count);
+	if (tree->root == NO_ID)
+		return;
 	for (process_id id = 0; id < tree->processes.count; id++)
 		place(&division, id);
-	if (!steps->all.count && tree->root != NO_ID) {
+	if (!steps->all.count) {
 		add_step(&division, tree->root, NO_ID);
 		memset(steps->by_process, 0, tree->processes.count * sizeof(step_id));
 	}

@@ -99,7 +99,8 @@ struct steps {
 	int64_t unseen_count;			/* of those that therefore keep their order */
 };
 
-/* It needs the report's tree, spans, ranking and wall time, and has filled `files` already. */
+/* It needs the report's tree, spans, ranking and wall time, and `files`. A job with no root has
+ * none. */
 void steps_find(struct steps *steps, const struct report *report);
 void steps_deinit(struct steps *steps);
 
