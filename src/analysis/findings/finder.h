@@ -74,12 +74,12 @@
 	each(sub_make, is_job) \
 	each(in_turn, is_job) \
 	each(needless_wait, is_job) \
+	each(independent_steps, is_job) \
 	/* starts/: for compiles that already use the cores */ \
 	each(shared_headers, is_job) \
 	/* The general ones, for what is left. */ \
 	each(blocked, is_job) \
 	each(hot_function, is_job) \
-	each(independent_steps, is_job) \
 	each(gating_step, is_job) \
 	each(serial, is_job) \
 	each(out_of_sight, is_job) \

@@ -50,12 +50,13 @@ void find_gating_step(const struct report *report, struct findings *findings)
 	AUTO(scenario_deinit) struct scenario halved = { 0 };
 
 	scenario_scale_step(&halved, &report->of_job->replay, report->tree, gate, 0.5F);
-	order_add_finding(
-		report, findings, gate->label, gate->start_ns, gate->end_ns,
-		price_of(report, &halved, UNKNOWN),
-		"%s held up %s other steps, which waited for it while cores were idle. It "
-		"took %s%s. Make it faster, or split it so that each waits only for the "
-		"part that it needs.",
-		name, format_count(count).text, finding_time(report, step_length_ns(gate)).text,
-		hot_spot);
+	if (order_add_finding(
+		    report, findings, gate->label, gate->start_ns, gate->end_ns,
+		    price_of(report, &halved, UNKNOWN),
+		    "%s held up %s other steps, which waited for it while cores were idle. It "
+		    "took %s%s. Make it faster, or split it so that each waits only for the "
+		    "part that it needs.",
+		    name, format_count(count).text, finding_time(report, step_length_ns(gate)).text,
+		    hot_spot))
+		claims_add(&findings->claims, gate->start_ns, gate->end_ns);
 }

@@ -118,6 +118,7 @@ void find_independent_steps(const struct report *report, struct findings *findin
 	if (group_is_scheduled(group))
 		scenario = (struct scenario){ .jobs = max64(report->job.cores, 1),
 					      .pool = &steps->pools.items[group->pool] };
+	/* It claims nothing, since each step may also be slow for a reason of its own. */
 	order_add_finding(
 		report, findings, group->program.label, group->first_start_ns, survey.end_ns,
 		price_of(report, &scenario, 0) - survey.paused_ns,

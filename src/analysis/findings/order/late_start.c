@@ -22,17 +22,19 @@ static void examine(const struct report *report, struct findings *findings, cons
 		return;
 	AUTO_FREE char *name = finding_quote_step(report, step);
 
-	order_add_finding(
-		report, findings, step->label, alone_since_ns, step->end_ns,
-		price_of(report, &(struct scenario){ .first = step }, UNKNOWN),
-		"%s started late: it was ready at %s, but waited until %s for a job slot, and then "
-		"ran alone for %s. If it needs nothing of the steps that went ahead, start it "
-		"first%s.",
-		name, format_duration(step->ready_ns).text, format_duration(step->start_ns).text,
-		finding_time(report, alone_ns).text,
-		command_matches(report, step_group_of(steps, step)->program.command, MAKES)
-			? ", by listing it first among the prerequisites"
-			: "");
+	if (order_add_finding(
+		    report, findings, step->label, alone_since_ns, step->end_ns,
+		    price_of(report, &(struct scenario){ .first = step }, UNKNOWN),
+		    "%s started late: it was ready at %s, but waited until %s for a job slot, and "
+		    "then "
+		    "ran alone for %s. If it needs nothing of the steps that went ahead, start it "
+		    "first%s.",
+		    name, format_duration(step->ready_ns).text,
+		    format_duration(step->start_ns).text, finding_time(report, alone_ns).text,
+		    command_matches(report, step_group_of(steps, step)->program.command, MAKES)
+			    ? ", by listing it first among the prerequisites"
+			    : ""))
+		claims_add(&findings->claims, alone_since_ns, step->end_ns);
 }
 
 void find_late_start(const struct report *report, struct findings *findings)

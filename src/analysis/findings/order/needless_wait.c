@@ -48,6 +48,7 @@ static void examine(const struct report *report, struct findings *findings,
 			   : xasprintf(" So did %s more %s.", format_count(count - 1).text,
 				       plural(count - 1, "step", "steps"));
 
+	/* It claims nothing, since the awaited step may also be slow for a reason of its own. */
 	order_add_finding(
 		report, findings, longest->label, free_since_ns(steps, longest), awaited->end_ns,
 		price_of(report, &(struct scenario){ .is_freed = is_freed }, UNKNOWN),

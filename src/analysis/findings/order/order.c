@@ -21,13 +21,13 @@ bool order_may_explain(const struct report *report, const struct findings *findi
 	return explained_ns < (end_ns - start_ns) / 2;
 }
 
-void order_add_finding(const struct report *report, struct findings *findings, string_id subject,
+bool order_add_finding(const struct report *report, struct findings *findings, string_id subject,
 		       int64_t start_ns, int64_t end_ns, int64_t saving_ns, const char *format, ...)
 {
 	va_list arguments;
 
 	if (!finding_is_worthwhile(report, saving_ns))
-		return;
+		return false;
 	va_start(arguments, format);
 	AUTO_FREE char *message = xvasprintf(format, arguments);
 
@@ -35,8 +35,7 @@ void order_add_finding(const struct report *report, struct findings *findings, s
 	finding_add(findings, end_ns - start_ns, "%s", message)->subject =
 		finding_subject(report, subject);
 	finding_set_price(findings, min64(saving_ns, end_ns - start_ns));
-	claims_add(&findings->claims, start_ns, end_ns);
-	claims_settle(&findings->claims);
+	return true;
 }
 
 void shortlist_offer(struct shortlist *list, const struct step *step, int64_t merit_ns)

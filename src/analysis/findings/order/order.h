@@ -26,8 +26,8 @@ static inline bool step_is_independent_of(const struct step *later, const struct
 bool order_may_explain(const struct report *report, const struct findings *findings,
 		       int64_t start_ns, int64_t end_ns);
 
-/* Adds a finding for a stretch of the path, if it is worthwhile, and claims that. */
-void order_add_finding(const struct report *report, struct findings *findings, string_id subject,
+/* Adds a finding for a stretch of the path, if it is worthwhile. */
+bool order_add_finding(const struct report *report, struct findings *findings, string_id subject,
 		       int64_t start_ns, int64_t end_ns, int64_t saving_ns, const char *format, ...)
 	PRINTF_LIKE(7, 8);
 

@@ -156,6 +156,11 @@ void find_serial(const struct report *report, struct findings *findings)
 	if (!find_work(report, findings, &stretch, &work))
 		return;
 	const char *known_switch = switch_of(report, work.program);
+
+	/* These say which other work could run beside it. */
+	if (!known_switch && (finding_was_made(findings, "needless_wait") ||
+			      finding_was_made(findings, "independent_steps")))
+		return;
 	AUTO_FREE char *name = finding_quote(report, work.name);
 	AUTO_FREE char *hot_spot = describe_place(report, &work);
 	struct finding *finding = finding_add(
