@@ -30,6 +30,7 @@ class Prediction:
     high_ns: int
     recorded_ns: int
     replayed_ns: int
+    cpu_drift: Optional[float] = None  # between the two runs, if they did the same work
 
     @property
     def is_declined(self) -> bool:
@@ -61,6 +62,7 @@ def summary(predictions: list[Prediction]) -> dict[str, str]:
     # A recording counts once, however many questions it was asked.
     unchanged = list({(each.job, each.recorded_as): abs(each.replayed_ns / each.recorded_ns - 1)
                       for each in predictions}.values())
+    drifts = [each.cpu_drift for each in predictions if each.cpu_drift is not None]
     return {
         "Predictions": str(len(predictions)),
         "Median error": f"{median(errors):.1%}" if errors else "-",
@@ -70,6 +72,7 @@ def summary(predictions: list[Prediction]) -> dict[str, str]:
         "Declined": str(len(predictions) - len(answered)),
         "Unchanged replay, median error": f"{median(unchanged):.1%}",
         "Unchanged replay, worst error": f"{max(unchanged):.1%}",
+        "CPU time of the same work, median difference": f"{median(drifts):.1%}" if drifts else "-",
     }
 
 
@@ -99,15 +102,18 @@ class Predictions:
     def score(self, trial: Trial, folder: Path) -> None:
         recordings = recordings_of(trial, folder)
         check_kept(*recordings)
-        runs = zip(trial.configurations, recordings, map(self.wall_ns, recordings))
-        for (before, recording, recorded_ns), (after, _, real_ns) in permutations(runs, 2):
+        jobs = [ask(self.longpole, "report", recording)["job"] for recording in recordings]
+        runs = zip(trial.configurations, recordings, jobs)
+        for (before, recording, recorded), (after, _, real) in permutations(runs, 2):
             if options := before.options_to(after):
+                is_same_work = not {"--faster", "--without"} & set(options)
                 answer = ask(self.longpole, "whatif", recording, *options)
                 group = "Generated graphs" if trial.is_generated else "Real jobs"
                 self.groups.setdefault(group, []).append(Prediction(
-                    trial.job.name, str(before), shlex.join(options), real_ns,
+                    trial.job.name, str(before), shlex.join(options), real["wall_ns"],
                     answer["predicted_wall_ns"], answer["low_ns"], answer["high_ns"],
-                    recorded_ns, answer["replayed_wall_ns"]))
+                    recorded["wall_ns"], answer["replayed_wall_ns"],
+                    abs(recorded["cpu_ns"] / real["cpu_ns"] - 1) if is_same_work else None))
 
     def print(self) -> None:
         for group in self.groups.values():

@@ -29,7 +29,8 @@ struct node {
 	float crowding; /* see crowding_at() */
 	uint32_t other; /* as its role says */
 	enum node_role role;
-	bool is_waiting; /* what it did not fill was a wait for another node */
+	bool is_threaded; /* its process had several */
+	bool is_waiting;  /* what it did not fill was a wait for another node */
 };
 
 enum link_kind {
@@ -62,6 +63,7 @@ struct replay_graph {
 
 	int64_t cores;	   /* that the job could use */
 	double efficiency; /* the share of those that it got when it wanted them all */
+	double polling; /* the share of a core that goes to polling, however long the job takes */
 	int64_t recorded_ns;
 	int64_t replayed_ns; /* with no change */
 };

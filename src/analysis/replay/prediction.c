@@ -1,10 +1,13 @@
 #include "analysis/replay/prediction.h"
 
+#include <math.h>
+
 #include "analysis/replay/replay.h"
 #include "analysis/steps/selection.h"
 
-/* Two runs of one job differ by about this much. */
+/* Two runs of one job differ by about this much, and the speed of its work by as much more. */
 #define NOISE 0.05
+#define WORK_NOISE 0.08
 
 const struct pool *pool_for_option(const struct steps *steps, bool is_forks)
 {
@@ -86,10 +89,10 @@ static struct error *apply_speedup(struct scenario *scenario, const struct repor
 }
 
 /* Each outlook is corrected by its own error on the unchanged job. */
-static void find_range(struct prediction *prediction, const struct replay_graph *graph,
+static void find_range(struct prediction *prediction, const struct report *report,
 		       const struct scenario *scenario)
 {
-	double margin = NOISE + replay_error(graph);
+	const struct replay_graph *graph = &report->of_job->replay;
 
 	prediction->predicted_ns = prediction->low_ns = prediction->high_ns =
 		replay_predict(graph, scenario);
@@ -100,6 +103,10 @@ static void find_range(struct prediction *prediction, const struct replay_graph 
 		prediction->low_ns = min64(prediction->low_ns, wall_ns);
 		prediction->high_ns = max64(prediction->high_ns, wall_ns);
 	}
+	double work = fmin(
+		ratio(known_or(report->of_job->totals.cpu_ns, 0), prediction->predicted_ns), 1);
+	double margin = NOISE + WORK_NOISE * work + replay_error(graph);
+
 	prediction->low_ns -= (int64_t)((double)prediction->low_ns * margin);
 	prediction->high_ns =
 		add_known(prediction->high_ns, (int64_t)((double)prediction->high_ns * margin));
@@ -154,7 +161,7 @@ struct error *prediction_init(struct prediction *prediction, const struct report
 	assume_the_rest(&prediction->assumptions, report, question);
 	if (!replay_is_usable(graph))
 		return NULL;
-	find_range(prediction, graph, &scenario);
+	find_range(prediction, report, &scenario);
 	if (question_is_empty(question)) {
 		tabulate_cores(prediction, report->of_job);
 		vector_for_each(id, &report->of_job->overview.top_steps[STEPS_BY_POTENTIAL])

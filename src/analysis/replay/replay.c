@@ -15,9 +15,9 @@ static const struct assumptions {
 	double contention; /* how much longer work takes among many busy cores than alone */
 	bool threads_follow_cores;
 } outlooks[OUTLOOK_COUNT] = {
-	[OUTLOOK_LIKELY] = { USUAL_LINKS | KIND(LINK_UNSEEN), 0.1 },
+	[OUTLOOK_LIKELY] = { USUAL_LINKS | KIND(LINK_UNSEEN), 0.04 },
 	[OUTLOOK_HOPEFUL] = { USUAL_LINKS, 0, true },
-	[OUTLOOK_CAUTIOUS] = { USUAL_LINKS | KIND(LINK_UNSEEN) | KIND(LINK_POSSIBLE), 0.35 },
+	[OUTLOOK_CAUTIOUS] = { USUAL_LINKS | KIND(LINK_UNSEEN) | KIND(LINK_POSSIBLE), 0.3 },
 };
 
 struct group_state {
@@ -87,7 +87,7 @@ static bool holds(const struct run *run, const struct link *link)
 static double threads_of(const struct run *run, const struct node *node)
 {
 	double cores = (double)run->graph->cores;
-	bool fills_cores = cores > 1 && node->threads >= 0.85 * cores;
+	bool fills_cores = node->is_threaded && node->threads >= 0.85 * cores;
 
 	return run->assumptions->threads_follow_cores && fills_cores &&
 			       run->scenario->cores > run->graph->cores
@@ -335,13 +335,14 @@ static void run_deinit(struct run *run)
 int64_t replay_run(const struct replay_graph *graph, const struct scenario *scenario,
 		   enum outlook outlook)
 {
+	double cores = (double)(scenario->cores ?: graph->cores) *
+		       (scenario->owns_cores ? 1 : graph->efficiency);
 	AUTO(run_deinit)
 	struct run run = {
 		graph,
 		scenario,
 		&outlooks[outlook],
-		.cores = (double)(scenario->cores ?: graph->cores) *
-			 (scenario->owns_cores ? 1 : graph->efficiency),
+		.cores = fmax(cores - graph->polling, cores / 2),
 		.awaited = xcalloc(graph->nodes.count, sizeof(*run.awaited)),
 		.phases = xcalloc(graph->nodes.count, sizeof(*run.phases)),
 		.groups = xcalloc(graph->steps->groups.count, sizeof(*run.groups)),

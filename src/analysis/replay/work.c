@@ -4,22 +4,16 @@
 #include "analysis/replay/graph.h"
 #include "analysis/report.h"
 
-/*
- * Fewer cores than the machine has may be allowed, and other work or a quota takes a share of
- * those. If the job ever queued for long, then the most that it got for long is all that it could
- * get.
- */
-static void measure_cores(struct replay_graph *graph, const struct report *report)
+/* The most cores that the job kept busy for long, and whether it ever queued for long. */
+static double peak_use(const struct utilisation *utilisation, bool *has_queued)
 {
 	enum {
 		INTERVALS_AT_ONCE = UTILISATION_INTERVALS / 8
 	};
-	const struct job_report *job = report->of_job;
-	bool has_queued = false;
-	double got = 0;
+	double peak = 0;
 
-	for (int first = 0; first < job->utilisation.count; first += INTERVALS_AT_ONCE) {
-		const struct interval *intervals = &job->utilisation.intervals[first];
+	for (int first = 0; first < utilisation->count; first += INTERVALS_AT_ONCE) {
+		const struct interval *intervals = &utilisation->intervals[first];
 		struct interval sum = { intervals->start_ns,
 					intervals[INTERVALS_AT_ONCE - 1].end_ns };
 
@@ -27,19 +21,44 @@ static void measure_cores(struct replay_graph *graph, const struct report *repor
 			sum.cpu_ns = add_known(sum.cpu_ns, intervals[i].cpu_ns);
 			sum.runnable_ns = add_known(sum.runnable_ns, intervals[i].runnable_ns);
 		}
-		has_queued |= sum.runnable_ns >= (sum.end_ns - sum.start_ns) / 3;
-		got = fmax(got, ratio(sum.cpu_ns, sum.end_ns - sum.start_ns));
+		*has_queued |= sum.runnable_ns >= (sum.end_ns - sum.start_ns) / 3;
+		peak = fmax(peak, ratio(sum.cpu_ns, sum.end_ns - sum.start_ns));
 	}
-	graph->cores = min64(report->job.cores, MOST_CORES);
-	graph->efficiency = 1;
-	/* A job that mostly sleeps shows no limit, and its queueing stays as it was. */
-	if (!has_queued || got < 0.6)
-		return;
-	double offered = got + ratio(known_or(job->machine.other_cpu_ns, 0), report->job.wall_ns);
+	return peak;
+}
 
-	if (offered < (double)graph->cores)
-		graph->cores = (int64_t)(offered + 0.85) ?: 1;
-	graph->efficiency = fmin(got / (double)graph->cores, 1);
+/* A job may narrow its own mask, as with `taskset`. This is the mean over its CPU time. */
+static double allowed_cores(const struct report *report)
+{
+	double sum = 0, cpu_ns = 0;
+
+	vector_for_each(entry, &report->of_job->resources.all) {
+		double own_ns = (double)report->tree->processes.items[entry->process].own.cpu_ns;
+
+		if (own_ns > 0 && entry->figures.allowed_cpus > 0) {
+			sum += own_ns * (double)entry->figures.allowed_cpus;
+			cpu_ns += own_ns;
+		}
+	}
+	return cpu_ns > 0 ? sum / cpu_ns : (double)report->job.cores;
+}
+
+/*
+ * If the job queued while it and others filled the cores, then its peak is all that it could get.
+ * Any other queueing, as of a job that mostly sleeps, shows no limit and stays as it was.
+ */
+static void measure_cores(struct replay_graph *graph, const struct report *report)
+{
+	bool has_queued = false;
+	double got = peak_use(&report->of_job->utilisation, &has_queued);
+	double others =
+		ratio(known_or(report->of_job->machine.other_cpu_ns, 0), report->job.wall_ns);
+	double cores = fmin(fmax(round(allowed_cores(report)), ceil(got - 0.15)),
+			    (double)min64(report->job.cores, MOST_CORES));
+
+	graph->cores = (int64_t)cores;
+	graph->efficiency =
+		has_queued && got >= 0.6 && got + others >= 0.85 * cores ? fmin(got / cores, 1) : 1;
 }
 
 /* Adds to the nodes of a process their shares of an amount: to `sums`, or else to their CPU. */
@@ -120,34 +139,46 @@ static void measure_demand(struct replay_graph *graph, const struct report *repo
 	}
 }
 
+static void mark_threaded(struct replay_graph *graph, const struct tree *tree)
+{
+	for (thread_id id = 0; id < tree->threads.count; id++) {
+		process_id process = tree->threads.items[id].process;
+		node_id first = graph->first_nodes[process];
+
+		if (tree->processes.items[process].first_thread == id ||
+		    graph->nodes.items[first].is_threaded)
+			continue;
+		while (first < graph->first_nodes[process + 1])
+			graph->nodes.items[first++].is_threaded = true;
+	}
+}
+
 /*
  * Whether a call goes against the rule for its node: a sleep in one that waits for others, or a
  * wait for others in one that does not. One thread of several says little of its process.
  */
-static bool is_telling(const struct call_record *call, const struct node *node, bool is_alone)
+static bool is_telling(const struct call_record *call, const struct node *node)
 {
 	if (node->is_waiting)
-		return is_alone && call->call == CALL_SLEEP &&
+		return !node->is_threaded && call->call == CALL_SLEEP &&
 		       call->total_ns / max64(call->count, 1) > LONGEST_POLLING_SLEEP;
 	return call->reason == WAIT_PIPE_WRITE ||
-	       (is_alone && (call->reason == WAIT_PIPE_READ || call->reason == WAIT_LOCK));
+	       (!node->is_threaded &&
+		(call->reason == WAIT_PIPE_READ || call->reason == WAIT_LOCK));
 }
 
 static void sum_telling_calls(const struct replay_graph *graph, const struct report *report,
 			      int64_t *sums)
 {
 	const struct tree *tree = report->tree;
-	AUTO_FREE uint32_t *thread_counts = xcalloc(tree->processes.count, sizeof(*thread_counts));
 
-	vector_for_each(thread, &tree->threads)
-		thread_counts[thread->process]++;
 	spill_for_each(struct call_record, call, &report->of_job->calls.log) {
 		process_id process = tree->threads.items[call->thread].process;
 
 		replay_graph_for_each_node_in(id, graph, process, call->start_ns, call->end_ns) {
 			const struct node *node = &graph->nodes.items[id];
 
-			if (is_telling(call, node, thread_counts[process] == 1))
+			if (is_telling(call, node))
 				sums[id] = add_known(
 					sums[id],
 					scale64(call->total_ns,
@@ -157,6 +188,27 @@ static void sum_telling_calls(const struct replay_graph *graph, const struct rep
 	}
 }
 
+/* Ansible's controller polls its workers, so what it uses while it waits follows the wall time. */
+static void separate_polling(struct replay_graph *graph)
+{
+	int64_t cpu_ns = 0;
+
+	vector_for_each(group, &graph->steps->groups) {
+		if (!group->is_playbook)
+			continue;
+		replay_graph_for_each_node_in(id, graph, group->program.process,
+					      group->first_start_ns, INT64_MAX) {
+			struct node *node = &graph->nodes.items[id];
+
+			if (node->is_waiting) {
+				cpu_ns = add_known(cpu_ns, node->cpu_ns);
+				node->cpu_ns = 0;
+			}
+		}
+	}
+	graph->polling = fmin(ratio(cpu_ns, graph->recorded_ns), 0.5);
+}
+
 void replay_graph_measure(struct replay_graph *graph, const struct report *report)
 {
 	AUTO_FREE int64_t *called_ns = xcalloc(graph->nodes.count, sizeof(int64_t));
@@ -164,6 +216,8 @@ void replay_graph_measure(struct replay_graph *graph, const struct report *repor
 
 	measure_cores(graph, report);
 	measure_demand(graph, report, sums);
+	separate_polling(graph);
+	mark_threaded(graph, report->tree);
 	sum_telling_calls(graph, report, called_ns);
 	/* What the critical path spent blocked was a wait for nothing in the job. */
 	memset(sums, 0, graph->nodes.count * sizeof(*sums));

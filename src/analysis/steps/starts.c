@@ -207,7 +207,8 @@ static void meet_dependencies(struct steps *steps)
 	vector_for_each(step, &steps->all)
 		step->ready_ns = step->group == NO_ID
 					 ? step->start_ns
-					 : steps->groups.items[step->group].first_start_ns;
+					 : max64(step->ready_ns,
+						 steps->groups.items[step->group].first_start_ns);
 	vector_for_each(dependency, &steps->dependencies) {
 		struct step *step = steps_at(steps, dependency->outer_to);
 

@@ -35,6 +35,8 @@ static void add_task(struct ordering *ordering, step_id id, const struct span *t
 	if (task->round_start_ns != play->round_start_ns)
 		*play = (struct play_state){ task->round_start_ns, play->last_to_end,
 					     play->last_to_end };
+	if (play->barrier == NO_ID)
+		step->ready_ns = step->barrier_ns;
 	depend_if_ended(steps, map_get(&ordering->latest_by_host, host), id, DEPENDENCY_HOST);
 	depend_if_ended(steps, play->barrier, id, DEPENDENCY_ORDER);
 	/* Under `throttle`, a host starts only when an earlier one is done. */

@@ -158,7 +158,7 @@ def test_a_memory_limit_counts_if_pages_were_needed_again(anywhere, rss, reread,
     machine(job)
     job.add(0, kinds.MEMORY_LIMIT, 0, 1, 1000 * MIB, 50, 0, reread * MIB, UNKNOWN, text="ci")
     found = finding(job.report(anywhere), "short_of_memory")
-    assert found is words is None or (found[0] == 799 and words in found[1])
+    assert found is words is None or (found[0] == 800 and words in found[1])
 
 
 @pytest.mark.parametrize("major, saving", [(50000, 700), (999, None)])

@@ -1,7 +1,7 @@
 """Work that could have run side by side, each case beside a healthy job that looks like it.
 
 A wall time of 960 ms, or a multiple, divides evenly into the intervals of utilisation. In the
-replay, two busy cores slow each other by 5%.
+replay, two busy cores slow each other by 2%.
 """
 
 import pytest
@@ -28,7 +28,7 @@ def side_by_side(parent, *lengths, command="cc1 {}.c"):
 
 
 @each_way
-@pytest.mark.parametrize("cores, saving", [(1, None), (2, 456), (4, 702), (100, 830)])
+@pytest.mark.parametrize("cores, saving", [(1, None), (2, 470), (4, 713), (100, 836)])
 def test_the_saving_is_bounded_by_the_cores_and_the_longest_step(anywhere, seen, cores, saving):
     job = Job("make", seen, cores=cores)
     compile_in_turn(job.root)
@@ -75,12 +75,12 @@ def test_a_recursive_make_through_libtool_is_one_finding(anywhere, seen):
             make.wait(libtool.call(f"cc1 {number}.c", 80).exit())
         job.root.wait(make.exit())
     report = job.report(anywhere)
-    assert savings(report) == {"in_turn": 456}
+    assert savings(report) == {"in_turn": 470}
     assert "`make` ran `cc1` 8 times" in message(report) and "-j" in message(report)
 
 
 @pytest.mark.parametrize("commands, saving", [
-    (["compile", "link", "run"], None), (["lint", "check", "test", "document"], 228)])
+    (["compile", "link", "run"], None), (["lint", "check", "test", "document"], 235)])
 def test_a_few_unlike_steps_are_stages(anywhere, commands, saving):
     job = Job("sh ci.sh")
     for command in commands:
@@ -108,7 +108,7 @@ def test_sub_make(anywhere, seen, outer, inner, kind, words):
     script = job.root.fork("sh build.sh")
     job.root.wait(script.wait(compile_in_turn(script.fork(inner)).exit()).exit())
     report = job.report(anywhere)
-    assert savings(report) == {kind: 456}
+    assert savings(report) == {kind: 470}
     assert words in message(report)
 
 

@@ -92,12 +92,12 @@ def test_the_referee_counts_the_time_that_two_paths_share():
 def test_predictions_add_up():
     def of_100(recorded_as, predicted, low, high, replayed):
         return predictions.Prediction("job", recorded_as, "--jobs 2", 100, predicted, low, high,
-                                      200, replayed)
+                                      200, replayed, predicted and predicted / 1000)
 
     rows = [of_100("a", 104, 100, 110, 202), of_100("a", 85, 80, 99, 202),
             of_100("b", 130, 90, 140, 190), of_100("c", None, None, None, 280)]
     assert list(predictions.summary(rows).values()) == [
-        "4", "15.0%", "30.0%", "1", "2 of 3 (67%)", "1", "5.0%", "40.0%"]
+        "4", "15.0%", "30.0%", "1", "2 of 3 (67%)", "1", "5.0%", "40.0%", "10.4%"]
     assert [row.row()[-1] for row in rows] == ["+4.0%", "-15.0%", "**+30.0%**", "-"]
 
 

@@ -220,7 +220,7 @@ def test_a_replay_that_is_off_widens_the_range_or_declines(anywhere, ms, is_decl
         assert answer["assumptions"][0].startswith("There is no prediction, because")
     else:
         assert answer["high_ns"] > 1.15 * answer["predicted_wall_ns"]
-        assert "11% off" in answer["assumptions"][-1]
+        assert "12% off" in answer["assumptions"][-1]
 
 
 @pytest.mark.parametrize("option, value", [
