@@ -46,6 +46,7 @@ static void price(const struct report *report, struct finding *finding, const st
 	if (is_known(finding->saving_ns) && !quote->is_final)
 		finding->saving_ns =
 			min64(price_of_claims(report, quote, finding->saving_ns), finding->wall_ns);
+	finding->saving_ns = min64(finding->saving_ns, known_or(report->job.wall_ns, INT64_MAX));
 }
 
 /* Those of playbooks have shares of their own. */
