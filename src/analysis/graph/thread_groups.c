@@ -47,12 +47,9 @@ static void join_all(struct thread_groups *groups, thread_id thread, bool has_si
 		join(groups, GROUP_THREADS, tree->threads.items[thread].process, thread);
 	if (process->parent != NO_ID)
 		join(groups, GROUP_CHILDREN, process->parent, thread);
-	for (uint32_t at = process->latest_pipe; at != NO_ID; at = tree->pipes.items[at].earlier) {
-		const struct pipe_end *end = &tree->pipes.items[at];
-
+	tree_for_each_pipe(end, tree, tree->threads.items[thread].process)
 		join(groups, end->writes ? GROUP_WRITERS : GROUP_READERS, (uint64_t)end->inode,
 		     thread);
-	}
 }
 
 static void index_members(struct thread_groups *groups)
@@ -105,9 +102,8 @@ static bool is_member(const struct tree *tree, enum thread_group_kind kind, uint
 		return tree->threads.items[thread].process == id;
 	if (kind == GROUP_CHILDREN)
 		return process->parent == id;
-	for (uint32_t at = process->latest_pipe; at != NO_ID; at = tree->pipes.items[at].earlier)
-		if ((uint64_t)tree->pipes.items[at].inode == id &&
-		    tree->pipes.items[at].writes == (kind == GROUP_WRITERS))
+	tree_for_each_pipe(end, tree, tree->threads.items[thread].process)
+		if ((uint64_t)end->inode == id && end->writes == (kind == GROUP_WRITERS))
 			return true;
 	return false;
 }

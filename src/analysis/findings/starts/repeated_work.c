@@ -44,10 +44,9 @@ static int64_t pipe_of(const struct tree *tree, process_id id, bool writes)
 {
 	int64_t inode = UNKNOWN;
 
-	for (uint32_t at = tree->processes.items[id].latest_pipe; at != NO_ID;
-	     at = tree->pipes.items[at].earlier)
-		if (tree->pipes.items[at].writes == writes)
-			inode = tree->pipes.items[at].inode;
+	tree_for_each_pipe(end, tree, id)
+		if (end->writes == writes)
+			inode = end->inode;
 	return inode;
 }
 

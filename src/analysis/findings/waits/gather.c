@@ -249,10 +249,8 @@ static void find_pipe_holders(const struct report *report, const wait_list *wait
 	for (process_id id = 0; holders->count && id < tree->processes.count; id++) {
 		const struct process *process = &tree->processes.items[id];
 
-		for (uint32_t at = process->latest_pipe; at != NO_ID;
-		     at = tree->pipes.items[at].earlier) {
-			uint64_t key =
-				pipe_key(tree->pipes.items[at].inode, tree->pipes.items[at].writes);
+		tree_for_each_pipe(end, tree, id) {
+			uint64_t key = pipe_key(end->inode, end->writes);
 
 			if (map_get(holders, key) != NO_ID)
 				map_put(holders, key, process->first_thread);

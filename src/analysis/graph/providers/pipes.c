@@ -5,11 +5,10 @@ static void guess_far_ends(struct query *query, bool as_writer)
 {
 	const struct tree *tree = query->graph->tree;
 
-	for (uint32_t at = tree_process_of(tree, query->lane)->latest_pipe; at != NO_ID;
-	     at = tree->pipes.items[at].earlier)
-		if (tree->pipes.items[at].writes == as_writer)
+	tree_for_each_pipe(end, tree, tree->threads.items[query->lane].process)
+		if (end->writes == as_writer)
 			guess_group(query, EDGE_PIPE, as_writer ? GROUP_READERS : GROUP_WRITERS,
-				    (uint64_t)tree->pipes.items[at].inode);
+				    (uint64_t)end->inode);
 }
 
 static void explain_activity(struct query *query)

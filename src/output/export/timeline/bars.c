@@ -2,16 +2,12 @@
 
 #include <inttypes.h>
 
+#include "base/containers/heap.h"
 #include "base/text.h"
 
 struct placement {
 	uint32_t row;
 	int64_t filled_until_ns; /* by the bars inside it */
-};
-
-struct busy_lane {
-	int64_t until_ns;
-	uint32_t lane;
 };
 
 struct layout {
@@ -20,7 +16,7 @@ struct layout {
 	VECTOR(struct bar_lane) rows;
 	VECTOR(struct placement) placements; /* by bar */
 	struct map row_by_key, group_by_process;
-	VECTOR(struct busy_lane) heap; /* the lanes of one row, the first to be free first */
+	heap last_bars; /* of each lane of one row, by their ends */
 };
 
 static string_id name_or_number(struct bars *bars, string_id name, const char *noun, int64_t number)
@@ -207,34 +203,16 @@ static bool place_in_parent(struct layout *layout, uint32_t index)
 	return true;
 }
 
-/* Puts `busy` into the hole at `at`, or as far above or below it as keeps the heap in order. */
-static void heap_sift(struct layout *layout, size_t at, struct busy_lane busy)
+static void place_on_free_lane(struct layout *layout, uint32_t index, const struct bar_lane *row)
 {
-	struct busy_lane *heap = layout->heap.items;
+	struct bar *all = layout->bars->all.items, *bar = &all[index];
+	heap *last_bars = &layout->last_bars;
 
-	for (; at && heap[(at - 1) / 2].until_ns > busy.until_ns; at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	for (size_t child; (child = 2 * at + 1) < layout->heap.count; at = child) {
-		child += child + 1 < layout->heap.count &&
-			 heap[child + 1].until_ns < heap[child].until_ns;
-		if (heap[child].until_ns >= busy.until_ns)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = busy;
-}
-
-static void place_on_free_lane(struct layout *layout, struct bar *bar, const struct bar_lane *row)
-{
-	size_t at = 0;
-
-	if (!layout->heap.count || layout->heap.items[0].until_ns > bar->start_ns) {
-		uint32_t lane = (uint32_t)vector_push(&layout->bars->lanes, *row);
-
-		at = vector_push(&layout->heap, (struct busy_lane){ .lane = lane });
-	}
-	bar->lane = layout->heap.items[at].lane;
-	heap_sift(layout, at, (struct busy_lane){ bar->end_ns, bar->lane });
+	if (last_bars->count && all[last_bars->items->id].end_ns <= bar->start_ns)
+		bar->lane = all[heap_pop(last_bars)].lane;
+	else
+		bar->lane = (uint32_t)vector_push(&layout->bars->lanes, *row);
+	heap_push(last_bars, (double)bar->end_ns, index);
 }
 
 static void assign_lanes(struct layout *layout)
@@ -248,11 +226,10 @@ static void assign_lanes(struct layout *layout)
 	qsort_r(bars->order, bars->all.count, sizeof(*bars->order), by_row, layout);
 	for (const uint32_t *index = bars->order; index < bars->order + bars->all.count; index++) {
 		if (row != layout->placements.items[*index].row)
-			layout->heap.count = 0;
+			layout->last_bars.count = 0;
 		row = layout->placements.items[*index].row;
 		if (!place_in_parent(layout, *index))
-			place_on_free_lane(layout, &bars->all.items[*index],
-					   &layout->rows.items[row]);
+			place_on_free_lane(layout, *index, &layout->rows.items[row]);
 	}
 	qsort_r(bars->order, bars->all.count, sizeof(*bars->order), by_lane, bars->all.items);
 }
@@ -310,7 +287,7 @@ void bars_init(struct bars *bars, const struct report *report)
 	add_points(bars);
 	vector_deinit(&layout.rows);
 	vector_deinit(&layout.placements);
-	vector_deinit(&layout.heap);
+	vector_deinit(&layout.last_bars);
 	map_deinit(&layout.row_by_key);
 	map_deinit(&layout.group_by_process);
 }
