@@ -145,18 +145,6 @@ static track_id run_child(struct simulation *sim, const struct habit *habit)
 	return child;
 }
 
-static void cut_short(struct simulation *sim)
-{
-	int64_t end_ns = below(sim, sim->job.processes[JOB_ROOT].now);
-	size_t kept = 0;
-
-	vector_for_each(event, &sim->job.events)
-		if (event->time <= end_ns)
-			sim->job.events.items[kept++] = *event;
-	sim->job.events.count = kept;
-	job_add(&sim->job, TRACK_JOB, EVENT_TICK, NULL)->time = end_ns;
-}
-
 static struct simulation *simulate(uint64_t seed)
 {
 	struct simulation *sim = xcalloc(1, sizeof(*sim));
@@ -181,7 +169,7 @@ static struct simulation *simulate(uint64_t seed)
 			add_figures(sim, TRACK_JOB, kind);
 	job_end(job);
 	if (!below(sim, 4))
-		cut_short(sim);
+		job_cut_short(job, &sim->seed);
 	return sim;
 }
 
@@ -223,19 +211,6 @@ static void the_path_is_whole_and_findings_lie_within_it(void **state)
 	assert_in_range(kinds.ends.count, 20, SIZE_MAX);
 }
 
-/* One value of one kind of event is the same in all, so that sums overflow. */
-static void falsify(struct simulation *sim)
-{
-	static const int64_t lies[] = { UNKNOWN, 0, 1, UINT32_MAX, INT64_MAX / 2, INT64_MAX };
-	event_list *events = &sim->job.events;
-	enum event_kind kind = events->items[below(sim, (int64_t)events->count)].kind;
-	int64_t index = below(sim, EVENT_MAX_VALUES), lie = ANY_OF(sim, lies);
-
-	vector_for_each(event, events)
-		if (event->kind == kind && kind != EVENT_JOB_START)
-			event->values[index] = lie;
-}
-
 static void that_holds_whatever_the_numbers_are(void **state)
 {
 	AUTO(strings_deinit) struct strings kinds = { 0 };
@@ -244,7 +219,7 @@ static void that_holds_whatever_the_numbers_are(void **state)
 		AUTO_FREE struct simulation *sim = simulate(seed);
 
 		for (int64_t left = up_to_bits(sim, 5); left; left--)
-			falsify(sim);
+			job_falsify(&sim->job, &sim->seed);
 		check(sim, &kinds);
 	}
 }

@@ -185,18 +185,45 @@ track_id job_start(struct job *job, track_id parent, const char *argv, int64_t l
 	return child;
 }
 
-void job_end(struct job *job)
+static void drop_after(struct job *job, int64_t end_ns)
 {
-	int64_t end_ns = job->processes[TRACK_JOB].now = job->processes[JOB_ROOT].now;
 	size_t kept = 0;
 
-	job_exit(job, JOB_ROOT);
-	reap(job, TRACK_JOB, JOB_ROOT);
-	job_add(job, TRACK_JOB, EVENT_JOB_END, NULL)->job_end.status = 0;
 	vector_for_each(event, &job->events)
 		if (event->time <= end_ns)
 			job->events.items[kept++] = *event;
 	job->events.count = kept;
+}
+
+void job_end(struct job *job)
+{
+	int64_t end_ns = job->processes[TRACK_JOB].now = job->processes[JOB_ROOT].now;
+
+	job_exit(job, JOB_ROOT);
+	reap(job, TRACK_JOB, JOB_ROOT);
+	job_add(job, TRACK_JOB, EVENT_JOB_END, NULL)->job_end.status = 0;
+	drop_after(job, end_ns);
+}
+
+void job_cut_short(struct job *job, uint64_t *seed)
+{
+	int64_t end_ns = random_below(seed, job->processes[JOB_ROOT].now);
+
+	drop_after(job, end_ns);
+	job_add(job, TRACK_JOB, EVENT_TICK, NULL)->time = end_ns;
+}
+
+void job_falsify(struct job *job, uint64_t *seed)
+{
+	static const int64_t lies[] = { UNKNOWN, 0, 1, UINT32_MAX, INT64_MAX / 2, INT64_MAX };
+	event_list *events = &job->events;
+	enum event_kind kind = events->items[random_below(seed, (int64_t)events->count)].kind;
+	int64_t index = random_below(seed, EVENT_MAX_VALUES);
+	int64_t lie = lies[random_below(seed, ARRAY_SIZE(lies))];
+
+	vector_for_each(event, events)
+		if (event->kind == kind && kind != EVENT_JOB_START)
+			event->values[index] = lie;
 }
 
 const struct report *job_report(struct job *job)

@@ -49,6 +49,10 @@ void job_wait(struct job *job, track_id parent, track_id child);
 track_id job_start(struct job *job, track_id parent, const char *argv, int64_t length_ns);
 /* Ends the root, and drops what other processes did later. */
 void job_end(struct job *job);
+/* Drops all that came after a random time. */
+void job_cut_short(struct job *job, uint64_t *seed);
+/* Makes one value of one kind of event the same extreme in all, so that sums overflow. */
+void job_falsify(struct job *job, uint64_t *seed);
 /* Frees the job. */
 const struct report *job_report(struct job *job);
 
