@@ -79,8 +79,8 @@
 	each(shared_headers, is_job) \
 	/* The general ones, for what is left. */ \
 	each(blocked, is_job) \
-	each(hot_function, is_job) \
 	each(gating_step, is_job) \
+	each(hot_function, is_job) \
 	each(serial, is_job) \
 	each(out_of_sight, is_job) \
 	each(vm_wait, is_of_vms)

@@ -36,6 +36,7 @@ static void finding_deinit(struct finding *finding)
 {
 	free(finding->subject);
 	free(finding->message);
+	free(finding->aside.remedy);
 }
 
 static void price(const struct report *report, struct finding *finding, const struct quote *quote)
@@ -45,7 +46,7 @@ static void price(const struct report *report, struct finding *finding, const st
 	finding->cost_ns = known_or(finding->cost_ns, finding->wall_ns);
 	if (is_known(finding->saving_ns) && !quote->is_final)
 		finding->saving_ns =
-			min64(price_of_claims(report, quote, finding->saving_ns), finding->wall_ns);
+			min64(price_of_claims(report, finding, quote), finding->wall_ns);
 	finding->saving_ns = min64(finding->saving_ns, known_or(report->job.wall_ns, INT64_MAX));
 }
 
@@ -85,6 +86,37 @@ static void conclude(const struct report *report, struct findings *found, bool a
 	found->list.count = found->quotes.count = 0;
 }
 
+/* The best finding that can take in another as an aside, or NULL. */
+static struct finding *host_of(const finding_list *ranked, const struct finding *guest)
+{
+	if (!guest->aside.remedy)
+		return NULL;
+	vector_for_each(host, ranked)
+		if (host->group == guest->group && !host->aside.remedy &&
+		    ratio(host->saving_ns, guest->saving_ns) >= guest->aside.least_share)
+			return host;
+	return NULL;
+}
+
+static void fold_asides(finding_list *ranked)
+{
+	for (size_t i = 0; i < ranked->count;) {
+		struct finding *guest = &ranked->items[i], *host = host_of(ranked, guest);
+
+		if (!host) {
+			i++;
+			continue;
+		}
+		AUTO_FREE char *message = host->message;
+
+		host->message =
+			xasprintf("%s %s would save up to %s.", message, guest->aside.remedy,
+				  format_duration(guest->saving_ns).text);
+		finding_deinit(guest);
+		memmove(guest, guest + 1, (--ranked->count - i) * sizeof(*guest));
+	}
+}
+
 finding_list findings_find(const struct report *report)
 {
 	struct findings found = { 0 };
@@ -103,6 +135,7 @@ finding_list findings_find(const struct report *report)
 	claims_deinit(&found.claims);
 	claims_deinit(&found.upheld);
 	vector_sort(&found.earlier, by_rank);
+	fold_asides(&found.earlier);
 	return found.earlier;
 }
 

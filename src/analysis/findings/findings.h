@@ -8,6 +8,13 @@
 #define LEAST_COST (100 * MILLISECOND)
 
 struct report;
+struct step_group;
+
+/* How a finding is told within one on the order of the same steps, which is more specific. */
+struct aside {
+	char *remedy;	    /* "A higher `-j`"; NULL if it is always told by itself */
+	double least_share; /* of its saving, that the other must offer */
+};
 
 struct finding {
 	const char *kind;
@@ -16,6 +23,8 @@ struct finding {
 	int64_t cost_ns;   /* wall time; or for some kinds a sum over threads, such as CPU */
 	int64_t wall_ns;   /* what that took of the job's wall time */
 	int64_t saving_ns; /* of wall time, if the remedy is followed; may be UNKNOWN */
+	const struct step_group *group; /* whose steps it is about as a whole, or NULL */
+	struct aside aside;
 };
 
 typedef VECTOR(struct finding) finding_list;

@@ -1,6 +1,7 @@
 #include "analysis/findings/price.h"
 
 #include "analysis/process/lookup.h"
+#include "base/text.h"
 
 /* The replay's arithmetic is not exact, and finer figures would mean nothing. */
 #define GRAIN (100 * MICROSECOND)
@@ -81,7 +82,17 @@ static void cover(const struct pricing *pricing, struct coverage *coverage, enum
 		(float)claims_covered_ns(pricing->claims, start_ns, end_ns);
 }
 
-static void choose_runs(struct pricing *pricing)
+/* A finding that names a command and not its arguments is for all its runs, however few it claims.
+ */
+static bool is_for_every_run(const struct report *report, const struct process *process,
+			     const char *subject)
+{
+	string_id name = report->ranking->commands.items[process->command].name;
+
+	return name != process->label && text_equals(strings_get(&report->strings, name), subject);
+}
+
+static void choose_runs(struct pricing *pricing, const char *subject)
 {
 	const struct tree *tree = pricing->report->tree;
 
@@ -95,6 +106,8 @@ static void choose_runs(struct pricing *pricing)
 		likeness->label = !likeness->is_claimed || likeness->label == process->label
 					  ? process->label
 					  : NO_ID;
+		if (is_for_every_run(pricing->report, process, subject))
+			likeness->label = NO_ID;
 		likeness->is_claimed = true;
 		pricing->last_claimed = segment_process(tree, segment);
 		pricing->last_claimed_ns = segment->end_ns;
@@ -235,8 +248,10 @@ static void shrink_bystanders(const struct pricing *pricing, double share,
 	}
 }
 
-int64_t price_of_claims(const struct report *report, const struct quote *quote, int64_t estimate_ns)
+int64_t price_of_claims(const struct report *report, const struct finding *finding,
+			const struct quote *quote)
 {
+	const int64_t estimate_ns = finding->saving_ns;
 	const struct replay_graph *graph = &report->of_job->replay;
 	int64_t claimed_ns = claims_covered_ns(&quote->claims, 0, report->job.wall_ns);
 	int64_t removed_ns = known_or(quote->removed_ns, estimate_ns);
@@ -253,7 +268,7 @@ int64_t price_of_claims(const struct report *report, const struct quote *quote, 
 				   .coverages = coverages };
 	double share = share_of((double)removed_ns, (double)claimed_ns);
 
-	choose_runs(&pricing);
+	choose_runs(&pricing, finding->subject ?: "");
 	measure_path(&pricing);
 	/* The replay has no work to shorten for a queue, or for one thread's wait for another. */
 	if (shrink_all(&pricing, share, &scenario) < (double)claimed_ns / 4 && !scenario.owns_cores)

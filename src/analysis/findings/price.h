@@ -8,8 +8,8 @@
 #include "analysis/replay/replay.h"
 
 /* Replays the job without a part of the time that a finding claimed, and of other work like it. */
-int64_t price_of_claims(const struct report *report, const struct quote *quote,
-			int64_t estimate_ns);
+int64_t price_of_claims(const struct report *report, const struct finding *finding,
+			const struct quote *quote);
 
 /* The rest is for finders that know a better scenario. An unusable replay leaves the estimate. */
 

@@ -56,8 +56,11 @@ static bool is_busy_build(const struct report *report)
 	if (job->playbook.parts || count < FEWEST_BUILD_STEPS || job->overview.is_mostly_blocked ||
 	    cpu_ns <= job->totals.cpu_ns / 2 || !job->ranking.path_rows.count)
 		return false;
+	/* A build that other load kept from its cores would have filled them. */
+	int64_t demand_ns = add_known(job->totals.cpu_ns, job->totals.runqueue_ns);
+
 	/* With cores to spare, the path is of interest as soon as anything stands out on it. */
-	return ratio(job->totals.cpu_ns, scale64(wall_ns, cores, 1)) >= 0.75 ||
+	return ratio(demand_ns, scale64(wall_ns, cores, 1)) >= 0.75 ||
 	       ratio(job->ranking.path_rows.items->total_ns, wall_ns) < 0.15;
 }
 

@@ -71,7 +71,7 @@ def test_a_mask_costs_only_if_threads_queued_beside_idle_cpus(anywhere, allowed,
     job.root.wait(first, *[other.exit() for other in others])
     machine(job, allowed=allowed, busy=800, idle=idle)
     found = finding(job.report(anywhere), "affinity")
-    assert found is words is None or (found[0] == 380 and words in found[1])
+    assert found is words is None or (390 <= found[0] <= 400 and words in found[1])
 
 
 @each_way

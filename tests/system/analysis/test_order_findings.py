@@ -47,7 +47,8 @@ def test_a_long_step_that_waited_for_a_slot(anywhere, works):
         "`big.o` (`cc big.o.c`) started late: it was ready at 0")
     assert "until 400 ms for a job slot, and then ran alone for 800 ms" in message(
         report, "late_start")
-    assert list(savings(report)) == (["late_start"] if works else ["sleep", "late_start"])
+    assert list(savings(report)) == ["late_start"]
+    assert ("The steps mostly slept" in message(report, "late_start")) != works
     assert "late_start" not in savings(mended.report(anywhere))
 
 
@@ -110,7 +111,38 @@ def test_a_pause_in_a_script_is_no_step_to_move(anywhere):
 
 def test_steps_that_wait_in_one_slot(anywhere):
     rules = [Rule(name, 300) for name in "abcd"]
-    assert savings(build(rules).report(anywhere)) == {"sleep": 1200, "independent_steps": 600}
+    report = build(rules).report(anywhere)
+    assert savings(report) == {"independent_steps": 600}
+    assert message(report, "independent_steps").endswith("would save up to 1.20 s.")
+
+
+@pytest.mark.parametrize("rules, kind", [
+    ([Rule("app", 480), Rule("manual", 480, after="app")], "needless_wait"),
+    ([Rule("api.h", 900), *(Rule(f"{name}.o", 240, reads="api.h") for name in "ab")],
+     "gating_step"),
+], ids=["needless wait", "gate"])
+def test_the_order_of_steps_that_all_sleep_is_not_lost_behind_their_sleep(anywhere, rules, kind):
+    report = build(rules, 2).report(anywhere)
+    assert list(savings(report)) == [kind]
+    assert "The steps mostly slept: a shorter delay in `cc" in message(report, kind)
+
+
+def test_one_sleep_among_steps_that_work_is_a_finding_of_its_own(anywhere):
+    job = build([Rule("ready", 900, command="sleep 0.9"), work("manual", 480, after="ready")], 2)
+    assert list(savings(job.report(anywhere)))[:2] == ["sleep", "needless_wait"]
+
+
+@pytest.mark.parametrize("use", [uses("socket"), uses("lock"), uses("replace", "log")],
+                         ids=["socket", "lock", "file"])
+def test_sleepers_that_share_something_are_not_run_side_by_side(anywhere, use):
+    report = script(*(Rule(name, 300, also=use) for name in "abcd")).report(anywhere)
+    assert list(savings(report)) == ["sleep"]
+    assert "xargs" not in message(report, "sleep")
+
+
+def test_runs_are_not_counted_under_the_label_of_one(anywhere):
+    rules = [Rule("a", 1200, command="sleep 1.2"), Rule("b", 300, command="sleep 0.3", reads="a")]
+    assert message(build(rules).report(anywhere), "sleep").startswith("`sleep 1.2`, run by ")
 
 
 def chain(length, ms):
@@ -137,12 +169,15 @@ def test_the_loop_of_a_recipe(anywhere, is_chain):
 @pytest.mark.parametrize("is_chain", [True, False])
 def test_sleeps_in_a_chain_get_no_advice_on_slots(anywhere, is_chain):
     rules = [Rule(f"{n}.o", 200, reads=f"{n - 1}.o" if n and is_chain else "") for n in range(4)]
-    assert ("make -j" in message(build(rules).report(anywhere), "sleep")) != is_chain
+    (found,) = build(rules).report(anywhere)["findings"]
+    assert ("make -j" in found["message"]) != is_chain
 
 
 def test_rules_that_sleep_longer_and_longer_are_no_back_off(anywhere):
     rules = [Rule(f"{ms}.o", ms, command=f"sleep {ms / 1000}") for ms in (100, 200, 400, 800)]
-    assert list(savings(build(rules).report(anywhere)))[0] == "sleep"
+    report = build(rules).report(anywhere)
+    assert list(savings(report)) == ["independent_steps"]
+    assert "mostly slept" in message(report, "independent_steps")
 
 
 def test_more_slots_gain_only_what_the_dependencies_allow(anywhere):

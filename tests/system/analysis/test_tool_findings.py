@@ -69,7 +69,14 @@ def test_one_run_for_each_item(anywhere, seen, command, name):
     assert saving == 950 and f"ran `{name}` 20 times" in message and "one run for all" in message
 
 
-@pytest.mark.parametrize("command, count", [("git log {}.md", 5), ("git blame {}.md", 20)])
+def test_an_archive_that_grows_by_one_member_at_a_time(anywhere):
+    job = loop("sh link.sh", (f"ar rcs libcore.a {n}.o" for n in range(20)), 50)
+    saving, message = finding(job.report(anywhere), "run_per_item")
+    assert saving == 950 and "rewrites the archive" in message
+
+
+@pytest.mark.parametrize("command, count", [
+    ("git log {}.md", 5), ("git blame {}.md", 20), ("ar rcs lib{}.a a.o", 20)])
 def test_few_runs_or_runs_that_cannot_be_joined(anywhere, command, count):
     job = loop("perl site.pl", map(command.format, range(count)), 50)
     assert not finding(job.report(anywhere), "run_per_item")
@@ -108,6 +115,14 @@ def test_compiles_that_pay_for_shared_headers(anywhere, lengths, reads, saving):
         job.root.wait(io(child, reads=reads, read_bytes=MIB).exit())
     found = finding(job.report(anywhere), "shared_headers")
     assert (found and found[0]) == saving
+
+
+def test_the_compiles_beside_the_path_gain_too(anywhere):
+    job = Job("make -j2", cores=2)
+    children = [job.root.fork(f"cc1plus {ms}.cc").run(ms) for ms in (390, 400)]
+    for child in children:
+        job.root.wait(io(child, reads=200, read_bytes=MIB).exit())
+    assert finding(job.report(anywhere), "shared_headers")[0] == pytest.approx(195, rel=0.1)
 
 
 def test_many_short_joins_are_a_thread_for_each_task(anywhere):

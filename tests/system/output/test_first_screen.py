@@ -221,6 +221,12 @@ def test_a_busy_build_shows_folders_and_slow_steps_and_no_chain():
     assert "Where the 1.00 s went" not in text and "To make it faster" not in text
 
 
+def test_so_does_one_that_was_kept_from_its_cores():
+    rules = [Rule(f"{folder}/{n}.o", 100, works=True, also=lambda process: process.queue(150))
+             for folder in ("app", "lib") for n in range(5)]
+    assert "Where the CPU went" in show(build(rules, jobs=2, cores=2))[0]
+
+
 def test_steps_with_no_output_go_by_their_working_folder():
     job = Job("xargs -P2", files=True, cores=2)
     for folder in "/src/a", "/src/a", "/src/a", "/src/b/c", "/src":

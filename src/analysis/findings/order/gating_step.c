@@ -51,8 +51,8 @@ void find_gating_step(const struct report *report, struct findings *findings)
 
 	scenario_scale_step(&halved, &report->of_job->replay, report->tree, gate, 0.5F);
 	if (order_add_finding(
-		    report, findings, gate->label, gate->start_ns, gate->end_ns,
-		    price_of(report, &halved, UNKNOWN),
+		    report, findings, step_group_of(&report->of_job->steps, gate), gate->label,
+		    gate->start_ns, gate->end_ns, price_of(report, &halved, UNKNOWN),
 		    "%s held up %s other steps, which waited for it while cores were idle. It "
 		    "took %s%s. Make it faster, or split it so that each waits only for the "
 		    "part that it needs.",

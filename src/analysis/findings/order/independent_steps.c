@@ -120,7 +120,7 @@ void find_independent_steps(const struct report *report, struct findings *findin
 					      .pool = &steps->pools.items[group->pool] };
 	/* It claims nothing, since each step may also be slow for a reason of its own. */
 	order_add_finding(
-		report, findings, group->program.label, group->first_start_ns, survey.end_ns,
+		report, findings, group, group->program.label, group->first_start_ns, survey.end_ns,
 		price_of(report, &scenario, 0) - survey.paused_ns,
 		"%s ran its steps one after another for %s, but %s look independent: none used a "
 		"file that another wrote. If they need nothing else of each other, %s.",

@@ -23,11 +23,11 @@ static void examine(const struct report *report, struct findings *findings, cons
 	AUTO_FREE char *name = finding_quote_step(report, step);
 
 	if (order_add_finding(
-		    report, findings, step->label, alone_since_ns, step->end_ns,
-		    price_of(report, &(struct scenario){ .first = step }, UNKNOWN),
+		    report, findings, step_group_of(steps, step), step->label, alone_since_ns,
+		    step->end_ns, price_of(report, &(struct scenario){ .first = step }, UNKNOWN),
 		    "%s started late: it was ready at %s, but waited until %s for a job slot, and "
-		    "then "
-		    "ran alone for %s. If it needs nothing of the steps that went ahead, start it "
+		    "then ran alone for %s. If it needs nothing of the steps that went ahead, "
+		    "start it "
 		    "first%s.",
 		    name, format_duration(step->ready_ns).text,
 		    format_duration(step->start_ns).text, finding_time(report, alone_ns).text,

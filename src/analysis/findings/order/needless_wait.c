@@ -50,7 +50,8 @@ static void examine(const struct report *report, struct findings *findings,
 
 	/* It claims nothing, since the awaited step may also be slow for a reason of its own. */
 	order_add_finding(
-		report, findings, longest->label, free_since_ns(steps, longest), awaited->end_ns,
+		report, findings, step_group_of(steps, longest), longest->label,
+		free_since_ns(steps, longest), awaited->end_ns,
 		price_of(report, &(struct scenario){ .is_freed = is_freed }, UNKNOWN),
 		"%s waited %s for %s, but reads nothing that it wrote.%s If it does not "
 		"need %s, drop that prerequisite.",

@@ -21,8 +21,9 @@ bool order_may_explain(const struct report *report, const struct findings *findi
 	return explained_ns < (end_ns - start_ns) / 2;
 }
 
-bool order_add_finding(const struct report *report, struct findings *findings, string_id subject,
-		       int64_t start_ns, int64_t end_ns, int64_t saving_ns, const char *format, ...)
+bool order_add_finding(const struct report *report, struct findings *findings,
+		       const struct step_group *group, string_id subject, int64_t start_ns,
+		       int64_t end_ns, int64_t saving_ns, const char *format, ...)
 {
 	va_list arguments;
 
@@ -32,8 +33,10 @@ bool order_add_finding(const struct report *report, struct findings *findings, s
 	AUTO_FREE char *message = xvasprintf(format, arguments);
 
 	va_end(arguments);
-	finding_add(findings, end_ns - start_ns, "%s", message)->subject =
-		finding_subject(report, subject);
+	struct finding *finding = finding_add(findings, end_ns - start_ns, "%s", message);
+
+	finding->subject = finding_subject(report, subject);
+	finding->group = group;
 	finding_set_price(findings, min64(saving_ns, end_ns - start_ns));
 	return true;
 }

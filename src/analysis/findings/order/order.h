@@ -27,9 +27,10 @@ bool order_may_explain(const struct report *report, const struct findings *findi
 		       int64_t start_ns, int64_t end_ns);
 
 /* Adds a finding for a stretch of the path, if it is worthwhile. */
-bool order_add_finding(const struct report *report, struct findings *findings, string_id subject,
-		       int64_t start_ns, int64_t end_ns, int64_t saving_ns, const char *format, ...)
-	PRINTF_LIKE(7, 8);
+bool order_add_finding(const struct report *report, struct findings *findings,
+		       const struct step_group *group, string_id subject, int64_t start_ns,
+		       int64_t end_ns, int64_t saving_ns, const char *format, ...)
+	PRINTF_LIKE(8, 9);
 
 /* The steps that are most worth a replay, the best first. A zeroed one is empty. */
 struct shortlist {

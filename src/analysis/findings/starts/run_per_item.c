@@ -10,6 +10,7 @@ static const struct tool {
 	const char *commands; /* each with its subcommand, if it takes one */
 	const char *shared_part;
 	const char *one_run;
+	bool is_per_label; /* only the runs with one label, which names their file, can be joined */
 } tools[] = {
 	{ "git?log git?rev-list", "walks the history",
 	  "one `git log --name-only` gives the commits of every file" },
@@ -20,6 +21,7 @@ static const struct tool {
 	  "resolves the dependencies", "name all the packages" },
 	{ "apt?install apt-get?install dnf?install yum?install apk?add dpkg-query apt-cache",
 	  "reads the database of packages", "name all the packages" },
+	{ "ar *-ar", "rewrites the archive and its index", "give it all the members", true },
 	{ "javac", "starts a JVM and loads the compiler", "give it all the sources" },
 	{ "node?tsc node?eslint node?prettier", "loads the tool and its settings",
 	  "give it all the files" },
@@ -111,16 +113,21 @@ void find_run_per_item(const struct report *report, struct findings *findings)
 		struct bytes name = process_full_command(report, id);
 		uint64_t key = text_hash(name) ^ ((uint64_t)tree->processes.items[id].cwd << 32 |
 						  process_starter(report, id).command);
+		const struct tool *tool = tool_named(name);
+
+		if (!tool)
+			continue;
+		if (tool->is_per_label)
+			key ^= text_hash(strings_get(&report->strings,
+						     tree->processes.items[id].label))
+			       << 1;
 		uint32_t index = map_get(&by_key, key);
 
 		if (index >= all.count) {
 			index = (uint32_t)vector_push(
-				&all,
-				(struct runs){ tool_named(name), id, .least_cpu_ns = INT64_MAX });
+				&all, (struct runs){ tool, id, .least_cpu_ns = INT64_MAX });
 			map_put(&by_key, key, index);
 		}
-		if (!all.items[index].tool)
-			continue;
 		subtrees = subtrees ?: subtrees_weigh(report, findings);
 		if (process_is_mostly_copy(report, subtrees, id))
 			continue;

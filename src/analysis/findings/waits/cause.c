@@ -66,6 +66,8 @@ static void judge(const struct application *application, struct cause *cause)
 		finding->subject = xstrdup(cause->subject);
 		finding->saving_ns = saving_ns;
 		finding_latest_quote(findings)->is_final = application->rule->is_priced;
+		if (application->rule->set_aside)
+			application->rule->set_aside(cause, finding);
 	}
 	claim(&findings->claims, cause);
 }

@@ -78,6 +78,8 @@ struct wait_rule {
 	 * rules. With one whose saving is not worthwhile, the time is claimed but not reported.
 	 */
 	int64_t (*explain)(const struct cause *cause, struct buffer *message);
+	/* May give the finding a group and an aside. NULL if it never does. */
+	void (*set_aside)(const struct cause *cause, struct finding *finding);
 };
 
 /* gather.c: in order of their starts. It gives none if they cannot add up to a finding. */

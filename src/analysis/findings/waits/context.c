@@ -156,7 +156,7 @@ static bool had_overlapping_runs(const struct tree *tree, uint32_t command, proc
 	return false;
 }
 
-/* Whether the runner's step that had a wait read what the step before it wrote. */
+/* Whether the runner's step that had a wait was seen to share anything with the one before. */
 static bool is_in_chain(const struct report *report, const struct wait *wait, process_id runner)
 {
 	const struct steps *steps = &report->of_job->steps;
@@ -165,7 +165,13 @@ static bool is_in_chain(const struct report *report, const struct wait *wait, pr
 
 	while (step && report->tree->processes.items[step->process].parent != runner)
 		step = steps_at(steps, step->parent);
-	return step && step->waited_for == STEP_WAIT_DEPENDENCY;
+	if (!step)
+		return false;
+	const struct step *before = steps_at(steps, step->trigger);
+
+	return step->waited_for == STEP_WAIT_DEPENDENCY || step->has_side_channel ||
+	       (before && !step->is_unseen && !before->is_unseen &&
+		step->conflict_ns >= before->end_ns);
 }
 
 const struct runner *cause_runner(const struct cause *cause)

@@ -223,6 +223,18 @@ static size_t find_subject(struct cause *cause, string_id *subject)
 	return commands.rows.count - 1;
 }
 
+/* Whether a name is right for every waiter, as `sleep 2` is not for a `sleep 0.1`. */
+static bool names_all(const struct cause *cause, string_id name)
+{
+	if (name != cause->program.label ||
+	    name == command_name(cause->report, cause->program.command))
+		return true;
+	vector_for_each(wait, &cause->waits)
+		if (wait_program(cause->report, wait).label != name)
+			return false;
+	return true;
+}
+
 static void describe_waiter(struct cause *cause)
 {
 	const struct report *report = cause->report;
@@ -242,7 +254,8 @@ static void describe_waiter(struct cause *cause)
 		AUTO_FREE char *caller = finding_quote(report, label_of(report, cause->caller));
 
 		buffer_append_string(&who, ", run ");
-		cause->counts_runs = cause->process_count > 1 && !others;
+		cause->counts_runs =
+			cause->process_count > 1 && !others && names_all(cause, subject);
 		if (cause->counts_runs)
 			buffer_printf(&who, "%s times ", format_count(cause->process_count).text);
 		buffer_printf(&who, "by %s,", caller);

@@ -201,8 +201,20 @@ static int64_t explain_job_slots(const struct cause *cause, struct buffer *messa
 		message);
 }
 
+/* With a slot for each core already, a better order that gains nearly half as much comes first. */
+static void set_slots_aside(const struct cause *cause, struct finding *finding)
+{
+	const struct steps *steps = &cause->report->of_job->steps;
+	const struct pool *pool = pool_for_option(steps, false);
+
+	if (!pool || pool->slots < cause->report->job.cores)
+		return;
+	finding->group = &steps->groups.items[pool->first_group];
+	finding->aside = (struct aside){ xstrdup("Twice the job slots (`-j`)"), 0.4 };
+}
+
 WAIT_FINDER(job_slots,
 	    { FROM_FOLLOWED, REASON(PIPE_READ), .knows = is_for_job_slot, .is_priced = true,
-	      .explain = explain_job_slots },
+	      .explain = explain_job_slots, .set_aside = set_slots_aside },
 	    { FROM_PATH, REASON(PIPE_READ) | REASON(OUTSIDER), .knows = is_for_job_slot,
-	      .is_priced = true, .explain = explain_job_slots })
+	      .is_priced = true, .explain = explain_job_slots, .set_aside = set_slots_aside })

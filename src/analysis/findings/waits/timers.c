@@ -328,4 +328,52 @@ static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
 	return cause->wall_ns;
 }
 
-WAIT_FINDER(sleep, { FROM_PATH, REASON(TIMER), .includes_ansible = true, .explain = explain_sleep })
+/* A script's step that makes nothing may be there only to pass the time. */
+static bool is_idle_step(const struct steps *steps, const struct step *step)
+{
+	return step->cpu_ns < step_length_ns(step) / 2 &&
+	       (step->has_outputs || group_is_scheduled(&steps->groups.items[step->group]));
+}
+
+/* Whether several of a group's steps were mostly idle, and those had most of its time. */
+static bool is_idle_group(const struct report *report, uint32_t group)
+{
+	const struct steps *steps = &report->of_job->steps;
+	int64_t count = 0, idle_ns = 0, all_ns = 0;
+
+	vector_for_each(step, &steps->all) {
+		if (step->group != group)
+			continue;
+		all_ns = add_known(all_ns, step_length_ns(step));
+		if (is_idle_step(steps, step) && step_length_ns(step) >= LEAST_COST / 2) {
+			count++;
+			idle_ns = add_known(idle_ns, step_length_ns(step));
+		}
+	}
+	return count >= 2 && ratio(idle_ns, all_ns) >= 0.75;
+}
+
+/*
+ * One sleep among steps that work is likely waste. Where each step has its one delay, that is more
+ * likely what the steps are, and their order is what can be changed.
+ */
+static void set_sleep_aside(const struct cause *cause, struct finding *finding)
+{
+	const struct steps *steps = &cause->report->of_job->steps;
+	const struct step *step = steps_at(steps, steps->by_process[cause->program.process]);
+
+	if (cause->count > cause->process_count || cause_victim(cause))
+		return;
+	for (int i = 0; i < MOST_GENERATIONS && step && step->group != NO_ID; i++) {
+		if (is_idle_group(cause->report, step->group)) {
+			finding->group = &steps->groups.items[step->group];
+			finding->aside.remedy = xasprintf(
+				"The steps mostly slept: a shorter delay in %s", cause->who);
+			return;
+		}
+		step = steps_at(steps, step->parent);
+	}
+}
+
+WAIT_FINDER(sleep, { FROM_PATH, REASON(TIMER), .includes_ansible = true, .explain = explain_sleep,
+		     .set_aside = set_sleep_aside })
