@@ -3,9 +3,9 @@
 import os
 import shlex
 import subprocess
-from collections import defaultdict
 
 import pytest
+from file_uses import edges_of
 from harness import PYTHON, need
 from recording_format import (
     ARGV,
@@ -42,15 +42,7 @@ class Steps:
                                   record.values[1]))
 
     def edges(self):
-        writers, edges = defaultdict(set), set()
-        for step, use, file in self.uses:
-            if use in ("read", "move"):
-                edges |= {(writer, step) for writer in writers[file] - {step}}
-            if use == "replace":
-                writers[file].clear()
-            if use in ("replace", "modify", "move"):
-                writers[file].add(step)
-        return edges
+        return edges_of(self.uses)
 
     def that(self, wanted):
         return {step for step, use, _ in self.uses if use == wanted}

@@ -8,6 +8,18 @@ import recording_format as kinds
 FILE_SOURCES = 9  # among the values of the first record
 
 
+def edges_of(uses):
+    writers, edges = defaultdict(set), set()
+    for who, use, file in uses:
+        if use in ("read", "move"):
+            edges |= {(writer, who) for writer in writers[file] - {who}}
+        if use == "replace":
+            writers[file].clear()
+        if use in ("replace", "modify", "move"):
+            writers[file].add(who)
+    return edges
+
+
 class Uses:
     """A process is known by its last argv."""
 
@@ -22,15 +34,7 @@ class Uses:
                     for record in records if record.kind == kinds.FILE_USE]
 
     def edges(self):
-        writers, edges = defaultdict(set), set()
-        for who, use, file in self.all:
-            if use in ("read", "move"):
-                edges |= {(writer, who) for writer in writers[file] - {who}}
-            if use == "replace":
-                writers[file].clear()
-            if use in ("replace", "modify", "move"):
-                writers[file].add(who)
-        return edges
+        return edges_of(self.all)
 
     def files(self, who, use):
         return {file for *pair, file in self.all if pair == [who, use]}

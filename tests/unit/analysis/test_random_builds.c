@@ -246,6 +246,23 @@ static void stretch(struct simulation *sim)
 			event->time += latest_ns - end_ns;
 }
 
+/* Each text of one kind of event becomes a long run of one awkward piece, or nothing. */
+static void garble(struct simulation *sim, enum event_kind kind)
+{
+	static const char *const pieces[] = { "a", "/", "a/", "a ", "\n", "\xff", "界", "%s", "" };
+	const char *piece = ANY_OF(sim, pieces);
+	struct buffer text = { 0 };
+
+	for (int64_t left = below(sim, 200); left; left--)
+		buffer_append_string(&text, piece);
+	buffer_append_byte(&text, '\0');
+	vector_push(&sim->job.texts, text.data);
+	text.size -= (size_t)below(sim, 2); /* only a list ends in a NUL */
+	vector_for_each(event, &sim->job.events)
+		if (event->kind == kind)
+			event->text = buffer_bytes(&text);
+}
+
 static void damage(struct simulation *sim)
 {
 	static const int64_t extremes[] = { UNKNOWN, 0, 1, MOST_CORES, INT64_MAX / 2, INT64_MAX };
@@ -253,7 +270,7 @@ static void damage(struct simulation *sim)
 	struct event *event = &events->items[1 + below(sim, (int64_t)events->count - 1)];
 	int64_t extreme = ANY_OF(sim, extremes), track = below(sim, sim->job.count + 1);
 
-	switch (below(sim, 8)) {
+	switch (below(sim, 9)) {
 	case 0:
 		events->items->job_start.cores = extreme;
 		break;
@@ -274,6 +291,9 @@ static void damage(struct simulation *sim)
 		break;
 	case 6:
 		event->time = events->items[below(sim, (int64_t)events->count)].time;
+		break;
+	case 7:
+		garble(sim, below(sim, 4) ? event->kind : EVENT_FILE);
 		break;
 	default:
 		*event = event_of(EVENT_TICK, event->time, TRACK_JOB);
