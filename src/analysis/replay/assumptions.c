@@ -31,11 +31,15 @@ void assume_speedup(struct buffer *list, const struct speedup *speedup, int64_t 
 		    speedup->factor);
 }
 
+static const struct step_group *group_of(const struct report *report, const struct pool *pool)
+{
+	return &report->of_job->steps.groups.items[pool->first_group];
+}
+
 static struct bytes name_of(const struct report *report, const struct pool *pool)
 {
-	const struct step_group *group = &report->of_job->steps.groups.items[pool->first_group];
-
-	return strings_get(&report->strings, command_name(report, group->program.command));
+	return strings_get(&report->strings,
+			   command_name(report, group_of(report, pool)->program.command));
 }
 
 static struct figure format_slots(int64_t slots)
@@ -64,6 +68,15 @@ static void assume_slots(struct buffer *list, const struct report *report,
 		say(list, "`%.*s` keeps its %s job %s. To change that too, give --jobs.",
 		    BYTES(name_of(report, jobs)), format_count(jobs->slots).text,
 		    plural(jobs->slots, "slot", "slots"));
+	if (jobs && jobs->slots == 1 && question->jobs > 1 &&
+	    group_hides_prerequisites(group_of(report, jobs)))
+		say(list, "A run with one slot cannot show a rule that keeps steps apart, such as "
+			  "`.NOTPARALLEL` or a pool. One with more slots can.");
+	if (jobs && group_of(report, jobs)->runner == &runner_with_own_pool)
+		say(list,
+		    "`%.*s` kept %s steps running, so it is taken to start the next whenever one "
+		    "ends.",
+		    BYTES(name_of(report, jobs)), format_count(jobs->slots).text);
 	if (question->forks && forks)
 		say(list,
 		    "Ansible has %s %s in place of %s, and each host answers as fast as it did.",
@@ -113,7 +126,8 @@ static void assume_servers(struct buffer *list, const struct steps *steps)
 	if (count)
 		say(list,
 		    "%s %s a socket, a lock or a signal, which is taken to bind no step to "
-		    "another. A server is as fast with more clients, and the files that it used "
+		    "another, unless it was seen to wait for that one's lock. A server is as fast "
+		    "with more clients, and the files that it used "
 		    "are unknown.",
 		    format_count(count).text, plural(count, "step used", "steps used"));
 }

@@ -10,7 +10,8 @@ struct listing {
 	const struct steps *steps;
 	const struct process *processes;
 	struct constraint_sink *sink;
-	bool *is_scheduler; /* by process */
+	bool *is_scheduler; /* these two are by process */
+	bool *meets_others;
 };
 
 static void add(const struct listing *listing, struct moment from, struct moment to,
@@ -109,6 +110,16 @@ static int64_t doubt_of(const struct listing *listing, const struct step *step,
 	return step->has_inputs ? step->conflict_ns : step->start_ns;
 }
 
+/* A loop that feeds a pipe is known only by the last command that it ran. */
+static struct moment feeding_of(const struct listing *listing, process_id feeder, int64_t time_ns)
+{
+	process_id parent = listing->processes[feeder].parent;
+
+	return is_alive(listing, feeder, time_ns) || parent == NO_ID
+		       ? reach(feeder, time_ns)
+		       : (struct moment){ time_ns, parent, MOMENT_WOKEN };
+}
+
 static void list_step(const struct listing *listing, const struct step *step,
 		      const struct step *previous)
 {
@@ -120,6 +131,8 @@ static void list_step(const struct listing *listing, const struct step *step,
 	    LINK_FIRM);
 	add_barrier(listing, step, step->barrier_ns, LINK_FIRM);
 	add_barrier(listing, step, step->unseen_barrier_ns, LINK_UNSEEN);
+	if (is_known(step->fed_ns))
+		add(listing, feeding_of(listing, group->feeder, step->fed_ns), launch, LINK_FIRM);
 	if (group_hides_prerequisites(group))
 		add_barrier(listing, step, doubt_of(listing, step, previous), LINK_POSSIBLE);
 	if (step->waited_for == STEP_WAIT_SLOT)
@@ -165,29 +178,22 @@ static void list_steps(const struct listing *listing)
 static void list_pipes(const struct listing *listing)
 {
 	const struct tree *tree = listing->report->tree;
-	AUTO(map_deinit) struct map last_writers = { 0 };
+	AUTO(map_deinit) struct map first_readers = { 0 };
 
 	for (process_id id = 0; id < tree->processes.count; id++) {
 		tree_for_each_pipe(end, tree, id) {
-			process_id other = map_get(&last_writers, (uint64_t)end->inode);
-
-			if (end->writes && (other == NO_ID || end_of(listing, other).time_ns <
-								      end_of(listing, id).time_ns))
-				map_put(&last_writers, (uint64_t)end->inode, id);
-		}
-	}
-	for (process_id id = 0; id < tree->processes.count; id++) {
-		tree_for_each_pipe(end, tree, id) {
-			process_id writer =
-				end->writes ? NO_ID : map_get(&last_writers, (uint64_t)end->inode);
+			process_id writer = end->writes ? NO_ID
+							: map_get(&listing->steps->pipe_writers,
+								  (uint64_t)end->inode);
 
 			if (writer == NO_ID || writer == id ||
+			    map_get(&first_readers, (uint64_t)end->inode) != NO_ID ||
 			    listing->processes[writer].parent == id ||
 			    !is_alive(listing, id, listing->processes[writer].end_ns))
 				continue;
 			add(listing, end_of(listing, writer),
 			    wake(id, listing->processes[writer].end_ns), LINK_FIRM);
-			map_remove(&last_writers, (uint64_t)end->inode);
+			map_put(&first_readers, (uint64_t)end->inode, id);
 		}
 	}
 }
@@ -216,7 +222,8 @@ static void list_kills(const struct listing *listing)
 	}
 }
 
-/* Slots and dependencies alone decide what a scheduler and its steps wait for. */
+/* Slots and dependencies alone decide what a scheduler and its steps wait for, unless the
+ * steps meet. */
 static bool is_for_scheduler(const struct listing *listing, process_id a, process_id b)
 {
 	const struct steps *steps = listing->steps;
@@ -224,7 +231,8 @@ static bool is_for_scheduler(const struct listing *listing, process_id a, proces
 
 	if (listing->is_scheduler[a] || listing->is_scheduler[b])
 		return true;
-	return first != NO_ID && second != NO_ID && steps_lift(steps, &first, &second) &&
+	return !listing->meets_others[b] && first != NO_ID && second != NO_ID &&
+	       steps_lift(steps, &first, &second) &&
 	       group_is_scheduled(&steps->groups.items[steps_at(steps, second)->group]);
 }
 
@@ -247,14 +255,29 @@ static void list_handoffs(const struct listing *listing)
 	}
 }
 
+/* Where two steps can meet without their scheduler: at a file's lock, a FIFO or a socket. */
+static bool is_rendezvous(const struct report *report, const struct call_record *call)
+{
+	enum object_kind kind = objects_get(&report->of_job->calls.objects, call->object)->kind;
+
+	return call->call == CALL_FLOCK || call->call == CALL_FCNTL || kind == OBJECT_FIFO ||
+	       kind == OBJECT_UNIX || kind == OBJECT_TCP;
+}
+
 void constraints_list(const struct report *report, struct constraint_sink *sink)
 {
 	AUTO_FREE bool *is_scheduler = xcalloc(report->tree->processes.count, sizeof(bool));
-	const struct listing listing = { report, &report->of_job->steps,
-					 report->tree->processes.items, sink, is_scheduler };
+	AUTO_FREE bool *meets_others = xcalloc(report->tree->processes.count, sizeof(bool));
+	const struct listing listing = {
+		report, &report->of_job->steps, report->tree->processes.items,
+		sink,	is_scheduler,		meets_others
+	};
 
 	vector_for_each(group, &listing.steps->groups)
 		is_scheduler[group->program.process] |= group_is_scheduled(group);
+	spill_for_each(struct call_record, call, &report->of_job->calls.log)
+		if (is_rendezvous(report, call))
+			meets_others[report->tree->threads.items[call->thread].process] = true;
 	list_children(&listing);
 	list_steps(&listing);
 	list_pipes(&listing);

@@ -77,14 +77,41 @@ static bool runs_steps(struct division *division, const struct lineage *lineage,
 		label_is_of_shell(strings_get(&division->report->strings, program.argv)));
 }
 
+static void find_pipe_writers(struct map *writers, const struct report *report)
+{
+	for (process_id id = 0; id < report->tree->processes.count; id++) {
+		tree_for_each_pipe(end, report->tree, id) {
+			process_id other = map_get(writers, (uint64_t)end->inode);
+
+			if (end->writes && (other == NO_ID || process_end_ns(report, other) <
+								      process_end_ns(report, id)))
+				map_put(writers, (uint64_t)end->inode, id);
+		}
+	}
+}
+
+static process_id feeder_of(const struct division *division, process_id reader)
+{
+	tree_for_each_pipe(end, division->report->tree, reader) {
+		process_id writer = map_get(&division->steps->pipe_writers, (uint64_t)end->inode);
+
+		if (!end->writes && writer != NO_ID && writer != reader &&
+		    division->report->tree->processes.items[writer].parent != reader)
+			return writer;
+	}
+	return NO_ID;
+}
+
 static uint32_t add_group(struct division *division, struct lineage *lineage,
 			  struct program program)
 {
 	struct steps *steps = division->steps;
-	struct step_group group = { program, runner_for(division, program), lineage->pool,
-				    INT64_MAX, lineage->is_controller };
+	struct step_group group = { program,   runner_for(division, program), lineage->pool,
+				    INT64_MAX, lineage->is_controller,	      NO_ID };
 	uint32_t id = (uint32_t)steps->groups.count;
 
+	if (group.runner->has_independent_steps)
+		group.feeder = feeder_of(division, program.process);
 	if (!group.runner->is_scheduler)
 		group.pool = add_pool(steps, group.is_playbook ? 1 : INT64_MAX, lineage->pool);
 	if (steps->pools.items[group.pool].first_group == NO_ID)
@@ -124,6 +151,7 @@ static step_id add_step(struct division *division, process_id id, uint32_t group
 		.output = NO_ID,
 		.start_ns = process->start_ns,
 		.end_ns = process->start_ns + process_life_ns(division->report, id),
+		.fed_ns = UNKNOWN,
 		.cpu_ns = UNKNOWN,
 		.slack_ns = UNKNOWN,
 		.potential_ns = UNKNOWN,
@@ -224,6 +252,7 @@ void steps_divide(struct steps *steps, const struct report *report)
 	steps->by_process = ids_create(tree->processes.count);
 	if (tree->root == NO_ID)
 		return;
+	find_pipe_writers(&steps->pipe_writers, report);
 	for (process_id id = 0; id < tree->processes.count; id++)
 		place(&division, id);
 	if (!steps->all.count) {

@@ -99,6 +99,24 @@ static bool is_inline_script(const struct report *report, struct program program
 	       text_take_item(&rest, &word) && patterns_match("-*c", word);
 }
 
+/* `longpole span NAME -- COMMAND` is a step that has the name of its span. */
+static void name_after_spans(struct steps *steps, const struct report *report)
+{
+	vector_for_each(span, &report->spans->all) {
+		if (span->kind != SPAN_USER || span->owner == NO_ID ||
+		    span->texts[TEXT_NAME] == NO_ID)
+			continue;
+		struct step *step = steps_started_as(steps, report->tree, span->owner);
+		uint32_t command = programs_main_of(report->tree, span->owner).command;
+
+		if (!step || step->process != step->last_process ||
+		    !command_matches(report, command, "longpole*"))
+			continue;
+		step->span = (span_id)(span - report->spans->all.items);
+		step->label = span->texts[TEXT_NAME];
+	}
+}
+
 static string_id label_of(const struct report *report, const struct step *step, struct buffer *text)
 {
 	const struct span *task = spans_task_of(report->spans, step->span);
@@ -112,8 +130,9 @@ static string_id label_of(const struct report *report, const struct step *step, 
 		buffer_printf(text, "%.*s", BYTES(steps_short_path(report, step->output)));
 	} else {
 		struct program own = programs_main_of(report->tree, step->process);
-		bool is_wrapper =
-			step->last_process != step->process || is_inline_script(report, own);
+		bool is_wrapper = step->last_process != step->process ||
+				  is_inline_script(report, own) ||
+				  !report->tree->processes.items[step->process].has_execed;
 
 		return is_wrapper && !step->has_steps
 			       ? programs_main_of(report->tree, step->busiest).label
@@ -130,4 +149,5 @@ void steps_name(struct steps *steps, const struct report *report)
 	choose_busiest(steps, report);
 	vector_for_each(step, &steps->all)
 		step->label = label_of(report, step, &text);
+	name_after_spans(steps, report);
 }

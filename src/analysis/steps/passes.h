@@ -8,6 +8,8 @@
 
 /* Makes the steps, their groups and their pools. */
 void steps_divide(struct steps *steps, const struct report *report);
+/* Finds the programs that are schedulers by what they did, and not by their names. */
+void steps_find_own_pools(struct steps *steps, const struct tree *tree);
 /* Adds the dependencies through files. */
 void steps_add_file_edges(struct steps *steps);
 /* Finds what is unseen, and which siblings each step may need though it read nothing of theirs. */
@@ -15,7 +17,7 @@ void steps_find_conflicts(struct steps *steps, const struct report *report);
 /* Adds what Ansible's rules say of its tasks. */
 void steps_order_tasks(struct steps *steps, const struct report *report);
 /* Counts each pool's slots, and works out what each step waited for. */
-void steps_explain_starts(struct steps *steps, int64_t wall_ns);
+void steps_explain_starts(struct steps *steps, const struct report *report);
 /* Decides which pools a user means by the job's slots. */
 void steps_choose_pools(struct steps *steps);
 /* Gives each its output and label. */

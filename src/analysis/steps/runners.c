@@ -87,6 +87,11 @@ static const struct runner shell = {
 	.fewer_starts = SHELL_STARTS,
 };
 
+const struct runner runner_with_own_pool = {
+	.is_scheduler = true,
+	.side_by_side = "make its pool larger",
+};
+
 static const struct runner unknown = { .side_by_side = "start several at a time" };
 
 bool runner_is_configuring(const struct report *report, struct program program)

@@ -28,6 +28,9 @@ struct runner {
 	const char *fewer_starts;
 };
 
+/* For a program that is seen to keep a pool of steps running. */
+extern const struct runner runner_with_own_pool;
+
 /* Never NULL: an unknown program gets general advice. */
 const struct runner *runner_of(const struct report *report, struct program program);
 /* How many steps its arguments let it run at once: INT64_MAX for any number, or UNKNOWN. */

@@ -11,6 +11,7 @@
 enum form {
 	FORM_PLAIN,
 	FORM_PATH,
+	FORM_FOLDER,
 	FORM_ARGV,
 	FORM_COUNT
 };
@@ -40,8 +41,24 @@ static bool is_path_named(const char *name, const char *path)
 	return false;
 }
 
-static bool compare(struct matcher *matcher, struct bytes text, enum form form)
+/* By its whole path, or by that from the job's folder, so that no name stands for all the job. */
+static bool is_in_folder(struct matcher *matcher, string_id path)
 {
+	struct bytes folder = bytes_of(matcher->name + (strncmp(matcher->name, "./", 2) ? 0 : 2));
+	struct bytes text = matcher->name[0] == '/' ? strings_get(&matcher->report->strings, path)
+						    : steps_short_path(matcher->report, path);
+
+	folder.size -= text_ends_with(folder, "/");
+	return folder.size && text.size > folder.size && text.data[folder.size] == '/' &&
+	       text_same((struct bytes){ text.data, folder.size }, folder);
+}
+
+static bool compare(struct matcher *matcher, string_id id, enum form form)
+{
+	struct bytes text = strings_get(&matcher->report->strings, id);
+
+	if (form == FORM_FOLDER)
+		return is_in_folder(matcher, id);
 	if (form != FORM_ARGV)
 		return (form == FORM_PATH ? is_path_named : is_named)(matcher->name, text.data);
 	matcher->scratch.size = 0;
@@ -59,14 +76,24 @@ static bool matches(struct matcher *matcher, string_id id, enum form form)
 	uint8_t *tried = &matcher->tried[id];
 
 	if (!(*tried & 1 << form))
-		*tried |=
-			(uint8_t)(1 << form |
-				  compare(matcher, strings_get(&matcher->report->strings, id), form)
-					  << (FORM_COUNT + form));
+		*tried |= (uint8_t)(1 << form | compare(matcher, id, form) << (FORM_COUNT + form));
 	bool is_match = *tried & 1 << (FORM_COUNT + form);
 
 	matcher->has_match |= is_match;
 	return is_match;
+}
+
+static void select_writers(struct selection *selection, struct matcher *matcher, enum form form)
+{
+	const struct steps *steps = &matcher->report->of_job->steps;
+
+	vector_for_each(access, &steps->files.accesses) {
+		step_id id = steps->by_process[access->process];
+
+		if (id != NO_ID && use_writes(access->use) && !steps_at(steps, id)->has_steps &&
+		    matches(matcher, file_log_path(&steps->files, access), form))
+			selection->steps[id] = true;
+	}
 }
 
 static void select_steps(struct selection *selection, struct matcher *matcher)
@@ -78,13 +105,7 @@ static void select_steps(struct selection *selection, struct matcher *matcher)
 		if (step->output != NO_ID || step->span != NO_ID)
 			selection->steps[steps_id(steps, step)] =
 				matches(matcher, step->label, FORM_PLAIN);
-	vector_for_each(access, &steps->files.accesses) {
-		step_id id = steps->by_process[access->process];
-
-		if (id != NO_ID && use_writes(access->use) && !steps_at(steps, id)->has_steps &&
-		    matches(matcher, file_log_path(&steps->files, access), FORM_PATH))
-			selection->steps[id] = true;
-	}
+	select_writers(selection, matcher, FORM_PATH);
 }
 
 static bool is_run_of(struct matcher *matcher, struct program program)
@@ -180,6 +201,8 @@ struct error *selection_init(struct selection *selection, const struct report *r
 	};
 	select_steps(selection, &matcher);
 	select_processes_and_spans(selection, &matcher);
+	if (!matcher.has_match)
+		select_writers(selection, &matcher, FORM_FOLDER);
 	buffer_deinit(&matcher.scratch);
 	return matcher.has_match ? NULL : refuse(report, name);
 }

@@ -16,8 +16,10 @@ struct group_state {
 	step_id last_ended;
 	step_id last_release; /* the last to end while a slot stood idle */
 	step_id last_unseen;
+	step_id last_query; /* the last `$(shell …)` */
+	int64_t last_start_ns;
+	int64_t fed_ns;
 	int64_t opaque_end_ns; /* of the last that may have touched anything */
-	int64_t query_end_ns;  /* of the last `$(shell …)` */
 };
 
 struct pool_state {
@@ -32,6 +34,8 @@ struct sweep {
 	struct steps *steps;
 	struct group_state *groups;
 	struct pool_state *pools;
+	step_id *next_to_end; /* by step: of its siblings, or NO_ID */
+	const struct report *report;
 };
 
 static int by_time(const void *left, const void *right)
@@ -107,11 +111,13 @@ static void note_end(struct sweep *sweep, const struct boundary *boundary)
 		pool->free_since_ns = boundary->time_ns;
 		pool->freer = boundary->step;
 	}
+	if (group->last_ended != NO_ID)
+		sweep->next_to_end[group->last_ended] = boundary->step;
 	group->last_ended = boundary->step;
 	if (step->is_unseen)
 		group->last_unseen = boundary->step;
 	if (step->is_piped && kind->runner->has_jobserver)
-		group->query_end_ns = boundary->time_ns;
+		group->last_query = boundary->step;
 }
 
 static void wait_for(struct step *step, step_id trigger, enum step_wait what)
@@ -132,13 +138,25 @@ static void order_after(struct steps *steps, struct step *step, step_id earlier,
 	wait_for(step, earlier, STEP_WAIT_ORDER);
 }
 
+/* make does nothing else until it has the answer. */
+static void await_query(const struct steps *steps, struct step *step, step_id query)
+{
+	int64_t answered_ns = query == NO_ID ? UNKNOWN : steps_at(steps, query)->end_ns;
+
+	step->barrier_ns = max64(step->barrier_ns, answered_ns);
+	if (answered_ns <= step->ready_ns)
+		return;
+	wait_for(step, query, STEP_WAIT_DEPENDENCY);
+	step->ready_ns = answered_ns;
+}
+
 static void keep_hidden_order(struct steps *steps, const struct group_state *group,
 			      struct step *step)
 {
 	step_id earlier = step->is_unseen ? group->last_ended : group->last_unseen;
 
+	await_query(steps, step, group->last_query);
 	order_after(steps, step, group->last_release, DEPENDENCY_ORDER, SCHEDULING_LAG);
-	step->barrier_ns = max64(step->barrier_ns, group->query_end_ns);
 	steps->unseen_count += step->is_unseen;
 	if (earlier == NO_ID)
 		return;
@@ -163,6 +181,35 @@ static step_id slot_giver(const struct sweep *sweep, const struct step *step)
 		       : group->last_ended;
 }
 
+/* Slots are taken in the order in which they came free, so that each end lets one step start. */
+static step_id take_slot(struct sweep *sweep, const struct step *step)
+{
+	struct pool_state *pool = pool_of(sweep, step);
+	step_id giver = slot_giver(sweep, step);
+
+	if (giver != NO_ID && giver == pool->freer && sweep->next_to_end[giver] != NO_ID)
+		pool->freer = sweep->next_to_end[giver];
+	return giver;
+}
+
+/* If xargs left a slot idle while its input was still being written, it had no arguments. */
+static void await_input(struct sweep *sweep, struct step *step, process_id feeder,
+			const struct step *giver)
+{
+	struct group_state *group = &sweep->groups[step->group];
+	int64_t idle_since_ns = max64(group->last_start_ns, giver ? giver->end_ns : 0);
+
+	if (min64(step->start_ns, process_end_ns(sweep->report, feeder)) - idle_since_ns >
+	    SCHEDULING_LAG)
+		group->fed_ns = step->start_ns;
+	group->last_start_ns = step->start_ns;
+	step->fed_ns = group->fed_ns;
+	if (step->fed_ns <= step->ready_ns)
+		return;
+	wait_for(step, NO_ID, STEP_WAIT_NONE);
+	step->ready_ns = step->fed_ns;
+}
+
 static void explain_start(struct sweep *sweep, struct step *step)
 {
 	struct steps *steps = sweep->steps;
@@ -176,7 +223,10 @@ static void explain_start(struct sweep *sweep, struct step *step)
 	}
 	if (group_hides_prerequisites(kind))
 		keep_hidden_order(steps, group, step);
-	const struct step *giver = steps_at(steps, slot_giver(sweep, step));
+	const struct step *giver = steps_at(steps, take_slot(sweep, step));
+
+	if (kind->feeder != NO_ID)
+		await_input(sweep, step, kind->feeder, giver);
 	int64_t free_ns = step->waited_for == STEP_WAIT_ORDER
 				  ? steps_at(steps, step->trigger)->end_ns
 				  : step->ready_ns;
@@ -220,13 +270,14 @@ static void meet_dependencies(struct steps *steps)
 	}
 }
 
-void steps_explain_starts(struct steps *steps, int64_t wall_ns)
+void steps_explain_starts(struct steps *steps, const struct report *report)
 {
 	size_t count = steps->groups.count ? 2 * steps->all.count : 0;
 	AUTO_FREE struct boundary *boundaries = xcalloc(count, sizeof(*boundaries));
 	AUTO_FREE struct group_state *groups = xcalloc(steps->groups.count, sizeof(*groups));
 	AUTO_FREE struct pool_state *pools = xcalloc(steps->pools.count, sizeof(*pools));
-	struct sweep sweep = { steps, groups, pools };
+	AUTO_FREE step_id *next_to_end = ids_create(steps->all.count);
+	struct sweep sweep = { steps, groups, pools, next_to_end, report };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct step *step = &steps->all.items[i / 2];
@@ -235,9 +286,12 @@ void steps_explain_starts(struct steps *steps, int64_t wall_ns)
 						   (step_id)(i / 2), i % 2 };
 	}
 	qsort(boundaries, count, sizeof(*boundaries), by_time);
-	count_slots(&sweep, boundaries, count, wall_ns);
+	count_slots(&sweep, boundaries, count, report->job.wall_ns);
 	for (size_t i = 0; i < steps->groups.count; i++)
-		groups[i] = (struct group_state){ 0, NO_ID, NO_ID, NO_ID, UNKNOWN, UNKNOWN };
+		groups[i] = (struct group_state){ 0,	   NO_ID,
+						  NO_ID,   NO_ID,
+						  NO_ID,   steps->groups.items[i].first_start_ns,
+						  UNKNOWN, UNKNOWN };
 	meet_dependencies(steps);
 	for (const struct boundary *boundary = boundaries; boundary < boundaries + count;
 	     boundary++) {

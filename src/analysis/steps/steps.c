@@ -26,10 +26,11 @@ static void sort_dependencies(struct steps *steps)
 void steps_find(struct steps *steps, const struct report *report)
 {
 	steps_divide(steps, report);
+	steps_find_own_pools(steps, report->tree);
 	steps_add_file_edges(steps);
 	steps_find_conflicts(steps, report);
 	steps_order_tasks(steps, report);
-	steps_explain_starts(steps, report->job.wall_ns);
+	steps_explain_starts(steps, report);
 	steps_choose_pools(steps);
 	steps_name(steps, report);
 	sort_dependencies(steps);
@@ -42,6 +43,7 @@ void steps_deinit(struct steps *steps)
 	vector_deinit(&steps->groups);
 	vector_deinit(&steps->pools);
 	vector_deinit(&steps->dependencies);
+	map_deinit(&steps->pipe_writers);
 	free(steps->by_process);
 }
 
@@ -61,7 +63,7 @@ const char *step_wait_name(enum step_wait wait)
 
 const char *dependency_kind_name(enum dependency_kind kind)
 {
-	static const char *const names[] = { "file", "host", "order", "order" };
+	static const char *const names[] = { "file", "host", "look_up", "order", "order" };
 
 	return names[kind];
 }

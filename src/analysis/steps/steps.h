@@ -31,6 +31,7 @@ struct step {
 	int64_t ready_ns;
 	int64_t start_ns;
 	int64_t end_ns;
+	int64_t fed_ns; /* when its runner had read its arguments from a pipe, or UNKNOWN */
 	int64_t cpu_ns;
 	int64_t slack_ns;     /* by which it could end later, and the job would not */
 	int64_t potential_ns; /* what the job would gain if it took no time */
@@ -61,6 +62,7 @@ struct step_group {
 	uint32_t pool;
 	int64_t first_start_ns;
 	bool is_playbook;
+	process_id feeder; /* that pipes it the arguments of its steps, or NO_ID */
 };
 
 /* Job slots. Each group that shares them has one of its own, which is the first that they count. */
@@ -73,9 +75,10 @@ struct pool {
 
 enum dependency_kind {
 	DEPENDENCY_FILE,
-	DEPENDENCY_HOST,   /* the previous task on the same host */
-	DEPENDENCY_ORDER,  /* it was seen to wait for the other, and nothing shows why */
-	DEPENDENCY_UNSEEN, /* it followed the other, and one of the two was not seen into */
+	DEPENDENCY_HOST,    /* the previous task on the same host */
+	DEPENDENCY_LOOK_UP, /* it found a stamp or a folder that the other made */
+	DEPENDENCY_ORDER,   /* it was seen to wait for the other, and nothing shows why */
+	DEPENDENCY_UNSEEN,  /* it followed the other, and one of the two was not seen into */
 } __attribute__((packed));
 
 struct dependency {
@@ -96,6 +99,7 @@ struct steps {
 	VECTOR(struct pool) pools;
 	VECTOR(struct dependency) dependencies; /* by `to` */
 	step_id *by_process;			/* the innermost that each is in, or NO_ID */
+	struct map pipe_writers;		/* by inode: the last of them to end */
 	int64_t unseen_count;			/* of those that therefore keep their order */
 };
 

@@ -37,6 +37,9 @@ static char *describe_wait(const struct report *report, const struct step *step)
 				? "and may have read what it wrote"
 				: "but read nothing that it wrote");
 	default:
+		if (is_known(step->fed_ns))
+			return xasprintf("Its arguments came through a pipe at %s.",
+					 format_duration(step->fed_ns).text);
 		return xstrdup(step->parent == NO_ID
 				       ? "It waited for no other step."
 				       : "It was among the first of its runner's steps.");

@@ -32,7 +32,7 @@ static void write_dependencies(const struct report *report, struct row_sink *sin
 		ADD_ROW(sink, cell_id(dependency->from), cell_id(dependency->to),
 			cell_string(dependency_kind_name(dependency->kind)),
 			cell_text(report, dependency->path),
-			cell_boolean(dependency->kind >= DEPENDENCY_ORDER));
+			cell_boolean(dependency->kind >= DEPENDENCY_LOOK_UP));
 }
 
 const struct table dependencies_table = { "dependencies", KIND(REPORT_JOB),

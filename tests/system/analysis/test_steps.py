@@ -161,3 +161,27 @@ def test_an_unknown_name_lists_the_nearest(anywhere, command):
     result = anywhere.call("longpole", *command, "gen.c", status=1)
     assert 'is called "gen.c"' in result.stderr and 'names are "gen.h", ' in result.stderr
     assert result.stdout == ""
+
+
+def test_steps_that_end_together_each_give_a_slot(anywhere):
+    report = build([Rule(name, 100) for name in "abcdef"], jobs=3).report(anywhere)
+    assert sorted(step["after"] for step in report["steps"][3:]) == [0, 1, 2]
+    assert {step["slack_ns"] for step in report["steps"]} == {0}
+
+
+def test_no_recipe_is_ready_until_make_has_the_output_of_its_shell_function(anywhere):
+    job = Job("make", files=True)
+    job.root.wait(job.root.fork("git describe").pipe_to(job.root).sleep(400).exit())
+    schedule(job.root, [Rule("a", 100), Rule("b", 100)], 1)
+    assert in_ms(job.report(anywhere)["steps"][1:], "ready_ns", "waited_for") == [
+        (400, "dependency"), (400, "slot")]
+
+
+def test_a_step_has_the_name_of_the_span_that_wraps_it(anywhere):
+    job = Job("sh job.sh", files=True)
+    for name in "build", "deploy":
+        wrapper = job.root.fork(f"longpole span {name} -- work")
+        span = wrapper.begin(name)
+        wrapper.call("work", 100).end(span)
+        job.root.wait(wrapper.exit())
+    assert labels(job.report(anywhere)) == ["build", "deploy"]

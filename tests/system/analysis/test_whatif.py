@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from built_builds import Rule, ask, build, predict, schedule, wall_ms
+from built_builds import Rule, ask, build, edges, predict, schedule, wall_ms
 from built_jobs import MS, Job, each_way
 from built_playbooks import Playbook, Task, sleeps
 from recording_format import Recording
@@ -290,3 +290,75 @@ def test_steps_that_used_a_server_may_not_gain(anywhere):
     answer = ask(anywhere, build(rules), "whatif", "-j4")
     assert answer["predicted_wall_ns"] == 100 * MS and answer["high_ns"] > 400 * MS
     assert answer["assumptions"][-1].startswith("4 steps used a socket")
+
+
+def test_a_stamp_holds_back_the_step_that_looks_for_it(anywhere):
+    rules = [Rule("stamp", 300), Rule("other", 100),
+             Rule("b", 200, after="stamp", also=lambda step: step.use("look_up", "stamp"))]
+    assert predict(anywhere, build(rules), "-j3") == 500
+    report = build(rules).report(anywhere)
+    assert edges(report, "look_up") == {("stamp", "b")} and not edges(report, "file")
+
+
+@pytest.mark.parametrize("outputs, ms", [([], 500), (["out/a"], 300)])
+def test_a_folder_holds_steps_back_only_if_making_it_was_a_step(anywhere, outputs, ms):
+    job = Job("make", files=True)
+    job.root.wait(job.root.fork("mkdir").use("change_entries", "out").sleep(300).write(*outputs)
+                  .exit())
+    job.root.wait(job.root.fork("cc").use("look_up", "out").sleep(200).write("out/b").exit())
+    assert predict(anywhere, job, "-j2") == ms
+
+
+@pytest.mark.parametrize("folder", ["doc", "doc/", "./doc", "/src/doc"])
+def test_a_folder_names_the_steps_that_wrote_in_it(anywhere, folder):
+    job = build([Rule("doc/a", 100), Rule("doc/html/b", 200), Rule("docs/c", 400)])
+    job.root.chdir("/src")
+    assert predict(anywhere, job, "--without", folder) == 400
+
+
+def test_a_script_that_refills_its_slots_is_a_scheduler(anywhere):
+    rules = [Rule(f"t{ms}", ms) for ms in (300, 500, 400, 600, 200, 350)]
+    for jobs in 1, 3, 6:
+        assert predict(anywhere, build(rules, 2, command="bash pool.sh"), "-j",
+                       str(jobs)) == wall_ms(build(rules, jobs))
+
+
+def test_a_pool_of_threads_is_a_scheduler(anywhere):
+    job = Job("python3 run.py", "wakers", files=True)
+    workers = [job.root.thread() for _ in range(2)]
+    for worker in workers:
+        for _ in range(3):
+            worker.wait(worker.fork("check").sleep(300).exit())
+        worker.exit()
+    job.root.wait_for(workers[0], "lock")
+    assert predict(anywhere, job, "-j6") == 300
+
+
+def test_a_script_with_a_step_in_the_background_is_no_scheduler(anywhere):
+    job = Job("sh job.sh", files=True)
+    background = job.root.fork("sleep 1").sleep(1000).exit()
+    job.root.call("sleep 0.3", 300).call("sleep 0.3", 300).call("sleep 0.3", 300).wait(background)
+    assert predict(anywhere, job, "--without", "sleep 1") == 900
+
+
+def test_steps_take_turns_at_a_lock(anywhere):
+    job = Job("make -j3", "wakers", files=True)
+    lock = job.object("file", "/src/lock")
+    steps = [job.root.fork(f"flock {name}").use("lock") for name in "abc"]
+    steps[0].sleep(300).write("a").exit()
+    for holder, step in zip(steps, steps[1:]):
+        step.wait_in("flock", holder, on=lock).sleep(300).exit()
+    job.root.wait(*steps)
+    assert predict(anywhere, job, "--jobs", "1") == 900
+    assert predict(anywhere, job, "--without", "a") == 600
+
+
+def test_xargs_starts_no_step_before_its_arguments_come(anywhere):
+    job = Job("sh job.sh", files=True)
+    feeder, xargs = job.root.fork("find"), job.root.fork("xargs -P4")
+    feeder.pipe_to(xargs)
+    steps = [xargs.wait_for(feeder.sleep(200), "pipe read").fork("gzip").sleep(300).exit()
+             for _ in range(4)]
+    job.root.wait(feeder.exit(), xargs.wait(*steps).exit())
+    assert ask(anywhere, job, "whatif")["replayed_wall_ns"] == 1100 * MS
+    assert predict(anywhere, job, "--faster", "find=2") == 700
