@@ -175,3 +175,12 @@ def test_a_check_on_a_running_child_is_no_wait_for_it(anywhere):
     last = job.root.fork("cc last.c").run(300).exit()
     job.root.wait(long.exit(), last)
     assert ms_of(job.report(anywhere), label="cc short.c") == 400
+
+
+@pytest.mark.parametrize("work, longest", [(500, "running"), (100, "pipe")])
+def test_a_listener_whose_pipe_a_sibling_closes_is_not_blamed(anywhere, work, longest):
+    job = Job("java Suite")
+    listener = job.root.thread().wait_in("read", 501, on=job.object("pipe"), outcome="end_of_file")
+    job.root.run(work).wait_in("pthread_join", listener.run(1).exit(), on=job.object("futex"),
+                               waker=listener)
+    assert max(path(job.report(anywhere)), key=lambda row: row[2])[1] == longest

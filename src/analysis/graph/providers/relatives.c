@@ -17,6 +17,21 @@ static void guess_parent(struct query *query, const struct process *child)
 	guess_group(query, EDGE_PARENT, GROUP_THREADS, child->parent);
 }
 
+/* A thread that began to wait for this one just before it woke has likely closed its pipe or
+ * socket. */
+static void guess_joiner(struct query *query, process_id process)
+{
+	const struct activity *later = &query->last_wait;
+	const struct call_record *call = thread_call(query);
+
+	if (call && call->outcome == OUTCOME_END_OF_FILE && query->last_edge.from == query->lane &&
+	    later->state == STATE_BLOCKED && later->start_ns <= query->time_ns &&
+	    query->time_ns - later->start_ns <= PROMPT_REACTION &&
+	    query->graph->tree->threads.items[later->thread].process == process &&
+	    !thread_peers(thread_lanes_of(query->graph), call, query->time_ns).count)
+		guess_thread(query, EDGE_SIBLING, later->thread, false);
+}
+
 static void explain_activity(struct query *query)
 {
 	const struct tree *tree = query->graph->tree;
@@ -31,6 +46,8 @@ static void explain_activity(struct query *query)
 	if (wait->reason != WAIT_PIPE_WRITE &&
 	    (wait->reason != WAIT_LOCK || wait->state == STATE_MIXED))
 		guess_group(query, EDGE_CHILD, GROUP_CHILDREN, process);
+	if (query->best.evidence == EVIDENCE_NONE)
+		guess_joiner(query, process);
 	if (query->best.evidence == EVIDENCE_NONE)
 		guess_parent(query, &tree->processes.items[process]);
 }
