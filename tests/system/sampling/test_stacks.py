@@ -202,8 +202,10 @@ def test_kernel_functions_are_named_and_their_addresses_are_not_kept(root):
     if not report["profile"] or "kernel_symbols" in report.kinds("gaps"):
         pytest.skip("this machine hides its kernel even from root")
     known = {line.split()[2] for line in Path("/proc/kallsyms").read_text().splitlines()}
-    rows = [row for row in report["functions"] if row["kind"] == "kernel"]
-    assert {row["name"] for row in rows} <= known | {"[kernel.kallsyms]"}
+    names = {row["name"] for row in report["functions"] if row["kind"] == "kernel"}
+    # A BPF program, such as one of ours, leaves that list when it is unloaded.
+    assert {name for name in names - known if not name.startswith("bpf_prog_")} <= {
+        "[kernel.kallsyms]"}
     assert share(report, "vfs_read") > 50
 
 
