@@ -113,7 +113,8 @@ def check_installed(shell, prefix):
 
 def test_the_demo(made):
     assert re.search(r"longpole: .* processes, exit 0", made.demo)
-    assert re.search(r"^  cc1 +\d{3} ", made.demo, re.MULTILINE)
+    assert re.search(r"^Where the CPU went .*\n  src/\w+ \(core\) .* \d{3}$", made.demo,
+                     re.MULTILINE), made.demo
 
 
 def test_make_install(made, anywhere):
