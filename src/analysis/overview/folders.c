@@ -31,6 +31,13 @@ static void sums_add(struct sums *sums, struct bytes path, int64_t count, int64_
 		      (struct tally_row){ 0, strings_intern(&sums->paths, path), count, cpu_ns });
 }
 
+static int64_t sums_get(const struct sums *sums, struct bytes path)
+{
+	string_id id = strings_find(&sums->paths, path);
+
+	return id < sums->tally.rows.count ? sums->tally.rows.items[id].sum : 0;
+}
+
 /* Empty for the folder that the job started in. */
 static struct bytes folder_of(const struct report *report, const struct step *step)
 {
@@ -112,9 +119,7 @@ folder_list folders_find(const struct report *report)
 		int last = list_ancestors(strings_get(&own.paths, row->item), ancestors) - 1;
 		int depth = 0;
 
-		while (depth < last &&
-		       below.tally.rows.items[strings_find(&below.paths, ancestors[depth])].sum >
-			       all_ns / 2)
+		while (depth < last && sums_get(&below, ancestors[depth]) > all_ns / 2)
 			depth++;
 		sums_add(&chosen, ancestors[depth], row->count, row->sum);
 	}

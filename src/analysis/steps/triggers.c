@@ -91,7 +91,7 @@ static void find_changed_inputs(struct search *search)
 /* So that a step which several lead to goes with the one that explains most. */
 static bool outweighs(const struct search *search, uint32_t one, uint32_t other)
 {
-	if (one == NO_ID || other == NO_ID)
+	if (one >= search->triggers.count || other >= search->triggers.count)
 		return one != NO_ID;
 	const struct trigger *a = &search->triggers.items[one], *b = &search->triggers.items[other];
 

@@ -191,7 +191,7 @@ static void run_steps(struct simulation *sim, track_id track, const struct start
 		schedule.play = begin_span(sim, track, begin_span(sim, track, 0, "kind=playbook"),
 					   ANY_OF(sim, plays));
 	for (int64_t left = below(sim, 12); left && sim->job.count < MOST_PROCESSES; left--) {
-		while (schedule.count == starter->slots || (schedule.count && !below(sim, 4)))
+		while (schedule.count && (schedule.count == starter->slots || !below(sim, 4)))
 			await_step(sim, &schedule);
 		if (!below(sim, 10))
 			use_files(sim, track, USE_LIST);
