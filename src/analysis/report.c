@@ -168,7 +168,8 @@ static void finish(struct analysis *analysis)
 		vms_report_finish(&analysis->vms, report);
 		break;
 	}
-	report->findings = findings_find(report);
+	if (!report->wants_only_replay)
+		report->findings = findings_find(report);
 }
 
 struct error *report_create(struct source *source, const struct report **result)
@@ -179,7 +180,7 @@ struct error *report_create(struct source *source, const struct report **result)
 	analysis->start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
 	report->kind = REPORT_COUNTS;
 	report->format = source->format;
-	report->wants_replay = source->wants_replay;
+	report->wants_only_replay = source->wants_only_replay;
 	report->job = (struct job_facts){
 		.argv = NO_ID,
 		.trace_parent = NO_ID,

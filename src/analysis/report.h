@@ -38,7 +38,7 @@ struct job_facts {
 struct report {
 	enum report_kind kind;
 	const char *format;
-	bool wants_replay; /* as in its source */
+	bool wants_only_replay; /* as in its source */
 	struct job_facts job;
 	struct strings strings; /* of every string_id in it */
 	counter_list counters;

@@ -31,7 +31,7 @@ struct source {
 	struct symbol_hints hints; /* may be set until the first read */
 	int64_t tsc_hz;		   /* likewise; 0 unless the user gave it */
 	bool wants_only_totals;	   /* likewise; whoever reads it will draw no timeline */
-	bool wants_replay;	   /* whoever reads it needs that, however large the job is */
+	bool wants_only_replay;	   /* of a job of any size, and with no findings */
 };
 
 static inline void source_destroy(struct source *source)

@@ -289,7 +289,7 @@ void replay_graph_init(struct replay_graph *graph, const struct report *report)
 				       .recorded_ns = report->job.wall_ns, .replayed_ns = UNKNOWN };
 	if (report->tree->root == NO_ID || report->job.cores < 1 ||
 	    report->tree->processes.count >
-		    (report->wants_replay ? MOST_PROCESSES : MOST_PROCESSES_UNASKED))
+		    (report->wants_only_replay ? MOST_PROCESSES : MOST_PROCESSES_UNASKED))
 		return;
 	constraints_list(report, &builder.sink);
 	cut_phases(&builder);

@@ -86,7 +86,7 @@ static struct error *analyse_source(const struct read_options *reading, struct s
 		source = source_with_symbols(
 			source,
 			(struct symbol_hints){ reading->symbol_folders.items, reading->kallsyms });
-		source->wants_replay = reading->wants_replay;
+		source->wants_only_replay = reading->wants_only_replay;
 	}
 	struct error *error = report_create(source, result);
 
@@ -143,8 +143,8 @@ struct error *read_job(const struct verb *verb, int argc, char **argv, const str
 	if (argc - optind > 1)
 		return cli_usage_error(verb, "it takes one recording, and \"%s\" would be a second",
 				       argv[optind + 1]);
-	struct error *error = read_operand(&(struct read_options){ .wants_replay = true }, verb,
-					   argc, argv, result);
+	struct error *error = read_operand(&(struct read_options){ .wants_only_replay = true },
+					   verb, argc, argv, result);
 
 	if (error || (*result)->kind == REPORT_JOB)
 		return error;

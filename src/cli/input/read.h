@@ -43,7 +43,7 @@ struct read_options {
 	int64_t tsc_hz;	   /* 0 unless it was given */
 	bool allows_empty; /* as in struct open_options */
 	bool wants_only_totals;
-	bool wants_replay;
+	bool wants_only_replay;
 	struct progress *progress; /* borrowed; may be NULL */
 };
 
