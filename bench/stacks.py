@@ -14,7 +14,8 @@ SOURCE = Path(__file__).resolve().parents[1]
 PERF_RECORD = ["perf", "record", "-q", "-N", "--user-callchains", "-e", "cpu-clock:u"]
 MAKE = ["make", "-B", "-j2"]
 MAKEFILE = """CFLAGS = -O2 -D_GNU_SOURCE -Isrc -Iinclude
-all.a: $(patsubst %.c,%.o,$(shell find src/analysis src/base src/model -name "*.c"))
+FOLDERS = src/analysis/process src/analysis/profile src/analysis/diff src/base src/model
+all.a: $(patsubst %.c,%.o,$(shell find $(FOLDERS) -name "*.c"))
 \tar rc $@ $^
 """
 
