@@ -219,13 +219,10 @@ static void add_launches(struct builder *builder)
 		if (step)
 			builder->launches[id] = add_launch(builder, step, id);
 	}
-	graph->step_nodes = xcalloc(graph->steps->all.count, sizeof(*graph->step_nodes));
 	for (step_id id = 0; id < graph->steps->all.count; id++) {
 		const struct step *step = steps_at(graph->steps, id);
 		node_id last = node_until(builder, step_end_moment(step));
 
-		graph->step_nodes[id] =
-			(struct step_nodes){ builder->launches[step->process], last };
 		if (step->group != NO_ID) {
 			graph->nodes.items[last].role = NODE_LAST;
 			graph->nodes.items[last].other = id;
@@ -307,7 +304,6 @@ void replay_graph_deinit(struct replay_graph *graph)
 {
 	vector_deinit(&graph->nodes);
 	free(graph->first_nodes);
-	free(graph->step_nodes);
 	free(graph->links);
 	free(graph->first_links);
 }

@@ -47,19 +47,13 @@ struct link {
 	enum link_kind kind : 3;
 };
 
-struct step_nodes {
-	node_id launch; /* NO_ID for a step that is the whole job */
-	node_id last;
-};
-
 struct replay_graph {
 	const struct steps *steps;
 	VECTOR(struct node) nodes; /* those of processes in order, and then the launches */
 	node_id *first_nodes;	   /* by process, with one more for the end */
-	struct step_nodes *step_nodes;
-	struct link *links;    /* in the order of the nodes that they leave */
-	uint32_t *first_links; /* by node, with one more for the end */
-	node_id last;	       /* with which the job ends; NO_ID if there is nothing to replay */
+	struct link *links;	   /* in the order of the nodes that they leave */
+	uint32_t *first_links;	   /* by node, with one more for the end */
+	node_id last; /* with which the job ends; NO_ID if there is nothing to replay */
 
 	int64_t cores;	   /* that the job could use */
 	double efficiency; /* the share of those that it got when it wanted them all */
