@@ -25,13 +25,15 @@ from harness import (  # noqa: E402
 )
 from page import Page  # noqa: E402
 from playbooks import Ansible  # noqa: E402
+from ssh_hosts import Hosts  # noqa: E402
 from terminal import Terminal  # noqa: E402
 from waits import find_unreported_wake_up  # noqa: E402
 
 # `make test-quick` leaves out the folders that are about live jobs, and elsewhere each test that
 # asks for the means to capture one, or for a viewer.
 LIVE_FOLDERS = {"agent", "capture", "counters", "launch", "playbook", "safety", "sampling"}
-LIVE_FIXTURES = {"ansible", "browser", "perf_works", "perfetto", "root", "shell", "timing"}
+LIVE_FIXTURES = {"ansible", "browser", "hosts", "perf_works", "perfetto", "root", "shell",
+                 "timing"}
 
 
 def pytest_itemcollected(item):
@@ -170,6 +172,16 @@ def ansible(request, anywhere):
 @pytest.fixture
 def debian_ansible(shell):
     return Ansible(shell, "debian")
+
+
+@pytest.fixture
+def hosts(anywhere):
+    """They run as the test's own user. Add some, and give Ansible their inventory."""
+    if not (BUILD / "sshd").exists() or not shutil.which("ssh-keygen"):
+        pytest.skip("there is no sshd: `make test` unpacks one")
+    folder = make_user_directory(anywhere.directory.parent / "hosts")
+    with Hosts(folder, shutil.copy(BUILD / "sshd", folder), anywhere.argv()) as hosts:
+        yield hosts
 
 
 @pytest.fixture(scope="session")

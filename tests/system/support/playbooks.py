@@ -38,7 +38,9 @@ class Ansible:
         )
 
     def command(self, hosts="a", *flags):
-        return [self.program, "-i", f"{hosts},", *flags, "site.yml"]
+        """`hosts` are names of local ones with commas between, or the fixture `hosts`."""
+        inventory = f"{hosts}," if isinstance(hosts, str) else hosts.inventory
+        return [self.program, "-i", inventory, *flags, "site.yml"]
 
     def record(self, tasks, hosts="a", *flags, prefix=(), **options):
         self.write(tasks)
