@@ -127,6 +127,11 @@ enum event_kind {
 	/* The process runs a later line of the same recipe as an earlier child of its parent. */
 	EVENT_RECIPE_LINE,
 
+	/* The worker of a task on a host entered an SSH phase. */
+	EVENT_SSH_PHASE,
+	/* What was recorded of one command on another host; text: its records. */
+	EVENT_REMOTE_COMMAND,
+
 	EVENT_KIND_END
 };
 
