@@ -157,7 +157,8 @@ static struct error *fork_job(struct recorder *recorder, struct environment *env
 	if (epoll_ctl(sources->epoll_fd, EPOLL_CTL_ADD, recorder->job->signal_fd,
 		      &(struct epoll_event){ .events = EPOLLIN }))
 		return error_from_errno(errno, "cannot use epoll");
-	environment_enable_ansible(environment, launch->argv, has_probe);
+	if (!environment->hides_variables)
+		environment_enable_ansible(environment, launch->argv, has_probe);
 	if (has_probe)
 		*visibility = probe_source_prepare(sources, launch, environment);
 	launch->envp = environment_entries(environment);
@@ -193,7 +194,8 @@ static struct error *record(struct recorder *recorder, int wanted)
 {
 	struct fault_costs costs = fault_costs_get(recorder->options->user);
 	enum wire_visibility visibility = WIRE_VISIBLE;
-	AUTO(environment_deinit) struct environment environment = { 0 };
+	AUTO(environment_deinit)
+	struct environment environment = { .hides_variables = recorder->options->hides_variables };
 	struct error *error = fork_job(recorder, &environment, &visibility);
 
 	if (error)

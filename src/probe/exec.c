@@ -7,69 +7,6 @@
 
 #include "probe/probe.h"
 
-#define PRELOAD "LD_PRELOAD="
-
-/* Copies the entries of LD_PRELOAD, bar ours. Returns false if none is left. */
-static bool copy_other_preloads(char *out, const char *preloads)
-{
-	char *start = string_put(out, PRELOAD);
-
-	for (out = start; *preloads;) {
-		size_t size = 0;
-
-		while (preloads[size] && preloads[size] != ':' && preloads[size] != ' ')
-			size++;
-		if (size && !string_find(preloads, size, "/" WIRE_PROBE_NAME)) {
-			if (out > start)
-				*out++ = ':';
-			for (size_t i = 0; i < size; i++)
-				*out++ = preloads[i];
-		}
-		preloads += size + (preloads[size] != '\0');
-	}
-	*out = '\0';
-	return out > start;
-}
-
-int launch_safely(launcher *launch, const void *request, char *const *envp,
-		  enum wire_visibility visibility)
-{
-	const char *preloads = environment_get(envp, "LD_PRELOAD");
-	size_t count = 0;
-
-	if (visibility < WIRE_HIDDEN_FOREIGN || !envp || !preloads)
-		return launch(request, envp);
-	while (envp[count])
-		count++;
-
-	/* On the stack, because after vfork the heap is the parent's. */
-	char others[sizeof(PRELOAD) + string_length(preloads)];
-	char *copy[count + 1];
-
-	count = 0;
-	for (; *envp; envp++) {
-		if (string_after(*envp, PRELOAD) != preloads)
-			copy[count++] = *envp;
-		else if (copy_other_preloads(others, preloads))
-			copy[count++] = others;
-	}
-	copy[count] = NULL;
-	return launch(request, copy);
-}
-
-/*
- * The change is made in place, since other threads may be using `environ`. It is for good, as are
- * its causes: a chroot, a change of user or a sandbox.
- */
-void prepare_for_shell(void)
-{
-	char *preloads = (char *)environment_get(environ, "LD_PRELOAD");
-
-	if (preloads && string_find(preloads, string_length(preloads), "/" WIRE_PROBE_NAME) &&
-	    target_visibility("/bin/sh", false, environ) >= WIRE_HIDDEN_FOREIGN)
-		copy_other_preloads(preloads - string_length(PRELOAD), preloads);
-}
-
 struct exec {
 	const char *file;
 	char *const *argv;

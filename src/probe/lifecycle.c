@@ -120,8 +120,10 @@ static void report_start(void)
 
 static __attribute__((constructor)) void start(int argc, char **argv)
 {
-	if (&environ)
-		channel_open(environment_get(environ, WIRE_VARIABLE));
+	if (!&environ)
+		return;
+	channel_open(environment_get(environ, WIRE_VARIABLE));
+	variables_hide();
 	if (!channel_is_open())
 		return;
 	start_argv = libc_is_gnu() ? argv : find_argv_on_stack();

@@ -179,9 +179,12 @@ struct moment fork_begin(void);
 void fork_end(enum wire_call call, pid_t child, struct moment began,
 	      enum wire_visibility visibility, char *const *argv);
 
-/* exec.c */
+/* variables.c */
+/* Takes ours out of `environ`, if the recorder asked for that. */
+void variables_hide(void);
+bool variables_are_hidden(void);
 typedef int launcher(const void *request, char *const *envp);
-/* Calls `launch` with `envp`, or with a copy that lacks the probe if `sight` calls for that. */
+/* Calls `launch` with `envp`, or with a copy that has or lacks ours as `visibility` requires. */
 int launch_safely(launcher *launch, const void *request, char *const *envp,
 		  enum wire_visibility visibility);
 

@@ -170,18 +170,19 @@ enum wire_visibility target_visibility(const char *file, bool search, char *cons
 	search = search && !string_find(file, string_length(file), "/");
 	enum wire_visibility visibility =
 		search ? visibility_in_search_path(file) : visibility_of_path(file);
-	const char *preloads = environment_get(envp, "LD_PRELOAD");
+	const char *preloads = environment_get(envp, "LD_PRELOAD") ?: "";
+	bool is_added = variables_are_hidden();
 
 	if (visibility == WIRE_NO_PROGRAM)
 		return visibility;
-	if (!preloads || !string_find(preloads, string_length(preloads), WIRE_PROBE_NAME))
+	if (!is_added && !string_find(preloads, string_length(preloads), WIRE_PROBE_NAME))
 		return visibility == WIRE_HIDDEN_SETUID ? visibility : WIRE_HIDDEN_ENVIRONMENT;
 	if (environment_get(envp, "LD_TRACE_LOADED_OBJECTS"))
 		return WIRE_HIDDEN_LISTING;
 	/* After chroot() or a change of user, the loader would complain on the job's stderr. */
 	if (sys(faccessat, AT_FDCWD, probe_path(), R_OK))
 		return WIRE_HIDDEN_UNREACHABLE;
-	if (visibility == WIRE_VISIBLE && !environment_get(envp, WIRE_VARIABLE))
+	if (visibility == WIRE_VISIBLE && !is_added && !environment_get(envp, WIRE_VARIABLE))
 		return WIRE_HIDDEN_ENVIRONMENT;
 	return visibility;
 }

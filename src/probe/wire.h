@@ -24,6 +24,8 @@
 
 /* Holds "VERSION:UID:PID:PID_NAMESPACE:SHMID" for each enclosing recorder, joined by commas. */
 #define WIRE_VARIABLE "LONGPOLE_CHANNEL"
+/* Before those, it tells the probe to hide this variable and itself from the program. */
+#define WIRE_HIDE_PREFIX "hide:"
 #define WIRE_NO_RING INT32_MAX
 #define WIRE_MAX_RECORDERS 8
 /* Followed by "PID_NAMESPACE/PID", where the first is the inode of /proc/PID/ns/pid. */

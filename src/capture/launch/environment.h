@@ -7,6 +7,7 @@
 struct environment {
 	VECTOR(char *) added;
 	VECTOR(char *) entries;
+	bool hides_variables; /* the job must find none of ours; see probe/variables.c */
 };
 
 /* Also takes it back to our own. */

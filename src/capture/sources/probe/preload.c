@@ -90,26 +90,39 @@ static char *make_preload_entry(const char *probe_path)
 	return buffer_detach(&entry);
 }
 
+/* The probe cuts itself off again at the last colon, which leaves the user's value exact. */
+static char *make_hidden_preload_entry(const char *probe_path)
+{
+	const char *theirs = getenv("LD_PRELOAD");
+
+	return xasprintf("LD_PRELOAD=%s%s%s", theirs ?: "", theirs ? ":" : "", probe_path);
+}
+
 /* Ours comes first, since the probe serves only so many. */
-static char *make_channel_entry(int ring_id)
+static char *make_channel_entry(int ring_id, bool is_hidden)
 {
 	const char *outer = getenv(WIRE_VARIABLE) ?: "";
 
-	return xasprintf(WIRE_VARIABLE "=%d:%u:%d:%" PRIu64 ":%d%s%s", WIRE_VERSION, geteuid(),
-			 getpid(), procfs_pid_namespace(), ring_id, *outer ? "," : "", outer);
+	return xasprintf(WIRE_VARIABLE "=%s%d:%u:%d:%" PRIu64 ":%d%s%s",
+			 is_hidden ? WIRE_HIDE_PREFIX : "", WIRE_VERSION, geteuid(), getpid(),
+			 procfs_pid_namespace(), ring_id, *outer ? "," : "", outer);
 }
 
 enum wire_visibility preload_prepare(const struct preload *preload, const char *command,
 				     int ring_id, struct environment *environment)
 {
-	environment_set(environment, make_preload_entry(preload->path));
-	environment_set(environment, make_channel_entry(ring_id));
+	/* Inside another recording, the job would have had both variables anyway. */
+	bool is_hidden = environment->hides_variables && !getenv(WIRE_VARIABLE);
+
+	environment_set(environment, is_hidden ? make_hidden_preload_entry(preload->path)
+					       : make_preload_entry(preload->path));
+	environment_set(environment, make_channel_entry(ring_id, is_hidden));
 	user_enter(preload->user);
 	enum wire_visibility visibility =
 		preload->visibility_of(command, environment_entries(environment));
 
 	user_leave(preload->user);
-	if (visibility >= WIRE_HIDDEN_FOREIGN)
+	if (is_hidden ? visibility != WIRE_VISIBLE : visibility >= WIRE_HIDDEN_FOREIGN)
 		environment_deinit(environment);
 	return visibility;
 }
