@@ -6,7 +6,6 @@ Nothing here renders a template or decrypts a value, since a lookup would then r
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import re
 from collections import deque
@@ -20,6 +19,7 @@ from ansible.parsing.vault import VaultLib
 from .masking.names import LISTS as NAME_LISTS
 from .masking.names import Kind, kind_of
 from .masking.words import is_plain
+from .patching import observe
 from .tasks import is_vault_file, is_vaulted
 
 DEEPEST = 20
@@ -94,25 +94,6 @@ def _secrets_in_plaintext(text: str) -> Iterator[str]:
             yield from _secrets_in(value.strip(" '\""), Kind.PASSWORD)
 
 
-def _with_subclasses(base: type) -> list[type]:
-    return [base, *(each for below in base.__subclasses__() for each in _with_subclasses(below))]
-
-
-def _observe(base: type, method: str, see: Callable[[tuple[Any, ...], Any], None]) -> None:
-    """Shows `see` the arguments and the result of each call. The call itself is as it was."""
-    def wrap(original: Any) -> Any:
-        @functools.wraps(original)
-        def observed(*arguments: Any, **options: Any) -> Any:
-            result = original(*arguments, **options)
-            see(arguments, result)
-            return result
-        return observed
-
-    for owner in _with_subclasses(base):
-        if method in vars(owner):
-            setattr(owner, method, wrap(vars(owner)[method]))
-
-
 class SecretFinder:
     """Reports each value once in a process. Its `report` must work in a worker too."""
 
@@ -181,7 +162,7 @@ class SecretFinder:
             except Exception:
                 on_fault()
 
-        _observe(VaultLib, "decrypt_and_get_vault_id", see_plaintext)
-        _observe(jinja2.runtime.Context, "resolve_or_missing", see_variable)
-        _observe(jinja2.Environment, "getattr", see_variable)
-        _observe(jinja2.Environment, "getitem", see_variable)
+        observe(VaultLib, "decrypt_and_get_vault_id", see_plaintext)
+        observe(jinja2.runtime.Context, "resolve_or_missing", see_variable)
+        observe(jinja2.Environment, "getattr", see_variable)
+        observe(jinja2.Environment, "getitem", see_variable)

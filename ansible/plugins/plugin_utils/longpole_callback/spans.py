@@ -16,6 +16,7 @@ from .observer import HostTask, Observer, Outcome
 from .roles import Roles
 from .secrets import SecretFinder
 from .tasks import is_handler, is_private, is_template, module_of, written_name
+from .worker import Worker
 
 
 class OpenTask:
@@ -40,6 +41,7 @@ class Spans(Observer):
         self.next_worker: tuple[int, str] | None = None
         self.secrets = SecretFinder(channel.send_secrets)
         self.secrets.watch(on_fault=channel.report_loss)
+        self.worker = Worker()
 
     def playbook_started(self, playbook: Any) -> None:
         self.secrets.read_playbook(playbook)
@@ -116,6 +118,7 @@ class Spans(Observer):
     def after_fork_in_child(self) -> None:
         if self.next_worker and self.next_worker[0] == threading.get_ident():
             self.channel.join_as_child(self.next_worker[1])
+            self.worker.start(self.next_worker[1])
         self.channel.close()
 
     def close(self) -> None:
