@@ -5,11 +5,23 @@
 
 As in built_jobs.py, nothing takes time unless the story says so. The controller polls, but it
 notices a result at once.
+
+The settings are Ansible's defaults over SSH, as the callback would send them. `settings` changes
+some for a play or a task, as in `settings={"pipelining": 1}`, and None leaves one out. A play
+with `settings=None` has none at all, as in an old recording.
 """
 
 from built_jobs import MS, Job
 
 NAP = 20
+PLAY_SETTINGS = {"strategy_from": "default", "forks_from": "default", "gathering": "implicit",
+                 "gathering_from": "default", "fact_cache": "memory", "fact_cache_from": "default"}
+WORKER_SETTINGS = {"connection": "ssh", "become": 0, "pipelining": 0, "pipelining_from": "default",
+                   "can_pipeline": 1, "multiplexing": 1, "ssh_args_from": "default"}
+
+
+def given(settings):
+    return {key: value for key, value in settings.items() if value is not None}
 
 
 def works(ms):
@@ -39,10 +51,12 @@ class Task:
     `prepare` is called with the controller before it starts the task on each host.
     """
 
-    def __init__(self, name, work, module="command", throttle=None, prepare=None, **work_by_host):
+    def __init__(self, name, work, module="command", throttle=None, prepare=None, settings=(),
+                 **work_by_host):
         self.name, self.throttle, self.prepare = name, throttle, prepare
         self.work_on = lambda host: work_by_host.get(host, work)
         self.attributes = {"kind": "task", "module": module, "path": f"site.yml:{name}"}
+        self.settings = {"throttle": throttle, **dict(settings)}
         if throttle:
             self.attributes["forks"] = throttle
 
@@ -55,9 +69,14 @@ class Playbook(Job):
         self.controller.join(self.playbook)
         self.workers = {}  # those that have yet to be reaped, with their spans
 
-    def play(self, hosts, *tasks, strategy="linear", forks=5, serial=None):
+    def play(self, hosts, *tasks, strategy="linear", forks=5, serial=None, settings=()):
         hosts = hosts.split()
         size, extra = serial or len(hosts), {"serial": 1} if serial else {}
+        self.worker_settings = None
+        if settings is not None:
+            settings = {**PLAY_SETTINGS, **WORKER_SETTINGS, **dict(settings)}
+            self.worker_settings = {key: settings.pop(key) for key in WORKER_SETTINGS}
+            extra.update(given(settings))
         for first in range(0, len(hosts), size):
             play = self.controller.begin("all", kind="play", strategy=strategy, forks=forks,
                                          **extra)
@@ -90,7 +109,8 @@ class Playbook(Job):
         self.poll_until(lambda: len(self.workers) < forks)
         if task.prepare:
             task.prepare(self.controller)
-        span = self.controller.begin(task.name, play, host=host, **task.attributes)
+        settings = given({**self.worker_settings, **task.settings}) if self.worker_settings else {}
+        span = self.controller.begin(task.name, play, host=host, **task.attributes, **settings)
         worker = self.controller.fork().join(span)
         task.work_on(host)(worker)
         self.workers[worker.exit()] = span
