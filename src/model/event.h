@@ -129,7 +129,7 @@ enum event_kind {
 
 	/* The worker of a task on a host entered an SSH phase. */
 	EVENT_SSH_PHASE,
-	/* What was recorded of one command on another host; text: its records. */
+	/* What was recorded of one command on another host; text: the host, a NUL, its records. */
 	EVENT_REMOTE_COMMAND,
 
 	EVENT_KIND_END
@@ -143,6 +143,8 @@ enum capture_source {
 	CAPTURE_PTRACE = 1 << 4,
 };
 #define CAPTURE_SOURCE_COUNT 5
+/* Among the sources of a job's start, it says that commands on other hosts were recorded too. */
+#define CAPTURE_REMOTE (1 << 8)
 
 enum sched_state {
 	SCHED_RUNNING,
@@ -343,6 +345,8 @@ struct event {
 			int64_t kernel_id;
 			int64_t age_ns;		 /* how long it had lived when first seen */
 			int64_t seen_from_birth; /* if so, no EVENT_EXEC means no exec */
+			int64_t is_remote;	 /* the text names its host */
+			int64_t is_command;	 /* its creator is the ssh that ran it there */
 		} start;			 /* of a process or a thread */
 		struct {
 			int64_t origin; /* enum argv_origin */
@@ -454,6 +458,11 @@ struct event {
 			int64_t span;
 			int64_t cpu_ns; /* that the process had used before */
 		} membership;
+		struct {
+			int64_t span;
+			int64_t age_ns;	 /* since the local call ended */
+			int64_t call_ns; /* its length */
+		} remote_command;	 /* on the track of the process that made the call */
 		struct resource_figures resources;
 		struct io_figures io;
 		struct machine_figures machine;

@@ -9,7 +9,14 @@ struct totals {
 	int64_t reaped_cpu_ns;	     /* that wait4() gave the recorder */
 	int64_t runqueue_ns;
 	int64_t uncertain_cpu_ns; /* that counts as a process's own, but may be its children's */
+	int64_t remote_cpu_ns;	  /* the part of `cpu_ns` that was used on other hosts */
 };
+
+/* What this machine's cores gave the job. */
+static inline int64_t totals_local_cpu_ns(struct totals totals)
+{
+	return totals.cpu_ns - known_or(totals.remote_cpu_ns, 0);
+}
 
 /* `has_losses` says that reports may be missing even where they should have come. */
 struct totals account(struct tree *tree, bool has_losses);

@@ -54,6 +54,8 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 		.name = inherits ? parent->name : NO_ID,
 		.cwd = parent ? parent->cwd : NO_ID,
 		.cgroup = NO_ID,
+		.host = event->start.is_remote == 1 ? strings_intern(tree->strings, event->text)
+						    : NO_ID,
 		.latest_pipe = NO_ID,
 		.span = NO_ID,
 		.birth_span = NO_ID,

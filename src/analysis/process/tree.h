@@ -33,6 +33,7 @@ struct process {
 	string_id cwd;
 	string_id label;
 	string_id cgroup; /* NO_ID unless it was attached to */
+	string_id host;	  /* NO_ID on this machine */
 	uint32_t command; /* an index into the report's commands */
 	uint32_t latest_pipe;
 	span_id span; /* the last that it joined, or else the one that it was born in */
@@ -49,6 +50,7 @@ struct process {
 	bool was_followed; /* by perf or BPF, from its birth until it exited */
 	bool is_gone;
 	bool chose_boot_end;
+	bool is_remote_command; /* its parent is the ssh that ran it on its host */
 
 	int64_t start_ns;
 	int64_t last_seen_ns;
@@ -143,6 +145,11 @@ static inline thread_id tree_thread_of(const struct tree *tree, int64_t track)
 static inline struct process *tree_process_of(const struct tree *tree, thread_id thread)
 {
 	return &tree->processes.items[tree->threads.items[thread].process];
+}
+
+static inline bool process_is_remote(const struct process *process)
+{
+	return process->host != NO_ID;
 }
 
 static inline const struct pipe_end *tree_pipe_at(const struct tree *tree, uint32_t index)

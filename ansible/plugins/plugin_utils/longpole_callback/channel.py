@@ -40,7 +40,7 @@ class Recorder:
         # sent, and when we are killed.
         self.kept = self.connect(b"#")
 
-    def connect(self, data: bytes) -> socket.socket:
+    def connect(self, data: bytes, descriptor: int | None = None) -> socket.socket:
         connection = socket.socket(socket.AF_UNIX)
         try:
             connection.setblocking(False)
@@ -48,7 +48,11 @@ class Recorder:
             peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size)
             if CREDENTIALS.unpack(peer)[0] != self.pid:
                 raise PermissionError("the recorder's name is held by another process")
-            connection.sendall(data, socket.MSG_NOSIGNAL)
+            if descriptor is None:
+                connection.sendall(data, socket.MSG_NOSIGNAL)
+            else:
+                rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", descriptor)
+                connection.sendmsg([data], [rights], socket.MSG_NOSIGNAL)
         except OSError:
             connection.close()
             raise
@@ -80,8 +84,8 @@ def _encode(text: str) -> bytes:
         return text.encode(errors="backslashreplace")
 
 
-def _line(verb: str, span: str, fields: dict[str, object]) -> bytes:
-    return _encode(f"{verb}\t{span}\ttime={clocks.monotonic_ns()}" + "".join(
+def _line(verb: str, span: str, fields: dict[str, object], time_ns: int | None = None) -> bytes:
+    return _encode(f"{verb}\t{span}\ttime={time_ns or clocks.monotonic_ns()}" + "".join(
         f"\t{key}={shorten(str(value), LONGEST_VALUE).translate(ESCAPES)}"
         for key, value in fields.items() if value is not None))
 
@@ -117,6 +121,23 @@ class Channel:
         for line in _secret_lines(values):
             for recorder in self.recorders:
                 recorder.send(line)
+
+    def send_remote(self, span: str, host: str, start_ns: int, end_ns: int, data: bytes) -> None:
+        """Hands over what was recorded of one command. The times are those of its ssh call."""
+        line = _line("remote", span, {"host": host, "ago": end_ns - start_ns}, end_ns)
+        try:
+            # A file in memory takes any size at once, where a socket would make us wait.
+            with open(os.memfd_create("longpole-remote"), "wb") as file:
+                file.write(data)
+                file.flush()
+                for recorder in self.recorders:
+                    recorder.connect(line + b"\n", file.fileno()).close()
+        except OSError as error:
+            self.send_remote_gap(span, host, f"it could not be handed over: {error.strerror}")
+
+    def send_remote_gap(self, span: str, host: str, reason: str) -> None:
+        """Says that one command was not recorded. Hosts with the same reason are shown together."""
+        self.send("remote", span, host=host, reason=reason)
 
     def report_loss(self) -> None:
         """The recorder then keeps no more arguments."""

@@ -12,6 +12,7 @@ enum span_verb {
 	SPAN_SET,
 	SPAN_END,
 	SPAN_JOIN,
+	SPAN_REMOTE, /* a command on another host, whose recording comes as a descriptor */
 	SPAN_VERB_COUNT
 };
 

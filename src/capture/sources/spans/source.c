@@ -147,6 +147,8 @@ static void track(struct sources *sources, int kind, struct bytes record)
 		count_stray(sources);
 		return;
 	}
+	if (line->verb == SPAN_REMOTE)
+		return;
 	struct event event = tracker_event(tracker, kinds[line->verb], sender);
 	span_number parent = private_spans_node(tracker, number)->parent;
 
