@@ -133,14 +133,17 @@ class Hosts(contextlib.AbstractContextManager):
         }
         for file, text in files.items():
             (host.folder / file).write_text(text + "\n")
+        self.register(name, host.port, ssh_config, variables)
+        in_background(host.accept)
+        return host
+
+    def register(self, name, port, ssh_config="", variables=""):
         # The default key exchange takes a fifth of a second of CPU, which would hide `login_ms`.
         with self.ssh_config.open("a") as file:
-            file.write(f"Host {name}\n{ssh_config}\nHostName 127.0.0.1\nPort {host.port}\n"
+            file.write(f"Host {name}\n{ssh_config}\nHostName 127.0.0.1\nPort {port}\n"
                        f"User {USER_NAME}\nIdentityFile {self.key}\nStrictHostKeyChecking no\n"
                        "UserKnownHostsFile /dev/null\nLogLevel ERROR\n"
                        "KexAlgorithms curve25519-sha256\n")
         with self.inventory.open("a") as file:
             file.write(f"{name} ansible_connection=ssh "
                        f"ansible_ssh_common_args='-F {self.ssh_config}' {variables}\n")
-        in_background(host.accept)
-        return host
