@@ -49,7 +49,7 @@ function nameProcess(row) {
 
 /** @param {Row} row */
 function nameSpan(row) {
-  const name = row.name || "(unnamed)";
+  const name = row.label || "(unnamed)";
   if (row.count) return { name: counted(row.count, "span"), family: name };
   const words = [name, row.host, row.module, row.status, ...row.attributes].join(" ").toLowerCase();
   return { name, family: name, words, hasFailed: ["failed", "unreachable"].includes(row.status) };

@@ -174,6 +174,12 @@ static void finish(struct analysis *analysis)
 
 struct error *report_create(struct source *source, const struct report **result)
 {
+	return report_create_narrowed(source, NULL, result);
+}
+
+struct error *report_create_narrowed(struct source *source, const struct narrowing *narrowing,
+				     const struct report **result)
+{
 	struct analysis *analysis = xcalloc(1, sizeof(*analysis));
 	struct report *report = &analysis->report;
 
@@ -181,6 +187,8 @@ struct error *report_create(struct source *source, const struct report **result)
 	report->kind = REPORT_COUNTS;
 	report->format = source->format;
 	report->wants_only_replay = source->wants_only_replay;
+	report->narrowing = narrowing;
+	report->part = (struct part_facts){ NO_ID, NO_ID, NO_ID };
 	report->job = (struct job_facts){
 		.argv = NO_ID,
 		.trace_parent = NO_ID,
@@ -198,6 +206,7 @@ struct error *report_create(struct source *source, const struct report **result)
 		return error;
 	}
 	finish(analysis);
+	report->narrowing = NULL;
 	*result = report;
 	return NULL;
 }
@@ -225,9 +234,9 @@ void report_destroy(const struct report *report)
 
 struct totals report_totals(const struct report *report)
 {
-	return report->of_job ? report->of_job->totals
-			      : (struct totals){ UNKNOWN, UNKNOWN, UNKNOWN,
-						 UNKNOWN, UNKNOWN, UNKNOWN };
+	return report->of_job
+		       ? report->of_job->totals
+		       : (struct totals){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 }
 
 size_t report_span_count(const struct report *report)

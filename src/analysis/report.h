@@ -35,12 +35,25 @@ struct job_facts {
 	int64_t recorder_peak_rss_bytes;
 };
 
+/* What a narrowed report is a part of. docs/reference/narrowing.md says what its figures mean. */
+struct part_facts {
+	string_id tasks; /* the names that were asked for, as lists; or NO_ID */
+	string_id hosts;
+	string_id title;  /* those in words; NO_ID in a report that is whole */
+	int64_t start_ns; /* in the whole */
+	int64_t whole_wall_ns;
+};
+
+struct narrowing;
+
 struct report {
 	enum report_kind kind;
 	const char *format;
 	bool wants_only_replay; /* as in its source */
 	struct job_facts job;
-	struct strings strings; /* of every string_id in it */
+	struct part_facts part;
+	const struct narrowing *narrowing; /* only while a narrowed one is being made */
+	struct strings strings;		   /* of every string_id in it */
 	counter_list counters;
 	finding_list findings;
 	gap_list gaps;
@@ -63,6 +76,10 @@ struct report {
 
 /* Reads `source` to its end. */
 MUST_USE struct error *report_create(struct source *source, const struct report **result);
+/* The same for a source that narrowing_filter() made. */
+MUST_USE struct error *report_create_narrowed(struct source *source,
+					      const struct narrowing *narrowing,
+					      const struct report **result);
 void report_destroy(const struct report *report);
 
 /* These hold for every kind. */
@@ -73,6 +90,11 @@ struct totals report_totals(const struct report *report);
 size_t report_span_count(const struct report *report);
 /* It borrows its attributes from the report. */
 struct span report_span(const struct report *report, span_id id);
+
+static inline bool report_is_narrowed(const struct report *report)
+{
+	return report->part.title != NO_ID;
+}
 
 static inline size_t report_process_count(const struct report *report)
 {

@@ -70,14 +70,16 @@ function stepRemark({ host, host_count: hosts, shared, process_count: runs, caus
 }
 
 /**
- * Leads to the process or span of that name that has most of the path.
+ * Leads to the task's run that has most of the path, or else to the process or slice of that label that has.
  * @param {Model} model @param {Row} step
  */
 function stepName(model, step) {
   if (step.folded_count) return faint(`${formatCount(step.folded_count)} more`);
   const name = step.label || (knowsStates() ? "(not recorded)" : "(between spans)");
   const text = el("span", { title: name + stepRemark(step) }, name, faint(stepRemark(step)));
-  const [best] = model.items.filter(item => item.name === name).sort((a, b) => b.row.critical_ns - a.row.critical_ns);
+  const type = model.job.format === "longpole" ? "process" : "span";
+  const best = model.spans.get(step.span) ?? model.items.filter(item => item.type === type && item.name === name)
+    .sort((a, b) => b.row.critical_ns - a.row.critical_ns)[0];
   return best ? button(text, () => reveal(best), {}) : text;
 }
 

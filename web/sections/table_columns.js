@@ -44,7 +44,7 @@ function costColumns() {
 /** @param {string} section */
 function searchIn(section) {
   return (/** @type {Row} */ row) => {
-    searchFor(row.name || "");
+    searchFor(row.label || row.name || "");
     scrollToSection(section);
   };
 }
@@ -52,7 +52,7 @@ function searchIn(section) {
 /** @param {string} title @param {string} order @param {Column[]} more @returns {Sheet} */
 function groupSheet(title, order, ...more) {
   const name = title.toLowerCase();
-  const columns = [textColumn(name.slice(0, -1), "name"), numberColumn("runs", "count"),
+  const columns = [textColumn(name.slice(0, -1), name === "tasks" ? "label" : "name"), numberColumn("runs", "count"),
     numberColumn("failed", "failed_count"), timeColumn("wall", "wall_ns"), ...costColumns(),
     numberColumn("processes", "process_count"), ...more];
   return { title, rows: table(name), columns, order, open: searchIn("timeline") };
@@ -144,7 +144,7 @@ export function listSheets(model) {
       columns: [textColumn("command", "name"), numberColumn("runs", "count"), ...costColumns()] },
     itemSheet("Processes", model.processes, textColumn("process", "label"), numberColumn("pid", "pid", formatPid),
       numberColumn("ending", "exit_code", (_, row) => formatEnding(row))),
-    itemSheet("Spans", model.spans, textColumn("span", "name"), textColumn("host", "host"),
+    itemSheet("Spans", model.spans, textColumn("span", "label"), textColumn("host", "host"),
       textColumn("kind", "kind"), textColumn("status", "status")),
     { title: "Functions", rows: table("functions"), order: "", open: searchIn("flame"),
       columns: [textColumn("function", "name"), numberColumn("self samples", "self_samples"),

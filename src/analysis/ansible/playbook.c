@@ -91,6 +91,7 @@ struct row_builder {
 	const struct job_report *job;
 	struct map by_key;
 	struct tally hosts;
+	struct tally runs;
 	struct tally causes;
 	int64_t *booted_ns; /* by process: when it, or the controller above it, began a playbook */
 };
@@ -124,7 +125,8 @@ static uint32_t row_of(struct row_builder *builder, const struct segment *segmen
 	if (task && playbook->parts[id] != PART_CONTROLLER) {
 		uint32_t group = groups_index_of(&job->groups, task);
 
-		return row_for(builder, ROW_TASK, group, job->groups.by[BY_TASK].items[group].name);
+		return row_for(builder, ROW_TASK, group,
+			       job->groups.by[BY_TASK].items[group].label);
 	}
 	if (segment->start_ns < builder->booted_ns[id])
 		return row_named(builder, ROW_START_UP, "start-up");
@@ -151,8 +153,10 @@ static void add_segment(struct row_builder *builder, const struct segment *segme
 	string_id label = programs_at(&job->tree, segment->thread, segment->start_ns).label;
 	enum part part = playbook->parts[id];
 
-	if (task)
+	if (task) {
 		tally_add(&builder->hosts, index, task->texts[TEXT_HOST], length_ns);
+		tally_add(&builder->runs, index, task->task, length_ns);
+	}
 	if ((part == PART_COMMAND || part == PART_SHARED) && label != row->label)
 		tally_add(&builder->causes, index, label, length_ns);
 }
@@ -160,6 +164,14 @@ static void add_segment(struct row_builder *builder, const struct segment *segme
 static string_id majority(struct tally_view view, int64_t whole)
 {
 	return view.count && view.rows[0].sum > whole / 2 ? view.rows[0].item : NO_ID;
+}
+
+static span_id longest_run(const struct spans *spans, struct tally_view runs, string_id host)
+{
+	for (size_t i = 0; i < runs.count; i++)
+		if (host == NO_ID || spans_at(spans, runs.rows[i].item)->texts[TEXT_HOST] == host)
+			return runs.rows[i].item;
+	return NO_ID;
 }
 
 static int64_t *find_boot_ends(const struct job_report *job)
@@ -186,12 +198,14 @@ static void find_rows(struct playbook *playbook, const struct job_report *job)
 	spill_for_each(struct segment, segment, &job->path)
 		add_segment(&builder, segment);
 	tally_sort(&builder.hosts);
+	tally_sort(&builder.runs);
 	tally_sort(&builder.causes);
 	for (uint32_t i = 0; i < playbook->path_rows.count; i++) {
 		struct task_row *row = &playbook->path_rows.items[i];
 		struct tally_view hosts = tally_group(&builder.hosts, i);
 
 		row->host = majority(hosts, row->time.total_ns);
+		row->span = longest_run(&job->spans, tally_group(&builder.runs, i), row->host);
 		row->is_shared =
 			hosts.count && hosts.rows[0].sum < scale64(row->time.total_ns, 9, 10);
 		row->host_count = (int64_t)hosts.count;
@@ -200,6 +214,7 @@ static void find_rows(struct playbook *playbook, const struct job_report *job)
 	vector_sort(&playbook->path_rows, path_row_by_falling_length);
 	map_deinit(&builder.by_key);
 	tally_deinit(&builder.hosts);
+	tally_deinit(&builder.runs);
 	tally_deinit(&builder.causes);
 }
 

@@ -19,6 +19,7 @@ enum part {
 struct task_row {
 	struct path_row time;
 	string_id host; /* that had most of it, or NO_ID */
+	span_id span;	/* the run of the task that had most, on that host if any; or NO_ID */
 	int64_t host_count;
 	bool is_shared;	 /* other hosts had over a tenth */
 	string_id cause; /* the label of a command that had most of it, or NO_ID */

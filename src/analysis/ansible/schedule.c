@@ -53,10 +53,7 @@ bool schedule_is_lockstep(const struct span *play, const struct tree *tree)
 
 uint64_t schedule_task_key(const struct span *task)
 {
-	const string_id *texts = task->texts;
-
-	return (uint64_t)texts[TEXT_PATH] << 32 |
-	       (texts[TEXT_TEMPLATE] == NO_ID ? texts[TEXT_NAME] : texts[TEXT_TEMPLATE]);
+	return (uint64_t)task->source << 32 | span_written_name(task);
 }
 
 static bool is_full(const struct sweep *sweep)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/spans/labels.h"
 #include "base/text.h"
 
 #define LONGEST_NAME 48
@@ -43,11 +44,13 @@ char *finding_subject(const struct report *report, string_id id)
 
 char *finding_quote(const struct report *report, string_id id)
 {
-	struct bytes name = strings_get(&report->strings, id);
+	struct bytes name = strings_get(&report->strings, id), tail = label_tail(name);
+
+	name.size -= tail.size;
 	struct bytes start = text_prefix(name, LONGEST_NAME);
 
-	return xasprintf("`%.*s%s`", (int)start.size, start.data,
-			 start.size < name.size ? "…" : "");
+	return xasprintf("`%.*s%s%.*s`", (int)start.size, start.data,
+			 start.size < name.size ? "…" : "", BYTES(tail));
 }
 
 char *finding_quote_step(const struct report *report, const struct step *step)

@@ -113,6 +113,16 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 		threads->spans, threads->tree, threads->memberships, process, segment->end_ns - 1);
 	int64_t exec_ns = programs_exec_before(threads->tree, process, segment->end_ns);
 
+	if (spans_leave_out(threads->spans, membership.span)) {
+		*segment = (struct segment){ max64(segment->start_ns, membership.from_ns),
+					     segment->end_ns,
+					     NO_ID,
+					     NO_ID,
+					     STATE_UNKNOWN,
+					     .object = NO_ID,
+					     .peer = NO_ID };
+		return true;
+	}
 	if (segment->state == STATE_BLOCKED)
 		attribute_wait(threads, segment);
 	segment->span = membership.span;
@@ -146,6 +156,7 @@ void thread_lanes_deinit(struct thread_lanes *threads)
 {
 	spill_reader_deinit(&threads->history);
 	free(threads->memberships);
+	vector_deinit(&threads->stays);
 	thread_groups_deinit(&threads->groups);
 	thread_calls_deinit(&threads->nearby_calls);
 }

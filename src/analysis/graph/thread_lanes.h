@@ -6,6 +6,13 @@
 #include "analysis/graph/thread_groups.h"
 #include "analysis/spans/spans.h"
 
+/* In a narrowed report: a time for which a process was in a selected span. */
+struct stay {
+	int64_t start_ns;
+	int64_t end_ns;
+	thread_id thread;
+};
+
 struct thread_lanes {
 	struct lanes lanes;
 	const struct tree *tree;
@@ -15,6 +22,7 @@ struct thread_lanes {
 	const struct activity *next_older;
 	uint32_t *memberships; /* for spans_membership_at() */
 	struct thread_groups groups;
+	VECTOR(struct stay) stays; /* in order of both their starts and their ends */
 
 	const struct calls *calls;
 	struct thread_calls nearby_calls;

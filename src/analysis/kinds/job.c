@@ -3,6 +3,7 @@
 #include "analysis/ansible/schedule.h"
 #include "analysis/graph/thread_lanes.h"
 #include "analysis/report.h"
+#include "analysis/spans/labels.h"
 
 void job_report_init(struct job_report *job, struct report *report, const struct event *start)
 {
@@ -100,6 +101,7 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 	calls_finish(&job->calls, &job->tree, last_ns);
 	pending_waits_init(&job->pending, &job->timeline, &job->calls, report->job.status, wall_ns);
 	spans_finish(&job->spans, &job->tree, wall_ns);
+	spans_label(&job->spans, &report->strings);
 	spans_assign_processes(&job->spans, &job->tree);
 	schedule_derive(&job->spans, &job->tree);
 	utilisation_init(&job->utilisation, &job->timeline, wall_ns);

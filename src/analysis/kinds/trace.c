@@ -1,6 +1,7 @@
 #include "analysis/kinds/trace.h"
 
 #include "analysis/report.h"
+#include "analysis/spans/labels.h"
 
 void trace_report_init(struct trace_report *trace, struct report *report)
 {
@@ -109,6 +110,7 @@ void trace_report_finish(struct trace_report *trace, struct report *report, int6
 	slices_close(slices, 0);
 	bound_processes(trace, last_ns);
 	slices_add_full_spans(slices, &trace->tree, &trace->spans, ids);
+	spans_label(&trace->spans, &report->strings);
 	programs_finish(&trace->tree);
 	ranking_init(&trace->ranking, &trace->tree);
 	slices_find_path(trace, last_ns, ids);

@@ -2,6 +2,7 @@
 
 #include "analysis/ansible/schedule.h"
 #include "analysis/process/programs.h"
+#include "analysis/spans/labels.h"
 #include "base/text.h"
 
 static const struct {
@@ -61,14 +62,14 @@ static void gather(group_list *groups, const struct spans *spans,
 			continue;
 		if (map_get(&by_key, key) == NO_ID)
 			map_put(&by_key, key,
-				(uint32_t)vector_push(groups, (struct group){ name, id, key,
+				(uint32_t)vector_push(groups, (struct group){ name, name, id, key,
 									      .load = LOAD_NONE }));
 		struct group *group = &groups->items[map_get(&by_key, key)];
 
 		add_span(group, span, tree);
 		/* A name that differs between hosts must not pass for that of all. */
 		if (group->name != name)
-			group->name = span->texts[TEXT_TEMPLATE];
+			group->label = group->name = span->texts[TEXT_TEMPLATE];
 		if (grouping == BY_HOST && span->skipped_wait_ns)
 			group->load.host_wait_ns =
 				add_known(group->load.host_wait_ns, span->skipped_wait_ns);
@@ -121,8 +122,13 @@ void groups_init(struct groups *groups, const struct spans *spans, const struct 
 		vector_sort(&groups->by[grouping],
 			    grouping == BY_TASK ? by_falling_cpu : by_falling_total);
 	}
-	for (uint32_t i = 0; i < groups->by[BY_TASK].count; i++)
-		map_put(&groups->task_by_key, groups->by[BY_TASK].items[i].key, i);
+	for (uint32_t i = 0; i < groups->by[BY_TASK].count; i++) {
+		struct group *task = &groups->by[BY_TASK].items[i];
+
+		task->label =
+			label_with_place(tree->strings, task->name, spans_at(spans, task->first));
+		map_put(&groups->task_by_key, task->key, i);
+	}
 	sum_task_commands(groups, spans, tree);
 }
 

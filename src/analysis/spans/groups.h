@@ -6,6 +6,7 @@
 
 struct group {
 	string_id name;
+	string_id label; /* what to show: a task's has its place, if another has its name */
 	span_id first;
 	uint64_t key;
 	int64_t count;

@@ -46,6 +46,8 @@ static bool set_known(struct span *span, struct tree *tree, struct attribute att
 	}
 	if (text_equals(attribute.key, "forks")) {
 		span->forks = text_to_number(attribute.value);
+	} else if (text_equals(attribute.key, "column")) {
+		span->column = text_to_number(attribute.value);
 	} else if (text_equals(attribute.key, "handler")) {
 		span->is_handler = !text_equals(attribute.value, "0");
 	} else if (text_equals(attribute.key, "inferred")) {
@@ -54,7 +56,8 @@ static bool set_known(struct span *span, struct tree *tree, struct attribute att
 		owner->boot_faults = text_to_number(attribute.value);
 		owner->chose_boot_end = true;
 	}
-	return text_is_one_of(attribute.key, "forks handler inferred boot_faults kind private");
+	return text_is_one_of(attribute.key,
+			      "forks column handler inferred boot_faults kind private");
 }
 
 /* A later value of a key takes the place of an earlier one. */
@@ -96,6 +99,7 @@ static span_id add_span(struct spans *spans, const struct event *event, process_
 		.worker = NO_ID,
 		.thread = NO_ID,
 		.forks = UNKNOWN,
+		.column = UNKNOWN,
 		.is_private = above->is_private || attribute_is_on(event->text, "private"),
 		.start_ns = max64(event->time - known_or(event->span.age_ns, 0), 0),
 		.load = LOAD_NONE,

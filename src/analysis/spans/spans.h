@@ -45,11 +45,18 @@ struct span {
 	string_id texts[SPAN_TEXT_COUNT];
 	struct buffer attributes; /* all others, as a list */
 	int64_t forks;		  /* the most tasks that may run at once */
+	int64_t column;		  /* in the line that its path names, or UNKNOWN */
 	bool is_handler;
 	bool is_private;
 	bool is_inferred; /* its start */
 	bool is_unfinished;
 	bool is_summary; /* an imported one that repeats what others say */
+	bool is_context; /* in a narrowed report, it only holds what was selected */
+
+	/* As worked out by spans_label(). */
+	string_id source; /* its path, with its column */
+	string_id place;  /* as much of that as tells it from other tasks of its name, or NO_ID */
+	string_id label;  /* what to show: its name, with that place */
 
 	int64_t start_ns;
 	int64_t end_ns;
@@ -79,6 +86,7 @@ struct spans {
 	struct map last_task_by_owner; /* the one that ended last */
 	int64_t most_forks_in_use;
 	int64_t dropped_attributes;
+	bool is_narrowed;
 };
 
 void spans_deinit(struct spans *spans);
@@ -126,6 +134,18 @@ static inline struct span *spans_task_of(const struct spans *spans, span_id id)
 static inline bool spans_is_task(const struct spans *spans, const struct span *span)
 {
 	return spans_at(spans, span->task) == span;
+}
+
+/* The same on every host, though the name may be rendered for each. */
+static inline string_id span_written_name(const struct span *span)
+{
+	return span->texts[span->texts[TEXT_TEMPLATE] == NO_ID ? TEXT_NAME : TEXT_TEMPLATE];
+}
+
+/* Whether what happens in a span, or with NO_ID in none, is left out of a narrowed report. */
+static inline bool spans_leave_out(const struct spans *spans, span_id id)
+{
+	return spans->is_narrowed && (id == NO_ID || spans->all.items[id].is_context);
 }
 
 static inline int64_t span_length_ns(const struct span *span)

@@ -124,7 +124,7 @@ static string_id label_of(const struct report *report, const struct step *step, 
 	text->size = 0;
 	if (task && task->worker == step->process) {
 		buffer_printf(text, "%.*s on %.*s",
-			      BYTES(strings_get(&report->strings, task->texts[TEXT_NAME])),
+			      BYTES(strings_get(&report->strings, task->label)),
 			      BYTES(strings_get(&report->strings, task->texts[TEXT_HOST])));
 	} else if (step->output != NO_ID) {
 		buffer_printf(text, "%.*s", BYTES(steps_short_path(report, step->output)));

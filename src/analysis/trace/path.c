@@ -30,6 +30,8 @@ static void count_segment(const struct attribution *attribution, const struct br
 	int64_t length_ns = segment->end_ns - segment->start_ns;
 	string_id name = slice ? report->slices.labels.items[slice->label].name : NO_ID;
 
+	if (slice && slice->flags & SLICE_TASK)
+		name = spans_at(&report->spans, segment->span)->label;
 	path_row_add_segment(
 		row_named(attribution, slice && name == NO_ID ? attribution->unnamed : name),
 		segment);

@@ -41,7 +41,7 @@ static void add_step(struct html_data *data, const struct report *report,
 		cell_number(row->split.ns[STATE_RUNNING]),
 		cell_number(row->split.ns[STATE_RUNNABLE]),
 		cell_number(row->split.ns[STATE_BLOCKED]),
-		cell_number(row->split.ns[STATE_UNKNOWN]));
+		cell_number(row->split.ns[STATE_UNKNOWN]), cell_id(task->span));
 }
 
 /* By task for a playbook, and otherwise by label. The last row may be the sum of all the rest. */
@@ -52,17 +52,19 @@ static void add_steps(struct html_data *data, const struct report *report)
 	size_t count = tasks	      ? report->of_job->playbook.path_rows.count
 		       : report->path ? report->ranking->path_rows.count
 				      : 0;
-	struct task_row rest = { .time.label = NO_ID, .host = NO_ID, .cause = NO_ID };
+	struct task_row rest = {
+		.time.label = NO_ID, .host = NO_ID, .span = NO_ID, .cause = NO_ID
+	};
 
 	html_data_begin(data, "steps",
 			COLUMNS("label", "process_count", "host", "host_count", "shared", "cause",
 				"folded_count", "total_ns", "running", "runnable", "blocked",
-				"unknown"));
+				"unknown", "span"));
 	for (size_t i = 0; i < count; i++) {
 		struct task_row task =
 			tasks ? tasks[i]
 			      : (struct task_row){ report->ranking->path_rows.items[i],
-						   .host = NO_ID, .cause = NO_ID };
+						   .host = NO_ID, .span = NO_ID, .cause = NO_ID };
 
 		if (i < MOST_STEPS) {
 			add_step(data, report, &task, 0);

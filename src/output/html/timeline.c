@@ -109,7 +109,7 @@ static void add_span_bundle(struct html_data *data, const struct report *report,
 {
 	struct span span = report_span(report, bundle->heaviest);
 
-	ADD_ROW(&data->sink, BUNDLE_CELLS(forest, bundle), cell_text(report, span.texts[TEXT_NAME]),
+	ADD_ROW(&data->sink, BUNDLE_CELLS(forest, bundle), cell_text(report, span.label),
 		cell_text(report, span.texts[TEXT_HOST]), cell_string(span_kind_name(span.kind)),
 		cell_id(span.owner), cell_tid(report, span.thread));
 }
@@ -153,7 +153,7 @@ static void add_spans(struct html_data *data, const struct report *report, struc
 	forest_thin(forest, MOST_SPANS);
 	html_data_copy(data, report, &spans_table, forest);
 	html_data_begin(data, "span_bundles",
-			COLUMNS(BUNDLE_COLUMNS, "name", "host", "kind", "process", "tid"));
+			COLUMNS(BUNDLE_COLUMNS, "label", "host", "kind", "process", "tid"));
 	vector_for_each(bundle, &forest->bundles)
 		add_span_bundle(data, report, forest, bundle);
 	add_threads(data, report, forest);

@@ -26,7 +26,7 @@ static void write_spans(const struct report *report, struct row_sink *sink)
 			cell_boolean(span.is_inferred), cell_boolean(span.is_private),
 			{ CELL_TEXT_LIST, .text = buffer_bytes(&span.attributes) },
 			cell_id(span.owner), cell_tid(report, span.thread),
-			cell_boolean(span.is_summary));
+			cell_boolean(span.is_summary), cell_text(report, span.label));
 	}
 }
 
@@ -34,7 +34,7 @@ const struct table spans_table = { "spans", PATH_KINDS,
 				   COLUMNS("id", "parent", "kind", "name", "host", "status",
 					   "start_ns", "end_ns", "unfinished", LOAD_COLUMNS, "path",
 					   "module", "handler", "inferred", "private", "attributes",
-					   "process", "tid", "summary"),
+					   "process", "tid", "summary", "label"),
 				   write_spans };
 
 static void write_slices(const struct report *report, struct row_sink *sink)
@@ -61,19 +61,20 @@ static void write_groups(const struct report *report, struct row_sink *sink)
 	vector_for_each(group, groups) {
 		const struct span *first = spans_at(report->spans, group->first);
 
-		/* Only the table of tasks has columns for the last three. */
+		/* Only the table of tasks has columns for the last four. */
 		ADD_ROW(sink, cell_text(report, group->name), cell_number(group->count),
 			cell_number(group->failed_count), cell_number(group->wall_ns),
 			cell_number(group->total_ns), LOAD_CELLS(group->load),
 			cell_number(group - groups->items),
 			cell_text(report, first->texts[TEXT_PATH]),
-			cell_text(report, first->texts[TEXT_MODULE]));
+			cell_text(report, first->texts[TEXT_MODULE]),
+			cell_text(report, group->label));
 	}
 }
 
 const struct table tasks_table = { "tasks", PATH_KINDS,
-				   COLUMNS(GROUP_COLUMNS, "id", "path", "module"), write_groups,
-				   BY_TASK };
+				   COLUMNS(GROUP_COLUMNS, "id", "path", "module", "label"),
+				   write_groups, BY_TASK };
 
 const struct table roles_table = { "roles", PATH_KINDS, COLUMNS(GROUP_COLUMNS), write_groups,
 				   BY_ROLE };

@@ -97,7 +97,7 @@ static string_id name_of_group(const struct report *report, enum hot_grouping gr
 	if (grouping == HOT_BY_CGROUP)
 		return id;
 	if (grouping == HOT_BY_TASK)
-		return report->groups->by[BY_TASK].items[id].name;
+		return report->groups->by[BY_TASK].items[id].label;
 	const struct span *span = spans_at(report->spans, id);
 
 	return span->kind == SPAN_USER ? span->texts[TEXT_NAME] : NO_ID;

@@ -71,7 +71,7 @@ static void append_name(struct buffer *out, const struct report *report, enum gr
 		text_append_printable(out, text_prefix(name, longest_parent - is_cut));
 		buffer_append_string(out, is_cut ? "… > " : " > ");
 	}
-	text_append_printable(out, name_or(report, group->name, "(unnamed)"));
+	text_append_printable(out, name_or(report, group->label, "(unnamed)"));
 }
 
 /* Those that took at least a twentieth of a task's CPU, as far as they fit on the line. */
@@ -115,7 +115,7 @@ static void add_task_details(struct text_table *table, const struct report *repo
 	const char *roles = path.size ? strstr(path.data, "/roles/") : NULL;
 
 	/* Most roles have a main.yml. */
-	if (path.size)
+	if (path.size && group->label == group->name)
 		buffer_append_string(&line,
 				     roles ? roles + strlen("/roles/") : text_basename(path).data);
 	if (group->load.process_count > group->count) /* it ran more than its workers */

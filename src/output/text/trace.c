@@ -54,7 +54,7 @@ static void write_path(struct printer *printer, const struct report *report, siz
 		return;
 	vector_for_each(span, &report->spans->all)
 		if (span->task != NO_ID && span->load.critical_ns)
-			tally_add(&hosts, span->texts[TEXT_NAME], span->texts[TEXT_HOST],
+			tally_add(&hosts, span->label, span->texts[TEXT_HOST],
 				  span->load.critical_ns);
 	tally_sort(&hosts);
 	TEXT_TABLE(table, { title }, { .width = 1 + BAR_WIDTH, .text_margin = 1 }, { "wall", 9 },
@@ -87,7 +87,7 @@ static void write_groups(struct printer *printer, const struct report *report,
 
 		text_table_add_row(
 			&table, 1, STYLE_PLAIN,
-			group_name_cell(name_or(report, group->name, "(unnamed)"), group),
+			group_name_cell(name_or(report, group->label, "(unnamed)"), group),
 			count_cell(group->count), duration_cell(group->total_ns),
 			duration_cell(group->wall_ns), duration_cell(group->load.critical_ns));
 	}

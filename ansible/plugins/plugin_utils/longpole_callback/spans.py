@@ -15,7 +15,7 @@ from .channel import Channel
 from .observer import HostTask, Observer, Outcome
 from .roles import Roles
 from .secrets import SecretFinder
-from .tasks import is_handler, is_private, is_template, module_of, written_name
+from .tasks import column_of, is_handler, is_private, is_template, module_of, written_name
 from .worker import Worker
 
 
@@ -78,7 +78,7 @@ class Spans(Observer):
             "begin", span, kind="task", name=name, host=run.host,
             parent=self.roles.parent_for(run.host, task) if self.roles else None,
             template=name if is_template(name) else None,
-            module=module_of(task), path=task.get_path() or None,
+            module=module_of(task), path=task.get_path() or None, column=column_of(task),
             forks=throttle if 0 < throttle < self.forks else None,
             handler=1 if is_handler(task) else None, private=1 if is_private(task) else None)
         # If the name is no longer as written, the worker can only echo another host's.

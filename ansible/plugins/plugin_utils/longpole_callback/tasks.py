@@ -47,6 +47,13 @@ def written_name(task: Any) -> str:
     return str(name) if name else str(task.action)
 
 
+def column_of(task: Any) -> int | None:
+    """Where in its line a task starts. In flow style, one line can hold several."""
+    origin = getattr(task, "_origin", None)  # from ansible-core 2.19
+    column = origin.col_num if origin else getattr(getattr(task, "_ds", None), "_column_number", None)
+    return column if isinstance(column, int) else None
+
+
 def shorten(text: str, longest: int) -> str:
     """Cuts at a blank, so that no secret loses the end by which it is known."""
     return text if len(text) <= longest else text[:longest - 1].rpartition(" ")[0] + "…"

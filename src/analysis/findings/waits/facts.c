@@ -24,9 +24,8 @@ static string_id label_of(const struct report *report, struct program program)
 	const struct span *task =
 		spans_task_of(report->spans, report->tree->processes.items[program.process].span);
 
-	return task && task->worker == program.process && task->texts[TEXT_NAME] != NO_ID
-		       ? task->texts[TEXT_NAME]
-		       : program.label;
+	return task && task->worker == program.process && task->label != NO_ID ? task->label
+									       : program.label;
 }
 
 process_id cause_common_ancestor(const struct cause *cause)

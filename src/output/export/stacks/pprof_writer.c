@@ -36,8 +36,8 @@ void pprof_put_type(struct pprof_writer *writer, int field, const char *name, co
 static struct sample_key key_of(const struct report *report, const struct sample *sample)
 {
 	const struct span *span = spans_at(report->spans, sample->span);
-	struct sample_key key = { sample->stack, sample->sampled, NO_ID,
-				  span ? span->texts[TEXT_NAME] : NO_ID, NO_ID };
+	struct sample_key key = { sample->stack, sample->sampled, NO_ID, span ? span->label : NO_ID,
+				  NO_ID };
 
 	if (sample->thread == NO_ID)
 		return key;

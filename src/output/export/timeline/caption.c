@@ -78,7 +78,7 @@ static void fill_span(struct caption *caption, const struct report *report, span
 		  span.is_summary   ? "summary"
 		  : span.task == id ? "task"
 				    : span_kind_name(span.kind),
-		  strings_get(&report->strings, span.texts[TEXT_NAME]));
+		  strings_get(&report->strings, span.label));
 	add(caption, "span", cell_id(id));
 	add(caption, "parent", cell_id(span.parent));
 	add(caption, "host", cell_text(report, span.texts[TEXT_HOST]));
@@ -121,7 +121,7 @@ static void fill_segment(struct caption *caption, const struct report *report,
 	string_id name = programs_at(report->tree, segment->thread, segment->start_ns).label;
 
 	if (span && report->kind == REPORT_TRACE)
-		name = span->texts[TEXT_NAME];
+		name = span->label;
 	set_title(caption, "path",
 		  name == NO_ID ? bytes_of("nothing recorded")
 				: strings_get(&report->strings, name));
