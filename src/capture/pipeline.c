@@ -6,6 +6,7 @@
 #include "capture/machine/job_events.h"
 #include "capture/sampling/sampling.h"
 #include "capture/sources/peers/source.h"
+#include "capture/sources/probe/source.h"
 #include "capture/sources/proc/source.h"
 #include "privacy/core_dump.h"
 
@@ -27,17 +28,22 @@ void pipeline_begin(struct pipeline *pipeline, const struct destination *destina
 		    struct event start, enum argv_policy policy)
 {
 	struct tracker *tracker = &pipeline->tracker;
+	const struct remote_options *remote = pipeline->sources.remote;
 	int64_t origin_ns = start.job_start.monotonic_ns;
 
 	core_dump_omit_memory();
 	struct writer *writer =
-		writer_create(destination->fd, destination->copy_fd, destination->path);
+		remote ? remote->writer
+		       : writer_create(destination->fd, destination->copy_fd, destination->path);
 
 	pipeline->is_saved = true;
 	start.job_start.sources = pipeline->sources.working;
 	start.job_start.file_sources = pipeline->sources.file_sources & pipeline->sources.working;
 	tracker_init(tracker, writer, pipeline->sources.descendants, pipeline->sources.masker,
 		     policy, origin_ns);
+	tracker->private_spans.covers_all = remote && remote->is_private;
+	if (tracker->private_spans.covers_all)
+		start.text = NO_BYTES;
 	files_begin(&tracker->files, start.job_start.unix_ns);
 	tracker_emit_with_argv(tracker, start, start.text, policy);
 	sources_begin(&pipeline->sources, tracker);
@@ -70,10 +76,18 @@ static int64_t cpu_without_peers_ns(const struct sources *sources)
 	return clock_ns(CLOCK_THREAD_CPUTIME_ID) - peers_spent_ns(sources);
 }
 
+/* Under sudo, a remote command's whole work is hidden from the probe. */
+static bool are_scans_alone(const struct sources *sources)
+{
+	return sources->working == CAPTURE_PROC || (sources->joins_late && !sources->bpf) ||
+	       (sources->remote && probe_source_has_lost_sight(sources));
+}
+
 static void scan(struct pipeline *pipeline, int64_t now_ns)
 {
-	bool is_alone = pipeline->sources.working == CAPTURE_PROC ||
-			(pipeline->sources.joins_late && !pipeline->sources.bpf);
+	if (pipeline->sources.remote)
+		probe_source_drain_ring(&pipeline->sources);
+	bool is_alone = are_scans_alone(&pipeline->sources);
 	int64_t cpu_before_ns = cpu_without_peers_ns(&pipeline->sources);
 
 	proc_source_scan(&pipeline->sources);

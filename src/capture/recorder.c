@@ -7,6 +7,7 @@
 #include "base/rlimit.h"
 #include "base/text.h"
 #include "capture/counting/counting.h"
+#include "capture/launch/descriptors.h"
 #include "capture/machine/fault_costs.h"
 #include "capture/machine/job_events.h"
 #include "capture/pipeline.h"
@@ -27,6 +28,18 @@ struct recorder {
 	struct pipeline pipeline;
 	struct longpole_sampler *sampler;
 };
+
+bool argv_policy_parse(const char *name, enum argv_policy *policy)
+{
+	static const char *const names[] = {
+		[ARGV_MASKED] = "masked", [ARGV_FULL] = "full", [ARGV_NONE] = "none"
+	};
+
+	for (*policy = 0; *policy < ARRAY_SIZE(names); ++*policy)
+		if (!strcmp(name, names[*policy]))
+			return true;
+	return false;
+}
 
 static void follow_job(struct recorder *recorder)
 {
@@ -70,6 +83,8 @@ static void begin(struct recorder *recorder, struct fault_costs costs,
 	pipeline_flush(pipeline);
 	if (pipeline->sources.probe)
 		probe_source_post_notice(&pipeline->sources, recorder->job->state);
+	if (recorder->options->remote)
+		descriptors_drop_standard(STDERR_FILENO);
 	job_start_command(recorder->job);
 	recorder->outcome->has_started = true;
 }
@@ -112,6 +127,8 @@ static struct error *open_destination(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
 
+	if (options->remote)
+		return NULL;
 	user_enter(options->user);
 	struct error *error =
 		destination_init(&recorder->outcome->destination, options->output_path,
@@ -192,10 +209,12 @@ static struct error *attach(struct recorder *recorder, int wanted)
 
 static struct error *record(struct recorder *recorder, int wanted)
 {
-	struct fault_costs costs = fault_costs_get(recorder->options->user);
+	const struct recorder_options *options = recorder->options;
+	struct fault_costs costs =
+		options->remote ? FAULT_COSTS_UNKNOWN : fault_costs_get(options->user);
 	enum wire_visibility visibility = WIRE_VISIBLE;
 	AUTO(environment_deinit)
-	struct environment environment = { .hides_variables = recorder->options->hides_variables };
+	struct environment environment = { .hides_variables = options->hides_variables };
 	struct error *error = fork_job(recorder, &environment, &visibility);
 
 	if (error)
@@ -209,7 +228,9 @@ static struct error *record(struct recorder *recorder, int wanted)
 	begin(recorder, costs, visibility);
 	follow_job(recorder);
 	finish(recorder);
-	fault_costs_save(costs, recorder->options->user);
+	if (options->remote)
+		return job_exec_error(recorder->job);
+	fault_costs_save(costs, options->user);
 	return close_destination(recorder);
 }
 
@@ -217,10 +238,13 @@ struct error *recorder_run(const struct recorder_options *options, struct job *j
 			   struct recorder_outcome *outcome)
 {
 	struct recorder recorder = { options, outcome, job, .pipeline.warn = options->warn };
-	int wanted = options->sources ?: CAPTURE_ALL;
+	int wanted = options->remote ? CAPTURE_PROBE | CAPTURE_PROC : options->sources ?: CAPTURE_ALL;
 
 	*outcome = (struct recorder_outcome){ .destination = { .fd = -1, .copy_fd = -1 } };
-	sources_init(&recorder.pipeline.sources, wanted, &job->descendants, options->user);
+	if (options->remote)
+		sources_init_remote(&recorder.pipeline.sources, &job->descendants, options->remote);
+	else
+		sources_init(&recorder.pipeline.sources, wanted, &job->descendants, options->user);
 	struct error *error = record(&recorder, wanted);
 
 	sources_deinit(&recorder.pipeline.sources);

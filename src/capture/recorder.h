@@ -9,10 +9,11 @@ struct recorder_options {
 	const struct user *user; /* who runs the job and owns the recording; NULL for us */
 	enum argv_policy argv_policy;
 	const char *output_path;
-	bool is_output_pending; /* out of the job's sight until it ends */
-	const char *events;	/* to count for the whole job, or NULL */
-	int64_t sample_rate;	/* in Hz; 0 for no stacks */
-	bool hides_variables;	/* the job finds none of ours in its environment */
+	bool is_output_pending;		     /* out of the job's sight until it ends */
+	const char *events;		     /* to count for the whole job, or NULL */
+	int64_t sample_rate;		     /* in Hz; 0 for no stacks */
+	bool hides_variables;		     /* the job finds none of ours in its environment */
+	const struct remote_options *remote; /* unless NULL, it replaces the sources and the path */
 	warning_handler *warn;
 };
 
@@ -22,6 +23,9 @@ struct recorder_outcome {
 	bool is_whole;	 /* the job ran, and every write succeeded */
 	struct destination destination;
 };
+
+/* False unless `name` is one that --argv takes. */
+bool argv_policy_parse(const char *name, enum argv_policy *policy);
 
 /*
  * Forks the job, and returns when it ends. Once it has started, an error means that its command

@@ -5,25 +5,20 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/io/atomic_file.h"
 #include "base/text.h"
 #include "capture/destination/destination.h"
+#include "capture/launch/descriptors.h"
+#include "capture/launch/supervisor.h"
 #include "cli/suggest.h"
 #include "output/text/screen.h"
 #include "perf/count_events.h"
 
-/*
- * With a standard descriptor closed, the next file that we open would take its number and get our
- * messages. The stand-ins fail on every write and close on exec, so a job still finds it closed.
- */
 void cli_prepare_streams(void)
 {
-	for (int fd = 0; fd <= 2; fd++)
-		if (fcntl(fd, F_GETFD) < 0)
-			open("/dev/null", O_RDONLY | O_CLOEXEC);
+	descriptors_fill_standard();
 	/* So that a summary reaches the terminal in one piece. */
 	setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
 }
@@ -76,18 +71,8 @@ void cli_ignore_write_signals(void)
 
 int cli_end_like(int status)
 {
-	sigset_t set;
-
 	fflush(stderr);
-	if (WIFEXITED(status))
-		return WEXITSTATUS(status);
-	prctl(PR_SET_DUMPABLE, 0); /* a core file of ours would take the place of the job's */
-	signal(WTERMSIG(status), SIG_DFL);
-	sigemptyset(&set);
-	sigaddset(&set, WTERMSIG(status));
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
-	raise(WTERMSIG(status));
-	return 128 + WTERMSIG(status);
+	return supervisor_end_like(status);
 }
 
 int cli_fail_to_execute(struct error *error)

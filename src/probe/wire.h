@@ -276,6 +276,9 @@ struct wire_frame {
 	uint32_t checksum;
 };
 
+/* As `changes_since_s`, it says that the recorder does not follow files. */
+#define WIRE_NO_FILES UINT32_MAX
+
 /* What a recorder tells its senders. */
 struct wire_notice {
 	int32_t overflow_id;

@@ -11,7 +11,16 @@ struct writer;
  * `name` is for messages.
  */
 struct writer *writer_create(int fd, int copy_fd, const char *name);
+
+/* Tells whether to keep an event, and may change it. */
+typedef bool event_filter(void *context, struct event *event);
+
+/* One that does not compress: its zstd frames hold raw blocks, and have no checksum. */
+struct writer *writer_create_raw(int fd, const char *name, event_filter *filter, void *context);
 void writer_destroy(struct writer *writer);
+
+/* What has been written, plus the records that are waiting for their chunk. */
+int64_t writer_size(const struct writer *writer);
 
 /* Events come in time order; one that is early takes the time of the one before. */
 void writer_add(struct writer *writer, const struct event *event);

@@ -11,6 +11,13 @@
 
 #include "base/core.h"
 
+void descriptors_fill_standard(void)
+{
+	for (int fd = 0; fd <= 2; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 /* Calls `visit` for each until it returns true, and tells whether it did. */
 static bool visit_inherited(bool (*visit)(int fd))
 {
@@ -38,14 +45,18 @@ static bool drop(int fd)
 	return false;
 }
 
+/* It is closed first, since there may be no room for one more. */
+void descriptors_drop_standard(int fd)
+{
+	close(fd);
+	open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
 void descriptors_drop_inherited(void)
 {
 	visit_inherited(drop);
-	/* Each is closed first, since there may be no room for one more. */
-	for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++) {
-		close(fd);
-		open("/dev/null", O_RDWR | O_CLOEXEC);
-	}
+	descriptors_drop_standard(STDIN_FILENO);
+	descriptors_drop_standard(STDOUT_FILENO);
 }
 
 /* This question, unlike F_GETLK, does not pass over our own locks. */

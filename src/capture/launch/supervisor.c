@@ -242,3 +242,18 @@ int supervisor_exec(const struct job *job)
 	prctl(PR_SET_CHILD_SUBREAPER, 0);
 	return job_exec(job);
 }
+
+int supervisor_end_like(int status)
+{
+	sigset_t set;
+
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	prctl(PR_SET_DUMPABLE, 0); /* a core file of ours would take the place of the job's */
+	signal(WTERMSIG(status), SIG_DFL);
+	sigemptyset(&set);
+	sigaddset(&set, WTERMSIG(status));
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	raise(WTERMSIG(status));
+	return 128 + WTERMSIG(status);
+}

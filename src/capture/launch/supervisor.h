@@ -26,3 +26,5 @@ void supervisor_run(struct supervisor *supervisor);
 
 /* For when no job was forked: becomes the command. Returns only if that fails, with the cause. */
 int supervisor_exec(const struct job *job);
+/* Dies by the job's signal, or returns the code to exit with. `status` is as wait() gives it. */
+int supervisor_end_like(int status);

@@ -27,7 +27,7 @@ static int64_t write_pages(volatile char *pages)
 
 static struct fault_costs measure_round(char *pages)
 {
-	struct fault_costs costs = { UNKNOWN, UNKNOWN };
+	struct fault_costs costs = FAULT_COSTS_UNKNOWN;
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC))
@@ -60,7 +60,7 @@ static struct fault_costs measure(void)
 	int64_t parent[ROUNDS], child[ROUNDS];
 
 	if (pages == MAP_FAILED)
-		return (struct fault_costs){ UNKNOWN, UNKNOWN };
+		return FAULT_COSTS_UNKNOWN;
 	madvise(pages, size, MADV_NOHUGEPAGE);
 	write_pages(pages);
 	for (int round = 0; round < ROUNDS; round++) {

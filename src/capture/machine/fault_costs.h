@@ -11,6 +11,7 @@ struct fault_costs {
 	int64_t child_ns;  /* while the page is still shared */
 	bool is_cached;
 };
+#define FAULT_COSTS_UNKNOWN ((struct fault_costs){ UNKNOWN, UNKNOWN })
 
 /* Measures them, which takes a few milliseconds and forks, unless this kernel's are cached. */
 struct fault_costs fault_costs_get(const struct user *job_user);

@@ -50,7 +50,7 @@ static bool may_be_private(const struct tracker *tracker, const struct tracked *
 	/* What we have not read may have been a value to mask, which any task could use. */
 	bool lacks_values = all->expects_values && (all->has_unread_lines || all->is_behind);
 
-	if ((span && span->is_private) || lacks_values)
+	if (all->covers_all || (span && span->is_private) || lacks_values)
 		return true;
 	return !is_tied_to_task(tracker, process) &&
 	       (all->open_private_spans || all->last_private_end_ns > since_ns || may_miss_spans);

@@ -37,6 +37,7 @@ struct private_spans {
 	VECTOR(struct span_node) nodes; /* by number, from 1 */
 	int64_t open_private_spans;
 	int64_t last_private_end_ns;
+	bool covers_all;      /* the whole job is a command of a private task */
 	bool expects_secrets; /* a playbook or a private span has begun */
 	bool expects_values;  /* a playbook has begun, whose callback sends values to mask */
 

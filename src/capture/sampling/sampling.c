@@ -11,6 +11,8 @@ static void pass_on(void *context, const struct perf_record *record, const struc
 	struct sampling *sampling = context;
 	struct unwind_item item = { *record };
 
+	if (map && sampling->options.omits_native)
+		return;
 	if (map) {
 		item.mapping = (struct mapping){ map->start, map->start + map->size, map->offset,
 						 mapped_files_open(&sampling->files, record->pid,
@@ -29,7 +31,7 @@ struct sampling *sampling_create(const struct sampling_options *options)
 	sampling->interval_ns = SECOND / options->rate;
 	sampling->until_ns = INT64_MAX;
 	sampling->files.start_unix_ns = clock_ns(CLOCK_REALTIME);
-	sampling->unwinder = unwind_thread_create();
+	sampling->unwinder = unwind_thread_create(!options->omits_native);
 	sampling->runtime_reader = runtime_reader_create();
 	sampling->synthesizer = (struct synthesizer){ pass_on, sampling };
 	sampling->timer_fd = -1;

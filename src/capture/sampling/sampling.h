@@ -28,8 +28,9 @@ struct user;
 
 struct sampling_options {
 	int64_t rate;
-	struct perf_session *session;	       /* may be NULL */
-	bool is_attached;		       /* some processes were running before we came */
+	struct perf_session *session; /* may be NULL */
+	bool is_attached;	      /* some processes were running before we came */
+	bool omits_native;	      /* so no binary is ever read. There must be no session. */
 	const struct descendants *descendants; /* for sampling_note_message() */
 	const struct user *user;	       /* of the job, if that is not us */
 	int epoll_fd;

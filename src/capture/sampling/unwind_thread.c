@@ -14,6 +14,7 @@ struct unwind_thread {
 	item_list added;
 	bool has_added_sample;
 	struct event_queue given;
+	bool wants_thread;
 	bool has_thread;
 	pthread_t thread;
 
@@ -29,11 +30,12 @@ struct unwind_thread {
 	atomic_size_t waiting_bytes;
 };
 
-struct unwind_thread *unwind_thread_create(void)
+struct unwind_thread *unwind_thread_create(bool wants_thread)
 {
 	struct unwind_thread *unwinder = xcalloc(1, sizeof(*unwinder));
 	struct utsname system = { 0 };
 
+	unwinder->wants_thread = wants_thread;
 	uname(&system);
 	unwinder->profiler = profiler_create(&(struct profiler_options){
 		.out = &unwinder->made, .machine = system.machine, .is_live = true });
@@ -221,6 +223,6 @@ struct batch unwind_thread_exchange(struct unwind_thread *unwinder, bool is_last
 	unwinder->given = unwinder->made;
 	unwinder->made = spare;
 	/* Without a sample there is nothing to read, and so no reason to wake the thread. */
-	start_items(unwinder, unwinder->has_added_sample);
+	start_items(unwinder, unwinder->wants_thread && unwinder->has_added_sample);
 	return event_queue_take(&unwinder->given);
 }

@@ -14,7 +14,8 @@ struct unwind_item {
 
 struct unwind_thread;
 
-struct unwind_thread *unwind_thread_create(void);
+/* Without `wants_thread`, the caller does the work. That suits samples with no native frames. */
+struct unwind_thread *unwind_thread_create(bool wants_thread);
 void unwind_thread_destroy(struct unwind_thread *unwinder);
 
 /* Before the first item. It takes over the table. */

@@ -49,7 +49,7 @@ static uint64_t pack_registers(struct wait_registers registers, const struct cpu
 struct wait_sample sampling_read_wait(struct sampling *sampling, pid_t pid, pid_t tid,
 				      struct wait_registers registers)
 {
-	const struct cpu_family *family = cpu_family_own();
+	const struct cpu_family *family = sampling->options.omits_native ? NULL : cpu_family_own();
 	struct wait_registers *packed = &sampling->wait_registers;
 	struct raw_sample raw = { pid, tid, .lacks_native = !family };
 
@@ -70,6 +70,8 @@ void sampling_add_wait(struct sampling *sampling, const struct wait_sample *wait
 {
 	/* It may have become setuid while it was being read. */
 	if (wait->is_refused || !user_can_inspect(sampling->options.user, wait->raw.tid))
+		return;
+	if (wait->raw.lacks_native && !wait->raw.runtime_stack.runtime)
 		return;
 	struct perf_record record = { wait->time_ns, PERF_SAMPLE, -1, wait->raw.pid,
 				      wait->raw.tid };

@@ -57,6 +57,7 @@ void samples_source_start(struct sources *sources, int64_t sample_rate)
 		.rate = sample_rate,
 		.session = sources->perf ? sources->perf->session : NULL,
 		.is_attached = sources->joins_late,
+		.omits_native = sources->remote,
 		.descendants = sources->descendants,
 		.user = sources->user,
 		.epoll_fd = sources->epoll_fd,

@@ -19,8 +19,8 @@ static void track_reaped(struct sources *sources, int kind, struct bytes record)
 	tracker_own_reap(sources->tracker, (const void *)record.data);
 }
 
-void sources_init(struct sources *sources, int wanted, const struct descendants *descendants,
-		  const struct user *user)
+static void init_bare(struct sources *sources, const struct descendants *descendants,
+		      const struct user *user)
 {
 	static const struct live_source reaps = { .track = track_reaped };
 
@@ -29,11 +29,26 @@ void sources_init(struct sources *sources, int wanted, const struct descendants 
 				     .descendants = descendants,
 				     .user = user,
 				     .masker = masker_create() };
+}
+
+void sources_init(struct sources *sources, int wanted, const struct descendants *descendants,
+		  const struct user *user)
+{
+	init_bare(sources, descendants, user);
 	spans_source_start(sources);
 	if (wanted & CAPTURE_PROBE)
 		probe_source_start(sources);
 	if (wanted & CAPTURE_PROC)
 		proc_source_start(sources);
+}
+
+void sources_init_remote(struct sources *sources, const struct descendants *descendants,
+			 const struct remote_options *remote)
+{
+	init_bare(sources, descendants, NULL);
+	sources->remote = remote;
+	probe_source_start(sources);
+	proc_source_start(sources);
 }
 
 void sources_deinit(struct sources *sources)
@@ -75,6 +90,7 @@ struct error *sources_explain_failure(const struct sources *sources, int needed)
 static bool needs_no_gap(const struct sources *sources, int source, const struct error *failure)
 {
 	return source == CAPTURE_PTRACE || (sources->joins_late && source != CAPTURE_PERF) ||
+	       (sources->remote && !failure) ||
 	       (source == CAPTURE_PERF && sources->bpf && !sources->sampling) ||
 	       (source == CAPTURE_BPF && (!failure || failure->errnum == EPERM));
 }
@@ -133,7 +149,9 @@ void sources_begin(struct sources *sources, struct tracker *tracker)
 		if (sources->live[id] && sources->live[id]->begin)
 			sources->live[id]->begin(sources, &gaps);
 	event_queue_add_gap(&gaps, 0, GAP_JOINED_LATE, sources->joins_late);
-	event_queue_add_gap(&gaps, 0, GAP_ARGV_WITHHELD, tracker->argv_policy == ARGV_NONE);
+	event_queue_add_gap(
+		&gaps, 0, tracker->private_spans.covers_all ? GAP_ARGV_PRIVATE : GAP_ARGV_WITHHELD,
+		tracker->argv_policy == ARGV_NONE);
 	writer_add_batch(tracker->writer, event_queue_take(&gaps));
 }
 

@@ -25,6 +25,17 @@ enum live_id {
 	LIVE_COUNT
 };
 
+/*
+ * For one command of a job that is recorded on another machine. Such commands are many and short,
+ * so only the probe and proc watch it. It gets no spans, files or native stacks.
+ */
+struct remote_options {
+	struct writer *writer;	/* which the recording takes over */
+	const char *probe_path; /* NULL if it does not load here */
+	wire_visibility_function *visibility_of;
+	bool is_private; /* as under no_log */
+};
+
 struct sources;
 
 /* All but `track` may be NULL. */
@@ -51,6 +62,7 @@ struct sources {
 	struct tracker *tracker;
 	const struct descendants *descendants;
 	const struct user *user;
+	const struct remote_options *remote; /* or NULL */
 	struct masker *masker; /* learns each secret on arrival, so before any argv that holds it */
 	bool joins_late;       /* the job was running before we came */
 	int64_t helper_cpu_ns; /* of a process that worked for the recorder, once that has ended */
@@ -71,6 +83,8 @@ struct sources {
 /* Starts those that must precede the job's fork: spans, and probe and proc if they are `wanted`. */
 void sources_init(struct sources *sources, int wanted, const struct descendants *descendants,
 		  const struct user *user);
+void sources_init_remote(struct sources *sources, const struct descendants *descendants,
+			 const struct remote_options *remote);
 void sources_deinit(struct sources *sources);
 
 /* NULL unless one of the `needed` sources has failed to start. */

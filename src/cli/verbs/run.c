@@ -46,13 +46,8 @@ static struct error *parse_capture(const char *list, int *sources)
 
 static struct error *parse_argv_policy(const char *name, enum argv_policy *policy)
 {
-	static const char *const names[] = {
-		[ARGV_MASKED] = "masked", [ARGV_FULL] = "full", [ARGV_NONE] = "none"
-	};
-
-	for (*policy = 0; *policy < ARRAY_SIZE(names); ++*policy)
-		if (!strcmp(name, names[*policy]))
-			return NULL;
+	if (argv_policy_parse(name, policy))
+		return NULL;
 	return cli_usage_error(&verb_run, "--argv takes masked, full or none, not \"%s\"", name);
 }
 

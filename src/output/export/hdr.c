@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <zlib.h>
 
-#include "output/export/base64.h"
+#include "base/io/base64.h"
 #include "output/export/format.h"
 
 #define PER_MILLISECOND 1000.0

@@ -53,7 +53,7 @@ bool files_are_followed(void)
 {
 	if (!process.has_given_up && !channel_has_only_rings())
 		give_up();
-	return !process.has_given_up;
+	return !process.has_given_up && channel_changes_since() != WIRE_NO_FILES;
 }
 
 bool may_have_changed(const struct file_status *status)

@@ -32,6 +32,9 @@ static void add_message(void *context, char *bytes, size_t size)
 
 	probe->lost_by_senders += message->lost_before;
 	probe->is_perf_wanted |= message->kind == WIRE_PERF_WANTED;
+	probe->has_lost_sight |=
+		(message->kind == WIRE_EXEC && message->exec.visibility > WIRE_VISIBLE) ||
+		(message->kind == WIRE_FORK && message->fork.visibility > WIRE_VISIBLE);
 	if (message->kind == WIRE_SECRETS) {
 		masker_learn_variables(sources->masker, text_after(record, sizeof(*message)));
 		return;
@@ -81,6 +84,11 @@ static void drain(struct sources *sources)
 {
 	if (sources->probe->listener)
 		listener_drain(sources->probe->listener, add_message_from, sources);
+}
+
+bool probe_source_has_lost_sight(const struct sources *sources)
+{
+	return sources->probe->is_root_hidden || sources->probe->has_lost_sight;
 }
 
 void probe_source_drain_ring(struct sources *sources)
@@ -145,7 +153,8 @@ struct probe_source *probe_source_create(struct sources *sources)
 						 .destroy = destroy };
 
 	sources->live[LIVE_PROBE] = &live;
-	sources->file_sources |= CAPTURE_PROBE;
+	if (!sources->remote)
+		sources->file_sources |= CAPTURE_PROBE;
 	sources->probe = xcalloc(1, sizeof(*sources->probe));
 	sender_clocks_init(&sources->probe->clocks);
 	return sources->probe;
@@ -161,12 +170,26 @@ static struct ring *create_ring(const struct sources *sources, uint64_t size)
 	return ring;
 }
 
+static struct error *find_probe(const struct sources *sources, struct preload *preload)
+{
+	const struct remote_options *remote = sources->remote;
+
+	if (!remote)
+		return preload_init(preload, sources->user);
+	if (!remote->probe_path)
+		return error_advise(
+			error_create(ERROR_UNSUPPORTED, "the probe does not load on this host"),
+			"Scans find what lives for long enough.");
+	*preload = (struct preload){ xstrdup(remote->probe_path), remote->visibility_of };
+	return NULL;
+}
+
 static struct error *open_channel(const struct sources *sources, struct probe_source *probe)
 {
 	if (seccomp_is_fatal(SYS_socket))
 		return error_advise(error_create(ERROR_SYSTEM, "a seccomp filter forbids sockets"),
 				    "Allow Unix sockets in this process's seccomp profile.");
-	struct error *error = preload_init(&probe->preload, sources->user);
+	struct error *error = find_probe(sources, &probe->preload);
 
 	if (error)
 		return error;
@@ -211,7 +234,7 @@ void probe_source_post_notice(struct sources *sources, const struct job_state *j
 		.would_be_leader = would_lead ? job->pid : 0,
 		.group = job->group,
 		.is_memory_borrowed = perf_source_has_borrowed_memory(sources),
-		.changes_since_s = probe_changes_since_s(files),
+		.changes_since_s = sources->remote ? WIRE_NO_FILES : probe_changes_since_s(files),
 		.is_statx_fatal = seccomp_is_fatal(SYS_statx),
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(files->logs); i++)

@@ -16,6 +16,7 @@ struct probe_source {
 	struct sender_clocks clocks;
 	bool is_perf_wanted; /* by the job */
 	bool is_root_hidden;
+	bool has_lost_sight; /* of some program, by what has arrived */
 
 	int64_t hidden[WIRE_VISIBILITY_END]; /* programs that ran without the probe, by cause */
 	int64_t lost_by_senders;
@@ -42,6 +43,8 @@ enum wire_visibility probe_source_prepare(struct sources *sources, struct launch
 /* Tells the probes what they need to know of a job that is about to start. */
 void probe_source_post_notice(struct sources *sources, const struct job_state *job);
 
+/* Whether the job has begun a program whose children only a scan can find. */
+bool probe_source_has_lost_sight(const struct sources *sources);
 /* For when the next tick is too late. */
 void probe_source_drain_ring(struct sources *sources);
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
-#include "output/export/base64.h"
+#include "base/io/base64.h"
 #include "output/export/protobuf.h"
 #include "output/export/stacks/pprof_writer.h"
 #include "output/tables/json.h"

@@ -1,4 +1,4 @@
-#include "output/export/base64.h"
+#include "base/io/base64.h"
 
 void base64_write(FILE *out, struct bytes bytes)
 {
