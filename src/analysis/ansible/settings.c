@@ -40,7 +40,8 @@ enum toggle setting_toggle(const struct spans *spans, const struct span *span, e
 		return text_equals(value, "0") ? TOGGLE_OFF : TOGGLE_ON;
 	/* A callback that sends keywords always sends `gathering`. */
 	return (scope == SCOPE_PLAY_KEYWORD || scope == SCOPE_TASK_KEYWORD) &&
-			       setting_text(spans, span, SETTING_GATHERING).data
+			       setting_text(spans, span, SETTING_GATHERING).data &&
+			       !attribute_of(spans, span->play, "keywords_lost").data
 		       ? TOGGLE_OFF
 		       : TOGGLE_UNKNOWN;
 }

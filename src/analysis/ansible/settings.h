@@ -19,6 +19,8 @@ enum setting_scope {
 	each(GATHERING, "gathering", SCOPE_PLAY) /* implicit, explicit or smart */               \
 	each(FACT_CACHE, "fact_cache", SCOPE_PLAY) /* its plugin; `memory` is the default */     \
 	each(GATHER_FACTS, "gather_facts", SCOPE_PLAY) /* unknown if the play does not say */    \
+	each(INVENTORY, "inventory", SCOPE_PLAY) /* a plugin that can cache, if one was used */ \
+	each(INVENTORY_CACHE, "inventory_cache", SCOPE_PLAY) \
 	each(SERIAL, "serial", SCOPE_PLAY_KEYWORD)                                               \
 	each(MAX_FAIL_PERCENTAGE, "max_fail_percentage", SCOPE_PLAY_KEYWORD)                     \
 	each(META, "meta", SCOPE_PLAY_KEYWORD) /* it ran a `meta` task that concerns all hosts */ \
@@ -73,5 +75,5 @@ enum toggle setting_toggle(const struct spans *spans, const struct span *span,
 			   enum setting setting);
 /* UNKNOWN if it was not sent, or is a template. */
 int64_t setting_number(const struct spans *spans, const struct span *span, enum setting setting);
-/* `option` is "forks", "strategy", "gathering", "fact_cache", "pipelining" or "ssh_args". */
+/* `option` is "forks", "gathering", "fact_cache", "pipelining" or "ssh_args". */
 enum origin setting_origin(const struct spans *spans, const struct span *span, const char *option);

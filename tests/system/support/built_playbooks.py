@@ -14,8 +14,8 @@ with `settings=None` has none at all, as in an old recording.
 from built_jobs import MS, Job
 
 NAP = 20
-PLAY_SETTINGS = {"strategy_from": "default", "forks_from": "default", "gathering": "implicit",
-                 "gathering_from": "default", "fact_cache": "memory", "fact_cache_from": "default"}
+PLAY_SETTINGS = {"forks_from": "default", "gathering": "implicit", "gathering_from": "default",
+                 "fact_cache": "memory", "fact_cache_from": "default"}
 WORKER_SETTINGS = {"connection": "ssh", "become": 0, "pipelining": 0, "pipelining_from": "default",
                    "can_pipeline": 1, "multiplexing": 1, "ssh_args_from": "default"}
 

@@ -130,6 +130,9 @@ class Hooks(CallbackBase):  # type: ignore[misc]
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self.tell(lambda observer: observer.play_started(play))
 
+    def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        self.tell(lambda observer: observer.task_announced(task))
+
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         self.tell(lambda observer: observer.task_started(HostTask(host.get_name(), task)))
 

@@ -32,6 +32,9 @@ class Observer:
     def play_started(self, play: Any) -> None:
         pass
 
+    def task_announced(self, task: Any) -> None:
+        """Also called for a `meta` task, which starts on no host."""
+
     def task_started(self, run: HostTask) -> None:
         """The controller forks the task's worker next, on this thread."""
 

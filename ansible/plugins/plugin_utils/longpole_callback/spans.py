@@ -15,6 +15,7 @@ from .channel import Channel
 from .observer import HostTask, Observer, Outcome
 from .roles import Roles
 from .secrets import SecretFinder
+from .settings import Settings
 from .tasks import column_of, is_handler, is_private, is_template, module_of, written_name
 from .worker import Worker
 
@@ -42,6 +43,7 @@ class Spans(Observer):
         self.secrets = SecretFinder(channel.send_secrets)
         self.secrets.watch(on_fault=channel.report_loss)
         self.worker = Worker()
+        self.settings = Settings(channel, self.worker)
 
     def playbook_started(self, playbook: Any) -> None:
         self.secrets.read_playbook(playbook)
@@ -57,7 +59,8 @@ class Spans(Observer):
         span = next(self.ids)
         self.channel.send("begin", span, parent=self.playbook, kind="play", name=play.get_name(),
                           path=play.get_path() or None, strategy=play.strategy, forks=self.forks,
-                          serial=1 if any(play.serial or ()) else None)
+                          serial=1 if any(play.serial or ()) else None,
+                          **self.settings.of_play(span, play))
         self.roles = Roles(self.channel, span, self.ids.__next__)
 
     def end_play(self) -> None:
@@ -70,6 +73,9 @@ class Spans(Observer):
         self.end_play()
         self.channel.send("end", self.playbook, cpu=clocks.process_cpu_ns())
 
+    def task_announced(self, task: Any) -> None:
+        self.settings.task_announced(task)
+
     def task_started(self, run: HostTask) -> None:
         self.secrets.read_new_files()
         task, span, name = run.task, next(self.ids), written_name(run.task)
@@ -80,7 +86,8 @@ class Spans(Observer):
             template=name if is_template(name) else None,
             module=module_of(task), path=task.get_path() or None, column=column_of(task),
             forks=throttle if 0 < throttle < self.forks else None,
-            handler=1 if is_handler(task) else None, private=1 if is_private(task) else None)
+            handler=1 if is_handler(task) else None, private=1 if is_private(task) else None,
+            **self.settings.of_task(run.host, task))
         # If the name is no longer as written, the worker can only echo another host's.
         self.open_tasks[run.key] = OpenTask(span, task.name == name)
         self.next_worker = threading.get_ident(), span

@@ -94,7 +94,7 @@ static struct bytes storable(struct tracker *tracker, const struct tracked *send
 	for (struct bytes item; text_take_item(&attributes, &item);) {
 		struct attribute attribute = attribute_from(item);
 
-		if (is_withheld && !text_is_one_of(attribute.key, "kind status private"))
+		if (is_withheld && !text_is_one_of(attribute.key, "kind status private hostvars"))
 			continue;
 		if (tracker->argv_policy == ARGV_FULL || is_structural(attribute)) {
 			buffer_append(out, item.data, item.size);
