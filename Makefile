@@ -138,9 +138,9 @@ bench: test-build
 	@scripts/install-packages bench
 	$(PYTHON) -m bench $(BUILD) $(BENCH_FLAGS)
 
-.PHONY: truth-findings truth-predictions truth-edges
+.PHONY: truth-findings truth-predictions truth-edges truth-playbooks
 
-truth: truth-findings truth-predictions truth-edges
+truth: truth-findings truth-predictions truth-edges truth-playbooks
 
 truth-findings: test-build
 	@scripts/install-packages truth
@@ -149,6 +149,9 @@ truth-findings: test-build
 truth-predictions truth-edges: truth-%: test-build
 	@scripts/install-packages truth predictions
 	$(PYTHON) -m tests.truth.$* $(BUILD) $(TRUTH_FLAGS)
+
+truth-playbooks: test-servers
+	$(PYTHON) -m tests.truth.playbooks $(BUILD) $(TRUTH_FLAGS)
 
 referee: test-build
 	@scripts/install-packages truth referee
