@@ -105,7 +105,7 @@ def _of_task(task: Any) -> Attributes:
         "gather_subset": _flag(task.args.get("gather_subset") not in (None, "all", ["all"])),
     }
     # From ansible-core 2.16, `retries` needs no `until`, and so has no default.
-    if task.until or (task.retries and not type(task).retries.default):
+    if task.until or (task.retries and not task.fattributes["retries"].default):
         found.update(until=1, retries=_number(3 if task.retries is None else task.retries),
                      delay=_number(str(task.delay).removesuffix(".0")))
     if task.async_val:
