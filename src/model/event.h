@@ -127,7 +127,10 @@ enum event_kind {
 	/* The process runs a later line of the same recipe as an earlier child of its parent. */
 	EVENT_RECIPE_LINE,
 
-	/* The worker of a task on a host entered an SSH phase. */
+	/*
+	 * The worker of a task entered an SSH phase; text: attributes. With no span, it is an ssh
+	 * that has logged in, and opens its session.
+	 */
 	EVENT_SSH_PHASE,
 	/* What was recorded of one command on another host; text: the host, a NUL, its records. */
 	EVENT_REMOTE_COMMAND,
@@ -458,6 +461,14 @@ struct event {
 			int64_t span;
 			int64_t cpu_ns; /* that the process had used before */
 		} membership;
+		struct {
+			int64_t span;
+			int64_t age_ns;
+			int64_t phase;	  /* enum ssh_phase */
+			int64_t activity; /* enum ssh_activity */
+			int64_t flags;	  /* a set of enum ssh_flag */
+			int64_t link;	  /* names the connection that a login has just given */
+		} ssh_phase;
 		struct {
 			int64_t span;
 			int64_t age_ns;	 /* since the local call ended */

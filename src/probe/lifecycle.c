@@ -27,6 +27,15 @@ char *const *own_argv(void)
 	return start_argv;
 }
 
+bool own_name_is(const char *wanted)
+{
+	const char *name = start_argv ? start_argv[0] : NULL;
+
+	for (const char *at = name; at && *at; at++)
+		name = *at == '/' ? at + 1 : name;
+	return name && string_equals(name, wanted);
+}
+
 static void report_resources(const struct rusage *own, const struct wire_message *exit)
 {
 	struct wire_message message;

@@ -231,3 +231,5 @@ void ansible_enable_callback(char *const *argv);
 
 /* lifecycle.c */
 char *const *own_argv(void);
+/* Whether this is the last part of its first word. */
+bool own_name_is(const char *wanted);

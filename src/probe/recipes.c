@@ -4,21 +4,12 @@
  */
 #include "probe/probe.h"
 
-static bool is_make(void)
-{
-	const char *name = own_argv() ? own_argv()[0] : NULL;
-
-	for (const char *at = name; at && *at; at++)
-		name = *at == '/' ? at + 1 : name;
-	return name && (string_equals(name, "make") || string_equals(name, "gmake"));
-}
-
 void recipes_note_spawn(pid_t child, char *const *envp)
 {
 	struct wire_message message;
 
 	/* $(shell) passes make's own. */
-	if (!envp || envp == environ || !is_make())
+	if (!envp || envp == environ || !(own_name_is("make") || own_name_is("gmake")))
 		return;
 	uint64_t hash = wire_mix(0, (intptr_t)envp);
 

@@ -56,6 +56,7 @@ enum wire_kind {
 	WIRE_FILE,	   /* text: its absolute path with no NUL, or nothing */
 	WIRE_FILES_UNSEEN, /* the same for USE_UNSEEN, which may fill a ring */
 	WIRE_RECIPE,	   /* make has started a line of one */
+	WIRE_SSH_SESSION,  /* ssh has logged in */
 };
 
 /* Whether the probe will be inside a program, and if not, why. */

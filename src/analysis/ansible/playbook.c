@@ -93,6 +93,7 @@ struct row_builder {
 	struct tally hosts;
 	struct tally runs;
 	struct tally causes;
+	string_id phase_titles[SSH_PHASE_END];
 	int64_t *booted_ns; /* by process: when it, or the controller above it, began a playbook */
 };
 
@@ -135,6 +136,14 @@ static uint32_t row_of(struct row_builder *builder, const struct segment *segmen
 	return row_for(builder, ROW_OTHER, label, label);
 }
 
+/* "ssh" says nothing, unlike the name of a lookup's command, or of a process on the host. */
+static bool is_named_by_phase(const struct job_report *job, const struct ssh_stretch *stretch,
+			      process_id id)
+{
+	return stretch && !process_is_remote(&job->tree.processes.items[id]) &&
+	       (stretch->activity != SSH_LOCAL_WORK || job->playbook.parts[id] == PART_WORKER);
+}
+
 static void add_segment(struct row_builder *builder, const struct segment *segment)
 {
 	struct playbook *playbook = builder->playbook;
@@ -152,12 +161,17 @@ static void add_segment(struct row_builder *builder, const struct segment *segme
 		return;
 	string_id label = programs_at(&job->tree, segment->thread, segment->start_ns).label;
 	enum part part = playbook->parts[id];
+	const struct ssh_stretch *stretch =
+		phases_at(&job->phases, &job->spans, segment->span, segment->start_ns);
 
 	if (task) {
 		tally_add(&builder->hosts, index, task->texts[TEXT_HOST], length_ns);
 		tally_add(&builder->runs, index, task->task, length_ns);
 	}
-	if ((part == PART_COMMAND || part == PART_SHARED) && label != row->label)
+	if (is_named_by_phase(job, stretch, id))
+		tally_add(&builder->causes, index, builder->phase_titles[stretch->phase],
+			  length_ns);
+	else if ((part == PART_COMMAND || part == PART_SHARED) && label != row->label)
 		tally_add(&builder->causes, index, label, length_ns);
 }
 
@@ -195,6 +209,9 @@ static void find_rows(struct playbook *playbook, const struct job_report *job)
 	AUTO_FREE int64_t *booted_ns = find_boot_ends(job);
 	struct row_builder builder = { playbook, job, .booted_ns = booted_ns };
 
+	ssh_for_each_phase(phase)
+		builder.phase_titles[phase] =
+			strings_intern(job->tree.strings, bytes_of(ssh_phase_title(phase)));
 	spill_for_each(struct segment, segment, &job->path)
 		add_segment(&builder, segment);
 	tally_sort(&builder.hosts);

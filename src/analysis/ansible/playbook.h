@@ -22,7 +22,7 @@ struct task_row {
 	span_id span;	/* the run of the task that had most, on that host if any; or NO_ID */
 	int64_t host_count;
 	bool is_shared;	 /* other hosts had over a tenth */
-	string_id cause; /* the label of a command that had most of it, or NO_ID */
+	string_id cause; /* the command or SSH phase that had most of it, or NO_ID */
 };
 
 /* The host that most held up the others, if that took a notable part of the job. */

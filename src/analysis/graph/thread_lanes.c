@@ -111,8 +111,12 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 	process_id process = threads->tree->threads.items[lane].process;
 	struct membership membership = spans_membership_at(
 		threads->spans, threads->tree, threads->memberships, process, segment->end_ns - 1);
-	int64_t exec_ns = programs_exec_before(threads->tree, process, segment->end_ns);
+	int64_t floor_ns = programs_exec_before(threads->tree, process, segment->end_ns);
+	const struct ssh_stretch *stretch =
+		phases_at(threads->phases, threads->spans, membership.span, segment->end_ns - 1);
 
+	if (stretch && stretch->start_ns < segment->end_ns)
+		floor_ns = max64(floor_ns, stretch->start_ns);
 	if (spans_leave_out(threads->spans, membership.span)) {
 		*segment = (struct segment){ max64(segment->start_ns, membership.from_ns),
 					     segment->end_ns,
@@ -126,13 +130,13 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 	if (segment->state == STATE_BLOCKED)
 		attribute_wait(threads, segment);
 	segment->span = membership.span;
-	segment->start_ns = max64(segment->start_ns, max64(membership.from_ns, exec_ns));
-	return segment->start_ns > exec_ns;
+	segment->start_ns = max64(segment->start_ns, max64(membership.from_ns, floor_ns));
+	return segment->start_ns > floor_ns;
 }
 
 void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
-		       const struct spans *spans, const struct calls *calls, int64_t wall_ns,
-		       struct spill *followed_waits)
+		       const struct spans *spans, const struct phases *phases,
+		       const struct calls *calls, int64_t wall_ns, struct spill *followed_waits)
 {
 	const struct tree *tree = timeline->tree;
 
@@ -141,6 +145,7 @@ void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
 			   are_one, attribute, note_edge },
 		.tree = tree,
 		.spans = spans,
+		.phases = phases,
 		.timeline = timeline,
 		.history = spill_read(&timeline->closed),
 		.memberships = spans_start_cursors(tree),

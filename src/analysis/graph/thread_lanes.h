@@ -1,6 +1,7 @@
 /* The lanes of a recording, one for each thread. A lane's id is its thread's. */
 #pragma once
 
+#include "analysis/ansible/phases.h"
 #include "analysis/graph/query.h"
 #include "analysis/graph/thread_calls.h"
 #include "analysis/graph/thread_groups.h"
@@ -17,6 +18,7 @@ struct thread_lanes {
 	struct lanes lanes;
 	const struct tree *tree;
 	const struct spans *spans;
+	const struct phases *phases;
 	struct timeline *timeline;
 	struct spill_reader history;
 	const struct activity *next_older;
@@ -32,8 +34,8 @@ struct thread_lanes {
 
 /* It rewinds the timeline's lanes as it goes, so those are of no use afterwards. */
 void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
-		       const struct spans *spans, const struct calls *calls, int64_t wall_ns,
-		       struct spill *followed_waits);
+		       const struct spans *spans, const struct phases *phases,
+		       const struct calls *calls, int64_t wall_ns, struct spill *followed_waits);
 void thread_lanes_deinit(struct thread_lanes *threads);
 
 static inline struct thread_lanes *thread_lanes_of(const struct graph *graph)

@@ -38,6 +38,8 @@ void job_report_deinit(struct job_report *job)
 	spans_deinit(&job->spans);
 	groups_deinit(&job->groups);
 	playbook_deinit(&job->playbook);
+	phases_deinit(&job->phases);
+	phase_sums_deinit(&job->phase_sums);
 	spill_deinit(&job->path);
 	ranking_deinit(&job->ranking);
 	calls_deinit(&job->calls);
@@ -69,6 +71,7 @@ void job_report_add(struct job_report *job, const struct event *event)
 	} else if (thread != NO_ID) {
 		timeline_add(&job->timeline, event, thread);
 		spans_add(&job->spans, &job->tree, event, thread);
+		phases_add(&job->phases, &job->spans, &job->tree, event, thread);
 	}
 	calls_add(&job->calls, &job->timeline, event, thread);
 	file_log_add(&job->steps.files, &job->tree, event, thread);
@@ -82,7 +85,7 @@ static void find_path(struct job_report *job, int64_t wall_ns)
 	AUTO(thread_lanes_deinit) struct thread_lanes threads;
 	AUTO(graph_deinit) struct graph graph;
 
-	thread_lanes_init(&threads, &job->timeline, &job->spans, &job->calls, wall_ns,
+	thread_lanes_init(&threads, &job->timeline, &job->spans, &job->phases, &job->calls, wall_ns,
 			  &job->waits.followed);
 	graph_init(&graph, &job->tree, &threads.lanes);
 	path_walk(&graph, &job->path);
@@ -103,6 +106,7 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 	spans_finish(&job->spans, &job->tree, wall_ns);
 	spans_label(&job->spans, &report->strings);
 	spans_assign_processes(&job->spans, &job->tree);
+	phases_finish(&job->phases, &job->spans, &job->tree);
 	schedule_derive(&job->spans, &job->tree);
 	utilisation_init(&job->utilisation, &job->timeline, wall_ns);
 	find_path(job, wall_ns);
@@ -159,6 +163,7 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	groups_init(&job->groups, &job->spans, &job->tree);
 	hotspots_init(&job->hotspots, &job->profile, context, job->totals.cpu_ns);
 	profile_thin(&job->profile);
+	phase_sums_init(&job->phase_sums, &job->phases, &job->spans, &job->groups, &job->path);
 	playbook_init(&job->playbook, job, wall_ns);
 	forks_finish(&job->forks, &job->tree, &job->utilisation, job->totals.cpu_ns, wall_ns);
 	overview_init(&job->overview, report);

@@ -1,6 +1,7 @@
 /* The report of a recorded job: its processes and spans, and the critical path through them. */
 #pragma once
 
+#include "analysis/ansible/phase_sums.h"
 #include "analysis/ansible/playbook.h"
 #include "analysis/machine/machine.h"
 #include "analysis/machine/resources.h"
@@ -25,6 +26,8 @@ struct job_report {
 	struct spans spans;
 	struct groups groups;
 	struct playbook playbook;
+	struct phases phases;
+	struct phase_sums phase_sums;
 	struct calls calls;
 	struct machine machine;
 	struct resources resources;

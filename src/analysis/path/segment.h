@@ -3,7 +3,7 @@
 
 #include "analysis/waits/calls.h"
 
-/* It lies within one program of its thread. */
+/* It lies within one program of its thread, and within one SSH stretch of its task. */
 struct segment {
 	int64_t start_ns;
 	int64_t end_ns;

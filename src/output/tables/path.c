@@ -1,6 +1,16 @@
 /* The tables of the critical path. */
 #include "output/tables/tables.h"
 
+static struct cell cell_phase(const struct report *report, const struct segment *segment)
+{
+	const struct ssh_stretch *stretch =
+		report->of_job ? phases_at(&report->of_job->phases, report->spans, segment->span,
+					   segment->start_ns)
+			       : NULL;
+
+	return cell_string(stretch ? ssh_phase_name(stretch->phase) : NULL);
+}
+
 static void write_critical_path(const struct report *report, struct row_sink *sink)
 {
 	report_for_each_segment(segment, report)
@@ -12,12 +22,14 @@ static void write_critical_path(const struct report *report, struct row_sink *si
 			cell_boolean(segment->is_inferred),
 			cell_text(report,
 				  programs_at(report->tree, segment->thread, segment->start_ns)
-					  .label));
+					  .label),
+			cell_phase(report, segment));
 }
 
 const struct table critical_path_table = { "critical_path", PATH_KINDS,
 					   COLUMNS("process", "tid", "span", "state", "reason",
-						   "start_ns", "end_ns", "inferred", "label"),
+						   "start_ns", "end_ns", "inferred", "label",
+						   "phase"),
 					   write_critical_path };
 
 static void write_stages(const struct report *report, struct row_sink *sink)

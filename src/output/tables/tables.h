@@ -21,6 +21,8 @@
 	each(slices_table) \
 	each(tasks_table) \
 	each(task_commands_table) \
+	each(ssh_phases_table) \
+	each(ssh_hosts_table) \
 	each(roles_table) \
 	each(hosts_table) \
 	each(modules_table) \

@@ -24,6 +24,7 @@ enum section {
 	FOLDERS,
 	SLOWEST,
 	PATH,
+	SSH,
 	WAITS,
 	STAGES,
 	TASKS,
@@ -66,6 +67,8 @@ static void write_section(struct printer *printer, const struct screen *screen,
 		section_bottleneck(printer, report, screen->rows[FINDINGS] > 0);
 	else if (section == CHART)
 		section_chart(printer, report);
+	else if (section == SSH)
+		section_ssh(printer, report);
 	else if (section == STAGES)
 		section_stages(printer, report);
 	else if (section == COUNTERS)
@@ -221,6 +224,7 @@ static void share_lines(struct screen *screen)
 	claim_gaps(screen, SCREEN_LINES);
 	claim(screen, PENDING, 1, TABLE_ROWS);
 	claim(screen, tables[0], 1, 4);
+	claim(screen, SSH, 1, 1);
 	claim(screen, tables[1], 2, 3);
 	claim_findings(screen, SCREEN_LINES);
 	claim(screen, CHART, 1, 1);

@@ -27,6 +27,9 @@ void section_stages(struct printer *printer, const struct report *report);
 void section_waits(struct printer *printer, const struct report *report, size_t top);
 void section_pending_waits(struct printer *printer, const struct report *report, size_t top);
 void section_playbook(struct printer *printer, const struct report *report, size_t top);
+/* The counts of connections and round trips, and the phases of the critical path. */
+void section_ssh(struct printer *printer, const struct report *report);
+void section_ssh_tables(struct printer *printer, const struct report *report, size_t top);
 /* BY_NAME has the spans that a job made with `longpole span` or the like. */
 void section_spans(struct printer *printer, const struct report *report, enum grouping grouping,
 		   size_t top);

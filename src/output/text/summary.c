@@ -160,6 +160,8 @@ static void summarise_job(struct printer *printer, const struct report *report,
 	}
 	section_path(printer, report, top);
 	section_crowding(printer, report);
+	section_ssh(printer, report);
+	section_ssh_tables(printer, report, top);
 	section_waits(printer, report, top);
 	section_stages(printer, report);
 	section_playbook(printer, report, top);

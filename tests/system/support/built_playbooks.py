@@ -11,6 +11,7 @@ some for a play or a task, as in `settings={"pipelining": 1}`, and None leaves o
 with `settings=None` has none at all, as in an old recording.
 """
 
+import recording_format as kinds
 from built_jobs import MS, Job
 
 NAP = 20
@@ -43,6 +44,62 @@ def loop(count, work):
             work(worker)
             worker.end(item, status="ok")
     return each_item
+
+
+def enter(worker, phase, activity=None, host=None, link=kinds.UNKNOWN, **flags):
+    """What the callback says in a worker. The flags are those of SSH_FLAGS."""
+    return worker.add(
+        kinds.SSH_PHASE, worker.span_number, 0, kinds.SSH_PHASES.index(phase),
+        kinds.SSH_ACTIVITIES.index(activity),
+        sum(kinds.SSH_FLAGS[name] for name, is_on in flags.items() if is_on), link,
+        text=(f"host={host}",) if host else b"")
+
+
+def delays(ms, activity="retry_delay"):
+    return lambda worker: enter(enter(worker, "execute", activity).sleep(ms), "prepare")
+
+
+def in_turn(*works):
+    return lambda worker: [work(worker) for work in works]
+
+
+class Ssh:
+    """The way to one host. Its methods give work for a Task, as in Task("A", web.module(100)).
+
+    Each call takes `round_trip` more than its command. A login comes before the first call, or
+    without `multiplexing` before each. `delegate` is the host's name, for other hosts' tasks.
+    """
+
+    def __init__(self, login=0, round_trip=10, multiplexing=True, pipelining=True, delegate=None):
+        self.login, self.round_trip, self.delegate = login, round_trip, delegate
+        self.multiplexing, self.pipelining = multiplexing, pipelining
+        self.has_master = False
+
+    def call(self, phase, ms=0, **flags):
+        def work(worker):
+            enter(worker, phase, "round_trip", self.delegate, has_master=self.has_master, **flags)
+            ssh = worker.fork("sftp host" if phase == "transfer" else "ssh host")
+            if not self.has_master:
+                self.log_in(ssh)
+            worker.wait(ssh.block(self.round_trip + ms, "network").exit())
+            enter(worker, "prepare", host=self.delegate)
+        return work
+
+    def log_in(self, ssh):
+        ssh.block(self.login, "network")
+        if self.multiplexing:
+            ssh.fork()  # the master, which outlives the job
+            self.has_master = True
+        else:
+            ssh.add(kinds.SSH_PHASE)
+
+    def module(self, ms, **flags):
+        """All the calls that run one module."""
+        if self.pipelining:
+            return self.call("execute", ms, **flags)
+        return in_turn(*(
+            self.call(phase, ms * (phase == "execute"), for_module=phase != "execute", **flags)
+            for phase in ("prepare", "prepare", "transfer", "prepare", "execute", "clean_up")))
 
 
 class Task:

@@ -22,8 +22,12 @@ COUNT, SAMPLED, FRAME, STACK, SAMPLE, VMS_START, WAIT_STACK, CGROUP = 28, 29, 31
 TICK, OBJECT, PEER, CALLS, THREAD_USAGE = 3, 49, 50, 51, 52
 RESOURCES, IO, MACHINE, CPU_QUOTA, MEMORY_LIMIT = 53, 54, 55, 56, 57
 FILE, FILE_USE, RECIPE_LINE = 58, 59, 60
+SSH_PHASE = 61
 
 SOURCES = {"probe": 1, "proc": 2, "perf": 4, "bpf": 8, "ptrace": 16}
+SSH_PHASES = [None, "connect", "prepare", "transfer", "execute", "clean_up"]
+SSH_ACTIVITIES = [None, "round_trip", "login", "retry_delay", "poll_delay", "loop_pause"]
+SSH_FLAGS = {"for_module": 1, "poll": 2, "has_master": 4, "after_failure": 8}
 FRAME_KINDS = ["thread", "native", "kernel", "jit", "python"]
 CALL_NAMES = [None, *re.findall(r'^CALL\(\w+, "(\w+)"', (
     Path(__file__).parents[3] / "src/model/calls.def").read_text(), re.MULTILINE)]

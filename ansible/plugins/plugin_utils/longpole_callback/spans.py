@@ -13,6 +13,7 @@ from ansible import context
 from . import clocks
 from .channel import Channel
 from .observer import HostTask, Observer, Outcome
+from .phases import Phases
 from .roles import Roles
 from .secrets import SecretFinder
 from .settings import Settings
@@ -44,6 +45,7 @@ class Spans(Observer):
         self.secrets.watch(on_fault=channel.report_loss)
         self.worker = Worker()
         self.settings = Settings(channel, self.worker)
+        self.worker.on_connection(Phases(channel).watch)
 
     def playbook_started(self, playbook: Any) -> None:
         self.secrets.read_playbook(playbook)

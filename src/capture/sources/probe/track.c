@@ -360,6 +360,9 @@ static void track_message(struct sources *sources, const struct wire_message *me
 	case WIRE_RECIPE:
 		track_recipe(tracker, process, message);
 		break;
+	case WIRE_SSH_SESSION:
+		tracker_emit_bare(tracker, EVENT_SSH_PHASE, process);
+		break;
 	case WIRE_BOOTED:
 		track_booted(tracker, process, message);
 		break;

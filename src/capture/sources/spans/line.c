@@ -87,8 +87,8 @@ static enum span_parse parse_secrets(struct bytes text, struct span_line *line,
 enum span_parse span_line_parse(struct bytes text, struct span_line *line,
 				struct buffer *attributes)
 {
-	static const char *const verbs[SPAN_VERB_COUNT] = { "begin", "set", "end", "join",
-							    "remote" };
+	static const char *const verbs[SPAN_VERB_COUNT] = { "begin", "set",    "end",
+							    "join",  "remote", "phase" };
 
 	*line = (struct span_line){
 		.time_ns = UNKNOWN, .ago_ns = UNKNOWN, .cpu_ns = UNKNOWN, .lost = UNKNOWN

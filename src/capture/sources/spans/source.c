@@ -5,6 +5,7 @@
 #include "capture/sources/listener.h"
 #include "capture/sources/spans/line.h"
 #include "model/span.h"
+#include "model/ssh_phase.h"
 #include "model/strings.h"
 
 /* Ids are kept to the end, since a span may be joined or opened again after it has ended. */
@@ -121,6 +122,34 @@ static void emit_move(struct tracker *tracker, struct tracked *process, enum eve
 	private_spans_note_move(tracker, process);
 }
 
+/* A message that came late is tracked at a later time than its own. */
+static int64_t age_of(const struct tracker *tracker, const struct span_line *line)
+{
+	return add_known(max64(tracker->now_ns - line->time_ns, 0), line->ago_ns);
+}
+
+/* All but the delegate is stored as numbers, which no_log and masking need not touch. */
+static void emit_phase(struct tracker *tracker, const struct tracked *sender, span_number number,
+		       const struct span_line *line, struct bytes attributes)
+{
+	static const char *const flags[] = { "for_module", "poll", "has_master", "after_failure" };
+	struct event event = tracker_event(tracker, EVENT_SSH_PHASE, sender);
+	struct bytes host = attribute_find(attributes, "host");
+	AUTO_FREE char *item = xasprintf("host=%.*s", BYTES(host));
+
+	event.ssh_phase.span = number;
+	event.ssh_phase.age_ns = age_of(tracker, line);
+	event.ssh_phase.phase = ssh_phase_named(attribute_find(attributes, "phase"));
+	event.ssh_phase.activity = ssh_activity_named(attribute_find(attributes, "activity"));
+	event.ssh_phase.flags = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		event.ssh_phase.flags |= attribute_is_on(attributes, flags[i]) << i;
+	event.ssh_phase.link = text_to_number(attribute_find(attributes, "link"));
+	if (host.size)
+		event.text = storable(tracker, sender, (struct bytes){ item, strlen(item) + 1 });
+	tracker_emit(tracker, &event);
+}
+
 static void track(struct sources *sources, int kind, struct bytes record)
 {
 	static const enum event_kind kinds[SPAN_VERB_COUNT] = {
@@ -149,12 +178,15 @@ static void track(struct sources *sources, int kind, struct bytes record)
 	}
 	if (line->verb == SPAN_REMOTE)
 		return;
+	if (line->verb == SPAN_PHASE) {
+		emit_phase(tracker, sender, number, line, attributes);
+		return;
+	}
 	struct event event = tracker_event(tracker, kinds[line->verb], sender);
 	span_number parent = private_spans_node(tracker, number)->parent;
 
 	event.span.number = number;
-	/* A message that came late is tracked at a later time than its own. */
-	event.span.age_ns = add_known(max64(tracker->now_ns - line->time_ns, 0), line->ago_ns);
+	event.span.age_ns = age_of(tracker, line);
 	if (line->verb == SPAN_BEGIN && parent != NO_SPAN)
 		event.span.parent = parent;
 	event.text = storable(tracker, sender, attributes);
