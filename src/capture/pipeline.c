@@ -23,6 +23,15 @@
 #define LONGEST_SCAN_INTERVAL (2 * SECOND)
 /* When scans are all that can find a process. */
 #define EAGER_SCAN_INTERVAL (10 * MILLISECOND)
+#define EAGER_COST_DIVISOR 20
+/* Most remote commands end before this age, so until then the recorder wakes half as often. */
+#define REMOTE_YOUTH (500 * MILLISECOND)
+
+static int64_t slowdown_at(const struct pipeline *pipeline, int64_t now_ns)
+{
+	return pipeline->sources.remote && now_ns - pipeline->tracker.origin_ns < REMOTE_YOUTH ? 2
+											       : 1;
+}
 
 void pipeline_begin(struct pipeline *pipeline, const struct destination *destination,
 		    struct event start, enum argv_policy policy)
@@ -47,7 +56,7 @@ void pipeline_begin(struct pipeline *pipeline, const struct destination *destina
 	files_begin(&tracker->files, start.job_start.unix_ns);
 	tracker_emit_with_argv(tracker, start, start.text, policy);
 	sources_begin(&pipeline->sources, tracker);
-	pipeline->next_tick_ns = origin_ns + TICK;
+	pipeline->next_tick_ns = origin_ns + TICK * slowdown_at(pipeline, origin_ns);
 	pipeline->next_scan_ns = origin_ns + EAGER_SCAN_INTERVAL;
 	pipeline->next_flush_ns = origin_ns + FLUSH_INTERVAL;
 }
@@ -85,8 +94,6 @@ static bool are_scans_alone(const struct sources *sources)
 
 static void scan(struct pipeline *pipeline, int64_t now_ns)
 {
-	if (pipeline->sources.remote)
-		probe_source_drain_ring(&pipeline->sources);
 	bool is_alone = are_scans_alone(&pipeline->sources);
 	int64_t cpu_before_ns = cpu_without_peers_ns(&pipeline->sources);
 
@@ -98,12 +105,22 @@ static void scan(struct pipeline *pipeline, int64_t now_ns)
 	pipeline->scans_paid_ns =
 		min64(paid_ns + cost_ns * SCAN_COST_DIVISOR, now_ns + LONGEST_SCAN_INTERVAL);
 	int64_t interval_ns =
-		is_alone ? cost_ns * SCAN_COST_DIVISOR / 10
+		is_alone ? cost_ns * EAGER_COST_DIVISOR
 			 : max64(pipeline->scans_paid_ns - now_ns, age_ns / SCANS_PER_JOB);
 
 	pipeline->next_scan_ns =
 		now_ns +
-		clamp64(interval_ns, is_alone ? EAGER_SCAN_INTERVAL : TICK, LONGEST_SCAN_INTERVAL);
+		clamp64(interval_ns, is_alone ? EAGER_SCAN_INTERVAL : TICK, LONGEST_SCAN_INTERVAL) *
+			slowdown_at(pipeline, now_ns);
+}
+
+/* While the probe sees all of a remote command, its first scan can wait for the first tick. */
+static void put_off_needless_scan(struct pipeline *pipeline, int64_t now_ns)
+{
+	probe_source_drain_ring(&pipeline->sources);
+	if (!pipeline->scans_paid_ns && now_ns < pipeline->next_tick_ns &&
+	    !are_scans_alone(&pipeline->sources))
+		pipeline->next_scan_ns = pipeline->next_tick_ns;
 }
 
 void pipeline_step(struct pipeline *pipeline)
@@ -111,11 +128,13 @@ void pipeline_step(struct pipeline *pipeline)
 	sources_drain(&pipeline->sources);
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
+	if (pipeline->sources.remote)
+		put_off_needless_scan(pipeline, now_ns);
 	if (now_ns >= pipeline->next_scan_ns)
 		scan(pipeline, now_ns);
 	if (now_ns < pipeline->next_tick_ns)
 		return;
-	pipeline->next_tick_ns = now_ns + TICK;
+	pipeline->next_tick_ns = now_ns + TICK * slowdown_at(pipeline, now_ns);
 	sources_tick(&pipeline->sources, false);
 	sources_flush(&pipeline->sources, now_ns - REORDER_WINDOW);
 	if (now_ns >= pipeline->next_flush_ns) {

@@ -18,27 +18,43 @@ static const struct {
 	[DETAIL_ENDS] = { RECORDING_LIMIT, RECORDING_LIMIT - 4 * LONGEST_TEXT },
 };
 
-static const enum detail details[EVENT_KIND_END] = {
-	[EVENT_SAMPLED] = DETAIL_STACKS,     [EVENT_MODULE] = DETAIL_STACKS,
-	[EVENT_FRAME] = DETAIL_STACKS,	     [EVENT_STACK] = DETAIL_STACKS,
-	[EVENT_SAMPLE] = DETAIL_STACKS,	     [EVENT_WAIT_STACK] = DETAIL_STACKS,
-
-	[EVENT_WAIT] = DETAIL_WAITS,	     [EVENT_SEEN_WAITING] = DETAIL_WAITS,
-	[EVENT_CALLS] = DETAIL_WAITS,	     [EVENT_OBJECT] = DETAIL_WAITS,
-	[EVENT_PEER] = DETAIL_WAITS,	     [EVENT_KILL] = DETAIL_WAITS,
-
-	[EVENT_USAGE] = DETAIL_READINGS,     [EVENT_THREAD_USAGE] = DETAIL_READINGS,
-	[EVENT_RESOURCES] = DETAIL_READINGS, [EVENT_IO] = DETAIL_READINGS,
-	[EVENT_CPU_QUOTA] = DETAIL_READINGS, [EVENT_MEMORY_LIMIT] = DETAIL_READINGS,
-
-	[EVENT_EXIT] = DETAIL_ENDS,	     [EVENT_GONE] = DETAIL_ENDS,
-	[EVENT_THREAD_END] = DETAIL_ENDS,    [EVENT_REAP] = DETAIL_ENDS,
-	[EVENT_GAP] = DETAIL_ENDS,	     [EVENT_MACHINE] = DETAIL_ENDS,
-
-	[EVENT_TICK] = DETAIL_UNUSED,	     [EVENT_TRACE_PARENT] = DETAIL_UNUSED,
-	[EVENT_FILE] = DETAIL_UNUSED,	     [EVENT_FILE_USE] = DETAIL_UNUSED,
-	[EVENT_RECIPE_LINE] = DETAIL_UNUSED,
-};
+static enum detail detail_of_kind(enum event_kind kind)
+{
+	switch (kind) {
+	case EVENT_SAMPLED:
+	case EVENT_FRAME:
+	case EVENT_STACK:
+	case EVENT_SAMPLE:
+	case EVENT_WAIT_STACK:
+		return DETAIL_STACKS;
+	case EVENT_WAIT:
+	case EVENT_SEEN_WAITING:
+	case EVENT_CALLS:
+	case EVENT_OBJECT:
+	case EVENT_PEER:
+	case EVENT_KILL:
+		return DETAIL_WAITS;
+	case EVENT_USAGE:
+	case EVENT_THREAD_USAGE:
+	case EVENT_RESOURCES:
+	case EVENT_IO:
+		return DETAIL_READINGS;
+	case EVENT_EXIT:
+	case EVENT_GONE:
+	case EVENT_THREAD_END:
+	case EVENT_REAP:
+	case EVENT_GAP:
+		return DETAIL_ENDS;
+	case EVENT_TICK:
+	case EVENT_TRACE_PARENT:
+	case EVENT_FILE:
+	case EVENT_FILE_USE:
+	case EVENT_RECIPE_LINE:
+		return DETAIL_UNUSED;
+	default:
+		return DETAIL_PROCESSES;
+	}
+}
 
 void budget_deinit(struct budget *budget)
 {
@@ -52,7 +68,7 @@ static enum detail detail_of(const struct budget *budget, const struct event *ev
 			 map_get(&budget->is_waiting, event->track) != NO_ID;
 	bool is_final_usage = event->kind == EVENT_USAGE && event->usage.is_final == 1;
 
-	return ends_wait || is_final_usage ? DETAIL_ENDS : details[event->kind];
+	return ends_wait || is_final_usage ? DETAIL_ENDS : detail_of_kind(event->kind);
 }
 
 static bool starts_track(const struct event *event)

@@ -1,5 +1,6 @@
 /* The program that `longpole run --remote` sends to each host. See docs/internals/remote.md. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "remote/install.h"
 #include "remote/run.h"
@@ -30,7 +31,7 @@ int main(int argc, char **argv)
 	struct run run;
 
 	if (!strcmp(verb, "run") && run_parse(argv + 2, &run))
-		return run_command(&run);
+		_exit(run_command(&run)); /* nothing more may print, or take time */
 	if (!strcmp(verb, "install") && argc == 2)
 		return say_outcome(run_check() ?: install());
 	if (!strcmp(verb, "check") && argc == 2)

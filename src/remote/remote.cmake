@@ -64,6 +64,7 @@ redirect_calls(abort
   destination_init destination_keep destination_discard fault_costs_get fault_costs_save
   mapped_files_open frame_cache_find kallsyms_read jit_map_refresh
   writer_create ZSTD_compressBound ZSTD_compress2 ZSTD_isError ZSTD_freeCCtx
+  pthread_create pthread_join timer_create timer_settime timer_delete
   dlsym getpwnam getpwuid getgrouplist)
 redirect_calls(load_nothing dlopen)
 redirect_calls(free_nothing elf_end dwarf_cfi_end longpole_counts_free longpole_sampler_free)

@@ -121,10 +121,8 @@ int run_command(const struct run *run)
 		return run_unrecorded(run);
 	AUTO(job_deinit) struct job job;
 
-	if (!job_init(&job, (struct launch){ run->argv, environ }))
+	if (!job_init(&job, (struct launch){ run->argv, environ, .stays_in_group = true }))
 		return exit_code_for(job_exec(&job));
-	/* Our helpers would stay for as long as a daemon was left in a group of the job's own. */
-	job.state->job_may_lead_group = false;
 	pid_t recorder = supervisor_fork_recorder(&job);
 
 	if (recorder < 0)

@@ -12,6 +12,8 @@ void base64_write(FILE *out, struct bytes bytes)
 			group = group << 8 |
 				(at + i < bytes.size ? (uint8_t)bytes.data[at + i] : 0);
 		for (size_t i = 0; i < 4; i++)
-			putc(at + i <= bytes.size ? digits[group >> (18 - 6 * i) & 63] : '=', out);
+			putc_unlocked(at + i <= bytes.size ? digits[group >> (18 - 6 * i) & 63]
+							   : '=',
+				      out);
 	}
 }

@@ -54,6 +54,7 @@ bool job_init(struct job *job, struct launch launch)
 		return false;
 	job->state = state;
 	process_group_plan(job->state);
+	job->state->job_may_lead_group &= !launch.stays_in_group;
 	job->signal_fd =
 		(int)seccomp_guard(SYS_signalfd4, signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC));
 	return job->signal_fd >= 0 && pipe_init(&job->supervisors_gate, 0) &&

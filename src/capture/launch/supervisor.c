@@ -75,7 +75,9 @@ static pid_t start_helpers(struct job *job)
 
 	if (helper)
 		return helper < 0 ? 0 : helper;
-	pid_t relay = state->recorder || state->job_may_lead_group ? fork() : 0;
+	bool needs_watcher =
+		!job->launch.stays_in_group && (state->recorder || state->job_may_lead_group);
+	pid_t relay = needs_watcher ? fork() : 0;
 
 	if (relay > 0) {
 		state->has_watcher = setsid() > 0;

@@ -31,6 +31,7 @@ struct sampling_options {
 	struct perf_session *session; /* may be NULL */
 	bool is_attached;	      /* some processes were running before we came */
 	bool omits_native;	      /* so no binary is ever read. There must be no session. */
+	bool starts_slowly; /* polls are sparse at first, for a job that is likely to be brief */
 	const struct descendants *descendants; /* for sampling_note_message() */
 	const struct user *user;	       /* of the job, if that is not us */
 	int epoll_fd;

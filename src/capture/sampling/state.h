@@ -25,6 +25,7 @@ struct sampling {
 	int timer_fd;	  /* -1 if perf takes the samples */
 	int64_t timer_ns; /* 0 unless it is running */
 	struct poll_governor governor;
+	int64_t slow_until_ns;
 	const struct runtime *polled; /* the last one, which names the event */
 
 	bool is_announced;

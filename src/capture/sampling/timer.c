@@ -7,9 +7,16 @@
 #include "base/units.h"
 #include "capture/sampling/state.h"
 
+#define SLOW_START (400 * MILLISECOND)
+#define SLOW_START_THINNING 4
+
 void sampling_timer_start(struct sampling *sampling)
 {
 	sampling->governor = (struct poll_governor){ sampling->interval_ns, sampling->interval_ns };
+	if (sampling->options.starts_slowly) {
+		sampling->governor.interval_ns *= SLOW_START_THINNING;
+		sampling->slow_until_ns = clock_ns(CLOCK_MONOTONIC) + SLOW_START;
+	}
 	sampling->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	epoll_ctl(sampling->options.epoll_fd, EPOLL_CTL_ADD, sampling->timer_fd,
 		  &(struct epoll_event){ .events = EPOLLIN, .data.u32 = SAMPLING_WAKE_TAG });
@@ -59,6 +66,10 @@ void sampling_timer_poll_if_due(struct sampling *sampling)
 		runtime_reader_poll(sampling->runtime_reader, sampling->governor.interval_ns,
 				    take_polled_sample, sampling);
 
+	if (sampling->slow_until_ns && clock_ns(CLOCK_MONOTONIC) >= sampling->slow_until_ns) {
+		sampling->governor.interval_ns = sampling->interval_ns;
+		sampling->slow_until_ns = 0;
+	}
 	/* Whoever chooses another rate has weighed its cost. */
 	if (sampling->options.rate == DEFAULT_SAMPLE_RATE)
 		poll_governor_charge(&sampling->governor, cost.reads, cost.samples);

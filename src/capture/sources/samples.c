@@ -58,6 +58,7 @@ void samples_source_start(struct sources *sources, int64_t sample_rate)
 		.session = sources->perf ? sources->perf->session : NULL,
 		.is_attached = sources->joins_late,
 		.omits_native = sources->remote,
+		.starts_slowly = sources->remote,
 		.descendants = sources->descendants,
 		.user = sources->user,
 		.epoll_fd = sources->epoll_fd,

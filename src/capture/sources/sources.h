@@ -27,7 +27,8 @@ enum live_id {
 
 /*
  * For one command of a job that is recorded on another machine. Such commands are many and short,
- * so only the probe and proc watch it. It gets no spans, files or native stacks.
+ * so only the probe and proc watch it. It gets no spans, files, native stacks or
+ * figures of the machine.
  */
 struct remote_options {
 	struct writer *writer;	/* which the recording takes over */

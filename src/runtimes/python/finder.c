@@ -75,12 +75,16 @@ static void add_file(struct file_summary *files, struct python_finder *finder,
 /* Before 3.11 only the file's name tells, as in libpython3.9.so.1.0. */
 static void version_from_name(struct bytes name, struct runtime_version *version)
 {
+	static const char digits[] = "0123456789";
 	char text[64];
-	char major[3], minor[3];
 
 	snprintf(text, sizeof(text), "%.*s", BYTES(name));
-	if (sscanf(text, "%*[^0-9]%2[0-9].%2[0-9]", major, minor) == 2)
-		snprintf(version->text, sizeof(version->text), "%s.%s", major, minor);
+	const char *major = text + strcspn(text, digits), *dot = major + strspn(major, digits);
+	int minor_size = *dot == '.' ? (int)min64((int64_t)strspn(dot + 1, digits), 2) : 0;
+
+	if (major > text && dot - major <= 2 && minor_size)
+		snprintf(version->text, sizeof(version->text), "%.*s",
+			 (int)(dot - major) + 1 + minor_size, major);
 }
 
 static enum runtime_match identify(const struct file_summary *files, struct remote_memory *memory,

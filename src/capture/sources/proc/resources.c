@@ -92,5 +92,6 @@ void watched_resources_scan(struct watched_resources *watched, struct sources *s
 	proc_source_push_event(sources, process->pid, process->time_ns, event);
 	if (may_inspect && stat->system_ns > 0)
 		scan_io(sources, process);
-	follow_cgroups(watched, limits, process);
+	if (!sources->remote)
+		follow_cgroups(watched, limits, process);
 }

@@ -170,7 +170,7 @@ static void begin(struct sources *sources, struct event_queue *gaps)
 {
 	proc_track_begin(sources, gaps);
 	/* A job that was running before us has not inherited our mask and cgroups. */
-	if (!sources->joins_late)
+	if (!sources->joins_late && !sources->remote)
 		limits_begin(&sources->proc->limits);
 }
 
