@@ -27,7 +27,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # Everything but main(), so that the unit tests can link it.
 file(GLOB_RECURSE core_sources RELATIVE ${CMAKE_SOURCE_DIR} CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "^src/(bpf|cli|probe|remote)/")
+list(FILTER core_sources EXCLUDE REGEX "^src/(bpf|cli|probe|remote|static)/")
 add_library(core STATIC ${core_sources})
 target_link_libraries(core PUBLIC ZLIB::ZLIB ${ZSTD_LIBRARY} ${YAJL_LIBRARY} ${DW_LIBRARY} ${ELF_LIBRARY}
   ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS} Threads::Threads m)
@@ -86,6 +86,7 @@ install(TARGETS longpole DESTINATION bin)
 install(TARGETS longpole-probe DESTINATION lib/longpole)
 
 include(src/remote/remote.cmake)
+include(src/static/static.cmake)
 include(packaging/agent.cmake)
 include(packaging/ansible.cmake)
 include(packaging/library.cmake)

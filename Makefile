@@ -92,15 +92,20 @@ test-kernel: test-build
 	scripts/in-guest $(BUILD)/kernel $(PYTEST) \
 		$$(sed -n 's|^[a-z]|tests/system/&|p' tests/system/in_guest.txt)
 
-.PHONY: package test-packages aarch64 test-aarch64 test-fresh
+.PHONY: package static test-packages aarch64 test-aarch64 test-fresh
 
 package: all
 	@scripts/install-packages package
 	packaging/make-packages $(BUILD)
 
+static: all
+	@scripts/install-packages static
+	@cmake --build $(BUILD) --target longpole-static
+	packaging/make-packages --static $(BUILD)
+
 # These share one build, of a clone of the last commit.
 test-packages: test-build
-	@scripts/install-packages package test-packages
+	@scripts/install-packages package static test-packages
 	$(PYTEST) -m packages
 
 aarch64:

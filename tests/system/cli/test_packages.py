@@ -52,13 +52,16 @@ def made(tools):
         return messages
 
     make("install", "PREFIX=~/.local")
-    make("package")
+    make("package", "static")
     demo = make("demo")
     assert output_of("git", "-C", clone, "-c", "safe.directory=*", "status", "--short") == ""
     packages = (clone / "build/packages").rename(home / "packages")
+    (static,) = clone.glob(f"build/longpole-*-{os.uname().machine}-static.tar.gz")
+    static = static.rename(home / static.name)
     shutil.rmtree(clone)
     (deb,), (tarball,) = packages.glob("*.deb"), packages.glob("*.tar.gz")
-    return SimpleNamespace(demo=demo, prefix=home / ".local", deb=deb, tarball=tarball)
+    return SimpleNamespace(demo=demo, prefix=home / ".local", deb=deb, tarball=tarball,
+                           static=static)
 
 
 class PrivateSystem(Shell):
@@ -102,6 +105,8 @@ def check_installed(shell, prefix):
     build = shell.record("make", "count_cgroups")
     assert "probe" in build["job"]["capture"] and build.one("cc1 count_cgroups.c")["cpu_ns"] > 0
     assert Ansible(shell, "debian").record("- {name: Greet, debug: }").spans("task", "Greet")
+    shell.call("cp", f"{prefix}/lib/longpole/longpole-remote", ".")
+    assert shell.call("./longpole-remote", "install").stdout == "longpole-remote ok\n"
     assert "--listen" in shell.call("longpole", "agent", "--help").stdout
     assert shell.call("man", "-w", "longpole-run").stdout.startswith(f"{prefix}/share/man/")
     shell.call("ls", "-L", *(f"{prefix}/{path}" for path in (
@@ -127,6 +132,14 @@ def test_the_tarball(made, anywhere):
     anywhere.call("tar", "-xf", made.tarball)
     unpacked = anywhere.directory / made.tarball.name.removesuffix(".tar.gz")
     check_installed(anywhere, unpacked.rename(anywhere.directory / "moved"))
+
+
+def test_the_static_tarball(made, anywhere):
+    anywhere.call("tar", "-xf", made.static)
+    unpacked = anywhere.directory / made.static.name.removesuffix(".tar.gz")
+    headers = output_of("readelf", "--program-headers", unpacked / "bin/longpole")
+    assert "LOAD" in headers and "INTERP" not in headers
+    check_installed(anywhere, unpacked)
 
 
 def test_the_deb_installs_works_and_leaves_nothing(made, system):
