@@ -11,6 +11,7 @@
 #include "capture/machine/fault_costs.h"
 #include "capture/machine/job_events.h"
 #include "capture/pipeline.h"
+#include "capture/remote/deployment.h"
 #include "capture/sources/bpf/source.h"
 #include "capture/sources/perf/source.h"
 #include "capture/sources/probe/source.h"
@@ -120,6 +121,8 @@ static void finish(struct recorder *recorder)
 	error_destroy(error);
 	pipeline_drain(&recorder->pipeline);
 	emit_counts(recorder, counts);
+	deployment_finish(recorder->options->deployment, &recorder->pipeline.sources,
+			  recorder->options->warn);
 	pipeline_end(&recorder->pipeline, recorder->job->status);
 }
 
@@ -176,6 +179,7 @@ static struct error *fork_job(struct recorder *recorder, struct environment *env
 		return error_from_errno(errno, "cannot use epoll");
 	if (!environment->hides_variables)
 		environment_enable_ansible(environment, launch->argv, has_probe);
+	deployment_announce(recorder->options->deployment, environment);
 	if (has_probe)
 		*visibility = probe_source_prepare(sources, launch, environment);
 	launch->envp = environment_entries(environment);

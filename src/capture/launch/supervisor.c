@@ -21,8 +21,7 @@
 #define PATIENCE_WHILE_JOB_RUNS 20
 #define PATIENCE_AFTER_JOB 3
 
-/* After unshare(CLONE_NEWPID), our children would mean other processes by the same pids. */
-static bool would_fork_into_other_namespace(void)
+bool supervisor_would_fork_into_other_namespace(void)
 {
 	struct stat ours, theirs;
 
@@ -35,7 +34,7 @@ static bool would_fork_into_other_namespace(void)
 pid_t supervisor_fork_recorder(struct job *job)
 {
 	errno = EINVAL;
-	if (would_fork_into_other_namespace())
+	if (supervisor_would_fork_into_other_namespace())
 		return -1;
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	pid_t recorder = descriptors_fork();

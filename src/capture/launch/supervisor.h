@@ -16,6 +16,8 @@ struct supervisor {
 	bool was_recorder_stuck; /* and so we killed it */
 };
 
+/* After unshare(CLONE_NEWPID), our children would mean other processes by the same pids. */
+bool supervisor_would_fork_into_other_namespace(void);
 /* As fork(). The recorder dies with the supervisor. */
 pid_t supervisor_fork_recorder(struct job *job);
 

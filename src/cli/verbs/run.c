@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "capture/launch/command.h"
 #include "capture/recorder.h"
+#include "capture/remote/deployment.h"
 #include "capture/sampling/sampling.h"
 #include "cli/input/read.h"
 #include "cli/output_file.h"
@@ -15,8 +16,10 @@ struct run {
 	char *const *argv;
 	struct buffer events;
 	const char *html_path;
+	const char *argv_mode; /* as it was given, or NULL */
 	struct user *user;
 	bool is_quiet;
+	bool is_remote;
 };
 
 static struct error *parse_capture(const char *list, int *sources)
@@ -44,9 +47,10 @@ static struct error *parse_capture(const char *list, int *sources)
 	}
 }
 
-static struct error *parse_argv_policy(const char *name, enum argv_policy *policy)
+static struct error *parse_argv_policy(const char *name, struct run *run)
 {
-	if (argv_policy_parse(name, policy))
+	run->argv_mode = name;
+	if (argv_policy_parse(name, &run->recorder.argv_policy))
 		return NULL;
 	return cli_usage_error(&verb_run, "--argv takes masked, full or none, not \"%s\"", name);
 }
@@ -58,6 +62,7 @@ static struct error *parse(int argc, char **argv, struct run *run)
 		ARGV,
 		HTML,
 		NO_STACKS,
+		REMOTE,
 		USER
 	};
 	static const struct option options[] = {
@@ -69,6 +74,7 @@ static struct error *parse(int argc, char **argv, struct run *run)
 		{ "argv", required_argument, NULL, ARGV },
 		{ "no-stacks", no_argument, NULL, NO_STACKS },
 		{ "frequency", required_argument, NULL, 'F' },
+		{ "remote", no_argument, NULL, REMOTE },
 		{ "user", required_argument, NULL, USER },
 		{ 0 },
 	};
@@ -91,10 +97,12 @@ static struct error *parse(int argc, char **argv, struct run *run)
 			run->is_quiet = true;
 		else if (option == CAPTURE)
 			error = parse_capture(optarg, &run->recorder.sources);
+		else if (option == REMOTE)
+			run->is_remote = true;
 		else if (option == USER)
 			user_name = optarg;
 		else if (option == ARGV)
-			error = parse_argv_policy(optarg, &run->recorder.argv_policy);
+			error = parse_argv_policy(optarg, run);
 	}
 	run->argv = argv + optind;
 	run->recorder.output_path = output_path ?: DEFAULT_RECORDING;
@@ -163,6 +171,7 @@ static struct error *present(const struct run *run, const struct recorder_outcom
 static void run_deinit(struct run *run)
 {
 	buffer_deinit(&run->events);
+	deployment_destroy(run->recorder.deployment);
 	user_destroy(run->user);
 }
 
@@ -200,12 +209,23 @@ static void salvage(void *context)
 		destination_recover(run->recorder.output_path);
 }
 
+static struct error *deploy(struct run *run)
+{
+	struct recorder_options *recorder = &run->recorder;
+	AUTO_FREE char *options = xasprintf("--argv %s%s", run->argv_mode ?: "masked",
+					    recorder->sample_rate ? "" : " --no-stacks");
+
+	return deployment_create(options, run->user, &recorder->deployment);
+}
+
 static int run_main(int argc, char **argv)
 {
 	AUTO(run_deinit)
 	struct run run = { .recorder = { .sample_rate = DEFAULT_SAMPLE_RATE, .warn = cli_warn } };
 	struct error *error = parse(argc, argv, &run);
 
+	if (!error && run.is_remote)
+		error = deploy(&run);
 	if (error)
 		return cli_fail_to_start(error);
 	struct launch launch = {
@@ -237,6 +257,8 @@ const struct verb verb_run = {
 		"                     a list of probe, proc, perf, bpf and ptrace uses those.\n"
 		"                     ptrace sees every process without privilege, but disables\n"
 		"                     setuid programs and debuggers, so auto leaves it out\n"
+		"  --remote           also record the commands that Ansible runs over ssh. A\n"
+		"                     helper is copied to each host, and removed at the end\n"
 		"  --user NAME        under sudo: record as root, but run COMMAND as this user,\n"
 		"                     who also owns the files\n"
 		"  --argv MODE        masked (the default) hides secrets in arguments; full\n"

@@ -46,6 +46,11 @@ class Spans(Observer):
         self.worker = Worker()
         self.settings = Settings(channel, self.worker)
         self.worker.on_connection(Phases(channel).watch)
+        if state_folder := os.environ.get("LONGPOLE_REMOTE"):
+            from .remote.wrapper import Wrapper
+
+            # As the last listener, it lets the others see each of its calls apart.
+            self.worker.on_connection(Wrapper(channel, state_folder).connection_ready)
 
     def playbook_started(self, playbook: Any) -> None:
         self.secrets.read_playbook(playbook)
