@@ -21,6 +21,7 @@
 
 extern const char probe_image[], probe_image_end[];
 __asm__(".pushsection .rodata\n"
+	".globl probe_image, probe_image_end\n"
 	"probe_image: .incbin \"" PROBE_IMAGE_PATH "\"\n"
 	"probe_image_end:\n"
 	".popsection");

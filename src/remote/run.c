@@ -9,10 +9,10 @@
 #include "capture/launch/supervisor.h"
 #include "capture/machine/seccomp_check.h"
 #include "capture/sources/proc/procfs.h"
-#include "remote/budget.h"
 #include "remote/frames.h"
 #include "remote/install.h"
 #include "remote/visibility.h"
+#include "store/budget.h"
 
 #define SAMPLE_RATE 49
 #define EXIT_CANNOT_EXECUTE 126
@@ -121,7 +121,7 @@ int run_command(const struct run *run)
 		return run_unrecorded(run);
 	AUTO(job_deinit) struct job job;
 
-	if (!job_init(&job, (struct launch){ run->argv, environ, .stays_in_group = true }))
+	if (!job_init(&job, (struct launch){ run->argv, environ, .is_remote = true }))
 		return exit_code_for(job_exec(&job));
 	pid_t recorder = supervisor_fork_recorder(&job);
 

@@ -57,7 +57,6 @@ static struct writer *begin_file(int fd, int copy_fd, const char *name)
 	writer->name = xstrdup(name);
 	buffer_append(&writer->frames, FILE_MAGIC, FILE_MAGIC_SIZE);
 	buffer_append_le(&writer->frames, FORMAT_VERSION, 4);
-	write_frames(writer);
 	return writer;
 }
 
@@ -65,6 +64,7 @@ struct writer *writer_create(int fd, int copy_fd, const char *name)
 {
 	struct writer *writer = begin_file(fd, copy_fd, name);
 
+	write_frames(writer);
 	writer->zstd = ZSTD_createCCtx();
 	if (writer->zstd) {
 		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);

@@ -15,7 +15,10 @@ struct writer *writer_create(int fd, int copy_fd, const char *name);
 /* Tells whether to keep an event, and may change it. */
 typedef bool event_filter(void *context, struct event *event);
 
-/* One that does not compress: its zstd frames hold raw blocks, and have no checksum. */
+/*
+ * One that does not compress: its zstd frames hold raw blocks, and have no checksum. It writes
+ * nothing until its first chunk, so it may be created while a SIGXFSZ would still go to the job.
+ */
 struct writer *writer_create_raw(int fd, const char *name, event_filter *filter, void *context);
 void writer_destroy(struct writer *writer);
 

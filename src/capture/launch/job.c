@@ -53,8 +53,8 @@ bool job_init(struct job *job, struct launch launch)
 	if (state == MAP_FAILED)
 		return false;
 	job->state = state;
+	job->state->is_remote = launch.is_remote;
 	process_group_plan(job->state);
-	job->state->job_may_lead_group &= !launch.stays_in_group;
 	job->signal_fd =
 		(int)seccomp_guard(SYS_signalfd4, signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC));
 	return job->signal_fd >= 0 && pipe_init(&job->supervisors_gate, 0) &&
@@ -179,7 +179,7 @@ void job_prepare(struct job *job)
 	job->is_prepared = true;
 	close_at(&job->supervisors_gate.writer);
 	wait_at(job->supervisors_gate);
-	if (!job->launch.has_probe)
+	if (!job->launch.has_probe || job->launch.is_remote)
 		process_group_make_for_job(job->state);
 }
 

@@ -20,7 +20,7 @@ struct launch {
 	void *context;
 	const struct user *user; /* NULL for our own */
 	bool has_probe;		 /* inside its first program, and with a ring to read */
-	bool stays_in_group;	 /* even with no probe, so that no helper outlives it */
+	bool is_remote;		 /* see process_group.h */
 	bool is_traced;		 /* if so, our other children may attach to it while it waits */
 };
 

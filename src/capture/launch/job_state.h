@@ -10,6 +10,7 @@ struct job_state {
 	pid_t caller;	  /* who started us */
 	pid_t supervisor; /* the process that it started */
 	pid_t group;	  /* that it gave us */
+	bool is_remote;
 	bool job_may_take_terminal;
 	bool job_may_lead_group; /* as it would bare */
 

@@ -26,7 +26,7 @@ void process_group_plan(struct job_state *state)
 	state->caller = getppid();
 	state->supervisor = getpid();
 	state->group = getpgrp();
-	if (state->group != state->supervisor)
+	if (state->group != state->supervisor || (state->is_remote && getsid(0) != getpid()))
 		return;
 	AUTO_CLOSE int terminal = open_terminal();
 	bool may_head_pipeline =
@@ -69,8 +69,10 @@ pid_t process_group_find_member(const struct job_state *state, pid_t group, pid_
 
 void process_group_make_for_job(struct job_state *state)
 {
-	if (!state->job_may_lead_group || !state->relay || !state->has_watcher ||
-	    process_group_find_member(state, state->group, 0))
+	if (!state->job_may_lead_group || !state->relay)
+		return;
+	if (!state->is_remote &&
+	    (!state->has_watcher || process_group_find_member(state, state->group, 0)))
 		return;
 	state->job_leads_group = true;
 	setpgid(state->pid, state->pid);
@@ -111,5 +113,7 @@ bool terminal_give_to_job(const struct job_state *state)
 
 void terminal_take_back(const struct job_state *state)
 {
-	move_terminal(state, state->pid, state->group);
+	/* As a session ends, the kernel hangs up on whatever is left in the foreground. */
+	if (!state->is_remote)
+		move_terminal(state, state->pid, state->group);
 }

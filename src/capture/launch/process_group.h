@@ -4,6 +4,9 @@
  *
  * A job with no probe gets a group of its own instead. The terminal follows it there, and the relay
  * and the watcher bring it the signals that ours is sent.
+ *
+ * So does a remote command, if we lead the session that sshd made for it. Nothing else is in that
+ * session, and nobody signals our group. So it needs no watcher, and no helper stays after it.
  */
 #pragma once
 

@@ -164,7 +164,7 @@ void relay_serve(struct job_state *state, int requests)
 	if (relay.signal_fd < 0)
 		return;
 	serve_requests(&relay, requests);
-	if (state->job_leads_group)
+	if (state->job_leads_group && !state->is_remote)
 		serve_leftovers(&relay);
 }
 

@@ -74,8 +74,7 @@ static pid_t start_helpers(struct job *job)
 
 	if (helper)
 		return helper < 0 ? 0 : helper;
-	bool needs_watcher =
-		!job->launch.stays_in_group && (state->recorder || state->job_may_lead_group);
+	bool needs_watcher = !state->is_remote && (state->recorder || state->job_may_lead_group);
 	pid_t relay = needs_watcher ? fork() : 0;
 
 	if (relay > 0) {
@@ -96,8 +95,8 @@ static void end_helpers(struct supervisor *supervisor)
 	const struct job_state *state = supervisor->job->state;
 
 	/* They stay for what the job has left in its own group. */
-	if (!supervisor->helper ||
-	    (state->job_leads_group && process_group_find_member(state, state->pid, 0)))
+	if (!supervisor->helper || (state->job_leads_group && !state->is_remote &&
+				    process_group_find_member(state, state->pid, 0)))
 		return;
 	/* They block it, but an enclosing recording learns that we did not wait for their work. */
 	kill(supervisor->helper, SIGTERM);

@@ -1,4 +1,4 @@
-#include "remote/budget.h"
+#include "store/budget.h"
 
 #include "base/units.h"
 #include "model/event_queue.h"
