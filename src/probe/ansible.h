@@ -8,6 +8,8 @@
  * folder of ours on its become path. The module there puts the path back and adds the callback.
  *
  * The ad-hoc command imports no plugin that it does not need. For it, PYTHONPATH has to do.
+ * Where Python ignores that, a module of ours is enabled as the first inventory plugin. That is the
+ * second choice, since it shows in the output of -vvv.
  */
 #pragma once
 

@@ -1,7 +1,6 @@
-"""Adds longpole's callback to the ad-hoc `ansible` command, which runs no callback unasked.
+"""The way into the ad-hoc `ansible` command, for a Python that heeds PYTHONPATH.
 
 The probe puts this folder on PYTHONPATH for that one process. Importing this takes it off again.
-If anything here fails, the recorder hears no tasks and keeps none of their arguments.
 """
 
 from __future__ import annotations
@@ -10,7 +9,8 @@ import contextlib
 import importlib
 import os
 import sys
-from typing import Any
+
+from longpole_adhoc import extend
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 MANAGER_MODULE = "ansible.executor.task_queue_manager"
@@ -31,29 +31,6 @@ def import_the_one_that_we_hide() -> None:
         importlib.import_module(__name__)
     finally:
         sys.modules.setdefault(__name__, ours)
-
-
-def add_callback(manager: Any) -> None:
-    from ansible.plugins.loader import callback_loader
-
-    callback_loader.add_directory(os.path.join(os.path.dirname(HERE), "callback"))
-    callback = callback_loader.get("longpole_run")
-    if hasattr(callback, "_init_callback_methods"):  # from ansible-core 2.19
-        callback._init_callback_methods()
-    callback.set_options()
-    manager._callback_plugins.append(callback)
-
-
-def extend(manager_class: Any) -> None:
-    load_theirs = manager_class.load_callbacks
-
-    def load_callbacks(manager: Any) -> None:
-        manager_class.load_callbacks = load_theirs
-        load_theirs(manager)
-        with contextlib.suppress(Exception):
-            add_callback(manager)
-
-    manager_class.load_callbacks = load_callbacks
 
 
 class ImportWatcher:

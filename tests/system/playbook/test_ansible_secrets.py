@@ -284,7 +284,7 @@ def test_the_adhoc_command_runs_as_it_does_bare_and_masks_vault_values(ansible, 
 
 def test_an_adhoc_command_that_cannot_load_the_callback_keeps_no_arguments(debian_ansible):
     command = adhoc(debian_ansible, "-a", f"/bin/true {SECRET}; :")
-    report = debian_ansible.record_command(PYTHON, "-E", *command)
+    report = debian_ansible.record_command(*command, flags=("-q", "--capture", "proc"))
     assert SECRET not in debian_ansible.shell.all_that_is_kept()
     assert "ansible_unheard" in report.kinds("gaps")
 
