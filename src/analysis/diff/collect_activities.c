@@ -94,24 +94,45 @@ static struct span span_of(const struct collector *collector, span_id id)
 	return span;
 }
 
-/* "item 2" means nothing without the name of its task. */
+/*
+ * A task that has namesakes is named for which of them it is, and gets its label in the end. Its
+ * name ends `at` bytes into `name`.
+ */
+static string_id intern_name(struct collector *collector, struct bytes name, size_t at,
+			     const struct span *task)
+{
+	if (!task)
+		return collector_intern(collector, name);
+	uint32_t known = collector->tasks[groups_index_of(collector->report->groups, task)];
+
+	return known_tasks_name(&collector->set->tasks, &collector->set->strings, known, name, at,
+				collector_text(collector, task->place));
+}
+
+/* "item 2" means nothing without the name of its task. `task` is that, or the span if it is one. */
 static string_id span_name(struct collector *collector, const struct span *span,
 			   const struct span *task, enum span_text which)
 {
 	struct buffer *name = &collector->stable;
 	string_id id = task ? NO_ID : map_get(&collector->slice_names, span->texts[which]);
+	bool is_item = task && span->kind == SPAN_ITEM;
+	size_t task_name_size = 0;
 
 	if (id != NO_ID)
 		return id;
 	name->size = 0;
 	collector->pids.time_ns = span->start_ns;
-	if (task) {
+	if (is_item) {
 		name_append_stable(name, collector_text(collector, task->texts[TEXT_NAME]),
 				   &collector->pids);
+		task_name_size = name->size;
 		buffer_append_string(name, " > ");
 	}
 	name_append_stable(name, collector_text(collector, span->texts[which]), &collector->pids);
-	id = collector_intern(collector, name->size ? buffer_bytes(name) : bytes_of("(unnamed)"));
+	if (!name->size)
+		buffer_append_string(name, "(unnamed)");
+	id = intern_name(collector, buffer_bytes(name), is_item ? task_name_size : name->size,
+			 task);
 	/* A trace has millions of slices with few names, and no pids to make one differ. */
 	if (collector->report->kind == REPORT_TRACE && !task)
 		map_put(&collector->slice_names, span->texts[which], id);
@@ -146,8 +167,9 @@ static void collect_span(struct collector *collector, span_id id)
 		is_activity(&span) ? id : activity_span_of(collector, span.parent);
 	if (span.is_summary)
 		return;
-	const struct span *task =
-		span.kind == SPAN_ITEM ? spans_at(collector->report->spans, span.task) : NULL;
+	const struct span *task = span.kind == SPAN_ITEM || span.task == id
+					  ? spans_at(collector->report->spans, span.task)
+					  : NULL;
 	struct entry_key key = entry_key_for(BREAKDOWN_SPANS, ENTRY_SPAN,
 					     span_name(collector, &span, task, TEXT_NAME));
 	const int64_t *values =
@@ -159,7 +181,7 @@ static void collect_span(struct collector *collector, span_id id)
 	key.qualifier =
 		collector_intern(collector, collector_text(collector, span.texts[TEXT_HOST]));
 	collector_add(collector, key, key.name, values);
-	if (task)
+	if (task && span.kind == SPAN_ITEM)
 		collect_part(collector, span.task, ENTRY_SPAN,
 			     span_name(collector, &span, NULL, TEXT_NAME), values);
 	if (!is_activity(&span))
@@ -169,7 +191,7 @@ static void collect_span(struct collector *collector, span_id id)
 		run_set_entry_for(collector->set, key,
 				  span.texts[TEXT_TEMPLATE] == NO_ID
 					  ? key.name
-					  : span_name(collector, &span, NULL, TEXT_TEMPLATE));
+					  : span_name(collector, &span, task, TEXT_TEMPLATE));
 }
 
 /* When an activity was open inside another. */
@@ -358,7 +380,9 @@ void collect_activities(struct collector *collector)
 		xcalloc(report_span_count(report), sizeof(*activity_spans));
 	AUTO_FREE entry_id *activities = xcalloc(report_span_count(report), sizeof(*activities));
 	AUTO_FREE int64_t *unqueued_ns = sum_unqueued(report);
+	AUTO_FREE uint32_t *tasks = known_tasks_pair(&collector->set->tasks, report);
 
+	collector->tasks = tasks;
 	collector->unqueued_ns = unqueued_ns;
 	collector->commands = commands;
 	collector->activity_spans = activity_spans;

@@ -15,6 +15,7 @@ struct collector {
 	struct buffer stable, label;
 	struct map slice_names;	   /* from the report's string to ours */
 	struct map example_counts; /* by label */
+	uint32_t *tasks;	   /* by index of a task's group: which of the set's it is */
 	entry_id *commands;	   /* by program */
 	span_id *activity_spans; /* by span: itself or the nearest above it that is an activity, or
 				    NO_ID */

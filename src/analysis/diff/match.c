@@ -211,6 +211,7 @@ static struct map match_examples(struct run_set *set)
 
 void run_set_match_random_names(struct run_set *set)
 {
+	rename_entries(set, known_tasks_labels(&set->tasks, &set->strings));
 	rename_entries(set, match_examples(set));
 	rename_entries(set, match_names(set));
 }

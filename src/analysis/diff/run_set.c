@@ -10,6 +10,7 @@ void run_set_deinit(struct run_set *set)
 	vector_deinit(&set->entries);
 	vector_deinit(&set->measurements);
 	vector_deinit(&set->examples);
+	known_tasks_deinit(&set->tasks);
 	gaps_deinit(&set->gaps);
 	gaps_deinit(&set->repeated_gaps);
 }

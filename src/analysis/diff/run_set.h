@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/diff/tasks.h"
 #include "analysis/steps/triggers.h"
 
 /* The name under which a cgroup's samples are kept among its counters. */
@@ -125,6 +126,7 @@ struct run_set {
 	VECTOR(struct entry) entries;
 	VECTOR(struct measurement) measurements;
 	VECTOR(struct example) examples;
+	struct known_tasks tasks;
 	gap_list gaps;		/* of all runs */
 	gap_list repeated_gaps; /* those that some run had more than once */
 	bool is_normalised;
@@ -135,7 +137,10 @@ void run_set_deinit(struct run_set *set);
 /* The report can be destroyed afterwards. */
 void run_set_add(struct run_set *set, enum side side, const char *path,
 		 const struct report *report);
-/* Joins entries that only one side has, if their names differ only in random parts. */
+/*
+ * Gives tasks their latest labels. Then joins entries that only one side has, if their names differ
+ * only in random parts.
+ */
 void run_set_match_random_names(struct run_set *set);
 /*
  * If every run is a window, or is merged from some, scales them all to the time that the shortest

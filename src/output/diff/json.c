@@ -62,7 +62,10 @@ static void write_row(FILE *out, const struct diff *diff, const struct diff_row 
 
 	fprintf(out, "{\"kind\": \"%s\"",
 		key->kind == ENTRY_SPAN ? span_kind_name(key->span_kind) : kinds[key->kind]);
-	put_text(out, "name", diff_string(diff, key->name));
+	put_text(out, "name",
+		 diff_string(diff, known_tasks_plain_name(&diff->set->tasks, key->name)));
+	if (key->kind == ENTRY_SPAN || key->kind == ENTRY_COMMAND)
+		put_text(out, "label", diff_string(diff, key->name));
 	if (key->kind == ENTRY_COUNTER) {
 		put_text(out, "cgroup", diff_string(diff, key->qualifier));
 		put_text(out, "unit", diff_string(diff, row->entry.family));
