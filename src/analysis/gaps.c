@@ -124,7 +124,8 @@ void gaps_derive(struct report *report)
 	gaps_note_incomplete(report);
 	note_unattributed_cpu(report);
 	vector_for_each(process, &report->tree->processes)
-		note_process(report, process);
+		if (!spans_leave_out(report->spans, process->span))
+			note_process(report, process);
 	vector_for_each(span, &report->spans->all) {
 		gaps_note(report, GAP_SPANS_UNFINISHED, span->is_unfinished);
 		gaps_note(report, GAP_TASK_UNTIED,
@@ -133,7 +134,8 @@ void gaps_derive(struct report *report)
 	if (report->of_job->steps.files.sources)
 		gaps_note(report, GAP_STEPS_UNSEEN, report->of_job->steps.unseen_count);
 	gaps_note(report, GAP_ATTRIBUTES_DROPPED, report->spans->dropped_attributes);
-	gaps_note(report, GAP_UNTIMED_FORKS,
-		  report->job.sources & CAPTURE_PROBE ? forks->count - forks->latencies.total : 0);
+	/* A narrowed report leaves out the forks that started what it selects. */
+	if (report->job.sources & CAPTURE_PROBE && !report_is_narrowed(report))
+		gaps_note(report, GAP_UNTIMED_FORKS, forks->count - forks->latencies.total);
 	gaps_note(report, GAP_FORK_OVERFLOW, forks->latencies.overflow);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <yajl/yajl_parse.h>
 
+#include "analysis/narrow/narrowing.h"
 #include "import/detect.h"
 #include "output/answers/whatif.h"
 #include "output/answers/why.h"
@@ -114,33 +115,71 @@ static void ask_about_steps(FILE *out, const struct report *report)
 	vector_deinit(&why.chain);
 }
 
-void report_on(struct source *source)
+/* Takes over `report`, which may be NULL. */
+static void write_some_outputs(const struct report *report)
 {
 	/* All of them together would take ten times as long as the parser and the analysis. */
 	static void (*const outputs[])(FILE *, const struct report *) = {
 		write_text_and_json, write_page,      write_exports,
 		compare_with_itself, ask_about_steps,
 	};
-	const struct report *report = NULL;
 
-	error_destroy(report_create(source, &report));
-	source_destroy(source);
 	if (!report)
 		return;
 	FILE *out = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = discard });
 
-	outputs[input_choice(ARRAY_SIZE(outputs))](out, report);
+	/* Only `report` and `export` narrow. */
+	outputs[input_choice(report_is_narrowed(report) ? 3 : ARRAY_SIZE(outputs))](out, report);
 	fclose(out);
 	report_destroy(report);
 }
 
-void report_on_file(const char *path)
+/* Takes over `source`. Each of these may be NULL. */
+static const struct report *analyse(struct source *source, const struct narrowing *narrowing)
+{
+	const struct report *report = NULL;
+
+	if (source && narrowing)
+		source = narrowing_filter(narrowing, source);
+	if (source)
+		error_destroy(report_create_narrowed(source, narrowing, &report));
+	source_destroy(source);
+	return report;
+}
+
+void report_on(struct source *source)
+{
+	write_some_outputs(analyse(source, NULL));
+}
+
+static struct source *open_file(const char *path)
 {
 	struct source *source = NULL;
 
 	error_destroy(source_open_fd(open(path, O_RDONLY | O_CLOEXEC), "the input", &source));
-	if (!source)
-		return;
-	source->hints.kallsyms = "kallsyms.txt"; /* the host's takes too long to read */
-	report_on(source);
+	if (source)
+		source->hints.kallsyms = "kallsyms.txt"; /* the host's takes too long to read */
+	return source;
+}
+
+/* To the tasks whose names end in one half of the alphabet. */
+static void narrow_file(const char *path, const struct report *whole)
+{
+	const char *pattern = "*[a-m]";
+	const struct narrow_request request = { .tasks = { .items = &pattern, .count = 1 } };
+	AUTO(narrowing_deinit) struct narrowing narrowing;
+	struct error *error = narrowing_init(&narrowing, whole, &request, path);
+
+	if (!error)
+		write_some_outputs(analyse(open_file(path), &narrowing));
+	error_destroy(error);
+}
+
+void report_on_file(const char *path)
+{
+	const struct report *whole = analyse(open_file(path), NULL);
+
+	if (whole)
+		narrow_file(path, whole);
+	write_some_outputs(whole);
 }

@@ -35,6 +35,8 @@ export function headline({ job, path }) {
   const remarks = [started && faint(`${started.slice(0, 10)} ${started.slice(11, 19)} UTC`), ...caveatLinks()];
   return el("header", { class: "headline", id: "summary" },
     el("h1", {}, jobTitle(job)),
+    job.selection && el("p", { id: "selection" }, el("b", {}, `Only ${job.selection}`),
+      faint(` · the whole job took ${formatDuration(job.whole_wall_ns)}`)),
     el("p", {}, ...remarks.filter(Boolean).flatMap((remark, i) => [i > 0 && faint(" · "), remark])),
     definitions("figures", [
       job.wall_ns !== null && ["wall", formatDuration(job.wall_ns)],
@@ -75,7 +77,7 @@ function stepRemark({ host, host_count: hosts, shared, process_count: runs, caus
  */
 function stepName(model, step) {
   if (step.folded_count) return faint(`${formatCount(step.folded_count)} more`);
-  const name = step.label || (knowsStates() ? "(not recorded)" : "(between spans)");
+  const name = step.label || (!knowsStates() ? "(between spans)" : model.job.selection ? "(not selected)" : "(not recorded)");
   const text = el("span", { title: name + stepRemark(step) }, name, faint(stepRemark(step)));
   const type = model.job.format === "longpole" ? "process" : "span";
   const best = model.spans.get(step.span) ?? model.items.filter(item => item.type === type && item.name === name)

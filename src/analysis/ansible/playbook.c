@@ -280,6 +280,8 @@ void playbook_init(struct playbook *playbook, const struct job_report *job, int6
 	}
 	if (!playbook->parts)
 		return;
+	if (job->spans.is_narrowed)
+		playbook->startup_ns = UNKNOWN;
 	vector_for_each(host, &job->groups.by[BY_HOST]) {
 		playbook->task_ns = add_known(playbook->task_ns, host->total_ns);
 		playbook->slot_wait_ns = add_known(playbook->slot_wait_ns, host->load.slot_wait_ns);

@@ -1,6 +1,13 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/findings/price.h"
+#include "base/bytes.h"
+
+/* These judge how work shared the cores and the forks, which a narrowed report does not show. */
+#define OF_WHOLE_JOB                                                                       \
+	"straggler too_few_forks too_many_forks busy_controller short_of_memory affinity " \
+	"oversubscribed other_load late_start slow_worker sub_make in_turn needless_wait " \
+	"independent_steps gating_step serial"
 
 static bool is_job(const struct report *report)
 {
@@ -122,7 +129,9 @@ finding_list findings_find(const struct report *report)
 	struct findings found = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(finders); i++) {
-		if (!finders[i].applies(report))
+		if (!finders[i].applies(report) ||
+		    (report_is_narrowed(report) &&
+		     text_is_one_of(bytes_of(finders[i].kind), OF_WHOLE_JOB)))
 			continue;
 		finding_pass_over(&found);
 		finders[i].find(report, &found);

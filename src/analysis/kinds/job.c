@@ -2,7 +2,8 @@
 
 #include "analysis/ansible/schedule.h"
 #include "analysis/graph/thread_lanes.h"
-#include "analysis/report.h"
+#include "analysis/narrow/narrowing.h"
+#include "analysis/profile/sampled_stacks.h"
 #include "analysis/spans/labels.h"
 
 void job_report_init(struct job_report *job, struct report *report, const struct event *start)
@@ -99,7 +100,8 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 	job->totals = account(&job->tree, gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS));
 	programs_finish(&job->tree);
 
-	int64_t wall_ns = report->job.wall_ns = timeline_finish(&job->timeline, last_ns);
+	int64_t wall_ns = report->job.wall_ns =
+		timeline_finish(&job->timeline, narrowing_end_ns(report, last_ns));
 
 	calls_finish(&job->calls, &job->tree, last_ns);
 	pending_waits_init(&job->pending, &job->timeline, &job->calls, report->job.status, wall_ns);
@@ -108,6 +110,8 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 	spans_assign_processes(&job->spans, &job->tree);
 	phases_finish(&job->phases, &job->spans, &job->tree);
 	schedule_derive(&job->spans, &job->tree);
+	narrowing_restore(report, &job->spans);
+	narrowing_restore_phases(report, &job->phases);
 	utilisation_init(&job->utilisation, &job->timeline, wall_ns);
 	find_path(job, wall_ns);
 	ranking_init(&job->ranking, &job->tree);
@@ -154,12 +158,14 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	potential_find(&job->steps, &job->replay, &job->tree);
 	job->bounds = bounds_find(&job->replay);
 	resources_finish(&job->resources, &job->tree, is_known(job->machine.figures.online_cpus));
-	job->crowded_out_ns = crowded_out_ns(job, &report->job);
+	job->crowded_out_ns = report_is_narrowed(report) ? 0 : crowded_out_ns(job, &report->job);
 	calls_sum(&job->calls, &job->tree);
 	waits_finish(&job->waits, &job->tree, &job->calls.objects, &job->path);
 	job->waits.are_notable = waits_are_notable(job, &report->job);
 	pending_waits_finish(&job->pending, &job->tree, &job->calls.objects, &job->waits,
 			     &job->profile, gaps_find(&report->gaps, GAP_JOINED_LATE));
+	if (report_is_narrowed(report))
+		sampled_stacks_drop_other_modules(&job->profile);
 	groups_init(&job->groups, &job->spans, &job->tree);
 	hotspots_init(&job->hotspots, &job->profile, context, job->totals.cpu_ns);
 	profile_thin(&job->profile);

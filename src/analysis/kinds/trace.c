@@ -1,6 +1,6 @@
 #include "analysis/kinds/trace.h"
 
-#include "analysis/report.h"
+#include "analysis/narrow/narrowing.h"
 #include "analysis/spans/labels.h"
 
 void trace_report_init(struct trace_report *trace, struct report *report)
@@ -106,11 +106,12 @@ void trace_report_finish(struct trace_report *trace, struct report *report, int6
 	struct slices *slices = &trace->slices;
 	AUTO_FREE span_id *ids = xcalloc(slices->brief.count, sizeof(*ids));
 
-	report->job.wall_ns = last_ns;
+	report->job.wall_ns = last_ns = narrowing_end_ns(report, last_ns);
 	slices_close(slices, 0);
 	bound_processes(trace, last_ns);
 	slices_add_full_spans(slices, &trace->tree, &trace->spans, ids);
 	spans_label(&trace->spans, &report->strings);
+	narrowing_restore(report, &trace->spans);
 	programs_finish(&trace->tree);
 	ranking_init(&trace->ranking, &trace->tree);
 	slices_find_path(trace, last_ns, ids);

@@ -70,10 +70,10 @@ void overview_init(struct overview *overview, const struct report *report)
 
 	overview->is_mostly_blocked =
 		report->ranking->whole_path.split.ns[STATE_BLOCKED] > wall_ns / 2;
-	if (!report->wants_only_replay) {
+	if (!report->wants_only_replay && !report_is_narrowed(report))
 		overview->bottleneck = bottleneck_find(report);
+	if (!report->wants_only_replay)
 		overview->folders = folders_find(report);
-	}
 	for (enum step_ranking by = 0; by < STEP_RANKING_COUNT; by++)
 		overview->top_steps[by] = rank_steps(&report->of_job->steps, by,
 						     by == STEPS_BY_CPU ? 0 : wall_ns / 200);

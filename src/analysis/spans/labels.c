@@ -27,6 +27,13 @@ struct source_line source_line_from(struct bytes path)
 	return (struct source_line){ { path.data, is_known(line) ? size : path.size }, line };
 }
 
+struct bytes path_from_role(struct bytes path)
+{
+	const char *roles = path.size ? memmem(path.data, path.size, ROLES, strlen(ROLES)) : NULL;
+
+	return roles ? text_after(path, (size_t)(roles - path.data) + strlen(ROLES)) : bytes_of("");
+}
+
 static bool is_task_with_path(const struct spans *spans, const struct span *span)
 {
 	return spans_is_task(spans, span) && span->texts[TEXT_PATH] != NO_ID;
@@ -87,8 +94,7 @@ static int by_end(const void *left, const void *right, void *files)
 /* Whole parts of the path, and more than its last `shared` bytes. Most roles have a main.yml. */
 static size_t tail_size(struct bytes file, size_t shared)
 {
-	const char *roles = strstr(file.data, ROLES);
-	size_t size = roles ? strlen(roles) - strlen(ROLES) : 0;
+	size_t size = path_from_role(file).size;
 
 	size = size > shared ? size : shared;
 	while (size < file.size && file.data[file.size - 1 - size] != '/')

@@ -11,6 +11,9 @@ string_id label_with_place(struct strings *strings, string_id name, const struct
 /* The end of a label from its place on, which must survive any cut. Empty if it has no place. */
 struct bytes label_tail(struct bytes label);
 
+/* A path from the name of its role on. Empty if it is in no folder of roles. */
+struct bytes path_from_role(struct bytes path);
+
 /* A task's file and line, from its `path`. The line is UNKNOWN if that has none. */
 struct source_line {
 	struct bytes file;

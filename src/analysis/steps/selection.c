@@ -2,11 +2,9 @@
 
 #include <fnmatch.h>
 
-#include "base/containers/heap.h"
+#include "analysis/nearest.h"
+#include "analysis/spans/names.h"
 #include "base/text.h"
-
-#define MOST_SUGGESTIONS 5
-#define MOST_COMPARISONS 200000
 
 enum form {
 	FORM_PLAIN,
@@ -126,66 +124,30 @@ static void select_processes_and_spans(struct selection *selection, struct match
 			is_run_of(matcher, programs_get(tree, programs_last_of(tree, id)));
 	for (span_id id = 0; id < report->spans->all.count; id++) {
 		const struct span *span = spans_at(report->spans, id);
+		bool is_meant = span_is_called(report, span, matcher->name, MATCH_LITERAL) ||
+				span_is_called(report, span, matcher->name, MATCH_GLOB);
 
-		selection->spans[id] = matches(matcher, span->texts[TEXT_NAME], FORM_PLAIN) ||
-				       matches(matcher, span->texts[TEXT_TEMPLATE], FORM_PLAIN) ||
-				       (span->parent != NO_ID && selection->spans[span->parent]);
+		matcher->has_match |= is_meant;
+		selection->spans[id] =
+			is_meant || (span->parent != NO_ID && selection->spans[span->parent]);
 	}
-}
-
-struct nearest {
-	const struct strings *strings;
-	const char *name;
-	struct map offered;
-	heap farthest_first;
-};
-
-static void offer(struct nearest *nearest, string_id id)
-{
-	if (id == NO_ID || nearest->offered.count == MOST_COMPARISONS ||
-	    map_get(&nearest->offered, id) != NO_ID)
-		return;
-	struct bytes text = strings_get(nearest->strings, id);
-	int64_t distance = min64(text_distance(text, nearest->name),
-				 text_distance(text_basename(text), nearest->name));
-
-	map_put(&nearest->offered, id, 0);
-	/* Of those that are equally far, the first to be offered is kept. */
-	heap_push(&nearest->farthest_first,
-		  -(double)distance - (double)nearest->offered.count / (2 * MOST_COMPARISONS), id);
-	if (nearest->farthest_first.count > MOST_SUGGESTIONS)
-		heap_pop(&nearest->farthest_first);
 }
 
 static struct error *refuse(const struct report *report, const char *name)
 {
 	struct nearest nearest = { &report->strings, name };
-	AUTO(buffer_deinit) struct buffer list = { 0 };
-	string_id names[MOST_SUGGESTIONS];
-	size_t count = 0;
 
 	vector_for_each(command, &report->ranking->commands)
-		offer(&nearest, command->name);
+		nearest_offer(&nearest, command->name);
 	vector_for_each(span, &report->spans->all)
-		offer(&nearest, span->texts[TEXT_NAME]);
+		nearest_offer(&nearest, span->label);
 	vector_for_each(step, &report->of_job->steps.all)
-		offer(&nearest, step->label);
+		nearest_offer(&nearest, step->label);
 	vector_for_each(process, &report->tree->processes)
-		offer(&nearest, process->label);
-	while (nearest.farthest_first.count)
-		names[count++] = heap_pop(&nearest.farthest_first);
-	while (count--)
-		buffer_printf(&list, "\"%.*s\"%s",
-			      BYTES(strings_get(&report->strings, names[count])),
-			      count ? ", " : "");
-	map_deinit(&nearest.offered);
-	vector_deinit(&nearest.farthest_first);
-
-	struct error *error =
-		error_create(ERROR_FORMAT, "no step, command, task or file is called \"%s\"", name);
-
-	return list.size ? error_advise(error, "The nearest names are %s.", buffer_string(&list))
-			 : error;
+		nearest_offer(&nearest, process->label);
+	return nearest_advise(
+		&nearest, error_create(ERROR_FORMAT,
+				       "no step, command, task or file is called \"%s\"", name));
 }
 
 struct error *selection_init(struct selection *selection, const struct report *report,

@@ -1,9 +1,12 @@
 #include "cli/input/read.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
+#include <sys/stat.h>
 
 #include "base/bytes.h"
+#include "base/io/file.h"
 #include "import/detect.h"
 #include "import/filters/late_symbols.h"
 #include "import/filters/time_filter.h"
@@ -15,6 +18,8 @@
 void read_options_deinit(struct read_options *reading)
 {
 	name_list_deinit(&reading->symbol_folders);
+	vector_deinit(&reading->narrow.tasks);
+	vector_deinit(&reading->narrow.hosts);
 }
 
 struct error *parse_time_option(const char *flag, const char *text, struct time_point *result)
@@ -63,6 +68,11 @@ struct error *read_options_apply(struct read_options *reading, int option)
 		return read_options_set_tsc(reading, "--tsc-mhz", optarg);
 	if (option == OPTION_SINCE || option == OPTION_UNTIL)
 		return apply_to_range(&reading->range, option);
+	if (option == OPTION_TASK || option == OPTION_HOST) {
+		vector_push(option == OPTION_TASK ? &reading->narrow.tasks : &reading->narrow.hosts,
+			    optarg);
+		return NULL;
+	}
 	if (access(optarg, R_OK))
 		return error_from_errno(errno, "cannot read %s, given to %s", optarg,
 					option == OPTION_SYMBOLS ? "--symbols" : "--kallsyms");
@@ -88,7 +98,11 @@ static struct error *analyse_source(const struct read_options *reading, struct s
 			(struct symbol_hints){ reading->symbol_folders.items, reading->kallsyms });
 		source->wants_only_replay = reading->wants_only_replay;
 	}
-	struct error *error = report_create(source, result);
+	const struct narrowing *narrowing = reading ? reading->narrowing : NULL;
+
+	if (narrowing)
+		source = narrowing_filter(narrowing, source);
+	struct error *error = report_create_narrowed(source, narrowing, result);
 
 	source_destroy(source);
 	return error;
@@ -111,13 +125,22 @@ static void watch(void *progress, int fd, const char *path)
 	progress_watch(progress, fd, path);
 }
 
+static struct error *open_copy(int copy, const char *name, struct source **result)
+{
+	int fd = lseek(copy, 0, SEEK_SET) ? -1 : fcntl(copy, F_DUPFD_CLOEXEC, 0);
+
+	return fd < 0 ? error_from_errno(errno, "cannot read %s again", name)
+		      : source_open_fd(fd, name, result);
+}
+
 struct error *read_path(const struct read_options *reading, const char *path,
 			const struct report **result)
 {
 	struct open_options options = { input_name_of(path), reading->allows_empty, watch,
 					reading->progress };
 	struct source *source = NULL;
-	struct error *error = source_open_path(path, &options, &source);
+	struct error *error = reading->copy ? open_copy(*reading->copy, options.name, &source)
+					    : source_open_path(path, &options, &source);
 
 	return error
 		       ?: analyse_source(
@@ -197,8 +220,8 @@ static void warn_of_gaps(const char *path, const struct report *report)
 	}
 }
 
-static struct error *read_inputs(struct read_options reading, const struct input_files *inputs,
-				 const char *name, const struct report **result)
+static struct error *read_once(struct read_options reading, const struct input_files *inputs,
+			       const char *name, const struct report **result)
 {
 	reading.progress = progress_create(inputs->files.count);
 	struct error *error = inputs->files.count > 1 || inputs->has_windows
@@ -206,6 +229,57 @@ static struct error *read_inputs(struct read_options reading, const struct input
 				      : read_path(&reading, inputs->files.items->path, result);
 
 	progress_destroy(reading.progress);
+	return error;
+}
+
+/* Leaves `result` alone if `path` can itself be read twice. */
+static struct error *copy_if_stream(const char *path, int *result)
+{
+	bool is_stdin = !strcmp(path, "-");
+	struct stat status;
+	char block[64 * KIB];
+	ssize_t size = -1;
+
+	if (!is_stdin && (stat(path, &status) || !S_ISFIFO(status.st_mode)))
+		return NULL;
+	AUTO_CLOSE int stream = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					 : open(path, O_RDONLY | O_CLOEXEC);
+
+	*result = stream < 0 ? -1 : file_open_scratch();
+	while (*result >= 0 && (size = read(stream, block, sizeof(block))) > 0)
+		if (!file_write_all(*result, (struct bytes){ block, (size_t)size }))
+			break;
+	return size ? error_from_errno(errno, "cannot keep a copy of %s", input_name_of(path))
+		    : NULL;
+}
+
+static struct error *read_narrowed(struct read_options reading, const struct input_files *inputs,
+				   const char *name, const struct report **result)
+{
+	AUTO(narrowing_deinit) struct narrowing narrowing = { 0 };
+	AUTO_CLOSE int copy = -1;
+	const struct report *whole = NULL;
+	struct error *error =
+		inputs->files.count == 1 ? copy_if_stream(inputs->files.items->path, &copy) : NULL;
+
+	reading.copy = copy < 0 ? NULL : &copy;
+	reading.wants_only_replay = true;
+	error = error ?: read_once(reading, inputs, name, &whole);
+	error = error ?: narrowing_init(&narrowing, whole, &reading.narrow, input_name_of(name));
+	reading.wants_only_replay = false;
+	reading.narrowing = &narrowing;
+	error = error ?: read_once(reading, inputs, name, result);
+	report_destroy(whole);
+	return error;
+}
+
+static struct error *read_inputs(struct read_options reading, const struct input_files *inputs,
+				 const char *name, const struct report **result)
+{
+	struct error *error = reading.narrow.tasks.count || reading.narrow.hosts.count
+				      ? read_narrowed(reading, inputs, name, result)
+				      : read_once(reading, inputs, name, result);
+
 	if (error)
 		return error;
 	warn_unless_whole(name, *result);

@@ -1,6 +1,7 @@
 /* How the verbs read a file into a report, and the options that they share for it. */
 #pragma once
 
+#include "analysis/narrow/narrowing.h"
 #include "capture/destination/destination.h"
 #include "cli/input/files.h"
 #include "cli/input/progress.h"
@@ -11,7 +12,9 @@ enum {
 	OPTION_TSC_MHZ,
 	OPTION_SINCE,
 	OPTION_UNTIL,
-	OPTION_KALLSYMS
+	OPTION_KALLSYMS,
+	OPTION_TASK,
+	OPTION_HOST
 };
 
 #define READ_OPTIONS                                                    \
@@ -35,16 +38,31 @@ enum {
 	"  --symbols DIR    look here for the symbols of stripped or missing binaries\n"    \
 	"  --kallsyms FILE  a copy of /proc/kallsyms from where a perf.data was made\n"
 
+#define NARROW_OPTIONS                                       \
+	{ "task", required_argument, NULL, OPTION_TASK },    \
+	{                                                    \
+		"host", required_argument, NULL, OPTION_HOST \
+	}
+
+#define NARROW_HELP                                                                  \
+	"For a playbook, or a job with spans. Each may be repeated, or be a glob:\n" \
+	"  --task NAME      only this task: its name, 'ROLE : NAME' or FILE:LINE\n"  \
+	"  --host NAME      only the tasks of this host\n"
+
 /* Zeroed at first. */
 struct read_options {
 	name_list symbol_folders; /* ends in NULL, unless it is empty */
 	const char *kallsyms;
 	struct time_range range;
+	struct narrow_request narrow;
 	int64_t tsc_hz;	   /* 0 unless it was given */
 	bool allows_empty; /* as in struct open_options */
 	bool wants_only_totals;
 	bool wants_only_replay;
-	struct progress *progress; /* borrowed; may be NULL */
+	/* These are borrowed, and may be NULL. */
+	struct progress *progress;
+	const struct narrowing *narrowing;
+	const int *copy; /* a descriptor to read in place of the path */
 };
 
 void read_options_deinit(struct read_options *reading);

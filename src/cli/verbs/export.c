@@ -48,6 +48,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 		{ "format", required_argument, NULL, FORMAT },
 		{ "output", required_argument, NULL, 'o' },
 		PUSH_OPTIONS,
+		NARROW_OPTIONS,
 		READ_OPTIONS,
 		{ 0 },
 	};
@@ -95,6 +96,10 @@ static struct error *check_output(const struct request *request, char *const *in
 static struct error *write_export(const struct request *request, const char *input_path,
 				  const struct report *report, report_pusher *push)
 {
+	if (request->format->needs_samples && !report_has_samples(report) &&
+	    report_is_narrowed(report) && report->profile && report->profile->sampled.count)
+		return error_create(ERROR_FORMAT, "%s has no samples of %s", input_path,
+				    strings_get(&report->strings, report->part.title).data);
 	if (request->format->needs_samples && !report_has_samples(report))
 		return error_advise(
 			error_create(ERROR_FORMAT,
@@ -146,7 +151,7 @@ static void print_more_help(void)
 		printf("  %-10s  %s\n", (*format)->name, (*format)->help);
 	fputs("\n"
 	      "  --push URL            send otlp to a collector, or pprof to Pyroscope\n" PUSH_HELP
-	      "\n" READ_HELP "\n"
+	      "\n" NARROW_HELP "\n" READ_HELP "\n"
 	      "Example:\n"
 	      "  longpole export --format perfetto -o job.pftrace\n",
 	      stdout);
@@ -155,7 +160,8 @@ static void print_more_help(void)
 const struct verb verb_export = {
 	.name = "export",
 	.summary = "write a recording in another tool's format",
-	.help = "Usage: longpole export --format FORMAT [-o FILE | --push URL] [FILE|DIR...]\n"
+	.help = "Usage: longpole export --format FORMAT [-o FILE | --push URL]\n"
+		"                       [--task NAME] [--host NAME] [FILE|DIR...]\n"
 		"\n"
 		"Converts a recording (default longpole.data), or any file that `report` reads,\n"
 		"to standard output or to FILE.\n"

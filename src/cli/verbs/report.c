@@ -51,6 +51,7 @@ static struct error *parse(int argc, char **argv, struct request *request)
 		{ "html", required_argument, NULL, HTML },
 		{ "summary", no_argument, NULL, SUMMARY },
 		{ "top", required_argument, NULL, TOP },
+		NARROW_OPTIONS,
 		READ_OPTIONS,
 		{ 0 },
 	};
@@ -121,7 +122,7 @@ static void print_more_help(void)
 	print_paragraph(&printer, STYLE_PLAIN, "one list of the JSON report: %s", names);
 	fputs("  --html FILE  one page with a timeline and a flame graph, which works offline\n"
 	      "  --top N      rows in each table of the text report (default 15)\n"
-	      "\n" READ_HELP "\n"
+	      "\n" NARROW_HELP "\n" READ_HELP "\n"
 	      "Example:\n"
 	      "  longpole report --csv processes > processes.csv\n",
 	      stdout);
@@ -131,7 +132,7 @@ const struct verb verb_report = {
 	.name = "report",
 	.summary = "explain a recording, as text, a web page, JSON or CSV",
 	.help = "Usage: longpole report [--summary | --json | --csv TABLE | --html FILE]\n"
-		"                       [--top N] [FILE|DIR...]\n"
+		"                       [--task NAME] [--host NAME] [--top N] [FILE|DIR...]\n"
 		"\n"
 		"Explains a recording (default longpole.data; - is standard input). An agent's\n"
 		"folder, or several recordings of samples and counts, are merged.\n"

@@ -182,6 +182,21 @@ static void write_job(FILE *out, const struct report *report)
 						    : UNKNOWN) }));
 }
 
+static void write_selection(FILE *out, const struct report *report)
+{
+	const struct part_facts *part = &report->part;
+
+	if (!report_is_narrowed(report)) {
+		fputs(",\n  \"selection\": null", out);
+		return;
+	}
+	write_object(out, "selection",
+		     FIELDS({ "tasks", cell_list(report, part->tasks) },
+			    { "hosts", cell_list(report, part->hosts) },
+			    { "start_ns", cell_number(part->start_ns) },
+			    { "whole_wall_ns", cell_number(part->whole_wall_ns) }));
+}
+
 static void write_bottleneck(FILE *out, const struct report *report)
 {
 	const struct bottleneck *it = report->of_job ? &report->of_job->overview.bottleneck : NULL;
@@ -278,6 +293,7 @@ void json_write_report(FILE *out, const struct report *report)
 	write_object(out, "source",
 		     FIELDS({ "format", cell_string(report->format) },
 			    { "start_unix_ns", cell_number(report->job.start_unix_ns) }));
+	write_selection(out, report);
 	write_job(out, report);
 	write_bottleneck(out, report);
 	if (report->of_job)

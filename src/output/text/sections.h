@@ -10,6 +10,8 @@ static inline struct bytes name_or(const struct report *report, string_id name,
 	return name == NO_ID ? bytes_of(fallback) : strings_get(&report->strings, name);
 }
 
+/* The first line of a narrowed report. */
+void section_selection(struct printer *printer, const struct report *report);
 void section_headline(struct printer *printer, const struct report *report);
 /* The first findings of a job, each with what it would save. */
 void section_advice(struct printer *printer, const struct report *report, size_t top);

@@ -1,4 +1,5 @@
 /* A table of spans: by task, host, role, module or name. */
+#include "analysis/spans/labels.h"
 #include "base/text.h"
 #include "output/text/sections.h"
 
@@ -112,12 +113,11 @@ static void add_task_details(struct text_table *table, const struct report *repo
 	const struct group *group = &report->groups->by[BY_TASK].items[task];
 	struct bytes path = strings_get(&report->strings,
 					spans_at(report->spans, group->first)->texts[TEXT_PATH]);
-	const char *roles = path.size ? strstr(path.data, "/roles/") : NULL;
+	struct bytes place = path_from_role(path).size ? path_from_role(path) : text_basename(path);
 
 	/* Most roles have a main.yml. */
 	if (path.size && group->label == group->name)
-		buffer_append_string(&line,
-				     roles ? roles + strlen("/roles/") : text_basename(path).data);
+		buffer_append(&line, place.data, place.size);
 	if (group->load.process_count > group->count) /* it ran more than its workers */
 		append_costliest(&line, report, task, width);
 	if (line.size)

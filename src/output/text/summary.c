@@ -22,6 +22,17 @@ static void append_ending(struct buffer *out, const struct job_facts *job)
 		buffer_printf(out, ", exit %s", format_count(status_exit_code(job->status)).text);
 }
 
+void section_selection(struct printer *printer, const struct report *report)
+{
+	if (!report_is_narrowed(report))
+		return;
+	printer_start_headline(printer);
+	print_paragraph(printer, STYLE_PLAIN, "only %s, from %s into the job's %s",
+			strings_get(&report->strings, report->part.title).data,
+			format_duration(report->part.start_ns).text,
+			format_duration(report->part.whole_wall_ns).text);
+}
+
 void section_headline(struct printer *printer, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer line = { 0 };
@@ -39,6 +50,7 @@ void section_headline(struct printer *printer, const struct report *report)
 	buffer_printf(&line, ", %s %s", format_count(count).text,
 		      plural(count, "process", "processes"));
 	append_ending(&line, job);
+	section_selection(printer, report);
 	printer_start_headline(printer);
 	print_paragraph(printer, STYLE_PLAIN, "%s", buffer_string(&line));
 }

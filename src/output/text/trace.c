@@ -149,6 +149,7 @@ static void write_longest(struct printer *printer, const struct report *report, 
 
 void section_trace(struct printer *printer, const struct report *report, size_t top)
 {
+	section_selection(printer, report);
 	write_headline(printer, report);
 	write_path(printer, report, top);
 	write_groups(printer, report, BY_TASK, top);

@@ -19,7 +19,7 @@ JOB_START, JOB_END, GAP, PROCESS_START, EXEC, ARGV, DIRECTORY, PIPE = 1, 2, 4, 5
 USAGE, EXIT, THREAD_START, THREAD_END, SWITCH, WAIT, SEEN_WAITING = 10, 13, 15, 16, 17, 18, 19
 FORK, REAP, KILL, SPAN_BEGIN, SPAN_END, SPAN_JOIN, SPAN_LEAVE = 20, 21, 22, 23, 25, 26, 27
 COUNT, SAMPLED, FRAME, STACK, SAMPLE, VMS_START, WAIT_STACK, CGROUP = 28, 29, 31, 32, 33, 36, 45, 46
-TICK, OBJECT, PEER, CALLS, THREAD_USAGE = 3, 49, 50, 51, 52
+TICK, MODULE, OBJECT, PEER, CALLS, THREAD_USAGE = 3, 30, 49, 50, 51, 52
 RESOURCES, IO, MACHINE, CPU_QUOTA, MEMORY_LIMIT = 53, 54, 55, 56, 57
 FILE, FILE_USE, RECIPE_LINE = 58, 59, 60
 SSH_PHASE = 61
@@ -38,7 +38,7 @@ FILE_USES = ["read", "replace", "modify", "move", "remove", "look_up", "list", "
              "changed_input", "socket", "lock", "unseen"]
 
 Record = namedtuple("Record", "time_ns kind track values text")
-Frame = namedtuple("Frame", "name file kind line", defaults=["", "native", -1])
+Frame = namedtuple("Frame", "name file kind line binary", defaults=["", "native", -1, ""])
 
 
 def varint(number):
@@ -119,9 +119,11 @@ class Recording:
         for frame in frames:
             if (caller, frame) not in self.stacks:
                 number = self.stacks[caller, frame] = len(self.stacks) + 1
-                name, file, kind, line = frame if isinstance(frame, Frame) else Frame(frame)
-                self.add(0, FRAME, 0, number, FRAME_KINDS.index(kind), UNKNOWN, line,
-                         text=(name, file))
+                name, file, kind, line, binary = frame if isinstance(frame, Frame) else Frame(frame)
+                if binary:
+                    self.add(0, MODULE, 0, number, text=(binary, ""))
+                self.add(0, FRAME, 0, number, FRAME_KINDS.index(kind),
+                         number if binary else UNKNOWN, line, text=(name, file))
                 self.add(0, STACK, 0, number, caller, number)
             caller = self.stacks[caller, frame]
         return caller

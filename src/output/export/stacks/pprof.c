@@ -1,4 +1,5 @@
 /* A whole report as one gzipped pprof profile. */
+#include "analysis/profile/sampled_stacks.h"
 #include "base/text.h"
 #include "output/export/protobuf.h"
 #include "output/export/stacks/pprof_writer.h"
@@ -99,6 +100,26 @@ static void put_mappings(struct pprof_writer *writer)
 		pprof_put_mapping(writer, (module_id)((first + i) % count));
 }
 
+/* The profile also defines the code of samples that were left out, as by --since or --task. */
+static void put_sampled_code(struct pprof_writer *writer)
+{
+	const struct profile *profile = writer->report->profile;
+	AUTO_FREE bool *stacks = sampled_stacks_find(profile);
+	AUTO_FREE bool *frames = xcalloc(profile->frames.count, sizeof(bool));
+	AUTO_FREE bool *functions = xcalloc(profile->functions.count, sizeof(bool));
+
+	for (stack_id id = 0; id < profile->stacks.count; id++)
+		frames[profile->stacks.items[id].frame] |= stacks[id];
+	for (frame_id id = 0; id < profile->frames.count; id++) {
+		functions[profile->frames.items[id].function] |= frames[id];
+		if (frames[id])
+			pprof_put_location(writer, id);
+	}
+	for (function_id id = 0; id < profile->functions.count; id++)
+		if (functions[id])
+			pprof_put_function(writer, id);
+}
+
 static void put_gaps(struct pprof_writer *writer)
 {
 	vector_for_each(gap, &writer->report->gaps) {
@@ -111,7 +132,6 @@ static void put_gaps(struct pprof_writer *writer)
 
 static struct error *write_pprof(FILE *out, const struct report *report, warning_sink *warn)
 {
-	const struct profile *profile = report->profile;
 	AUTO(pprof_writer_deinit) struct pprof_writer writer = { report };
 	AUTO(buffer_deinit) struct buffer packed = { 0 };
 
@@ -121,10 +141,7 @@ static struct error *write_pprof(FILE *out, const struct report *report, warning
 	vector_for_each(sample, &writer.samples)
 		put_sample(&writer, sample);
 	put_mappings(&writer);
-	for (frame_id id = 0; id < profile->frames.count; id++)
-		pprof_put_location(&writer, id);
-	for (function_id id = 0; id < profile->functions.count; id++)
-		pprof_put_function(&writer, id);
+	put_sampled_code(&writer);
 	pprof_put_time(&writer.out, PROFILE_TIME, report->job.start_unix_ns);
 	pprof_put_time(&writer.out, PROFILE_DURATION, report->job.wall_ns);
 	put_gaps(&writer);

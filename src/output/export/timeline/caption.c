@@ -46,6 +46,7 @@ static void fill_job(struct caption *caption, const struct report *report)
 			&caption->name, ": %s",
 			strings_get(tree->strings, programs_main_of(tree, tree->root).label).data);
 	add(caption, "argv", cell_list(report, report->job.argv));
+	add(caption, "selection", cell_text(report, report->part.title));
 	add_status(caption, report->job.status);
 	add(caption, "cpu_ns", cell_number(report_totals(report).cpu_ns));
 	add(caption, "cores", cell_number(report->job.cores));
@@ -123,8 +124,9 @@ static void fill_segment(struct caption *caption, const struct report *report,
 	if (span && report->kind == REPORT_TRACE)
 		name = span->label;
 	set_title(caption, "path",
-		  name == NO_ID ? bytes_of("nothing recorded")
-				: strings_get(&report->strings, name));
+		  name != NO_ID ? strings_get(&report->strings, name)
+				: bytes_of(report_is_narrowed(report) ? "nothing selected"
+								      : "nothing recorded"));
 	buffer_printf(&caption->name, " (%s)",
 		      segment->state == STATE_UNKNOWN ? "on path" : state_name(segment->state));
 	add(caption, "process", cell_id(process_of(report, segment->thread)));

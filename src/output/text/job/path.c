@@ -45,7 +45,9 @@ static struct bytes name_of(const struct report *report, const struct path_row *
 {
 	struct bytes name = strings_get(&report->strings, row->label);
 
-	return name.size ? name : bytes_of("(not recorded)");
+	return name.size
+		       ? name
+		       : bytes_of(report_is_narrowed(report) ? "(not selected)" : "(not recorded)");
 }
 
 static struct text_cell label_cell(const struct report *report, const struct path_row *row)

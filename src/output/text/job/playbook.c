@@ -29,17 +29,26 @@ static void write_costs(struct printer *printer, const struct report *report)
 	int64_t host_count = (int64_t)report->groups->by[BY_HOST].count;
 
 	printer_start_section(printer, "Ansible");
-	print_paragraph(printer, STYLE_PLAIN,
-			"Start-up took %s. CPU: %s in the controller (%s of it forking), "
-			"%s in workers, %s in their commands, %s shared. "
-			"Tasks waited %s for a core. The largest of these is %s.",
-			format_duration(playbook->startup_ns).text,
-			format_duration(playbook->controller_cpu_ns).text,
-			format_duration(playbook->fork_ns).text,
+	if (report_is_narrowed(report))
+		print_paragraph(
+			printer, STYLE_PLAIN,
+			"CPU: %s in workers, %s in their commands. Tasks waited %s for a core.",
 			format_duration(playbook->worker_cpu_ns).text,
 			format_duration(playbook->command_cpu_ns).text,
-			format_duration(playbook->shared_cpu_ns).text,
-			format_duration(playbook->runqueue_ns).text, largest_cost(playbook));
+			format_duration(playbook->runqueue_ns).text);
+	else
+		print_paragraph(printer, STYLE_PLAIN,
+				"Start-up took %s. CPU: %s in the controller (%s of it forking), "
+				"%s in workers, %s in their commands, %s shared. "
+				"Tasks waited %s for a core. The largest of these is %s.",
+				format_duration(playbook->startup_ns).text,
+				format_duration(playbook->controller_cpu_ns).text,
+				format_duration(playbook->fork_ns).text,
+				format_duration(playbook->worker_cpu_ns).text,
+				format_duration(playbook->command_cpu_ns).text,
+				format_duration(playbook->shared_cpu_ns).text,
+				format_duration(playbook->runqueue_ns).text,
+				largest_cost(playbook));
 	if (host_count < 2 || !is_known(playbook->slot_wait_ns))
 		return;
 	printer_move_to(printer, HEADING_WIDTH);
