@@ -77,7 +77,8 @@ function stepRemark({ host, host_count: hosts, shared, process_count: runs, caus
  */
 function stepName(model, step) {
   if (step.folded_count) return faint(`${formatCount(step.folded_count)} more`);
-  const name = step.label || (!knowsStates() ? "(between spans)" : model.job.selection ? "(not selected)" : "(not recorded)");
+  const unseen = model.job.selection ? "(not selected)" : "(not recorded)";
+  const name = step.label || (knowsStates() ? unseen : "(between spans)");
   const text = el("span", { title: name + stepRemark(step) }, name, faint(stepRemark(step)));
   const type = model.job.format === "longpole" ? "process" : "span";
   const best = model.spans.get(step.span) ?? model.items.filter(item => item.type === type && item.name === name)

@@ -110,7 +110,7 @@ def test_a_host_has_its_own_path_and_keeps_its_waits_for_others(anywhere, seen):
     assert report["job"]["cpu_ns"] == total(report["tasks"], "cpu_ns") == 350 * MS
     assert report["playbook"]["startup_ns"] is None
     text = anywhere.call("longpole", "report", "--host", "web7").stdout
-    assert text.lstrip().startswith('longpole: only host "web7", from 100 ms into the job\'s 1.45 s')
+    assert text.startswith('longpole: only host "web7", from 100 ms into the job\'s 1.45 s\n')
     assert re.search(r"\(not selected\) +1.00 s", text)
 
 
@@ -147,8 +147,8 @@ def test_ssh_phases_are_those_of_the_whole_job(anywhere):
         assert total(report["ssh_phases"], "total_ns") == report["job"]["wall_ns"]
 
 
-def at(place, name, work=runs(10), **attributes):
-    task = Task(name, work)
+def at(place, name, **attributes):
+    task = Task(name, runs(10))
     task.attributes.update(path=f"/srv/{place}", **attributes)
     return task
 

@@ -7,9 +7,9 @@ from built_jobs import MS
 from built_playbooks import Playbook, Task, loop, runs, sleeps
 
 
-def at(place, work=runs(10), name="command", root="/srv", **options):
+def at(place, work=None, name="command", root="/srv", **options):
     file, line, *column = place.split(":")
-    task = Task(name, work, **options)
+    task = Task(name, work or runs(10), **options)
     task.attributes.update(path=f"{root}/{file}:{line}", **dict(zip(["column"], column)))
     return task
 

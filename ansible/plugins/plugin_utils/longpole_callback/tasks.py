@@ -50,7 +50,8 @@ def written_name(task: Any) -> str:
 def column_of(task: Any) -> int | None:
     """Where in its line a task starts. In flow style, one line can hold several."""
     origin = getattr(task, "_origin", None)  # from ansible-core 2.19
-    column = origin.col_num if origin else getattr(getattr(task, "_ds", None), "_column_number", None)
+    source = getattr(task, "_ds", None)
+    column = origin.col_num if origin else getattr(source, "_column_number", None)
     return column if isinstance(column, int) else None
 
 
