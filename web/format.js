@@ -10,6 +10,14 @@ export const STATE_WORDS = {
   running: "running", runnable: "queued", blocked: "blocked", unknown: "unknown",
 };
 
+/**
+ * The SSH phases, in order, and what the page calls them.
+ * @type {Record<string, string>}
+ */
+export const PHASE_WORDS = {
+  connect: "connect", prepare: "prepare", transfer: "transfer", execute: "execute", clean_up: "clean up",
+};
+
 /** @param {number} value @param {number} step @param {string[]} units */
 function threeDigits(value, step, units) {
   let unit = 0;

@@ -7,6 +7,7 @@ import { loadModel } from "./model.js";
 import { gapsSection, mergesSection } from "./sections/notes.js";
 import { playbookSection } from "./sections/playbook.js";
 import { searchBox } from "./sections/search.js";
+import { sshSection } from "./sections/ssh.js";
 import { stagesSection } from "./sections/stages.js";
 import { answer, headline, jobTitle } from "./sections/summary.js";
 import { tablesSection } from "./sections/tables.js";
@@ -19,7 +20,7 @@ function buildPage() {
   const model = loadModel();
   const graphs = [timelineSection(model), flameSection(model)];
   // Where there are only samples, the flame graph is the answer.
-  const sections = [pendingSection(model), stagesSection(model), waitsSection(model),
+  const sections = [pendingSection(model), stagesSection(model), sshSection(), waitsSection(model),
     ...(model.path.length ? graphs : graphs.reverse()),
     countersSection(), tablesSection(model), playbookSection(), forksSection(), gapsSection(), mergesSection()];
   const links = sections.map(section =>

@@ -3,8 +3,9 @@ import { table } from "../data.js";
 import { formatEnding } from "../timeline/details.js";
 import { scrollToSection } from "../dom.js";
 import {
-  formatCount, formatDuration, formatPercent, formatPid, formatShare, formatShort, formatSize,
+  PHASE_WORDS, formatCount, formatDuration, formatPercent, formatPid, formatShare, formatShort, formatSize,
 } from "../format.js";
+import { formatPhase } from "./ssh.js";
 import { searchFor } from "./search.js";
 import { reveal } from "../state.js";
 
@@ -100,6 +101,25 @@ function counterSheet() {
   return { title: "Counts", rows, columns, order: "" };
 }
 
+/** @param {import("../model.js").Model} model @returns {Sheet[]} */
+function sshSheets({ spans }) {
+  const spanOf = (/** @type {Row} */ row) => /** @type {import("../model.js").Item} */ (spans.get(row.span));
+  const rows = table("ssh_spans").map(row => ({ ...row, label: spanOf(row).name, host: spanOf(row).row.host }));
+  const counts = [numberColumn("connections", "connections"), numberColumn("round trips", "round_trips")];
+  const phases = Object.entries(PHASE_WORDS).map(([phase, word]) =>
+    numberColumn(word, phase, (_, row) => formatPhase(row, phase)));
+  const formatLogins = (/** @type {number | null} */ ns, /** @type {Row} */ { connections, inferred }) =>
+    formatPhase({ connect: connections ? ns : 0, inferred }, "connect");
+  return [
+    { title: "SSH phases", rows, order: "total_ns", open: row => reveal(spanOf(row)),
+      columns: [textColumn("task", "label"), textColumn("host", "host"), timeColumn("wall", "total_ns"), ...phases,
+        ...counts] },
+    { title: "SSH hosts", rows: table("ssh_hosts"), order: "total_ns",
+      columns: [textColumn("host", "host"), timeColumn("in tasks", "total_ns"), ...counts,
+        numberColumn("logins", "login_ns", formatLogins), timeColumn("quickest trip", "quickest_round_trip_ns")] },
+  ];
+}
+
 /** @returns {Sheet[]} */
 function vmSheets() {
   const [owner, cpu] = [textColumn("owner", "owner"), numberColumn("CPU", "cpu")];
@@ -133,6 +153,7 @@ export function listSheets(model) {
   const sheets = [
     groupSheet("Tasks", "wall_ns", textColumn("module", "module")),
     groupSheet("Hosts", "wall_ns", ...waits),
+    ...sshSheets(model),
     groupSheet("Roles", "wall_ns"),
     groupSheet("Modules", "wall_ns"),
     { title: "Slices", rows: table("slices"), order: "", open: searchIn("timeline"),

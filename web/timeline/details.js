@@ -2,6 +2,7 @@
 import { button, definitions, el, fill, scrollToSection } from "../dom.js";
 import { selectedSamples } from "../flame/tree.js";
 import { formatCommand, formatCount, formatDuration, formatInterval, formatPid, formatSize } from "../format.js";
+import { phaseFacts } from "../sections/ssh.js";
 import { reveal, state, update, watch } from "../state.js";
 import { turnFacts } from "../sections/vms.js";
 import { longestWaitOf } from "../sections/waits.js";
@@ -52,6 +53,7 @@ function spanFacts(model, { row, lane }) {
     row.host ? ["Host", row.host] : row.tid !== null && !row.summary && ["Thread", lane],
     ["Status", row.status],
     ["Module", row.module],
+    ...phaseFacts(row.id),
     ["CPU", formatDuration(row.cpu_ns)],
     ["Queued", formatDuration(row.runqueue_ns)],
     ["Peak RSS", formatSize(row.peak_rss_bytes)],

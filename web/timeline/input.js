@@ -1,6 +1,6 @@
 // The timeline's pointer, wheel and keys.
 import { bindKeys } from "../dom.js";
-import { STATE_WORDS, clamp, counted, formatDuration, formatInterval } from "../format.js";
+import { PHASE_WORDS, STATE_WORDS, clamp, counted, formatDuration, formatInterval } from "../format.js";
 import { actorOf, firstEndingAfter, intervalAt } from "../model.js";
 import { state, update } from "../state.js";
 import { ROW_HEIGHT } from "../surface.js";
@@ -13,7 +13,7 @@ import { turnFacts } from "../sections/vms.js";
 
 /** @param {import("../model.js").Segment} segment */
 function describeSegment({ row, start, end }) {
-  const remarks = [row.reason, row.inferred && "inferred"].filter(Boolean).join(", ");
+  const remarks = [PHASE_WORDS[row.phase], row.reason, row.inferred && "inferred"].filter(Boolean).join(", ");
   const merged = row.count > 1 ? `${counted(row.count, "segment")}, mostly ` : "";
   const length = formatDuration(end - start);
   return `Critical path: ${merged}${STATE_WORDS[row.state]} for ${length}${remarks && ` (${remarks})`}`;

@@ -1,5 +1,5 @@
 // Draws the timeline. The work of a frame follows what is in view, not the size of the job.
-import { formatInstant } from "../format.js";
+import { PHASE_WORDS, formatInstant } from "../format.js";
 import { actorOf, firstEndingAfter } from "../model.js";
 import { state } from "../state.js";
 import { ROW_HEIGHT } from "../surface.js";
@@ -119,11 +119,11 @@ function paintLanes(timeline) {
 }
 
 /**
- * Joins neighbouring strokes that are in the same item.
- * @param {Stroke[]} strokes @param {(segment: Segment) => Item | undefined} itemOf
+ * Joins neighbouring strokes that are in the same item, or phase.
+ * @template T @param {Stroke[]} strokes @param {(segment: Segment) => T | undefined} itemOf
  */
 function staysOf(strokes, itemOf) {
-  /** @type {{item: Item, left: number, right: number}[]} */
+  /** @type {{item: T, left: number, right: number}[]} */
   const stays = [];
   for (const { segment, left, right } of strokes) {
     const [item, last] = [itemOf(segment), stays[stays.length - 1]];
@@ -188,6 +188,15 @@ function paintPathStrip(timeline, strokes) {
   }
   for (const { segment, left, right } of strokes) {
     surface.box(themed(segment.row.state), left, pathTop + ROW_HEIGHT + 2, right - left, 6);
+  }
+}
+
+/** @param {Timeline} timeline @param {Stroke[]} strokes */
+function paintPhaseStrip({ surface, phasesTop, gutter }, strokes) {
+  surface.label("SSH phase", 0, phasesTop + 8, gutter - 8);
+  for (const { item: phase, left, right } of staysOf(strokes, segment => segment.row.phase)) {
+    surface.box(themed(phase), left, phasesTop, right - left, ROW_HEIGHT - 1);
+    surface.label(PHASE_WORDS[phase], left + 4, phasesTop + 8, right - left - 6);
   }
 }
 
@@ -260,5 +269,6 @@ export function paintTimeline(timeline) {
   }
   if (timeline.usage.length) paintCores(timeline);
   if (strokes.length) paintPathStrip(timeline, strokes);
+  if (timeline.phasesTop < rowsTop) paintPhaseStrip(timeline, strokes);
   paintRange(timeline);
 }

@@ -15,6 +15,7 @@ const CPU_TITLES_WIDTH = 176;
 export const AXIS_HEIGHT = 22;
 const CORES_HEIGHT = 50;
 const PATH_HEIGHT = 32;
+const PHASES_HEIGHT = 22;
 const NARROWEST_VIEW_NS = 1000;
 
 export class Timeline {
@@ -24,7 +25,8 @@ export class Timeline {
     this.gutter = table("turns").length ? CPU_TITLES_WIDTH : TITLE_WIDTH;
     this.usage = table("utilisation").map(row => ({ start: row.start_ns, end: row.end_ns, row }));
     this.pathTop = AXIS_HEIGHT + (this.usage.length && CORES_HEIGHT);
-    this.rowsTop = this.pathTop + (model.path.length && PATH_HEIGHT);
+    this.phasesTop = this.pathTop + (model.path.length && PATH_HEIGHT);
+    this.rowsTop = this.phasesTop + (model.path.some(segment => segment.row.phase) ? PHASES_HEIGHT : 0);
     this.view = { start: 0, end: model.length };
     this.layout = layOut([]);
     this.surface = new Surface("Timeline. Arrow keys select; plus and minus zoom.", () => paint(this));

@@ -30,6 +30,16 @@ static void add_stretch(struct phase_row *row, const struct ssh_stretch *stretch
 		row->quickest_trip_ns = min64(known_or(row->quickest_trip_ns, ns), ns);
 }
 
+struct phase_row phase_row_of_span(const struct phases *phases, span_id span)
+{
+	struct ssh_stretches stretches = phases_of_task(phases, span);
+	struct phase_row row = empty_row(NO_ID, NO_ID);
+
+	for (size_t i = 0; i < stretches.count; i++)
+		add_stretch(&row, &stretches.items[i]);
+	return row;
+}
+
 static struct phase_row *row_for(phase_rows *rows, struct map *by_key, uint32_t task,
 				 string_id host)
 {

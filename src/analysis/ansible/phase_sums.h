@@ -36,6 +36,9 @@ void phase_sums_init(struct phase_sums *sums, const struct phases *phases,
 		     const struct spill *path);
 void phase_sums_deinit(struct phase_sums *sums);
 
+/* Of one run of a task on a host. It has neither a `task` nor a `host`. */
+struct phase_row phase_row_of_span(const struct phases *phases, span_id span);
+
 static inline bool phase_sum_is_empty(const struct phase_sum *sum)
 {
 	return !sum->count && !sum->total_ns;

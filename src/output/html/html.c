@@ -28,6 +28,7 @@ struct error *html_write(FILE *out, const struct report *report, warning_sink *w
 	html_data_init(&data, &json);
 	html_add_summary(&data, report);
 	html_add_timeline(&data, report, &forests);
+	html_add_ssh(&data, report, &forests);
 	html_add_vms(&data, report);
 	html_add_samples(&data, report, &forests);
 	html_add_series(&data, report);

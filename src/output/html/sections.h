@@ -13,6 +13,8 @@ void html_add_summary(struct html_data *data, const struct report *report);
 /* Fills in `forests`, which must be zeroed. */
 void html_add_timeline(struct html_data *data, const struct report *report,
 		       struct timeline_forests *forests);
+void html_add_ssh(struct html_data *data, const struct report *report,
+		  const struct timeline_forests *forests);
 void html_add_vms(struct html_data *data, const struct report *report);
 void html_add_samples(struct html_data *data, const struct report *report,
 		      const struct timeline_forests *forests);

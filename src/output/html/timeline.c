@@ -185,7 +185,8 @@ static void end_stretch(struct html_data *data, const struct report *report,
 		cell_id(forest_stand_in(&forests->spans, longest->span)),
 		cell_string(state_name(state)),
 		cell_string(state == longest->state ? wait_reason_name(longest->reason) : NULL),
-		cell_boolean(longest->is_inferred), cell_number(stretch->count));
+		cell_boolean(longest->is_inferred), cell_number(stretch->count),
+		cell_phase(report, longest));
 	*stretch = (struct stretch){ 0 };
 }
 
@@ -209,7 +210,7 @@ static void add_path(struct html_data *data, const struct report *report,
 
 	html_data_begin(data, "path",
 			COLUMNS("start_ns", "end_ns", "process", "span", "state", "reason",
-				"inferred", "count"));
+				"inferred", "count", "phase"));
 	report_for_each_segment(segment, report) {
 		if (length_of(segment) >= grain_ns || stretch.sum.total_ns >= grain_ns)
 			end_stretch(data, report, forests, &stretch);

@@ -70,3 +70,13 @@ struct cell cell_stack(const struct report *report, stack_id stack, struct buffe
 	return (struct cell){ storage->size ? CELL_TEXT_LIST : CELL_NULL,
 			      .text = buffer_bytes(storage) };
 }
+
+struct cell cell_phase(const struct report *report, const struct segment *segment)
+{
+	const struct ssh_stretch *stretch =
+		report->of_job ? phases_at(&report->of_job->phases, report->spans, segment->span,
+					   segment->start_ns)
+			       : NULL;
+
+	return cell_string(stretch ? ssh_phase_name(stretch->phase) : NULL);
+}

@@ -27,6 +27,7 @@ struct cell cell_text(const struct report *report, string_id id);
 struct cell cell_list(const struct report *report, string_id id);
 struct cell cell_command(const struct report *report, uint32_t command);
 struct cell cell_tid(const struct report *report, thread_id thread);
+struct cell cell_phase(const struct report *report, const struct segment *segment);
 struct cell cell_boolean(bool value);
 struct cell cell_argv(const struct report *report, const struct process *process);
 /* Innermost first. It is valid until `storage` is used again. */

@@ -1,16 +1,6 @@
 /* The tables of the critical path. */
 #include "output/tables/tables.h"
 
-static struct cell cell_phase(const struct report *report, const struct segment *segment)
-{
-	const struct ssh_stretch *stretch =
-		report->of_job ? phases_at(&report->of_job->phases, report->spans, segment->span,
-					   segment->start_ns)
-			       : NULL;
-
-	return cell_string(stretch ? ssh_phase_name(stretch->phase) : NULL);
-}
-
 static void write_critical_path(const struct report *report, struct row_sink *sink)
 {
 	report_for_each_segment(segment, report)

@@ -22,11 +22,12 @@ PHASES = {
     "_remote_expand_user": "prepare",
     "_make_tmp_path": "prepare",
     "_fixup_perms2": "prepare",
-    "send_helper": "prepare",
+    "find_or_install": "prepare",  # the helper of `run --remote`
     "put_file": "transfer",
     "fetch_file": "transfer",
     "_remove_tmp_path": "clean_up",
 }
+ONCE_FOR_EACH_HOST = frozenset(["discover_interpreter", "find_or_install"])
 # What a sleep is for, by the function of Ansible that makes it.
 SLEEPS = {
     "_execute": ("execute", "retry_delay"),
@@ -52,7 +53,7 @@ def _callers() -> dict[str, FrameType]:
 
 def _moves_module(callers: dict[str, FrameType]) -> bool:
     """Whether a call that does not execute would be needless with pipelining."""
-    if "_execute_module" not in callers or {"discover_interpreter", "send_helper"} & set(callers):
+    if "_execute_module" not in callers or not ONCE_FOR_EACH_HOST.isdisjoint(callers):
         return False
     variables = callers["_execute_module"].f_locals
     return not variables.get("wrap_async") and variables.get("module_style", "new") == "new"
