@@ -52,6 +52,10 @@ begin r parent=p kind=role name=base
 begin t parent=r kind=task name=copy\\tit host=a module=copy path=site.yml:3 template={{x}}
 begin u parent=r kind=task name=copy host=b private=1 handler=1 forks=1
 join t cpu=0
+phase t phase=connect activity=login host=lb
+phase t phase=transfer activity=round_trip for_module=1 has_master=1 link=7
+phase t phase=execute activity=round_trip poll=1
+phase t phase=prepare after_failure=1
 begin i parent=t kind=item inferred=1 ago=100 name=token=x
 end i status=skipped
 set t colour=red lost=2

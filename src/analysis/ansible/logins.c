@@ -27,10 +27,11 @@ struct finder {
 
 static uint32_t trip_of(const struct finder *finder, const struct process *process)
 {
-	const struct span *task = spans_task_of(finder->spans, process->birth_span);
-
 	if (process->parent == NO_ID || process_is_remote(process))
 		return NO_ID;
+	const struct span *task =
+		spans_task_of(finder->spans, finder->tree->processes.items[process->parent].span);
+
 	if (finder->trips[process->parent] != NO_ID || !task || process->parent != task->worker)
 		return finder->trips[process->parent];
 	/* A scan knows a start only roughly. */
@@ -130,6 +131,7 @@ static struct ssh_stretch login_in(const struct finder *finder, uint32_t index)
 		login.is_cut_short = true;
 		login.is_inferred = !evidence->was_probed;
 	} else {
+		login.is_guess = true;
 		login.end_ns = trip->start_ns +
 			       min64(quickest == NO_ID ? 0 : ssh_stretch_ns(&all[quickest]),
 				     ssh_stretch_ns(trip));
@@ -159,6 +161,7 @@ void logins_split_off(struct phases *phases, const struct spans *spans, const st
 			vector_push(&split, login);
 			rest.start_ns = login.end_ns;
 			rest.is_inferred = login.is_inferred;
+			rest.is_guess = login.is_guess;
 		}
 		if (!login.is_cut_short)
 			vector_push(&split, rest);

@@ -17,7 +17,7 @@ static void add_stretch(struct phase_row *row, const struct ssh_stretch *stretch
 	sum->is_inferred |= stretch->is_inferred;
 	if (ns)
 		sum->total_ns = add_known(sum->total_ns, ns);
-	else if (stretch->activity == SSH_LOGIN && stretch->is_inferred && !sum->total_ns)
+	else if (stretch->activity == SSH_LOGIN && stretch->is_guess && !sum->total_ns)
 		sum->total_ns = UNKNOWN;
 	if (!stretch->is_counted)
 		return;
@@ -26,7 +26,7 @@ static void add_stretch(struct phase_row *row, const struct ssh_stretch *stretch
 		return;
 	}
 	row->round_trip_count++;
-	if (ns && !stretch->is_cut_short)
+	if (ns && !stretch->is_cut_short && !stretch->is_guess)
 		row->quickest_trip_ns = min64(known_or(row->quickest_trip_ns, ns), ns);
 }
 

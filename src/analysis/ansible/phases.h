@@ -21,6 +21,7 @@ struct ssh_stretch {
 	 */
 	bool is_counted : 1;
 	bool is_inferred : 1;	/* where the login ended and the round trip began */
+	bool is_guess : 1;	/* that was inferred from other calls, and not from this one */
 	bool is_for_module : 1; /* pipelining would do without it, unlike a user's own file */
 	bool is_poll : 1;	/* of an async task */
 	bool has_master : 1;	/* as far as the worker could tell */
@@ -70,6 +71,11 @@ struct ssh_stretches phases_of_task(const struct phases *phases, span_id task);
  */
 const struct ssh_stretch *phases_at(const struct phases *phases, const struct spans *spans,
 				    span_id span, int64_t time_ns);
+
+static inline bool ssh_stretch_is_call(const struct ssh_stretch *stretch)
+{
+	return stretch->activity == SSH_ROUND_TRIP || stretch->activity == SSH_LOGIN;
+}
 
 static inline int64_t ssh_stretch_ns(const struct ssh_stretch *stretch)
 {

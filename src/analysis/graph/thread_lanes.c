@@ -100,6 +100,24 @@ static void note_edge(struct lanes *lanes, struct edge edge)
 	spill_push(threads->followed_waits, &wait);
 }
 
+/*
+ * An ssh master and Mitogen's multiplexer are in no task. On the path, they work for the one whose
+ * call led to them.
+ */
+static span_id span_served(const struct thread_lanes *threads, process_id process, span_id own,
+			   int64_t time_ns)
+{
+	if (spans_task_of(threads->spans, own))
+		return own;
+	const struct ssh_stretch *call =
+		phases_at(threads->phases, threads->spans, threads->later_span, time_ns);
+
+	return call && ssh_stretch_is_call(call) && call->start_ns <= time_ns &&
+			       process != spans_at(threads->spans, call->task)->owner
+		       ? threads->later_span
+		       : own;
+}
+
 static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment)
 {
 	struct thread_lanes *threads = THREADS_OF(lanes);
@@ -112,8 +130,9 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 	struct membership membership = spans_membership_at(
 		threads->spans, threads->tree, threads->memberships, process, segment->end_ns - 1);
 	int64_t floor_ns = programs_exec_before(threads->tree, process, segment->end_ns);
+	span_id span = span_served(threads, process, membership.span, segment->end_ns - 1);
 	const struct ssh_stretch *stretch =
-		phases_at(threads->phases, threads->spans, membership.span, segment->end_ns - 1);
+		phases_at(threads->phases, threads->spans, span, segment->end_ns - 1);
 
 	if (stretch && stretch->start_ns < segment->end_ns)
 		floor_ns = max64(floor_ns, stretch->start_ns);
@@ -129,7 +148,7 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 	}
 	if (segment->state == STATE_BLOCKED)
 		attribute_wait(threads, segment);
-	segment->span = membership.span;
+	segment->span = threads->later_span = span;
 	segment->start_ns = max64(segment->start_ns, max64(membership.from_ns, floor_ns));
 	return segment->start_ns > floor_ns;
 }
@@ -146,6 +165,7 @@ void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
 		.tree = tree,
 		.spans = spans,
 		.phases = phases,
+		.later_span = NO_ID,
 		.timeline = timeline,
 		.history = spill_read(&timeline->closed),
 		.memberships = spans_start_cursors(tree),

@@ -22,6 +22,7 @@ struct thread_lanes {
 	struct timeline *timeline;
 	struct spill_reader history;
 	const struct activity *next_older;
+	span_id later_span;    /* of the segment that was attributed last */
 	uint32_t *memberships; /* for spans_membership_at() */
 	struct thread_groups groups;
 	VECTOR(struct stay) stays; /* in order of both their starts and their ends */

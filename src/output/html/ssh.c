@@ -3,7 +3,7 @@
 
 #define MOST_TASKS 200
 
-#define PHASE_COLUMNS                                                                          \
+#define PHASE_COLUMNS                                                                           \
 	"connections", "round_trips", "inferred", "total_ns", "connect", "prepare", "transfer", \
 		"execute", "clean_up"
 
@@ -32,10 +32,12 @@ void html_add_ssh(struct html_data *data, const struct report *report,
 	html_data_begin(data, "ssh_tasks", COLUMNS("label", PHASE_COLUMNS));
 	for (size_t i = 0; i < tasks->count && i < MOST_TASKS; i++)
 		add_phases(data,
-			   cell_text(report, job->groups.by[BY_TASK].items[tasks->items[i].task].label),
+			   cell_text(report,
+				     job->groups.by[BY_TASK].items[tasks->items[i].task].label),
 			   &tasks->items[i]);
 	if (tasks->count > MOST_TASKS)
-		html_data_note_merge(data, "Of %zu tasks with SSH phases, the longest %d are listed.",
+		html_data_note_merge(data,
+				     "Of %zu tasks with SSH phases, the longest %d are listed.",
 				     tasks->count, MOST_TASKS);
 	html_data_begin(data, "ssh_spans", COLUMNS("span", PHASE_COLUMNS));
 	for (span_id id = 0; id < job->spans.all.count; id++) {

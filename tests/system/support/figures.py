@@ -56,6 +56,9 @@ def check_spans(report):
     for task in report["tasks"]:
         commands = [row for row in report["task_commands"] if row["task"] == task["id"]]
         assert total(commands, "cpu_ns") <= (task["cpu_ns"] or 0)
+        phases = [row for row in report["ssh_phases"] if row["task"] == task["id"]]
+        assert total(phases, "total_ns") <= task["total_ns"]
+    assert total(report["ssh_phases"], "total_ns") == total(report["ssh_hosts"], "total_ns")
 
 
 def check_losses(report):

@@ -5,6 +5,7 @@ Only the calls themselves are wrapped. What one is for shows in the functions th
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import time
@@ -108,7 +109,7 @@ class Phases:
                               (mitogen.connection.Connection, "fetch_file"),
                               (mitogen.mixins.ActionModuleMixin, "_remote_chmod"),
                               (mitogen.planner, "invoke")]:
-            intercept(owner, method, lambda call, name=method: self.call_mitogen(name))
+            intercept(owner, method, functools.partial(self.call_mitogen, method))
 
     def enter(self, phase: str, activity: str | None = None, **facts: int | None) -> None:
         self.is_in_call = bool(activity)
@@ -136,7 +137,7 @@ class Phases:
         status = SSH_FAILURE if call.error else call.result[0]
         self.leave(status == SSH_FAILURE or command[0] == b"sshpass" and status in SSHPASS_FAILURES)
 
-    def call_mitogen(self, method: str) -> Iterator[None]:
+    def call_mitogen(self, method: str, call: Call) -> Iterator[None]:
         if self.connection and self.connection.connected and not self.is_in_call:
             self.begin_round_trip(has_master=True, method=method)
             yield

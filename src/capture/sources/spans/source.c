@@ -132,6 +132,7 @@ static int64_t age_of(const struct tracker *tracker, const struct span_line *lin
 static void emit_phase(struct tracker *tracker, const struct tracked *sender, span_number number,
 		       const struct span_line *line, struct bytes attributes)
 {
+	/* In the order of enum ssh_flag. */
 	static const char *const flags[] = { "for_module", "poll", "has_master", "after_failure" };
 	struct event event = tracker_event(tracker, EVENT_SSH_PHASE, sender);
 	struct bytes host = attribute_find(attributes, "host");
