@@ -96,6 +96,8 @@ bool gap_is_serious(const struct report *report, const struct gap *gap)
 	case GAP_UNKNOWN:
 	case GAP_INCOMPLETE:
 	case GAP_ANSIBLE_UNHEARD:
+	case GAP_REMOTE_UNUSED:
+	case GAP_REMOTE_LEFT:
 	case GAP_SETUID_DISABLED:
 	case GAP_SPANS_LOST:
 	case GAP_COUNTERS_DETACHED:

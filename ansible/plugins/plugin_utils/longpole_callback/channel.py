@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import socket
 import struct
@@ -16,6 +17,7 @@ ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r", "\
 LONGEST_VALUE = 512
 LONGEST_SECRET = 2048
 LONGEST_LINE = 16000
+MFD_CLOEXEC = 1
 CREDENTIALS = struct.Struct("3i")
 
 
@@ -104,6 +106,14 @@ def _secret_lines(values: list[str]) -> Iterator[bytes]:
     yield line
 
 
+def _create_memory_file() -> int:
+    """A Python that was built for an old libc, as conda's are, has no os.memfd_create."""
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"longpole", MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 class Channel:
     def __init__(self) -> None:
         self.recorders: list[Recorder] = []
@@ -127,7 +137,7 @@ class Channel:
         line = _line("remote", span, {"host": host, "ago": end_ns - start_ns}, end_ns)
         try:
             # A file in memory takes any size at once, where a socket would make us wait.
-            with open(os.memfd_create("longpole-remote"), "wb") as file:
+            with open(_create_memory_file(), "wb") as file:
                 file.write(data)
                 file.flush()
                 for recorder in self.recorders:

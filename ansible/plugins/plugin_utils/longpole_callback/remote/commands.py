@@ -23,16 +23,16 @@ PLAIN_SHELLS = ("sh", "dash", "ash")
 # must have what that defined. So it reads a description of the first one, from a pipe.
 BASH_OWN_VARIABLES = ("BASH*|COMP_WORDBREAKS|DIRSTACK|EPOCH*|EUID|FUNCNAME|GROUPS|HISTCMD|LINENO|"
                       "PIPESTATUS|PPID|RANDOM|SECONDS|SHELLOPTS|SRANDOM|UID|_|_longpole_*")
+# What the subshell that writes it cannot see is passed as its parameters.
+BASH_STATE_PARAMETERS = '"$_" "$(trap -p)"'
 BASH_STATE = "; ".join([
-    '_longpole_last=$_',
     'echo "exec 97<&-; unset BASH_ENV"',
     '_longpole_exported=$(IFS=$\'\\n\'; printf " %s " $(compgen -e))',
     'compgen -v | while IFS= read -r _longpole_name; do case $_longpole_name in '
     f'BASH_ENV) declare -p BASH_ENV ;; {BASH_OWN_VARIABLES}) ;; '
     '*) [[ $_longpole_exported = *" $_longpole_name "* ]] || declare -p "$_longpole_name" ;; '
     'esac; done',
-    'shopt -p', 'declare -f', 'alias -p', 'trap -p', 'set +o',
-    'printf ": %q\\n" "$_longpole_last"'])
+    'shopt -p', 'declare -f', 'alias -p', 'set +o', 'printf "%s\\n: %q\\n" "$2" "$1"'])
 
 
 def is_for_a_shell(command: str) -> bool:
@@ -50,14 +50,19 @@ def _wrap_text(text: str, shell: str, check: str, run: str, restore_level: str) 
     """The text also follows on a line of its own, which is parsed only if the exec is not made."""
     arguments = f'-c {shlex.quote(text)} "$0"'
     conditions = f'[ "${{0##*/}}" = {shell} ] && {check}'
-    if shell in PLAIN_SHELLS:
+    if shell in ("sh", "ash") and restore_level:
+        # BusyBox words its messages otherwise if it is given $0 as an argument.
+        conditions += ' && command -v "$0" >/dev/null'
+        action = f'{restore_level}exec {run} "$0" -c {shlex.quote(text)}'
+    elif shell in PLAIN_SHELLS:
         conditions += f' && [ "${{SHELL##*/}}" = {shell} ]'
-        action = f'{restore_level if shell != "dash" else ""}exec {run} "$SHELL" {arguments}'
+        action = f'exec {run} "$SHELL" {arguments}'
     elif shell == "bash":
         # In POSIX mode, bash reads no BASH_ENV. The `eval` hides syntax that it may lack there.
         conditions += ' && case :$SHELLOPTS: in *:posix:*) false ;; esac'
         action = "eval " + shlex.quote(
-            f'exec 97< <({BASH_STATE}) && BASH_ENV=/dev/fd/97 exec {run} "$BASH" --norc {arguments}')
+            f"set -- {BASH_STATE_PARAMETERS}; exec 97< <({BASH_STATE}) && "
+            f'BASH_ENV=/dev/fd/97 exec {run} "$BASH" --norc {arguments}; set --')
     else:
         raise Unrecorded(f"its login shell, {shell[:20]}, is not one whose raw commands can be "
                          "kept as they are")

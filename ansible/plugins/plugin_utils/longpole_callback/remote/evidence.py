@@ -14,15 +14,18 @@ from .state import Installation
 
 FORCED = "it has a forced command"
 # What the commands of switches, routers and appliances start with. Some are programs here too.
-DEVICE_WORDS = frozenset(
-    "admin bash clear cli commit conf config configure copy debug delete diagnose dir display do "
-    "edit enable end execute exit file get help interface ip ipv6 list load logout monitor more no "
-    "ping quit reboot reload request reset restart run save scp set sh show ssh start sys system "
-    "system-view telnet term terminal tmsh traceroute undo write".split())
+DEVICE_WORDS = {
+    "admin", "bash", "clear", "cli", "commit", "conf", "config", "configure", "copy", "debug",
+    "delete", "diagnose", "dir", "display", "do", "edit", "enable", "end", "execute", "exit",
+    "file", "get", "help", "interface", "ip", "ipv6", "list", "load", "logout", "monitor", "more",
+    "no", "ping", "quit", "reboot", "reload", "request", "reset", "restart", "run", "save", "scp",
+    "set", "sh", "show", "ssh", "start", "sys", "system", "system-view", "telnet", "term",
+    "terminal", "tmsh", "traceroute", "undo", "write"}
 # What a shell knows, or a host may have, without its being a program here.
-SHELL_WORDS = frozenset(
-    ". : [ [[ apk apt apt-get case cd command dnf eval exec export for if opkg pacman python "
-    "python2 python3 source sudo trap type ulimit umask until while yum zypper".split())
+SHELL_WORDS = {
+    ".", ":", "[", "[[", "apk", "apt", "apt-get", "case", "cd", "command", "dnf", "eval", "exec",
+    "export", "for", "if", "opkg", "pacman", "python", "python2", "python3", "source", "sudo",
+    "trap", "type", "ulimit", "umask", "until", "while", "yum", "zypper"}
 SHELL_START = re.compile(r"\w+=|[({#]|(\.{1,2}|~|\$\w+|/(s?bin|usr|opt|home|srv|tmp|var|etc))/")
 SHELL_SYNTAX = re.compile(r"&&|\|\||\$[({A-Z]|\d>|>\s*/|\s--?[a-zA-Z]")
 PLAIN_SERVER = re.compile(r"remote software version (OpenSSH_\d|dropbear)")
@@ -72,11 +75,11 @@ def doubts_about_server(call: SshCall) -> Installation | None:
         if any(map(PLAIN_SERVER.search, log)):
             return None
     elif any(line.startswith("debug1: ") for line in log):
-        if isinstance(outcome, Exception):
-            raise ConnectionFailed(outcome)
-        if call.has_failed_to_log_in(outcome[0]):
+        if not isinstance(outcome, Exception):
             lines = [*outcome[2].decode(errors="replace").splitlines(), *log]
             errors = "".join(f"{line}\r\n" for line in lines if not LOG_ONLY.match(line))
-            raise ConnectionFailed((outcome[0], b"", errors.encode()))
+            outcome = outcome[0], b"", errors.encode()
+        if call.has_failed_to_log_in(outcome):
+            raise ConnectionFailed(outcome)
     return Installation(raw_doubt="a raw command came before any module, and its SSH server is not "
                                   "known to have a shell")

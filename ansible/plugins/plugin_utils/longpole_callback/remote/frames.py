@@ -11,8 +11,8 @@ MOST_BYTES = 4 << 20
 # Less of a token than this, at the end of output that was cut off, may be the command's own.
 SHORTEST_TOKEN_START = 4
 # A frame ends early if the connection does, and ssh's own words may then follow it directly.
-FRAME = (rb":([A-Za-z0-9+/=]*?)"
-         rb"(;|(?![A-Za-z0-9+/=])|(?=Connection |Shared |Read from |Timeout, |client_loop:))")
+CUT = rb"(?![A-Za-z0-9+/=])|(?=Connection |Shared |Read from |Timeout, |client_loop:)"
+FRAME = rb":(?:([A-Za-z0-9+/=]*);|[A-Za-z0-9+/=]*?(?:%b))" % CUT
 
 
 class Frames:
@@ -33,7 +33,7 @@ class Frames:
         return rest
 
     def keep(self, frame: re.Match[bytes]) -> bytes:
-        if frame[2] and len(self.data) < MOST_BYTES:
+        if frame[1] and len(self.data) < MOST_BYTES:
             with contextlib.suppress(binascii.Error):
                 self.data += binascii.a2b_base64(frame[1])[:MOST_BYTES - len(self.data)]
         return b""

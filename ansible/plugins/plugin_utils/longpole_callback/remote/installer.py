@@ -136,7 +136,7 @@ class Installer:
             with self.state.lock(self.call.key):
                 if not self.state.read(self.call.key).is_settled:
                     self.state.write(self.call.key, self.send(dialogue))
-        dialogue.finish_input(b"")
+        dialogue.stdin.close()
         self.listen(dialogue, "")
 
     def install(self, has_logged_in: bool) -> Installation:
@@ -147,8 +147,7 @@ class Installer:
             return Installation(refusal=HUNG)
         except OSError as error:
             return Installation(refusal=f"the helper could not be sent: {error.strerror}")
-        if not (self.facts or has_logged_in) and (
-                isinstance(outcome, Exception) or self.call.has_failed_to_log_in(outcome[0])):
+        if not (self.facts or has_logged_in) and self.call.has_failed_to_log_in(outcome):
             raise ConnectionFailed(outcome)
         return Installation(refusal="it ran no /bin/sh in a home for us: it may have a restricted "
                                     "shell or a forced command, or be a network device")

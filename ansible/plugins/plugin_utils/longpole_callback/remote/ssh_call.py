@@ -13,8 +13,13 @@ import subprocess
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+
 Result = tuple[int, bytes, bytes]  # the status, standard output and standard error
 
+# The options of `_bare_run` for a module, a script or a raw command. Ansible's own mkdir, chmod and
+# rm are not for sudo, and a transfer has no `checkrc`.
+TASK_WORK = {"sudoable": True, "checkrc": True}
 SSH_FAILED = 255
 SSHPASS_FAILED = (5, 6)  # a wrong password, and an unknown host key
 MOST_OUTPUT_BYTES = 1 << 20
@@ -22,6 +27,11 @@ MOST_OUTPUT_BYTES = 1 << 20
 PATIENCE = 3
 # These may differ from task to task, and still lead to the same account.
 INCIDENTAL_ARGUMENT = re.compile(rb"-tt|-v+|ConnectTimeout=.*")
+QUIET_ARGUMENT = re.compile(rb"-q|(-o)?loglevel[= ]quiet", re.IGNORECASE)
+LOGIN_FAILURE = re.compile(
+    r"ssh: (connect to|Could not)|Connection (closed|refused|reset|timed out)|Permission denied \(|"
+    r"authentication failures|Received disconnect|exchange_identification|banner exchange|"
+    r"Host key verification|Unable to negotiate|ssh_dispatch_run_fatal|mux_client_|client_loop")
 
 
 class Hung(Exception):
@@ -107,9 +117,12 @@ class SshCall:
                  in_data: bytes | None) -> None:
         self.connection, self.bare_run = connection, bare_run
         self.argv, self.in_data = argv, in_data
-        self.command = argv[-1].decode(errors="surrogateescape")
         self.uses_sshpass = argv[0] == b"sshpass"
         self.has_run = False
+
+    @property
+    def command(self) -> str:
+        return self.argv[-1].decode(errors="surrogateescape")
 
     @property
     def ssh_argv(self) -> list[bytes]:
@@ -128,8 +141,20 @@ class SshCall:
         """Overrides a setting that forces one. A stand-in for ssh may not know the option."""
         return [b"-T"] if os.path.basename(self.ssh_argv[0]) == b"ssh" else []
 
-    def has_failed_to_log_in(self, status: int) -> bool:
-        return status == SSH_FAILED or (self.uses_sshpass and status in SSHPASS_FAILED)
+    def has_failed_to_log_in(self, outcome: Result | Exception) -> bool:
+        """A forced command that refuses us may end with ssh's status, but not with its words."""
+        if isinstance(outcome, Exception):
+            if not isinstance(outcome, AnsibleConnectionFailure):
+                return True  # for a host key or for ControlPersist
+            errors = str(outcome).partition("over ssh:")[2]
+        elif outcome[0] == SSH_FAILED:
+            errors = outcome[2].decode(errors="replace")
+        else:
+            return self.uses_sshpass and outcome[0] in SSHPASS_FAILED
+        if not errors.strip():
+            return any(map(QUIET_ARGUMENT.fullmatch, self.argv))
+        return any(LOGIN_FAILURE.search(line) for line in errors.splitlines()
+                   if not line.lstrip().startswith("debug"))
 
     def run(self, argv: list[bytes], in_data: bytes | None, **options: bool) -> Result:
         if self.uses_sshpass and self.has_run:  # each call uses up the password's pipe
@@ -138,9 +163,10 @@ class SshCall:
         self.has_run = True
         return self.bare_run(argv, in_data, **options)
 
-    def attempt(self, command: str) -> Result:
-        argv = [*self.argv[:-1], command.encode(errors="surrogateescape")]
-        return self.run(argv, self.in_data, sudoable=True, checkrc=True)
+    def attempt(self, command: str | None = None) -> Result:
+        """Ansible's call, with its own command unless another is given."""
+        last = command.encode(errors="surrogateescape") if command else self.argv[-1]
+        return self.run([*self.argv[:-1], last], self.in_data, **TASK_WORK)
 
     def converse(self, options: list[bytes], command: list[bytes],
                  talk: Callable[[Dialogue], None]) -> Result | Exception:
@@ -149,27 +175,24 @@ class SshCall:
         Ansible starts ssh, since it knows how to pass a password. We take over where it would send
         a module.
         """
-        faults: list[Exception] = []
-
         def take_over(stdin: IO[bytes], in_data: bytes, ssh: subprocess.Popen[bytes]) -> None:
             dialogue = Dialogue(ssh, stdin, PATIENCE * float(self.connection.get_option("timeout")))
             try:
                 talk(dialogue)
-            except Exception as error:
-                faults.append(error)
+            except Exception:
                 dialogue.hang_up()
                 raise
 
         argv = [*(each for each in self.argv[:-2] if each != b"-tt"), *options, *self.no_terminal,
                 self.argv[-2], *command]
+        outcome: Result | Exception
         self.connection._send_initial_data = take_over
         try:
             with _task_timeout_paused():
                 # With `checkrc` so, a failure to connect is worded as that of the attempt would be.
-                return self.run(argv, b"-", sudoable=False, checkrc=bool(self.in_data))
-        except Exception as error:
-            if faults:
-                raise
-            return error
+                outcome = self.run(argv, b"-", sudoable=False, checkrc=bool(self.in_data))
+        except AnsibleError as error:
+            outcome = error
         finally:
             del self.connection._send_initial_data
+        return outcome

@@ -15,14 +15,14 @@ from ..tasks import is_private, module_of
 from ..worker import Ready
 from . import commands, installer
 from .frames import Frames
-from .ssh_call import SSH_FAILED, ConnectionFailed, Result, SshCall
+from .ssh_call import SSH_FAILED, TASK_WORK, ConnectionFailed, Result, SshCall
 from .state import State, Unrecorded
 
 SSH_PLUGIN = Path(ansible.plugins.connection.__file__).with_name("ssh.py")
 # These get a connection like any task, and never use it.
-CONTROLLER_ACTIONS = frozenset(
-    "add_host assert debug fail group_by include_vars pause set_fact set_stats "
-    "validate_argument_spec".split())
+CONTROLLER_ACTIONS = {
+    "add_host", "assert", "debug", "fail", "group_by", "include_vars", "pause", "set_fact",
+    "set_stats", "validate_argument_spec"}
 
 
 def _doubt_about(connection: Any) -> str | None:
@@ -55,16 +55,17 @@ class Wrapper:
         with contextlib.suppress(Exception):
             self.channel.send_remote_gap(self.ready.span, self.ready.host, reason)
 
+    def report_fault(self, error: Exception) -> None:
+        self.report_gap(f"the callback failed with {type(error).__name__}")
+
     def wrap(self, connection: Any) -> None:
         """`_bare_run` is one attempt, below the code that retries and that reports errors."""
         original = connection._bare_run
 
-        def bare_run(cmd: list[bytes], in_data: bytes | None, sudoable: bool = True,
-                     checkrc: bool = True) -> Result:
-            # Ansible's own mkdir, chmod and rm are not for sudo, and a transfer has no checkrc.
-            if sudoable and checkrc:
+        def bare_run(cmd: list[bytes], in_data: bytes | None, *more: Any, **options: Any) -> Result:
+            if options == TASK_WORK:
                 return self.run(SshCall(connection, original, cmd, in_data))
-            result: Result = original(cmd, in_data, sudoable=sudoable, checkrc=checkrc)
+            result: Result = original(cmd, in_data, *more, **options)
             return result
 
         connection._bare_run = bare_run
@@ -80,10 +81,10 @@ class Wrapper:
         except Unrecorded as doubt:
             self.report_gap(str(doubt))
         except Exception as error:
-            self.report_gap(f"the callback failed with {type(error).__name__}")
+            self.report_fault(error)
         else:
             return self.run_recorded(call, command, frames)
-        return call.attempt(call.command)
+        return call.attempt()
 
     def wrapped_command(self, call: SshCall, token: str) -> str:
         self.state.note_use()
@@ -104,8 +105,10 @@ class Wrapper:
             frames.take_from_error(error)
             raise
         finally:
-            with contextlib.suppress(Exception):
+            try:
                 self.hand_over(frames, start_ns, status)
+            except Exception as fault:
+                self.report_fault(fault)
 
     def hand_over(self, frames: Frames, start_ns: int, status: int | None) -> None:
         if frames.data:
