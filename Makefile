@@ -139,7 +139,7 @@ format:
 	@scripts/install-packages lint
 	clang-format -i $$(find examples include src tests -name '*.[ch]')
 
-bench: test-build
+bench: test-servers
 	@scripts/install-packages bench
 	$(PYTHON) -m bench $(BUILD) $(BENCH_FLAGS)
 

@@ -10,6 +10,7 @@ from bench.agent import agent, agent_cycle, agent_python, agent_soak
 from bench.cgroups import cgroups
 from bench.files import files
 from bench.page import page
+from bench.remote import remote, remote_hosts
 from bench.shell import Shell
 from bench.stacks import dwarf, perf_data
 from bench.table import print_case, print_head
@@ -22,7 +23,8 @@ CASES = {overhead.storm: 40, overhead.build: 40, overhead.playbook: 40, overhead
          overhead.bpf_start: 15, dwarf: 8, perf_data: 6, traces: 6, acrn: 20, cgroups: 20,
          page: 10, agent: 6, agent_python: 6, agent_cycle: 1, agent_soak: 2000,
          size.size_usual: 12, size.size_processes: 6, size.size_steps: 3, size.size_samples: 6,
-         size.size_chain: 1, size.size_threads: 6, size.size_argv: 6, files: 40}
+         size.size_chain: 1, size.size_threads: 6, size.size_argv: 6, files: 40,
+         remote: 8, remote_hosts: 500}
 
 
 def main() -> None:
