@@ -29,8 +29,9 @@
 
 static int64_t slowdown_at(const struct pipeline *pipeline, int64_t now_ns)
 {
-	return pipeline->sources.remote && now_ns - pipeline->tracker.origin_ns < REMOTE_YOUTH ? 2
-											       : 1;
+	bool is_young = now_ns - pipeline->tracker.origin_ns < REMOTE_YOUTH;
+
+	return pipeline->sources.remote && is_young ? 2 : 1;
 }
 
 void pipeline_begin(struct pipeline *pipeline, const struct destination *destination,
@@ -105,9 +106,11 @@ static void scan(struct pipeline *pipeline, int64_t now_ns)
 	pipeline->scans_paid_ns =
 		min64(paid_ns + cost_ns * SCAN_COST_DIVISOR, now_ns + LONGEST_SCAN_INTERVAL);
 	int64_t interval_ns =
-		is_alone ? cost_ns * EAGER_COST_DIVISOR
-			 : max64(pipeline->scans_paid_ns - now_ns, age_ns / SCANS_PER_JOB);
+		is_alone ? cost_ns * EAGER_COST_DIVISOR : pipeline->scans_paid_ns - now_ns;
 
+	/* Eager scans would soon use up the room in a remote recording. */
+	if (!is_alone || pipeline->sources.remote)
+		interval_ns = max64(interval_ns, age_ns / SCANS_PER_JOB);
 	pipeline->next_scan_ns =
 		now_ns +
 		clamp64(interval_ns, is_alone ? EAGER_SCAN_INTERVAL : TICK, LONGEST_SCAN_INTERVAL) *

@@ -163,7 +163,7 @@ def test_the_command_runs_once_whatever_is_short(helper, limit):
 def test_a_recorder_that_dies_leaves_the_start_of_a_recording(helper):
     script = "kill -KILL $PPID; echo on; exit 5"
     assert helper.outcome(*helper.argv("sh", "-c", script)) == (5, "on\n", "")
-    assert "incomplete" in helper.report().kinds("gaps")
+    assert "incomplete" in helper.report(is_complete=False).kinds("gaps")
 
 
 @pytest.mark.parametrize("start", ["sleep 100", "setsid sleep 100"])
@@ -203,7 +203,7 @@ def test_a_terminal_is_the_commands_and_frames_pass_tostop(helper, anywhere):
     terminal.type("it\n")
     shown, status = read_to_end(terminal)
     assert (helper.keep(shown), status) == ("it\r\ngot it\r\n", 7)
-    assert helper.report()["job"]["complete"]
+    assert helper.report()["job"]["exit_code"] == 7
 
 
 @pytest.mark.parametrize("is_dropped", [True, False], ids=["dropped", "ended"])
@@ -290,7 +290,7 @@ def test_a_busy_command_is_cut_to_the_limit_and_keeps_its_end(helper):
     assert 3 * MIB < helper.recording.stat().st_size <= 4 * MIB
     report = helper.report()
     assert "detail_dropped" in report.kinds("gaps")
-    assert (report["job"]["complete"], report["job"]["exit_code"]) == (True, 9)
+    assert report["job"]["exit_code"] == 9
     assert {process["exit_code"] for process in report["processes"]} == {0, 9}
 
 

@@ -54,8 +54,11 @@ class Helper:
         assert self.outcome(*self.argv(*command, flags=flags))[::2] == (0, "")
         return self.report()
 
-    def report(self):
-        return self.shell.report(self.recording)
+    def report(self, is_complete=True):
+        """A crash of the recorder, as for a sanitizer's finding, shows only here."""
+        report = self.shell.report(self.recording)
+        assert report["job"]["complete"] == is_complete
+        return report
 
     def records(self, kind):
         return [record for record in read_records(self.recording) if record.kind == kind]
