@@ -163,7 +163,7 @@ static bool is_of_other_host(const struct narrowing *narrowing, struct bytes gap
 	text_take_until(&gap, '\0');
 	string_id host = strings_find(&whole->strings, text_take_until(&gap, '\0'));
 
-	return map_get(&narrowing->hosts, host) == NO_ID;
+	return host != NO_ID && map_get(&narrowing->hosts, host) == NO_ID;
 }
 
 static void add_of_job(struct filter *filter, struct event event)
