@@ -45,6 +45,13 @@ static void keep_processes(struct narrowing *narrowing)
 		narrowing->threads[id] = processes[tree->threads.items[id].process];
 }
 
+static void keep_delegates(struct narrowing *narrowing)
+{
+	vector_for_each(stretch, &narrowing->whole->of_job->phases.stretches)
+		if (narrowing_selects(narrowing, stretch->task))
+			map_put(&narrowing->hosts, stretch->host, 0);
+}
+
 struct error *narrowing_init(struct narrowing *narrowing, const struct report *whole,
 			     const struct narrow_request *request, const char *name)
 {
@@ -76,8 +83,10 @@ struct error *narrowing_init(struct narrowing *narrowing, const struct report *w
 					->threads[tree->processes.items[span->owner].first_thread] =
 					SHARE_ALL;
 	}
-	if (whole->kind == REPORT_JOB)
+	if (whole->kind == REPORT_JOB) {
 		keep_processes(narrowing);
+		keep_delegates(narrowing);
+	}
 	return NULL;
 }
 

@@ -27,7 +27,7 @@ struct narrowing {
 	enum share *spans; /* these three are by their ids in the whole */
 	enum share *processes;
 	enum share *threads;
-	struct map hosts; /* the names of those that are selected, as a set */
+	struct map hosts; /* a set: those that the selected tasks were for, or were delegated to */
 	int64_t start_ns; /* of all that is selected */
 	int64_t end_ns;
 };
