@@ -47,7 +47,8 @@ void pipeline_begin(struct pipeline *pipeline, const struct destination *destina
 		       : writer_create(destination->fd, destination->copy_fd, destination->path);
 
 	pipeline->is_saved = true;
-	start.job_start.sources = pipeline->sources.working;
+	start.job_start.sources = pipeline->sources.working |
+				  (pipeline->sources.hears_from_hosts ? CAPTURE_REMOTE : 0);
 	start.job_start.file_sources = pipeline->sources.file_sources & pipeline->sources.working;
 	tracker_init(tracker, writer, pipeline->sources.descendants, pipeline->sources.masker,
 		     policy, origin_ns);

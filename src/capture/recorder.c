@@ -249,6 +249,7 @@ struct error *recorder_run(const struct recorder_options *options, struct job *j
 		sources_init_remote(&recorder.pipeline.sources, &job->descendants, options->remote);
 	else
 		sources_init(&recorder.pipeline.sources, wanted, &job->descendants, options->user);
+	recorder.pipeline.sources.hears_from_hosts = options->deployment;
 	struct error *error = record(&recorder, wanted);
 
 	sources_deinit(&recorder.pipeline.sources);

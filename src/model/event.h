@@ -132,7 +132,11 @@ enum event_kind {
 	 * that has logged in, and opens its session.
 	 */
 	EVENT_SSH_PHASE,
-	/* What was recorded of one command on another host; text: the host, a NUL, its records. */
+	/*
+	 * What was recorded of one command on another host; text: the host, a NUL, its records.
+	 * Once those are joined to the job, it is bare, on the track of each process that outlived
+	 * it.
+	 */
 	EVENT_REMOTE_COMMAND,
 
 	EVENT_KIND_END

@@ -17,6 +17,13 @@ enum gap_kind gap_kind_named(struct bytes name)
 	return kind;
 }
 
+enum gap_kind gap_kind_of(const struct event *event)
+{
+	struct bytes list = event->text;
+
+	return gap_kind_named(text_take_until(&list, '\0'));
+}
+
 struct event gap_event(int64_t time, enum gap_kind kind, int64_t count, const char *message,
 		       struct buffer *text)
 {

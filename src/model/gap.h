@@ -27,6 +27,8 @@ struct gap_info {
 extern const struct gap_info gap_kinds[GAP_UNKNOWN + 1];
 
 enum gap_kind gap_kind_named(struct bytes name);
+/* Of an EVENT_GAP. */
+enum gap_kind gap_kind_of(const struct event *event);
 
 /* An EVENT_GAP, whose text replaces what `text` held. A NULL `message` is for the kind's own. */
 struct event gap_event(int64_t time, enum gap_kind kind, int64_t count, const char *message,

@@ -153,7 +153,7 @@ static void add_base64(struct secret_values *values, struct bytes value, size_t 
 void secret_values_add(struct secret_values *values, struct bytes value)
 {
 	value = text_trim(value, BLANKS);
-	if (!value.size || strings_find(&values->values, value) != NO_ID)
+	if (!value.size || values->is_closed || strings_find(&values->values, value) != NO_ID)
 		return;
 	values->is_full |= values->values.text.size + values->patterns.text.size > MOST_BYTES;
 	if (values->is_full)

@@ -22,6 +22,7 @@ struct secret_values {
 	uint64_t may_start[1024]; /* a bit for each hash of a start */
 	bool has_blanks;	  /* in some pattern */
 	bool is_full;		  /* so anything may be a value that could not be kept */
+	bool is_closed;		  /* for now, nothing is added */
 };
 
 void secret_values_deinit(struct secret_values *values);

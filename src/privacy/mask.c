@@ -70,6 +70,11 @@ void masker_learn_values(struct masker *masker, struct bytes values)
 			secret_values_add(&masker->values, value);
 }
 
+void masker_set_learning(struct masker *masker, bool is_on)
+{
+	masker->values.is_closed = !is_on;
+}
+
 static bool decode_percents(struct bytes word, struct decoded_text *out)
 {
 	for (size_t at = 0; at < word.size;) {

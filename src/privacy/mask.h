@@ -20,6 +20,8 @@ static inline void masker_destroy_at(struct masker **masker)
 /* Each takes a list. Of variables, which are NAME=VALUE, only those with secret names count. */
 void masker_learn_variables(struct masker *masker, struct bytes variables);
 void masker_learn_values(struct masker *masker, struct bytes values);
+/* While it is off, nothing is learnt, as is right for text that cannot be trusted. */
+void masker_set_learning(struct masker *masker, bool is_on);
 
 enum text_kind {
 	TEXT_ARGV,	  /* a list, which starts with the program's own path */

@@ -6,10 +6,14 @@
 #pragma once
 
 #include "base/containers/vector.h"
+#include "base/units.h"
 #include "model/event.h"
 
 struct tracker;
 struct tracked;
+
+/* A private process that moves less than this may have moved only a secret of that length. */
+#define LEAST_PRIVATE_BYTES (4 * KIB)
 
 typedef uint32_t span_number;
 #define NO_SPAN 0

@@ -20,6 +20,7 @@
 
 struct connection {
 	int fd;
+	int passed_fd; /* the last that came with its data, until a handler takes it; or -1 */
 	struct sender sender;
 	struct buffer unread;
 	bool is_skipping; /* the rest of a line that is too long */
@@ -43,6 +44,7 @@ struct listener {
 	int64_t byte_budget;
 	listener_handler *handler;
 	void *context;
+	struct connection *served;
 };
 
 socklen_t listener_address(enum protocol protocol, pid_t recorder, struct sockaddr_un *address)
@@ -93,6 +95,7 @@ struct error *listener_create(enum protocol protocol, const struct descendants *
 static void hang_up(struct connection *connection)
 {
 	close(connection->fd);
+	close_at(&connection->passed_fd);
 	buffer_deinit(&connection->unread);
 }
 
@@ -155,13 +158,43 @@ static void deliver_whole_lines(struct listener *listener, struct connection *co
 	buffer_consume(unread, connection->is_skipping ? unread->size : at);
 }
 
+/* As read(). The kernel closes all descriptors but the first, for which alone there is room. */
+static ssize_t receive(struct connection *connection, char *room)
+{
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(int))];
+	} control;
+	struct msghdr message = { .msg_iov = &(struct iovec){ room, READ_SIZE },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = CMSG_LEN(sizeof(int)) };
+	ssize_t size = recvmsg(connection->fd, &message, MSG_CMSG_CLOEXEC);
+
+	if (size > 0 && message.msg_controllen >= CMSG_LEN(sizeof(int)) &&
+	    control.header.cmsg_type == SCM_RIGHTS) {
+		close_at(&connection->passed_fd);
+		memcpy(&connection->passed_fd, CMSG_DATA(&control.header), sizeof(int));
+	}
+	return size;
+}
+
+int listener_take_descriptor(struct listener *listener)
+{
+	int fd = listener->served->passed_fd;
+
+	listener->served->passed_fd = -1;
+	return fd;
+}
+
 /* Reads what has arrived. False if the connection is over, and has been hung up. */
 static bool serve(struct listener *listener, struct connection *connection)
 {
 	struct buffer *unread = &connection->unread;
 
+	listener->served = connection;
 	while (listener->byte_budget > 0) {
-		ssize_t size = read(connection->fd, buffer_reserve(unread, READ_SIZE), READ_SIZE);
+		ssize_t size = receive(connection, buffer_reserve(unread, READ_SIZE));
 
 		if (size < 0 && errno == EAGAIN)
 			break;
@@ -208,6 +241,7 @@ static bool accept_one(struct listener *listener)
 {
 	struct connection connection = {
 		.fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC),
+		.passed_fd = -1,
 	};
 
 	if (connection.fd < 0)

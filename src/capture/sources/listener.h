@@ -32,6 +32,9 @@ struct sender {
 /* `message` may be changed. It is a line without its line feed, or an aligned wire_message. */
 typedef void listener_handler(void *context, struct sender sender, char *message, size_t size);
 
+/* For a handler: the descriptor that came with its message, which it then owns; or -1. */
+int listener_take_descriptor(struct listener *listener);
+
 /* False if it had to leave something for the next drain. */
 bool listener_drain(struct listener *listener, listener_handler *handler, void *context);
 

@@ -65,6 +65,7 @@ struct sources {
 	const struct user *user;
 	const struct remote_options *remote; /* or NULL */
 	struct masker *masker; /* learns each secret on arrival, so before any argv that holds it */
+	bool hears_from_hosts; /* under --remote */
 	bool joins_late;       /* the job was running before we came */
 	int64_t helper_cpu_ns; /* of a process that worked for the recorder, once that has ended */
 	int64_t written_losses[GAP_UNKNOWN];

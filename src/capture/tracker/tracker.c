@@ -83,8 +83,8 @@ void tracker_emit_masked(struct tracker *tracker, struct event *event)
 	tracker_emit(tracker, event);
 }
 
-void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct bytes argv,
-			    enum argv_policy policy)
+struct bytes tracker_storable_argv(struct tracker *tracker, struct bytes argv,
+				   enum argv_policy policy)
 {
 	struct bytes program;
 
@@ -98,7 +98,13 @@ void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct 
 		mask_text(tracker->masker, TEXT_ARGV, argv, &tracker->scratch);
 	if (argv.size && argv.data[argv.size - 1])
 		buffer_append_byte(&tracker->scratch, '\0');
-	event.text = buffer_bytes(&tracker->scratch);
+	return buffer_bytes(&tracker->scratch);
+}
+
+void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct bytes argv,
+			    enum argv_policy policy)
+{
+	event.text = tracker_storable_argv(tracker, argv, policy);
 	tracker_emit(tracker, &event);
 }
 

@@ -121,6 +121,9 @@ void tracker_emit(struct tracker *tracker, const struct event *event);
 void tracker_emit_masked(struct tracker *tracker, struct event *event);
 /* For events that have no fields. */
 void tracker_emit_bare(struct tracker *tracker, enum event_kind kind, const struct tracked *whom);
+/* What a policy leaves of an argv. It lies in `scratch`. */
+struct bytes tracker_storable_argv(struct tracker *tracker, struct bytes argv,
+				   enum argv_policy policy);
 /* For events whose text is an argv, which the policy may change. */
 void tracker_emit_with_argv(struct tracker *tracker, struct event event, struct bytes argv,
 			    enum argv_policy policy);

@@ -9,8 +9,6 @@
 
 /* What a failed try counts as, towards the wait that makes a name worth storing. */
 #define TRY_NS (5 * MILLISECOND)
-/* A private process that moves less than this may have moved only a secret of that length. */
-#define LEAST_PRIVATE_BYTES (4 * KIB)
 
 void probe_track_begin(struct sources *sources, struct event_queue *gaps)
 {

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "capture/sources/listener.h"
 #include "capture/sources/spans/line.h"
+#include "capture/sources/spans/remote.h"
 #include "model/span.h"
 #include "model/ssh_phase.h"
 #include "model/strings.h"
@@ -31,6 +32,7 @@ struct spans_source {
 struct span_message {
 	struct sender sender;
 	struct span_line line;
+	int fd; /* of a remote command's recording, or -1 */
 };
 
 static span_number span_named(const struct spans_source *spans, const char *id)
@@ -151,6 +153,24 @@ static void emit_phase(struct tracker *tracker, const struct tracked *sender, sp
 	tracker_emit(tracker, &event);
 }
 
+/* By now the values that were sent before it have been read, and can be masked. */
+static void track_remote(struct sources *sources, const struct tracked *sender,
+			 const struct span_line *line, struct bytes attributes, int fd)
+{
+	struct remote_call call = { sender, span_named(sources->spans, line->id),
+				    attribute_find(attributes, "host"), line->time_ns,
+				    line->ago_ns };
+	struct bytes reason = attribute_find(attributes, "reason");
+
+	/* This may be a recording around the one that asked for it. */
+	if (!sources->hears_from_hosts)
+		return;
+	if (reason.data)
+		remote_store_gap(sources->tracker, &call, reason);
+	else
+		remote_store(sources->tracker, &call, fd);
+}
+
 static void track(struct sources *sources, int kind, struct bytes record)
 {
 	static const enum event_kind kinds[SPAN_VERB_COUNT] = {
@@ -166,9 +186,14 @@ static void track(struct sources *sources, int kind, struct bytes record)
 	struct tracked *sender =
 		tracker_find_sender(tracker, message->sender.pid, message->sender.ppid);
 	span_number number = span_named(sources->spans, line->id);
+	AUTO_CLOSE int fd = message->fd;
 
 	if (!sender) {
 		sources->spans->outsiders++;
+		return;
+	}
+	if (line->verb == SPAN_REMOTE) {
+		track_remote(sources, sender, line, attributes, fd);
 		return;
 	}
 	if (number == NO_SPAN && line->verb == SPAN_BEGIN)
@@ -177,8 +202,6 @@ static void track(struct sources *sources, int kind, struct bytes record)
 		count_stray(sources);
 		return;
 	}
-	if (line->verb == SPAN_REMOTE)
-		return;
 	if (line->verb == SPAN_PHASE) {
 		emit_phase(tracker, sender, number, line, attributes);
 		return;
@@ -226,7 +249,7 @@ static void add_line(void *context, struct sender sender, char *text, size_t siz
 {
 	struct sources *sources = context;
 	struct spans_source *spans = sources->spans;
-	struct span_message message = { .sender = sender };
+	struct span_message message = { .sender = sender, .fd = -1 };
 	struct span_line *line = &message.line;
 	enum span_parse outcome =
 		span_line_parse((struct bytes){ text, size }, line, &spans->attributes);
@@ -237,6 +260,8 @@ static void add_line(void *context, struct sender sender, char *text, size_t siz
 		masker_learn_values(sources->masker, buffer_bytes(&spans->attributes));
 	if (outcome != SPAN_PARSED)
 		return;
+	if (line->verb == SPAN_REMOTE)
+		message.fd = listener_take_descriptor(spans->listener);
 	line->time_ns = to_our_clock(spans, sender, line->time_ns);
 	line->time_ns = min64(known_or(line->time_ns, present_ns), present_ns);
 	if (!is_known(line->cpu_ns) && (line->verb == SPAN_JOIN || line->verb == SPAN_END))
