@@ -9,9 +9,7 @@ void renumber_next(struct renumber *renumber, int64_t offset_ns)
 	struct renumber_part *part = &renumber->part;
 
 	map_deinit(&part->sampled);
-	map_deinit(&part->modules);
-	map_deinit(&part->frames);
-	map_deinit(&part->stacks);
+	stack_numbers_deinit(&part->stacks);
 	map_deinit(&part->process_by_track);
 	vector_deinit(&part->processes);
 	*part = (struct renumber_part){ offset_ns };
@@ -26,14 +24,6 @@ void renumber_deinit(struct renumber *renumber)
 	strings_deinit(&renumber->processes);
 }
 
-/* Our number for one of the part's, or 0 if that was never defined. */
-static uint32_t number_for(const struct map *numbers, int64_t theirs)
-{
-	uint32_t ours = map_get(numbers, (uint64_t)theirs);
-
-	return ours == NO_ID ? 0 : ours;
-}
-
 static void add_sampled(struct renumber *renumber, struct event event)
 {
 	/* Only a clock's samples say themselves how much time they stand for. */
@@ -45,43 +35,6 @@ static void add_sampled(struct renumber *renumber, struct event event)
 	map_put(&renumber->part.sampled, (uint64_t)event.sampled.number, number);
 	event.sampled.number = number;
 	event_queue_add(renumber->stack_table.out, &event);
-}
-
-static void add_module(struct renumber *renumber, const struct event *event)
-{
-	struct bytes list = event->text, path = text_take_until(&list, '\0');
-	AUTO_FREE char *build_id = xasprintf("%.*s", (int)list.size, list.size ? list.data : "");
-
-	map_put(&renumber->part.modules, (uint64_t)event->module.number,
-		stack_table_module(&renumber->stack_table, path, build_id));
-}
-
-static void add_frame(struct renumber *renumber, const struct event *event)
-{
-	struct bytes list = event->text, function = text_take_until(&list, '\0');
-	struct frame_description frame = {
-		.kind = (enum frame_kind)clamp64(event->frame.kind, 0, FRAME_KIND_END),
-		.module = number_for(&renumber->part.modules, event->frame.module),
-		.function = function,
-		.file = list,
-		.line = event->frame.line,
-		.address = event->frame.address,
-		.is_offset = event->frame.is_offset == 1,
-	};
-
-	map_put(&renumber->part.frames, (uint64_t)event->frame.number,
-		stack_table_frame(&renumber->stack_table, frame));
-}
-
-static void add_stack(struct renumber *renumber, const struct event *event)
-{
-	struct renumber_part *part = &renumber->part;
-	uint32_t caller = number_for(&part->stacks, event->stack.caller);
-	uint32_t frame = number_for(&part->frames, event->stack.frame);
-
-	if (frame && (caller || event->stack.caller <= 0))
-		map_put(&part->stacks, (uint64_t)event->stack.number,
-			stack_table_call(&renumber->stack_table, caller, frame));
 }
 
 /* NULL if the track's start was lost. */
@@ -148,7 +101,7 @@ static void add_sample(struct renumber *renumber, struct event event)
 
 	event.track = process ? track_for(renumber, process) : TRACK_JOB;
 	event.sample.sampled = number_for(&renumber->part.sampled, event.sample.sampled);
-	event.sample.stack = number_for(&renumber->part.stacks, event.sample.stack);
+	event.sample.stack = number_for(&renumber->part.stacks.stacks, event.sample.stack);
 	event_queue_add(renumber->stack_table.out, &event);
 }
 
@@ -174,13 +127,9 @@ bool renumber_add(struct renumber *renumber, const struct event *original)
 		add_sampled(renumber, event);
 		break;
 	case EVENT_MODULE:
-		add_module(renumber, &event);
-		break;
 	case EVENT_FRAME:
-		add_frame(renumber, &event);
-		break;
 	case EVENT_STACK:
-		add_stack(renumber, &event);
+		stack_numbers_define(&renumber->part.stacks, &renumber->stack_table, &event);
 		break;
 	case EVENT_SAMPLE:
 		add_sample(renumber, event);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/stack_table.h"
+#include "import/filters/stack_numbers.h"
 
 struct renumber_process {
 	int64_t pid;
@@ -16,7 +16,8 @@ struct renumber_process {
 /* What the numbers of the recording in hand stand for. */
 struct renumber_part {
 	int64_t offset_ns;
-	struct map sampled, modules, frames, stacks;
+	struct map sampled;
+	struct stack_numbers stacks;
 	struct map process_by_track;
 	VECTOR(struct renumber_process) processes;
 };
