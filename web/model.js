@@ -43,7 +43,7 @@ import { loadTurns } from "./sections/vms.js";
 /** @param {Row} row */
 function nameProcess(row) {
   if (row.count) return { name: counted(row.count, "process", "processes"), family: row.command };
-  const words = [row.label, row.pid, ...(row.argv || [])].join(" ").toLowerCase();
+  const words = [row.label, row.pid, row.host, ...(row.argv || [])].join(" ").toLowerCase();
   return { name: row.label, family: row.command, words, hasFailed: Boolean(row.exit_code || row.signal) };
 }
 

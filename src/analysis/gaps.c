@@ -74,7 +74,7 @@ void gaps_note_as(struct report *report, enum gap_kind kind, int64_t count, cons
 
 static void note_process(struct report *report, const struct process *process)
 {
-	bool has_ended = is_known(process->end_ns);
+	bool has_ended = !process_is_unfinished(process);
 
 	gaps_note(report, GAP_ARGV_MISSED, process->argv == NO_ID);
 	gaps_note(report, GAP_STILL_RUNNING, !has_ended && report->job.is_complete);
@@ -90,14 +90,15 @@ static void note_process(struct report *report, const struct process *process)
 static void note_unattributed_cpu(struct report *report)
 {
 	const struct totals *totals = &report->of_job->totals;
+	const int64_t cpu_ns = totals_whole_cpu_ns(*totals);
 	AUTO(buffer_deinit) struct buffer message = { 0 };
 
 	/* Below this it is the rounding of rusage, and the exits of a few unreported children. */
-	if (totals->unattributed_cpu_ns >= max64(MILLISECOND, totals->cpu_ns / 500))
+	if (totals->unattributed_cpu_ns >= max64(MILLISECOND, cpu_ns / 500))
 		buffer_printf(&message,
 			      "who used %s of CPU (%s): children that no source saw in full",
 			      format_duration(totals->unattributed_cpu_ns).text,
-			      format_share(totals->unattributed_cpu_ns, totals->cpu_ns).text);
+			      format_share(totals->unattributed_cpu_ns, cpu_ns).text);
 	if (totals->uncertain_cpu_ns)
 		buffer_printf(
 			&message,
@@ -105,7 +106,7 @@ static void note_unattributed_cpu(struct report *report)
 			"probe was that of children that no source saw",
 			message.size ? "; and " : "",
 			format_duration(totals->uncertain_cpu_ns).text,
-			format_share(totals->uncertain_cpu_ns, totals->cpu_ns).text);
+			format_share(totals->uncertain_cpu_ns, cpu_ns).text);
 	if (message.size)
 		gaps_note_as(report, GAP_UNATTRIBUTED_CPU, 1, "%s", buffer_string(&message));
 }

@@ -105,6 +105,12 @@ static inline size_t report_process_count(const struct report *report)
 #define report_for_each_segment(item, report) \
 	spill_for_each(struct segment, item, (report)->path ?: &(const struct spill){ 0 })
 
+/* Whether it is of a job that was run with --remote. */
+static inline bool report_is_remote(const struct report *report)
+{
+	return report->of_job && report->job.sources & CAPTURE_REMOTE;
+}
+
 static inline bool report_has_samples(const struct report *report)
 {
 	return report->profile && report->profile->sample_count;

@@ -42,6 +42,7 @@ export function headline({ job, path }) {
       job.wall_ns !== null && ["wall", formatDuration(job.wall_ns)],
       hasCpu && ["CPU", formatDuration(job.cpu_ns)],
       hasCpu && job.cores > 0 && [`of ${counted(job.cores, "core")} busy`, busy],
+      job.remote_cpu_ns > 0 && ["CPU on hosts", formatDuration(job.remote_cpu_ns)],
       job.process_count !== null && [job.process_count === 1 ? "process" : "processes", formatCount(job.process_count)],
       job.span_count > 0 && [job.span_count === 1 ? "span" : "spans", formatCount(job.span_count)],
       ...vmFigures(),

@@ -18,9 +18,10 @@ function linkTo(item) {
 }
 
 /** @param {import("../data.js").Row} row */
-export function formatEnding({ exit_code: code, signal, end_ns: end }) {
+export function formatEnding({ exit_code: code, signal, host, unfinished }) {
   if (signal !== null) return `signal ${signal}`;
-  return code !== null ? `exit ${code}` : end === null ? "outlived the recording" : "?";
+  if (code !== null) return `exit ${code}`;
+  return !unfinished ? "?" : host === null ? "outlived the recording" : "outlived its command";
 }
 
 /** @param {Model} model @param {Item} item @returns {Facts} */
@@ -36,6 +37,7 @@ function processFacts(model, { row }) {
     ["Minor faults", formatCount(row.minor_faults)],
     ["Major faults", formatCount(row.major_faults)],
     ["Ending", formatEnding(row)],
+    row.host !== null && ["Host", row.host],
     ["Pid", formatPid(row.pid)],
     ["Directory", row.cwd],
     ["Span", linkTo(model.spans.get(row.span))],

@@ -64,8 +64,9 @@ static void assign_parts(struct playbook *playbook, const struct job_report *job
 					add_known(playbook->fork_ns, process->fork_cost_ns);
 		} else if (task) {
 			playbook->parts[id] = part_in_task(playbook, job, id, task);
-			playbook->runqueue_ns =
-				add_known(playbook->runqueue_ns, process->runqueue_ns);
+			if (!process_is_remote(process))
+				playbook->runqueue_ns =
+					add_known(playbook->runqueue_ns, process->runqueue_ns);
 			*cpu_ns = add_known(*cpu_ns, process->unattributed_cpu_ns);
 			if (playbook->parts[id] == PART_WORKER)
 				cpu_ns = &playbook->worker_cpu_ns;
@@ -76,7 +77,8 @@ static void assign_parts(struct playbook *playbook, const struct job_report *job
 				    add_known(playbook->worker_cpu_ns, playbook->command_cpu_ns));
 
 	if (is_known(job->totals.cpu_ns))
-		playbook->shared_cpu_ns = max64(job->totals.cpu_ns - known_or(tied_ns, 0), 0);
+		playbook->shared_cpu_ns =
+			max64(totals_whole_cpu_ns(job->totals) - known_or(tied_ns, 0), 0);
 }
 
 enum row_kind {

@@ -70,7 +70,7 @@ static int64_t cpu_of(const struct report *report)
 	if (report_has_windows(report))
 		return report->of_samples->windows.cpu_ns;
 	return report->kind == REPORT_SAMPLES ? report->hotspots->sampled_cpu_ns
-					      : report_totals(report).cpu_ns;
+					      : totals_whole_cpu_ns(report_totals(report));
 }
 
 static struct run run_of(const struct report *report)

@@ -6,6 +6,8 @@
 #include "base/text.h"
 
 #define LONGEST_NAME 48
+/* A remote module with this much CPU time is at work, and not just starting. */
+#define LEAST_MODULE_WORK SECOND
 
 struct finding *finding_add(struct findings *findings, int64_t wall_ns, const char *format, ...)
 {
@@ -108,7 +110,10 @@ void finding_claim(const struct report *report, struct findings *findings, segme
 bool finding_is_of_ansible(const struct report *report, process_id id)
 {
 	const enum part *parts = report->of_job->playbook.parts;
+	const struct process *process = &report->tree->processes.items[id];
 
+	if (process_is_remote(process) && process->own.cpu_ns >= LEAST_MODULE_WORK)
+		return false;
 	return parts && parts[id] != PART_SHARED && parts[id] != PART_COMMAND;
 }
 
@@ -126,7 +131,9 @@ bool finding_blames_straggler(const struct report *report, const struct segment 
 	const struct span *task = spans_task_of(report->spans, segment->span);
 	const struct span *worst = report->of_job->playbook.straggler.worst_task;
 
-	return task && worst && task->texts[TEXT_HOST] == worst->texts[TEXT_HOST] &&
+	/* What a process did on the host says more than that the host was slow. */
+	return task && worst && !segment_is_remote(report->tree, segment) &&
+	       task->texts[TEXT_HOST] == worst->texts[TEXT_HOST] &&
 	       task->lateness_ns > span_length_ns(task) / 4;
 }
 
@@ -139,7 +146,7 @@ double finding_runnable_threads(const struct report *report)
 int64_t finding_core_shortage_ns(const struct report *report)
 {
 	const struct job_facts *job = &report->job;
-	int64_t queued_ns = report->ranking->whole_path.split.ns[STATE_RUNNABLE];
+	int64_t queued_ns = report->ranking->local_queued_ns;
 
 	/*
 	 * Somewhat more work than cores is how cores are kept busy. Queueing behind the rest of the

@@ -81,6 +81,7 @@
 	each(blocked, is_job) \
 	each(gating_step, is_job) \
 	each(hot_function, is_job) \
+	each(remote_work, is_job) \
 	each(serial, is_job) \
 	each(out_of_sight, is_job) \
 	each(vm_wait, is_of_vms)

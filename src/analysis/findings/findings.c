@@ -1,6 +1,7 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/findings/price.h"
+#include "analysis/findings/remote.h"
 #include "base/bytes.h"
 
 /* These judge how work shared the cores and the forks, which a narrowed report does not show. */
@@ -75,7 +76,8 @@ static void conclude(const struct report *report, struct findings *found, bool a
 
 		claims_settle(&quote->claims);
 		price(report, finding, quote);
-		if (is_worth_telling(report, finding, are_of_playbook)) {
+		if (is_worth_telling(report, finding, are_of_playbook) &&
+		    (are_of_playbook || remote_place_finding(report, finding, &quote->claims))) {
 			vector_push(&found->earlier, *finding);
 			claims_add_settled(&found->upheld, &quote->claims);
 		} else {

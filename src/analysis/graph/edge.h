@@ -21,6 +21,7 @@ enum edge_kind {
 	EDGE_GROUP_EXIT, /* from the thread that ended its whole process */
 	EDGE_WAKE_UP,	 /* from the waker that the kernel named */
 	EDGE_BUSY,	 /* from a busy thread, in place of an idle waker */
+	EDGE_REMOTE,	 /* from a command on another host */
 	EDGE_SCHEDULE,	 /* from the work that a scheduler had been waiting for */
 	EDGE_ORDER,	 /* from a slice to one that followed it */
 	EDGE_KIND_COUNT

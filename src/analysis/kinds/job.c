@@ -76,7 +76,8 @@ void job_report_add(struct job_report *job, const struct event *event)
 	}
 	calls_add(&job->calls, &job->timeline, event, thread);
 	file_log_add(&job->steps.files, &job->tree, event, thread);
-	forks_add(&job->forks, event);
+	if (thread == NO_ID || !process_is_remote(tree_process_of(&job->tree, thread)))
+		forks_add(&job->forks, event);
 	machine_add(&job->machine, job->tree.strings, event);
 	resources_add(&job->resources, &job->tree, event, thread);
 }
@@ -98,6 +99,8 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 {
 	timeline_stop(&job->timeline, last_ns);
 	job->totals = account(&job->tree, gaps_have_flag(&report->gaps, GAP_MISSES_EVENTS));
+	if (report_is_remote(report))
+		job->totals.remote_cpu_ns = known_or(job->totals.remote_cpu_ns, 0);
 	programs_finish(&job->tree);
 
 	int64_t wall_ns = report->job.wall_ns =
@@ -124,7 +127,7 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 /* Queueing behind other work on the machine. Where that was not measured, it is a guess. */
 static int64_t crowded_out_ns(const struct job_report *job, const struct job_facts *facts)
 {
-	int64_t queued_ns = job->ranking.whole_path.split.ns[STATE_RUNNABLE];
+	int64_t queued_ns = job->ranking.local_queued_ns;
 	int64_t denied_ns = utilisation_denied_ns(&job->utilisation, facts->cores);
 
 	denied_ns = min64(denied_ns - known_or(job->machine.throttled_ns, 0),
@@ -167,7 +170,7 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	if (report_is_narrowed(report))
 		sampled_stacks_drop_other_modules(&job->profile);
 	groups_init(&job->groups, &job->spans, &job->tree);
-	hotspots_init(&job->hotspots, &job->profile, context, job->totals.cpu_ns);
+	hotspots_init(&job->hotspots, &job->profile, context, totals_whole_cpu_ns(job->totals));
 	profile_thin(&job->profile);
 	phase_sums_init(&job->phase_sums, &job->phases, &job->spans, &job->groups, &job->path);
 	playbook_init(&job->playbook, job, wall_ns);

@@ -104,7 +104,8 @@ void resources_finish(struct resources *resources, const struct tree *tree, bool
 						 tree->processes.items[entry->process].own.cpu_ns);
 	/* A process's own peak may have fallen between two scans. */
 	vector_for_each(process, &tree->processes)
-		raise_to(&resources->peak_rss_bytes, process->peak_rss_bytes);
+		if (!process_is_remote(process))
+			raise_to(&resources->peak_rss_bytes, process->peak_rss_bytes);
 	if (!was_scanned || !resources->peak_rss_bytes)
 		resources->peak_rss_bytes = UNKNOWN;
 }

@@ -100,6 +100,9 @@ bool gap_is_serious(const struct report *report, const struct gap *gap)
 	case GAP_REMOTE_LEFT:
 	case GAP_SETUID_DISABLED:
 	case GAP_SPANS_LOST:
+	case GAP_REMOTE_UNRECORDED:
+	case GAP_REMOTE_DAMAGED:
+	case GAP_REMOTE_BECOME:
 	case GAP_COUNTERS_DETACHED:
 		return true;
 	case GAP_PROBE_UNAVAILABLE:
@@ -108,7 +111,7 @@ bool gap_is_serious(const struct report *report, const struct gap *gap)
 	case GAP_UNATTRIBUTED_CPU:
 		return ratio(add_known(job->totals.unattributed_cpu_ns,
 				       job->totals.uncertain_cpu_ns),
-			     job->totals.cpu_ns) >= 0.1;
+			     totals_whole_cpu_ns(job->totals)) >= 0.1;
 	case GAP_WAITS_DENIED:
 	case GAP_WAITS_RESTRICTED:
 		return job->overview.is_mostly_blocked;

@@ -147,6 +147,8 @@ void ranking_add_path(struct ranking *ranking, const struct tree *tree, const st
 		path_row_add_segment(row, segment);
 		path_row_add_segment(&ranking->whole_path, segment);
 		ranking->inferred_ns += segment->is_inferred ? length_ns : 0;
+		if (segment->state == STATE_RUNNABLE && !segment_is_remote(tree, segment))
+			ranking->local_queued_ns += length_ns;
 		if (id == NO_ID)
 			continue;
 		ranking->commands.items[program.command].critical_ns += length_ns;

@@ -29,6 +29,7 @@ struct ranking {
 	VECTOR(struct path_row) path_rows; /* longest first */
 	struct path_row whole_path;
 	int64_t inferred_ns;
+	int64_t local_queued_ns; /* the part of its queueing that was for this machine's cores */
 };
 
 /* Also gives every process and program its label and command. */

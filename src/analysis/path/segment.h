@@ -26,6 +26,12 @@ static inline bool segment_is_busy(const struct segment *segment)
 	return segment->state == STATE_RUNNING || segment->state == STATE_RUNNABLE;
 }
 
+static inline bool segment_is_remote(const struct tree *tree, const struct segment *segment)
+{
+	return segment->thread != NO_ID &&
+	       process_is_remote(tree_process_of(tree, segment->thread));
+}
+
 /* NO_ID if it has no thread. */
 static inline process_id segment_process(const struct tree *tree, const struct segment *segment)
 {

@@ -98,13 +98,20 @@ static int64_t uncertain_cpu_of(const struct process *process, bool has_losses)
 	return max64(process->own.cpu_ns - known_or(seen_ns, 0), 0);
 }
 
+/* The ssh of a remote command is no parent that any kernel knows of. */
+static process_id kernel_parent_of(const struct process *process)
+{
+	return process->is_remote_command ? NO_ID : process->parent;
+}
+
 /* The process whose rusage took in this one's, or NO_ID. */
 static process_id reaper_of(const struct tree *tree, const struct process *process)
 {
 	if (is_known(process->reap_ns))
 		return process->reaper == NO_ID ? NO_ID
 						: tree->threads.items[process->reaper].process;
-	if (process->parent == NO_ID || (!process->is_gone && !is_known(process->exit_ns)))
+	if (kernel_parent_of(process) == NO_ID ||
+	    (!process->is_gone && !is_known(process->exit_ns)))
 		return NO_ID;
 	const struct process *parent = &tree->processes.items[process->parent];
 	int64_t parent_end_ns = known_or(parent->exit_ns, known_or(parent->reap_ns, INT64_MAX));
@@ -119,7 +126,7 @@ static process_id reaper_of(const struct tree *tree, const struct process *proce
 static void settle_peak(const struct tree *tree, struct process *process,
 			const struct child_totals *child_totals)
 {
-	int64_t inherited = process->parent == NO_ID
+	int64_t inherited = kernel_parent_of(process) == NO_ID
 				    ? UNKNOWN
 				    : tree->processes.items[process->parent].peak_rss_bytes;
 
@@ -148,11 +155,24 @@ static void doubt_inherited_argv(struct process *process, bool has_losses)
 		process->argv = process->name = NO_ID;
 }
 
+static void add_to_totals(struct totals *totals, const struct process *process)
+{
+	int64_t *cpu_ns = process_is_remote(process) ? &totals->remote_cpu_ns : &totals->cpu_ns;
+
+	*cpu_ns = add_known(*cpu_ns, process->own.cpu_ns);
+	*cpu_ns = add_known(*cpu_ns, process->unattributed_cpu_ns ?: UNKNOWN);
+	totals->unattributed_cpu_ns =
+		add_known(totals->unattributed_cpu_ns, process->unattributed_cpu_ns);
+	totals->uncertain_cpu_ns = add_known(totals->uncertain_cpu_ns, process->uncertain_cpu_ns);
+	if (!process_is_remote(process))
+		totals->runqueue_ns = add_known(totals->runqueue_ns, process->runqueue_ns);
+}
+
 struct totals account(struct tree *tree, bool has_losses)
 {
 	AUTO_FREE struct child_totals *all_child_totals =
 		xcalloc(tree->processes.count, sizeof(*all_child_totals));
-	struct totals totals = { UNKNOWN, 0, UNKNOWN, UNKNOWN, 0 };
+	struct totals totals = { UNKNOWN, 0, UNKNOWN, UNKNOWN, 0, UNKNOWN };
 
 	for (size_t id = tree->processes.count; id--;) {
 		struct process *process = &tree->processes.items[id];
@@ -164,15 +184,10 @@ struct totals account(struct tree *tree, bool has_losses)
 		settle_peak(tree, process, &all_child_totals[id]);
 		settle_runqueue(process);
 		doubt_inherited_argv(process, has_losses);
-		totals.cpu_ns = add_known(totals.cpu_ns, process->own.cpu_ns);
-		totals.runqueue_ns = add_known(totals.runqueue_ns, process->runqueue_ns);
 		process->unattributed_cpu_ns = max64(whole.cpu_ns - explained_ns, 0);
-		totals.unattributed_cpu_ns =
-			add_known(totals.unattributed_cpu_ns, process->unattributed_cpu_ns);
 		process->uncertain_cpu_ns = uncertain_cpu_of(process, has_losses);
-		totals.uncertain_cpu_ns =
-			add_known(totals.uncertain_cpu_ns, process->uncertain_cpu_ns);
-		if (process->parent != NO_ID) {
+		add_to_totals(&totals, process);
+		if (kernel_parent_of(process) != NO_ID) {
 			all_child_totals[process->parent].has_children = true;
 			all_child_totals[process->parent].reaps_unheard |= process->reaper == NO_ID;
 		}
@@ -182,12 +197,10 @@ struct totals account(struct tree *tree, bool has_losses)
 			sum->cpu_ns = add_known(sum->cpu_ns, whole.cpu_ns);
 			sum->minor_faults = add_known(sum->minor_faults, whole.minor_faults);
 			sum->major_faults = add_known(sum->major_faults, whole.major_faults);
-		} else if (is_known(process->reap_ns)) {
+		} else if (is_known(process->reap_ns) && !process_is_remote(process)) {
 			totals.reaped_cpu_ns = add_known(totals.reaped_cpu_ns, whole.cpu_ns);
 		}
 	}
-	if (totals.unattributed_cpu_ns)
-		totals.cpu_ns = add_known(totals.cpu_ns, totals.unattributed_cpu_ns);
 	return totals;
 }
 

@@ -81,7 +81,8 @@ static void count_faults(struct forks *forks, const struct tree *tree)
 	for (process_id id = forks->parent + 1; id < tree->processes.count; id++) {
 		const struct process *process = &tree->processes.items[id];
 
-		descends[id] = process->parent != NO_ID && descends[process->parent];
+		descends[id] = process->parent != NO_ID && descends[process->parent] &&
+			       !process_is_remote(process);
 		if (descends[id]) {
 			forks->child_count++;
 			forks->child_faults =
@@ -176,6 +177,7 @@ static bool knows_faults_before_exec(const struct tree *tree)
 			return true;
 	vector_for_each(process, &tree->processes)
 		if (process->has_execed && process->parent != NO_ID &&
+		    !process_is_remote(process) &&
 		    tree->processes.items[process->parent].fork_count)
 			return false;
 	return true;
@@ -215,6 +217,8 @@ static void estimate_waste(struct forks *forks, const struct tree *tree,
 
 	forks->caused = (struct fork_faults){ 0 };
 	vector_for_each(process, &tree->processes) {
+		if (process_is_remote(process))
+			continue;
 		struct fork_faults caused = { faults_as_parent(forks, process),
 					      faults_as_child(forks, tree, process) };
 		int64_t cost_ns = min64(price_of(forks, caused), known_or(process->own.cpu_ns, 0));
@@ -235,8 +239,10 @@ static void estimate_waste(struct forks *forks, const struct tree *tree,
 void forks_finish(struct forks *forks, const struct tree *tree,
 		  const struct utilisation *utilisation, int64_t cpu_ns, int64_t wall_ns)
 {
-	forks->count = max64((int64_t)tree->processes.count - (tree->root != NO_ID),
-			     forks->latencies.total);
+	forks->count = -(tree->root != NO_ID);
+	vector_for_each(process, &tree->processes)
+		forks->count += !process_is_remote(process);
+	forks->count = max64(forks->count, forks->latencies.total);
 	if (forks->count && !forks->latencies.total)
 		forks->total_ns = UNKNOWN;
 	forks->parent = choose_parent(tree);

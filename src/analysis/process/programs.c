@@ -3,7 +3,7 @@
 /* One with no name may have made an exec that nobody saw. */
 static bool is_copy(const struct process *process)
 {
-	return !process->has_execed && process->parent != NO_ID &&
+	return !process->has_execed && process->parent != NO_ID && !process->is_remote_command &&
 	       (process->argv != NO_ID || process->name != NO_ID);
 }
 

@@ -80,7 +80,8 @@ static void add_thread(struct timeline *timeline, const struct event *event, thr
 
 	if (id != process->first_thread && first->current.state == STATE_MIXED)
 		first->has_siblings = timeline->lanes.items[id].has_siblings = true;
-	if (event->kind == EVENT_PROCESS_START && thread->creator != NO_ID)
+	if (event->kind == EVENT_PROCESS_START && thread->creator != NO_ID &&
+	    !process->is_remote_command)
 		timeline->lanes.items[thread->creator].newest_child = thread->process;
 }
 
@@ -260,6 +261,13 @@ void timeline_add(struct timeline *timeline, const struct event *event, thread_i
 		add_reading(timeline, lane, event);
 }
 
+/* Nothing is known of a remote process after its command, and nothing is guessed. */
+static int64_t horizon_of(const struct process *process)
+{
+	return process_is_remote(process) ? max64(process->last_seen_ns, process->reap_ns)
+					  : INT64_MAX;
+}
+
 void timeline_stop(struct timeline *timeline, int64_t time_ns)
 {
 	vector_for_each(lane, &timeline->lanes) {
@@ -270,7 +278,8 @@ void timeline_stop(struct timeline *timeline, int64_t time_ns)
 		/* If it is over and yet has an open activity, the records of its end were lost. */
 		if (is_over && lane->current.state != STATE_MIXED)
 			lane->current.state = STATE_UNKNOWN;
-		add_to_process(timeline, &lane->current, time_ns);
+		add_to_process(timeline, &lane->current,
+			       clamp64(horizon_of(process), lane->current.start_ns, time_ns));
 	}
 }
 
@@ -418,7 +427,11 @@ int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 	vector_for_each(process, &tree->processes) {
 		struct lane *lane = &timeline->lanes.items[process->first_thread];
 
-		process->end_ns = end_of(process, lane);
+		process->end_ns = min64(end_of(process, lane), horizon_of(process));
+		process->outlived_command =
+			process_is_remote(process) && !is_known(process->end_ns);
+		if (process->outlived_command)
+			process->end_ns = horizon_of(process);
 		if (is_known(process->own.cpu_ns))
 			lane->current.cpu_ns = max64(process->own.cpu_ns - lane->used_cpu_ns, 0);
 	}

@@ -45,6 +45,7 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 	thread_id creator = tree_thread_of(tree, event->start.creator);
 	const struct process *parent = creator == NO_ID ? NULL : tree_process_of(tree, creator);
 	int64_t earliest_ns = parent ? tree->threads.items[creator].start_ns : 0;
+	bool is_remote_command = event->start.is_remote == 1 && event->start.is_command == 1;
 	bool inherits = parent && event->start.seen_from_birth == 1;
 	struct process process = {
 		.parent = parent ? tree->threads.items[creator].process : NO_ID,
@@ -52,7 +53,7 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 		.pid = event->start.kernel_id,
 		.argv = inherits ? parent->argv : NO_ID,
 		.name = inherits ? parent->name : NO_ID,
-		.cwd = parent ? parent->cwd : NO_ID,
+		.cwd = parent && !is_remote_command ? parent->cwd : NO_ID,
 		.cgroup = NO_ID,
 		.host = event->start.is_remote == 1 ? strings_intern(tree->strings, event->text)
 						    : NO_ID,
@@ -61,6 +62,7 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 		.birth_span = NO_ID,
 		.latest_membership = NO_ID,
 		.replaced = NO_ID,
+		.is_remote_command = is_remote_command,
 		.seen_from_birth = inherits,
 		.has_probe = inherits && parent->has_probe,
 		.start_ns = max64(event->time - known_or(event->start.age_ns, 0), earliest_ns),

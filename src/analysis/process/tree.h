@@ -51,6 +51,7 @@ struct process {
 	bool is_gone;
 	bool chose_boot_end;
 	bool is_remote_command; /* its parent is the ssh that ran it on its host */
+	bool outlived_command;	/* so its end is only that of the remote command */
 
 	int64_t start_ns;
 	int64_t last_seen_ns;
@@ -150,6 +151,11 @@ static inline struct process *tree_process_of(const struct tree *tree, thread_id
 static inline bool process_is_remote(const struct process *process)
 {
 	return process->host != NO_ID;
+}
+
+static inline bool process_is_unfinished(const struct process *process)
+{
+	return !is_known(process->end_ns) || process->outlived_command;
 }
 
 static inline const struct pipe_end *tree_pipe_at(const struct tree *tree, uint32_t index)

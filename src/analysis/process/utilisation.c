@@ -24,7 +24,8 @@ static void spread(struct utilisation *utilisation, const struct activity *activ
 	int64_t cpu_ns = activity_cpu_ns(activity, tree);
 	int64_t length_ns = activity->end_ns - activity->start_ns;
 
-	if (!cpu_ns && !split.ns[STATE_RUNNABLE])
+	if ((!cpu_ns && !split.ns[STATE_RUNNABLE]) ||
+	    process_is_remote(tree_process_of(tree, activity->thread)))
 		return;
 	utilisation->count = UTILISATION_INTERVALS;
 	for (int64_t i = scale64(activity->start_ns, UTILISATION_INTERVALS, wall_ns);
@@ -58,6 +59,8 @@ static void fit_to_accounts(struct utilisation *utilisation, const struct tree *
 	int64_t whole_ns = 0, sum_ns = 0;
 
 	vector_for_each(process, &tree->processes) {
+		if (process_is_remote(process))
+			continue;
 		if (!is_known(process->own.cpu_ns))
 			return;
 		whole_ns = add_known(whole_ns,
@@ -123,7 +126,9 @@ int64_t utilisation_wall_share(const struct utilisation *utilisation, const stru
 		used_ns = add_known(used_ns, interval->cpu_ns);
 		busy_ns += min64(interval->cpu_ns, interval->end_ns - interval->start_ns);
 	}
-	return used_ns && is_known(cpu_ns) ? scale64(cpu_ns, busy_ns, used_ns) : cpu_ns;
+	return used_ns && is_known(cpu_ns) && !process_is_remote(process)
+		       ? scale64(cpu_ns, busy_ns, used_ns)
+		       : cpu_ns;
 }
 
 int64_t utilisation_denied_ns(const struct utilisation *utilisation, int64_t cores)

@@ -31,6 +31,7 @@ struct node {
 	enum node_role role;
 	bool is_threaded; /* its process had several */
 	bool is_waiting;  /* what it did not fill was a wait for another node */
+	bool is_remote;	  /* so its CPU time needs none of our cores */
 };
 
 enum link_kind {

@@ -118,7 +118,9 @@ static bool begin_phase(struct run *run, node_id id)
 	double work = (double)node->cpu_ns * factors.cpu /
 		      (1 + run->assumptions->contention * node->crowding);
 
-	if (work > 0) {
+	if (work > 0 && node->is_remote) {
+		heap_push(&run->blocked, run->now + work / node->threads, id);
+	} else if (work > 0) {
 		heap_push(&run->running, run->progress + work / threads_of(run, node), id);
 		run->threads += threads_of(run, node);
 	}

@@ -124,7 +124,7 @@ static void measure_demand(struct replay_graph *graph, const struct report *repo
 		       tree->processes.items[id].unattributed_cpu_ns, NULL);
 	for (node_id id = 0; id < graph->nodes.count; id++) {
 		struct node *node = &graph->nodes.items[id];
-		double busy_cores = node->cpu_ns || queued_ns[id]
+		double busy_cores = !node->is_remote && (node->cpu_ns || queued_ns[id])
 					    ? busy_cores_in(&report->of_job->utilisation, node)
 					    : 0;
 		int64_t length_ns = node->end_ns - node->start_ns;
@@ -137,6 +137,14 @@ static void measure_demand(struct replay_graph *graph, const struct report *repo
 		node->threads = (float)fmax(ratio(demand_ns, length_ns), 1);
 		node->blocked_ns = max64(length_ns - demand_ns, 0);
 	}
+}
+
+static void mark_remote(struct replay_graph *graph, const struct tree *tree)
+{
+	for (process_id id = 0; id < tree->processes.count; id++)
+		for (node_id at = graph->first_nodes[id]; at < graph->first_nodes[id + 1]; at++)
+			graph->nodes.items[at].is_remote =
+				process_is_remote(&tree->processes.items[id]);
 }
 
 static void mark_threaded(struct replay_graph *graph, const struct tree *tree)
@@ -215,6 +223,7 @@ void replay_graph_measure(struct replay_graph *graph, const struct report *repor
 	AUTO_FREE int64_t *sums = xcalloc(graph->nodes.count, sizeof(int64_t));
 
 	measure_cores(graph, report);
+	mark_remote(graph, report->tree);
 	measure_demand(graph, report, sums);
 	separate_polling(graph);
 	mark_threaded(graph, report->tree);

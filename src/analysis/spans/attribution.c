@@ -101,7 +101,7 @@ static void charge_process(const struct spans *spans, const struct process *proc
 	int64_t left_ns = process->own.cpu_ns;
 
 	whole.process_count = 1;
-	whole.runqueue_ns = process->runqueue_ns;
+	whole.runqueue_ns = process_is_remote(process) ? UNKNOWN : process->runqueue_ns;
 	whole.peak_rss_bytes = process->peak_rss_bytes;
 	if (process->unattributed_cpu_ns)
 		whole.cpu_ns = process->unattributed_cpu_ns;

@@ -199,6 +199,11 @@ static void place(struct division *division, process_id id)
 		return;
 	struct lineage *above = &division->lineages[parent];
 
+	/* A host's own cores and job slots are unknown, so a command there is all one step's. */
+	if (process_is_remote(&division->report->tree->processes.items[id])) {
+		steps->by_process[id] = steps->by_process[parent];
+		return;
+	}
 	follow_starter(division, above, process_starter_id(division->report, id));
 	own->pool = above->pool;
 	own->jobserver = above->jobserver;

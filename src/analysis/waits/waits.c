@@ -33,9 +33,14 @@ static struct wait_group *group_of(struct waits *waits, struct grouping_state *s
 {
 	const struct object *object = objects_get(state->objects, segment->object);
 	string_id label = programs_at(state->tree, segment->thread, segment->start_ns).label;
-	uint32_t key[] = { label,	  segment->reason,	  segment->peer,
-			   segment->call, segment->has_timed_out, object->kind,
-			   object->name };
+	uint32_t key[] = { label,
+			   segment->reason,
+			   segment->peer,
+			   segment->call,
+			   segment->has_timed_out,
+			   object->kind,
+			   object->name,
+			   segment_is_remote(state->tree, segment) };
 
 	/* These go by one name. */
 	if (segment->reason == WAIT_PIPE_WRITE || segment->reason == WAIT_SPAWN)

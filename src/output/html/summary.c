@@ -16,7 +16,7 @@ static void add_job(struct html_data *data, const struct report *report)
 			COLUMNS("argv", "format", "start_unix_ns", "wall_ns", "cpu_ns", "cores",
 				"exit_code", "signal", "signal_name", "complete", "process_count",
 				"span_count", "inferred_ns", "crowded_out_ns", "other_cpu_ns",
-				"selection", "whole_wall_ns"));
+				"selection", "whole_wall_ns", "remote_cpu_ns"));
 	ADD_ROW(&data->sink, cell_list(report, job->argv), cell_string(report->format),
 		cell_number(job->start_unix_ns), cell_number(job->wall_ns),
 		cell_number(report_totals(report).cpu_ns), cell_number(job->cores),
@@ -28,7 +28,8 @@ static void add_job(struct html_data *data, const struct report *report)
 		cell_number(report->path ? report->ranking->inferred_ns : 0),
 		cell_number(report->of_job ? report->of_job->crowded_out_ns : 0),
 		cell_number(report->of_job ? report->of_job->machine.other_cpu_ns : UNKNOWN),
-		cell_text(report, report->part.title), cell_number(report->part.whole_wall_ns));
+		cell_text(report, report->part.title), cell_number(report->part.whole_wall_ns),
+		cell_number(report_totals(report).remote_cpu_ns));
 }
 
 static void add_step(struct html_data *data, const struct report *report,

@@ -133,7 +133,7 @@ static void write_groups(struct printer *printer, const struct report *report,
 static void append_coverage(struct buffer *text, const struct report *report, bool is_user_only)
 {
 	const struct hotspots *hotspots = report->hotspots;
-	int64_t cpu_ns = report_totals(report).cpu_ns;
+	int64_t cpu_ns = totals_whole_cpu_ns(report_totals(report));
 
 	if (!is_known(hotspots->unsampled_cpu_ns))
 		return;

@@ -38,6 +38,8 @@ static int64_t time_alone_ns(const struct report *report, const struct segment *
 	const struct utilisation *utilisation = &report->of_job->utilisation;
 	int64_t alone_ns = 0;
 
+	if (segment_is_remote(report->tree, segment))
+		return segment->end_ns - segment->start_ns;
 	utilisation_for_each_in(interval, utilisation, segment->start_ns, segment->end_ns)
 		if (interval_load(interval) <= MOST_THREADS_ALONE)
 			alone_ns +=
@@ -188,6 +190,18 @@ void consumer_include_kernel(struct consumer *consumer)
 int64_t consumer_running_part_ns(const struct consumer *consumer, int64_t ns)
 {
 	return scale64(ns, consumer->busy_ns - consumer->queued_ns, consumer->busy_ns);
+}
+
+bool consumer_is_remote(const struct report *report, const struct consumer *consumer)
+{
+	process_id id = programs_get(report->tree, consumer->program).process;
+
+	return id != NO_ID && process_is_remote(&report->tree->processes.items[id]);
+}
+
+bool consumer_has_spare_cores(const struct report *report, const struct consumer *consumer)
+{
+	return report->job.cores > 1 && !consumer_is_remote(report, consumer);
 }
 
 string_id consumer_name(const struct report *report, const struct consumer *consumer)

@@ -39,6 +39,10 @@ void consumers_deinit(struct consumers *consumers);
 void consumer_include_kernel(struct consumer *consumer);
 /* How long some of its busy time would have been on a quiet machine. */
 int64_t consumer_running_part_ns(const struct consumer *consumer, int64_t ns);
+/* Of its longest run. */
+bool consumer_is_remote(const struct report *report, const struct consumer *consumer);
+/* Whether its machine is known to have more than one. */
+bool consumer_has_spare_cores(const struct report *report, const struct consumer *consumer);
 /* Its label if one run had most of its time, and else the name of its command. */
 string_id consumer_name(const struct report *report, const struct consumer *consumer);
 /* The wall time that the job would save, if the consumer were busy for `ns` less. */

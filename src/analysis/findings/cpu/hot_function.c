@@ -64,11 +64,13 @@ static void add_hottest(const struct report *report, struct findings *findings,
 		return;
 	AUTO_FREE char *name = finding_quote(report, consumer_name(report, consumer));
 	AUTO_FREE char *place = hottest_describe(report->profile, &report->strings, hottest);
-	struct finding *finding = finding_add(
-		findings, hottest->weight, "%s computed on one core, and spent %s in %s. %s%s.",
-		name, finding_time(report, hottest->weight).text, place,
-		remedy_for(report, hottest),
-		report->job.cores > 1 ? ", or else divide the work among the cores" : "");
+	struct finding *finding = finding_add(findings, hottest->weight,
+					      "%s computed on one core, and spent %s in %s. %s%s.",
+					      name, finding_time(report, hottest->weight).text,
+					      place, remedy_for(report, hottest),
+					      consumer_has_spare_cores(report, consumer)
+						      ? ", or else divide the work among the cores"
+						      : "");
 
 	finding->subject = work_subject(report, consumer, work);
 	finding->saving_ns = saving_ns;

@@ -267,8 +267,8 @@ static bool follows_rule(const struct report *report, const struct consumer *con
 		return false;
 	/* Many runs in turn have another remedy, which is to make them side by side. */
 	return ratio(consumer->alone_ns, report->job.wall_ns) >= 0.25 &&
-	       (rule == IF_ALONE ||
-		(report->job.cores > 1 && ratio(consumer->program_ns, consumer->busy_ns) >= 0.6));
+	       (rule == IF_ALONE || (consumer_has_spare_cores(report, consumer) &&
+				     ratio(consumer->program_ns, consumer->busy_ns) >= 0.6));
 }
 
 bool work_add_finding(const struct report *report, struct findings *findings,

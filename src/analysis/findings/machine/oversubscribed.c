@@ -208,7 +208,7 @@ static void find_starved_step(const struct report *report, struct findings *find
 void find_oversubscribed(const struct report *report, struct findings *findings)
 {
 	if (report->job.cores < 1 || finding_blames_forks(report) ||
-	    !finding_is_worthwhile(report, report->ranking->whole_path.split.ns[STATE_RUNNABLE]))
+	    !finding_is_worthwhile(report, report->ranking->local_queued_ns))
 		return;
 	int64_t queued_ns = min64(finding_core_shortage_ns(report),
 				  finding_open_ns(report, findings, queueing_test, NULL));

@@ -2,7 +2,8 @@
 
 bool queueing_test(const struct report *report, const struct segment *segment, const void *context)
 {
-	return segment->state == STATE_RUNNABLE && segment->thread != NO_ID;
+	return segment->state == STATE_RUNNABLE && segment->thread != NO_ID &&
+	       !segment_is_remote(report->tree, segment);
 }
 
 int64_t queueing_gain_ns(const struct report *report, int64_t cores)

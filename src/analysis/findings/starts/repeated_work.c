@@ -129,7 +129,8 @@ static void group_runs(struct search *search)
 			is_compile
 				? hash_without_outputs(strings_get(&report->strings, process->argv))
 				: mix(mix(1, process->argv), (uint64_t)input_of(search, id));
-		process_id first = map_get(&first_by_key, key = mix(key, process->cwd));
+		process_id first =
+			map_get(&first_by_key, key = mix(mix(key, process->host), process->cwd));
 
 		if (first == NO_ID) {
 			map_put(&first_by_key, key, id);

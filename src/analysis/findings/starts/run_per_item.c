@@ -117,6 +117,8 @@ void find_run_per_item(const struct report *report, struct findings *findings)
 
 		if (!tool)
 			continue;
+		/* One run on each of many hosts is no loop. */
+		key += tree->processes.items[id].host * UINT64_C(0x9e3779b97f4a7c15);
 		if (tool->is_per_label)
 			key ^= text_hash(strings_get(&report->strings,
 						     tree->processes.items[id].label))

@@ -52,7 +52,7 @@ static int64_t explain_blocked(const struct cause *cause, struct buffer *message
 	if (main->reason == WAIT_UNKNOWN)
 		buffer_append_string(message, " What it waited for was not seen.");
 	if (main->reason != WAIT_DISK && main->peer == NO_ID &&
-	    !(cause->report->job.sources & CAPTURE_BPF))
+	    !wait_is_remote(cause->report, main) && !(cause->report->job.sources & CAPTURE_BPF))
 		buffer_append_string(message, " Recording as root would show what ended the wait.");
 	return UNKNOWN;
 }

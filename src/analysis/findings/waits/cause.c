@@ -83,6 +83,7 @@ static uint32_t number_cause(const struct application *application, struct strin
 	bool is_timer = wait->reason == WAIT_TIMER && wait->call != CALL_SLEEP;
 	uint32_t key[] = {
 		by_command ? wait_program(report, wait).command : 0,
+		wait_is_remote(report, wait),
 		/* Waiting until there is something to read is as good as reading. */
 		is_timer || (is_in_poll && wait->object != NO_ID && !object->writes) ? CALL_READ
 										     : wait->call,
@@ -95,7 +96,7 @@ static uint32_t number_cause(const struct application *application, struct strin
 		by_command && object->kind == OBJECT_FUTEX && !is_timer ? wait->object : 0,
 	};
 	/* Such a rule has chosen the calls that belong together. */
-	size_t size = application->rule->source == FROM_CALLS ? sizeof(key[0]) : sizeof(key);
+	size_t size = application->rule->source == FROM_CALLS ? 2 * sizeof(key[0]) : sizeof(key);
 
 	return strings_intern(keys, (struct bytes){ (char *)key, size });
 }

@@ -115,6 +115,11 @@ static inline struct program wait_program(const struct report *report, const str
 	return programs_at(report->tree, wait->thread, wait->end_ns - 1);
 }
 
+static inline bool wait_is_remote(const struct report *report, const struct wait *wait)
+{
+	return process_is_remote(tree_process_of(report->tree, wait->thread));
+}
+
 static inline const struct wait *cause_last_wait(const struct cause *cause)
 {
 	return &cause->waits.items[cause->waits.count - 1];

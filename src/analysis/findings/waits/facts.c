@@ -42,6 +42,15 @@ process_id cause_common_ancestor(const struct cause *cause)
 	return NO_ID;
 }
 
+/* The task's name says more than the ssh, the shell or the module that ran a remote command. */
+static bool is_users_on_host(const struct report *report, process_id id)
+{
+	const struct process *process = id == NO_ID ? NULL : &report->tree->processes.items[id];
+
+	return process && process_is_remote(process) && !process->is_remote_command &&
+	       !finding_is_of_ansible(report, id);
+}
+
 static struct program find_caller(const struct cause *cause)
 {
 	const struct tree *tree = cause->report->tree;
@@ -55,6 +64,9 @@ static struct program find_caller(const struct cause *cause)
 		caller = process_starter(cause->report, caller.process);
 		if (caller.process == above)
 			above = NO_ID;
+		if (wait_is_remote(cause->report, &cause->main) &&
+		    !is_users_on_host(cause->report, caller.process))
+			break;
 		if (caller.command != cause->program.command && above == NO_ID)
 			return caller;
 	}
@@ -320,7 +332,8 @@ void cause_append_lengths(const struct cause *cause, const char *nouns, struct b
 {
 	/* Without switch records, waits that are shorter than scans run into each other. */
 	bool is_undercounted = cause->main.is_scanned && cause->each_ns < 3 * AT_ONCE &&
-			       !(cause->report->job.sources & CAPTURE_PERF);
+			       (!(cause->report->job.sources & CAPTURE_PERF) ||
+				wait_is_remote(cause->report, &cause->main));
 
 	if (cause->count > 1 && cause->main.count == 1 && !cause->main.is_scanned &&
 	    ratio(cause->main.waited_ns, cause->waited_ns) > 0.6 && !cause->are_equal)
@@ -411,7 +424,10 @@ struct meanwhile cause_meanwhile(const struct cause *cause)
 	vector_for_each(wait, &cause->waits)
 		claims_add(&waits, wait->start_ns, wait->end_ns);
 	claims_settle(&waits);
-	add_cores(report, &waits, &meanwhile);
+	if (wait_is_remote(report, &cause->main)) /* it held up none of our cores */
+		meanwhile.idle_ns = meanwhile.saving_ns = cause->wall_ns;
+	else
+		add_cores(report, &waits, &meanwhile);
 	meanwhile.saving_ns = min64(meanwhile.saving_ns, cause->wall_ns);
 	report_for_each_segment(segment, report) {
 		int64_t inside_ns = segment->end_ns - segment->start_ns -

@@ -46,6 +46,9 @@ static bool is_of_ansible(const struct report *report, thread_id thread)
 {
 	process_id id = report->tree->threads.items[thread].process;
 
+	/* A module may wait there for a lock or a server, as any command may. */
+	if (process_is_remote(&report->tree->processes.items[id]))
+		return false;
 	return finding_is_of_ansible(report, id) ||
 	       (report->of_job->playbook.parts &&
 		finding_is_run_of(report, report->tree->processes.items[id].label,
@@ -268,6 +271,8 @@ static thread_id find_namesake(const struct report *report, const struct wait *w
 		const struct call_total *total = &calls->totals.items[i];
 
 		if (objects_get(&calls->objects, total->object)->name == name &&
+		    tree_process_of(report->tree, total->thread)->host ==
+			    tree_process_of(report->tree, wait->thread)->host &&
 		    total->command != wait_program(report, wait).command)
 			return total->thread;
 	}

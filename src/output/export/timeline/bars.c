@@ -85,6 +85,23 @@ static uint32_t bar_of_span(span_id id)
 	return id == NO_ID ? 0 : 1 + id;
 }
 
+/* Beside the host's tasks, if it has any. */
+static uint32_t row_of_host(struct layout *layout, string_id host)
+{
+	uint64_t key = UINT64_C(1) << 32 | host;
+	uint32_t row = map_get(&layout->row_by_key, key);
+	uint32_t of_tasks = map_get(&layout->row_by_key, host);
+
+	if (row != NO_ID)
+		return row;
+	row = add_row(layout,
+		      of_tasks == NO_ID ? add_group(layout->bars, host, "Host", UNKNOWN)
+					: layout->rows.items[of_tasks].group,
+		      "processes");
+	map_put(&layout->row_by_key, key, row);
+	return row;
+}
+
 static void add_processes(struct layout *layout)
 {
 	const struct report *report = layout->bars->report;
@@ -102,7 +119,8 @@ static void add_processes(struct layout *layout)
 				      processes[process->parent].span == process->span;
 		int64_t end_ns = known_or(process->end_ns, report->job.wall_ns);
 
-		add_bar(layout, row,
+		add_bar(layout,
+			process_is_remote(process) ? row_of_host(layout, process->host) : row,
 			(struct bar){ BAR_PROCESS, id,
 				      is_with_parent ? first + process->parent
 						     : bar_of_span(process->span),

@@ -48,7 +48,8 @@ static void fill_job(struct caption *caption, const struct report *report)
 	add(caption, "argv", cell_list(report, report->job.argv));
 	add(caption, "selection", cell_text(report, report->part.title));
 	add_status(caption, report->job.status);
-	add(caption, "cpu_ns", cell_number(report_totals(report).cpu_ns));
+	add(caption, "cpu_ns", cell_number(totals_whole_cpu_ns(report_totals(report))));
+	add(caption, "remote_cpu_ns", cell_number(report_totals(report).remote_cpu_ns));
 	add(caption, "cores", cell_number(report->job.cores));
 	add_flag(caption, "unfinished", !report->job.is_complete);
 	vector_for_each(gap, &report->gaps)
@@ -103,6 +104,7 @@ static void fill_process(struct caption *caption, const struct report *report, p
 	set_title(caption, "process", strings_get(&report->strings, process->label));
 	add(caption, "process", cell_id(id));
 	add(caption, "parent", cell_id(process->parent));
+	add(caption, "host", cell_text(report, process->host));
 	add(caption, "pid", cell_number(process->pid));
 	add(caption, "argv", cell_argv(report, process));
 	add(caption, "span", cell_id(process->span));
@@ -112,7 +114,7 @@ static void fill_process(struct caption *caption, const struct report *report, p
 	    cell_number(programs_cpu_before_exec(process) ?: UNKNOWN));
 	add(caption, "runqueue_ns", cell_number(process->runqueue_ns));
 	add(caption, "peak_rss_bytes", cell_number(process->peak_rss_bytes));
-	add_flag(caption, "unfinished", !is_known(process->end_ns));
+	add_flag(caption, "unfinished", process_is_unfinished(process));
 }
 
 static void fill_segment(struct caption *caption, const struct report *report,

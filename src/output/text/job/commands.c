@@ -29,7 +29,7 @@ void section_commands(struct printer *printer, const struct report *report, size
 		if (i < top || command->critical_ns > report->job.wall_ns / 20) {
 			add_command(&table, STYLE_PLAIN,
 				    text_cell(strings_get(&report->strings, command->name)),
-				    command, report->of_job->totals.cpu_ns);
+				    command, totals_whole_cpu_ns(report->of_job->totals));
 			continue;
 		}
 		rest_count++;
@@ -40,6 +40,6 @@ void section_commands(struct printer *printer, const struct report *report, size
 	}
 	if (rest.count)
 		add_command(&table, STYLE_FAINT, more_cell(rest_count), &rest,
-			    report->of_job->totals.cpu_ns);
+			    totals_whole_cpu_ns(report->of_job->totals));
 	print_table(printer, &table);
 }

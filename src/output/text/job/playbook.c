@@ -66,8 +66,8 @@ void section_playbook(struct printer *printer, const struct report *report, size
 
 	section_spans(printer, report, BY_TASK, top);
 	if (report->groups->by[BY_TASK].count &&
-	    playbook->shared_cpu_ns >
-		    max64(playbook->command_cpu_ns, report->of_job->totals.cpu_ns / 10)) {
+	    playbook->shared_cpu_ns > max64(playbook->command_cpu_ns,
+					    totals_whole_cpu_ns(report->of_job->totals) / 10)) {
 		printer_move_to(printer, INDENT);
 		print_paragraph(printer, STYLE_YELLOW,
 				"These rows lack %s of shared CPU, such as that of modules under "

@@ -29,7 +29,7 @@ static void add_folder(struct text_table *table, const struct report *report, st
 			     (int)(BAR_WIDTH * ratio(folder->cpu_ns, most_ns) + 0.5), "█");
 	text_table_add_row(table, 1, most_ns ? STYLE_PLAIN : STYLE_FAINT, name,
 			   duration_cell(folder->cpu_ns), bar,
-			   share_cell(folder->cpu_ns, report->of_job->totals.cpu_ns),
+			   share_cell(folder->cpu_ns, totals_whole_cpu_ns(report->of_job->totals)),
 			   count_cell(folder->step_count));
 }
 

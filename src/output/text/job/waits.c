@@ -4,6 +4,7 @@
 
 #define MOST_STACK_LINES 2
 #define LONGEST_FRAME 40
+#define LONGEST_HOST 14
 #define CALLER_MARK " < "
 
 void add_stack_lines(struct text_table *table, const struct report *report, stack_id stack,
@@ -55,6 +56,21 @@ static void add_call(struct text_table *table, const struct report *report,
 	text_table_add_line(table, 2, buffer_bytes(&line));
 }
 
+/* With the host of the longest wait. */
+static struct text_cell waiter_cell(const struct report *report, const struct wait_group *group)
+{
+	struct bytes label = strings_get(&report->strings, group->label);
+	string_id host = report->tree->processes.items[group->process].host;
+	AUTO(buffer_deinit) struct buffer place = { 0 };
+
+	if (host == NO_ID)
+		return text_cell(label);
+	buffer_append_string(&place, " (");
+	append_start(&place, strings_get(&report->strings, host), LONGEST_HOST);
+	buffer_append_string(&place, ")");
+	return title_cell(label, STYLE_PLAIN, buffer_string(&place));
+}
+
 static void add_group(struct text_table *table, const struct report *report,
 		      const struct wait_group *group)
 {
@@ -64,8 +80,7 @@ static void add_group(struct text_table *table, const struct report *report,
 
 	text_cell_append(&reason, STYLE_PLAIN, peer);
 	reason.least_suffix = 1;
-	text_table_add_row(table, 1, STYLE_PLAIN,
-			   text_cell(strings_get(&report->strings, group->label)),
+	text_table_add_row(table, 1, STYLE_PLAIN, waiter_cell(report, group),
 			   duration_cell(group->total_ns), count_cell(group->count),
 			   styled_cell(STYLE_BLUE, reason));
 }

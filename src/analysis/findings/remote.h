@@ -1,0 +1,11 @@
+/* What it means for a finding that the time which it explains went by on another host. */
+#pragma once
+
+#include "analysis/findings/finder.h"
+
+/*
+ * Puts the task and the host into the message of a finding whose claims are mostly remote. False if
+ * it is such a one, and its kind can only be true of this machine.
+ */
+bool remote_place_finding(const struct report *report, struct finding *finding,
+			  const struct claims *claims);
