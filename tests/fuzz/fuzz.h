@@ -7,12 +7,14 @@
 typedef void fuzz_target(struct bytes input);
 
 fuzz_target fuzz_recording, fuzz_perf_data, fuzz_perf_stat, fuzz_trace, fuzz_acrn;
-fuzz_target fuzz_probe, fuzz_spans;
+fuzz_target fuzz_probe, fuzz_spans, fuzz_remote;
 fuzz_target fuzz_kallsyms, fuzz_jit_map, fuzz_events;
 fuzz_target fuzz_machine;
 fuzz_target fuzz_elf, fuzz_python;
 fuzz_target fuzz_waits;
 
+/* Appends a recording whose one chunk has these records. */
+void frame_records(struct bytes records, struct buffer *file);
 /* Changes one event of a run of records, in place. Returns the new size, or 0 if it cannot. */
 size_t mutate_records(uint8_t *data, size_t size, size_t room, unsigned int seed);
 

@@ -22,6 +22,7 @@ static const struct target {
 	{ "--acrn", fuzz_acrn },	   { "--kallsyms", fuzz_kallsyms },
 	{ "--machine", fuzz_machine },	   { "--events", fuzz_events },
 	{ "--jit-map", fuzz_jit_map },	   { "--elf", fuzz_elf },
+	{ "--remote", fuzz_remote },
 	{ "--python", fuzz_python },	   { "--waits", fuzz_waits },
 };
 
@@ -98,7 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed)
 {
-	bool by_event = chosen == fuzz_recording && seed % 4;
+	bool by_event = (chosen == fuzz_recording || chosen == fuzz_remote) && seed % 4;
 
 	return (by_event ? mutate_records(data, size, room, seed) : 0)
 		       ?: LLVMFuzzerMutate(data, size, room);

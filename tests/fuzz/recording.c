@@ -13,18 +13,24 @@
 #include "store/format.h"
 #include "store/reader.h"
 
-static const char *framed(struct bytes records)
+void frame_records(struct bytes records, struct buffer *file)
 {
-	AUTO(buffer_deinit) struct buffer file = { 0 };
 	size_t room = ZSTD_compressBound(records.size);
 	AUTO_FREE char *packed = xcalloc(1, room);
 	size_t size = ZSTD_compress(packed, room, records.data, records.size, ZSTD_minCLevel());
 
-	buffer_append(&file, FILE_MAGIC, FILE_MAGIC_SIZE);
-	buffer_append_le(&file, FORMAT_VERSION, 4);
-	chunk_header_encode(&file, &(struct chunk_header){ .packed_size = (uint32_t)size,
+	buffer_append(file, FILE_MAGIC, FILE_MAGIC_SIZE);
+	buffer_append_le(file, FORMAT_VERSION, 4);
+	chunk_header_encode(file, &(struct chunk_header){ .packed_size = (uint32_t)size,
 							   .plain_size = (uint32_t)records.size });
-	buffer_append(&file, packed, size);
+	buffer_append(file, packed, size);
+}
+
+static const char *framed(struct bytes records)
+{
+	AUTO(buffer_deinit) struct buffer file = { 0 };
+
+	frame_records(records, &file);
 	return scratch_with(buffer_bytes(&file));
 }
 

@@ -151,6 +151,15 @@ def recording(folder: Folder) -> Iterator[bytes]:
         yield subprocess.run(["zstd", "-dc"], input=whole, capture_output=True, check=True).stdout
 
 
+def remote(folder: Folder) -> Iterator[bytes]:
+    yield made_up([1], 0) + made_up([4, *range(5, 35), *range(45, 64)], 1) + made_up([2], 0)
+    for job in JOB, *WAITING_JOBS:
+        whole = folder.file(folder.longpole, "run", "-q", "-o", "made", "--capture", "probe,proc",
+                            "--", "sh", "-c", job)
+        yield subprocess.run(["zstd", "-dc"], input=whole, capture_output=True, check=True).stdout
+    yield whole
+
+
 def file_messages() -> bytes:
     """A probe with no ring sends none. Two children of pid 1 each make every use of a few files."""
     def message(kind: int, pid: int, values: bytes, text: bytes = b"") -> bytes:
@@ -291,7 +300,7 @@ def waits(folder: Folder) -> Iterator[bytes]:
 TARGETS: dict[str, Callable[[Folder], Iterator[bytes]]] = {
     "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
-    "machine": machine,
+    "machine": machine, "remote": remote,
     "events": events, "jit-map": jit_map, "elf": elf, "python": python, "waits": waits,
 }
 
