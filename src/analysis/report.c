@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "analysis/host_gaps.h"
 #include "base/text.h"
 
 /* A report, and the parts that it points to. Only this file can change those. */
@@ -9,6 +10,7 @@ struct analysis {
 	struct report report;
 	struct event start; /* the EVENT_JOB_START, without its text */
 	int64_t last_ns;
+	struct host_gaps host_gaps;
 	/* Until an event calls for one of these, the kind is REPORT_COUNTS. */
 	union {
 		struct job_report job;
@@ -52,7 +54,8 @@ static bool add_common(struct analysis *analysis, const struct event *event)
 		counters_add(&report->counters, &report->strings, event);
 		return true;
 	case EVENT_GAP:
-		if (text_take_item(&text, &kind) && text_take_item(&text, &message))
+		if (!host_gaps_take(&analysis->host_gaps, event) && text_take_item(&text, &kind) &&
+		    text_take_item(&text, &message))
 			gaps_add(&report->gaps, kind, event->gap.count, message);
 		return true;
 	default:
@@ -149,6 +152,7 @@ static void finish(struct analysis *analysis)
 
 	if (report->kind == REPORT_COUNTS && !is_only_counts(analysis))
 		start_stated_kind(analysis);
+	host_gaps_finish(&analysis->host_gaps, &report->gaps);
 	counters_derive(&report->counters, &report->strings);
 	switch (report->kind) {
 	case REPORT_JOB:
@@ -229,6 +233,7 @@ void report_destroy(const struct report *report)
 	vector_deinit(&analysis->report.counters);
 	findings_deinit(&analysis->report.findings);
 	gaps_deinit(&analysis->report.gaps);
+	host_gaps_deinit(&analysis->host_gaps);
 	free(analysis);
 }
 

@@ -16,6 +16,8 @@ enum gap_flag {
 	GAP_MISSES_EVENTS = 1 << 0,
 	/* The agent does not log it: it is normal, or a failure has been logged already. */
 	GAP_IS_ROUTINE = 1 << 1,
+	/* Its event is on the track of the caller. The text is its kind, a reason and a host. */
+	GAP_IS_OF_HOST = 1 << 2,
 };
 
 struct gap_info {

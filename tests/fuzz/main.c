@@ -22,8 +22,8 @@ static const struct target {
 	{ "--acrn", fuzz_acrn },	   { "--kallsyms", fuzz_kallsyms },
 	{ "--machine", fuzz_machine },	   { "--events", fuzz_events },
 	{ "--jit-map", fuzz_jit_map },	   { "--elf", fuzz_elf },
-	{ "--remote", fuzz_remote },
-	{ "--python", fuzz_python },	   { "--waits", fuzz_waits },
+	{ "--remote", fuzz_remote },	   { "--python", fuzz_python },
+	{ "--waits", fuzz_waits },
 };
 
 static fuzz_target *chosen;

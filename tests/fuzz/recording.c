@@ -22,7 +22,7 @@ void frame_records(struct bytes records, struct buffer *file)
 	buffer_append(file, FILE_MAGIC, FILE_MAGIC_SIZE);
 	buffer_append_le(file, FORMAT_VERSION, 4);
 	chunk_header_encode(file, &(struct chunk_header){ .packed_size = (uint32_t)size,
-							   .plain_size = (uint32_t)records.size });
+							  .plain_size = (uint32_t)records.size });
 	buffer_append(file, packed, size);
 }
 

@@ -16,8 +16,8 @@
 static struct remote_call make_call(struct tracker *tracker, const struct tracked *worker,
 				    const char *host)
 {
-	struct tracked *ssh = tracker_start_process(
-		tracker, (pid_t)tracker->last_track + 1, worker, 0, true);
+	struct tracked *ssh =
+		tracker_start_process(tracker, (pid_t)tracker->last_track + 1, worker, 0, true);
 
 	tracker_advance(tracker, tracker->now_ns + CALL_NS);
 	tracker_reap(tracker, worker, ssh, 0, USAGE_UNKNOWN, UNKNOWN);

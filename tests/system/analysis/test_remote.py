@@ -201,7 +201,7 @@ def test_remote_work_needs_no_core_in_the_replay(anywhere):
 
     def predicted(*flags):
         done = anywhere.call("longpole", "whatif", "--json", *flags)
-        return json.loads(done.stdout)["predicted_ns"] / MS
+        return json.loads(done.stdout)["predicted_wall_ns"] / MS
 
     assert predicted("--cores", "8") == pytest.approx(2020, abs=1)
     assert predicted("--faster", "psql=2") == pytest.approx(1020, abs=1)
@@ -277,3 +277,16 @@ def test_diff_names_the_remote_command(anywhere):
         played(Task("Migrate", DB.runs(computes(ms, "psql")))).save(anywhere, name)
     text = anywhere.call("longpole", "diff", "old.data", "new.data").stdout
     assert "Migrate" in text and "psql" in text and "ssh" not in text
+
+
+def test_a_narrowed_report_has_only_its_own_commands_and_gaps(anywhere):
+    played(on_both("Root", computes(100, "sudo make")),
+           Task("Load", None, db1=DB.runs(computes(300)), web1=WEB.is_not_recorded("it is full")),
+           hosts="db1 web1").save(anywhere)
+    report = anywhere.report("--host", "db1")
+    assert in_ms(remote(report), "host", "cpu_ns") == [("db1", 0), ("db1", 100), ("db1", 0),
+                                                       ("db1", 300)]
+    assert ("crunch", "running", 300) in path(report)
+    assert " on db1: " in gaps(report)["remote_become"][0]
+    assert "remote_unrecorded" not in gaps(report)
+    assert "remote_become" not in gaps(anywhere.report("--task", "Load"))

@@ -59,5 +59,4 @@ class Host:
         return work
 
     def is_not_recorded(self, reason):
-        return lambda worker: worker.job.add(worker.now_ns, kinds.GAP, 0, 1,
-                                             text=("remote_unrecorded", reason, self.name))
+        return lambda worker: worker.add(kinds.GAP, 1, text=("remote_unrecorded", reason, self.name))

@@ -32,7 +32,7 @@ static void store_gap(struct tracker *tracker, const struct remote_call *call, e
 		      struct bytes reason)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
-	struct event event = tracker_event(tracker, EVENT_GAP, NULL);
+	struct event event = tracker_event(tracker, EVENT_GAP, call->caller);
 
 	buffer_printf(&text, "%s%c", gap_kinds[kind].name, '\0');
 	masker_set_learning(tracker->masker, false);

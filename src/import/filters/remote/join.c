@@ -2,7 +2,6 @@
 
 #include "base/bytes.h"
 #include "base/containers/heap.h"
-#include "import/filters/remote/host_gaps.h"
 #include "import/filters/remote/stash.h"
 #include "import/filters/remote/translate.h"
 #include "store/format.h"
@@ -33,7 +32,6 @@ struct join {
 	struct strings hosts;
 	struct callers callers;
 	remote_call_list calls;
-	struct host_gaps gaps;
 
 	struct stream local;
 	bool has_local_event;
@@ -87,19 +85,47 @@ static bool survey_event(struct join *join, struct survey *survey, struct remote
 	}
 }
 
-static void note_gaps(struct join *join, const struct survey *survey, struct bytes host)
+static void stash_local(struct join *join, const struct event *event)
+{
+	struct numbering *numbering = &join->numbering;
+
+	callers_add(&join->callers, event);
+	numbering->last_track = (track_id)max64(numbering->last_track, event->track);
+	if (event->kind == EVENT_SAMPLED && !numbering->sampled.kind)
+		numbering->sampled = *event;
+	if (event->kind == EVENT_SAMPLE) {
+		join->sample_count++;
+		join->period_sum = add_known(join->period_sum, event->sample.period);
+	}
+	stash_add(&join->local_records, event, join->last_ns);
+	join->last_ns = event->time;
+}
+
+static void stash_gap(struct join *join, const struct event *command, enum gap_kind kind,
+		      const char *reason)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	struct event gap = gap_event(command->time, kind, 1, reason, &text);
+	struct bytes rest = command->text, host = text_take_until(&rest, '\0');
+
+	buffer_append(&text, host.data, host.size);
+	buffer_append_byte(&text, '\0');
+	gap.track = command->track;
+	gap.text = buffer_bytes(&text);
+	stash_local(join, &gap);
+}
+
+static void stash_gaps(struct join *join, const struct event *command, const struct survey *survey)
 {
 	if (survey->check.problem)
-		host_gaps_add(&join->gaps, GAP_REMOTE_DAMAGED, bytes_of(survey->check.problem),
-			      host);
+		stash_gap(join, command, GAP_REMOTE_DAMAGED, survey->check.problem);
 	if (survey->becomes)
-		host_gaps_add(&join->gaps, GAP_REMOTE_BECOME,
-			      bytes_of("under `become`, only scans saw what ran there"), host);
+		stash_gap(join, command, GAP_REMOTE_BECOME,
+			  "under `become`, only scans saw what ran there");
 	for (enum gap_kind kind = 0; kind < GAP_UNKNOWN; kind++)
 		if (survey->has_gap[kind] && !is_expected(kind, survey->becomes))
-			host_gaps_add(&join->gaps, GAP_REMOTE_PARTIAL,
-				      bytes_of(gap_kinds[kind].message ?: gap_kinds[kind].name),
-				      host);
+			stash_gap(join, command, GAP_REMOTE_PARTIAL,
+				  gap_kinds[kind].message ?: gap_kinds[kind].name);
 }
 
 static void stash_command(struct join *join, const struct event *command)
@@ -124,23 +150,7 @@ static void stash_command(struct join *join, const struct event *command)
 	}
 	call.end_offset = stash_size(&join->remote_records);
 	vector_push(&join->calls, call);
-	note_gaps(join, &survey, host);
-}
-
-static void stash_local(struct join *join, const struct event *event)
-{
-	struct numbering *numbering = &join->numbering;
-
-	callers_add(&join->callers, event);
-	numbering->last_track = (track_id)max64(numbering->last_track, event->track);
-	if (event->kind == EVENT_SAMPLED && !numbering->sampled.kind)
-		numbering->sampled = *event;
-	if (event->kind == EVENT_SAMPLE) {
-		join->sample_count++;
-		join->period_sum = add_known(join->period_sum, event->sample.period);
-	}
-	stash_add(&join->local_records, event, join->last_ns);
-	join->last_ns = event->time;
+	stash_gaps(join, command, &survey);
 }
 
 /* The job's own definition may come after a remote sample, or never. */
@@ -174,7 +184,7 @@ static struct error *read_through(struct join *join, struct batch batch)
 
 			if (event->kind == EVENT_REMOTE_COMMAND)
 				stash_command(join, event);
-			else if (event->kind != EVENT_GAP || !host_gaps_take(&join->gaps, event))
+			else
 				stash_local(join, event);
 		}
 		error = join->recording->read(join->recording, &batch);
@@ -247,7 +257,6 @@ static void take_earliest(struct join *join)
 		part_translate(&join->local.part, &join->numbering, join->local.reader.event);
 		join->has_local_event = stash_reader_next(&join->local.reader);
 	} else {
-		host_gaps_write(&join->gaps, join->numbering.stack_table.time, &join->out);
 		join->has_ended = true;
 	}
 }
@@ -293,7 +302,6 @@ static void destroy(struct source *source)
 	stash_deinit(&join->remote_records);
 	strings_deinit(&join->hosts);
 	vector_deinit(&join->calls);
-	host_gaps_deinit(&join->gaps);
 	stream_deinit(&join->local);
 	vector_for_each(entry, &join->under_way) {
 		stream_deinit(join->streams[entry->id]);

@@ -1,8 +1,8 @@
 /* Sums the gaps of hosts into one of each kind, which stays short however many hosts there are. */
 #pragma once
 
+#include "analysis/gaps.h"
 #include "base/containers/tally.h"
-#include "model/event_queue.h"
 #include "model/strings.h"
 
 /* Zeroed at first. */
@@ -14,9 +14,7 @@ struct host_gaps {
 
 void host_gaps_deinit(struct host_gaps *gaps);
 
-void host_gaps_add(struct host_gaps *gaps, enum gap_kind kind, struct bytes reason,
-		   struct bytes host);
 /* Adds an EVENT_GAP if it is a host's, and returns whether it was. */
 bool host_gaps_take(struct host_gaps *gaps, const struct event *event);
 /* Nothing may be added afterwards. */
-void host_gaps_write(struct host_gaps *gaps, int64_t time, struct event_queue *out);
+void host_gaps_finish(struct host_gaps *gaps, gap_list *out);

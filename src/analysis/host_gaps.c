@@ -1,4 +1,4 @@
-#include "import/filters/remote/host_gaps.h"
+#include "analysis/host_gaps.h"
 
 #include "base/text.h"
 #include "base/units.h"
@@ -7,9 +7,6 @@
 #define MOST_HOSTS_SHOWN 3
 #define LONGEST_REASON 160
 #define LONGEST_HOST 64
-
-static const enum gap_kind kinds[] = { GAP_REMOTE_UNRECORDED, GAP_REMOTE_DAMAGED, GAP_REMOTE_BECOME,
-				       GAP_REMOTE_PARTIAL };
 
 void host_gaps_deinit(struct host_gaps *gaps)
 {
@@ -31,27 +28,19 @@ static void append_start(struct buffer *out, struct bytes text, int width)
 	buffer_append_string(out, start.size < printable.size ? "…" : "");
 }
 
-void host_gaps_add(struct host_gaps *gaps, enum gap_kind kind, struct bytes reason,
-		   struct bytes host)
+bool host_gaps_take(struct host_gaps *gaps, const struct event *event)
 {
 	AUTO(buffer_deinit) struct buffer key = { 0 };
+	struct bytes list = event->text, name, reason, host;
+	enum gap_kind kind = gap_kind_of(event);
 
+	if (!(gap_kinds[kind].flags & GAP_IS_OF_HOST) || !text_take_item(&list, &name) ||
+	    !text_take_item(&list, &reason) || !text_take_item(&list, &host))
+		return false;
 	buffer_append_byte(&key, (int)kind);
 	append_start(&key, reason, LONGEST_REASON);
 	tally_add(&gaps->counts, strings_intern(&gaps->reasons, buffer_bytes(&key)),
 		  strings_intern(&gaps->hosts, host), 1);
-}
-
-bool host_gaps_take(struct host_gaps *gaps, const struct event *event)
-{
-	struct bytes list = event->text, name, reason, host;
-	enum gap_kind kind = gap_kind_of(event);
-
-	if ((kind != GAP_REMOTE_UNRECORDED && kind != GAP_REMOTE_DAMAGED) ||
-	    !text_take_item(&list, &name) || !text_take_item(&list, &reason) ||
-	    !text_take_item(&list, &host))
-		return false;
-	host_gaps_add(gaps, kind, reason, host);
 	return true;
 }
 
@@ -69,8 +58,7 @@ static void append_hosts(struct buffer *out, const struct host_gaps *gaps, struc
 			      format_count((int64_t)(hosts.count - shown)).text);
 }
 
-static void write_kind(const struct host_gaps *gaps, enum gap_kind kind, int64_t time,
-		       struct event_queue *out)
+static void write_kind(const struct host_gaps *gaps, enum gap_kind kind, gap_list *out)
 {
 	AUTO(buffer_deinit) struct buffer message = { 0 };
 	int64_t count = 0, reason_count = 0;
@@ -93,12 +81,13 @@ static void write_kind(const struct host_gaps *gaps, enum gap_kind kind, int64_t
 	if ((reason_count -= MOST_REASONS_SHOWN) > 0)
 		buffer_printf(&message, "; and for %s more %s", format_count(reason_count).text,
 			      plural(reason_count, "reason", "reasons"));
-	event_queue_add_gap_as(out, time, kind, count, "%s", buffer_string(&message));
+	gaps_add(out, bytes_of(gap_kinds[kind].name), count, buffer_bytes(&message));
 }
 
-void host_gaps_write(struct host_gaps *gaps, int64_t time, struct event_queue *out)
+void host_gaps_finish(struct host_gaps *gaps, gap_list *out)
 {
 	tally_sort(&gaps->counts);
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		write_kind(gaps, kinds[i], time, out);
+	for (enum gap_kind kind = 0; kind < GAP_UNKNOWN; kind++)
+		if (gap_kinds[kind].flags & GAP_IS_OF_HOST)
+			write_kind(gaps, kind, out);
 }
