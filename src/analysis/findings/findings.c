@@ -8,7 +8,7 @@
 #define OF_WHOLE_JOB                                                                       \
 	"straggler too_few_forks too_many_forks busy_controller short_of_memory affinity " \
 	"oversubscribed other_load late_start slow_worker sub_make in_turn needless_wait " \
-	"independent_steps gating_step serial"
+	"independent_steps gating_step serial lockstep few_cores slow_inventory slow_templating"
 
 static bool is_job(const struct report *report)
 {

@@ -51,7 +51,8 @@ def test_every_verb_uses_the_label(anywhere):
     assert report["steps"][3]["label"] == "command (site.yml:9) on b"
     summary = output(anywhere, "report", "--summary")
     assert "command (site.yml:4) (a)" in summary and "command (site.yml:9) (b)" in summary
-    assert "run by `command (site.yml:9)`" in json.dumps(report["findings"])
+    findings = json.dumps(report["findings"])
+    assert "`command (site.yml:" in findings and "`command`" not in findings
     assert '"command (site.yml:9)"' in output(anywhere, "export", "--format", "trace-json")
     for name in "command (site.yml:9)", "site.yml:9":
         assert json.loads(output(anywhere, "why", "--json", name))["step"]["id"] == 3

@@ -38,7 +38,7 @@ void find_busy_controller(const struct report *report, struct findings *findings
 	tally_sort(&before_task);
 	const struct tally_row *worst = before_task.rows.items;
 	AUTO_FREE char *name =
-		finding_quote(report, report->groups->by[BY_TASK].items[worst->item].name);
+		finding_quote(report, report->groups->by[BY_TASK].items[worst->item].label);
 
 	finding_add(findings, cost_ns,
 		    "The controller spent %s preparing tasks for one host at a "

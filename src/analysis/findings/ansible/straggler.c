@@ -30,7 +30,7 @@ void find_straggler(const struct report *report, struct findings *findings)
 	if (!worst)
 		return;
 	AUTO_FREE char *host = finding_quote(report, worst->texts[TEXT_HOST]);
-	AUTO_FREE char *task = finding_quote(report, worst->texts[TEXT_NAME]);
+	AUTO_FREE char *task = finding_quote(report, worst->label);
 
 	finding_add(findings, straggler->lateness_ns,
 		    "%s held up %s other %s for %s, longest in %s. %s", host,
