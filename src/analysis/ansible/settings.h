@@ -36,6 +36,13 @@ enum setting_scope {
 	each(ASYNC, "async", SCOPE_TASK_KEYWORD) /* seconds */                                   \
 	each(POLL, "poll", SCOPE_TASK_KEYWORD) /* seconds, with `async` */                       \
 	each(GATHER_SUBSET, "gather_subset", SCOPE_TASK_KEYWORD) /* it is other than `all` */    \
+	each(LOOP_PAUSE, "loop_pause", SCOPE_TASK_KEYWORD) \
+	each(ITEM_OPTION, "item_option", SCOPE_WORKER) /* the one that a loop varies; or 0 */ \
+	each(WORK, "work_ns", SCOPE_WORKER) /* as `command` and `shell` timed their commands */ \
+	each(SLEEP, "sleep", SCOPE_WORKER) /* seconds between a wait's checks; 0 if it has none */ \
+	each(FIRST_SLEEP, "first_sleep", SCOPE_WORKER) /* seconds before the first of them */ \
+	each(CONTROL_PERSIST, "control_persist", SCOPE_WORKER) /* seconds, unless for ever */ \
+	each(CONTROL_PATH, "control_path", SCOPE_WORKER) /* sent only as 0, for `none` */ \
 	each(CONNECTION, "connection", SCOPE_WORKER) /* its plugin, such as `ssh` */             \
 	each(BECOME, "become", SCOPE_WORKER) /* its plugin, such as `sudo`; or 0 */              \
 	each(PIPELINING, "pipelining", SCOPE_WORKER)                                             \

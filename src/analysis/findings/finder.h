@@ -12,12 +12,20 @@
  */
 /* clang-format off */
 #define FINDINGS(each) \
+	each(no_multiplexing, is_playbook) \
+	each(expired_master, is_playbook) \
+	each(slow_login, is_playbook) \
+	each(slow_shell, is_playbook) \
+	each(poll_delay, is_playbook) \
+	each(pause, is_playbook) \
+	each(facts_gathered_again, is_playbook) \
+	each(fact_gathering, is_playbook) \
+	each(slow_loop, is_playbook) \
+	each(no_pipelining, is_playbook) \
+	each(module_startup, is_playbook) \
 	each(straggler, is_playbook) \
 	each(too_few_forks, is_playbook) \
 	each(too_many_forks, is_playbook) \
-	each(module_startup, is_playbook) \
-	each(fact_gathering, is_playbook) \
-	each(slow_loop, is_playbook) \
 	each(busy_controller, is_playbook) \
 	each(hung, is_job) \
 	/* cpu/: a spinning thread looks like a shortage of cores */ \
@@ -160,6 +168,8 @@ int64_t finding_core_shortage_ns(const struct report *report);
 
 /* Time is reported once, under the finding with the best remedy. These say whose it is. */
 bool finding_blames_straggler(const struct report *report, const struct segment *segment);
+/* For a sleep: it is how a task waits or polls. */
+bool finding_blames_polling(const struct report *report, const struct segment *segment);
 /* For a shortage of cores: Ansible's forks outnumbered them. */
 bool finding_blames_forks(const struct report *report);
 /* Ansible's own processes have other remedies than the user's commands. */

@@ -131,13 +131,14 @@ def chore(ms):
     ([module(30)] * 9, 300, None, ""),
     ([module(30)] * 9 + [module(1000)], 2000, 300, ""),
     ([module(400)] * 10, 4000, 2500, ""),
-    ([chore(10)] * 30, 2000, 300, "30 commands only copied modules or cleaned up. Turn on pipe"),
+    ([chore(10)] * 30, 2000, 300, "30 commands only copied files or cleaned up. Use fewer"),
     ([chore(10)] * 29, 300, None, ""),
     ([runs(30, "python3 mine.py")] * 10, 300, None, ""),
 ])
 def test_module_startup(anywhere, seen, steps, wall, cost, words):
     job = Playbook(seen, cores=1)
-    job.play("a", *(Task(f"Step {i}", work) for i, work in enumerate(steps)))
+    job.play("a", *(Task(f"Step {i}", work) for i, work in enumerate(steps)),
+             settings={"pipelining": 1})
     job.controller.run(wall - job.controller.now_ns / MS)
     report = job.report(anywhere)
     assert costs(report) == ({"module_startup": cost} if cost else {})
@@ -150,19 +151,21 @@ def test_module_startup(anywhere, seen, steps, wall, cost, words):
     ("stat", 200, None)])
 def test_fact_gathering(anywhere, seen, name, wall, cost):
     job = Playbook(seen, startup=wall - 200)
-    report = job.play("a b", Task("Gathering Facts", waits(200), module=name)).report(anywhere)
+    job.play("a b", Task("Gathering Facts", waits(200), module=name))
+    job.controller.end(job.playbook, facts_unnamed=1)
+    report = job.report(anywhere)
     assert costs(report) == ({"fact_gathering": cost} if cost else {})
     assert not cost or message(report, "fact_gathering").startswith("Gathering facts 2 times")
     assert not cost or report.row("findings", "fact_gathering")["saving_ns"] == 200 * MS
 
 
 @each_way
-@pytest.mark.parametrize("items, wall, cost", [(5, 2000, 300), (5, 2001, None), (4, 300, None)])
+@pytest.mark.parametrize("items, wall, cost", [(5, 2400, 240), (5, 2401, None), (4, 300, None)])
 def test_slow_loop(anywhere, seen, items, wall, cost):
     job = Playbook(seen, startup=wall - 300)
     report = job.play("a b", Task("Install", loop(items, waits(300 / items)))).report(anywhere)
     assert costs(report) == ({"slow_loop": cost} if cost else {})
-    assert not cost or re.match("`Install` took .* 5 items a host, 60.0 ms each",
+    assert not cost or re.match("`Install` called `command` for each of 5 items a host",
                                 message(report, "slow_loop"))
     assert not cost or report.row("findings", "slow_loop")["saving_ns"] == 240 * MS
 

@@ -125,9 +125,10 @@ def test_facts_and_a_straggler(ansible, timing):
 def test_the_commands_that_start_ansibles_modules_are_recognised(anywhere, pipelining, timing):
     ansible = Ansible(anywhere, "debian")
     anywhere.environment["ANSIBLE_PIPELINING"] = pipelining
-    report = ansible.record("- {name: Many, ping: , loop: '{{ range(10) | list }}'}")
+    report = ansible.record("- {name: Many, ping: , loop: '{{ range(5) | list }}'}\n"
+                            + "- ping:\n" * 5)
     messages = {finding["kind"]: finding["message"] for finding in report["findings"]}
     with timing:
-        assert "10 items a host" in messages.get("slow_loop", "")
+        assert "5 items a host" in messages.get("slow_loop", "")
         assert "Python started 10 times" in messages.get("module_startup", "")
-        assert ("pipelining" in messages["module_startup"]) == (pipelining == "0")
+    assert pipelining == "0" or not any("pipelining" in message for message in messages.values())

@@ -137,6 +137,8 @@ class Hooks(CallbackBase):  # type: ignore[misc]
         self.tell(lambda observer: observer.task_started(HostTask(host.get_name(), task)))
 
     def end_task(self, result: Any, status: str) -> None:
+        self.tell(lambda observer: observer.task_returned(
+            _host_task_of(result), lambda: dict(_field(result, "result"))))
         self.tell(lambda observer: observer.task_ended(
             _host_task_of(result), _task_outcome(result, _refine(result, status))))
 

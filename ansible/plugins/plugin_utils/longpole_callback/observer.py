@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 
@@ -40,6 +41,9 @@ class Observer:
 
     def item_ended(self, run: HostTask, outcome: Outcome) -> None:
         pass
+
+    def task_returned(self, run: HostTask, result: Callable[[], dict[str, Any]]) -> None:
+        """Comes just before `task_ended`. Ansible may copy the whole result for each call."""
 
     def task_ended(self, run: HostTask, outcome: Outcome) -> None:
         """Also called for some that never started, and again for an include that fails to load."""

@@ -23,6 +23,7 @@ Attributes = dict[str, object]
 
 # The others are done for all hosts at once under `linear`, and not under `free`.
 META_OF_ONE_HOST = ("noop", "reset_connection", "end_host", "end_role", "role_complete")
+TIME_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 CACHE_LINE = re.compile(rb"^cache *: *(true|yes|on)\b", re.IGNORECASE | re.MULTILINE)
 
 
@@ -121,15 +122,25 @@ def _connection_origin(ready: Ready, option: str) -> str:
     return _origin(option, plugin_type="connection", plugin_name=name)
 
 
-def _keeps_master(connection: Any) -> bool:
+def _seconds(time: str) -> int | None:
+    """As ssh writes a time, such as 1h30m. None for one that never ends."""
+    return sum(int(count) * TIME_UNITS[unit]
+               for count, unit in re.findall(r"(\d{1,9})([smhdw]?)", time)) or None
+
+
+def _of_master(connection: Any) -> Attributes:
     """ssh takes the first value of each option."""
     arguments = " ".join(str(connection.get_option(option) or "") for option in
                          ("ssh_args", "ssh_common_args", "ssh_extra_args")).lower()
     options = dict(reversed(re.findall(r"control(master|persist|path)[\s=\"']+([^\s\"']+)",
                                        arguments)))
-    return (options.get("master", "no") not in ("no", "false")
-            and options.get("persist", "no") not in ("no", "false")
-            and options.get("path") != "none")
+    has_path = options.get("path") != "none"
+    return {
+        "multiplexing": int(has_path and all(options.get(option, "no") not in ("no", "false")
+                                             for option in ("master", "persist"))),
+        "control_persist": _seconds(options.get("persist", "")),
+        "control_path": None if has_path else 0,
+    }
 
 
 def _of_connection(ready: Ready) -> Attributes:
@@ -148,7 +159,7 @@ def _of_connection(ready: Ready) -> Attributes:
                 and not constants.DEFAULT_KEEP_REMOTE_FILES
                 and not ready.executor._task.async_val)))
     if found["connection"] == "ssh":
-        found.update(multiplexing=int(_keeps_master(connection)),
+        found.update(_of_master(connection),
                      ssh_args_from=_connection_origin(ready, "ssh_args"))
     return found
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import resource
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from ansible import context
 
-from . import clocks
+from . import clocks, repeats
 from .channel import Channel
+from .facts import FactUse
 from .observer import HostTask, Observer, Outcome
 from .phases import Phases
 from .roles import Roles
@@ -27,6 +30,7 @@ class OpenTask:
         self.may_be_renamed = may_be_renamed
         self.item_start_ns = clocks.monotonic_ns()
         self.item_count = 0
+        self.details: dict[str, object] = {}
 
 
 class Spans(Observer):
@@ -43,6 +47,7 @@ class Spans(Observer):
         self.next_worker: tuple[int, str] | None = None
         self.secrets = SecretFinder(channel.send_secrets)
         self.secrets.watch(on_fault=channel.report_loss)
+        self.facts = FactUse(lambda key: channel.send("set", self.playbook, **{key: 1}))
         self.worker = Worker()
         self.settings = Settings(channel, self.worker)
         self.worker.on_connection(Phases(channel).watch)
@@ -78,6 +83,7 @@ class Spans(Observer):
 
     def playbook_ended(self) -> None:
         self.end_play()
+        self.facts.finish(self.secrets.loaded_files)
         self.channel.send("end", self.playbook, cpu=clocks.process_cpu_ns())
 
     def task_announced(self, task: Any) -> None:
@@ -112,6 +118,12 @@ class Spans(Observer):
         self.channel.send("end", span, status=outcome.status)
         task.item_start_ns = clocks.monotonic_ns()
 
+    def task_returned(self, run: HostTask, result: Callable[[], dict[str, Any]]) -> None:
+        with contextlib.suppress(Exception):  # a result may have any shape
+            self.open_tasks[run.key].details = repeats.describe(run.task, result)
+            if module_of(run.task) in ("gather_facts", "setup"):
+                self.facts.gathered(result().get("ansible_facts", ()))
+
     def task_ended(self, run: HostTask, outcome: Outcome) -> None:
         task = self.open_tasks.pop(run.key, None)
         if not task:
@@ -121,7 +133,7 @@ class Spans(Observer):
             return
         self.last_ended[run.host] = run.key, task.span
         self.channel.send("end", task.span, status=outcome.status,
-                          name=outcome.name if task.may_be_renamed else None)
+                          name=outcome.name if task.may_be_renamed else None, **task.details)
         if self.roles:
             self.roles.task_ended(run.host, run.task)
 

@@ -1,34 +1,111 @@
 /* Gathering facts took much of a playbook. */
-#include "analysis/findings/price.h"
-#include "base/text.h"
+#include "analysis/findings/ansible/option.h"
+#include "analysis/findings/ansible/tasks.h"
 
-#define GATHERERS "gather_facts setup"
+#define SHORTEST_SLOW_GATHERING (500 * MILLISECOND)
 
-static double without_facts(const struct report *report, const struct process *process,
-			    const void *context)
+struct gathering {
+	struct cuts cuts;
+	int64_t count;
+	int64_t sum_ns;
+	const struct span *example;
+};
+
+static struct gathering gathering_of(const struct report *report, bool is_implicit)
 {
-	const struct span *task = spans_task_of(report->spans, process->span);
+	struct gathering found = { 0 };
 
-	return !task ||
-	       !text_is_one_of(strings_get(&report->strings, task->texts[TEXT_MODULE]), GATHERERS);
+	report_for_each_task(task, report) {
+		if (!task_uses(report, task, "gather_facts setup") ||
+		    task_is_implicit_gathering(report, task) != is_implicit ||
+		    !task_succeeded(report, task))
+			continue;
+		task_cut_whole(report, task, &found.cuts);
+		found.count++;
+		found.example = task;
+	}
+	vector_for_each(cut, &found.cuts.all)
+		found.sum_ns = add_known(found.sum_ns, cut_length_ns(cut));
+	return found;
 }
 
+/* A remedy for facts that are used. NULL if the settings allow none with a known saving. */
+static char *caching_advice(const struct report *report, const struct span *task)
+{
+	if (!task_is_implicit_gathering(report, task) ||
+	    task_is_set_to(report, task, SETTING_GATHERING, "explicit"))
+		return NULL;
+	bool is_smart = task_is_set_to(report, task, SETTING_GATHERING, "smart");
+	AUTO_FREE char *smart = option_line(report, task, &option_gathering, "smart");
+
+	if (!task_is_set_to(report, task, SETTING_FACT_CACHE, "memory"))
+		return is_smart
+			       ? NULL
+			       : xasprintf("The fact cache is written but never read. If its facts "
+					   "are fresh enough, set %s.",
+					   smart);
+	/* Whoever put these in the environment chose to have no cache. */
+	if (setting_origin(report->spans, task, "fact_cache") == ORIGIN_ENVIRONMENT ||
+	    (!is_smart && setting_origin(report->spans, task, "gathering") == ORIGIN_ENVIRONMENT))
+		return NULL;
+	return xasprintf(
+		"If facts up to a day old will do, later runs can skip it: set %s"
+		"`fact_caching = jsonfile` and `fact_caching_connection = ~/.ansible/facts` "
+		"under `[defaults]` in ansible.cfg.",
+		is_smart ? "" : "`gathering = smart`, ");
+}
+
+/* NULL if there is none. */
+static char *advice_for(const struct report *report, const struct gathering *gathering,
+			bool *is_priced)
+{
+	const struct span *task = gathering->example;
+
+	if (!setting_text(report->spans, task, SETTING_GATHERING).data)
+		return xstrdup(
+			"That may include a login to each host. Set `gather_facts: false` in "
+			"plays that use no facts.");
+	if (task_facts_go_unread(report, task)) {
+		*is_priced = true;
+		return xasprintf("No task or template reads them: %s.",
+				 task_is_implicit_gathering(report, task)
+					 ? "set `gather_facts: false` in each play"
+					 : "remove the task");
+	}
+	if (gathering->sum_ns / gathering->count < SHORTEST_SLOW_GATHERING)
+		return NULL;
+	char *caching = caching_advice(report, task);
+
+	*is_priced = caching;
+	if (caching || setting_toggle(report->spans, task, SETTING_GATHER_SUBSET) != TOGGLE_OFF)
+		return caching;
+	return xstrdup("Narrow `gather_subset` to those that are used: `hardware` is the slowest.");
+}
+
+static void judge(const struct report *report, struct findings *findings, bool is_implicit)
+{
+	struct gathering gathering = gathering_of(report, is_implicit);
+	AUTO(cuts_deinit) struct cuts cuts = gathering.cuts;
+	int64_t cost_ns = cuts_cost_ns(&cuts, report, findings);
+	bool is_priced = false;
+	AUTO_FREE char *advice =
+		cost_ns && gathering.count ? advice_for(report, &gathering, &is_priced) : NULL;
+
+	if (!advice)
+		return;
+	finding_add(findings, cost_ns, "Gathering facts %s %s%s took %s. %s",
+		    format_count(gathering.count).text, plural(gathering.count, "time", "times"),
+		    is_implicit ? "" : " in tasks of their own", finding_time(report, cost_ns).text,
+		    advice);
+	if (is_priced)
+		cuts_conclude(&cuts, report, findings);
+	else
+		cuts_claim(&cuts, report, findings);
+}
+
+/* A play's keywords and `gathering` have no effect on a task that the playbook spells out. */
 void find_fact_gathering(const struct report *report, struct findings *findings)
 {
-	int64_t cost_ns = 0, count = 0;
-
-	vector_for_each(module, &report->groups->by[BY_MODULE]) {
-		if (text_is_one_of(strings_get(&report->strings, module->name), GATHERERS)) {
-			cost_ns = add_known(cost_ns, module->load.critical_ns);
-			count += module->count;
-		}
-	}
-	if (!cost_is_notable(cost_ns, report->job.wall_ns, 0.1))
-		return;
-	finding_add(findings, cost_ns,
-		    "Gathering facts %s %s took %s. Set `gather_facts: false` where "
-		    "none are used, narrow `gather_subset`, or cache facts.",
-		    format_count(count).text, plural(count, "time", "times"),
-		    finding_time(report, cost_ns).text);
-	finding_set_price(findings, price_of_processes(report, without_facts, NULL, cost_ns));
+	judge(report, findings, true);
+	judge(report, findings, false);
 }

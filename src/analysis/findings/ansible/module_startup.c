@@ -1,13 +1,13 @@
 /* Starting modules, and copying them, took much of a playbook. */
-#include "analysis/findings/price.h"
-
-/* A module that needs more CPU than this is doing work, and not just starting. */
-#define LONGEST_MODULE_START (250 * MILLISECOND)
+#include "analysis/findings/ansible/tasks.h"
+#include "base/text.h"
 
 struct module_runs {
 	int64_t count;
-	int64_t cheap_ns;	 /* the CPU of a cheap one, which is all start-up */
-	int64_t transport_count; /* of processes that a worker started only to move a module */
+	int64_t cheap_ns;	       /* the CPU of a cheap one, which is all start-up */
+	int64_t transport_count;       /* of processes that a worker started only to move a file */
+	const struct span *last_mover; /* the task of the last of those, or NULL */
+	bool has_mitogen;
 };
 
 static struct module_runs count_module_runs(const struct report *report)
@@ -18,12 +18,19 @@ static struct module_runs count_module_runs(const struct report *report)
 
 	for (process_id id = 0; id < report->tree->processes.count; id++) {
 		const struct process *process = &report->tree->processes.items[id];
+		const struct span *task = spans_task_of(report->spans, process->span);
 
 		if (parts[id] == PART_INTERPRETER && is_known(process->own.cpu_ns))
 			vector_push(&costs, process->own.cpu_ns);
-		runs.transport_count +=
-			parts[id] == PART_TRANSPORT && parts[process->parent] == PART_WORKER;
+		if (parts[id] == PART_TRANSPORT && parts[process->parent] == PART_WORKER && task &&
+		    !task_would_pipeline(report, task)) {
+			runs.transport_count++;
+			runs.last_mover = task;
+		}
 	}
+	vector_for_each(span, &report->spans->all)
+		runs.has_mitogen |= text_contains(
+			strings_get(&report->strings, span->texts[TEXT_STRATEGY]), "mitogen");
 	vector_sort(&costs, compare64_at);
 	runs.count = (int64_t)costs.count;
 	runs.cheap_ns =
@@ -32,18 +39,32 @@ static struct module_runs count_module_runs(const struct report *report)
 	return runs;
 }
 
-/* Nothing is copied, and Python is running already. */
-static double without_startup(const struct report *report, const struct process *process,
-			      const void *context)
+static bool is_login(const struct report *report, const struct segment *segment)
 {
-	const struct module_runs *runs = context;
-	enum part part = report->of_job->playbook.parts[process - report->tree->processes.items];
+	const struct ssh_stretch *stretch =
+		phases_at(&report->of_job->phases, report->spans, segment->span, segment->start_ns);
 
-	if (part == PART_INTERPRETER && process->own.cpu_ns > 0)
-		return 1 - ratio(min64(runs->cheap_ns, process->own.cpu_ns), process->own.cpu_ns);
-	return part != PART_TRANSPORT;
+	return stretch && stretch->activity == SSH_LOGIN;
 }
 
+static const char *remedy_for(const struct report *report, const struct module_runs *runs)
+{
+	const struct span *task = runs->last_mover;
+
+	if (task && !setting_text(report->spans, task, SETTING_PIPELINING).data)
+		return "If pipelining is off, turning it on spares the copies of modules.";
+	if (task && task_is_set_to(report, task, SETTING_PIPELINING, "1") &&
+	    task_uses(report, task, "copy template"))
+		return "Pipelining is on, but `copy` and `template` still move each file: send "
+		       "many at once, with `unarchive` or `ansible.posix.synchronize`.";
+	if (task && task_is_set_to(report, task, SETTING_BECOME, "su"))
+		return "Pipelining cannot work through `su`: use `sudo` if you can, or fewer "
+		       "tasks.";
+	return runs->has_mitogen ? "Use fewer tasks."
+				 : "Use fewer tasks, or Mitogen, which keeps Python running.";
+}
+
+/* Nothing here shows what these remedies would save. */
 void find_module_startup(const struct report *report, struct findings *findings)
 {
 	AUTO(buffer_deinit) struct buffer evidence = { 0 };
@@ -56,13 +77,14 @@ void find_module_startup(const struct report *report, struct findings *findings)
 		const struct process *process = tree_process_of(report->tree, segment->thread);
 		enum part part =
 			report->of_job->playbook.parts[process - report->tree->processes.items];
-		int64_t length_ns = segment->end_ns - segment->start_ns;
+		int64_t open_ns =
+			claims_open_ns(&findings->claims, segment->start_ns, segment->end_ns);
 
-		if (part == PART_TRANSPORT)
-			cost_ns += length_ns;
+		if (part == PART_TRANSPORT && runs.transport_count && !is_login(report, segment))
+			cost_ns += open_ns;
 		else if (part == PART_INTERPRETER && segment->state <= STATE_RUNNABLE)
-			cost_ns += min64(scale64(length_ns, runs.cheap_ns, process->own.cpu_ns),
-					 length_ns);
+			cost_ns += min64(scale64(open_ns, runs.cheap_ns, process->own.cpu_ns),
+					 open_ns);
 	}
 	if ((runs.count < 10 && runs.transport_count < 30) ||
 	    !cost_is_notable(cost_ns, report->job.wall_ns, 0.15))
@@ -73,12 +95,9 @@ void find_module_startup(const struct report *report, struct findings *findings)
 			      format_duration(runs.cheap_ns).text,
 			      runs.transport_count ? ", and " : "");
 	if (runs.transport_count)
-		buffer_printf(&evidence, "%s commands only copied modules or cleaned up",
+		buffer_printf(&evidence, "%s commands only copied files or cleaned up",
 			      format_count(runs.transport_count).text);
 	finding_add(findings, cost_ns, "Starting modules took %s: %s. %s",
 		    finding_time(report, cost_ns).text, buffer_string(&evidence),
-		    runs.transport_count
-			    ? "Turn on pipelining, or use Mitogen, which avoids both."
-			    : "Use fewer tasks, or Mitogen, which keeps Python running.");
-	finding_set_price(findings, price_of_processes(report, without_startup, &runs, cost_ns));
+		    remedy_for(report, &runs));
 }

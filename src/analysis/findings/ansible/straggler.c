@@ -22,12 +22,26 @@ static double on_time(const struct report *report, const struct process *process
 		       : 1;
 }
 
+/* The time in a host's tasks that no finding explains, as that of a slow login does. */
+static int64_t unexplained_ns(const struct report *report, const struct findings *findings,
+			      string_id host)
+{
+	int64_t sum_ns = 0;
+
+	vector_for_each(task, &report->spans->all)
+		if (task->kind == SPAN_TASK && task->texts[TEXT_HOST] == host)
+			sum_ns = add_known(sum_ns, claims_open_ns(&findings->claims, task->start_ns,
+								  task->end_ns));
+	return sum_ns;
+}
+
 void find_straggler(const struct report *report, struct findings *findings)
 {
 	const struct straggler *straggler = &report->of_job->playbook.straggler;
 	const struct span *worst = straggler->worst_task;
 
-	if (!worst)
+	if (!worst ||
+	    unexplained_ns(report, findings, worst->texts[TEXT_HOST]) < straggler->lateness_ns / 2)
 		return;
 	AUTO_FREE char *host = finding_quote(report, worst->texts[TEXT_HOST]);
 	AUTO_FREE char *task = finding_quote(report, worst->label);

@@ -186,7 +186,8 @@ static void gather_segments(struct gathering *gathering)
 	find_scanned_calls(gathering);
 	report_for_each_segment(segment, gathering->report) {
 		if (segment->state != STATE_BLOCKED || segment->thread == NO_ID ||
-		    finding_blames_straggler(gathering->report, segment))
+		    finding_blames_straggler(gathering->report, segment) ||
+		    finding_blames_polling(gathering->report, segment))
 			continue;
 		struct wait wait = wait_of_segment(gathering, segment);
 

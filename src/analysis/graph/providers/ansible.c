@@ -68,12 +68,9 @@ static void offer_last_task(struct query *query, process_id process)
 }
 
 /* Such as ssh's master connection. Its time would count for no task, though this one waited. */
-static bool is_left_by_earlier_task(const struct query *query, const struct span *task,
-				    thread_id from)
+static bool is_shared_by_tasks(const struct query *query, thread_id from)
 {
-	const struct process *process = tree_process_of(query->graph->tree, from);
-
-	return process->start_ns < task->start_ns && process->birth_span != NO_ID &&
+	return tree_process_of(query->graph->tree, from)->birth_span != NO_ID &&
 	       !task_of(query->graph, from);
 }
 
@@ -86,7 +83,7 @@ static bool is_believable(const struct query *query, process_id waiter, thread_i
 
 	if (!is_in_controller(query))
 		return !task || other == waiter ||
-		       (task->owner != other && !is_left_by_earlier_task(query, task, from));
+		       (task->owner != other && !is_shared_by_tasks(query, from));
 	return other != waiter &&
 	       tree->processes.items[other].start_ns >= query->crossing.from_ns &&
 	       !task_of(query->graph, from);

@@ -1,0 +1,18 @@
+#include "analysis/findings/ansible/ssh/master.h"
+
+#include "analysis/findings/ansible/option.h"
+
+/* The user's own arguments are not recorded. Ours go first, since ssh takes the first value. */
+char *master_advice(const struct report *report, const struct span *task, const char *time)
+{
+	bool is_default = setting_origin(report->spans, task, "ssh_args") == ORIGIN_DEFAULT;
+	AUTO_FREE char *value = xasprintf("%s-o ControlMaster=auto -o ControlPersist=%s",
+					  is_default ? "-C " : "", time);
+	AUTO_FREE char *line = option_line(report, task, &option_ssh_args, value);
+
+	return xasprintf("Set %s%s.%s", line,
+			 is_default ? "" : ", and keep the present arguments after these",
+			 task_is_set_to(report, task, SETTING_CONTROL_PATH, "0")
+				 ? " Also remove `ControlPath=none`."
+				 : "");
+}
