@@ -1,4 +1,4 @@
-"""Follows longpole's advice for playbooks over real SSH, and compares the savings that it states."""
+"""Follows longpole's advice for playbooks over real SSH, and checks the savings that it states."""
 
 import re
 import shutil
@@ -88,8 +88,9 @@ class Playbooks:
         error = (stated_ns or 0) / max(real_ns, 1) - 1
         is_close = abs(error) <= savings.TOLERANCE
         self.judge(f"The saving is within {savings.TOLERANCE:.0%}", is_close, case, report)
-        self.savings.append([case.name, f"`{case.finding}`", seconds(wall_ns), seconds(stated_ns),
-                             seconds(real_ns), f"{error:+.0%}" if is_close else f"**{error:+.0%}**"])
+        self.savings.append([case.name, f"`{case.finding}`",
+                             *map(seconds, (wall_ns, stated_ns, real_ns)),
+                             f"{error:+.0%}" if is_close else f"**{error:+.0%}**"])
 
     def score_forks(self, case: Case, folder: Path) -> None:
         """From the job to each other number, and back."""
@@ -108,7 +109,8 @@ class Playbooks:
                     answer["low_ns"], answer["high_ns"], reports[before]["job"]["wall_ns"],
                     answer["replayed_wall_ns"])
                 self.predictions.append(prediction)
-                self.scores.setdefault(f"`whatif` is within {predictions.TOLERANCE:.0%}", []).append(
+                question = f"`whatif` is within {predictions.TOLERANCE:.0%}"
+                self.scores.setdefault(question, []).append(
                     not prediction.is_declined and abs(prediction.error) <= predictions.TOLERANCE)
 
     def score(self, trial: Trial, folder: Path) -> None:

@@ -71,11 +71,21 @@ static void assign_parts(struct playbook *playbook, const struct job_report *job
 			if (playbook->parts[id] == PART_WORKER)
 				cpu_ns = &playbook->worker_cpu_ns;
 			*cpu_ns = add_known(*cpu_ns, process->own.cpu_ns);
+		} else if (process->span != NO_ID &&
+			   spans_at(&job->spans, process->span)->playbook != NO_ID) {
+			playbook->serving_cpu_ns =
+				add_known(playbook->serving_cpu_ns, process->own.cpu_ns);
 		}
 	}
 	int64_t tied_ns = add_known(playbook->controller_cpu_ns,
 				    add_known(playbook->worker_cpu_ns, playbook->command_cpu_ns));
 
+	if (is_known(playbook->worker_cpu_ns))
+		playbook->blocked_ns =
+			max64(playbook->task_ns - add_known(add_known(playbook->worker_cpu_ns,
+								      playbook->command_cpu_ns),
+							    playbook->runqueue_ns),
+			      0);
 	if (is_known(job->totals.cpu_ns))
 		playbook->shared_cpu_ns =
 			max64(totals_whole_cpu_ns(job->totals) - known_or(tied_ns, 0), 0);
@@ -266,6 +276,7 @@ void playbook_init(struct playbook *playbook, const struct job_report *job, int6
 		.shared_cpu_ns = UNKNOWN,
 		.fork_ns = UNKNOWN,
 		.runqueue_ns = UNKNOWN,
+		.blocked_ns = UNKNOWN,
 		.slot_wait_ns = UNKNOWN,
 		.host_wait_ns = UNKNOWN,
 	};

@@ -42,11 +42,13 @@ struct playbook {
 	int64_t worker_cpu_ns;
 	int64_t command_cpu_ns;
 	int64_t shared_cpu_ns;
-	int64_t fork_ns; /* part of the controller's CPU */
+	int64_t fork_ns;	/* part of the controller's CPU */
+	int64_t serving_cpu_ns; /* the part of the shared CPU that was inside a playbook */
 
 	/* Sums over all hosts. */
 	int64_t task_ns;
 	int64_t runqueue_ns;
+	int64_t blocked_ns; /* the part of `task_ns` that was neither CPU nor a wait for a core */
 	int64_t slot_wait_ns;
 	int64_t host_wait_ns;
 };

@@ -229,7 +229,7 @@ static void sweep_play(struct spans *spans, const struct tree *tree, struct run 
 {
 	AUTO_FREE struct run **order = xcalloc(count, sizeof(struct run *));
 	AUTO_FREE struct host *hosts = xcalloc(count, sizeof(*hosts));
-	const struct span *play = spans_at(spans, runs->task->play);
+	struct span *play = spans_at(spans, runs->task->play);
 	struct sweep sweep = {
 		.spans = spans,
 		.strings = tree->strings,
@@ -243,6 +243,7 @@ static void sweep_play(struct spans *spans, const struct tree *tree, struct run 
 		.hosts = hosts,
 	};
 
+	play->round_start_ns = sweep.first_start_ns;
 	for (size_t i = 0; i < count; i++)
 		order[i] = &runs[i];
 	qsort(order, count, sizeof(struct run *), by_freed);

@@ -18,6 +18,19 @@ const char *setting_key(enum setting setting)
 	return settings[setting].key;
 }
 
+enum setting_scope setting_scope(enum setting setting)
+{
+	return settings[setting].scope;
+}
+
+const char *origin_name(enum origin origin)
+{
+	static const char *const names[] = { NULL,	    "default",	    "file",
+					     "environment", "command_line", "variable" };
+
+	return names[origin];
+}
+
 static struct bytes attribute_of(const struct spans *spans, span_id id, const char *key)
 {
 	return id == NO_ID ? (struct bytes){ 0 }
@@ -55,8 +68,6 @@ int64_t setting_number(const struct spans *spans, const struct span *span, enum 
 
 enum origin setting_origin(const struct spans *spans, const struct span *span, const char *option)
 {
-	static const char *const names[] = { "default", "file", "environment", "command_line",
-					     "variable" };
 	char key[32];
 
 	snprintf(key, sizeof(key), "%s_from", option);
@@ -64,8 +75,8 @@ enum origin setting_origin(const struct spans *spans, const struct span *span, c
 
 	if (!name.data)
 		name = attribute_of(spans, span->play, key);
-	for (size_t i = 0; name.data && i < ARRAY_SIZE(names); i++)
-		if (text_equals(name, names[i]))
-			return (enum origin)(ORIGIN_DEFAULT + i);
+	for (enum origin origin = ORIGIN_DEFAULT; name.data && origin <= ORIGIN_VARIABLE; origin++)
+		if (text_equals(name, origin_name(origin)))
+			return origin;
 	return ORIGIN_UNKNOWN;
 }

@@ -114,7 +114,10 @@ bool finding_is_of_ansible(const struct report *report, process_id id)
 
 	if (process_is_remote(process) && process->own.cpu_ns >= LEAST_MODULE_WORK)
 		return false;
-	return parts && parts[id] != PART_SHARED && parts[id] != PART_COMMAND;
+	/* It reaches its hosts through these. A master calls itself `ssh:`. */
+	return parts && ((parts[id] != PART_SHARED && parts[id] != PART_COMMAND) ||
+			 (!process_is_remote(process) &&
+			  finding_is_run_of(report, process->label, "ssh ssh: sftp scp sshpass")));
 }
 
 bool finding_are_scheduled_apart(const struct report *report, process_id a, process_id b)

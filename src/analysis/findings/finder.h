@@ -12,6 +12,8 @@
  */
 /* clang-format off */
 #define FINDINGS(each) \
+	each(slow_inventory, is_playbook) \
+	each(slow_templating, is_playbook) \
 	each(no_multiplexing, is_playbook) \
 	each(expired_master, is_playbook) \
 	each(slow_login, is_playbook) \
@@ -24,8 +26,10 @@
 	each(no_pipelining, is_playbook) \
 	each(module_startup, is_playbook) \
 	each(straggler, is_playbook) \
+	each(lockstep, is_playbook) \
 	each(too_few_forks, is_playbook) \
 	each(too_many_forks, is_playbook) \
+	each(few_cores, is_playbook) \
 	each(busy_controller, is_playbook) \
 	each(hung, is_job) \
 	/* cpu/: a spinning thread looks like a shortage of cores */ \

@@ -6,7 +6,8 @@
 
 /* These judge how work shared the cores and the forks, which a narrowed report does not show. */
 #define OF_WHOLE_JOB                                                                       \
-	"straggler too_few_forks too_many_forks busy_controller short_of_memory affinity " \
+	"straggler lockstep too_few_forks too_many_forks few_cores slow_inventory "        \
+	"busy_controller short_of_memory affinity "                                        \
 	"oversubscribed other_load late_start slow_worker sub_make in_turn needless_wait " \
 	"independent_steps gating_step serial lockstep few_cores slow_inventory slow_templating"
 

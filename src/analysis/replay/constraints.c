@@ -120,6 +120,23 @@ static struct moment feeding_of(const struct listing *listing, process_id feeder
 		       : (struct moment){ time_ns, parent, MOMENT_WOKEN };
 }
 
+/* Of a task's barrier, only the start of its play would hold under another strategy too. */
+static void add_own_barrier(const struct listing *listing, const struct step *step)
+{
+	const struct spans *spans = listing->report->spans;
+	const struct span *task = spans_at(spans, step->span);
+	const struct span *play =
+		task && task->worker == step->process ? spans_at(spans, task->play) : NULL;
+
+	if (play && task->round_start_ns > play->round_start_ns) {
+		add_barrier(listing, step, min64(play->round_start_ns, step->barrier_ns),
+			    LINK_FIRM);
+		add_barrier(listing, step, step->barrier_ns, LINK_ORDER);
+	} else {
+		add_barrier(listing, step, step->barrier_ns, LINK_FIRM);
+	}
+}
+
 static void list_step(const struct listing *listing, const struct step *step,
 		      const struct step *previous)
 {
@@ -129,7 +146,7 @@ static void list_step(const struct listing *listing, const struct step *step,
 
 	add(listing, (struct moment){ group->first_start_ns, runner, MOMENT_PHASE }, launch,
 	    LINK_FIRM);
-	add_barrier(listing, step, step->barrier_ns, LINK_FIRM);
+	add_own_barrier(listing, step);
 	add_barrier(listing, step, step->unseen_barrier_ns, LINK_UNSEEN);
 	if (is_known(step->fed_ns))
 		add(listing, feeding_of(listing, group->feeder, step->fed_ns), launch, LINK_FIRM);

@@ -1,6 +1,8 @@
 /* The constraints are read twice: to cut the processes into nodes, and then to link those. */
 #include "analysis/replay/graph.h"
 
+#include <math.h>
+
 #include "analysis/replay/constraints.h"
 #include "analysis/replay/replay.h"
 #include "analysis/report.h"
@@ -207,6 +209,34 @@ static node_id add_launch(struct builder *builder, const struct step *step, proc
 	return (node_id)vector_push(&graph->nodes, launch);
 }
 
+/*
+ * Ansible's controller prepares a task before it waits for a fork, where that work looks like
+ * polling. The launches of the same round that did not wait show how much it is.
+ */
+static void restore_preparation(struct replay_graph *graph, node_id first_launch)
+{
+	int64_t sum_ns = 0, count = 0, moved_ns = 0, round_ns = UNKNOWN;
+
+	for (node_id id = first_launch; id < graph->nodes.count; id++) {
+		struct node *launch = &graph->nodes.items[id];
+		const struct step *step = steps_at(graph->steps, launch->other);
+
+		if (!graph->steps->groups.items[step->group].is_playbook)
+			continue;
+		if (step->barrier_ns != round_ns) {
+			round_ns = step->barrier_ns;
+			sum_ns = count = 0;
+		} else if (step->waited_for != STEP_WAIT_SLOT) {
+			sum_ns = add_known(sum_ns, launch->cpu_ns);
+			count++;
+		} else if (count && sum_ns / count > launch->cpu_ns) {
+			moved_ns = add_known(moved_ns, sum_ns / count - launch->cpu_ns);
+			launch->cpu_ns = sum_ns / count;
+		}
+	}
+	graph->polling = fmax(graph->polling - ratio(moved_ns, graph->recorded_ns), 0);
+}
+
 static void add_launches(struct builder *builder)
 {
 	struct replay_graph *graph = builder->graph;
@@ -219,6 +249,7 @@ static void add_launches(struct builder *builder)
 		if (step)
 			builder->launches[id] = add_launch(builder, step, id);
 	}
+	restore_preparation(graph, graph->first_nodes[tree->processes.count]);
 	for (step_id id = 0; id < graph->steps->all.count; id++) {
 		const struct step *step = steps_at(graph->steps, id);
 		node_id last = node_until(builder, step_end_moment(step));

@@ -140,7 +140,7 @@ static double pass_start(const struct run *run, const struct group_state *group)
 static double place_in_queue(const struct run *run, const struct step *step)
 {
 	const struct group_state *group = &run->groups[step->group];
-	double place = pass_start(run, group) + (double)step->start_ns;
+	double place = pass_start(run, group) + (double)(step->start_ns - step->head_start_ns);
 
 	if (step == run->scenario->first)
 		return -1;

@@ -65,7 +65,7 @@ struct span {
 	/* For tasks, as worked out by schedule_derive(). */
 	span_id predecessor;	 /* whose end let this one start */
 	int64_t ready_ns;	 /* when it did */
-	int64_t round_start_ns;	 /* of the first task since all the hosts were last done */
+	int64_t round_start_ns;	 /* of the first task since all hosts were done; or of a play */
 	int64_t skipped_wait_ns; /* of its host, in adjacent tasks that it had no part in */
 	int64_t lateness_ns;	 /* that all other hosts waited because this one was slower */
 	int64_t waiter_count;

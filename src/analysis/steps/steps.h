@@ -31,7 +31,8 @@ struct step {
 	int64_t ready_ns;
 	int64_t start_ns;
 	int64_t end_ns;
-	int64_t fed_ns; /* when its runner had read its arguments from a pipe, or UNKNOWN */
+	int64_t fed_ns;	       /* when its runner had read its arguments from a pipe, or UNKNOWN */
+	int64_t head_start_ns; /* by which it goes ahead of its start, among those that are ready */
 	int64_t cpu_ns;
 	int64_t slack_ns;     /* by which it could end later, and the job would not */
 	int64_t potential_ns; /* what the job would gain if it took no time */

@@ -1,5 +1,9 @@
 /* Ansible's rules are known, so the order of its tasks needs no files and no guesses. */
+#include "analysis/ansible/schedule.h"
+#include "analysis/ansible/settings.h"
 #include "analysis/steps/passes.h"
+#include "base/containers/heap.h"
+#include "base/text.h"
 
 struct play_state {
 	int64_t round_start_ns;
@@ -9,9 +13,11 @@ struct play_state {
 
 struct ordering {
 	struct steps *steps;
+	const struct report *report;
 	struct play_state *groups;
 	struct map latest_by_host;
-	VECTOR(step_id) tasks; /* so far */
+	struct map throttle_by_task;
+	VECTOR(heap) throttles; /* the runs that hold the places of each, by their ends */
 };
 
 static void depend_if_ended(struct steps *steps, step_id from, step_id to,
@@ -20,6 +26,38 @@ static void depend_if_ended(struct steps *steps, step_id from, step_id to,
 	if (from != NO_ID && steps_at(steps, from)->group == steps_at(steps, to)->group &&
 	    steps_at(steps, from)->end_ns <= steps_at(steps, to)->start_ns)
 		steps_add_dependency(steps, from, to, kind);
+}
+
+/* Under `throttle`, a run takes the place of the first to end of those that hold one. */
+static void throttle(struct ordering *ordering, step_id id, const struct span *task)
+{
+	int64_t places = known_or(task->forks,
+				  setting_number(ordering->report->spans, task, SETTING_THROTTLE));
+	uint64_t key = schedule_task_key(task) * 31 + task->play;
+
+	if (places < 1)
+		return;
+	if (map_get(&ordering->throttle_by_task, key) == NO_ID)
+		map_put(&ordering->throttle_by_task, key,
+			(uint32_t)vector_push(&ordering->throttles, (heap){ 0 }));
+	heap *holders = &ordering->throttles.items[map_get(&ordering->throttle_by_task, key)];
+
+	if ((int64_t)holders->count >= places)
+		depend_if_ended(ordering->steps, heap_pop(holders), id, DEPENDENCY_ORDER);
+	heap_push(holders, (double)steps_at(ordering->steps, id)->end_ns, id);
+}
+
+/* Under `host_pinned`, a host keeps its fork, so each of its tasks has the turn of its first. */
+static void pin(const struct report *report, struct step *step, const struct step *previous)
+{
+	span_id play = spans_at(report->spans, step->span)->play;
+
+	if (previous && spans_at(report->spans, previous->span)->play == play &&
+	    text_ends_with(strings_get(&report->strings,
+				       spans_at(report->spans, play)->texts[TEXT_STRATEGY]),
+			   "host_pinned"))
+		step->head_start_ns =
+			max64(step->start_ns - previous->start_ns + previous->head_start_ns, 0);
 }
 
 static void add_task(struct ordering *ordering, step_id id, const struct span *task)
@@ -39,16 +77,12 @@ static void add_task(struct ordering *ordering, step_id id, const struct span *t
 		step->ready_ns = step->barrier_ns;
 	depend_if_ended(steps, map_get(&ordering->latest_by_host, host), id, DEPENDENCY_HOST);
 	depend_if_ended(steps, play->barrier, id, DEPENDENCY_ORDER);
-	/* Under `throttle`, a host starts only when an earlier one is done. */
-	if (task->forks > 0 && (size_t)task->forks <= ordering->tasks.count)
-		depend_if_ended(steps,
-				ordering->tasks.items[ordering->tasks.count - (size_t)task->forks],
-				id, DEPENDENCY_ORDER);
+	throttle(ordering, id, task);
+	pin(ordering->report, step, steps_at(steps, map_get(&ordering->latest_by_host, host)));
 	if (play->last_to_end == NO_ID ||
 	    steps_at(steps, play->last_to_end)->end_ns <= step->end_ns)
 		play->last_to_end = id;
 	map_put(&ordering->latest_by_host, host, id);
-	vector_push(&ordering->tasks, id);
 }
 
 static bool is_of_playbook(const struct steps *steps, const struct step *step)
@@ -59,7 +93,7 @@ static bool is_of_playbook(const struct steps *steps, const struct step *step)
 void steps_order_tasks(struct steps *steps, const struct report *report)
 {
 	AUTO_FREE struct play_state *groups = xcalloc(steps->groups.count, sizeof(*groups));
-	struct ordering ordering = { steps, groups };
+	struct ordering ordering = { steps, report, groups };
 
 	for (size_t i = 0; i < steps->groups.count; i++)
 		groups[i] = (struct play_state){ UNKNOWN, NO_ID, NO_ID };
@@ -82,5 +116,8 @@ void steps_order_tasks(struct steps *steps, const struct report *report)
 		add_task(&ordering, steps_id(steps, step), task);
 	}
 	map_deinit(&ordering.latest_by_host);
-	vector_deinit(&ordering.tasks);
+	map_deinit(&ordering.throttle_by_task);
+	vector_for_each(holders, &ordering.throttles)
+		vector_deinit(holders);
+	vector_deinit(&ordering.throttles);
 }

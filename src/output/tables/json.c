@@ -265,6 +265,7 @@ static void write_playbook(FILE *out, const struct playbook *playbook)
 			    { "task_ns", cell_number(playbook->task_ns) },
 			    { "slot_wait_ns", cell_number(playbook->slot_wait_ns) },
 			    { "host_wait_ns", cell_number(playbook->host_wait_ns) },
+			    { "blocked_ns", cell_number(playbook->blocked_ns) },
 			    { "runqueue_ns", cell_number(playbook->runqueue_ns) }));
 }
 

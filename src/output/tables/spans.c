@@ -1,4 +1,5 @@
 /* The tables of spans, and of their sums. */
+#include "analysis/ansible/in_force.h"
 #include "output/tables/tables.h"
 
 #define LOAD_COLUMNS                                                                               \
@@ -95,3 +96,18 @@ static void write_task_commands(const struct report *report, struct row_sink *si
 const struct table task_commands_table = { "task_commands", PATH_KINDS,
 					   COLUMNS("task", "command", "count", "cpu_ns"),
 					   write_task_commands };
+
+static void write_settings(const struct report *report, struct row_sink *sink)
+{
+	setting_list settings = settings_in_force(report->spans, report->tree->strings);
+
+	vector_for_each(row, &settings)
+		ADD_ROW(sink, cell_string(row->name), cell_text(report, row->value),
+			cell_string(origin_name(row->origin)),
+			cell_string(row->is_of_play ? "play" : "task"), cell_number(row->count));
+	vector_deinit(&settings);
+}
+
+const struct table settings_table = { "settings", KIND(REPORT_JOB),
+				      COLUMNS("name", "value", "origin", "scope", "count"),
+				      write_settings };

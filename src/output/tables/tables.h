@@ -26,6 +26,7 @@
 	each(roles_table) \
 	each(hosts_table) \
 	each(modules_table) \
+	each(settings_table) \
 	each(counters_table) \
 	each(counter_totals_table) \
 	each(windows_table) \

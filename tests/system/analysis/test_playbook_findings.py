@@ -7,7 +7,7 @@ import re
 
 import pytest
 from built_jobs import MS, costs, each_way
-from built_playbooks import Playbook, Task, loop, runs, sleeps, works
+from built_playbooks import Playbook, Task, loop, runs, sleeps, waits, works
 
 
 def message(report, kind):
@@ -16,11 +16,6 @@ def message(report, kind):
 
 def first_row(text, heading):
     return re.search(rf"^{heading}.*\n  (.*)", text, re.MULTILINE)[1]
-
-
-def waits(ms):
-    """For the far side, as ssh does. That is neither a sleep nor work, so it has no finding."""
-    return lambda worker: worker.wait(worker.fork("ssh").block(ms, "network").exit())
 
 
 @each_way
@@ -42,7 +37,7 @@ def test_straggler(anywhere, seen, late, wall, cost):
 
 @each_way
 @pytest.mark.parametrize("options, remedy", [
-    ({}, "`strategy: free`"), ({"strategy": "free"}, "move some of that host's work"),
+    ({}, "move some of that host's work"), ({"strategy": "free"}, "move some of that host's"),
     ({"serial": 4}, "under `serial`")])
 def test_a_straggler_explains_its_sleep_and_leads_the_text(anywhere, seen, options, remedy):
     job = Playbook(seen, startup=200, cores=4)
@@ -96,9 +91,9 @@ def test_more_forks_are_no_remedy_if_the_cores_are_busy(anywhere, seen, busy, co
 
 @each_way
 @pytest.mark.parametrize("hosts, each, startup, expected", [
-    ("a b c d", 1, 0, {"too_many_forks": 400}), ("a b c d", 1, 534, {}),
+    ("a b c d", 1, 0, {"few_cores": 400}), ("a b c d", 1, 534, {}),
     ("a b", 2, 0, {})])
-def test_too_many_forks_takes_more_forks_than_cores(anywhere, seen, hosts, each, startup, expected):
+def test_few_cores_takes_more_forks_than_cores(anywhere, seen, hosts, each, startup, expected):
     def crunch(worker):
         worker.wait(*[worker.fork("crunch").share(16, running=25, queued=25).exit()
                       for _ in range(each)])
@@ -106,8 +101,8 @@ def test_too_many_forks_takes_more_forks_than_cores(anywhere, seen, hosts, each,
     report = Playbook(seen, startup).play(hosts, Task("Crunch", crunch)).report(anywhere)
     assert costs(report) == expected
     assert report["playbook"]["runqueue_ns"] == 4 * 400 * MS
-    if "too_many_forks" in expected:
-        assert message(report, "too_many_forks").startswith("4 forks shared 2 cores")
+    if "few_cores" in expected:
+        assert message(report, "few_cores").startswith("4 forks shared 2 cores")
 
 
 def module(ms):

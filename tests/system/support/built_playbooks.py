@@ -37,6 +37,11 @@ def sleeps(ms):
     return lambda worker: worker.wait(worker.fork(f"sleep {ms / 1000:g}").sleep(ms).exit())
 
 
+def waits(ms):
+    """For the far side, as ssh does. That is neither a sleep nor work, so it has no finding."""
+    return lambda worker: worker.wait(worker.fork("ssh").block(ms, "network").exit())
+
+
 def loop(count, work):
     def each_item(worker):
         for index in range(count):
@@ -121,7 +126,8 @@ class Task:
 class Playbook(Job):
     def __init__(self, seen="switches", startup=0, **facts):
         super().__init__("ansible-playbook site.yml", seen, **facts)
-        self.controller = self.root.run(startup)
+        self.controller = self.root
+        (startup if callable(startup) else works(startup))(self.controller)
         self.playbook = self.controller.begin("site.yml", kind="playbook")
         self.controller.join(self.playbook)
         self.workers = {}  # those that have yet to be reaped, with their spans

@@ -21,6 +21,7 @@ from .roles import Roles
 from .secrets import SecretFinder
 from .settings import Settings
 from .tasks import column_of, is_handler, is_private, is_template, module_of, written_name
+from .templating import Templating
 from .worker import Worker
 
 
@@ -50,6 +51,7 @@ class Spans(Observer):
         self.facts = FactUse(lambda key: channel.send("set", self.playbook, **{key: 1}))
         self.worker = Worker()
         self.settings = Settings(channel, self.worker)
+        self.templating = Templating(channel, self.worker)
         self.worker.on_connection(Phases(channel).watch)
         if state_folder := os.environ.get("LONGPOLE_REMOTE"):
             from .remote.wrapper import Wrapper
@@ -100,6 +102,7 @@ class Spans(Observer):
             module=module_of(task), path=task.get_path() or None, column=column_of(task),
             forks=throttle if 0 < throttle < self.forks else None,
             handler=1 if is_handler(task) else None, private=1 if is_private(task) else None,
+            controller_templating_ns=self.templating.take_controller_ns(),
             **self.settings.of_task(run.host, task))
         # If the name is no longer as written, the worker can only echo another host's.
         self.open_tasks[run.key] = OpenTask(span, task.name == name)

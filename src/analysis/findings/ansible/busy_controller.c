@@ -30,7 +30,8 @@ void find_busy_controller(const struct report *report, struct findings *findings
 			cost_ns += preparing_ns;
 			preparing_ns = 0;
 		} else if (span && span->playbook != NO_ID && segment->state != STATE_RUNNABLE) {
-			preparing_ns += segment->end_ns - segment->start_ns;
+			preparing_ns += claims_open_ns(&findings->claims, segment->start_ns,
+						       segment->end_ns);
 		}
 	}
 	if (cost_ns < 5 * LEAST_COST || !cost_is_notable(cost_ns, report->job.wall_ns, 0.25))

@@ -1,13 +1,12 @@
 /* One host held up the others. */
-#include "analysis/ansible/schedule.h"
+#include "analysis/ansible/settings.h"
 #include "analysis/findings/price.h"
 
+/* Whether the others could go on without it is for find_lockstep() to say. */
 static const char *straggler_remedy(const struct report *report, const struct span *play)
 {
-	if (attribute_is_on(buffer_bytes(&play->attributes), "serial"))
+	if (setting_toggle(report->spans, play, SETTING_SERIAL) == TOGGLE_ON)
 		return "Speed that up: under `serial`, later batches wait for it too.";
-	if (schedule_is_lockstep(play, report->tree))
-		return "Speed that up, or let the others go on with `strategy: free`.";
 	return "Speed that up, or move some of that host's work to others.";
 }
 

@@ -41,18 +41,13 @@ static bool may_be_worthwhile(const struct wait_rule *rule, const struct report 
 	return finding_is_worthwhile(report, total_ns);
 }
 
-/* Ansible waits for its hosts in ssh. */
+/* A module may wait on its host for a lock or a server, as any command may. */
 static bool is_of_ansible(const struct report *report, thread_id thread)
 {
 	process_id id = report->tree->threads.items[thread].process;
 
-	/* A module may wait there for a lock or a server, as any command may. */
-	if (process_is_remote(&report->tree->processes.items[id]))
-		return false;
-	return finding_is_of_ansible(report, id) ||
-	       (report->of_job->playbook.parts &&
-		finding_is_run_of(report, report->tree->processes.items[id].label,
-				  "ssh sftp scp sshpass"));
+	return !process_is_remote(&report->tree->processes.items[id]) &&
+	       finding_is_of_ansible(report, id);
 }
 
 static bool is_wanted(const struct gathering *gathering, struct wait *wait)

@@ -1,4 +1,5 @@
 /* The tables of a playbook, and what Ansible itself cost. */
+#include "analysis/ansible/in_force.h"
 #include "output/text/sections.h"
 
 static const char *largest_cost(const struct playbook *playbook)
@@ -14,6 +15,7 @@ static const char *largest_cost(const struct playbook *playbook)
 		{ "the commands' CPU", playbook->command_cpu_ns },
 		{ "shared CPU", playbook->shared_cpu_ns },
 		{ "waiting for a core", playbook->runqueue_ns },
+		{ "the blocked time", playbook->blocked_ns },
 	};
 	size_t largest = 0;
 
@@ -40,7 +42,8 @@ static void write_costs(struct printer *printer, const struct report *report)
 		print_paragraph(printer, STYLE_PLAIN,
 				"Start-up took %s. CPU: %s in the controller (%s of it forking), "
 				"%s in workers, %s in their commands, %s shared. "
-				"Tasks waited %s for a core. The largest of these is %s.",
+				"Tasks waited %s for a core, and were blocked for %s on their "
+				"hosts. The largest of these is %s.",
 				format_duration(playbook->startup_ns).text,
 				format_duration(playbook->controller_cpu_ns).text,
 				format_duration(playbook->fork_ns).text,
@@ -48,7 +51,7 @@ static void write_costs(struct printer *printer, const struct report *report)
 				format_duration(playbook->command_cpu_ns).text,
 				format_duration(playbook->shared_cpu_ns).text,
 				format_duration(playbook->runqueue_ns).text,
-				largest_cost(playbook));
+				format_duration(playbook->blocked_ns).text, largest_cost(playbook));
 	if (host_count < 2 || !is_known(playbook->slot_wait_ns))
 		return;
 	printer_move_to(printer, HEADING_WIDTH);
@@ -60,23 +63,47 @@ static void write_costs(struct printer *printer, const struct report *report)
 			format_duration(playbook->host_wait_ns / host_count).text);
 }
 
+static void write_settings(struct printer *printer, const struct report *report)
+{
+	setting_list settings = settings_in_force(report->spans, report->tree->strings);
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+
+	vector_for_each(row, &settings) {
+		if (!strcmp(row->name, setting_key(SETTING_CAN_PIPELINE)))
+			continue;
+		buffer_printf(&text, "%s%s=%.*s", text.size ? ", " : "", row->name,
+			      BYTES(strings_get(&report->strings, row->value)));
+		if (!row->is_everywhere)
+			buffer_printf(&text, " (%s %s%s)", format_count(row->count).text,
+				      row->is_of_play ? "play" : "run",
+				      plural(row->count, "", "s"));
+	}
+	vector_deinit(&settings);
+	if (!text.size)
+		return;
+	printer_start_section(printer, "Settings");
+	print_paragraph(printer, STYLE_PLAIN, "%s", buffer_string(&text));
+}
+
 void section_playbook(struct printer *printer, const struct report *report, size_t top)
 {
 	const struct playbook *playbook = &report->of_job->playbook;
 
 	section_spans(printer, report, BY_TASK, top);
 	if (report->groups->by[BY_TASK].count &&
-	    playbook->shared_cpu_ns > max64(playbook->command_cpu_ns,
-					    totals_whole_cpu_ns(report->of_job->totals) / 10)) {
+	    playbook->serving_cpu_ns > max64(playbook->command_cpu_ns,
+					     totals_whole_cpu_ns(report->of_job->totals) / 10)) {
 		printer_move_to(printer, INDENT);
 		print_paragraph(printer, STYLE_YELLOW,
-				"These rows lack %s of shared CPU, such as that of modules under "
-				"Mitogen. Go by their wall time.",
-				format_duration(playbook->shared_cpu_ns).text);
+				"These rows lack %s of CPU that served several tasks, as a "
+				"persistent connection or Mitogen does. Go by their wall time.",
+				format_duration(playbook->serving_cpu_ns).text);
 	}
 	section_spans(printer, report, BY_HOST, top);
 	section_spans(printer, report, BY_ROLE, top);
 	section_spans(printer, report, BY_MODULE, top);
-	if (playbook->parts)
-		write_costs(printer, report);
+	if (!playbook->parts)
+		return;
+	write_costs(printer, report);
+	write_settings(printer, report);
 }
