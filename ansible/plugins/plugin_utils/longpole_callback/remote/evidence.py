@@ -5,7 +5,6 @@ A forced command would run for a call of ours too, and a network device would be
 
 from __future__ import annotations
 
-import contextlib
 import re
 import shutil
 
@@ -31,8 +30,12 @@ SHELL_SYNTAX = re.compile(r"&&|\|\||\$[({A-Z]|\d>|>\s*/|\s--?[a-zA-Z]")
 PLAIN_SERVER = re.compile(r"remote software version (OpenSSH_\d|dropbear)")
 LOGIN = re.compile(r"Authenticated to |debug1: Authentication succeeded")
 LOG_ONLY = re.compile(r"debug\d: |OpenSSH_\d|Authenticated to |Transferred: |Bytes per second")
-# OpenSSH tells a key's options right after the login. Nothing says that there are none to come.
-KEY_OPTIONS_WAIT_S = 1
+FORCED_BY_KEY = re.compile(r"debug1: Remote: (.* key options:.* command( |$)|Forced command)")
+# After a login, OpenSSH tells the key's options in one burst. From 7.7 it does so for every key.
+# Otherwise, nothing says that there are none to come.
+TELLS_KEY_OPTIONS = re.compile(r"remote software version OpenSSH_(7\.[7-9]|[89]\.|\d\d)")
+UNCERTAIN_WAIT_S = 1
+BURST_S = 0.02
 
 
 def doubt_about_text(text: str) -> str:
@@ -45,20 +48,25 @@ def doubt_about_text(text: str) -> str:
 
 
 def _read_log(dialogue: Dialogue, log: list[str]) -> None:
-    has_logged_in = False
-    with contextlib.suppress(Hung):
+    has_logged_in = may_be_whole = False
+    try:
         for line in dialogue.lines():
             log.append(line)
-            if LOGIN.match(line):
+            if not has_logged_in and LOGIN.match(line):
                 has_logged_in = True
-                dialogue.patience_s = KEY_OPTIONS_WAIT_S
-            if has_logged_in and "key options:" in line:
-                break
-        else:
-            return
-    dialogue.hang_up()
-    if not has_logged_in:
-        raise Hung
+                if "publickey" not in line or not any(map(TELLS_KEY_OPTIONS.search, log)):
+                    may_be_whole, dialogue.patience_s = True, UNCERTAIN_WAIT_S
+            elif has_logged_in and "key options:" in line:
+                may_be_whole, dialogue.patience_s = True, BURST_S
+    except Hung:
+        if not may_be_whole:
+            raise
+        dialogue.hang_up()
+
+
+def _has_master(call: SshCall) -> bool:
+    outcome = call.converse([b"-O", b"check"], [], lambda dialogue: dialogue.stdin.close())
+    return not isinstance(outcome, Exception) and outcome[0] == 0
 
 
 def doubts_about_server(call: SshCall) -> Installation | None:
@@ -70,7 +78,7 @@ def doubts_about_server(call: SshCall) -> Installation | None:
     except Hung:
         return Installation(refusal="it did not answer a login in time")
     if any(map(LOGIN.match, log)):
-        if any("command" in line.partition("key options:")[2].split() for line in log):
+        if any(map(FORCED_BY_KEY.match, log)):
             return Installation(refusal=FORCED)
         if any(map(PLAIN_SERVER.search, log)):
             return None
@@ -79,7 +87,8 @@ def doubts_about_server(call: SshCall) -> Installation | None:
             lines = [*outcome[2].decode(errors="replace").splitlines(), *log]
             errors = "".join(f"{line}\r\n" for line in lines if not LOG_ONLY.match(line))
             outcome = outcome[0], b"", errors.encode()
-        if call.has_failed_to_log_in(outcome):
+        # Ansible's own attempt would go through a master, which may have taken a second factor.
+        if call.has_failed_to_log_in(outcome) and not _has_master(call):
             raise ConnectionFailed(outcome)
     return Installation(raw_doubt="a raw command came before any module, and its SSH server is not "
                                   "known to have a shell")

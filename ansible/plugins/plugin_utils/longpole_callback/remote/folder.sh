@@ -25,9 +25,8 @@ umask 077
 mkdir "$folder" || refuse unwritable
 helper=$HOME/$folder/longpole-remote
 cat >"$helper" && chmod 700 "$helper" || refuse full
-[ -x "$helper" ] || refuse noexec
 verdict=$("$helper" install 2>&1)
-case $? in 0) ;; 1) refuse "$verdict" ;; *) refuse unrunnable ;; esac
+case $? in 0) ;; 1) refuse "$verdict" ;; 126) refuse noexec ;; *) refuse unrunnable ;; esac
 [ "$verdict" = "longpole-remote ok" ] || refuse unrunnable
 # Ansible needs room there for its modules.
 df -Pk "$folder" | { read -r _; read -r _ _ _ free _; [ "${free:-4096}" -ge 4096 ]; } || refuse full

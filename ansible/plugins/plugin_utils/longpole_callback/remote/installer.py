@@ -22,7 +22,7 @@ HUNG = "it did not answer in time when the helper was to be sent"
 REFUSALS = {
     "unwritable": "its home is read-only, full or missing",
     "full": "its home is full",
-    "noexec": "its home is mounted noexec",
+    "noexec": "its home is mounted noexec, or may hold no program",
     "unrunnable": "the helper cannot run there",
 }
 
