@@ -69,17 +69,16 @@ def remote(shell: Shell, rounds: int) -> Rows:
 
 
 def own_memory_kib(pid: int, is_remover: bool = False) -> int:
-    """Of longpole's processes from this one down, and of the commands that the remover runs."""
+    """The peaks of longpole's processes from this one down, and of what the remover runs."""
     try:
         name = Path(f"/proc/{pid}/comm").read_text().strip()
         if not (is_remover or name == "longpole" or name.startswith("lp-")):
             return 0
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        peak_kib = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except OSError:
+    except (OSError, IndexError):  # it has ended
         return 0
-    return pages * os.sysconf("SC_PAGE_SIZE") // 1024 + sum(
-        own_memory_kib(int(child), name == "lp-remover") for child in children)
+    return peak_kib + sum(own_memory_kib(int(child), name == "lp-remover") for child in children)
 
 
 def remote_hosts(shell: Shell, count: int) -> Rows:
