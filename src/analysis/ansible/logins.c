@@ -8,6 +8,8 @@
  */
 #include "analysis/ansible/logins.h"
 
+#include "base/text.h"
+
 /* What the processes of one round trip showed. */
 struct evidence {
 	int64_t logged_in_ns; /* or UNKNOWN */
@@ -54,6 +56,22 @@ static void note_login(struct evidence *evidence, int64_t time_ns, bool made_mas
 	evidence->made_master = made_master;
 }
 
+/*
+ * A master forks again to become a daemon, and the recorder may lose it there. So any fork of ssh
+ * will do, if a probe would have seen its exec.
+ */
+static bool is_master(const struct tree *tree, const struct process *process,
+		      const struct ssh_stretch *trip)
+{
+	const struct process *parent = &tree->processes.items[process->parent];
+	struct bytes argv = strings_get(tree->strings, parent->argv);
+
+	return process->seen_from_birth && !process->has_execed &&
+	       (known_or(process->end_ns, INT64_MAX) >= trip->end_ns ||
+		(parent->has_probe &&
+		 text_equals(text_basename(text_take_until(&argv, '\0')), "ssh")));
+}
+
 static void examine_process(struct finder *finder, process_id id)
 {
 	const struct process *process = &finder->tree->processes.items[id];
@@ -66,8 +84,7 @@ static void examine_process(struct finder *finder, process_id id)
 	if (finder->trips[process->parent] == NO_ID) {
 		trip->process = id;
 		finder->evidence[index].was_probed = process->has_probe;
-	} else if (process->seen_from_birth && !process->has_execed &&
-		   known_or(process->end_ns, INT64_MAX) >= trip->end_ns) {
+	} else if (is_master(finder->tree, process, trip)) {
 		note_login(&finder->evidence[index], process->start_ns, true);
 	}
 }

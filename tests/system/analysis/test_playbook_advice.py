@@ -193,6 +193,27 @@ def test_facts_are_gathered_once_only_if_the_first_would_serve(anywhere, setting
                               in message(report, "facts_gathered_again"))
 
 
+@pytest.mark.parametrize("first, expected", [
+    ({}, {"facts_gathered_again": (900, 900)}),
+    ({"gather_subset": 1}, {"fact_gathering": (1800, None)})])
+def test_a_cache_neither_repeats_that_advice_nor_evades_its_checks(anywhere, first, expected):
+    ssh, job = Ssh(login=100), Playbook()
+    job.play("a", gathering(ssh, 900, **first), settings=PIPELINED)
+    report = job.play("a", gathering(ssh, 900), settings=PIPELINED).report(anywhere)
+    assert figures(report) == expected
+
+
+def test_a_login_is_found_though_the_master_was_lost(anywhere):
+    class Forgetful(Ssh):
+        def log_in(self, ssh):
+            ssh.block(self.login, "network").fork().exit()
+            self.has_master = True
+
+    report = Playbook().play("a", Task("Check", Forgetful(login=1000).module(90)),
+                             settings=PIPELINED).report(anywhere)
+    assert figures(report) == {"slow_login": (1000, 850)}
+
+
 @pytest.mark.parametrize("flags, settings, module, saving, advice", [
     ({"facts_unnamed": 1}, {}, "command", 600, "set `gather_facts: false` in each play"),
     ({"facts_unnamed": 1}, {}, "package", 600, "`fact_caching = jsonfile`"),

@@ -3,9 +3,7 @@
 #include "analysis/process/lookup.h"
 #include "base/text.h"
 
-/* These choose their module by a fact, and gather that themselves if they must. */
-#define FACT_READERS "package service yum dnf"
-#define SECONDS_IN_A_YEAR (365 * 24 * 3600)
+#define SECONDS_IN_A_YEAR (INT64_C(365) * 24 * 3600)
 
 bool task_uses(const struct report *report, const struct span *task, const char *modules)
 {
@@ -62,48 +60,4 @@ void tasks_find_runs(const struct report *report, struct cuts *runs)
 				 min64(process_end_ns(report, id), task->end_ns));
 	}
 	cuts_sort(runs);
-}
-
-bool task_is_implicit_gathering(const struct report *report, const struct span *task)
-{
-	return task_uses(report, task, "gather_facts") &&
-	       text_equals(strings_get(&report->strings, task->texts[TEXT_NAME]),
-			   "Gathering Facts");
-}
-
-bool task_facts_go_unread(const struct report *report, const struct span *task)
-{
-	if (!task_is_set_to(report, task, SETTING_FACT_CACHE, "memory"))
-		return false;
-	vector_for_each(span, &report->spans->all) {
-		struct bytes flags = buffer_bytes(&span->attributes);
-
-		if (span->kind == SPAN_TASK && task_uses(report, span, FACT_READERS))
-			return false;
-		if (span->kind == SPAN_PLAYBOOK && (attribute_is_on(flags, "facts_read") ||
-						    !attribute_is_on(flags, "facts_unnamed")))
-			return false;
-	}
-	return true;
-}
-
-/* Ansible looks for a host's Python before the first module, with calls that move no module. */
-static bool is_discovery(const struct ssh_stretch *stretch)
-{
-	return stretch->phase == SSH_PREPARE && stretch->activity == SSH_ROUND_TRIP &&
-	       !stretch->is_for_module;
-}
-
-void task_cut_whole(const struct report *report, const struct span *task, struct cuts *cuts)
-{
-	struct ssh_stretches all = phases_of_task(&report->of_job->phases, task->task);
-	int64_t start_ns = task->start_ns;
-
-	for (size_t i = 0; i < all.count; i++) {
-		if (is_discovery(&all.items[i])) {
-			cuts_add_calls(cuts, report, task, start_ns, all.items[i].start_ns);
-			start_ns = all.items[i].end_ns;
-		}
-	}
-	cuts_add_calls(cuts, report, task, start_ns, task->end_ns);
 }

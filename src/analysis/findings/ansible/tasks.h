@@ -34,10 +34,3 @@ int64_t task_setting_ns(const struct report *report, const struct span *task, en
  * connection, those are the worker's children.
  */
 void tasks_find_runs(const struct report *report, struct cuts *runs);
-
-/* Whether it is the task that Ansible puts at the start of a play. */
-bool task_is_implicit_gathering(const struct report *report, const struct span *task);
-/* Whether it is known that nothing reads the facts of its playbook, then or in a later run. */
-bool task_facts_go_unread(const struct report *report, const struct span *task);
-/* Cuts the whole task, but for what the next one would then have to do. */
-void task_cut_whole(const struct report *report, const struct span *task, struct cuts *cuts);

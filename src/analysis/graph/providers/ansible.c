@@ -70,8 +70,13 @@ static void offer_last_task(struct query *query, process_id process)
 /* Such as ssh's master connection. Its time would count for no task, though this one waited. */
 static bool is_shared_by_tasks(const struct query *query, thread_id from)
 {
-	return tree_process_of(query->graph->tree, from)->birth_span != NO_ID &&
-	       !task_of(query->graph, from);
+	const struct tree *tree = query->graph->tree;
+	const struct process *process = tree_process_of(tree, from);
+	/* A daemon's parent may be gone before the recorder hears of the daemon. */
+	bool is_orphan =
+		process->parent == NO_ID && tree->threads.items[from].process != tree->root;
+
+	return (process->birth_span != NO_ID || is_orphan) && !task_of(query->graph, from);
 }
 
 /* A worker never waits for its controller, which waits only for helpers that it has just made. */

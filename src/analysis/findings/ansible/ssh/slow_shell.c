@@ -15,6 +15,7 @@ struct host {
 	int64_t chore_ns;  /* a call that only makes, changes or removes a file */
 	int64_t module_ns; /* a run of one of the brief modules */
 	int64_t call_count;
+	int64_t slowed_count;
 };
 
 struct hosts {
@@ -83,7 +84,7 @@ void find_slow_shell(const struct report *report, struct findings *findings)
 	vector_for_each(stretch, &report->of_job->phases.stretches)
 		measure(report, stretch, host_of(&hosts, stretch->host));
 	vector_for_each(call, &report->of_job->phases.stretches) {
-		const struct host *host = host_of(&hosts, call->host);
+		struct host *host = host_of(&hosts, call->host);
 		int64_t shell_ns = shell_start_ns(host);
 
 		/* sshd's own SFTP server needs no shell, and so is quicker. */
@@ -91,6 +92,7 @@ void find_slow_shell(const struct report *report, struct findings *findings)
 			continue;
 		cuts_add(&cuts, spans_at(report->spans, call->task), call->start_ns,
 			 call->start_ns + shell_ns);
+		host->slowed_count++;
 		if (!worst || shell_ns > shell_start_ns(worst))
 			worst = host;
 	}
@@ -106,7 +108,7 @@ void find_slow_shell(const struct report *report, struct findings *findings)
 		    "the shell is interactive.",
 		    worst->chore_ns < INT64_MAX ? "" : ", or else Python,",
 		    finding_time(report, cost_ns).text, format_duration(shell_start_ns(worst)).text,
-		    format_count(worst->call_count).text, name)
+		    format_count(worst->slowed_count).text, name)
 		->subject = finding_subject(report, worst->name);
 	cuts_conclude(&cuts, report, findings);
 }

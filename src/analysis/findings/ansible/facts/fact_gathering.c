@@ -1,6 +1,6 @@
 /* Gathering facts took much of a playbook. */
+#include "analysis/findings/ansible/facts/gathering.h"
 #include "analysis/findings/ansible/option.h"
-#include "analysis/findings/ansible/tasks.h"
 
 #define SHORTEST_SLOW_GATHERING (500 * MILLISECOND)
 
@@ -17,10 +17,10 @@ static struct gathering gathering_of(const struct report *report, bool is_implic
 
 	report_for_each_task(task, report) {
 		if (!task_uses(report, task, "gather_facts setup") ||
-		    task_is_implicit_gathering(report, task) != is_implicit ||
+		    gathering_is_implicit(report, task) != is_implicit ||
 		    !task_succeeded(report, task))
 			continue;
-		task_cut_whole(report, task, &found.cuts);
+		gathering_cut(report, task, &found.cuts);
 		found.count++;
 		found.example = task;
 	}
@@ -32,7 +32,9 @@ static struct gathering gathering_of(const struct report *report, bool is_implic
 /* A remedy for facts that are used. NULL if the settings allow none with a known saving. */
 static char *caching_advice(const struct report *report, const struct span *task)
 {
-	if (!task_is_implicit_gathering(report, task) ||
+	AUTO(repeats_deinit) struct repeats repeats = repeats_find(report);
+
+	if (!gathering_is_implicit(report, task) || repeats.is_any_needed ||
 	    task_is_set_to(report, task, SETTING_GATHERING, "explicit"))
 		return NULL;
 	bool is_smart = task_is_set_to(report, task, SETTING_GATHERING, "smart");
@@ -65,10 +67,10 @@ static char *advice_for(const struct report *report, const struct gathering *gat
 		return xstrdup(
 			"That may include a login to each host. Set `gather_facts: false` in "
 			"plays that use no facts.");
-	if (task_facts_go_unread(report, task)) {
+	if (gathering_is_unused(report, task)) {
 		*is_priced = true;
 		return xasprintf("No task or template reads them: %s.",
-				 task_is_implicit_gathering(report, task)
+				 gathering_is_implicit(report, task)
 					 ? "set `gather_facts: false` in each play"
 					 : "remove the task");
 	}
@@ -106,6 +108,8 @@ static void judge(const struct report *report, struct findings *findings, bool i
 /* A play's keywords and `gathering` have no effect on a task that the playbook spells out. */
 void find_fact_gathering(const struct report *report, struct findings *findings)
 {
-	judge(report, findings, true);
+	/* Any remedy for the rest would save those same gatherings again. */
+	if (!finding_was_made(findings, "facts_gathered_again"))
+		judge(report, findings, true);
 	judge(report, findings, false);
 }
