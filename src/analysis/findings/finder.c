@@ -107,6 +107,14 @@ void finding_claim(const struct report *report, struct findings *findings, segme
 			claims_add(&findings->claims, segment->start_ns, segment->end_ns);
 }
 
+/* A master calls itself `ssh:`. It detaches so quickly that its parent and name may be missed. */
+static bool may_be_connection(const struct report *report, const struct process *process)
+{
+	return !process_is_remote(process) &&
+	       ((process->parent == NO_ID && process->argv == NO_ID) ||
+		finding_is_run_of(report, process->label, "ssh ssh: sftp scp sshpass"));
+}
+
 bool finding_is_of_ansible(const struct report *report, process_id id)
 {
 	const enum part *parts = report->of_job->playbook.parts;
@@ -114,10 +122,8 @@ bool finding_is_of_ansible(const struct report *report, process_id id)
 
 	if (process_is_remote(process) && process->own.cpu_ns >= LEAST_MODULE_WORK)
 		return false;
-	/* It reaches its hosts through these. A master calls itself `ssh:`. */
 	return parts && ((parts[id] != PART_SHARED && parts[id] != PART_COMMAND) ||
-			 (!process_is_remote(process) &&
-			  finding_is_run_of(report, process->label, "ssh ssh: sftp scp sshpass")));
+			 may_be_connection(report, process));
 }
 
 bool finding_are_scheduled_apart(const struct report *report, process_id a, process_id b)

@@ -37,10 +37,13 @@ static void throttle(struct ordering *ordering, step_id id, const struct span *t
 
 	if (places < 1)
 		return;
-	if (map_get(&ordering->throttle_by_task, key) == NO_ID)
-		map_put(&ordering->throttle_by_task, key,
-			(uint32_t)vector_push(&ordering->throttles, (heap){ 0 }));
-	heap *holders = &ordering->throttles.items[map_get(&ordering->throttle_by_task, key)];
+	uint32_t index = map_get(&ordering->throttle_by_task, key);
+
+	if (index >= ordering->throttles.count) {
+		index = (uint32_t)vector_push(&ordering->throttles, (heap){ 0 });
+		map_put(&ordering->throttle_by_task, key, index);
+	}
+	heap *holders = &ordering->throttles.items[index];
 
 	if ((int64_t)holders->count >= places)
 		depend_if_ended(ordering->steps, heap_pop(holders), id, DEPENDENCY_ORDER);

@@ -187,3 +187,10 @@ def test_the_cpu_of_a_wrapper_such_as_ansible_pull_is_not_lacking_from_the_tasks
     job = Playbook(startup=lambda controller: controller.call("git clone", 900))
     job.play("a", Task("Fetch", waits(100))).save(anywhere)
     assert "These rows lack" not in anywhere.text()
+
+
+@pytest.mark.parametrize("command, kinds", [("ssh:", []), ("curl", ["blocked"])])
+def test_the_wait_of_a_master_for_its_host_is_no_finding(anywhere, command, kinds):
+    job = Playbook(startup=100).play("a", Task("Fetch", lambda worker: worker.wait(
+        worker.fork(command).block(2000, "network").exit())))
+    assert job.report(anywhere).kinds("findings") == kinds
