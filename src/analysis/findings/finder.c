@@ -135,15 +135,19 @@ bool finding_are_scheduled_apart(const struct report *report, process_id a, proc
 	       group_is_scheduled(&steps->groups.items[steps_at(steps, second)->group]);
 }
 
-bool finding_blames_straggler(const struct report *report, const struct segment *segment)
+bool finding_is_in_late_task(const struct report *report, const struct segment *segment)
 {
 	const struct span *task = spans_task_of(report->spans, segment->span);
 	const struct span *worst = report->of_job->playbook.straggler.worst_task;
 
-	/* What a process did on the host says more than that the host was slow. */
-	return task && worst && !segment_is_remote(report->tree, segment) &&
-	       task->texts[TEXT_HOST] == worst->texts[TEXT_HOST] &&
+	return task && worst && task->texts[TEXT_HOST] == worst->texts[TEXT_HOST] &&
 	       task->lateness_ns > span_length_ns(task) / 4;
+}
+
+/* What a process did on the host says more than that the host was slow. */
+bool finding_blames_straggler(const struct report *report, const struct segment *segment)
+{
+	return finding_is_in_late_task(report, segment) && !segment_is_remote(report->tree, segment);
 }
 
 double finding_runnable_threads(const struct report *report)

@@ -170,6 +170,9 @@ double finding_runnable_threads(const struct report *report);
 /* How long the path queued for a core, if that is long and the job's own doing; or else 0. */
 int64_t finding_core_shortage_ns(const struct report *report);
 
+/* Whether it is in a task in which the slowest host held up the others. */
+bool finding_is_in_late_task(const struct report *report, const struct segment *segment);
+
 /* Time is reported once, under the finding with the best remedy. These say whose it is. */
 bool finding_blames_straggler(const struct report *report, const struct segment *segment);
 /* For a sleep: it is how a task waits or polls. */

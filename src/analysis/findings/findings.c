@@ -127,6 +127,18 @@ static void fold_asides(finding_list *ranked)
 	}
 }
 
+static void drop_kind(finding_list *findings, const char *kind)
+{
+	size_t kept = 0;
+
+	vector_for_each(finding, findings)
+		if (strcmp(finding->kind, kind) != 0)
+			findings->items[kept++] = *finding;
+		else
+			finding_deinit(finding);
+	findings->count = kept;
+}
+
 finding_list findings_find(const struct report *report)
 {
 	struct findings found = { 0 };
@@ -142,6 +154,8 @@ finding_list findings_find(const struct report *report)
 			finding->kind = finders[i].kind;
 		conclude(report, &found, finders[i].applies == is_playbook);
 	}
+	if (remote_explains_straggler(report, &found.upheld))
+		drop_kind(&found.earlier, "straggler");
 	vector_deinit(&found.list);
 	vector_deinit(&found.quotes);
 	claims_deinit(&found.claims);

@@ -46,10 +46,12 @@ static struct place find_place(const struct report *report, const struct claims 
 	tally_sort(&by_process);
 	const struct tally_row *top = by_task.rows.items;
 	const struct process *process = &processes[tally_group(&by_process, top->item).rows->item];
+	struct place place = { process, spans_task_of(report->spans, process->span) };
 
-	return (struct place){ process, spans_task_of(report->spans, process->span),
-			       ratio(top->sum, remote_ns) < 0.9 ? (int64_t)by_task.rows.count - 1
-								: 0 };
+	/* One with next to nothing is left out, as for the `sleep 0` that ends every module. */
+	vector_for_each(task, &by_task.rows)
+		place.other_tasks += task != top && task->sum >= top->sum / 10;
+	return place;
 }
 
 /* The path goes through one host at a time, but the same may have happened on others beside it. */
@@ -111,4 +113,18 @@ bool remote_place_finding(const struct report *report, struct finding *finding,
 	else
 		finding->message = xasprintf("In `%s`: %s", buffer_string(&where), message);
 	return !text_is_one_of(bytes_of(finding->kind), LOCAL_KINDS);
+}
+
+bool remote_explains_straggler(const struct report *report, const struct claims *claims)
+{
+	int64_t explained_ns = 0;
+
+	if (!report_is_remote(report))
+		return false;
+	report_for_each_segment(segment, report)
+		if (segment_is_remote(report->tree, segment) &&
+		    finding_is_in_late_task(report, segment))
+			explained_ns +=
+				claims_covered_ns(claims, segment->start_ns, segment->end_ns);
+	return explained_ns > report->of_job->playbook.straggler.lateness_ns / 2;
 }

@@ -9,3 +9,6 @@
  */
 bool remote_place_finding(const struct report *report, struct finding *finding,
 			  const struct claims *claims);
+
+/* Whether the claims on the slowest host hold most of the time by which it was late. */
+bool remote_explains_straggler(const struct report *report, const struct claims *claims);

@@ -143,10 +143,13 @@ def test_a_wait_names_its_task_and_host(anywhere, seen):
     assert in_ms(report["findings"], "saving_ns") == [(4100,)]
 
 
-def test_the_cause_on_a_slow_host_comes_first(anywhere):
-    report = played(Task("Migrate", None, db1=DB.runs(waits_for_lock(4100)),
-                         web1=WEB.runs(works(10))), hosts="db1 web1").report(anywhere)
-    assert report["findings"][0]["message"].startswith("`Migrate (db1) > psql` waited 4.10 s")
+@pytest.mark.parametrize("elsewhere, is_straggler", [(3000, False), (5000, True)])
+def test_the_cause_on_a_slow_host_takes_the_place_of_the_host(anywhere, elsewhere, is_straggler):
+    migrate = DB.runs(waits_for_lock(4100), back=elsewhere)
+    report = played(Task("Migrate", None, db1=migrate, web1=WEB.runs(works(10))), hosts="db1 web1")
+    found = messages(report.report(anywhere))
+    assert found["file_lock"].startswith("`Migrate (db1) > psql` waited 4.10 s")
+    assert ("straggler" in found) == is_straggler
 
 
 def test_the_same_wait_on_many_hosts_is_one_finding(anywhere):

@@ -103,7 +103,9 @@ static bool append_client(const struct cause *cause, struct buffer *message)
 
 		if (record->start_ns > middle_ns || call_return_ns(record) < middle_ns ||
 		    object->name == NO_ID || object->is_withheld ||
-		    object->kind == OBJECT_JOB_SLOTS || client.process == cause->program.process)
+		    object->kind == OBJECT_JOB_SLOTS || client.process == cause->program.process ||
+		    tree_process_of(report->tree, record->thread)->host !=
+			    tree_process_of(report->tree, cause->main.thread)->host)
 			continue;
 		AUTO_FREE char *name = finding_quote(report, client.label);
 
@@ -123,7 +125,7 @@ bool cause_append_context(const struct cause *cause, struct buffer *message)
 	const struct process *process = tree_process_of(tree, cause->main.thread);
 
 	/* A shell runs its trap only when its command has ended. */
-	if (process->killer == NO_ID && process->parent != NO_ID)
+	if (process->killer == NO_ID && process->parent != NO_ID && !process->is_remote_command)
 		process = &tree->processes.items[process->parent];
 	if (process->killer != NO_ID &&
 	    process->killed_ns < cause->main.end_ns - cause->main.waited_ns / 2) {
