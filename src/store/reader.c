@@ -24,6 +24,7 @@ struct reader {
 	struct cursor records;
 	int64_t time;
 	struct unpacked unpacked;
+	int64_t remote_records;
 
 	struct buffer gap; /* the text of a gap to report, if any */
 	struct event events[BATCH_SIZE];
@@ -100,6 +101,26 @@ static struct error *advance(struct reader *reader)
 	return NULL;
 }
 
+/* One that is a compression bomb loses its records. A host must not spoil the whole recording. */
+static void limit_remote_command(struct reader *reader, struct event *command)
+{
+	const struct input *input = reader->input;
+	struct bytes rest = command->text, host = text_take_until(&rest, '\0');
+	struct unpacked unpacked = { .records = reader->remote_records };
+	struct event event;
+
+	for (struct cursor records = cursor_over(rest); record_decode(&records, 0, &event);)
+		unpacked.records++;
+	struct error *error = compression_bomb_check_recording(
+		input_name(input), input_stored_offset(input), input_offset(input), unpacked);
+
+	if (error)
+		command->text = host;
+	else
+		reader->remote_records = unpacked.records;
+	error_destroy(error);
+}
+
 static size_t decode_batch(struct reader *reader)
 {
 	size_t count = 0;
@@ -114,6 +135,8 @@ static size_t decode_batch(struct reader *reader)
 		}
 		reader->time = event->time;
 		reader->unpacked.records++;
+		if (event->kind == EVENT_REMOTE_COMMAND)
+			limit_remote_command(reader, event);
 		count += event->kind >= EVENT_JOB_START && event->kind < EVENT_KIND_END;
 	}
 	return count;

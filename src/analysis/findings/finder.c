@@ -147,7 +147,8 @@ bool finding_is_in_late_task(const struct report *report, const struct segment *
 /* What a process did on the host says more than that the host was slow. */
 bool finding_blames_straggler(const struct report *report, const struct segment *segment)
 {
-	return finding_is_in_late_task(report, segment) && !segment_is_remote(report->tree, segment);
+	return finding_is_in_late_task(report, segment) &&
+	       !segment_is_remote(report->tree, segment);
 }
 
 double finding_runnable_threads(const struct report *report)

@@ -266,6 +266,13 @@ def test_hostile_contents(anywhere):
         "all or part of remote commands on db1: what came back was cut short or malformed")
 
 
+def test_a_bomb_from_a_host_does_not_spoil_the_report(anywhere):
+    bomb = DB.answers(record(kinds.PROCESS_START, 1) + record(kinds.SILENCED, 1) * 3_000_000, 100)
+    report = played(Task("Bomb", bomb), Task("Load", DB.runs(computes(100)))).report(anywhere)
+    assert [process["label"] for process in remote(report)] == ["sh", "crunch"]
+    assert gaps(report)["remote_damaged"][0].endswith("on db1: what came back was over a limit")
+
+
 def test_a_cut_recording_from_a_pipe(anywhere):
     job = played(Task("One", DB.runs(computes(100))), Task("Two", DB.runs(computes(100))))
     job.cut_at(200).save(anywhere)

@@ -23,7 +23,7 @@ TICK, MODULE, OBJECT, PEER, CALLS, THREAD_USAGE = 3, 30, 49, 50, 51, 52
 RESOURCES, IO, MACHINE, CPU_QUOTA, MEMORY_LIMIT = 53, 54, 55, 56, 57
 FILE, FILE_USE, RECIPE_LINE = 58, 59, 60
 SSH_PHASE = 61
-MODULE, REMOTE_COMMAND = 30, 62
+SILENCED, MODULE, REMOTE_COMMAND = 12, 30, 62
 
 SOURCES = {"probe": 1, "proc": 2, "perf": 4, "bpf": 8, "ptrace": 16}
 SSH_PHASES = [None, "connect", "prepare", "transfer", "execute", "clean_up"]

@@ -132,7 +132,8 @@ static void stash_command(struct join *join, const struct event *command)
 {
 	struct remote_call call = callers_find_call(&join->callers, command);
 	struct bytes text = command->text, host = text_take_until(&text, '\0');
-	struct survey survey = { 0 };
+	/* The reader takes the records out of one that is a compression bomb. */
+	struct survey survey = { .check.problem = text.size ? NULL : REMOTE_TOO_LARGE };
 	struct event event = { 0 };
 
 	host.size = (size_t)min64((int64_t)host.size, LONGEST_HOST);
