@@ -161,8 +161,8 @@ def test_the_same_wait_on_many_hosts_is_one_finding(anywhere):
 
 
 def test_a_wait_in_several_tasks(anywhere):
-    report = played(Task("One", DB.runs(sleeps(2000))), Task("Two", DB.runs(sleeps(1000))))
-    assert messages(report.report(anywhere))["sleep"].startswith("In `One (db1)` and 1 other task: ")
+    job = played(Task("One", DB.runs(sleeps(2000))), Task("Two", DB.runs(sleeps(1000))))
+    assert messages(job.report(anywhere))["sleep"].startswith("In `One (db1)` and 1 other task: ")
 
 
 def test_no_advice_is_about_this_machine(anywhere):
@@ -173,13 +173,14 @@ def test_no_advice_is_about_this_machine(anywhere):
 
     report = played(on_both("Pack", story), hosts="db1 web1", cores=8).report(anywhere)
     assert set(costs(report)) == {"remote_work", "blocked"}
-    assert "For 60% of that it queued for one of the host's cores" in messages(report)["remote_work"]
+    assert "60% of that it queued for one of the host's cores" in messages(report)["remote_work"]
     assert "as root" not in messages(report)["blocked"]
 
 
 @pytest.mark.parametrize("ms, cost", [(400, 400), (399, None)])
 def test_remote_work(anywhere, ms, cost):
-    assert costs(played(Task("A", DB.runs(computes(ms)))).report(anywhere)).get("remote_work") == cost
+    report = played(Task("A", DB.runs(computes(ms)))).report(anywhere)
+    assert costs(report).get("remote_work") == cost
 
 
 def test_python_stacks(anywhere):

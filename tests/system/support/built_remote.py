@@ -59,4 +59,5 @@ class Host:
         return work
 
     def is_not_recorded(self, reason):
-        return lambda worker: worker.add(kinds.GAP, 1, text=("remote_unrecorded", reason, self.name))
+        text = "remote_unrecorded", reason, self.name
+        return lambda worker: worker.add(kinds.GAP, 1, text=text)
