@@ -1,5 +1,24 @@
 #include "analysis/steps/chain.h"
 
+#include "analysis/report.h"
+
+struct remote_share step_remote_share(const struct report *report, step_id id)
+{
+	AUTO(tally_deinit) struct tally processes = { 0 };
+
+	report_for_each_segment(segment, report) {
+		process_id process = segment_process(report->tree, segment);
+
+		if (segment_is_remote(report->tree, segment) &&
+		    report->of_job->steps.by_process[process] == id)
+			tally_add(&processes, 0, process, segment->end_ns - segment->start_ns);
+	}
+	tally_sort(&processes);
+	const struct tally_row *top = processes.rows.items;
+
+	return top ? (struct remote_share){ top->item, top->sum } : (struct remote_share){ NO_ID };
+}
+
 /* By step: the last to end of those directly in it, or NO_ID. */
 static step_id *find_last_inner(const struct steps *steps)
 {

@@ -12,5 +12,15 @@ struct chain_link {
 
 typedef VECTOR(struct chain_link) chain;
 
+struct report;
+
+/* The remote process in a step that had most of the critical path, and how much. */
+struct remote_share {
+	process_id process; /* NO_ID if none had any */
+	int64_t critical_ns;
+};
+
+struct remote_share step_remote_share(const struct report *report, step_id id);
+
 /* Latest first. Of a step with steps inside, it has those in its place. The caller frees it. */
 chain chain_before(const struct steps *steps, step_id id);

@@ -35,6 +35,7 @@ static struct error *answer(const struct report *report, const char *name, bool 
 				     "\"%s\" is not a step of the job, nor a part of one", name),
 			"`longpole report --csv steps` lists them.");
 	why.chain = chain_before(&report->of_job->steps, why.step);
+	why.remote = step_remote_share(report, why.step);
 	if (wants_json)
 		why_write_json(stdout, report, &why);
 	else

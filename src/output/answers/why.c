@@ -58,6 +58,14 @@ static void print_step(struct printer *printer, const struct report *report, con
 	print_paragraph(printer, STYLE_BOLD, "`%.*s` started at %s and took %s. %s",
 			BYTES(label_of(report, why->step)), format_duration(step->start_ns).text,
 			format_duration(step_length_ns(step)).text, wait);
+	if (why->remote.process != NO_ID) {
+		const struct process *process = &report->tree->processes.items[why->remote.process];
+
+		print_paragraph(printer, STYLE_PLAIN, "%s of that went to `%.*s` on `%.*s`.",
+				format_duration(why->remote.critical_ns).text,
+				BYTES(strings_get(&report->strings, process->label)),
+				BYTES(strings_get(&report->strings, process->host)));
+	}
 	if (step->slack_ns > report->job.wall_ns / 100)
 		print_paragraph(printer, STYLE_PLAIN,
 				"It could have ended %s later without delaying the job.",

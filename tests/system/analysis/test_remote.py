@@ -211,6 +211,12 @@ def test_remote_work_needs_no_core_in_the_replay(anywhere):
     assert predicted("--faster", "psql=2") == pytest.approx(1020, abs=1)
 
 
+def test_why_names_the_remote_process(anywhere):
+    played(Task("Migrate", DB.runs(waits_for_lock(4100)))).save(anywhere)
+    text = anywhere.call("longpole", "why", "psql").stdout
+    assert "`Migrate on db1` started" in text and "4.10 s of that went to `psql` on `db1`." in text
+
+
 def test_a_trace_has_lanes_by_host(anywhere):
     played(on_both("Crunch", computes(100)), hosts="db1 web1").save(anywhere)
     events = json.loads(anywhere.call("longpole", "export", "--format", "trace-json", "-o",

@@ -6,6 +6,8 @@ from json import dumps
 import acrn_traces
 import pytest
 from built_jobs import Job
+from built_playbooks import Task
+from built_remote import Host, remote_playbook
 from harness import MS, wait_until
 from page import ROW, small_build
 from recording_format import VMS_START, WAIT_STACK, Frame
@@ -224,3 +226,12 @@ def test_each_cpu_has_a_row_for_each_owner(page):
     unsearched = page.pixels("#timeline")
     page.search("vm10")
     assert page.pixels("#timeline") != unsearched and page.column(1) == ["vm10"]
+
+
+def test_a_remote_process_has_its_host(page):
+    command = Host("db1").runs(lambda sh: sh.wait(sh.fork("psql").run(50).sleep(2000).exit()))
+    page.open(remote_playbook().play("db1", Task("Migrate", command)).encode())
+    assert "CPU on hosts" in page.text("#summary")
+    assert "Migrate (db1) › psql" in page.text("#path")
+    page.push("#waits", "psql")
+    assert "db1" in page.each("#details dd", "e.innerText")

@@ -27,7 +27,7 @@ enum meaning {
 /* Every value that means something else in another part. */
 static const struct {
 	enum event_kind kind;
-	size_t index;
+	unsigned index;
 	enum meaning meaning;
 } values[] = {
 	VALUE(PROCESS_START, start.creator, TRACK),
