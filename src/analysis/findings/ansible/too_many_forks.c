@@ -4,7 +4,7 @@
 
 void find_too_many_forks(const struct report *report, struct findings *findings)
 {
-	int64_t queued_ns = report->ranking->whole_path.split.ns[STATE_RUNNABLE];
+	int64_t queued_ns = report->ranking->local_queued_ns;
 	int64_t in_use = report->spans->most_forks_in_use, best = 0, best_ns = 0;
 
 	if (!finding_blames_forks(report) || !finding_is_worthwhile(report, queued_ns))
