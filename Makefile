@@ -57,7 +57,7 @@ test-quick: test-build
 
 test-untimed: test-servers
 	cd $(BUILD) && $(CTEST)
-	$(PYTEST) -m 'not timed and not packages' $(SIDE_BY_SIDE)
+	$(PYTEST) -m 'not timed and not packages and not guest' $(SIDE_BY_SIDE)
 
 # Tests that plant a timing need the machine to themselves.
 test-timed: test-servers
@@ -87,10 +87,11 @@ test-faults: test-build
 	LONGPOLE_FAULT_STRIDE=1 $(PYTEST) -n $(JOBS) tests/system/launch/test_recorder_failure.py
 
 # Emulation is slow, so the guest runs only the tests that depend most on the kernel.
-test-kernel: test-build
+test-kernel: test-servers
 	@rm -rf $(BUILD)/installed && cmake --install $(BUILD) --prefix $(BUILD)/installed --strip >/dev/null
 	scripts/in-guest $(BUILD)/kernel $(PYTEST) \
 		$$(sed -n 's|^[a-z]|tests/system/&|p' tests/system/in_guest.txt)
+	$(PYTEST) -m guest tests/system/remote
 
 .PHONY: package static test-packages aarch64 test-aarch64 test-fresh
 
