@@ -1,8 +1,13 @@
 /* Times fork and vfork as their caller sees them. */
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "probe/probe.h"
+
+#define NULL_DEVICE 0x103 /* major 1, minor 3 */
 
 /* The process whose faults before its first fork have been reported. */
 static pid_t booted;
@@ -38,7 +43,7 @@ void fork_end(enum wire_call call, pid_t child, struct moment began,
 	message_send(&message, NULL, argv);
 }
 
-EXPORT pid_t fork(void)
+static pid_t fork_and_report(void)
 {
 	__typeof__(&fork) next = NEXT(fork);
 
@@ -54,29 +59,49 @@ EXPORT pid_t fork(void)
 	return child;
 }
 
+EXPORT pid_t fork(void)
+{
+	return fork_and_report();
+}
+
+/* As libc does, this refuses a /dev/null that is not the null device. */
+static int discard_standard_streams(void)
+{
+	int fd = (int)syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+	struct stat status;
+
+	if (fd < 0)
+		return -1;
+	if (syscall(SYS_fstat, fd, &status) || !S_ISCHR(status.st_mode) ||
+	    status.st_rdev != NULL_DEVICE) {
+		close(fd);
+		errno = ENODEV;
+		return -1;
+	}
+	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+		dup2(fd, stream);
+	if (fd > STDERR_FILENO)
+		close(fd);
+	return 0;
+}
+
 /*
- * This forks inside libc, and the parent ends there. So that the orphan is known as our child, it
- * reports in with a time from before the call.
+ * libc's own forks where we cannot see, and the parent ends there, so a scan could find the orphan
+ * before anyone had said whose it was. Here the parent reports the fork before it ends.
  */
 EXPORT int daemon(int keeps_directory, int keeps_descriptors)
 {
-	struct wire_message before, message;
-
-	if (!channel_is_open())
+	if (!next_is_libc(NEXT_daemon) || !channel_is_open())
 		return NEXT(daemon)(keeps_directory, keeps_descriptors);
-	message_init(&before, WIRE_WAIT);
-	int result = NEXT(daemon)(keeps_directory, keeps_descriptors);
+	pid_t child = fork_and_report();
 
-	message_init(&message, WIRE_WAIT);
-	message.wait.reason = WIRE_WAIT_OVER;
-	message.time_ns = before.time_ns;
-	message.cpu_ns = 0;
-	message.ppid = before.pid;
-	if (message.pid != before.pid) {
-		timing_forget();
-		message_send(&message, NULL, NULL);
-	}
-	return result;
+	if (child > 0)
+		_exit(0);
+	if (child < 0 || setsid() < 0)
+		return -1;
+	if (!keeps_directory)
+		syscall(SYS_chdir, "/");
+	return keeps_descriptors ? 0 : discard_standard_streams();
 }
 
 /*

@@ -71,6 +71,17 @@ def test_so_does_one_that_calls_daemon(shell):
     assert report.one("true orphan")["span"] == report.span("daemon")["id"]
 
 
+def test_daemon_does_what_it_does_without_the_probe(shell):
+    shell.write("job.py", """import ctypes, os
+out = open(os.dup(1), "w")
+result = ctypes.CDLL(None).daemon(0, 0)
+streams = {os.readlink(f"/proc/self/fd/{fd}") for fd in range(3)}
+print(result, os.getsid(0) == os.getpid(), os.getcwd(), *streams, file=out, flush=True)
+""")
+    result = shell.call("longpole", "run", "-q", "--", "sh", "-c", f"{PYTHON} job.py | cat")
+    assert result.stdout == "0 True / /dev/null\n"
+
+
 @pytest.mark.parametrize("capture", ["proc", "probe", "perf"])
 def test_spans_are_heard_by_any_source_and_with_no_environment(anywhere, perf_works, capture):
     if capture == "perf" and not perf_works:
