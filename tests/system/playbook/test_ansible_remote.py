@@ -24,6 +24,7 @@ def test_over_ssh(ansible, hosts):
     (master,) = [process for process in report["processes"] if process["end_ns"] is None]
     assert report["spans"][master["span"]]["kind"] == "playbook"
     assert not report.named("sleep 1"), "the remote side is not part of the job"
+    assert {"pipelining=0", "multiplexing=1"} <= set(report.span("Closed")["attributes"])
     assert "hunter2" not in ansible.shell.all_that_is_kept()
     check_cpu_adds_up(report)
 

@@ -87,6 +87,18 @@ static bool is_structural(struct attribute attribute)
 			      "ignored skipped unreachable linear free");
 }
 
+/* How a task reached its host. Only fixed words pass, since any span may use these keys. */
+static bool is_connection_setting(struct attribute attribute)
+{
+	if (text_equals(attribute.key, "control_persist"))
+		return is_known(text_to_number(attribute.value));
+	return text_is_one_of(attribute.key,
+			      "connection become pipelining can_pipeline multiplexing "
+			      "control_path pipelining_from ssh_args_from") &&
+	       text_is_one_of(attribute.value,
+			      "0 1 ssh local sudo su default file environment variable");
+}
+
 static struct bytes storable(struct tracker *tracker, const struct tracked *sender,
 			     struct bytes attributes)
 {
@@ -97,7 +109,8 @@ static struct bytes storable(struct tracker *tracker, const struct tracked *send
 	for (struct bytes item; text_take_item(&attributes, &item);) {
 		struct attribute attribute = attribute_from(item);
 
-		if (is_withheld && !text_is_one_of(attribute.key, "kind status private hostvars"))
+		if (is_withheld && !text_is_one_of(attribute.key, "kind status private hostvars") &&
+		    !is_connection_setting(attribute))
 			continue;
 		if (tracker->argv_policy == ARGV_FULL || is_structural(attribute)) {
 			buffer_append(out, item.data, item.size);
