@@ -29,7 +29,6 @@
 	each(lockstep, is_playbook) \
 	each(too_few_forks, is_playbook) \
 	each(too_many_forks, is_playbook) \
-	each(few_cores, is_playbook) \
 	each(busy_controller, is_playbook) \
 	each(hung, is_job) \
 	/* cpu/: a spinning thread looks like a shortage of cores */ \

@@ -6,10 +6,10 @@
 
 /* These judge how work shared the cores and the forks, which a narrowed report does not show. */
 #define OF_WHOLE_JOB                                                                       \
-	"straggler lockstep too_few_forks too_many_forks few_cores slow_inventory "        \
+	"straggler lockstep too_few_forks too_many_forks slow_inventory "                  \
 	"busy_controller short_of_memory affinity "                                        \
 	"oversubscribed other_load late_start slow_worker sub_make in_turn needless_wait " \
-	"independent_steps gating_step serial lockstep few_cores slow_inventory slow_templating"
+	"independent_steps gating_step serial slow_templating"
 
 static bool is_job(const struct report *report)
 {
@@ -127,6 +127,19 @@ static void fold_asides(finding_list *ranked)
 	}
 }
 
+/* A narrowed report's wall time is that of its selection, and so each share is of that. */
+static void reword_shares(struct finding *finding)
+{
+	static const char whole[] = "% of the job";
+
+	for (const char *share; (share = strstr(finding->message, whole));) {
+		AUTO_FREE char *message = finding->message;
+
+		finding->message = xasprintf("%.*s%% of the selection%s", (int)(share - message),
+					     message, share + strlen(whole));
+	}
+}
+
 static void drop_kind(finding_list *findings, const char *kind)
 {
 	size_t kept = 0;
@@ -162,6 +175,9 @@ finding_list findings_find(const struct report *report)
 	claims_deinit(&found.upheld);
 	vector_sort(&found.earlier, by_rank);
 	fold_asides(&found.earlier);
+	if (report_is_narrowed(report))
+		vector_for_each(finding, &found.earlier)
+			reword_shares(finding);
 	return found.earlier;
 }
 

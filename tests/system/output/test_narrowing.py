@@ -249,3 +249,10 @@ def test_a_trace_of_ansible(anywhere):
     assert "web7" not in json.dumps(report)
     text = anywhere.call("longpole", "report", "trace.json").stdout
     assert "ping (site.yml:1) (db7)" in text and "ping (site.yml:2) (web7)" in text
+
+
+def test_a_finding_gives_its_share_of_the_selection(anywhere):
+    job = Playbook().play("a", Task("Build", runs(1000)), Task("Settle", sleeps(3000), "pause"))
+    job.report(anywhere)
+    (finding,) = narrow(anywhere, "--task", "Settle")["findings"]
+    assert "(100% of the selection)" in finding["message"]

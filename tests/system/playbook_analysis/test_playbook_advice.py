@@ -44,10 +44,10 @@ MASTER = "-o ControlMaster=auto -o ControlPersist=60s"
 
 
 @pytest.mark.parametrize("settings, advice", [
-    ({"ssh_args_from": "file"}, f"Set `ssh_args = {MASTER}` under `[ssh_connection]` in "
-     "ansible.cfg, and keep the present arguments after these."),
-    ({"ssh_args_from": "environment"}, f"`ANSIBLE_SSH_ARGS='{MASTER}'` in the environment"),
-    ({"ssh_args_from": "variable"}, f"`ansible_ssh_args: '{MASTER}'` in the variables"),
+    ({"ssh_args_from": "file"}, f"Add `{MASTER}` to the front of `ssh_args` under "
+     "`[ssh_connection]` in ansible.cfg, and keep the present arguments."),
+    ({"ssh_args_from": "environment"}, "front of `ANSIBLE_SSH_ARGS` in the environment"),
+    ({"ssh_args_from": "variable"}, "front of `ansible_ssh_args` in the variables"),
     ({"multiplexing": 1}, None), ({"multiplexing": None}, None)])
 def test_the_line_goes_where_it_would_win(anywhere, settings, advice):
     work = Ssh(login=300, multiplexing=False).module(90)
@@ -55,6 +55,13 @@ def test_the_line_goes_where_it_would_win(anywhere, settings, advice):
         "multiplexing": 0, **PIPELINED, **settings}).report(anywhere)
     assert list(costs(report)) == (["no_multiplexing"] if advice else [])
     assert not advice or advice in message(report, "no_multiplexing")
+
+
+def test_repeated_logins_are_not_taken_for_slow_ones(anywhere):
+    ssh = Ssh(login=600, multiplexing=False)
+    report = Playbook().play("a", *steps(2, ssh.module(3500)), settings={
+        "multiplexing": 0, **PIPELINED}).report(anywhere)
+    assert figures(report) == {"no_multiplexing": (600, 600)}
 
 
 @pytest.mark.parametrize("persist, module, expected", [
@@ -170,6 +177,12 @@ def test_what_pipelining_leaves_gets_advice_that_fits(anywhere, settings, strate
     assert advice in message(report, "module_startup")
 
 
+def test_what_mitogen_would_spare_is_priced(anywhere):
+    report = Playbook(cores=1).play("a", *steps(30, CHORE, module="script"),
+                                    settings=PIPELINED).report(anywhere)
+    assert figures(report) == {"module_startup": (300, 300)}
+
+
 def gathering(ssh, ms, **settings):
     return Task("Gathering Facts", ssh.module(ms - ssh.round_trip), "gather_facts",
                 settings=settings)
@@ -252,7 +265,7 @@ def items(ssh, lengths):
     ("command", {"work_ns": 4400 * MS}, [900] * 5, None, ""),
     ("command", {"loop_pause": 1}, [200] * 5, None, ""),
     ("raw", {}, [200] * 5, None, ""),
-    ("lineinfile", {}, [200] * 5, (800, None), "`blockinfile`"),
+    ("lineinfile", {}, [200] * 5, (800, 800), "`blockinfile`"),
     ("user", {}, [200] * 5, (800, None), "Only a module or a script")])
 def test_one_call_saves_the_calls_and_not_the_work(anywhere, seen, module, settings, lengths,
                                                    expected, advice):
@@ -339,3 +352,10 @@ def test_any_number_in_a_setting_is_safe(anywhere, number):
     report = job.report(anywhere)
     assert all(0 <= (finding["saving_ns"] or 0) <= report["job"]["wall_ns"]
                for finding in report["findings"])
+
+
+@pytest.mark.parametrize("program, kinds", [("ansible-pull", []), ("deploy", ["sleep"])])
+def test_the_idling_of_ansible_pull_gets_no_advice(anywhere, program, kinds):
+    job = Playbook().play("a", *steps(1, CHORE))
+    job.controller.wait(job.controller.fork(f"{program} site.yml").sleep(1000).exit())
+    assert list(costs(job.report(anywhere))) == kinds

@@ -91,7 +91,7 @@ def test_more_forks_are_no_remedy_if_the_cores_are_busy(anywhere, seen, busy, co
 
 @each_way
 @pytest.mark.parametrize("hosts, each, startup, expected", [
-    ("a b c d", 1, 0, {"few_cores": 400}), ("a b c d", 1, 534, {}),
+    ("a b c d", 1, 0, {"too_many_forks": 400}), ("a b c d", 1, 534, {}),
     ("a b", 2, 0, {})])
 def test_few_cores_takes_more_forks_than_cores(anywhere, seen, hosts, each, startup, expected):
     def crunch(worker):
@@ -101,8 +101,8 @@ def test_few_cores_takes_more_forks_than_cores(anywhere, seen, hosts, each, star
     report = Playbook(seen, startup).play(hosts, Task("Crunch", crunch)).report(anywhere)
     assert costs(report) == expected
     assert report["playbook"]["runqueue_ns"] == 4 * 400 * MS
-    if "few_cores" in expected:
-        assert message(report, "few_cores").startswith("4 forks shared 2 cores")
+    if "too_many_forks" in expected:
+        assert message(report, "too_many_forks").startswith("4 forks shared 2 cores")
 
 
 def module(ms):

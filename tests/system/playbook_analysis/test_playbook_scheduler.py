@@ -85,7 +85,7 @@ def test_fewer_forks_are_advised_where_the_longest_host_gains(anywhere):
         "Load", crunch, db=lambda worker: (crunch(worker), waits(2500)(worker))), forks=8)
     saving, message = found(job, anywhere, "too_many_forks")
     assert saving == pytest.approx(1250, rel=0.05) and "`forks = 3`" in message
-    assert not found(job, anywhere, "few_cores")
+    assert "No other number of forks" not in message
 
 
 @each_way

@@ -1,6 +1,9 @@
 /* Starting modules, and copying them, took much of a playbook. */
 #include "analysis/findings/ansible/tasks.h"
+#include "analysis/findings/price.h"
 #include "base/text.h"
+
+static const char use_mitogen[] = "Use fewer tasks, or Mitogen, which keeps Python running.";
 
 struct module_runs {
 	int64_t count;
@@ -60,11 +63,21 @@ static const char *remedy_for(const struct report *report, const struct module_r
 	if (task && task_is_set_to(report, task, SETTING_BECOME, "su"))
 		return "Pipelining cannot work through `su`: use `sudo` if you can, or fewer "
 		       "tasks.";
-	return runs->has_mitogen ? "Use fewer tasks."
-				 : "Use fewer tasks, or Mitogen, which keeps Python running.";
+	return runs->has_mitogen ? "Use fewer tasks." : use_mitogen;
 }
 
-/* Nothing here shows what these remedies would save. */
+/* Nothing is copied, and Python is running already. */
+static double without_startup(const struct report *report, const struct process *process,
+			      const void *context)
+{
+	const struct module_runs *runs = context;
+	enum part part = report->of_job->playbook.parts[process - report->tree->processes.items];
+
+	if (part == PART_INTERPRETER && process->own.cpu_ns > 0)
+		return 1 - ratio(min64(runs->cheap_ns, process->own.cpu_ns), process->own.cpu_ns);
+	return part != PART_TRANSPORT || !runs->transport_count;
+}
+
 void find_module_startup(const struct report *report, struct findings *findings)
 {
 	AUTO(buffer_deinit) struct buffer evidence = { 0 };
@@ -97,7 +110,13 @@ void find_module_startup(const struct report *report, struct findings *findings)
 	if (runs.transport_count)
 		buffer_printf(&evidence, "%s commands only copied files or cleaned up",
 			      format_count(runs.transport_count).text);
+	const char *remedy = remedy_for(report, &runs);
+
 	finding_add(findings, cost_ns, "Starting modules took %s: %s. %s",
-		    finding_time(report, cost_ns).text, buffer_string(&evidence),
-		    remedy_for(report, &runs));
+		    finding_time(report, cost_ns).text, buffer_string(&evidence), remedy);
+	/* The other remedies leave a part of the cost, and nothing here shows how much. */
+	if (remedy == use_mitogen)
+		finding_set_price(findings,
+				  min64(price_of_processes(report, without_startup, &runs, cost_ns),
+					cost_ns));
 }

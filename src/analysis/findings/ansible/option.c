@@ -10,14 +10,15 @@ char *option_line(const struct report *report, const struct span *task,
 		  const struct ansible_option *option, const char *value)
 {
 	enum origin origin = setting_origin(report->spans, task, option->name);
-	const char *quote = strchr(value, ' ') ? "'" : "";
+	const char *quote = value && strchr(value, ' ') ? "'" : "";
+	const char *text = value ?: "";
 
 	if (origin == ORIGIN_VARIABLE && option->variable)
-		return xasprintf("`%s: %s%s%s` in the variables, which override ansible.cfg",
-				 option->variable, quote, value, quote);
+		return xasprintf("`%s%s%s%s%s` in the variables, which override ansible.cfg",
+				 option->variable, value ? ": " : "", quote, text, quote);
 	if (origin == ORIGIN_ENVIRONMENT)
-		return xasprintf("`%s=%s%s%s` in the environment, which overrides ansible.cfg",
-				 option->environment, quote, value, quote);
-	return xasprintf("`%s = %s` under `[%s]` in ansible.cfg", option->name, value,
-			 option->section);
+		return xasprintf("`%s%s%s%s%s` in the environment, which overrides ansible.cfg",
+				 option->environment, value ? "=" : "", quote, text, quote);
+	return xasprintf("`%s%s%s` under `[%s]` in ansible.cfg", option->name, value ? " = " : "",
+			 text, option->section);
 }

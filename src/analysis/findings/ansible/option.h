@@ -13,6 +13,9 @@ struct ansible_option {
 
 extern const struct ansible_option option_ssh_args, option_gathering;
 
-/* "`gathering = smart` under `[defaults]` in ansible.cfg". The caller frees it. */
+/*
+ * "`gathering = smart` under `[defaults]` in ansible.cfg", or with a NULL value only the place.
+ * The caller frees it.
+ */
 char *option_line(const struct report *report, const struct span *task,
 		  const struct ansible_option *option, const char *value);

@@ -13,13 +13,14 @@
 /* Their runs are as long as the user likes, and start no Python. */
 #define BARE_COMMANDS "raw script"
 
-/* For modules that take one thing at a time. These change too much to be priced. */
+/* For modules that take one thing at a time. Only a remedy that is one like call is priced. */
 static const struct {
 	const char *modules;
 	const char *remedy;
+	bool is_priced;
 } alternatives[] = {
-	{ "lineinfile replace ini_file",
-	  "One `blockinfile` or `template` can write all the lines." },
+	{ "lineinfile", "One `blockinfile` or `template` can write all the lines.", true },
+	{ "replace ini_file", "One `template` can write the whole file." },
 	{ "copy", "`unarchive` or `ansible.posix.synchronize` sends many files in one call." },
 };
 
@@ -117,9 +118,12 @@ static char *remedy_for(const struct report *report, const struct span *task, bo
 			"call.");
 	}
 	*is_priced = false;
-	for (size_t i = 0; i < ARRAY_SIZE(alternatives); i++)
-		if (task_uses(report, task, alternatives[i].modules))
+	for (size_t i = 0; i < ARRAY_SIZE(alternatives); i++) {
+		if (task_uses(report, task, alternatives[i].modules)) {
+			*is_priced = alternatives[i].is_priced;
 			return xstrdup(alternatives[i].remedy);
+		}
+	}
 	return xstrdup("Only a module or a script that takes all the items at once avoids that.");
 }
 

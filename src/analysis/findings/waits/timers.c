@@ -375,5 +375,12 @@ static void set_sleep_aside(const struct cause *cause, struct finding *finding)
 	}
 }
 
-WAIT_FINDER(sleep, { FROM_PATH, REASON(TIMER), .includes_ansible = true, .explain = explain_sleep,
-		     .set_aside = set_sleep_aside })
+/* ansible-pull may idle for a second after each command, and no setting changes that. */
+static bool can_be_shortened(const struct report *report, struct wait *wait)
+{
+	return !finding_is_run_of(report, tree_process_of(report->tree, wait->thread)->label,
+				  "ansible-pull");
+}
+
+WAIT_FINDER(sleep, { FROM_PATH, REASON(TIMER), .includes_ansible = true, .knows = can_be_shortened,
+		     .explain = explain_sleep, .set_aside = set_sleep_aside })

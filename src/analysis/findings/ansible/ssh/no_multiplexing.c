@@ -21,9 +21,10 @@ void find_no_multiplexing(const struct report *report, struct findings *findings
 		count++;
 		sum_ns = add_known(sum_ns, ssh_stretch_ns(login));
 	}
-	int64_t cost_ns = cuts_cost_ns(&cuts, report, findings);
+	int64_t cost_ns = cuts_open_ns(&cuts, report, findings);
 
-	if (!cost_ns)
+	/* Half the usual share, or slow_login would add the first logins and take the blame. */
+	if (!cost_is_notable(cost_ns, report->job.wall_ns, 0.05))
 		return;
 	AUTO_FREE char *advice = master_advice(report, example, "60s");
 

@@ -105,10 +105,13 @@ void find_slow_shell(const struct report *report, struct findings *findings)
 	finding_add(findings, cost_ns,
 		    "Starting the remote shell%s took %s: about %s in each of %s calls to %s. Look "
 		    "at what it runs first, as in `~/.bashrc` or `~/.ssh/rc`, and skip that unless "
-		    "the shell is interactive.",
+		    "the shell is interactive.%s",
 		    worst->chore_ns < INT64_MAX ? "" : ", or else Python,",
 		    finding_time(report, cost_ns).text, format_duration(shell_start_ns(worst)).text,
-		    format_count(worst->slowed_count).text, name)
+		    format_count(worst->slowed_count).text, name,
+		    worst->chore_ns < INT64_MAX
+			    ? ""
+			    : " If the shell is quick, the host is slow or busy.")
 		->subject = finding_subject(report, worst->name);
 	cuts_conclude(&cuts, report, findings);
 }
