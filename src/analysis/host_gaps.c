@@ -28,16 +28,23 @@ static void append_start(struct buffer *out, struct bytes text, int width)
 	buffer_append_string(out, start.size < printable.size ? "…" : "");
 }
 
+bool gap_is_of_host(const struct event *gap, struct bytes *reason, struct bytes *host)
+{
+	struct bytes list = gap->text, name;
+
+	return (gap_kinds[gap_kind_of(gap)].flags & GAP_IS_OF_HOST) &&
+	       text_take_item(&list, &name) && text_take_item(&list, reason) &&
+	       text_take_item(&list, host);
+}
+
 bool host_gaps_take(struct host_gaps *gaps, const struct event *event)
 {
 	AUTO(buffer_deinit) struct buffer key = { 0 };
-	struct bytes list = event->text, name, reason, host;
-	enum gap_kind kind = gap_kind_of(event);
+	struct bytes reason, host;
 
-	if (!(gap_kinds[kind].flags & GAP_IS_OF_HOST) || !text_take_item(&list, &name) ||
-	    !text_take_item(&list, &reason) || !text_take_item(&list, &host))
+	if (!gap_is_of_host(event, &reason, &host))
 		return false;
-	buffer_append_byte(&key, (int)kind);
+	buffer_append_byte(&key, (int)gap_kind_of(event));
 	append_start(&key, reason, LONGEST_REASON);
 	tally_add(&gaps->counts, strings_intern(&gaps->reasons, buffer_bytes(&key)),
 		  strings_intern(&gaps->hosts, host), 1);

@@ -18,3 +18,6 @@ void host_gaps_deinit(struct host_gaps *gaps);
 bool host_gaps_take(struct host_gaps *gaps, const struct event *event);
 /* Nothing may be added afterwards. */
 void host_gaps_finish(struct host_gaps *gaps, gap_list *out);
+
+/* Whether an EVENT_GAP is a host's. If so, it sets `reason` and `host`. */
+bool gap_is_of_host(const struct event *gap, struct bytes *reason, struct bytes *host);

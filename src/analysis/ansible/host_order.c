@@ -27,8 +27,7 @@ struct rounds {
 	int64_t start_ns; /* of the latest */
 };
 
-/* A host that had no part in an earlier task may need its result: first the database, then the web.
- */
+/* A host that had no part in an earlier task may need its result, as a web server a database. */
 static bool follows_other_hosts(struct rounds *rounds, const struct span *task)
 {
 	uint32_t own = map_get(&rounds->count_by_host, task->texts[TEXT_HOST]);

@@ -132,7 +132,7 @@ bool finding_are_scheduled_apart(const struct report *report, process_id a, proc
 	step_id first = steps->by_process[a], second = steps->by_process[b];
 
 	return first != NO_ID && second != NO_ID && steps_lift(steps, &first, &second) &&
-	       group_is_scheduled(&steps->groups.items[steps_at(steps, second)->group]);
+	       group_is_scheduled(step_group_of(steps, steps_at(steps, second)));
 }
 
 bool finding_is_in_late_task(const struct report *report, const struct segment *segment)

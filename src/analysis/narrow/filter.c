@@ -1,4 +1,5 @@
 /* Passes on the events of what is selected, and only the bare lives of the processes around it. */
+#include "analysis/host_gaps.h"
 #include "analysis/narrow/narrowing.h"
 #include "base/bytes.h"
 #include "model/event_queue.h"
@@ -153,15 +154,13 @@ static void add_of_context(struct filter *filter, struct event event)
 		emit(filter, event);
 }
 
-/* The gaps of remote commands end in the name of a host. */
-static bool is_of_other_host(const struct narrowing *narrowing, struct bytes gap)
+static bool is_of_other_host(const struct narrowing *narrowing, const struct event *gap)
 {
-	const struct report *whole = narrowing->whole;
+	struct bytes host_name, reason;
 
-	if (!text_starts_with(text_take_until(&gap, '\0'), "remote_"))
+	if (!gap_is_of_host(gap, &reason, &host_name))
 		return false;
-	text_take_until(&gap, '\0');
-	string_id host = strings_find(&whole->strings, text_take_until(&gap, '\0'));
+	string_id host = strings_find(&narrowing->whole->strings, host_name);
 
 	return host != NO_ID && map_get(&narrowing->hosts, host) == NO_ID;
 }
@@ -177,7 +176,7 @@ static void add_of_job(struct filter *filter, struct event event)
 				add_known(event.job_start.unix_ns, filter->narrowing->start_ns);
 		break;
 	case EVENT_GAP:
-		if (is_of_other_host(filter->narrowing, event.text))
+		if (is_of_other_host(filter->narrowing, &event))
 			return;
 		break;
 	/* What was counted for the whole job or machine cannot be divided. */

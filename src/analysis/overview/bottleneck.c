@@ -30,7 +30,7 @@ bool bottleneck_is_obscured(const struct steps *steps)
 		if (step->has_steps || step->group == NO_ID)
 			continue;
 		all_ns = add_known(all_ns, step_length_ns(step));
-		if (step->is_unseen && group_hides_prerequisites(&steps->groups.items[step->group]))
+		if (step->is_unseen && group_hides_prerequisites(step_group_of(steps, step)))
 			unseen_ns = add_known(unseen_ns, step_length_ns(step));
 	}
 	return ratio(unseen_ns, all_ns) >= LEAST_UNSEEN;
@@ -49,7 +49,7 @@ static void try_more_slots(struct bottleneck *bottleneck, const struct job_repor
 
 	if (!pool || pool->slots >= MOST_CORES)
 		return;
-	const struct step_group *group = &job->steps.groups.items[pool->first_group];
+	const struct step_group *group = pool_first_group(&job->steps, pool);
 	struct bytes options = bytes_of(forks ? "--forks" : group->runner->jobs_flags ?: "");
 	int64_t more = pool->slots < job->replay.cores ? job->replay.cores : 2 * pool->slots;
 

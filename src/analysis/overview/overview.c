@@ -8,7 +8,7 @@
 
 static bool is_scheduled(const struct steps *steps, const struct step *step)
 {
-	return step->group != NO_ID && group_is_scheduled(&steps->groups.items[step->group]);
+	return step->group != NO_ID && group_is_scheduled(step_group_of(steps, step));
 }
 
 int64_t step_figure_ns(const struct steps *steps, const struct step *step,

@@ -33,7 +33,7 @@ void assume_speedup(struct buffer *list, const struct speedup *speedup, int64_t 
 
 static const struct step_group *group_of(const struct report *report, const struct pool *pool)
 {
-	return &report->of_job->steps.groups.items[pool->first_group];
+	return pool_first_group(&report->of_job->steps, pool);
 }
 
 static struct bytes name_of(const struct report *report, const struct pool *pool)
@@ -122,7 +122,7 @@ static void assume_servers(struct buffer *list, const struct steps *steps)
 
 	vector_for_each(step, &steps->all)
 		count += step->has_side_channel && !step->has_steps && step->group != NO_ID &&
-			 steps->groups.items[step->group].runner->is_scheduler;
+			 step_group_of(steps, step)->runner->is_scheduler;
 	if (count)
 		say(list,
 		    "%s %s a socket, a lock or a signal, which is taken to bind no step to "

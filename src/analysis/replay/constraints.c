@@ -89,7 +89,7 @@ static void list_children(const struct listing *listing)
 static void add_barrier(const struct listing *listing, const struct step *step, int64_t time_ns,
 			enum link_kind kind)
 {
-	const struct step_group *group = &listing->steps->groups.items[step->group];
+	const struct step_group *group = step_group_of(listing->steps, step);
 
 	if (time_ns > group->first_start_ns)
 		add(listing, (struct moment){ time_ns, group->program.process, MOMENT_WOKEN },
@@ -140,7 +140,7 @@ static void add_own_barrier(const struct listing *listing, const struct step *st
 static void list_step(const struct listing *listing, const struct step *step,
 		      const struct step *previous)
 {
-	const struct step_group *group = &listing->steps->groups.items[step->group];
+	const struct step_group *group = step_group_of(listing->steps, step);
 	struct moment launch = launch_of(listing, step->process);
 	process_id runner = group->program.process;
 
@@ -176,7 +176,7 @@ static void list_steps(const struct listing *listing)
 	vector_for_each(dependency, &steps->dependencies) {
 		const struct step *from = steps_at(steps, dependency->outer_from);
 		const struct step *to = steps_at(steps, dependency->outer_to);
-		const struct step_group *group = &steps->groups.items[to->group];
+		const struct step_group *group = step_group_of(steps, to);
 		bool is_order = dependency->kind == DEPENDENCY_ORDER;
 
 		if (!is_known(dependency->met_ns) || dependency->kind == DEPENDENCY_UNSEEN ||
@@ -250,7 +250,7 @@ static bool is_for_scheduler(const struct listing *listing, process_id a, proces
 		return true;
 	return !listing->meets_others[b] && first != NO_ID && second != NO_ID &&
 	       steps_lift(steps, &first, &second) &&
-	       group_is_scheduled(&steps->groups.items[steps_at(steps, second)->group]);
+	       group_is_scheduled(step_group_of(steps, steps_at(steps, second)));
 }
 
 /* The critical path knows of all other waits that mattered, such as a client's for its server. */

@@ -204,7 +204,7 @@ static node_id add_launch(struct builder *builder, const struct step *step, proc
 	launch.role = id == step->process ? NODE_LAUNCH : NODE_PLAIN;
 	launch.other = steps_id(graph->steps, step);
 	/* While others run, a scheduler that is idle is waiting for a slot or for one of them. */
-	if (!step->started_alone && group_is_scheduled(&graph->steps->groups.items[step->group]))
+	if (!step->started_alone && group_is_scheduled(step_group_of(graph->steps, step)))
 		launch.blocked_ns = min64(launch.blocked_ns, MILLISECOND);
 	return (node_id)vector_push(&graph->nodes, launch);
 }
@@ -221,7 +221,7 @@ static void restore_preparation(struct replay_graph *graph, node_id first_launch
 		struct node *launch = &graph->nodes.items[id];
 		const struct step *step = steps_at(graph->steps, launch->other);
 
-		if (!graph->steps->groups.items[step->group].is_playbook)
+		if (!step_group_of(graph->steps, step)->is_playbook)
 			continue;
 		if (step->barrier_ns != round_ns) {
 			round_ns = step->barrier_ns;

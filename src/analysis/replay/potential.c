@@ -71,9 +71,7 @@ static void find_slack(struct steps *steps, const struct replay_graph *graph)
 static int64_t rough_potential(const struct replay_graph *graph, const struct step *step)
 {
 	const struct steps *steps = graph->steps;
-	int64_t slots = step->group == NO_ID
-				? 1
-				: steps->pools.items[steps->groups.items[step->group].pool].slots;
+	int64_t slots = step->group == NO_ID ? 1 : step_pool_of(steps, step)->slots;
 	int64_t length_ns = step_length_ns(step);
 
 	if (step->waited_for == STEP_WAIT_SLOT)

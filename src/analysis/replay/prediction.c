@@ -9,25 +9,6 @@
 #define NOISE 0.05
 #define WORK_NOISE 0.08
 
-const struct pool *pool_for_option(const struct steps *steps, bool is_forks)
-{
-	AUTO_FREE int64_t *busy_ns = xcalloc(steps->pools.count, sizeof(*busy_ns));
-	uint32_t best = NO_ID;
-
-	vector_for_each(step, &steps->all) {
-		const struct step_group *group =
-			step->group == NO_ID ? NULL : &steps->groups.items[step->group];
-
-		if (!group || !steps->pools.items[group->pool].is_main ||
-		    group->is_playbook != is_forks)
-			continue;
-		busy_ns[group->pool] = add_known(busy_ns[group->pool], step_length_ns(step));
-		if (best == NO_ID || busy_ns[group->pool] > busy_ns[best])
-			best = group->pool;
-	}
-	return best == NO_ID ? NULL : &steps->pools.items[best];
-}
-
 /* A process may be in a span for only a part of its life. */
 static void scale_spans(struct scenario *scenario, const struct report *report,
 			const struct selection *selection, float factor)

@@ -51,6 +51,3 @@ void assume_speedup(struct buffer *list, const struct speedup *speedup, int64_t 
 		    const char *noun);
 void assume_the_rest(struct buffer *list, const struct report *report,
 		     const struct question *question);
-
-/* The busiest of the pools that `--forks` would change, or else `--jobs`; or NULL. */
-const struct pool *pool_for_option(const struct steps *steps, bool is_forks);

@@ -65,7 +65,7 @@ int64_t scenario_slots(const struct scenario *scenario, const struct steps *step
 		return pool == scenario->pool ? scenario->jobs : pool->slots;
 	if (!pool->is_main)
 		return pool->slots;
-	if (steps->groups.items[pool->first_group].is_playbook)
+	if (pool_first_group(steps, pool)->is_playbook)
 		return scenario->forks ?: pool->slots;
 	return scenario->jobs ?: max64(pool->slots, scenario->least_jobs);
 }

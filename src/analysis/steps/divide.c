@@ -21,16 +21,9 @@ struct lineage {
 struct division {
 	struct steps *steps;
 	const struct report *report;
-	struct lineage *lineages;      /* by process */
-	const struct runner **runners; /* by command */
+	struct lineage *lineages; /* by process */
+	struct runner_cache *runners;
 };
-
-static const struct runner *runner_for(struct division *division, struct program program)
-{
-	const struct runner **known = &division->runners[program.command];
-
-	return *known = *known ?: runner_of(division->report, program);
-}
 
 static uint32_t add_pool(struct steps *steps, int64_t slots, uint32_t outer)
 {
@@ -48,7 +41,7 @@ static int64_t default_slots(const struct runner *runner, int64_t cores)
 /* Even a make with one child needs a pool, since the makes below it share that. */
 static void open_pool(struct division *division, struct lineage *lineage, struct program program)
 {
-	const struct runner *runner = runner_for(division, program);
+	const struct runner *runner = runner_cache_get(division->runners, program);
 	int64_t jobs = runner_jobs(division->report, program);
 
 	if (runner->has_jobserver && lineage->jobserver != NO_ID && !is_known(jobs))
@@ -72,7 +65,7 @@ static bool runs_steps(struct division *division, const struct lineage *lineage,
 		return false;
 	if (lineage->is_controller || lineage->child_count < 2)
 		return lineage->is_controller;
-	return runner_for(division, program)->is_scheduler || lineage->is_top ||
+	return runner_cache_get(division->runners, program)->is_scheduler || lineage->is_top ||
 	       (!lineage->is_scheduled &&
 		label_is_of_shell(strings_get(&division->report->strings, program.argv)));
 }
@@ -106,8 +99,12 @@ static uint32_t add_group(struct division *division, struct lineage *lineage,
 			  struct program program)
 {
 	struct steps *steps = division->steps;
-	struct step_group group = { program,   runner_for(division, program), lineage->pool,
-				    INT64_MAX, lineage->is_controller,	      NO_ID };
+	struct step_group group = { program,
+				    runner_cache_get(division->runners, program),
+				    lineage->pool,
+				    INT64_MAX,
+				    lineage->is_controller,
+				    NO_ID };
 	uint32_t id = (uint32_t)steps->groups.count;
 
 	if (group.runner->has_independent_steps)
@@ -128,7 +125,7 @@ static void follow_starter(struct division *division, struct lineage *lineage, p
 	struct program program = programs_get(division->report->tree, starter);
 
 	lineage->pool_owner = starter;
-	if (runner_for(division, program)->is_scheduler)
+	if (runner_cache_get(division->runners, program)->is_scheduler)
 		open_pool(division, lineage, program);
 	lineage->group = runs_steps(division, lineage, program)
 				 ? add_group(division, lineage, program)
@@ -250,9 +247,8 @@ void steps_divide(struct steps *steps, const struct report *report)
 {
 	const struct tree *tree = report->tree;
 	AUTO_FREE struct lineage *lineages = trace_lineages(steps, report);
-	AUTO_FREE const struct runner **runners =
-		xcalloc(report->ranking->commands.count, sizeof(struct runner *));
-	struct division division = { steps, report, lineages, runners };
+	AUTO(runner_cache_deinit) struct runner_cache runners = runner_cache_create(report);
+	struct division division = { steps, report, lineages, &runners };
 
 	steps->by_process = ids_create(tree->processes.count);
 	if (tree->root == NO_ID)

@@ -89,7 +89,7 @@ static void add_look_up(struct sweep *sweep, const struct file_access *access, s
 
 	edge.met_ns = steps_at(steps, edge.outer_from)->end_ns;
 	if (edge.met_ns <= waiter->start_ns &&
-	    group_hides_prerequisites(&steps->groups.items[waiter->group]))
+	    group_hides_prerequisites(step_group_of(steps, waiter)))
 		vector_push(&steps->dependencies, edge);
 }
 

@@ -9,11 +9,6 @@ struct extent {
 	bool is_in_main;
 };
 
-static const struct step_group *group_of(const struct steps *steps, const struct pool *pool)
-{
-	return pool->first_group == NO_ID ? NULL : &steps->groups.items[pool->first_group];
-}
-
 void steps_choose_pools(struct steps *steps)
 {
 	AUTO_FREE struct extent *extents = xcalloc(steps->pools.count, sizeof(*extents));
@@ -21,7 +16,7 @@ void steps_choose_pools(struct steps *steps)
 	vector_for_each(step, &steps->all) {
 		if (step->group == NO_ID)
 			continue;
-		struct extent *extent = &extents[steps->groups.items[step->group].pool];
+		struct extent *extent = &extents[step_group_of(steps, step)->pool];
 
 		extent->start_ns = extent->step_count++ ? extent->start_ns : step->start_ns;
 		extent->end_ns = max64(extent->end_ns, step->end_ns);
@@ -30,7 +25,7 @@ void steps_choose_pools(struct steps *steps)
 		const struct extent *own = &extents[pool - steps->pools.items];
 
 		if (pool->outer == NO_ID || !own->step_count ||
-		    !group_of(steps, pool)->runner->is_scheduler)
+		    !pool_first_group(steps, pool)->runner->is_scheduler)
 			continue;
 		struct extent *outer = &extents[pool->outer];
 
@@ -40,7 +35,7 @@ void steps_choose_pools(struct steps *steps)
 	}
 	vector_for_each(pool, &steps->pools) {
 		struct extent *own = &extents[pool - steps->pools.items];
-		const struct step_group *group = group_of(steps, pool);
+		const struct step_group *group = pool_first_group(steps, pool);
 		bool is_below_main = pool->outer != NO_ID && extents[pool->outer].is_in_main;
 
 		pool->is_main =
@@ -48,4 +43,23 @@ void steps_choose_pools(struct steps *steps)
 							 !own->is_wrapper && !is_below_main));
 		own->is_in_main = pool->is_main || is_below_main;
 	}
+}
+
+const struct pool *pool_for_option(const struct steps *steps, bool is_forks)
+{
+	AUTO_FREE int64_t *busy_ns = xcalloc(steps->pools.count, sizeof(*busy_ns));
+	uint32_t best = NO_ID;
+
+	vector_for_each(step, &steps->all) {
+		const struct step_group *group =
+			step->group == NO_ID ? NULL : step_group_of(steps, step);
+
+		if (!group || !steps->pools.items[group->pool].is_main ||
+		    group->is_playbook != is_forks)
+			continue;
+		busy_ns[group->pool] = add_known(busy_ns[group->pool], step_length_ns(step));
+		if (best == NO_ID || busy_ns[group->pool] > busy_ns[best])
+			best = group->pool;
+	}
+	return best == NO_ID ? NULL : &steps->pools.items[best];
 }

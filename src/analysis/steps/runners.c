@@ -120,6 +120,24 @@ const struct runner *runner_of(const struct report *report, struct program progr
 	return label_is_of_shell(strings_get(&report->strings, program.argv)) ? &shell : &unknown;
 }
 
+struct runner_cache runner_cache_create(const struct report *report)
+{
+	return (struct runner_cache){ report, xcalloc(report->ranking->commands.count,
+						      sizeof(struct runner *)) };
+}
+
+void runner_cache_deinit(struct runner_cache *cache)
+{
+	free(cache->by_command);
+}
+
+const struct runner *runner_cache_get(struct runner_cache *cache, struct program program)
+{
+	const struct runner **known = &cache->by_command[program.command];
+
+	return *known = *known ?: runner_of(cache->report, program);
+}
+
 /* What follows `flag` in `word`, as in -j4, -sj4 and --jobs=4. False if it is another option. */
 static bool take_flag(struct bytes word, struct bytes flag, struct bytes *value)
 {

@@ -31,6 +31,16 @@ struct runner {
 /* For a program that is seen to keep a pool of steps running. */
 extern const struct runner runner_with_own_pool;
 
+/* For a pass over many processes. Each command keeps the runner of its first program asked for. */
+struct runner_cache {
+	const struct report *report;
+	const struct runner **by_command;
+};
+
+struct runner_cache runner_cache_create(const struct report *report);
+void runner_cache_deinit(struct runner_cache *cache);
+const struct runner *runner_cache_get(struct runner_cache *cache, struct program program);
+
 /* Never NULL: an unknown program gets general advice. */
 const struct runner *runner_of(const struct report *report, struct program program);
 /* How many steps its arguments let it run at once: INT64_MAX for any number, or UNKNOWN. */

@@ -47,7 +47,7 @@ static int by_time(const void *left, const void *right)
 
 static struct pool_state *pool_of(const struct sweep *sweep, const struct step *step)
 {
-	return &sweep->pools[sweep->steps->groups.items[step->group].pool];
+	return &sweep->pools[step_group_of(sweep->steps, step)->pool];
 }
 
 static bool has_free_slot(const struct sweep *sweep, const struct step *step)
@@ -98,7 +98,7 @@ static void count_slots(struct sweep *sweep, const struct boundary *boundaries, 
 static void note_end(struct sweep *sweep, const struct boundary *boundary)
 {
 	const struct step *step = steps_at(sweep->steps, boundary->step);
-	const struct step_group *kind = &sweep->steps->groups.items[step->group];
+	const struct step_group *kind = step_group_of(sweep->steps, step);
 	struct group_state *group = &sweep->groups[step->group];
 	struct pool_state *pool = pool_of(sweep, step);
 	bool was_free = has_free_slot(sweep, step);
@@ -213,7 +213,7 @@ static void await_input(struct sweep *sweep, struct step *step, process_id feede
 static void explain_start(struct sweep *sweep, struct step *step)
 {
 	struct steps *steps = sweep->steps;
-	const struct step_group *kind = &steps->groups.items[step->group];
+	const struct step_group *kind = step_group_of(steps, step);
 	const struct group_state *group = &sweep->groups[step->group];
 
 	step->started_alone = !group->running;
@@ -241,9 +241,8 @@ static void explain_start(struct sweep *sweep, struct step *step)
 static void note_opacity(struct sweep *sweep, struct step *step, bool is_end)
 {
 	struct group_state *group = &sweep->groups[step->group];
-	bool is_opaque =
-		step->is_unseen || step->has_side_channel ||
-		(step->is_piped && !group_is_scheduled(&sweep->steps->groups.items[step->group]));
+	bool is_opaque = step->is_unseen || step->has_side_channel ||
+			 (step->is_piped && !group_is_scheduled(step_group_of(sweep->steps, step)));
 
 	if (!is_end)
 		step->conflict_ns =
@@ -255,10 +254,10 @@ static void note_opacity(struct sweep *sweep, struct step *step, bool is_end)
 static void meet_dependencies(struct steps *steps)
 {
 	vector_for_each(step, &steps->all)
-		step->ready_ns = step->group == NO_ID
-					 ? step->start_ns
-					 : max64(step->ready_ns,
-						 steps->groups.items[step->group].first_start_ns);
+		step->ready_ns =
+			step->group == NO_ID
+				? step->start_ns
+				: max64(step->ready_ns, step_group_of(steps, step)->first_start_ns);
 	vector_for_each(dependency, &steps->dependencies) {
 		struct step *step = steps_at(steps, dependency->outer_to);
 

@@ -124,6 +124,24 @@ static inline step_id steps_id(const struct steps *steps, const struct step *ste
 	return (step_id)(step - steps->all.items);
 }
 
+/* The step must have one: it is not the whole job. */
+static inline struct step_group *step_group_of(const struct steps *steps, const struct step *step)
+{
+	return &steps->groups.items[step->group];
+}
+
+static inline struct pool *step_pool_of(const struct steps *steps, const struct step *step)
+{
+	return &steps->pools.items[step_group_of(steps, step)->pool];
+}
+
+/* NULL if no group uses it. */
+static inline struct step_group *pool_first_group(const struct steps *steps,
+						  const struct pool *pool)
+{
+	return pool->first_group == NO_ID ? NULL : &steps->groups.items[pool->first_group];
+}
+
 static inline int64_t step_length_ns(const struct step *step)
 {
 	return step->end_ns - step->start_ns;
@@ -141,6 +159,8 @@ static inline bool group_hides_prerequisites(const struct step_group *group)
 	return group->runner->is_scheduler && !group->runner->has_independent_steps;
 }
 
+/* The busiest of the pools that `--forks` would change, or else `--jobs`; or NULL. */
+const struct pool *pool_for_option(const struct steps *steps, bool is_forks);
 /* The step that a process is a line of, as opposed to being somewhere below one; or NULL. */
 struct step *steps_started_as(const struct steps *steps, const struct tree *tree, process_id id);
 /* Raises two steps to those around them that have one parent. False if one is in the other. */

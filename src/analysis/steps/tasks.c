@@ -90,7 +90,7 @@ static void add_task(struct ordering *ordering, step_id id, const struct span *t
 
 static bool is_of_playbook(const struct steps *steps, const struct step *step)
 {
-	return step->group != NO_ID && steps->groups.items[step->group].is_playbook;
+	return step->group != NO_ID && step_group_of(steps, step)->is_playbook;
 }
 
 void steps_order_tasks(struct steps *steps, const struct report *report)
@@ -108,7 +108,7 @@ void steps_order_tasks(struct steps *steps, const struct report *report)
 		if (!is_of_playbook(steps, step))
 			continue;
 		const struct span *task = spans_task_of(report->spans, step->span);
-		struct pool *pool = &steps->pools.items[steps->groups.items[step->group].pool];
+		struct pool *pool = step_pool_of(steps, step);
 
 		if (!task || task->worker != step->process || task->play == NO_ID) {
 			step->barrier_ns = step->start_ns;

@@ -28,8 +28,7 @@ static void choose_counted(struct search *search, const struct report *report)
 {
 	const struct tree *tree = report->tree;
 	AUTO_FREE bool *is_parent = xcalloc(tree->processes.count, sizeof(bool));
-	AUTO_FREE const struct runner **runners =
-		xcalloc(report->ranking->commands.count, sizeof(struct runner *));
+	AUTO(runner_cache_deinit) struct runner_cache runners = runner_cache_create(report);
 
 	for (process_id id = (process_id)tree->processes.count; id--;) {
 		process_id parent = tree->processes.items[id].parent;
@@ -40,11 +39,9 @@ static void choose_counted(struct search *search, const struct report *report)
 		if (is_parent[id] || step == NO_ID || steps_at(search->steps, step)->has_steps)
 			continue;
 		struct program program = programs_get(tree, programs_last_of(tree, id));
-		const struct runner **runner = &runners[program.command];
+		const struct runner *runner = runner_cache_get(&runners, program);
 
-		*runner = *runner ?: runner_of(report, program);
-		search->causes[step].counts |=
-			!(*runner)->is_scheduler || !(*runner)->is_build_tool;
+		search->causes[step].counts |= !runner->is_scheduler || !runner->is_build_tool;
 	}
 }
 

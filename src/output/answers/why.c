@@ -23,7 +23,7 @@ static char *describe_wait(const struct report *report, const struct step *step)
 		return xasprintf("It was ready at %s, and then waited %s for a %s.",
 				 format_duration(step->ready_ns).text,
 				 format_duration(step->start_ns - step->ready_ns).text,
-				 report->of_job->steps.groups.items[step->group].is_playbook
+				 step_group_of(&report->of_job->steps, step)->is_playbook
 					 ? "free fork"
 					 : "job slot");
 	case STEP_WAIT_DEPENDENCY:

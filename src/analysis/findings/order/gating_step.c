@@ -17,7 +17,7 @@ static const struct step *find_gate(const struct steps *steps, int64_t *waiter_c
 
 		if (!is_known(dependency->met_ns) || dependency->kind == DEPENDENCY_UNSEEN ||
 		    step->has_steps || !group_hides_prerequisites(step_group_of(steps, step)) ||
-		    steps->pools.items[step_group_of(steps, step)->pool].slots == 1 ||
+		    step_pool_of(steps, step)->slots == 1 ||
 		    steps_at(steps, dependency->outer_to)->ready_ns > step->end_ns)
 			continue;
 		if (++counts[dependency->from] >= FEWEST_WAITERS &&

@@ -49,7 +49,7 @@ void find_late_start(const struct report *report, struct findings *findings)
 		int64_t most_ns = min64(step->start_ns - step->ready_ns, step_length_ns(step));
 
 		if (step->waited_for == STEP_WAIT_SLOT && finding_is_worthwhile(report, most_ns) &&
-		    steps->pools.items[step_group_of(steps, step)->pool].slots > 1)
+		    step_pool_of(steps, step)->slots > 1)
 			shortlist_offer(&late, step, most_ns);
 	}
 	for (size_t i = 0; i < late.count && !findings->list.count; i++)

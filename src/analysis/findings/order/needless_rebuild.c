@@ -30,8 +30,7 @@ void find_needless_rebuild(const struct report *report, struct findings *finding
 	const struct step *writer = steps_at(steps, rewrite.writer);
 
 	/* Only a build tool would skip the steps, and an unseen writer may have had its reasons. */
-	if (!writer || writer->is_unseen ||
-	    !steps->groups.items[writer->group].runner->is_build_tool)
+	if (!writer || writer->is_unseen || !step_group_of(steps, writer)->runner->is_build_tool)
 		return;
 	int64_t wall_ns = finding_open_ns(report, findings, is_of_rebuild, by_step);
 

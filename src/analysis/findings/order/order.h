@@ -6,12 +6,6 @@
 /* Whether there are steps whose order the replay can change. Ansible has findings of its own. */
 bool order_can_change(const struct report *report);
 
-static inline const struct step_group *step_group_of(const struct steps *steps,
-						     const struct step *step)
-{
-	return &steps->groups.items[step->group];
-}
-
 /* Whether one started after its sibling had ended, and all that was seen says that it need not. */
 static inline bool step_is_independent_of(const struct step *later, const struct step *earlier)
 {

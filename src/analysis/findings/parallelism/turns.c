@@ -327,8 +327,7 @@ static int64_t price_side_by_side(const struct search *search, const struct turn
 		if (!step)
 			return min64(turns->saving_ns,
 				     max64(turns->wall_ns - longest_chain_ns(search, turn_of), 0));
-		const struct pool *pool =
-			&steps->pools.items[steps->groups.items[step->group].pool];
+		const struct pool *pool = step_pool_of(steps, step);
 
 		is_freed[steps_id(steps, step)] = true;
 		if (!pool->is_main && pool->slots < scenario.least_jobs) {

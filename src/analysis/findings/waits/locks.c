@@ -209,7 +209,7 @@ static void set_slots_aside(const struct cause *cause, struct finding *finding)
 
 	if (!pool || pool->slots < cause->report->job.cores)
 		return;
-	finding->group = &steps->groups.items[pool->first_group];
+	finding->group = pool_first_group(steps, pool);
 	finding->aside = (struct aside){ xstrdup("Twice the job slots (`-j`)"), 0.4 };
 }
 

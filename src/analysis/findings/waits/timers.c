@@ -332,7 +332,7 @@ static int64_t explain_sleep(const struct cause *cause, struct buffer *message)
 static bool is_idle_step(const struct steps *steps, const struct step *step)
 {
 	return step->cpu_ns < step_length_ns(step) / 2 &&
-	       (step->has_outputs || group_is_scheduled(&steps->groups.items[step->group]));
+	       (step->has_outputs || group_is_scheduled(step_group_of(steps, step)));
 }
 
 /* Whether several of a group's steps were mostly idle, and those had most of its time. */
@@ -366,7 +366,7 @@ static void set_sleep_aside(const struct cause *cause, struct finding *finding)
 		return;
 	for (int i = 0; i < MOST_GENERATIONS && step && step->group != NO_ID; i++) {
 		if (is_idle_group(cause->report, step->group)) {
-			finding->group = &steps->groups.items[step->group];
+			finding->group = step_group_of(steps, step);
 			finding->aside.remedy = xasprintf(
 				"The steps mostly slept: a shorter delay in %s", cause->who);
 			return;
