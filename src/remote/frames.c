@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/time.h>
+#include <termios.h>
 
 #include "base/bytes.h"
 #include "base/io/base64.h"
@@ -61,11 +63,33 @@ static bool write_patiently(int fd, struct bytes frame)
 	return true;
 }
 
+/* A startup file may have sent standard error to a log, from which nothing would come back. */
+static bool is_file(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && S_ISREG(status.st_mode);
+}
+
+/* The command may have left its terminal turning all into capitals, which would spoil the token. */
+static void keep_case(int fd)
+{
+	struct termios modes;
+
+	if (tcgetattr(fd, &modes) || !(modes.c_oflag & OLCUC))
+		return;
+	modes.c_oflag &= ~(tcflag_t)OLCUC;
+	tcsetattr(fd, TCSANOW, &modes);
+}
+
 void frames_send(int fd, const char *token, int recording)
 {
 	char payload[FRAME_PAYLOAD], frame[FRAME_LIMIT];
 
+	if (is_file(fd))
+		return;
 	block_all_but_alarm();
+	keep_case(fd);
 	FILE *out = fmemopen(frame, sizeof(frame), "w");
 
 	if (!out)

@@ -59,7 +59,6 @@ static enum detail detail_of_kind(enum event_kind kind)
 void budget_deinit(struct budget *budget)
 {
 	map_deinit(&budget->is_waiting);
-	buffer_deinit(&budget->text);
 }
 
 static enum detail detail_of(const struct budget *budget, const struct event *event)
@@ -89,13 +88,12 @@ static bool has_room(const struct budget *budget, const struct event *event, enu
 	       budget->counted_bytes < limits[detail].until_bytes;
 }
 
-/* It has been masked by now, so a cut cannot expose a part of a secret. */
+/* Only whole strings stay. The controller has yet to mask, and would not know half a secret. */
 static void cut_text(struct budget *budget, struct event *event)
 {
-	budget->text.size = 0;
-	buffer_append(&budget->text, event->text.data, LONGEST_TEXT - 1);
-	buffer_append_byte(&budget->text, '\0');
-	event->text = buffer_bytes(&budget->text);
+	const char *last = memrchr(event->text.data, '\0', LONGEST_TEXT);
+
+	event->text.size = last ? (size_t)(last + 1 - event->text.data) : 0;
 	budget->dropped++;
 }
 

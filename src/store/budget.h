@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/containers/buffer.h"
 #include "base/containers/map.h"
 #include "store/writer.h"
 
@@ -28,7 +27,6 @@ struct budget {
 	struct map is_waiting; /* by track */
 	int64_t dropped;       /* events, or the ends of their texts */
 	bool is_ending;
-	struct buffer text;
 };
 
 void budget_deinit(struct budget *budget);

@@ -197,7 +197,7 @@ def test_errors_that_are_closed_unread_or_full_change_nothing(helper, anywhere):
 
 
 def test_a_terminal_is_the_commands_and_frames_pass_tostop(helper, anywhere):
-    script = 'stty tostop; printf ready; read line </dev/tty; echo "got $line"; exit 7'
+    script = 'stty tostop; printf ready; read line </dev/tty; echo "got $line"; stty olcuc; exit 7'
     terminal = Terminal(anywhere, *helper.argv("sh", "-c", script))
     terminal.expect("ready")
     terminal.type("it\n")
@@ -285,13 +285,24 @@ def test_arguments_are_masked_on_the_host(helper, anywhere, flags, kept):
 
 
 def test_a_busy_command_is_cut_to_the_limit_and_keeps_its_end(helper):
-    script = "long=$(printf %020000d 0); for i in $(seq 130); do /bin/true $long; done; exit 9"
+    script = "long=$(printf %016000d 0); for i in $(seq 130); do /bin/true $long; done; exit 9"
     assert helper.outcome(*helper.argv("sh", "-c", script, flags=["--argv", "full"])) == (9, "", "")
     assert 3 * MIB < helper.recording.stat().st_size <= 4 * MIB
     report = helper.report()
     assert "detail_dropped" in report.kinds("gaps")
     assert report["job"]["exit_code"] == 9
     assert {process["exit_code"] for process in report["processes"]} == {0, 9}
+
+
+def test_a_long_argv_is_cut_between_arguments(helper):
+    report = helper.record("true", "kept", "x" * 16_370 + "half-of-a-secret")
+    assert report["processes"][0]["argv"] == ["true", "kept"]
+    assert "detail_dropped" in report.kinds("gaps")
+
+
+def test_nothing_is_written_to_a_log(helper, anywhere):
+    assert helper.outcome("sh", "-c", 'exec "$@" 2>log', "-", *helper.argv("true")) == (0, "", "")
+    assert not (anywhere.directory / "log").read_bytes()
 
 
 @needs_root

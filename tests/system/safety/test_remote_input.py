@@ -12,15 +12,17 @@ sys.path.insert(0, sys.argv[1])
 from longpole_callback import channel, clocks
 
 line = channel.Channel()
-line.send_secrets(["vault-value-1"])
+line.send_secrets(["vault-value-1", "pg://hushed:its-password@db"])
 for name in sys.argv[2:]:
     line.send("begin", name, kind="task", name=name, host=name, private=int(name == "closed"))
+    line.begin_remote(name, name)
     start_ns = clocks.monotonic_ns()
     os.system("true")
     with open(name, "rb") as file:
         line.send_remote(name, name, start_ns, clocks.monotonic_ns(), file.read())
     line.send("end", name)
 line.send_remote_gap(name, "switch", "it said vault-value-1")
+line.begin_remote(name, "cut-off")
 line.close(b"\\n")
 """
 
@@ -59,16 +61,19 @@ def stored(shell, host):
 
 
 def test_it_is_masked_again_and_private_under_no_log(shell):
-    report = send(shell, vault=says("vault-value-1"), plain=says("harmless"), closed=says("hushed"))
+    report = send(shell, vault=says("vault-value-1"), plain=says("harmless"), closed=says("hushed"),
+                  half=says("pg://hushed:***@db"))
     kept = shell.all_that_is_kept()
     assert "vault-value-1" not in kept and "hushed" not in kept and "abcdef0123456789" not in kept
     assert "/srv/harmless" in stored(shell, "plain") and "/srv/***" in stored(shell, "vault")
     assert "/opt" in stored(shell, "plain") and "/opt" not in stored(shell, "closed")
     assert {(process["host"], *process["argv"]) for process in report["processes"]
             if process["host"] and process["label"] != "sh"} == {
-        ("vault", "x", "***"), ("plain", "x", "harmless"), ("closed", "x")}
-    assert len(report["spans"]) == 3
-    assert message_of(report, "remote_unrecorded") == "remote commands on switch: it said ***"
+        ("vault", "x", "***"), ("plain", "x", "harmless"), ("closed", "x"), ("half", "x", "***")}
+    assert len(report["spans"]) == 4
+    assert message_of(report, "remote_unrecorded") == (
+        "remote commands on switch: it said ***; on cut-off: Ansible was stopped while a command "
+        "was running")
 
 
 def test_argv_none(shell):

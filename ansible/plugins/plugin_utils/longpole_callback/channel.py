@@ -132,6 +132,10 @@ class Channel:
             for recorder in self.recorders:
                 recorder.send(line)
 
+    def begin_remote(self, span: str, host: str) -> None:
+        """If neither a recording nor a gap follows, the recorder knows that we were cut off."""
+        self.send("remote", span, host=host, begins=1)
+
     def send_remote(self, span: str, host: str, start_ns: int, end_ns: int, data: bytes) -> None:
         """Hands over what was recorded of one command. The times are those of its ssh call."""
         line = _line("remote", span, {"host": host, "ago": end_ns - start_ns}, end_ns)

@@ -9,6 +9,9 @@
 #include "store/format.h"
 #include "store/remote.h"
 
+/* Far more than any playbook has forks. */
+#define MOST_OPEN_CALLS 4096
+
 struct storing {
 	struct tracker *tracker;
 	bool is_private;
@@ -47,6 +50,42 @@ static void store_gap(struct tracker *tracker, const struct remote_call *call, e
 void remote_store_gap(struct tracker *tracker, const struct remote_call *call, struct bytes reason)
 {
 	store_gap(tracker, call, GAP_REMOTE_UNRECORDED, reason);
+}
+
+void open_calls_add(struct open_calls *calls, const struct remote_call *call)
+{
+	struct open_call open = { call->span };
+
+	if (calls->list.count == MOST_OPEN_CALLS)
+		return;
+	open.host = xasprintf("%.*s", (int)call->host.size, call->host.data ?: "");
+	vector_push(&calls->list, open);
+}
+
+/* A task makes one call at a time on a host. */
+void open_calls_remove(struct open_calls *calls, const struct remote_call *call)
+{
+	vector_for_each(open, &calls->list) {
+		if (open->span == call->span) {
+			free(open->host);
+			*open = calls->list.items[--calls->list.count];
+			return;
+		}
+	}
+}
+
+void open_calls_store_gaps(const struct open_calls *calls, struct tracker *tracker)
+{
+	vector_for_each(open, &calls->list)
+		remote_store_gap(tracker, &(struct remote_call){ .host = bytes_of(open->host) },
+				 bytes_of("Ansible was stopped while a command was running"));
+}
+
+void open_calls_deinit(struct open_calls *calls)
+{
+	vector_for_each(open, &calls->list)
+		free(open->host);
+	vector_deinit(&calls->list);
 }
 
 /* The helper was told to do all this, but only we can be sure that it is done. */

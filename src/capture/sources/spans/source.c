@@ -22,6 +22,8 @@ struct spans_source {
 		pid_t pid;
 		int64_t shift_ns;
 	} shifts[256];
+	struct open_calls open_calls;
+	struct masker *host_masker; /* masks as a host would, or is NULL until it is needed */
 
 	int64_t bad_lines;   /* malformed, or lost by their senders */
 	int64_t stray_lines; /* about an unknown span */
@@ -178,7 +180,10 @@ static void track_remote(struct sources *sources, const struct tracked *sender,
 	/* This may be a recording around the one that asked for it. */
 	if (!sources->hears_from_hosts)
 		return;
-	if (reason.data)
+	open_calls_remove(&sources->spans->open_calls, &call);
+	if (attribute_find(attributes, "begins").data)
+		open_calls_add(&sources->spans->open_calls, &call);
+	else if (reason.data)
 		remote_store_gap(sources->tracker, &call, reason);
 	else
 		remote_store(sources->tracker, &call, fd);
@@ -258,6 +263,25 @@ static int64_t to_our_clock(struct spans_source *spans, struct sender sender, in
 		       : UNKNOWN;
 }
 
+/* A host masks first, and may hide only a part of a value, such as the password in a URL. */
+static void learn_as_hosts_leave(struct sources *sources, struct bytes values)
+{
+	struct spans_source *spans = sources->spans;
+	AUTO(buffer_deinit) struct buffer left = { 0 };
+
+	if (!spans->host_masker) {
+		spans->host_masker = masker_create();
+		masker_set_learning(spans->host_masker, false);
+	}
+	for (struct bytes value; text_take_item(&values, &value); left.size = 0) {
+		mask_text(spans->host_masker, TEXT_ARGUMENT, value, &left);
+		if (text_same(buffer_bytes(&left), value) || text_equals(buffer_bytes(&left), MASK))
+			continue;
+		buffer_append_byte(&left, '\0');
+		masker_learn_values(sources->masker, buffer_bytes(&left));
+	}
+}
+
 static void add_line(void *context, struct sender sender, char *text, size_t size)
 {
 	struct sources *sources = context;
@@ -271,6 +295,8 @@ static void add_line(void *context, struct sender sender, char *text, size_t siz
 	spans->bad_lines = add_known(spans->bad_lines, outcome == SPAN_MALFORMED ? 1 : line->lost);
 	if (outcome == SPAN_SECRET)
 		masker_learn_values(sources->masker, buffer_bytes(&spans->attributes));
+	if (outcome == SPAN_SECRET && sources->hears_from_hosts)
+		learn_as_hosts_leave(sources, buffer_bytes(&spans->attributes));
 	if (outcome != SPAN_PARSED)
 		return;
 	if (line->verb == SPAN_REMOTE)
@@ -311,6 +337,8 @@ static void count_losses(const struct sources *sources, int64_t *totals, bool is
 {
 	const struct spans_source *spans = sources->spans;
 
+	if (is_last)
+		open_calls_store_gaps(&spans->open_calls, sources->tracker);
 	totals[GAP_SPANS_LOST] += add_known(count_unread(spans), spans->stray_lines);
 	totals[GAP_OUTSIDERS] += spans->outsiders + listener_refused(spans->listener);
 	totals[GAP_ARGV_PRIVATE] += sources->tracker->private_spans.withheld;
@@ -325,6 +353,8 @@ static void destroy(struct sources *sources)
 	error_destroy(spans->failure);
 	buffer_deinit(&spans->attributes);
 	strings_deinit(&spans->ids);
+	open_calls_deinit(&spans->open_calls);
+	masker_destroy(spans->host_masker);
 	free(spans);
 }
 

@@ -18,6 +18,9 @@ SH_COMMAND = re.compile(r"""/bin/sh -c (?:'[^']*'|"'")+""")
 ANY_SH_COMMAND = re.compile(r"(/usr(/local)?)?/bin/(ba|da|a|k|z)?sh -c ")
 # These read no startup file for a command, so a second one is like the first.
 PLAIN_SHELLS = ("sh", "dash", "ash")
+# These cannot parse what is put around a raw command.
+FOREIGN_SHELL = re.compile(r"\b(t?csh|fish|nu|xonsh|elvish|pwsh)\b")
+SHELL_CHANGER = re.compile(r"\b(l?chsh|l?usermod)\b|/etc/passwd")
 
 # Under sshd, bash reads ~/.bashrc first. The bash below the helper must not run that again, yet it
 # must have what that defined. So it reads a description of the first one, from a pipe.
@@ -38,6 +41,14 @@ BASH_STATE = "; ".join([
 def is_for_a_shell(command: str) -> bool:
     """As any module's is. Ansible itself then takes the host to have one."""
     return bool(ANY_SH_COMMAND.match(command))
+
+
+def may_change_login_shell(module: str, arguments: dict[str, object]) -> bool:
+    """To one in which a wrapped raw command would fail."""
+    if module == "user":
+        return bool(FOREIGN_SHELL.search(str(arguments.get("shell"))))
+    text = " ".join(str(each) for each in arguments.values() if isinstance(each, (str, list)))
+    return bool(SHELL_CHANGER.search(text) and FOREIGN_SHELL.search(text))
 
 
 def _wrap_sh(command: str, check: str, run: str, restore_level: str) -> str:
@@ -77,6 +88,8 @@ def wrap(command: str, installation: Installation, options: str) -> str:
     restore_level = "SHLVL=$((SHLVL - 1)); " if installation.sh_counts_exec else ""
     if SH_COMMAND.fullmatch(command):
         wrapped = _wrap_sh(command, check, run, restore_level)
+    elif installation.raw_doubt:
+        raise Unrecorded(installation.raw_doubt)
     else:
         wrapped = _wrap_text(command, installation.shell, check, run, restore_level)
     if len(wrapped.encode(errors="surrogateescape")) > LONGEST_TEXT:

@@ -28,7 +28,7 @@ class Installation(NamedTuple):
     shell: str = ""  # the name of the login shell
     sh_counts_exec: bool = False  # /bin/sh leaves SHLVL raised when it execs, as BusyBox does
     refusal: str = ""  # why the helper is not there, and will not be
-    raw_doubt: str = ""  # why it is not sent for a `raw` command
+    raw_doubt: str = ""  # why it is not sent, or not used, for a `raw` command
 
     @property
     def is_settled(self) -> bool:

@@ -89,12 +89,19 @@ class Wrapper:
     def wrapped_command(self, call: SshCall, token: str) -> str:
         self.state.note_use()
         installation = installer.find_or_install(self.state, call, self.ready.host)
+        task = self.ready.executor._task
+        if commands.may_change_login_shell(module_of(task), task.args):
+            with self.state.lock(call.key):
+                self.state.write(call.key, installation._replace(
+                    raw_doubt="a raw command came after a task that may change the login shell"))
         options = [token, *self.state.helper_options()]
-        if is_private(self.ready.executor._task) or self.ready.connection._play_context.no_log:
+        if is_private(task) or self.ready.connection._play_context.no_log:
             options.append("--private")
         return commands.wrap(call.command, installation, shlex.join(options))
 
     def run_recorded(self, call: SshCall, command: str, frames: Frames) -> Result:
+        with contextlib.suppress(Exception):
+            self.channel.begin_remote(self.ready.span, self.ready.host)
         start_ns = clocks.monotonic_ns()
         status = None
         try:
