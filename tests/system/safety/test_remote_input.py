@@ -61,8 +61,8 @@ def stored(shell, host):
 
 
 def test_it_is_masked_again_and_private_under_no_log(shell):
-    report = send(shell, vault=says("vault-value-1"), plain=says("harmless"), closed=says("hushed"),
-                  half=says("pg://hushed:***@db"))
+    report = send(shell, vault=says("vault-value-1"), plain=says("harmless"),
+                  half=says("pg://hushed:***@db"), closed=says("hushed"))
     kept = shell.all_that_is_kept()
     assert "vault-value-1" not in kept and "hushed" not in kept and "abcdef0123456789" not in kept
     assert "/srv/harmless" in stored(shell, "plain") and "/srv/***" in stored(shell, "vault")

@@ -22,7 +22,7 @@ for each in $stale; do remove "$each"; done
 refuse() { remove "$folder"; say refused "$1"; exit 0; }
 trap 'remove "$folder"; exit 1' HUP PIPE TERM XFSZ
 umask 077
-mkdir "$folder" || refuse unwritable
+[ "$HOME" ] && mkdir "$folder" || refuse unwritable
 helper=$HOME/$folder/longpole-remote
 cat >"$helper" && chmod 700 "$helper" || refuse full
 verdict=$("$helper" install 2>&1)
