@@ -6,12 +6,12 @@ if(LONGPOLE_SANITIZE)
   set(sanitizers address,undefined)
 elseif(LONGPOLE_SANITIZE_THREADS)
   set(sanitizers thread)
-  target_compile_options(core PUBLIC -g1) # enough for a report, and quicker to build
 else()
   return()
 endif()
 
-target_compile_options(core PUBLIC -O1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+# Line tables are enough for a report, and quicker to build.
+target_compile_options(core PUBLIC -O1 -g1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
 target_link_options(core PUBLIC -fsanitize=${sanitizers})
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # Linked statically, as clang does unasked, so that the program can itself run under a preload.
