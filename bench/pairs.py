@@ -43,16 +43,17 @@ def reading(value: float) -> Estimate:
     return Estimate(value, value, value, 1)
 
 
-def interleave(variants: dict[str, Callable[[], Cost]], rounds: int) -> dict[str, list[Cost]]:
-    """Runs every variant once a round, in a new order each time, after one round of warm-up."""
+def interleave(variants: dict[str, Callable[[], Cost]], rounds: int,
+               warm_up_rounds: int = 1) -> dict[str, list[Cost]]:
+    """Runs every variant once a round, in a new order each time."""
     order = list(variants)
     shuffler = random.Random(1)
     costs: dict[str, list[Cost]] = {name: [] for name in order}
-    for _ in range(rounds + 1):
+    for _ in range(warm_up_rounds + rounds):
         shuffler.shuffle(order)
         for name in order:
             costs[name].append(variants[name]())
-    return {name: runs[1:] for name, runs in costs.items()}
+    return {name: runs[warm_up_rounds:] for name, runs in costs.items()}
 
 
 def wall_ratio(runs: list[Cost], baseline: list[Cost]) -> Estimate:

@@ -1,19 +1,24 @@
 """What `run --remote` adds to a playbook over real SSH, and its memory with many hosts."""
 
+import contextlib
+import ctypes
 import os
 import shutil
 import subprocess
+import tempfile
 import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.pairs import interleave, reading, wall_ratio
+from bench.pairs import Cost, cpu_ratio, interleave, reading, wall_ratio
 from bench.shell import USER, Shell
 from bench.table import Row, Rows, Skip
 from tests.system.support.ssh_hosts import Hosts
 
 RUN = ["longpole", "run", "--"]
 RUN_REMOTE = ["longpole", "run", "--remote", "--"]
+PR_SET_CHILD_SUBREAPER = 36
 HOST_COUNT = 8
 TASK_COUNT = 20
 TASKS = ["command: /bin/true",
@@ -43,29 +48,54 @@ def check_recorded(shell: Shell, count: int) -> None:
         raise Skip(f"only {len(seen)} of {count} hosts were recorded")
 
 
+@contextlib.contextmanager
+def reaping_orphans() -> Iterator[None]:
+    """An ssh master leaves its parent, so only thus is its CPU time added to our children's."""
+    prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        yield
+    finally:
+        prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+
+
+def children_cpu_s() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def play_on_new_hosts(shell: Shell, prefix: list[str]) -> Cost:
+    """Its CPU time is that of the controller and the hosts together."""
+    as_user = [shell.bin / "refuse_perf", "0", str(USER)]
+    before_s = children_cpu_s()
+    with tempfile.TemporaryDirectory(dir=shell.home) as folder, reaping_orphans():
+        os.chown(folder, USER, -1)
+        with Hosts(folder, shell.bin / "sshd", as_user) as hosts:
+            for number in range(HOST_COUNT):
+                hosts.add(f"host{number}")
+            cost = shell.time([*prefix, "ansible-playbook", "-i", str(hosts.inventory), "site.yml"])
+    return Cost(cost.wall, children_cpu_s() - before_s)
+
+
 def remote(shell: Shell, rounds: int) -> Rows:
     """The hosts share this machine's cores, so all that the helper uses is counted as delay."""
     if not (shell.build / "sshd").exists():
         raise Skip("there is no sshd: `make bench` unpacks one")
-    folder = shell.home / "hosts"
-    folder.mkdir()
-    os.chown(folder, USER, USER)
-    as_user = [shell.bin / "refuse_perf", "0", str(USER)]
-    with Hosts(folder, shutil.copy(shell.build / "sshd", folder), as_user) as hosts:
-        for number in range(HOST_COUNT):
-            hosts.add(f"host{number}")
-        write_playbook(shell, TASK_COUNT)
-        play = ["ansible-playbook", "-i", str(hosts.inventory), "site.yml"]
-        costs = interleave({"bare": partial(shell.time, play),
-                            "control": partial(shell.time, play),
-                            "run": partial(shell.time, [*RUN, *play]),
-                            "remote": partial(shell.time, [*RUN_REMOTE, *play])}, rounds)
-        shell.time([*RUN_REMOTE, *play])
+    shutil.copy(shell.build / "sshd", shell.bin)
+    write_playbook(shell, TASK_COUNT)
+    play_on_new_hosts(shell, RUN_REMOTE)  # which warms up all that any variant uses
     check_recorded(shell, HOST_COUNT)
-    control = wall_ratio(costs["control"], costs["bare"])
-    yield Row("--remote: wall", wall_ratio(costs["remote"], costs["bare"]), 1.05, "bare", control,
-              note=f"{TASK_COUNT} tasks on {HOST_COUNT} hosts")
-    yield Row("--remote: wall", wall_ratio(costs["remote"], costs["run"]), 1.05, "run", control)
+    prefixes = {"bare": [], "control": [], "run": RUN, "remote": RUN_REMOTE}
+    costs = interleave({name: partial(play_on_new_hosts, shell, prefix)
+                        for name, prefix in prefixes.items()}, rounds, warm_up_rounds=0)
+    for measure, ratio, limit in ("wall", wall_ratio, 1.05), ("CPU, with hosts", cpu_ratio, None):
+        control = ratio(costs["control"], costs["bare"])
+        for baseline in "bare", "run":
+            yield Row(f"--remote: {measure}", ratio(costs["remote"], costs[baseline]), limit,
+                      baseline, control, note=f"{TASK_COUNT} tasks on {HOST_COUNT} hosts")
 
 
 def own_memory_kib(pid: int, is_remover: bool = False) -> int:
