@@ -1,5 +1,6 @@
 #include "analysis/report.h"
 
+#include <malloc.h>
 #include <sys/wait.h>
 
 #include "analysis/host_gaps.h"
@@ -187,6 +188,8 @@ struct error *report_create_narrowed(struct source *source, const struct narrowi
 	struct analysis *analysis = xcalloc(1, sizeof(*analysis));
 	struct report *report = &analysis->report;
 
+	/* Left alone, this rises to 32 MiB, and vectors that grow leave holes in the heap. */
+	mallopt(M_MMAP_THRESHOLD, MIB);
 	analysis->start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
 	report->kind = REPORT_COUNTS;
 	report->format = source->format;

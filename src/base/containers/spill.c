@@ -12,7 +12,7 @@
 #include "base/io/file.h"
 #include "base/units.h"
 
-#define MEMORY_LIMIT (4 * MIB)
+#define MEMORY_LIMIT MIB
 #define BYTES_PER_READ (128 * KIB)
 #define ITEMS_PER_BATCH 64
 

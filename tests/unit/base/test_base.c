@@ -74,7 +74,7 @@ static void spill_gives_back_more_than_it_holds_in_memory(void **state)
 			make_item(count++, item, words);
 			spill_push(&spill, item);
 		}
-		assert_true(spill.newest.size <= 4 * MIB);
+		assert_true(spill.newest.size <= MIB);
 		for (int pass = 0; pass < 2; pass++) {
 			AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&spill);
 			uint64_t left = count;

@@ -237,6 +237,24 @@ static void begin_call(struct join *join)
 	advance(join, id);
 }
 
+/* The analysis needs most memory after the last event, while its source is still open. */
+static void end_merge(struct join *join)
+{
+	join->has_ended = true;
+	stack_table_deinit(&join->numbering.stack_table);
+	stash_deinit(&join->local_records);
+	stash_deinit(&join->remote_records);
+	stream_deinit(&join->local);
+	vector_for_each(entry, &join->under_way) {
+		stream_deinit(join->streams[entry->id]);
+		free(join->streams[entry->id]);
+	}
+	vector_deinit(&join->under_way);
+	vector_deinit(&join->calls);
+	strings_deinit(&join->hosts);
+	free(join->streams);
+}
+
 /* Of events at one time the local ones come first, so that a command's ssh is there before it. */
 static void take_earliest(struct join *join)
 {
@@ -258,7 +276,7 @@ static void take_earliest(struct join *join)
 		part_translate(&join->local.part, &join->numbering, join->local.reader.event);
 		join->has_local_event = stash_reader_next(&join->local.reader);
 	} else {
-		join->has_ended = true;
+		end_merge(join);
 	}
 }
 
@@ -298,18 +316,8 @@ static void destroy(struct source *source)
 
 	source_destroy(join->recording);
 	event_queue_deinit(&join->out);
-	stack_table_deinit(&join->numbering.stack_table);
-	stash_deinit(&join->local_records);
-	stash_deinit(&join->remote_records);
-	strings_deinit(&join->hosts);
-	vector_deinit(&join->calls);
-	stream_deinit(&join->local);
-	vector_for_each(entry, &join->under_way) {
-		stream_deinit(join->streams[entry->id]);
-		free(join->streams[entry->id]);
-	}
-	free(join->streams);
-	vector_deinit(&join->under_way);
+	if (!join->has_ended)
+		end_merge(join);
 	free(join);
 }
 
