@@ -130,9 +130,10 @@ def test_so_is_one_that_the_init_of_a_pid_namespace_reaps(anywhere, tracee, flag
     unshare = ["unshare", "--user", "--pid", "--fork"]
     if anywhere.start(*unshare, "true").wait():
         pytest.skip("an ordinary user cannot make namespaces here")
-    report = anywhere.record(*unshare, "sh", "-c", "sh -c 'workload burn 100 &' | cat; /bin/true",
-                             flags=flags)
-    assert len(report["processes"]) == 6
+    # If init ended first, the kernel would discard the orphan's usage.
+    script = "pid=$(sh -c 'workload burn 100 & echo $!'); while kill -0 $pid 2>&-; do :; done"
+    report = anywhere.record(*unshare, "sh", "-c", script, flags=flags)
+    assert len(report["processes"]) == 4
     check_accounts(report)
 
 

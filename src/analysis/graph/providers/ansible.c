@@ -67,8 +67,20 @@ static void offer_last_task(struct query *query, process_id process)
 		query_offer(query, edge_from_task(query->graph, process, last, end_ns, end_ns), 0);
 }
 
+/* The controller of a playbook that a task runs is in no task, but serves only that one. */
+static bool is_in_playbook_of(const struct graph *graph, const struct process *process,
+			      const struct span *task)
+{
+	const struct spans *spans = thread_lanes_of(graph)->spans;
+	const struct span *own = spans_at(spans, process->span);
+	const struct span *playbook = own ? spans_at(spans, own->playbook) : NULL;
+
+	return spans_task_of(spans, process->birth_span) == task ||
+	       (playbook && spans_task_of(spans, playbook->parent) == task);
+}
+
 /* Such as ssh's master connection. Its time would count for no task, though this one waited. */
-static bool is_shared_by_tasks(const struct query *query, thread_id from)
+static bool is_shared_by_tasks(const struct query *query, const struct span *task, thread_id from)
 {
 	const struct tree *tree = query->graph->tree;
 	const struct process *process = tree_process_of(tree, from);
@@ -76,7 +88,8 @@ static bool is_shared_by_tasks(const struct query *query, thread_id from)
 	bool is_orphan =
 		process->parent == NO_ID && tree->threads.items[from].process != tree->root;
 
-	return (process->birth_span != NO_ID || is_orphan) && !task_of(query->graph, from);
+	return (process->birth_span != NO_ID || is_orphan) && !task_of(query->graph, from) &&
+	       !is_in_playbook_of(query->graph, process, task);
 }
 
 /* A worker never waits for its controller, which waits only for helpers that it has just made. */
@@ -88,7 +101,7 @@ static bool is_believable(const struct query *query, process_id waiter, thread_i
 
 	if (!is_in_controller(query))
 		return !task || other == waiter ||
-		       (task->owner != other && !is_shared_by_tasks(query, from));
+		       (task->owner != other && !is_shared_by_tasks(query, task, from));
 	return other != waiter &&
 	       tree->processes.items[other].start_ns >= query->crossing.from_ns &&
 	       !task_of(query->graph, from);
