@@ -5,11 +5,12 @@ static int by_ends(const void *left, const void *right)
 {
 	const struct dependency *a = left, *b = right;
 
-	return compare64(a->to, b->to) ?: compare64(a->from, b->from) ?: compare64(a->kind, b->kind)
+	return compare64(a->to, b->to) ?: compare64(a->from, b->from)
+		?: compare64(is_known(b->met_ns), is_known(a->met_ns)) ?: compare64(a->kind, b->kind)
 		?: compare64(b->met_ns, a->met_ns) ?: compare64(a->path, b->path);
 }
 
-/* Leaves one for each pair of steps, of the kind that says most. */
+/* Leaves one for each pair of steps: one that was waited for, of the kind that says most. */
 static void sort_dependencies(struct steps *steps)
 {
 	struct dependency *all = steps->dependencies.items;

@@ -95,8 +95,15 @@ def test_free_saves_what_the_barriers_cost_but_plays_stay_in_order(anywhere, see
     assert saving == pytest.approx(900, abs=1) and "`strategy: free`" in message
 
 
+def with_cache(use):
+    """A module is built once, and later workers read it from the controller's cache."""
+    return lambda worker: waits(1000)(worker.use(use, "/tmp/ansiballz_cache/command"))
+
+
 @pytest.mark.parametrize("tasks, options", [
     ([Task("One", waits(100), a=waits(1000)), Task("Two", waits(100), a=waits(1000))], {}),
+    ([Task("One", waits(100), a=with_cache("replace")),
+      Task("Two", waits(100), a=with_cache("read"))], {}),
     (uneven(), {"strategy": "free"}), (uneven(), {"settings": None}), (uneven(), {"serial": 2}),
     *((uneven(), {"settings": {key: 1}})
       for key in ("hostvars", "meta", "max_fail_percentage", "keywords_lost")),
