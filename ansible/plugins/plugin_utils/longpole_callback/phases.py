@@ -23,7 +23,7 @@ PHASES = {
     "_remote_expand_user": "prepare",
     "_make_tmp_path": "prepare",
     "_fixup_perms2": "prepare",
-    "find_or_install": "prepare",  # the helper of `run --remote`
+    "find_or_install": "transfer",  # the helper of `run --remote`
     "put_file": "transfer",
     "fetch_file": "transfer",
     "_remove_tmp_path": "clean_up",

@@ -29,11 +29,11 @@ bool gathering_is_unused(const struct report *report, const struct span *task)
 	return true;
 }
 
-/* Ansible looks for a host's Python before the first module, with calls that move no module. */
-static bool is_discovery(const struct ssh_stretch *stretch)
+/* Before a host's first module, Ansible looks for its Python, and `--remote` sends the helper. */
+static bool is_host_setup(const struct ssh_stretch *stretch)
 {
-	return stretch->phase == SSH_PREPARE && stretch->activity == SSH_ROUND_TRIP &&
-	       !stretch->is_for_module;
+	return (stretch->phase == SSH_PREPARE || stretch->phase == SSH_TRANSFER) &&
+	       stretch->activity == SSH_ROUND_TRIP && !stretch->is_for_module;
 }
 
 void gathering_cut(const struct report *report, const struct span *task, struct cuts *cuts)
@@ -42,7 +42,7 @@ void gathering_cut(const struct report *report, const struct span *task, struct 
 	int64_t start_ns = task->start_ns;
 
 	for (size_t i = 0; i < all.count; i++) {
-		if (is_discovery(&all.items[i])) {
+		if (is_host_setup(&all.items[i])) {
 			cuts_add_calls(cuts, report, task, start_ns, all.items[i].start_ns);
 			start_ns = all.items[i].end_ns;
 		}
