@@ -115,6 +115,14 @@ static void stash_gap(struct join *join, const struct event *command, enum gap_k
 	stash_local(join, &gap);
 }
 
+/* A host's own words are never kept, so a kind that has no fixed message needs one here. */
+static const char *what_was_missed(enum gap_kind kind)
+{
+	if (kind == GAP_PROBE_UNAVAILABLE)
+		return "what scans cannot see, since the probe did not load there";
+	return gap_kinds[kind].message ?: gap_kinds[kind].name;
+}
+
 static void stash_gaps(struct join *join, const struct event *command, const struct survey *survey)
 {
 	if (survey->check.problem)
@@ -124,8 +132,7 @@ static void stash_gaps(struct join *join, const struct event *command, const str
 			  "under `become`, only scans saw what ran there");
 	for (enum gap_kind kind = 0; kind < GAP_UNKNOWN; kind++)
 		if (survey->has_gap[kind] && !is_expected(kind, survey->becomes))
-			stash_gap(join, command, GAP_REMOTE_PARTIAL,
-				  gap_kinds[kind].message ?: gap_kinds[kind].name);
+			stash_gap(join, command, GAP_REMOTE_PARTIAL, what_was_missed(kind));
 }
 
 static void stash_command(struct join *join, const struct event *command)
