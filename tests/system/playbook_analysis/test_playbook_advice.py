@@ -153,6 +153,8 @@ def test_two_remedies_share_no_cost_though_each_is_priced_alone(anywhere):
     report = Playbook().play("a", Task("Check", work),
                              settings={"multiplexing": 0}).report(anywhere)
     assert figures(report) == {"no_multiplexing": (1000, 1000), "no_pipelining": (450, 1250)}
+    assert message(report, "no_pipelining").endswith(
+        "ansible.cfg. That also spares 800 ms that another finding counts.")
 
 
 CHORE = runs(10, ["/bin/sh", "-c", "/bin/sh -c 'rm -f -r /tmp/ansible-tmp && sleep 0'"])

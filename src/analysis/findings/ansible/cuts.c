@@ -175,6 +175,17 @@ int64_t cuts_cost_ns(struct cuts *cuts, const struct report *report,
 
 void cuts_conclude(struct cuts *cuts, const struct report *report, struct findings *findings)
 {
+	struct finding *finding = &findings->list.items[findings->list.count - 1];
+	int64_t shared_ns =
+		path_ns(cuts, report, &(struct claims){ 0 }) - cuts_open_ns(cuts, report, findings);
+
 	cuts_claim(cuts, report, findings);
 	finding_set_price(findings, cuts_saving_ns(cuts, report));
+	/* The cost leaves that time out, so the saving would seem to come from nowhere. */
+	if (finding->saving_ns > finding->wall_ns && shared_ns > finding->wall_ns / 10) {
+		AUTO_FREE char *message = finding->message;
+
+		finding->message = xasprintf("%s That also spares %s that another finding counts.",
+					     message, format_duration(shared_ns).text);
+	}
 }

@@ -55,5 +55,5 @@ int64_t cuts_saving_ns(struct cuts *cuts, const struct report *report);
 /* Their open time if that is a tenth of the job, and so is worth a finding; or else 0. */
 int64_t cuts_cost_ns(struct cuts *cuts, const struct report *report,
 		     const struct findings *findings);
-/* Has the latest finding claim them, and gives it their price. */
+/* Gives the latest finding their price, and has it claim them. It must have no claim yet. */
 void cuts_conclude(struct cuts *cuts, const struct report *report, struct findings *findings);

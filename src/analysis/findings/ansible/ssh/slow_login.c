@@ -67,6 +67,6 @@ void find_slow_login(const struct report *report, struct findings *findings)
 		    worst->is_inferred ? "took about" : "took",
 		    format_duration(ssh_stretch_ns(worst)).text, others, later)
 		->subject = finding_subject(report, worst->host);
-	cuts_claim(&logins, report, findings);
 	cuts_conclude(&excess, report, findings);
+	cuts_claim(&logins, report, findings);
 }
