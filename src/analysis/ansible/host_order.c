@@ -44,7 +44,10 @@ bool host_order_may_matter(const struct spans *spans, const struct strings *stri
 	struct rounds rounds = { .start_ns = UNKNOWN };
 	bool may_matter = false, has_local = false, has_remote = false;
 
-	vector_for_each(task, &spans->all) {
+	/* Its tasks come after it. Under `serial`, each batch is a play, and the first task
+	 * decides. */
+	for (const struct span *task = play;
+	     !may_matter && task < spans->all.items + spans->all.count; task++) {
 		if (task->kind != SPAN_TASK || task->play != play->play)
 			continue;
 		struct bytes connection = setting_text(spans, task, SETTING_CONNECTION);
