@@ -190,6 +190,8 @@ struct error *report_create_narrowed(struct source *source, const struct narrowi
 
 	/* Left alone, this rises to 32 MiB, and vectors that grow leave holes in the heap. */
 	mallopt(M_MMAP_THRESHOLD, MIB);
+	/* So they cannot reuse what a recorder has just freed, which must go back to the kernel. */
+	malloc_trim(0);
 	analysis->start = event_of(EVENT_JOB_START, 0, TRACK_JOB);
 	report->kind = REPORT_COUNTS;
 	report->format = source->format;

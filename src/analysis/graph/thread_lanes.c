@@ -14,14 +14,13 @@ static struct lifetime life_of(const struct lanes *lanes, lane_id lane)
 static struct activity activity_at(struct lanes *lanes, lane_id lane, int64_t time_ns)
 {
 	struct thread_lanes *threads = THREADS_OF(lanes);
-	struct lane *by_thread = threads->timeline->lanes.items;
 
 	while (threads->next_older && threads->next_older->end_ns >= time_ns) {
-		activity_step_back(&by_thread[threads->next_older->thread].current,
+		activity_step_back(&threads->current[threads->next_older->thread],
 				   threads->next_older);
 		threads->next_older = spill_reader_next(&threads->history);
 	}
-	struct activity activity = by_thread[lane].current;
+	struct activity activity = threads->current[lane];
 
 	thread_calls_rewind(&threads->nearby_calls, time_ns);
 	threads->call = thread_calls_refine(&threads->nearby_calls, &activity, time_ns);
@@ -58,7 +57,7 @@ static void attribute_call(const struct thread_lanes *threads, const struct call
 	segment->object = record->object;
 	segment->has_timed_out = record->outcome == OUTCOME_TIMED_OUT;
 	/* Where the kernel gave the reason, a scan has added only the object. */
-	if (threads->timeline->lanes.items[segment->thread].current.waking == WAKING_UNSEEN)
+	if (threads->current[segment->thread].waking == WAKING_UNSEEN)
 		segment->is_inferred |= record->is_inferred;
 	/* The waker that BPF named comes first, since others may hold the far end too. */
 	for (size_t i = 0; i < peers.count && segment->peer == NO_ID; i++)
@@ -153,7 +152,7 @@ static bool attribute(struct lanes *lanes, lane_id lane, struct segment *segment
 	return segment->start_ns > floor_ns;
 }
 
-void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
+void thread_lanes_init(struct thread_lanes *threads, const struct timeline *timeline,
 		       const struct spans *spans, const struct phases *phases,
 		       const struct calls *calls, int64_t wall_ns, struct spill *followed_waits)
 {
@@ -166,12 +165,14 @@ void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
 		.spans = spans,
 		.phases = phases,
 		.later_span = NO_ID,
-		.timeline = timeline,
+		.current = xcalloc(tree->threads.count, sizeof(struct activity)),
 		.history = spill_read(&timeline->closed),
 		.memberships = spans_start_cursors(tree),
 		.calls = calls,
 		.followed_waits = followed_waits,
 	};
+	spill_for_each(struct activity, last, &timeline->last)
+		threads->current[last->thread] = *last;
 	threads->next_older = spill_reader_next(&threads->history);
 	thread_groups_init(&threads->groups, timeline);
 	thread_calls_init(&threads->nearby_calls, tree, &calls->log);
@@ -180,6 +181,7 @@ void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
 void thread_lanes_deinit(struct thread_lanes *threads)
 {
 	spill_reader_deinit(&threads->history);
+	free(threads->current);
 	free(threads->memberships);
 	vector_deinit(&threads->stays);
 	thread_groups_deinit(&threads->groups);

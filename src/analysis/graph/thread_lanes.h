@@ -19,7 +19,7 @@ struct thread_lanes {
 	const struct tree *tree;
 	const struct spans *spans;
 	const struct phases *phases;
-	struct timeline *timeline;
+	struct activity *current; /* by thread, at the time that was last asked about */
 	struct spill_reader history;
 	const struct activity *next_older;
 	span_id later_span;    /* of the segment that was attributed last */
@@ -33,8 +33,8 @@ struct thread_lanes {
 	struct spill *followed_waits; /* see struct waits */
 };
 
-/* It rewinds the timeline's lanes as it goes, so those are of no use afterwards. */
-void thread_lanes_init(struct thread_lanes *threads, struct timeline *timeline,
+/* The timeline must be finished. */
+void thread_lanes_init(struct thread_lanes *threads, const struct timeline *timeline,
 		       const struct spans *spans, const struct phases *phases,
 		       const struct calls *calls, int64_t wall_ns, struct spill *followed_waits);
 void thread_lanes_deinit(struct thread_lanes *threads);
@@ -48,7 +48,7 @@ static inline struct thread_lanes *thread_lanes_of(const struct graph *graph)
 static inline struct activity thread_activity(const struct query *query, thread_id thread)
 {
 	const struct thread_lanes *threads = thread_lanes_of(query->graph);
-	struct activity activity = threads->timeline->lanes.items[thread].current;
+	struct activity activity = threads->current[thread];
 
 	if (threads->nearby_calls.by_thread.count)
 		thread_calls_refine(&threads->nearby_calls, &activity, query->time_ns);

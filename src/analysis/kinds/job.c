@@ -91,7 +91,6 @@ static void find_path(struct job_report *job, int64_t wall_ns)
 			  &job->waits.followed);
 	graph_init(&graph, &job->tree, &threads.lanes);
 	path_walk(&graph, &job->path);
-	vector_deinit(&job->timeline.lanes);
 }
 
 /* All that needs each thread's past. It gives `report` its wall time. */
@@ -108,6 +107,7 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 
 	calls_finish(&job->calls, &job->tree, last_ns);
 	pending_waits_init(&job->pending, &job->timeline, &job->calls, report->job.status, wall_ns);
+	timeline_drop_lanes(&job->timeline);
 	spans_finish(&job->spans, &job->tree, wall_ns);
 	spans_label(&job->spans, &report->strings);
 	spans_assign_processes(&job->spans, &job->tree);

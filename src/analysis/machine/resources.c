@@ -2,12 +2,20 @@
 
 void resources_deinit(struct resources *resources)
 {
-	keyed_vector_deinit(&resources->all);
+	vector_deinit(&resources->all);
+	paged_map_deinit(&resources->index_by_process);
+}
+
+static struct process_resources *find(const struct resources *resources, process_id process)
+{
+	uint32_t index = paged_map_get(&resources->index_by_process, process);
+
+	return index == NO_ID ? NULL : &resources->all.items[index];
 }
 
 struct process_resources resources_of(const struct resources *resources, process_id process)
 {
-	const struct process_resources *found = keyed_vector_find(&resources->all, process);
+	const struct process_resources *found = find(resources, process);
 	struct event unknown = event_of(EVENT_RESOURCES, 0, TRACK_JOB);
 
 	return found ? *found
@@ -17,12 +25,13 @@ struct process_resources resources_of(const struct resources *resources, process
 
 static struct process_resources *entry_for(struct resources *resources, process_id process)
 {
-	if (!keyed_vector_find(&resources->all, process)) {
+	if (!find(resources, process)) {
 		struct process_resources fresh = resources_of(resources, process);
 
-		keyed_vector_add(&resources->all, process, fresh);
+		paged_map_put(&resources->index_by_process, process,
+			      (uint32_t)vector_push(&resources->all, fresh));
 	}
-	return keyed_vector_find(&resources->all, process);
+	return find(resources, process);
 }
 
 static void set_rss(struct resources *resources, struct process_resources *entry, int64_t bytes,
@@ -90,7 +99,7 @@ void resources_add(struct resources *resources, struct tree *tree, const struct 
 		add_io(&entry_for(resources, process)->io, &event->io);
 	} else if (event->kind == EVENT_EXIT || event->kind == EVENT_GONE ||
 		   event->kind == EVENT_REAP) {
-		entry = keyed_vector_find(&resources->all, process);
+		entry = find(resources, process);
 		if (entry)
 			set_rss(resources, entry, 0, event->time);
 	}

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analysis/process/tree.h"
-#include "base/containers/keyed_vector.h"
 
 /* Any number may be UNKNOWN. */
 struct process_resources {
@@ -17,7 +16,8 @@ struct process_resources {
 
 /* Zeroed at first. */
 struct resources {
-	KEYED_VECTOR(struct process_resources) all;
+	VECTOR(struct process_resources) all;
+	struct paged_map index_by_process;
 	int64_t rss_bytes; /* of those that are alive */
 	int64_t peak_rss_bytes;
 	int64_t peak_ns; /* when that was */

@@ -50,10 +50,10 @@ static struct settled settle(struct figures figures, bool knows_children, bool i
 }
 
 /* Returns its usage together with that of the children it reaped. */
-static struct usage settle_usage(struct process *process, const struct child_totals *child_totals,
-				 bool has_losses)
+static struct usage settle_usage(struct process *process, const struct readings *readings,
+				 const struct child_totals *child_totals, bool has_losses)
 {
-	const struct usage *own = &process->sampled, *children = &process->sampled_children;
+	const struct usage *own = &readings->sampled, *children = &readings->sampled_children;
 	bool knows_children = process->has_final_usage || process->has_probe ||
 			      (!child_totals->reaps_unheard &&
 			       children->minor_faults <= child_totals->usage.minor_faults);
@@ -64,15 +64,15 @@ static struct usage settle_usage(struct process *process, const struct child_tot
 		goes_by_reading ? own->cpu_ns : max64(own->cpu_ns, process->on_cpu_ns);
 	struct settled cpu =
 		settle((struct figures){ own->cpu_ns, best_cpu_ns, children->cpu_ns,
-					 process->reaped.cpu_ns, child_totals->usage.cpu_ns },
+					 readings->reaped.cpu_ns, child_totals->usage.cpu_ns },
 		       knows_children, process->has_final_usage);
 	struct settled minor = settle(
 		(struct figures){ own->minor_faults, own->minor_faults, children->minor_faults,
-				  process->reaped.minor_faults, child_totals->usage.minor_faults },
+				  readings->reaped.minor_faults, child_totals->usage.minor_faults },
 		knows_children, process->has_final_usage);
 	struct settled major = settle(
 		(struct figures){ own->major_faults, own->major_faults, children->major_faults,
-				  process->reaped.major_faults, child_totals->usage.major_faults },
+				  readings->reaped.major_faults, child_totals->usage.major_faults },
 		knows_children, process->has_final_usage);
 
 	process->own = (struct usage){ cpu.own, minor.own, major.own };
@@ -84,16 +84,17 @@ static struct usage settle_usage(struct process *process, const struct child_tot
  * unseen children. That is a guess if nothing would have told of one. But no child lives without a
  * fault.
  */
-static int64_t uncertain_cpu_of(const struct process *process, bool has_losses)
+static int64_t uncertain_cpu_of(const struct process *process, const struct readings *readings,
+				bool has_losses)
 {
 	bool tells_of_children =
 		process->has_final_usage || process->has_probe ||
 		(process->was_followed && is_known(process->exit_ns) && !has_losses);
 
 	if (tells_of_children || !is_known(process->own.cpu_ns) ||
-	    usage_faults(process->own) <= usage_faults(process->sampled))
+	    usage_faults(process->own) <= usage_faults(readings->sampled))
 		return 0;
-	int64_t seen_ns = max64(process->sampled.cpu_ns, process->on_cpu_ns);
+	int64_t seen_ns = max64(readings->sampled.cpu_ns, process->on_cpu_ns);
 
 	return max64(process->own.cpu_ns - known_or(seen_ns, 0), 0);
 }
@@ -117,23 +118,26 @@ static process_id reaper_of(const struct tree *tree, const struct process *proce
 	int64_t parent_end_ns = known_or(parent->exit_ns, known_or(parent->reap_ns, INT64_MAX));
 
 	/* If its children have no faults it reaped none: it ignores SIGCHLD, or never waited. */
-	if (parent->has_final_usage && parent->sampled_children.minor_faults == 0)
+	if (parent->has_final_usage &&
+	    tree_readings_of(tree, parent)->sampled_children.minor_faults == 0)
 		return NO_ID;
-	return process->last_seen_ns <= parent_end_ns ? process->parent : NO_ID;
+	return tree_readings_of(tree, process)->last_seen_ns <= parent_end_ns ? process->parent
+									      : NO_ID;
 }
 
 /* ru_maxrss is the greatest of its own, its children's and what it inherited through exec. */
 static void settle_peak(const struct tree *tree, struct process *process,
 			const struct child_totals *child_totals)
 {
+	const struct readings *readings = tree_readings_of(tree, process);
 	int64_t inherited = kernel_parent_of(process) == NO_ID
 				    ? UNKNOWN
 				    : tree->processes.items[process->parent].peak_rss_bytes;
 
 	if (!process->has_final_usage && !child_totals->has_children && is_known(inherited) &&
-	    process->sampled_children.minor_faults <= 0 &&
-	    process->reaped_max_rss_bytes > scale64(inherited, 5, 4))
-		process->peak_rss_bytes = process->reaped_max_rss_bytes;
+	    readings->sampled_children.minor_faults <= 0 &&
+	    readings->reaped_max_rss_bytes > scale64(inherited, 5, 4))
+		process->peak_rss_bytes = readings->reaped_max_rss_bytes;
 }
 
 static void settle_runqueue(struct process *process)
@@ -176,7 +180,9 @@ struct totals account(struct tree *tree, bool has_losses)
 
 	for (size_t id = tree->processes.count; id--;) {
 		struct process *process = &tree->processes.items[id];
-		struct usage whole = settle_usage(process, &all_child_totals[id], has_losses);
+		const struct readings *readings = &tree->readings.items[id];
+		struct usage whole =
+			settle_usage(process, readings, &all_child_totals[id], has_losses);
 		int64_t explained_ns =
 			add_known(process->own.cpu_ns, all_child_totals[id].usage.cpu_ns);
 		process_id reaper = reaper_of(tree, process);
@@ -185,7 +191,7 @@ struct totals account(struct tree *tree, bool has_losses)
 		settle_runqueue(process);
 		doubt_inherited_argv(process, has_losses);
 		process->unattributed_cpu_ns = max64(whole.cpu_ns - explained_ns, 0);
-		process->uncertain_cpu_ns = uncertain_cpu_of(process, has_losses);
+		process->uncertain_cpu_ns = uncertain_cpu_of(process, readings, has_losses);
 		add_to_totals(&totals, process);
 		if (kernel_parent_of(process) != NO_ID) {
 			all_child_totals[process->parent].has_children = true;

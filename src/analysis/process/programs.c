@@ -23,25 +23,27 @@ static struct program present_program(const struct tree *tree, const struct proc
 }
 
 /* The probe tells of an exec inside posix_spawn() or system() only some time after it. */
-static bool was_seen_before_exec(const struct process *process, int64_t time_ns)
+static bool was_seen_before_exec(const struct process *process, const struct readings *readings,
+				 int64_t time_ns)
 {
 	if (!process->seen_from_birth)
 		return is_copy(process);
-	return is_known(process->sampled.cpu_ns) ||
-	       (process->last_seen_ns < time_ns && (process->was_followed || !process->has_probe));
+	return is_known(readings->sampled.cpu_ns) ||
+	       (readings->last_seen_ns < time_ns && (process->was_followed || !process->has_probe));
 }
 
 void programs_replace(struct tree *tree, struct process *process, int64_t time_ns)
 {
+	const struct readings *readings = tree_readings_of(tree, process);
 	struct program program = present_program(tree, process);
 
-	if (!process->has_execed && !was_seen_before_exec(process, time_ns))
+	if (!process->has_execed && !was_seen_before_exec(process, readings, time_ns))
 		return;
 	program.end_ns = time_ns;
 	program.is_copy = !process->has_execed;
-	program.cpu_ns = process->sampled.cpu_ns;
-	if (process->last_seen_ns == time_ns)
-		program.faults = usage_faults(process->sampled);
+	program.cpu_ns = readings->sampled.cpu_ns;
+	if (readings->last_seen_ns == time_ns)
+		program.faults = usage_faults(readings->sampled);
 	process->replaced = (uint32_t)vector_push(&tree->replaced, program);
 }
 

@@ -6,6 +6,14 @@
  */
 #define ACCOUNTING_LAG (20 * MILLISECOND)
 
+/* Without switch records: what a process's totals hold beyond its activities, and where it may go.
+ */
+struct unplaced {
+	int64_t cpu_ns;
+	int64_t queued_ns;
+	int64_t room_ns;
+};
+
 void timeline_init(struct timeline *timeline, struct tree *tree)
 {
 	*timeline = (struct timeline){ .tree = tree };
@@ -18,6 +26,8 @@ void timeline_deinit(struct timeline *timeline)
 	vector_deinit(&timeline->lanes);
 	spill_deinit(&timeline->closed);
 	spill_deinit(&timeline->last);
+	free(timeline->tree->unplaced);
+	timeline->tree->unplaced = NULL;
 }
 
 const char *state_name(enum state state)
@@ -262,10 +272,11 @@ void timeline_add(struct timeline *timeline, const struct event *event, thread_i
 }
 
 /* Nothing is known of a remote process after its command, and nothing is guessed. */
-static int64_t horizon_of(const struct process *process)
+static int64_t horizon_of(const struct tree *tree, const struct process *process)
 {
-	return process_is_remote(process) ? max64(process->last_seen_ns, process->reap_ns)
-					  : INT64_MAX;
+	return process_is_remote(process)
+		       ? max64(tree_readings_of(tree, process)->last_seen_ns, process->reap_ns)
+		       : INT64_MAX;
 }
 
 void timeline_stop(struct timeline *timeline, int64_t time_ns)
@@ -279,11 +290,13 @@ void timeline_stop(struct timeline *timeline, int64_t time_ns)
 		if (is_over && lane->current.state != STATE_MIXED)
 			lane->current.state = STATE_UNKNOWN;
 		add_to_process(timeline, &lane->current,
-			       clamp64(horizon_of(process), lane->current.start_ns, time_ns));
+			       clamp64(horizon_of(timeline->tree, process), lane->current.start_ns,
+				       time_ns));
 	}
 }
 
-static int64_t end_of(const struct process *process, const struct lane *lane)
+static int64_t end_of(const struct process *process, const struct readings *readings,
+		      const struct lane *lane)
 {
 	int64_t end_ns = process->exit_ns;
 
@@ -291,7 +304,7 @@ static int64_t end_of(const struct process *process, const struct lane *lane)
 		return lane->current.start_ns;
 	/* The kernel works for it after that too, freeing its memory and closing its files. */
 	if (is_known(end_ns) && (end_ns <= lane->current.start_ns || lane->has_siblings)) {
-		int64_t used_ns = max64(lane->used_cpu_ns, process->sampled.cpu_ns);
+		int64_t used_ns = max64(lane->used_cpu_ns, readings->sampled.cpu_ns);
 
 		end_ns = add_known(max64(end_ns, lane->current.start_ns),
 				   max64(process->own.cpu_ns - used_ns, 0));
@@ -299,7 +312,7 @@ static int64_t end_of(const struct process *process, const struct lane *lane)
 	if (is_known(process->reap_ns))
 		end_ns = min64(known_or(end_ns, INT64_MAX), process->reap_ns);
 	else if (!is_known(end_ns) && process->is_gone)
-		end_ns = process->last_seen_ns;
+		end_ns = readings->last_seen_ns;
 	return is_known(end_ns) ? max64(end_ns, lane->current.start_ns) : UNKNOWN;
 }
 
@@ -378,6 +391,11 @@ void activity_step_back(struct activity *activity, const struct activity *earlie
 		activity->queued_ns = add_known(earlier->queued_ns, excess_ns);
 }
 
+static struct unplaced *unplaced_of(const struct tree *tree, const struct process *process)
+{
+	return &tree->unplaced[process - tree->processes.items];
+}
+
 /* Adds up what an activity accounts for, and the time in it that nothing explains. */
 static void tally_activity(struct timeline *timeline, const struct activity *activity)
 {
@@ -387,13 +405,12 @@ static void tally_activity(struct timeline *timeline, const struct activity *act
 	    activity->state != STATE_MIXED || !is_known(activity->cpu_ns))
 		return;
 	struct split split = split_by_readings(activity, process);
+	struct unplaced *unplaced = unplaced_of(timeline->tree, process);
 
-	process->unplaced.cpu_ns = max64(process->unplaced.cpu_ns - split.ns[STATE_RUNNING], 0);
-	process->unplaced.queued_ns =
-		max64(process->unplaced.queued_ns - split.ns[STATE_RUNNABLE], 0);
+	unplaced->cpu_ns = max64(unplaced->cpu_ns - split.ns[STATE_RUNNING], 0);
+	unplaced->queued_ns = max64(unplaced->queued_ns - split.ns[STATE_RUNNABLE], 0);
 	if (activity->reason == WAIT_UNKNOWN)
-		process->unplaced.room_ns =
-			add_known(process->unplaced.room_ns, split.ns[STATE_BLOCKED]);
+		unplaced->room_ns = add_known(unplaced->room_ns, split.ns[STATE_BLOCKED]);
 }
 
 /*
@@ -403,10 +420,13 @@ static void tally_activity(struct timeline *timeline, const struct activity *act
  */
 static void find_unplaced(struct timeline *timeline)
 {
-	vector_for_each(process, &timeline->tree->processes) {
-		process->unplaced.cpu_ns = known_or(process->own.cpu_ns, 0);
-		process->unplaced.queued_ns = known_or(process->runqueue_ns, 0);
-	}
+	struct tree *tree = timeline->tree;
+
+	tree->unplaced = xcalloc(tree->processes.count, sizeof(*tree->unplaced));
+	vector_for_each(process, &tree->processes)
+		*unplaced_of(tree, process) =
+			(struct unplaced){ known_or(process->own.cpu_ns, 0),
+					   known_or(process->runqueue_ns, 0) };
 	AUTO_FREE struct activity *reached = xcalloc(timeline->lanes.count, sizeof(*reached));
 
 	vector_for_each(lane, &timeline->lanes) {
@@ -427,11 +447,12 @@ int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 	vector_for_each(process, &tree->processes) {
 		struct lane *lane = &timeline->lanes.items[process->first_thread];
 
-		process->end_ns = min64(end_of(process, lane), horizon_of(process));
+		process->end_ns = min64(end_of(process, tree_readings_of(tree, process), lane),
+					horizon_of(tree, process));
 		process->outlived_command =
 			process_is_remote(process) && !is_known(process->end_ns);
 		if (process->outlived_command)
-			process->end_ns = horizon_of(process);
+			process->end_ns = horizon_of(tree, process);
 		if (is_known(process->own.cpu_ns))
 			lane->current.cpu_ns = max64(process->own.cpu_ns - lane->used_cpu_ns, 0);
 	}
@@ -453,6 +474,7 @@ int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 		lane->current.end_ns = max64(thread->end_ns, lane->current.start_ns);
 		lane->current.child = lane->newest_child;
 	}
+	vector_deinit(&tree->readings);
 	share_last_cpu(timeline);
 	find_unplaced(timeline);
 	vector_for_each(lane, &timeline->lanes)
@@ -460,19 +482,23 @@ int64_t timeline_finish(struct timeline *timeline, int64_t time_ns)
 	return wall_ns;
 }
 
+void timeline_drop_lanes(struct timeline *timeline)
+{
+	vector_deinit(&timeline->lanes);
+}
+
 /* Time that nothing explains takes its share of what is unplaced. */
-static struct split split_mixed(const struct activity *activity, const struct process *process)
+static struct split split_mixed(const struct activity *activity, const struct process *process,
+				const struct unplaced *unplaced)
 {
 	struct split split = split_by_readings(activity, process);
 
-	if (activity->reason != WAIT_UNKNOWN || !process->unplaced.room_ns)
+	if (activity->reason != WAIT_UNKNOWN || !unplaced->room_ns)
 		return split;
-	int64_t unplaced_ns = add_known(process->unplaced.cpu_ns, process->unplaced.queued_ns);
-	int64_t share_ns =
-		scale64(split.ns[STATE_BLOCKED], min64(unplaced_ns, process->unplaced.room_ns),
-			process->unplaced.room_ns);
-	int64_t running_ns =
-		share_ns ? scale64(share_ns, process->unplaced.cpu_ns, unplaced_ns) : 0;
+	int64_t unplaced_ns = add_known(unplaced->cpu_ns, unplaced->queued_ns);
+	int64_t share_ns = scale64(split.ns[STATE_BLOCKED], min64(unplaced_ns, unplaced->room_ns),
+				   unplaced->room_ns);
+	int64_t running_ns = share_ns ? scale64(share_ns, unplaced->cpu_ns, unplaced_ns) : 0;
 
 	split.ns[STATE_BLOCKED] -= share_ns;
 	split.ns[STATE_RUNNING] += running_ns;
@@ -510,6 +536,6 @@ struct split activity_split(const struct activity *activity, const struct tree *
 		};
 	}
 	if (activity->state == STATE_MIXED && is_known(activity->cpu_ns))
-		return split_mixed(activity, process);
+		return split_mixed(activity, process, unplaced_of(tree, process));
 	return (struct split){ { [STATE_UNKNOWN] = length_ns } };
 }

@@ -89,7 +89,7 @@ struct cpu_reading {
 
 struct timeline {
 	struct tree *tree;
-	VECTOR(struct lane) lanes; /* by thread */
+	VECTOR(struct lane) lanes; /* by thread, until timeline_drop_lanes() */
 	struct spill closed;	   /* all but each thread's last activity, in order of their ends */
 	struct spill last;	   /* those, once it is finished */
 };
@@ -111,6 +111,8 @@ struct cpu_reading timeline_reading_in(const struct lane *lane, const struct eve
 void timeline_stop(struct timeline *timeline, int64_t time_ns);
 /* After account(): gives processes and threads their ends, and returns the job's wall time. */
 int64_t timeline_finish(struct timeline *timeline, int64_t time_ns);
+/* Once it is finished, `last` holds all that most readers need of them. */
+void timeline_drop_lanes(struct timeline *timeline);
 
 /* The kernel counts a stay in the queue when it ends, so what does not fit a reading came earlier.
  */

@@ -12,11 +12,12 @@ void tree_init(struct tree *tree, struct strings *strings)
 void tree_deinit(struct tree *tree)
 {
 	vector_deinit(&tree->processes);
+	vector_deinit(&tree->readings);
 	vector_deinit(&tree->threads);
 	vector_deinit(&tree->replaced);
 	vector_deinit(&tree->pipes);
 	vector_deinit(&tree->signals);
-	map_deinit(&tree->thread_by_track);
+	paged_map_deinit(&tree->thread_by_track);
 }
 
 static thread_id add_thread(struct tree *tree, const struct event *event, process_id process,
@@ -36,7 +37,7 @@ static thread_id add_thread(struct tree *tree, const struct event *event, proces
 	if (id == tree->tracks_in_order && event->track == id + 1)
 		tree->tracks_in_order++;
 	else
-		map_put(&tree->thread_by_track, event->track, id);
+		paged_map_put(&tree->thread_by_track, event->track, id);
 	return id;
 }
 
@@ -66,7 +67,6 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 		.seen_from_birth = inherits,
 		.has_probe = inherits && parent->has_probe,
 		.start_ns = max64(event->time - known_or(event->start.age_ns, 0), earliest_ns),
-		.last_seen_ns = event->time,
 		.exit_ns = UNKNOWN,
 		.reap_ns = UNKNOWN,
 		.end_ns = UNKNOWN,
@@ -75,10 +75,6 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 		.killer = NO_ID,
 		.ender = NO_ID,
 		.reaper = NO_ID,
-		.sampled = USAGE_UNKNOWN,
-		.sampled_children = USAGE_UNKNOWN,
-		.reaped = USAGE_UNKNOWN,
-		.reaped_max_rss_bytes = UNKNOWN,
 		.on_cpu_ns = UNKNOWN,
 		.preempted_ns = UNKNOWN,
 		.boot_faults = UNKNOWN,
@@ -87,6 +83,8 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 	};
 	process_id id = (process_id)vector_push(&tree->processes, process);
 
+	vector_push(&tree->readings, (struct readings){ event->time, USAGE_UNKNOWN, USAGE_UNKNOWN,
+							USAGE_UNKNOWN, UNKNOWN });
 	if (event->track == ROOT_TRACK)
 		tree->root = id;
 	return add_thread(tree, event, id, process.start_ns);
@@ -129,12 +127,12 @@ static void raise_to(struct usage *usage, struct usage reading)
 	usage->major_faults = max64(usage->major_faults, reading.major_faults);
 }
 
-static void add_usage(struct process *process, const struct event *event)
+static void add_usage(struct process *process, struct readings *readings, const struct event *event)
 {
 	bool is_final = event->usage.is_final == 1;
 
-	raise_to(&process->sampled, event->usage.own);
-	raise_to(&process->sampled_children, event->usage.children);
+	raise_to(&readings->sampled, event->usage.own);
+	raise_to(&readings->sampled_children, event->usage.children);
 	process->runqueue_ns = max64(process->runqueue_ns, event->usage.runqueue_ns);
 	/* Each reading is the peak so far, and an earlier one may be from just before an exec. */
 	process->peak_rss_bytes = known_or(event->usage.peak_rss_bytes, process->peak_rss_bytes);
@@ -189,8 +187,8 @@ static void add_reap(struct tree *tree, thread_id reaper, const struct event *ev
 		return;
 	child->reap_ns = event->time;
 	child->status = known_or(event->reap.status, child->status);
-	child->reaped = event->reap.total;
-	child->reaped_max_rss_bytes = event->reap.max_rss_bytes;
+	tree_readings_of(tree, child)->reaped = event->reap.total;
+	tree_readings_of(tree, child)->reaped_max_rss_bytes = event->reap.max_rss_bytes;
 	/* Only an ancestor can reap, and the walks over this tree count on it. */
 	if (reaper != NO_ID && tree_process_of(tree, reaper) < child)
 		child->reaper = reaper;
@@ -244,7 +242,7 @@ static void add_to_process(struct tree *tree, struct process *process, const str
 		add_pipe(tree, process, event);
 		break;
 	case EVENT_USAGE:
-		add_usage(process, event);
+		add_usage(process, tree_readings_of(tree, process), event);
 		break;
 	case EVENT_BOOTED:
 		add_boot_end(process, event);
@@ -285,7 +283,7 @@ thread_id tree_add(struct tree *tree, const struct event *event)
 	else if (event->kind == EVENT_THREAD_END && thread != process->first_thread)
 		tree->threads.items[thread].end_ns = event->time;
 	else if (event->kind != EVENT_THREAD_END)
-		process->last_seen_ns = event->time;
+		tree_readings_of(tree, process)->last_seen_ns = event->time;
 	if (event->kind == EVENT_THREAD_USAGE)
 		add_thread_usage(tree, &tree->threads.items[thread], event);
 	if (event->kind == EVENT_KILL)

@@ -1,6 +1,7 @@
 /* The processes and threads of a job. A parent or creator always comes before what it made. */
 #pragma once
 
+#include "base/containers/paged_map.h"
 #include "model/event.h"
 #include "model/strings.h"
 
@@ -41,6 +42,9 @@ struct process {
 	uint32_t latest_membership; /* an index into the spans' memberships, or NO_ID */
 	/* Its latest in `replaced`, or after programs_finish() its first; or NO_ID. */
 	uint32_t replaced;
+	thread_id killer;
+	thread_id ender;
+	thread_id reaper; /* NO_ID if that was the recorder, or nobody */
 
 	bool seen_from_birth;
 	bool has_execed;
@@ -54,32 +58,17 @@ struct process {
 	bool outlived_command;	/* so its end is only that of the remote command */
 
 	int64_t start_ns;
-	int64_t last_seen_ns;
 	int64_t exit_ns; /* when it began to exit */
 	int64_t reap_ns;
 	int64_t end_ns; /* UNKNOWN if it outlived the recording */
 	int64_t status;
-	int64_t killed_ns; /* when it was first told to end */
-	thread_id killer;
+	int64_t killed_ns; /* when it was first told to end, by the killer */
 	int64_t ending_ns; /* when one of its threads, the ender, ended all the others */
-	thread_id ender;
-	thread_id reaper; /* NO_ID if that was the recorder, or nobody */
 
 	/* As reported. */
-	struct usage sampled;
-	struct usage sampled_children;
-	struct usage reaped;
-	int64_t reaped_max_rss_bytes;
 	int64_t on_cpu_ns;
 	int64_t preempted_ns; /* with the queueing after those wake-ups that are on record */
 	int64_t wake_count;
-	/* Without switch records: what its totals hold beyond its activities, and where that may
-	 * go. */
-	struct {
-		int64_t cpu_ns;
-		int64_t queued_ns;
-		int64_t room_ns;
-	} unplaced;
 	int64_t boot_faults;
 	int64_t fork_count;   /* calls of fork() itself, which copy page tables */
 	int64_t fork_cost_ns; /* spent in them, on the CPU */
@@ -91,6 +80,15 @@ struct process {
 	int64_t uncertain_cpu_ns;    /* the part of its own that may have been such children's */
 	int64_t runqueue_ns;
 	int64_t peak_rss_bytes;
+};
+
+/* What was reported of a process, and is needed only until its accounts and its end are settled. */
+struct readings {
+	int64_t last_seen_ns;
+	struct usage sampled;
+	struct usage sampled_children;
+	struct usage reaped;
+	int64_t reaped_max_rss_bytes;
 };
 
 struct thread {
@@ -120,13 +118,15 @@ struct sent_signal {
 struct tree {
 	struct strings *strings; /* borrowed */
 	VECTOR(struct process) processes;
+	VECTOR(struct readings) readings; /* by process, until timeline_finish() */
+	struct unplaced *unplaced;	  /* by process, from then on; the timeline owns it */
 	VECTOR(struct thread) threads;
 	VECTOR(struct program) replaced; /* by an exec */
 	VECTOR(struct pipe_end) pipes;
 	VECTOR(struct sent_signal) signals;
 	uint32_t tracks_in_order; /* so many of the first threads have the tracks 1, 2 and so on */
-	struct map thread_by_track; /* for the rest */
-	process_id root;	    /* NO_ID if its start was lost */
+	struct paged_map thread_by_track; /* for the rest */
+	process_id root;		  /* NO_ID if its start was lost */
 };
 
 void tree_init(struct tree *tree, struct strings *strings);
@@ -140,12 +140,18 @@ static inline thread_id tree_thread_of(const struct tree *tree, int64_t track)
 {
 	if (track > 0 && track <= tree->tracks_in_order)
 		return (thread_id)(track - 1);
-	return map_get(&tree->thread_by_track, (uint64_t)track);
+	return paged_map_get(&tree->thread_by_track, (uint64_t)track);
 }
 
 static inline struct process *tree_process_of(const struct tree *tree, thread_id thread)
 {
 	return &tree->processes.items[tree->threads.items[thread].process];
+}
+
+static inline struct readings *tree_readings_of(const struct tree *tree,
+						const struct process *process)
+{
+	return &tree->readings.items[process - tree->processes.items];
 }
 
 static inline bool process_is_remote(const struct process *process)

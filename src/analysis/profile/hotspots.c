@@ -175,27 +175,34 @@ static void tally_stacks(const struct profile *profile, const struct sample_cont
 			vector_push(&stacks->rows, cache[i]);
 }
 
-static void derive_table(struct hotspots *hotspots, const struct sample_context *context,
-			 struct call_tree *tree, enum hot_grouping grouping)
+static struct hot_table derive_table(const struct sample_context *context, struct call_tree *tree,
+				     enum hot_grouping grouping, int64_t least_period)
 {
-	struct hot_table *table = &hotspots->by[grouping];
+	struct hot_table table = { 0 };
 	AUTO_FREE size_t *row_of = xcalloc(tree->profile->functions.count, sizeof(*row_of));
-	struct ranker ranker = { tree, table, grouping == HOT_BY_SAMPLED, row_of };
+	struct ranker ranker = { tree, &table, grouping == HOT_BY_SAMPLED, row_of };
 	AUTO(tally_deinit) struct tally stacks = { 0 };
 
 	tally_stacks(tree->profile, context, grouping, &stacks);
 	map_deinit(&stacks.by_key);
 	vector_sort(&stacks.rows, by_group_and_stack);
 	for (size_t i = 0; i < stacks.rows.count;) {
-		struct hot_group group = { stacks.rows.items[i].group, .first = table->rows.count };
+		struct hot_group group = { stacks.rows.items[i].group, .first = table.rows.count };
+		size_t first = i;
+		int64_t period = 0;
 
 		for (; i < stacks.rows.count && stacks.rows.items[i].group == group.id; i++)
-			add_stack(&ranker, &group, &stacks.rows.items[i]);
+			period = add_known(period, stacks.rows.items[i].sum);
+		if (period < least_period)
+			continue;
+		for (size_t at = first; at < i; at++)
+			add_stack(&ranker, &group, &stacks.rows.items[at]);
 		add_totals(&ranker, &group);
 		finish_group(&ranker, &group);
-		vector_push(&table->groups, group);
+		vector_push(&table.groups, group);
 	}
-	vector_sort(&table->groups, by_falling_weight);
+	vector_sort(&table.groups, by_falling_weight);
+	return table;
 }
 
 static void count_missed_processes(struct hotspots *hotspots, const struct profile *profile,
@@ -245,23 +252,31 @@ void hotspots_init(struct hotspots *hotspots, struct profile *profile,
 	AUTO(call_tree_deinit) struct call_tree tree;
 
 	call_tree_init(&tree, profile);
-	derive_table(hotspots, &context, &tree, HOT_BY_SAMPLED);
+	hotspots->by[HOT_BY_SAMPLED] = derive_table(&context, &tree, HOT_BY_SAMPLED, 0);
 	if (event_union_apply(profile, context.tree->strings)) {
 		hotspots->by_event = hotspots->by[HOT_BY_SAMPLED];
-		hotspots->by[HOT_BY_SAMPLED] = (struct hot_table){ 0 };
-		derive_table(hotspots, &context, &tree, HOT_BY_SAMPLED);
+		hotspots->by[HOT_BY_SAMPLED] = derive_table(&context, &tree, HOT_BY_SAMPLED, 0);
 	}
 	derive_coverage(hotspots, profile, context.tree, cpu_ns);
-	derive_table(hotspots, &context, &tree, HOT_BY_COMMAND);
+	hotspots->by[HOT_BY_COMMAND] = derive_table(&context, &tree, HOT_BY_COMMAND, 0);
 	if (context.has_cgroups)
-		derive_table(hotspots, &context, &tree, HOT_BY_CGROUP);
-	if (context.spans && context.spans->all.count)
-		derive_table(hotspots, &context, &tree, HOT_BY_SPAN);
+		hotspots->by[HOT_BY_CGROUP] = derive_table(&context, &tree, HOT_BY_CGROUP, 0);
 	if (context.groups && context.groups->by[BY_TASK].count)
-		derive_table(hotspots, &context, &tree, HOT_BY_TASK);
+		hotspots->by[HOT_BY_TASK] = derive_table(&context, &tree, HOT_BY_TASK, 0);
 }
 
-static void table_deinit(struct hot_table *table)
+struct hot_table hotspots_by_span(const struct profile *profile, struct sample_context context,
+				  int64_t least_period)
+{
+	if (!profile->sampled.count || !context.spans || !context.spans->all.count)
+		return (struct hot_table){ 0 };
+	AUTO(call_tree_deinit) struct call_tree tree;
+
+	call_tree_init(&tree, profile);
+	return derive_table(&context, &tree, HOT_BY_SPAN, least_period);
+}
+
+void hot_table_deinit(struct hot_table *table)
 {
 	vector_deinit(&table->groups);
 	vector_deinit(&table->rows);
@@ -270,8 +285,8 @@ static void table_deinit(struct hot_table *table)
 void hotspots_deinit(struct hotspots *hotspots)
 {
 	for (int i = 0; i < HOT_GROUPING_COUNT; i++)
-		table_deinit(&hotspots->by[i]);
-	table_deinit(&hotspots->by_event);
+		hot_table_deinit(&hotspots->by[i]);
+	hot_table_deinit(&hotspots->by_event);
 }
 
 const struct hot_table *hotspots_by_event(const struct hotspots *hotspots)

@@ -27,7 +27,7 @@ struct hot_table {
 enum hot_grouping {
 	HOT_BY_SAMPLED, /* this alone has thread names among its functions */
 	HOT_BY_COMMAND,
-	HOT_BY_SPAN, /* without the spans below it */
+	HOT_BY_SPAN, /* without the spans below it; see hotspots_by_span() */
 	HOT_BY_TASK,
 	HOT_BY_CGROUP,
 	HOT_GROUPING_COUNT
@@ -54,6 +54,14 @@ struct sample_context {
 void hotspots_init(struct hotspots *hotspots, struct profile *profile,
 		   struct sample_context context, int64_t cpu_ns);
 void hotspots_deinit(struct hotspots *hotspots);
+
+/*
+ * Spans may be many, and most outputs want few of them, so this table is made only on request. It
+ * leaves out those whose period is under `least_period`.
+ */
+struct hot_table hotspots_by_span(const struct profile *profile, struct sample_context context,
+				  int64_t least_period);
+void hot_table_deinit(struct hot_table *table);
 
 /* Its groups are the profile's `events`. */
 const struct hot_table *hotspots_by_event(const struct hotspots *hotspots);

@@ -7,7 +7,7 @@
 typedef uint32_t object_id;
 
 struct object {
-	enum object_kind kind;
+	enum object_kind kind : 8;
 	bool writes;
 	bool is_withheld; /* then its name is only a number, such as "#7" */
 	string_id name;	  /* a path or an address, or NO_ID */

@@ -1,6 +1,6 @@
 /*
  * A log of fixed-size items that is written forward and read backward, any number of times. It
- * keeps a few megabytes in memory and the rest in a scratch file, or in memory if that fails.
+ * keeps a megabyte in memory and the rest in a scratch file, or in memory if that fails.
  */
 #pragma once
 

@@ -14,13 +14,11 @@ static struct cell group_cell(const struct report *report, enum hot_grouping gro
 	return grouping == HOT_BY_CGROUP ? cell_text(report, id) : cell_id(id);
 }
 
-static void write_hotspots(const struct report *report, struct row_sink *sink)
+static void write_rows(const struct report *report, struct row_sink *sink,
+		       const struct hot_table *table)
 {
 	enum hot_grouping grouping = sink->table->grouping;
 	const struct profile *profile = report->profile;
-	const struct hot_table *table = grouping == HOT_BY_SAMPLED
-						? hotspots_by_event(report->hotspots)
-						: &report->hotspots->by[grouping];
 
 	vector_for_each(row, &table->rows) {
 		const struct function *function = &profile->functions.items[row->function];
@@ -38,6 +36,24 @@ static void write_hotspots(const struct report *report, struct row_sink *sink)
 	}
 }
 
+static void write_hotspots(const struct report *report, struct row_sink *sink)
+{
+	enum hot_grouping grouping = sink->table->grouping;
+
+	write_rows(report, sink,
+		   grouping == HOT_BY_SAMPLED ? hotspots_by_event(report->hotspots)
+					      : &report->hotspots->by[grouping]);
+}
+
+static void write_span_hotspots(const struct report *report, struct row_sink *sink)
+{
+	const struct sample_context context = { report->tree, report->spans };
+	AUTO(hot_table_deinit)
+	struct hot_table table = hotspots_by_span(report->profile, context, 0);
+
+	write_rows(report, sink, &table);
+}
+
 const struct table functions_table = { "functions", PROFILE_KINDS,
 				       COLUMNS("event", FUNCTION_COLUMNS), write_hotspots,
 				       HOT_BY_SAMPLED };
@@ -47,7 +63,7 @@ const struct table command_functions_table = { "command_functions", PROFILE_KIND
 					       HOT_BY_COMMAND };
 
 const struct table span_functions_table = { "span_functions", PROFILE_KINDS,
-					    COLUMNS("span", FUNCTION_COLUMNS), write_hotspots,
+					    COLUMNS("span", FUNCTION_COLUMNS), write_span_hotspots,
 					    HOT_BY_SPAN };
 
 const struct table cgroup_functions_table = { "cgroup_functions", KIND(REPORT_SAMPLES),

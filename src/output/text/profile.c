@@ -107,11 +107,16 @@ static void write_groups(struct printer *printer, const struct report *report,
 			 enum hot_grouping grouping, const char *heading, size_t top)
 {
 	const struct profile *profile = report->profile;
-	const struct hot_table *hot = &report->hotspots->by[grouping];
+	const struct sample_context context = { report->tree, report->spans };
 	int64_t whole = profile->sampled.items[profile_main_sampled(profile)].period;
+	AUTO(hot_table_deinit) struct hot_table by_span = { 0 };
+	const struct hot_table *hot =
+		grouping == HOT_BY_SPAN ? &by_span : &report->hotspots->by[grouping];
 	size_t written = 0;
 	FUNCTION_TABLE(table, heading);
 
+	if (grouping == HOT_BY_SPAN)
+		by_span = hotspots_by_span(profile, context, whole / 100);
 	vector_for_each(group, &hot->groups) {
 		string_id name = name_of_group(report, grouping, group->id);
 

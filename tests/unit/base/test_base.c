@@ -1,6 +1,7 @@
 #include "support/support.h"
 
 #include "base/containers/keyed_vector.h"
+#include "base/containers/paged_map.h"
 #include "base/cursor.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -61,6 +62,23 @@ static void make_item(uint64_t seed, uint64_t *item, size_t word_count)
 		seed = seed * UINT64_C(0x9e3779b97f4a7c15) + 1;
 		item[i] = seed >> 20 & 3 ? seed >> (seed >> 30 & 63) : 0;
 	}
+}
+
+static void paged_map_keeps_runs_and_stray_keys(void **state)
+{
+	AUTO(paged_map_deinit) struct paged_map map = { 0 };
+
+	assert_int_equal(paged_map_get(&map, 0), NO_ID);
+	for (uint32_t key = 5; key < 1000; key++)
+		paged_map_put(&map, key, key - 5);
+	paged_map_put(&map, UINT64_MAX, 1);
+	paged_map_put(&map, UINT64_MAX, 2);
+	for (uint32_t key = 0; key < 1100; key++)
+		assert_int_equal(paged_map_get(&map, key),
+				 key >= 5 && key < 1000 ? key - 5 : NO_ID);
+	assert_int_equal(paged_map_get(&map, UINT64_MAX), 2);
+	assert_int_equal(paged_map_get(&map, UINT64_MAX - 1), NO_ID);
+	assert_int_equal(map.pages.count, 64);
 }
 
 static void spill_gives_back_more_than_it_holds_in_memory(void **state)
@@ -233,6 +251,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_agrees_with_an_array),
 		cmocka_unit_test(keyed_vector_agrees_with_an_array),
+		cmocka_unit_test(paged_map_keeps_runs_and_stray_keys),
 		cmocka_unit_test(spill_gives_back_more_than_it_holds_in_memory),
 		cmocka_unit_test(cursor_reads_what_buffer_writes_and_no_further),
 		cmocka_unit_test(figures_read_well),
