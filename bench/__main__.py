@@ -24,7 +24,7 @@ CASES = {overhead.storm: 40, overhead.build: 40, overhead.playbook: 40, overhead
          page: 10, agent: 6, agent_python: 6, agent_cycle: 1, agent_soak: 2000,
          size.size_usual: 12, size.size_processes: 6, size.size_steps: 3, size.size_samples: 6,
          size.size_chain: 1, size.size_threads: 6, size.size_argv: 6, files: 40,
-         remote: 3, remote_hosts: 500}
+         size.size_playbook: 3, remote: 3, remote_hosts: 500}
 
 
 def main() -> None:

@@ -72,6 +72,15 @@ def size_steps(shell: Shell, rounds: int) -> Rows:
     yield from compare("whatif", partial(read, shell, command), 1_000_000, rounds)
 
 
+def size_playbook(shell: Shell, rounds: int) -> Rows:
+    """What `run --remote` records of 20 tasks that are not pipelined, by the count of hosts."""
+    for shape in "playbook", "serial":
+        write_recordings(shell, shape, 500)
+        yield from compare(shape, partial(read, shell, "report {}"), 500, rounds)
+        yield Row(f"{shape}: peak MB", reading(read(shell, "report {}", 500).peak_kib * 1024 / 1e6),
+                  200, note="500 hosts")
+
+
 def size_samples(shell: Shell, rounds: int) -> Rows:
     yield from made_up(shell, "samples", 5_000_000,
                        {"HTML": REPORTS["HTML"]} | exports("pprof", "folded"), rounds)

@@ -11,16 +11,23 @@
 
 #include "base/containers/buffer.h"
 #include "base/units.h"
+#include "model/ssh_phase.h"
+#include "store/format.h"
 #include "store/writer.h"
 
 #define PARENT 1
 #define CORES 8
+#define TASKS 20
+#define WORKER_STACKS 4000
 #define FORK_LATENCY (100 * MICROSECOND)
 
 struct job {
-	struct writer *writer;
+	struct writer *writer; /* NULL for a command on another host, which goes to `records` */
+	struct buffer records;
+	int64_t recorded_until;
 	int64_t now;
 	track_id last_track;
+	int64_t last_span;
 };
 
 static struct event event_now(const struct job *job, enum event_kind kind, track_id track)
@@ -30,7 +37,11 @@ static struct event event_now(const struct job *job, enum event_kind kind, track
 
 static void add(struct job *job, struct event event)
 {
-	writer_add(job->writer, &event);
+	if (job->writer)
+		writer_add(job->writer, &event);
+	else
+		record_encode(&job->records, &event, job->recorded_until);
+	job->recorded_until = event.time;
 }
 
 /* Its text is a list, which has an item for each word. */
@@ -350,6 +361,145 @@ static void write_stack(struct job *job, int64_t depth)
 		take_sample(job, PARENT, depth);
 }
 
+static void read_resources(struct job *job, track_id track)
+{
+	struct event event = event_now(job, EVENT_RESOURCES, track);
+
+	event.resources.rss_bytes = MIB;
+	add(job, event);
+}
+
+/* What a host sends back: a shell, with two children if it runs the module. */
+static struct buffer remote_records(bool runs_module)
+{
+	struct job job = { 0 };
+
+	add(&job, event_now(&job, EVENT_JOB_START, TRACK_JOB));
+	exec_compiler(&job, start(&job, EVENT_PROCESS_START, UNKNOWN), "");
+	read_resources(&job, PARENT);
+	for (int i = 0; runs_module && i < 2; i++) {
+		track_id child = fork_child(&job, PARENT, FORK_LATENCY);
+
+		exec_compiler(&job, child, "");
+		read_resources(&job, child);
+		reap(&job, PARENT, child, MILLISECOND);
+	}
+	job.now += MILLISECOND;
+	add(&job, event_now(&job, EVENT_EXIT, PARENT));
+	add(&job, event_now(&job, EVENT_JOB_END, TRACK_JOB));
+	return job.records;
+}
+
+static void enter_phase(struct job *job, track_id worker, enum ssh_phase phase,
+			enum ssh_activity activity)
+{
+	struct event event = event_now(job, EVENT_SSH_PHASE, worker);
+
+	event.ssh_phase.span = job->last_span;
+	event.ssh_phase.phase = phase;
+	event.ssh_phase.activity = activity;
+	event.ssh_phase.flags = SSH_HAS_MASTER | (phase == SSH_EXECUTE ? 0 : SSH_FOR_MODULE);
+	add(job, event);
+}
+
+static void call_host(struct job *job, track_id worker, int64_t host, enum ssh_phase phase)
+{
+	AUTO(buffer_deinit)
+	struct buffer records = remote_records(phase == SSH_EXECUTE), text = { 0 };
+	int64_t start_ns = job->now;
+
+	enter_phase(job, worker, phase, SSH_ROUND_TRIP);
+	track_id ssh = fork_child(job, worker, FORK_LATENCY);
+
+	exec_compiler(job, ssh, "");
+	switch_to(job, worker, SCHED_BLOCKED);
+	switch_to(job, ssh, SCHED_BLOCKED);
+	job->now += 10 * MILLISECOND + lrand48() % MILLISECOND;
+	switch_to(job, ssh, SCHED_RUNNING);
+	reap(job, worker, ssh, MILLISECOND);
+	struct event command = event_now(job, EVENT_REMOTE_COMMAND, worker);
+
+	buffer_printf(&text, "host%" PRId64 "%c", host, '\0');
+	buffer_append(&text, records.data, records.size);
+	command.remote_command.span = job->last_span;
+	command.remote_command.call_ns = job->now - start_ns;
+	command.text = buffer_bytes(&text);
+	add(job, command);
+	enter_phase(job, worker, SSH_PREPARE, SSH_LOCAL_WORK);
+}
+
+/* It is the next span, and its event still needs its attributes. */
+static struct event begin_span(struct job *job, int64_t parent)
+{
+	struct event event = event_now(job, EVENT_SPAN_BEGIN, PARENT);
+
+	event.span.number = ++job->last_span;
+	event.span.parent = parent;
+	return event;
+}
+
+static void end_span(struct job *job, int64_t number)
+{
+	struct event event = event_now(job, EVENT_SPAN_END, PARENT);
+
+	event.span.number = number;
+	add(job, event);
+}
+
+static void run_task(struct job *job, int64_t play, int task, int64_t host)
+{
+	static const enum ssh_phase calls[] = { SSH_PREPARE, SSH_PREPARE, SSH_TRANSFER,
+						SSH_PREPARE, SSH_EXECUTE, SSH_CLEAN_UP };
+
+	add_with_words(job, begin_span(job, play),
+		       "kind=task name=task%d path=site.yml:%d host=host%" PRId64
+		       " module=command connection=ssh pipelining=0",
+		       task, task, host);
+	track_id worker = fork_child(job, PARENT, FORK_LATENCY);
+	struct event join = event_now(job, EVENT_SPAN_JOIN, worker);
+
+	join.membership.span = job->last_span;
+	add(job, join);
+	switch_to(job, PARENT, SCHED_BLOCKED);
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
+		take_sample(job, worker, 2 + lrand48() % (WORKER_STACKS - 1));
+		call_host(job, worker, host, calls[i]);
+	}
+	reap(job, PARENT, worker, 20 * MILLISECOND);
+	end_span(job, job->last_span);
+}
+
+/* With one fork, and no pipelining. Each batch of hosts has a play of its own. */
+static void run_playbook(struct job *job, int64_t hosts, int64_t batch)
+{
+	define_frames(job, WORKER_STACKS);
+	for (int64_t stack = 1; stack <= WORKER_STACKS; stack++)
+		define_stack(job, stack, stack / 2, stack);
+	add_with_words(job, begin_span(job, 0), "kind=playbook name=site.yml");
+	for (int64_t first = 0; first < hosts; first += batch) {
+		add_with_words(job, begin_span(job, 1),
+			       "kind=play name=all strategy=linear forks=1%s",
+			       batch < hosts ? " serial=1" : "");
+		int64_t play = job->last_span;
+
+		for (int task = 1; task <= TASKS; task++)
+			for (int64_t host = first; host < first + batch; host++)
+				run_task(job, play, task, host);
+		end_span(job, play);
+	}
+	end_span(job, 1);
+}
+
+static void write_playbook(struct job *job, int64_t hosts)
+{
+	run_playbook(job, hosts, hosts);
+}
+
+static void write_serial(struct job *job, int64_t hosts)
+{
+	run_playbook(job, hosts, 1);
+}
+
 static const struct shape {
 	const char *name;
 	void (*write)(struct job *job, int64_t size);
@@ -364,6 +514,8 @@ static const struct shape {
 	{ "spans", write_spans },     /* each inside the last, with a child on the way in and out */
 	{ "samples", write_samples }, /* of many stacks */
 	{ "stack", write_stack },     /* the depth of the only one */
+	{ "playbook", write_playbook }, /* hosts, each of which sends back what its tasks ran */
+	{ "serial", write_serial },	/* the same, under `serial: 1` */
 };
 
 static const struct shape *shape_named(const char *name)
@@ -389,6 +541,8 @@ int main(int argc, char **argv)
 	job_start.job_start.cores = CORES;
 	job_start.job_start.file_sources =
 		shape && shape->write == write_steps ? CAPTURE_PROBE : UNKNOWN;
+	if (shape && (shape->write == write_playbook || shape->write == write_serial))
+		job_start.job_start.sources = CAPTURE_PROBE | CAPTURE_PERF | CAPTURE_REMOTE;
 	add(&job, job_start);
 	exec_compiler(&job, start(&job, EVENT_PROCESS_START, UNKNOWN), "");
 	if (shape)
