@@ -72,7 +72,8 @@ else()
   # See ENTRY_BIND_AND_JUMP for the second, and has_our_storage() for the third.
   target_compile_options(longpole-probe PRIVATE -fcf-protection=none -mno-avx -mno-tls-direct-seg-refs)
 endif()
-target_link_options(longpole-probe PRIVATE -nostdlib
+# A strong reference to libc would stop a program that has none.
+target_link_options(longpole-probe PRIVATE -nostdlib LINKER:--no-undefined
   LINKER:-z,now,-z,norelro,-z,noseparate-code,-z,nodelete,-Bsymbolic,--hash-style=gnu
   LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/probe/${probe_cpu}.map
   LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/probe/versions.map)

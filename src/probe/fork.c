@@ -79,7 +79,8 @@ static int discard_standard_streams(void)
 		return -1;
 	}
 	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-		dup2(fd, stream);
+		if (stream != fd)
+			sys(dup3, fd, stream);
 	if (fd > STDERR_FILENO)
 		close(fd);
 	return 0;
@@ -97,7 +98,7 @@ EXPORT int daemon(int keeps_directory, int keeps_descriptors)
 
 	if (child > 0)
 		_exit(0);
-	if (child < 0 || setsid() < 0)
+	if (child < 0 || syscall(SYS_setsid) < 0)
 		return -1;
 	if (!keeps_directory)
 		syscall(SYS_chdir, "/");
