@@ -2,6 +2,8 @@
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+# Line tables alone, since full debug information slows the build.
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g1 -DNDEBUG" CACHE STRING "")
 
 # CMake reads this file again for its trial builds, which are in other folders.
 set(LONGPOLE_SYSROOT ${CMAKE_BINARY_DIR}/sysroot CACHE PATH "Where Arm's libraries are")

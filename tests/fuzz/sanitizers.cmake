@@ -4,14 +4,17 @@ option(LONGPOLE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 if(LONGPOLE_SANITIZE)
   set(sanitizers address,undefined)
+  set(optimisation -O1)
 elseif(LONGPOLE_SANITIZE_THREADS)
   set(sanitizers thread)
+  set(optimisation -O0) # it runs few tests, so most of its time is the build's
 else()
   return()
 endif()
 
 # Line tables are enough for a report, and quicker to build.
-target_compile_options(core PUBLIC -O1 -g1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+target_compile_options(core PUBLIC ${optimisation} -g1 -fsanitize=${sanitizers}
+  -fno-sanitize-recover=all)
 target_link_options(core PUBLIC -fsanitize=${sanitizers})
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # Linked statically, as clang does unasked, so that the program can itself run under a preload.

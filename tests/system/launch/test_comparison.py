@@ -96,5 +96,5 @@ def test_the_tests_of_cpython(anywhere, tests):
     if anywhere.start(PYTHON, "-c", "import test.test_signal").wait():
         pytest.skip("CPython's tests are not installed")
     out, _ = compare(anywhere, f"{PYTHON} -B -m test -v {tests} 2>&1 | "
-                     r"grep -E '^test_|^(ok|FAIL|ERROR)' | sed 's/0x[0-9a-f]*//g'")
+                     r"grep -E '^test_|^(ok|FAIL|ERROR)' | sed '/ passed in /d; s/0x[0-9a-f]*//g'")
     assert len(re.findall(r"\bok$", out, re.MULTILINE)) > 5

@@ -181,42 +181,41 @@ def encrypt(ansible, text, verb="encrypt"):
     return ENCRYPTED[verb, text]
 
 
-def check_value_is_nowhere(ansible, report):
+def check_value_is_nowhere(ansible, report, count=1):
     kept = ansible.shell.all_that_is_kept()
     for form in "Value1", base64.b64encode(VALUE.encode()).decode()[4:16]:
         assert re.findall(f"[ -~]{{0,60}}{form}", kept) == []
-    assert ["/bin/true", "visible", "***"] in [process["argv"] for process in report["processes"]]
+    masked = ["/bin/true", "visible", *["***"] * count]
+    assert masked in [process["argv"] for process in report["processes"]]
     assert "spans_lost" not in report.kinds("gaps")
 
 
-# Each gives the expression that has the value, the files, the tasks before, and the flags.
-SOURCES = {
-    "vault file": lambda encrypt: ("word", {"group_vars/all/a.yml": encrypt(f"word: {VALUE}")}),
-    "inline vault": lambda encrypt: (
-        "word", {"group_vars/all/a.yml": encrypt(VALUE, "encrypt_string")}),
-    "vault by -e": lambda encrypt: (
-        "deep.down[0]", {"a.yml": encrypt(f"deep: {{down: [{VALUE}]}}")}, "", "-e", "@a.yml"),
-    "included vault": lambda encrypt: (
-        "word", {"a.yml": encrypt(f"word: {VALUE}")}, "- include_vars: a.yml"),
-    "vault lookup": lambda encrypt: ("lookup('file', 'a.txt')", {"a.txt": encrypt(VALUE + "\n")}),
-    "name by -e": lambda encrypt: ("db_password", {}, "", "-e", f"db_password={VALUE}"),
-    "name in a file": lambda encrypt: (
-        "hostvars.a.db.api_token", {"host_vars/a.yml": f"db: {{api_token: {VALUE}}}"}),
-    "name of a lookup": lambda encrypt: ("alias", {
-        "a.txt": VALUE, "group_vars/all/a.yml":
-        "alias: '{{ db.password }}'\ndb: {password: \"{{ lookup('file', 'a.txt') }}\"}"}),
-    "name of a result": lambda encrypt: (
-        "api_token.stdout", {"a.txt": VALUE}, "- {command: cat a.txt, register: api_token}"),
-}
-
-
-@pytest.mark.parametrize("source", SOURCES)
-def test_a_vault_value_or_a_secret_variable_is_masked_without_no_log(ansible, source):
-    expression, files, *rest = SOURCES[source](lambda *arguments: encrypt(ansible, *arguments))
-    for name, text in {"program": "#!/bin/sh\n", **files}.items():
+def test_a_vault_value_or_a_secret_variable_is_masked_without_no_log(ansible):
+    """Each source has a value of its own, so a leak shows which was missed."""
+    values = [f"made-up/Value1{letter * 6}" for letter in "abcdefghi"]
+    files = {
+        "program": "#!/bin/sh\n",
+        "group_vars/all/vault.yml": encrypt(ansible, f"in_file: {values[0]}"),
+        "group_vars/all/inline.yml": encrypt(ansible, values[1], "encrypt_string"),
+        "extra.yml": encrypt(ansible, f"deep: {{down: [{values[2]}]}}"),
+        "included.yml": encrypt(ansible, f"included: {values[3]}"),
+        "vault.txt": encrypt(ansible, values[4] + "\n"),
+        "host_vars/a.yml": f"service: {{api_token: {values[5]}}}",
+        "looked_up.txt": values[6],
+        "group_vars/all/alias.yml":
+            "alias: '{{ db.password }}'\ndb: {password: \"{{ lookup('file', 'looked_up.txt') }}\"}",
+        "result.txt": values[7],
+    }
+    expressions = ["in_file", "word", "deep.down[0]", "included", "lookup('file', 'vault.txt')",
+                   "hostvars.a.service.api_token", "alias", "api_token.stdout", "db_password"]
+    for name, text in files.items():
         ansible.shell.write(name, text)
-    tasks = "".join(rest[:1]) + USES.replace("V", expression)
-    check_value_is_nowhere(ansible, ansible.record(tasks, "a", *rest[1:]))
+    tasks = "- include_vars: included.yml\n- {command: cat result.txt, register: api_token}"
+    for_all = re.sub(r"x?\{\{ [^{}]*\bV\b[^{}]*\}\}x?",
+                     lambda use: " ".join(use[0].replace("V", each) for each in expressions), USES)
+    report = ansible.record(tasks + for_all, "a", "-e", "@extra.yml",
+                            "-e", f"db_password={values[8]}")
+    check_value_is_nowhere(ansible, report, len(values))
 
 
 @pytest.mark.parametrize("strategy", ["free", "mitogen_linear"])
