@@ -84,6 +84,7 @@ def test_the_job_control_of_bash(shell):
         sh -c 'kill -TSTP $$; exit 3' & until_stopped; bg >/dev/null; wait $!; echo $?
         (trap 'exit 4' TERM; kill 0; exit 5); echo $?
         set +m; sleep 100 >/dev/null 2>&1 & disown
+        until read -r name </proc/$!/comm && [ "$name" = sleep ]; do sleep 0.01; done
         trap 'echo group' WINCH; kill -WINCH -- -$$; echo end""", leftovers=1)
     assert out.split() == ["143", "3", "4", "group", "end"]
 
