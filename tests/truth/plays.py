@@ -19,6 +19,7 @@ FOLDER = Path(__file__).parent / "playbook_cases"
 CONFIG = "[defaults]\ninterpreter_python = /usr/bin/python3\n"
 SECTION = re.compile(r"`\[(\w+)\]`")
 CONFIG_LINE = re.compile(r"`(\w+) = ([^`]+)`")
+CONFIG_PREFIX = re.compile(r"Add `([^`]+)` to the front of `(\w+)` under `\[(\w+)\]`")
 PLAY_LINE = re.compile(r"`(\w+): ([^`]+)`")
 
 
@@ -44,6 +45,8 @@ def with_config_lines(text: str, message: str) -> str:
     for line in CONFIG_LINE.finditer(message):
         distances = [max(each.start() - line.end(), line.start() - each.end()) for each in sections]
         config.read_dict({sections[distances.index(min(distances))][1]: {line[1]: line[2]}})
+    for prefix, key, section in CONFIG_PREFIX.findall(message):
+        config[section][key] = f"{prefix} {config[section][key]}"
     return written(config)
 
 
@@ -98,7 +101,7 @@ class Case:
     def files_that_follow(self, message: str) -> dict[str, str]:
         if self.twin:
             return self.twin
-        if CONFIG_LINE.search(message):
+        if CONFIG_LINE.search(message) or CONFIG_PREFIX.search(message):
             return {"ansible.cfg": with_config_lines(self.all_files["ansible.cfg"], message)}
         if PLAY_LINE.search(message):
             return {"site.yml": with_play_lines(self.playbook, message)}
