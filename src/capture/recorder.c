@@ -218,7 +218,7 @@ static struct error *record(struct recorder *recorder, int wanted)
 		options->remote ? FAULT_COSTS_UNKNOWN : fault_costs_get(options->user);
 	enum wire_visibility visibility = WIRE_VISIBLE;
 	AUTO(environment_deinit)
-	struct environment environment = { .hides_variables = options->hides_variables };
+	struct environment environment = { .hides_variables = options->remote };
 	struct error *error = fork_job(recorder, &environment, &visibility);
 
 	if (error)

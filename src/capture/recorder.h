@@ -12,7 +12,6 @@ struct recorder_options {
 	bool is_output_pending;		     /* out of the job's sight until it ends */
 	const char *events;		     /* to count for the whole job, or NULL */
 	int64_t sample_rate;		     /* in Hz; 0 for no stacks */
-	bool hides_variables;		     /* the job finds none of ours in its environment */
 	const struct remote_options *remote; /* unless NULL, it replaces the sources and the path */
 	struct deployment *deployment;	     /* NULL without --remote */
 	warning_handler *warn;

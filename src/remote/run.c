@@ -78,7 +78,6 @@ static void record(const struct run *run, struct job *job, int recording)
 	struct recorder_options options = {
 		.argv_policy = run->is_private ? ARGV_NONE : run->argv_policy,
 		.sample_rate = run->is_private || run->omits_stacks ? 0 : SAMPLE_RATE,
-		.hides_variables = true,
 		.remote = &remote,
 		.warn = keep_silent,
 	};

@@ -154,7 +154,6 @@ class Installer:
 
 
 def send_helper(state: State, call: SshCall, host: str, known: Installation) -> Installation:
-    """phases.py knows this by its name, and counts its calls as preparation."""
     is_raw = not commands.is_for_a_shell(call.command)
     if is_raw:
         if doubt := known.raw_doubt or evidence.doubt_about_text(call.command):
@@ -165,7 +164,10 @@ def send_helper(state: State, call: SshCall, host: str, known: Installation) -> 
 
 
 def find_or_install(state: State, call: SshCall, host: str) -> Installation:
-    """Raises Unrecorded or ConnectionFailed if the helper is not there."""
+    """Raises Unrecorded or ConnectionFailed if the helper is not there.
+
+    phases.py knows this by its name, and counts its calls as transfer.
+    """
     known = state.read(call.key)
     if not known.is_settled:
         learnt = send_helper(state, call, host, known)
