@@ -145,9 +145,9 @@ bench: test-servers
 	@scripts/install-packages bench
 	$(PYTHON) -m bench $(BUILD) $(BENCH_FLAGS)
 
-.PHONY: truth-findings truth-predictions truth-edges truth-playbooks
+.PHONY: truth-findings truth-predictions truth-edges truth-playbooks truth-runtimes
 
-truth: truth-findings truth-predictions truth-edges truth-playbooks
+truth: truth-findings truth-predictions truth-edges truth-playbooks truth-runtimes
 
 truth-findings: test-build
 	@scripts/install-packages truth
@@ -156,6 +156,10 @@ truth-findings: test-build
 truth-predictions truth-edges: truth-%: test-build
 	@scripts/install-packages truth predictions
 	$(PYTHON) -m tests.truth.$* $(BUILD) $(TRUTH_FLAGS)
+
+truth-runtimes: test-build
+	@scripts/install-packages truth referee
+	$(PYTHON) -m tests.truth.runtimes $(BUILD) $(TRUTH_FLAGS)
 
 truth-playbooks: test-servers
 	$(PYTHON) -m tests.truth.playbooks $(BUILD) $(TRUTH_FLAGS)
