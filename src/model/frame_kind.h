@@ -6,6 +6,7 @@
 struct frame_kind_info {
 	const char *name;
 	/* The rest is only for the frames of a runtime. See runtimes.def. */
+	const char *language;
 	const char *package_file;
 	enum gap_kind version_gap, denied_gap, missed_gap;
 };

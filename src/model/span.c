@@ -5,7 +5,8 @@
 static const char *const kind_names[SPAN_KIND_COUNT] = {
 	[SPAN_USER] = "user",	[SPAN_PLAYBOOK] = "playbook", [SPAN_PLAY] = "play",
 	[SPAN_ROLE] = "role",	[SPAN_TASK] = "task",	      [SPAN_ITEM] = "item",
-	[SPAN_SLICE] = "slice", [SPAN_ASYNC] = "async",
+	[SPAN_TEST] = "test",	[SPAN_PHASE] = "phase",	      [SPAN_SLICE] = "slice",
+	[SPAN_ASYNC] = "async",
 };
 
 const char *span_kind_name(enum span_kind kind)

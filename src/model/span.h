@@ -13,6 +13,8 @@ enum span_kind {
 	SPAN_ROLE,
 	SPAN_TASK,
 	SPAN_ITEM,
+	SPAN_TEST,
+	SPAN_PHASE, /* of a test: its set-up or teardown */
 	SPAN_SLICE, /* these two are only ever imported */
 	SPAN_ASYNC,
 	SPAN_KIND_COUNT

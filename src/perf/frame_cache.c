@@ -63,8 +63,8 @@ static uint32_t module_of(struct frame_cache *cache, struct binary *binary)
 	binary_read(binary, &cache->search, cache->read_limit);
 	note_problems(cache, binary);
 	for (uint32_t i = 0; runtimes[i]; i++)
-		if (symbol_table_address_of(&binary->symbols,
-					    bytes_of(runtimes[i]->interpreter_loop)))
+		if (runtimes[i]->own_function &&
+		    symbol_table_address_of(&binary->symbols, bytes_of(runtimes[i]->own_function)))
 			map_put(&cache->runtime_by_binary, binary->serial, i);
 	module = stack_table_module(cache->stack_table, shown_path(cache, binary),
 				    binary->build_id.text);
@@ -75,16 +75,20 @@ static uint32_t module_of(struct frame_cache *cache, struct binary *binary)
 static struct native_frame classify(const struct frame_cache *cache, const struct binary *binary,
 				    uint32_t id, struct bytes symbol)
 {
-	uint32_t runtime = map_get(&cache->runtime_by_binary, binary->serial);
+	uint32_t index = map_get(&cache->runtime_by_binary, binary->serial);
 	struct native_frame frame = { id, text_is_one_of(symbol, THREAD_STARTS) };
 
 	frame.is_in_probe = text_contains(bytes_of(binary->path), "/liblongpole-probe");
-	if (runtime != NO_ID) {
-		frame.interpreter = (uint8_t)runtimes[runtime]->frame_kind;
-		/* The compiler may have split off parts of it, such as NAME.cold. */
-		frame.is_interpreter_loop =
-			text_starts_with(symbol, runtimes[runtime]->interpreter_loop);
-	}
+	if (index == NO_ID)
+		return frame;
+	const struct runtime *runtime = runtimes[index];
+	const struct runtime_service *service =
+		runtime_service_of_function(runtime, buffer_bytes(&cache->name));
+
+	frame.interpreter = (uint8_t)runtime->frame_kind;
+	frame.is_interpreter_loop =
+		runtime->interpreter_loop && text_starts_with(symbol, runtime->interpreter_loop);
+	frame.service = service ? (uint8_t)(1 + service - runtime->services) : 0;
 	return frame;
 }
 

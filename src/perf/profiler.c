@@ -27,6 +27,7 @@ struct profiler {
 	bool has_kernel_symbols;   /* or has tried to read them */
 
 	/* The stack in hand, from its innermost frame. */
+	struct runtime_stack runtime_stack;
 	VECTOR(struct native_frame) frames;
 	VECTOR(uint32_t) ids;
 };
@@ -144,7 +145,8 @@ static void push_jit(struct profiler *profiler, struct perf_thread *process, uin
 		refresh_jit(profiler, process);
 	const char *name = jit_map_find(&process->jit, address);
 
-	if (!process->jit.entries.count && !process->lacks_jit_map) {
+	if (!process->jit.entries.count && !process->lacks_jit_map &&
+	    !profiler->runtime_stack.runtime) {
 		process->lacks_jit_map = true;
 		event_queue_add_gap(profiler->stack_table.out, profiler->stack_table.time,
 				    GAP_JIT_UNNAMED, 1);
@@ -164,11 +166,20 @@ static bool has_thread_start(const struct profiler *profiler)
 static const struct unwind_rule *push_user(struct profiler *profiler, struct perf_thread *process,
 					   uint64_t address, const struct cpu_family *family)
 {
-	static const struct unwind_rule no_rule = { RULE_NONE };
+	static const struct unwind_rule no_rule = { RULE_NONE }, root = { RULE_ROOT };
+	const struct runtime_stack *managed = &profiler->runtime_stack;
 	const struct mapping *mapping = address_space_find(process->space, address);
 
 	if (!mapping)
 		return NULL;
+	if (mapping->binary->kind == BINARY_JIT && managed->frames.size &&
+	    managed->runtime->compiles) {
+		struct native_frame place = { .interpreter = (uint8_t)managed->runtime->frame_kind,
+					      .is_interpreter_loop = true };
+
+		vector_push(&profiler->frames, place);
+		return &root;
+	}
 	if (mapping->binary->kind == BINARY_JIT) {
 		push_jit(profiler, process, address);
 		return &no_rule;
@@ -210,7 +221,7 @@ static size_t push_callchain(struct profiler *profiler, struct perf_thread *proc
 	return first_user;
 }
 
-static struct registers registers_of(const struct perf_sample *sample,
+struct unwinding unwinding_of_sample(const struct perf_sample *sample,
 				     const struct cpu_family *family)
 {
 	struct registers registers = { .known = 0 };
@@ -226,17 +237,16 @@ static struct registers registers_of(const struct perf_sample *sample,
 		registers.values[i] = cursor_le(&words, family->word_size);
 		registers.known |= UINT64_C(1) << i;
 	}
-	return registers;
+	return (struct unwinding){ family, registers, sample->stack, registers.values[family->sp] };
 }
 
 /* True if it reached the root. */
 static bool unwind(struct profiler *profiler, struct perf_thread *process,
 		   const struct perf_sample *sample, const struct cpu_family *family)
 {
-	struct unwinding unwinding = { family, registers_of(sample, family), sample->stack };
+	struct unwinding unwinding = unwinding_of_sample(sample, family);
 	const uint64_t *values = unwinding.registers.values;
 
-	unwinding.stack_address = values[family->sp];
 	for (bool is_return = false; profiler->frames.count < DEEPEST_STACK;) {
 		const struct unwind_rule *rule =
 			push_user(profiler, process, values[family->pc] - is_return, family);
@@ -280,13 +290,11 @@ static bool push_native(struct profiler *profiler, struct perf_thread *process,
 	return sample->callchain.size && *first_user && !process->space;
 }
 
-/*
- * A runtime's frames take the place of its interpreter's. What the innermost one was calling
- * outside the interpreter stays. False if the thread was not running the runtime's code.
- */
-static bool drop_interpreter(struct profiler *profiler, enum frame_kind kind, size_t first_user,
-			     bool is_complete)
+/* Makes room for the runtime's frames. False if the thread was not running its code. */
+static bool drop_interpreter(struct profiler *profiler, const struct runtime *runtime,
+			     size_t first_user, bool is_complete)
 {
+	enum frame_kind kind = runtime->frame_kind;
 	struct native_frame *frames = profiler->frames.items;
 	size_t loop = first_user, kept = first_user;
 
@@ -296,10 +304,28 @@ static bool drop_interpreter(struct profiler *profiler, enum frame_kind kind, si
 	if (loop == profiler->frames.count && is_complete)
 		return false;
 	for (size_t i = first_user; i < loop; i++)
-		if (frames[i].interpreter != kind)
+		if (runtime->compiles || frames[i].interpreter != kind)
 			frames[kept++] = frames[i];
 	profiler->frames.count = kept;
 	return true;
+}
+
+/* The outermost of the runtime's services that the thread is in, or NULL. */
+static const struct runtime_service *service_of(struct profiler *profiler,
+						const struct runtime *runtime, int32_t tid)
+{
+	const struct runtime_service *service = NULL;
+
+	vector_for_each(frame, &profiler->frames) {
+		if (frame->interpreter == runtime->frame_kind && frame->is_interpreter_loop)
+			break;
+		if (frame->interpreter == runtime->frame_kind && frame->service)
+			service = &runtime->services[frame->service - 1];
+	}
+	return service
+		       ?: runtime_service_of_thread(
+				  runtime,
+				  bytes_of(perf_threads_get(&profiler->threads, tid)->name));
 }
 
 /* A wrapper of the probe's that only passed a call on would show that call twice. */
@@ -334,6 +360,25 @@ static void push_runtime(struct profiler *profiler, struct runtime_stack stack, 
 	}
 }
 
+/* Joins the runtime's frames to the native ones. Returns whether the result reaches its root. */
+static bool merge_runtime(struct profiler *profiler, const struct raw_sample *sample,
+			  size_t first_user, bool is_complete)
+{
+	struct runtime_stack stack = sample->runtime_stack;
+	const struct runtime_service *service = service_of(profiler, stack.runtime, sample->tid);
+	bool is_in_runtime = stack.frames.size &&
+			     drop_interpreter(profiler, stack.runtime, first_user, is_complete);
+
+	if (service) {
+		profiler->frames.count = 0;
+		push_named(profiler, stack.runtime->frame_kind, service->name);
+	}
+	if (!is_in_runtime)
+		return is_complete;
+	push_runtime(profiler, stack, sample->is_private);
+	return stack.is_complete;
+}
+
 static void push_thread_name(struct profiler *profiler, int32_t tid)
 {
 	struct perf_thread *thread = perf_threads_get(&profiler->threads, tid);
@@ -353,20 +398,18 @@ void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample
 		      struct event *event)
 {
 	struct perf_thread *process = perf_threads_get(&profiler->threads, sample->pid);
-	const struct runtime *runtime = sample->runtime_stack.runtime;
 	size_t first_user = 0;
 
 	profiler->stack_table.time = event->time;
 	profiler->frame_cache.hides_folders = sample->is_private;
+	profiler->runtime_stack = sample->runtime_stack;
 	profiler->frames.count = 0;
 	bool is_complete = !sample->lacks_native &&
 			   push_native(profiler, process, &sample->native, &first_user);
 
 	drop_wrappers(profiler, first_user);
-	if (runtime && drop_interpreter(profiler, runtime->frame_kind, first_user, is_complete)) {
-		push_runtime(profiler, sample->runtime_stack, sample->is_private);
-		is_complete = sample->runtime_stack.is_complete;
-	}
+	if (sample->runtime_stack.runtime)
+		is_complete = merge_runtime(profiler, sample, first_user, is_complete);
 	if (!profiler->frames.count)
 		push_named(profiler, FRAME_NATIVE, "");
 	/* A thread may name itself after what it works on. */

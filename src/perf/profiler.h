@@ -39,6 +39,10 @@ struct raw_sample {
 	bool is_private;   /* so no path is kept: it may have been an argument */
 };
 
+/* Where unwinding starts. It borrows the sample's stack. */
+struct unwinding unwinding_of_sample(const struct perf_sample *sample,
+				     const struct cpu_family *family);
+
 /* Fills in the stack of an EVENT_SAMPLE, after queueing whatever that needs defined. */
 void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample,
 		      struct event *event);

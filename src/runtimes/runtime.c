@@ -20,6 +20,35 @@ const struct runtime *runtime_of_program(struct bytes path,
 	return NULL;
 }
 
+static bool starts_with_any(struct bytes name, const char *prefixes)
+{
+	for (struct bytes rest = bytes_of(prefixes ?: ""); rest.size;) {
+		struct bytes prefix = text_take_until(&rest, '|');
+
+		if (name.size >= prefix.size && !memcmp(name.data, prefix.data, prefix.size))
+			return true;
+	}
+	return false;
+}
+
+const struct runtime_service *runtime_service_of_thread(const struct runtime *runtime,
+							struct bytes name)
+{
+	for (const struct runtime_service *each = runtime->services; each && each->name; each++)
+		if (starts_with_any(name, each->threads))
+			return each;
+	return NULL;
+}
+
+const struct runtime_service *runtime_service_of_function(const struct runtime *runtime,
+							  struct bytes name)
+{
+	for (const struct runtime_service *each = runtime->services; each && each->name; each++)
+		if (starts_with_any(name, each->functions))
+			return each;
+	return NULL;
+}
+
 /* The function and the file follow it. */
 struct frame_header {
 	uint32_t line, function_size, file_size;

@@ -8,6 +8,7 @@
 #include "model/event_queue.h"
 #include "model/frame_kind.h"
 #include "runtimes/memory.h"
+#include "symbols/unwind/rule.h"
 
 /* The thread that a runtime is asked about. */
 struct runtime_target {
@@ -21,6 +22,11 @@ struct runtime_target {
 	uint64_t serial; /* of the process; a fork or a new program gets another */
 	pid_t ns_tid;	 /* the thread's id in its own pid namespace */
 	bool is_main;
+	/*
+	 * Its registers and the copy of its stack, as the sample found them. Of a blocked thread,
+	 * only the pc and the stack pointer may be known. Only for a runtime that needs perf.
+	 */
+	const struct unwinding *sample;
 	/* Whether the process of `tid` has a thread with that id. */
 	bool (*has_thread)(pid_t tid, pid_t ns_tid);
 };
@@ -44,15 +50,33 @@ enum runtime_reading {
 	RUNTIME_READ_GONE, /* the runtime is no longer there, so the process is looked at again */
 };
 
+/* Work that a runtime does for itself, which is shown as one function. */
+struct runtime_service {
+	const char *name; /* such as "[garbage collection]" */
+	/* How the names of its threads, or of its native functions, start, with | between. */
+	const char *threads;
+	const char *functions;
+};
+
 struct runtime {
 	enum frame_kind frame_kind;
 	/* How its programs' names start, with spaces between, for when only the name is known. */
 	const char *programs;
+	/* A native function that only its own binary defines. May be NULL. */
+	const char *own_function;
 	/*
-	 * The native function that runs its frames, which take the place of that and its callers.
-	 * What it was calling stays in the stack, unless it is in the same binary.
+	 * How the names of the native functions that run its frames start. The frames take the
+	 * place of the innermost such function, and of its callers. May be NULL.
 	 */
 	const char *interpreter_loop;
+	/*
+	 * Its frames also take the place of code that has no file. They are read from the sample's
+	 * copy of the stack, and so fit the native frames inside them, which all stay. Otherwise
+	 * those of its own binary are dropped.
+	 */
+	bool compiles;
+	bool needs_perf;			/* it cannot be polled */
+	const struct runtime_service *services; /* ends in one with no name. May be NULL. */
 
 	size_t cache_size, process_size, thread_size;
 	void (*cache_deinit)(void *cache); /* may be NULL */
@@ -60,7 +84,7 @@ struct runtime {
 	/* `maps` is the text of /proc/PID/maps. On finding the runtime, it fills in `process`. */
 	enum runtime_match (*recognise)(struct runtime_target *target, struct bytes maps,
 					struct runtime_version *version);
-	/* Fills the empty `frames` by runtime_frame_append(), from the innermost. */
+	/* Fills the empty `frames` by runtime_frame_append(), from the innermost. May be NULL. */
 	enum runtime_reading (*read_stack)(struct runtime_target *target, struct buffer *frames);
 };
 
@@ -70,6 +94,12 @@ extern const struct runtime *const runtimes[];
 /* The runtime whose programs are named like this file, or NULL. `match` compares the names. */
 const struct runtime *runtime_of_program(struct bytes path,
 					 bool (*match)(struct bytes name, const char *program));
+
+/* The service that a thread or a native function belongs to, or NULL. */
+const struct runtime_service *runtime_service_of_thread(const struct runtime *runtime,
+							struct bytes name);
+const struct runtime_service *runtime_service_of_function(const struct runtime *runtime,
+							  struct bytes name);
 
 struct runtime_frame {
 	struct bytes function;
@@ -82,9 +112,9 @@ void runtime_frame_append(struct buffer *frames, struct runtime_frame frame);
 bool runtime_frame_take(struct bytes *frames, struct runtime_frame *frame);
 
 struct runtime_stack {
-	const struct runtime *runtime; /* NULL if there is no stack */
-	struct bytes frames;
-	bool is_complete; /* it reached the outermost frame */
+	const struct runtime *runtime; /* NULL if the process has none that we can read */
+	struct bytes frames;	       /* may be empty */
+	bool is_complete;	       /* it reached the outermost frame */
 };
 
 /* What could not be read of one runtime. */

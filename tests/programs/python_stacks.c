@@ -65,7 +65,7 @@ static void read_thread(struct driver *driver, pid_t pid, pid_t tid, int64_t cou
 	struct runtime_stack stack;
 
 	for (int64_t i = 0; i < count; i++)
-		if (runtime_reader_read(driver->reader, pid, tid, &stack) && !is_timed)
+		if (runtime_reader_read(driver->reader, pid, tid, NULL, &stack) && !is_timed)
 			print_stack(NULL, pid, tid, NULL, stack);
 	if (is_timed)
 		printf("time\t%.1f us\n",

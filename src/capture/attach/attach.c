@@ -100,7 +100,7 @@ static bool has_runtime(const struct attach_scope *scope)
 
 	for (size_t i = 0; i < scope->pid_count && !has_any; i++) {
 		runtime_reader_note_program(reader, scope->pids[i]);
-		has_any = runtime_reader_read(reader, scope->pids[i], scope->pids[i], &stack);
+		has_any = runtime_reader_read(reader, scope->pids[i], scope->pids[i], NULL, &stack);
 	}
 	runtime_reader_destroy(reader);
 	return has_any;

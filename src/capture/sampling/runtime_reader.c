@@ -6,11 +6,13 @@
 #include "base/bytes.h"
 #include "base/containers/keyed_vector.h"
 #include "capture/sampling/poller.h"
+#include "perf/profiler.h"
 #include "symbols/proc.h"
 
 enum {
 	MAX_EARLY_LOOKS = 64, /* then a process is taken to have no runtime after all */
 	MAX_KNOWN_THREADS = 4096,
+	MAX_UNPOLLED_TEXT = 80,
 };
 
 enum status {
@@ -53,6 +55,9 @@ struct runtime_reader {
 	uint64_t last_serial;
 	struct buffer text, frames;
 	struct poller poller;
+	const struct cpu_family *family;
+	int64_t unpolled; /* processes */
+	struct buffer unpolled_programs;
 };
 
 static bool has_thread(pid_t pid, pid_t ns_tid)
@@ -73,6 +78,7 @@ struct runtime_reader *runtime_reader_create(void)
 {
 	struct runtime_reader *reader = xcalloc(1, sizeof(*reader));
 
+	reader->family = cpu_family_own();
 	for (size_t i = 0; runtimes[i]; i++)
 		vector_push(&reader->runtimes,
 			    (struct shared){ runtimes[i], xcalloc(1, runtimes[i]->cache_size) });
@@ -94,6 +100,7 @@ void runtime_reader_destroy(struct runtime_reader *reader)
 	vector_deinit(&reader->runtimes);
 	buffer_deinit(&reader->text);
 	buffer_deinit(&reader->frames);
+	buffer_deinit(&reader->unpolled_programs);
 	poller_deinit(&reader->poller);
 	free(reader);
 }
@@ -197,10 +204,15 @@ void runtime_reader_sweep(struct runtime_reader *reader)
 	}
 }
 
-/* One that cannot be read is of interest until it has been counted. */
+static bool can_be_polled(const struct process *process)
+{
+	return process->status == READABLE && !process->shared->runtime->needs_perf;
+}
+
+/* One that cannot be polled is of interest until it has been counted. */
 static bool is_of_interest(const struct process *process)
 {
-	return process->status == NOT_LOOKED_AT || process->status == READABLE ||
+	return process->status == NOT_LOOKED_AT || can_be_polled(process) ||
 	       (process->status != NO_RUNTIME && !process->is_counted);
 }
 
@@ -279,6 +291,34 @@ static void count_loss(struct process *process)
 		losses->last_unknown = process->version;
 }
 
+/* By its file's name, since a process may name itself after what it works on. */
+static void count_unpolled(struct runtime_reader *reader, struct process *process)
+{
+	char storage[PATH_MAX];
+	struct bytes program = text_basename(procfs_link(process->pid, "exe", storage));
+	struct buffer *programs = &reader->unpolled_programs;
+	AUTO_FREE char *entry =
+		xasprintf("`%.*s` (%s)", BYTES(program),
+			  frame_kinds[process->shared->runtime->frame_kind].language);
+
+	if (!program.size)
+		return;
+	process->is_counted = true;
+	reader->unpolled++;
+	if (programs->size < MAX_UNPOLLED_TEXT && !text_contains(buffer_bytes(programs), entry))
+		buffer_printf(programs, "%s%s", programs->size ? ", " : "", entry);
+}
+
+void runtime_reader_flush_unpolled(struct runtime_reader *reader, int64_t time,
+				   struct event_queue *out)
+{
+	event_queue_add_gap_as(
+		out, time, GAP_FRAMES_NEED_PERF, reader->unpolled,
+		"the functions of %s, which need perf's samples. See `longpole doctor`.",
+		buffer_string(&reader->unpolled_programs));
+	reader->unpolled = 0;
+}
+
 /* NULL if it has gone. */
 static struct thread *find_or_add_thread(struct process *process, pid_t tid)
 {
@@ -299,7 +339,7 @@ static struct thread *find_or_add_thread(struct process *process, pid_t tid)
 }
 
 static bool read_thread(struct runtime_reader *reader, struct process *process, pid_t tid,
-			struct runtime_stack *stack)
+			const struct unwinding *sample, struct runtime_stack *stack)
 {
 	const struct thread *thread = find_or_add_thread(process, tid);
 	struct shared *shared = process->shared;
@@ -314,6 +354,7 @@ static bool read_thread(struct runtime_reader *reader, struct process *process, 
 		.serial = process->serial,
 		.ns_tid = thread->ns_tid,
 		.is_main = tid == process->pid,
+		.sample = sample,
 		.has_thread = has_thread,
 	};
 
@@ -337,14 +378,24 @@ static bool read_thread(struct runtime_reader *reader, struct process *process, 
 }
 
 bool runtime_reader_read(struct runtime_reader *reader, pid_t pid, pid_t tid,
-			 struct runtime_stack *stack)
+			 const struct perf_sample *sample, struct runtime_stack *stack)
 {
 	struct process *process = find_or_add_process(reader, pid);
 
 	if (process->status == NOT_LOOKED_AT)
 		look_at(reader, process, tid);
 	count_loss(process);
-	return process->status == READABLE && read_thread(reader, process, tid, stack);
+	*stack = (struct runtime_stack){ process->status == READABLE ? process->shared->runtime
+								     : NULL };
+	if (!stack->runtime || !stack->runtime->read_stack)
+		return false;
+	if (!stack->runtime->needs_perf)
+		return read_thread(reader, process, tid, NULL, stack);
+	if (!sample || !sample->stack.size || sample->is_32_bit || !reader->family)
+		return false;
+	struct unwinding start = unwinding_of_sample(sample, reader->family);
+
+	return read_thread(reader, process, tid, &start, stack);
 }
 
 struct poll {
@@ -360,7 +411,7 @@ static void sample_thread(void *context, pid_t tid, const char *name, int count)
 	struct poll *poll = context;
 	struct runtime_stack stack;
 
-	if (!runtime_reader_read(poll->reader, poll->pid, tid, &stack))
+	if (!runtime_reader_read(poll->reader, poll->pid, tid, NULL, &stack))
 		return;
 	poll->samples += count;
 	while (count--)
@@ -391,9 +442,11 @@ struct poll_cost runtime_reader_poll(struct runtime_reader *reader, int64_t inte
 			continue;
 		count_loss(process);
 		poll.pid = process->pid;
-		if (process->status == READABLE)
+		if (can_be_polled(process))
 			poller_spend_credit(&reader->poller, &process->polled, interval_ns,
 					    sample_thread, &poll);
+		else if (process->status == READABLE)
+			count_unpolled(reader, process);
 	}
 	return (struct poll_cost){ reader->poller.reads - reads_before, poll.samples };
 }

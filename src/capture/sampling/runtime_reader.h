@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "perf/record.h"
 #include "runtimes/runtime.h"
 
 struct runtime_reader;
@@ -26,9 +27,12 @@ void runtime_reader_sweep(struct runtime_reader *reader);
 /* Whether any noted process has a runtime, or has yet to be looked at. */
 bool runtime_reader_has_any(const struct runtime_reader *reader);
 
-/* False if the thread has no such frames, or they cannot be had. Valid until the next call. */
+/*
+ * False if the thread has no such frames, or they cannot be had; the stack still names a runtime
+ * that we can read. It is valid until the next call. `sample` may be NULL.
+ */
 bool runtime_reader_read(struct runtime_reader *reader, pid_t pid, pid_t tid,
-			 struct runtime_stack *stack);
+			 const struct perf_sample *sample, struct runtime_stack *stack);
 
 typedef void polled_stack_handler(void *context, pid_t pid, pid_t tid, const char *thread_name,
 				  struct runtime_stack stack);
@@ -46,6 +50,10 @@ struct poll_cost {
  */
 struct poll_cost runtime_reader_poll(struct runtime_reader *reader, int64_t interval_ns,
 				     polled_stack_handler *handler, void *context);
+
+/* Queues a gap that names the busy processes that polls had to pass over. */
+void runtime_reader_flush_unpolled(struct runtime_reader *reader, int64_t time,
+				   struct event_queue *out);
 
 /* The caller may add to them, and flushes them. */
 struct runtime_losses *runtime_reader_losses(struct runtime_reader *reader,

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "capture/sampling/state.h"
 
-/* By then a runtime's stack says little of where the sample fell. */
+/* By then a stack that is read from a live thread says little of where the sample fell. */
 #define LONGEST_RUNTIME_LAG (25 * MILLISECOND)
 
 static void pass_on(void *context, const struct perf_record *record, const struct perf_map *map)
@@ -83,12 +83,13 @@ static void take_sample(struct sampling *sampling, const struct unwind_item *ite
 	const struct perf_record *record = &item->record;
 	struct runtime_stack stack;
 
-	if (runtime_reader_read(sampling->runtime_reader, record->pid, record->tid, &stack)) {
-		if (clock_ns(CLOCK_MONOTONIC) - record->time_ns > LONGEST_RUNTIME_LAG)
-			runtime_reader_losses(sampling->runtime_reader, stack.runtime)->missed++;
-		else
-			unwind_thread_copy_runtime_stack(sampling->unwinder, item->sample, stack);
-	}
+	if (runtime_reader_read(sampling->runtime_reader, record->pid, record->tid,
+				&item->sample->native, &stack) &&
+	    !stack.runtime->compiles &&
+	    clock_ns(CLOCK_MONOTONIC) - record->time_ns > LONGEST_RUNTIME_LAG)
+		runtime_reader_losses(sampling->runtime_reader, stack.runtime)->missed++;
+	else
+		unwind_thread_copy_runtime_stack(sampling->unwinder, item->sample, stack);
 	sampling->options.handle_item(sampling->options.context, item);
 }
 

@@ -130,7 +130,10 @@ void unwind_thread_copy_runtime_stack(struct unwind_thread *unwinder, struct raw
 				      struct runtime_stack stack)
 {
 	unwinder->waiting_bytes += stack.frames.size;
-	copy_part(xreallocarray(NULL, 1, stack.frames.size), &stack.frames);
+	if (stack.frames.size)
+		copy_part(xreallocarray(NULL, 1, stack.frames.size), &stack.frames);
+	else
+		stack.frames.data = NULL;
 	sample->runtime_stack = stack;
 }
 

@@ -62,7 +62,7 @@ struct wait_sample sampling_read_wait(struct sampling *sampling, pid_t pid, pid_
 			.registers = { (const char *)packed->values, sizeof(packed->values) },
 			.stack = read_stack(&sampling->wait_stack, tid, registers.values[1]),
 		};
-	runtime_reader_read(sampling->runtime_reader, pid, tid, &raw.runtime_stack);
+	runtime_reader_read(sampling->runtime_reader, pid, tid, &raw.native, &raw.runtime_stack);
 	return (struct wait_sample){ clock_ns(CLOCK_MONOTONIC), raw };
 }
 
@@ -71,7 +71,7 @@ void sampling_add_wait(struct sampling *sampling, const struct wait_sample *wait
 	/* It may have become setuid while it was being read. */
 	if (wait->is_refused || !user_can_inspect(sampling->options.user, wait->raw.tid))
 		return;
-	if (wait->raw.lacks_native && !wait->raw.runtime_stack.runtime)
+	if (wait->raw.lacks_native && !wait->raw.runtime_stack.frames.size)
 		return;
 	struct perf_record record = { wait->time_ns, PERF_SAMPLE, -1, wait->raw.pid,
 				      wait->raw.tid };

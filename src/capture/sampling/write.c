@@ -33,7 +33,8 @@ static bool has_sample(struct batch batch)
 	return false;
 }
 
-static void write_losses(struct sampling *sampling, struct writer *writer, int64_t time_ns)
+static void write_losses(struct sampling *sampling, struct writer *writer, int64_t time_ns,
+			 bool is_last)
 {
 	const struct rings *rings = perf_session_has_samples(sampling->options.session)
 					    ? &sampling->options.session->samples
@@ -49,6 +50,9 @@ static void write_losses(struct sampling *sampling, struct writer *writer, int64
 	for (size_t i = 0; runtimes[i]; i++)
 		runtime_losses_flush(runtime_reader_losses(sampling->runtime_reader, runtimes[i]),
 				     runtimes[i], time_ns, &gaps);
+	/* A report keeps the first message of a kind, so this waits until it has every name. */
+	if (is_last)
+		runtime_reader_flush_unpolled(sampling->runtime_reader, time_ns, &gaps);
 	writer_add_batch(writer, event_queue_take(&gaps));
 }
 
@@ -75,7 +79,7 @@ void sampling_write(struct sampling *sampling, struct masker *masker, struct wri
 	if (now_ns < sampling->next_upkeep_ns && !is_last)
 		return;
 	sampling->next_upkeep_ns = now_ns + UPKEEP_INTERVAL;
-	write_losses(sampling, writer, now_ns - origin_ns);
+	write_losses(sampling, writer, now_ns - origin_ns, is_last);
 	mapped_files_sweep(&sampling->files, now_ns);
 	runtime_reader_sweep(sampling->runtime_reader);
 }

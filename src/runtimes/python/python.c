@@ -167,6 +167,7 @@ static enum runtime_reading read_stack(struct runtime_target *target, struct buf
 const struct runtime python_runtime = {
 	.frame_kind = FRAME_PYTHON,
 	.programs = "python platform-python",
+	.own_function = "_PyEval_EvalFrameDefault",
 	.interpreter_loop = "_PyEval_EvalFrameDefault",
 	.cache_size = sizeof(struct python_reader),
 	.process_size = sizeof(struct python_process),

@@ -76,6 +76,7 @@ static enum runtime_reading toy_read_stack(struct runtime_target *target, struct
 static const struct runtime toy_runtime = {
 	.frame_kind = FRAME_TOY,
 	.programs = "toy plaything",
+	.own_function = "toy_loop",
 	.interpreter_loop = "toy_loop",
 	.process_size = sizeof(uint64_t),
 	.recognise = toy_recognise,
@@ -91,7 +92,6 @@ static enum runtime_match is_never_ready(struct runtime_target *target, struct b
 static const struct runtime other_runtime = {
 	.frame_kind = FRAME_JIT,
 	.programs = "other",
-	.interpreter_loop = "other_loop",
 	.recognise = is_never_ready,
 };
 
@@ -163,7 +163,7 @@ static void its_frames_take_the_place_of_its_interpreter(void **state)
 	};
 	struct event event = event_of(EVENT_SAMPLE, 0, TRACK_JOB);
 
-	assert_true(runtime_reader_read(*state, getpid(), getpid(), &sample.runtime_stack));
+	assert_true(runtime_reader_read(*state, getpid(), getpid(), NULL, &sample.runtime_stack));
 	map_own_code(profiler);
 	profiler_resolve(profiler, &sample, &event);
 	assert_string_equal(stack_text(event_queue_take(&events), &text),
@@ -177,7 +177,7 @@ static void a_forked_child_is_read_without_another_look(void **state)
 	struct runtime_stack stack;
 	struct runtime_frame frame = { 0 };
 
-	assert_true(runtime_reader_read(*state, getpid(), getpid(), &stack));
+	assert_true(runtime_reader_read(*state, getpid(), getpid(), NULL, &stack));
 	vm.current = &outer;
 	pid_t child = fork();
 
@@ -187,7 +187,7 @@ static void a_forked_child_is_read_without_another_look(void **state)
 	vm.current = NULL;
 	runtime_reader_note_fork(*state, getpid(), child);
 	runtime_reader_forget(*state, getpid());
-	bool is_read = runtime_reader_read(*state, child, child, &stack);
+	bool is_read = runtime_reader_read(*state, child, child, NULL, &stack);
 
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
@@ -203,11 +203,11 @@ static void what_cannot_be_read_is_one_gap(void **state)
 	struct runtime_stack stack;
 
 	vm.current = (const void *)8;
-	assert_false(runtime_reader_read(*state, getpid(), getpid(), &stack));
+	assert_false(runtime_reader_read(*state, getpid(), getpid(), NULL, &stack));
 	vm.version = 2;
 	runtime_reader_note_program(*state, getpid());
 	for (int i = 0; i < 2; i++) {
-		assert_false(runtime_reader_read(*state, getpid(), getpid(), &stack));
+		assert_false(runtime_reader_read(*state, getpid(), getpid(), NULL, &stack));
 		runtime_losses_flush(runtime_reader_losses(*state, &toy_runtime), &toy_runtime, 0,
 				     &events);
 	}
@@ -226,7 +226,7 @@ static void a_process_with_no_runtime_is_given_up(void **state)
 
 	vm.version = 0;
 	for (int i = 0; i < 100; i++)
-		assert_false(runtime_reader_read(*state, getpid(), getpid(), &stack));
+		assert_false(runtime_reader_read(*state, getpid(), getpid(), NULL, &stack));
 	assert_in_range(recognitions, 2, 99);
 	assert_false(runtime_reader_has_any(*state));
 }

@@ -13,7 +13,7 @@ enum span_verb {
 	SPAN_END,
 	SPAN_JOIN,
 	SPAN_REMOTE, /* a command on another host, whose recording comes as a descriptor */
-	SPAN_PHASE,
+	SPAN_SSH_PHASE,
 	SPAN_VERB_COUNT
 };
 

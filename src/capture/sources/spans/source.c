@@ -220,7 +220,7 @@ static void track(struct sources *sources, int kind, struct bytes record)
 		count_stray(sources);
 		return;
 	}
-	if (line->verb == SPAN_PHASE) {
+	if (line->verb == SPAN_SSH_PHASE) {
 		emit_phase(tracker, sender, number, line, attributes);
 		return;
 	}
