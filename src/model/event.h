@@ -139,6 +139,9 @@ enum event_kind {
 	 */
 	EVENT_REMOTE_COMMAND,
 
+	/* Of an imported trace, after all its slices: one track let this one go on. */
+	EVENT_FLOW,
+
 	EVENT_KIND_END
 };
 
@@ -306,6 +309,19 @@ enum slice_flag {
 	SLICE_TASK = 1 << 2,	/* one of Ansible's, on the host of its track */
 	SLICE_SUMMARY = 1 << 3, /* it repeats what other slices say */
 	SLICE_ON_PATH = 1 << 4, /* its producer says that it is on the critical path */
+	SLICE_STEP = 1 << 5,	/* a command of a build, whose track only keeps it apart */
+	SLICE_UNKEPT = 1 << 6,	/* it counts for its role alone, and has no depth or label */
+};
+
+/* What a compiler was doing in a slice. */
+enum slice_role {
+	ROLE_NONE,
+	ROLE_UNIT,
+	ROLE_FRONT_END,
+	ROLE_BACK_END,
+	ROLE_HEADER,
+	ROLE_TEMPLATE,
+	ROLE_FUNCTION,
 };
 
 enum vm_role {
@@ -521,7 +537,14 @@ struct event {
 			int64_t depth;
 			int64_t flags; /* a set of enum slice_flag */
 			int64_t label; /* numbers its text and kind, from 0 by first use */
+			int64_t role;  /* enum slice_role */
 		} slice;
+		struct {
+			int64_t sender; /* a track */
+			int64_t sent_ns;
+			int64_t received_ns;
+			int64_t is_for_next; /* slice to begin, and not for the one that is open */
+		} flow;
 		struct {
 			int64_t is_polled; /* there are readings, and no switches */
 		} vms_start;

@@ -24,6 +24,7 @@ enum edge_kind {
 	EDGE_REMOTE,	 /* from a command on another host */
 	EDGE_SCHEDULE,	 /* from the work that a scheduler had been waiting for */
 	EDGE_ORDER,	 /* from a slice to one that followed it */
+	EDGE_FLOW,	 /* from a slice to one that its trace says it led to */
 	EDGE_KIND_COUNT
 } __attribute__((packed));
 

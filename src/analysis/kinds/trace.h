@@ -14,6 +14,8 @@ struct trace_report {
 	struct groups groups;
 	struct spill path; /* of struct segment */
 	struct ranking ranking;
+	struct compile_costs *compile; /* has no rows unless the trace is a compiler's */
+	struct weights *weights;       /* likewise, unless it is the log of a build */
 };
 
 /* Makes `report` one of this kind. */

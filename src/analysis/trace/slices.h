@@ -41,6 +41,15 @@ struct slice_total {
 	int64_t critical_ns;
 };
 
+/* As in EVENT_FLOW. */
+struct flow {
+	thread_id sender;
+	thread_id receiver;
+	int64_t sent_ns;
+	int64_t received_ns;
+	bool is_for_next;
+};
+
 struct open_slice {
 	uint32_t index;
 	int64_t self_ns;
@@ -51,6 +60,7 @@ struct slices {
 	VECTOR(struct brief_span) brief;
 	VECTOR(struct slice_label) labels;
 	VECTOR(struct slice_total) totals; /* those of threads first, and most self time first */
+	VECTOR(struct flow) flows;
 	bool has_declared_path;
 
 	VECTOR(struct open_slice) open;
