@@ -139,6 +139,10 @@ enum event_kind {
 	 */
 	EVENT_REMOTE_COMMAND,
 
+	/* On TRACK_JOB: a file of results that the job wrote, and then each of its tests. */
+	EVENT_TEST_REPORT,
+	EVENT_TEST_RESULT, /* text: the attributes of its span */
+
 	/* Of an imported trace, after all its slices: one track let this one go on. */
 	EVENT_FLOW,
 
@@ -494,6 +498,18 @@ struct event {
 			int64_t age_ns;	 /* since the local call ended */
 			int64_t call_ns; /* its length */
 		} remote_command;	 /* on the track of the process that made the call */
+		struct {
+			int64_t writer; /* a track */
+			int64_t opened_ns;
+			int64_t written_ns;
+		} test_report;
+		struct {
+			int64_t duration_ns;
+			int64_t suite; /* the same for neighbours that ran together */
+			int64_t suite_duration_ns;
+			int64_t suite_start_ns; /* it began from then, up to the next */
+			int64_t suite_latest_start_ns;
+		} test_result;
 		struct resource_figures resources;
 		struct io_figures io;
 		struct machine_figures machine;

@@ -4,9 +4,23 @@
 #include "capture/tracker/tracker.h"
 #include "probe/ansible.h"
 
+#define MOST_SPANS 4000000
+
 struct span_node *private_spans_node(const struct tracker *tracker, span_number number)
 {
 	return number == NO_SPAN ? NULL : &tracker->private_spans.nodes.items[number - 1];
+}
+
+span_number private_spans_add(struct tracker *tracker, span_number parent)
+{
+	const struct span_node *above = private_spans_node(tracker, parent);
+	struct span_node span = above ? *above : (struct span_node){ 0 };
+
+	if (tracker->private_spans.nodes.count == MOST_SPANS)
+		return NO_SPAN;
+	span.parent = parent;
+	span.is_open = false;
+	return (span_number)vector_push(&tracker->private_spans.nodes, span) + 1;
 }
 
 void private_spans_note_playbook(struct tracker *tracker, struct tracked *controller)

@@ -56,6 +56,8 @@ struct private_spans {
 
 /* NULL for NO_SPAN. */
 struct span_node *private_spans_node(const struct tracker *tracker, span_number number);
+/* Numbers a span that is not open yet, and is as private as its parent. NO_SPAN if too many are. */
+span_number private_spans_add(struct tracker *tracker, span_number parent);
 void private_spans_set_open(struct tracker *tracker, span_number number, bool is_open);
 
 /* Call each just after the fact. */

@@ -86,6 +86,7 @@ struct tracker {
 	struct private_spans private_spans;
 	struct object_table objects;
 	struct files files;
+	struct test_watch *tests; /* NULL if they are not watched */
 	/* Unless NULL, called for a process that has exited, just before its reap is written. */
 	void (*before_reap)(struct tracker *tracker, struct tracked *process);
 

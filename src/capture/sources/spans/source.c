@@ -10,13 +10,13 @@
 #include "model/strings.h"
 
 /* Ids are kept to the end, since a span may be joined or opened again after it has ended. */
-#define MOST_SPANS 4000000
 
 struct spans_source {
 	struct listener *listener; /* NULL after a failure */
 	struct error *failure;
 	struct buffer attributes;
-	struct strings ids; /* a span's number is one more than its id here */
+	struct strings ids;
+	VECTOR(span_number) numbers; /* by id */
 	/* By pid's remainder. A sender's last line is often read after it has ended. */
 	struct clock_shift {
 		pid_t pid;
@@ -41,7 +41,7 @@ static span_number span_named(const struct spans_source *spans, const char *id)
 {
 	string_id index = strings_find(&spans->ids, bytes_of(id));
 
-	return index == NO_ID ? NO_SPAN : index + 1;
+	return index == NO_ID ? NO_SPAN : spans->numbers.items[index];
 }
 
 static void count_stray(struct sources *sources)
@@ -56,25 +56,21 @@ static span_number add_span(struct sources *sources, struct tracked *sender,
 	struct tracker *tracker = sources->tracker;
 	span_number parent = span_named(sources->spans, line->parent);
 
-	if (tracker->private_spans.nodes.count == MOST_SPANS)
-		return NO_SPAN;
 	if (*line->parent && parent == NO_SPAN)
 		count_stray(sources);
-	parent = parent ?: sender->span;
-
-	const struct span_node *above = private_spans_node(tracker, parent);
-	struct span_node span = above ? *above : (struct span_node){ 0 };
+	span_number number = private_spans_add(tracker, parent ?: sender->span);
+	struct span_node *span = private_spans_node(tracker, number);
 	enum span_kind kind = span_kind_named(attribute_find(attributes, "kind"));
-	span_number number = strings_intern(&sources->spans->ids, bytes_of(line->id)) + 1;
 
-	span.parent = parent;
-	span.is_open = false;
-	span.is_private |= attribute_is_on(attributes, "private");
+	if (!span)
+		return NO_SPAN;
+	strings_intern(&sources->spans->ids, bytes_of(line->id));
+	vector_push(&sources->spans->numbers, number);
+	span->is_private |= attribute_is_on(attributes, "private");
 	if (kind == SPAN_PLAYBOOK)
 		private_spans_note_playbook(tracker, sender);
 	if (kind == SPAN_TASK || kind == SPAN_PLAYBOOK)
-		span.task = kind == SPAN_TASK ? number : NO_SPAN;
-	vector_push(&tracker->private_spans.nodes, span);
+		span->task = kind == SPAN_TASK ? number : NO_SPAN;
 	return number;
 }
 
@@ -353,6 +349,7 @@ static void destroy(struct sources *sources)
 	error_destroy(spans->failure);
 	buffer_deinit(&spans->attributes);
 	strings_deinit(&spans->ids);
+	vector_deinit(&spans->numbers);
 	open_calls_deinit(&spans->open_calls);
 	masker_destroy(spans->host_masker);
 	free(spans);
