@@ -534,6 +534,8 @@ struct event {
 			/* For one with no name. In a file it is as linked, or else an offset. */
 			int64_t address;
 			int64_t is_offset;
+			/* As linked, if debug information may yet tell its line. */
+			int64_t pc;
 		} frame;
 		struct {
 			int64_t number;

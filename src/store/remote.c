@@ -52,7 +52,7 @@ static void restrict_event(struct event *event)
 	if (event->kind == EVENT_JOB_START)
 		event->job_start.unix_ns = UNKNOWN;
 	if (event->kind == EVENT_FRAME)
-		event->frame.address = event->frame.is_offset = UNKNOWN;
+		event->frame.address = event->frame.is_offset = event->frame.pc = UNKNOWN;
 	/* The others tell of the host's memory and cores. */
 	if (event->kind == EVENT_RESOURCES)
 		for (int i = 1; i < EVENT_MAX_VALUES; i++)

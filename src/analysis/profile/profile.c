@@ -84,12 +84,16 @@ static string_id name_by_address(const struct profile *profile, struct strings *
 
 static function_id intern_function(struct profile *profile, const struct function *function)
 {
-	uint32_t key[] = { function->kind, function->name, function->file, function->module };
+	/* In a binary the name is enough, and only some of a function's frames may have a file. */
+	uint32_t key[] = { function->kind, function->name,
+			   function->module == NO_ID ? function->file : NO_ID, function->module };
 	function_id id =
 		strings_intern(&profile->function_keys, (struct bytes){ (char *)key, sizeof(key) });
 
 	if (id == profile->functions.count)
 		vector_push(&profile->functions, *function);
+	else if (profile->functions.items[id].file == NO_ID)
+		profile->functions.items[id].file = function->file;
 	return id;
 }
 
@@ -111,7 +115,7 @@ static void add_frame(struct profile *profile, struct strings *strings, const st
 	}
 	if (id_map_add(&profile->frame_numbers, event->frame.number))
 		vector_push(&profile->frames, (struct frame){ intern_function(profile, &function),
-							      event->frame.line });
+							      function.file, event->frame.line });
 }
 
 static void add_stack(struct profile *profile, const struct event *event)

@@ -56,6 +56,7 @@ struct function {
 
 struct frame {
 	function_id function;
+	string_id file; /* of the line; a function of a binary may have lines in several */
 	int64_t line;
 };
 

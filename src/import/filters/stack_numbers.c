@@ -31,6 +31,7 @@ static void add_frame(struct stack_numbers *numbers, struct stack_table *table,
 		.line = event->frame.line,
 		.address = event->frame.address,
 		.is_offset = event->frame.is_offset == 1,
+		.pc = event->frame.pc,
 	};
 
 	map_put(&numbers->frames, (uint64_t)event->frame.number, stack_table_frame(table, frame));
