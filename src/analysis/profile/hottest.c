@@ -20,6 +20,7 @@ static const char glue[] =
 	"main _start __libc_start* start_thread *clone *clone3 *@plt runtime.main runtime.goexit* "
 	"runtime.systemstack* std::rt::* std::thread::_State_impl* execute_native_thread_routine "
 	"node::Start thread_native_entry Thread::call_run ThreadJavaMain JavaMain "
+	"java.lang.Thread.run* java.lang.invoke.* jdk.internal.reflect.* *$$Lambda.* "
 	"Builtins_CEntry* Builtins_Call* Builtins_*Construct* "
 	"*Vectorcall* *PyObject_*Call* <module> _run_module_as_main _run_code "
 	"Thread._bootstrap* Thread.run";

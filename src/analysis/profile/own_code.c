@@ -40,6 +40,15 @@ static const char library_jit_functions[] =
 	"Builtin:* BytecodeHandler:* Stub:* RegExp* *?node:* */node_modules/* Interpreter *Stub* "
 	"*_stub* *?java.*(* *?javax.*(* *?jdk.*(* *?sun.*(* Ljava/* Ljdk/* Lsun/*";
 
+/* A class does not say which jar it came from, so the usual libraries go by their packages. */
+static const char library_java_functions[] =
+	"java.* javax.* jakarta.* jdk.* sun.* com.sun.* kotlin.* kotlinx.* scala.* clojure.* "
+	"groovy.* "
+	"org.apache.* org.codehaus.* org.eclipse.* org.gradle.* org.junit.* junit.* org.testng.* "
+	"org.mockito.* net.bytebuddy.* org.springframework.* org.hibernate.* org.slf4j.* "
+	"ch.qos.logback.* org.bouncycastle.* org.mindrot.* org.yaml.* io.netty.* com.fasterxml.* "
+	"com.google.common.* com.google.gson.* com.google.inject.* com.google.protobuf.*";
+
 /* These name their functions by internal aliases. */
 static const char libc_files[] = "libc.so* libc-*.so libm.so* libpthread* [vdso]";
 static const char libc_variants[] =
@@ -114,6 +123,8 @@ bool function_is_own(const struct profile *profile, const struct strings *string
 		return false;
 	if (function->kind == FRAME_JIT)
 		return !patterns_match(library_jit_functions, name);
+	if (function->kind == FRAME_JVM)
+		return path.size && !patterns_match(library_java_functions, name);
 	if (!path.size || patterns_match(installed_paths, path))
 		return false;
 	return function->kind != FRAME_NATIVE ||

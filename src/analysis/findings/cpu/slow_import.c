@@ -15,7 +15,8 @@ static const struct work_kind loading[] = {
 	  "Archive them with `-XX:SharedArchiveFile`, or keep one JVM running.",
 	  IF_IN_ONE_RUN, 60,
 	  .functions = "ClassFileParser::* SystemDictionary::* ClassLoader::* Verifier::* "
-		       "JVM_DefineClass* InstanceKlass::link_class*" },
+		       "JVM_DefineClass* InstanceKlass::link_class* "
+		       "*java.lang.ClassLoader.loadClass" },
 	{ "finding and compiling the modules that it requires",
 	  "Require a module only where it is used, or bundle them into one file.",
 	  IF_IN_ONE_RUN, 60,
