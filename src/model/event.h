@@ -536,6 +536,7 @@ struct event {
 			int64_t is_offset;
 			/* As linked, if debug information may yet tell its line. */
 			int64_t pc;
+			int64_t is_inlined; /* into its caller */
 		} frame;
 		struct {
 			int64_t number;

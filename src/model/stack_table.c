@@ -54,6 +54,7 @@ uint32_t stack_table_frame(struct stack_table *table, struct frame_description f
 	event.frame.line = frame.line;
 	event.frame.address = frame.address;
 	event.frame.is_offset = frame.is_offset ? 1 : UNKNOWN;
+	event.frame.is_inlined = frame.is_inlined ? 1 : UNKNOWN;
 	event.frame.pc = frame.pc > 0 ? frame.pc : UNKNOWN;
 	table->key.size = 0;
 	append_item(&table->key, frame.function);

@@ -15,6 +15,7 @@ struct frame_description {
 	int64_t line;
 	int64_t address;
 	bool is_offset;
+	bool is_inlined;
 	int64_t pc; /* 0 for none */
 };
 

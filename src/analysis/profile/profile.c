@@ -114,8 +114,9 @@ static void add_frame(struct profile *profile, struct strings *strings, const st
 		function.name = name_by_address(profile, strings, &function);
 	}
 	if (id_map_add(&profile->frame_numbers, event->frame.number))
-		vector_push(&profile->frames, (struct frame){ intern_function(profile, &function),
-							      function.file, event->frame.line });
+		vector_push(&profile->frames,
+			    (struct frame){ intern_function(profile, &function), function.file,
+					    event->frame.line, event->frame.is_inlined == 1 });
 }
 
 static void add_stack(struct profile *profile, const struct event *event)

@@ -58,6 +58,7 @@ struct frame {
 	function_id function;
 	string_id file; /* of the line; a function of a binary may have lines in several */
 	int64_t line;
+	bool is_inlined;
 };
 
 struct stack {

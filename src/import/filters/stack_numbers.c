@@ -31,6 +31,7 @@ static void add_frame(struct stack_numbers *numbers, struct stack_table *table,
 		.line = event->frame.line,
 		.address = event->frame.address,
 		.is_offset = event->frame.is_offset == 1,
+		.is_inlined = event->frame.is_inlined == 1,
 		.pc = event->frame.pc,
 	};
 
