@@ -20,6 +20,13 @@ bool loaded_file_take(struct bytes *maps, struct maps_line *first)
 	return false;
 }
 
+uint64_t loaded_file_identity(const struct maps_line *first, struct bytes head)
+{
+	uint64_t parts[] = { first->device, first->inode, text_hash(first->path), text_hash(head) };
+
+	return text_hash((struct bytes){ (const char *)parts, sizeof(parts) });
+}
+
 /* A static program has no dynamic entries, which is not a failure. */
 static bool read_dynamic(struct loaded_elf *elf, struct bytes head)
 {
@@ -77,7 +84,7 @@ bool loaded_elf_init(struct loaded_elf *elf, struct remote_memory *memory, uint6
 static bool string_starts_with(const struct loaded_elf *elf, uint64_t offset, const char *prefix,
 			       size_t size)
 {
-	char text[64];
+	char text[LONGEST_SYMBOL + 1];
 
 	return size <= sizeof(text) &&
 	       remote_memory_read(elf->memory, elf->strings + offset, text, size) &&

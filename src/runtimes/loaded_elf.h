@@ -14,6 +14,10 @@
  * with code in them, since reading any other might wake a device. False at the end.
  */
 bool loaded_file_take(struct bytes *maps, struct maps_line *first);
+/* Inodes are reused, so it includes the file's head, with its segments and build id. */
+uint64_t loaded_file_identity(const struct maps_line *first, struct bytes head);
+
+#define LONGEST_SYMBOL 79
 
 struct loaded_elf {
 	struct remote_memory *memory;
@@ -31,7 +35,7 @@ struct loaded_elf {
 bool loaded_elf_init(struct loaded_elf *elf, struct remote_memory *memory, uint64_t start,
 		     struct bytes head);
 
-/* Its offset from the start, or 0 if this file does not define it. A name has up to 63 bytes. */
+/* Its offset from the start, or 0 if this file does not define it. */
 uint64_t loaded_elf_symbol(const struct loaded_elf *elf, const char *name);
 /* Whether it depends on a library whose name starts so. */
 bool loaded_elf_needs(const struct loaded_elf *elf, const char *prefix);

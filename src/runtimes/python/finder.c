@@ -15,7 +15,6 @@ struct file_summary {
 	struct bytes name; /* of the interpreter's file; empty until that is found */
 };
 
-/* Inodes are reused, so the identity includes the file's head, with its segments and build id. */
 static const struct python_file *
 describe(struct python_finder *finder, struct remote_memory *memory, const struct maps_line *first)
 {
@@ -25,8 +24,7 @@ describe(struct python_finder *finder, struct remote_memory *memory, const struc
 
 	if (!remote_memory_read(memory, first->start, data, sizeof(data)))
 		return NULL;
-	uint64_t parts[] = { first->device, first->inode, text_hash(first->path), text_hash(head) };
-	uint64_t identity = text_hash((struct bytes){ (const char *)parts, sizeof(parts) });
+	uint64_t identity = loaded_file_identity(first, head);
 	struct python_file *known = &finder->files[identity % ARRAY_SIZE(finder->files)];
 
 	if (known->identity == identity)

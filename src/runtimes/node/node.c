@@ -1,0 +1,218 @@
+/* Node as a runtime: walks the frames of a sample, and names them. See docs/internals/node.md. */
+#include "base/units.h"
+#include "runtimes/node/code.h"
+#include "runtimes/node/walk.h"
+
+enum {
+	MAX_PUSHED_WORDS = 12, /* by code that has no frame of its own */
+	MAX_FRAME_BYTES = 1024 * 1024,
+};
+
+#define CODE_RANGE (512 * MIB)
+
+struct node_reader {
+	struct node_finder finder;
+	struct node_heap heap;
+	struct node_code code;
+	node_frame_list frames;
+	uint64_t last_isolate;
+};
+
+static void reader_deinit(void *cache)
+{
+	struct node_reader *reader = cache;
+
+	node_heap_deinit(&reader->heap);
+	node_code_deinit(&reader->code);
+	vector_deinit(&reader->frames);
+}
+
+static enum runtime_match recognise(struct runtime_target *target, struct bytes maps,
+				    struct runtime_version *version)
+{
+	struct node_reader *reader = target->cache;
+
+	return node_find(&reader->finder, &target->memory, maps, target->process, version);
+}
+
+static void append_row(struct buffer *out, const char *name)
+{
+	runtime_frame_append(out, (struct runtime_frame){ bytes_of(name), bytes_of("") });
+}
+
+/* Reads what naming will need in two system calls, rather than several for each frame. */
+static void prefetch(struct node_reader *reader)
+{
+	struct node_heap *heap = &reader->heap;
+	uint64_t fields[NODE_MAX_DEPTH]; /* where the closures point to their functions */
+	size_t count = 0;
+
+	vector_for_each(frame, &reader->frames) {
+		bool was_optimised = node_code_prefetch(&reader->code, heap, frame->pc);
+
+		if (!was_optimised && frame->function) {
+			fields[count] =
+				frame->function - 1 + (uint64_t)heap->layout->function_shared;
+			node_heap_prefetch(heap, fields[count++]);
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		node_heap_prefetch(heap, node_heap_word(heap, fields[i]) - 1);
+}
+
+/* By now the collector may have put another closure where the frame's was. */
+static bool runs_bytecode(struct node_heap *heap, struct node_object shared, uint64_t bytecode)
+{
+	const struct node_layout *layout = heap->layout;
+	uint64_t own = node_word_of(heap, shared, SHARED_DATA);
+
+	if (own == bytecode)
+		return true;
+	struct node_object data = node_heap_object(heap, own);
+
+	if (data.type == layout->type.code) {
+		own = node_word_of(heap, data, layout->code.data);
+		if (own == bytecode)
+			return true;
+		data = node_heap_object(heap, own);
+	}
+	struct node_object running = node_heap_object(heap, bytecode);
+
+	return data.type != layout->type.bytecode || running.type != layout->type.bytecode ||
+	       data.address == running.address;
+}
+
+static bool append_frame(struct node_reader *reader, const struct node_frame *frame,
+			 struct buffer *out)
+{
+	struct node_heap *heap = &reader->heap;
+
+	if (!frame->function) {
+		append_row(out, "[WebAssembly]");
+		return true;
+	}
+	const struct node_site *site = node_code_find(&reader->code, heap, frame->pc);
+
+	if (site && site->tier == NODE_OPTIMISED) {
+		node_site_append(&reader->code, site, out);
+		return true;
+	}
+	struct node_object shared = node_function_shared(heap, frame->function);
+
+	return runs_bytecode(heap, shared, frame->bytecode) &&
+	       node_function_append(&reader->code.functions, heap, shared, out);
+}
+
+/* Where the frame's function called code that has no frame, if it is optimised; or 0. */
+static uint64_t find_return_address(struct node_reader *reader, const struct unwinding *sample,
+				    const struct node_frame *frame, uint64_t function_key)
+{
+	struct node_heap *heap = &reader->heap;
+
+	for (uint64_t i = 0; i < MAX_PUSHED_WORDS && frame->sp + 8 * i < frame->fp; i++) {
+		uint64_t word = node_stack_word(heap, sample, frame->sp + 8 * i);
+
+		if (word - heap->isolate->some_code + CODE_RANGE > 2 * CODE_RANGE)
+			continue;
+		const struct node_site *site = node_code_find(&reader->code, heap, word);
+
+		if (site)
+			return site->function_key == function_key ? word : 0;
+	}
+	return 0;
+}
+
+/*
+ * The code that was running may have no frame: it is a builtin or a regular expression, or in its
+ * prologue or epilogue. Then the innermost frame is its caller's, and needs another pc.
+ */
+static void append_frameless(struct node_reader *reader, const struct unwinding *sample,
+			     struct buffer *out)
+{
+	struct node_heap *heap = &reader->heap;
+	struct node_frame *frame = reader->frames.items;
+	uint64_t pc = sample->registers.values[sample->family->pc];
+	uint64_t key = node_function_key(heap, node_function_shared(heap, frame->function));
+	const struct node_site *site = node_code_find(&reader->code, heap, pc);
+	bool is_innermost = frame->pc == pc && frame->sp == sample->stack_address;
+
+	if (site && site->tier == NODE_REGEXP) {
+		append_row(out, "[regular expression]");
+	} else if (site && site->tier == NODE_OPTIMISED) {
+		/* If the closure is gone, the code is all that there is to go by. */
+		if (is_innermost && (!key || key == site->function_key))
+			return;
+		node_site_append(&reader->code, site, out);
+	}
+	if (key && (is_innermost || !node_code_find(&reader->code, heap, frame->pc)))
+		frame->pc = find_return_address(reader, sample, frame, key);
+}
+
+static bool append_frames(struct node_reader *reader, const struct unwinding *sample,
+			  struct buffer *out)
+{
+	prefetch(reader);
+	append_frameless(reader, sample, out);
+	vector_for_each(frame, &reader->frames)
+		if (!append_frame(reader, frame, out) || out->size > MAX_FRAME_BYTES)
+			return false;
+	return reader->heap.budget >= 0;
+}
+
+static enum runtime_reading read_stack(struct runtime_target *target, struct buffer *out)
+{
+	struct node_reader *reader = target->cache;
+	struct node_isolate *isolate = target->thread;
+
+	if (!target->sample || target->sample->family != &cpu_x86_64)
+		return RUNTIME_READ_NO_FRAMES;
+	if (!isolate->serial)
+		isolate->serial = ++reader->last_isolate;
+	for (int attempt = 0; attempt < 2; attempt++) {
+		out->size = 0;
+		node_heap_begin(&reader->heap, &target->memory, target->process, isolate);
+		enum runtime_reading reading =
+			node_walk(&reader->heap, target->sample, &reader->frames);
+
+		if (reading == RUNTIME_READ_NO_FRAMES || append_frames(reader, target->sample, out))
+			return out->size ? reading : RUNTIME_READ_NO_FRAMES;
+		node_heap_forget_maps(&reader->heap);
+	}
+	return RUNTIME_READ_TORN;
+}
+
+#define V8 "v8::internal::"
+
+/* V8's helper threads do work of every kind, so only their functions tell. */
+static const struct runtime_service services[] = {
+	{ "[garbage collection]",
+	  .functions = V8
+	  "Heap::CollectGarbage|" V8 "Heap::PerformGarbageCollection|" V8 "Scavenger|" V8
+	  "MarkCompactCollector::|" V8 "MinorMark|" V8 "ConcurrentMarking::|" V8
+	  "IncrementalMarking::Step|" V8 "IncrementalMarking::Advance|" V8
+	  "IncrementalMarking::Start|" V8 "IncrementalMarkingJob::|" V8 "Sweeper::|" V8
+	  "ArrayBufferSweeper::Sweeping|" V8 "PageEvacuationJob::|" V8 "PointersUpdatingJob::|" V8
+	  "YoungGenerationMarkingJob::|" V8 "MemoryAllocator::Unmapper::" },
+	{ "[compilation]",
+	  .functions = V8
+	  "Compiler::|" V8 "compiler::|" V8 "OptimizingCompile|" V8 "maglev::|" V8 "baseline::|" V8
+	  "BackgroundCompileTask::|" V8 "LazyCompileDispatcher::|" V8 "Deoptimizer::|" V8
+	  "RegExpImpl::Compile|" V8 "wasm::WasmCompilationUnit::|" V8 "wasm::CompileLazy" },
+	{ 0 },
+};
+
+const struct runtime node_runtime = {
+	.frame_kind = FRAME_NODE,
+	.programs = "node",
+	.own_function = NODE_FUNCTION,
+	.interpreter_loop = "Builtins_",
+	.compiles = true,
+	.needs_perf = true,
+	.services = services,
+	.cache_size = sizeof(struct node_reader),
+	.process_size = sizeof(struct node_process),
+	.thread_size = sizeof(struct node_isolate),
+	.cache_deinit = reader_deinit,
+	.recognise = recognise,
+	.read_stack = read_stack,
+};
