@@ -6,9 +6,10 @@
  */
 #define ACCOUNTING_LAG (20 * MILLISECOND)
 
-/* Without switch records: what a process's totals hold beyond its activities, and where it may go.
- */
+/* How a process's activities fit its totals. */
 struct unplaced {
+	int64_t claimed_ns; /* the CPU time in all of them, which may be more than it used */
+	/* Without switch records: what the totals hold beyond them, and where that may go. */
 	int64_t cpu_ns;
 	int64_t queued_ns;
 	int64_t room_ns;
@@ -396,16 +397,27 @@ static struct unplaced *unplaced_of(const struct tree *tree, const struct proces
 	return &tree->unplaced[process - tree->processes.items];
 }
 
+/* The threads of one process can use more CPU than their activity is long. */
+static int64_t claimed_cpu_ns(const struct activity *activity)
+{
+	int64_t length_ns = activity->end_ns - activity->start_ns;
+
+	if (activity->state == STATE_MIXED && length_ns)
+		return known_or(activity->cpu_ns, 0);
+	return activity->state == STATE_RUNNING ? length_ns : 0;
+}
+
 /* Adds up what an activity accounts for, and the time in it that nothing explains. */
 static void tally_activity(struct timeline *timeline, const struct activity *activity)
 {
 	struct process *process = tree_process_of(timeline->tree, activity->thread);
+	struct unplaced *unplaced = unplaced_of(timeline->tree, process);
 
+	unplaced->claimed_ns = add_known(unplaced->claimed_ns, claimed_cpu_ns(activity));
 	if (process->was_followed || timeline->lanes.items[activity->thread].has_siblings ||
 	    activity->state != STATE_MIXED || !is_known(activity->cpu_ns))
 		return;
 	struct split split = split_by_readings(activity, process);
-	struct unplaced *unplaced = unplaced_of(timeline->tree, process);
 
 	unplaced->cpu_ns = max64(unplaced->cpu_ns - split.ns[STATE_RUNNING], 0);
 	unplaced->queued_ns = max64(unplaced->queued_ns - split.ns[STATE_RUNNABLE], 0);
@@ -425,8 +437,8 @@ static void find_unplaced(struct timeline *timeline)
 	tree->unplaced = xcalloc(tree->processes.count, sizeof(*tree->unplaced));
 	vector_for_each(process, &tree->processes)
 		*unplaced_of(tree, process) =
-			(struct unplaced){ known_or(process->own.cpu_ns, 0),
-					   known_or(process->runqueue_ns, 0) };
+			(struct unplaced){ .cpu_ns = known_or(process->own.cpu_ns, 0),
+					   .queued_ns = known_or(process->runqueue_ns, 0) };
 	AUTO_FREE struct activity *reached = xcalloc(timeline->lanes.count, sizeof(*reached));
 
 	vector_for_each(lane, &timeline->lanes) {
@@ -538,4 +550,18 @@ struct split activity_split(const struct activity *activity, const struct tree *
 	if (activity->state == STATE_MIXED && is_known(activity->cpu_ns))
 		return split_mixed(activity, process, unplaced_of(tree, process));
 	return (struct split){ { [STATE_UNKNOWN] = length_ns } };
+}
+
+/*
+ * Between two switches, a hypervisor or an interrupt can take time that is not charged. And a
+ * reading from before the first switch can hold time that the switches count again.
+ */
+int64_t activity_cpu_ns(const struct activity *activity, const struct tree *tree)
+{
+	const struct process *process = tree_process_of(tree, activity->thread);
+	int64_t claimed_ns = unplaced_of(tree, process)->claimed_ns;
+
+	return is_known(process->own.cpu_ns) && claimed_ns > process->own.cpu_ns
+		       ? scale64(claimed_cpu_ns(activity), process->own.cpu_ns, claimed_ns)
+		       : claimed_cpu_ns(activity);
 }

@@ -118,4 +118,6 @@ void timeline_drop_lanes(struct timeline *timeline);
  */
 void activity_step_back(struct activity *activity, const struct activity *earlier);
 struct split activity_split(const struct activity *activity, const struct tree *tree);
+/* The CPU time that it was charged. Those of a process add up to no more than its accounts. */
+int64_t activity_cpu_ns(const struct activity *activity, const struct tree *tree);
 const char *state_name(enum state state);

@@ -1,22 +1,5 @@
 #include "analysis/process/utilisation.h"
 
-int64_t activity_cpu_ns(const struct activity *activity, const struct tree *tree)
-{
-	const struct process *process = tree_process_of(tree, activity->thread);
-
-	/* The threads of one process can use more CPU than their activity is long. */
-	if (activity->state == STATE_MIXED)
-		return known_or(activity->cpu_ns, 0);
-	if (activity->state != STATE_RUNNING)
-		return 0;
-	int64_t running_ns = activity->end_ns - activity->start_ns;
-
-	/* Between two switches a hypervisor or an interrupt can take time, which is not charged. */
-	if (is_known(process->own.cpu_ns) && process->on_cpu_ns > process->own.cpu_ns)
-		return scale64(running_ns, process->own.cpu_ns, process->on_cpu_ns);
-	return running_ns;
-}
-
 static void spread(struct utilisation *utilisation, const struct activity *activity,
 		   const struct tree *tree, int64_t wall_ns)
 {
@@ -53,26 +36,6 @@ static void add_activity(struct utilisation *utilisation, const struct activity 
 	spread(utilisation, activity, tree, wall_ns);
 }
 
-/* A reading from before a process's first switch can hold time that the switches count again. */
-static void fit_to_accounts(struct utilisation *utilisation, const struct tree *tree)
-{
-	int64_t whole_ns = 0, sum_ns = 0;
-
-	vector_for_each(process, &tree->processes) {
-		if (process_is_remote(process))
-			continue;
-		if (!is_known(process->own.cpu_ns))
-			return;
-		whole_ns = add_known(whole_ns,
-				     add_known(process->own.cpu_ns, process->unattributed_cpu_ns));
-	}
-	for (int i = 0; i < utilisation->count; i++)
-		sum_ns = add_known(sum_ns, utilisation->intervals[i].cpu_ns);
-	for (int i = 0; i < utilisation->count && sum_ns > whole_ns; i++)
-		utilisation->intervals[i].cpu_ns =
-			scale64(utilisation->intervals[i].cpu_ns, whole_ns, sum_ns);
-}
-
 void utilisation_init(struct utilisation *utilisation, const struct timeline *timeline,
 		      int64_t wall_ns)
 {
@@ -105,7 +68,6 @@ void utilisation_init(struct utilisation *utilisation, const struct timeline *ti
 
 		spread(utilisation, &life, timeline->tree, wall_ns);
 	}
-	fit_to_accounts(utilisation, timeline->tree);
 }
 
 void utilisation_deinit(struct utilisation *utilisation)

@@ -53,9 +53,6 @@ static inline const struct interval *utilisation_at(const struct utilisation *ut
 	     (item)->start_ns < (until_ns);                                        \
 	     (item)++)
 
-/* The CPU time that an activity was charged. */
-int64_t activity_cpu_ns(const struct activity *activity, const struct tree *tree);
-
 void utilisation_init(struct utilisation *utilisation, const struct timeline *timeline,
 		      int64_t wall_ns);
 void utilisation_deinit(struct utilisation *utilisation);
