@@ -7,12 +7,9 @@
 
 #include <assert.h>
 #include <endian.h>
-#include <stdio.h>
 
-#include "base/io/file.h"
 #include "base/units.h"
 
-#define MEMORY_LIMIT MIB
 #define BYTES_PER_READ (128 * KIB)
 #define ITEMS_PER_BATCH 64
 
@@ -26,31 +23,18 @@ typedef uint32_t word_sizes;
 void spill_init(struct spill *spill, size_t item_size)
 {
 	assert(item_size % WORD == 0 && item_size <= sizeof(spill->last));
-	*spill = (struct spill){ .item_size = item_size, .fd = -1 };
+	*spill = (struct spill){ .item_size = item_size, .packed = SCRATCH_LOG_EMPTY };
 }
 
 void spill_deinit(struct spill *spill)
 {
-	buffer_deinit(&spill->newest);
-	close_at(&spill->fd);
-}
-
-static void move_to_disk(struct spill *spill)
-{
-	if (spill->fd < 0)
-		spill->fd = file_open_scratch();
-	spill->disk_failed = !file_write_all(spill->fd, buffer_bytes(&spill->newest));
-	if (spill->disk_failed)
-		return;
-	spill->bytes_on_disk += (int64_t)spill->newest.size;
-	spill->newest.size = 0;
+	scratch_log_deinit(&spill->packed);
 }
 
 void spill_push(struct spill *spill, const void *item)
 {
-	if (spill->newest.size + LARGEST_PACKED + SLACK > MEMORY_LIMIT && !spill->disk_failed)
-		move_to_disk(spill);
-	char *out = buffer_reserve(&spill->newest, LARGEST_PACKED + SLACK);
+	scratch_log_make_room(&spill->packed, LARGEST_PACKED + SLACK);
+	char *out = buffer_reserve(&spill->packed.newest, LARGEST_PACKED + SLACK);
 	size_t word_count = spill->item_size / WORD;
 	word_sizes sizes = 0;
 
@@ -67,16 +51,16 @@ void spill_push(struct spill *spill, const void *item)
 		spill->last[i] = word;
 	}
 	memcpy(out, &sizes, sizeof(sizes));
-	spill->newest.size = (size_t)(out - spill->newest.data) + sizeof(sizes);
+	spill->packed.newest.size = (size_t)(out - spill->packed.newest.data) + sizeof(sizes);
 }
 
 struct spill_reader spill_read(const struct spill *spill)
 {
 	struct spill_reader reader = {
 		.spill = spill,
-		.block = spill->newest.data,
-		.block_left = spill->newest.size,
-		.disk_left = spill->bytes_on_disk,
+		.block = spill->packed.newest.data,
+		.block_left = spill->packed.newest.size,
+		.disk_left = spill->packed.bytes_on_disk,
 	};
 
 	memcpy(reader.upcoming, spill->last, sizeof(spill->last));
@@ -104,11 +88,7 @@ static void load_block(struct spill_reader *reader)
 	char *block = buffer_reserve(&reader->loaded, (size_t)size + SLACK);
 
 	reader->disk_left = end - size;
-	/* This file is our memory: losing it is as final as a failed allocation. */
-	if (pread(reader->spill->fd, block, (size_t)size, reader->disk_left) != size) {
-		perror("longpole: cannot read back a scratch file");
-		abort();
-	}
+	scratch_log_read(&reader->spill->packed, reader->disk_left, size, block);
 	reader->block = block;
 	reader->block_left = (size_t)size;
 }

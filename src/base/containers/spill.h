@@ -1,20 +1,17 @@
 /*
  * A log of fixed-size items that is written forward and read backward, any number of times. It
- * keeps a megabyte in memory and the rest in a scratch file, or in memory if that fails.
+ * moves to a scratch file as it grows.
  */
 #pragma once
 
-#include "base/containers/buffer.h"
+#include "base/io/scratch_log.h"
 
 #define SPILL_MOST_WORDS 8
 
 struct spill {
 	size_t item_size;
 	uint64_t last[SPILL_MOST_WORDS];
-	struct buffer newest;
-	int fd;
-	int64_t bytes_on_disk;
-	bool disk_failed;
+	struct scratch_log packed;
 };
 
 /* An item is a whole number of 64-bit words, up to SPILL_MOST_WORDS. */

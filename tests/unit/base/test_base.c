@@ -88,11 +88,11 @@ static void spill_gives_back_more_than_it_holds_in_memory(void **state)
 		uint64_t item[SPILL_MOST_WORDS], count = 0;
 
 		spill_init(&spill, words * sizeof(*item));
-		while (spill.bytes_on_disk < 6 * MIB) {
+		while (spill.packed.bytes_on_disk < 6 * MIB) {
 			make_item(count++, item, words);
 			spill_push(&spill, item);
 		}
-		assert_true(spill.newest.size <= MIB);
+		assert_true(spill.packed.newest.size <= MIB);
 		for (int pass = 0; pass < 2; pass++) {
 			AUTO(spill_reader_deinit) struct spill_reader reader = spill_read(&spill);
 			uint64_t left = count;

@@ -25,7 +25,7 @@ struct join {
 	struct numbering numbering;
 
 	/* What the first pass finds. */
-	struct stash local_records, remote_records;
+	struct scratch_log local_records, remote_records;
 	int64_t last_ns;
 	int64_t sample_count, period_sum;
 	struct event remote_sampled;
@@ -146,7 +146,7 @@ static void stash_command(struct join *join, const struct event *command)
 	host.size = (size_t)min64((int64_t)host.size, LONGEST_HOST);
 	call.host = strings_intern(&join->hosts, host);
 	call.origin_ns = UNKNOWN;
-	call.offset = stash_size(&join->remote_records);
+	call.offset = scratch_log_size(&join->remote_records);
 	for (struct cursor records = cursor_over(text); records.left && !survey.check.problem;) {
 		if (!record_decode(&records, event.time, &event)) {
 			survey.check.problem = REMOTE_MALFORMED;
@@ -156,7 +156,7 @@ static void stash_command(struct join *join, const struct event *command)
 			call.length_ns = event.time;
 		}
 	}
-	call.end_offset = stash_size(&join->remote_records);
+	call.end_offset = scratch_log_size(&join->remote_records);
 	vector_push(&join->calls, call);
 	stash_gaps(join, command, &survey);
 }
@@ -201,8 +201,8 @@ static struct error *read_through(struct join *join, struct batch batch)
 	remote_calls_place(&join->calls);
 	define_sampled(join);
 	join->streams = xcalloc(join->calls.count, sizeof(struct stream *));
-	join->local.reader =
-		(struct stash_reader){ &join->local_records, 0, stash_size(&join->local_records) };
+	join->local.reader = (struct stash_reader){ &join->local_records, 0,
+						    scratch_log_size(&join->local_records) };
 	join->has_local_event = stash_reader_next(&join->local.reader);
 	return error;
 }
@@ -249,8 +249,8 @@ static void end_merge(struct join *join)
 {
 	join->has_ended = true;
 	stack_table_deinit(&join->numbering.stack_table);
-	stash_deinit(&join->local_records);
-	stash_deinit(&join->remote_records);
+	scratch_log_deinit(&join->local_records);
+	scratch_log_deinit(&join->remote_records);
 	stream_deinit(&join->local);
 	vector_for_each(entry, &join->under_way) {
 		stream_deinit(join->streams[entry->id]);
@@ -332,8 +332,8 @@ struct source *source_with_remote_commands(struct source *recording)
 {
 	struct join *join = xcalloc(1, sizeof(*join));
 
-	*join = (struct join){ *recording, recording, .local_records = STASH_EMPTY,
-			       .remote_records = STASH_EMPTY };
+	*join = (struct join){ *recording, recording, .local_records = SCRATCH_LOG_EMPTY,
+			       .remote_records = SCRATCH_LOG_EMPTY };
 	join->source.read = read_first;
 	join->source.destroy = destroy;
 	join->numbering.stack_table.out = &join->out;
