@@ -5,13 +5,16 @@
 #include "base/text.h"
 
 #define FEWEST_ALIKE 3
-/* Fewer unlike steps are stages, such as a build and then its tests. */
+/* Fewer unlike turns are stages, such as a build and then its tests. */
 #define FEWEST_UNLIKE 4
 #define MOST_FINDINGS 3
 /* Of the wrappers and scripts between a make and its sub-make. */
 #define DEEPEST 16
 
-/* Children of one runner whose lives overlap, as those of a pipeline do. Mostly there is one. */
+/*
+ * Children of one runner whose lives overlap, as those of a pipeline do. Mostly there is one.
+ * Unlike a step, a turn may be inside a recipe, where the replay cannot rearrange it.
+ */
 struct turn {
 	process_id group; /* the runner, or the first of the schedulers that are taken together */
 	process_id first;
@@ -28,7 +31,7 @@ struct search {
 	const struct report *report;
 	const struct subtree *subtrees;
 	bool of_sub_makes;
-	VECTOR(struct turn) steps;
+	VECTOR(struct turn) all;
 	struct map groups;  /* of schedulers, by command */
 	bool *has_overlaps; /* by group */
 };
@@ -58,22 +61,22 @@ static bool stands_by(const struct search *search, process_id runner, process_id
 	       search->subtrees[child].open_ns < life_ns / 2;
 }
 
-static void join(const struct search *search, struct turn *step, process_id child)
+static void join(const struct search *search, struct turn *turn, process_id child)
 {
 	const struct subtree *subtree = &search->subtrees[child];
 
-	step->last = child;
-	step->end_ns = max64(step->end_ns, process_end_ns(search->report, child));
-	step->cpu_ns = add_known(step->cpu_ns, subtree->cpu_ns);
-	step->open_ns += subtree->open_ns;
-	if (subtree->open_ns > search->subtrees[step->main].open_ns)
-		step->main = child;
+	turn->last = child;
+	turn->end_ns = max64(turn->end_ns, process_end_ns(search->report, child));
+	turn->cpu_ns = add_known(turn->cpu_ns, subtree->cpu_ns);
+	turn->open_ns += subtree->open_ns;
+	if (subtree->open_ns > search->subtrees[turn->main].open_ns)
+		turn->main = child;
 }
 
-/* Appends them to the steps, and returns whether any two children overlapped. */
-static bool list_steps(struct search *search, process_id runner)
+/* Appends them to all the turns, and returns whether any two children overlapped. */
+static bool list_turns(struct search *search, process_id runner)
 {
-	struct turn *step = NULL;
+	struct turn *turn = NULL;
 	bool has_overlaps = false;
 
 	subtrees_for_each_child(child, search->subtrees, runner) {
@@ -82,36 +85,36 @@ static bool list_steps(struct search *search, process_id runner)
 		if (stands_by(search, runner, child))
 			continue;
 		/* An end is an estimate, so a little overlap means nothing. */
-		if (step && start_ns < step->end_ns - min64((step->end_ns - step->start_ns) / 10,
+		if (turn && start_ns < turn->end_ns - min64((turn->end_ns - turn->start_ns) / 10,
 							    MILLISECOND)) {
 			has_overlaps = true;
 		} else {
-			vector_push(&search->steps, (struct turn){ runner, child, child, child,
-								   start_ns, start_ns });
-			step = &search->steps.items[search->steps.count - 1];
+			vector_push(&search->all, (struct turn){ runner, child, child, child,
+								 start_ns, start_ns });
+			turn = &search->all.items[search->all.count - 1];
 		}
-		join(search, step, child);
+		join(search, turn, child);
 	}
 	return has_overlaps;
 }
 
-static uint32_t command_of(const struct search *search, const struct turn *step)
+static uint32_t command_of(const struct search *search, const struct turn *turn)
 {
 	const struct tree *tree = search->report->tree;
-	process_id id = search->subtrees[step->main].busiest;
+	process_id id = search->subtrees[turn->main].busiest;
 
 	return process_is_mostly_copy(search->report, search->subtrees, id)
 		       ? programs_get(tree, programs_first_of(tree, id)).command
 		       : tree->processes.items[id].command;
 }
 
-/* Whether most of a step is another run of its scheduler, whose own steps count in its place. */
-static bool is_recursion(const struct search *search, const struct turn *step, uint32_t command)
+/* Whether most of a turn is another run of its scheduler, whose own turns count in its place. */
+static bool is_recursion(const struct search *search, const struct turn *turn, uint32_t command)
 {
 	const struct process *processes = search->report->tree->processes.items;
-	process_id id = search->subtrees[step->main].busiest;
+	process_id id = search->subtrees[turn->main].busiest;
 
-	for (int depth = 0; depth < DEEPEST && id != NO_ID && id >= step->main; depth++) {
+	for (int depth = 0; depth < DEEPEST && id != NO_ID && id >= turn->main; depth++) {
 		if (processes[id].command == command)
 			return true;
 		id = processes[id].parent;
@@ -119,20 +122,20 @@ static bool is_recursion(const struct search *search, const struct turn *step, u
 	return false;
 }
 
-/* The part of its time that would be saved with other steps beside it on the idle cores. */
-static int64_t saving_of(const struct search *search, const struct turn *step)
+/* The part of its time that would be saved with other turns beside it on the idle cores. */
+static int64_t saving_of(const struct search *search, const struct turn *turn)
 {
 	const struct report *report = search->report;
-	double own = ratio(step->cpu_ns, step->end_ns - step->start_ns);
-	double load = load_between(report, step->start_ns, step->end_ns);
+	double own = ratio(turn->cpu_ns, turn->end_ns - turn->start_ns);
+	double load = load_between(report, turn->start_ns, turn->end_ns);
 	double spare = 1 - (load > own ? load : own) / (double)report->job.cores;
-	bool is_alone = load <= SERIAL_LOAD || (step->first == step->last && load <= own + 0.5);
+	bool is_alone = load <= SERIAL_LOAD || (turn->first == turn->last && load <= own + 0.5);
 
 	if (spare < 0.25 || !(is_alone || search->of_sub_makes) ||
-	    (step->first == step->last &&
-	     command_matches(report, report->tree->processes.items[step->main].command, "sleep")))
+	    (turn->first == turn->last &&
+	     command_matches(report, report->tree->processes.items[turn->main].command, "sleep")))
 		return 0;
-	return scale64(step->open_ns, (int64_t)(spare * 1000 + 0.5), 1000);
+	return scale64(turn->open_ns, (int64_t)(spare * 1000 + 0.5), 1000);
 }
 
 /* CMake's makefiles call each other rightly. */
@@ -148,33 +151,33 @@ static void add_runner(struct search *search, process_id id)
 	const struct report *report = search->report;
 	struct program program = process_starter(report, search->subtrees[id].first_child);
 	const struct runner *runner = runner_of(report, program);
-	size_t first = search->steps.count, kept = first;
+	size_t first = search->all.count, kept = first;
 	process_id group = id;
 
 	if (!runner->side_by_side || (search->of_sub_makes && !may_lack_jobs(report, program)))
 		return;
-	bool has_overlaps = list_steps(search, id);
+	bool has_overlaps = list_turns(search, id);
 
-	if (search->of_sub_makes && (has_overlaps || search->steps.count - first < FEWEST_ALIKE))
-		search->steps.count = first;
-	if (runner->is_scheduler && search->steps.count > first) {
+	if (search->of_sub_makes && (has_overlaps || search->all.count - first < FEWEST_ALIKE))
+		search->all.count = first;
+	if (runner->is_scheduler && search->all.count > first) {
 		if (map_get(&search->groups, program.command) == NO_ID)
 			map_put(&search->groups, program.command, id);
 		group = map_get(&search->groups, program.command);
 	}
 	search->has_overlaps[group] |= has_overlaps;
-	for (size_t i = first; i < search->steps.count; i++) {
-		struct turn step = search->steps.items[i];
+	for (size_t i = first; i < search->all.count; i++) {
+		struct turn turn = search->all.items[i];
 
-		if (!step.open_ns || (runner->is_scheduler && step.first != step.last) ||
-		    (runner->is_build_tool && is_recursion(search, &step, program.command)))
+		if (!turn.open_ns || (runner->is_scheduler && turn.first != turn.last) ||
+		    (runner->is_build_tool && is_recursion(search, &turn, program.command)))
 			continue;
-		step.group = group;
-		step.saving_ns = saving_of(search, &step);
-		if (step.saving_ns)
-			search->steps.items[kept++] = step;
+		turn.group = group;
+		turn.saving_ns = saving_of(search, &turn);
+		if (turn.saving_ns)
+			search->all.items[kept++] = turn;
 	}
-	search->steps.count = kept;
+	search->all.count = kept;
 }
 
 static int by_group_and_falling_length(const void *left, const void *right)
@@ -185,20 +188,20 @@ static int by_group_and_falling_length(const void *left, const void *right)
 					     ?: compare64(a->first, b->first);
 }
 
-/* Whether the longest `count` of some steps are of much the same order of size. */
-static bool has_several(const struct turn *steps, const struct turn *end, int64_t count)
+/* Whether the longest `count` of some turns are of much the same order of size. */
+static bool has_several(const struct turn *longest, const struct turn *end, int64_t count)
 {
-	return end - steps >= count && steps[count - 1].open_ns >= steps->open_ns / 8;
+	return end - longest >= count && longest[count - 1].open_ns >= longest->open_ns / 8;
 }
 
 /* Returns the command with most of their time. `repeated` gets those of a loop. */
-static struct tally_row count_commands(const struct search *search, const struct turn *steps,
+static struct tally_row count_commands(const struct search *search, const struct turn *longest,
 				       const struct turn *end, struct map *repeated)
 {
 	AUTO(tally_deinit) struct tally commands = { 0 };
 
-	for (const struct turn *step = steps; step < end; step++)
-		tally_add(&commands, 0, command_of(search, step), step->open_ns);
+	for (const struct turn *turn = longest; turn < end; turn++)
+		tally_add(&commands, 0, command_of(search, turn), turn->open_ns);
 	vector_for_each(row, &commands.rows)
 		if (row->count >= FEWEST_ALIKE)
 			map_put(repeated, row->item, 0);
@@ -206,42 +209,42 @@ static struct tally_row count_commands(const struct search *search, const struct
 	return commands.rows.items[0];
 }
 
-/* Sums the steps of one group, and takes the saving from those that do not belong with the rest. */
-static struct turns sum_turns(const struct search *search, struct turn *steps, struct turn *end)
+/* Sums the turns of one group, and takes the saving from those that do not belong with the rest. */
+static struct turns sum_turns(const struct search *search, struct turn *longest, struct turn *end)
 {
 	const struct report *report = search->report;
 	AUTO(map_deinit) struct map repeated = { 0 };
-	struct tally_row top = count_commands(search, steps, end, &repeated);
+	struct tally_row top = count_commands(search, longest, end, &repeated);
 	struct turns turns = {
-		.runner = process_starter(report, search->subtrees[steps->group].first_child),
-		.has_overlaps = search->has_overlaps[steps->group],
+		.runner = process_starter(report, search->subtrees[longest->group].first_child),
+		.has_overlaps = search->has_overlaps[longest->group],
 		.command = top.item,
 	};
 	const struct runner *runner = runner_of(report, turns.runner);
 	bool was_parallel = turns.has_overlaps || runner_jobs(report, turns.runner) > 1;
 	bool are_alike = top.count >= (runner->is_scheduler && !was_parallel ? 2 : FEWEST_ALIKE);
 
-	if (!are_alike && !has_several(steps, end, FEWEST_UNLIKE))
+	if (!are_alike && !has_several(longest, end, FEWEST_UNLIKE))
 		return turns;
-	for (struct turn *step = steps; step < end; step++) {
-		uint32_t command = command_of(search, step);
+	for (struct turn *turn = longest; turn < end; turn++) {
+		uint32_t command = command_of(search, turn);
 		bool is_alike = command == top.item || map_get(&repeated, command) != NO_ID;
 
-		/* What a script runs around its loop is a stage, and what is tiny is no step. */
-		if (!is_alike &&
-		    ((are_alike && !runner->is_scheduler) || step->open_ns < steps->open_ns / 50)) {
-			step->saving_ns = 0;
+		/* What a script runs around its loop is a stage, and what is tiny is no turn. */
+		if (!is_alike && ((are_alike && !runner->is_scheduler) ||
+				  turn->open_ns < longest->open_ns / 50)) {
+			turn->saving_ns = 0;
 			continue;
 		}
-		const struct step *known =
-			steps_started_as(&report->of_job->steps, report->tree, step->main);
+		const struct step *step =
+			steps_started_as(&report->of_job->steps, report->tree, turn->main);
 
-		turns.has_side_channel |= known && known->has_side_channel;
+		turns.has_side_channel |= step && step->has_side_channel;
 		turns.count++;
 		turns.command_count += command == top.item;
-		turns.longest_ns = max64(turns.longest_ns, step->open_ns);
-		turns.wall_ns = min64(add_known(turns.wall_ns, step->open_ns), report->job.wall_ns);
-		turns.saving_ns = add_known(turns.saving_ns, step->saving_ns);
+		turns.longest_ns = max64(turns.longest_ns, turn->open_ns);
+		turns.wall_ns = min64(add_known(turns.wall_ns, turn->open_ns), report->job.wall_ns);
+		turns.saving_ns = add_known(turns.saving_ns, turn->saving_ns);
 	}
 	turns.saving_ns = min64(turns.saving_ns, turns.wall_ns - turns.longest_ns);
 	/* A script's stages that talk to a server, as in `migrate; deploy; test`, have an order. */
@@ -250,14 +253,14 @@ static struct turns sum_turns(const struct search *search, struct turn *steps, s
 	return turns;
 }
 
-static void claim_steps(const struct search *search, struct findings *findings, process_id group,
+static void claim_turns(const struct search *search, struct findings *findings, process_id group,
 			int64_t longest_ns)
 {
 	AUTO_FREE bool *is_chosen = xcalloc(search->report->tree->processes.count, sizeof(bool));
 
-	vector_for_each(step, &search->steps)
-		if (step->group == group && step->saving_ns && step->open_ns <= longest_ns)
-			for (process_id id = step->first; id <= step->last;
+	vector_for_each(turn, &search->all)
+		if (turn->group == group && turn->saving_ns && turn->open_ns <= longest_ns)
+			for (process_id id = turn->first; id <= turn->last;
 			     id = search->subtrees[id].next_sibling)
 				is_chosen[id] = true;
 	subtrees_claim(search->report, findings, is_chosen);
@@ -269,11 +272,11 @@ static uint32_t *place_in_turns(const struct search *search, process_id group)
 	const struct tree *tree = search->report->tree;
 	uint32_t *turn_of = ids_create(tree->processes.count);
 
-	vector_for_each(turn, &search->steps)
+	vector_for_each(turn, &search->all)
 		if (turn->group == group && turn->saving_ns)
 			for (process_id id = turn->first; id <= turn->last;
 			     id = search->subtrees[id].next_sibling)
-				turn_of[id] = (uint32_t)(turn - search->steps.items);
+				turn_of[id] = (uint32_t)(turn - search->all.items);
 	for (process_id id = 0; id < tree->processes.count; id++)
 		if (turn_of[id] == NO_ID && tree->processes.items[id].parent != NO_ID)
 			turn_of[id] = turn_of[tree->processes.items[id].parent];
@@ -285,8 +288,8 @@ static int64_t longest_chain_ns(const struct search *search, const uint32_t *tur
 {
 	const struct file_log *log = &search->report->of_job->steps.files;
 	AUTO_FREE uint32_t *writers = ids_create(log->files.count);
-	AUTO_FREE int64_t *ready_ns = xcalloc(search->steps.count, sizeof(*ready_ns));
-	const struct turn *turns = search->steps.items;
+	AUTO_FREE int64_t *ready_ns = xcalloc(search->all.count, sizeof(*ready_ns));
+	const struct turn *turns = search->all.items;
 	int64_t longest_ns = 0;
 
 	vector_for_each(access, &log->accesses) {
@@ -349,13 +352,13 @@ static bool report_best(struct search *search, struct findings *findings, turns_
 	const struct report *report = search->report;
 	struct turns best = { .runner.process = NO_ID };
 
-	vector_sort(&search->steps, by_group_and_falling_length);
-	for (size_t first = 0, end = 0; first < search->steps.count; first = end) {
-		struct turn *steps = search->steps.items;
+	vector_sort(&search->all, by_group_and_falling_length);
+	for (size_t first = 0, end = 0; first < search->all.count; first = end) {
+		struct turn *all = search->all.items;
 
-		while (end < search->steps.count && steps[end].group == steps[first].group)
+		while (end < search->all.count && all[end].group == all[first].group)
 			end++;
-		struct turns turns = sum_turns(search, &steps[first], &steps[end]);
+		struct turns turns = sum_turns(search, &all[first], &all[end]);
 
 		if (finding_is_worthwhile(report, turns.saving_ns) &&
 		    merit_of(report, &turns) > merit_of(report, &best))
@@ -363,14 +366,14 @@ static bool report_best(struct search *search, struct findings *findings, turns_
 	}
 	if (!best.saving_ns)
 		return false;
-	/* A step that outlasts all the others together has some cause of its own. */
+	/* A turn that outlasts all the others together has some cause of its own. */
 	bool has_giant = best.longest_ns > best.wall_ns / 3 * 2;
 	struct finding *finding = reporter(report, findings, &best);
 
 	finding->subject = finding_subject(report, best.runner.label);
 	finding->wall_ns = best.wall_ns - (has_giant ? best.longest_ns : 0);
 	finding_set_price(findings, min64(price_side_by_side(search, &best), finding->wall_ns));
-	claim_steps(search, findings, best.runner.process, best.longest_ns - has_giant);
+	claim_turns(search, findings, best.runner.process, best.longest_ns - has_giant);
 	return true;
 }
 
@@ -390,7 +393,7 @@ static bool find_one(const struct report *report, struct findings *findings, boo
 			add_runner(&search, id);
 	bool is_found = report_best(&search, findings, reporter);
 
-	vector_deinit(&search.steps);
+	vector_deinit(&search.all);
 	map_deinit(&search.groups);
 	return is_found;
 }

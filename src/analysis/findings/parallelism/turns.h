@@ -1,4 +1,5 @@
-/* The steps that a runner, such as make or a shell, ran one after another while cores were idle. */
+/* The commands that a runner, such as make or a shell, ran one after another while cores were idle.
+ */
 #pragma once
 
 #include "analysis/findings/subtrees.h"
@@ -6,7 +7,7 @@
 
 struct turns {
 	struct program runner;
-	bool has_overlaps;     /* at other times it ran steps side by side */
+	bool has_overlaps;     /* at other times it ran them side by side */
 	bool has_side_channel; /* some of them used a socket, a lock or a signal */
 	int64_t count;
 	uint32_t command; /* that had most of their time */
