@@ -66,13 +66,23 @@ char *finding_quote_step(const struct report *report, const struct step *step)
 	return xasprintf("%s (%s)", file, command);
 }
 
-struct figure finding_time(const struct report *report, int64_t wall_ns)
+struct phrase finding_share(const struct report *report, int64_t wall_ns)
 {
-	struct figure figure;
+	struct phrase phrase;
 
-	snprintf(figure.text, sizeof(figure.text), "%.12s (%.4s of the job)",
-		 format_duration(wall_ns).text, format_share(wall_ns, report->job.wall_ns).text);
-	return figure;
+	snprintf(phrase.text, sizeof(phrase.text), "%.4s of the %s",
+		 format_share(wall_ns, report->job.wall_ns).text,
+		 report_is_narrowed(report) ? "selection" : "job");
+	return phrase;
+}
+
+struct phrase finding_time(const struct report *report, int64_t wall_ns)
+{
+	struct phrase phrase;
+
+	snprintf(phrase.text, sizeof(phrase.text), "%.12s (%.24s)", format_duration(wall_ns).text,
+		 finding_share(report, wall_ns).text);
+	return phrase;
 }
 
 bool finding_is_run_of(const struct report *report, string_id name, const char *programs)

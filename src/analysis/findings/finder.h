@@ -143,8 +143,15 @@ char *finding_subject(const struct report *report, string_id id);
 char *finding_quote(const struct report *report, string_id id);
 /* Its label, and the command too if that is a file's: "`a.o` (`cc1 a.c`)". */
 char *finding_quote_step(const struct report *report, const struct step *step);
+
+struct phrase {
+	char text[40];
+};
+
+/* "84% of the job", or of the selection in a narrowed report. */
+struct phrase finding_share(const struct report *report, int64_t wall_ns);
 /* "2.00 s (84% of the job)" */
-struct figure finding_time(const struct report *report, int64_t wall_ns);
+struct phrase finding_time(const struct report *report, int64_t wall_ns);
 /* Whether a label, or the name of a command, is that of one of `programs`. */
 bool finding_is_run_of(const struct report *report, string_id name, const char *programs);
 

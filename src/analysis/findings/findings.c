@@ -127,19 +127,6 @@ static void fold_asides(finding_list *ranked)
 	}
 }
 
-/* A narrowed report's wall time is that of its selection, and so each share is of that. */
-static void reword_shares(struct finding *finding)
-{
-	static const char whole[] = "% of the job";
-
-	for (const char *share; (share = strstr(finding->message, whole));) {
-		AUTO_FREE char *message = finding->message;
-
-		finding->message = xasprintf("%.*s%% of the selection%s", (int)(share - message),
-					     message, share + strlen(whole));
-	}
-}
-
 static void drop_kind(finding_list *findings, const char *kind)
 {
 	size_t kept = 0;
@@ -175,9 +162,6 @@ finding_list findings_find(const struct report *report)
 	claims_deinit(&found.upheld);
 	vector_sort(&found.earlier, by_rank);
 	fold_asides(&found.earlier);
-	if (report_is_narrowed(report))
-		vector_for_each(finding, &found.earlier)
-			reword_shares(finding);
 	return found.earlier;
 }
 

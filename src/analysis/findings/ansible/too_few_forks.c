@@ -96,10 +96,10 @@ void find_too_few_forks(const struct report *report, struct findings *findings)
 
 	finding_add(findings, each_ns,
 		    "With %s %s for %s hosts, a host waited %s for a free one on average "
-		    "(%s of the job%s), while the cores were %.0f%% busy. %s.",
+		    "(%s%s), while the cores were %.0f%% busy. %s.",
 		    format_count(forks).text, plural(forks, "fork", "forks"),
 		    format_count(host_count).text, format_duration(each_ns).text,
-		    format_share(each_ns, report->job.wall_ns).text,
+		    finding_share(report, each_ns).text,
 		    waited_ns < report->of_job->playbook.slot_wait_ns ? ", throttled tasks aside"
 								      : "",
 		    100 * busy_share, advice);

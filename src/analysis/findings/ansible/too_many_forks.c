@@ -41,14 +41,13 @@ static void advise_more_cores(const struct report *report, struct findings *find
 
 	if (!queued_ns)
 		return;
-	finding_add(
-		findings, queued_ns,
-		"%s forks shared %s %s, and the critical path waited %s for one (%s of the job). "
-		"No other number of forks would help: run Ansible on %s cores, or cut the CPU "
-		"that each task needs here.",
-		format_count(forks).text, format_count(job->cores).text,
-		plural(job->cores, "core", "cores"), format_duration(queued_ns).text,
-		format_share(queued_ns, job->wall_ns).text, format_count(forks).text);
+	finding_add(findings, queued_ns,
+		    "%s forks shared %s %s, and the critical path waited %s for one (%s). "
+		    "No other number of forks would help: run Ansible on %s cores, or cut the CPU "
+		    "that each task needs here.",
+		    format_count(forks).text, format_count(job->cores).text,
+		    plural(job->cores, "core", "cores"), format_duration(queued_ns).text,
+		    finding_share(report, queued_ns).text, format_count(forks).text);
 	finding_set_price(findings,
 			  price_of(report, &(struct scenario){ .cores = forks }, queued_ns));
 }

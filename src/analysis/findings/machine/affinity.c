@@ -87,9 +87,9 @@ void find_affinity(const struct report *report, struct findings *findings)
 	struct finding *finding = finding_add(
 		findings, queued_ns,
 		"An affinity mask confined %s to %s of the machine's %s CPUs, so the critical path "
-		"waited %s for a core (%s of the job) while other CPUs were idle. %s",
+		"waited %s for a core (%s) while other CPUs were idle. %s",
 		name, format_count(cpus).text, format_count(machine->online_cpus).text,
-		format_duration(queued_ns).text, format_share(queued_ns, report->job.wall_ns).text,
+		format_duration(queued_ns).text, finding_share(report, queued_ns).text,
 		cpus < machine->allowed_cpus
 			? "It was set inside the job: remove or widen that `taskset`, `numactl` or "
 			  "call of `sched_setaffinity`."

@@ -51,10 +51,10 @@ void find_other_load(const struct report *report, struct findings *findings)
 	struct finding *finding = finding_add(
 		findings, queued_ns,
 		"Other load on the machine, outside the job, kept %s of its %s %s busy, and the "
-		"critical path waited %s for a core (%s of the job). %s",
+		"critical path waited %s for a core (%s). %s",
 		format_cpus(min64(other_ns, scale64(wall_ns, max64(cpus, 1), 1)), wall_ns).text,
 		format_count(cpus).text, plural(cpus, "CPU", "CPUs"),
-		format_duration(queued_ns).text, format_share(queued_ns, wall_ns).text, advice);
+		format_duration(queued_ns).text, finding_share(report, queued_ns).text, advice);
 
 	finding->subject =
 		finding_subject(report, queueing_top_label(report, findings, queueing_test, NULL));

@@ -87,13 +87,13 @@ static bool find_thread_pools(const struct report *report, struct findings *find
 	struct finding *finding = finding_add(
 		findings, queued_ns,
 		"%s had %s threads in a pool of %s, on %s %s, and the critical path waited %s for "
-		"a core (%s of the job). Such threads spin while they wait for each other, which "
+		"a core (%s). Such threads spin while they wait for each other, which "
 		"likely wasted much of the CPU. Set `OMP_NUM_THREADS=%s`, which OpenMP and "
 		"OpenBLAS both obey.",
 		who, format_count(largest->figures.thread_count).text,
 		strings_get(&report->strings, largest->thread_pool).data,
 		format_count(report->job.cores).text, plural(report->job.cores, "core", "cores"),
-		format_duration(queued_ns).text, format_share(queued_ns, report->job.wall_ns).text,
+		format_duration(queued_ns).text, finding_share(report, queued_ns).text,
 		format_count(max64(report->job.cores / workers, 1)).text);
 
 	finding->subject = finding_subject(report, label);
@@ -193,11 +193,10 @@ static void find_starved_step(const struct report *report, struct findings *find
 	AUTO_FREE char *name = finding_quote(report, process->label);
 	struct finding *finding = finding_add(
 		findings, queued_ns,
-		"%s waited %s for a core (%s of the job) behind shorter work, and then went on "
+		"%s waited %s for a core (%s) behind shorter work, and then went on "
 		"while cores were idle. Start it first, and run no more than %s at once, so that "
 		"it has a core to itself.",
-		name, format_duration(queued_ns).text,
-		format_share(queued_ns, report->job.wall_ns).text,
+		name, format_duration(queued_ns).text, finding_share(report, queued_ns).text,
 		format_count(report->job.cores).text);
 
 	finding->subject = finding_subject(report, process->label);

@@ -277,12 +277,11 @@ static void report_repeat(const struct report *report, struct findings *findings
 	struct finding *finding = finding_add(
 		findings, wall_ns,
 		"%s %s %s %s times with the same %s in the same folder%s. The runs took "
-		"%s each, and %s in all (%s of the job). %s",
+		"%s each, and %s in all (%s). %s",
 		starter, is_retry(repeat) ? "tried" : "ran", name, format_count(repeat->count).text,
 		repeat->is_compile ? "source and flags" : "arguments", failures,
 		format_duration(repeat->lives_ns / repeat->count).text,
-		format_duration(wall_ns).text, format_share(wall_ns, report->job.wall_ns).text,
-		remedy);
+		format_duration(wall_ns).text, finding_share(report, wall_ns).text, remedy);
 
 	finding->subject = finding_subject(report, first->label);
 	finding->saving_ns = saving_of(repeat);

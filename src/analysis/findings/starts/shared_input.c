@@ -131,12 +131,12 @@ static void report_input(const struct report *report, struct findings *findings,
 	struct finding *finding = finding_add(
 		findings, wall_ns,
 		"%s runs of %s each read the same file%s (%s). That likely cost %s of CPU "
-		"each, and %s in all (%s of the job)%s%s. %s",
+		"each, and %s in all (%s)%s%s. %s",
 		format_count(input->count).text, reader, file,
 		format_size(input->object->size_bytes).text,
 		format_duration(input->cpu_ns / input->count).text, format_duration(wall_ns).text,
-		format_share(wall_ns, report->job.wall_ns).text,
-		function ? "; they were mostly in " : "", function ?: "",
+		finding_share(report, wall_ns).text, function ? "; they were mostly in " : "",
+		function ?: "",
 		input->is_header
 			? "Precompile that header, or include only the parts that each file needs."
 			: "Read it once for all of them, or give each only the part that it "
