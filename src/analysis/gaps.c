@@ -134,6 +134,7 @@ void gaps_derive(struct report *report)
 	}
 	if (report->of_job->steps.files.sources)
 		gaps_note(report, GAP_STEPS_UNSEEN, report->of_job->steps.unseen_count);
+	gaps_note(report, GAP_TESTS_UNPLACED, report->of_job->results.unplaced_count);
 	gaps_note(report, GAP_ATTRIBUTES_DROPPED, report->spans->dropped_attributes);
 	/* A narrowed report leaves out the forks that started what it selects. */
 	if (report->job.sources & CAPTURE_PROBE && !report_is_narrowed(report))

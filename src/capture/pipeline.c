@@ -8,6 +8,7 @@
 #include "capture/sources/peers/source.h"
 #include "capture/sources/probe/source.h"
 #include "capture/sources/proc/source.h"
+#include "capture/tests/watch.h"
 #include "privacy/core_dump.h"
 
 /* A crash loses at most the sum of these three. */
@@ -55,6 +56,8 @@ void pipeline_begin(struct pipeline *pipeline, const struct destination *destina
 	tracker->private_spans.covers_all = remote && remote->is_private;
 	if (tracker->private_spans.covers_all)
 		start.text = NO_BYTES;
+	if (!remote && !pipeline->sources.joins_late)
+		tracker->tests = test_watch_create(pipeline->sources.user);
 	files_begin(&tracker->files, start.job_start.unix_ns);
 	tracker_emit_with_argv(tracker, start, start.text, policy);
 	sources_begin(&pipeline->sources, tracker);
@@ -141,6 +144,7 @@ void pipeline_step(struct pipeline *pipeline)
 	pipeline->next_tick_ns = now_ns + TICK * slowdown_at(pipeline, now_ns);
 	sources_tick(&pipeline->sources, false);
 	sources_flush(&pipeline->sources, now_ns - REORDER_WINDOW);
+	test_watch_read_files(&pipeline->tracker, false);
 	if (now_ns >= pipeline->next_flush_ns) {
 		pipeline->next_flush_ns = now_ns + FLUSH_INTERVAL;
 		tracker_sweep(&pipeline->tracker, false);
@@ -178,6 +182,7 @@ void pipeline_drain(struct pipeline *pipeline)
 	sources_tick(&pipeline->sources, true);
 	sources_flush(&pipeline->sources, INT64_MAX);
 	tracker_sweep(&pipeline->tracker, true);
+	test_watch_read_files(&pipeline->tracker, true);
 	sources_write_losses(&pipeline->sources, true);
 }
 

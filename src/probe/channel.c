@@ -200,8 +200,10 @@ static bool send_by_ring(struct wire_ring *ring, uint64_t size, const struct out
 	/* A flood of short waits or of files must not crowd out the starts and ends of processes.
 	 */
 	enum wire_kind kind = outgoing->message->kind;
-	uint64_t room =
-		kind == WIRE_WAIT || kind == WIRE_CALLS || kind == WIRE_FILE ? size / 2 : size;
+	uint64_t room = kind == WIRE_WAIT || kind == WIRE_CALLS || kind == WIRE_FILE ||
+					kind == WIRE_SNAPSHOTS
+				? size / 2
+				: size;
 	uint64_t position = atomic_load(&ring->head);
 	uint64_t span = wire_frame_span(outgoing->message->size);
 

@@ -57,6 +57,7 @@ enum wire_kind {
 	WIRE_FILES_UNSEEN, /* the same for USE_UNSEEN, which may fill a ring */
 	WIRE_RECIPE,	   /* make has started a line of one */
 	WIRE_SSH_SESSION,  /* ssh has logged in */
+	WIRE_SNAPSHOTS,	   /* it looked for those of a test file; text: their path with no NUL */
 };
 
 /* Whether the probe will be inside a program, and if not, why. */
@@ -232,6 +233,9 @@ struct wire_message {
 			int64_t child;
 			int64_t hash; /* of the addresses of its variables */
 		} recipe;
+		struct {
+			int64_t exist;
+		} snapshots;
 		struct wire_calls calls;
 		struct wire_file file;
 		struct {

@@ -3,11 +3,13 @@
  * machine's libc beside ours, and that is safe only if the two are of one version.
  */
 #include <errno.h>
+#include <expat.h>
 #include <nss.h>
 #include <perfmon/pfmlib.h>
 #include <unistd.h>
 
 #include "base/core.h"
+#include "capture/tests/formats/expat_functions.h"
 #include "remote/visibility.h"
 
 void *__wrap_dlopen(const char *path, int flags);
@@ -18,14 +20,15 @@ char *__wrap_dlerror(void);
 	{                           \
 #function, function \
 	}
+#define ALSO_LINKED(function) LINKED(function),
 
 static const struct {
 	const char *name;
 	void *address;
-} functions[] = {
-	LINKED(pfm_initialize),	    LINKED(pfm_get_os_event_encoding), LINKED(pfm_get_pmu_info),
-	LINKED(pfm_get_event_info), LINKED(pfm_get_event_attr_info),   LINKED(pfm_get_event_next),
-};
+} functions[] = { LINKED(pfm_initialize),	   LINKED(pfm_get_os_event_encoding),
+		  LINKED(pfm_get_pmu_info),	   LINKED(pfm_get_event_info),
+		  LINKED(pfm_get_event_attr_info), LINKED(pfm_get_event_next),
+		  EXPAT_FUNCTIONS(ALSO_LINKED) };
 
 /* A library's handle is its path. */
 void *__wrap_dlopen(const char *path, int flags)
@@ -33,7 +36,7 @@ void *__wrap_dlopen(const char *path, int flags)
 	if (strstr(path, "/" WIRE_PROBE_NAME))
 		return access(path, R_OK) ? NULL : (void *)path;
 	errno = ENOTSUP;
-	return strstr(path, "libpfm.") ? (void *)path : NULL;
+	return strstr(path, "libpfm.") || strstr(path, "libexpat.") ? (void *)path : NULL;
 }
 
 void *__wrap_dlsym(void *library, const char *name)

@@ -37,6 +37,7 @@ void job_report_deinit(struct job_report *job)
 	utilisation_deinit(&job->utilisation);
 	forks_deinit(&job->forks);
 	spans_deinit(&job->spans);
+	results_deinit(&job->results);
 	groups_deinit(&job->groups);
 	playbook_deinit(&job->playbook);
 	phases_deinit(&job->phases);
@@ -78,6 +79,7 @@ void job_report_add(struct job_report *job, const struct event *event)
 	file_log_add(&job->steps.files, &job->tree, event, thread);
 	if (thread == NO_ID || !process_is_remote(tree_process_of(&job->tree, thread)))
 		forks_add(&job->forks, event);
+	results_add(&job->results, &job->tree, event);
 	machine_add(&job->machine, job->tree.strings, event);
 	resources_add(&job->resources, &job->tree, event, thread);
 }
@@ -109,6 +111,8 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 	pending_waits_init(&job->pending, &job->timeline, &job->calls, report->job.status, wall_ns);
 	timeline_drop_lanes(&job->timeline);
 	spans_finish(&job->spans, &job->tree, wall_ns);
+	results_join(&job->results, &job->spans, &job->tree);
+	results_place(&job->results, &job->spans, &job->timeline, wall_ns);
 	spans_label(&job->spans, &report->strings);
 	spans_assign_processes(&job->spans, &job->tree);
 	phases_finish(&job->phases, &job->spans, &job->tree);
@@ -118,6 +122,7 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 	utilisation_init(&job->utilisation, &job->timeline, wall_ns);
 	find_path(job, wall_ns);
 	ranking_init(&job->ranking, &job->tree);
+	results_name_tests(&job->spans, &job->tree);
 	machine_finish(&job->machine, job->totals, wall_ns);
 	steps_find(&job->steps, report);
 	replay_graph_init(&job->replay, report);

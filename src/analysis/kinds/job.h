@@ -14,6 +14,7 @@
 #include "analysis/profile/hotspots.h"
 #include "analysis/replay/graph.h"
 #include "analysis/replay/potential.h"
+#include "analysis/results/results.h"
 #include "analysis/waits/pending.h"
 
 struct report;
@@ -24,6 +25,7 @@ struct job_report {
 	struct utilisation utilisation;
 	struct forks forks;
 	struct spans spans;
+	struct results results;
 	struct groups groups;
 	struct playbook playbook;
 	struct phases phases;

@@ -81,12 +81,11 @@ static void set_other(struct spans *spans, struct span *span, struct bytes item)
 	buffer_append_byte(&span->attributes, '\0');
 }
 
-static span_id add_span(struct spans *spans, const struct event *event, process_id owner)
+span_id spans_append(struct spans *spans, enum span_kind kind, span_id parent, process_id owner)
 {
-	span_id id = (span_id)spans->all.count, parent = span_numbered(spans, event->span.parent);
+	span_id id = (span_id)spans->all.count;
 	const struct span none = { .playbook = NO_ID, .play = NO_ID, .task = NO_ID };
 	const struct span *above = spans_at(spans, parent) ?: &none;
-	enum span_kind kind = span_kind_named(attribute_find(event->text, "kind"));
 	/* A playbook that is run by a task has plays and tasks of its own. */
 	const struct span *within = kind == SPAN_PLAYBOOK ? &none : above;
 	struct span span = {
@@ -100,8 +99,7 @@ static span_id add_span(struct spans *spans, const struct event *event, process_
 		.thread = NO_ID,
 		.forks = UNKNOWN,
 		.column = UNKNOWN,
-		.is_private = above->is_private || attribute_is_on(event->text, "private"),
-		.start_ns = max64(event->time - known_or(event->span.age_ns, 0), 0),
+		.is_private = above->is_private,
 		.load = LOAD_NONE,
 		.predecessor = NO_ID,
 	};
@@ -110,8 +108,19 @@ static span_id add_span(struct spans *spans, const struct event *event, process_
 		span.texts[i] = NO_ID;
 	if (within->task != NO_ID)
 		span.texts[TEXT_HOST] = within->texts[TEXT_HOST];
-	map_put(&spans->by_number, (uint64_t)event->span.number, id);
 	vector_push(&spans->all, span);
+	return id;
+}
+
+static span_id add_span(struct spans *spans, const struct event *event, process_id owner)
+{
+	span_id id = spans_append(spans, span_kind_named(attribute_find(event->text, "kind")),
+				  span_numbered(spans, event->span.parent), owner);
+	struct span *span = spans_at(spans, id);
+
+	span->is_private |= attribute_is_on(event->text, "private");
+	span->start_ns = max64(event->time - known_or(event->span.age_ns, 0), 0);
+	map_put(&spans->by_number, (uint64_t)event->span.number, id);
 	return id;
 }
 

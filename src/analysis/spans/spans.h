@@ -93,6 +93,8 @@ void spans_deinit(struct spans *spans);
 
 /* `thread` is what tree_add() returned for the event. */
 void spans_add(struct spans *spans, struct tree *tree, const struct event *event, thread_id thread);
+/* Adds one that has no times or texts yet. */
+span_id spans_append(struct spans *spans, enum span_kind kind, span_id parent, process_id owner);
 /* After timeline_finish(): gives every span its end. */
 void spans_finish(struct spans *spans, const struct tree *tree, int64_t wall_ns);
 /* Next: moves the processes that belong elsewhere than where they were born. */

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/units.h"
+#include "capture/tests/watch.h"
 #include "capture/tracker/tracker.h"
 
 /* A process that adds more entries than this is unpacking or copying a tree. */
@@ -439,6 +440,9 @@ void files_observe(struct tracker *tracker, struct tracked *process,
 
 	if (!entry)
 		return;
+	/* To link or rename a file is not to write it. */
+	if (changes_file(seen.use) && !seen.is_folder && (seen.use != USE_MOVE || entry->writer))
+		test_watch_note_change(tracker, process, &seen);
 	if (changes_file(seen.use))
 		change_file(tracker, process, entry, &seen);
 	else if (seen.is_folder || seen.use == USE_LIST || seen.use == USE_CHANGE_ENTRIES)

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/units.h"
 #include "capture/privacy/masking.h"
+#include "capture/tests/watch.h"
 
 /* How long after a process vanishes the report of its reaping may still be stamped. */
 #define REPORT_ALLOWANCE (100 * MILLISECOND)
@@ -39,6 +40,7 @@ void tracker_deinit(struct tracker *tracker)
 	vector_deinit(&tracker->private_spans.nodes);
 	object_table_deinit(&tracker->objects);
 	files_deinit(&tracker->files);
+	test_watch_destroy(tracker->tests);
 }
 
 void tracker_reserve_state(struct tracker *tracker, enum capture_source source, size_t size)
@@ -145,8 +147,10 @@ void tracker_retire(struct tracker *tracker, struct tracked *tracked)
 {
 	enum event_kind kind = tracked->tid == tracked->pid ? EVENT_GONE : EVENT_THREAD_END;
 
-	if (!tracked->is_over)
+	if (!tracked->is_over) {
+		test_watch_note_end(tracker, tracked, UNKNOWN);
 		tracker_emit_bare(tracker, kind, tracked);
+	}
 	mark_over(tracker, tracked);
 	process_inputs_deinit(&tracked->files.inputs);
 }
@@ -244,6 +248,7 @@ void tracker_exec(struct tracker *tracker, struct tracked *process, struct bytes
 	process->is_setuid = false;
 	process->has_probe = false;
 	private_spans_note_exec(process);
+	test_watch_note_exec(tracker, process, name);
 }
 
 void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes argv,
@@ -257,6 +262,7 @@ void tracker_argv(struct tracker *tracker, struct tracked *process, struct bytes
 	files_note_argv(process, argv);
 	if (!private_spans_withholds(tracker, process, argv, origin)) {
 		tracker_emit_with_argv(tracker, event, argv, tracker->argv_policy);
+		test_watch_note_argv(tracker, process, argv);
 		return;
 	}
 	/* Even the folder of a program may have been one of a task's arguments. */
@@ -372,6 +378,7 @@ void tracker_reap(struct tracker *tracker, const struct tracked *reaper, struct 
 		return;
 	if (tracker->before_reap && child->has_exited)
 		tracker->before_reap(tracker, child);
+	test_watch_note_end(tracker, child, status);
 	event.reap.child = child->track;
 	event.reap.status = status;
 	event.reap.total = total;

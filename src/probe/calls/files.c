@@ -129,6 +129,8 @@ static void end_access(struct place place, int result, int64_t began_ns)
 	end_on_path(CALL_STAT, place.folder, place.path, result, began_ns);
 	if (!result && timing_may_check(began_ns))
 		files_note_access(place);
+	if (!result || errno == ENOENT)
+		snapshots_note_look_up(place.path, !result);
 }
 
 static void look_before(struct place place, struct file_status *old)

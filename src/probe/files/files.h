@@ -64,6 +64,9 @@ void files_before_close(int fd, bool will_write);
 void opens_settle(void);
 void opens_forget(void);
 
+/* snapshots.c */
+void snapshots_note_look_up(const char *path, bool exists);
+
 /* names.c */
 void report_folder_around(struct place place);
 void files_note_look_up(const struct file_status *status);

@@ -1,6 +1,7 @@
 /* Turns the probe's messages into events. */
 #include "base/bytes.h"
 #include "capture/sources/probe/source.h"
+#include "capture/tests/watch.h"
 
 /* NULL unless the sender is known to be part of the job, or its parent is. */
 static struct tracked *find_sender(struct tracker *tracker, const struct wire_message *message)
@@ -359,6 +360,9 @@ static void track_message(struct sources *sources, const struct wire_message *me
 		break;
 	case WIRE_RECIPE:
 		track_recipe(tracker, process, message);
+		break;
+	case WIRE_SNAPSHOTS:
+		test_watch_note_snapshots(tracker, process, text, message);
 		break;
 	case WIRE_SSH_SESSION:
 		tracker_emit_bare(tracker, EVENT_SSH_PHASE, process);
