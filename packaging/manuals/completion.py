@@ -7,8 +7,10 @@ from pathlib import Path
 from .help_text import Help, Option
 
 # What is offered for each kind of value.
-BASH_ACTIONS = {"FILE": "files", "DIR": "folders", "PIDS": "pids", "USER": "users"}
-ZSH_ACTIONS = {"FILE": "_files", "DIR": "_files -/", "PIDS": "_sequence _pids", "USER": "_users"}
+BASH_ACTIONS = {"FILE": "files", "DIR": "folders", "PIDS": "pids", "USER": "users",
+                "PID|NAME": "processes"}
+ZSH_ACTIONS = {"FILE": "_files", "DIR": "_files -/", "PIDS": "_sequence _pids", "USER": "_users",
+               "PID|NAME": "_process_names -a"}
 
 
 def kind_of(option: Option) -> str:

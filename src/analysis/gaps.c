@@ -77,7 +77,8 @@ static void note_process(struct report *report, const struct process *process)
 	bool has_ended = !process_is_unfinished(process);
 
 	gaps_note(report, GAP_ARGV_MISSED, process->argv == NO_ID);
-	gaps_note(report, GAP_STILL_RUNNING, !has_ended && report->job.is_complete);
+	gaps_note(report, GAP_STILL_RUNNING,
+		  !has_ended && report->job.is_complete && !process_is_of_daemon(process));
 	if (!has_ended)
 		return;
 	gaps_note(report, GAP_EXIT_UNKNOWN, !is_known(process->status));

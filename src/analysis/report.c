@@ -244,9 +244,9 @@ void report_destroy(const struct report *report)
 
 struct totals report_totals(const struct report *report)
 {
-	return report->of_job
-		       ? report->of_job->totals
-		       : (struct totals){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+	return report->of_job ? report->of_job->totals
+			      : (struct totals){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+						 UNKNOWN, UNKNOWN, UNKNOWN };
 }
 
 size_t report_span_count(const struct report *report)

@@ -40,7 +40,8 @@ static __always_inline struct kernel_member *join(struct task_struct *task)
 	/* Before it is a member, so that all else that is told of it comes later. */
 	__s64 time_ns = now_ns();
 
-	if (!member)
+	/* The command of a run is marked too, but it joins at its exec. */
+	if (!member || (!parent && !member->is_root))
 		return NULL;
 	member->namespace_level = bpf_get_current_task_btf()->thread_pid->level;
 	member->tid = tid_at_level(task, member->namespace_level);

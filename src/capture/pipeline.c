@@ -66,6 +66,16 @@ void pipeline_begin(struct pipeline *pipeline, const struct destination *destina
 	pipeline->next_flush_ns = origin_ns + FLUSH_INTERVAL;
 }
 
+void pipeline_take_baselines(struct pipeline *pipeline, void (*scan_all)(struct sources *))
+{
+	struct tracker *tracker = &pipeline->tracker;
+
+	tracker->end_ns = tracker->origin_ns;
+	scan_all(&pipeline->sources);
+	sources_flush(&pipeline->sources, clock_ns(CLOCK_MONOTONIC));
+	tracker->end_ns = INT64_MAX;
+}
+
 void pipeline_deinit(struct pipeline *pipeline)
 {
 	writer_destroy(pipeline->tracker.writer);
@@ -93,7 +103,8 @@ static int64_t cpu_without_peers_ns(const struct sources *sources)
 /* Under sudo, a remote command's whole work is hidden from the probe. */
 static bool are_scans_alone(const struct sources *sources)
 {
-	return sources->working == CAPTURE_PROC || (sources->joins_late && !sources->bpf) ||
+	return sources->working == CAPTURE_PROC ||
+	       ((sources->joins_late || sources_have_daemons(sources)) && !sources->bpf) ||
 	       (sources->remote && probe_source_has_lost_sight(sources));
 }
 

@@ -20,6 +20,9 @@ struct pipeline {
 void pipeline_begin(struct pipeline *pipeline, const struct destination *destination,
 		    struct event start, enum argv_policy policy);
 void pipeline_deinit(struct pipeline *pipeline);
+/* All that the scan finds is put at time 0, so its readings are those that later ones count from.
+ */
+void pipeline_take_baselines(struct pipeline *pipeline, void (*scan_all)(struct sources *));
 
 /* Takes samples until there is other work, or another of the sources' epoll descriptors wakes. */
 void pipeline_wait(struct pipeline *pipeline);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/rlimit.h"
 #include "base/text.h"
+#include "capture/attach/daemons.h"
 #include "capture/counting/counting.h"
 #include "capture/launch/descriptors.h"
 #include "capture/machine/fault_costs.h"
@@ -28,6 +29,7 @@ struct recorder {
 	struct job *job;
 	struct pipeline pipeline;
 	struct longpole_sampler *sampler;
+	int64_t unsampled_threads; /* of daemons */
 };
 
 bool argv_policy_parse(const char *name, enum argv_policy *policy)
@@ -80,6 +82,8 @@ static void begin(struct recorder *recorder, struct fault_costs costs,
 	emit_trace_parent(&pipeline->tracker);
 	tracker_start_root(&pipeline->tracker, recorder->job->pid, start.text,
 			   visibility == WIRE_HIDDEN_SETUID);
+	if (sources_have_daemons(&pipeline->sources))
+		daemons_begin(pipeline, recorder->unsampled_threads);
 	/* Before the job starts, so that even one that kills us at once leaves a recording. */
 	pipeline_flush(pipeline);
 	if (pipeline->sources.probe)
@@ -111,6 +115,8 @@ static void finish(struct recorder *recorder)
 	struct tracker *tracker = &recorder->pipeline.tracker;
 
 	tracker->end_ns = clock_ns(CLOCK_MONOTONIC);
+	if (sources_have_daemons(&recorder->pipeline.sources))
+		daemons_end(&recorder->pipeline);
 	struct longpole_counts *counts = NULL;
 	struct error *error =
 		recorder->sampler ? counting_end_for_job(recorder->job, recorder->sampler, &counts)
@@ -205,7 +211,9 @@ static struct error *attach(struct recorder *recorder, int wanted)
 		perf_source_start(sources, &job->pid, 1, options->sample_rate);
 	if (options->sample_rate)
 		samples_source_start(sources, options->sample_rate);
-	if (options->events)
+	if (sources_have_daemons(sources))
+		error = daemons_attach(sources, &recorder->unsampled_threads);
+	if (!error && options->events)
 		error = counting_start_for_job(job, options->events, &recorder->sampler);
 	/* This comes last, so that a run that is refused leaves the old recording in place. */
 	return error ?: sources_explain_failure(sources, options->sources) ?: open_destination(recorder);
@@ -245,6 +253,8 @@ struct error *recorder_run(const struct recorder_options *options, struct job *j
 	int wanted = options->remote ? CAPTURE_PROBE | CAPTURE_PROC : options->sources ?: CAPTURE_ALL;
 
 	*outcome = (struct recorder_outcome){ .destination = { .fd = -1, .copy_fd = -1 } };
+	vector_for_each(pid, &options->daemons)
+		descendants_add_daemon(&job->descendants, *pid);
 	if (options->remote)
 		sources_init_remote(&recorder.pipeline.sources, &job->descendants, options->remote);
 	else

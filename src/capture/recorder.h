@@ -14,6 +14,7 @@ struct recorder_options {
 	int64_t sample_rate;		     /* in Hz; 0 for no stacks */
 	const struct remote_options *remote; /* unless NULL, it replaces the sources and the path */
 	struct deployment *deployment;	     /* NULL without --remote */
+	pid_list daemons;		     /* to join to the job */
 	warning_handler *warn;
 };
 

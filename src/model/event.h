@@ -374,6 +374,7 @@ struct event {
 			int64_t seen_from_birth; /* if so, no EVENT_EXEC means no exec */
 			int64_t is_remote;	 /* the text names its host */
 			int64_t is_command;	 /* its creator is the ssh that ran it there */
+			int64_t is_daemon;	 /* --also joined it to the job */
 		} start;			 /* of a process or a thread */
 		struct {
 			int64_t origin; /* enum argv_origin */
@@ -432,6 +433,8 @@ struct event {
 			/* It holds the lock, or the far end. TRACK_JOB is for one outside the job.
 			 */
 			int64_t track;
+			int64_t can_be_joined; /* it is an outsider that --also takes */
+			int64_t pid;	       /* of such a one, if no name would do */
 		} peer;
 		struct {
 			int64_t call;	 /* enum call */
@@ -536,7 +539,8 @@ struct event {
 			int64_t is_offset;
 			/* As linked, if debug information may yet tell its line. */
 			int64_t pc;
-			int64_t is_inlined; /* into its caller */
+			int64_t is_inlined;	/* into its caller */
+			int64_t is_provisional; /* a later definition may name it */
 		} frame;
 		struct {
 			int64_t number;

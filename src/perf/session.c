@@ -260,6 +260,13 @@ bool perf_session_add_thread(struct perf_session *session, pid_t tid)
 	       (session->is_filtered || rings_add(&session->samples, thread));
 }
 
+bool perf_session_add_running_thread(struct perf_session *session, pid_t tid)
+{
+	session->tasks.attr.disabled = session->tasks.attr.enable_on_exec = 0;
+	session->samples.attr.disabled = session->samples.attr.enable_on_exec = 0;
+	return perf_session_add_thread(session, tid);
+}
+
 struct error *perf_follow_switches(struct rings *rings, struct perf_targets targets)
 {
 	struct perf_event_attr attr = task_event;

@@ -41,6 +41,8 @@ static inline bool perf_session_has_samples(const struct perf_session *session)
 
 /* One more target, before the samples are enabled. False if it is refused. */
 bool perf_session_add_thread(struct perf_session *session, pid_t tid);
+/* The same beside a job. Its events start at once, and not at an exec. */
+bool perf_session_add_running_thread(struct perf_session *session, pid_t tid);
 
 /* Only the switches and exits of what is running already. On failure the rings are empty. */
 MUST_USE struct error *perf_follow_switches(struct rings *rings, struct perf_targets targets);

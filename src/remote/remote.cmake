@@ -60,10 +60,11 @@ endfunction()
 # With struct remote_options the recorder never calls these, but the linker cannot know that.
 redirect_calls(abort
   bpf_source_start perf_source_start ptrace_source_start sources_init preload_init
+  daemons_attach daemons_begin daemons_end daemon_can_be_joined
   counting_start_for_job counting_end_for_job count_event_at
   destination_init destination_keep destination_discard fault_costs_get fault_costs_save
   result_files_note_change result_files_read
-  mapped_files_open frame_cache_find kallsyms_read jit_map_refresh
+  mapped_files_open frame_cache_find kallsyms_read jit_frames_find jit_frames_finish
   writer_create ZSTD_compressBound ZSTD_compress2 ZSTD_isError ZSTD_freeCCtx
   pthread_create pthread_join timer_create timer_settime timer_delete
   dlsym getpwnam getpwuid getgrouplist)

@@ -38,6 +38,7 @@ function processFacts(model, { row }) {
     ["Major faults", formatCount(row.major_faults)],
     ["Ending", formatEnding(row)],
     row.host !== null && ["Host", row.host],
+    row.daemon !== null && ["Daemon", row.daemon === row.id ? "joined with --also" : "started by one"],
     ["Pid", formatPid(row.pid)],
     ["Directory", row.cwd],
     ["Span", linkTo(model.spans.get(row.span))],

@@ -4,7 +4,8 @@
 /* CPU that is no process's, or that of one whose arguments are unknown. */
 static int64_t cpu_out_of_sight_ns(const struct process *process)
 {
-	if (process_is_remote(process)) /* --capture does not reach it */
+	/* --capture does not reach these. */
+	if (process_is_remote(process) || process_is_of_daemon(process))
 		return 0;
 	return add_known(process->unattributed_cpu_ns,
 			 process->argv == NO_ID ? process->last_program_cpu_ns : 0);

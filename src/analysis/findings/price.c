@@ -92,6 +92,20 @@ static bool is_for_every_run(const struct report *report, const struct process *
 	return name != process->label && text_equals(strings_get(&report->strings, name), subject);
 }
 
+/* Whose nodes hold a segment's time: in the replay, a daemon's own work is its client's. */
+static process_id holder_of(const struct pricing *pricing, const struct segment *segment)
+{
+	const struct tree *tree = pricing->report->tree;
+	process_id id = segment_process(tree, segment);
+
+	if (id != NO_ID && requests_share(pricing->graph->requests, tree, id))
+		requests_for_each_in(request, pricing->graph->requests, segment->start_ns,
+				     segment->end_ns)
+			if (request->daemon == tree->processes.items[id].daemon)
+				return request->client;
+	return id;
+}
+
 static void choose_runs(struct pricing *pricing, const char *subject)
 {
 	const struct tree *tree = pricing->report->tree;
@@ -100,7 +114,7 @@ static void choose_runs(struct pricing *pricing, const char *subject)
 		if (segment->thread == NO_ID ||
 		    !claims_covered_ns(pricing->claims, segment->start_ns, segment->end_ns))
 			continue;
-		const struct process *process = tree_process_of(tree, segment->thread);
+		const struct process *process = &tree->processes.items[holder_of(pricing, segment)];
 		struct likeness *likeness = &pricing->likenesses[process->command];
 
 		likeness->label = !likeness->is_claimed || likeness->label == process->label
@@ -109,7 +123,7 @@ static void choose_runs(struct pricing *pricing, const char *subject)
 		if (is_for_every_run(pricing->report, process, subject))
 			likeness->label = NO_ID;
 		likeness->is_claimed = true;
-		pricing->last_claimed = segment_process(tree, segment);
+		pricing->last_claimed = holder_of(pricing, segment);
 		pricing->last_claimed_ns = segment->end_ns;
 	}
 }
@@ -129,7 +143,7 @@ static struct likeness *likeness_of(const struct pricing *pricing, process_id id
 static void measure_path(const struct pricing *pricing)
 {
 	report_for_each_segment(segment, pricing->report) {
-		process_id process = segment_process(pricing->report->tree, segment);
+		process_id process = holder_of(pricing, segment);
 		struct likeness *likeness = process == NO_ID ? NULL : likeness_of(pricing, process);
 
 		if (process == NO_ID)

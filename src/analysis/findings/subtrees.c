@@ -48,13 +48,14 @@ struct subtree *subtrees_weigh(const struct report *report, const struct finding
 	add_path(report, findings, subtrees);
 	for (process_id id = (process_id)tree->processes.count; id--;) {
 		const struct process *process = &tree->processes.items[id];
+		process_id caller = process_caller(report, id);
 		struct subtree *subtree = &subtrees[id];
 
 		subtree->open_ns += subtree->own_open_ns;
 		subtree->cpu_ns = add_known(subtree->cpu_ns, process->own.cpu_ns);
-		if (process->parent == NO_ID)
+		if (caller == NO_ID)
 			continue;
-		struct subtree *above = &subtrees[process->parent];
+		struct subtree *above = &subtrees[caller];
 
 		above->open_ns += subtree->open_ns;
 		above->cpu_ns = add_known(above->cpu_ns, subtree->cpu_ns);
@@ -71,7 +72,7 @@ struct subtree *subtrees_weigh(const struct report *report, const struct finding
 void subtrees_claim(const struct report *report, struct findings *findings, bool *is_chosen)
 {
 	for (process_id id = 0; id < report->tree->processes.count; id++) {
-		process_id parent = report->tree->processes.items[id].parent;
+		process_id parent = process_caller(report, id);
 
 		is_chosen[id] |= parent != NO_ID && is_chosen[parent];
 	}

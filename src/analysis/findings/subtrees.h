@@ -1,4 +1,7 @@
-/* Each process with its descendants, weighed by the part of the path that is still unclaimed. */
+/*
+ * Each process with its descendants, weighed by the part of the path that is still unclaimed. What
+ * a daemon ran for a client counts among those.
+ */
 #pragma once
 
 #include "analysis/findings/finder.h"

@@ -22,6 +22,7 @@ enum edge_kind {
 	EDGE_WAKE_UP,	 /* from the waker that the kernel named */
 	EDGE_BUSY,	 /* from a busy thread, in place of an idle waker */
 	EDGE_REMOTE,	 /* from a command on another host */
+	EDGE_REQUEST,	 /* from a daemon to its client, or back */
 	EDGE_SCHEDULE,	 /* from the work that a scheduler had been waiting for */
 	EDGE_ORDER,	 /* from a slice to one that followed it */
 	EDGE_FLOW,	 /* from a slice to one that its trace says it led to */

@@ -28,7 +28,7 @@ struct lanes {
 	struct lifetime (*life_of)(const struct lanes *lanes, lane_id lane);
 	/* The one with start < time <= end. */
 	struct activity (*activity_at)(struct lanes *lanes, lane_id lane, int64_t time_ns);
-	/* Whether two lanes act as one, as the threads of a process do. */
+	/* Whether two lanes act as one, as the threads of a process or of a daemon do. */
 	bool (*are_one)(const struct lanes *lanes, lane_id a, lane_id b);
 	/*
 	 * Names the thread and span of a segment on `lane`, which may be NO_ID, and raises its
@@ -66,6 +66,7 @@ struct edge_provider {
 	each(idle_threads, LANES_OF_THREADS) \
 	each(ansible, LANES_OF_THREADS) \
 	each(remote_calls, LANES_OF_THREADS) \
+	each(daemons, LANES_OF_THREADS) \
 	each(narrowed, LANES_OF_THREADS) \
 	each(slices, LANES_OF_SLICES)
 /* clang-format on */

@@ -19,7 +19,7 @@ struct member_range {
 
 static uint64_t key_of(enum thread_group_kind kind, uint64_t id)
 {
-	return id << 2 | kind;
+	return id << 3 | kind;
 }
 
 static void join(struct thread_groups *groups, enum thread_group_kind kind, uint64_t id,
@@ -47,6 +47,8 @@ static void join_all(struct thread_groups *groups, thread_id thread, bool has_si
 		join(groups, GROUP_THREADS, tree->threads.items[thread].process, thread);
 	if (process->parent != NO_ID)
 		join(groups, GROUP_CHILDREN, process->parent, thread);
+	if (process_is_of_daemon(process))
+		join(groups, GROUP_DAEMON, process->daemon, thread);
 	tree_for_each_pipe(end, tree, tree->threads.items[thread].process)
 		join(groups, end->writes ? GROUP_WRITERS : GROUP_READERS, (uint64_t)end->inode,
 		     thread);
@@ -102,6 +104,8 @@ static bool is_member(const struct tree *tree, enum thread_group_kind kind, uint
 		return tree->threads.items[thread].process == id;
 	if (kind == GROUP_CHILDREN)
 		return process->parent == id;
+	if (kind == GROUP_DAEMON)
+		return process->daemon == id;
 	tree_for_each_pipe(end, tree, tree->threads.items[thread].process)
 		if ((uint64_t)end->inode == id && end->writes == (kind == GROUP_WRITERS))
 			return true;

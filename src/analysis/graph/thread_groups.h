@@ -12,6 +12,7 @@ enum thread_group_kind {
 	GROUP_CHILDREN, /* of a process */
 	GROUP_WRITERS,	/* of a pipe */
 	GROUP_READERS,	/* of a pipe */
+	GROUP_DAEMON,	/* the threads of a daemon, and of its descendants */
 };
 
 struct group_member {

@@ -29,9 +29,10 @@ static struct activity activity_at(struct lanes *lanes, lane_id lane, int64_t ti
 
 static bool are_one(const struct lanes *lanes, lane_id a, lane_id b)
 {
-	const struct thread *threads = THREADS_OF(lanes)->tree->threads.items;
+	const struct process *first = tree_process_of(THREADS_OF(lanes)->tree, a);
+	const struct process *second = tree_process_of(THREADS_OF(lanes)->tree, b);
 
-	return threads[a].process == threads[b].process;
+	return first == second || (process_is_of_daemon(first) && process_is_of_daemon(second));
 }
 
 struct peer_list thread_peers(const struct thread_lanes *threads, const struct call_record *call,

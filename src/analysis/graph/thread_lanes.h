@@ -6,6 +6,7 @@
 #include "analysis/graph/thread_calls.h"
 #include "analysis/graph/thread_groups.h"
 #include "analysis/spans/spans.h"
+#include "analysis/waits/requests.h"
 
 /* In a narrowed report: a time for which a process was in a selected span. */
 struct stay {
@@ -28,6 +29,7 @@ struct thread_lanes {
 	VECTOR(struct stay) stays; /* in order of both their starts and their ends */
 
 	const struct calls *calls;
+	const struct requests *requests; /* the caller sets this */
 	struct thread_calls nearby_calls;
 	struct nearby_call *call;     /* of the activity that was last asked for, or NULL */
 	struct spill *followed_waits; /* see struct waits */

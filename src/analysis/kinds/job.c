@@ -45,6 +45,7 @@ void job_report_deinit(struct job_report *job)
 	spill_deinit(&job->path);
 	ranking_deinit(&job->ranking);
 	calls_deinit(&job->calls);
+	requests_deinit(&job->requests);
 	machine_deinit(&job->machine);
 	resources_deinit(&job->resources);
 	waits_deinit(&job->waits);
@@ -91,6 +92,7 @@ static void find_path(struct job_report *job, int64_t wall_ns)
 
 	thread_lanes_init(&threads, &job->timeline, &job->spans, &job->phases, &job->calls, wall_ns,
 			  &job->waits.followed);
+	threads.requests = &job->requests;
 	graph_init(&graph, &job->tree, &threads.lanes);
 	path_walk(&graph, &job->path);
 }
@@ -108,6 +110,7 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 		timeline_finish(&job->timeline, narrowing_end_ns(report, last_ns));
 
 	calls_finish(&job->calls, &job->tree, last_ns);
+	requests_init(&job->requests, &job->tree, &job->calls);
 	pending_waits_init(&job->pending, &job->timeline, &job->calls, report->job.status, wall_ns);
 	timeline_drop_lanes(&job->timeline);
 	spans_finish(&job->spans, &job->tree, wall_ns);

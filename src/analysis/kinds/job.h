@@ -16,6 +16,7 @@
 #include "analysis/replay/potential.h"
 #include "analysis/results/results.h"
 #include "analysis/waits/pending.h"
+#include "analysis/waits/requests.h"
 
 struct report;
 
@@ -31,6 +32,7 @@ struct job_report {
 	struct phases phases;
 	struct phase_sums phase_sums;
 	struct calls calls;
+	struct requests requests;
 	struct machine machine;
 	struct resources resources;
 

@@ -152,6 +152,8 @@ void ranking_add_path(struct ranking *ranking, const struct tree *tree, const st
 		if (id == NO_ID)
 			continue;
 		ranking->commands.items[program.command].critical_ns += length_ns;
+		if (process_is_of_daemon(tree_process_of(tree, segment->thread)))
+			row->daemon_ns += length_ns;
 		row->process_count += !is_counted[id] && !program.is_copy;
 		is_counted[id] = true;
 	}

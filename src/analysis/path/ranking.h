@@ -18,6 +18,7 @@ struct path_row {
 	int64_t process_count; /* of runs, and so without forks that carried one on */
 	int64_t total_ns;
 	struct split split;
+	int64_t daemon_ns; /* the part in processes that --also joined */
 };
 
 void path_row_add_segment(struct path_row *row, const struct segment *segment);

@@ -170,13 +170,17 @@ static void add_to_totals(struct totals *totals, const struct process *process)
 	totals->uncertain_cpu_ns = add_known(totals->uncertain_cpu_ns, process->uncertain_cpu_ns);
 	if (!process_is_remote(process))
 		totals->runqueue_ns = add_known(totals->runqueue_ns, process->runqueue_ns);
+	if (process_is_of_daemon(process))
+		totals->daemon_cpu_ns =
+			add_known(totals->daemon_cpu_ns,
+				  add_known(process->own.cpu_ns, process->unattributed_cpu_ns));
 }
 
 struct totals account(struct tree *tree, bool has_losses)
 {
 	AUTO_FREE struct child_totals *all_child_totals =
 		xcalloc(tree->processes.count, sizeof(*all_child_totals));
-	struct totals totals = { UNKNOWN, 0, UNKNOWN, UNKNOWN, 0, UNKNOWN };
+	struct totals totals = { UNKNOWN, 0, UNKNOWN, UNKNOWN, 0, UNKNOWN, UNKNOWN };
 
 	for (size_t id = tree->processes.count; id--;) {
 		struct process *process = &tree->processes.items[id];

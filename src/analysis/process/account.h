@@ -10,6 +10,7 @@ struct totals {
 	int64_t runqueue_ns;	     /* for this machine's cores */
 	int64_t uncertain_cpu_ns;    /* that counts as a process's own, but may be its children's */
 	int64_t remote_cpu_ns;	     /* as `cpu_ns`, but on other hosts; UNKNOWN without --remote */
+	int64_t daemon_cpu_ns;	     /* the part of `cpu_ns` in daemons; UNKNOWN without --also */
 };
 
 /* What the CPU of processes, commands and tasks adds up to. */

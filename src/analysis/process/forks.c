@@ -217,7 +217,7 @@ static void estimate_waste(struct forks *forks, const struct tree *tree,
 
 	forks->caused = (struct fork_faults){ 0 };
 	vector_for_each(process, &tree->processes) {
-		if (process_is_remote(process))
+		if (process_is_remote(process) || process_is_of_daemon(process))
 			continue;
 		struct fork_faults caused = { faults_as_parent(forks, process),
 					      faults_as_child(forks, tree, process) };
@@ -241,7 +241,7 @@ void forks_finish(struct forks *forks, const struct tree *tree,
 {
 	forks->count = -(tree->root != NO_ID);
 	vector_for_each(process, &tree->processes)
-		forks->count += !process_is_remote(process);
+		forks->count += !process_is_remote(process) && !process_is_of_daemon(process);
 	forks->count = max64(forks->count, forks->latencies.total);
 	if (forks->count && !forks->latencies.total)
 		forks->total_ns = UNKNOWN;

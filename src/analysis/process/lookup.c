@@ -21,6 +21,11 @@ double process_load(const struct report *report, process_id id)
 		     process_life_ns(report, id));
 }
 
+process_id process_caller(const struct report *report, process_id id)
+{
+	return requests_caller_of(&report->of_job->requests, report->tree, id);
+}
+
 program_id process_starter_id(const struct report *report, process_id id)
 {
 	const struct tree *tree = report->tree;

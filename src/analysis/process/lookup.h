@@ -10,6 +10,8 @@ int64_t process_end_ns(const struct report *report, process_id id);
 int64_t process_life_ns(const struct report *report, process_id id);
 /* The average number of its threads that were running or queued. */
 double process_load(const struct report *report, process_id id);
+/* Its parent; or the client, if a daemon started it for one. */
+process_id process_caller(const struct report *report, process_id id);
 /* What its parent was running when it was born. */
 program_id process_starter_id(const struct report *report, process_id id);
 struct program process_starter(const struct report *report, process_id id);

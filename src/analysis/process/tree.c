@@ -75,6 +75,7 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 		.killer = NO_ID,
 		.ender = NO_ID,
 		.reaper = NO_ID,
+		.daemon = parent ? parent->daemon : NO_ID,
 		.on_cpu_ns = UNKNOWN,
 		.preempted_ns = UNKNOWN,
 		.boot_faults = UNKNOWN,
@@ -87,6 +88,8 @@ static thread_id add_process(struct tree *tree, const struct event *event)
 							USAGE_UNKNOWN, UNKNOWN });
 	if (event->track == ROOT_TRACK)
 		tree->root = id;
+	else if (!parent && event->start.is_daemon == 1)
+		tree->processes.items[id].daemon = id;
 	return add_thread(tree, event, id, process.start_ns);
 }
 

@@ -44,7 +44,8 @@ struct process {
 	uint32_t replaced;
 	thread_id killer;
 	thread_id ender;
-	thread_id reaper; /* NO_ID if that was the recorder, or nobody */
+	thread_id reaper;  /* NO_ID if that was the recorder, or nobody */
+	process_id daemon; /* that --also joined: itself or an ancestor; NO_ID in the job itself */
 
 	bool seen_from_birth;
 	bool has_execed;
@@ -157,6 +158,11 @@ static inline struct readings *tree_readings_of(const struct tree *tree,
 static inline bool process_is_remote(const struct process *process)
 {
 	return process->host != NO_ID;
+}
+
+static inline bool process_is_of_daemon(const struct process *process)
+{
+	return process->daemon != NO_ID;
 }
 
 static inline bool process_is_unfinished(const struct process *process)

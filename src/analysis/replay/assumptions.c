@@ -173,6 +173,10 @@ void assume_the_rest(struct buffer *list, const struct report *report,
 	assume_machine(list, graph, question);
 	assume_order(list, graph->steps);
 	assume_servers(list, graph->steps);
+	if (graph->requests->all.count)
+		say(list,
+		    "A daemon's work, and what it starts, is part of the step that was waiting "
+		    "for it. It serves any number at once, and its own job slots are unknown.");
 	if (!report->job.is_complete)
 		say(list,
 		    "The recording was cut short, so this is only about its %s, and not about the "

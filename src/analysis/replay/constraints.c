@@ -46,15 +46,22 @@ static bool is_alive(const struct listing *listing, process_id process, int64_t 
 	       time_ns <= process_end_ns(listing->report, process);
 }
 
+/* A daemon's own work counts as its clients', so that it does not make them take turns. */
+static bool is_shared(const struct listing *listing, process_id process)
+{
+	return requests_share(&listing->report->of_job->requests, listing->report->tree, process);
+}
+
 /* A wait for a child that took no time must still come after its start. */
 static void add_join(const struct listing *listing, process_id child, struct moment end)
 {
 	const struct process *process = &listing->processes[child];
 	bool outlived = !is_known(process->end_ns) && listing->report->job.is_complete;
-	int64_t parent_end_ns = process_end_ns(listing->report, process->parent);
+	process_id parent = process_caller(listing->report, child);
+	int64_t parent_end_ns = process_end_ns(listing->report, parent);
 
 	if (!outlived && end.time_ns <= parent_end_ns && process->start_ns < parent_end_ns)
-		add(listing, end, wake(process->parent, max64(end.time_ns, process->start_ns + 1)),
+		add(listing, end, wake(parent, max64(end.time_ns, process->start_ns + 1)),
 		    LINK_FIRM);
 }
 
@@ -67,7 +74,7 @@ static void list_children(const struct listing *listing)
 		const struct process *process = &listing->processes[id];
 		const struct step *step = steps_started_as(listing->steps, tree, id);
 		struct moment birth = wake(id, process->start_ns),
-			      spawn = reach(process->parent, process->start_ns);
+			      spawn = reach(process_caller(listing->report, id), process->start_ns);
 
 		if (process->parent == NO_ID)
 			continue;
@@ -205,7 +212,7 @@ static void list_pipes(const struct listing *listing)
 
 			if (writer == NO_ID || writer == id ||
 			    map_get(&first_readers, (uint64_t)end->inode) != NO_ID ||
-			    listing->processes[writer].parent == id ||
+			    listing->processes[writer].parent == id || is_shared(listing, id) ||
 			    !is_alive(listing, id, listing->processes[writer].end_ns))
 				continue;
 			add(listing, end_of(listing, writer),
@@ -264,7 +271,8 @@ static void list_handoffs(const struct listing *listing)
 		int64_t time_ns = segment->start_ns;
 
 		if (from != NO_ID && to != NO_ID && from != to && is_alive(listing, to, time_ns) &&
-		    !(listing->processes[from].parent == to &&
+		    !is_shared(listing, from) && !is_shared(listing, to) &&
+		    !(process_caller(listing->report, from) == to &&
 		      end_of(listing, from).time_ns <= time_ns) &&
 		    !is_for_scheduler(listing, from, to) && count++ < MOST_HANDOFFS)
 			add(listing, reach(from, time_ns), wake(to, time_ns), LINK_FIRM);

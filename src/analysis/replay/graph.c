@@ -312,9 +312,12 @@ void replay_graph_init(struct replay_graph *graph, const struct report *report)
 {
 	struct builder builder = { { cut_for, cut_for_kill }, graph, report };
 
-	*graph =
-		(struct replay_graph){ &report->of_job->steps, .last = NO_ID,
-				       .recorded_ns = report->job.wall_ns, .replayed_ns = UNKNOWN };
+	*graph = (struct replay_graph){ &report->of_job->steps,
+					report->tree,
+					&report->of_job->requests,
+					.last = NO_ID,
+					.recorded_ns = report->job.wall_ns,
+					.replayed_ns = UNKNOWN };
 	if (report->tree->root == NO_ID || report->job.cores < 1 ||
 	    report->tree->processes.count >
 		    (report->wants_only_replay ? MOST_PROCESSES : MOST_PROCESSES_UNASKED))

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "analysis/steps/steps.h"
+#include "analysis/waits/requests.h"
 
 /* This stands for any number of cores or slots. */
 #define MOST_CORES 1000000
@@ -50,6 +51,8 @@ struct link {
 
 struct replay_graph {
 	const struct steps *steps;
+	const struct tree *tree;
+	const struct requests *requests;
 	VECTOR(struct node) nodes; /* those of processes in order, and then the launches */
 	node_id *first_nodes;	   /* by process, with one more for the end */
 	struct link *links;	   /* in the order of the nodes that they leave */

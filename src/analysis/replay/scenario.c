@@ -21,8 +21,8 @@ static void scale_node(struct factors *own, struct factors factors, float share)
 	own->blocked *= 1 - share * (1 - factors.blocked);
 }
 
-void scenario_scale(struct scenario *scenario, const struct replay_graph *graph, process_id process,
-		    int64_t start_ns, int64_t end_ns, struct factors factors)
+static void scale_own(struct scenario *scenario, const struct replay_graph *graph,
+		      process_id process, int64_t start_ns, int64_t end_ns, struct factors factors)
 {
 	struct factors *all = scenario_factors(scenario, graph);
 
@@ -35,17 +35,65 @@ void scenario_scale(struct scenario *scenario, const struct replay_graph *graph,
 	}
 }
 
+void scenario_scale(struct scenario *scenario, const struct replay_graph *graph, process_id process,
+		    int64_t start_ns, int64_t end_ns, struct factors factors)
+{
+	scale_own(scenario, graph, process, start_ns, end_ns, factors);
+	if (!requests_share(graph->requests, graph->tree, process))
+		return;
+	requests_for_each_in(request, graph->requests, start_ns, end_ns)
+		if (request->daemon == graph->tree->processes.items[process].daemon)
+			scale_own(scenario, graph, request->client,
+				  max64(request->start_ns, start_ns),
+				  min64(request->end_ns, end_ns), factors);
+}
+
+/* A daemon's work is in its clients' nodes. They gain by the chosen processes' share of it. */
+static void scale_requests(struct scenario *scenario, const struct replay_graph *graph,
+			   const bool *is_chosen, float factor)
+{
+	const struct tree *tree = graph->tree;
+	AUTO_FREE struct {
+		int64_t chosen_ns, whole_ns;
+	} *shares = xcalloc(tree->processes.count, sizeof(*shares));
+
+	for (process_id id = 0; id < tree->processes.count; id++) {
+		const struct process *process = &tree->processes.items[id];
+		int64_t cpu_ns = max64(process->own.cpu_ns, 1);
+
+		if (!requests_share(graph->requests, tree, id))
+			continue;
+		shares[process->daemon].whole_ns =
+			add_known(shares[process->daemon].whole_ns, cpu_ns);
+		if (is_chosen[id])
+			shares[process->daemon].chosen_ns =
+				add_known(shares[process->daemon].chosen_ns, cpu_ns);
+	}
+	vector_for_each(request, &graph->requests->all) {
+		float own = 1 - (1 - factor) * (float)ratio(shares[request->daemon].chosen_ns,
+							    shares[request->daemon].whole_ns);
+
+		if (!is_chosen[request->client])
+			scale_own(scenario, graph, request->client, request->start_ns,
+				  request->end_ns, (struct factors){ own, own });
+	}
+}
+
 void scenario_scale_trees(struct scenario *scenario, const struct replay_graph *graph,
 			  const struct tree *tree, bool *is_chosen, float factor)
 {
 	for (process_id id = 0; id < tree->processes.count; id++) {
 		process_id parent = tree->processes.items[id].parent;
 
-		is_chosen[id] |= parent != NO_ID && is_chosen[parent];
+		is_chosen[id] |= parent != NO_ID &&
+				 (is_chosen[parent] ||
+				  is_chosen[requests_caller_of(graph->requests, tree, id)]);
 		if (is_chosen[id])
-			scenario_scale(scenario, graph, id, 0, INT64_MAX,
-				       (struct factors){ factor, factor });
+			scale_own(scenario, graph, id, 0, INT64_MAX,
+				  (struct factors){ factor, factor });
 	}
+	if (graph->requests->all.count)
+		scale_requests(scenario, graph, is_chosen, factor);
 }
 
 void scenario_scale_step(struct scenario *scenario, const struct replay_graph *graph,

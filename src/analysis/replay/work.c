@@ -78,6 +78,38 @@ static void spread(const struct replay_graph *graph, process_id process, struct 
 	}
 }
 
+/* The same; but a daemon's amount is divided among the clients that were waiting for it. */
+static void charge(const struct replay_graph *graph, const struct tree *tree, process_id process,
+		   struct interval stretch, int64_t amount_ns, int64_t *sums)
+{
+	process_id daemon = tree->processes.items[process].daemon;
+	int64_t waited_ns = 0, left_ns = amount_ns;
+
+	if (amount_ns > 0 && requests_share(graph->requests, tree, process)) {
+		requests_for_each_in(request, graph->requests, stretch.start_ns, stretch.end_ns)
+			if (request->daemon == daemon)
+				waited_ns = add_known(waited_ns,
+						      request_overlap_ns(request, stretch.start_ns,
+									 stretch.end_ns));
+	}
+	if (!waited_ns) {
+		spread(graph, process, stretch, amount_ns, sums);
+		return;
+	}
+	requests_for_each_in(request, graph->requests, stretch.start_ns, stretch.end_ns) {
+		struct interval part = { max64(request->start_ns, stretch.start_ns),
+					 min64(request->end_ns, stretch.end_ns) };
+		int64_t share_ns = scale64(amount_ns, part.end_ns - part.start_ns,
+					   max64(waited_ns, stretch.end_ns - stretch.start_ns));
+
+		if (request->daemon != daemon)
+			continue;
+		spread(graph, request->client, part, share_ns, sums);
+		left_ns -= share_ns;
+	}
+	spread(graph, process, stretch, left_ns, sums);
+}
+
 static double busy_cores_in(const struct utilisation *utilisation, const struct node *node)
 {
 	double cpu_ns = 0, length_ns = 0;
@@ -113,12 +145,12 @@ static void measure_demand(struct replay_graph *graph, const struct report *repo
 			known_or(activity_woken_ns(activity), activity->start_ns), activity->end_ns
 		};
 
-		spread(graph, process, stretch, activity_cpu_ns(activity, tree), NULL);
-		spread(graph, process, stretch, activity_split(activity, tree).ns[STATE_RUNNABLE],
-		       queued_ns);
+		charge(graph, tree, process, stretch, activity_cpu_ns(activity, tree), NULL);
+		charge(graph, tree, process, stretch,
+		       activity_split(activity, tree).ns[STATE_RUNNABLE], queued_ns);
 	}
 	for (process_id id = 0; id < tree->processes.count; id++)
-		spread(graph, id,
+		charge(graph, tree, id,
 		       (struct interval){ tree->processes.items[id].start_ns,
 					  process_end_ns(report, id) },
 		       tree->processes.items[id].unattributed_cpu_ns, NULL);
@@ -232,7 +264,7 @@ void replay_graph_measure(struct replay_graph *graph, const struct report *repor
 	memset(sums, 0, graph->nodes.count * sizeof(*sums));
 	report_for_each_segment(segment, report)
 		if (segment->thread != NO_ID && !segment_is_busy(segment))
-			spread(graph, segment_process(report->tree, segment),
+			charge(graph, report->tree, segment_process(report->tree, segment),
 			       (struct interval){ segment->start_ns, segment->end_ns },
 			       segment->end_ns - segment->start_ns, sums);
 	for (node_id id = 0; id < graph->nodes.count; id++) {

@@ -65,7 +65,9 @@ static void mark_processes(struct steps *steps, const struct report *report)
 	for (process_id id = 0; id < tree->processes.count; id++) {
 		const struct process *process = &tree->processes.items[id];
 
+		/* A step that calls a daemon has a side channel, whether or not that was joined. */
 		if (!(sources & (CAPTURE_BPF | CAPTURE_PTRACE)) && !process_is_remote(process) &&
+		    !process_is_of_daemon(process) &&
 		    !(sources & CAPTURE_PROBE && process->has_probe))
 			mark_around(steps, id, true);
 		if (process->killer != NO_ID)

@@ -188,17 +188,19 @@ static step_id add_line(struct division *division, process_id id, uint32_t group
 static void place(struct division *division, process_id id)
 {
 	struct steps *steps = division->steps;
-	process_id parent = division->report->tree->processes.items[id].parent;
+	const struct tree *tree = division->report->tree;
+	process_id parent = tree->processes.items[id].parent;
 	struct lineage *own = &division->lineages[id];
 
-	own->is_top = id == division->report->tree->root;
+	own->is_top = id == tree->root;
 	if (parent == NO_ID)
 		return;
 	struct lineage *above = &division->lineages[parent];
 
-	/* A host's own cores and job slots are unknown, so a command there is all one step's. */
-	if (process_is_remote(&division->report->tree->processes.items[id])) {
-		steps->by_process[id] = steps->by_process[parent];
+	/* The job slots of a host or a daemon are unknown, so all that it runs is its caller's. */
+	if (process_is_remote(&tree->processes.items[id]) ||
+	    process_is_of_daemon(&tree->processes.items[id])) {
+		steps->by_process[id] = steps->by_process[process_caller(division->report, id)];
 		return;
 	}
 	follow_starter(division, above, process_starter_id(division->report, id));

@@ -73,7 +73,8 @@ struct step *steps_started_as(const struct steps *steps, const struct tree *tree
 {
 	process_id parent = tree->processes.items[id].parent;
 
-	return parent == NO_ID || steps->by_process[parent] == steps->by_process[id]
+	return parent == NO_ID || process_is_of_daemon(&tree->processes.items[id]) ||
+			       steps->by_process[parent] == steps->by_process[id]
 		       ? NULL
 		       : steps_at(steps, steps->by_process[id]);
 }

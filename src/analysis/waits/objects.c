@@ -56,6 +56,8 @@ static void add_peer(struct objects *objects, struct tree *tree, const struct ev
 		.waiter = tree->threads.items[waiter].process,
 		.process = thread == NO_ID ? NO_ID : tree->threads.items[thread].process,
 		.outsider = strings_intern_unless_empty(tree->strings, event->text),
+		.pid = (int32_t)clamp64(event->peer.pid, 0, INT32_MAX),
+		.can_be_joined = event->peer.can_be_joined == 1,
 	};
 
 	if (peer.object != NO_ID && (thread != NO_ID || event->peer.track == TRACK_JOB))

@@ -22,6 +22,8 @@ struct peer {
 	process_id waiter;
 	process_id process; /* NO_ID for one outside the job */
 	string_id outsider; /* its name, or NO_ID */
+	bool can_be_joined; /* by --also */
+	int32_t pid;	    /* of such a one, if it has no name that would do; or 0 */
 };
 
 struct objects {

@@ -142,17 +142,6 @@ static struct error *start_sources(struct sources *sources, const struct attach_
 			    : join_with_scans(sources, options, pids, family);
 }
 
-/* All that it finds is put at time 0, so its readings are those that later ones count from. */
-static void take_first_scan(struct pipeline *pipeline)
-{
-	struct tracker *tracker = &pipeline->tracker;
-
-	tracker->end_ns = tracker->origin_ns;
-	proc_source_scan(&pipeline->sources);
-	sources_flush(&pipeline->sources, clock_ns(CLOCK_MONOTONIC));
-	tracker->end_ns = INT64_MAX;
-}
-
 static void follow_until(struct pipeline *pipeline, int64_t end_ns, int root_fd, int signal_fd)
 {
 	struct pollfd stops[] = { { root_fd, POLLIN }, { signal_fd, POLLIN } };
@@ -204,7 +193,7 @@ static struct error *record(struct pipeline *pipeline, const struct attach_optio
 	start.text = buffer_bytes(&argv);
 	pipeline_begin(pipeline, destination, start, ARGV_MASKED);
 	if (!pipeline->sources.bpf)
-		take_first_scan(pipeline);
+		pipeline_take_baselines(pipeline, proc_source_scan);
 	follow_until(pipeline, add_known(pipeline->tracker.origin_ns, options->duration_ns),
 		     root_fd, signal_fd);
 	return finish(pipeline, destination->path);

@@ -78,8 +78,7 @@ static struct error *add_cgroups(struct attach_targets *targets, const struct at
 	return error;
 }
 
-/* As many as take a third of our descriptors. The rest are for counters and binaries. */
-static size_t affordable_targets(void)
+size_t attach_affordable_targets(void)
 {
 	struct rlimit limit;
 
@@ -92,8 +91,9 @@ struct error *attach_targets_init(struct attach_targets *targets, const struct a
 {
 	struct error *error = NULL;
 
-	*targets = (struct attach_targets){ .limit = scope->skips_targets ? affordable_targets()
-									  : SIZE_MAX };
+	*targets =
+		(struct attach_targets){ .limit = scope->skips_targets ? attach_affordable_targets()
+								       : SIZE_MAX };
 	if (scope->cgroup_count)
 		return add_cgroups(targets, scope);
 	if (!scope->pid_count)

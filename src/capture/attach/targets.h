@@ -19,6 +19,9 @@ MUST_USE struct error *attach_targets_init(struct attach_targets *targets,
 					   const struct attach_scope *scope);
 void attach_targets_deinit(struct attach_targets *targets);
 
+/* As many as take a third of our descriptors. The rest are for counters and binaries. */
+size_t attach_affordable_targets(void);
+
 /* Whether the scope's processes have started a thread since they were listed. */
 bool attach_targets_have_grown(const struct attach_targets *targets,
 			       const struct attach_scope *scope);

@@ -5,6 +5,7 @@
 /* A shorter chain is cheap to walk again. */
 #define SHORTEST_REMEMBERED 16
 #define MOST_KNOWN 40000
+#define PID_BITS 22
 
 void descendants_init(struct descendants *descendants)
 {
@@ -16,6 +17,51 @@ void descendants_deinit(struct descendants *descendants)
 {
 	vector_deinit(&descendants->excluded);
 	vector_deinit(&descendants->roots);
+	vector_deinit(&descendants->daemons);
+}
+
+static uint64_t identity_of(pid_t pid, const struct procfs_stat *stat)
+{
+	return (uint64_t)stat->start_ticks << PID_BITS | (uint64_t)pid;
+}
+
+static pid_t pid_of(uint64_t identity)
+{
+	return (pid_t)(identity % (1 << PID_BITS));
+}
+
+void descendants_add_daemon(struct descendants *descendants, pid_t pid)
+{
+	struct procfs_stat stat;
+
+	if (procfs_read_stat(pid, &stat))
+		vector_push(&descendants->daemons, identity_of(pid, &stat));
+}
+
+bool descendants_has_daemon(const struct descendants *descendants, pid_t pid)
+{
+	vector_for_each(daemon, &descendants->daemons)
+		if (pid_of(*daemon) == pid)
+			return true;
+	return false;
+}
+
+static bool is_daemon(const struct descendants *descendants, uint64_t identity)
+{
+	vector_for_each(daemon, &descendants->daemons)
+		if (*daemon == identity)
+			return true;
+	return false;
+}
+
+void descendants_list_daemons(const struct descendants *descendants, pid_list *pids)
+{
+	struct procfs_stat stat;
+
+	vector_for_each(daemon, &descendants->daemons)
+		if (procfs_read_stat(pid_of(*daemon), &stat) &&
+		    identity_of(pid_of(*daemon), &stat) == *daemon)
+			vector_push(pids, pid_of(*daemon));
 }
 
 static bool is_listed(const pid_list *list, pid_t pid)
@@ -41,15 +87,8 @@ void descendants_list_roots(const struct descendants *descendants, pid_list *roo
 			vector_push(roots, *child);
 	vector_for_each(root, &descendants->roots)
 		vector_push(roots, *root);
+	descendants_list_daemons(descendants, roots);
 }
-
-/* Pids are reused, so a process is known by its start too. */
-static uint64_t identity_of(pid_t pid, const struct procfs_stat *stat)
-{
-	return (uint64_t)stat->start_ticks << 22 | (uint64_t)pid;
-}
-
-typedef VECTOR(uint64_t) identity_list;
 
 static enum ancestry walk(const struct descendants *descendants, const struct map *known, pid_t pid,
 			  pid_list *ancestors, identity_list *identities)
@@ -62,7 +101,8 @@ static enum ancestry walk(const struct descendants *descendants, const struct ma
 			vector_push(ancestors, at);
 			vector_push(identities, identity_of(at, &stat));
 			if (stat.ppid == descendants->recorder ||
-			    is_listed(&descendants->roots, at))
+			    is_listed(&descendants->roots, at) ||
+			    is_daemon(descendants, identity_of(at, &stat)))
 				return descendants_excludes(descendants, at) ? ANCESTRY_OUTSIDER
 									     : ANCESTRY_DESCENDANT;
 			if (stat.ppid <= 1)

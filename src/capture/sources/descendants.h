@@ -4,17 +4,27 @@
 #include "base/containers/map.h"
 #include "capture/sources/proc/procfs.h"
 
+/* Pids are reused, so a process is known by its start too. */
+typedef VECTOR(uint64_t) identity_list;
+
 struct descendants {
 	pid_t recorder;
 	/* Our children that are not the job's: a helper, or a shell's from before it exec'd us. */
 	pid_list excluded;
 	/* Of a job that was running already. They count as our children. */
 	pid_list roots;
+	identity_list daemons; /* that --also joined, which count so too */
 };
 
 /* Every child that this process has at this point is excluded. */
 void descendants_init(struct descendants *descendants);
 void descendants_deinit(struct descendants *descendants);
+
+/* It does nothing if the process has ended. */
+void descendants_add_daemon(struct descendants *descendants, pid_t pid);
+bool descendants_has_daemon(const struct descendants *descendants, pid_t pid);
+/* Appends those that are still there. */
+void descendants_list_daemons(const struct descendants *descendants, pid_list *pids);
 
 bool descendants_excludes(const struct descendants *descendants, pid_t child);
 /* Appends those that all the others descend from. */

@@ -56,7 +56,7 @@ void samples_source_start(struct sources *sources, int64_t sample_rate)
 	sources->sampling = sampling_create(&(struct sampling_options){
 		.rate = sample_rate,
 		.session = sources->perf ? sources->perf->session : NULL,
-		.is_attached = sources->joins_late,
+		.is_attached = sources->joins_late || sources_have_daemons(sources),
 		.omits_native = sources->remote,
 		.starts_slowly = sources->remote,
 		.descendants = sources->descendants,

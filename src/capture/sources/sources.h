@@ -116,6 +116,11 @@ static inline bool sources_see_switches(const struct sources *sources)
 	return sources->bpf || (sources->perf && !sources->joins_late);
 }
 
+static inline bool sources_have_daemons(const struct sources *sources)
+{
+	return sources->descendants->daemons.count;
+}
+
 /* Takes over the `error` of a start. True if there was none. */
 bool sources_note_start(struct sources *sources, enum capture_source source, struct error *error);
 

@@ -194,6 +194,8 @@ struct tracked *tracker_start_process(struct tracker *tracker, pid_t pid,
 	event.start.kernel_id = pid;
 	event.start.age_ns = age_ns;
 	event.start.seen_from_birth = seen_from_birth;
+	if (!creator && !event.time && descendants_has_daemon(tracker->descendants, pid))
+		event.start.is_daemon = true;
 	tracker_emit(tracker, &event);
 	private_spans_note_birth(tracker, process);
 	if (seen_from_birth)

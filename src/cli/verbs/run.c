@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "capture/attach/daemon_search.h"
 #include "capture/launch/command.h"
 #include "capture/recorder.h"
 #include "capture/remote/deployment.h"
@@ -16,7 +17,8 @@ struct run {
 	char *const *argv;
 	struct buffer events;
 	const char *html_path;
-	const char *argv_mode; /* as it was given, or NULL */
+	const char *argv_mode;	   /* as it was given, or NULL */
+	VECTOR(const char *) also; /* pids and names */
 	struct user *user;
 	bool is_quiet;
 	bool is_remote;
@@ -59,6 +61,7 @@ static struct error *parse(int argc, char **argv, struct run *run)
 {
 	enum {
 		CAPTURE = 256,
+		ALSO,
 		ARGV,
 		HTML,
 		NO_STACKS,
@@ -75,6 +78,7 @@ static struct error *parse(int argc, char **argv, struct run *run)
 		{ "no-stacks", no_argument, NULL, NO_STACKS },
 		{ "frequency", required_argument, NULL, 'F' },
 		{ "remote", no_argument, NULL, REMOTE },
+		{ "also", required_argument, NULL, ALSO },
 		{ "user", required_argument, NULL, USER },
 		{ 0 },
 	};
@@ -99,6 +103,8 @@ static struct error *parse(int argc, char **argv, struct run *run)
 			error = parse_capture(optarg, &run->recorder.sources);
 		else if (option == REMOTE)
 			run->is_remote = true;
+		else if (option == ALSO)
+			vector_push(&run->also, optarg);
 		else if (option == USER)
 			user_name = optarg;
 		else if (option == ARGV)
@@ -171,6 +177,8 @@ static struct error *present(const struct run *run, const struct recorder_outcom
 static void run_deinit(struct run *run)
 {
 	buffer_deinit(&run->events);
+	vector_deinit(&run->also);
+	vector_deinit(&run->recorder.daemons);
 	deployment_destroy(run->recorder.deployment);
 	user_destroy(run->user);
 }
@@ -218,11 +226,24 @@ static struct error *deploy(struct run *run)
 	return deployment_create(options, run->user, &recorder->deployment);
 }
 
+static struct error *find_daemons(struct run *run)
+{
+	struct error *error = NULL;
+
+	if (run->also.count && run->recorder.sources && !(run->recorder.sources & CAPTURE_PROC))
+		return cli_usage_error(&verb_run, "--also needs proc in the list of --capture");
+	vector_for_each(wanted, &run->also)
+		error = error
+				?: daemon_search(*wanted, run->user, cli_warn,
+						 &run->recorder.daemons);
+	return error;
+}
+
 static int run_main(int argc, char **argv)
 {
 	AUTO(run_deinit)
 	struct run run = { .recorder = { .sample_rate = DEFAULT_SAMPLE_RATE, .warn = cli_warn } };
-	struct error *error = parse(argc, argv, &run);
+	struct error *error = parse(argc, argv, &run) ?: find_daemons(&run);
 
 	if (!error && run.is_remote)
 		error = deploy(&run);
@@ -257,6 +278,9 @@ const struct verb verb_run = {
 		"                     a list of probe, proc, perf, bpf and ptrace uses those.\n"
 		"                     ptrace sees every process without privilege, but disables\n"
 		"                     setuid programs and debuggers, so auto leaves it out\n"
+		"  --also PID|NAME    also record this running process of yours, and what it\n"
+		"                     starts: a daemon that works for the job, such as sccache,\n"
+		"                     gradle or bazel. May be repeated\n"
 		"  --remote           also record the commands that Ansible runs over ssh. A\n"
 		"                     helper is copied to each host, and removed at the end\n"
 		"  --user NAME        under sudo: record as root, but run COMMAND as this user,\n"

@@ -166,6 +166,7 @@ static void write_job(FILE *out, const struct report *report)
 		       { "wall_ns", cell_number(job->wall_ns) },
 		       { "cpu_ns", cell_number(totals_whole_cpu_ns(totals)) },
 		       { "remote_cpu_ns", cell_number(totals.remote_cpu_ns) },
+		       { "daemon_cpu_ns", cell_number(totals.daemon_cpu_ns) },
 		       { "complete", cell_boolean(job->is_complete) },
 		       { "capture", { CELL_TEXT_LIST, .text = buffer_bytes(&sources) } },
 		       { "cores", cell_number(job->cores) },

@@ -28,7 +28,7 @@ static void write_processes(const struct report *report, struct row_sink *sink)
 			cell_number(process->uncertain_cpu_ns),
 			cell_number(system_ns_of(report, process)),
 			cell_text(report, process->host),
-			cell_boolean(process_is_unfinished(process)));
+			cell_boolean(process_is_unfinished(process)), cell_id(process->daemon));
 }
 
 const struct table processes_table = {
@@ -36,7 +36,7 @@ const struct table processes_table = {
 	COLUMNS("id", "parent", "pid", "argv", "label", "start_ns", "end_ns", "exit_code", "signal",
 		"cpu_ns", "runqueue_ns", "blocked_ns", "minor_faults", "major_faults",
 		"peak_rss_bytes", "span", "command", "cwd", "cpu_before_exec_ns",
-		"uncertain_cpu_ns", "system_ns", "host", "unfinished"),
+		"uncertain_cpu_ns", "system_ns", "host", "unfinished", "daemon"),
 	write_processes
 };
 

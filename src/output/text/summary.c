@@ -47,6 +47,9 @@ void section_headline(struct printer *printer, const struct report *report)
 			      format_share(report->of_job->totals.cpu_ns,
 					   scale64(job->wall_ns, job->cores, 1))
 				      .text);
+	if (is_known(report->of_job->totals.daemon_cpu_ns))
+		buffer_printf(&line, ", %s of it in daemons",
+			      format_duration(report->of_job->totals.daemon_cpu_ns).text);
 	if (report->of_job->totals.remote_cpu_ns > 0)
 		buffer_printf(&line, ", %s CPU on hosts",
 			      format_duration(report->of_job->totals.remote_cpu_ns).text);

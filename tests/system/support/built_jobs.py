@@ -418,6 +418,17 @@ class Job(Recording):
                  withheld, text=name)
         return Object(number, kind, writes)
 
+    def daemon(self, command, used=0):
+        """One that --also joined, and that had `used` so much CPU time before the job."""
+        daemon = Thread(self, None, is_process=True)
+        index = next(i for i, fields in enumerate(self.records)
+                     if fields[1:3] == (kinds.PROCESS_START, daemon.track))
+        self.records[index] = 0, kinds.PROCESS_START, daemon.track, (
+            UNKNOWN, daemon.tid, kinds.SECOND, False, UNKNOWN, UNKNOWN, True), b""
+        daemon.history = [(None, ns(used), 0)]
+        daemon.add(kinds.USAGE, ns(used), 0, 0, 0, 0, 0, 0)
+        return daemon.add(kinds.EXEC).add(kinds.ARGV, 2, text=argv_of(command))
+
     def gap(self, kind, message, count=1):
         self.add(0, kinds.GAP, 0, count, text=(kind, message))
 

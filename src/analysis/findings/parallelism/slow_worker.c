@@ -133,7 +133,7 @@ static struct team team_of_steps(const struct report *report, const struct subtr
 	bool is_scheduled = runner_of(report, process_starter(report, step))->is_scheduler;
 	uint32_t command = tree_process_of(report->tree, thread)->command;
 
-	subtrees_for_each_child(other, subtrees, processes[step].parent) {
+	subtrees_for_each_child(other, subtrees, process_caller(report, step)) {
 		bool is_beside = process_end_ns(report, other) - team.start_ns > MILLISECOND;
 		bool is_alike = processes[subtrees[other].busiest].command == command;
 
@@ -173,7 +173,7 @@ static struct team find_team(const struct report *report, const struct findings 
 
 	for (int depth = 0; depth < DEEPEST && !is_known(parallel_start_ns(report, &team)) &&
 			    processes[step].parent != NO_ID;
-	     depth++, step = processes[step].parent) {
+	     depth++, step = process_caller(report, step)) {
 		team_deinit(&team);
 		team = team_of_steps(report, subtrees, thread, step);
 	}

@@ -117,7 +117,7 @@ static bool is_recursion(const struct search *search, const struct turn *turn, u
 	for (int depth = 0; depth < DEEPEST && id != NO_ID && id >= turn->main; depth++) {
 		if (processes[id].command == command)
 			return true;
-		id = processes[id].parent;
+		id = process_caller(search->report, id);
 	}
 	return false;
 }
@@ -279,7 +279,7 @@ static uint32_t *place_in_turns(const struct search *search, process_id group)
 				turn_of[id] = (uint32_t)(turn - search->all.items);
 	for (process_id id = 0; id < tree->processes.count; id++)
 		if (turn_of[id] == NO_ID && tree->processes.items[id].parent != NO_ID)
-			turn_of[id] = turn_of[tree->processes.items[id].parent];
+			turn_of[id] = turn_of[process_caller(search->report, id)];
 	return turn_of;
 }
 
@@ -320,8 +320,7 @@ static int64_t price_side_by_side(const struct search *search, const struct turn
 				     .is_freed = is_freed };
 
 	for (process_id id = 0; id < report->tree->processes.count; id++) {
-		if (turn_of[id] == NO_ID ||
-		    turn_of[report->tree->processes.items[id].parent] != NO_ID)
+		if (turn_of[id] == NO_ID || turn_of[process_caller(report, id)] != NO_ID)
 			continue;
 		const struct step *step = steps_started_as(steps, report->tree, id);
 

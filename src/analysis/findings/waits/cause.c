@@ -43,6 +43,24 @@ static void claim(struct claims *claims, const struct cause *cause)
 	claims_settle(claims);
 }
 
+/* The far end of a mere pipe is seldom a server. */
+static void suggest_joining(const struct cause *cause, struct buffer *message)
+{
+	const struct report *report = cause->report;
+	struct peer_list peers = objects_peers_at(
+		&report->of_job->calls.objects, cause->main.object,
+		report->tree->threads.items[cause->main.thread].process, cause->main.end_ns);
+
+	if (!peers.count || !peers.items->can_be_joined || cause->object->kind == OBJECT_PIPE)
+		return;
+	buffer_append_string(message, " To see what it does meanwhile, record with `--also ");
+	if (peers.items->pid)
+		buffer_printf(message, "%d`.", peers.items->pid);
+	else
+		buffer_printf(message, "%.*s`.",
+			      BYTES(strings_get(&report->strings, peers.items->outsider)));
+}
+
 static void judge(const struct application *application, struct cause *cause)
 {
 	AUTO(buffer_deinit) struct buffer message = { 0 };
@@ -57,6 +75,8 @@ static void judge(const struct application *application, struct cause *cause)
 
 	if (!message.size)
 		return;
+	if (application->rule->source == FROM_PATH)
+		suggest_joining(cause, &message);
 	if (is_known(saving_ns) && !finding_is_worthwhile(cause->report, saving_ns)) {
 		finding_pass_over(findings);
 	} else {

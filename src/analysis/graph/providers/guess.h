@@ -7,6 +7,8 @@
 #define LONGEST_REACTION (100 * MILLISECOND)
 /* An end this close before a wake-up beats a thread that merely happened to be running. */
 #define PROMPT_REACTION (10 * MILLISECOND)
+/* Without switch records, a client and its server take turns on the path in pieces this long. */
+#define TURN (5 * MILLISECOND)
 
 /* The part of an activity for which its thread was running or runnable. */
 double guess_busy_share(const struct query *query, const struct activity *activity);

@@ -2,9 +2,6 @@
  */
 #include "analysis/graph/providers/guess.h"
 
-/* Without switch records, a client and its server take turns on the path in pieces this long. */
-#define TURN (5 * MILLISECOND)
-
 static void guess_process(struct query *query, process_id id)
 {
 	const struct process *process = &query->graph->tree->processes.items[id];

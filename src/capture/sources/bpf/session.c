@@ -146,7 +146,7 @@ static int load(struct bpf_session *session)
 	struct bpf_program *iterate_tasks =
 		bpf_object__find_program_by_name(session->object, "iterate_tasks");
 
-	bpf_program__set_autoload(iterate_tasks, !session->plan.pid);
+	bpf_program__set_autoload(iterate_tasks, session->plan.has_roots);
 	int failure = bpf_object__load(session->object) ? errno : 0;
 
 	/* Programs on one tracepoint run in this order, so an exec is told before its files. */

@@ -24,6 +24,7 @@ struct bpf_plan {
 	kernel_record_handler *handler;
 	void *context;
 	const struct kernel_file_settings *files; /* read at the start; NULL leaves that part out */
+	bool has_roots; /* it is to join processes that are running already */
 };
 
 struct bpf_session;

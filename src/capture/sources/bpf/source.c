@@ -78,7 +78,10 @@ void bpf_source_start(struct sources *sources, pid_t pid)
 	struct kernel_file_settings files = bpf_file_settings();
 	/* What a job that is running already has written is not known, so no reader could be tied.
 	 */
-	struct bpf_plan plan = { pid, sources->epoll_fd, add_record, sources, pid ? &files : NULL };
+	struct bpf_plan plan = {
+		pid,	 sources->epoll_fd,   add_record,
+		sources, pid ? &files : NULL, !pid || sources_have_daemons(sources)
+	};
 	struct bpf_session *session = NULL;
 
 	sources->joins_late = !pid;

@@ -42,18 +42,8 @@ void open_files_list_job(struct open_files *files, const struct descendants *des
 
 void open_files_list_host(struct open_files *files)
 {
-	DIR *directory = opendir("/proc");
-
 	start_afresh(files);
-	if (!directory)
-		return;
-	for (const struct dirent *entry; (entry = readdir(directory));) {
-		int64_t pid = text_to_number(bytes_of(entry->d_name));
-
-		if (pid > 0)
-			vector_push(&files->unread, (pid_t)pid);
-	}
-	closedir(directory);
+	procfs_list_processes(&files->unread);
 }
 
 static bool is_zombie(pid_t pid)

@@ -13,7 +13,9 @@ static const struct interpreter {
 	const char *switches;	    /* letters that take no value */
 	const char *self_contained; /* letters whose value is in the same word */
 	const char *script_option;
-	const char *extensions;
+	const char *extensions;	    /* of its scripts; none if it runs a class */
+	const char *paired_options; /* whose value is the next word */
+	const char *long_switches;
 } interpreters[] = {
 	{ "python pypy", "bBEIOPqsSu", "", "-m", "py pyz" },
 	{ "node nodejs bun", "", "", "", "js mjs cjs ts" },
@@ -21,7 +23,9 @@ static const struct interpreter {
 	{ "perl", "wT", "", "", "pl" },
 	{ "ruby", "w", "", "", "rb" },
 	{ "php", "", "", "", "php" },
-	{ "java", "", "DX", "-jar", "" },
+	{ "java", "", "DX", "-jar", "",
+	  "-cp -classpath --class-path -p --module-path --add-opens --add-exports --add-modules",
+	  "-server -ea -da" },
 };
 
 /* A program that sets its own title puts its arguments after its name. */
@@ -43,19 +47,41 @@ static bool is_whole_option(const struct interpreter *interpreter, struct bytes 
 
 	return text_count_leading(letters, interpreter->switches) == letters.size ||
 	       text_count_leading(letters, interpreter->self_contained) ||
+	       text_starts_with(word, "-javaagent:") ||
 	       (text_starts_with(word, "--") && text_contains(word, "="));
+}
+
+/* Without its package. */
+static struct bytes class_named(struct bytes word)
+{
+	struct bytes name = word;
+
+	while (text_contains(name, "."))
+		text_take_until(&name, '.');
+	return is_name(word) && is_name(name) && name.data[0] >= 'A' && name.data[0] <= 'Z'
+		       ? name
+		       : (struct bytes){ 0 };
 }
 
 static struct bytes script_of(const struct interpreter *interpreter, struct bytes arguments)
 {
 	struct bytes word = text_take_until(&arguments, '\0'), none = { 0 };
 
-	while (is_whole_option(interpreter, word))
-		word = text_take_until(&arguments, '\0');
+	for (;; word = text_take_until(&arguments, '\0')) {
+		if (interpreter->paired_options &&
+		    text_is_one_of(word, interpreter->paired_options))
+			text_take_until(&arguments, '\0');
+		else if (!is_whole_option(interpreter, word) &&
+			 !(interpreter->long_switches &&
+			   text_is_one_of(word, interpreter->long_switches)))
+			break;
+	}
 	if (text_is_one_of(word, interpreter->script_option)) {
 		word = text_basename(text_take_until(&arguments, '\0'));
 		return is_name(word) ? word : none;
 	}
+	if (!*interpreter->extensions)
+		return class_named(word);
 	struct bytes file = text_basename(word), extension = file;
 
 	while (text_contains(extension, "."))
@@ -74,12 +100,22 @@ static const struct interpreter *interpreter_of(struct bytes comm)
 	return NULL;
 }
 
+bool program_name_is_interpreter(struct bytes name)
+{
+	return interpreter_of(name);
+}
+
 struct bytes program_name_in(struct bytes comm, struct bytes argv)
 {
 	const struct interpreter *interpreter = interpreter_of(comm);
 	struct bytes rest = argv;
+	struct bytes title = text_take_until(&rest, '\0');
 
-	text_take_until(&rest, '\0');
+	/* Bazel starts its server as `bazel(WORKSPACE)`. */
+	if (interpreter && text_ends_with(title, ")") &&
+	    text_starts_with(text_after(title, leading_name(title).size), "(") &&
+	    leading_name(title).size)
+		return leading_name(title);
 	if (interpreter && script_of(interpreter, rest).size)
 		return script_of(interpreter, rest);
 	/* The kernel has cut it short. A script that was run by its #! line comes second. */

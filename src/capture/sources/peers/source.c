@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "capture/attach/daemon_search.h"
 #include "capture/launch/user.h"
 #include "capture/sources/fds/job_slots.h"
 #include "capture/sources/peers/program_name.h"
@@ -30,6 +31,7 @@ struct record {
 	size_t name_size;
 	int64_t waited_ns;
 	struct holder holder;
+	bool can_be_joined;
 };
 
 /* One that a scan found. A wait with several candidates for its object has one of these for each.
@@ -125,6 +127,9 @@ static void push_answer(struct sources *sources, const struct peer_query *query,
 	buffer_append(&names, query->name.data, query->name.size);
 	for (size_t i = 0; i < answer->count; i++) {
 		record.holder = answer->holders[i];
+		record.can_be_joined = record.holder.is_outside && record.holder.pid &&
+				       !sources->remote && !sources->joins_late &&
+				       daemon_can_be_joined(sources->user, record.holder.pid);
 		names.size = query->name.size;
 		if (record.holder.is_outside && record.holder.pid &&
 		    (user_sees_all_processes(sources->user) ||
@@ -360,6 +365,11 @@ static void track(struct sources *sources, int kind, struct bytes bytes)
 	event.peer.track = peer ? peer->track : TRACK_JOB;
 	if (!peer && tracker_may_name_for(tracker, waiter))
 		event.text = text_after(names, record->name_size);
+	if (!peer && record->can_be_joined) {
+		event.peer.can_be_joined = true;
+		if (!event.text.size || program_name_is_interpreter(event.text))
+			event.peer.pid = record->holder.pid;
+	}
 	tracker_emit_masked(tracker, &event);
 }
 

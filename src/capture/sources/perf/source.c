@@ -24,7 +24,8 @@ static void track_fork(struct tracker *tracker, const struct perf_record *record
 	struct tracked *born = tracker_find_process(tracker, record->tid);
 
 	if (record->pid != record->tid) {
-		if (!parent)
+		/* Scans tell of all the threads of a daemon, since perf missed the first. */
+		if (!parent || !parent->thread_count)
 			return;
 		born = tracker_start_thread(tracker, record->tid, creator);
 		parent->thread_count++;

@@ -106,17 +106,28 @@ bool procfs_list_children(pid_t pid, pid_t tid, pid_list *children)
 	return true;
 }
 
-void procfs_list_threads(pid_t pid, pid_list *threads)
+static void list_numbered(const char *path, pid_list *ids)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
 	DIR *directory = opendir(path);
 
 	if (!directory)
 		return;
 	for (const struct dirent *entry; (entry = readdir(directory));)
-		if (entry->d_name[0] != '.')
-			vector_push(threads, (pid_t)strtol(entry->d_name, NULL, 10));
+		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+			vector_push(ids, (pid_t)strtol(entry->d_name, NULL, 10));
 	closedir(directory);
+}
+
+void procfs_list_processes(pid_list *pids)
+{
+	list_numbered("/proc", pids);
+}
+
+void procfs_list_threads(pid_t pid, pid_list *threads)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+
+	list_numbered(path, threads);
 }
 
 void procfs_read_through_any_thread(pid_t pid, const char *name, struct buffer *out)

@@ -48,6 +48,7 @@ struct bytes procfs_link(pid_t pid, const char *name, char storage[PATH_MAX]);
 bool procfs_link_is_ours(pid_t pid, const char *name, bool fallback);
 /* Appends the children of one thread. False if the kernel cannot list them. */
 bool procfs_list_children(pid_t pid, pid_t tid, pid_list *children);
+void procfs_list_processes(pid_list *pids);
 void procfs_list_threads(pid_t pid, pid_list *threads);
 /* Whether one of its threads sleeps in a read of another process, by /proc or process_vm_readv. */
 bool procfs_is_stuck_reading(pid_t pid);

@@ -29,6 +29,7 @@ struct proc_source {
 	struct buffer text;
 	struct limits limits;
 	int64_t counts[ACCESS_END]; /* of processes whose waits we may not see in full */
+	int64_t restricted_in_daemons;
 };
 
 void proc_source_push_event(struct sources *sources, pid_t pid, int64_t time_ns, struct event event)
@@ -39,9 +40,17 @@ void proc_source_push_event(struct sources *sources, pid_t pid, int64_t time_ns,
 }
 
 /* Where BPF has joined a job, scans add only what its threads wait on. */
-static bool reports_processes(const struct sources *sources)
+static bool reports_process(const struct sources *sources, const struct process_reading *reading)
 {
-	return !sources->joins_late || !sources->bpf;
+	return !sources->bpf || (!sources->joins_late && !reading->was_found);
+}
+
+static void count_access(struct proc_source *proc, const struct watched *watched)
+{
+	if (watched->last.is_of_daemon && watched->threads.access == ACCESS_RESTRICTED)
+		proc->restricted_in_daemons++;
+	else
+		proc->counts[watched->threads.access]++;
 }
 
 /* False if the process is gone, or its pid has passed to another. */
@@ -67,15 +76,16 @@ static bool refresh(struct proc_source *proc, struct watched *watched, int64_t c
 	if (stat->is_exiting || stat->has_execed != before.has_execed || reading->is_new_image)
 		reading->time_ns = clock_ns(CLOCK_MONOTONIC);
 
-	if (!watched->reading_count && reports_processes(proc->sources))
+	if (!watched->reading_count && reports_process(proc->sources, reading))
 		sources_push(proc->sources, LIVE_PROC, READING_NEW_PROCESS, reading->time_ns,
 			     BYTES_AT(reading), NO_BYTES);
 	enum access before_scan = watched->threads.access;
 
 	watched_threads_scan(&watched->threads, proc->sources, reading, &proc->children);
-	proc->counts[watched->threads.access] += watched->threads.access != before_scan;
+	if (watched->threads.access != before_scan)
+		count_access(proc, watched);
 	reading->runqueue_ns = watched->threads.runqueue_ns;
-	if (reports_processes(proc->sources))
+	if (reports_process(proc->sources, reading))
 		watched_resources_scan(&watched->resources, proc->sources, &proc->limits, reading);
 	return true;
 }
@@ -85,7 +95,8 @@ static struct bytes read_argv_if_due(struct proc_source *proc, struct watched *w
 	const struct process_reading *reading = &watched->last;
 
 	/* A young child that still has its parent's argv is most likely about to exec. */
-	if (!watched->needs_argv || (!reading->stat.has_execed && !watched->reading_count) ||
+	if (!watched->needs_argv ||
+	    (!reading->stat.has_execed && !watched->reading_count && !reading->was_found) ||
 	    !procfs_read(reading->pid, 0, "cmdline", &proc->text) || !proc->text.size)
 		return (struct bytes){ 0 };
 	watched->needs_argv = false;
@@ -112,7 +123,7 @@ static bool visit(struct proc_source *proc, struct watched *watched)
 
 	if (argv.size)
 		masking_learn_environment(sources->masker, reading->pid);
-	if (reports_processes(sources))
+	if (reports_process(sources, reading))
 		sources_push(sources, LIVE_PROC, READING_PROCESS, reading->time_ns,
 			     BYTES_AT(reading), argv);
 	if (argv.size && sources->sampling && user_can_inspect(sources->user, reading->pid))
@@ -122,7 +133,7 @@ static bool visit(struct proc_source *proc, struct watched *watched)
 	return true;
 }
 
-static void watch_new_children(struct proc_source *proc)
+static void watch_new_children(struct proc_source *proc, bool is_of_daemon, bool was_found)
 {
 	vector_for_each(child, &proc->children) {
 		if (map_get(&proc->is_watched, (uint64_t)*child) != NO_ID ||
@@ -130,7 +141,9 @@ static void watch_new_children(struct proc_source *proc)
 			continue;
 		map_put(&proc->is_watched, (uint64_t)*child, 1);
 		vector_push(&proc->watched, (struct watched){
-						    .last.pid = *child,
+						    .last = { .pid = *child,
+							      .is_of_daemon = is_of_daemon,
+							      .was_found = was_found },
 						    .needs_argv = true,
 						    .threads.runqueue_ns = UNKNOWN,
 					    });
@@ -138,19 +151,11 @@ static void watch_new_children(struct proc_source *proc)
 	proc->children.count = 0;
 }
 
-void proc_source_scan(struct sources *sources)
+/* With those that it finds below them. */
+static void visit_all(struct proc_source *proc, bool is_before_job)
 {
-	struct proc_source *proc = sources->proc;
 	size_t kept = 0;
 
-	if (!proc)
-		return;
-	/* A job that was running already gets no new root, and the pid of an old one may be reused.
-	 */
-	if (!sources->joins_late || !proc->has_scanned)
-		descendants_list_roots(sources->descendants, &proc->children);
-	proc->has_scanned = true;
-	watch_new_children(proc);
 	for (size_t i = 0; i < proc->watched.count; i++) {
 		struct watched watched = proc->watched.items[i];
 
@@ -160,10 +165,32 @@ void proc_source_scan(struct sources *sources)
 			map_remove(&proc->is_watched, (uint64_t)watched.last.pid);
 			watched_threads_deinit(&watched.threads);
 		}
-		watch_new_children(proc);
+		watch_new_children(proc, watched.last.is_of_daemon, is_before_job);
 	}
 	proc->watched.count = kept;
+}
+
+void proc_source_scan(struct sources *sources)
+{
+	struct proc_source *proc = sources->proc;
+
+	if (!proc)
+		return;
+	/* A job that was running already gets no new root, and the pid of an old one may be reused.
+	 */
+	if (!sources->joins_late || !proc->has_scanned)
+		descendants_list_roots(sources->descendants, &proc->children);
+	proc->has_scanned = true;
+	watch_new_children(proc, false, false);
+	visit_all(proc, false);
 	limits_scan(&proc->limits, sources);
+}
+
+void proc_source_scan_daemons(struct sources *sources)
+{
+	descendants_list_daemons(sources->descendants, &sources->proc->children);
+	watch_new_children(sources->proc, true, true);
+	visit_all(sources->proc, true);
 }
 
 static void begin(struct sources *sources, struct event_queue *gaps)
@@ -183,6 +210,7 @@ static void count_losses(const struct sources *sources, int64_t *totals, bool is
 {
 	totals[GAP_WAITS_DENIED] += sources->proc->counts[ACCESS_DENIED];
 	totals[GAP_WAITS_RESTRICTED] += sources->proc->counts[ACCESS_RESTRICTED];
+	totals[GAP_DAEMON_RESTRICTED] += sources->proc->restricted_in_daemons;
 }
 
 static void destroy(struct sources *sources)

@@ -20,6 +20,8 @@ struct process_reading {
 	int64_t age_ns;
 	int64_t runqueue_ns;
 	int64_t peak_rss_bytes;
+	bool is_of_daemon;
+	bool was_found;	   /* in a daemon, as the job began */
 	bool is_idle;	   /* nothing has changed since the last reading */
 	bool is_new_image; /* it has exec'd since the last reading */
 };
@@ -50,6 +52,8 @@ struct event_reading {
 void proc_source_start(struct sources *sources);
 /* Queues a reading of each process. It does nothing if the source is off. */
 void proc_source_scan(struct sources *sources);
+/* The same for the daemons alone, before the job starts. */
+void proc_source_scan_daemons(struct sources *sources);
 void proc_source_push_event(struct sources *sources, pid_t pid, int64_t time_ns,
 			    struct event event);
 

@@ -24,13 +24,19 @@ static int64_t age_of(const struct process_reading *process, const struct watche
 	return max64(age_ns, thread->sched.cpu_ns + thread->sched.runqueue_ns);
 }
 
+/* perf tells of the switches of only those processes that it saw start. */
+static bool has_switches(const struct sources *sources, const struct process_reading *process)
+{
+	return sources_see_switches(sources) && (sources->bpf || !process->was_found);
+}
+
 /*
  * Without switch records, a process's threads share one time, so that their activities line up.
  * With them, the time has to fall inside the very wait that is found.
  */
 static int64_t time_of_reading(const struct sources *sources, const struct process_reading *process)
 {
-	return sources_see_switches(sources) ? clock_ns(CLOCK_MONOTONIC) : process->time_ns;
+	return has_switches(sources, process) ? clock_ns(CLOCK_MONOTONIC) : process->time_ns;
 }
 
 /*
@@ -91,7 +97,7 @@ static void scan_thread(struct watched_threads *threads, struct sources *sources
 	now.is_asleep = reading.blocked.reason != WAIT_UNKNOWN &&
 			reading.blocked.reason != WAIT_STOPPED && process->stat.state != 'T';
 	now.named_cpu_ns = last->named_cpu_ns;
-	if (reading.has_siblings && !sources_see_switches(sources))
+	if (reading.has_siblings && !has_switches(sources, process))
 		read_name(&now, &reading);
 	*last = now;
 	threads->access = threads->access ?: reading.blocked.access;

@@ -16,7 +16,7 @@ static struct tracked *find_or_start(struct tracker *tracker, const struct proce
 
 	if (process && process->pid == reading->pid)
 		return process->is_over ? NULL : process;
-	bool is_expected = tracker->sources & CAPTURE_PTRACE ||
+	bool is_expected = (tracker->sources & CAPTURE_PTRACE && !reading->is_of_daemon) ||
 			   map_get(&tracker->forker_by_child, (uint64_t)reading->pid) != NO_ID;
 
 	/* The tracer or the probe will report this new process, and knows whose copy it is. */

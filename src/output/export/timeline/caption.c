@@ -115,6 +115,7 @@ static void fill_process(struct caption *caption, const struct report *report, p
 	add(caption, "runqueue_ns", cell_number(process->runqueue_ns));
 	add(caption, "peak_rss_bytes", cell_number(process->peak_rss_bytes));
 	add_flag(caption, "unfinished", process_is_unfinished(process));
+	add_flag(caption, "daemon", process_is_of_daemon(process));
 }
 
 static void fill_segment(struct caption *caption, const struct report *report,

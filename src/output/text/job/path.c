@@ -57,6 +57,8 @@ static struct text_cell label_cell(const struct report *report, const struct pat
 
 	if (row->process_count > 1)
 		text_cell_append(&cell, STYLE_FAINT, bytes_of(times));
+	if (row->daemon_ns > row->total_ns / 2)
+		text_cell_append(&cell, STYLE_FAINT, bytes_of(" (daemon)"));
 	return cell;
 }
 
