@@ -4,6 +4,8 @@
 
 /* At this many, all are forgotten, and defined again when next met. Their map takes 16 MiB. */
 #define MOST_REMEMBERED_STACKS 750000
+/* They take about 8 MiB here, and each makes the stacks through it distinct. */
+#define MOST_PROVISIONAL_FRAMES 200000
 
 void stack_table_deinit(struct stack_table *table)
 {
@@ -45,7 +47,8 @@ uint32_t stack_table_module(struct stack_table *table, struct bytes path, const 
 	return define(table, &table->modules, &event);
 }
 
-uint32_t stack_table_frame(struct stack_table *table, struct frame_description frame)
+/* It leaves its key in the table. */
+static struct event frame_event(struct stack_table *table, struct frame_description frame)
 {
 	struct event event = event_of(EVENT_FRAME, table->time, TRACK_JOB);
 
@@ -62,7 +65,35 @@ uint32_t stack_table_frame(struct stack_table *table, struct frame_description f
 	event.text.size = table->key.size;
 	for (size_t i = 0; i < sizeof(event.frame) / sizeof(int64_t); i++)
 		buffer_append_signed(&table->key, event.values[i]);
+	return event;
+}
+
+uint32_t stack_table_frame(struct stack_table *table, struct frame_description frame)
+{
+	struct event event = frame_event(table, frame);
+
 	return define(table, &table->frames, &event);
+}
+
+uint32_t stack_table_provisional_frame(struct stack_table *table, struct frame_description frame)
+{
+	if (table->provisional_count == MOST_PROVISIONAL_FRAMES)
+		return 0;
+	struct event event = frame_event(table, frame);
+
+	event.frame.is_provisional = true;
+	buffer_append_signed(&table->key, ++table->provisional_count);
+	return define(table, &table->frames, &event);
+}
+
+void stack_table_redefine_frame(struct stack_table *table, uint32_t provisional,
+				struct frame_description frame)
+{
+	struct event event = frame_event(table, frame);
+
+	event.frame.number = provisional;
+	event.text.data = table->key.data;
+	event_queue_add(table->out, &event);
 }
 
 uint32_t stack_table_call(struct stack_table *table, uint32_t caller, uint32_t frame)

@@ -34,6 +34,7 @@ struct stack_table {
 	struct strings frames;
 	struct map stacks; /* by caller and frame */
 	uint32_t stack_count;
+	uint32_t provisional_count;
 	VECTOR(struct stack_level) previous; /* the last stack, from its root */
 	struct buffer key;
 };
@@ -42,6 +43,10 @@ void stack_table_deinit(struct stack_table *table);
 
 uint32_t stack_table_module(struct stack_table *table, struct bytes path, const char *build_id);
 uint32_t stack_table_frame(struct stack_table *table, struct frame_description frame);
+/* One that equals no other, and so can be defined again. Returns 0 once there are too many. */
+uint32_t stack_table_provisional_frame(struct stack_table *table, struct frame_description frame);
+void stack_table_redefine_frame(struct stack_table *table, uint32_t provisional,
+				struct frame_description frame);
 /* The stack of `frame` when called from `caller`, which is 0 at the root. */
 uint32_t stack_table_call(struct stack_table *table, uint32_t caller, uint32_t frame);
 /* The innermost frame comes first. */

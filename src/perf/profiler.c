@@ -13,7 +13,6 @@
 #define LIVE_READ_LIMIT (40 * MIB)
 #define FILE_READ_LIMIT (1024 * MIB)
 #define DEEPEST_STACK 4096
-#define JIT_REFRESH_INTERVAL (100 * MILLISECOND)
 
 struct profiler {
 	bool is_live;
@@ -79,6 +78,13 @@ void profiler_follow(struct profiler *profiler, const struct perf_record *record
 	perf_threads_follow(&profiler->threads, record);
 }
 
+void profiler_finish(struct profiler *profiler)
+{
+	vector_for_each(thread, &profiler->threads.all)
+		if ((*thread)->jit)
+			jit_frames_finish((*thread)->jit, false);
+}
+
 void profiler_map(struct profiler *profiler, int32_t pid, struct mapping mapping)
 {
 	if (mapping.binary->kind == BINARY_KERNEL)
@@ -126,32 +132,16 @@ static void push_kernel(struct profiler *profiler, uint64_t address)
 	vector_push(&profiler->frames, cached->frame);
 }
 
-static void refresh_jit(struct profiler *profiler, struct perf_thread *process)
-{
-	bool is_live = profiler->is_live;
-	int64_t start_unix_ns =
-		is_live && process->start_ns
-			? process->start_ns + clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC)
-			: 0;
-
-	jit_map_refresh(&process->jit, process->id, is_live, start_unix_ns);
-	process->jit_due_ns =
-		is_live ? profiler->stack_table.time + JIT_REFRESH_INTERVAL : INT64_MAX;
-}
-
 static void push_jit(struct profiler *profiler, struct perf_thread *process, uint64_t address)
 {
-	if (profiler->stack_table.time >= process->jit_due_ns)
-		refresh_jit(profiler, process);
-	const char *name = jit_map_find(&process->jit, address);
-
-	if (!process->jit.entries.count && !process->lacks_jit_map &&
-	    !profiler->runtime_stack.runtime) {
-		process->lacks_jit_map = true;
-		event_queue_add_gap(profiler->stack_table.out, profiler->stack_table.time,
-				    GAP_JIT_UNNAMED, 1);
+	if (!process->jit) {
+		process->jit = xcalloc(1, sizeof(*process->jit));
+		*process->jit = (struct jit_frames){ &profiler->stack_table, process->id,
+						     profiler->is_live, process->start_ns };
 	}
-	push_named(profiler, FRAME_JIT, name ?: "[jit]");
+	process->jit->needs_map |= !profiler->runtime_stack.runtime;
+	vector_push(&profiler->frames,
+		    (struct native_frame){ jit_frames_find(process->jit, address) });
 }
 
 static bool has_thread_start(const struct profiler *profiler)

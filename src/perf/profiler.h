@@ -27,6 +27,8 @@ void profiler_set_kernel_symbols(struct profiler *profiler, struct symbol_table 
 
 /* A fork, an exec, a name or an exit. */
 void profiler_follow(struct profiler *profiler, const struct perf_record *record);
+/* After the last record. It queues the names that came late, and the gaps. */
+void profiler_finish(struct profiler *profiler);
 /* For a binary of the kernel, `pid` does not matter. */
 void profiler_map(struct profiler *profiler, int32_t pid, struct mapping mapping);
 

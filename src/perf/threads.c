@@ -3,17 +3,27 @@
 /* A small file could ask for many copies of a large address space. These take 512 MiB. */
 #define MOST_MAPPINGS (16 << 20)
 
-static void reset(struct perf_thread *thread)
+static void release(struct perf_thread *thread)
 {
 	address_space_release(thread->space);
-	jit_map_deinit(&thread->jit);
+	if (thread->jit)
+		jit_frames_deinit(thread->jit);
+	free(thread->jit);
+}
+
+/* Its program has ended. */
+static void reset(struct perf_thread *thread)
+{
+	if (thread->jit)
+		jit_frames_finish(thread->jit, true);
+	release(thread);
 	*thread = (struct perf_thread){ .id = thread->id };
 }
 
 void perf_threads_deinit(struct perf_threads *threads)
 {
 	vector_for_each(thread, &threads->all) {
-		reset(*thread);
+		release(*thread);
 		free(*thread);
 	}
 	keyed_vector_deinit(&threads->all);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/containers/keyed_vector.h"
+#include "perf/jit_frames.h"
 #include "perf/record.h"
 #include "symbols/address_space.h"
-#include "symbols/jit_map.h"
 
 struct perf_thread {
 	int32_t id;
@@ -15,11 +15,9 @@ struct perf_thread {
 	char program[16]; /* its name at its exec, which it cannot change; empty if that was unseen
 			   */
 	struct address_space *space;
-	int64_t thread_count; /* 0 unless it was followed from its fork or an exec */
-	struct jit_map jit;
-	int64_t jit_due_ns;
-	bool lacks_jit_map;
-	int64_t start_ns; /* of its fork or its last exec; 0 if neither was seen */
+	int64_t thread_count;	/* 0 unless it was followed from its fork or an exec */
+	struct jit_frames *jit; /* NULL until it is found in such code */
+	int64_t start_ns;	/* of its fork or its last exec; 0 if neither was seen */
 };
 
 struct perf_threads {

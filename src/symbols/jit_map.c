@@ -1,12 +1,9 @@
 #include "symbols/jit_map.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "base/io/file.h"
 #include "base/units.h"
-#include "symbols/proc.h"
 
 #define FILE_LIMIT (32 * MIB)
 #define READ_SIZE (64 * KIB)
@@ -54,47 +51,6 @@ static void add_line(struct jit_map *map, struct bytes line)
 	}
 }
 
-static bool is_trusted(int fd, pid_t pid, bool is_live)
-{
-	AUTO_FREE char *folder = xasprintf("/proc/%d", pid);
-	struct stat file, process;
-
-	if (fstat(fd, &file))
-		return false;
-	if (is_live && !stat(folder, &process) && file.st_uid == process.st_uid)
-		return true;
-	/* In a pid namespace a process picks its number, and so could pick one of root's maps. */
-	if (is_live && !geteuid() && !(file.st_mode & S_IROTH))
-		return false;
-	return !file.st_uid || file.st_uid == geteuid();
-}
-
-static int open_map(pid_t pid, bool is_live)
-{
-	pid_t inner = is_live ? proc_ns_tid(pid, pid) : 0;
-	AUTO_FREE char *path = inner ? xasprintf("/proc/%d/root/tmp/perf-%d.map", pid, inner)
-				     : xasprintf("/tmp/perf-%d.map", pid);
-	int fd = file_open_regular(path, O_NOFOLLOW);
-
-	if (fd >= 0 && !is_trusted(fd, pid, inner))
-		close_at(&fd);
-	return fd;
-}
-
-/* False if it was left by an earlier process with the same pid. */
-static bool catch_up_with(struct jit_map *map, int fd, int64_t start_unix_ns)
-{
-	struct stat status;
-
-	if (fstat(fd, &status) || timespec_ns(status.st_mtim) < start_unix_ns - SECOND)
-		return false;
-	if (status.st_ino != map->inode || status.st_size < map->size_read) {
-		jit_map_deinit(map);
-		*map = (struct jit_map){ .inode = status.st_ino };
-	}
-	return status.st_size > map->size_read;
-}
-
 void jit_map_read_more(struct jit_map *map, int fd, bool is_live)
 {
 	AUTO_FREE char *block = xcalloc(1, READ_SIZE);
@@ -113,12 +69,21 @@ void jit_map_read_more(struct jit_map *map, int fd, bool is_live)
 	}
 }
 
-void jit_map_refresh(struct jit_map *map, pid_t pid, bool is_live, int64_t start_unix_ns)
+bool jit_map_refresh(struct jit_map *map, int fd, bool is_live)
 {
-	AUTO_CLOSE int fd = open_map(pid, is_live);
+	struct stat status;
 
-	if (fd >= 0 && catch_up_with(map, fd, start_unix_ns))
+	if (fstat(fd, &status))
+		return false;
+	if (status.st_ino != map->inode || status.st_size < map->size_read) {
+		jit_map_deinit(map);
+		*map = (struct jit_map){ .inode = status.st_ino };
+	}
+	size_t count = map->entries.count;
+
+	if (status.st_size > map->size_read)
 		jit_map_read_more(map, fd, is_live);
+	return map->entries.count > count;
 }
 
 const char *jit_map_find(const struct jit_map *map, uint64_t address)

@@ -23,12 +23,9 @@ struct jit_map {
 
 void jit_map_deinit(struct jit_map *map);
 
-/*
- * Reads what has been added. With `is_live`, the process may be in other namespaces than ours. The
- * file must belong to root, to us or to that process. `start_unix_ns` may be 0.
- */
-void jit_map_refresh(struct jit_map *map, pid_t pid, bool is_live, int64_t start_unix_ns);
-/* The same from a file that is open, and trusted. */
+/* Reads what has been added, or all of another file. Returns whether there are new names. */
+bool jit_map_refresh(struct jit_map *map, int fd, bool is_live);
+/* Reads on in the same file. With `is_live`, a last line that has no end is left for later. */
 void jit_map_read_more(struct jit_map *map, int fd, bool is_live);
 /* NULL if it has no name. Valid until the next refresh. */
 const char *jit_map_find(const struct jit_map *map, uint64_t address);

@@ -114,9 +114,15 @@ static void add_frame(struct profile *profile, struct strings *strings, const st
 		function.name = name_by_address(profile, strings, &function);
 	}
 	if (id_map_add(&profile->frame_numbers, event->frame.number))
-		vector_push(&profile->frames,
-			    (struct frame){ intern_function(profile, &function), function.file,
-					    event->frame.line, event->frame.is_inlined == 1 });
+		vector_push(&profile->frames, (struct frame){ 0 });
+	else if (function.kind != FRAME_JIT) /* only such a frame is ever defined again */
+		return;
+	uint32_t index = id_map_find(&profile->frame_numbers, event->frame.number);
+
+	if (index != NO_ID)
+		profile->frames.items[index] =
+			(struct frame){ intern_function(profile, &function), function.file,
+					event->frame.line, event->frame.is_inlined == 1 };
 }
 
 static void add_stack(struct profile *profile, const struct event *event)

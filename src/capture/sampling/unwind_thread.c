@@ -214,6 +214,7 @@ struct batch unwind_thread_exchange(struct unwind_thread *unwinder, bool is_last
 	if (is_last) {
 		end_thread(unwinder);
 		start_items(unwinder, false);
+		profiler_finish(unwinder->profiler);
 	}
 	pthread_mutex_lock(&unwinder->lock);
 	bool is_busy = unwinder->is_busy;

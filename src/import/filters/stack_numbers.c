@@ -6,6 +6,7 @@ void stack_numbers_deinit(struct stack_numbers *numbers)
 {
 	map_deinit(&numbers->modules);
 	map_deinit(&numbers->frames);
+	map_deinit(&numbers->provisional_frames);
 	map_deinit(&numbers->stacks);
 }
 
@@ -34,8 +35,18 @@ static void add_frame(struct stack_numbers *numbers, struct stack_table *table,
 		.is_inlined = event->frame.is_inlined == 1,
 		.pc = event->frame.pc,
 	};
+	uint32_t provisional = number_for(&numbers->provisional_frames, event->frame.number);
 
-	map_put(&numbers->frames, (uint64_t)event->frame.number, stack_table_frame(table, frame));
+	if (provisional) {
+		stack_table_redefine_frame(table, provisional, frame);
+		return;
+	}
+	if (event->frame.is_provisional == 1)
+		provisional = stack_table_provisional_frame(table, frame);
+	if (provisional)
+		map_put(&numbers->provisional_frames, (uint64_t)event->frame.number, provisional);
+	map_put(&numbers->frames, (uint64_t)event->frame.number,
+		provisional ?: stack_table_frame(table, frame));
 }
 
 static void add_stack(struct stack_numbers *numbers, struct stack_table *table,

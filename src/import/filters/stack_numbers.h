@@ -6,6 +6,7 @@
 /* From one recording's numbers to the table's. Zeroed at first. */
 struct stack_numbers {
 	struct map modules, frames, stacks;
+	struct map provisional_frames; /* those that are so in the table too */
 };
 
 void stack_numbers_deinit(struct stack_numbers *numbers);
