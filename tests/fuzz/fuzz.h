@@ -12,6 +12,7 @@ fuzz_target fuzz_kallsyms, fuzz_jit_map, fuzz_events;
 fuzz_target fuzz_machine;
 fuzz_target fuzz_elf, fuzz_python;
 fuzz_target fuzz_waits;
+fuzz_target fuzz_results;
 
 /* Appends a recording whose one chunk has these records. */
 void frame_records(struct bytes records, struct buffer *file);

@@ -23,7 +23,7 @@ static const struct target {
 	{ "--machine", fuzz_machine },	   { "--events", fuzz_events },
 	{ "--jit-map", fuzz_jit_map },	   { "--elf", fuzz_elf },
 	{ "--remote", fuzz_remote },	   { "--python", fuzz_python },
-	{ "--waits", fuzz_waits },
+	{ "--waits", fuzz_waits },	   { "--results", fuzz_results },
 };
 
 static fuzz_target *chosen;

@@ -25,6 +25,8 @@ WAITING_JOBS = [
     "timeout -k 0.15 0.05 sh -c 'trap \"\" TERM; exec sleep 1'; echo $(sleep 0.15 &)",
     "printf 'a b c: h\\n\\t@sleep 0.1\\n\\t@cat h >$@.t; mv $@.t $@\\nh:;@ls >h'"
     " | make -j2 -Bf- a b c",
+    "sleep 0.15; for name in a b; do echo \"<testsuite time='0.06'><testcase name='$name'"
+    " time='0.05'/><testcase name='c' time='0.01'/></testsuite>\" >$name.xml; sleep 0.07; done",
     "dd if=/dev/zero of=zeros bs=1 count=300000 conv=fsync",
     """exec /usr/bin/python3 -ISc 'if True:
         import select, socket, threading, time
@@ -297,10 +299,24 @@ def waits(folder: Folder) -> Iterator[bytes]:
         yield 2 * (struct.pack("<I2H8x", 16 + len(payload), 20, 2) + payload)
 
 
+def results(folder: Folder) -> Iterator[bytes]:
+    """Each is given to every reader."""
+    xml = ('<?xml version="1.0" encoding="windows-1252"?><testsuites><testcase name="é" file="a"/>'
+           '<testsuite name="s" time="1,234.5" timestamp="2027-01-01T05:53:52.170+02:00">'
+           '<testsuite name="t"><testcase classname="test" name="b" time="0,25" status="notrun">'
+           "<failure><![CDATA[x]]></failure><skipped/></testcase></testsuite></testsuite>"
+           "<testsuite/></testsuites>")
+    yield from (xml.encode("cp1252"), xml.encode("utf-16"), b'<!DOCTYPE a [<!ENTITY b "c">]><a/>',
+                b'1/2 Test: a\nCommand: "a"\nDirectory: /\n<end of output>\nTest time = 0.1 sec\n'
+                b"---\nTest Pass Reason:\nSkip regular expression\n", b"5:a\n", b'{"/a":[1,20]}',
+                b'{"name": "a", "result": "OK", "starttime": 1e9, "duration": 0.1,'
+                b' "env": {"A": "b"}, "command": ["a", "b"]}\n')
+
+
 TARGETS: dict[str, Callable[[Folder], Iterator[bytes]]] = {
     "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
-    "machine": machine, "remote": remote,
+    "machine": machine, "results": results, "remote": remote,
     "events": events, "jit-map": jit_map, "elf": elf, "python": python, "waits": waits,
 }
 

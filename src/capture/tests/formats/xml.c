@@ -125,7 +125,7 @@ static bool declares_utf8(struct bytes text)
 
 static struct error *parse(struct reader *reader, struct bytes text, bool is_utf8)
 {
-	AUTO_FREE char *block = xreallocarray(NULL, 1, BLOCK_SIZE);
+	AUTO_FREE char *block = xcalloc(1, text.size < BLOCK_SIZE ? text.size + 1 : BLOCK_SIZE);
 	XML_Parser parser = reader->parser;
 	bool is_sound = true;
 
