@@ -179,6 +179,20 @@ static void add_of_job(struct filter *filter, struct event event)
 		if (is_of_other_host(filter->narrowing, &event))
 			return;
 		break;
+	case EVENT_TEST_REPORT:
+		if (share_of_track(filter->narrowing, event.test_report.writer) != SHARE_ALL)
+			event.test_report.writer = UNKNOWN;
+		event.test_report.opened_ns = shifted(filter, event.test_report.opened_ns);
+		event.test_report.written_ns = shifted(filter, event.test_report.written_ns);
+		break;
+	case EVENT_TEST_RESULT:
+		if (!is_known(event.test_result.suite_start_ns))
+			break;
+		event.test_result.suite_start_ns =
+			shifted(filter, event.test_result.suite_start_ns);
+		event.test_result.suite_latest_start_ns =
+			shifted(filter, event.test_result.suite_latest_start_ns);
+		break;
 	/* What was counted for the whole job or machine cannot be divided. */
 	case EVENT_MACHINE:
 		event = event_of(EVENT_MACHINE, event.time, TRACK_JOB);

@@ -4,8 +4,6 @@
  */
 #include "analysis/results/suite.h"
 
-/* A runner may write this much later for one suite than for the next. */
-#define LONGEST_SHIFT (250 * MILLISECOND)
 /* Of each length in a file. */
 #define ROUNDING MILLISECOND
 

@@ -96,10 +96,12 @@ static void adopt_children(const stay_list *stays, const struct spans *spans, st
 
 		if (process->parent == NO_ID)
 			continue;
-		const struct stay *stay = stay_after(stays, process->parent, process->start_ns);
-		span_id test = stay && stay->start_ns <= process->start_ns
-				       ? stay->test
-				       : adopters[process->parent];
+		int64_t life_ns = max64(known_or(process->end_ns, 0) - process->start_ns, 0);
+		/* A test's bounds are known only roughly, so a short process goes by its middle. */
+		int64_t time_ns = process->start_ns + min64(life_ns / 2, LONGEST_SHIFT);
+		const struct stay *stay = stay_after(stays, process->parent, time_ns);
+		span_id test =
+			stay && stay->start_ns <= time_ns ? stay->test : adopters[process->parent];
 
 		if (test == NO_ID || process->birth_span != spans_at(spans, test)->parent ||
 		    process->latest_membership != NO_ID)

@@ -3,6 +3,9 @@
 
 #include "analysis/results/results.h"
 
+/* A runner may write this much later for one suite than for the next. */
+#define LONGEST_SHIFT (250 * MILLISECOND)
+
 /* Tests that are neighbours in a file, and ran one after another unless they overlapped. */
 struct suite {
 	const struct result_report *report;

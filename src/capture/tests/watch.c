@@ -1,3 +1,7 @@
+#include <limits.h>
+
+#include "capture/launch/user.h"
+#include "capture/sources/proc/procfs.h"
 #include "capture/tests/state.h"
 
 struct test_watch *test_watch_create(const struct user *user)
@@ -97,6 +101,15 @@ static const struct test_runner *runner_above(const struct tracker *tracker,
 	return parent->runner;
 }
 
+/* It names a package. Only the probe reports one, and a static program has none. */
+static void find_directory(struct tracker *tracker, const struct tracked *process)
+{
+	char storage[PATH_MAX];
+
+	if (user_can_inspect(tracker->tests->user, process->pid))
+		tracker_directory(tracker, process, procfs_link(process->pid, "cwd", storage));
+}
+
 static void note_child(struct tracker *tracker, struct tracked *process,
 		       const struct test_runner *runner, struct bytes argv)
 {
@@ -116,6 +129,8 @@ static void note_child(struct tracker *tracker, struct tracked *process,
 
 	if (runner->unit && !strcmp(runner->unit, "file"))
 		test_text_add_masked(tracker, "path", last);
+	if (runner->unit && !strcmp(runner->unit, "package"))
+		find_directory(tracker, process);
 	begin_run(tracker, process, runner, run, 0);
 }
 
