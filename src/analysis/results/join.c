@@ -25,14 +25,15 @@ struct join {
 /* pytest's tests/a.py::TestB::test_c[x/y] is tests.a.TestB.test_c[x/y] in its XML. */
 static struct bytes dotted(struct buffer *out, struct bytes id)
 {
-	const char *colons = memmem(id.data, id.size, "::", 2);
+	struct bytes parameters = id, plain = text_take_until(&parameters, '[');
+	const char *colons = memmem(plain.data, plain.size, "::", 2);
 	size_t at = colons ? (size_t)(colons - id.data) : 0;
 	struct bytes file = text_without_suffix((struct bytes){ id.data, at }, ".py");
 
 	out->size = 0;
 	for (size_t i = 0; i < file.size; i++)
 		buffer_append_byte(out, file.data[i] == '/' ? '.' : file.data[i]);
-	for (; at < id.size && id.data[at] != '['; at++) {
+	for (; at < plain.size; at++) {
 		bool is_separator = text_starts_with(text_after(id, at), "::");
 
 		buffer_append_byte(out, is_separator ? '.' : id.data[at]);

@@ -246,7 +246,8 @@ void result_files_read(struct tracker *tracker, bool is_last)
 			read_unless_large(tracker, file, is_last);
 		else if (is_last)
 			finish(tracker, file,
-			       unread_because(file, "there were too many files to read"));
+			       error_create(ERROR_UNSUPPORTED,
+					    "there were too many files to read"));
 		else
 			watch->has_closed_files = true;
 	}

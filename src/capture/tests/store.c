@@ -3,8 +3,8 @@
 
 #define ROOT_TRACK 1
 /* Every zone is a whole number of these from UTC. */
-#define ZONE_STEP (15 * 60 * SECOND)
-#define FARTHEST_ZONE (14 * 4 * ZONE_STEP)
+#define ZONE_STEP (15 * (60 * SECOND))
+#define FARTHEST_ZONE (14 * (4 * ZONE_STEP))
 /* For times that were rounded, and for clocks that are being set. */
 #define SLACK SECOND
 

@@ -118,7 +118,7 @@ def test_a_file_gives_way_to_its_own_tests(anywhere):
 def test_a_test_that_no_log_named_goes_by_its_package_or_its_command(anywhere):
     job = Job("go test ./...")
     job.root.chdir("/s")
-    for command, folder, unit in [("/t/b.test", "/s/a/b", "package"), ("/t/m.test", "/s", "package"),
+    for command, folder, unit in [("b.test", "/s/a/b", "package"), ("/t/m.test", "/s", "package"),
                                   ("python3 check.py", "/s", "")]:
         child = job.root.fork(command).chdir(folder)
         span = next(job.numbers["span"])

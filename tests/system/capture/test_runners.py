@@ -42,7 +42,8 @@ def test_ctest_names_tests_that_have_one_command(shell):
         add_test("login --password=hunter2222" true)
         """)
     shell.write("late", "until [ -e done ]; do sleep 0.05; done; sleep 0.3")
-    report = shell.record("ctest", "-j3", "--output-junit", "all.xml", status=8)
+    shell.run("ctest", "-j3", "--output-junit", "all.xml", status=8)
+    report = shell.report()
     assert statuses(report) == {
         "quick": "ok", "slow one": "ok", "after": "ok", "expected": "ok", "skips": "skipped",
         "hangs": "failed", "login --password=***": "ok"}
@@ -93,7 +94,7 @@ def suite(name, attributes="", time="0.01"):
 
 def test_only_what_the_job_wrote_is_read_and_only_ids_are_kept(user):
     user.write("TEST-old.xml", suite("from before"))
-    user.write("other", suite("linked"))
+    user.call("cp", "TEST-old.xml", "other")
     user.write("good", suite("logs in with token=hunter2222"))
     user.write("job", """
         sleep 0.02
@@ -106,7 +107,7 @@ def test_only_what_the_job_wrote_is_read_and_only_ids_are_kept(user):
     assert statuses(report) == {"logs in with token=***": "failed"}
     assert "test_results_unread" not in report.kinds("gaps")
     kept = user.all_that_is_kept()
-    assert b"unkept" not in kept and b"hunter2222" not in kept
+    assert "unkept" not in kept and "hunter2222" not in kept
     assert not user.record("sh", "-c", "cat good > a.xml", flags=("-q", "--argv", "none"))["spans"]
 
 
