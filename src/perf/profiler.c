@@ -12,6 +12,11 @@
 /* For each part of a binary. A recorder has to stay small; a report may be patient. */
 #define LIVE_READ_LIMIT (40 * MIB)
 #define FILE_READ_LIMIT (1024 * MIB)
+/* A recorder spends on debug information what its samples earn, and may save up only so much. */
+#define MOST_LIVE_CREDIT (20 * MILLISECOND)
+#define CREDIT_PERCENT_OF_JOB 1
+#define CREDIT_PERCENT_OF_THREAD 10
+#define USUAL_PERIOD (5 * MILLISECOND)
 #define DEEPEST_STACK 4096
 
 struct profiler {
@@ -29,6 +34,7 @@ struct profiler {
 	struct runtime_stack runtime_stack;
 	VECTOR(struct native_frame) frames;
 	VECTOR(uint32_t) ids;
+	VECTOR(bool) is_in_stack; /* by function_id; all false between samples */
 };
 
 struct profiler *profiler_create(const struct profiler_options *options)
@@ -41,8 +47,9 @@ struct profiler *profiler_create(const struct profiler_options *options)
 	profiler->stack_table.out = options->out;
 	profiler->frame_cache = (struct frame_cache){
 		.stack_table = &profiler->stack_table,
-		.search = options->search,
-		.read_limit = options->is_live ? LIVE_READ_LIMIT : FILE_READ_LIMIT,
+		.symbolizer.search = options->search,
+		.symbolizer.read_limit = options->is_live ? LIVE_READ_LIMIT : FILE_READ_LIMIT,
+		.symbolizer.credit_ns = options->is_live ? MOST_LIVE_CREDIT : PATIENT_CREDIT,
 	};
 	profiler->threads.forgets_ended = options->is_live;
 	profiler->any_kernel.binary =
@@ -61,6 +68,7 @@ void profiler_destroy(struct profiler *profiler)
 	binary_release(profiler->any_kernel.binary);
 	vector_deinit(&profiler->frames);
 	vector_deinit(&profiler->ids);
+	vector_deinit(&profiler->is_in_stack);
 	free(profiler);
 }
 
@@ -105,6 +113,14 @@ static void push_named(struct profiler *profiler, enum frame_kind kind, const ch
 	push(profiler, FRAME_OF(.kind = kind, .function = bytes_of(name)));
 }
 
+static void push_cached(struct profiler *profiler, const struct cached_frame *cached)
+{
+	const struct native_frame *frames = frame_cache_frames(&profiler->frame_cache, cached);
+
+	for (size_t i = 0; i < cached->count; i++)
+		vector_push(&profiler->frames, frames[i]);
+}
+
 /* They are read only now: it takes a tenth of a second, and most users never sample the kernel. */
 static void read_own_kernel_symbols(struct profiler *profiler)
 {
@@ -129,7 +145,7 @@ static void push_kernel(struct profiler *profiler, uint64_t address)
 	const struct cached_frame *cached = frame_cache_find(
 		&profiler->frame_cache, mapping ?: &profiler->any_kernel, address, NULL);
 
-	vector_push(&profiler->frames, cached->frame);
+	push_cached(profiler, cached);
 }
 
 static void push_jit(struct profiler *profiler, struct perf_thread *process, uint64_t address)
@@ -177,7 +193,7 @@ static const struct unwind_rule *push_user(struct profiler *profiler, struct per
 	const struct cached_frame *cached =
 		frame_cache_find(&profiler->frame_cache, mapping, address, family);
 
-	vector_push(&profiler->frames, cached->frame);
+	push_cached(profiler, cached);
 	return &cached->rule;
 }
 
@@ -230,6 +246,41 @@ struct unwinding unwinding_of_sample(const struct perf_sample *sample,
 	return (struct unwinding){ family, registers, sample->stack, registers.values[family->sp] };
 }
 
+/*
+ * The callers of the frame that `at` has reached are on a stack of which there is no copy. But the
+ * kernel followed frame pointers there. Its walk is repeated in the copy, to find the same place in
+ * its chain. True if the rest of that leads to a root.
+ */
+static bool cross_stacks(struct profiler *profiler, struct perf_thread *process,
+			 const struct perf_sample *sample, const struct unwinding *at)
+{
+	const struct cpu_family *family = at->family;
+	uint64_t fp = unwinding_of_sample(sample, family).registers.values[family->fp];
+	struct cursor chain = cursor_over(sample->callchain);
+
+	while (chain.left && cursor_le(&chain, 8) != (uint64_t)PERF_CONTEXT_USER)
+		continue;
+	cursor_le(&chain, 8); /* the pc */
+	if (!(at->registers.known >> family->fp & 1))
+		return false;
+	for (; chain.left && fp != at->registers.values[family->fp]; cursor_le(&chain, 8)) {
+		struct cursor stack = cursor_over(at->stack);
+
+		cursor_bytes(&stack, fp - at->stack_address);
+		fp = cursor_le(&stack, family->word_size);
+		if (stack.failed)
+			return false;
+	}
+	while (chain.left && profiler->frames.count < DEEPEST_STACK) {
+		const struct unwind_rule *rule =
+			push_user(profiler, process, cursor_le(&chain, 8) - 1, family);
+
+		if (!rule || rule->kind == RULE_ROOT)
+			return rule;
+	}
+	return false;
+}
+
 /* True if it reached the root. */
 static bool unwind(struct profiler *profiler, struct perf_thread *process,
 		   const struct perf_sample *sample, const struct cpu_family *family)
@@ -245,6 +296,8 @@ static bool unwind(struct profiler *profiler, struct perf_thread *process,
 			return is_return && !values[family->pc];
 		if (rule->kind == RULE_ROOT)
 			return true;
+		if (rule->kind == RULE_SWITCH)
+			return cross_stacks(profiler, process, sample, &unwinding);
 		if (!unwinding_step(&unwinding, rule))
 			break;
 		is_return = rule->kind != RULE_SIGNAL;
@@ -318,6 +371,29 @@ static const struct runtime_service *service_of(struct profiler *profiler,
 				  bytes_of(perf_threads_get(&profiler->threads, tid)->name));
 }
 
+/* A runtime whose frames are native ones has one frame for all that a service's function calls. */
+static void fold_service(struct profiler *profiler, const struct runtime *runtime)
+{
+	struct native_frame *frames = profiler->frames.items;
+	size_t inner_count = profiler->frames.count;
+
+	do {
+		if (!inner_count--)
+			return;
+	} while (!frames[inner_count].service ||
+		 frames[inner_count].interpreter != runtime->frame_kind);
+	const char *name = runtime->services[frames[inner_count].service - 1].name;
+	size_t kept_count = profiler->frames.count - inner_count;
+
+	push_named(profiler, runtime->frame_kind, name);
+	frames = profiler->frames.items;
+	struct native_frame folded = frames[profiler->frames.count - 1];
+
+	memmove(frames + 1, frames + inner_count, kept_count * sizeof(*frames));
+	frames[0] = folded;
+	profiler->frames.count = 1 + kept_count;
+}
+
 /* A wrapper of the probe's that only passed a call on would show that call twice. */
 static void drop_wrappers(struct profiler *profiler, size_t first_user)
 {
@@ -384,12 +460,48 @@ static void push_thread_name(struct profiler *profiler, int32_t tid)
 	vector_push(&profiler->frames, (struct native_frame){ thread->name_frame });
 }
 
+/*
+ * Only the innermost call of a function keeps its line. A recursion from two lines would otherwise
+ * give nearly every sample a whole stack of its own.
+ */
+static void list_ids(struct profiler *profiler)
+{
+	while (profiler->is_in_stack.count <= profiler->stack_table.frames.ends.count)
+		vector_push(&profiler->is_in_stack, false);
+	bool *is_in_stack = profiler->is_in_stack.items;
+
+	profiler->ids.count = 0;
+	vector_for_each(frame, &profiler->frames) {
+		vector_push(&profiler->ids,
+			    is_in_stack[frame->function_id] ? frame->function_id : frame->id);
+		is_in_stack[frame->function_id] = frame->function_id != 0;
+	}
+	vector_for_each(frame, &profiler->frames)
+		is_in_stack[frame->function_id] = false;
+}
+
+/* However many CPUs the job has, one thread unwinds, and it must not fall behind. */
+static void earn_credit(struct profiler *profiler, int64_t period, int64_t time)
+{
+	int64_t *credit_ns = &profiler->frame_cache.symbolizer.credit_ns;
+	/* A period may be in cycles, of which there are several to a nanosecond. */
+	int64_t of_job = scale64(clamp64(period, 0, USUAL_PERIOD), CREDIT_PERCENT_OF_JOB, 100);
+	int64_t of_thread =
+		scale64(max64(time - profiler->stack_table.time, 0), CREDIT_PERCENT_OF_THREAD, 100);
+
+	*credit_ns = min64(*credit_ns + min64(of_job, of_thread), MOST_LIVE_CREDIT);
+}
+
 void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample,
 		      struct event *event)
 {
 	struct perf_thread *process = perf_threads_get(&profiler->threads, sample->pid);
 	size_t first_user = 0;
 
+	if (profiler->is_live)
+		earn_credit(profiler,
+			    event->kind == EVENT_SAMPLE ? sample->native.period : USUAL_PERIOD,
+			    event->time);
 	profiler->stack_table.time = event->time;
 	profiler->frame_cache.hides_folders = sample->is_private;
 	profiler->runtime_stack = sample->runtime_stack;
@@ -398,7 +510,10 @@ void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample
 			   push_native(profiler, process, &sample->native, &first_user);
 
 	drop_wrappers(profiler, first_user);
-	if (sample->runtime_stack.runtime)
+	for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
+		if ((*runtime)->code_table)
+			fold_service(profiler, *runtime);
+	if (sample->runtime_stack.runtime && !sample->runtime_stack.runtime->code_table)
 		is_complete = merge_runtime(profiler, sample, first_user, is_complete);
 	if (!profiler->frames.count)
 		push_named(profiler, FRAME_NATIVE, "");
@@ -408,9 +523,7 @@ void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample
 			   process->program[0] ? process->program : "[private]");
 	else
 		push_thread_name(profiler, sample->tid);
-	profiler->ids.count = 0;
-	vector_for_each(frame, &profiler->frames)
-		vector_push(&profiler->ids, frame->id);
+	list_ids(profiler);
 	event->sample.stack =
 		stack_table_stack(&profiler->stack_table, profiler->ids.items, profiler->ids.count);
 	event->sample.is_complete = is_complete;

@@ -83,6 +83,8 @@ static int open_sampling(struct perf_session *session, const struct perf_plan *p
 		.config = session->is_clock ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_HW_CPU_CYCLES,
 		.sample_period = (uint64_t)(session->is_clock ? SECOND / plan->rate : plan->rate),
 		.freq = !session->is_clock,
+		/* The user's call chain reaches what no copy does: a stack that was switched from.
+		 */
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 			       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
 		.disabled = 1,
@@ -100,7 +102,6 @@ static int open_sampling(struct perf_session *session, const struct perf_plan *p
 		attr.sample_regs_user = cpu_family_perf_mask(family);
 		attr.sample_stack_user =
 			(uint32_t)min64(size / FEWEST_SAMPLES_IN_RING, LARGEST_STACK_COPY);
-		attr.exclude_callchain_user = 1;
 	}
 	if (session->is_filtered)
 		return rings_init_filtered(&session->samples, attr, plan->filter_fd, (size_t)size);

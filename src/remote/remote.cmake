@@ -65,8 +65,10 @@ redirect_calls(abort
   destination_init destination_keep destination_discard fault_costs_get fault_costs_save
   result_files_note_change result_files_read
   mapped_files_open frame_cache_find kallsyms_read jit_frames_find jit_frames_finish
+  elf_file_section elf_file_next_section
   writer_create ZSTD_compressBound ZSTD_compress2 ZSTD_isError ZSTD_freeCCtx
   pthread_create pthread_join timer_create timer_settime timer_delete
   dlsym getpwnam getpwuid getgrouplist)
 redirect_calls(load_nothing dlopen)
-redirect_calls(free_nothing elf_end dwarf_cfi_end longpole_counts_free longpole_sampler_free)
+redirect_calls(free_nothing elf_end dwarf_cfi_end debug_info_destroy
+  longpole_counts_free longpole_sampler_free)

@@ -84,7 +84,7 @@ bool loaded_elf_init(struct loaded_elf *elf, struct remote_memory *memory, uint6
 static bool string_starts_with(const struct loaded_elf *elf, uint64_t offset, const char *prefix,
 			       size_t size)
 {
-	char text[LONGEST_SYMBOL + 1];
+	char text[LONGEST_LOADED_SYMBOL + 1];
 
 	return size <= sizeof(text) &&
 	       remote_memory_read(elf->memory, elf->strings + offset, text, size) &&

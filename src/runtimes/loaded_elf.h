@@ -17,7 +17,7 @@ bool loaded_file_take(struct bytes *maps, struct maps_line *first);
 /* Inodes are reused, so it includes the file's head, with its segments and build id. */
 uint64_t loaded_file_identity(const struct maps_line *first, struct bytes head);
 
-#define LONGEST_SYMBOL 79
+#define LONGEST_LOADED_SYMBOL 79
 
 struct loaded_elf {
 	struct remote_memory *memory;

@@ -20,6 +20,14 @@ const struct runtime *runtime_of_program(struct bytes path,
 	return NULL;
 }
 
+const struct code_table_format *runtime_code_table_in(const struct elf_file *file)
+{
+	for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
+		if ((*runtime)->code_table && (*runtime)->code_table->is_in(file))
+			return (*runtime)->code_table;
+	return NULL;
+}
+
 static bool starts_with_any(struct bytes name, const char *prefixes)
 {
 	for (struct bytes rest = bytes_of(prefixes ?: ""); rest.size;) {

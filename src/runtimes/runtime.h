@@ -8,7 +8,7 @@
 #include "model/event_queue.h"
 #include "model/frame_kind.h"
 #include "runtimes/memory.h"
-#include "symbols/unwind/rule.h"
+#include "symbols/code_table.h"
 
 /* The thread that a runtime is asked about. */
 struct runtime_target {
@@ -77,6 +77,11 @@ struct runtime {
 	bool compiles;
 	bool needs_perf;			/* it cannot be polled */
 	const struct runtime_service *services; /* ends in one with no name. May be NULL. */
+	/*
+	 * The tables that name and unwind its code in a binary, in place of read_stack(). May be
+	 * NULL. One of its services keeps its outermost function and the callers of that.
+	 */
+	const struct code_table_format *code_table;
 
 	size_t cache_size, process_size, thread_size;
 	void (*cache_deinit)(void *cache); /* may be NULL */
@@ -94,6 +99,8 @@ extern const struct runtime *const runtimes[];
 /* The runtime whose programs are named like this file, or NULL. `match` compares the names. */
 const struct runtime *runtime_of_program(struct bytes path,
 					 bool (*match)(struct bytes name, const char *program));
+
+code_table_finder runtime_code_table_in;
 
 /* The service that a thread or a native function belongs to, or NULL. */
 const struct runtime_service *runtime_service_of_thread(const struct runtime *runtime,

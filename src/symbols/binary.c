@@ -1,17 +1,25 @@
 #include "symbols/binary.h"
 
+#include <limits.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/bytes.h"
 #include "base/io/file.h"
+#include "base/io/safe_path.h"
 #include "base/seccomp.h"
 #include "base/units.h"
 
 /* The loader's entry point has no call frame information, and is shorter than this. */
 #define ENTRY_STUB_SIZE 128
 #define VDSO "[vdso]"
+
+/* It is not kept open, so this is how to find it again. */
+struct debug_file {
+	struct stat status;
+	char path[PATH_MAX];
+};
 
 struct binary *binary_create(enum binary_kind kind, struct bytes path, uint32_t serial)
 {
@@ -53,6 +61,10 @@ void binary_release(struct binary *binary)
 		return;
 	if (binary->cfi)
 		dwarf_cfi_end(binary->cfi);
+	if (binary->code_table)
+		binary->code_table_format->destroy(binary->code_table);
+	debug_info_destroy(binary->debug_info);
+	free(binary->debug_file);
 	elf_file_deinit(&binary->file);
 	symbol_table_deinit(&binary->symbols);
 	vector_deinit(&binary->function_starts);
@@ -132,15 +144,75 @@ static void name_linkage_tables(struct binary *binary)
 	}
 }
 
+static int open_separate(const struct binary *binary, const struct symbol_search *search,
+			 enum wanted_file wanted)
+{
+	int fd = debug_link_open(binary->debug_link, binary->path, &binary->build_id);
+
+	return fd >= 0 ? fd : symbol_search_open(search, wanted, binary->path, &binary->build_id);
+}
+
+static void read_debug_info(struct binary *binary, const struct elf_file *file, int fd,
+			    size_t limit)
+{
+	binary->debug_info = debug_info_create(file, fd, limit);
+	if (binary->debug_info)
+		binary->bytes_in_memory += debug_info_bytes(binary->debug_info);
+}
+
+void binary_find_debug_file(struct binary *binary, const struct symbol_search *search, size_t limit)
+{
+	if (binary->debug_info || binary->was_debug_file_sought)
+		return;
+	binary->was_debug_file_sought = true;
+	AUTO_CLOSE int fd = open_separate(binary, search, WANT_DEBUG_INFO);
+	AUTO(elf_file_deinit) struct elf_file file = { 0 };
+
+	if (fd < 0 || !elf_file_init(&file, fd))
+		return;
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+	struct debug_file *found = binary->debug_file = xcalloc(1, sizeof(*found));
+
+	if (!fstat(fd, &found->status) && readlink(link, found->path, sizeof(found->path) - 1) > 0)
+		read_debug_info(binary, &file, fd, limit);
+}
+
+int binary_open_debug_file(const struct binary *binary, const struct symbol_search *search)
+{
+	const struct debug_file *file = binary->debug_file;
+	struct stat status;
+
+	if (!file)
+		return open_it(binary, search);
+	int fd = file_open_regular(file->path, 0);
+
+	if (fd >= 0 && (fstat(fd, &status) || !is_same_file(&status, &file->status) ||
+			timespec_ns(status.st_mtim) != timespec_ns(file->status.st_mtim)))
+		close_at(&fd);
+	return fd;
+}
+
+void binary_read_symbols(struct binary *binary, const struct symbol_search *search, size_t limit)
+{
+	AUTO_CLOSE int fd = open_separate(binary, search, WANT_SYMBOLS);
+
+	binary->state = fd >= 0 ? BINARY_READ : BINARY_MISSING;
+	binary->was_debug_file_sought = fd < 0;
+	if (fd >= 0)
+		elf_read_symbols(fd, SHT_SYMTAB, limit, &binary->symbols, &binary->file.problems);
+	symbol_table_sort(&binary->symbols);
+}
+
 static void read_symbols(struct binary *binary, int fd, const struct symbol_search *search,
 			 size_t limit)
 {
 	struct symbol_table *symbols = &binary->symbols;
 
 	if (!elf_read_symbols(fd, SHT_SYMTAB, limit, symbols, &binary->file.problems)) {
-		AUTO_CLOSE int debug_fd =
-			symbol_search_open(search, WANT_SYMBOLS, binary->path, &binary->build_id);
+		AUTO_CLOSE int debug_fd = open_separate(binary, search, WANT_SYMBOLS);
 
+		/* One that is not to be found is not sought a second time. */
+		binary->was_debug_file_sought = debug_fd < 0;
 		if (debug_fd < 0 ||
 		    !elf_read_symbols(debug_fd, SHT_SYMTAB, limit, symbols, &binary->file.problems))
 			elf_read_symbols(fd, SHT_DYNSYM, limit, symbols, &binary->file.problems);
@@ -150,7 +222,8 @@ static void read_symbols(struct binary *binary, int fd, const struct symbol_sear
 	binary->bytes_in_memory += symbol_table_bytes(symbols);
 }
 
-void binary_read(struct binary *binary, const struct symbol_search *search, size_t limit)
+void binary_read(struct binary *binary, const struct symbol_search *search, size_t limit,
+		 code_table_finder *find_code_table)
 {
 	if (binary->state != BINARY_UNREAD || binary->kind != BINARY_FILE)
 		return;
@@ -163,7 +236,12 @@ void binary_read(struct binary *binary, const struct symbol_search *search, size
 	binary->build_id = binary->file.build_id;
 	if (call_frames_validate(&binary->file, limit, &binary->function_starts))
 		binary->cfi = dwarf_getcfi_elf(binary->file.elf);
+	binary->code_table_format = find_code_table(&binary->file);
+	if (binary->code_table_format)
+		binary->code_table = binary->code_table_format->read(&binary->file, fd, limit);
+	binary->debug_link = debug_link_read(&binary->file);
 	binary->bytes_in_memory += binary->file.bytes_held;
+	read_debug_info(binary, &binary->file, fd, limit);
 	read_symbols(binary, fd, search, limit);
 	elf_cntl(binary->file.elf, ELF_C_FDDONE);
 }
@@ -187,8 +265,12 @@ struct unwind_rule binary_rule_at(const struct binary *binary, const struct cpu_
 
 	if (header->e_machine != family->elf_machine)
 		return (struct unwind_rule){ RULE_NONE };
-	struct unwind_rule rule = unwind_rule_at(binary->cfi, family, address);
+	struct unwind_rule rule = { RULE_NONE };
 
+	if (binary->code_table)
+		rule = binary->code_table_format->rule_at(binary->code_table, family, address);
+	if (rule.kind == RULE_NONE)
+		rule = unwind_rule_at(binary->cfi, family, address);
 	if (rule.kind == RULE_NONE && header->e_entry &&
 	    address - header->e_entry < ENTRY_STUB_SIZE)
 		rule.kind = RULE_ROOT;

@@ -7,6 +7,9 @@
 
 #include <stdatomic.h>
 
+#include "symbols/code_table.h"
+#include "symbols/dwarf/debug_info.h"
+#include "symbols/elf/debug_link.h"
 #include "symbols/elf/search.h"
 #include "symbols/unwind/call_frames.h"
 #include "symbols/unwind/rule.h"
@@ -46,6 +49,13 @@ struct binary {
 	struct symbol_table symbols;
 	Dwarf_CFI *cfi;
 	address_list function_starts;
+	const struct code_table_format *code_table_format; /* NULL if it has no such table */
+	void *code_table;				   /* NULL if that cannot be read */
+
+	struct debug_link debug_link;
+	bool was_debug_file_sought;
+	struct debug_info *debug_info;
+	struct debug_file *debug_file; /* NULL if that is in the binary itself */
 };
 
 /* It has one reference. */
@@ -59,7 +69,16 @@ void binary_release(struct binary *binary);
 int open_own_vdso(void);
 
 /* Does nothing after the first time. No part is read if it is larger than `limit`. */
-void binary_read(struct binary *binary, const struct symbol_search *search, size_t limit);
+void binary_read(struct binary *binary, const struct symbol_search *search, size_t limit,
+		 code_table_finder *find_code_table);
+/* In place of that, for a binary of which only the build id is known. It unwinds nothing. */
+void binary_read_symbols(struct binary *binary, const struct symbol_search *search, size_t limit);
+
+/* Looks, once, for debug information in another file, if the binary has none of its own. */
+void binary_find_debug_file(struct binary *binary, const struct symbol_search *search,
+			    size_t limit);
+/* Opens the file that has its `debug_info`. -1 if that has gone or changed. */
+int binary_open_debug_file(const struct binary *binary, const struct symbol_search *search);
 
 /* Where the function at an address starts, by the call frame information; else that address. */
 uint64_t binary_function_start(const struct binary *binary, uint64_t address);

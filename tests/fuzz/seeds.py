@@ -71,6 +71,12 @@ end p
 DEBUG_OFFSETS = {5: 40, 9: 72, 24: 8, 26: 56, 28: 144, 32: 8, 34: 56, 35: 80, 36: 70, 38: 64,
                  40: 112, 42: 128, 43: 136, 44: 68, 48: 192, 49: 144, 51: 8, 53: 24, 55: 168,
                  75: 16, 76: 32, 78: 32, 79: 16, 80: 40}
+INLINED = """
+int next(int);
+namespace { struct Box { int get(int n) { return next(n) * next(n + 1); } }; }
+int sum(int n) { int s = 0; while (n--) s += [&] { return n % 3 ? Box().get(n) : 1; }(); return s; }
+int twice(int n) { return 2 * Box().get(n); }
+"""
 LIBRARY = """
 int elsewhere(void *), _PyRuntime[2], Py_Version;
 int Py_GetVersion(int size) { _Alignas(64) char wide[64]; return elsewhere(wide)
@@ -261,15 +267,30 @@ def jit_map(folder: Folder) -> Iterator[bytes]:
            b"80 1 cut")
 
 
-def elf(folder: Folder) -> Iterator[bytes]:
+def small_library(folder: Folder, compiler: str, *arguments: str) -> bytes:
+    return folder.file(compiler, "-O2", "-shared", "-fPIC", "-nostdlib", *arguments,
+                       "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16", "-o", "made")
+
+
+def libraries(folder: Folder) -> Iterator[bytes]:
     write(folder.path / "library.c", LIBRARY.encode())
     for flags in [], ["-s", "-Wl,--hash-style=sysv"], ["-m32", "-fexceptions"]:
-        yield folder.file("gcc", "-O2", "-shared", "-fPIC", "-nostdlib", *flags, "library.c",
-                          "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16", "-o", "made")
+        yield small_library(folder, "gcc", *flags, "library.c")
+
+
+def elf(folder: Folder) -> Iterator[bytes]:
+    yield from libraries(folder)
+    write(folder.path / "inlined.cc", INLINED.encode())
+    for command in ("gcc -gdwarf-5 -flto", "gcc -gdwarf-4", "gcc -g -gz", "gcc -g -gdwarf64",
+                    "gcc -g -Wl,--compress-debug-sections=zstd",
+                    "clang -gdwarf-5 -ffunction-sections"):
+        yield small_library(folder, *command.split(), "inlined.cc")
+    yield small_library(folder, "gcc", "-DMAGIC=0xfffffff1", "-Wl,-Bsymbolic",
+                        str(Path(__file__).parents[1] / "programs/pclntab.S"))
 
 
 def python(folder: Folder) -> Iterator[bytes]:
-    yield from elf(folder)
+    yield from libraries(folder)
     offsets = struct.pack("<128H", *(DEBUG_OFFSETS.get(word, 0) for word in range(128)))
     for version in 0, 1, 3:  # 3.11, 3.12 and 3.14
         yield bytes([version]) + offsets + bytes(3000)

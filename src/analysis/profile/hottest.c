@@ -105,6 +105,17 @@ static bool is_of_user_mode(const struct profile *profile, const struct strings 
 	return function->kind != FRAME_KERNEL && function->kind != FRAME_THREAD;
 }
 
+/* What is inlined from a library, as `vector::operator[]` is, counts as its caller's work. */
+static stack_id skip_inlined_library(struct frame_search *own, stack_id stack)
+{
+	const struct stack *stacks = own->profile->stacks.items;
+
+	while (stack != NO_ID && own->profile->frames.items[stacks[stack].frame].is_inlined &&
+	       frame_search_in(own, stack) != stack)
+		stack = stacks[stack].caller;
+	return stack;
+}
+
 /* A stripped library names only its entry points, so one of those stands for what it calls. */
 static stack_id name_within_binary(const struct places *places, stack_id stack)
 {
@@ -357,7 +368,8 @@ struct hottest hottest_find(const struct profile *profile, const struct strings 
 
 	search_init(&search, profile, strings);
 	for (const struct tally_row *row = rows.rows; row < rows.rows + rows.count; row++) {
-		stack_id leaf = frame_search_in(&search.user_mode, row->item);
+		stack_id leaf = skip_inlined_library(&search.own,
+						     frame_search_in(&search.user_mode, row->item));
 
 		places_add(&search.leaves, name_within_binary(&search.leaves, leaf), row->sum);
 		search.total = add_known(search.total, row->sum);

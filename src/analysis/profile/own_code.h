@@ -11,7 +11,7 @@ struct bytes function_plain_name(const struct profile *profile, const struct str
 /* The path of its binary, or else of its source. It may be empty. */
 struct bytes function_path(const struct profile *profile, const struct strings *strings,
 			   const struct function *function);
-/* The end of that path which tells it from others. */
+/* The end of the path of its source, or else of its binary, which tells it from others. */
 struct bytes function_file(const struct profile *profile, const struct strings *strings,
 			   const struct function *function);
 

@@ -38,6 +38,21 @@ int64_t file_read_number(const char *path, int64_t fallback)
 	return end == text.data ? fallback : number;
 }
 
+bool file_read_range(int fd, uint64_t offset, void *out, size_t size)
+{
+	if (offset > INT64_MAX - size)
+		return false;
+	for (size_t done = 0; done < size;) {
+		ssize_t got = TEMP_FAILURE_RETRY(
+			pread(fd, (char *)out + done, size - done, (off_t)(offset + done)));
+
+		if (got <= 0)
+			return false;
+		done += (size_t)got;
+	}
+	return true;
+}
+
 bool file_write_all(int fd, struct bytes bytes)
 {
 	for (size_t done = 0; done < bytes.size;) {

@@ -8,6 +8,8 @@ bool file_read_at(int directory, const char *path, struct buffer *out);
 /* The number that a file starts with, or `fallback`. */
 int64_t file_read_number(const char *path, int64_t fallback);
 
+/* False unless the file has all of those bytes. Its position stays as it is. */
+MUST_USE bool file_read_range(int fd, uint64_t offset, void *out, size_t size);
 MUST_USE bool file_write_all(int fd, struct bytes bytes);
 /* All of `from`, whose position stays as it is. */
 MUST_USE bool file_copy(int from, int to);

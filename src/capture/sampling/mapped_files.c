@@ -10,6 +10,7 @@
 #include "base/io/file.h"
 #include "base/io/safe_path.h"
 #include "base/units.h"
+#include "runtimes/runtime.h"
 #include "symbols/elf/excerpt.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -118,7 +119,7 @@ static void attach_file(struct mapped_files *files, struct mapped_file *entry, i
 	int64_t left = room;
 
 	if (room > 0)
-		binary->fd = elf_excerpt(&file, fd, &left);
+		binary->fd = elf_excerpt(&file, fd, runtime_code_table_in(&file), &left);
 	entry->excerpt_bytes = room - left;
 	files->excerpt_bytes += entry->excerpt_bytes;
 }

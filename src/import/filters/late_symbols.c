@@ -3,116 +3,168 @@
 #include "base/bytes.h"
 #include "base/containers/id_map.h"
 #include "base/units.h"
-#include "model/event_queue.h"
-#include "symbols/demangle.h"
-#include "symbols/elf/search.h"
+#include "import/filters/stack_numbers.h"
+#include "symbols/symbolize.h"
 
 #define READ_LIMIT (1024 * MIB)
 
 struct module {
-	char *path;
-	struct build_id id;
-	bool was_searched;
-	struct symbol_table symbols;
+	struct binary *binary;
+	bool is_counted; /* in a gap */
 };
 
-struct symbolizer {
+/* One frame may become several, so all frames and stacks are numbered afresh. */
+struct filter {
 	struct source source;
 	struct source *recording;
-	struct id_map numbers;
+	struct symbolizer symbolizer;
+	struct id_map module_numbers;
 	VECTOR(struct module) modules;
+
 	struct event_queue out;
-	struct buffer text;
+	struct stack_table table;
+	struct stack_numbers numbers;
+	struct map first_inlined_by_frame;
+	VECTOR(uint32_t) inlined; /* lists of our frames, from the outermost, that end in 0 */
 };
 
-static void add_module(struct symbolizer *symbolizer, const struct event *event)
+static void add_module(struct filter *filter, const struct event *event)
 {
 	struct bytes list = event->text, path = text_take_until(&list, '\0');
 	struct bytes id = text_take_until(&list, '\0');
-	struct module module = { 0 };
 
-	if (!path.size || !id_map_add(&symbolizer->numbers, event->module.number))
+	if (!path.size || !id_map_add(&filter->module_numbers, event->module.number))
 		return;
-	module.path = xasprintf("%.*s", BYTES(path));
-	if (id.size && id.size < sizeof(module.id.text))
-		memcpy(module.id.text, id.data, id.size);
+	struct binary *binary = binary_create(BINARY_FILE, path, 0);
+	char *text = binary->build_id.text;
+
+	if (id.size && id.size < sizeof(binary->build_id.text))
+		memcpy(text, id.data, id.size);
 	/* It goes into paths and URLs. */
-	module.id.text[strspn(module.id.text, "0123456789abcdef")] = '\0';
-	vector_push(&symbolizer->modules, module);
+	text[strspn(text, "0123456789abcdef")] = '\0';
+	vector_push(&filter->modules, (struct module){ binary });
+	stack_numbers_define(&filter->numbers, &filter->table, event);
 }
 
-static void load_symbols(struct symbolizer *symbolizer, struct module *module, int64_t time)
+static void note_missing(struct filter *filter, struct module *module)
 {
-	struct symbol_search search = { symbolizer->source.hints.folders,
-					.looks_everywhere = true };
-	AUTO_CLOSE int fd = symbol_search_open(&search, WANT_SYMBOLS, module->path, &module->id);
-	struct elf_problems problems = { .damage_offset = UNKNOWN };
+	const struct binary *binary = module->binary;
 
-	module->was_searched = true;
-	if (fd >= 0)
-		elf_read_symbols(fd, SHT_SYMTAB, READ_LIMIT, &module->symbols, &problems);
-	symbol_table_sort(&module->symbols);
-	if (module->symbols.symbols.count || !search.folders)
+	if (module->is_counted || binary->symbols.symbols.count ||
+	    !filter->symbolizer.search.folders)
 		return;
+	module->is_counted = true;
 	event_queue_add_gap_as(
-		&symbolizer->out, time, GAP_SYMBOLS_MISSING, 1,
+		&filter->out, filter->table.time, GAP_SYMBOLS_MISSING, 1,
 		"the names in stripped binaries for which --symbols has no whole file, such as %s, "
 		"with build id %s",
-		module->path, module->id.text[0] ? module->id.text : "none");
+		binary->path, binary->build_id.text[0] ? binary->build_id.text : "none");
 }
 
-static void name_frame(struct symbolizer *symbolizer, struct event *event)
+/* Leaves its frames in the symbolizer. False if that has nothing new to say. */
+static bool symbolize(struct filter *filter, const struct event *event)
 {
-	uint32_t index = id_map_find(&symbolizer->numbers, event->frame.module);
+	struct symbolizer *symbolizer = &filter->symbolizer;
+	uint32_t index = id_map_find(&filter->module_numbers, event->frame.module);
+	int64_t address = known_or(event->frame.pc, event->frame.address);
+	bool has_name = event->text.size && event->text.data[0];
 
-	if (index == NO_ID || !is_known(event->frame.address) || event->frame.is_offset == 1)
+	if (index == NO_ID || !is_known(address) || event->frame.is_offset == 1)
+		return false;
+	struct module *module = &filter->modules.items[index];
+
+	if (module->binary->state == BINARY_UNREAD)
+		binary_read_symbols(module->binary, &symbolizer->search, READ_LIMIT);
+	if (!has_name)
+		note_missing(filter, module);
+	symbolize_address(symbolizer, module->binary, (uint64_t)address, is_known(event->frame.pc));
+	return symbolizer->frames.items[symbolizer->frames.count - 1].function.size;
+}
+
+static void add_frame(struct filter *filter, const struct event *event)
+{
+	if (!symbolize(filter, event)) {
+		stack_numbers_define(&filter->numbers, &filter->table, event);
 		return;
-	struct module *module = &symbolizer->modules.items[index];
+	}
+	uint32_t module = number_for(&filter->numbers.modules, event->frame.module);
+	size_t count = filter->symbolizer.frames.count - 1;
+	uint64_t theirs = (uint64_t)event->frame.number;
 
-	if (!module->was_searched)
-		load_symbols(symbolizer, module, event->time);
-	const char *symbol = symbol_table_find(&module->symbols, (uint64_t)event->frame.address);
+	map_put(&filter->numbers.frames, theirs,
+		stack_table_frame(&filter->table,
+				  symbolizer_frame(&filter->symbolizer, count, module)));
+	map_put(&filter->first_inlined_by_frame, theirs, (uint32_t)filter->inlined.count);
+	while (count--)
+		vector_push(&filter->inlined,
+			    stack_table_frame(&filter->table, symbolizer_frame(&filter->symbolizer,
+									       count, module)));
+	vector_push(&filter->inlined, 0);
+}
 
-	if (!symbol)
+static void add_stack(struct filter *filter, const struct event *event)
+{
+	uint32_t at = map_get(&filter->first_inlined_by_frame, (uint64_t)event->stack.frame);
+
+	stack_numbers_define(&filter->numbers, &filter->table, event);
+	uint32_t stack = number_for(&filter->numbers.stacks, event->stack.number);
+
+	if (at == NO_ID || !stack)
 		return;
-	symbolizer->text.size = 0;
-	demangle_append(&symbolizer->text, symbol);
-	buffer_append_byte(&symbolizer->text, '\0');
-	event->text = buffer_bytes(&symbolizer->text);
+	for (; filter->inlined.items[at]; at++)
+		stack = stack_table_call(&filter->table, stack, filter->inlined.items[at]);
+	map_put(&filter->numbers.stacks, (uint64_t)event->stack.number, stack);
+}
+
+static void add_event(struct filter *filter, struct event event)
+{
+	filter->table.time = event.time;
+	if (event.kind == EVENT_MODULE) {
+		add_module(filter, &event);
+	} else if (event.kind == EVENT_FRAME) {
+		add_frame(filter, &event);
+	} else if (event.kind == EVENT_STACK) {
+		add_stack(filter, &event);
+	} else {
+		if (event.kind == EVENT_SAMPLE || event.kind == EVENT_WAIT_STACK)
+			event.sample.stack =
+				number_for(&filter->numbers.stacks, event.sample.stack);
+		event_queue_add(&filter->out, &event);
+	}
 }
 
 static struct error *read_batch(struct source *source, struct batch *batch)
 {
-	struct symbolizer *symbolizer = CONTAINER_OF(source, struct symbolizer, source);
-	struct error *error = symbolizer->recording->read(symbolizer->recording, batch);
+	struct filter *filter = CONTAINER_OF(source, struct filter, source);
+	struct error *error;
+	struct batch theirs;
 
-	for (size_t i = 0; !error && i < batch->count; i++) {
-		struct event event = batch->events[i];
-
-		if (event.kind == EVENT_MODULE)
-			add_module(symbolizer, &event);
-		else if (event.kind == EVENT_FRAME)
-			name_frame(symbolizer, &event);
-		event_queue_add(&symbolizer->out, &event);
-	}
-	*batch = event_queue_take(&symbolizer->out);
+	/* A batch may define nothing new, and an empty one would end the stream. */
+	do {
+		error = filter->recording->read(filter->recording, &theirs);
+		for (size_t i = 0; !error && i < theirs.count; i++)
+			add_event(filter, theirs.events[i]);
+		*batch = event_queue_take(&filter->out);
+	} while (!error && theirs.count && !batch->count);
 	return error;
 }
 
 static void destroy(struct source *source)
 {
-	struct symbolizer *symbolizer = CONTAINER_OF(source, struct symbolizer, source);
+	struct filter *filter = CONTAINER_OF(source, struct filter, source);
 
-	source_destroy(symbolizer->recording);
-	id_map_deinit(&symbolizer->numbers);
-	vector_for_each(module, &symbolizer->modules) {
-		free(module->path);
-		symbol_table_deinit(&module->symbols);
-	}
-	vector_deinit(&symbolizer->modules);
-	event_queue_deinit(&symbolizer->out);
-	buffer_deinit(&symbolizer->text);
-	free(symbolizer);
+	source_destroy(filter->recording);
+	symbolizer_deinit(&filter->symbolizer);
+	id_map_deinit(&filter->module_numbers);
+	vector_for_each(module, &filter->modules)
+		binary_release(module->binary);
+	vector_deinit(&filter->modules);
+	event_queue_deinit(&filter->out);
+	stack_table_deinit(&filter->table);
+	stack_numbers_deinit(&filter->numbers);
+	map_deinit(&filter->first_inlined_by_frame);
+	vector_deinit(&filter->inlined);
+	free(filter);
 }
 
 struct source *source_with_symbols(struct source *source, struct symbol_hints hints)
@@ -122,11 +174,15 @@ struct source *source_with_symbols(struct source *source, struct symbol_hints hi
 	if (strcmp(source->format, "longpole") != 0 ||
 	    (!hints.folders && !*(getenv("DEBUGINFOD_URLS") ?: "")))
 		return source;
-	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
+	struct filter *filter = xcalloc(1, sizeof(*filter));
 
-	symbolizer->source = *source;
-	symbolizer->source.read = read_batch;
-	symbolizer->source.destroy = destroy;
-	symbolizer->recording = source;
-	return &symbolizer->source;
+	filter->source = *source;
+	filter->source.read = read_batch;
+	filter->source.destroy = destroy;
+	filter->recording = source;
+	filter->symbolizer = (struct symbolizer){ { hints.folders, .looks_everywhere = true },
+						  READ_LIMIT,
+						  PATIENT_CREDIT };
+	filter->table.out = &filter->out;
+	return &filter->source;
 }

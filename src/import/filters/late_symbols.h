@@ -1,4 +1,4 @@
-/* Names the frames of a recording that had no symbol when it was made, by build id and address. */
+/* Gives a recording's frames the names and lines that they lacked, by build id and address. */
 #pragma once
 
 #include "model/source.h"

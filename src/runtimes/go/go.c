@@ -1,9 +1,19 @@
 /* Go. Its frames are native ones, which the tables in its binaries name and unwind. */
+#include "runtimes/go/pclntab.h"
 #include "runtimes/loaded_elf.h"
 #include "runtimes/runtime.h"
 
 /* The end of the header of the note that holds Go's build id: its type, and then its name. */
 #define BUILD_ID_NOTE "\4\0\0\0Go\0\0"
+
+static const struct runtime_service services[] = {
+	{ "[garbage collection]",
+	  .functions = "runtime.gcBgMarkWorker|runtime.gcAssistAlloc|runtime.gcDrain|"
+		       "runtime.gcStart|runtime.gcMarkDone|runtime.gcMarkTermination|runtime.GC|"
+		       "runtime.bgsweep|runtime.bgscavenge|runtime.sweepone|"
+		       "runtime.(*sweepLocked).sweep|runtime.wbBufFlush" },
+	{ 0 },
+};
 
 /* Linkers put notes in a program's first page, so that core dumps have them. */
 static enum runtime_match recognise(struct runtime_target *target, struct bytes maps,
@@ -24,5 +34,7 @@ const struct runtime go_runtime = {
 	.frame_kind = FRAME_GO,
 	.programs = "",
 	.needs_perf = true,
+	.services = services,
+	.code_table = &go_pclntab,
 	.recognise = recognise,
 };

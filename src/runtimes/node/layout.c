@@ -85,7 +85,7 @@ int32_t node_exported_number(const struct loaded_elf *elf, const char *name)
 
 static int32_t read_constant(const struct loaded_elf *elf, const char *name)
 {
-	char symbol[LONGEST_SYMBOL + 1];
+	char symbol[LONGEST_LOADED_SYMBOL + 1];
 
 	snprintf(symbol, sizeof(symbol), "v8dbg_%s", name);
 	return node_exported_number(elf, symbol);

@@ -5,37 +5,32 @@
 #include <sys/stat.h>
 
 #include "base/seccomp.h"
+#include "symbols/dwarf/sections.h"
+#include "symbols/elf/debug_link.h"
 
-struct extent {
-	uint64_t offset;
-	uint64_t size;
-};
-
-typedef VECTOR(struct extent) extent_list;
-
-static void list_parts(const struct elf_file *file, extent_list *parts)
+static void list_parts(const struct elf_file *file, file_part_list *parts)
 {
-	static const char *const call_frames[] = { ".eh_frame", ".eh_frame_hdr" };
+	static const char *const by_name[] = { ".eh_frame", ".eh_frame_hdr", DEBUG_LINK_SECTION };
 	const GElf_Ehdr *header = &file->header;
 	GElf_Shdr found;
 
-	vector_push(parts, (struct extent){ 0, sizeof(*header) });
-	vector_push(parts, (struct extent){ header->e_phoff,
-					    (uint64_t)header->e_phnum * header->e_phentsize });
-	vector_push(parts, (struct extent){ header->e_shoff,
-					    (uint64_t)header->e_shnum * header->e_shentsize });
-	for (size_t i = 0; i < ARRAY_SIZE(call_frames); i++) {
-		struct elf_section section = elf_file_section(file, call_frames[i]);
+	vector_push(parts, (struct file_part){ 0, sizeof(*header) });
+	vector_push(parts, (struct file_part){ header->e_phoff,
+					       (uint64_t)header->e_phnum * header->e_phentsize });
+	vector_push(parts, (struct file_part){ header->e_shoff,
+					       (uint64_t)header->e_shnum * header->e_shentsize });
+	for (size_t i = 0; i < ARRAY_SIZE(by_name); i++) {
+		struct elf_section section = elf_file_section(file, by_name[i]);
 
-		vector_push(parts, (struct extent){ section.offset, section.size });
+		vector_push(parts, (struct file_part){ section.offset, section.size });
 	}
 	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &found));)
 		if (found.sh_type == SHT_SYMTAB || found.sh_type == SHT_DYNSYM ||
 		    found.sh_type == SHT_STRTAB || found.sh_type == SHT_NOTE)
-			vector_push(parts, (struct extent){ found.sh_offset, found.sh_size });
+			vector_push(parts, (struct file_part){ found.sh_offset, found.sh_size });
 }
 
-static bool copy_part(int from, int to, struct extent part)
+static bool copy_part(int from, int to, struct file_part part)
 {
 	off_t at = (off_t)part.offset, end = at + (off_t)part.size;
 
@@ -47,7 +42,8 @@ static bool copy_part(int from, int to, struct extent part)
 	return true;
 }
 
-static int copy_parts(int fd, const extent_list *parts, int64_t *room)
+/* Only the first `needed_count` have to fit. */
+static int copy_parts(int fd, const file_part_list *parts, size_t needed_count, int64_t *room)
 {
 	struct stat status;
 	int64_t bytes = 0;
@@ -59,10 +55,10 @@ static int copy_parts(int fd, const extent_list *parts, int64_t *room)
 		    part->size > (uint64_t)status.st_size - part->offset)
 			return -1;
 		bytes = add_known(bytes, (int64_t)part->size);
+		if (part < parts->items + needed_count && bytes > *room)
+			return -1;
 	}
-	int copy = bytes > *room ? -1
-				 : (int)seccomp_guard(SYS_memfd_create,
-						      memfd_create("excerpt", MFD_CLOEXEC));
+	int copy = (int)seccomp_guard(SYS_memfd_create, memfd_create("excerpt", MFD_CLOEXEC));
 
 	if (copy >= 0 && ftruncate(copy, status.st_size))
 		close_at(&copy);
@@ -74,12 +70,18 @@ static int copy_parts(int fd, const extent_list *parts, int64_t *room)
 	return copy;
 }
 
-int elf_excerpt(const struct elf_file *file, int fd, int64_t *room)
+int elf_excerpt(const struct elf_file *file, int fd, const struct code_table_format *format,
+		int64_t *room)
 {
-	extent_list parts = { 0 };
+	file_part_list parts = { 0 };
 
 	list_parts(file, &parts);
-	int copy = copy_parts(fd, &parts, room);
+	if (format)
+		format->list_parts(file, fd, &parts);
+	size_t needed_count = parts.count;
+
+	debug_sections_list_small(file, &parts);
+	int copy = copy_parts(fd, &parts, needed_count, room);
 
 	vector_deinit(&parts);
 	return copy;

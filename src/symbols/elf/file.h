@@ -21,6 +21,14 @@ struct build_id build_id_in_notes(struct bytes notes);
 /* perf pads an id to 20 bytes with zeros. */
 bool build_id_matches(const struct build_id *a, const struct build_id *b);
 
+/* A part of a file. */
+struct file_part {
+	uint64_t offset;
+	uint64_t size;
+};
+
+typedef VECTOR(struct file_part) file_part_list;
+
 struct elf_segment {
 	uint64_t offset;
 	uint64_t size;

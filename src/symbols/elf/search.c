@@ -6,8 +6,6 @@
 #include "base/bytes.h"
 #include "base/io/file.h"
 
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
-
 struct query {
 	enum wanted_file wanted;
 	const char *path;
@@ -21,6 +19,8 @@ static bool is_wanted(const struct query *query, int fd)
 
 	if (!elf_file_init(&file, fd) || !build_id_matches(&file.build_id, query->id))
 		return false;
+	if (query->wanted == WANT_DEBUG_INFO)
+		return elf_file_section(&file, ".debug_info").size;
 	for (Elf_Scn *section = NULL; (section = elf_file_next_section(&file, section, &header));) {
 		if (query->wanted == WANT_SYMBOLS
 			    ? header.sh_type == SHT_SYMTAB
@@ -80,8 +80,8 @@ static int download(const struct query *query)
 	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
 	void (*end)(void *) = dlsym(library, "debuginfod_end");
 	int (*find)(void *, const char *, int, char **) =
-		dlsym(library, query->wanted == WANT_SYMBOLS ? "debuginfod_find_debuginfo"
-							     : "debuginfod_find_executable");
+		dlsym(library, query->wanted == WANT_CODE ? "debuginfod_find_executable"
+							  : "debuginfod_find_debuginfo");
 	void *client = begin && end && find ? begin() : NULL;
 	int fd = client ? find(client, query->id->text, 0, NULL) : -1;
 

@@ -207,7 +207,7 @@ bool unwinding_step(struct unwinding *unwinding, const struct unwind_rule *given
 	uint64_t cfa, values[TRACKED_REGISTERS];
 	bool is_known[TRACKED_REGISTERS];
 
-	if (!evaluate(unwinding, rule.cfa, 0, family->sp, &cfa))
+	if (rule.kind == RULE_SWITCH || !evaluate(unwinding, rule.cfa, 0, family->sp, &cfa))
 		return false;
 	for (int i = 0; i < TRACKED_REGISTERS; i++)
 		is_known[i] =

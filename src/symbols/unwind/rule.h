@@ -29,6 +29,7 @@ enum rule_kind {
 	RULE_ROOT,
 	RULE_CALL,
 	RULE_SIGNAL, /* its caller was interrupted, so that address is not one after a call */
+	RULE_SWITCH, /* its caller is on another stack, to which only the frame pointer leads */
 };
 
 struct unwind_rule {

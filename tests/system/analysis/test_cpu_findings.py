@@ -54,6 +54,22 @@ def test_the_hot_function_is_given_with_its_line_and_its_own_caller(anywhere, se
     assert "in `fit` (x.py:8), called from `load` (a.py:41)." in finding["message"]
 
 
+@pytest.mark.parametrize("kind, name, file", [
+    ("native", "std::vector<int>::operator[]", "/usr/include/c++/12/bits/stl_vector.h"),
+    ("native", "Eigen::Matrix::coeff", "/usr/include/eigen3/Eigen/Core"),
+    ("native", "<u64 as num::Add>::add", "/home/a/.cargo/registry/src/num/lib.rs"),
+    ("go", "github.com/a/b.Get", "/home/a/go/pkg/mod/github.com/a/b/b.go")])
+def test_what_is_inlined_from_a_library_is_the_work_of_its_caller(anywhere, kind, name, file):
+    job = Job("./prog", cores=2)
+    main = Frame("run", "/w/main.x", kind, 9, "/w/prog")
+    for own_file, line, ms in ("/w/sum.x", 4, 200), ("/w/body.x", 5, 700), ("", -1, 100):
+        job.root.run_in([main, Frame("sum", own_file, kind, line, "/w/prog", True),
+                         Frame(name, file, kind, 100, "/w/prog", True)], ms)
+    assert "in `sum` (body.x:5)." in only(job, anywhere, "hot_function")["message"]
+    assert [(row["file"], row["total_samples"]) for row in job.report(anywhere)["functions"]
+            if row["name"] == "sum"] == [("/w/sum.x", 1000)]
+
+
 def test_a_subsample_of_a_long_job_gives_much_the_same_time(anywhere):
     job = Job("python3 a.py", "wakers", cores=2)
     job.root.run_in([MAIN, LOAD], 16_000).run_in([MAIN], 4_000)

@@ -40,7 +40,8 @@ FILE_USES = ["read", "replace", "modify", "move", "remove", "look_up", "list", "
              "changed_input", "socket", "lock", "unseen"]
 
 Record = namedtuple("Record", "time_ns kind track values text")
-Frame = namedtuple("Frame", "name file kind line binary", defaults=["", "native", -1, ""])
+Frame = namedtuple("Frame", "name file kind line binary is_inlined",
+                   defaults=["", "native", -1, "", False])
 
 
 def varint(number):
@@ -121,11 +122,13 @@ class Recording:
         for frame in frames:
             if (caller, frame) not in self.stacks:
                 number = self.stacks[caller, frame] = len(self.stacks) + 1
-                name, file, kind, line, binary = frame if isinstance(frame, Frame) else Frame(frame)
+                name, file, kind, line, binary, is_inlined = (
+                    frame if isinstance(frame, Frame) else Frame(frame))
                 if binary:
                     self.add(0, MODULE, 0, number, text=(binary, ""))
                 self.add(0, FRAME, 0, number, FRAME_KINDS.index(kind),
-                         number if binary else UNKNOWN, line, text=(name, file))
+                         number if binary else UNKNOWN, line,
+                         *[UNKNOWN, UNKNOWN, UNKNOWN, True] * is_inlined, text=(name, file))
                 self.add(0, STACK, 0, number, caller, number)
             caller = self.stacks[caller, frame]
         return caller

@@ -40,7 +40,7 @@ static int classify_function(const struct classifier *classifier, const struct f
 		return OF_NO_KIND;
 	if (function_is_own(profile, strings, function, NULL))
 		return IS_OWN;
-	AUTO_FREE char *with_file = function->kind == FRAME_NATIVE || function->file == NO_ID
+	AUTO_FREE char *with_file = function->module != NO_ID || function->file == NO_ID
 					    ? NULL
 					    : xasprintf("%.*s:%.*s", BYTES(file), BYTES(name));
 

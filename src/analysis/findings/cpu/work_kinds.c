@@ -39,7 +39,7 @@ static const struct work_kind kinds[] = {
 	  .functions = "runtime.gcBgMarkWorker* runtime.gcAssist* runtime.gcDrain* "
 		       "runtime.gcStart* "
 		       "runtime.gcMark* runtime.GC runtime.bgsweep runtime.bgscavenge "
-		       "runtime.sweepone" },
+		       "runtime.sweepone runtime.(?sweepLocked).sweep* runtime.wbBufFlush*" },
 	{ "on garbage collection",
 	  "Call `gc.collect()` less often. While it builds large structures, turn the "
 	  "collector off "

@@ -110,7 +110,8 @@ void pprof_put_location(struct pprof_writer *writer, frame_id id)
 	size_t line = protobuf_begin(out, LOCATION_LINE);
 
 	protobuf_number(out, LINE_FUNCTION, frame->function + 1);
-	if (is_known(frame->line))
+	/* The format has one file for all the lines of a function. */
+	if (is_known(frame->line) && frame->file == function->file)
 		protobuf_number(out, LINE_NUMBER, (uint64_t)frame->line);
 	protobuf_end(out, line);
 	protobuf_end(out, location);

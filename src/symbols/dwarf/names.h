@@ -1,0 +1,18 @@
+/* The names of functions, qualified as their symbols would be. */
+#pragma once
+
+#include "model/strings.h"
+#include "symbols/dwarf/units.h"
+
+/* Zeroed at first. */
+struct debug_names {
+	struct strings strings;
+	struct map by_entry;
+};
+
+void debug_names_deinit(struct debug_names *names);
+size_t debug_names_bytes(const struct debug_names *names);
+
+/* Of the function, or the inlined call, at an entry. The name is empty if there is no telling. */
+enum source_lookup debug_names_find(struct debug_names *names, struct units *units, uint64_t entry,
+				    string_id *name);
