@@ -39,6 +39,7 @@ struct process {
 	pid_t pid;
 	enum status status;
 	int early_looks;
+	bool was_noted;	       /* by itself, and not only as a child */
 	bool is_counted;       /* as a loss */
 	struct shared *shared; /* of its runtime, if the status says that it has one */
 	struct runtime_version version;
@@ -154,6 +155,14 @@ void runtime_reader_note_program(struct runtime_reader *reader, pid_t pid)
 
 	process->status = NOT_LOOKED_AT;
 	process->early_looks = 0;
+	process->was_noted = true;
+}
+
+bool runtime_reader_was_noted(const struct runtime_reader *reader, pid_t pid)
+{
+	const struct process *process = find_process(reader, pid);
+
+	return process && process->was_noted;
 }
 
 void runtime_reader_note_mapping(struct runtime_reader *reader, pid_t pid)

@@ -17,6 +17,7 @@ void runtime_reader_destroy(struct runtime_reader *reader);
  * looked at only when its stack is first wanted.
  */
 void runtime_reader_note_program(struct runtime_reader *reader, pid_t pid);
+bool runtime_reader_was_noted(const struct runtime_reader *reader, pid_t pid);
 /* As above, but a known runtime stays: the caller has the process forgotten at each exec. */
 void runtime_reader_note_mapping(struct runtime_reader *reader, pid_t pid);
 /* A child runs what its parent did. */

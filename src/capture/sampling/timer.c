@@ -103,13 +103,17 @@ void sampling_note_message(struct sampling *sampling, const struct wire_message 
 	    message->fork.child > 0 && is_in_job(sampling, (pid_t)message->fork.child))
 		runtime_reader_note_fork(sampling->runtime_reader, message->pid,
 					 (pid_t)message->fork.child);
+	/* A scan may have found the new program before the probe spoke, and will not say so again.
+	 */
+	bool was_noted = runtime_reader_was_noted(sampling->runtime_reader, message->pid);
+
 	if (message->kind == WIRE_START || message->kind == WIRE_EXIT)
 		runtime_reader_forget(sampling->runtime_reader, message->pid);
 	if (message->kind != WIRE_START)
 		return;
 	text_take_until(&text, '\0'); /* the directory */
 	/* Any other that embeds a runtime is found by a scan, if it lives that long. */
-	if (runtime_of_program(text_take_until(&text, '\0'), text_contains) &&
+	if ((was_noted || runtime_of_program(text_take_until(&text, '\0'), text_contains)) &&
 	    is_in_job(sampling, message->pid))
 		sampling_note_program(sampling, message->pid);
 }
