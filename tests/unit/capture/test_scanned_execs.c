@@ -23,7 +23,7 @@ static void test_an_exec_that_a_scan_fell_in_counts_once(void **state)
 	AUTO(tracker_deinit) struct tracker tracker;
 	struct sources sources = { .tracker = &tracker };
 
-	tracker_init(&tracker, writer, NULL, NULL, ARGV_FULL, 0);
+	tracker_init(&tracker, writer, &(struct descendants){ 0 }, NULL, ARGV_FULL, 0);
 	proc_track_begin(&sources, NULL);
 	struct tracked *process = tracker_start_process(&tracker, PID, NULL, 0, true);
 
