@@ -6,7 +6,8 @@
 #include "base/seccomp.h"
 
 enum {
-	BLOCK = 4096,	   /* divides every page size, so a block is readable whole or not at all */
+	BLOCK = 4096, /* divides every page size, so a block is readable whole or not at all */
+	SMALL_BLOCK = 512,
 	MAX_BLOCKS = 128,  /* in one snapshot */
 	MAX_VECTORS = 256, /* in one system call */
 };
@@ -134,6 +135,11 @@ void remote_batch_gather(struct remote_batch *batch, struct remote_batch *scratc
 	batch->done = batch->pieces.count;
 }
 
+static size_t block_size(const struct remote_snapshot *snapshot)
+{
+	return snapshot->has_small_blocks ? SMALL_BLOCK : BLOCK;
+}
+
 void remote_snapshot_take(struct remote_snapshot *snapshot, struct remote_memory *memory,
 			  struct block_list *prefetch)
 {
@@ -141,7 +147,7 @@ void remote_snapshot_take(struct remote_snapshot *snapshot, struct remote_memory
 	snapshot->prefetch = prefetch;
 	remote_batch_clear(&snapshot->blocks);
 	for (size_t i = 0; i < prefetch->count; i++)
-		remote_batch_add(&snapshot->blocks, prefetch->blocks[i], BLOCK);
+		remote_batch_add(&snapshot->blocks, prefetch->blocks[i], block_size(snapshot));
 	remote_batch_read(&snapshot->blocks, memory);
 	prefetch->count = 0;
 }
@@ -165,7 +171,7 @@ static struct bytes block_at(struct remote_snapshot *snapshot, uint64_t address)
 	if (index == blocks->pieces.count) {
 		if (index == MAX_BLOCKS)
 			remote_batch_clear(blocks);
-		index = remote_batch_add(blocks, address, BLOCK);
+		index = remote_batch_add(blocks, address, block_size(snapshot));
 		remote_batch_read(blocks, snapshot->memory);
 	}
 	return remote_batch_get(blocks, index);
@@ -175,8 +181,9 @@ bool remote_snapshot_read(struct remote_snapshot *snapshot, uint64_t address, vo
 			  size_t size)
 {
 	for (size_t done = 0; done < size;) {
-		size_t offset = (address + done) % BLOCK;
-		size_t part = size - done < BLOCK - offset ? size - done : BLOCK - offset;
+		size_t offset = (address + done) & (block_size(snapshot) - 1);
+		size_t room = block_size(snapshot) - offset;
+		size_t part = size - done < room ? size - done : room;
 		struct bytes block = block_at(snapshot, address + done - offset);
 
 		if (!block.size)

@@ -75,6 +75,7 @@ struct remote_snapshot {
 	struct remote_memory *memory;
 	struct block_list *prefetch;
 	struct remote_batch blocks; /* all that it owns */
+	bool has_small_blocks;	    /* for small objects that lie far apart */
 };
 
 /* Starts afresh, reading all of `prefetch` at once. What is then used replaces it. */

@@ -10,7 +10,7 @@ fuzz_target fuzz_recording, fuzz_perf_data, fuzz_perf_stat, fuzz_trace, fuzz_acr
 fuzz_target fuzz_probe, fuzz_spans, fuzz_remote;
 fuzz_target fuzz_kallsyms, fuzz_jit_map, fuzz_events;
 fuzz_target fuzz_machine;
-fuzz_target fuzz_elf, fuzz_python;
+fuzz_target fuzz_elf, fuzz_python, fuzz_jvm;
 fuzz_target fuzz_waits;
 fuzz_target fuzz_results;
 

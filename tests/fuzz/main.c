@@ -24,6 +24,7 @@ static const struct target {
 	{ "--jit-map", fuzz_jit_map },	   { "--elf", fuzz_elf },
 	{ "--remote", fuzz_remote },	   { "--python", fuzz_python },
 	{ "--waits", fuzz_waits },	   { "--results", fuzz_results },
+	{ "--jvm", fuzz_jvm },
 };
 
 static fuzz_target *chosen;

@@ -4,49 +4,12 @@
  */
 #include "fuzz.h"
 
-#include <errno.h>
-#include <sys/uio.h>
-
 #include "base/bytes.h"
 #include "base/cursor.h"
+#include "process_memory.h"
 #include "runtimes/loaded_elf.h"
 #include "runtimes/python/walk.h"
 #include "support/python_heap.h"
-
-#define MEMORY_ADDRESS 0x10000
-
-static union {
-	uint8_t bytes[16384];
-	struct python_heap heap;
-} memory;
-
-/* The linker puts this in the place of process_vm_readv(). */
-__typeof__(process_vm_readv) __wrap_process_vm_readv; /* NOLINT: the linker names it */
-
-ssize_t __wrap_process_vm_readv(pid_t pid, const struct iovec *local, /* NOLINT */
-				size_t local_count, const struct iovec *remote, size_t remote_count,
-				size_t flags)
-{
-	size_t done = 0;
-
-	for (size_t i = 0; i < remote_count; done += remote[i++].iov_len) {
-		size_t at = (size_t)remote[i].iov_base - MEMORY_ADDRESS;
-
-		if (at > sizeof(memory) || remote[i].iov_len > sizeof(memory) - at) {
-			errno = EFAULT;
-			return done ? (ssize_t)done : -1;
-		}
-		REQUIRE(done + remote[i].iov_len <= local->iov_len);
-		memcpy((char *)local->iov_base + done, memory.bytes + at, remote[i].iov_len);
-	}
-	return (ssize_t)done;
-}
-
-static void flip_bits(struct bytes flips)
-{
-	for (size_t i = 0; i < flips.size && i < sizeof(memory); i++)
-		memory.bytes[i] ^= (uint8_t)flips.data[i];
-}
 
 static bool take_layout(struct cursor *input, struct python_layout *layout)
 {
@@ -79,7 +42,7 @@ static void read_stacks(struct cursor input)
 
 	if (!take_layout(&input, &process.layout))
 		return;
-	python_heap_build(&memory.heap, MEMORY_ADDRESS, &process.layout);
+	python_heap_build((void *)process_memory, MEMORY_ADDRESS, &process.layout);
 	struct bytes flips = cursor_bytes(&input, input.left);
 
 	for (int change = 0; change < 4; change++) {
@@ -98,7 +61,7 @@ void fuzz_python(struct bytes input)
 	struct remote_memory remote = { 0 };
 	struct loaded_elf elf;
 
-	memset(&memory, 0, sizeof(memory));
+	memset(process_memory, 0, MEMORY_SIZE);
 	if (!text_starts_with(input, ELFMAG)) {
 		read_stacks(cursor_over(input));
 		return;

@@ -67,6 +67,17 @@ end u status=failed
 begin t
 end p
 """
+# It is linked for the address that it is read at, so its pointers need no relocation.
+JVM_TABLES = """
+int version = 17;
+const void *fields[3][6] = {
+    { "Abstract_VM_Version", "_vm_major_version", 0, (void *)1, 0, &version },
+    { "CodeBlob", "_name", 0, 0, (void *)8 } };
+const void *types[2][5] = { { "PcDesc", 0, 0, 0, (void *)16 } };
+void *gHotSpotVMStructs = fields, *gHotSpotVMTypes = types;
+long gHotSpotVMStructEntryArrayStride = 48, gHotSpotVMTypeEntryArrayStride = 40;
+"""
+
 # By the word of _Py_DebugOffsets that Python 3.14 has each in: see runtimes/python/layout.c.
 DEBUG_OFFSETS = {5: 40, 9: 72, 24: 8, 26: 56, 28: 144, 32: 8, 34: 56, 35: 80, 36: 70, 38: 64,
                  40: 112, 42: 128, 43: 136, 44: 68, 48: 192, 49: 144, 51: 8, 53: 24, 55: 168,
@@ -296,6 +307,15 @@ def python(folder: Folder) -> Iterator[bytes]:
         yield bytes([version]) + offsets + bytes(3000)
 
 
+def jvm(folder: Folder) -> Iterator[bytes]:
+    write(folder.path / "tables.c", JVM_TABLES.encode())
+    yield folder.file("gcc", "-nostdlib", "-pie", "-rdynamic", "-s", "tables.c", "-o", "made",
+                      "-Wl,-e0,-Ttext-segment=0x10000,-z,noseparate-code,-z,norelro",
+                      "-Wl,-z,max-page-size=16")
+    for choices in range(8):
+        yield bytes([choices]) + bytes(2000)
+
+
 def events(folder: Folder) -> Iterator[bytes]:
     yield from (b"task-clock,{cycles,instructions:k}:u,L1-dcache-load-misses,r0x1a8:pp",
                 b"cpu_atom/event=0x3c,ldlat=3/u,cpu_atom/loads/,cpu_core/cycles/", b"power/pkg/",
@@ -337,7 +357,7 @@ def results(folder: Folder) -> Iterator[bytes]:
 TARGETS: dict[str, Callable[[Folder], Iterator[bytes]]] = {
     "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
-    "machine": machine, "results": results, "remote": remote,
+    "machine": machine, "results": results, "remote": remote, "jvm": jvm,
     "events": events, "jit-map": jit_map, "elf": elf, "python": python, "waits": waits,
 }
 

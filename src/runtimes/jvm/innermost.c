@@ -176,25 +176,25 @@ static bool start_in_native(struct jvm_walk *walk, struct jvm_thread *thread)
 		if (jvm_range_has(walk->reader->process->libjvm, pc))
 			native_until = least;
 	}
-	return try_anchor(walk, thread) || scan(walk, native_until, UINT64_MAX, true);
+	return try_anchor(walk, thread) ||
+	       (thread->has_run_java && scan(walk, native_until, UINT64_MAX, true));
 }
 
 enum runtime_reading jvm_walk_sample(struct jvm_walk *walk, struct jvm_thread *thread)
 {
 	uint64_t pc = register_of(walk, RIP);
-	bool is_found;
+	bool is_interpreted = jvm_range_has(walk->reader->process->interpreter, pc);
+	const struct jvm_site *site = is_interpreted ? NULL : jvm_site_at(walk->reader, pc, true);
 
-	if (jvm_range_has(walk->reader->process->interpreter, pc)) {
-		is_found = start_in_interpreter(walk);
-	} else if (is_generated(walk, pc)) {
-		const struct jvm_site *site = jvm_site_at(walk->reader, pc, true);
-
-		is_found = site && site->depth ? start_in_method(walk, *site) : start_in_stub(walk);
-	} else {
-		is_found = start_in_native(walk, thread);
-	}
+	if (is_interpreted)
+		start_in_interpreter(walk);
+	else if (site && site->depth)
+		start_in_method(walk, *site);
+	else if (!site || !start_in_stub(walk)) /* the VM itself calls some stubs */
+		start_in_native(walk, thread);
+	thread->has_run_java |= walk->frames->size > 0;
 	/* A compiled method is known by its address, even if its callers were not found. */
 	if (walk->frames->size)
 		return walk->is_complete ? RUNTIME_READ_WHOLE : RUNTIME_READ_TOO_DEEP;
-	return is_found || !is_generated(walk, pc) ? RUNTIME_READ_NO_FRAMES : RUNTIME_READ_TORN;
+	return is_interpreted && !walk->is_complete ? RUNTIME_READ_TORN : RUNTIME_READ_NO_FRAMES;
 }

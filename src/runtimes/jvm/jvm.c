@@ -95,7 +95,8 @@ static void reader_deinit(void *cache)
 /* The kernel keeps 15 bytes of a thread's name. A pause runs in the VM's thread, among others. */
 static const struct runtime_service services[] = {
 	{ "[garbage collection]",
-	  "GC Thread#|G1 |CMS |Shenandoah |ZWorker|ZDriver|ZDirector|ZStat|ZUnmapper|ZUncommitter|"
+	  "GC Thread#|ParGC |G1 |CMS |Shenandoah "
+	  "|ZWorker|ZDriver|ZDirector|ZStat|ZUnmapper|ZUncommitter|"
 	  "XWorker|XDriver|XDirector|XStat|XUnmapper|XUncommitter",
 	  "VM_G1|VM_GenCollect|VM_Serial|VM_Parallel|VM_Shenandoah|VM_Z|VM_X|VM_CMS|VM_CGC|"
 	  "VM_CollectFor|VM_GC_Operation::doit|GenCollectedHeap::do_|SerialHeap::do_|"

@@ -40,6 +40,7 @@ void jvm_reader_begin(struct jvm_reader *reader, struct runtime_target *target)
 	reader->serial = target->serial;
 	reader->walk++;
 	reader->no_prefetch.count = reader->expected.size = 0;
+	reader->snapshot.has_small_blocks = true;
 	remote_snapshot_take(&reader->snapshot, &target->memory, &reader->no_prefetch);
 	remote_batch_clear(&reader->checks);
 }

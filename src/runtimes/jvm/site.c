@@ -8,6 +8,7 @@ enum {
 	MAX_HOPS = 4096,
 	MAX_FRAME_WORDS = 65536,
 	MAX_INLINED = 128,
+	LOOP_TAIL = 128,      /* bytes, with room for the counters of code that profiles itself */
 	SCOPE_HEAD_SIZE = 15, /* three numbers */
 };
 
@@ -75,29 +76,79 @@ struct pc_desc {
 	uint32_t scope; /* an offset; 0 for none */
 };
 
-/* The first at or after `pc`. */
-static struct pc_desc find_pc_desc(struct jvm_reader *reader, const struct nmethod *nmethod,
-				   uint64_t pc)
+/* The last before an address, and the first at or after it. Either may be zeroed. */
+struct neighbours {
+	struct pc_desc before, after;
+};
+
+static struct neighbours find_pc_descs(struct jvm_reader *reader, const struct nmethod *nmethod,
+				       uint64_t pc)
 {
 	const struct jvm_layout *layout = reader->layout;
-	uint64_t low = 0,
-		 high = (nmethod->pc_descs.end - nmethod->pc_descs.start) / layout->pc_desc.size;
-	struct pc_desc found = { 0 };
+	uint64_t low = 0;
+	uint64_t high = (nmethod->pc_descs.end - nmethod->pc_descs.start) / layout->pc_desc.size;
+	struct neighbours found = { 0 };
 
 	while (low < high) {
 		uint64_t middle = low + (high - low) / 2;
 		uint64_t at = nmethod->pc_descs.start + middle * layout->pc_desc.size;
 		int32_t offset = (int32_t)jvm_read(reader, at + layout->pc_desc.pc_offset, 4);
+		struct pc_desc desc = {
+			nmethod->code + (uint64_t)offset,
+			(uint32_t)jvm_read(reader, at + layout->pc_desc.scope_offset, 4),
+		};
 
-		if (offset < 0 || nmethod->code + (uint64_t)offset < pc) {
+		if (desc.pc < pc) {
 			low = middle + 1;
-			continue;
+			found.before = desc;
+		} else {
+			high = middle;
+			found.after = desc;
 		}
-		high = middle;
-		found.pc = nmethod->code + (uint64_t)offset;
-		found.scope = (uint32_t)jvm_read(reader, at + layout->pc_desc.scope_offset, 4);
 	}
 	return found;
+}
+
+/* Where a jmp or a conditional jump at `pc` leads, or else to `pc`. */
+static uint64_t jump_target(struct jvm_reader *reader, uint64_t pc)
+{
+	uint64_t code = jvm_read(reader, pc, 6);
+
+	if ((code & 0xff) == 0xeb || (code & 0xf0) == 0x70)
+		return pc + 2 + (uint64_t)(int8_t)(code >> 8);
+	if ((code & 0xff) == 0xe9)
+		return pc + 5 + (uint64_t)(int32_t)(code >> 8);
+	if ((code & 0xf0ff) == 0x800f)
+		return pc + 6 + (uint64_t)(int32_t)(code >> 16);
+	return pc;
+}
+
+/*
+ * Whether `pc` lies between a loop's safepoint poll, which is a test, and its jump back. Those few
+ * instructions take many of a tight loop's samples, which the code after the loop must not get.
+ */
+static bool is_in_loop_tail(struct jvm_reader *reader, const struct nmethod *nmethod,
+			    struct neighbours near, uint64_t pc)
+{
+	uint64_t poll = near.before.pc;
+	struct jvm_range earlier = { nmethod->code, poll };
+
+	if (pc - poll >= LOOP_TAIL ||
+	    (jvm_read(reader, poll, 1) != 0x85 && jvm_read(reader, poll, 2) != 0x8541))
+		return false;
+	for (; pc - poll < LOOP_TAIL && pc < near.after.pc; pc++)
+		if (jvm_range_has(earlier, jump_target(reader, pc)))
+			return true;
+	return false;
+}
+
+/* A description is of the code that leads up to its address. */
+static struct pc_desc pc_desc_for(struct jvm_reader *reader, const struct nmethod *nmethod,
+				  uint64_t pc, bool is_running)
+{
+	struct neighbours near = find_pc_descs(reader, nmethod, pc + is_running);
+
+	return is_running && is_in_loop_tail(reader, nmethod, near, pc) ? near.before : near.after;
 }
 
 static bool add_frame(struct jvm_reader *reader, uint64_t address, int64_t bci,
@@ -157,8 +208,7 @@ static bool describe_nmethod(struct jvm_reader *reader, uint64_t blob, uint64_t 
 {
 	const struct jvm_layout *layout = reader->layout;
 	struct nmethod nmethod = locate_parts(reader, blob);
-	/* A description is of the code that leads up to its address. */
-	struct pc_desc desc = find_pc_desc(reader, &nmethod, pc + is_running);
+	struct pc_desc desc = pc_desc_for(reader, &nmethod, pc, is_running);
 	/* It is 16 bits wide in later versions, and small in all. */
 	int16_t complete = (int16_t)jvm_read(reader, blob + layout->blob.frame_complete, 2);
 

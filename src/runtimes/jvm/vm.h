@@ -10,6 +10,7 @@ bool jvm_locate_code(struct jvm_reader *reader, struct jvm_process *process);
 struct jvm_thread {
 	uint64_t address; /* of its JavaThread */
 	int searches;
+	bool has_run_java;
 };
 
 /* Where the JavaFrameAnchor is of the thread whose stack holds `sp`; 0 if it has none. */
