@@ -197,13 +197,11 @@ static void outgoing_fit(struct outgoing *outgoing, uint64_t limit)
 
 static bool send_by_ring(struct wire_ring *ring, uint64_t size, const struct outgoing *outgoing)
 {
-	/* A flood of short waits or of files must not crowd out the starts and ends of processes.
-	 */
+	/* A flood of waits, files or tests must not crowd out the starts and ends of processes. */
 	enum wire_kind kind = outgoing->message->kind;
-	uint64_t room = kind == WIRE_WAIT || kind == WIRE_CALLS || kind == WIRE_FILE ||
-					kind == WIRE_SNAPSHOTS
-				? size / 2
-				: size;
+	bool may_flood = kind == WIRE_WAIT || kind == WIRE_CALLS || kind == WIRE_FILE ||
+			 kind == WIRE_SNAPSHOTS || kind == WIRE_TEST;
+	uint64_t room = may_flood ? size / 2 : size;
 	uint64_t position = atomic_load(&ring->head);
 	uint64_t span = wire_frame_span(outgoing->message->size);
 

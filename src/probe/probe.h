@@ -30,7 +30,6 @@
 /* A program can have a loader and no libc, as Go's do. There the probe must load, and do nothing.
  */
 #pragma weak environ
-#pragma weak setenv
 #pragma weak __errno_location
 
 #define EXPORT __attribute__((visibility("default")))

@@ -58,6 +58,7 @@ enum wire_kind {
 	WIRE_RECIPE,	   /* make has started a line of one */
 	WIRE_SSH_SESSION,  /* ssh has logged in */
 	WIRE_SNAPSHOTS,	   /* it looked for those of a test file; text: their path with no NUL */
+	WIRE_TEST,	   /* pytest has moved on; text: at a set-up, the test's id with no NUL */
 };
 
 /* Whether the probe will be inside a program, and if not, why. */
@@ -84,6 +85,14 @@ enum wire_wait {
 	WIRE_WAIT_OVER,
 	WIRE_WAIT_CHILD,
 	WIRE_WAIT_TIMER
+};
+
+enum wire_test_phase {
+	WIRE_TEST_OVER,
+	WIRE_TEST_SETUP,
+	WIRE_TEST_CALL,
+	WIRE_TEST_TEARDOWN,
+	WIRE_TEST_FAILED, /* it is over, and its teardown raised */
 };
 
 struct wire_usage {
@@ -236,6 +245,11 @@ struct wire_message {
 		struct {
 			int64_t exist;
 		} snapshots;
+		struct {
+			int64_t phase;
+			int64_t began_ns; /* by the sender's clock; it stands for the test */
+			int64_t age_ns;
+		} test;
 		struct wire_calls calls;
 		struct wire_file file;
 		struct {

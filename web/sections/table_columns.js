@@ -151,6 +151,10 @@ export function listSheets(model) {
   const waits = [timeColumn("fork wait", "slot_wait_ns"), timeColumn("host wait", "host_wait_ns")];
   /** @type {Sheet[]} */
   const sheets = [
+    { title: "Slowest tests", rows: table("slowest_tests"), order: "", open: searchIn("timeline"),
+      columns: [textColumn("test", "name"), textColumn("status", "status"), timeColumn("took", "wall_ns"),
+        timeColumn("CPU", "cpu_ns"), timeColumn("set-up", "setup_ns"), timeColumn("teardown", "teardown_ns"),
+        textColumn("why", "why")] },
     groupSheet("Tasks", "wall_ns", textColumn("module", "module")),
     groupSheet("Hosts", "wall_ns", ...waits),
     ...sshSheets(model),

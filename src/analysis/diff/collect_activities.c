@@ -87,7 +87,7 @@ static struct span span_of(const struct collector *collector, span_id id)
 		return span;
 	struct bytes kind = exported_as(&span);
 
-	if (text_is_one_of(kind, "user playbook play role item"))
+	if (text_is_one_of(kind, "user playbook play role item test phase"))
 		span.kind = span_kind_named(kind);
 	span.is_summary |=
 		text_equals(kind, "process") && collector->report->groups->by[BY_TASK].count;
@@ -118,6 +118,9 @@ static string_id span_name(struct collector *collector, const struct span *span,
 	bool is_item = task && span->kind == SPAN_ITEM;
 	size_t task_name_size = 0;
 
+	/* A test's id is the same in each run, and a number in it tells it from its siblings. */
+	if (span->kind == SPAN_TEST && span->texts[which] != NO_ID)
+		id = collector_intern(collector, collector_text(collector, span->texts[which]));
 	if (id != NO_ID)
 		return id;
 	name->size = 0;
@@ -142,7 +145,7 @@ static string_id span_name(struct collector *collector, const struct span *span,
 static bool is_activity(const struct span *span)
 {
 	return span->kind != SPAN_PLAYBOOK && span->kind != SPAN_PLAY && span->kind != SPAN_ROLE &&
-	       span->kind != SPAN_ITEM && !span->is_summary;
+	       span->kind != SPAN_ITEM && span->kind != SPAN_PHASE && !span->is_summary;
 }
 
 static span_id activity_span_of(const struct collector *collector, span_id id)
@@ -176,6 +179,12 @@ static void collect_span(struct collector *collector, span_id id)
 		VALUES(span_length_ns(&span), span.load.cpu_ns, span.load.process_count,
 		       span.load.critical_ns, 1, [MEASURE_UNQUEUED] = collector->unqueued_ns[id]);
 
+	if (span.kind == SPAN_PHASE) {
+		if (collector->activity_spans[id] != NO_ID)
+			collect_part(collector, collector->activity_spans[id], ENTRY_SPAN, key.name,
+				     values);
+		return;
+	}
 	/* An imported task is a slice, and must match one that was recorded. */
 	key.span_kind = span.task == id ? SPAN_TASK : span.kind;
 	key.qualifier =
@@ -269,6 +278,14 @@ static bool is_ansible_overhead(const struct collector *collector, struct progra
 	       wraps_module(collector_text(collector, program.argv));
 }
 
+/* The same goes for the worker that a test runs in. */
+static bool is_worker_of(const struct collector *collector, struct program program, span_id id)
+{
+	const struct span span = span_of(collector, id);
+
+	return span.kind == SPAN_TEST && program.process == test_process(&span);
+}
+
 /* Adds what a program, which may be NO_ID, did while it was in a span, which may be too. */
 static void charge(struct collector *collector, program_id program, span_id span,
 		   const int64_t values[MEASURE_COUNT])
@@ -289,7 +306,9 @@ static void charge(struct collector *collector, program_id program, span_id span
 	command.key.breakdown = BREAKDOWN_ACTIVITIES;
 	if (activity_span == NO_ID)
 		collector_add(collector, command.key, command.family, values);
-	else if (!is_ansible_overhead(collector, programs_get(collector->report->tree, program)))
+	else if (!is_ansible_overhead(collector, programs_get(collector->report->tree, program)) &&
+		 !is_worker_of(collector, programs_get(collector->report->tree, program),
+			       activity_span))
 		collect_part(collector, activity_span, ENTRY_COMMAND, command.key.name, values);
 }
 

@@ -190,6 +190,7 @@ static void rank(struct diff *diff)
 	diff->changes = rank_families(&rules, BREAKDOWN_ACTIVITIES);
 	diff->programs = rank_families(&rules, BREAKDOWN_COMMANDS);
 	diff->spans = rank_each(&rules, BREAKDOWN_SPANS);
+	diff->tests = rank_tests(&diff->spans);
 	diff->commands = rank_each(&rules, BREAKDOWN_COMMANDS);
 	diff->functions = rank_each(&rules, BREAKDOWN_FUNCTIONS);
 	diff->counters = rank_each(&rules, BREAKDOWN_COUNTERS);
@@ -214,6 +215,7 @@ void diff_deinit(struct diff *diff)
 	vector_deinit(&diff->changes);
 	vector_deinit(&diff->programs);
 	vector_deinit(&diff->spans);
+	vector_deinit(&diff->tests);
 	vector_deinit(&diff->commands);
 	vector_deinit(&diff->functions);
 	vector_deinit(&diff->counters);

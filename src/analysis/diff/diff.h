@@ -27,6 +27,7 @@ struct diff {
 	/* Each has the greatest effect first. */
 	row_list changes;  /* activities, by family */
 	row_list programs; /* commands, by family */
+	row_list tests;	   /* those of `spans`, by the change in their own wall time */
 	row_list spans, commands, functions, counters;
 	enum measure function_measure; /* the best that all runs have in common */
 

@@ -17,12 +17,12 @@ struct name {
 
 typedef VECTOR(struct name) name_list;
 
-/* No generator makes the names of counters, or of functions that have a symbol. */
+/* No generator makes the names of counters or tests, or of functions that have a symbol. */
 static bool may_be_random(const struct run_set *set, const struct entry *entry)
 {
 	if (entry->key.kind == ENTRY_FUNCTION)
 		return text_ends_with(strings_get(&set->strings, entry->key.name), NO_SYMBOL);
-	return entry->key.kind != ENTRY_COUNTER;
+	return entry->key.kind != ENTRY_COUNTER && entry->key.span_kind != SPAN_TEST;
 }
 
 /* Names that may match come together. */

@@ -4,6 +4,7 @@
 
 /* To stand out, a member needs this many times the mean change of the others. */
 #define STANDING_OUT 3
+#define SLIGHT_FOR_TEST (50 * MILLISECOND)
 
 /* An entry, with a key that sorts each group together. */
 struct member {
@@ -123,6 +124,25 @@ row_list rank_each(const struct diff_rules *rules, enum breakdown breakdown)
 	}
 	vector_sort(&rows, by_falling_effect);
 	return rows;
+}
+
+row_list rank_tests(const row_list *spans)
+{
+	row_list tests = { 0 };
+
+	vector_for_each(span, spans) {
+		struct diff_row test = *span;
+
+		if (test.entry.key.span_kind != SPAN_TEST)
+			continue;
+		test.effect = change_in(&test, MEASURE_WALL);
+		test.is_notable = llabs(test.effect) >
+				  max64(test.changes[MEASURE_WALL].sides[SIDE_OLD].median / 5,
+					SLIGHT_FOR_TEST);
+		vector_push(&tests, test);
+	}
+	vector_sort(&tests, by_falling_effect);
+	return tests;
 }
 
 /* Gathers the rows of families. */

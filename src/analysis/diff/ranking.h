@@ -18,3 +18,5 @@ row_list rank_each(const struct diff_rules *rules, enum breakdown breakdown);
  * share one row unless they stand out from the others. Activities are given their causes.
  */
 row_list rank_families(const struct diff_rules *rules, enum breakdown breakdown);
+/* Copies the rows of tests, and judges each against its own time, and not the job's. */
+row_list rank_tests(const row_list *spans);

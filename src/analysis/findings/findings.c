@@ -2,6 +2,7 @@
 
 #include "analysis/findings/price.h"
 #include "analysis/findings/remote.h"
+#include "analysis/findings/tests.h"
 #include "base/bytes.h"
 
 /* These judge how work shared the cores and the forks, which a narrowed report does not show. */
@@ -79,6 +80,7 @@ static void conclude(const struct report *report, struct findings *found, bool a
 		price(report, finding, quote);
 		if (is_worth_telling(report, finding, are_of_playbook) &&
 		    (are_of_playbook || remote_place_finding(report, finding, &quote->claims))) {
+			finding_name_test(report, finding, &quote->claims);
 			vector_push(&found->earlier, *finding);
 			claims_add_settled(&found->upheld, &quote->claims);
 		} else {

@@ -65,6 +65,7 @@ struct edge_provider {
 	each(wrappers, LANES_OF_THREADS) \
 	each(idle_threads, LANES_OF_THREADS) \
 	each(ansible, LANES_OF_THREADS) \
+	each(test_workers, LANES_OF_THREADS) \
 	each(remote_calls, LANES_OF_THREADS) \
 	each(daemons, LANES_OF_THREADS) \
 	each(narrowed, LANES_OF_THREADS) \

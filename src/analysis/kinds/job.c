@@ -39,6 +39,7 @@ void job_report_deinit(struct job_report *job)
 	spans_deinit(&job->spans);
 	results_deinit(&job->results);
 	groups_deinit(&job->groups);
+	tests_deinit(&job->tests);
 	playbook_deinit(&job->playbook);
 	phases_deinit(&job->phases);
 	phase_sums_deinit(&job->phase_sums);
@@ -118,6 +119,7 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 	results_place(&job->results, &job->spans, &job->timeline, wall_ns);
 	spans_label(&job->spans, &report->strings);
 	spans_assign_processes(&job->spans, &job->tree);
+	tests_derive_statuses(&job->spans, &job->tree);
 	phases_finish(&job->phases, &job->spans, &job->tree);
 	schedule_derive(&job->spans, &job->tree);
 	narrowing_restore(report, &job->spans);
@@ -165,6 +167,7 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	const struct sample_context context = { &job->tree, &job->spans, &job->groups };
 
 	spans_sum_loads(&job->spans, &job->tree, &job->path);
+	steps_weigh_tests(&job->steps, &job->spans);
 	ranking_add_path(&job->ranking, &job->tree, &job->path);
 	potential_find(&job->steps, &job->replay, &job->tree);
 	job->bounds = bounds_find(&job->replay);
@@ -180,12 +183,14 @@ void job_report_finish(struct job_report *job, struct report *report, int64_t la
 	groups_init(&job->groups, &job->spans, &job->tree);
 	hotspots_init(&job->hotspots, &job->profile, context, totals_whole_cpu_ns(job->totals));
 	profile_thin(&job->profile);
+	tests_init(&job->tests, report);
 	phase_sums_init(&job->phase_sums, &job->phases, &job->spans, &job->groups, &job->path);
 	playbook_init(&job->playbook, job, wall_ns);
 	forks_finish(&job->forks, &job->tree, &job->utilisation, job->totals.cpu_ns, wall_ns);
 	overview_init(&job->overview, report);
-	/* Spans are better names for a job's parts. */
-	if (!job->spans.all.count)
+	/* Spans are better names for a job's parts, unless they are only the tests of one. */
+	if (!job->spans.all.count ||
+	    (job->tests.count && !job->groups.by[BY_NAME].count && !job->groups.by[BY_TASK].count))
 		job->stages = stages_find(&job->tree, &job->path, wall_ns);
 	gaps_derive(report);
 }

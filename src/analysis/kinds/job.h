@@ -15,6 +15,7 @@
 #include "analysis/replay/graph.h"
 #include "analysis/replay/potential.h"
 #include "analysis/results/results.h"
+#include "analysis/tests/tests.h"
 #include "analysis/waits/pending.h"
 #include "analysis/waits/requests.h"
 
@@ -28,6 +29,7 @@ struct job_report {
 	struct spans spans;
 	struct results results;
 	struct groups groups;
+	struct tests tests;
 	struct playbook playbook;
 	struct phases phases;
 	struct phase_sums phase_sums;

@@ -42,7 +42,8 @@ static const struct criterion by_host = {
 /* The others only hold these, or are parts of them. */
 static bool can_be_chosen(const struct report *report, const struct span *span)
 {
-	return span->kind == SPAN_USER || spans_is_task(report->spans, span);
+	return span->kind == SPAN_USER || span->kind == SPAN_TEST ||
+	       spans_is_task(report->spans, span);
 }
 
 static struct error *refuse(const struct report *report, const struct criterion *criterion,

@@ -79,12 +79,24 @@ static int64_t try_more_cores(struct bottleneck *bottleneck, const struct job_re
 	return alone_ns;
 }
 
+/* By span: the step of each test of a suite. */
+static struct map index_tests(const struct steps *steps)
+{
+	struct map by_span = { 0 };
+
+	vector_for_each(step, &steps->all)
+		if (step_is_in_suite(steps, step))
+			map_put(&by_span, step->span, steps_id(steps, step));
+	return by_span;
+}
+
 /* The innermost step with the most time on the path, and that time. NO_ID is the job's runner. */
 static struct tally_row longest_on_path(const struct report *report)
 {
 	const struct steps *steps = &report->of_job->steps;
 	AUTO_FREE int64_t *in_step_ns = xcalloc(steps->all.count, sizeof(*in_step_ns));
 	struct tally_row longest = { .item = NO_ID };
+	AUTO(map_deinit) struct map tests = index_tests(steps);
 	int64_t outside_ns = 0;
 
 	report_for_each_segment(segment, report) {
@@ -92,7 +104,8 @@ static struct tally_row longest_on_path(const struct report *report)
 
 		if (process == NO_ID)
 			continue;
-		step_id id = steps->by_process[process];
+		step_id test = map_get(&tests, test_around(report->spans, segment->span));
+		step_id id = test == NO_ID ? steps->by_process[process] : test;
 		int64_t *sum_ns = id == NO_ID ? &outside_ns : &in_step_ns[id];
 
 		*sum_ns += segment->end_ns - segment->start_ns;

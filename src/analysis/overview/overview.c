@@ -6,9 +6,11 @@
 #define MOST_TOP_STEPS 8
 #define FEWEST_BUILD_STEPS 8
 
+/* A suite's tests have a table of their own, and all wait for their turn. */
 static bool is_scheduled(const struct steps *steps, const struct step *step)
 {
-	return step->group != NO_ID && group_is_scheduled(step_group_of(steps, step));
+	return step->group != NO_ID && group_is_scheduled(step_group_of(steps, step)) &&
+	       !step_is_in_suite(steps, step);
 }
 
 int64_t step_figure_ns(const struct steps *steps, const struct step *step,

@@ -47,13 +47,34 @@ static struct figure format_slots(int64_t slots)
 	return slots == INT64_MAX ? (struct figure){ "any number" } : format_count(slots);
 }
 
+static void assume_workers(struct buffer *list, const struct report *report,
+			   const struct pool *pool, int64_t workers)
+{
+	say(list,
+	    "`%.*s` has %s %s in place of %s, as with pytest-xdist's `-n %lld`. A worker that is "
+	    "free takes the next test, and no test needs another or gets in its way.",
+	    BYTES(name_of(report, pool)), format_count(workers).text,
+	    plural(workers, "worker", "workers"), format_slots(pool->slots).text,
+	    (long long)workers);
+	say(list,
+	    "Every worker starts Python, collects the tests and repeats the set-up of its first "
+	    "test, where session fixtures are made. Each other fixture is made only as often "
+	    "as it was.");
+	if (pool->slots == 1 && workers > 1)
+		say(list,
+		    "pytest-xdist's controller takes up to 0.3 s to start, and 0.7 ms for each "
+		    "test.");
+}
+
 static void assume_slots(struct buffer *list, const struct report *report,
 			 const struct question *question)
 {
 	const struct pool *jobs = pool_for_option(&report->of_job->steps, false);
 	const struct pool *forks = pool_for_option(&report->of_job->steps, true);
 
-	if (question->jobs && jobs)
+	if (question->jobs && jobs && group_is_suite(group_of(report, jobs)))
+		assume_workers(list, report, jobs, question->jobs);
+	else if (question->jobs && jobs)
 		say(list,
 		    "`%.*s` has %s job %s in place of %s, and starts the steps that are ready in "
 		    "their recorded order.",

@@ -175,7 +175,7 @@ static void list_steps(const struct listing *listing)
 	AUTO_FREE step_id *latest = ids_create(steps->groups.count);
 
 	vector_for_each(step, &steps->all) {
-		if (step->group == NO_ID)
+		if (step->group == NO_ID || step_is_in_suite(steps, step))
 			continue;
 		list_step(listing, step, steps_at(steps, latest[step->group]));
 		latest[step->group] = steps_id(steps, step);
@@ -195,6 +195,39 @@ static void list_steps(const struct listing *listing)
 		    launch_of(listing, to->process), is_order ? LINK_ORDER : LINK_FIRM);
 		if (is_order && !group->is_playbook)
 			add_barrier(listing, to, dependency->met_ns, LINK_POSSIBLE);
+	}
+}
+
+/* A worker is ready for any of its tests when it is for the first, and goes on once all are over.
+ */
+static void list_suites(const struct listing *listing)
+{
+	const struct steps *steps = listing->steps;
+	size_t process_count = listing->report->tree->processes.count;
+	AUTO_FREE step_id *firsts = NULL;
+	AUTO_FREE step_id *lasts = NULL;
+
+	vector_for_each(test, &steps->all) {
+		if (!step_is_in_suite(steps, test))
+			continue;
+		firsts = firsts ?: ids_create(process_count);
+		lasts = lasts ?: ids_create(process_count);
+		if (test->trigger == NO_ID)
+			firsts[test->process] = steps_id(steps, test);
+		lasts[test->process] = steps_id(steps, test);
+		listing->is_scheduler[test->process] = true;
+	}
+	vector_for_each(test, &steps->all) {
+		if (!firsts || !step_is_in_suite(steps, test))
+			continue;
+		int64_t over_ns = clamp64(step_group_of(steps, test)->last_end_ns,
+					  steps_at(steps, lasts[test->process])->end_ns + 1,
+					  process_end_ns(listing->report, test->process) - 1);
+
+		listing->sink->add_test(listing->sink,
+					test_start_moment(steps_at(steps, firsts[test->process])),
+					test);
+		add(listing, step_end_moment(test), wake(test->process, over_ns), LINK_FIRM);
 	}
 }
 
@@ -305,6 +338,7 @@ void constraints_list(const struct report *report, struct constraint_sink *sink)
 			meets_others[report->tree->threads.items[call->thread].process] = true;
 	list_children(&listing);
 	list_steps(&listing);
+	list_suites(&listing);
 	list_pipes(&listing);
 	list_kills(&listing);
 	list_handoffs(&listing);

@@ -25,10 +25,18 @@ struct constraint_sink {
 		    enum link_kind kind);
 	/* Like a firm one, but the target drops what it was doing. */
 	void (*add_kill)(struct constraint_sink *sink, struct moment from, struct moment to);
+	/* A test of a suite needs a slot once its worker has got to `from`, and nothing else. */
+	void (*add_test)(struct constraint_sink *sink, struct moment from, const struct step *test);
 };
 
 /* Gives the same each time. */
 void constraints_list(const struct report *report, struct constraint_sink *sink);
+
+/* Of a test in a suite. What its worker did since the last one counts as a part of it. */
+static inline struct moment test_start_moment(const struct step *test)
+{
+	return (struct moment){ test->taken_ns, test->process, MOMENT_REACH };
+}
 
 static inline struct moment step_end_moment(const struct step *step)
 {

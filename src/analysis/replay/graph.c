@@ -27,10 +27,11 @@ struct builder {
 	struct replay_graph *graph;
 	const struct report *report;
 	VECTOR(struct moment) cuts;
-	uint8_t *start_kinds; /* by node: the enum moment_kind of the cut before it */
-	node_id *launches;    /* by process */
-	bool *is_interrupted; /* by node: it does not wait for the one before it */
-	struct spill links;   /* of struct new_link */
+	uint8_t *start_kinds;	/* by node: the enum moment_kind of the cut before it */
+	node_id *launches;	/* by process */
+	node_id *test_launches; /* by step */
+	bool *is_interrupted;	/* by node: it does not wait for the one before it */
+	struct spill links;	/* of struct new_link */
 	node_id last_found;
 };
 
@@ -78,6 +79,11 @@ static void cut_for(struct constraint_sink *sink, struct moment from, struct mom
 static void cut_for_kill(struct constraint_sink *sink, struct moment from, struct moment to)
 {
 	cut_for(sink, from, to, LINK_FIRM);
+}
+
+static void cut_for_test(struct constraint_sink *sink, struct moment from, const struct step *test)
+{
+	cut(CONTAINER_OF(sink, struct builder, sink), test_start_moment(test));
 }
 
 /* But for runners, whose work before each step must stay in one node. */
@@ -237,6 +243,25 @@ static void restore_preparation(struct replay_graph *graph, node_id first_launch
 	graph->polling = fmax(graph->polling - ratio(moved_ns, graph->recorded_ns), 0);
 }
 
+/* A worker has nothing to do in order to start a test. */
+static node_id add_test_launch(struct builder *builder, const struct step *test)
+{
+	struct replay_graph *graph = builder->graph;
+
+	if (test->trigger == NO_ID) {
+		node_id last = node_until(builder, test_start_moment(test));
+
+		for (node_id id = graph->first_nodes[test->process]; id <= last; id++) {
+			graph->nodes.items[id].role = NODE_START_UP;
+			graph->nodes.items[id].other = test->group;
+		}
+	}
+	return (node_id)vector_push(&graph->nodes,
+				    (struct node){ test->taken_ns, test->taken_ns, .threads = 1,
+						   .other = steps_id(graph->steps, test),
+						   .role = NODE_LAUNCH });
+}
+
 static void add_launches(struct builder *builder)
 {
 	struct replay_graph *graph = builder->graph;
@@ -250,10 +275,13 @@ static void add_launches(struct builder *builder)
 			builder->launches[id] = add_launch(builder, step, id);
 	}
 	restore_preparation(graph, graph->first_nodes[tree->processes.count]);
+	builder->test_launches = ids_create(graph->steps->all.count);
 	for (step_id id = 0; id < graph->steps->all.count; id++) {
 		const struct step *step = steps_at(graph->steps, id);
 		node_id last = node_until(builder, step_end_moment(step));
 
+		if (step_is_in_suite(graph->steps, step))
+			builder->test_launches[id] = add_test_launch(builder, step);
 		if (step->group != NO_ID) {
 			graph->nodes.items[last].role = NODE_LAST;
 			graph->nodes.items[last].other = id;
@@ -283,6 +311,20 @@ static void link_for_kill(struct constraint_sink *sink, struct moment from, stru
 	builder->is_interrupted[node_from(builder, to)] = true;
 }
 
+static void link_for_test(struct constraint_sink *sink, struct moment from, const struct step *test)
+{
+	struct builder *builder = CONTAINER_OF(sink, struct builder, sink);
+	node_id launch = builder->test_launches[steps_id(builder->graph->steps, test)];
+	node_id first = node_from(builder, test_start_moment(test));
+
+	add_link(builder, node_until(builder, from), (struct link){ launch, LINK_FIRM });
+	add_link(builder, launch, (struct link){ first, LINK_FIRM });
+	if (test->trigger != NO_ID)
+		add_link(builder, node_until(builder, test_start_moment(test)),
+			 (struct link){ launch, LINK_SLOT });
+	builder->is_interrupted[first] = true;
+}
+
 static void make_links(struct builder *builder)
 {
 	struct replay_graph *graph = builder->graph;
@@ -290,7 +332,7 @@ static void make_links(struct builder *builder)
 
 	graph->first_links = xcalloc(graph->nodes.count + 1, sizeof(*graph->first_links));
 	builder->is_interrupted = is_interrupted;
-	builder->sink = (struct constraint_sink){ link_for, link_for_kill };
+	builder->sink = (struct constraint_sink){ link_for, link_for_kill, link_for_test };
 	spill_init(&builder->links, sizeof(struct new_link));
 	constraints_list(builder->report, &builder->sink);
 	for (process_id process = 0; process < builder->report->tree->processes.count; process++)
@@ -310,7 +352,7 @@ static void make_links(struct builder *builder)
 
 void replay_graph_init(struct replay_graph *graph, const struct report *report)
 {
-	struct builder builder = { { cut_for, cut_for_kill }, graph, report };
+	struct builder builder = { { cut_for, cut_for_kill, cut_for_test }, graph, report };
 
 	*graph = (struct replay_graph){ &report->of_job->steps,
 					report->tree,
@@ -330,6 +372,7 @@ void replay_graph_init(struct replay_graph *graph, const struct report *report)
 	make_links(&builder);
 	free(builder.start_kinds);
 	free(builder.launches);
+	free(builder.test_launches);
 	graph->last = graph->first_nodes[report->tree->root + 1] - 1;
 	graph->replayed_ns = replay_run(graph, &(struct scenario){ 0 }, OUTLOOK_LIKELY);
 }

@@ -16,8 +16,9 @@ typedef uint32_t node_id;
 
 enum node_role {
 	NODE_PLAIN,
-	NODE_LAUNCH, /* a runner's work to start the `other`, a step, for which it takes a slot */
-	NODE_LAST,   /* the `other`, a step, ends with it */
+	NODE_LAUNCH,   /* a runner's work to start the `other`, a step, for which it takes a slot */
+	NODE_LAST,     /* the `other`, a step, ends with it */
+	NODE_START_UP, /* a worker's, before it takes tests of the `other`, a group */
 	NODE_DELEGATED, /* a runner's, whose work was moved to the `other`, a launch */
 } __attribute__((packed));
 

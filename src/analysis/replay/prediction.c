@@ -51,6 +51,7 @@ static struct error *apply_speedup(struct scenario *scenario, const struct repor
 	struct error *error = selection_init(&selection, report, speedup->name);
 	int64_t step_count = count_set(selection.steps, steps->all.count);
 	int64_t run_count = count_set(selection.processes, report->tree->processes.count);
+	float factor = (float)(1 / speedup->factor);
 
 	if (error)
 		return error;
@@ -64,8 +65,8 @@ static struct error *apply_speedup(struct scenario *scenario, const struct repor
 		selection.processes[id] |=
 			steps->by_process[id] != NO_ID && selection.steps[steps->by_process[id]];
 	scenario_scale_trees(scenario, &report->of_job->replay, report->tree, selection.processes,
-			     (float)(1 / speedup->factor));
-	scale_spans(scenario, report, &selection, (float)(1 / speedup->factor));
+			     factor);
+	scale_spans(scenario, report, &selection, factor);
 	return NULL;
 }
 

@@ -6,6 +6,9 @@
 #include "base/units.h"
 
 #define WORST_ERROR 0.3
+/* What pytest-xdist's controller costs, which a run with no workers cannot show. */
+#define CONTROLLER_START (300 * MILLISECOND)
+#define CONTROLLER_PER_TEST (700 * MICROSECOND)
 
 #define KIND(kind) (1U << (kind))
 #define USUAL_LINKS (KIND(LINK_FIRM) | KIND(LINK_ORDER) | KIND(LINK_SCRIPT))
@@ -69,10 +72,30 @@ static const struct step *step_of(const struct run *run, const struct node *node
 	return steps_at(run->graph->steps, node->other);
 }
 
+static int64_t slots_of(const struct run *run, const struct step_group *group)
+{
+	const struct steps *steps = run->graph->steps;
+
+	return scenario_slots(run->scenario, steps, &steps->pools.items[group->pool]);
+}
+
+/* Whether a launch is of a test that stays behind the one that its worker ran before it. */
+static bool keeps_worker(const struct run *run, const struct node *launch)
+{
+	const struct steps *steps = run->graph->steps;
+	const struct step *step = step_of(run, launch);
+	const struct step_group *group = step_group_of(steps, step);
+
+	return group->is_uneven && !run->scenario->first &&
+	       slots_of(run, group) == step_pool_of(steps, step)->slots;
+}
+
 static bool holds(const struct run *run, const struct link *link)
 {
 	const struct scenario *scenario = run->scenario;
 
+	if (link->kind == LINK_SLOT)
+		return keeps_worker(run, &run->graph->nodes.items[link->to]);
 	if (scenario->is_freed && link->kind != LINK_FIRM &&
 	    scenario->is_freed[run->graph->nodes.items[link->to].other])
 		return false;
@@ -101,6 +124,46 @@ static bool is_cpu_phase(const struct run *run, node_id id)
 	return (run->phases[id] == PHASE_FIRST) == (id * 2654435761U >> 31);
 }
 
+/* Whether it ran its tests itself, and now has workers for that. */
+static bool gains_workers(const struct run *run, const struct step_group *group, process_id worker)
+{
+	return group_is_suite(group) && group->program.process == worker &&
+	       slots_of(run, group) > 1;
+}
+
+/* Every worker of a suite starts up, so the recorded ones stand for as many as there are now. */
+static double start_up_work(const struct run *run, node_id id)
+{
+	const struct replay_graph *graph = run->graph;
+	const struct node *node = &graph->nodes.items[id];
+	const struct step_group *group = &graph->steps->groups.items[node->other];
+	process_id runner = group->program.process;
+	double work = (double)node->cpu_ns * fmax((double)slots_of(run, group) / run->cores, 1) /
+		      fmax((double)graph->steps->pools.items[group->pool].slots / run->cores, 1);
+	bool is_runners = id >= graph->first_nodes[runner] && id < graph->first_nodes[runner + 1];
+
+	if (is_runners && gains_workers(run, group, runner))
+		work += (double)min64(
+			node->cpu_ns,
+			scale64(CONTROLLER_START, node->end_ns - node->start_ns,
+				group->first_start_ns -
+					graph->nodes.items[graph->first_nodes[runner]].start_ns));
+	return work;
+}
+
+static double work_of(const struct run *run, node_id id)
+{
+	const struct node *node = &run->graph->nodes.items[id];
+
+	if (node->role == NODE_START_UP)
+		return start_up_work(run, id);
+	if (node->role == NODE_LAUNCH &&
+	    gains_workers(run, step_group_of(run->graph->steps, step_of(run, node)),
+			  step_of(run, node)->process))
+		return CONTROLLER_PER_TEST;
+	return (double)node->cpu_ns;
+}
+
 /* Returns whether it has anything to do in its present phase. */
 static bool begin_phase(struct run *run, node_id id)
 {
@@ -115,7 +178,7 @@ static bool begin_phase(struct run *run, node_id id)
 			heap_push(&run->blocked, run->now + blocked, id);
 		return blocked > 0;
 	}
-	double work = (double)node->cpu_ns * factors.cpu /
+	double work = work_of(run, id) * factors.cpu /
 		      (1 + run->assumptions->contention * node->crowding);
 
 	if (work > 0 && node->is_remote) {

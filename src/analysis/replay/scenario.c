@@ -103,6 +103,14 @@ void scenario_scale_step(struct scenario *scenario, const struct replay_graph *g
 
 	for (process_id id = step->process; id <= step->last_process; id++)
 		is_chosen[id] = steps_at(graph->steps, graph->steps->by_process[id]) == step;
+	if (step_is_in_suite(graph->steps, step)) {
+		scenario_scale(scenario, graph, step->process, step->start_ns, step->end_ns,
+			       (struct factors){ factor, factor });
+		vector_for_each(child, &tree->processes)
+			is_chosen[child - tree->processes.items] =
+				child->parent == step->process &&
+				child->start_ns >= step->start_ns && child->start_ns < step->end_ns;
+	}
 	scenario_scale_trees(scenario, graph, tree, is_chosen, factor);
 }
 

@@ -63,9 +63,30 @@ static bool has_title(const struct report *report, const struct span *task, stri
 	return !strcmp(name, as_step) || !strcmp(name, as_row);
 }
 
+/* "a/b.py::C::test[1]" also goes by its file or class, and by any end, with or without "[1]". */
+static bool is_test_called(const char *id, const char *name, enum name_match match)
+{
+	size_t size = strlen(name);
+
+	for (const char *tail = id; tail; tail = strpbrk(tail, ":/[")) {
+		if (tail > id && *tail == '[')
+			break;
+		tail += strspn(tail, ":/");
+		if (is_called(tail, name, match) ||
+		    (!strncmp(tail, name, size) && (tail[size] == '[' || tail[size] == ':')))
+			return true;
+		if (*tail == '[')
+			break;
+	}
+	return false;
+}
+
 bool span_is_called(const struct report *report, const struct span *span, const char *name,
 		    enum name_match match)
 {
+	if (span->kind == SPAN_TEST && span->texts[TEXT_NAME] != NO_ID)
+		return is_test_called(strings_get(&report->strings, span->texts[TEXT_NAME]).data,
+				      name, match);
 	if (!spans_is_task(report->spans, span))
 		return has_title(report, span, span->texts[TEXT_NAME], name, match) ||
 		       string_is_called(report, span->texts[TEXT_TEMPLATE], name, match);

@@ -154,7 +154,10 @@ static void add_move(struct spans *spans, struct process *process, process_id id
 	if (event->kind == EVENT_SPAN_JOIN) {
 		if (!span)
 			return;
-		process->span = to;
+		/* A worker passes through its tests, and is not counted among their processes. */
+		if (span->owner != id || !event->membership.cpu_ns ||
+		    (span->kind != SPAN_TEST && span->kind != SPAN_PHASE))
+			process->span = to;
 		if (span->worker == NO_ID && span->owner != id)
 			span->worker = id;
 	}

@@ -23,6 +23,7 @@ struct division {
 	const struct report *report;
 	struct lineage *lineages; /* by process */
 	struct runner_cache *runners;
+	const bool *has_suite; /* by process: its steps are tests, and not its children */
 };
 
 static uint32_t add_pool(struct steps *steps, int64_t slots, uint32_t outer)
@@ -61,7 +62,7 @@ static bool runs_steps(struct division *division, const struct lineage *lineage,
 	const struct step *outer =
 		steps_at(division->steps, division->steps->by_process[program.process]);
 
-	if (outer && outer->depth == DEEPEST)
+	if ((outer && outer->depth == DEEPEST) || division->has_suite[program.process])
 		return false;
 	if (lineage->is_controller || lineage->child_count < 2)
 		return lineage->is_controller;
@@ -245,12 +246,12 @@ static void weigh(struct steps *steps, const struct tree *tree)
 	}
 }
 
-void steps_divide(struct steps *steps, const struct report *report)
+void steps_divide(struct steps *steps, const struct report *report, const bool *has_suite)
 {
 	const struct tree *tree = report->tree;
 	AUTO_FREE struct lineage *lineages = trace_lineages(steps, report);
 	AUTO(runner_cache_deinit) struct runner_cache runners = runner_cache_create(report);
-	struct division division = { steps, report, lineages, &runners };
+	struct division division = { steps, report, lineages, &runners, has_suite };
 
 	steps->by_process = ids_create(tree->processes.count);
 	if (tree->root == NO_ID)

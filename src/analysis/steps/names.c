@@ -117,6 +117,34 @@ static void name_after_spans(struct steps *steps, const struct report *report)
 	}
 }
 
+/* So has a test that has a process to itself. A step with several such is none of them. */
+static void name_after_tests(struct steps *steps, const struct report *report)
+{
+	AUTO_FREE uint32_t *counts = xcalloc(steps->all.count, sizeof(*counts));
+	AUTO_FREE span_id *tests = ids_create(steps->all.count);
+
+	for (span_id id = 0; id < report->spans->all.count; id++) {
+		const struct span *test = spans_at(report->spans, id);
+
+		if (test->kind != SPAN_TEST || test->label == NO_ID ||
+		    test_is_in_worker(report, id))
+			continue;
+		step_id step = steps->by_process[test_process(test)];
+
+		if (step != NO_ID && !counts[step]++)
+			tests[step] = id;
+	}
+	for (step_id id = 0; id < steps->all.count; id++) {
+		struct step *step = steps_at(steps, id);
+
+		if (counts[id] != 1 ||
+		    step->process != test_process(spans_at(report->spans, tests[id])))
+			continue;
+		step->span = tests[id];
+		step->label = spans_at(report->spans, tests[id])->label;
+	}
+}
+
 static string_id label_of(const struct report *report, const struct step *step, struct buffer *text)
 {
 	const struct span *task = spans_task_of(report->spans, step->span);
@@ -150,4 +178,5 @@ void steps_name(struct steps *steps, const struct report *report)
 	vector_for_each(step, &steps->all)
 		step->label = label_of(report, step, &text);
 	name_after_spans(steps, report);
+	name_after_tests(steps, report);
 }

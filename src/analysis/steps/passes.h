@@ -6,8 +6,10 @@
 /* Two ends this close may be in either order, and a busy scheduler may take so long to react. */
 #define SCHEDULING_LAG (10 * MILLISECOND)
 
-/* Makes the steps, their groups and their pools. */
-void steps_divide(struct steps *steps, const struct report *report);
+/* By process: whether tests run inside it, or inside its workers. The caller frees it. */
+bool *steps_find_suites(const struct report *report);
+/* Makes the steps that are processes, their groups and their pools. */
+void steps_divide(struct steps *steps, const struct report *report, const bool *has_suite);
 /* Finds the programs that are schedulers by what they did, and not by their names. */
 void steps_find_own_pools(struct steps *steps, const struct tree *tree);
 /* Adds the dependencies through files. */
@@ -22,6 +24,8 @@ void steps_explain_starts(struct steps *steps, const struct report *report);
 void steps_choose_pools(struct steps *steps);
 /* Gives each its output and label. */
 void steps_name(struct steps *steps, const struct report *report);
+/* Adds the tests of suites, with all that the other passes would give them. */
+void steps_add_suites(struct steps *steps, const struct report *report, const bool *has_suite);
 
 /* Between two siblings, of which the first had ended before the second started. */
 void steps_add_dependency(struct steps *steps, step_id from, step_id to, enum dependency_kind kind);

@@ -7,6 +7,7 @@
 #define SHELL_STARTS                                                                               \
 	"Use the shell's built-ins, such as `${name%.*}`, `$((…))` and `case`, or give all the " \
 	"inputs to one run."
+#define MESON "meson meson.py python*?meson*"
 #define RULE_STARTS "Let one rule handle many files in one run."
 #define MAKE_HELD_BACK                                                                         \
 	"It was allowed several jobs, so check for `.NOTPARALLEL`, or for prerequisites that " \
@@ -43,6 +44,11 @@ static const struct runner runners[] = {
 	  .held_back = "It was allowed several jobs, so check these tests for `RUN_SERIAL`, "
 		       "`RESOURCE_LOCK` and `DEPENDS`.",
 	  .fewer_starts = "Let each test's program run many cases." },
+	{ MESON, .verb = "test", .is_scheduler = true, .jobs_flags = "-j --num-processes",
+	  .is_parallel_by_default = true, .side_by_side = "drop `--num-processes 1`",
+	  .held_back = "Check for `MESON_TESTTHREADS`, or for tests with `is_parallel: false`.",
+	  .fewer_starts = "Let each test's program run many cases." },
+	{ MESON, .verb = "", .side_by_side = "start several at a time" },
 	{ "prove", .is_scheduler = true, .jobs_flags = "-j --jobs", .has_independent_steps = true,
 	  .side_by_side = "run `prove -j$(nproc)`" },
 	{ "parallel perl?parallel", .is_scheduler = true, .jobs_flags = "-j --jobs -P",
@@ -92,6 +98,12 @@ const struct runner runner_with_own_pool = {
 	.side_by_side = "make its pool larger",
 };
 
+const struct runner runner_of_suite = {
+	.jobs_flags = "-n",
+	.is_scheduler = true,
+	.has_independent_steps = true,
+};
+
 static const struct runner unknown = { .side_by_side = "start several at a time" };
 
 bool runner_is_configuring(const struct report *report, struct program program)
@@ -102,6 +114,16 @@ bool runner_is_configuring(const struct report *report, struct program program)
 	       (command_matches(report, program.command, "cmake") &&
 		!text_contains(label, " --build") && !text_contains(label, " --install") &&
 		!text_contains(label, " -E") && !text_contains(label, " -P"));
+}
+
+static bool has_verb(const struct report *report, struct program program, const char *verb)
+{
+	struct bytes argv = strings_get(&report->strings, program.argv), word;
+
+	for (int i = 0; i < 4 && *verb && text_take_item(&argv, &word); i++)
+		if (text_equals(word, verb))
+			return true;
+	return !*verb;
 }
 
 const struct runner *runner_of(const struct report *report, struct program program)
@@ -115,6 +137,7 @@ const struct runner *runner_of(const struct report *report, struct program progr
 	for (const struct runner *runner = runners; runner < runners + ARRAY_SIZE(runners);
 	     runner++)
 		if (command_matches(report, program.command, runner->commands) &&
+		    has_verb(report, program, runner->verb ?: "") &&
 		    (!runner->parents || command_matches(report, parent, runner->parents)))
 			return runner;
 	return label_is_of_shell(strings_get(&report->strings, program.argv)) ? &shell : &unknown;
@@ -135,7 +158,9 @@ const struct runner *runner_cache_get(struct runner_cache *cache, struct program
 {
 	const struct runner **known = &cache->by_command[program.command];
 
-	return *known = *known ?: runner_of(cache->report, program);
+	if (!*known || (*known)->verb)
+		*known = runner_of(cache->report, program);
+	return *known;
 }
 
 /* What follows `flag` in `word`, as in -j4, -sj4 and --jobs=4. False if it is another option. */

@@ -14,7 +14,8 @@
 
 struct runner {
 	const char *commands;
-	const char *parents;	/* if it is this runner only when one of these started it */
+	const char *parents; /* if it is this runner only when one of these started it */
+	const char *verb; /* if only with this among its first arguments; "" for the other uses */
 	const char *jobs_flags; /* that say how many steps it may run at once */
 	bool is_scheduler;	/* its steps need not be alike, and it can run them side by side */
 	bool is_build_tool;	/* small helpers are an ordinary part of its steps */
@@ -30,6 +31,8 @@ struct runner {
 
 /* For a program that is seen to keep a pool of steps running. */
 extern const struct runner runner_with_own_pool;
+/* For one that runs tests inside its own process, or inside its workers. */
+extern const struct runner runner_of_suite;
 
 /* For a pass over many processes. Each command keeps the runner of its first program asked for. */
 struct runner_cache {

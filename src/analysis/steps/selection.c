@@ -131,6 +131,10 @@ static void select_processes_and_spans(struct selection *selection, struct match
 		selection->spans[id] =
 			is_meant || (span->parent != NO_ID && selection->spans[span->parent]);
 	}
+	vector_for_each(step, &report->of_job->steps.all)
+		if (step_is_in_suite(&report->of_job->steps, step))
+			selection->steps[steps_id(&report->of_job->steps, step)] |=
+				selection->spans[step->span];
 }
 
 static struct error *refuse(const struct report *report, const char *name)

@@ -26,7 +26,9 @@ static void sort_dependencies(struct steps *steps)
 
 void steps_find(struct steps *steps, const struct report *report)
 {
-	steps_divide(steps, report);
+	AUTO_FREE bool *has_suite = steps_find_suites(report);
+
+	steps_divide(steps, report, has_suite);
 	steps_find_own_pools(steps, report->tree);
 	steps_add_file_edges(steps);
 	steps_find_conflicts(steps, report);
@@ -34,6 +36,7 @@ void steps_find(struct steps *steps, const struct report *report)
 	steps_explain_starts(steps, report);
 	steps_choose_pools(steps);
 	steps_name(steps, report);
+	steps_add_suites(steps, report, has_suite);
 	sort_dependencies(steps);
 }
 

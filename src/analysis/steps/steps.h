@@ -1,7 +1,7 @@
 /*
  * The steps of a job, and what each waited for. A step is a unit that a scheduler or a script
- * started: a recipe, a child of xargs or of a shell, a task on a host. docs/internals/replay.md
- * explains the whole.
+ * started: a recipe, a child of xargs or of a shell, a task on a host, a test.
+ * docs/internals/replay.md explains the whole.
  */
 #pragma once
 
@@ -32,6 +32,7 @@ struct step {
 	int64_t start_ns;
 	int64_t end_ns;
 	int64_t fed_ns;	       /* when its runner had read its arguments from a pipe, or UNKNOWN */
+	int64_t taken_ns;      /* of a test in a suite: when its worker turned to it */
 	int64_t head_start_ns; /* by which it goes ahead of its start, among those that are ready */
 	int64_t cpu_ns;
 	int64_t slack_ns;     /* by which it could end later, and the job would not */
@@ -64,6 +65,10 @@ struct step_group {
 	int64_t first_start_ns;
 	bool is_playbook;
 	process_id feeder; /* that pipes it the arguments of its steps, or NO_ID */
+
+	/* Only for a suite. */
+	int64_t last_end_ns;
+	bool is_uneven; /* its workers finished far apart, so it does not move tests between them */
 };
 
 /* Job slots. Each group that shares them has one of its own, which is the first that they count. */
@@ -109,6 +114,11 @@ struct steps {
 void steps_find(struct steps *steps, const struct report *report);
 void steps_deinit(struct steps *steps);
 
+struct spans;
+
+/* After spans_sum_loads(): gives the tests of suites their CPU time. */
+void steps_weigh_tests(struct steps *steps, const struct spans *spans);
+
 /* NULL for STEP_WAIT_NONE. */
 const char *step_wait_name(enum step_wait wait);
 const char *dependency_kind_name(enum dependency_kind kind);
@@ -151,6 +161,17 @@ static inline int64_t step_length_ns(const struct step *step)
 static inline bool group_is_scheduled(const struct step_group *group)
 {
 	return group->runner->is_scheduler || group->is_playbook;
+}
+
+/* Whether its steps are tests that run inside its workers, and are no processes of their own. */
+static inline bool group_is_suite(const struct step_group *group)
+{
+	return group->runner == &runner_of_suite;
+}
+
+static inline bool step_is_in_suite(const struct steps *steps, const struct step *step)
+{
+	return step->group != NO_ID && group_is_suite(step_group_of(steps, step));
 }
 
 /* Whether a step of it can have prerequisites that only files would show. */

@@ -13,6 +13,13 @@ static struct bytes label_of(const struct report *report, step_id id)
 	return strings_get(&report->strings, steps_at(&report->of_job->steps, id)->label);
 }
 
+static const char *slot_name(const struct step_group *group)
+{
+	return group->is_playbook      ? "free fork"
+	       : group_is_suite(group) ? "free worker"
+				       : "job slot";
+}
+
 static char *describe_wait(const struct report *report, const struct step *step)
 {
 	struct bytes trigger =
@@ -23,9 +30,7 @@ static char *describe_wait(const struct report *report, const struct step *step)
 		return xasprintf("It was ready at %s, and then waited %s for a %s.",
 				 format_duration(step->ready_ns).text,
 				 format_duration(step->start_ns - step->ready_ns).text,
-				 step_group_of(&report->of_job->steps, step)->is_playbook
-					 ? "free fork"
-					 : "job slot");
+				 slot_name(step_group_of(&report->of_job->steps, step)));
 	case STEP_WAIT_DEPENDENCY:
 		return xasprintf("The last thing that it needed was `%.*s`, at %s.", BYTES(trigger),
 				 format_duration(step->ready_ns).text);
@@ -58,6 +63,9 @@ static void print_step(struct printer *printer, const struct report *report, con
 	print_paragraph(printer, STYLE_BOLD, "`%.*s` started at %s and took %s. %s",
 			BYTES(label_of(report, why->step)), format_duration(step->start_ns).text,
 			format_duration(step_length_ns(step)).text, wait);
+	vector_for_each(test, &report->of_job->tests.slowest)
+		if (test->span == step->span && test->why)
+			print_paragraph(printer, STYLE_PLAIN, "Its time: %s.", test->why);
 	if (why->remote.process != NO_ID) {
 		const struct process *process = &report->tree->processes.items[why->remote.process];
 

@@ -220,6 +220,7 @@ void diff_write_json(FILE *out, const struct diff *diff)
 	write_runs(out, diff);
 	write_rows(out, diff, "changes", &diff->changes);
 	write_rows(out, diff, "spans", &diff->spans);
+	write_rows(out, diff, "tests", &diff->tests);
 	write_rows(out, diff, "commands", &diff->commands);
 	write_rows(out, diff, "functions", &diff->functions);
 	write_rows(out, diff, "counters", &diff->counters);

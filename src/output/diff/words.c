@@ -139,6 +139,7 @@ size_t words_tables(const struct diff *diff, struct diff_table result[DIFF_TABLE
 	static const row_list none = { 0 };
 	const struct diff_table tables[DIFF_TABLES] = {
 		{ "What changed", &diff->changes, changes },
+		{ "Tests", &diff->tests, amounts },
 		/* With no spans, it would be the first table again. */
 		{ "Commands", diff->spans.count ? &diff->programs : &none, changes },
 		{ headings[diff->function_measure], &diff->functions, amounts },
@@ -161,12 +162,19 @@ static void amount_cells(const struct change *change, enum unit unit,
 	cells[3] = words_percent(change);
 }
 
+static bool is_among(const struct diff_row *row, const row_list *rows)
+{
+	return (uintptr_t)row - (uintptr_t)rows->items < rows->count * sizeof(*row);
+}
+
 void words_cells(const struct diff *diff, const struct diff_row *row,
 		 struct figure cells[DIFF_COLUMNS])
 {
 	enum measure sampled = diff->function_measure;
 
-	if (row->entry.key.kind == ENTRY_FUNCTION)
+	if (is_among(row, &diff->tests))
+		amount_cells(&row->changes[MEASURE_WALL], UNIT_TIME, cells);
+	else if (row->entry.key.kind == ENTRY_FUNCTION)
 		amount_cells(&row->changes[sampled],
 			     sampled == MEASURE_CPU	 ? UNIT_TIME
 			     : sampled == MEASURE_EVENTS ? UNIT_COUNT
@@ -192,7 +200,10 @@ static void append_listed(struct buffer *out, const struct diff *diff, const row
 	int64_t count = 0;
 
 	vector_for_each(row, rows) {
-		if (row->presence != presence || ++count > NAMES_LISTED)
+		bool is_listed_apart =
+			rows == &diff->spans && row->entry.key.span_kind == SPAN_TEST;
+
+		if (row->presence != presence || is_listed_apart || ++count > NAMES_LISTED)
 			continue;
 		title.size = start.size = 0;
 		words_append_title(&title, diff, row);
@@ -203,13 +214,17 @@ static void append_listed(struct buffer *out, const struct diff *diff, const row
 	if (!count)
 		return;
 	buffer_printf(out, "%s%s %s%s: %s%s", out->size ? "; " : "", format_count(count).text,
-		      rows == &diff->spans ? "span" : "command", plural(count, "", "s"),
-		      buffer_string(&names), count > NAMES_LISTED ? ", …" : "");
+		      rows == &diff->tests   ? "test"
+		      : rows == &diff->spans ? "span"
+					     : "command",
+		      plural(count, "", "s"), buffer_string(&names),
+		      count > NAMES_LISTED ? ", …" : "");
 }
 
 void words_append_presence(struct buffer *out, const struct diff *diff, enum presence presence,
 			   int width, title_quoter *quote)
 {
+	append_listed(out, diff, &diff->tests, presence, width, quote);
 	append_listed(out, diff, &diff->spans, presence, width, quote);
 	append_listed(out, diff, &diff->commands, presence, width, quote);
 }

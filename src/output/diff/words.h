@@ -27,7 +27,7 @@ void words_append_title(struct buffer *out, const struct diff *diff, const struc
 /* "added", "removed" or "". */
 const char *words_presence(const struct diff_row *row);
 
-#define DIFF_TABLES 4
+#define DIFF_TABLES 5
 #define DIFF_COLUMNS 4
 
 struct diff_table {

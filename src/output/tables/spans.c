@@ -38,6 +38,26 @@ const struct table spans_table = { "spans", PATH_KINDS,
 					   "process", "tid", "summary", "label"),
 				   write_spans };
 
+static void write_slowest_tests(const struct report *report, struct row_sink *sink)
+{
+	vector_for_each(test, &report->of_job->tests.slowest) {
+		const struct span *span = spans_at(report->spans, test->span);
+
+		ADD_ROW(sink, cell_id(test->span), cell_text(report, span->texts[TEXT_NAME]),
+			cell_text(report, span->texts[TEXT_STATUS]),
+			cell_number(span_length_ns(span)), cell_number(span->load.cpu_ns),
+			cell_number(test->setup_ns), cell_number(test->teardown_ns),
+			cell_string(test_cause_name(test->cause)), cell_number(test->cause_ns),
+			cell_string(test->why));
+	}
+}
+
+const struct table slowest_tests_table = { "slowest_tests", KIND(REPORT_JOB),
+					   COLUMNS("span", "name", "status", "wall_ns", "cpu_ns",
+						   "setup_ns", "teardown_ns", "cause", "cause_ns",
+						   "why"),
+					   write_slowest_tests };
+
 static void write_slices(const struct report *report, struct row_sink *sink)
 {
 	vector_for_each(total, &report->of_trace->slices.totals)

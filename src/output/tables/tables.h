@@ -18,6 +18,7 @@
 	each(calls_table) \
 	each(utilisation_table) \
 	each(spans_table) \
+	each(slowest_tests_table) \
 	each(slices_table) \
 	each(tasks_table) \
 	each(task_commands_table) \

@@ -100,7 +100,7 @@ static string_id name_of_group(const struct report *report, enum hot_grouping gr
 		return report->groups->by[BY_TASK].items[id].label;
 	const struct span *span = spans_at(report->spans, id);
 
-	return span->kind == SPAN_USER ? span->texts[TEXT_NAME] : NO_ID;
+	return span->kind == SPAN_USER || span->kind == SPAN_TEST ? span->texts[TEXT_NAME] : NO_ID;
 }
 
 static void write_groups(struct printer *printer, const struct report *report,

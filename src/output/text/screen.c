@@ -9,6 +9,8 @@
 #include "output/text/sections.h"
 
 #define TABLE_ROWS 6
+/* Of the wall time: with so much in tests, they are what the reader came for. */
+#define LEAST_TEST_SHARE 0.1
 #define LONGEST_PATH (STANDARD_WIDTH - 8)
 #define LONGEST_PATH_IN_COMMAND 24
 
@@ -21,6 +23,7 @@ enum section {
 	BOTTLENECK,
 	CHART,
 	PENDING,
+	TESTS,
 	FOLDERS,
 	SLOWEST,
 	PATH,
@@ -52,7 +55,7 @@ static void write_section(struct printer *printer, const struct screen *screen,
 		[FOLDERS] = section_folders,   [SLOWEST] = section_slowest_steps,
 		[PATH] = section_path,	       [WAITS] = section_waits,
 		[COMMANDS] = section_commands, [FUNCTIONS] = section_hottest,
-		[GAPS] = section_serious_gaps,
+		[GAPS] = section_serious_gaps, [TESTS] = section_tests,
 	};
 	const struct report *report = screen->report;
 	size_t rows = screen->rows[section];
@@ -192,17 +195,21 @@ static void claim_gaps(struct screen *screen, size_t most)
 }
 
 /* The tables that explain a job, best first. They end with SECTION_COUNT. */
-static const enum section *tables_for(const struct job_report *job)
+static const enum section *tables_for(const struct report *report)
 {
+	static const enum section by_test[] = { TESTS, SPANS, PATH, STAGES, SECTION_COUNT };
 	static const enum section by_folder[] = { FOLDERS, SLOWEST, SPANS, STAGES, SECTION_COUNT };
 	static const enum section by_step[] = { SLOWEST, SPANS, STAGES, COMMANDS, SECTION_COUNT };
 	static const enum section by_task[] = { PATH, TASKS, SECTION_COUNT };
 	static const enum section by_wait[] = { WAITS, SPANS, PATH, STAGES, SECTION_COUNT };
 	static const enum section by_path[] = { PATH,	   SPANS,    WAITS,	   STAGES,
 						FUNCTIONS, COMMANDS, SECTION_COUNT };
+	const struct job_report *job = report->of_job;
 
 	if (job->playbook.parts)
 		return by_task;
+	if (ratio(job->tests.wall_ns, report->job.wall_ns) >= LEAST_TEST_SHARE)
+		return by_test;
 	if (job->overview.is_busy_build)
 		return folders_are_telling(&job->overview.folders) ? by_folder : by_step;
 	return job->overview.is_mostly_blocked && job->waits.are_notable ? by_wait : by_path;
@@ -210,7 +217,7 @@ static const enum section *tables_for(const struct job_report *job)
 
 static void share_lines(struct screen *screen)
 {
-	const enum section *tables = tables_for(screen->report->of_job);
+	const enum section *tables = tables_for(screen->report);
 
 	screen->rows[HEADLINE] = 1;
 	screen->heights[HEADLINE] = height_of(screen, HEADLINE);

@@ -22,6 +22,7 @@ void section_folders(struct printer *printer, const struct report *report, size_
 void section_top_steps(struct printer *printer, const struct report *report,
 		       enum step_ranking ranking, size_t top);
 void section_slowest_steps(struct printer *printer, const struct report *report, size_t top);
+void section_tests(struct printer *printer, const struct report *report, size_t top);
 void section_path(struct printer *printer, const struct report *report, size_t top);
 /* A note under the path, if it queued for long behind other work. */
 void section_crowding(struct printer *printer, const struct report *report);

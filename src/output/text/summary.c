@@ -172,6 +172,7 @@ static void summarise_job(struct printer *printer, const struct report *report,
 	write_command_line(printer, report);
 	section_chart(printer, report);
 	section_pending_waits(printer, report, top);
+	section_tests(printer, report, top);
 	if (report->of_job->overview.is_busy_build) {
 		section_folders(printer, report, top);
 		section_slowest_steps(printer, report, top);

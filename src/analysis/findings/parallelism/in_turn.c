@@ -1,6 +1,7 @@
 /* Steps ran one after another, while there were cores to run them side by side. */
 #include "analysis/findings/parallelism/load.h"
 #include "analysis/findings/parallelism/turns.h"
+#include "analysis/findings/price.h"
 #include "analysis/profile/frame_search.h"
 #include "analysis/profile/patterns.h"
 
@@ -87,7 +88,7 @@ static process_id find_test_runner(const struct report *report)
 	return NO_ID;
 }
 
-/* Tests are steps inside one process, which only its stacks tell apart. */
+/* For tests that have no spans, which only the stacks of their process tell apart. */
 static void find_tests_in_turn(const struct report *report, struct findings *findings)
 {
 	process_id id = load_can_be_spread(report) ? find_test_runner(report) : NO_ID;
@@ -134,8 +135,58 @@ static void find_tests_in_turn(const struct report *report, struct findings *fin
 	subtrees_claim_work(report, findings, shares);
 }
 
+static bool is_during_suite(const struct report *report, const struct segment *segment,
+			    const void *context)
+{
+	const struct step_group *suite = context;
+
+	return segment->start_ns >= suite->first_start_ns && segment->start_ns < suite->last_end_ns;
+}
+
+/* Returns whether the job's tests are a suite of steps, which the replay can share out. */
+static bool find_serial_suite(const struct report *report, struct findings *findings)
+{
+	const struct steps *steps = &report->of_job->steps;
+	const struct pool *pool = pool_for_option(steps, false);
+	const struct step_group *suite = pool ? pool_first_group(steps, pool) : NULL;
+	int64_t cores = report->of_job->replay.cores, count = 0;
+
+	if (!suite || !group_is_suite(suite) || !replay_is_usable(&report->of_job->replay))
+		return false;
+	if (pool->slots > 1 || cores < 2)
+		return true;
+	int64_t open_ns = finding_open_ns(report, findings, is_during_suite, suite);
+	int64_t saving_ns = price_of(report, &(struct scenario){ .jobs = cores, .pool = pool }, 0);
+
+	if (!finding_is_worthwhile(report, min64(saving_ns, open_ns)))
+		return true;
+	vector_for_each(step, &steps->all)
+		count += step->group == pool->first_group;
+	AUTO_FREE char *name = finding_quote(report, suite->program.label);
+	int64_t wall_ns = suite->last_end_ns - suite->first_start_ns;
+	struct finding *finding =
+		finding_add(findings, wall_ns,
+			    "%s ran %s tests one after another on a machine with %s cores. They "
+			    "took %s. If they "
+			    "do not depend on each other, run `pytest -n auto`, from pytest-xdist.",
+			    name, format_count(count).text, format_count(cores).text,
+			    finding_time(report, wall_ns).text);
+
+	finding->subject = finding_subject(report, suite->program.label);
+	finding_set_price(findings, saving_ns);
+	/* Its start is in the claim too, or that would get the same advice again. */
+	claims_add(&findings->claims,
+		   report->tree->processes.items[suite->program.process].start_ns,
+		   suite->last_end_ns);
+	claims_settle(&findings->claims);
+	return true;
+}
+
 void find_in_turn(const struct report *report, struct findings *findings)
 {
+	bool has_suite = find_serial_suite(report, findings);
+
 	turns_find(report, findings, false, report_turns);
-	find_tests_in_turn(report, findings);
+	if (!has_suite)
+		find_tests_in_turn(report, findings);
 }

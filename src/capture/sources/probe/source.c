@@ -49,6 +49,8 @@ static void add_message(void *context, char *bytes, size_t size)
 			     NO_BYTES);
 	sources_push(sources, LIVE_PROBE, PROBE_MESSAGE, min64(message->time_ns, present_ns),
 		     record, NO_BYTES);
+	if (message->kind == WIRE_TEST)
+		probe_note_test(probe, message);
 	if (message->kind == WIRE_CALLS)
 		probe_note_calls(sources, message, min64(message->time_ns, present_ns),
 				 text_after(record, sizeof(*message)));
@@ -121,6 +123,7 @@ static void count_losses(const struct sources *sources, int64_t *totals, bool is
 		probe->lost_by_senders + ring_lost(probe->ring) + ring_lost(probe->overflow);
 	totals[GAP_MALFORMED_MESSAGES] += probe->malformed + listener_malformed(probe->listener);
 	totals[GAP_OUTSIDERS] += probe->outsiders + listener_refused(probe->listener);
+	totals[GAP_TESTS_DROPPED] += probe->dropped_tests;
 	if (sources->bpf) /* no program hides from that */
 		return;
 	totals[GAP_HIDDEN_STATIC] += probe->hidden[WIRE_HIDDEN_STATIC];
@@ -140,6 +143,7 @@ static void destroy(struct sources *sources)
 	ring_destroy(probe->overflow);
 	sender_clocks_deinit(&probe->clocks);
 	preload_deinit(&probe->preload);
+	map_deinit(&probe->brief_tests);
 	free(probe);
 }
 

@@ -22,6 +22,19 @@ struct probe_source {
 	int64_t lost_by_senders;
 	int64_t malformed;
 	int64_t outsiders; /* messages from processes with no known place in the job */
+
+	int64_t test_count; /* by what has arrived */
+	int64_t last_test_number;
+	struct map brief_tests; /* a set: they are to be dropped when their turn comes */
+	int64_t dropped_tests;
+};
+
+/* The test that a process is in. */
+struct test_state {
+	enum wire_test_phase phase;
+	int64_t began_ns; /* as its messages give it */
+	int64_t number;
+	int64_t read_ns; /* when a message of a test last served as a reading */
 };
 
 /* For each process and thread. */
@@ -31,6 +44,7 @@ struct probe_state {
 	/* Of make: the child that it reaped last, unless it has started another since. */
 	track_id reaped;
 	int64_t reaped_recipe;
+	struct test_state test;
 };
 
 /* The first leaves it with no ring or socket. The second opens those too, and finds the probe. */
@@ -71,6 +85,13 @@ uint32_t probe_changes_since_s(const struct files *files);
 void probe_track_unseen(struct sources *sources, struct tracked *process);
 void probe_track_file(struct sources *sources, struct tracked *process,
 		      const struct wire_file *file, struct bytes path);
+
+/* tests.c */
+/* As the message arrives, which for the end of a brief test is before its start is tracked. */
+void probe_note_test(struct probe_source *probe, const struct wire_message *message);
+/* Returns whether its CPU time is worth storing as a reading. */
+bool probe_track_test(struct sources *sources, struct tracked *process,
+		      const struct wire_message *message, struct bytes text);
 
 /* track.c */
 void probe_track_record(struct sources *sources, int kind, struct bytes record);

@@ -301,17 +301,12 @@ static void track_booted(struct tracker *tracker, const struct tracked *process,
 		tracker_emit(tracker, &event);
 }
 
-static void track_message(struct sources *sources, const struct wire_message *message,
-			  struct bytes text)
+static void track_message(struct sources *sources, struct tracked *process,
+			  const struct wire_message *message, struct bytes text)
 {
 	struct tracker *tracker = sources->tracker;
 	struct probe_source *probe = sources->probe;
-	struct tracked *process = find_sender(tracker, message);
 
-	if (!process) {
-		probe->outsiders++;
-		return;
-	}
 	switch (message->kind) {
 	case WIRE_START:
 		track_start(sources, process, message, text);
@@ -367,6 +362,10 @@ static void track_message(struct sources *sources, const struct wire_message *me
 	case WIRE_SSH_SESSION:
 		tracker_emit_bare(tracker, EVENT_SSH_PHASE, process);
 		break;
+	case WIRE_TEST:
+		if (probe_track_test(sources, process, message, text))
+			checkpoint(tracker, process, message, message->cpu_ns);
+		break;
 	case WIRE_BOOTED:
 		track_booted(tracker, process, message);
 		break;
@@ -379,8 +378,14 @@ void probe_track_record(struct sources *sources, int kind, struct bytes record)
 {
 	const struct wire_message *message = (const void *)record.data;
 
-	if (kind == PROBE_FORK_BEGIN)
+	if (kind == PROBE_FORK_BEGIN) {
 		track_fork_begin(sources->tracker, message);
+		return;
+	}
+	struct tracked *process = find_sender(sources->tracker, message);
+
+	if (process)
+		track_message(sources, process, message, text_after(record, sizeof(*message)));
 	else
-		track_message(sources, message, text_after(record, sizeof(*message)));
+		sources->probe->outsiders++;
 }

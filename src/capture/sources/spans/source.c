@@ -77,11 +77,13 @@ static span_number add_span(struct sources *sources, struct tracked *sender,
 /* The report rests on these, so a password that is "task" or "5" must not hide them. */
 static bool is_structural(struct attribute attribute)
 {
-	if (text_is_one_of(attribute.key, "forks boot_faults"))
+	if (text_equals(attribute.key, "name"))
+		return text_is_one_of(attribute.value, "setup teardown");
+	if (text_is_one_of(attribute.key, "forks boot_faults called"))
 		return is_known(text_to_number(attribute.value));
 	return text_is_one_of(attribute.key, "kind status strategy") &&
 	       text_is_one_of(attribute.value,
-			      "user playbook play role task item ok changed failed "
+			      "user playbook play role task item test phase ok changed failed "
 			      "ignored skipped unreachable linear free");
 }
 
@@ -185,7 +187,8 @@ static void track_remote(struct sources *sources, const struct tracked *sender,
 		remote_store(sources->tracker, &call, fd);
 }
 
-static void track(struct sources *sources, int kind, struct bytes record)
+void spans_source_apply(struct sources *sources, struct tracked *sender,
+			const struct span_line *line, struct bytes attributes)
 {
 	static const enum event_kind kinds[SPAN_VERB_COUNT] = {
 		[SPAN_BEGIN] = EVENT_SPAN_BEGIN,
@@ -194,22 +197,8 @@ static void track(struct sources *sources, int kind, struct bytes record)
 		[SPAN_JOIN] = EVENT_SPAN_SET,
 	};
 	struct tracker *tracker = sources->tracker;
-	const struct span_message *message = (const void *)record.data;
-	struct bytes attributes = text_after(record, sizeof(*message));
-	const struct span_line *line = &message->line;
-	struct tracked *sender =
-		tracker_find_sender(tracker, message->sender.pid, message->sender.ppid);
 	span_number number = span_named(sources->spans, line->id);
-	AUTO_CLOSE int fd = message->fd;
 
-	if (!sender) {
-		sources->spans->outsiders++;
-		return;
-	}
-	if (line->verb == SPAN_REMOTE) {
-		track_remote(sources, sender, line, attributes, fd);
-		return;
-	}
 	if (number == NO_SPAN && line->verb == SPAN_BEGIN)
 		number = add_span(sources, sender, line, attributes);
 	if (number == NO_SPAN) {
@@ -237,6 +226,22 @@ static void track(struct sources *sources, int kind, struct bytes record)
 		emit_move(tracker, sender, EVENT_SPAN_JOIN, number, line->cpu_ns);
 	else if (line->verb == SPAN_END && sender->span == number)
 		emit_move(tracker, sender, EVENT_SPAN_LEAVE, parent, line->cpu_ns);
+}
+
+static void track(struct sources *sources, int kind, struct bytes record)
+{
+	const struct span_message *message = (const void *)record.data;
+	struct bytes attributes = text_after(record, sizeof(*message));
+	struct tracked *sender =
+		tracker_find_sender(sources->tracker, message->sender.pid, message->sender.ppid);
+	AUTO_CLOSE int fd = message->fd;
+
+	if (!sender)
+		sources->spans->outsiders++;
+	else if (message->line.verb == SPAN_REMOTE)
+		track_remote(sources, sender, &message->line, attributes, fd);
+	else
+		spans_source_apply(sources, sender, &message->line, attributes);
 }
 
 /* A sender may be in another time namespace, and says nothing of its clock. */
