@@ -16,15 +16,24 @@ static const struct target {
 	const char *flag;
 	fuzz_target *run;
 } targets[] = {
-	{ "--recording", fuzz_recording }, { "--probe", fuzz_probe },
-	{ "--spans", fuzz_spans },	   { "--perf-data", fuzz_perf_data },
-	{ "--perf-stat", fuzz_perf_stat }, { "--trace", fuzz_trace },
-	{ "--acrn", fuzz_acrn },	   { "--kallsyms", fuzz_kallsyms },
-	{ "--machine", fuzz_machine },	   { "--events", fuzz_events },
-	{ "--jit-map", fuzz_jit_map },	   { "--elf", fuzz_elf },
-	{ "--remote", fuzz_remote },	   { "--python", fuzz_python },
-	{ "--waits", fuzz_waits },	   { "--results", fuzz_results },
+	{ "--recording", fuzz_recording },
+	{ "--probe", fuzz_probe },
+	{ "--spans", fuzz_spans },
+	{ "--perf-data", fuzz_perf_data },
+	{ "--perf-stat", fuzz_perf_stat },
+	{ "--trace", fuzz_trace },
+	{ "--acrn", fuzz_acrn },
+	{ "--kallsyms", fuzz_kallsyms },
+	{ "--machine", fuzz_machine },
+	{ "--events", fuzz_events },
+	{ "--jit-map", fuzz_jit_map },
+	{ "--elf", fuzz_elf },
+	{ "--remote", fuzz_remote },
+	{ "--python", fuzz_python },
+	{ "--waits", fuzz_waits },
+	{ "--results", fuzz_results },
 	{ "--jvm", fuzz_jvm },
+	{ "--label", fuzz_label },
 };
 
 static fuzz_target *chosen;

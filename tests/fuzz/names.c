@@ -1,6 +1,8 @@
-/* The names of the kernel's symbols, of a JIT compiler's, and of events to count. */
+/* The names of the kernel's symbols, of a JIT compiler's, of events to count, and of commands. */
 #include "fuzz.h"
 
+#include "analysis/label/folders.h"
+#include "analysis/label/label.h"
 #include "base/bytes.h"
 #include "base/io/file.h"
 #include "counters/events/events.h"
@@ -47,6 +49,37 @@ void fuzz_jit_map(struct bytes input)
 		REQUIRE(!strcmp(jit_map_find(&grown, last) ?: "",
 				jit_map_find(&whole, last) ?: ""));
 	}
+}
+
+/* The input is an argv. Its arguments also serve as folders to tell apart. */
+void fuzz_label(struct bytes input)
+{
+	AUTO(label_deinit) struct label label = { 0 };
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	struct buffer paths[4] = { 0 };
+	struct folder folders[ARRAY_SIZE(paths)];
+	size_t last_at = 0;
+
+	label_make(&label, input);
+	vector_for_each(mention, &label.mentions) {
+		REQUIRE(last_at <= mention->at && mention->at <= label.text.size);
+		REQUIRE(mention->folder_end <= label.folders.size);
+		last_at = mention->at;
+	}
+	label_append_command_line(&text, input);
+	struct bytes job = text_take_until(&input, '\0');
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		folder_append_from_job(&paths[i], job, job, text_take_until(&input, '\0'));
+		folders[i] = (struct folder){ bytes_of(buffer_string(&paths[i])) };
+	}
+	folders_tell_apart(folders, ARRAY_SIZE(folders));
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		for (size_t j = 0; j < i; j++)
+			REQUIRE(text_same(folders[i].path, folders[j].path) ==
+				text_same(folders[i].tail, folders[j].tail));
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+		buffer_deinit(&paths[i]);
 }
 
 void fuzz_events(struct bytes input)

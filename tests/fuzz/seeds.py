@@ -316,6 +316,17 @@ def jvm(folder: Folder) -> Iterator[bytes]:
         yield bytes([choices]) + bytes(2000)
 
 
+def label(folder: Folder) -> Iterator[bytes]:
+    for argv in (b"/w/b|../a/lib|/w/b/lib|/tmp/ccAbc123/lib|.",
+                 b"env|A=1|timeout|5|bwrap|--bind|/|/|ccache|cc|-o|a.o|-c|src/a.c",
+                 b"sh|-ec|cd a && make -C b; flock l -c 'npm run -s x' >log",
+                 b"sh|-c|cd /w && ccache cc " + b"-Wall " * 14 + b"-c a.c",
+                 b"java|-cp|a.jar|org.codehaus.plexus.classworlds.launcher.Launcher|a.b:c:d",
+                 b"rustc|--crate-name|build_script_build|--out-dir|build/a-0123456789abcdef",
+                 b"python3|-m|pytest|a.py::b", b"make|CMakeFiles/a.dir/build"):
+        yield argv.replace(b"|", b"\0") + b"\0"
+
+
 def events(folder: Folder) -> Iterator[bytes]:
     yield from (b"task-clock,{cycles,instructions:k}:u,L1-dcache-load-misses,r0x1a8:pp",
                 b"cpu_atom/event=0x3c,ldlat=3/u,cpu_atom/loads/,cpu_core/cycles/", b"power/pkg/",
@@ -358,6 +369,7 @@ TARGETS: dict[str, Callable[[Folder], Iterator[bytes]]] = {
     "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
     "machine": machine, "results": results, "remote": remote, "jvm": jvm,
+    "label": label,
     "events": events, "jit-map": jit_map, "elf": elf, "python": python, "waits": waits,
 }
 

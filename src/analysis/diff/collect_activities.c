@@ -1,16 +1,42 @@
 /* Collects a run's spans, commands and critical path. */
 #include "analysis/diff/collector.h"
-#include "analysis/process/label.h"
+#include "analysis/label/label.h"
+#include "analysis/label/labeller.h"
 #include "base/text.h"
 
 #define MOST_EXAMPLES 8 /* of a label, in a run */
 #define LONGEST_EXAMPLE 256
 
-static void keep_example(struct collector *collector, string_id label, struct bytes argv)
+/* An argv is made stable before it is labelled: a label is cut short, and loses folders. */
+static struct bytes make_stable(void *context, program_id id, struct bytes text)
+{
+	struct collector *collector = context;
+	const struct tree *tree = collector->report->tree;
+	process_id process = programs_get(tree, id).process;
+
+	for (; collector->processes_begun <= process; collector->processes_begun++) {
+		int64_t pid = tree->processes.items[collector->processes_begun].pid;
+
+		if (is_known(pid))
+			map_put(&collector->pids.latest, (uint64_t)pid, collector->processes_begun);
+	}
+	collector->pids.time_ns = tree->processes.items[process].start_ns;
+	collector->stable.size = 0;
+	name_append_stable(&collector->stable, text, &collector->pids);
+	return buffer_bytes(&collector->stable);
+}
+
+static void keep_example(struct collector *collector, string_id label, program_id id)
 {
 	uint32_t count = map_get(&collector->example_counts, label) + 1; /* NO_ID becomes 0 */
 
-	if (label == NO_ID || !argv.size || argv.size > LONGEST_EXAMPLE || count == MOST_EXAMPLES)
+	if (count == MOST_EXAMPLES)
+		return;
+	struct bytes argv = make_stable(
+		collector, id,
+		collector_text(collector, programs_get(collector->report->tree, id).argv));
+
+	if (!argv.size || argv.size > LONGEST_EXAMPLE)
 		return;
 	map_put(&collector->example_counts, label, count);
 	vector_push(
@@ -18,46 +44,24 @@ static void keep_example(struct collector *collector, string_id label, struct by
 		(struct example){ label, collector_intern(collector, argv), collector->run->side });
 }
 
-/* The argv is made stable before it is labelled: a label is cut short, and loses folders. */
-static entry_id command_for(struct collector *collector, const struct program *program)
-{
-	struct buffer *label = &collector->label;
-
-	collector->stable.size = label->size = 0;
-	name_append_stable(&collector->stable, collector_text(collector, program->argv),
-			   &collector->pids);
-	size_t program_size = label_append(label, buffer_bytes(&collector->stable));
-
-	if (!program_size) {
-		label->size = 0;
-		name_append_stable(label, collector_text(collector, program->label),
-				   &collector->pids);
-		program_size = label->size;
-	}
-	struct entry_key key = entry_key_for(BREAKDOWN_COMMANDS, ENTRY_COMMAND,
-					     collector_intern(collector, buffer_bytes(label)));
-
-	keep_example(collector, key.name, buffer_bytes(&collector->stable));
-	return run_set_entry_for(
-		collector->set, key,
-		collector_intern(collector, (struct bytes){ label->data, program_size }));
-}
-
 static void name_commands(struct collector *collector)
 {
 	const struct tree *tree = collector->report->tree;
+	AUTO_FREE uint64_t *identities = xcalloc(programs_count(tree), sizeof(*identities));
+	AUTO_FREE struct program_name *names = labelling_run(&(struct labelling){
+		tree, &collector->set->strings, make_stable, collector, identities });
 
+	collector->processes_begun = 0; /* the examples go through the job again */
 	programs_for_each(id, tree) {
-		struct program program = programs_get(tree, id);
-		const struct process *process = &tree->processes.items[program.process];
-		/* A long argv is slow to make stable, and a pool of workers all share one. */
-		program_id model = programs_model_of(tree, id);
-
-		if (is_known(process->pid))
-			map_put(&collector->pids.latest, (uint64_t)process->pid, program.process);
-		collector->pids.time_ns = process->start_ns;
-		collector->commands[id] = model == NO_ID ? command_for(collector, &program)
-							 : collector->commands[model];
+		collector->commands[id] = run_set_entry_for(
+			collector->set,
+			entry_key_for(BREAKDOWN_COMMANDS, ENTRY_COMMAND, names[id].label),
+			names[id].command);
+		if (programs_model_of(tree, id) != NO_ID)
+			continue;
+		keep_example(collector, names[id].label, id);
+		if (identities[id])
+			run_set_note_label(collector->set, identities[id], names[id].label);
 	}
 }
 

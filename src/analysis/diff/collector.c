@@ -6,7 +6,6 @@ static void collector_deinit(struct collector *collector)
 	map_deinit(&collector->slice_names);
 	map_deinit(&collector->example_counts);
 	buffer_deinit(&collector->stable);
-	buffer_deinit(&collector->label);
 }
 
 struct bytes collector_text(const struct collector *collector, string_id id)

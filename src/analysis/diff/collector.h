@@ -12,7 +12,8 @@ struct collector {
 	const struct report *report;
 	struct run *run;
 	struct live_pids pids;
-	struct buffer stable, label;
+	process_id processes_begun; /* so many are in `pids` */
+	struct buffer stable;
 	struct map slice_names;	   /* from the report's string to ours */
 	struct map example_counts; /* by label */
 	uint32_t *tasks;	   /* by index of a task's group: which of the set's it is */

@@ -209,9 +209,22 @@ static struct map match_examples(struct run_set *set)
 	return renamed;
 }
 
+static struct map match_short_labels(struct run_set *set)
+{
+	AUTO_FREE uint8_t *sides = find_sides(set);
+	struct map renamed = { 0 };
+
+	vector_for_each(other, &set->short_labels)
+		if (is_one_side(sides[other->label]))
+			map_put(&renamed, other->label,
+				map_get(&set->longest_labels, other->identity));
+	return renamed;
+}
+
 void run_set_match_random_names(struct run_set *set)
 {
 	rename_entries(set, known_tasks_labels(&set->tasks, &set->strings));
+	rename_entries(set, match_short_labels(set));
 	rename_entries(set, match_examples(set));
 	rename_entries(set, match_names(set));
 }

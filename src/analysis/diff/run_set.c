@@ -10,6 +10,8 @@ void run_set_deinit(struct run_set *set)
 	vector_deinit(&set->entries);
 	vector_deinit(&set->measurements);
 	vector_deinit(&set->examples);
+	map_deinit(&set->longest_labels);
+	vector_deinit(&set->short_labels);
 	known_tasks_deinit(&set->tasks);
 	gaps_deinit(&set->gaps);
 	gaps_deinit(&set->repeated_gaps);
@@ -19,6 +21,19 @@ struct entry_key entry_key_for(enum breakdown breakdown, enum entry_kind kind, s
 {
 	return (struct entry_key){ breakdown, kind, .name = name, .qualifier = NO_ID,
 				   .activity = NO_ID };
+}
+
+void run_set_note_label(struct run_set *set, uint64_t identity, string_id label)
+{
+	string_id known = map_get(&set->longest_labels, identity);
+	bool is_longer =
+		strings_get(&set->strings, label).size > strings_get(&set->strings, known).size;
+
+	if (is_longer)
+		map_put(&set->longest_labels, identity, label);
+	if (known != NO_ID && known != label)
+		vector_push(&set->short_labels,
+			    (struct short_label){ identity, is_longer ? known : label });
 }
 
 entry_id run_set_entry_for(struct run_set *set, struct entry_key key, string_id family)

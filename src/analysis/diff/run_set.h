@@ -118,6 +118,12 @@ struct example {
 	enum side side;
 };
 
+/* A run that had fewer files of some name, and so needed less of a path to tell them apart. */
+struct short_label {
+	uint64_t identity; /* see struct labelling */
+	string_id label;
+};
+
 /* A zeroed set is empty. */
 struct run_set {
 	struct strings strings;
@@ -126,6 +132,8 @@ struct run_set {
 	VECTOR(struct entry) entries;
 	VECTOR(struct measurement) measurements;
 	VECTOR(struct example) examples;
+	struct map longest_labels; /* by identity */
+	VECTOR(struct short_label) short_labels;
 	struct known_tasks tasks;
 	gap_list gaps;		/* of all runs */
 	gap_list repeated_gaps; /* those that some run had more than once */
@@ -149,6 +157,7 @@ void run_set_match_random_names(struct run_set *set);
 void run_set_normalise(struct run_set *set, enum total metric);
 
 struct entry_key entry_key_for(enum breakdown breakdown, enum entry_kind kind, string_id name);
+void run_set_note_label(struct run_set *set, uint64_t identity, string_id label);
 /* Adds the entry if it is new. */
 entry_id run_set_entry_for(struct run_set *set, struct entry_key key, string_id family);
 /* Adds to the entry's measurement in the latest run. */

@@ -89,7 +89,7 @@ bool finding_is_run_of(const struct report *report, string_id name, const char *
 {
 	struct bytes text = strings_get(&report->strings, name);
 
-	return text_is_one_of(text_take_until(&text, ' '), programs);
+	return text_is_one_of(text_basename(text_take_until(&text, ' ')), programs);
 }
 
 bool finding_is_worthwhile(const struct report *report, int64_t saving_ns)

@@ -1,6 +1,6 @@
 #include "analysis/findings/subtrees.h"
 
-#include "analysis/process/label.h"
+#include "analysis/label/label.h"
 #include "base/containers/tally.h"
 #include "base/text.h"
 
@@ -126,14 +126,16 @@ struct bytes process_full_command(const struct report *report, process_id id)
 	struct bytes name = strings_get(&report->strings, command_name(report, process->command));
 	struct bytes label = strings_get(&report->strings, process->label);
 
-	if (label.size <= name.size + 1 || !label_takes_subcommand(name))
+	if (label.size <= name.size + 1 || memcmp(label.data, name.data, name.size) != 0 ||
+	    !label_takes_subcommand(name))
 		return name;
 	struct bytes rest = text_after(label, name.size + 1);
 	struct bytes word = text_take_until(&rest, ' ');
 
-	/* A label may have a file in that place. */
-	return text_contains(word, ".") ? name
-					: (struct bytes){ label.data, name.size + 1 + word.size };
+	/* A label may have a file or a folder in that place. */
+	return text_contains(word, ".") || text_starts_with(word, "(")
+		       ? name
+		       : (struct bytes){ label.data, name.size + 1 + word.size };
 }
 
 char *command_quote(const struct report *report, uint32_t command)

@@ -1,7 +1,6 @@
 #include "analysis/path/ranking.h"
 
-#include "analysis/process/label.h"
-#include "analysis/process/programs.h"
+#include "analysis/label/labeller.h"
 
 static uint32_t command_named(struct ranking *ranking, struct map *by_name, string_id name)
 {
@@ -15,24 +14,6 @@ static uint32_t command_named(struct ranking *ranking, struct map *by_name, stri
 		map_put(by_name, name, index);
 	}
 	return index;
-}
-
-/* Returns the name of its command. */
-static string_id label_program(struct tree *tree, struct program *program, struct buffer *label)
-{
-	label->size = 0;
-	size_t command_size = label_append(label, strings_get(tree->strings, program->argv));
-
-	if (!command_size) {
-		struct bytes name = strings_get(tree->strings, program->name);
-
-		label->size = 0;
-		name = name.size ? name : bytes_of("(unknown)");
-		buffer_append(label, name.data, name.size);
-		command_size = name.size;
-	}
-	program->label = strings_intern(tree->strings, buffer_bytes(label));
-	return strings_intern(tree->strings, (struct bytes){ label->data, command_size });
 }
 
 static void count_program(struct ranking *ranking, const struct tree *tree,
@@ -51,20 +32,14 @@ static void count_program(struct ranking *ranking, const struct tree *tree,
 
 static void group_commands(struct ranking *ranking, struct tree *tree, struct map *by_name)
 {
-	AUTO(buffer_deinit) struct buffer label = { 0 };
+	AUTO_FREE struct program_name *names =
+		labelling_run(&(struct labelling){ tree, tree->strings });
 
 	programs_for_each(id, tree) {
 		struct program program = programs_get(tree, id);
-		program_id model = programs_model_of(tree, id);
 
-		if (model == NO_ID) {
-			program.command = command_named(ranking, by_name,
-							label_program(tree, &program, &label));
-		} else {
-			program.label = programs_get(tree, model).label;
-			program.command = programs_get(tree, model).command;
-		}
-		programs_name(tree, id, program.label, program.command);
+		program.command = command_named(ranking, by_name, names[id].command);
+		programs_name(tree, id, names[id].label, program.command);
 		count_program(ranking, tree, &program);
 	}
 	/* Forks count as runs if they renamed themselves, or their original was not seen. */
@@ -127,6 +102,20 @@ void ranking_deinit(struct ranking *ranking)
 	vector_deinit(&ranking->path_rows);
 }
 
+/* As `timeout` does, which goes by the label of the command that it runs. */
+static bool is_wrapped(const struct tree *tree, program_id id, const bool *is_counted)
+{
+	struct program program = programs_get(tree, id);
+	program_id previous = programs_previous(tree, id);
+
+	if (previous == NO_ID || programs_get(tree, previous).is_copy)
+		previous = programs_starter_of(tree, program.process);
+	struct program wrapper = programs_get(tree, previous);
+
+	return wrapper.label == program.label && wrapper.command != program.command &&
+	       is_counted[previous];
+}
+
 void ranking_add_path(struct ranking *ranking, const struct tree *tree, const struct spill *path)
 {
 	AUTO(map_deinit) struct map by_label = { 0 };
@@ -154,7 +143,8 @@ void ranking_add_path(struct ranking *ranking, const struct tree *tree, const st
 		ranking->commands.items[program.command].critical_ns += length_ns;
 		if (process_is_of_daemon(tree_process_of(tree, segment->thread)))
 			row->daemon_ns += length_ns;
-		row->process_count += !is_counted[id] && !program.is_copy;
+		row->process_count +=
+			!is_counted[id] && !program.is_copy && !is_wrapped(tree, id, is_counted);
 		is_counted[id] = true;
 	}
 	vector_sort(&ranking->path_rows, path_row_by_falling_length);

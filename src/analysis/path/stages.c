@@ -1,8 +1,8 @@
 #include "analysis/path/stages.h"
 
+#include "analysis/label/label.h"
+#include "analysis/label/labeller.h"
 #include "analysis/path/path.h"
-#include "analysis/process/label.h"
-#include "analysis/process/programs.h"
 #include "base/text.h"
 
 #define MOST_STAGES 8
@@ -98,6 +98,18 @@ static struct bytes folder_of(const struct tree *tree, process_id id)
 	return text_basename(strings_get(tree->strings, cwd));
 }
 
+/* A stage has a field for its folder, so its label does not give that again. */
+static string_id label_of(const struct tree *tree, process_id id)
+{
+	string_id label = programs_main_of(tree, id).label;
+	struct bytes text = strings_get(tree->strings, label);
+
+	/* The labeller has interned the rest too. */
+	return label_take_directory(&text).size && strings_find(tree->strings, text) != NO_ID
+		       ? strings_find(tree->strings, text)
+		       : label;
+}
+
 /*
  * Whether a stage had the job to itself, bar what only stood by throughout, as a server or `tee`
  * does. The rest of the job hangs from its ancestors.
@@ -150,9 +162,8 @@ stage_list stages_find(const struct tree *tree, const struct spill *path, int64_
 		process_id inner = unwrap(tree, subtrees, id);
 
 		vector_push(&stages,
-			    (struct stage){ inner, programs_main_of(tree, inner).label,
-					    folder_of(tree, inner), subtrees[id].critical_ns,
-					    subtrees[id].process_count });
+			    (struct stage){ inner, label_of(tree, inner), folder_of(tree, inner),
+					    subtrees[id].critical_ns, subtrees[id].process_count });
 		covered_ns += subtrees[id].critical_ns;
 		/* An end is an estimate, so a little overlap means nothing. */
 		overlap |= process->start_ns < reached_ns - wall_ns / 100 ||

@@ -28,10 +28,7 @@ process_id process_caller(const struct report *report, process_id id)
 
 program_id process_starter_id(const struct report *report, process_id id)
 {
-	const struct tree *tree = report->tree;
-	const struct thread *first = &tree->threads.items[tree->processes.items[id].first_thread];
-
-	return programs_id_at(tree, first->creator, first->start_ns);
+	return programs_starter_of(report->tree, id);
 }
 
 struct program process_starter(const struct report *report, process_id id)
@@ -61,6 +58,11 @@ bool process_output_is_piped(const struct report *report, process_id id)
 string_id command_name(const struct report *report, uint32_t command)
 {
 	return command == NO_ID ? NO_ID : report->ranking->commands.items[command].name;
+}
+
+string_id program_name_beside(const struct report *report, struct program program, string_id other)
+{
+	return program.label == other ? command_name(report, program.command) : program.label;
 }
 
 bool command_matches(const struct report *report, uint32_t command, const char *patterns)

@@ -21,3 +21,5 @@ bool process_output_is_piped(const struct report *report, process_id id);
 /* `command` may be NO_ID. See patterns.h. */
 bool command_matches(const struct report *report, uint32_t command, const char *patterns);
 string_id command_name(const struct report *report, uint32_t command);
+/* Its label; or its command if `other` is that label too, as it is for a wrapper and its child. */
+string_id program_name_beside(const struct report *report, struct program program, string_id other);

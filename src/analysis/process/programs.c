@@ -207,15 +207,21 @@ program_id programs_previous(const struct tree *tree, program_id id)
 					 : (program_id)skip_ended(tree, process, INT64_MAX) - 1;
 }
 
+program_id programs_starter_of(const struct tree *tree, process_id process)
+{
+	const struct thread *first =
+		&tree->threads.items[tree->processes.items[process].first_thread];
+
+	return programs_id_at(tree, first->creator, first->start_ns);
+}
+
 program_id programs_model_of(const struct tree *tree, program_id id)
 {
 	struct program copy = programs_get(tree, id);
-	const struct thread *first =
-		&tree->threads.items[tree->processes.items[copy.process].first_thread];
 
 	if (!copy.is_copy)
 		return NO_ID;
-	program_id model_id = programs_id_at(tree, first->creator, first->start_ns);
+	program_id model_id = programs_starter_of(tree, copy.process);
 	struct program model = programs_get(tree, model_id);
 
 	return model.argv == copy.argv && (copy.argv != NO_ID || model.name == copy.name) ? model_id

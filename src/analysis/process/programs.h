@@ -46,6 +46,8 @@ program_id programs_next(const struct tree *tree, program_id id);
 
 /* The one that its process ran before it, or NO_ID. */
 program_id programs_previous(const struct tree *tree, program_id id);
+/* What its parent ran as it started a process, or NO_ID. */
+program_id programs_starter_of(const struct tree *tree, process_id process);
 /* The parent's program, if this is a copy that still goes by its name; or else NO_ID. */
 program_id programs_model_of(const struct tree *tree, program_id id);
 /* What a thread, which may be NO_ID, ran at a time. An exec at that very time has happened. */

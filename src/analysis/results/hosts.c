@@ -1,4 +1,4 @@
-#include "analysis/process/label.h"
+#include "analysis/label/label.h"
 #include "analysis/results/suite.h"
 #include "base/bytes.h"
 

@@ -1,5 +1,5 @@
 /* Decides which processes are steps, and which of their runners share job slots. */
-#include "analysis/process/label.h"
+#include "analysis/label/label.h"
 #include "analysis/steps/passes.h"
 
 /* Runners below this are plain processes, so that every walk up the steps is short. */

@@ -1,5 +1,5 @@
 /* A step is shown by what it made, or else by what it ran. */
-#include "analysis/process/label.h"
+#include "analysis/label/label.h"
 #include "analysis/profile/patterns.h"
 #include "analysis/steps/passes.h"
 #include "base/text.h"
@@ -49,8 +49,21 @@ static int merit_of(const struct fate *fate, struct bytes path)
 	return 1 + fate->is_read_elsewhere + 2 * !patterns_match(BY_PRODUCTS, path);
 }
 
-static void choose_outputs(struct steps *steps, const struct strings *strings)
+/* By command. Cargo's files, for one, have hashes in their names. */
+static bool *find_self_named(const struct report *report)
 {
+	bool *is_self_named = xcalloc(report->ranking->commands.count, sizeof(bool));
+
+	for (uint32_t i = 0; i < report->ranking->commands.count; i++)
+		is_self_named[i] =
+			tool_names_step(strings_get(&report->strings, command_name(report, i)));
+	return is_self_named;
+}
+
+static void choose_outputs(struct steps *steps, const struct report *report)
+{
+	const struct strings *strings = &report->strings;
+	AUTO_FREE bool *is_self_named = find_self_named(report);
 	AUTO_FREE struct fate *fates = trace_fates(steps);
 	AUTO_FREE int *merits = xcalloc(steps->all.count, sizeof(*merits));
 
@@ -58,6 +71,9 @@ static void choose_outputs(struct steps *steps, const struct strings *strings)
 		step_id id = steps->by_process[access->process];
 
 		if (id == NO_ID || !use_writes(access->use) || steps_at(steps, id)->has_steps)
+			continue;
+		if (is_self_named[report->tree->processes.items[steps_at(steps, id)->process]
+					  .command])
 			continue;
 		string_id path = file_log_path(&steps->files, access);
 		int merit = merit_of(&fates[access->file], strings_get(strings, path));
@@ -173,7 +189,7 @@ void steps_name(struct steps *steps, const struct report *report)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
 
-	choose_outputs(steps, &report->strings);
+	choose_outputs(steps, report);
 	choose_busiest(steps, report);
 	vector_for_each(step, &steps->all)
 		step->label = label_of(report, step, &text);

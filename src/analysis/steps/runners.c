@@ -1,6 +1,7 @@
 #include "analysis/steps/runners.h"
 
-#include "analysis/process/label.h"
+#include "analysis/label/arguments.h"
+#include "analysis/label/label.h"
 #include "analysis/report.h"
 #include "base/text.h"
 
@@ -108,12 +109,11 @@ static const struct runner unknown = { .side_by_side = "start several at a time"
 
 bool runner_is_configuring(const struct report *report, struct program program)
 {
-	struct bytes label = strings_get(&report->strings, program.label);
+	struct bytes argv = strings_get(&report->strings, program.argv), option, value;
 
 	return command_matches(report, program.command, CONFIGURE_SCRIPTS) ||
 	       (command_matches(report, program.command, "cmake") &&
-		!text_contains(label, " --build") && !text_contains(label, " --install") &&
-		!text_contains(label, " -E") && !text_contains(label, " -P"));
+		!arguments_find_option(argv, "--build --install -E -P", &option, &value));
 }
 
 static bool has_verb(const struct report *report, struct program program, const char *verb)

@@ -6,7 +6,7 @@
 /* Patterns for the names of commands. */
 #define MAKES "make gmake"
 #define PYTEST "pytest* py.test* python*?-m?pytest"
-#define MAVEN "mvn* java?*classworlds*"
+#define MAVEN "mvn*"
 #define CONFIGURE_SCRIPTS "configure *sh?configure"
 #define COMPILER_DRIVERS "cc c++ *-cc *gcc *gcc-* *g++ *g++-* clang* gfortran*"
 

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "analysis/label/labeller.h"
 #include "analysis/nearest.h"
 #include "analysis/spans/names.h"
 #include "base/text.h"
@@ -11,15 +12,17 @@ enum form {
 	FORM_PATH,
 	FORM_FOLDER,
 	FORM_ARGV,
+	FORM_LABEL, /* without the folders that tell it from others */
 	FORM_COUNT
 };
 
 struct matcher {
 	const struct report *report;
 	const char *name;
-	uint8_t *tried; /* by string: a bit for each form, and above those whether it matched */
+	uint16_t *tried; /* by string: a bit for each form, and above those whether it matched */
 	struct buffer scratch;
 	bool has_match;
+	bool is_loose; /* nothing has the very name */
 };
 
 /* `text` ends in a NUL. A label may hold the characters of a glob, so it is also tried as it is. */
@@ -57,9 +60,13 @@ static bool compare(struct matcher *matcher, string_id id, enum form form)
 
 	if (form == FORM_FOLDER)
 		return is_in_folder(matcher, id);
+	matcher->scratch.size = 0;
+	if (form == FORM_LABEL) {
+		label_append_plain(&matcher->scratch, text);
+		return is_named(matcher->name, buffer_string(&matcher->scratch));
+	}
 	if (form != FORM_ARGV)
 		return (form == FORM_PATH ? is_path_named : is_named)(matcher->name, text.data);
-	matcher->scratch.size = 0;
 	for (struct bytes word; text_take_item(&text, &word);)
 		buffer_printf(&matcher->scratch, "%s%.*s", matcher->scratch.size ? " " : "",
 			      BYTES(word));
@@ -71,10 +78,10 @@ static bool matches(struct matcher *matcher, string_id id, enum form form)
 {
 	if (id == NO_ID)
 		return false;
-	uint8_t *tried = &matcher->tried[id];
+	uint16_t *tried = &matcher->tried[id];
 
 	if (!(*tried & 1 << form))
-		*tried |= (uint8_t)(1 << form | compare(matcher, id, form) << (FORM_COUNT + form));
+		*tried |= (uint16_t)(1 << form | compare(matcher, id, form) << (FORM_COUNT + form));
 	bool is_match = *tried & 1 << (FORM_COUNT + form);
 
 	matcher->has_match |= is_match;
@@ -109,6 +116,7 @@ static void select_steps(struct selection *selection, struct matcher *matcher)
 static bool is_run_of(struct matcher *matcher, struct program program)
 {
 	return matches(matcher, program.label, FORM_PLAIN) ||
+	       (matcher->is_loose && matches(matcher, program.label, FORM_LABEL)) ||
 	       matches(matcher, command_name(matcher->report, program.command), FORM_PLAIN) ||
 	       matches(matcher, program.argv, FORM_ARGV);
 }
@@ -157,7 +165,7 @@ static struct error *refuse(const struct report *report, const char *name)
 struct error *selection_init(struct selection *selection, const struct report *report,
 			     const char *name)
 {
-	AUTO_FREE uint8_t *tried = xcalloc(report->strings.ends.count, 1);
+	AUTO_FREE uint16_t *tried = xcalloc(report->strings.ends.count, sizeof(*tried));
 	struct matcher matcher = { report, name, tried };
 
 	*selection = (struct selection){
@@ -167,6 +175,9 @@ struct error *selection_init(struct selection *selection, const struct report *r
 	};
 	select_steps(selection, &matcher);
 	select_processes_and_spans(selection, &matcher);
+	matcher.is_loose = !matcher.has_match;
+	if (matcher.is_loose)
+		select_processes_and_spans(selection, &matcher);
 	if (!matcher.has_match)
 		select_writers(selection, &matcher, FORM_FOLDER);
 	buffer_deinit(&matcher.scratch);

@@ -1,6 +1,6 @@
 #include "output/text/summary.h"
 
-#include "analysis/process/label.h"
+#include "analysis/label/label.h"
 #include "base/text.h"
 #include "output/text/counters.h"
 #include "output/text/sections.h"

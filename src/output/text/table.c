@@ -59,6 +59,15 @@ struct text_cell title_cell(struct bytes title, enum style suffix_style, const c
 	return cell;
 }
 
+struct text_cell label_text_cell(struct bytes name)
+{
+	struct text_cell cell = text_cell(name);
+
+	if (text_contains(name, "/") || text_ends_with(name, ")"))
+		cell.cut = CUT_MIDDLE;
+	return cell;
+}
+
 struct text_cell styled_cell(enum style style, struct text_cell cell)
 {
 	cell.parts[0].style = style;

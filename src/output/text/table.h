@@ -45,6 +45,8 @@ struct text_cell {
 
 struct text_cell text_cell(struct bytes text);
 struct text_cell printf_cell(const char *format, ...) PRINTF_LIKE(1, 2);
+/* One that ends in a path or a folder loses its middle if it is too long. */
+struct text_cell label_text_cell(struct bytes name);
 /* It loses its middle if it is too long, and keeps the suffix. */
 struct text_cell title_cell(struct bytes title, enum style suffix_style, const char *suffix);
 struct text_cell styled_cell(enum style style, struct text_cell cell);

@@ -72,7 +72,7 @@ def test_a_python_that_cannot_be_read_gets_native_frames_and_a_gap(sampler):
 
 def test_stacks_of_a_real_compiler_reach_the_root(sampler):
     shutil.copytree(SOURCE / "src", sampler.directory / "src")
-    sources = ["src/analysis/process/label.c", "src/analysis/process/tree.c",
+    sources = ["src/analysis/label/label.c", "src/analysis/process/tree.c",
                "src/import/acrn/acrn.c"]
     report = sampler.record("gcc", "-O2", "-D_GNU_SOURCE", "-Isrc", "-c", *sources,
                             flags=["-q", "-F", "999"])

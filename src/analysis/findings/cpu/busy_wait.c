@@ -1,7 +1,7 @@
 /* A thread kept a core busy by asking, again and again, whether something had happened. */
 #include "analysis/findings/code.h"
 #include "analysis/findings/cpu/work.h"
-#include "analysis/process/label.h"
+#include "analysis/label/label.h"
 
 #define FEWEST_CALLS 1000
 #define FEWEST_RUNS 30

@@ -2,7 +2,7 @@
 #include "analysis/findings/code.h"
 #include "analysis/findings/starts/start_costs.h"
 #include "analysis/findings/subtrees.h"
-#include "analysis/process/label.h"
+#include "analysis/label/label.h"
 #include "analysis/steps/runners.h"
 #include "base/text.h"
 

@@ -20,7 +20,7 @@ static const struct {
 	int64_t ms;
 	bool has_runtime;
 } usual_starts[] = {
-	{ "mvn* gradle* sbt kotlinc scalac java?*classworlds*", 2000, true },
+	{ "mvn* gradle* sbt kotlinc scalac", 2000, true },
 	{ "javac java?*.java aws az gcloud conda pwsh ansible*", 700, true },
 	{ "npm* npx* yarn* pnpm* tsc eslint* prettier* pip pip3* pytest* python*?-m?pytest "
 	  "python*?-m?pip flake8 pylint black bundle rake Rscript R julia",

@@ -262,7 +262,11 @@ static void describe_waiter(struct cause *cause)
 	if (frame) {
 		buffer_printf(&who, ", in %s,", frame);
 	} else if (cause->caller.process != NO_ID) {
-		AUTO_FREE char *caller = finding_quote(report, label_of(report, cause->caller));
+		string_id label = label_of(report, cause->caller);
+		AUTO_FREE char *caller = finding_quote(
+			report, label == subject
+					? program_name_beside(report, cause->caller, subject)
+					: label);
 
 		buffer_append_string(&who, ", run ");
 		cause->counts_runs =

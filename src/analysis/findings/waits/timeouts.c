@@ -82,8 +82,12 @@ static void add_finding(const struct countdown_rule *rule, const struct report *
 			longest = countdown;
 	string_id label = report->tree->processes.items[longest->victim].label;
 	AUTO_FREE char *victim = finding_quote(report, label);
-	AUTO_FREE char *killer =
-		finding_quote(report, report->tree->processes.items[longest->killer].label);
+	AUTO_FREE char *killer = finding_quote(
+		report,
+		program_name_beside(
+			report,
+			programs_get(report->tree, programs_last_of(report->tree, longest->killer)),
+			label));
 	AUTO(buffer_deinit) struct buffer time = { 0 };
 	AUTO(buffer_deinit) struct buffer message = { 0 };
 
@@ -168,7 +172,7 @@ static bool ran_out_of_time(const struct report *report, const struct process *v
 	countdown->end_ns = victim->killed_ns;
 	/* It also passes on the signals that it is sent. */
 	return victim->parent == countdown->killer &&
-	       finding_is_run_of(report, killer->label, "timeout") &&
+	       command_matches(report, killer->command, "timeout") &&
 	       (killer->killer == NO_ID || killer->killed_ns >= victim->killed_ns);
 }
 

@@ -1,6 +1,6 @@
 /* The path slept: between retries, between checks, until a timeout, or for a fixed time. */
 #include "analysis/findings/waits/cause.h"
-#include "analysis/process/label.h"
+#include "analysis/label/label.h"
 
 #define LEAST_ROUNDS 3
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/prctl.h>
 
+#include "base/bytes.h"
 #include "base/containers/map.h"
 #include "base/proc_stat.h"
 #include "base/units.h"
@@ -11,6 +12,8 @@
 #include "capture/sources/peers/source.h"
 #include "capture/sources/proc/resources.h"
 #include "capture/sources/proc/threads.h"
+
+#define SOLE_WITNESS_TIME SECOND
 
 struct watched {
 	struct process_reading last;
@@ -25,6 +28,7 @@ struct proc_source {
 	VECTOR(struct watched) watched;
 	struct map is_watched;
 	bool has_scanned;
+	int64_t sole_witness_until_ns;
 	pid_list children;
 	struct buffer text;
 	struct limits limits;
@@ -103,6 +107,17 @@ static struct bytes read_argv_if_due(struct proc_source *proc, struct watched *w
 	return buffer_bytes(&proc->text);
 }
 
+/* For a program that has no probe to say where it runs. */
+static void push_directory(struct sources *sources, const struct process_reading *reading)
+{
+	char storage[PATH_MAX];
+	struct event event = { .kind = EVENT_CWD,
+			       .text = procfs_link(reading->pid, "cwd", storage) };
+
+	if (text_starts_with(event.text, "/"))
+		proc_source_push_event(sources, reading->pid, reading->time_ns, event);
+}
+
 static bool visit(struct proc_source *proc, struct watched *watched)
 {
 	struct sources *sources = proc->sources;
@@ -126,6 +141,8 @@ static bool visit(struct proc_source *proc, struct watched *watched)
 	if (reports_process(sources, reading))
 		sources_push(sources, LIVE_PROC, READING_PROCESS, reading->time_ns,
 			     BYTES_AT(reading), argv);
+	if (argv.size && reports_process(sources, reading))
+		push_directory(sources, reading);
 	if (argv.size && sources->sampling && user_can_inspect(sources->user, reading->pid))
 		sampling_note_program(sources->sampling, reading->pid);
 	watched->threads.scanned_ns = reading->time_ns;
@@ -191,6 +208,16 @@ void proc_source_scan_daemons(struct sources *sources)
 	descendants_list_daemons(sources->descendants, &sources->proc->children);
 	watch_new_children(sources->proc, true, true);
 	visit_all(sources->proc, true);
+}
+
+void proc_source_note_sole_witness(struct sources *sources, int64_t time_ns)
+{
+	sources->proc->sole_witness_until_ns = time_ns + SOLE_WITNESS_TIME;
+}
+
+bool proc_source_is_sole_witness(const struct sources *sources, int64_t now_ns)
+{
+	return sources->proc && now_ns < sources->proc->sole_witness_until_ns;
 }
 
 static void begin(struct sources *sources, struct event_queue *gaps)

@@ -157,8 +157,8 @@ static void track_thread_end(struct tracker *tracker, const struct thread_readin
 		tracker_retire(tracker, thread);
 }
 
-/* Any process of the job may have made one, and named it. */
-static bool may_name_cgroups(const struct tracker *tracker)
+/* Of cgroups and folders. Any process of the job may have made one, and named it. */
+static bool may_store_names(const struct tracker *tracker)
 {
 	return tracker->argv_policy != ARGV_NONE && !tracker->private_spans.withheld &&
 	       !tracker->private_spans.expects_secrets;
@@ -173,11 +173,29 @@ static void track_event(struct tracker *tracker, const struct event_reading *rea
 
 	if (reading->pid && (!process || process->has_exited))
 		return;
+	if (event.kind == EVENT_CWD) {
+		if (process && !process->has_probe && may_store_names(tracker))
+			tracker_directory(tracker, process, text);
+		return;
+	}
 	memcpy(event.values, reading->event.values, sizeof(event.values));
 	/* A process's text is one of our own words. The job's is the name of a cgroup. */
-	if (process || may_name_cgroups(tracker))
+	if (process || may_store_names(tracker))
 		event.text = text;
 	tracker_emit_masked(tracker, &event);
+}
+
+static void track_scanned_process(struct sources *sources, const struct process_reading *reading,
+				  struct bytes argv)
+{
+	struct tracker *tracker = sources->tracker;
+	const struct tracked *parent = tracker_find_process(tracker, reading->stat.ppid);
+
+	if (argv.size && reading->stat.has_execed && !reading->is_of_daemon && parent &&
+	    !parent->has_probe &&
+	    (tracker->sources & (CAPTURE_PROBE | CAPTURE_BPF | CAPTURE_PTRACE)) == CAPTURE_PROBE)
+		proc_source_note_sole_witness(sources, reading->time_ns);
+	track_process_reading(tracker, reading, argv);
 }
 
 void proc_track_reading(struct sources *sources, int kind, struct bytes record)
@@ -195,7 +213,7 @@ void proc_track_reading(struct sources *sources, int kind, struct bytes record)
 	else if (kind == READING_THREAD_END)
 		track_thread_end(sources->tracker, reading);
 	else
-		track_process_reading(sources->tracker, reading,
+		track_scanned_process(sources, reading,
 				      text_after(record, sizeof(struct process_reading)));
 }
 

@@ -53,7 +53,7 @@ static struct bytes name_of(const struct report *report, const struct path_row *
 static struct text_cell label_cell(const struct report *report, const struct path_row *row)
 {
 	AUTO_FREE char *times = xasprintf(" ×%s", format_count(row->process_count).text);
-	struct text_cell cell = text_cell(name_of(report, row));
+	struct text_cell cell = label_text_cell(name_of(report, row));
 
 	if (row->process_count > 1)
 		text_cell_append(&cell, STYLE_FAINT, bytes_of(times));

@@ -64,7 +64,7 @@ static struct text_cell waiter_cell(const struct report *report, const struct wa
 	AUTO(buffer_deinit) struct buffer place = { 0 };
 
 	if (host == NO_ID)
-		return text_cell(label);
+		return label_text_cell(label);
 	buffer_append_string(&place, " (");
 	append_start(&place, strings_get(&report->strings, host), LONGEST_HOST);
 	buffer_append_string(&place, ")");

@@ -1,7 +1,8 @@
-#include "analysis/process/label_words.h"
+#include "analysis/label/words.h"
 
 #include <ctype.h>
 
+#include "analysis/profile/patterns.h"
 #include "privacy/marked_text.h"
 #include "privacy/mask.h"
 #include "privacy/words.h"
@@ -9,6 +10,7 @@
 /* Too short to be a secret: qc, rm, 120. */
 #define LONGEST_SHORT_WORD 3
 #define LONGEST_ORDINAL 2
+#define CARGO_HASH_SIZE 16
 
 /* No word that is a well-known password belongs here. */
 static const char common_words[] =
@@ -43,6 +45,77 @@ bool label_word_is_name(struct bytes word)
 		    isascii(word.data[i]))
 			return false;
 	return word.size && word.data[0] != '-' && !text_contains(text_basename(word), MASK);
+}
+
+struct bytes label_word_extension(struct bytes word)
+{
+	const char *dot = word.size ? memrchr(word.data, '.', word.size) : NULL;
+
+	return dot ? between(dot + 1, end_of(word)) : (struct bytes){ 0 };
+}
+
+struct bytes label_word_without_hash(struct bytes path)
+{
+	struct bytes name = text_basename(path), stem = name;
+
+	stem = text_take_until(&stem, '.');
+	const char *dash = stem.size ? memrchr(stem.data, '-', stem.size) : NULL;
+
+	if (!dash || dash == stem.data)
+		return name;
+	struct bytes hash = between(dash + 1, end_of(stem));
+	/* `diff` has put a star in its place. */
+	bool is_hash = text_equals(hash, "*")
+			       ? patterns_match("*/deps/* */debug/build/* */release/build/*", path)
+			       : hash.size == CARGO_HASH_SIZE &&
+					 text_count_leading(hash, DIGITS "abcdef") == hash.size;
+
+	return is_hash ? between(name.data, dash) : name;
+}
+
+bool label_word_has_hash(struct bytes path)
+{
+	return path.size && label_word_without_hash(path).size < text_basename(path).size;
+}
+
+bool label_word_is_temporary(struct bytes path)
+{
+	return text_contains(path, "/cc") && patterns_match("*tmp*/cc??????.* *tmp*/cc?.*", path);
+}
+
+struct bytes label_name_in(struct bytes word)
+{
+	if (!word.size || text_contains(word, "=") || text_contains(word, ":"))
+		return (struct bytes){ 0 };
+	/* Each of CMake's checks has a random name, and together they are one piece of work. */
+	if (text_starts_with(word, "cmTC_") || text_starts_with(text_basename(word), "cmTC_"))
+		return bytes_of("cmTC_*");
+	struct bytes name = label_word_without_hash(word);
+
+	if (text_starts_with(name, "TryCompile-"))
+		return bytes_of("TryCompile-*");
+	return label_word_is_name(name) && *name.data != '/' ? name : (struct bytes){ 0 };
+}
+
+bool label_word_is_program(struct bytes word)
+{
+	struct bytes name = label_name_in(word);
+
+	return text_equals(word, "[") || (name.size && !label_word_is_random(name) &&
+					  (name.size < word.size || !word_looks_random(name)));
+}
+
+bool label_word_is_random(struct bytes word)
+{
+	size_t changes = 0;
+
+	for (size_t i = 1; i < word.size; i++) {
+		uint8_t before = (uint8_t)word.data[i - 1], now = (uint8_t)word.data[i];
+
+		changes += (islower(before) && isupper(now)) || (isalpha(before) && isdigit(now)) ||
+			   (isdigit(before) && isalpha(now));
+	}
+	return changes * 4 >= word.size && word_looks_random(word);
 }
 
 bool label_word_is_file(struct bytes word)
