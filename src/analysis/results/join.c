@@ -22,7 +22,7 @@ struct join {
 	struct buffer text;
 };
 
-/* pytest's tests/a.py::TestB::test_c[x/y] is tests.a.TestB.test_c[x/y] in its XML. */
+/* pytest's unit/a.py::TestB::test_c[x/y] is unit.a.TestB.test_c[x/y] in its XML. */
 static struct bytes dotted(struct buffer *out, struct bytes id)
 {
 	struct bytes parameters = id, plain = text_take_until(&parameters, '[');
