@@ -14,6 +14,7 @@ from bench.remote import remote, remote_hosts
 from bench.shell import Shell
 from bench.stacks import dwarf, perf_data
 from bench.table import print_case, print_head
+from bench.time_traces import time_traces
 from bench.traces import traces
 
 # Each with its rounds.
@@ -24,7 +25,7 @@ CASES = {overhead.storm: 40, overhead.build: 40, overhead.playbook: 40, overhead
          page: 10, agent: 6, agent_python: 6, agent_cycle: 1, agent_soak: 2000,
          size.size_usual: 12, size.size_processes: 6, size.size_steps: 3, size.size_samples: 6,
          size.size_chain: 1, size.size_threads: 6, size.size_argv: 6, files: 40,
-         size.size_playbook: 3, remote: 3, remote_hosts: 500}
+         size.size_playbook: 3, remote: 3, remote_hosts: 500, time_traces: 1}
 
 
 def main() -> None:

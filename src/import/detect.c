@@ -87,6 +87,18 @@ struct error *source_open_path(const char *path, const struct open_options *opti
 	return source_open_fd(fd, options->name, result);
 }
 
+struct error *source_open_several(char *const *paths, size_t count,
+				  const struct open_options *options, struct source **result)
+{
+	struct error *error = NULL;
+
+	*result = NULL;
+	for (size_t i = 0; importers[i] && !error && !*result; i++)
+		if (importers[i]->folder && importers[i]->folder->open_several)
+			error = importers[i]->folder->open_several(paths, count, options, result);
+	return error;
+}
+
 const struct folder_format *folder_format_of(const char *path)
 {
 	for (size_t i = 0; importers[i]; i++)
@@ -98,7 +110,8 @@ const struct folder_format *folder_format_of(const char *path)
 static bool is_in_folder(const char *path)
 {
 	for (size_t i = 0; importers[i]; i++)
-		if (importers[i]->folder && importers[i]->folder->is_in_folder(path))
+		if (importers[i]->folder && importers[i]->folder->is_in_folder &&
+		    importers[i]->folder->is_in_folder(path))
 			return true;
 	return false;
 }

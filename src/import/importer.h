@@ -11,6 +11,7 @@
 	each(perf_data_importer) \
 	each(trace_event_importer) \
 	each(acrn_importer) \
+	each(ninja_log_importer) \
 	each(perf_stat_importer) /* it takes any text, so it stays last */
 /* clang-format on */
 
@@ -28,13 +29,18 @@ struct open_options {
 
 /* For a format in which the files of a folder are one source between them. */
 struct folder_format {
-	const char *name; /* of those files, as "ACRN traces" */
-	bool is_run;	  /* in a folder of runs, it counts as one */
+	const char *name;	   /* of those files, as "ACRN traces" */
+	bool is_run;		   /* in a folder of runs, it counts as one */
+	bool yields_to_recordings; /* that are in the same folder */
 	bool (*is_folder)(const char *path);
-	bool (*is_in_folder)(const char *path);
+	bool (*is_in_folder)(const char *path); /* may be NULL */
 	/* Is offered each path before any bytes are read. It leaves `*result` NULL to decline. */
 	struct error *(*open)(const char *path, const struct open_options *options,
 			      struct source **result);
+	/* Unless NULL, it is offered the paths that the user names together. It declines likewise.
+	 */
+	struct error *(*open_several)(char *const *paths, size_t count,
+				      const struct open_options *options, struct source **result);
 };
 
 struct importer {

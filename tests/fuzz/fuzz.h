@@ -7,6 +7,7 @@
 typedef void fuzz_target(struct bytes input);
 
 fuzz_target fuzz_recording, fuzz_perf_data, fuzz_perf_stat, fuzz_trace, fuzz_acrn;
+fuzz_target fuzz_time_traces, fuzz_ninja_log;
 fuzz_target fuzz_probe, fuzz_spans, fuzz_remote;
 fuzz_target fuzz_kallsyms, fuzz_jit_map, fuzz_events, fuzz_label;
 fuzz_target fuzz_machine;

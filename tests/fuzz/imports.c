@@ -3,7 +3,7 @@
 
 #include "base/bytes.h"
 #include "import/acrn/acrn.h"
-#include "import/importer.h"
+#include "import/detect.h"
 
 void fuzz_perf_data(struct bytes input)
 {
@@ -22,6 +22,30 @@ void fuzz_trace(struct bytes input)
 	/* The second is gzip, and the third zstd. */
 	if (trace_event_importer.recognises(input) || text_starts_with(input, "\x1f") ||
 	    text_starts_with(input, "("))
+		report_on_file(scratch_with(input));
+}
+
+static void ignore_file(void *context, int fd, const char *name)
+{
+}
+
+void fuzz_time_traces(struct bytes input)
+{
+	char *path = (char *)scratch_with(input);
+	struct source *source = NULL;
+
+	/* Two names for it, so that it is a build of two units. */
+	AUTO_FREE char *again = xasprintf("/%s", path);
+
+	error_destroy(source_open_several((char *[]){ path, again }, 2,
+					  &(struct open_options){ .watch = ignore_file }, &source));
+	if (source)
+		report_on(source);
+}
+
+void fuzz_ninja_log(struct bytes input)
+{
+	if (ninja_log_importer.recognises(input))
 		report_on_file(scratch_with(input));
 }
 

@@ -30,6 +30,8 @@ static const struct target {
 	{ "--elf", fuzz_elf },
 	{ "--remote", fuzz_remote },
 	{ "--python", fuzz_python },
+	{ "--time-traces", fuzz_time_traces },
+	{ "--ninja-log", fuzz_ninja_log },
 	{ "--waits", fuzz_waits },
 	{ "--results", fuzz_results },
 	{ "--jvm", fuzz_jvm },

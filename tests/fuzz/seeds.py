@@ -161,7 +161,7 @@ def made_up(kinds: list[int], track: int, first_value: int = 1) -> bytes:
 
 def recording(folder: Folder) -> Iterator[bytes]:
     start = made_up([1], 0)
-    for kinds in [*range(5, 35), *range(45, 64)], [5, 15, 35, 35]:  # of a job, and of a trace
+    for kinds in [*range(5, 35), *range(45, 64)], [5, 15, 35, 35, 65]:  # of a job, and of a trace
         yield start + made_up(kinds, 1) + made_up([2], 0)
     for is_polled in 0, 1:  # of VMs
         yield start + made_up([36], 0, is_polled) + made_up([37, 38, 39, 40, 39, 40, 38, 2], 0)
@@ -252,6 +252,32 @@ def trace(folder: Folder) -> Iterator[bytes]:
     text = json.dumps({"traceEvents": events, "beginningOfTime": 1}).encode()
     yield from (text, json.dumps(events).encode()[:-1], gzip.compress(text),
                 text.decode().encode("utf-16"))
+    slices = [{"ph": "X", "name": "w", "ts": start, "dur": length, "tid": tid, "bind_id": 1,
+               "flow_in": True, "flow_out": tid == 1}
+              for tid, start, length in [(0, 0, 40), (0, 0, 1), (1, 2, 9), (2, 12, 25), (2, 20, 5)]]
+    flows = [{"ph": phase, "id": 1, "ts": time, "tid": tid, "bp": "e"}
+             for phase, tid, time in [("s", 1, 5), ("t", 2, 14), ("f", 1, 30)]]
+    yield json.dumps(slices + flows).encode()
+    yield from time_traces(folder)
+
+
+def time_traces(folder: Folder) -> Iterator[bytes]:
+    slices = [("Source", "../a/./b.h", 2, 3), ("InstantiateClass", "a<b<(1>2)>>::operator<<", 9, 2),
+              ("Frontend", "", 1, 12), ("OptFunction", "_Z1fIiEvT_", 15, 2), ("Backend", "", 14, 5),
+              ("ExecuteCompiler", "", 0, 20)]
+    events = [{"ph": phase, "cat": "Source", "name": "Source", "id": 0, "ts": time,
+               "args": {"detail": "/c.h"}} for phase, time in (("b", 1), ("e", 8))]
+    events += [{"ph": "X", "name": name, "ts": start, "dur": length, "args": {"detail": detail}}
+               for name, detail, start, length in slices]
+    yield json.dumps({"traceEvents": events}).encode()
+
+
+def ninja_log(folder: Folder) -> Iterator[bytes]:
+    lines = [f"{start}\t{end}\t{1772375400 * 10**9 + date * 10**6}\t{output}\t{start:x}\n"
+             for start, end, date, output in [(0, 5, 1, "old"), (1, 40, 900, "a.o"),
+                                              (1, 40, 900, "a.h"), (40, 70, 940, "libz.so.1")]]
+    for order in lines, lines[::-1], lines * 2:
+        yield "".join(["# ninja log v7\n", *order]).encode()
 
 
 def acrn_trace(folder: Folder) -> Iterator[bytes]:
@@ -370,6 +396,7 @@ TARGETS: dict[str, Callable[[Folder], Iterator[bytes]]] = {
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
     "machine": machine, "results": results, "remote": remote, "jvm": jvm,
     "label": label,
+    "time-traces": time_traces, "ninja-log": ninja_log,
     "events": events, "jit-map": jit_map, "elf": elf, "python": python, "waits": waits,
 }
 

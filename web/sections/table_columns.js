@@ -121,6 +121,33 @@ function sshSheets({ spans }) {
 }
 
 /** @returns {Sheet[]} */
+function buildSheets() {
+  const [total, weighted] = [timeColumn("total", "total_ns"), timeColumn("weighted", "weighted_ns")];
+  const times = numberColumn("times", "count");
+  const costs = [times, numberColumn("units", "unit_count"), total, timeColumn("self", "self_ns"),
+    timeColumn("longest", "longest_ns")];
+  const slowest = textColumn("longest in", "longest_unit");
+  const formatVia = (/** @type {string[] | null} */ paths) =>
+    paths ? paths.map(path => path.replace(/.*\//, "")).join(" > ") || "(directly)" : "";
+  const via = { ...textColumn("via", "via"), format: formatVia };
+  const sheet = (/** @type {string} */ title, /** @type {string} */ name, /** @type {Column[]} */ ...columns) =>
+    ({ title, rows: table(name), columns, order: "" });
+  return [
+    sheet("Headers", "headers", textColumn("header", "name"), ...costs, via),
+    sheet("Includes", "includes", textColumn("header", "header"), times, total, via),
+    sheet("Templates", "templates", textColumn("template", "name"), ...costs, slowest),
+    sheet("Template sets", "template_sets", textColumn("set", "name"), ...costs, slowest),
+    sheet("Compiled functions", "compiled_functions", textColumn("function", "name"), ...costs, slowest),
+    sheet("Function sets", "function_sets", textColumn("set", "name"), ...costs, slowest),
+    sheet("Units", "units", textColumn("unit", "name"), total, timeColumn("front end", "front_end_ns"),
+      timeColumn("back end", "back_end_ns")),
+    sheet("Steps", "build_steps", textColumn("step", "name"), weighted, timeColumn("wall", "total_ns"),
+      timeColumn("start", "start_ns")),
+    sheet("Extensions", "extensions", textColumn("extension", "name"), numberColumn("steps", "count"), weighted, total),
+  ];
+}
+
+/** @returns {Sheet[]} */
 function vmSheets() {
   const [owner, cpu] = [textColumn("owner", "owner"), numberColumn("CPU", "cpu")];
   const times = [timeColumn("time", "ns"), timeColumn("waiting", "wait_ns")];
@@ -160,6 +187,7 @@ export function listSheets(model) {
     ...sshSheets(model),
     groupSheet("Roles", "wall_ns"),
     groupSheet("Modules", "wall_ns"),
+    ...buildSheets(),
     { title: "Slices", rows: table("slices"), order: "", open: searchIn("timeline"),
       columns: [textColumn("slice", "name"), numberColumn("count", "count"), timeColumn("self", "self_ns"),
         timeColumn("total", "total_ns"), timeColumn("longest", "longest_ns"), ...costColumns(),

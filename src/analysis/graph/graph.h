@@ -69,6 +69,7 @@ struct edge_provider {
 	each(remote_calls, LANES_OF_THREADS) \
 	each(daemons, LANES_OF_THREADS) \
 	each(narrowed, LANES_OF_THREADS) \
+	each(flows, LANES_OF_SLICES) \
 	each(slices, LANES_OF_SLICES)
 /* clang-format on */
 

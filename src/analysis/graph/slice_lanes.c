@@ -97,12 +97,29 @@ static lane_list select_lanes(struct slice_lanes *trace, uint32_t wanted)
 	return lanes;
 }
 
+static void set_wrapper_aside(struct slice_lanes *trace)
+{
+	lane_id wrapper = trace->declared.count ? NO_ID : slice_lanes_find_wrapper(trace);
+	size_t kept = 0;
+
+	vector_for_each(lane, &trace->candidates)
+		if (*lane != wrapper)
+			trace->candidates.items[kept++] = *lane;
+	trace->candidates.count = kept;
+	trace->wrapper = trace->filler = wrapper;
+	if (wrapper != NO_ID &&
+	    trace->outermost.items[wrapper + 1] == trace->outermost.items[wrapper] + 1)
+		trace->filler = NO_ID;
+}
+
 void slice_lanes_init(struct slice_lanes *trace, const struct slices *slices, int64_t wall_ns)
 {
 	*trace = (struct slice_lanes){
 		.lanes = { LANES_OF_SLICES, 0, wall_ns, life_of, activity_at, are_one },
 		.slices = slices->brief.items,
 		.labels = slices->labels.items,
+		.flows = slices->flows.items,
+		.flow_count = slices->flows.count,
 		.lane = NO_ID,
 		.first_begun = NO_ID,
 	};
@@ -114,8 +131,10 @@ void slice_lanes_init(struct slice_lanes *trace, const struct slices *slices, in
 	trace->candidates = select_lanes(trace, 0);
 	if (!trace->candidates.count)
 		trace->candidates = select_lanes(trace, SLICE_ASYNC);
-	trace->is_of_tasks = trace->candidates.count &&
-			     slice_of_lane(trace, trace->candidates.items[0])->flags & SLICE_TASK;
+	set_wrapper_aside(trace);
+	trace->has_scheduler =
+		trace->candidates.count &&
+		slice_of_lane(trace, trace->candidates.items[0])->flags & (SLICE_TASK | SLICE_STEP);
 }
 
 void slice_lanes_deinit(struct slice_lanes *trace)

@@ -17,6 +17,8 @@ struct slice_lanes {
 	struct lanes lanes;
 	const struct brief_span *slices;
 	const struct slice_label *labels;
+	const struct flow *flows;
+	size_t flow_count;
 	VECTOR(uint32_t) outermost; /* by lane, and then the number of slices */
 
 	/* The latest activity that was asked for. */
@@ -29,7 +31,11 @@ struct slice_lanes {
 	lane_list candidates; /* that had ended */
 	lane_list declared;   /* that the producer put on the path, and had begun */
 	lane_id first_begun;  /* of the candidates that ended later; or NO_ID */
-	bool is_of_tasks;
+	bool has_scheduler;
+
+	/* These may be NO_ID. */
+	lane_id wrapper; /* is around the work of the other threads, and is no candidate */
+	lane_id filler;	 /* that, if it has slices of its own: it has the time that no other does */
 };
 
 /* The caller sets `lanes.attribute`. */
@@ -46,8 +52,19 @@ static inline const struct brief_span *slice_of_lane(const struct slice_lanes *t
 	return &trace->slices[trace->outermost.items[lane]];
 }
 
+/* An edge that leads straight to another lane, or to none. */
+static inline struct edge slice_edge_now(const struct query *query, lane_id from)
+{
+	return (struct edge){ .kind = EDGE_ORDER,
+			      .from = from,
+			      .from_ns = query->time_ns,
+			      .evidence = EVIDENCE_ACTIVE };
+}
+
 /* Each of these gives NO_ID if there is none. */
 
+/* The candidate that only wraps the others. */
+lane_id slice_lanes_find_wrapper(const struct slice_lanes *trace);
 /* The candidate that ended last by `time_ns`. It also brings `first_begun` to that time. */
 lane_id slice_lanes_last_ended(struct slice_lanes *trace, int64_t time_ns);
 /* Of the declared lanes that began before `time_ns`, the last to end. */

@@ -2,10 +2,12 @@
 
 #include "analysis/narrow/narrowing.h"
 #include "analysis/spans/labels.h"
+#include "analysis/trace/compile_costs.h"
+#include "analysis/trace/weights.h"
 
 void trace_report_init(struct trace_report *trace, struct report *report)
 {
-	*trace = (struct trace_report){ 0 };
+	*trace = (struct trace_report){ .compile = compile_costs_create() };
 	tree_init(&trace->tree, &report->strings);
 	spill_init(&trace->path, sizeof(struct segment));
 
@@ -26,13 +28,20 @@ void trace_report_deinit(struct trace_report *trace)
 	groups_deinit(&trace->groups);
 	spill_deinit(&trace->path);
 	ranking_deinit(&trace->ranking);
+	compile_costs_destroy(trace->compile);
+	weights_destroy(trace->weights);
 }
 
 void trace_report_add(struct trace_report *trace, const struct event *event)
 {
 	thread_id thread = tree_add(&trace->tree, event);
+	bool is_slice = event->kind == EVENT_SLICE;
 
-	if (thread != NO_ID)
+	if (thread == NO_ID)
+		return;
+	if (is_slice && event->slice.role > ROLE_NONE)
+		compile_costs_add(trace->compile, event);
+	if (!is_slice || !(known_or(event->slice.flags, 0) & SLICE_UNKEPT))
 		slices_add(&trace->slices, &trace->tree, event, thread);
 }
 
@@ -108,6 +117,8 @@ void trace_report_finish(struct trace_report *trace, struct report *report, int6
 
 	report->job.wall_ns = last_ns = narrowing_end_ns(report, last_ns);
 	slices_close(slices, 0);
+	compile_costs_finish(trace->compile, report);
+	trace->weights = weights_create(slices, &report->strings);
 	bound_processes(trace, last_ns);
 	slices_add_full_spans(slices, &trace->tree, &trace->spans, ids);
 	spans_label(&trace->spans, &report->strings);

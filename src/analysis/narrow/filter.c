@@ -245,6 +245,8 @@ static void add(struct filter *filter, struct event event)
 	case EVENT_SLICE:
 		add_slice(filter, event);
 		return;
+	case EVENT_FLOW: /* one of its ends may be left out */
+		return;
 	case EVENT_SPAN_BEGIN:
 	case EVENT_SPAN_SET:
 	case EVENT_SPAN_END:

@@ -7,6 +7,7 @@ void slices_deinit(struct slices *slices)
 	vector_deinit(&slices->brief);
 	vector_deinit(&slices->labels);
 	vector_deinit(&slices->totals);
+	vector_deinit(&slices->flows);
 	vector_deinit(&slices->open);
 	vector_deinit(&slices->total_by_key);
 }
@@ -126,5 +127,12 @@ void slices_add(struct slices *slices, struct tree *tree, const struct event *ev
 					       NO_ID, label_of(slices, tree, event), thread,
 					       (uint32_t)known_or(event->slice.flags, 0) },
 			  (size_t)known_or(event->slice.depth, 0));
+	} else if (event->kind == EVENT_FLOW) {
+		int64_t sent_ns = known_or(event->flow.sent_ns, 0);
+
+		vector_push(&slices->flows,
+			    (struct flow){ tree_thread_of(tree, event->flow.sender), thread,
+					   sent_ns, max64(event->flow.received_ns, sent_ns),
+					   event->flow.is_for_next == 1 });
 	}
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
+#include "base/path.h"
 #include "base/units.h"
 #include "capture/tests/watch.h"
 #include "capture/tracker/tracker.h"
@@ -146,22 +147,10 @@ void files_note_exit(struct tracker *tracker, struct tracked *process)
 /* Without "." and "..", so that one file has one path. Empty unless it is absolute. */
 static struct bytes tidy_path(struct buffer *tidy, struct bytes path)
 {
-	tidy->size = 0;
 	path = text_take_until(&path, '\0');
 	if (!text_starts_with(path, "/") || path.size > PATH_MAX)
 		return (struct bytes){ 0 };
-	while (path.size) {
-		struct bytes part = text_take_until(&path, '/');
-
-		if (text_equals(part, "..")) {
-			while (tidy->size && tidy->data[--tidy->size] != '/')
-				continue;
-		} else if (part.size && !text_equals(part, ".")) {
-			buffer_append_byte(tidy, '/');
-			buffer_append(tidy, part.data, part.size);
-		}
-	}
-	return buffer_bytes(tidy);
+	return path_tidy(tidy, path);
 }
 
 static uint32_t name_hash_of(struct bytes path)

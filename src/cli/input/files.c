@@ -75,7 +75,7 @@ static struct error *add_folder(struct input_files *inputs, const char *folder)
 		const char *name = entries[i]->d_name;
 		AUTO_FREE char *path = xasprintf("%s%s%s", folder, slash, name);
 		const struct folder_format *format =
-			is_folder(path) ? folder_format_of(path) : NULL;
+			is_folder(path) && rank_of(name) == best ? folder_format_of(path) : NULL;
 
 		if (rank_of(name) == best && !is_unfinished_window(name) &&
 		    (format ? format->is_run : !is_folder(path))) {
@@ -102,9 +102,29 @@ static struct error *add_folder(struct input_files *inputs, const char *folder)
 			    "Add one with `longpole run -o %s%s1.data -- COMMAND`.", folder, slash);
 }
 
+static bool has_recordings(const char *path)
+{
+	DIR *folder = opendir(path);
+	bool has_one = false;
+
+	if (!folder)
+		return false;
+	for (const struct dirent *entry; !has_one && (entry = readdir(folder));)
+		has_one = may_be_input(entry) && rank_of(entry->d_name) != RANK_ANY_FILE;
+	closedir(folder);
+	return has_one;
+}
+
+static bool is_one_source(const char *folder)
+{
+	const struct folder_format *format = folder_format_of(folder);
+
+	return format && !(format->yields_to_recordings && has_recordings(folder));
+}
+
 struct error *input_files_add(struct input_files *inputs, const char *path)
 {
-	if (is_folder(path) && !folder_format_of(path))
+	if (is_folder(path) && !is_one_source(path))
 		return add_folder(inputs, path);
 	vector_push(&inputs->files, (struct merge_input){ pending_resolve(path) ?: xstrdup(path) });
 	return NULL;

@@ -149,6 +149,23 @@ struct error *read_path(const struct read_options *reading, const char *path,
 				  result);
 }
 
+/* Leaves `result` NULL unless a format takes the files together, as those of one build. */
+static struct error *open_as_one(const struct read_options *reading,
+				 const struct input_files *inputs, const char *name,
+				 struct source **result)
+{
+	struct open_options options = { name, false, watch, reading->progress };
+	AUTO_FREE char **paths = xcalloc(inputs->files.count, sizeof(*paths));
+
+	for (size_t i = 0; i < inputs->files.count; i++)
+		paths[i] = inputs->files.items[i].path;
+	struct error *error = source_open_several(paths, inputs->files.count, &options, result);
+
+	if (*result)
+		*result = source_with_time_filter(*result, reading->range, name);
+	return error;
+}
+
 struct error *read_merged(const struct read_options *reading, const struct input_files *inputs,
 			  const char *name, const struct report **result)
 {
@@ -157,8 +174,12 @@ struct error *read_merged(const struct read_options *reading, const struct input
 		reading->progress
 	};
 	struct source *source = NULL;
+	struct error *error =
+		inputs->has_windows ? NULL : open_as_one(reading, inputs, name, &source);
 
-	return merge_create(&options, &source) ?: analyse_source(reading, source, result);
+	if (!error && !source)
+		error = merge_create(&options, &source);
+	return error ?: analyse_source(reading, source, result);
 }
 
 struct error *read_job(const struct verb *verb, int argc, char **argv, const struct report **result)

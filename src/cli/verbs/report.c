@@ -135,7 +135,8 @@ const struct verb verb_report = {
 		"                       [--task NAME] [--host NAME] [--top N] [FILE|DIR...]\n"
 		"\n"
 		"Explains a recording (default longpole.data; - is standard input). An agent's\n"
-		"folder, or several recordings of samples and counts, are merged.\n"
+		"folder, or several recordings of samples and counts, are merged. A build's\n"
+		"folder stands for its -ftime-trace files, or else for its .ninja_log.\n"
 		"\n"
 		"  --summary    only the one screen that `longpole run` printed\n"
 		"  --json       everything, as one JSON object\n",

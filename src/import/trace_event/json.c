@@ -52,6 +52,10 @@ static const struct key event_keys[] = {
 	KEY("id2", KEY_ID2),
 	KEY("scope", FIELD_SCOPE),
 	KEY("s", FIELD_INSTANT_SCOPE),
+	KEY("bp", FIELD_BINDING),
+	KEY("bind_id", FIELD_BIND_ID),
+	KEY("flow_in", FIELD_FLOW_IN),
+	KEY("flow_out", FIELD_FLOW_OUT),
 	{ 0 },
 };
 
@@ -74,6 +78,7 @@ static const struct key arg_keys[] = {
 	KEY("exit_code", ARG_EXIT_CODE),
 	KEY("signal", ARG_SIGNAL),
 	KEY("damaged", ARG_DAMAGED),
+	KEY("fileName", ARG_FILE_NAME),
 	{ 0 },
 };
 
@@ -173,7 +178,8 @@ static bool may_be_integer(int meaning, bool is_quoted)
 {
 	const uint32_t integers = 1U << FIELD_PID | 1U << FIELD_TID | 1U << ARG_UNFINISHED |
 				  1U << ARG_EXIT_CODE | 1U << ARG_SIGNAL;
-	const uint32_t ids = 1U << FIELD_ID | 1U << FIELD_LOCAL_ID | 1U << FIELD_GLOBAL_ID;
+	const uint32_t ids =
+		1U << FIELD_ID | 1U << FIELD_LOCAL_ID | 1U << FIELD_GLOBAL_ID | 1U << FIELD_BIND_ID;
 
 	return (is_quoted ? integers : integers | ids) >> meaning & 1;
 }

@@ -123,6 +123,14 @@ void trace_threads_pair(struct trace_threads *threads)
 	vector_for_each(thread, &threads->all) {
 		if (thread->needs_pairing)
 			pair_thread(threads, thread);
+		vector_for_each(slice, &thread->slices) {
+			/* clang writes a slice as it ends, so the later of two twins is outside. */
+			if (threads->is_of_clang)
+				slice->order = slice->role == ROLE_UNIT ? 0 : ~slice->order;
+			else
+				slice->role = ROLE_NONE;
+		}
 		sort_slices(thread, outermost_first);
 	}
+	threads->ignored_count += trace_flows_link(&threads->flows);
 }

@@ -1,8 +1,12 @@
 #include "import/trace_event/threads.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 
+#include "base/io/file.h"
 #include "base/text.h"
+#include "import/trace_event/clang.h"
+#include "symbols/demangle.h"
 
 /* Ids from here on stand for the text of one that is no ordinary number. */
 #define FIRST_NAMED_ID (UINT32_C(1) << 31)
@@ -93,6 +97,10 @@ static int flags_of(const struct trace_event *event)
 
 	if (!category.size) /* clang's totals */
 		return trace_field(event, ARG_AVERAGE).data ? SLICE_SUMMARY : 0;
+	if (text_equals(category, "Trace")) /* the time for which PyTorch's profiler was on */
+		return text_starts_with(trace_field(event, FIELD_NAME), "PyTorch Profiler")
+			       ? SLICE_SUMMARY
+			       : 0;
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
 		if (*category.data == *meanings[i].category &&
 		    text_equals(category, meanings[i].category))
@@ -109,23 +117,45 @@ static void append_attribute(struct buffer *list, const char *start, struct byte
 	buffer_append_byte(list, '\0');
 }
 
-static bool is_about_source_code(struct bytes name)
+/* The file that tsc was working on. Its `data` is NULL for any other slice. */
+static struct bytes tsc_file_of(const struct trace_event *event)
 {
-	return text_equals(name, "CodeGen Function") ||
-	       text_is_one_of(name, "Source ParseClass ParseTemplate InstantiateClass "
-				    "InstantiateFunction OptModule OptFunction RunPass");
+	struct bytes path = trace_field(event, ARG_PATH);
+
+	path = path.size ? path : trace_field(event, ARG_FILE_NAME);
+	if (path.size &&
+	    text_is_one_of(trace_field(event, FIELD_NAME),
+			   "findSourceFile createSourceFile bindSourceFile checkSourceFile "
+			   "checkSourceFileNodes checkExpression checkVariableDeclaration "
+			   "checkDeferredNode transformNodes"))
+		return path;
+	return (struct bytes){ 0 };
+}
+
+static void append_function(struct buffer *list, struct bytes symbol)
+{
+	AUTO_FREE char *mangled = xasprintf("%.*s", BYTES(symbol));
+
+	buffer_append_string(list, "function=");
+	demangle_append(list, mangled);
+	buffer_append_byte(list, '\0');
 }
 
 /* Any argument could be a secret, so only those are kept whose producer and purpose we know. */
 static string_id label_of(struct trace_threads *threads, const struct trace_event *event,
-			  bool is_trusted)
+			  enum slice_role role, bool is_trusted)
 {
 	struct bytes name = trace_field(event, FIELD_NAME);
 	struct bytes category = trace_field(event, FIELD_CATEGORY);
+	struct bytes file = tsc_file_of(event);
 	struct buffer *list = &threads->scratch;
 
 	list->size = 0;
-	append_attribute(list, "name=", name);
+	if (file.size && !is_trusted)
+		buffer_printf(list, "name=%.*s %.*s%cpath=%.*s%c", BYTES(name), BYTES(file), '\0',
+			      BYTES(file), '\0');
+	else
+		append_attribute(list, "name=", name);
 	append_attribute(list, "category=", category);
 	if (is_trusted) {
 		append_attribute(list, "path=", trace_field(event, ARG_PATH));
@@ -134,8 +164,12 @@ static string_id label_of(struct trace_threads *threads, const struct trace_even
 	} else if (trace_field(event, ARG_LOCATION).size &&
 		   text_is_one_of(category, "cmake script")) {
 		append_attribute(list, "path=", trace_field(event, ARG_LOCATION));
-	} else if (trace_field(event, ARG_DETAIL).size && is_about_source_code(name)) {
+	} else if (trace_field(event, ARG_DETAIL).size && clang_names_code(name)) {
 		append_attribute(list, "detail=", trace_field(event, ARG_DETAIL));
+		if (role == ROLE_FUNCTION)
+			append_function(list, trace_field(event, ARG_DETAIL));
+	} else if (role == ROLE_UNIT) {
+		append_attribute(list, "unit=", threads->unit_name);
 	}
 	return strings_intern(&threads->strings, (struct bytes){ buffer_string(list), list->size });
 }
@@ -183,6 +217,34 @@ static void read_job_end(struct trace_threads *threads, const struct trace_event
 	threads->was_damaged |= trace_field(event, ARG_DAMAGED).size > 0;
 }
 
+/* clang gives no category, but for its async headers. */
+static enum slice_role role_of(struct trace_threads *threads, const struct trace_event *event)
+{
+	if (trace_field(event, FIELD_CATEGORY).size && !clang_is_async_header(event))
+		return ROLE_NONE;
+	enum slice_role role = clang_role_of(trace_field(event, FIELD_NAME));
+	/* Anything may have a "Frontend". */
+	bool is_telling = role == ROLE_UNIT || (role && trace_field(event, ARG_DETAIL).size);
+
+	threads->is_of_clang |= is_telling;
+	return role == ROLE_HEADER && !is_telling ? ROLE_NONE : role;
+}
+
+/* clang writes the two ends of a header together, and a sort by time could mix up those that tie.
+ */
+static bool end_header(struct trace_thread *thread, struct trace_slice end)
+{
+	struct trace_slice *last =
+		thread->slices.count ? &thread->slices.items[thread->slices.count - 1] : NULL;
+
+	if (!last || last->role != ROLE_HEADER || last->phase != PHASE_BEGIN ||
+	    last->start_ns > end.start_ns)
+		return false;
+	last->phase = PHASE_COMPLETE;
+	last->end_ns = end.start_ns;
+	return true;
+}
+
 static void add_slice(struct trace_threads *threads, const struct trace_event *event,
 		      struct trace_slice slice)
 {
@@ -205,12 +267,17 @@ static void add_slice(struct trace_threads *threads, const struct trace_event *e
 	/* Others may use that category too, but they name no host. */
 	if (!is_ours && slice.phase != PHASE_END && thread->host == NO_ID)
 		slice.flags &= ~SLICE_TASK;
-	slice.label = label_of(threads, event, is_trusted);
-	slice.order = (uint32_t)thread->slices.count;
-	thread->needs_pairing |= slice.phase != PHASE_COMPLETE;
 	if (slice.phase != PHASE_END)
 		threads->first_ns = min64(threads->first_ns, slice.start_ns);
 	threads->last_ns = max64(threads->last_ns, slice.end_ns);
+	if (slice.phase == PHASE_END && clang_is_async_header(event) && end_header(thread, slice))
+		return;
+	slice.role = is_async ? ROLE_NONE : role_of(threads, event);
+	slice.label = label_of(threads, event, slice.role, is_trusted);
+	slice.order = (uint32_t)thread->slices.count;
+	thread->needs_pairing |= slice.phase != PHASE_COMPLETE;
+	trace_flows_add_slice(&threads->flows, event, (uint32_t)(thread - threads->all.items),
+			      slice.start_ns, slice.end_ns);
 	vector_push(&thread->slices, slice);
 }
 
@@ -231,7 +298,7 @@ static bool shape_slice(struct trace_threads *threads, const struct trace_event 
 	slice->phase = strchr("BbS", phase)   ? PHASE_BEGIN
 		       : strchr("EeF", phase) ? PHASE_END
 					      : PHASE_COMPLETE;
-	if (strchr("benSTpF", phase)) {
+	if (strchr("benSTpF", phase) && !clang_is_async_header(event)) {
 		slice->flags = SLICE_ASYNC;
 		slice->key = key_of(threads, event);
 		return slice->key != NO_ID;
@@ -240,6 +307,14 @@ static bool shape_slice(struct trace_threads *threads, const struct trace_event 
 	    slice->phase == PHASE_COMPLETE)
 		slice->flags = SLICE_ASYNC;
 	return true;
+}
+
+static bool add_flow(struct trace_threads *threads, const struct trace_event *event, char phase)
+{
+	const struct trace_thread *thread = thread_of(threads, event, false);
+
+	return trace_flows_add_event(&threads->flows, event, phase,
+				     (uint32_t)(thread - threads->all.items));
 }
 
 static bool add_event(struct trace_sink *sink, const struct trace_event *event)
@@ -252,6 +327,8 @@ static bool add_event(struct trace_sink *sink, const struct trace_event *event)
 		return false;
 	if (*phase.data == 'M')
 		add_metadata(threads, event);
+	else if (strchr("stf", *phase.data))
+		threads->ignored_count += !add_flow(threads, event, *phase.data);
 	else if (!strchr("XBEiIRbenSTpF", *phase.data))
 		threads->ignored_count++;
 	else if (shape_slice(threads, event, *phase.data, &slice))
@@ -279,5 +356,23 @@ void trace_threads_deinit(struct trace_threads *threads)
 	map_deinit(&threads->process_by_id);
 	map_deinit(&threads->thread_by_ids);
 	map_deinit(&threads->thread_by_global_key);
+	vector_deinit(&threads->flows.points);
 	buffer_deinit(&threads->scratch);
+}
+
+struct error *trace_threads_read(struct trace_threads *threads, const char *path,
+				 const struct open_options *options,
+				 struct trace_json_result *result)
+{
+	int fd = file_open_regular(path, 0);
+	struct input *input = NULL;
+
+	if (fd < 0)
+		return error_from_errno(errno, "cannot open %s", path);
+	options->watch(options->context, fd, path);
+	struct error *error =
+		input_create(fd, path, &input) ?: trace_json_read(input, &threads->sink, result);
+
+	input_destroy(input);
+	return error;
 }

@@ -1,8 +1,11 @@
 /* Imports Trace Event JSON, as docs/reference/traces.md describes. */
+#include "import/trace_event/trace_event.h"
+
 #include <inttypes.h>
 
+#include "base/bytes.h"
 #include "base/units.h"
-#include "import/importer.h"
+#include "import/trace_event/clang.h"
 #include "import/trace_event/threads.h"
 #include "model/gap.h"
 
@@ -20,7 +23,7 @@ struct trace {
 	bool has_begun, has_ended;
 
 	size_t thread; /* whose slices are being sent */
-	size_t sent;
+	size_t sent;   /* of those, and then of the points of flows */
 	track_id track;
 	uint32_t *label_numbers; /* two for each string: as a thread's label, and as an async one */
 	uint32_t label_count;
@@ -100,7 +103,7 @@ static void append_attribute(struct trace *trace, const char *key, string_id val
 			      strings_get(&trace->threads.strings, value).data, '\0');
 }
 
-static void emit_thread(struct trace *trace, const struct trace_thread *thread)
+static void emit_thread(struct trace *trace, struct trace_thread *thread)
 {
 	struct trace_process *process = &trace->threads.processes.items[thread->process];
 
@@ -112,6 +115,7 @@ static void emit_thread(struct trace *trace, const struct trace_thread *thread)
 	}
 	struct event *event = emit(trace, EVENT_THREAD_START, 0, ++trace->track);
 
+	thread->track = trace->track;
 	append_attribute(trace, "name", thread->name);
 	append_attribute(trace, "host", thread->host);
 	event->text = buffer_bytes(&trace->text);
@@ -156,6 +160,7 @@ static void emit_slices(struct trace *trace, struct trace_thread *thread)
 		event->slice.end_ns = slice->end_ns - trace->threads.first_ns;
 		event->slice.depth = push_open_slice(trace, slice);
 		event->slice.flags = slice->flags;
+		event->slice.role = slice->role;
 		event->slice.label = number_label(trace, slice);
 	}
 	if (trace->sent < thread->slices.count)
@@ -163,6 +168,29 @@ static void emit_slices(struct trace *trace, struct trace_thread *thread)
 	vector_deinit(&thread->slices); /* as the analysis grows, we shrink */
 	trace->thread++;
 	trace->sent = 0;
+}
+
+static void emit_flows(struct trace *trace)
+{
+	const struct trace_threads *threads = &trace->threads;
+
+	for (; trace->sent < threads->flows.points.count && trace->batch.count < BATCH_SIZE;
+	     trace->sent += 2) {
+		const struct flow_point *from = &threads->flows.points.items[trace->sent],
+					*to = from + 1;
+		track_id sender = threads->all.items[from->thread].track;
+		track_id receiver = threads->all.items[to->thread].track;
+
+		/* A thread that has no slice has no track. */
+		if (!sender || !receiver)
+			continue;
+		struct event *event = emit(trace, EVENT_FLOW, 0, receiver);
+
+		event->flow.sender = sender;
+		event->flow.sent_ns = min64(from->leaves_ns, to->time_ns) - threads->first_ns;
+		event->flow.received_ns = to->time_ns - threads->first_ns;
+		event->flow.is_for_next = to->is_for_next;
+	}
 }
 
 static void emit_closing(struct trace *trace)
@@ -190,6 +218,8 @@ static struct error *trace_read(struct source *source, struct batch *batch)
 		emit_opening(trace);
 	while (!trace->batch.count && trace->thread < trace->threads.all.count)
 		emit_slices(trace, &trace->threads.all.items[trace->thread]);
+	if (!trace->batch.count)
+		emit_flows(trace);
 	if (!trace->batch.count && !trace->has_ended)
 		emit_closing(trace);
 	*batch = (struct batch){ trace->batch.items, trace->batch.count };
@@ -209,16 +239,19 @@ static void trace_destroy(struct source *source)
 	free(trace);
 }
 
-static struct error *trace_create(struct input *input, struct source **result)
+static struct trace *trace_allocate(void)
 {
 	struct trace *trace = xcalloc(1, sizeof(*trace));
 
 	trace->source =
 		(struct source){ "trace-json", SOURCE_CLOCK_MONOTONIC, trace_read, trace_destroy };
 	trace_threads_init(&trace->threads);
-	struct error *error = trace_json_read(input, &trace->threads.sink, &trace->result);
+	return trace;
+}
 
-	input_destroy(input);
+/* Takes over `trace`, which has been read with that `error`. */
+static struct error *trace_finish(struct trace *trace, struct error *error, struct source **result)
+{
 	if (error) {
 		trace_destroy(&trace->source);
 		return error;
@@ -229,9 +262,42 @@ static struct error *trace_create(struct input *input, struct source **result)
 	return NULL;
 }
 
+static struct error *trace_create(struct input *input, struct source **result)
+{
+	struct trace *trace = trace_allocate();
+
+	trace->threads.unit_name = clang_unit_name(text_basename(bytes_of(input_name(input))));
+	struct error *error = trace_json_read(input, &trace->threads.sink, &trace->result);
+
+	input_destroy(input);
+	return trace_finish(trace, error, result);
+}
+
+struct error *trace_open_parts(char *const *paths, size_t count, const struct open_options *options,
+			       struct source **result)
+{
+	struct trace *trace = trace_allocate();
+	struct trace_json_result *sum = &trace->result;
+	struct error *error = NULL;
+
+	*sum = (struct trace_json_result){ .is_closed = true, .origin_unix_ns = UNKNOWN };
+	for (size_t i = 0; i < count && !error; i++) {
+		struct trace_json_result part = { 0 };
+
+		error = trace_threads_read(&trace->threads, paths[i], options, &part);
+		sum->is_closed &= part.is_closed;
+		sum->malformed_count += part.malformed_count;
+		sum->malformed_offset = sum->malformed_offset ?: part.malformed_offset;
+		sum->broken_count += part.broken_count;
+		sum->broken_offset = sum->broken_offset ?: part.broken_offset;
+	}
+	return trace_finish(trace, error, result);
+}
+
 const struct importer trace_event_importer = {
 	.name = "Trace Event JSON",
 	.is_text = true,
 	.recognises = trace_json_may_start,
 	.create = trace_create,
+	.folder = &trace_folder_format,
 };

@@ -4,12 +4,16 @@
 
 /* Those of the report that the page takes as they are. */
 static const struct table *const plain_tables[] = {
-	&commands_table,      &stages_table,   &utilisation_table,   &slices_table,
-	&slowest_tests_table, &tasks_table,    &roles_table,	     &hosts_table,
-	&modules_table,	      &counters_table, &windows_table,	     &cgroup_commands_table,
-	&functions_table,     &vms_table,      &vm_totals_table,     &vm_cpus_table,
-	&vm_threads_table,    &vm_exits_table, &vm_interrupts_table, &findings_table,
-	&gaps_table,
+	&commands_table,      &stages_table,	    &utilisation_table,
+	&slices_table,	      &slowest_tests_table, &tasks_table,
+	&roles_table,	      &hosts_table,	    &modules_table,
+	&counters_table,      &windows_table,	    &cgroup_commands_table,
+	&functions_table,     &vms_table,	    &vm_totals_table,
+	&vm_cpus_table,	      &vm_threads_table,    &vm_exits_table,
+	&vm_interrupts_table, &findings_table,	    &gaps_table,
+	&units_table,	      &headers_table,	    &includes_table,
+	&templates_table,     &template_sets_table, &compiled_functions_table,
+	&function_sets_table, &build_steps_table,   &extensions_table,
 };
 
 /* All of the page but its data, as web/bundle.cmake put it together. */

@@ -20,6 +20,15 @@
 	each(spans_table) \
 	each(slowest_tests_table) \
 	each(slices_table) \
+	each(units_table) \
+	each(headers_table) \
+	each(includes_table) \
+	each(templates_table) \
+	each(template_sets_table) \
+	each(compiled_functions_table) \
+	each(function_sets_table) \
+	each(build_steps_table) \
+	each(extensions_table) \
 	each(tasks_table) \
 	each(task_commands_table) \
 	each(ssh_phases_table) \

@@ -1,6 +1,6 @@
 /* The text report of an imported trace, which knows when things ran and nothing of why. */
 #include "base/text.h"
-#include "output/text/sections.h"
+#include "output/text/builds.h"
 
 #define BAR_WIDTH 10
 #define LONGEST_HOST 24
@@ -116,8 +116,13 @@ static void write_totals(struct printer *printer, const struct report *report, b
 static struct bytes subject_of(const struct report *report, const struct span *span)
 {
 	struct bytes detail = attribute_find(buffer_bytes(&span->attributes), "detail");
+	struct bytes path = strings_get(&report->strings, span->texts[TEXT_PATH]);
 
-	return detail.size ? detail : strings_get(&report->strings, span->texts[TEXT_PATH]);
+	if (detail.size || !path.size)
+		return detail;
+	/* tsc's slices have their file in their name already. */
+	return text_ends_with(name_or(report, span->texts[TEXT_NAME], ""), path.data) ? detail
+										      : path;
 }
 
 static void write_longest(struct printer *printer, const struct report *report, size_t top)
@@ -150,11 +155,22 @@ static void write_longest(struct printer *printer, const struct report *report, 
 void section_trace(struct printer *printer, const struct report *report, size_t top)
 {
 	section_selection(printer, report);
+	if (headline_of_units(printer, report)) {
+		section_units(printer, report, top);
+		section_compile_costs(printer, report, top);
+		return;
+	}
+	if (headline_of_steps(printer, report)) {
+		write_path(printer, report, top);
+		section_weights(printer, report, top);
+		return;
+	}
 	write_headline(printer, report);
 	write_path(printer, report, top);
 	write_groups(printer, report, BY_TASK, top);
 	write_groups(printer, report, BY_HOST, top);
 	write_totals(printer, report, false, top);
 	write_longest(printer, report, top);
+	section_compile_costs(printer, report, top);
 	write_totals(printer, report, true, (top + 1) / 2);
 }

@@ -76,3 +76,64 @@ def test_shifting_the_clock_of_a_trace_changes_nothing(anywhere, shift_us):
         anywhere.write("trace.json", json.dumps(events))
         reports.append(figures_of(anywhere.report("trace.json")))
     assert reports[0]["spans"] and reports[0] == reports[1]
+
+
+def flow(number, *points, **more):
+    """Each point is a thread and a time."""
+    phases = "s" + "t" * (len(points) - 2) + "f"
+    return [{"ph": phase, "pid": 1, "tid": thread, "name": "flow", "id": number, "ts": time * 1000,
+             **more} for phase, (thread, time) in zip(phases, points)]
+
+
+WORK = on(1, "a", 10, 50), on(2, "b", 30, 95)
+
+
+@pytest.mark.parametrize("more", [{}, {"cat": "Trace", "name": "PyTorch Profiler (0)", "dur": 9e4}])
+def test_a_slice_that_only_wraps_the_trace_is_not_on_the_path(anywhere, more):
+    wrapper = [on(0, "all", 0, 100)[0] | more]
+    assert path(anywhere, wrapper, *WORK)[:3] == [(None, 10), ("a", 30), ("b", 95)]
+
+
+def test_a_wrapper_with_work_of_its_own_has_the_time_that_no_other_does(anywhere):
+    assert path(anywhere, on(0, "go build", 0, 100), on(0, "load", 1, 8), on(0, "run", 9, 99),
+                *WORK) == [("go build", 1), ("load", 8), ("go build", 9), ("run", 10), ("a", 30),
+                           ("b", 95), ("run", 99), ("go build", 100)]
+
+
+def test_a_long_slice_with_little_beside_it_is_no_wrapper(anywhere):
+    assert path(anywhere, on(0, "link", 0, 200), *WORK) == [("link", 200)]
+
+
+@pytest.mark.parametrize("link, sender, receiver", [
+    (flow(1, (1, 40), (3, 50), bp="e"), {}, {}), (flow(1, (1, 0), (3, 70), bp="e"), {}, {}),
+    (flow("0x1", (1, 20), (3, 45)), {}, {}),
+    ([], {"bind_id": "0x1", "flow_out": True}, {"bind_id": "0x1", "flow_in": True})])
+def test_a_flow_is_an_observed_edge(anywhere, link, sender, receiver):
+    assert path(anywhere, on(1, "needed", 0, 40, **sender), on(2, "aside", 0, 49),
+                on(3, "last", 50, 100, **receiver), link) == [
+        ("needed", 40), (None, 50), ("last", 100)]
+    assert anywhere.report("trace.json")["gaps"] == []
+
+
+def test_of_several_flows_the_last_to_leave_is_followed_through_its_steps(anywhere):
+    assert path(anywhere, on(1, "a", 0, 20), on(2, "b", 25, 40), on(3, "early", 0, 24),
+                on(4, "aside", 0, 49), on(5, "last", 50, 100), flow(2, (3, 24), (5, 50), bp="e"),
+                flow(1, (1, 20), (2, 25), (5, 50), bp="e")) == [
+        ("a", 20), (None, 25), ("b", 40), (None, 50), ("last", 100)]
+
+
+def test_a_flow_ends_a_wait_inside_a_slice(anywhere):
+    assert path(anywhere, on(1, "main", 0, 100), on(1, "wait", 12, 62), on(2, "work", 15, 60),
+                flow(1, (1, 10), (2, 15), bp="e"), flow(2, (2, 60), (1, 61), bp="e")) == [
+        ("main", 12), ("wait", 15), ("work", 60), ("wait", 62), ("main", 100)]
+
+
+def test_a_thread_that_was_still_busy_did_not_wait_for_a_flow(anywhere):
+    assert path(anywhere, on(1, "needed", 0, 20), on(2, "busy", 0, 45), on(3, "aside", 0, 49),
+                on(2, "last", 50, 100), flow(1, (1, 20), (2, 50), bp="e")) == [
+        ("busy", 45), (None, 50), ("last", 100)]
+
+
+def test_flows_in_a_circle_end(anywhere):
+    assert path(anywhere, on(1, "a", 0, 100), on(2, "b", 0, 90), flow(1, (1, 50), (2, 50), bp="e"),
+                flow(2, (2, 50), (1, 50), bp="e")) == [("a", 100)]

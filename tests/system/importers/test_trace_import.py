@@ -317,3 +317,16 @@ def test_other_numbers_stay_apart(anywhere):
                              half("e", "e", 1, id="1000")])
     assert Counter(row["pid"] for row in report["processes"]) == {None: 2, 8: 1, 1: 1}
     assert report.span("e")["unfinished"]
+
+
+@pytest.mark.parametrize("names", [["trace.json", "types.json"],
+                                   ["trace.7-1.json", "trace.7-2.json", "legend.json"]])
+def test_the_slices_of_tsc_are_named_by_file(anywhere, names):
+    for at, name in enumerate(names):
+        events = [half(phase, "checkSourceFile", 10 * at + ts, cat="check",
+                       args={"path": f"/src/{at}.ts"}) for phase, ts in (("B", 0), ("E", 9 - at))]
+        anywhere.write(name, json.dumps(events if name.startswith("trace") else [{"id": 1}]))
+    report = anywhere.report(".")
+    assert [row["name"] for row in report["slices"]] == [
+        f"checkSourceFile /src/{at}.ts" for at in range(len(names) - 1)]
+    assert report["spans"][0]["path"] == "/src/0.ts"

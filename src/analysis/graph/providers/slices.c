@@ -26,12 +26,23 @@ static lane_id prefer_own_thread(const struct slice_lanes *trace, lane_id next, 
 	int64_t pause_ns = slice_of_lane(trace, next)->start_ns - own->end_ns;
 
 	/* Two of one name are a round, and what follows has waited for the slower. */
-	if (own->thread != slice_of_lane(trace, next)->thread || own->flags & SLICE_SUMMARY ||
+	if (own->thread != slice_of_lane(trace, next)->thread ||
+	    own->flags & (SLICE_SUMMARY | SLICE_STEP) ||
 	    trace->labels[own->label].name ==
 		    trace->labels[slice_of_lane(trace, other)->label].name)
 		return other;
 	return pause_ns >= 0 && pause_ns < (own->end_ns - own->start_ns) / PAUSE_DIVISOR ? next - 1
 											 : other;
+}
+
+static lane_id via_lane(const struct slice_lanes *trace, int64_t time_ns)
+{
+	/* Between a play's tasks it is the controller that works, and between steps it is ninja. */
+	if (trace->has_scheduler)
+		return NO_ID;
+	if (trace->first_begun != NO_ID)
+		return trace->first_begun;
+	return end_of(trace, trace->filler) >= time_ns ? trace->filler : NO_ID;
 }
 
 static struct edge edge_into(struct slice_lanes *trace, lane_id to, int64_t time_ns)
@@ -46,8 +57,7 @@ static struct edge edge_into(struct slice_lanes *trace, lane_id to, int64_t time
 		.from_ns = min64(end_of(trace, from), time_ns),
 		.to = to,
 		.to_ns = time_ns,
-		/* Between a play's tasks it is the controller that works, not another host. */
-		.via = trace->is_of_tasks ? NO_ID : trace->first_begun,
+		.via = via_lane(trace, time_ns),
 		.is_indirect = true,
 		.is_inferred = from != declared,
 	};
@@ -58,20 +68,19 @@ static void add_edges(struct graph *graph)
 	graph_add_edge(graph, edge_into(slice_lanes_of(graph), NO_ID, graph->lanes->wall_ns));
 }
 
-static struct edge edge_now(const struct query *query, lane_id from)
-{
-	return (struct edge){ .kind = EDGE_ORDER,
-			      .from = from,
-			      .from_ns = query->time_ns,
-			      .evidence = EVIDENCE_ACTIVE };
-}
-
 static void explain_start(struct query *query)
 {
-	if (query_is_via(query))
+	struct slice_lanes *trace = slice_lanes_of(query->graph);
+	struct edge crossing = query->crossing;
+
+	if (query->best.evidence != EVIDENCE_NONE || query->lane == trace->filler)
 		return;
-	query_offer(query, edge_into(slice_lanes_of(query->graph), query->lane, query->time_ns), 0);
-	query_offer(query, edge_now(query, query->crossing.via), 0);
+	if (query_is_via(query))
+		crossing.via = trace->filler;
+	else
+		crossing = edge_into(trace, query->lane, query->time_ns);
+	query_offer(query, crossing, 0);
+	query_offer(query, slice_edge_now(query, crossing.via), 0);
 }
 
 /* The other rules only fill the holes in a declared path. */
@@ -85,7 +94,7 @@ static void explain_activity(struct query *query)
 	if (end_of(trace, declared) < query->time_ns)
 		query_offer_own(query, EVIDENCE_ACTIVE, end_of(trace, declared));
 	else
-		query_offer(query, edge_now(query, declared), 0);
+		query_offer(query, slice_edge_now(query, declared), 0);
 }
 
 const struct edge_provider slices_provider = { add_edges, explain_start, explain_activity };

@@ -1,0 +1,27 @@
+#include "base/path.h"
+
+#include "base/bytes.h"
+
+struct bytes path_tidy(struct buffer *tidy, struct bytes path)
+{
+	bool is_absolute = text_starts_with(path, "/");
+	size_t depth = 0; /* of the folders that ".." can leave */
+
+	tidy->size = 0;
+	buffer_reserve(tidy, path.size + 1);
+	while (path.size) {
+		struct bytes part = text_take_until(&path, '/');
+		bool is_up = text_equals(part, "..");
+
+		if (is_up && depth) {
+			depth--;
+			while (tidy->size && tidy->data[--tidy->size] != '/')
+				continue;
+		} else if (part.size && !text_equals(part, ".") && !(is_up && is_absolute)) {
+			depth += !is_up;
+			buffer_append_string(tidy, is_absolute || tidy->size ? "/" : "");
+			buffer_append(tidy, part.data, part.size);
+		}
+	}
+	return buffer_bytes(tidy);
+}
