@@ -66,7 +66,7 @@ static void append_name(struct label *label, const struct run *run, bool is_file
 /* Passes what a wrapper takes for itself. False unless it is sure that a command is left. */
 static bool find_command(struct label *label, struct arguments *arguments)
 {
-	struct bytes word;
+	struct bytes word = { 0 };
 
 	for (int i = 0; i <= arguments->tool->skipped; i++)
 		if (!arguments_take_operand(arguments, &word))

@@ -196,7 +196,7 @@ static const struct tool tools[] = {
 	{ "sed awk gawk mawk grep egrep jq", .skipped = 1, .paired = "--arg --argjson",
 	  .work = { OPTION("-f", FILE) } },
 	{ "expr basename dirname", .work = { NOTHING } },
-	{ "sleep seq", .work = { OPERAND(AMOUNT) } },
+	{ "sleep seq exit", .work = { OPERAND(AMOUNT) } },
 	{ "install mkdir", .valued = "-m -o -g", .work = { OPERAND(FILE) } },
 	{ "sort cut uniq", .valued = "-k -t -o -S -T -d -f", .work = { OPERAND(FILE) } },
 	{ "cat cp mv rm ln ls cd rmdir touch find stat du wc head tail cmp diff tar gzip gunzip "

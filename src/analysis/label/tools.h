@@ -41,6 +41,7 @@ struct pick {
 struct tool {
 	const char *names; /* of a program, script or main class, less any version */
 	enum tool_role role;
+	int skipped;	   /* so many operands come before the one that matters */
 	const char *when;  /* the row fits only if some argument is one of these */
 	const char *verb;  /* or only if the first operand is, which is then shown */
 	const char *alias; /* shown in place of the name, and of any interpreter */
@@ -49,7 +50,6 @@ struct tool {
 	const char *paired;   /* options that take the next two */
 	const char *switches; /* options that are known to take none */
 	const char *code;     /* options that take code to run */
-	int skipped;	      /* so many operands come before the one that matters */
 
 	struct pick work[4]; /* the first that finds an argument */
 	struct pick detail;  /* shown after that */

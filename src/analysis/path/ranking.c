@@ -16,12 +16,23 @@ static uint32_t command_named(struct ranking *ranking, struct map *by_name, stri
 	return index;
 }
 
-static void count_program(struct ranking *ranking, const struct tree *tree,
+/* Not if it only carries on a fork, or a launcher of the same name, as mvn's JVM does. */
+static bool is_new_run(const struct tree *tree, program_id id)
+{
+	struct program program = programs_get(tree, id);
+	struct program previous = programs_get(tree, programs_previous(tree, id));
+
+	return !program.is_copy &&
+	       (previous.is_copy || previous.label != program.label ||
+		previous.command != program.command || previous.argv == program.argv);
+}
+
+static void count_program(struct ranking *ranking, const struct tree *tree, program_id id,
 			  const struct program *program)
 {
 	struct command *command = &ranking->commands.items[program->command];
 
-	command->count += !program->is_copy;
+	command->count += is_new_run(tree, id);
 	command->cpu_ns = add_known(command->cpu_ns, program->cpu_ns);
 	if (!program_is_last(program))
 		return;
@@ -40,7 +51,7 @@ static void group_commands(struct ranking *ranking, struct tree *tree, struct ma
 
 		program.command = command_named(ranking, by_name, names[id].command);
 		programs_name(tree, id, names[id].label, program.command);
-		count_program(ranking, tree, &program);
+		count_program(ranking, tree, id, &program);
 	}
 	/* Forks count as runs if they renamed themselves, or their original was not seen. */
 	vector_for_each(command, &ranking->commands) {
@@ -112,7 +123,8 @@ static bool is_wrapped(const struct tree *tree, program_id id, const bool *is_co
 		previous = programs_starter_of(tree, program.process);
 	struct program wrapper = programs_get(tree, previous);
 
-	return wrapper.label == program.label && wrapper.command != program.command &&
+	return wrapper.label == program.label &&
+	       (wrapper.command != program.command || !is_new_run(tree, id)) &&
 	       is_counted[previous];
 }
 

@@ -15,7 +15,8 @@ def build(root, runs, ms=100):
     job.root.chdir(root)
     for folder, command in runs:
         child = job.root.fork(command.format(root=root))
-        job.root.wait(child.chdir(folder if folder[0] == "/" else f"{root}/{folder}").run(ms).exit())
+        child.chdir(folder if folder[0] == "/" else f"{root}/{folder}")
+        job.root.wait(child.run(ms).exit())
     return job
 
 
@@ -37,7 +38,8 @@ CASES = {
         ("b", "cc -c ../a//util.c", "cc util.c"), ("/", "cc -c {root}/a/util.c", "cc util.c"),
         (".", "/bin/tool", "tool"), (".", "/usr/bin/tool", "tool")],
     "scripts, programs and shell code": [
-        ("ui", "node build.js", "node ui/build.js"), (".", "node api/build.js", "node api/build.js"),
+        ("ui", "node build.js", "node ui/build.js"),
+        (".", "node api/build.js", "node api/build.js"),
         (".", "a/check", "a/check"), ("b", "./check", "b/check"),
         (".", "sh -c 'cd a; cc x.c'", "sh -c cd a; cc x.c"),
         ("a", "sh -c 'cc y.c'", "sh -c cc a/y.c"), ("b", "sh -c 'cc y.c'", "sh -c cc b/y.c")],
@@ -87,8 +89,9 @@ def test_diff_matches_files_across_checkouts(anywhere, old, effects):
     command = "cc -c {root}/%s/util.c"
     build("/srv/one", [(".", command % name) for name in old]).save(anywhere, "old.data")
     build("/tmp/tmp.Xy12Ab34Cd", [(".", command % name) for name in "ab"], 200).save(anywhere)
-    diff = json.loads(anywhere.call("longpole", "diff", "--json", "old.data", "longpole.data").stdout)
-    assert {row["name"]: row["effect"] / 1e6 for row in diff["commands"] if row["effect"]} == effects
+    diff = anywhere.call("longpole", "diff", "--json", "old.data", "longpole.data")
+    rows = json.loads(diff.stdout)["commands"]
+    assert {row["name"]: row["effect"] / 1e6 for row in rows if row["effect"]} == effects
 
 
 @pytest.mark.parametrize("name, ms", [("cc a/util.c", 300), ("cc util.c", 200), ("make all", 200)])
