@@ -127,8 +127,13 @@ void tests_init(struct tests *tests, const struct report *report)
 {
 	*tests = (struct tests){ .wall_ns = time_in_any(report->spans) };
 	choose_slowest(tests, report);
-	if (tests->count)
-		tests_explain(tests, report);
+	if (!tests->count)
+		return;
+	const struct gap *dropped = gaps_find(&report->gaps, GAP_TESTS_DROPPED);
+
+	if (dropped && !report_is_narrowed(report))
+		tests->count = add_known(tests->count, dropped->count);
+	tests_explain(tests, report);
 }
 
 void tests_deinit(struct tests *tests)

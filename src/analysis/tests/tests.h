@@ -22,7 +22,7 @@ struct slow_test {
 };
 
 struct tests {
-	int64_t count;
+	int64_t count; /* with those that have no span */
 	int64_t failed_count;
 	int64_t wall_ns;		  /* during which any was under way */
 	VECTOR(struct slow_test) slowest; /* those that never ended, and then the longest */

@@ -165,3 +165,17 @@ os.kill(os.getpid(), 9)
 
     anywhere.run(PYTHON, "-S", "odd.py", flags=("-q", "--argv", "none"), status=-9)
     assert names(anywhere.report()) == [None] * 5
+
+
+def test_brief_tests_are_only_counted_once_there_are_very_many(anywhere):
+    anywhere.write("many.py", PRETENDER + """
+for number in range(52000):
+    run(b"brief")
+os.putenv(NAME, b"last (setup)")
+""")
+    anywhere.run(PYTHON, "-S", "many.py")
+    text = " ".join(anywhere.call(anywhere.longpole, "report").stdout.split())
+    if "probe messages that found no room" in text:
+        pytest.skip("the recorder was held up")
+    assert "Slowest tests, of 52,001" in text and "last (unfinished)" in text
+    assert "tests that took under 10 ms" in text
