@@ -1,4 +1,5 @@
 /* The job was stuck when the recording stopped, or when it was killed. */
+#include "analysis/findings/tests.h"
 #include "analysis/findings/waits/cause.h"
 
 /* Short of a deadlock, a wait has to last this long to be called a hang. */
@@ -260,6 +261,8 @@ static void add_finding(const struct report *report, struct findings *findings,
 
 	finding->subject =
 		finding_subject(report, report->tree->processes.items[hang->first->process].label);
+	finding_name_unfinished_test(report, finding, hang->first->process);
+	finding_name_unfinished_test(report, finding, hang->last->process);
 	claims_add(&findings->claims, hang->start_ns, report->job.wall_ns);
 	findings->is_hung = true;
 }

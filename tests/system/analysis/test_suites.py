@@ -77,6 +77,17 @@ def test_each_slow_test_has_its_cause(anywhere, seen):
     assert in_ms([narrowed["job"]], "wall_ns", "cpu_ns") == [(400, 400)]
 
 
+def test_a_hang_names_its_test(anywhere):
+    job = Job("timeout 2 pytest")
+    worker = job.root.fork("pytest").run(100)
+    worker.join(worker.begin("test_stuck", kind="test"))
+    worker.wait_in("read", 5000, job.object("tcp", "127.0.0.1:5432"), probed=False).exit()
+    job.root.wait(worker)
+    message = job.cut_at(2000).report(anywhere).row("findings", "hung")["message"]
+    assert message.endswith(" That was in the test `test_stuck`.")
+    assert message.count("test_stuck") == 1
+
+
 @pytest.mark.parametrize("code, status", [(0, "skipped"), (1, None)])
 def test_one_that_was_not_called_was_skipped_if_nothing_failed(anywhere, code, status):
     job = Job("pytest")

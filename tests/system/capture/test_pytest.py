@@ -1,6 +1,7 @@
 """The probe sees which test pytest is in."""
 
 import importlib.util
+import re
 
 import pytest
 from harness import PYTHON
@@ -103,9 +104,8 @@ def test_a_suite_that_meddles_with_its_environment(shell):
     report = shell.report()
     tests = {span["name"].removeprefix("test_a.py::"): span for span in report.spans("test")}
     assert [name.removeprefix("test_a.py::") for name in names(report)] == [
-        *(f"test_{name}" for name in "first sleeps child spins cleared cleared_inside deleted "
-          "replaced inner_session teardown_fails skipped fork_and_thread outer".split()),
-        "inner", "TestToken::test_password[a (call) b]",
+        *re.findall(r"^def (test_\w+)", SUITE, re.M), "inner",
+        "TestToken::test_password[a (call) b]",
         "TestToken::test_password[https://ann:***@host/]"]
     assert "hunter2abc" not in shell.all_that_is_kept()
     assert not any(span["unfinished"] for span in report["spans"])
@@ -141,7 +141,8 @@ def test_crash():
     crash = report.span("test_a.py::test_crash")
     assert crash["unfinished"] and report["slowest_tests"][0]["span"] == crash["id"]
     # The controller may end before it has reaped the worker.
-    assert crash["status"] == ("failed" if report["processes"][crash["process"]]["signal"] else None)
+    signal = report["processes"][crash["process"]]["signal"]
+    assert crash["status"] == ("failed" if signal else None)
     assert report.span("test_a.py::test_a")["process"] == crash["process"] != 0
 
 
