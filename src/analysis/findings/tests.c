@@ -62,7 +62,7 @@ void finding_name_test(const struct report *report, struct finding *finding,
 	const struct tally_row *top = tests.rows.items;
 	double share = top ? ratio(top->sum, claims_covered_ns(claims, 0, report->job.wall_ns)) : 0;
 
-	if (share > 0.5)
+	if (top && share > 0.5)
 		append_test(report, finding, share >= NEARLY_ALL ? "That" : "Most of that",
 			    spans_at(report->spans, top->item));
 }
