@@ -130,6 +130,7 @@ static struct native_frame classify(const struct frame_cache *cache, const struc
 	frame.interpreter = (uint8_t)runtime->frame_kind;
 	frame.is_interpreter_loop =
 		runtime->interpreter_loop && text_starts_with(symbol, runtime->interpreter_loop);
+	frame.is_telling_builtin = runtime_is_telling_builtin(runtime, symbol);
 	frame.service = service ? (uint8_t)(1 + service - runtime->services) : 0;
 	return frame;
 }

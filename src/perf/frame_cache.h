@@ -14,6 +14,7 @@ struct native_frame {
 	bool starts_thread;   /* as main does, by its name */
 	uint8_t interpreter;  /* the frame kind of the runtime whose binary it is in, or 0 */
 	bool is_interpreter_loop;
+	bool is_telling_builtin;
 	bool is_in_probe;
 	uint8_t service; /* of that runtime: 1 + its index, or 0 */
 };

@@ -168,24 +168,37 @@ static bool has_thread_start(const struct profiler *profiler)
 	return false;
 }
 
+/* Marks where the frames of a runtime that compiles go. They reach the root by themselves. */
+static const struct unwind_rule *push_place_of_runtime(struct profiler *profiler)
+{
+	static const struct unwind_rule root = { RULE_ROOT };
+	struct native_frame place = { .is_interpreter_loop = true };
+
+	place.interpreter = (uint8_t)profiler->runtime_stack.runtime->frame_kind;
+	vector_push(&profiler->frames, place);
+	return &root;
+}
+
+/* Code that the runtime generated as it was built. Once stripped, it shows by having no rules. */
+static bool is_builtin(const struct cached_frame *cached, const struct runtime *runtime)
+{
+	return runtime->interpreter_loop && cached->frame.interpreter == runtime->frame_kind &&
+	       (cached->frame.is_interpreter_loop || cached->rule.kind == RULE_NONE);
+}
+
 /* Returns its rule if there is a `family`, or NULL if no code is there. */
 static const struct unwind_rule *push_user(struct profiler *profiler, struct perf_thread *process,
 					   uint64_t address, const struct cpu_family *family)
 {
-	static const struct unwind_rule no_rule = { RULE_NONE }, root = { RULE_ROOT };
+	static const struct unwind_rule no_rule = { RULE_NONE };
 	const struct runtime_stack *managed = &profiler->runtime_stack;
+	bool is_managed = managed->frames.size && managed->runtime->compiles;
 	const struct mapping *mapping = address_space_find(process->space, address);
 
 	if (!mapping)
 		return NULL;
-	if (mapping->binary->kind == BINARY_JIT && managed->frames.size &&
-	    managed->runtime->compiles) {
-		struct native_frame place = { .interpreter = (uint8_t)managed->runtime->frame_kind,
-					      .is_interpreter_loop = true };
-
-		vector_push(&profiler->frames, place);
-		return &root;
-	}
+	if (mapping->binary->kind == BINARY_JIT && is_managed)
+		return push_place_of_runtime(profiler);
 	if (mapping->binary->kind == BINARY_JIT) {
 		push_jit(profiler, process, address);
 		return &no_rule;
@@ -193,6 +206,14 @@ static const struct unwind_rule *push_user(struct profiler *profiler, struct per
 	const struct cached_frame *cached =
 		frame_cache_find(&profiler->frame_cache, mapping, address, family);
 
+	if (is_managed && is_builtin(cached, managed->runtime)) {
+		struct native_frame builtin = cached->frame;
+
+		builtin.is_interpreter_loop = false;
+		if (builtin.is_telling_builtin)
+			vector_push(&profiler->frames, builtin);
+		return push_place_of_runtime(profiler);
+	}
 	push_cached(profiler, cached);
 	return &cached->rule;
 }

@@ -57,6 +57,11 @@ const struct runtime_service *runtime_service_of_function(const struct runtime *
 	return NULL;
 }
 
+bool runtime_is_telling_builtin(const struct runtime *runtime, struct bytes name)
+{
+	return starts_with_any(name, runtime->telling_builtins);
+}
+
 /* The function and the file follow it. */
 struct frame_header {
 	uint32_t line, function_size, file_size;

@@ -69,6 +69,8 @@ struct runtime {
 	 * place of the innermost such function, and of its callers. May be NULL.
 	 */
 	const char *interpreter_loop;
+	/* Of those, the ones that say what a frame was doing, and so stay; with | between. */
+	const char *telling_builtins;
 	/*
 	 * Its frames also take the place of code that has no file. They are read from the sample's
 	 * copy of the stack, and so fit the native frames inside them, which all stay. Otherwise
@@ -107,6 +109,7 @@ const struct runtime_service *runtime_service_of_thread(const struct runtime *ru
 							struct bytes name);
 const struct runtime_service *runtime_service_of_function(const struct runtime *runtime,
 							  struct bytes name);
+bool runtime_is_telling_builtin(const struct runtime *runtime, struct bytes name);
 
 struct runtime_frame {
 	struct bytes function;

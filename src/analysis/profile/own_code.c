@@ -13,7 +13,7 @@ static const char installed_paths[] =
 	"/usr/bin/* /usr/sbin/* /usr/lib* /usr/share/* /bin/* /sbin/* /lib* /nix/store/* /snap/* "
 	"*/site-packages/* */dist-packages/* */lib/python3* */lib64/python3* *venv/bin/* "
 	"*/node_modules/* */.rustup/* */pkg/tool/* */lib/jvm/* *jdk*/lib/* *jdk*/bin/* <frozen* "
-	"[*]";
+	"node:* [*]";
 
 /* Runtimes, wherever they are installed. */
 static const char runtime_files[] =

@@ -82,11 +82,14 @@ static string_id name_by_address(const struct profile *profile, struct strings *
 	return strings_intern(strings, bytes_of(name));
 }
 
-static function_id intern_function(struct profile *profile, const struct function *function)
+static function_id intern_function(struct profile *profile, const struct function *function,
+				   int64_t line)
 {
 	/* In a binary the name is enough, and only some of a function's frames may have a file. */
 	uint32_t key[] = { function->kind, function->name,
-			   function->module == NO_ID ? function->file : NO_ID, function->module };
+			   function->module == NO_ID ? function->file : NO_ID, function->module,
+			   /* Its line is where it starts, which is all that tells many apart. */
+			   function->kind == FRAME_NODE ? (uint32_t)line : 0 };
 	function_id id =
 		strings_intern(&profile->function_keys, (struct bytes){ (char *)key, sizeof(key) });
 
@@ -121,8 +124,9 @@ static void add_frame(struct profile *profile, struct strings *strings, const st
 
 	if (index != NO_ID)
 		profile->frames.items[index] =
-			(struct frame){ intern_function(profile, &function), function.file,
-					event->frame.line, event->frame.is_inlined == 1 };
+			(struct frame){ intern_function(profile, &function, event->frame.line),
+					function.file, event->frame.line,
+					event->frame.is_inlined == 1 };
 }
 
 static void add_stack(struct profile *profile, const struct event *event)

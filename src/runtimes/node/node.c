@@ -181,31 +181,34 @@ static enum runtime_reading read_stack(struct runtime_target *target, struct buf
 	return RUNTIME_READ_TORN;
 }
 
-#define V8 "v8::internal::"
+#define V8(prefix) "v8::internal::" prefix "|"
 
 /* V8's helper threads do work of every kind, so only their functions tell. */
+/* clang-format off */
 static const struct runtime_service services[] = {
 	{ "[garbage collection]",
-	  .functions = V8
-	  "Heap::CollectGarbage|" V8 "Heap::PerformGarbageCollection|" V8 "Scavenger|" V8
-	  "MarkCompactCollector::|" V8 "MinorMark|" V8 "ConcurrentMarking::|" V8
-	  "IncrementalMarking::Step|" V8 "IncrementalMarking::Advance|" V8
-	  "IncrementalMarking::Start|" V8 "IncrementalMarkingJob::|" V8 "Sweeper::|" V8
-	  "ArrayBufferSweeper::Sweeping|" V8 "PageEvacuationJob::|" V8 "PointersUpdatingJob::|" V8
-	  "YoungGenerationMarkingJob::|" V8 "MemoryAllocator::Unmapper::" },
+	  .functions = V8("Heap::CollectGarbage") V8("Heap::PerformGarbageCollection")
+		       V8("Scavenger") V8("MarkCompactCollector::") V8("MinorMark")
+		       V8("ConcurrentMarking::") V8("IncrementalMarking::Step")
+		       V8("IncrementalMarking::Advance") V8("IncrementalMarking::Start")
+		       V8("IncrementalMarkingJob::") V8("YoungGenerationMarkingJob::")
+		       V8("Sweeper::") V8("ArrayBufferSweeper::Sweeping") V8("PageEvacuationJob::")
+		       V8("PointersUpdatingJob::") V8("MemoryAllocator::Unmapper::") },
 	{ "[compilation]",
-	  .functions = V8
-	  "Compiler::|" V8 "compiler::|" V8 "OptimizingCompile|" V8 "maglev::|" V8 "baseline::|" V8
-	  "BackgroundCompileTask::|" V8 "LazyCompileDispatcher::|" V8 "Deoptimizer::|" V8
-	  "RegExpImpl::Compile|" V8 "wasm::WasmCompilationUnit::|" V8 "wasm::CompileLazy" },
+	  .functions = V8("Compiler::") V8("compiler::") V8("OptimizingCompile") V8("maglev::")
+		       V8("baseline::") V8("BackgroundCompileTask::") V8("LazyCompileDispatcher::")
+		       V8("Deoptimizer::") V8("wasm::WasmCompilationUnit::") V8("wasm::CompileLazy") },
 	{ 0 },
 };
+/* clang-format on */
 
 const struct runtime node_runtime = {
 	.frame_kind = FRAME_NODE,
 	.programs = "node",
 	.own_function = NODE_FUNCTION,
 	.interpreter_loop = "Builtins_",
+	.telling_builtins = "Builtins_Array|Builtins_String|Builtins_RegExp|Builtins_Object|"
+			    "Builtins_CloneObject|Builtins_CopyDataProperties",
 	.compiles = true,
 	.needs_perf = true,
 	.services = services,

@@ -21,7 +21,8 @@ static const struct work_kind loading[] = {
 	  "Require a module only where it is used, or bundle them into one file.",
 	  IF_IN_ONE_RUN, 60,
 	  .functions = "node::contextify::*CompileFunction* node::fs::InternalModule* "
-		       "node::loader::ModuleWrap::New" },
+		       "node::loader::ModuleWrap::New loader:wrapSafe loader:Module._resolveFilename "
+		       "utils:compileSourceTextModule translators:moduleStrategy" },
 	{ "loading shared libraries",
 	  "Link fewer of them, or link them statically.",
 	  IF_IN_ONE_RUN, 60,

@@ -3,6 +3,7 @@
 #include "analysis/findings/code.h"
 #include "analysis/profile/patterns.h"
 #include "base/text.h"
+#include "model/frame_kind.h"
 
 /* Of a consumer's time, for a kind of work to stand out. */
 #define LEAST_SHARE (1.0 / 3)
@@ -40,7 +41,9 @@ static int classify_function(const struct classifier *classifier, const struct f
 		return OF_NO_KIND;
 	if (function_is_own(profile, strings, function, NULL))
 		return IS_OWN;
-	AUTO_FREE char *with_file = function->module != NO_ID || function->file == NO_ID
+	if (function->kind == FRAME_NODE && function->file == NO_ID)
+		file = bytes_of(frame_kinds[function->kind].name);
+	AUTO_FREE char *with_file = function->module != NO_ID || !file.size
 					    ? NULL
 					    : xasprintf("%.*s:%.*s", BYTES(file), BYTES(name));
 

@@ -21,8 +21,9 @@ struct work_kind {
 	enum work_rule rule;
 	int saved_percent; /* roughly, by the remedy */
 
-	const char *functions; /* each may start with its file, as in "copy.py:deepcopy" */
-	const char *paths;     /* of binaries and of sources */
+	/* Each may start with its file, as in "copy.py:deepcopy". Node's builtins have "node". */
+	const char *functions;
+	const char *paths; /* of binaries and of sources */
 	const char *threads;
 	const char *programs;
 	const char *arguments; /* one of which such a program must have */

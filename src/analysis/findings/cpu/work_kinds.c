@@ -32,7 +32,7 @@ static const struct work_kind kinds[] = {
 	  ALWAYS, 70,
 	  .functions = "v8::internal::Heap::Collect* v8::internal::Scavenger* "
 		       "v8::internal::MarkCompact* v8::internal::ConcurrentMarking* "
-		       "v8::internal::IncrementalMarking*" },
+		       "v8::internal::IncrementalMarking* node:[garbage?collection]" },
 	{ "on garbage collection",
 	  "Raise `GOGC` or `GOMEMLIMIT`, or allocate less.",
 	  ALWAYS, 70,
@@ -300,7 +300,7 @@ static const struct work_kind kinds[] = {
 	  "Keep one process running, so that it compiles once. For a short run of Java, try "
 	  "`-XX:TieredStopAtLevel=1`.",
 	  IF_ALONE, 50,
-	  .functions = "v8::internal::Compiler::* CompileBroker::*",
+	  .functions = "v8::internal::Compiler::* node:[compilation] CompileBroker::*",
 	  .paths = "*/numba/core/* */llvmlite/*",
 	  .threads = "C1?Compiler* C2?Compiler*" },
 
@@ -310,7 +310,7 @@ static const struct work_kind kinds[] = {
 	  IF_ALONE, 70,
 	  .functions = "re/__init__.py:* regexec re_search* pcre*_match* pcre*_exec "
 		       "Perl_regexec_flags std::__detail::_Executor<* regexp.(?Regexp).* "
-		       "Builtins_RegExp* RegExp:* "
+		       "Builtins_RegExp* RegExp:* node:[regular?expression] "
 		       "v8::internal::*RegExp* *java.util.regex.*",
 	  .paths = "*/regex/*.py */_regex.* */libpcre* */libonig* */libre2*" },
 	{ "matching regular expressions",
@@ -406,7 +406,7 @@ static const struct work_kind kinds[] = {
 	  IF_IN_ONE_RUN, 50,
 	  .functions = "qsort* std::sort<* std::__introsort_loop<* std::stable_sort<* "
 		       "sort.Sort sort.Slice* sort.Stable sort.Strings sort.Ints "
-		       "slices.Sort* Builtins_ArrayTimSort Builtins_ArrayPrototypeSort "
+		       "slices.Sort* Builtins_ArrayTimSort Builtins_ArrayPrototypeSort node:sort "
 		       "*java.util.*Sort.*" },
 	{ "searching lists item by item",
 	  "Keep the items in a set or a map.",
