@@ -82,6 +82,13 @@ static bool runs_bytecode(struct node_heap *heap, struct node_object shared, uin
 	       data.address == running.address;
 }
 
+/* Some, such as the way into WebAssembly, have a context and then another object. */
+static bool is_stub(struct node_heap *heap, const struct node_frame *frame)
+{
+	return node_heap_object(heap, frame->function).type != NO_TYPE &&
+	       node_heap_object(heap, frame->bytecode).type != heap->layout->type.bytecode;
+}
+
 static bool append_frame(struct node_reader *reader, const struct node_frame *frame,
 			 struct buffer *out)
 {
@@ -99,6 +106,8 @@ static bool append_frame(struct node_reader *reader, const struct node_frame *fr
 	}
 	struct node_object shared = node_function_shared(heap, frame->function);
 
+	if (shared.type == NO_TYPE)
+		return !site && is_stub(heap, frame);
 	return runs_bytecode(heap, shared, frame->bytecode) &&
 	       node_function_append(&reader->code.functions, heap, shared, out);
 }
