@@ -1,11 +1,10 @@
 #include "runtimes/node/code.h"
 
 #include "base/cursor.h"
-#include "base/units.h"
 
 enum {
 	PAGE = 256 * 1024, /* the size and the alignment of the pages of V8's heap */
-	SEARCH_STEP = 8192,
+	SEARCH_STEP = 4096,
 	KIND_MASK = 15,
 	MAX_TABLE = 1024 * 1024,
 	MAX_INLINING = 64,
@@ -13,8 +12,6 @@ enum {
 	INLINING_SIZE =
 		16, /* the position of the call, and the callee's index among the literals */
 };
-
-#define MAX_CACHE_BYTES (4 * MIB)
 
 void node_code_deinit(struct node_code *code)
 {
@@ -51,8 +48,7 @@ static uint64_t find_stream(struct node_heap *heap, uint64_t pc)
 	for (uint64_t end = pc - pc % 8; end > pc - pc % PAGE;) {
 		uint64_t start = end - 1 - (end - 1) % SEARCH_STEP;
 
-		/* The first step may have a guard page, after the page's header. */
-		if (start % PAGE == 0 || !node_heap_copy(heap, start, words, end - start))
+		if (!node_heap_copy(heap, start, words, end - start))
 			return 0;
 		for (size_t i = (end - start) / 8; i--;)
 			if (is_stream_map(heap, words[i]))
@@ -161,14 +157,18 @@ static bool describe(struct node_code *code, struct node_heap *heap, uint64_t pc
 		return false;
 	uint64_t offset = pc - (is_inline ? stream + (uint64_t)layout->code.inline_start
 					  : node_word_of(heap, object, layout->code.start));
+	uint32_t size = (uint32_t)node_heap_int(heap, object.address + (uint64_t)layout->code.size);
 	int32_t kind =
 		node_heap_int(heap, object.address + (uint64_t)layout->code.flags) & KIND_MASK;
 
-	if (offset > (uint32_t)node_heap_int(heap, object.address + (uint64_t)layout->code.size))
+	if (offset > size)
 		return false;
 	heap->isolate->some_code = pc;
 	*site = (struct node_site){
 		kind == layout->kind.regexp ? NODE_REGEXP : NODE_UNOPTIMISED,
+		pc - offset,
+		pc - offset + size,
+		node_word_of(heap, object, layout->code.data),
 		{ witness(heap, stream), witness(heap, stream + STREAM_CODE),
 		  witness(heap, object.address + (uint64_t)layout->code.data) },
 	};
@@ -221,7 +221,7 @@ const struct node_site *node_code_find(struct node_code *code, struct node_heap 
 	if (known && is_current(heap, known))
 		return known;
 	keyed_vector_remove(&code->sites, key);
-	if (code->sites.count == MAX_SITES || code->frames.size > MAX_CACHE_BYTES) {
+	if (code->sites.count == MAX_SITES || code->frames.size > NODE_MAX_CACHE_BYTES) {
 		keyed_vector_deinit(&code->sites);
 		code->frames.size = 0;
 	}

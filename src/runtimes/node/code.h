@@ -11,6 +11,8 @@ enum node_tier {
 
 struct node_site {
 	enum node_tier tier;
+	uint64_t start, end; /* of all that code */
+	uint64_t data;	     /* for baseline code, its bytecode */
 	/* Words that are as they were for as long as that code is there. */
 	struct node_witness {
 		uint64_t address, word;

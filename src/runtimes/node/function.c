@@ -1,7 +1,6 @@
 #include "runtimes/node/function.h"
 
 #include "base/bytes.h"
-#include "base/units.h"
 #include "runtimes/node/text.h"
 
 enum {
@@ -17,8 +16,6 @@ enum {
 	HAS_INFERRED_NAME = 1 << 14,
 };
 
-#define MAX_CACHE_BYTES (4 * MIB)
-
 /* What a ScopeInfo tells of its function. */
 struct definition {
 	struct node_object name;
@@ -29,9 +26,11 @@ void node_functions_deinit(struct node_functions *functions)
 {
 	keyed_vector_deinit(&functions->known);
 	buffer_deinit(&functions->frames);
-	buffer_deinit(&functions->text);
-	for (size_t i = 0; i < ARRAY_SIZE(functions->scripts); i++)
+	buffer_deinit(&functions->name);
+	for (size_t i = 0; i < ARRAY_SIZE(functions->scripts); i++) {
+		buffer_deinit(&functions->scripts[i].name);
 		vector_deinit(&functions->scripts[i].before_step);
+	}
 }
 
 struct node_object node_function_shared(struct node_heap *heap, uint64_t function)
@@ -66,8 +65,10 @@ uint64_t node_function_key(struct node_heap *heap, struct node_object shared)
 	if (shared.type != layout->type.shared || script.type != layout->type.script)
 		return 0;
 	int32_t literal = node_heap_int(heap, shared.address + (uint64_t)layout->shared.flags + 4);
+	int64_t id = node_smi(node_word_of(heap, script, SCRIPT_ID));
 
-	return node_key(heap, node_word_of(heap, script, SCRIPT_ID), (uint32_t)literal) ?: 1;
+	heap->isolate->highest_script = max64(heap->isolate->highest_script, id);
+	return id < 0 ? 0 : node_key(heap, (uint64_t)id, (uint32_t)literal);
 }
 
 static struct definition read_scope(struct node_heap *heap, struct node_object scope)
@@ -94,21 +95,14 @@ static struct definition read_scope(struct node_heap *heap, struct node_object s
 }
 
 /* V8 finds the ends of a script's lines only when it needs them, so we count them too. */
-static uint32_t line_at(struct node_functions *functions, struct node_heap *heap,
+static uint32_t line_at(struct node_script *lines, struct node_heap *heap,
 			struct node_object script, int64_t position)
 {
 	struct node_object source = node_field_of(heap, script, SCRIPT_SOURCE);
-	uint64_t key = node_key(heap, node_word_of(heap, script, SCRIPT_ID), 0);
-	struct node_script_lines *lines = &functions->scripts[key % ARRAY_SIZE(functions->scripts)];
 	int64_t step = position / NODE_LINES_STEP;
 
 	if (position < 0 || position > min64(node_string_length(heap, source), MAX_SOURCE))
 		return 0;
-	if (lines->key != key || !lines->before_step.count) {
-		lines->key = key;
-		lines->before_step.count = 0;
-		vector_push(&lines->before_step, 0);
-	}
 	for (int64_t known = (int64_t)lines->before_step.count - 1; known < step; known++) {
 		int64_t count = node_string_count_lines(heap, source, known * NODE_LINES_STEP,
 							NODE_LINES_STEP);
@@ -152,41 +146,54 @@ static struct bytes file_of(struct bytes name)
 	return text_starts_with(name, "file:///") ? text_after(name, strlen("file://")) : name;
 }
 
+/* NULL if its name cannot be read. */
+static struct node_script *find_script(struct node_functions *functions, struct node_heap *heap,
+				       struct node_object script)
+{
+	uint64_t key = node_key(heap, node_word_of(heap, script, SCRIPT_ID), 0);
+	struct node_script *known = &functions->scripts[key % ARRAY_SIZE(functions->scripts)];
+
+	if (known->key == key && known->before_step.count)
+		return known;
+	struct node_object name = node_field_of(heap, script, SCRIPT_NAME);
+
+	known->key = key;
+	known->name.size = known->before_step.count = 0;
+	if (name.type == NO_TYPE || !append_text(heap, name, NODE_LONGEST_TEXT, &known->name))
+		return NULL;
+	vector_push(&known->before_step, 0);
+	return known;
+}
+
 static bool describe(struct node_functions *functions, struct node_heap *heap,
 		     struct node_object shared, struct buffer *out)
 {
 	const struct node_layout *layout = heap->layout;
 	struct node_object name = node_field_of(heap, shared, layout->shared.name);
 	struct node_object script = script_of(heap, shared);
-	struct definition definition = { name, -1 };
-	struct buffer *text = &functions->text;
-	bool has_script = script.type == layout->type.script;
+	struct definition definition = name.type == layout->type.scope
+					       ? read_scope(heap, name)
+					       : (struct definition){ name };
 
-	if (name.type == layout->type.scope)
-		definition = read_scope(heap, name);
-	else if (has_script)
-		return false; /* it was never compiled, so it is not what was running */
-	text->size = 0;
-	if (!append_text(heap, definition.name, LONGEST_NAME, text))
+	functions->name.size = 0;
+	if (!append_text(heap, definition.name, LONGEST_NAME, &functions->name))
 		return false;
-	if (!text->size && !has_script)
-		return true;
-	if (!text->size)
-		buffer_append_string(text, "(anonymous)");
-	size_t name_size = text->size;
+	struct runtime_frame frame = { buffer_bytes(&functions->name), bytes_of("") };
 
-	if (has_script &&
-	    !append_text(heap, node_field_of(heap, script, SCRIPT_NAME), NODE_LONGEST_TEXT, text))
-		return false;
-	struct runtime_frame frame = {
-		{ text->data, name_size },
-		file_of(text_after(buffer_bytes(text), name_size)),
-		has_script ? line_at(functions, heap, script, definition.position) : 0,
-	};
+	if (script.type == layout->type.script) {
+		struct node_script *known = find_script(functions, heap, script);
 
+		/* One with no scope was never compiled, so it is not what was running. */
+		if (!known || name.type != layout->type.scope)
+			return false;
+		frame.function = frame.function.size ? frame.function : bytes_of("(anonymous)");
+		frame.file = file_of(bytes_of(buffer_string(&known->name)));
+		frame.line = line_at(known, heap, script, definition.position);
+	}
 	if (heap->budget < 0)
 		return false;
-	runtime_frame_append(out, frame);
+	if (frame.function.size)
+		runtime_frame_append(out, frame);
 	return true;
 }
 
@@ -199,7 +206,7 @@ bool node_function_append(struct node_functions *functions, struct node_heap *he
 		return shared.type == heap->layout->type.shared &&
 		       describe(functions, heap, shared, out);
 	if (!keyed_vector_find(&functions->known, key)) {
-		if (functions->frames.size > MAX_CACHE_BYTES) {
+		if (functions->frames.size > NODE_MAX_CACHE_BYTES) {
 			keyed_vector_deinit(&functions->known);
 			functions->frames.size = 0;
 		}

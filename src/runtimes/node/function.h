@@ -12,11 +12,20 @@ struct node_slice {
 	uint32_t start, size;
 };
 
+static inline struct bytes node_slice_of(const struct buffer *frames, struct node_slice slice)
+{
+	return (struct bytes){ frames->data + slice.start, slice.size };
+}
+
+/* A cache that has more frames than this is emptied. */
+#define NODE_MAX_CACHE_BYTES (4 << 20)
+
 struct node_functions {
 	KEYED_VECTOR(struct node_slice) known;
-	struct buffer frames, text;
-	struct node_script_lines {
+	struct buffer frames, name;
+	struct node_script {
 		uint64_t key;
+		struct buffer name;
 		VECTOR(uint32_t) before_step; /* how many lines end before each NODE_LINES_STEP */
 	} scripts[127];
 };

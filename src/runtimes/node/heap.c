@@ -4,8 +4,8 @@
 #include "base/units.h"
 
 enum {
-	LINE = 512, /* words are read in aligned lines of this size */
-	MAX_LINES = 4096,
+	LINE = 1024, /* words are read in aligned lines of this size */
+	MAX_LINES = 2048,
 	LEAST_CHARGE = 4096, /* what a read takes from the budget */
 	WEAK_BIT = 2,
 };
@@ -61,15 +61,21 @@ void node_heap_prefetch(struct node_heap *heap, uint64_t address)
 	find_line(heap, address);
 }
 
-static uint64_t read_number(struct node_heap *heap, uint64_t address, size_t width)
+/* Empty if it is unreadable. */
+static struct bytes read_line(struct node_heap *heap, uint64_t address)
 {
 	uint32_t index = find_line(heap, address);
 
 	if (index == NO_ID)
-		return 0;
+		return (struct bytes){ 0 };
 	if (index >= heap->lines.done)
 		remote_batch_read(&heap->lines, heap->memory);
-	return field_at(remote_batch_get(&heap->lines, index), address % LINE, width);
+	return remote_batch_get(&heap->lines, index);
+}
+
+static uint64_t read_number(struct node_heap *heap, uint64_t address, size_t width)
+{
+	return field_at(read_line(heap, address), address % LINE, width);
 }
 
 uint64_t node_heap_word(struct node_heap *heap, uint64_t address)
@@ -84,7 +90,13 @@ int32_t node_heap_int(struct node_heap *heap, uint64_t address)
 
 bool node_heap_copy(struct node_heap *heap, uint64_t address, void *out, size_t size)
 {
-	return charge(heap, size) && remote_memory_read(heap->memory, address, out, size);
+	if (address % LINE + size > LINE)
+		return charge(heap, size) && remote_memory_read(heap->memory, address, out, size);
+	struct bytes line = read_line(heap, address);
+
+	if (line.size)
+		memcpy(out, line.data + address % LINE, size);
+	return line.size;
 }
 
 static int32_t instance_type(struct node_heap *heap, uint64_t map)

@@ -10,10 +10,12 @@
 
 /* What is kept for a thread. Each runs an isolate of its own, with its own heap and ids. */
 struct node_isolate {
-	uint64_t serial;     /* stands for it in the keys of caches */
-	uint64_t stream_map; /* the word that machine code starts with */
-	uint64_t some_code;  /* an address in the range that all its machine code is in */
-	uint64_t exit_fp_at; /* where it notes the frame by which JavaScript called C++ */
+	uint64_t serial;	/* stands for it in the keys of caches */
+	uint64_t address;	/* 0 until a sample has shown it */
+	int64_t highest_script; /* of the ids that were seen */
+	uint64_t stream_map;	/* the word that machine code starts with */
+	uint64_t some_code;	/* an address in the range that all its machine code is in */
+	uint64_t exit_fp_at;	/* where it notes the frame by which JavaScript called C++ */
 };
 
 struct node_heap {

@@ -51,6 +51,7 @@ struct node_layout {
 	struct {
 		int32_t entry, construct_entry, wasm;
 	} frame;
+	int32_t last_script_id; /* in the isolate */
 	bool has_breakable_bit; /* in tables of source positions */
 };
 

@@ -1,10 +1,12 @@
 /* Node as a runtime: walks the frames of a sample, and names them. See docs/internals/node.md. */
+#include "base/bytes.h"
 #include "base/units.h"
-#include "runtimes/node/code.h"
-#include "runtimes/node/walk.h"
+#include "runtimes/node/memo.h"
 
 enum {
 	MAX_PUSHED_WORDS = 12, /* by code that has no frame of its own */
+	ROOT_REGISTER = 13,    /* points into the isolate, so far: */
+	ROOT_BIAS = 128,
 	MAX_FRAME_BYTES = 1024 * 1024,
 };
 
@@ -14,6 +16,7 @@ struct node_reader {
 	struct node_finder finder;
 	struct node_heap heap;
 	struct node_code code;
+	struct node_memo memo;
 	node_frame_list frames;
 	uint64_t last_isolate;
 };
@@ -24,6 +27,7 @@ static void reader_deinit(void *cache)
 
 	node_heap_deinit(&reader->heap);
 	node_code_deinit(&reader->code);
+	node_memo_deinit(&reader->memo);
 	vector_deinit(&reader->frames);
 }
 
@@ -48,9 +52,9 @@ static void prefetch(struct node_reader *reader)
 	size_t count = 0;
 
 	vector_for_each(frame, &reader->frames) {
-		bool was_optimised = node_code_prefetch(&reader->code, heap, frame->pc);
-
-		if (!was_optimised && frame->function) {
+		if (!frame->function || node_memo_find(&reader->memo, heap, frame).size)
+			continue;
+		if (!node_code_prefetch(&reader->code, heap, frame->pc)) {
 			fields[count] =
 				frame->function - 1 + (uint64_t)heap->layout->function_shared;
 			node_heap_prefetch(heap, fields[count++]);
@@ -89,27 +93,46 @@ static bool is_stub(struct node_heap *heap, const struct node_frame *frame)
 	       node_heap_object(heap, frame->bytecode).type != heap->layout->type.bytecode;
 }
 
-static bool append_frame(struct node_reader *reader, const struct node_frame *frame,
-			 struct buffer *out)
+static bool append_new_frame(struct node_reader *reader, const struct node_frame *frame,
+			     struct buffer *out)
 {
 	struct node_heap *heap = &reader->heap;
-
-	if (!frame->function) {
-		append_row(out, "[WebAssembly]");
-		return true;
-	}
 	const struct node_site *site = node_code_find(&reader->code, heap, frame->pc);
+	size_t start = out->size;
+	bool has_bytecode = false;
 
 	if (site && site->tier == NODE_OPTIMISED) {
 		node_site_append(&reader->code, site, out);
-		return true;
-	}
-	struct node_object shared = node_function_shared(heap, frame->function);
+	} else {
+		struct node_object shared = node_function_shared(heap, frame->function);
 
-	if (shared.type == NO_TYPE)
-		return !site && is_stub(heap, frame);
-	return runs_bytecode(heap, shared, frame->bytecode) &&
-	       node_function_append(&reader->code.functions, heap, shared, out);
+		if (shared.type == NO_TYPE)
+			return !site && is_stub(heap, frame);
+		if (!runs_bytecode(heap, shared, frame->bytecode) ||
+		    !node_function_append(&reader->code.functions, heap, shared, out))
+			return false;
+		has_bytecode = node_function_key(heap, shared);
+		/* In a frame that is half made, the closure alone is too little to go by. */
+		if (has_bytecode && !node_is_pointer(frame->bytecode))
+			return true;
+	}
+	node_memo_add(&reader->memo, heap, frame, site, has_bytecode,
+		      text_after(buffer_bytes(out), start));
+	return true;
+}
+
+static bool append_frame(struct node_reader *reader, const struct node_frame *frame,
+			 struct buffer *out)
+{
+	struct bytes known = node_memo_find(&reader->memo, &reader->heap, frame);
+
+	if (!frame->function)
+		append_row(out, "[WebAssembly]");
+	else if (known.size)
+		buffer_append(out, known.data, known.size);
+	else
+		return append_new_frame(reader, frame, out);
+	return true;
 }
 
 /* Where the frame's function called code that has no frame, if it is optimised; or 0. */
@@ -143,8 +166,10 @@ static void append_frameless(struct node_reader *reader, const struct unwinding 
 	uint64_t pc = sample->registers.values[sample->family->pc];
 	uint64_t key = node_function_key(heap, node_function_shared(heap, frame->function));
 	const struct node_site *site = node_code_find(&reader->code, heap, pc);
-	bool is_innermost = frame->pc == pc && frame->sp == sample->stack_address;
+	bool is_innermost = frame->sp == sample->stack_address;
 
+	if (is_innermost && key && (site || node_is_own_code(heap->process, pc)))
+		heap->isolate->address = sample->registers.values[ROOT_REGISTER] - ROOT_BIAS;
 	if (site && site->tier == NODE_REGEXP) {
 		append_row(out, "[regular expression]");
 	} else if (site && site->tier == NODE_OPTIMISED) {
@@ -153,15 +178,23 @@ static void append_frameless(struct node_reader *reader, const struct unwinding 
 			return;
 		node_site_append(&reader->code, site, out);
 	}
-	if (key && (is_innermost || !node_code_find(&reader->code, heap, frame->pc)))
-		frame->pc = find_return_address(reader, sample, frame, key);
+	if (!key || (!is_innermost && node_code_find(&reader->code, heap, frame->pc)))
+		return;
+	if (is_innermost && site && site->tier == NODE_UNOPTIMISED && site->data == frame->bytecode)
+		return;
+	frame->pc = find_return_address(reader, sample, frame, key);
 }
 
 static bool append_frames(struct node_reader *reader, const struct unwinding *sample,
 			  struct buffer *out)
 {
+	const struct node_frame *innermost = reader->frames.items;
+
+	node_memo_begin(&reader->memo, &reader->heap);
 	prefetch(reader);
-	append_frameless(reader, sample, out);
+	if (innermost->sp != sample->stack_address ||
+	    !node_memo_find(&reader->memo, &reader->heap, innermost).size)
+		append_frameless(reader, sample, out);
 	vector_for_each(frame, &reader->frames)
 		if (!append_frame(reader, frame, out) || out->size > MAX_FRAME_BYTES)
 			return false;

@@ -2,12 +2,12 @@
 
 // The same code twice, so that neither is merely the caller of a third function.
 function heavy(x, steps) {
-    for (let i = 0; i < steps; i++) x = (Math.imul(x, 1664525) + (x >> 13)) | 0;
+    for (let i = 0; i < steps; i++) x = ((x << 5) - x + (x >> 13)) | 0;
     return x;
 }
 
 function light(x, steps) {
-    for (let i = 0; i < steps; i++) x = (Math.imul(x, 1664525) + (x >> 13)) | 0;
+    for (let i = 0; i < steps; i++) x = ((x << 5) - x + (x >> 13)) | 0;
     return x;
 }
 
