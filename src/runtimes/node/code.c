@@ -22,7 +22,7 @@ void node_code_deinit(struct node_code *code)
 }
 
 /* A page starts with its size or its flags, and soon has a pointer. Machine code does not. */
-static bool is_in_page(struct node_heap *heap, uint64_t pc)
+bool node_code_is_in_page(struct node_heap *heap, uint64_t pc)
 {
 	uint64_t page = pc - pc % PAGE, first = node_heap_word(heap, page);
 
@@ -149,7 +149,7 @@ static bool describe(struct node_code *code, struct node_heap *heap, uint64_t pc
 {
 	const struct node_layout *layout = heap->layout;
 	bool is_inline = layout->code.start < 0;
-	uint64_t stream = is_in_page(heap, pc) ? find_stream(heap, pc) : 0;
+	uint64_t stream = node_code_is_in_page(heap, pc) ? find_stream(heap, pc) : 0;
 	struct node_object object = node_heap_object(
 		heap, is_inline ? stream + 1 : node_heap_word(heap, stream + STREAM_CODE));
 

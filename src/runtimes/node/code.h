@@ -30,6 +30,8 @@ struct node_code {
 
 void node_code_deinit(struct node_code *code);
 
+/* Whether it is on V8's heap. */
+bool node_code_is_in_page(struct node_heap *heap, uint64_t pc);
 /* Returns whether optimised code was last seen there. */
 bool node_code_prefetch(const struct node_code *code, struct node_heap *heap, uint64_t pc);
 /*

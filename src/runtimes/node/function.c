@@ -183,7 +183,7 @@ static bool describe(struct node_functions *functions, struct node_heap *heap,
 	if (script.type == layout->type.script) {
 		struct node_script *known = find_script(functions, heap, script);
 
-		/* One with no scope was never compiled, so it is not what was running. */
+		/* One with no scope is WebAssembly's, or has never run. */
 		if (!known || name.type != layout->type.scope)
 			return false;
 		frame.function = frame.function.size ? frame.function : bytes_of("(anonymous)");

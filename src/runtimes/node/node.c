@@ -86,10 +86,11 @@ static bool runs_bytecode(struct node_heap *heap, struct node_object shared, uin
 	       data.address == running.address;
 }
 
-/* Some, such as the way into WebAssembly, have a context and then another object. */
+/* Some, such as the way into WebAssembly, look like frames of JavaScript but run none. */
 static bool is_stub(struct node_heap *heap, const struct node_frame *frame)
 {
-	return node_heap_object(heap, frame->function).type != NO_TYPE &&
+	return !node_code_is_in_page(heap, frame->pc) &&
+	       node_heap_object(heap, frame->function).type != NO_TYPE &&
 	       node_heap_object(heap, frame->bytecode).type != heap->layout->type.bytecode;
 }
 
@@ -106,11 +107,9 @@ static bool append_new_frame(struct node_reader *reader, const struct node_frame
 	} else {
 		struct node_object shared = node_function_shared(heap, frame->function);
 
-		if (shared.type == NO_TYPE)
-			return !site && is_stub(heap, frame);
 		if (!runs_bytecode(heap, shared, frame->bytecode) ||
 		    !node_function_append(&reader->code.functions, heap, shared, out))
-			return false;
+			return is_stub(heap, frame);
 		has_bytecode = node_function_key(heap, shared);
 		/* In a frame that is half made, the closure alone is too little to go by. */
 		if (has_bytecode && !node_is_pointer(frame->bytecode))
