@@ -180,10 +180,11 @@ static const struct unwind_rule *push_place_of_runtime(struct profiler *profiler
 }
 
 /* Code that the runtime generated as it was built. Once stripped, it shows by having no rules. */
-static bool is_builtin(const struct cached_frame *cached, const struct runtime *runtime)
+static bool is_builtin(struct native_frame frame, const struct unwind_rule *rule,
+		       const struct runtime *runtime)
 {
-	return runtime->interpreter_loop && cached->frame.interpreter == runtime->frame_kind &&
-	       (cached->frame.is_interpreter_loop || cached->rule.kind == RULE_NONE);
+	return runtime->interpreter_loop && frame.interpreter == runtime->frame_kind &&
+	       (frame.is_interpreter_loop || rule->kind == RULE_NONE);
 }
 
 /* Returns its rule if there is a `family`, or NULL if no code is there. */
@@ -205,13 +206,12 @@ static const struct unwind_rule *push_user(struct profiler *profiler, struct per
 	}
 	const struct cached_frame *cached =
 		frame_cache_find(&profiler->frame_cache, mapping, address, family);
+	struct native_frame frame = *frame_cache_frames(&profiler->frame_cache, cached);
 
-	if (is_managed && is_builtin(cached, managed->runtime)) {
-		struct native_frame builtin = cached->frame;
-
-		builtin.is_interpreter_loop = false;
-		if (builtin.is_telling_builtin)
-			vector_push(&profiler->frames, builtin);
+	if (is_managed && is_builtin(frame, &cached->rule, managed->runtime)) {
+		frame.is_interpreter_loop = false;
+		if (frame.is_telling_builtin)
+			vector_push(&profiler->frames, frame);
 		return push_place_of_runtime(profiler);
 	}
 	push_cached(profiler, cached);

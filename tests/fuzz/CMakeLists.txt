@@ -1,5 +1,6 @@
 file(GLOB fuzz_sources CONFIGURE_DEPENDS *.c)
-list(APPEND fuzz_sources ../unit/support/python_heap.c ../unit/support/jvm_heap.c)
+list(APPEND fuzz_sources ../unit/support/python_heap.c ../unit/support/jvm_heap.c
+  ../unit/support/node_heap.c)
 
 if(LONGPOLE_FUZZERS)
   add_executable(fuzz ${fuzz_sources})

@@ -11,7 +11,7 @@ fuzz_target fuzz_time_traces, fuzz_ninja_log;
 fuzz_target fuzz_probe, fuzz_spans, fuzz_remote;
 fuzz_target fuzz_kallsyms, fuzz_jit_map, fuzz_events, fuzz_label;
 fuzz_target fuzz_machine;
-fuzz_target fuzz_elf, fuzz_python, fuzz_jvm;
+fuzz_target fuzz_elf, fuzz_python, fuzz_jvm, fuzz_node;
 fuzz_target fuzz_waits;
 fuzz_target fuzz_results;
 

@@ -67,8 +67,8 @@ static void read_stacks(struct cursor input)
 
 void fuzz_jvm(struct bytes input)
 {
-	static const char maps[] = "10000-14000 r-xp 00000000 08:01 1 /libjvm.so\n"
-				   "20000-21000 r-xp 00000000 08:01 2 /libjava.so\n";
+	static const char maps[] = "40000-44000 r-xp 00000000 08:01 1 /libjvm.so\n"
+				   "50000-51000 r-xp 00000000 08:01 2 /libjava.so\n";
 	struct jvm_process process = { 0 };
 	struct runtime_version version = { 0 };
 

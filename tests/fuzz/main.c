@@ -35,6 +35,7 @@ static const struct target {
 	{ "--waits", fuzz_waits },
 	{ "--results", fuzz_results },
 	{ "--jvm", fuzz_jvm },
+	{ "--node", fuzz_node },
 	{ "--label", fuzz_label },
 };
 

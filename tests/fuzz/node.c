@@ -14,9 +14,11 @@ _Static_assert(MEMORY_ADDRESS % NODE_PAGE == 0, "the memory starts a page of V8'
 static void check_stack(struct bytes frames)
 {
 	for (struct runtime_frame frame; runtime_frame_take(&frames, &frame);)
-		REQUIRE(frame.function.size && !memchr(frame.function.data, 0, frame.function.size) &&
+		REQUIRE(frame.function.size &&
+			!memchr(frame.function.data, 0, frame.function.size) &&
 			!memchr(frame.file.data, 0, frame.file.size) &&
-			(!text_starts_with(frame.file, "data:") || text_equals(frame.file, "data:")));
+			(!text_starts_with(frame.file, "data:") ||
+			 text_equals(frame.file, "data:")));
 }
 
 /* Those ways in which older versions differ that have code of their own. */

@@ -3,7 +3,7 @@
 
 #include "base/core.h"
 
-#define MEMORY_ADDRESS 0x10000
+#define MEMORY_ADDRESS 0x40000
 #define MEMORY_SIZE 16384
 
 extern uint8_t process_memory[MEMORY_SIZE];

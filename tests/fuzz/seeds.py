@@ -78,6 +78,13 @@ void *gHotSpotVMStructs = fields, *gHotSpotVMTypes = types;
 long gHotSpotVMStructEntryArrayStride = 48, gHotSpotVMTypeEntryArrayStride = 40;
 """
 
+NODE_EXPORTS = """
+void node_module_register(void) {}
+int major __asm__("_ZN2v88internal7Version6major_E") = 11;
+int minor __asm__("_ZN2v88internal7Version6minor_E") = 3;
+int v8dbg_type_Map__MAP_TYPE = 255;
+"""
+
 # By the word of _Py_DebugOffsets that Python 3.14 has each in: see runtimes/python/layout.c.
 DEBUG_OFFSETS = {5: 40, 9: 72, 24: 8, 26: 56, 28: 144, 32: 8, 34: 56, 35: 80, 36: 70, 38: 64,
                  40: 112, 42: 128, 43: 136, 44: 68, 48: 192, 49: 144, 51: 8, 53: 24, 55: 168,
@@ -336,7 +343,7 @@ def python(folder: Folder) -> Iterator[bytes]:
 def jvm(folder: Folder) -> Iterator[bytes]:
     write(folder.path / "tables.c", JVM_TABLES.encode())
     yield folder.file("gcc", "-nostdlib", "-pie", "-rdynamic", "-s", "tables.c", "-o", "made",
-                      "-Wl,-e0,-Ttext-segment=0x10000,-z,noseparate-code,-z,norelro",
+                      "-Wl,-e0,-Ttext-segment=0x40000,-z,noseparate-code,-z,norelro",
                       "-Wl,-z,max-page-size=16")
     for choices in range(8):
         yield bytes([choices]) + bytes(2000)
@@ -351,6 +358,14 @@ def label(folder: Folder) -> Iterator[bytes]:
                  b"rustc|--crate-name|build_script_build|--out-dir|build/a-0123456789abcdef",
                  b"python3|-m|pytest|a.py::b", b"make|CMakeFiles/a.dir/build"):
         yield argv.replace(b"|", b"\0") + b"\0"
+
+
+def node(folder: Folder) -> Iterator[bytes]:
+    write(folder.path / "node.c", NODE_EXPORTS.encode())
+    yield folder.file("gcc", "-shared", "-nostdlib", "-s", "node.c", "-o", "made",
+                      "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16")
+    for choices in range(16):
+        yield bytes([choices]) + bytes(3700)
 
 
 def events(folder: Folder) -> Iterator[bytes]:
@@ -395,7 +410,7 @@ TARGETS: dict[str, Callable[[Folder], Iterator[bytes]]] = {
     "recording": recording, "probe": probe, "spans": spans, "perf-data": perf_data,
     "perf-stat": perf_stat, "trace": trace, "acrn": acrn_trace, "kallsyms": kallsyms,
     "machine": machine, "results": results, "remote": remote, "jvm": jvm,
-    "label": label,
+    "label": label, "node": node,
     "time-traces": time_traces, "ninja-log": ninja_log,
     "events": events, "jit-map": jit_map, "elf": elf, "python": python, "waits": waits,
 }

@@ -58,7 +58,7 @@ void node_memo_add(struct node_memo *memo, const struct node_heap *heap,
 		{ (uint32_t)memo->frames.size, (uint32_t)frames.size },
 	};
 
-	if (!memo->epoch || !frames.size)
+	if (!memo->epoch)
 		return;
 	buffer_append(&memo->frames, frames.data, frames.size);
 	keyed_vector_remove(&memo->entries, key);

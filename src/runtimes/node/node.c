@@ -115,8 +115,9 @@ static bool append_new_frame(struct node_reader *reader, const struct node_frame
 		if (has_bytecode && !node_is_pointer(frame->bytecode))
 			return true;
 	}
-	node_memo_add(&reader->memo, heap, frame, site, has_bytecode,
-		      text_after(buffer_bytes(out), start));
+	if (out->size > start)
+		node_memo_add(&reader->memo, heap, frame, site, has_bytecode,
+			      text_after(buffer_bytes(out), start));
 	return true;
 }
 

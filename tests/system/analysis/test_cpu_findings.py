@@ -9,6 +9,10 @@ LIB, LIBC = "/usr/lib/python3.11", "/lib/libc.so.6"
 KINDS = "wasted_work", "hot_function", "tracer", "slow_import", "gil", "busy_wait"
 
 
+def js(name, file="/w/a.js", line=1):
+    return Frame(name, file, "node", line)
+
+
 def py(name, file="/w/a.py", line=1):
     return Frame(name, file, "python", line)
 
@@ -165,12 +169,24 @@ def test_samples_beside_the_path_do_not_count(anywhere):
     ([native("JVM_FillInStackTrace", "/w/libjvm.so")], "wasted_work", "throwing exceptions"),
     ([LOAD, native("lzma_code", "/lib/liblzma.so.5")], "hot_function", "or decompressing"),
     ([LOAD, py("<GC>", "", -1)], "wasted_work", "`gc.disable()`"),
+    ([js("load"), js("[garbage collection]", "")], "wasted_work", "`--max-semi-space-size`"),
+    ([js("load"), js("[regular expression]", "")], "hot_function", "it backtracks"),
+    ([js("load"), js("join", "node:path")], "hot_function", "called from `load` (a.js:1)"),
     ([native("sum"), native("std::vector<int>::operator[]")], "hot_function", "`-O2`"),
 ])
 def test_frames_show_the_kind_of_work(anywhere, frames, kind, words):
     job = Job("./prog", cores=2)
     job.root.run_in(frames, 500)
     assert words in only(job, anywhere, kind)["message"]
+
+
+def test_anonymous_functions_are_told_apart_by_their_lines(anywhere):
+    job = Job("node a.js", cores=2)
+    job.root.run_in([js("(anonymous)", line=3)], 100)
+    job.root.run_in([js("(anonymous)", line=7)], 400)
+    own = [row["self_samples"] for row in job.report(anywhere)["functions"]
+           if row["kind"] == "node"]
+    assert len(own) == 2 and own[0] == 4 * own[1]
 
 
 @pytest.mark.parametrize("command, kind, words", [

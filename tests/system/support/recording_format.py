@@ -30,7 +30,7 @@ SOURCES = {"probe": 1, "proc": 2, "perf": 4, "bpf": 8, "ptrace": 16}
 SSH_PHASES = [None, "connect", "prepare", "transfer", "execute", "clean_up"]
 SSH_ACTIVITIES = [None, "round_trip", "login", "retry_delay", "poll_delay", "loop_pause"]
 SSH_FLAGS = {"for_module": 1, "poll": 2, "has_master": 4, "after_failure": 8}
-FRAME_KINDS = ["thread", "native", "kernel", "jit", "python", "go"]
+FRAME_KINDS = ["thread", "native", "kernel", "jit", "python", "go", "jvm", "node"]
 CALL_NAMES = [None, *re.findall(r'^CALL\(\w+, "(\w+)"', (
     Path(__file__).parents[3] / "src/model/calls.def").read_text(), re.MULTILINE)]
 OUTCOMES = ["done", "timed_out", "interrupted", "failed", "end_of_file", "pending"]

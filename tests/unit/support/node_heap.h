@@ -8,7 +8,7 @@
 
 extern const struct runtime node_runtime;
 
-#define NODE_PAGE (256 * 1024)
+#define NODE_PAGE 0x40000
 
 enum node_row {
 	ROW_PAGE,
