@@ -61,6 +61,17 @@ static void note_missing(struct filter *filter, struct module *module)
 		binary->path, binary->build_id.text[0] ? binary->build_id.text : "none");
 }
 
+static void note_unread(struct filter *filter, struct module *module)
+{
+	if (module->is_counted)
+		return;
+	module->is_counted = true;
+	event_queue_add_gap_as(&filter->out, filter->table.time, GAP_DEBUG_INFO_UNREAD, 1,
+			       "some lines and inlined functions of binaries whose debug files are "
+			       "damaged or too large, such as %s",
+			       module->binary->path);
+}
+
 /* Leaves its frames in the symbolizer. False if that has nothing new to say. */
 static bool symbolize(struct filter *filter, const struct event *event)
 {
@@ -77,7 +88,11 @@ static bool symbolize(struct filter *filter, const struct event *event)
 		binary_read_symbols(module->binary, &symbolizer->search, READ_LIMIT);
 	if (!has_name)
 		note_missing(filter, module);
-	symbolize_address(symbolizer, module->binary, (uint64_t)address, is_known(event->frame.pc));
+	enum source_lookup lookup = symbolize_address(symbolizer, module->binary, (uint64_t)address,
+						      is_known(event->frame.pc));
+
+	if (lookup == SOURCE_DEFERRED || lookup == SOURCE_UNREADABLE)
+		note_unread(filter, module);
 	return symbolizer->frames.items[symbolizer->frames.count - 1].function.size;
 }
 

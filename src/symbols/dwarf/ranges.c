@@ -35,7 +35,7 @@ static bool take_pair(struct list_reader *reader, struct cursor *item)
 	size_t size = reader->unit->encoding.address_size;
 	uint64_t start = cursor_le(item, size), end = cursor_le(item, size);
 
-	if (start == UINT64_MAX >> (64 - 8 * size)) {
+	if (start == (size == 4 ? UINT32_MAX : UINT64_MAX)) {
 		reader->base = end;
 	} else {
 		reader->start = reader->base + start;

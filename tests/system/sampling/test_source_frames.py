@@ -112,6 +112,7 @@ def build_go(shell, name, *files):
 def test_stripped_go(sampler):
     build_go(sampler, "static", "split.go")
     build_go(sampler, "cgo", "split.go", "split_cgo.go")
+    sampler.environment["GOMAXPROCS"] = "1"  # or a busy machine makes it spin, and not collect
     report = sampler.record_script(
         f"./static {MS} split collect clock; rm static; ./cgo {MS} split cgo", flags=FAST)
     counts = stacks(sampler)
@@ -139,7 +140,7 @@ def test_the_newest_go(sampler):
     (sampler.directory / "gofmt").write_bytes(gofmt.read_bytes())
     subprocess.run(["strip", "gofmt"], cwd=sampler.directory, check=True)
     (sampler.directory / "gofmt").chmod(0o755)
-    sampler.write("a.go", "package a\n" + "func f(a int) int { return (a + 1) * g(a, 2) }\n" * 10000)
+    sampler.write("a.go", "package a\n" + "func f(a int) int { return (a + 1) * g(a) }\n" * 10000)
     report = sampler.record("./gofmt", "-l", "a.go", flags=FAST)
     assert "go_version" not in report.kinds("gaps")
     assert any(stack[1] == "runtime.goexit" and "main.processFile" in stack

@@ -5,10 +5,11 @@
 #define INLINED static inline __attribute__((always_inline))
 
 #ifdef __cplusplus
-namespace planted {
+namespace planted
+{
 #endif
 
-INLINED unsigned long spin(unsigned long x, long rounds)
+INLINED unsigned long spin(unsigned long x, unsigned long rounds)
 {
 	while (rounds--)
 		x = (x ^ x >> 7) * 6364136223846793005UL + 1;
