@@ -102,6 +102,7 @@ class Recording:
     def __init__(self):
         self.records = []
         self.stacks = {}
+        self.modules = {}
 
     def add(self, time_ns, kind, track, *values, text=b""):
         self.records.append((time_ns, kind, track, values, text))
@@ -124,10 +125,10 @@ class Recording:
                 number = self.stacks[caller, frame] = len(self.stacks) + 1
                 name, file, kind, line, binary, is_inlined = (
                     frame if isinstance(frame, Frame) else Frame(frame))
-                if binary:
+                if binary and self.modules.setdefault(binary, number) == number:
                     self.add(0, MODULE, 0, number, text=(binary, ""))
                 self.add(0, FRAME, 0, number, FRAME_KINDS.index(kind),
-                         number if binary else UNKNOWN, line,
+                         self.modules.get(binary, UNKNOWN), line,
                          *[UNKNOWN, UNKNOWN, UNKNOWN, True] * is_inlined, text=(name, file))
                 self.add(0, STACK, 0, number, caller, number)
             caller = self.stacks[caller, frame]

@@ -43,9 +43,9 @@ static int classify_function(const struct classifier *classifier, const struct f
 		return IS_OWN;
 	if (function->kind == FRAME_NODE && function->file == NO_ID)
 		file = bytes_of(frame_kinds[function->kind].name);
-	AUTO_FREE char *with_file = function->module != NO_ID || !file.size
-					    ? NULL
-					    : xasprintf("%.*s:%.*s", BYTES(file), BYTES(name));
+	bool is_compiled = function->kind == FRAME_NATIVE || function->kind == FRAME_GO;
+	AUTO_FREE char *with_file =
+		is_compiled || !file.size ? NULL : xasprintf("%.*s:%.*s", BYTES(file), BYTES(name));
 
 	for (size_t i = 0; i < classifier->table.count; i++) {
 		const struct work_kind *kind = &classifier->table.kinds[i];
