@@ -115,7 +115,7 @@ static void explain_in_daemon(struct query *query)
 	process_id id = process_of(query, query->lane);
 	bool is_exact = query->activity.waking == WAKING_OWN && !query->last_edge.is_inferred;
 
-	if (!is_of_daemon(query, query->crossing.via))
+	if (query->crossing.from == NO_ID || !is_of_daemon(query, query->crossing.via))
 		return;
 	/* It has a connection to each of its clients, and is not waiting for an idle one. */
 	if (query->best.is_inferred && !is_of_daemon(query, query->best.from) &&
