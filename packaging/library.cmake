@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/counters/*.c)
 add_library(library_objects OBJECT ${library_sources} src/base/bytes.c src/base/clock.c
-  src/base/encoding.c src/base/proc_stat.c src/base/seccomp.c)
+  src/base/encoding.c src/base/system/proc_stat.c src/base/system/seccomp.c)
 set_target_properties(library_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
 add_library(library SHARED $<TARGET_OBJECTS:library_objects>)

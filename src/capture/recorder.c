@@ -4,7 +4,7 @@
 #include <sys/epoll.h>
 
 #include "base/clock.h"
-#include "base/rlimit.h"
+#include "base/system/rlimit.h"
 #include "base/text.h"
 #include "capture/attach/daemons.h"
 #include "capture/counting/counting.h"

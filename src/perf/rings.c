@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 #include "counters/cpu_set.h"
 #include "counters/kernel_files.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "capture/launch/descriptors.h"
 #include "capture/launch/supervisor.h"
 #include "capture/machine/seccomp_check.h"

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/uio.h>
 
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 
 enum {
 	BLOCK = 4096, /* divides every page size, so a block is readable whole or not at all */

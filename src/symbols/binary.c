@@ -8,7 +8,7 @@
 #include "base/bytes.h"
 #include "base/io/file.h"
 #include "base/io/safe_path.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 
 /* The loader's entry point has no call frame information, and is shorter than this. */

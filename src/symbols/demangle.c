@@ -9,7 +9,7 @@
 #include <setjmp.h>
 
 #include "base/bytes.h"
-#include "base/cpu_limit.h"
+#include "base/system/cpu_limit.h"
 #include "base/units.h"
 
 #define LONGEST_NAME 1024

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "base/bytes.h"
-#include "base/proc_stat.h"
+#include "base/system/proc_stat.h"
 #include "capture/machine/cgroup.h"
 #include "capture/machine/fields.h"
 

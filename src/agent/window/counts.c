@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "base/rlimit.h"
+#include "base/system/rlimit.h"
 #include "counters/counts.h"
 #include "perf/count_events.h"
 

@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "base/io/file.h"
-#include "base/signals.h"
+#include "base/system/signals.h"
 
 #define ACTION "cannot write"
 #define PRIVATE_MODE 0600

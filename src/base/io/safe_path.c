@@ -10,7 +10,7 @@
 
 #include "base/bytes.h"
 #include "base/io/file.h"
-#include "base/signals.h"
+#include "base/system/signals.h"
 #include "base/units.h"
 
 #define MOST_LINKS 40 /* as in the kernel */

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/epoll.h>
 
-#include "base/rlimit.h"
+#include "base/system/rlimit.h"
 #include "base/units.h"
 #include "capture/attach/cgroups.h"
 #include "capture/launch/stop_signals.h"

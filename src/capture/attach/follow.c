@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 
 #include "base/containers/map.h"
-#include "base/rlimit.h"
-#include "base/seccomp.h"
+#include "base/system/rlimit.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 #include "capture/attach/family.h"
 #include "capture/launch/stop_signals.h"

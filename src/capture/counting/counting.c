@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "base/rlimit.h"
+#include "base/system/rlimit.h"
 #include "capture/launch/stop_signals.h"
 #include "counters/failure.h"
 #include "perf/count_events.h"

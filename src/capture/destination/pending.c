@@ -8,7 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/bytes.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 #include "capture/destination/rotation.h"
 #include "capture/machine/cache.h"

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/io/file.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "capture/launch/descriptors.h"
 #include "capture/launch/process_group.h"
 

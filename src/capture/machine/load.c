@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/io/file.h"
-#include "base/proc_stat.h"
+#include "base/system/proc_stat.h"
 #include "capture/machine/cgroup.h"
 #include "capture/machine/fields.h"
 

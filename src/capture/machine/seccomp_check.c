@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/core.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 
 /* Each real call fails, and does nothing, if all of its arguments are -1. */
 static const long calls[] = {

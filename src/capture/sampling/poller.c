@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/containers/map.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 #include "capture/machine/fields.h"
 

@@ -3,7 +3,7 @@
 #include <sys/uio.h>
 
 #include "base/clock.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "capture/launch/user.h"
 #include "capture/sampling/state.h"
 

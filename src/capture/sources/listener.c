@@ -7,7 +7,7 @@
 #include <sys/epoll.h>
 
 #include "base/io/file.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 #include "capture/sources/spans/line.h"
 #include "probe/wire.h"

@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/io/file.h"
-#include "base/proc_stat.h"
+#include "base/system/proc_stat.h"
 #include "base/units.h"
 
 static void queue(struct guest_threads *threads, const struct event *event)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "base/rlimit.h"
+#include "base/system/rlimit.h"
 #include "base/units.h"
 #include "capture/launch/stop_signals.h"
 #include "capture/machine/job_events.h"

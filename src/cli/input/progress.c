@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/io/file.h"
-#include "base/signals.h"
+#include "base/system/signals.h"
 #include "base/text.h"
 #include "cli/cli.h"
 

@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#include "base/proc_stat.h"
+#include "base/system/proc_stat.h"
 #include "base/units.h"
 #include "counters/kernel_files.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 
 int perf_counters_init(struct perf_counters *counters, const struct event_list *events)
 {

@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 
 #define ATTACH_ATTEMPTS 4

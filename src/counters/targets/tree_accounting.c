@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/proc_stat.h"
+#include "base/system/proc_stat.h"
 #include "base/units.h"
 #include "counters/kernel_files.h"
 

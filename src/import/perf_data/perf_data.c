@@ -12,7 +12,7 @@
 #include <linux/perf_event.h>
 
 #include "base/bytes.h"
-#include "base/rlimit.h"
+#include "base/system/rlimit.h"
 #include "import/detect.h"
 
 #define HEADER_NAME "data"

@@ -4,7 +4,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "symbols/dwarf/sections.h"
 #include "symbols/elf/debug_link.h"
 

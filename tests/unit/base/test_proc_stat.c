@@ -2,7 +2,7 @@
 #include "support/support.h"
 
 #include "base/bytes.h"
-#include "base/proc_stat.h"
+#include "base/system/proc_stat.h"
 
 static void a_name_may_hold_anything(void **state)
 {

@@ -7,7 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/containers/vector.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 #include "counters/refusal.h"
 

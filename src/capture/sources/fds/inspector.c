@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "capture/machine/fields.h"
 #include "capture/sources/fds/job_slots.h"
 #include "capture/sources/fds/unix_sockets.h"

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/cursor.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 
 /* The kernel puts no more than this in one datagram of a dump. */

@@ -6,7 +6,7 @@
 
 #include "base/containers/buffer.h"
 #include "base/containers/vector.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 
 /* In drains, not in time, so that it does not run out while job and recorder are stopped. */

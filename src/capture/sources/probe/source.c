@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "capture/sampling/sampling.h"
 #include "capture/sources/perf/source.h"
 

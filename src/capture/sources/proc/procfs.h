@@ -6,7 +6,7 @@
 #include "base/containers/buffer.h"
 #include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/proc_stat.h"
+#include "base/system/proc_stat.h"
 #include "model/event.h"
 
 typedef VECTOR(pid_t) pid_list;

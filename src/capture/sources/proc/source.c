@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/containers/map.h"
-#include "base/proc_stat.h"
+#include "base/system/proc_stat.h"
 #include "base/units.h"
 #include "capture/privacy/masking.h"
 #include "capture/sampling/sampling.h"

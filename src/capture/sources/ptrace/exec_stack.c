@@ -5,7 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 #include "base/units.h"
 
 /* The stack holds argc, then argv and envp, each ended by a null, and then the auxiliary vector. */

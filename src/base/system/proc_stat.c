@@ -1,4 +1,4 @@
-#include "base/proc_stat.h"
+#include "base/system/proc_stat.h"
 
 #include "base/bytes.h"
 #include "base/units.h"

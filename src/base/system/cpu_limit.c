@@ -1,8 +1,8 @@
-#include "base/cpu_limit.h"
+#include "base/system/cpu_limit.h"
 
 #include <setjmp.h>
 
-#include "base/signals.h"
+#include "base/system/signals.h"
 #include "base/units.h"
 
 /* qemu-user cannot deliver the highest real-time signals. */

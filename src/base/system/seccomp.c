@@ -1,4 +1,4 @@
-#include "base/seccomp.h"
+#include "base/system/seccomp.h"
 
 #define MOST_CALLS 512
 
