@@ -25,3 +25,12 @@ struct bytes path_tidy(struct buffer *tidy, struct bytes path)
 	}
 	return buffer_bytes(tidy);
 }
+
+struct bytes path_below(struct bytes folder, struct bytes path)
+{
+	bool is_below = folder.size && path.size > folder.size + 1 &&
+			!memcmp(path.data, folder.data, folder.size) &&
+			path.data[folder.size] == '/';
+
+	return is_below ? text_after(path, folder.size + 1) : path;
+}

@@ -1,6 +1,6 @@
 #include "analysis/label/arguments.h"
 
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "privacy/marked_text.h"
 #include "privacy/words.h"
 

@@ -2,6 +2,7 @@
 
 #include "analysis/label/folders.h"
 #include "analysis/label/label.h"
+#include "base/hash.h"
 #include "privacy/marked_text.h"
 
 /* A label before it is told from others. Programs that name the same paths share one. */
@@ -63,12 +64,6 @@ static string_id directory_of(struct labeller *labeller, program_id id, process_
 	return cwd == NO_ID ? NO_ID : map_get(&labeller->path_by_directory, cwd);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
-}
-
 static void make_label(struct labeller *labeller, program_id id, const struct program *program)
 {
 	struct label *label = &labeller->label;
@@ -99,10 +94,12 @@ static uint32_t draft_for(struct labeller *labeller, program_id id)
 			       label->lacks_name };
 	string_id directory =
 		draft.site_count ? directory_of(labeller, id, program.process) : NO_ID;
-	uint64_t hash = mix(mix(mix(mix(text_hash(buffer_bytes(&label->folders)), draft.name.label),
-				    draft.name.command),
-				directory),
-			    (uint64_t)draft.site_count << 1 | draft.lacks_name);
+	uint64_t hash = hash_combine(
+		hash_combine(hash_combine(hash_combine(text_hash(buffer_bytes(&label->folders)),
+						       draft.name.label),
+					  draft.name.command),
+			     directory),
+		(uint64_t)draft.site_count << 1 | draft.lacks_name);
 
 	if (map_get(&labeller->draft_by_hash, hash) != NO_ID)
 		return map_get(&labeller->draft_by_hash, hash);
@@ -185,7 +182,8 @@ static uint64_t add_tails(struct labeller *labeller, struct draft *draft)
 		const struct site *site = &labeller->sites.items[draft->first_site + i];
 		struct bytes tail = strings_get(&labeller->paths, site->tail);
 
-		identity = mix(identity, text_hash(strings_get(&labeller->paths, site->folder)));
+		identity = hash_combine(identity,
+					text_hash(strings_get(&labeller->paths, site->folder)));
 		if (!tail.size || (site->is_directory && text_equals(tail, "*")))
 			continue;
 		buffer_append(&labeller->text, plain.data + done, site->at - done);

@@ -1,8 +1,8 @@
 #include "analysis/label/tools.h"
 
 #include "analysis/label/arguments.h"
-#include "analysis/profile/patterns.h"
 #include "base/bytes.h"
+#include "base/patterns.h"
 
 /* clang-format off */
 #define NOTHING { PICK_NOTHING }

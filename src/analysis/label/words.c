@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "privacy/marked_text.h"
 #include "privacy/mask.h"
 #include "privacy/words.h"

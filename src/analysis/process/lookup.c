@@ -1,7 +1,7 @@
 #include "analysis/process/lookup.h"
 
-#include "analysis/profile/patterns.h"
 #include "analysis/report.h"
+#include "base/patterns.h"
 
 int64_t process_end_ns(const struct report *report, process_id id)
 {

@@ -1,7 +1,7 @@
 #include "analysis/profile/hottest.h"
 
 #include "analysis/profile/call_tree.h"
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 /* With fewer, any place could come out on top. */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 #define LONGEST_NAME 64

@@ -1,6 +1,7 @@
 /* Gives each observed test the status that a file of results has for it. */
 #include "analysis/results/results.h"
 #include "base/bytes.h"
+#include "base/hash.h"
 
 /* Of the parts of pytest's --junit-prefix. */
 #define MOST_PREFIXES 4
@@ -45,7 +46,7 @@ static struct bytes dotted(struct buffer *out, struct bytes id)
 
 static uint64_t key_of(struct bytes id, process_id writer)
 {
-	return text_hash(id) + writer * UINT64_C(0x9e3779b97f4a7c15);
+	return hash_combine(text_hash(id), writer);
 }
 
 static void add_entry(struct join *join, struct bytes id, process_id writer, span_id span)

@@ -2,23 +2,14 @@
 #include "analysis/process/programs.h"
 #include "analysis/results/results.h"
 #include "base/bytes.h"
-
-/* All of `path`, unless it lies below `folder`. */
-static struct bytes path_from(struct bytes folder, struct bytes path)
-{
-	bool is_below = folder.size && path.size > folder.size + 1 &&
-			!memcmp(path.data, folder.data, folder.size) &&
-			path.data[folder.size] == '/';
-
-	return is_below ? text_after(path, folder.size + 1) : path;
-}
+#include "base/path.h"
 
 /* `go test` runs NAME.test in the package's folder, and takes that folder as an argument. */
 static void append_package(struct buffer *name, const struct tree *tree,
 			   const struct process *process, struct bytes runner_folder)
 {
 	struct bytes folder = strings_get(tree->strings, process->cwd);
-	struct bytes below = path_from(runner_folder, folder);
+	struct bytes below = path_below(runner_folder, folder);
 	struct bytes argv = strings_get(tree->strings, process->argv);
 	struct bytes program = argv.size ? text_basename(text_take_until(&argv, '\0'))
 					 : strings_get(tree->strings, process->name);
@@ -33,7 +24,7 @@ static string_id name_of(const struct span *test, struct tree *tree, struct buff
 {
 	struct bytes unit = attribute_find(buffer_bytes(&test->attributes), "unit");
 	struct bytes folder = strings_get(tree->strings, tree->processes.items[test->owner].cwd);
-	struct bytes file = path_from(folder, strings_get(tree->strings, test->texts[TEXT_PATH]));
+	struct bytes file = path_below(folder, strings_get(tree->strings, test->texts[TEXT_PATH]));
 
 	name->size = 0;
 	buffer_append(name, file.data, file.size);

@@ -1,7 +1,7 @@
 /* A step is shown by what it made, or else by what it ran. */
 #include "analysis/label/label.h"
-#include "analysis/profile/patterns.h"
 #include "analysis/steps/passes.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 #define BY_PRODUCTS \

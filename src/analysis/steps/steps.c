@@ -1,4 +1,5 @@
 #include "analysis/steps/passes.h"
+#include "base/path.h"
 #include "base/text.h"
 
 static int by_ends(const void *left, const void *right)
@@ -97,11 +98,7 @@ bool steps_lift(const struct steps *steps, step_id *a, step_id *b)
 struct bytes steps_short_path(const struct report *report, string_id path)
 {
 	const struct tree *tree = report->tree;
-	struct bytes whole = strings_get(&report->strings, path);
 	struct bytes folder = strings_get(&report->strings, tree->processes.items[tree->root].cwd);
 
-	if (folder.size && whole.size > folder.size + 1 && whole.data[folder.size] == '/' &&
-	    text_same((struct bytes){ whole.data, folder.size }, folder))
-		return text_after(whole, folder.size + 1);
-	return whole;
+	return path_below(folder, strings_get(&report->strings, path));
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/io/file.h"
+#include "base/patterns.h"
 #include "capture/launch/user.h"
 #include "capture/tests/state.h"
 #include "model/gap.h"
@@ -31,7 +32,8 @@ struct result_format {
 /* The first row that fits is used. */
 static const struct result_format formats[] = {
 	{ "*/Testing/Temporary/LastTestsDisabled*.log", ctest_skips_read },
-	{ "*/Testing/Temporary/LastTest[._]* */Testing/Temporary/LastDynamicAnalysis*",
+	{ "*/Testing/Temporary/LastTest.* */Testing/Temporary/LastTest_* "
+	  "*/Testing/Temporary/LastDynamicAnalysis*",
 	  ctest_log_read, .is_log = true },
 	{ "*/meson-logs/*.json", meson_log_read, .is_log = true },
 	{ "*/meson-logs/*.junit.xml" },
@@ -50,7 +52,7 @@ static const struct result_format *format_of(struct bytes path)
 	for (size_t i = 0; i < ARRAY_SIZE(hints); i++)
 		has_hint |= text_contains(path, hints[i]);
 	for (size_t i = 0; has_hint && i < ARRAY_SIZE(formats); i++)
-		if (globs_match(formats[i].paths, path))
+		if (patterns_match(formats[i].paths, path))
 			return formats[i].read ? &formats[i] : NULL;
 	return NULL;
 }

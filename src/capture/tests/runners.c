@@ -1,19 +1,17 @@
 #include "capture/tests/runners.h"
 
-#include <fnmatch.h>
-#include <limits.h>
-
 #include "base/bytes.h"
+#include "base/patterns.h"
 
 static const struct test_runner runners[] = {
 	{ "ctest", "ctest ctest3",
-	  .other_work = "-[SDTM]* --script* --dashboard* --test-action* --build-and-test --launch "
-			"--instrument",
+	  .other_work = "-S* -D* -T* -M* --script* --dashboard* --test-action* --build-and-test "
+			"--launch --instrument",
 	  .helpers = "--gtest_list_tests --list-test*" },
 	{ "meson", "meson meson.py", "test", .other_work = "*" },
 	{ "go", "go", "test", .tests = "*.test -test.*", .helpers = "*/pkg/tool/* -o",
 	  .unit = "package" },
-	{ "node", "node nodejs", "--test", .tests = "*.js *.[cm]js *.ts *.[cm]ts *.[jt]sx",
+	{ "node", "node nodejs", "--test", .tests = "*.js *.cjs *.mjs *.jsx *.ts *.cts *.mts *.tsx",
 	  .unit = "file" },
 	{ "jest", "node nodejs", "*jest* *react-scripts*", .unit = "file",
 	  .runs_files_itself = true },
@@ -21,28 +19,10 @@ static const struct test_runner runners[] = {
 	  .unit = "program" },
 };
 
-bool globs_match(const char *patterns, struct bytes text)
-{
-	char pattern[64], string[PATH_MAX];
-
-	if (!text.size || text.size >= sizeof(string))
-		return false;
-	*(char *)mempcpy(string, text.data, text.size) = '\0';
-	for (struct bytes rest = bytes_of(patterns); rest.size;) {
-		struct bytes one = text_take_word(&rest);
-
-		*(char *)mempcpy(pattern, one.data,
-				 (size_t)min64((int64_t)one.size, sizeof(pattern) - 1)) = '\0';
-		if (!fnmatch(pattern, string, 0))
-			return true;
-	}
-	return false;
-}
-
 static bool has_word(struct bytes argv, const char *patterns)
 {
-	for (struct bytes word; patterns && text_take_item(&argv, &word);)
-		if (globs_match(patterns, word))
+	for (struct bytes word; text_take_item(&argv, &word);)
+		if (patterns_match(patterns, word))
 			return true;
 	return false;
 }

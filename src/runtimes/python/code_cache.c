@@ -1,6 +1,7 @@
 #include "runtimes/python/code_cache.h"
 
 #include "base/bytes.h"
+#include "base/hash.h"
 #include "base/units.h"
 #include "runtimes/python/decode.h"
 
@@ -55,17 +56,11 @@ static bool load(struct python_code_cache *cache, struct python_process *process
 	return true;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
 static uint64_t key_of(const struct python_process *process, const struct python_frame *frame)
 {
-	uint64_t key = mix(mix(0, process->serial), frame->code);
+	uint64_t key = hash_combine(hash_combine(0, process->serial), frame->code);
 
-	return mix(mix(key, frame->function), frame->globals);
+	return hash_combine(hash_combine(key, frame->function), frame->globals);
 }
 
 /* Its own, or else the staler of a pair, so that two frames of a stack seldom take turns. */

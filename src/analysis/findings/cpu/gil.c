@@ -2,7 +2,7 @@
 #include "analysis/findings/cpu/consumers.h"
 #include "analysis/findings/subtrees.h"
 #include "analysis/profile/hottest.h"
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 
 /* Python's default switch interval is 5 ms, so threads that fight take turns well within this. */
 #define LONGEST_TURN (40 * MILLISECOND)

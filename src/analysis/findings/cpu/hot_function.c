@@ -3,8 +3,8 @@
 #include "analysis/findings/cpu/work.h"
 #include "analysis/findings/parallelism/serial.h"
 #include "analysis/findings/subtrees.h"
-#include "analysis/profile/patterns.h"
 #include "analysis/steps/runners.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 /* Whether it is the command line of a compiler that makes `program` from source, unoptimised. */

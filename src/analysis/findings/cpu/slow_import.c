@@ -1,6 +1,6 @@
 /* A program spent long on loading code, before it could start on its work. */
 #include "analysis/findings/cpu/work.h"
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 /* Most programs need most of what they import. */

@@ -1,7 +1,7 @@
 #include "analysis/findings/cpu/work.h"
 
 #include "analysis/findings/code.h"
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "base/text.h"
 #include "model/frame_kind.h"
 

@@ -14,7 +14,7 @@ enum work_rule {
 	ALWAYS,	       /* it is waste, however busy the cores are */
 };
 
-/* Each kind of evidence is a list of patterns, as in profile/patterns.h, and may be NULL. */
+/* Each kind of evidence is a list of patterns, as in base/patterns.h, and may be NULL. */
 struct work_kind {
 	const char *activity; /* fits after "spent 2 s" */
 	const char *remedy;

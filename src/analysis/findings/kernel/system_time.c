@@ -1,8 +1,8 @@
 /* A command's time was mostly the kernel's, and no more specific finding says why. */
 #include "analysis/findings/kernel/kernel_use.h"
 #include "analysis/findings/subtrees.h"
-#include "analysis/profile/patterns.h"
 #include "analysis/steps/runners.h"
+#include "base/patterns.h"
 
 /* A shorter run's system time is that of starting it. */
 #define LEAST_CPU_PER_RUN (100 * MILLISECOND)

@@ -3,7 +3,7 @@
 #include "analysis/findings/parallelism/turns.h"
 #include "analysis/findings/price.h"
 #include "analysis/profile/frame_search.h"
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 
 #define TEST_RUNNERS PYTEST " python*?-m?unittest"
 #define FEWEST_TESTS 3

@@ -1,7 +1,7 @@
 #include "analysis/findings/parallelism/switches.h"
 
 #include "analysis/findings/subtrees.h"
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 static const struct {

@@ -2,6 +2,7 @@
 #include "analysis/findings/starts/start_costs.h"
 #include "analysis/findings/subtrees.h"
 #include "analysis/steps/runners.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "privacy/mask.h"
 
@@ -61,11 +62,6 @@ static int64_t input_of(const struct search *search, process_id id)
 	return inode;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-	return (hash ^ value ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15);
-}
-
 static uint64_t hash_without_outputs(struct bytes argv)
 {
 	uint64_t hash = 0;
@@ -74,7 +70,7 @@ static uint64_t hash_without_outputs(struct bytes argv)
 		if (text_is_one_of(word, OUTPUT_FLAGS))
 			text_take_item(&argv, &word);
 		else
-			hash = mix(hash, text_hash(word));
+			hash = hash_combine(hash, text_hash(word));
 	return hash;
 }
 
@@ -128,9 +124,11 @@ static void group_runs(struct search *search)
 		uint64_t key =
 			is_compile
 				? hash_without_outputs(strings_get(&report->strings, process->argv))
-				: mix(mix(1, process->argv), (uint64_t)input_of(search, id));
+				: hash_combine(hash_combine(1, process->argv),
+					       (uint64_t)input_of(search, id));
 		process_id first =
-			map_get(&first_by_key, key = mix(mix(key, process->host), process->cwd));
+			map_get(&first_by_key,
+				key = hash_combine(hash_combine(key, process->host), process->cwd));
 
 		if (first == NO_ID) {
 			map_put(&first_by_key, key, id);

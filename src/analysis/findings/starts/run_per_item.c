@@ -1,6 +1,6 @@
 /* A tool was run once for each item, though every run redoes a costly part that one could share. */
 #include "analysis/findings/starts/start_costs.h"
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 /* A cheaper run is mostly its start, and is many_starts'. */

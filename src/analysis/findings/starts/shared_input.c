@@ -1,7 +1,7 @@
 /* Many steps each read or parsed the same large file. */
 #include "analysis/findings/code.h"
 #include "analysis/findings/starts/start_costs.h"
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 #define LEAST_SIZE (256 * KIB)

@@ -1,7 +1,7 @@
 #include "analysis/findings/starts/start_costs.h"
 
 #include "analysis/profile/frame_search.h"
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 /* A fork, an exec, the loader and an exit. */

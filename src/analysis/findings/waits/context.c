@@ -3,8 +3,8 @@
 #include "analysis/findings/subtrees.h"
 #include "analysis/findings/waits/cause.h"
 #include "analysis/profile/own_code.h"
-#include "analysis/profile/patterns.h"
 #include "analysis/steps/runners.h"
+#include "base/patterns.h"
 
 #define FEWEST_STEPS 3
 

@@ -1,6 +1,6 @@
 #include "analysis/findings/waits/servers.h"
 
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 
 /* A commit waits for the disk. */
 #define COMMIT (10 * MILLISECOND)

@@ -1,4 +1,4 @@
-#include "analysis/profile/patterns.h"
+#include "base/patterns.h"
 
 #include "base/bytes.h"
 
