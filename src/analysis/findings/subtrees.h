@@ -50,11 +50,6 @@ static inline int64_t gain_ns(struct gain gain)
 	return min64(gain.open_ns, gain.share_ns);
 }
 
-/* The name of its command, with its subcommand if it has one: "git log". */
-struct bytes process_full_command(const struct report *report, process_id id);
-/* "`git`", "`git log`" or "`git` (mostly `git log`)". It reads every process. The caller frees it.
- */
-char *command_quote(const struct report *report, uint32_t command);
 /* Whether most of its CPU went before its exec, and so was the work of its parent's program. */
 bool process_is_mostly_copy(const struct report *report, const struct subtree *subtrees,
 			    process_id id);

@@ -1,5 +1,6 @@
 #include "analysis/findings/parallelism/turns.h"
 
+#include "analysis/findings/commands.h"
 #include "analysis/findings/parallelism/load.h"
 #include "analysis/findings/price.h"
 #include "base/text.h"

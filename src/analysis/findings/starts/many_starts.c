@@ -1,5 +1,6 @@
 /* Programs were started, or forked, so often that starting them is what costs. */
 #include "analysis/findings/code.h"
+#include "analysis/findings/commands.h"
 #include "analysis/findings/starts/start_costs.h"
 #include "analysis/findings/subtrees.h"
 #include "analysis/label/label.h"

@@ -1,4 +1,5 @@
 /* A tool was run once for each item, though every run redoes a costly part that one could share. */
+#include "analysis/findings/commands.h"
 #include "analysis/findings/starts/start_costs.h"
 #include "base/patterns.h"
 #include "base/text.h"
