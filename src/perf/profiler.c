@@ -5,7 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/units.h"
-#include "perf/frame_cache.h"
+#include "perf/frame_list.h"
 #include "perf/threads.h"
 #include "symbols/kallsyms.h"
 
@@ -30,11 +30,9 @@ struct profiler {
 	struct mapping any_kernel; /* for addresses that no mapping has */
 	bool has_kernel_symbols;   /* or has tried to read them */
 
-	/* The stack in hand, from its innermost frame. */
+	/* Of the sample in hand. */
 	struct runtime_stack runtime_stack;
-	VECTOR(struct native_frame) frames;
-	VECTOR(uint32_t) ids;
-	VECTOR(bool) is_in_stack; /* by function_id; all false between samples */
+	struct frame_list list;
 };
 
 struct profiler *profiler_create(const struct profiler_options *options)
@@ -45,6 +43,7 @@ struct profiler *profiler_create(const struct profiler_options *options)
 	profiler->families[0] = cpu_family_named(options->machine, false);
 	profiler->families[1] = cpu_family_named(options->machine, true);
 	profiler->stack_table.out = options->out;
+	profiler->list.stack_table = &profiler->stack_table;
 	profiler->frame_cache = (struct frame_cache){
 		.stack_table = &profiler->stack_table,
 		.symbolizer.search = options->search,
@@ -66,9 +65,7 @@ void profiler_destroy(struct profiler *profiler)
 	perf_threads_deinit(&profiler->threads);
 	address_space_release(profiler->kernel);
 	binary_release(profiler->any_kernel.binary);
-	vector_deinit(&profiler->frames);
-	vector_deinit(&profiler->ids);
-	vector_deinit(&profiler->is_in_stack);
+	frame_list_deinit(&profiler->list);
 	free(profiler);
 }
 
@@ -101,24 +98,12 @@ void profiler_map(struct profiler *profiler, int32_t pid, struct mapping mapping
 		perf_threads_map(&profiler->threads, pid, mapping);
 }
 
-static void push(struct profiler *profiler, struct frame_description frame)
-{
-	uint32_t id = stack_table_frame(&profiler->stack_table, frame);
-
-	vector_push(&profiler->frames, (struct native_frame){ id });
-}
-
-static void push_named(struct profiler *profiler, enum frame_kind kind, const char *name)
-{
-	push(profiler, FRAME_OF(.kind = kind, .function = bytes_of(name)));
-}
-
 static void push_cached(struct profiler *profiler, const struct cached_frame *cached)
 {
 	const struct native_frame *frames = frame_cache_frames(&profiler->frame_cache, cached);
 
 	for (size_t i = 0; i < cached->count; i++)
-		vector_push(&profiler->frames, frames[i]);
+		vector_push(&profiler->list.frames, frames[i]);
 }
 
 /* They are read only now: it takes a tenth of a second, and most users never sample the kernel. */
@@ -156,14 +141,14 @@ static void push_jit(struct profiler *profiler, struct perf_thread *process, uin
 						     profiler->is_live, process->start_ns };
 	}
 	process->jit->needs_map |= !profiler->runtime_stack.runtime;
-	vector_push(&profiler->frames,
+	vector_push(&profiler->list.frames,
 		    (struct native_frame){ jit_frames_find(process->jit, address) });
 }
 
 static bool has_thread_start(const struct profiler *profiler)
 {
-	for (size_t i = profiler->frames.count; i--;)
-		if (profiler->frames.items[i].starts_thread)
+	for (size_t i = profiler->list.frames.count; i--;)
+		if (profiler->list.frames.items[i].starts_thread)
 			return true;
 	return false;
 }
@@ -175,7 +160,7 @@ static const struct unwind_rule *push_place_of_runtime(struct profiler *profiler
 	struct native_frame place = { .is_interpreter_loop = true };
 
 	place.interpreter = (uint8_t)profiler->runtime_stack.runtime->frame_kind;
-	vector_push(&profiler->frames, place);
+	vector_push(&profiler->list.frames, place);
 	return &root;
 }
 
@@ -211,7 +196,7 @@ static const struct unwind_rule *push_user(struct profiler *profiler, struct per
 	if (is_managed && is_builtin(frame, &cached->rule, managed->runtime)) {
 		frame.is_interpreter_loop = false;
 		if (frame.is_telling_builtin)
-			vector_push(&profiler->frames, frame);
+			vector_push(&profiler->list.frames, frame);
 		return push_place_of_runtime(profiler);
 	}
 	push_cached(profiler, cached);
@@ -227,7 +212,7 @@ static size_t push_callchain(struct profiler *profiler, struct perf_thread *proc
 	bool is_return = false;
 
 	for (struct cursor words = cursor_over(callchain);
-	     words.left && profiler->frames.count < DEEPEST_STACK;) {
+	     words.left && profiler->list.frames.count < DEEPEST_STACK;) {
 		uint64_t word = cursor_le(&words, 8);
 
 		if (word >= (uint64_t)PERF_CONTEXT_MAX) {
@@ -238,7 +223,7 @@ static size_t push_callchain(struct profiler *profiler, struct perf_thread *proc
 		/* A call may end its function, so look just before its return. */
 		if (context == (uint64_t)PERF_CONTEXT_KERNEL) {
 			push_kernel(profiler, word - is_return);
-			first_user = profiler->frames.count;
+			first_user = profiler->list.frames.count;
 		} else if (context != (uint64_t)PERF_CONTEXT_USER || !wants_user ||
 			   !push_user(profiler, process, word - is_return, NULL)) {
 			break; /* beyond here, a chain of frame pointers is only noise */
@@ -292,7 +277,7 @@ static bool cross_stacks(struct profiler *profiler, struct perf_thread *process,
 		if (stack.failed)
 			return false;
 	}
-	while (chain.left && profiler->frames.count < DEEPEST_STACK) {
+	while (chain.left && profiler->list.frames.count < DEEPEST_STACK) {
 		const struct unwind_rule *rule =
 			push_user(profiler, process, cursor_le(&chain, 8) - 1, family);
 
@@ -309,7 +294,7 @@ static bool unwind(struct profiler *profiler, struct perf_thread *process,
 	struct unwinding unwinding = unwinding_of_sample(sample, family);
 	const uint64_t *values = unwinding.registers.values;
 
-	for (bool is_return = false; profiler->frames.count < DEEPEST_STACK;) {
+	for (bool is_return = false; profiler->list.frames.count < DEEPEST_STACK;) {
 		const struct unwind_rule *rule =
 			push_user(profiler, process, values[family->pc] - is_return, family);
 
@@ -335,135 +320,23 @@ static bool push_native(struct profiler *profiler, struct perf_thread *process,
 	bool unwinds = family && sample->stack.data;
 
 	if (sample->is_in_guest) {
-		push_named(profiler, FRAME_KERNEL, "[guest]");
+		frame_list_push_named(&profiler->list, FRAME_KERNEL, "[guest]");
 		return false;
 	}
 	*first_user = push_callchain(profiler, process, sample->callchain, !unwinds);
 	if (!*first_user && sample->is_in_kernel) {
-		profiler->frames.count = 0;
+		profiler->list.frames.count = 0;
 		push_kernel(profiler, sample->ip);
 		*first_user = 1;
 	}
 	if (unwinds)
 		return unwind(profiler, process, sample, family);
-	if (!profiler->frames.count)
+	if (!profiler->list.frames.count)
 		push_user(profiler, process, sample->ip, NULL);
-	if (profiler->frames.count > *first_user)
+	if (profiler->list.frames.count > *first_user)
 		return has_thread_start(profiler);
 	/* A thread of the kernel has no other stack. */
 	return sample->callchain.size && *first_user && !process->space;
-}
-
-/* Makes room for the runtime's frames. False if the thread was not running its code. */
-static bool drop_interpreter(struct profiler *profiler, const struct runtime *runtime,
-			     size_t first_user, bool is_complete)
-{
-	enum frame_kind kind = runtime->frame_kind;
-	struct native_frame *frames = profiler->frames.items;
-	size_t loop = first_user, kept = first_user;
-
-	while (loop < profiler->frames.count &&
-	       !(frames[loop].is_interpreter_loop && frames[loop].interpreter == kind))
-		loop++;
-	if (loop == profiler->frames.count && is_complete)
-		return false;
-	for (size_t i = first_user; i < loop; i++)
-		if (runtime->compiles || frames[i].interpreter != kind)
-			frames[kept++] = frames[i];
-	profiler->frames.count = kept;
-	return true;
-}
-
-/* The outermost of the runtime's services that the thread is in, or NULL. */
-static const struct runtime_service *service_of(struct profiler *profiler,
-						const struct runtime *runtime, int32_t tid)
-{
-	const struct runtime_service *service = NULL;
-
-	vector_for_each(frame, &profiler->frames) {
-		if (frame->interpreter == runtime->frame_kind && frame->is_interpreter_loop)
-			break;
-		if (frame->interpreter == runtime->frame_kind && frame->service)
-			service = &runtime->services[frame->service - 1];
-	}
-	return service
-		       ?: runtime_service_of_thread(
-				  runtime,
-				  bytes_of(perf_threads_get(&profiler->threads, tid)->name));
-}
-
-/* A runtime whose frames are native ones has one frame for all that a service's function calls. */
-static void fold_service(struct profiler *profiler, const struct runtime *runtime)
-{
-	struct native_frame *frames = profiler->frames.items;
-	size_t inner_count = profiler->frames.count;
-
-	do {
-		if (!inner_count--)
-			return;
-	} while (!frames[inner_count].service ||
-		 frames[inner_count].interpreter != runtime->frame_kind);
-	const char *name = runtime->services[frames[inner_count].service - 1].name;
-	size_t kept_count = profiler->frames.count - inner_count;
-
-	push_named(profiler, runtime->frame_kind, name);
-	frames = profiler->frames.items;
-	struct native_frame folded = frames[profiler->frames.count - 1];
-
-	memmove(frames + 1, frames + inner_count, kept_count * sizeof(*frames));
-	frames[0] = folded;
-	profiler->frames.count = 1 + kept_count;
-}
-
-/* A wrapper of the probe's that only passed a call on would show that call twice. */
-static void drop_wrappers(struct profiler *profiler, size_t first_user)
-{
-	struct native_frame *frames = profiler->frames.items;
-	bool has_passed_on = false;
-	size_t kept = first_user;
-
-	for (size_t i = first_user; i < profiler->frames.count; i++) {
-		struct native_frame frame = frames[i];
-
-		if (!frame.is_in_probe || !has_passed_on)
-			frames[kept++] = frame;
-		has_passed_on = !frame.is_in_probe;
-	}
-	profiler->frames.count = kept;
-}
-
-static void push_runtime(struct profiler *profiler, struct runtime_stack stack, bool hides_files)
-{
-	for (struct runtime_frame frame; runtime_frame_take(&stack.frames, &frame);) {
-		struct frame_description description =
-			FRAME_OF(.kind = stack.runtime->frame_kind, .function = frame.function,
-				 .file = frame.file);
-
-		if (frame.line)
-			description.line = frame.line;
-		if (hides_files)
-			description.file.size = 0;
-		push(profiler, description);
-	}
-}
-
-/* Joins the runtime's frames to the native ones. Returns whether the result reaches its root. */
-static bool merge_runtime(struct profiler *profiler, const struct raw_sample *sample,
-			  size_t first_user, bool is_complete)
-{
-	struct runtime_stack stack = sample->runtime_stack;
-	const struct runtime_service *service = service_of(profiler, stack.runtime, sample->tid);
-	bool is_in_runtime = stack.frames.size &&
-			     drop_interpreter(profiler, stack.runtime, first_user, is_complete);
-
-	if (service) {
-		profiler->frames.count = 0;
-		push_named(profiler, stack.runtime->frame_kind, service->name);
-	}
-	if (!is_in_runtime)
-		return is_complete;
-	push_runtime(profiler, stack, sample->is_private);
-	return stack.is_complete;
 }
 
 static void push_thread_name(struct profiler *profiler, int32_t tid)
@@ -478,27 +351,7 @@ static void push_thread_name(struct profiler *profiler, int32_t tid)
 			FRAME_OF(.kind = FRAME_THREAD,
 				 .function = bytes_of(thread->name[0] ? thread->name : unnamed)));
 	}
-	vector_push(&profiler->frames, (struct native_frame){ thread->name_frame });
-}
-
-/*
- * Only the innermost call of a function keeps its line. A recursion from two lines would otherwise
- * give nearly every sample a whole stack of its own.
- */
-static void list_ids(struct profiler *profiler)
-{
-	while (profiler->is_in_stack.count <= profiler->stack_table.frames.ends.count)
-		vector_push(&profiler->is_in_stack, false);
-	bool *is_in_stack = profiler->is_in_stack.items;
-
-	profiler->ids.count = 0;
-	vector_for_each(frame, &profiler->frames) {
-		vector_push(&profiler->ids,
-			    is_in_stack[frame->function_id] ? frame->function_id : frame->id);
-		is_in_stack[frame->function_id] = frame->function_id != 0;
-	}
-	vector_for_each(frame, &profiler->frames)
-		is_in_stack[frame->function_id] = false;
+	vector_push(&profiler->list.frames, (struct native_frame){ thread->name_frame });
 }
 
 /* However many CPUs the job has, one thread unwinds, and it must not fall behind. */
@@ -526,26 +379,27 @@ void profiler_resolve(struct profiler *profiler, const struct raw_sample *sample
 	profiler->stack_table.time = event->time;
 	profiler->frame_cache.hides_folders = sample->is_private;
 	profiler->runtime_stack = sample->runtime_stack;
-	profiler->frames.count = 0;
+	profiler->list.frames.count = 0;
 	bool is_complete = !sample->lacks_native &&
 			   push_native(profiler, process, &sample->native, &first_user);
 
-	drop_wrappers(profiler, first_user);
+	frame_list_drop_wrappers(&profiler->list, first_user);
 	for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
 		if ((*runtime)->code_table)
-			fold_service(profiler, *runtime);
+			frame_list_fold_service(&profiler->list, *runtime);
 	if (sample->runtime_stack.runtime && !sample->runtime_stack.runtime->code_table)
-		is_complete = merge_runtime(profiler, sample, first_user, is_complete);
-	if (!profiler->frames.count)
-		push_named(profiler, FRAME_NATIVE, "");
+		is_complete = frame_list_merge_runtime(
+			&profiler->list, sample->runtime_stack,
+			perf_threads_get(&profiler->threads, sample->tid)->name, sample->is_private,
+			first_user, is_complete);
+	if (!profiler->list.frames.count)
+		frame_list_push_named(&profiler->list, FRAME_NATIVE, "");
 	/* A thread may name itself after what it works on. */
 	if (sample->is_private)
-		push_named(profiler, FRAME_THREAD,
-			   process->program[0] ? process->program : "[private]");
+		frame_list_push_named(&profiler->list, FRAME_THREAD,
+				      process->program[0] ? process->program : "[private]");
 	else
 		push_thread_name(profiler, sample->tid);
-	list_ids(profiler);
-	event->sample.stack =
-		stack_table_stack(&profiler->stack_table, profiler->ids.items, profiler->ids.count);
+	event->sample.stack = frame_list_intern(&profiler->list);
 	event->sample.is_complete = is_complete;
 }
