@@ -14,8 +14,8 @@ struct suite {
 	int64_t busy_ns; /* the sum of their lengths */
 	int64_t length_ns;
 	int64_t end_ns;
-	span_id unit;	 /* the span of their file, or NO_ID */
-	process_id host; /* that ran them, or NO_ID if that is in doubt */
+	span_id unit;	     /* the span of their file, or NO_ID */
+	process_id executor; /* that ran them, or NO_ID if that is in doubt */
 };
 
 static inline int64_t suite_start_ns(const struct suite *suite)
@@ -23,9 +23,9 @@ static inline int64_t suite_start_ns(const struct suite *suite)
 	return suite->end_ns - suite->length_ns;
 }
 
-/* hosts.c: finds what ran a suite. */
+/* executors.c: finds what ran a suite. */
 
-struct hosts {
+struct executors {
 	const struct results *results;
 	const struct tree *tree;
 	const struct spans *spans;
@@ -39,27 +39,28 @@ struct hosts {
 	bool writer_only_relays;
 };
 
-void hosts_init(struct hosts *hosts, const struct results *results, const struct tree *tree,
-		const struct spans *spans);
-void hosts_deinit(struct hosts *hosts);
-void hosts_choose_writer(struct hosts *hosts, process_id writer);
+void executors_init(struct executors *executors, const struct results *results,
+		    const struct tree *tree, const struct spans *spans);
+void executors_deinit(struct executors *executors);
+void executors_choose_writer(struct executors *executors, process_id writer);
 /* These give NO_ID unless there is exactly one. The second needs the suite's end. */
-span_id hosts_find_unit(const struct hosts *hosts, const struct suite *suite);
-process_id hosts_find_process(const struct hosts *hosts, const struct suite *suite);
+span_id executors_find_unit(const struct executors *executors, const struct suite *suite);
+process_id executors_find_process(const struct executors *executors, const struct suite *suite);
 
-/* stays.c: moves processes into the spans of the tests that they ran. */
+/* intervals.c: moves processes into the spans of the tests that they ran. */
 
-struct stay {
-	process_id host;
+struct test_interval {
+	process_id executor;
 	span_id test;
 	int64_t start_ns;
 	int64_t end_ns;
-	/* What the host had used by then. */
+	/* What the executor had used by then. */
 	int64_t cpu_at_start_ns;
 	int64_t cpu_at_end_ns;
 };
 
-typedef VECTOR(struct stay) stay_list;
+typedef VECTOR(struct test_interval) interval_list;
 
-/* They are sorted by host and time, and do not overlap. Gives how many could not be applied. */
-int64_t stays_apply(stay_list *stays, struct spans *spans, const struct timeline *timeline);
+/* They are sorted by executor and time, and do not overlap. Gives how many could not be applied. */
+int64_t intervals_apply(interval_list *intervals, struct spans *spans,
+			const struct timeline *timeline);

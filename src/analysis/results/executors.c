@@ -26,25 +26,25 @@ static bool has_worker_mark(const struct tree *tree, const struct process *proce
 	return false;
 }
 
-void hosts_init(struct hosts *hosts, const struct results *results, const struct tree *tree,
-		const struct spans *spans)
+void executors_init(struct executors *executors, const struct results *results,
+		    const struct tree *tree, const struct spans *spans)
 {
-	*hosts = (struct hosts){ results, tree, spans, .writer = NO_ID };
+	*executors = (struct executors){ results, tree, spans, .writer = NO_ID };
 	for (process_id id = 0; id < tree->processes.count; id++)
 		if (has_worker_mark(tree, &tree->processes.items[id]))
-			vector_push(&hosts->workers, id);
+			vector_push(&executors->workers, id);
 	for (span_id id = 0; id < spans->all.count; id++)
 		if (span_is_test_unit(spans_at(spans, id)) &&
 		    spans_at(spans, id)->texts[TEXT_PATH] != NO_ID)
-			vector_push(&hosts->units, id);
+			vector_push(&executors->units, id);
 }
 
-void hosts_deinit(struct hosts *hosts)
+void executors_deinit(struct executors *executors)
 {
-	vector_deinit(&hosts->workers);
-	vector_deinit(&hosts->units);
-	vector_deinit(&hosts->own_workers);
-	vector_deinit(&hosts->own_units);
+	vector_deinit(&executors->workers);
+	vector_deinit(&executors->units);
+	vector_deinit(&executors->own_workers);
+	vector_deinit(&executors->own_units);
 }
 
 static bool is_within(const struct tree *tree, process_id process, process_id ancestor)
@@ -76,21 +76,21 @@ static bool reads_from_sibling(const struct tree *tree, process_id writer)
 	return false;
 }
 
-void hosts_choose_writer(struct hosts *hosts, process_id writer)
+void executors_choose_writer(struct executors *executors, process_id writer)
 {
-	if (writer == hosts->writer)
+	if (writer == executors->writer)
 		return;
-	hosts->writer = writer;
-	hosts->writer_only_relays = reads_from_sibling(hosts->tree, writer);
-	hosts->own_workers.count = hosts->own_units.count = 0;
-	vector_for_each(worker, &hosts->workers)
-		if (is_within(hosts->tree, *worker, writer))
-			vector_push(&hosts->own_workers, *worker);
-	vector_for_each(unit, &hosts->units) {
-		process_id owner = spans_at(hosts->spans, *unit)->owner;
+	executors->writer = writer;
+	executors->writer_only_relays = reads_from_sibling(executors->tree, writer);
+	executors->own_workers.count = executors->own_units.count = 0;
+	vector_for_each(worker, &executors->workers)
+		if (is_within(executors->tree, *worker, writer))
+			vector_push(&executors->own_workers, *worker);
+	vector_for_each(unit, &executors->units) {
+		process_id owner = spans_at(executors->spans, *unit)->owner;
 
-		if (owner == writer || hosts->tree->processes.items[owner].parent == writer)
-			vector_push(&hosts->own_units, *unit);
+		if (owner == writer || executors->tree->processes.items[owner].parent == writer)
+			vector_push(&executors->own_units, *unit);
 	}
 }
 
@@ -113,19 +113,19 @@ static bool has_length_of(const struct results *results, span_id unit, const str
 	       results->tests.items[test].duration_ns == suite->tests->suite_duration_ns;
 }
 
-span_id hosts_find_unit(const struct hosts *hosts, const struct suite *suite)
+span_id executors_find_unit(const struct executors *executors, const struct suite *suite)
 {
-	const struct strings *strings = hosts->tree->strings;
+	const struct strings *strings = executors->tree->strings;
 	struct bytes path = strings_get(strings, suite->tests->path);
 	span_id found = NO_ID;
 
-	if (hosts->own_units.count == 1)
-		return hosts->own_units.items[0];
-	vector_for_each(id, &hosts->own_units) {
-		const struct span *unit = spans_at(hosts->spans, *id);
+	if (executors->own_units.count == 1)
+		return executors->own_units.items[0];
+	vector_for_each(id, &executors->own_units) {
+		const struct span *unit = spans_at(executors->spans, *id);
 
 		if (path.size ? !is_same_path(path, strings_get(strings, unit->texts[TEXT_PATH]))
-			      : !has_length_of(hosts->results, *id, suite))
+			      : !has_length_of(executors->results, *id, suite))
 			continue;
 		if (found != NO_ID)
 			return NO_ID;
@@ -134,18 +134,18 @@ span_id hosts_find_unit(const struct hosts *hosts, const struct suite *suite)
 	return found;
 }
 
-process_id hosts_find_process(const struct hosts *hosts, const struct suite *suite)
+process_id executors_find_process(const struct executors *executors, const struct suite *suite)
 {
 	int64_t middle_ns = suite->end_ns - suite->length_ns / 2;
 	int64_t latest_ns = suite->end_ns - LONGEST_WRITING_DELAY;
 	process_id alive = NO_ID, last_to_end = NO_ID;
 
-	if (hosts->own_units.count || hosts->writer_only_relays)
+	if (executors->own_units.count || executors->writer_only_relays)
 		return NO_ID;
-	if (!hosts->own_workers.count)
-		return hosts->writer;
-	vector_for_each(id, &hosts->own_workers) {
-		const struct process *worker = &hosts->tree->processes.items[*id];
+	if (!executors->own_workers.count)
+		return executors->writer;
+	vector_for_each(id, &executors->own_workers) {
+		const struct process *worker = &executors->tree->processes.items[*id];
 		int64_t end_ns = known_or(worker->end_ns, INT64_MAX);
 
 		if (worker->start_ns > suite_start_ns(suite) || end_ns < latest_ns)
