@@ -34,3 +34,22 @@ struct bytes path_below(struct bytes folder, struct bytes path)
 
 	return is_below ? text_after(path, folder.size + 1) : path;
 }
+
+size_t path_shared_end(struct bytes a, struct bytes b)
+{
+	size_t size = 0;
+
+	while (size < a.size && size < b.size &&
+	       a.data[a.size - 1 - size] == b.data[b.size - 1 - size])
+		size++;
+	return size;
+}
+
+int path_compare_backwards(struct bytes a, struct bytes b)
+{
+	size_t size = path_shared_end(a, b);
+
+	if (size == a.size || size == b.size)
+		return compare64((int64_t)a.size, (int64_t)b.size);
+	return a.data[a.size - 1 - size] - b.data[b.size - 1 - size];
+}

@@ -4,6 +4,7 @@
 
 #include "analysis/diff/stable_names.h"
 #include "analysis/label/words.h"
+#include "base/path.h"
 #include "privacy/marked_text.h"
 #include "privacy/mask.h"
 #include "privacy/words.h"
@@ -90,25 +91,10 @@ void folder_append_from_job(struct buffer *out, struct bytes job, struct bytes d
 	}
 }
 
-static size_t shared_end(struct bytes a, struct bytes b)
-{
-	size_t size = 0;
-
-	while (size < a.size && size < b.size &&
-	       a.data[a.size - 1 - size] == b.data[b.size - 1 - size])
-		size++;
-	return size;
-}
-
 static int by_path_backwards(const void *left, const void *right)
 {
-	struct bytes a = ((const struct folder *)left)->path,
-		     b = ((const struct folder *)right)->path;
-	size_t size = shared_end(a, b);
-
-	if (size == a.size || size == b.size)
-		return compare64((int64_t)a.size, (int64_t)b.size);
-	return a.data[a.size - 1 - size] - b.data[b.size - 1 - size];
+	return path_compare_backwards(((const struct folder *)left)->path,
+				      ((const struct folder *)right)->path);
 }
 
 /* The whole parts that reach beyond the last `shared` bytes, but not into the first `common`. */
@@ -138,7 +124,7 @@ void folders_tell_apart(struct folder *folders, size_t count)
 
 		while (end < count && text_same(folders[end].path, path))
 			end++;
-		size_t after = end < count ? shared_end(path, folders[end].path) : 0;
+		size_t after = end < count ? path_shared_end(path, folders[end].path) : 0;
 
 		for (size_t i = first; i < end; i++)
 			folders[i].tail = tail_of(path, before > after ? before : after, common);

@@ -94,13 +94,16 @@ static uint32_t draft_for(struct labeller *labeller, program_id id)
 			       label->lacks_name };
 	string_id directory =
 		draft.site_count ? directory_of(labeller, id, program.process) : NO_ID;
-	uint64_t hash = hash_combine(
-		hash_combine(hash_combine(hash_combine(text_hash(buffer_bytes(&label->folders)),
-						       draft.name.label),
-					  draft.name.command),
-			     directory),
-		(uint64_t)draft.site_count << 1 | draft.lacks_name);
+	const uint64_t parts[] = { text_hash(buffer_bytes(&label->folders)),
+				   draft.name.label,
+				   draft.name.command,
+				   directory,
+				   draft.site_count,
+				   draft.lacks_name };
+	uint64_t hash = 0;
 
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		hash = hash_combine(hash, parts[i]);
 	if (map_get(&labeller->draft_by_hash, hash) != NO_ID)
 		return map_get(&labeller->draft_by_hash, hash);
 	vector_for_each(mention, &label->mentions) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
+#include "base/path.h"
 
 #define ROLES "/roles/"
 
@@ -70,25 +71,10 @@ static void add_task(struct labeller *labeller, struct span *task)
 	note(&labeller->source_by_line, line_key(task), task->source);
 }
 
-static size_t common_end_size(struct bytes a, struct bytes b)
-{
-	size_t size = 0;
-
-	while (size < a.size && size < b.size &&
-	       a.data[a.size - 1 - size] == b.data[b.size - 1 - size])
-		size++;
-	return size;
-}
-
 static int by_end(const void *left, const void *right, void *files)
 {
-	struct bytes a = strings_get(files, *(const string_id *)left);
-	struct bytes b = strings_get(files, *(const string_id *)right);
-	size_t same = common_end_size(a, b);
-
-	if (same == a.size || same == b.size)
-		return compare64((int64_t)a.size, (int64_t)b.size);
-	return a.data[a.size - 1 - same] - b.data[b.size - 1 - same];
+	return path_compare_backwards(strings_get(files, *(const string_id *)left),
+				      strings_get(files, *(const string_id *)right));
 }
 
 /* Whole parts of the path, and more than its last `shared` bytes. Most roles have a main.yml. */
@@ -115,7 +101,7 @@ static void measure_tails(struct labeller *labeller)
 	qsort_r(order, count, sizeof(*order), by_end, files);
 	for (size_t i = 0; i < count; i++) {
 		struct bytes file = strings_get(files, order[i]);
-		size_t with_next = common_end_size(
+		size_t with_next = path_shared_end(
 			file, strings_get(files, i + 1 < count ? order[i + 1] : NO_ID));
 
 		labeller->tail_sizes[order[i]] =
