@@ -96,7 +96,7 @@ static bool append_digits(int64_t *number, struct bytes text)
 const char *number_read(struct bytes text, char mark, struct decimal *number)
 {
 	const char *last = find_last_mark(text);
-	struct bytes whole = text, fraction = { 0 };
+	struct bytes whole = text, fraction = bytes_of("");
 	int64_t exponent = take_exponent(&whole);
 	size_t size = whole.size;
 

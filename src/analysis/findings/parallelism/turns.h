@@ -1,5 +1,4 @@
-/* The commands that a runner, such as make or a shell, ran one after another while cores were idle.
- */
+/* The commands that a runner, such as make or a shell, ran in turn while cores were idle. */
 #pragma once
 
 #include "analysis/findings/subtrees.h"
