@@ -75,10 +75,10 @@ endif()
 # A strong reference to libc would stop a program that has none.
 target_link_options(longpole-probe PRIVATE -nostdlib LINKER:--no-undefined
   LINKER:-z,now,-z,norelro,-z,noseparate-code,-z,nodelete,-Bsymbolic,--hash-style=gnu
-  LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/probe/${probe_cpu}.map
+  LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/probe/cpu/${probe_cpu}.map
   LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/probe/versions.map)
 set_property(TARGET longpole-probe PROPERTY LINK_DEPENDS
-  ${CMAKE_SOURCE_DIR}/src/probe/${probe_cpu}.map ${CMAKE_SOURCE_DIR}/src/probe/versions.map)
+  ${CMAKE_SOURCE_DIR}/src/probe/cpu/${probe_cpu}.map ${CMAKE_SOURCE_DIR}/src/probe/versions.map)
 
 # The build tree is laid out as an installed copy is: the program finds the probe from its own path.
 set_target_properties(longpole PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)

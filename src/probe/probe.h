@@ -20,9 +20,9 @@
 #include "probe/wire.h"
 
 #if defined(__x86_64__)
-#include "probe/x86_64.h"
+#include "probe/cpu/x86_64.h"
 #elif defined(__aarch64__)
-#include "probe/aarch64.h"
+#include "probe/cpu/aarch64.h"
 #else
 #error "The probe has not been ported to this CPU."
 #endif

@@ -31,8 +31,8 @@ from waits import find_unreported_wake_up  # noqa: E402
 
 # `make test-quick` leaves out the folders that are about live jobs, and elsewhere each test that
 # asks for the means to capture one, or for a viewer.
-LIVE_FOLDERS = {"agent", "capture", "counters", "launch", "playbook", "remote", "safety",
-                "sampling"}
+LIVE_FOLDERS = {"agent", "capture", "counters", "launch", "playbook", "real_jobs", "remote",
+                "safety", "sampling"}
 LIVE_FIXTURES = {"ansible", "browser", "hosts", "perf_works", "perfetto", "root", "shell",
                  "timing"}
 
