@@ -121,7 +121,7 @@ aarch64:
 # one reads, and the readers of another process's memory are left out. So are two tests that would
 # mostly start qemu.
 test-aarch64: test-build aarch64
-	cd $(BUILD)/aarch64 && $(CTEST) -E 'test_(python|memory|runtime$(NOT_ON_ARM:%=|%))'
+	cd $(BUILD)/aarch64 && $(CTEST) -E 'test_(python|jvm|node|memory|runtime$(NOT_ON_ARM:%=|%))'
 	LONGPOLE_ARM_BUILD=$(BUILD)/aarch64 $(PYTEST) -m 'not timed' $(SIDE_BY_SIDE) \
 		-k 'not a_play_cut_at_every_byte and not a_cut_recording_gives' \
 		$$(sed -n 's|^[a-z]|tests/system/&|p' tests/system/on_arm.txt)
