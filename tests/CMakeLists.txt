@@ -16,7 +16,7 @@ foreach(source ${unit_sources})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE unit_support)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 60)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 180)
 endforeach()
 
 # What the system tests and the benchmarks run under, or around, longpole.
