@@ -2,9 +2,9 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "base/bytes.h"
+#include "base/io/folder.h"
 #include "capture/destination/pending.h"
 #include "import/detect.h"
 #include "store/window_name.h"
@@ -52,9 +52,7 @@ static bool is_unfinished_window(const char *name)
 
 static bool is_folder(const char *path)
 {
-	struct stat status;
-
-	return strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode);
+	return strcmp(path, "-") != 0 && folder_exists(path);
 }
 
 static struct error *add_folder(struct input_files *inputs, const char *folder)
@@ -102,24 +100,16 @@ static struct error *add_folder(struct input_files *inputs, const char *folder)
 			    "Add one with `longpole run -o %s%s1.data -- COMMAND`.", folder, slash);
 }
 
-static bool has_recordings(const char *path)
+static bool is_recording(const struct dirent *entry)
 {
-	DIR *folder = opendir(path);
-	bool has_one = false;
-
-	if (!folder)
-		return false;
-	for (const struct dirent *entry; !has_one && (entry = readdir(folder));)
-		has_one = may_be_input(entry) && rank_of(entry->d_name) != RANK_ANY_FILE;
-	closedir(folder);
-	return has_one;
+	return may_be_input(entry) && rank_of(entry->d_name) != RANK_ANY_FILE;
 }
 
 static bool is_one_source(const char *folder)
 {
 	const struct folder_format *format = folder_format_of(folder);
 
-	return format && !(format->yields_to_recordings && has_recordings(folder));
+	return format && !(format->yields_to_recordings && folder_has(folder, is_recording));
 }
 
 struct error *input_files_add(struct input_files *inputs, const char *path)

@@ -12,6 +12,7 @@
 #include <linux/perf_event.h>
 
 #include "base/bytes.h"
+#include "base/io/folder.h"
 #include "base/system/rlimit.h"
 #include "import/detect.h"
 
@@ -53,17 +54,9 @@ static int is_part(const struct dirent *entry)
 }
 
 /* A folder of runs may have one that is called "data" too, but has none of these beside it. */
-static bool has_perfs_other_files(const char *path)
+static bool is_perfs_other_file(const struct dirent *entry)
 {
-	DIR *folder = opendir(path);
-	bool has_one = false;
-
-	if (!folder)
-		return false;
-	for (const struct dirent *entry; !has_one && (entry = readdir(folder));)
-		has_one = is_part(entry) || !strcmp(entry->d_name, "kcore_dir");
-	closedir(folder);
-	return has_one;
+	return is_part(entry) || !strcmp(entry->d_name, "kcore_dir");
 }
 
 /* The path of its `data`, which the caller frees; NULL if `path` is no such folder. */
@@ -75,7 +68,7 @@ static char *perf_folder_header(const char *path)
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		char *header = xasprintf("%.*s/" HEADER_NAME "%s", BYTES(folder), suffixes[i]);
 
-		if (holds_perf_data(header) && has_perfs_other_files(path))
+		if (holds_perf_data(header) && folder_has(path, is_perfs_other_file))
 			return header;
 		free(header);
 	}

@@ -1,9 +1,9 @@
 /* Tells the folders that are one trace: a build with clang's time traces, and tsc's. */
 #include <dirent.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #include "base/containers/vector.h"
+#include "base/io/folder.h"
 #include "import/trace_event/clang_build.h"
 #include "import/trace_event/clang_files.h"
 #include "import/trace_event/trace_event.h"
@@ -50,9 +50,7 @@ static struct error *open_tsc_folder(const char *folder, const struct open_optio
 
 static bool is_build_folder(const char *path)
 {
-	struct stat status;
-
-	return !stat(path, &status) && S_ISDIR(status.st_mode) && clang_files_exist_at(path);
+	return folder_exists(path) && clang_files_exist_at(path);
 }
 
 static bool is_folder(const char *path)
