@@ -2,12 +2,9 @@
 
 import csv
 import json
-import os
-import shutil
-from pathlib import Path
 
 import pytest
-from harness import MS
+from harness import MS, need_version
 
 
 def x(name, start, end, detail=None):
@@ -163,17 +160,14 @@ def test_two_builds_are_compared_by_unit(anywhere):
     assert "from 300 ms to 600 ms" in text and "y/a.cpp (front end) +300 ms" in text
 
 
-@pytest.mark.parametrize("folder", ["/usr/bin", f"{os.getenv('LONGPOLE_TOOLS')}/clang-newest/bin"],
-                         ids=["debian", "newest"])
-def test_a_real_clang(anywhere, folder):
-    if not shutil.which("clang++", path=folder):
-        pytest.skip(f"there is no clang++ in {folder}")
+@pytest.mark.parametrize("version", ["debian", "clang-newest"])
+def test_a_real_clang(anywhere, version):
+    clang = need_version(version, "clang++")
     put(anywhere, {"inner.h": "template <int N> struct Sum { enum { v = N + Sum<N - 1>::v }; };\n"
                               "template <> struct Sum<0> { enum { v }; };\n",
                    "outer.h": '#include "inner.h"\n',
                    "a.cpp": '#include "outer.h"\nint get() { return Sum<9>::v; }\n'})
-    anywhere.call(str(Path(folder, "clang++").absolute()), "-c", "-ftime-trace",
-                  "-ftime-trace-granularity=0", "a.cpp")
+    anywhere.call(str(clang), "-c", "-ftime-trace", "-ftime-trace-granularity=0", "a.cpp")
     report = anywhere.report(".")
     assert sorted(rows(report, "includes", "header", "via")) == [("inner.h", ["outer.h"]),
                                                                  ("outer.h", [])]

@@ -1,13 +1,11 @@
 """Java's frames, from one run of tests/programs/Frames.java on each JVM."""
 
 import errno
-import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
-from harness import SOURCE, need
+from harness import SOURCE, need, need_version
 from profiles import stacks
 
 PROGRAM = SOURCE / "tests/programs/Frames.java"
@@ -41,11 +39,7 @@ def classes(tools):
 
 @pytest.fixture(params=["debian", "jdk-newest"])
 def java(request):
-    path = Path("/usr/bin/java" if request.param == "debian" else
-                f"{os.getenv('LONGPOLE_TOOLS')}/{request.param}/bin/java").absolute()
-    if not path.exists():
-        pytest.skip(f"{path} is not installed")
-    return path
+    return need_version(request.param, "java")
 
 
 def has_stack(counts, thread, *parts):

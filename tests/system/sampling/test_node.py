@@ -1,11 +1,9 @@
 """Node's frames, from one run of tests/programs/frames.js on each version."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
-from harness import SOURCE
+from harness import SOURCE, need_version
 from profiles import stacks
 from recording_format import FRAME, read_records
 
@@ -27,13 +25,9 @@ int main(void)
 """
 
 
-@pytest.fixture(params=["system", "node-18", "node-newest"])
+@pytest.fixture(params=["debian", "node-18", "node-newest"])
 def node(request):
-    path = Path("/usr/bin/node" if request.param == "system" else
-                f"{os.getenv('LONGPOLE_TOOLS')}/{request.param}/bin/node").absolute()
-    if not path.exists():
-        pytest.skip(f"{path} is not installed")
-    return path
+    return need_version(request.param, "node")
 
 
 def has_stack(counts, *parts):

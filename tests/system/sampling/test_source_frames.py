@@ -1,12 +1,10 @@
 """Lines and inlined functions, from DWARF and from Go's own tables."""
 
 import errno
-import os
 import subprocess
 from pathlib import Path
 
-import pytest
-from harness import SOURCE, need
+from harness import SOURCE, need, need_version
 from profiles import compile_to, stacks
 
 FAST = ["-q", "-F", "1000"]
@@ -134,9 +132,7 @@ def test_stripped_go(sampler):
 
 
 def test_the_newest_go(sampler):
-    gofmt = Path(os.getenv("LONGPOLE_TOOLS", ""), "go-newest/bin/gofmt").resolve()
-    if not gofmt.exists():
-        pytest.skip("$LONGPOLE_TOOLS has no go-newest")
+    gofmt = need_version("go-newest", "gofmt")
     (sampler.directory / "gofmt").write_bytes(gofmt.read_bytes())
     subprocess.run(["strip", "gofmt"], cwd=sampler.directory, check=True)
     (sampler.directory / "gofmt").chmod(0o755)

@@ -92,6 +92,15 @@ def need(program):
         pytest.skip(f"{program} is not installed")
 
 
+def need_version(version, program):
+    """Its path: Debian's for "debian", or else that in a folder of $LONGPOLE_TOOLS."""
+    prefix = Path("/usr") if version == "debian" else Path(os.getenv("LONGPOLE_TOOLS", ""), version)
+    path = (prefix / "bin" / program).absolute()
+    if not path.exists():
+        pytest.skip(f"{path} is not installed")
+    return path
+
+
 class Report(dict):
     def named(self, label):
         return [process for process in self["processes"] if process["label"] == label]
