@@ -287,9 +287,10 @@ row_list rank_families(const struct diff_rules *rules, enum breakdown breakdown)
 	vector_sort(&members, by_group);
 	for (size_t next = 0; take_group(&members, &next, &family);)
 		add_family(&grouper, family.items, family.count);
-	if (grouper.rows.items)
+	if (grouper.rows.items) {
 		find_causes(&grouper);
-	vector_sort(&grouper.rows, by_falling_effect);
+		vector_sort(&grouper.rows, by_falling_effect);
+	}
 	vector_deinit(&members);
 	vector_deinit(&family);
 	return grouper.rows;
