@@ -96,7 +96,7 @@ static bool append_digits(int64_t *number, struct bytes text)
 const char *number_read(struct bytes text, char mark, struct decimal *number)
 {
 	const char *last = find_last_mark(text);
-	struct bytes whole = text, fraction = bytes_of("");
+	struct bytes whole = text, fraction = { 0 };
 	int64_t exponent = take_exponent(&whole);
 	size_t size = whole.size;
 
@@ -113,7 +113,7 @@ const char *number_read(struct bytes text, char mark, struct decimal *number)
 		return "is not a number in any locale";
 	if (exponent > (int64_t)fraction.size)
 		return "has lost digits to a spreadsheet's scientific notation";
-	while ((int64_t)fraction.size > max64(exponent, 0) &&
+	while (fraction.size && (int64_t)fraction.size > exponent &&
 	       fraction.data[fraction.size - 1] == '0')
 		fraction.size--;
 	*number = (struct decimal){ .places = (int)((int64_t)fraction.size - exponent) };
