@@ -1,5 +1,5 @@
 /*
- * Tables like those of Go 1.20, for one function that has another inlined in it. MAGIC is their
+ * Tables like those of Go 1.26, for one function that has another inlined in it. MAGIC is their
  * first word.
  */
 	.text
@@ -49,7 +49,7 @@ funcdata:
 #define SLICE(start, stop) start, stop - start, stop - start
 
 	.section .noptrdata, "aw"
-	.quad header, SLICE(names, units), SLICE(units, files), SLICE(files, values)
+	.quad header, SLICE(names, units), units, 1, 1, SLICE(files, values)
 	.quad SLICE(values, functions), SLICE(functions, funcdata)
 	.fill 6, 8
 	.quad main

@@ -106,6 +106,10 @@ static bool read_module(const struct search *search, size_t start, struct go_mod
 		uint64_t offset = word_at(search, start, MODULE_SLICES + 3 * i) - address;
 		uint64_t size = word_at(search, start, MODULE_SLICES + 3 * i + 1);
 
+		/* Linkers before Go 1.26 count this slice in bytes, and later ones in words. */
+		if (i == GO_UNITS)
+			size = word_at(search, start, MODULE_SLICES + 3 * GO_FILES) - address -
+			       offset;
 		if (offset != cursor_le(&header, word) || offset + size > table.size)
 			return false;
 		module->parts[i] = (struct file_part){ table.offset + offset, size };
