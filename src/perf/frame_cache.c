@@ -10,6 +10,8 @@
 #define MOST_CACHED_FRAMES (4 << CACHE_BITS)
 /* With so many frames in the recording, no more of them keep their pc. */
 #define MOST_FRAMES_BY_PC 250000
+/* A stripped binary with more code than this keeps none, unless it names a debug file. */
+#define LARGEST_CODE_BY_PC (8 * MIB)
 /* A deferred lookup waits for this much, since each attempt opens the file. */
 #define CREDIT_TO_RESUME (500 * MICROSECOND)
 /* Findings know their functions by name, and nobody edits their lines. */
@@ -163,9 +165,17 @@ static bool is_of_system(const struct binary *binary)
 	       (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/"));
 }
 
+static bool is_large(const struct binary *binary)
+{
+	vector_for_each(segment, &binary->file.code)
+		if (segment->size > LARGEST_CODE_BY_PC)
+			return true;
+	return false;
+}
+
 /*
  * Each pc makes stacks of its own, so it is kept only if debug information is likely to turn up.
- * All of a system's compilers are stripped, and would fill the recording of a build.
+ * Compilers are stripped, wherever they are installed, and would fill the recording of a build.
  */
 static bool keeps_pc(const struct frame_cache *cache, const struct binary *binary,
 		     enum source_lookup lookup)
@@ -173,9 +183,12 @@ static bool keeps_pc(const struct frame_cache *cache, const struct binary *binar
 	if (lookup == SOURCE_FOUND || !binary->build_id.text[0] ||
 	    cache->stack_table->frames.ends.count > MOST_FRAMES_BY_PC)
 		return false;
-	return lookup != SOURCE_ABSENT ||
-	       (!binary->debug_info && !is_of_system(binary) &&
-		(!cache->symbolizer.symbol.size || binary->debug_link.name.size));
+	if (lookup != SOURCE_ABSENT)
+		return true;
+	if (binary->debug_info || is_of_system(binary))
+		return false;
+	return binary->debug_link.name.size ||
+	       (!cache->symbolizer.symbol.size && !is_large(binary));
 }
 
 /*

@@ -83,8 +83,7 @@ static int open_sampling(struct perf_session *session, const struct perf_plan *p
 		.config = session->is_clock ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_HW_CPU_CYCLES,
 		.sample_period = (uint64_t)(session->is_clock ? SECOND / plan->rate : plan->rate),
 		.freq = !session->is_clock,
-		/* The user's call chain reaches what no copy does: a stack that was switched from.
-		 */
+		/* The user's call chain reaches a stack that was switched from, as no copy does. */
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 			       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
 		.disabled = 1,
