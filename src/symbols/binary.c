@@ -1,25 +1,18 @@
 #include "symbols/binary.h"
 
-#include <limits.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/bytes.h"
 #include "base/io/file.h"
-#include "base/io/safe_path.h"
+#include "base/io/file_identity.h"
 #include "base/system/seccomp.h"
 #include "base/units.h"
 
 /* The loader's entry point has no call frame information, and is shorter than this. */
 #define ENTRY_STUB_SIZE 128
 #define VDSO "[vdso]"
-
-/* It is not kept open, so this is how to find it again. */
-struct debug_file {
-	struct stat status;
-	char path[PATH_MAX];
-};
 
 struct binary *binary_create(enum binary_kind kind, struct bytes path, uint32_t serial)
 {
@@ -170,26 +163,15 @@ void binary_find_debug_file(struct binary *binary, const struct symbol_search *s
 
 	if (fd < 0 || !elf_file_init(&file, fd))
 		return;
-	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
-	struct debug_file *found = binary->debug_file = xcalloc(1, sizeof(*found));
-
-	if (!fstat(fd, &found->status) && readlink(link, found->path, sizeof(found->path) - 1) > 0)
+	binary->debug_file = file_identity_of(fd);
+	if (binary->debug_file)
 		read_debug_info(binary, &file, fd, limit);
 }
 
 int binary_open_debug_file(const struct binary *binary, const struct symbol_search *search)
 {
-	const struct debug_file *file = binary->debug_file;
-	struct stat status;
-
-	if (!file)
-		return open_it(binary, search);
-	int fd = file_open_regular(file->path, 0);
-
-	if (fd >= 0 && (fstat(fd, &status) || !is_same_file(&status, &file->status) ||
-			timespec_ns(status.st_mtim) != timespec_ns(file->status.st_mtim)))
-		close_at(&fd);
-	return fd;
+	return binary->debug_file ? file_identity_open(binary->debug_file)
+				  : open_it(binary, search);
 }
 
 void binary_read_symbols(struct binary *binary, const struct symbol_search *search, size_t limit)

@@ -55,7 +55,7 @@ struct binary {
 	struct debug_link debug_link;
 	bool was_debug_file_sought;
 	struct debug_info *debug_info;
-	struct debug_file *debug_file; /* NULL if that is in the binary itself */
+	struct file_identity *debug_file; /* NULL if that is in the binary itself */
 };
 
 /* It has one reference. */

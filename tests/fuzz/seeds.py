@@ -326,7 +326,7 @@ def elf(folder: Folder) -> Iterator[bytes]:
     yield from libraries(folder)
     write(folder.path / "inlined.cc", INLINED.encode())
     for command in ("gcc -gdwarf-5 -flto", "gcc -gdwarf-4", "gcc -g -gz", "gcc -g -gdwarf64",
-                    "gcc -g -Wl,--compress-debug-sections=zstd",
+                    "gcc -g -Wl,--compress-debug-sections=zstd", "gcc -g -gsplit-dwarf",
                     "clang -gdwarf-5 -ffunction-sections"):
         yield small_library(folder, *command.split(), "inlined.cc")
     yield small_library(folder, "gcc", "-DMAGIC=0xfffffff1", "-Wl,-Bsymbolic",

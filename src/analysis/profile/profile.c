@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/spans/spans.h"
+#include "base/bytes.h"
 #include "base/text.h"
 
 /* Beyond any that we write. It bounds the cost of a walk to the root. */
@@ -83,11 +84,9 @@ static string_id name_by_address(const struct profile *profile, struct strings *
 }
 
 static function_id intern_function(struct profile *profile, const struct function *function,
-				   int64_t line)
+				   string_id file, int64_t line)
 {
-	/* In a binary the name is enough, and only some of a function's frames may have a file. */
-	uint32_t key[] = { function->kind, function->name,
-			   function->module == NO_ID ? function->file : NO_ID, function->module,
+	uint32_t key[] = { function->kind, function->name, file, function->module,
 			   /* Its line is where it starts, which is all that tells many apart. */
 			   function->kind == FRAME_NODE ? (uint32_t)line : 0 };
 	function_id id =
@@ -98,6 +97,28 @@ static function_id intern_function(struct profile *profile, const struct functio
 	else if (profile->functions.items[id].file == NO_ID)
 		profile->functions.items[id].file = function->file;
 	return id;
+}
+
+/*
+ * In a binary, only some of a function's frames may have a file, and its units may reach a header
+ * by different paths. So a file of another name is what shows a second function, as a static one
+ * is.
+ */
+static function_id function_of_frame(struct profile *profile, struct strings *strings,
+				     const struct function *function, int64_t line)
+{
+	function_id id = intern_function(profile, function,
+					 function->module == NO_ID ? function->file : NO_ID, line);
+
+	if (function->kind != FRAME_NATIVE || function->file == NO_ID)
+		return id;
+	struct bytes name = text_basename(strings_get(strings, function->file));
+
+	if (text_same(name, text_basename(strings_get(strings, profile->functions.items[id].file))))
+		return id;
+	AUTO_FREE char *copy = xasprintf("%.*s", BYTES(name)); /* interning may move it */
+
+	return intern_function(profile, function, strings_intern(strings, bytes_of(copy)), line);
 }
 
 static void add_frame(struct profile *profile, struct strings *strings, const struct event *event)
@@ -123,10 +144,10 @@ static void add_frame(struct profile *profile, struct strings *strings, const st
 	uint32_t index = id_map_find(&profile->frame_numbers, event->frame.number);
 
 	if (index != NO_ID)
-		profile->frames.items[index] =
-			(struct frame){ intern_function(profile, &function, event->frame.line),
-					function.file, event->frame.line,
-					event->frame.is_inlined == 1 };
+		profile->frames.items[index] = (struct frame){
+			function_of_frame(profile, strings, &function, event->frame.line),
+			function.file, event->frame.line, event->frame.is_inlined == 1
+		};
 }
 
 static void add_stack(struct profile *profile, const struct event *event)

@@ -1,6 +1,6 @@
 /*
  * Finds the source frames of an address in DWARF. It reads only the units that are asked about, and
- * can stop at any point and go on later. libdw can do neither: it loads whole sections.
+ * can stop at any point and go on later. docs/internals/stacks.md says why libdw will not do.
  */
 #pragma once
 

@@ -17,8 +17,9 @@
 struct declaration {
 	struct unit_contents *unit; /* NULL if it cannot be read */
 	uint64_t entry;
-	uint32_t tag;
 	struct bytes name, symbol;
+	uint32_t tag;
+	uint16_t ordinal;
 };
 
 void debug_names_deinit(struct debug_names *names)
@@ -50,14 +51,33 @@ static struct declaration find_declaration(struct units *units, uint64_t offset)
 
 		units_count_bytes(units, contents);
 		found = (struct declaration){
-			contents, offset, entry.tag,
+			contents, offset,
 			found.name.size ? found.name
 					: unit_string(unit, sections, entry.fields[FIELD_NAME]),
-			unit_string(unit, sections, entry.fields[FIELD_LINKAGE_NAME])
+			unit_string(unit, sections, entry.fields[FIELD_LINKAGE_NAME]), entry.tag
 		};
 		offset = unit_reference(unit, entry.fields[FIELD_ORIGIN]);
 	}
 	return found;
+}
+
+static bool starts_with_position(struct bytes text)
+{
+	size_t size = text_count_leading(text, ":0123456789");
+
+	return text.data[0] == ':' && text_starts_with(text_after(text, size), ")");
+}
+
+/* clang calls a type that has no name "(lambda at PATH:LINE:COLUMN)", and a path may be private. */
+static void append_without_paths(struct buffer *out, struct bytes name)
+{
+	for (const char *at; (at = memmem(name.data, name.size, " at ", strlen(" at ")));) {
+		buffer_append(out, name.data, (size_t)(at - name.data));
+		name = text_after(name, (size_t)(at - name.data));
+		while (name.size && !starts_with_position(name))
+			name = text_after(name, 1);
+	}
+	buffer_append(out, name.data, name.size);
 }
 
 static void append_part(struct buffer *out, const struct declaration *part,
@@ -68,13 +88,14 @@ static void append_part(struct buffer *out, const struct declaration *part,
 
 		demangle_append(out, symbol);
 	} else if (part->name.size || !member) {
-		buffer_append(out, part->name.data, part->name.size);
+		append_without_paths(out, part->name);
 	} else if (part->tag == DW_TAG_namespace) {
 		buffer_append_string(out, "(anonymous namespace)");
 	} else {
-		buffer_append_string(out, text_starts_with(member->name, "operator()")
-						  ? "{lambda}"
-						  : "{unnamed type}");
+		buffer_printf(out, "{%s#%u}",
+			      text_starts_with(member->name, "operator()") ? "lambda"
+									   : "unnamed type",
+			      part->ordinal ?: 1);
 	}
 }
 
@@ -82,11 +103,13 @@ static void append_part(struct buffer *out, const struct declaration *part,
 static enum source_lookup qualify(struct units *units, uint64_t entry, struct buffer *out)
 {
 	struct declaration parts[MOST_QUALIFIERS];
+	struct container next = { entry };
 	size_t count = 0;
 
-	while (entry && count < MOST_QUALIFIERS) {
-		struct declaration part = find_declaration(units, entry);
+	while (next.entry && count < MOST_QUALIFIERS) {
+		struct declaration part = find_declaration(units, next.entry);
 
+		part.ordinal = next.ordinal;
 		if (!part.unit || (!count && !part.name.size && !part.symbol.size))
 			break;
 		parts[count++] = part;
@@ -98,7 +121,7 @@ static enum source_lookup qualify(struct units *units, uint64_t entry, struct bu
 		units_count_bytes(units, part.unit);
 		if (lookup != SOURCE_FOUND)
 			return lookup;
-		entry = scopes_container_of(&part.unit->scopes, part.entry);
+		next = scopes_container_of(&part.unit->scopes, part.entry);
 	}
 	while (count--) {
 		append_part(out, &parts[count], count ? &parts[count - 1] : NULL);
@@ -111,8 +134,10 @@ enum source_lookup debug_names_find(struct debug_names *names, struct units *uni
 				    string_id *name)
 {
 	AUTO(buffer_deinit) struct buffer text = { 0 };
+	/* The offsets of each .dwo start afresh, and its id is a hash. */
+	uint64_t key = entry ^ (units->sections.skeleton ? units->all.items->unit.split_id : 0);
 
-	*name = map_get(&names->by_entry, entry);
+	*name = map_get(&names->by_entry, key);
 	if (*name != NO_ID)
 		return SOURCE_FOUND;
 	if (!debug_may_go_on(&units->sections))
@@ -125,6 +150,19 @@ enum source_lookup debug_names_find(struct debug_names *names, struct units *uni
 	*name = strings_intern(&names->strings,
 			       (struct bytes){ buffer_string(&text),
 					       (size_t)min64((int64_t)text.size, LONGEST_NAME) });
-	map_put(&names->by_entry, entry, *name);
+	map_put(&names->by_entry, key, *name);
 	return SOURCE_FOUND;
+}
+
+uint32_t debug_names_find_file(struct unit *unit, struct debug_sections *sections, uint64_t entry)
+{
+	struct debug_entry found;
+
+	for (int i = 0; i < MOST_REFERENCES && unit_take_entry(unit, sections, &entry, &found);
+	     i++) {
+		if (found.fields[FIELD_DECLARED_FILE].class)
+			return (uint32_t)found.fields[FIELD_DECLARED_FILE].number;
+		entry = unit_reference(unit, found.fields[FIELD_ORIGIN]);
+	}
+	return NO_ID;
 }

@@ -89,7 +89,7 @@ static uint64_t list_offset(const struct unit *unit, struct debug_sections *sect
 			    struct value list)
 {
 	if (list.class != VALUE_INDEXED_LIST)
-		return list.number;
+		return list.number + (unit->encoding.version < 5 ? unit->ranges_base : 0);
 	size_t size = unit->encoding.offset_size;
 	struct cursor slot =
 		debug_read(sections, DEBUG_RNGLISTS, unit->ranges_base + list.number * size, size);

@@ -43,6 +43,15 @@ static uint32_t add_scope(struct scopes *scopes, const struct unit *unit,
 	return (uint32_t)vector_push(&scopes->all, scope);
 }
 
+static uint32_t add_container(struct scopes *scopes, const struct debug_entry *entry,
+			      struct container added)
+{
+	if (added.parent != NO_ID && entry->tag != DW_TAG_subprogram &&
+	    !entry->fields[FIELD_NAME].class)
+		added.ordinal = ++scopes->containers.items[added.parent].unnamed_count;
+	return (uint32_t)vector_push(&scopes->containers, added);
+}
+
 static void enter(struct scopes *scopes, const struct unit *unit, struct debug_sections *sections,
 		  const struct debug_entry *entry, uint64_t offset)
 {
@@ -63,8 +72,8 @@ static void enter(struct scopes *scopes, const struct unit *unit, struct debug_s
 		return;
 	level.is_container = is_container(entry->tag);
 	if (level.is_container)
-		level.container = (uint32_t)vector_push(
-			&scopes->containers, (struct container){ offset, 0, level.container });
+		level.container = add_container(scopes, entry,
+						(struct container){ offset, 0, level.container });
 	vector_push(&scopes->levels, level);
 }
 
@@ -110,13 +119,13 @@ enum source_lookup scopes_read(struct scopes *scopes, struct unit *unit,
 				   : SOURCE_DEFERRED;
 }
 
-uint64_t scopes_container_of(const struct scopes *scopes, uint64_t entry)
+struct container scopes_container_of(const struct scopes *scopes, uint64_t entry)
 {
 	const struct container *all = scopes->containers.items;
 	size_t count = count_starting_by(all, scopes->containers.count, sizeof(*all), entry - 1);
 
 	for (uint32_t at = count ? (uint32_t)count - 1 : NO_ID; at != NO_ID; at = all[at].parent)
 		if (entry - all[at].entry < all[at].size)
-			return all[at].entry;
-	return 0;
+			return all[at];
+	return (struct container){ 0 };
 }

@@ -15,6 +15,8 @@ struct container {
 	uint64_t entry;
 	uint32_t size; /* of all those entries */
 	uint32_t parent;
+	uint16_t ordinal; /* of a type with no name, among those of its parent; from 1 */
+	uint16_t unnamed_count;
 };
 
 struct scope_level {
@@ -40,5 +42,5 @@ size_t scopes_bytes(const struct scopes *scopes);
 enum source_lookup scopes_read(struct scopes *scopes, struct unit *unit,
 			       struct debug_sections *sections);
 
-/* The entry that an entry's name is qualified by, or 0. */
-uint64_t scopes_container_of(const struct scopes *scopes, uint64_t entry);
+/* What an entry's name is qualified by. It is zeroed if there is nothing. */
+struct container scopes_container_of(const struct scopes *scopes, uint64_t entry);

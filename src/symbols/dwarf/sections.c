@@ -1,5 +1,6 @@
 #include "symbols/dwarf/sections.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #define ZLIB_CONST
@@ -63,19 +64,28 @@ static size_t block_count(size_t size)
 	return (size + BLOCK_SIZE - 1) / BLOCK_SIZE;
 }
 
-static bool are_small(const struct elf_file *file)
+static struct elf_section find_section(const struct elf_file *file, enum debug_section section,
+				       bool is_split)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "%s%s", names[section], is_split ? ".dwo" : "");
+	return elf_file_section(file, name);
+}
+
+static bool are_small(const struct elf_file *file, bool is_split)
 {
 	uint64_t room = SMALL_SIZE;
 
 	for (int i = 0; i < DEBUG_SECTION_COUNT; i++)
-		if (__builtin_sub_overflow(room, elf_file_section(file, names[i]).size, &room))
+		if (__builtin_sub_overflow(room, find_section(file, i, is_split).size, &room))
 			return false;
 	return true;
 }
 
 void debug_sections_list_small(const struct elf_file *file, file_part_list *parts)
 {
-	if (!elf_file_section(file, names[DEBUG_INFO]).size || !are_small(file))
+	if (!elf_file_section(file, names[DEBUG_INFO]).size || !are_small(file, false))
 		return;
 	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
 		struct elf_section section = elf_file_section(file, names[i]);
@@ -96,19 +106,19 @@ static uint64_t find_code_start(const struct elf_file *file)
 }
 
 bool debug_sections_init(struct debug_sections *sections, const struct elf_file *file, int fd,
-			 size_t limit)
+			 size_t limit, struct debug_sections *skeleton)
 {
 	struct stat status;
 
-	*sections = (struct debug_sections){ .limit = limit, .fd = -1 };
-	if (!elf_file_section(file, names[DEBUG_INFO]).size || fstat(fd, &status))
+	*sections = (struct debug_sections){ .limit = limit, .skeleton = skeleton, .fd = -1 };
+	if (!find_section(file, DEBUG_INFO, skeleton).size || fstat(fd, &status))
 		return false;
-	bool is_small = are_small(file);
+	bool is_small = are_small(file, skeleton);
 
 	sections->is_64_bit = file->header.e_ident[EI_CLASS] == ELFCLASS64;
-	sections->code_start = find_code_start(file);
+	sections->code_start = skeleton ? skeleton->code_start : find_code_start(file);
 	for (int i = 0; i < DEBUG_SECTION_COUNT; i++) {
-		struct elf_section section = elf_file_section(file, names[i]);
+		struct elf_section section = find_section(file, i, skeleton);
 		struct section_copy *copy = &sections->copies[i];
 		GElf_Shdr header;
 
@@ -182,6 +192,8 @@ static bool read_blocks(struct debug_sections *sections, struct section_copy *co
 struct cursor debug_read(struct debug_sections *sections, enum debug_section section,
 			 uint64_t offset, uint64_t size)
 {
+	if (sections->skeleton && (section == DEBUG_ADDR || section == DEBUG_RANGES))
+		sections = sections->skeleton;
 	struct section_copy *copy = &sections->copies[section];
 
 	if (offset >= copy->size)

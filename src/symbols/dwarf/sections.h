@@ -46,6 +46,7 @@ struct debug_sections {
 	uint64_t code_start; /* a linker moves the code that it discards to below here */
 	size_t limit;	     /* on memory */
 	size_t fixed_bytes, block_bytes;
+	struct debug_sections *skeleton; /* of a .dwo: the binary's, which have its addresses */
 
 	/* Only during a lookup. */
 	struct debug_access access;
@@ -56,9 +57,12 @@ struct debug_sections {
 /* Adds the sections if they are so small that debug_sections_init() reads them whole. */
 void debug_sections_list_small(const struct elf_file *file, file_part_list *parts);
 
-/* False if the file has no debug information. Deinit is needed either way. */
+/*
+ * False if the file has no debug information. Deinit is needed either way. With a `skeleton`, the
+ * file is a .dwo.
+ */
 bool debug_sections_init(struct debug_sections *sections, const struct elf_file *file, int fd,
-			 size_t limit);
+			 size_t limit, struct debug_sections *skeleton);
 void debug_sections_deinit(struct debug_sections *sections);
 
 /* All of the rest must come between these two. */

@@ -24,6 +24,7 @@ static enum field field_of(uint64_t attribute)
 		[DW_AT_low_pc] = FIELD_LOW_PC,
 		[DW_AT_high_pc] = FIELD_HIGH_PC,
 		[DW_AT_ranges] = FIELD_RANGES,
+		[DW_AT_decl_file] = FIELD_DECLARED_FILE,
 		[DW_AT_call_file] = FIELD_CALL_FILE,
 		[DW_AT_call_line] = FIELD_CALL_LINE,
 		[DW_AT_stmt_list] = FIELD_LINE_TABLE,
@@ -31,11 +32,25 @@ static enum field field_of(uint64_t attribute)
 		[DW_AT_str_offsets_base] = FIELD_STRINGS_BASE,
 		[DW_AT_addr_base] = FIELD_ADDRESSES_BASE,
 		[DW_AT_rnglists_base] = FIELD_RANGES_BASE,
+		[DW_AT_dwo_name] = FIELD_SPLIT_NAME,
+	};
+	static const struct {
+		uint16_t attribute;
+		uint8_t field;
+	} extensions[] = {
+		{ DW_AT_MIPS_linkage_name, FIELD_LINKAGE_NAME },
+		{ DW_AT_GNU_addr_base, FIELD_ADDRESSES_BASE },
+		{ DW_AT_GNU_dwo_name, FIELD_SPLIT_NAME },
+		{ DW_AT_GNU_dwo_id, FIELD_SPLIT_ID },
+		{ DW_AT_GNU_ranges_base, FIELD_SPLIT_RANGES_BASE },
 	};
 
-	if (attribute == DW_AT_MIPS_linkage_name)
-		return FIELD_LINKAGE_NAME;
-	return attribute < ARRAY_SIZE(fields) ? fields[attribute] : FIELD_OTHER;
+	if (attribute < ARRAY_SIZE(fields))
+		return fields[attribute];
+	for (size_t i = 0; i < ARRAY_SIZE(extensions); i++)
+		if (extensions[i].attribute == attribute)
+			return extensions[i].field;
+	return FIELD_OTHER;
 }
 
 /* False at the end of the table. */
@@ -141,9 +156,11 @@ static bool take_header(struct unit *unit, struct debug_cursor *cursor)
 	unit->next_abbreviation = unit->first_abbreviation;
 	if (encoding->version < 5)
 		encoding->address_size = (uint8_t)cursor_le(&cursor->bytes, 1);
+	if (type == DW_UT_skeleton || type == DW_UT_split_compile)
+		unit->split_id = cursor_le(&cursor->bytes, 8);
 	return !cursor->bytes.failed && encoding->version >= 2 && encoding->version <= 5 &&
 	       (encoding->address_size == 4 || encoding->address_size == 8) &&
-	       (type == DW_UT_compile || type == DW_UT_partial);
+	       (type == DW_UT_compile || type == DW_UT_partial || unit->split_id);
 }
 
 bool unit_init(struct unit *unit, struct debug_sections *sections, uint64_t offset,
@@ -167,6 +184,7 @@ bool unit_init(struct unit *unit, struct debug_sections *sections, uint64_t offs
 	unit->base_address = unit_address(unit, sections, root->fields[FIELD_LOW_PC]);
 	unit->line_table = root->fields[FIELD_LINE_TABLE];
 	unit->folder = root->fields[FIELD_FOLDER];
+	unit->split_id = unit->split_id ?: root->fields[FIELD_SPLIT_ID].number;
 	unit_forget(unit);
 	return true;
 }

@@ -12,6 +12,7 @@ enum field {
 	FIELD_LOW_PC,
 	FIELD_HIGH_PC,
 	FIELD_RANGES,
+	FIELD_DECLARED_FILE,
 	FIELD_CALL_FILE,
 	FIELD_CALL_LINE,
 	FIELD_LINE_TABLE,
@@ -19,6 +20,9 @@ enum field {
 	FIELD_STRINGS_BASE,
 	FIELD_ADDRESSES_BASE,
 	FIELD_RANGES_BASE,
+	FIELD_SPLIT_NAME,
+	FIELD_SPLIT_ID,
+	FIELD_SPLIT_RANGES_BASE,
 	FIELD_COUNT
 };
 
@@ -46,6 +50,7 @@ struct unit {
 	struct encoding encoding;
 	uint64_t base_address, strings_base, addresses_base, ranges_base;
 	struct value line_table, folder;
+	uint64_t split_id; /* which a skeleton shares with its unit in a .dwo; or 0 */
 
 	/* They are decoded only as far as they are needed. */
 	uint64_t first_abbreviation, next_abbreviation;

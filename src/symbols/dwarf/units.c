@@ -2,11 +2,36 @@
 
 #define UNIT_NS 500
 
-static void forget_contents(struct units *units, struct unit_contents *contents)
+static void forget_tables(struct unit_contents *contents)
 {
 	unit_forget(&contents->unit);
 	scopes_deinit(&contents->scopes);
 	lines_deinit(&contents->lines);
+}
+
+static void free_list(struct units *units)
+{
+	vector_deinit(&units->all);
+	vector_deinit(&units->ranges);
+	debug_sections_deinit(&units->sections);
+}
+
+void split_file_deinit(struct split_file *split)
+{
+	vector_for_each(contents, &split->units.all)
+		forget_tables(contents);
+	free_list(&split->units);
+	free(split->identity);
+	*split = (struct split_file){ .units.sections.fd = -1 };
+}
+
+static void forget_contents(struct units *units, struct unit_contents *contents)
+{
+	forget_tables(contents);
+	if (contents->split)
+		split_file_deinit(contents->split);
+	free(contents->split);
+	contents->split = NULL;
 	units_count_bytes(units, contents);
 }
 
@@ -14,9 +39,7 @@ void units_deinit(struct units *units)
 {
 	vector_for_each(contents, &units->all)
 		forget_contents(units, contents);
-	vector_deinit(&units->all);
-	vector_deinit(&units->ranges);
-	debug_sections_deinit(&units->sections);
+	free_list(units);
 }
 
 static size_t list_bytes(const struct units *units)
@@ -77,7 +100,8 @@ void units_count_bytes(struct units *units, struct unit_contents *contents)
 {
 	units->content_bytes -= contents->counted_bytes;
 	contents->counted_bytes = unit_bytes(&contents->unit) + scopes_bytes(&contents->scopes) +
-				  lines_bytes(&contents->lines);
+				  lines_bytes(&contents->lines) +
+				  (contents->split ? units_bytes(&contents->split->units) : 0);
 	units->content_bytes += contents->counted_bytes;
 }
 

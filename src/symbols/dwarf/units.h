@@ -1,6 +1,7 @@
 /* All the units of a file, by address and by offset, with what has been read of each. */
 #pragma once
 
+#include "base/io/file_identity.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/scopes.h"
 
@@ -8,6 +9,7 @@ struct unit_contents {
 	struct unit unit; /* first, since it starts with its offset */
 	struct scopes scopes;
 	struct lines lines;
+	struct split_file *split; /* of a skeleton, once it has been sought */
 	size_t counted_bytes;
 };
 
@@ -20,6 +22,14 @@ struct units {
 	bool is_cut_short; /* so some units are missing */
 	size_t content_bytes;
 };
+
+/* The .dwo that has the entries of a skeleton unit. */
+struct split_file {
+	struct units units;
+	struct file_identity *identity; /* NULL if it cannot be read */
+};
+
+void split_file_deinit(struct split_file *split);
 
 void units_deinit(struct units *units);
 size_t units_bytes(const struct units *units);

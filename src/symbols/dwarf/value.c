@@ -74,7 +74,7 @@ static struct form form_of(uint64_t code, struct encoding encoding)
 	if (code == DW_FORM_GNU_ref_alt || code == DW_FORM_GNU_strp_alt)
 		return (struct form){ WIDTH_OFFSET };
 	if (code == DW_FORM_GNU_addr_index || code == DW_FORM_GNU_str_index)
-		return (struct form){ WIDTH_UNSIGNED };
+		return forms[code == DW_FORM_GNU_addr_index ? DW_FORM_addrx : DW_FORM_strx];
 	return (struct form){ 0 };
 }
 

@@ -46,15 +46,23 @@ static bool has_checksum(int fd, int64_t size, uint32_t checksum)
 }
 
 /* The job chooses the name, so root must not be led to a file that only root may read. */
+int debug_file_open(const char *path)
+{
+	int fd = file_open_regular(path, O_NOFOLLOW);
+	struct stat status;
+
+	if (fd >= 0 && !geteuid() && (fstat(fd, &status) || !(status.st_mode & S_IROTH)))
+		close_at(&fd);
+	return fd;
+}
+
 static bool is_linked(int fd, struct debug_link link, const struct build_id *id)
 {
 	AUTO(elf_file_deinit) struct elf_file file = { 0 };
 	struct stat status;
 
-	if (fstat(fd, &status) || (!geteuid() && !(status.st_mode & S_IROTH)))
-		return false;
 	if (!id->text[0])
-		return has_checksum(fd, status.st_size, link.checksum);
+		return !fstat(fd, &status) && has_checksum(fd, status.st_size, link.checksum);
 	return elf_file_init(&file, fd) && build_id_matches(&file.build_id, id) &&
 	       elf_file_section(&file, ".debug_info").size;
 }
@@ -72,7 +80,7 @@ int debug_link_open(struct debug_link link, const char *path, const struct build
 			xasprintf("%s%.*s/%s%.*s", places[i].before, (int)(slash - path), path,
 				  places[i].after, BYTES(link.name));
 
-		fd = file_open_regular(candidate, O_NOFOLLOW);
+		fd = debug_file_open(candidate);
 		if (fd >= 0 && !is_linked(fd, link, id))
 			close_at(&fd);
 	}

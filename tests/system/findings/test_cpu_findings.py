@@ -62,16 +62,25 @@ def test_the_hot_function_is_given_with_its_line_and_its_own_caller(anywhere, se
     ("native", "std::vector<int>::operator[]", "/usr/include/c++/12/bits/stl_vector.h"),
     ("native", "Eigen::Matrix::coeff", "/usr/include/eigen3/Eigen/Core"),
     ("native", "<u64 as num::Add>::add", "/home/a/.cargo/registry/src/num/lib.rs"),
-    ("go", "github.com/a/b.Get", "/home/a/go/pkg/mod/github.com/a/b/b.go")])
+    ("go", "github.com/a/b.Get", "/home/a/go/pkg/mod/github.com/a/b/b.go"),
+    ("go", "github.com/a/b.Get", "github.com/a/b@v1.2.0/b.go")])
 def test_what_is_inlined_from_a_library_is_the_work_of_its_caller(anywhere, kind, name, file):
     job = Job("./prog", cores=2)
     main = Frame("run", "/w/main.x", kind, 9, "/w/prog")
-    for own_file, line, ms in ("/w/sum.x", 4, 200), ("/w/body.x", 5, 700), ("", -1, 100):
+    for own_file, line, ms in ("/w/sum.x", 4, 200), ("/w/a/../sum.x", 5, 700), ("", -1, 100):
         job.root.run_in([main, Frame("sum", own_file, kind, line, "/w/prog", True),
                          Frame(name, file, kind, 100, "/w/prog", True)], ms)
-    assert "in `sum` (body.x:5)." in only(job, anywhere, "hot_function")["message"]
+    assert "in `sum` (sum.x:5)." in only(job, anywhere, "hot_function")["message"]
     assert [(row["file"], row["total_samples"]) for row in job.report(anywhere)["functions"]
             if row["name"] == "sum"] == [("/w/sum.x", 1000)]
+
+
+def test_static_functions_of_one_name_are_told_apart_by_their_files(anywhere):
+    job = Job("./prog", cores=2)
+    for file, ms in ("/w/a.c", 250), ("/w/b.c", 700), ("/w/lib/../b.c", 50):
+        job.root.run_in([Frame("work", file, "native", 3, "/w/prog")], ms)
+    assert [(row["file"], row["self_samples"]) for row in job.report(anywhere)["functions"]] == [
+        ("/w/b.c", 750), ("/w/a.c", 250)]
 
 
 def test_a_subsample_of_a_long_job_gives_much_the_same_time(anywhere):

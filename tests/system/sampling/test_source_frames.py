@@ -65,15 +65,30 @@ def test_inlined_functions_in_each_form_of_dwarf(sampler):
     build(sampler, "clang", "clang", "-gdwarf-5", "-ffunction-sections", "-x", "c++")
     linked = build(sampler, "linked", "gcc", "-g", "-Wl,--build-id=none")
     split_off(linked, f"--add-gnu-debuglink={linked}.debug")
+    for version in "45":
+        build(sampler, f"dwo{version}", "g++", f"-gdwarf-{version}", "-gsplit-dwarf")
     report = sampler.record_script(
-        f"./gone {MS}; rm gone; ./lto {MS}; ./clang {MS}; ./linked {MS}", flags=FAST)
+        f"./gone {MS}; rm gone; for p in lto clang linked dwo4 dwo5; do ./$p {MS}; done",
+        flags=FAST)
     counts = stacks(sampler)
     for program, prefix in ("gone", ""), ("linked", ""), ("lto", "planted::"), \
-            ("clang", "planted::"):
+            ("clang", "planted::"), ("dwo4", "planted::"), ("dwo5", "planted::"):
         check_split(counts, program, "main", prefix)
     assert "debug_info_unread" not in report.kinds("gaps")
     assert [row["file"] for row in rows_of(report, "heavy")] == [str(PLANTED / "split.c")] * 2
     assert f"split.c:{line_of('split.c', '3 * (')}" in lines_in_pprof(sampler, "planted::heavy")
+
+
+def test_names_that_compilers_make_up(sampler):
+    source = SOURCE / "tests/programs/lambdas.cc"
+    compile_to(sampler, "gcc", "g++", "-O2", "-g", source)
+    compile_to(sampler, "clang", "clang++", "-O2", "-gline-tables-only", source)
+    sampler.record_script("./gcc; ./clang", flags=[*FAST, "--argv", "none"])
+    counts = stacks(sampler)
+    for number in 1, 2:
+        assert samples_in(counts, "gcc", f"main::{{lambda#{number}}}::operator()", "count")
+    assert samples_in(counts, "clang", "repeat<(lambda:22:9)>", "operator()", "count")
+    assert "lambdas.cc" not in sampler.all_that_is_kept()
 
 
 def test_inlined_functions_of_rust(sampler):
@@ -98,6 +113,15 @@ def test_what_was_left_unread_is_read_later(sampler):
         check_split(stacks(sampler, "--symbols", "."), program, "main", "")
     later = sampler.report("--symbols", ".", "longpole.data")
     assert later["profile"]["samples"] == report["profile"]["samples"]
+
+
+def test_a_dwo_of_another_build_gives_a_gap_and_no_names(sampler):
+    build(sampler, "stale", "gcc", "-g", "-gsplit-dwarf")
+    build(sampler, "other", "gcc", "-g", "-gsplit-dwarf", "-Dheavy=wrong")
+    (sampler.directory / "other-split.dwo").replace(sampler.directory / "stale-split.dwo")
+    report = sampler.record("./stale", "40", flags=FAST)
+    assert "/stale" in report.row("gaps", "debug_info_unread")["message"]
+    assert rows_of(report, "main") and not rows_of(report, "wrong")
 
 
 def build_go(shell, name, *files):
@@ -141,6 +165,7 @@ def test_the_newest_go(sampler):
     assert "go_version" not in report.kinds("gaps")
     assert any(stack[1] == "runtime.goexit" and "main.processFile" in stack
                for stack in stacks(sampler))
+    assert Path(rows_of(report, "main.processFile")[0]["file"]).name == "gofmt.go"
 
 
 def test_go_tables_of_an_unknown_version_give_a_gap_and_no_names(sampler):
