@@ -1,10 +1,7 @@
 #include "symbols/symbolize.h"
 
-#include "base/bytes.h"
+#include "model/function_name.h"
 #include "symbols/demangle.h"
-
-/* What compilers append, after a dot, to the symbol of a function's copy or piece. */
-#define CLONE_SUFFIXES "cold constprop isra llvm localalias lto_priv part specialized __uniq"
 
 struct lookup {
 	struct binary *binary;
@@ -63,15 +60,6 @@ static enum source_lookup find_in_debug_info(struct symbolizer *symbolizer, stru
 	return lookup;
 }
 
-/* The demanglers leave out such a suffix too, and an inlined copy never has one. */
-static struct bytes without_clone_suffix(struct bytes name)
-{
-	struct bytes rest = name, stem = text_take_until(&rest, '.');
-
-	return stem.size && text_is_one_of(text_take_until(&rest, '.'), CLONE_SUFFIXES) ? stem
-											: name;
-}
-
 enum source_lookup symbolize_address(struct symbolizer *symbolizer, struct binary *binary,
 				     uint64_t address, bool uses_debug_info)
 {
@@ -92,8 +80,9 @@ enum source_lookup symbolize_address(struct symbolizer *symbolizer, struct binar
 	name_outermost(symbolizer, symbol_table_find(&binary->symbols, address));
 	struct source_frame *outermost = &frames->items[frames->count - 1];
 
+	/* So that it has the name of its inlined copies. */
 	if (uses_debug_info && binary->debug_info)
-		outermost->function = without_clone_suffix(outermost->function);
+		outermost->function = name_without_clone_suffix(outermost->function);
 	return lookup;
 }
 

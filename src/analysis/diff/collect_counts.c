@@ -1,6 +1,7 @@
 /* Collects what a run sampled and counted: functions, counters and the times of VMs. */
 #include "analysis/diff/collector.h"
 #include "base/text.h"
+#include "model/function_name.h"
 
 /* The event that the runs before were sampled on, if this one was too; or else its main one. */
 static const struct hot_group *choose_sampled(const struct collector *collector)

@@ -12,6 +12,3 @@ struct live_pids {
 
 /* Appends `text`, which may be an argv, with "*" for each pid, hash and known temporary name. */
 void name_append_stable(struct buffer *out, struct bytes text, const struct live_pids *pids);
-
-/* Without the suffix that a compiler gives to its own copies and pieces of a function. */
-struct bytes name_without_clone_suffix(struct bytes function);

@@ -4,6 +4,7 @@
 #include "analysis/diff/random_names.h"
 #include "analysis/diff/stable_names.h"
 #include "base/bytes.h"
+#include "model/function_name.h"
 
 static void check_stable(const struct live_pids *pids, const char *name, const char *expected)
 {
