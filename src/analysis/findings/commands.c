@@ -12,14 +12,14 @@ struct bytes process_full_command(const struct report *report, process_id id)
 	struct bytes name = strings_get(&report->strings, command_name(report, process->command));
 	struct bytes label = strings_get(&report->strings, process->label);
 
-	if (label.size <= name.size + 1 || memcmp(label.data, name.data, name.size) != 0 ||
-	    !label_takes_subcommand(name))
+	if (label.size <= name.size + 1 || memcmp(label.data, name.data, name.size) != 0)
 		return name;
 	struct bytes rest = text_after(label, name.size + 1);
 	struct bytes word = text_take_until(&rest, ' ');
 
-	/* A label may have a file or a folder in that place. */
-	return text_contains(word, ".") || text_starts_with(word, "(")
+	/* A label may have a file or a folder in that place. The table is slow to search. */
+	return text_contains(word, ".") || text_starts_with(word, "(") ||
+			       !label_takes_subcommand(name)
 		       ? name
 		       : (struct bytes){ label.data, name.size + 1 + word.size };
 }

@@ -16,12 +16,11 @@ struct arguments {
 	enum doubt doubt;    /* of the last operand taken */
 	struct bytes option; /* the last one passed */
 	bool are_options_over;
+	bool is_at_code; /* that option takes code, which is the next argument if any is left */
 };
 
 /* Passes over assignments too. False at the end, and after an option that takes code. */
 bool arguments_take_operand(struct arguments *arguments, struct bytes *word);
-/* Whether the last option passed takes code, which is then the next argument. */
-bool arguments_are_at_code(const struct arguments *arguments);
 /* Finds the first of `options`, as in "-o a" or "--out=a". The value is empty if it has none. */
 bool arguments_find_option(struct bytes list, const char *options, struct bytes *option,
 			   struct bytes *value);

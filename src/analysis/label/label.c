@@ -63,12 +63,18 @@ static void append_name(struct label *label, const struct run *run, bool is_file
 
 /* NOLINTBEGIN(misc-no-recursion): to DEEPEST */
 
+/* As in 10, 0.5 or 0-3,8. No program has such a name. */
+static bool is_numeric(struct bytes word)
+{
+	return text_count_leading(word, DIGITS ".,-") == word.size;
+}
+
 /* Passes what a wrapper takes for itself. False unless it is sure that a command is left. */
 static bool find_command(struct label *label, struct arguments *arguments)
 {
 	struct bytes word = { 0 };
 
-	for (int i = 0; i <= arguments->tool->skipped; i++)
+	for (int i = 0; i <= arguments->tool->skipped || is_numeric(word); i++)
 		if (!arguments_take_operand(arguments, &word))
 			return false;
 	if (arguments->doubt == DOUBT_STRONG &&
@@ -88,7 +94,7 @@ static void append_wrapped(struct label *label, struct run *run)
 		part_take_back(label, run->start);
 	if (has_command)
 		label_append_inner(label, arguments->rest);
-	else if (arguments_are_at_code(arguments) && text_take_item(&arguments->rest, &code))
+	else if (arguments->is_at_code && text_take_item(&arguments->rest, &code))
 		label_append_shell_code(label, code);
 }
 
@@ -144,6 +150,15 @@ static bool find_script(struct arguments *arguments, struct bytes *word)
 	return false;
 }
 
+/* More options may come between -c and the code. */
+static bool take_shell_code(struct bytes rest, struct bytes *code)
+{
+	while (text_take_item(&rest, code))
+		if (!text_starts_with(*code, "-"))
+			return true;
+	return false;
+}
+
 static void append_interpreted(struct label *label, struct run *run)
 {
 	struct arguments own = run->arguments;
@@ -151,10 +166,10 @@ static void append_interpreted(struct label *label, struct run *run)
 
 	end_command(label, own.tool);
 	if (!find_script(&own, &run->path)) {
-		if (!arguments_are_at_code(&own))
+		if (!own.is_at_code)
 			return;
 		part_append(&label->text, own.option);
-		if (own.tool->role == ROLE_SHELL && text_take_item(&own.rest, &word))
+		if (own.tool->role == ROLE_SHELL && take_shell_code(own.rest, &word))
 			label_append_shell_code(label, word);
 		return;
 	}
@@ -268,11 +283,13 @@ void label_append_command_line(struct buffer *out, struct bytes argv)
 {
 	AUTO(label_deinit) struct label label = { 0 };
 	AUTO(buffer_deinit) struct buffer line = { 0 };
-	struct bytes word, option;
+	struct arguments own = { .rest = argv };
+	struct bytes word;
 
 	label_make(&label, argv);
-	if (label_is_of_shell(argv) &&
-	    arguments_find_option(argv, "-c -ec -lc -xc -euc", &option, &word)) {
+	own.tool = label.tool;
+	if (own.tool->role == ROLE_SHELL && text_take_item(&own.rest, &word) &&
+	    !find_script(&own, &word) && own.is_at_code) {
 		buffer_append(out, label.text.data, label.text.size);
 		return;
 	}

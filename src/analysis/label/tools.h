@@ -50,6 +50,7 @@ struct tool {
 	const char *paired;   /* options that take the next two */
 	const char *switches; /* options that are known to take none */
 	const char *code;     /* options that take code to run */
+	const char *module;   /* an option that the script's name may be joined to */
 
 	struct pick work[4]; /* the first that finds an argument */
 	struct pick detail;  /* shown after that */

@@ -83,6 +83,16 @@ bool label_word_is_temporary(struct bytes path)
 	return text_contains(path, "/cc") && patterns_match("*tmp*/cc??????.* *tmp*/cc?.*", path);
 }
 
+/* As in prettier@3.1 or vite@latest. */
+static struct bytes without_release(struct bytes name)
+{
+	struct bytes release = name, package = text_take_until(&release, '@');
+
+	return text_is_one_of(release, "latest next") || text_count_leading(release, DIGITS "^~")
+		       ? package
+		       : name;
+}
+
 struct bytes label_name_in(struct bytes word)
 {
 	if (!word.size || text_contains(word, "=") || text_contains(word, ":"))
@@ -90,7 +100,7 @@ struct bytes label_name_in(struct bytes word)
 	/* Each of CMake's checks has a random name, and together they are one piece of work. */
 	if (text_starts_with(word, "cmTC_") || text_starts_with(text_basename(word), "cmTC_"))
 		return bytes_of("cmTC_*");
-	struct bytes name = label_word_without_hash(word);
+	struct bytes name = without_release(label_word_without_hash(word));
 
 	if (text_starts_with(name, "TryCompile-"))
 		return bytes_of("TryCompile-*");
