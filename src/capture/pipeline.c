@@ -110,8 +110,7 @@ static bool are_scans_alone(const struct sources *sources)
 
 static void scan(struct pipeline *pipeline, int64_t now_ns)
 {
-	bool is_alone = are_scans_alone(&pipeline->sources) ||
-			proc_source_is_sole_witness(&pipeline->sources, now_ns);
+	bool is_alone = are_scans_alone(&pipeline->sources);
 	int64_t cpu_before_ns = cpu_without_peers_ns(&pipeline->sources);
 
 	proc_source_scan(&pipeline->sources);

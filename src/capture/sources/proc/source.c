@@ -13,8 +13,6 @@
 #include "capture/sources/proc/resources.h"
 #include "capture/sources/proc/threads.h"
 
-#define SOLE_WITNESS_TIME SECOND
-
 struct watched {
 	struct process_reading last;
 	int reading_count;
@@ -28,7 +26,6 @@ struct proc_source {
 	VECTOR(struct watched) watched;
 	struct map is_watched;
 	bool has_scanned;
-	int64_t sole_witness_until_ns;
 	pid_list children;
 	struct buffer text;
 	struct limits limits;
@@ -208,16 +205,6 @@ void proc_source_scan_daemons(struct sources *sources)
 	descendants_list_daemons(sources->descendants, &sources->proc->children);
 	watch_new_children(sources->proc, true, true);
 	visit_all(sources->proc, true);
-}
-
-void proc_source_note_sole_witness(struct sources *sources, int64_t time_ns)
-{
-	sources->proc->sole_witness_until_ns = time_ns + SOLE_WITNESS_TIME;
-}
-
-bool proc_source_is_sole_witness(const struct sources *sources, int64_t now_ns)
-{
-	return sources->proc && now_ns < sources->proc->sole_witness_until_ns;
 }
 
 static void begin(struct sources *sources, struct event_queue *gaps)

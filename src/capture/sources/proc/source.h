@@ -56,12 +56,6 @@ void proc_source_scan(struct sources *sources);
 void proc_source_scan_daemons(struct sources *sources);
 void proc_source_push_event(struct sources *sources, pid_t pid, int64_t time_ns,
 			    struct event event);
-/*
- * Whether scans have lately found a command that a program with no probe started, as go starts its
- * compilers. More are likely to follow, and nothing else would learn their arguments.
- */
-bool proc_source_is_sole_witness(const struct sources *sources, int64_t now_ns);
-void proc_source_note_sole_witness(struct sources *sources, int64_t time_ns);
 
 /* track.c */
 void proc_track_begin(struct sources *sources, struct event_queue *gaps);

@@ -185,19 +185,6 @@ static void track_event(struct tracker *tracker, const struct event_reading *rea
 	tracker_emit_masked(tracker, &event);
 }
 
-static void track_scanned_process(struct sources *sources, const struct process_reading *reading,
-				  struct bytes argv)
-{
-	struct tracker *tracker = sources->tracker;
-	const struct tracked *parent = tracker_find_process(tracker, reading->stat.ppid);
-
-	if (argv.size && reading->stat.has_execed && !reading->is_of_daemon && parent &&
-	    !parent->has_probe &&
-	    (tracker->sources & (CAPTURE_PROBE | CAPTURE_BPF | CAPTURE_PTRACE)) == CAPTURE_PROBE)
-		proc_source_note_sole_witness(sources, reading->time_ns);
-	track_process_reading(tracker, reading, argv);
-}
-
 void proc_track_reading(struct sources *sources, int kind, struct bytes record)
 {
 	const void *reading = record.data;
@@ -213,7 +200,7 @@ void proc_track_reading(struct sources *sources, int kind, struct bytes record)
 	else if (kind == READING_THREAD_END)
 		track_thread_end(sources->tracker, reading);
 	else
-		track_scanned_process(sources, reading,
+		track_process_reading(sources->tracker, reading,
 				      text_after(record, sizeof(struct process_reading)));
 }
 
