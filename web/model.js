@@ -97,12 +97,14 @@ function nameWorkers(processes, spans) {
  */
 function assignLanes(spans, processes) {
   const names = new Map(table("threads").map(({ process, tid, name }) => [`${process} ${tid}`, name]));
+  /** A build's log has no ids. @param {string} name @param {number | null} id */
+  const withId = (name, id) => (typeof id === "number" ? `${name} ${formatPid(id)}` : name);
   for (const span of spans.values()) {
     const { host, kind, process, tid } = span.row;
     const owner = processes.get(process);
     const name = names.get(`${process} ${tid}`) || "thread";
-    const thread = kind === "async" ? "async" : `${name} ${formatPid(tid)}`;
-    const place = owner ? `${owner.name} ${formatPid(owner.row.pid)}` : "another process";
+    const thread = kind === "async" ? "async" : withId(name, tid);
+    const place = owner ? withId(owner.name, owner.row.pid) : "another process";
     const isImported = kind === "slice" || kind === "async";
     span.lane = span.row.summary ? "Summaries" : host || (isImported ? `${thread} of ${place}` : "Spans");
   }

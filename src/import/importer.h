@@ -32,6 +32,7 @@ struct folder_format {
 	const char *name;	   /* of those files, as "ACRN traces" */
 	bool is_run;		   /* in a folder of runs, it counts as one */
 	bool yields_to_recordings; /* that are in the same folder */
+	const char *sole_file;	   /* that the folder stands for, if it is only one */
 	bool (*is_folder)(const char *path);
 	bool (*is_in_folder)(const char *path); /* may be NULL */
 	/* Is offered each path before any bytes are read. It leaves `*result` NULL to decline. */

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/io/folder.h"
 #include "capture/destination/pending.h"
+#include "cli/cli.h"
 #include "import/detect.h"
 #include "store/window_name.h"
 
@@ -105,11 +106,37 @@ static bool is_recording(const struct dirent *entry)
 	return may_be_input(entry) && rank_of(entry->d_name) != RANK_ANY_FILE;
 }
 
+static bool is_named_recording(const struct dirent *entry)
+{
+	return is_recording(entry) && strcmp(entry->d_name, DEFAULT_RECORDING) != 0;
+}
+
+/*
+ * For a build's folder that holds recordings too. `run` leaves one wherever it is started, and that
+ * is easier to name than a thousand traces. The user is told which was chosen.
+ */
+static bool choose_build(const struct folder_format *format, const char *folder)
+{
+	bool is_build = !format->sole_file && !folder_has(folder, is_named_recording);
+	const char *other = is_build ? DEFAULT_RECORDING : format->sole_file;
+	const char *slash = text_ends_with(bytes_of(folder), "/") ? "" : "/";
+	struct error *warning = error_create(ERROR_FORMAT, "%s stands for %s, and not for %s",
+					     folder, is_build ? format->name : "its recordings",
+					     is_build ? "its recording" : format->name);
+
+	cli_warn_and_destroy(
+		other ? error_advise(warning, "To read that, name %s%s%s.", folder, slash, other)
+		      : error_advise(warning, "To read those, name them or their subfolders."));
+	return is_build;
+}
+
 static bool is_one_source(const char *folder)
 {
 	const struct folder_format *format = folder_format_of(folder);
 
-	return format && !(format->yields_to_recordings && folder_has(folder, is_recording));
+	if (format && format->yields_to_recordings && folder_has(folder, is_recording))
+		return choose_build(format, folder);
+	return format;
 }
 
 struct error *input_files_add(struct input_files *inputs, const char *path)

@@ -196,9 +196,10 @@ static struct error *open_folder(const char *path, const struct open_options *op
 }
 
 static const struct folder_format folder_format = {
-	.name = "ninja's builds",
+	.name = "ninja's log",
 	.is_run = true,
 	.yields_to_recordings = true,
+	.sole_file = LOG_NAME,
 	.is_folder = is_folder,
 	.open = open_folder,
 };

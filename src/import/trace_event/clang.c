@@ -1,6 +1,6 @@
 #include "import/trace_event/clang.h"
 
-#include "base/bytes.h"
+#include "base/encoding.h"
 
 struct activity {
 	struct bytes name;
@@ -56,10 +56,12 @@ bool clang_is_async_header(const struct trace_event *event)
 
 bool clang_trace_may_start(struct bytes start)
 {
-	if (!text_contains(start, "\"traceEvents\""))
+	AUTO(decoded_deinit) struct decoded decoded;
+
+	if (text_decode(start, &decoded) || !text_contains(decoded.text, "\"traceEvents\""))
 		return false;
-	while (start.size) {
-		struct activity activity = activity_named(text_take_until(&start, '"'));
+	for (struct bytes rest = decoded.text; rest.size;) {
+		struct activity activity = activity_named(text_take_until(&rest, '"'));
 
 		if (activity.role || activity.names_code)
 			return true;

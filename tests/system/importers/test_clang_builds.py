@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from built_jobs import Job
 from harness import MS, need_version
 
 
@@ -115,6 +116,27 @@ def test_damaged_files_are_named_and_the_rest_are_read(anywhere):
     assert "build/lost.json" in gap["message"]
     assert [(row["name"], row["back_end_ns"]) for row in report["units"]] == [
         ("x/a.cpp", 90 * MS), ("y/a.cpp", 40 * MS), ("cut", None)]
+
+
+def test_a_folder_of_traces_in_utf16(anywhere):
+    for name, text in ("a.json", first()), ("b.json", second()):
+        (anywhere.directory / name).write_text(text, encoding="utf-16")
+    assert rows(anywhere.report("."), "units", "name", "total_ns") == [("a", 200), ("b", 100)]
+
+
+@pytest.mark.parametrize("name, has_traces, is_read, advice", [
+    ("longpole.data", True, False, "name build/longpole.data"),
+    ("1.data", True, True, "name them or their subfolders"),
+    ("longpole.data", False, True, "name build/.ninja_log")])
+def test_a_folder_with_a_recording_says_what_it_stands_for(anywhere, name, has_traces, is_read,
+                                                           advice):
+    put(anywhere, {"build/.ninja_log": "# ninja log v5\n", "build/a.json": first() * has_traces})
+    job = Job("ninja")
+    job.root.run(100)
+    (anywhere.directory / "build" / name).write_bytes(job.encode())
+    result = anywhere.call("longpole", "report", "--json", "build")
+    assert (json.loads(result.stdout)["source"]["format"] != "clang-time-traces") == is_read
+    assert advice in result.stderr
 
 
 def test_other_files_that_are_named_are_a_gap_and_a_missing_one_an_error(anywhere):
