@@ -57,7 +57,8 @@ void jit_map_read_more(struct jit_map *map, int fd, bool is_live)
 
 	for (ssize_t size = READ_SIZE; size == READ_SIZE && map->size_read < FILE_LIMIT;) {
 		size = max64(pread(fd, block, READ_SIZE, map->size_read), 0);
-		const char *last = memrchr(block, '\n', (size_t)size);
+		const char *last =
+			memrchr(block, '\n', (size_t)size) ?: memrchr(block, '\r', (size_t)size);
 		struct bytes lines = { block, last ? (size_t)(last + 1 - block) : 0 };
 
 		/* While the process runs, the rest of a last line may be on its way. */
@@ -65,7 +66,7 @@ void jit_map_read_more(struct jit_map *map, int fd, bool is_live)
 			lines.size = (size_t)size;
 		map->size_read += (off_t)lines.size;
 		while (lines.size)
-			add_line(map, text_take_until(&lines, '\n'));
+			add_line(map, text_take_line(&lines));
 	}
 }
 

@@ -9,7 +9,8 @@ from harness import USER, Shell
 from profiles import compile_to, share
 
 SECRET = "Zq8vK2mXw9Tr"
-# It spins in three copies of a loop, and names the first two. With an argument, it lingers first.
+# It spins in three copies of a loop, and names the first two, with the rarest of line ends between.
+# With an argument, it lingers first.
 JIT = r"""
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +27,7 @@ int main(int argc, char **argv) {
     usleep(argc > 1 ? 600000 : 300000);
     snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "w");
-    fprintf(map, "%lx 9 first\n%lx 9 second %s", (long)code, (long)code + 64, getenv("API_TOKEN"));
+    fprintf(map, "%lx 9 first\r%lx 9 second %s", (long)code, (long)code + 64, getenv("API_TOKEN"));
     return fclose(map);
 }
 """
