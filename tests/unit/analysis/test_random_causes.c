@@ -15,6 +15,7 @@ static const char *const programs[] = { "cc|a.c", "python3|a.py", "sleep|1", "gz
 struct simulation {
 	struct job job;
 	uint64_t seed;
+	track_id daemon; /* that --also joined, if any */
 };
 
 /* What all the children of a job do, so that it adds up to a finding. */
@@ -69,9 +70,38 @@ static struct habit any_habit(struct simulation *sim)
 	return habit;
 }
 
+/* It has been running for a while, so it does not start with the job. */
+static void join_daemon(struct simulation *sim)
+{
+	struct job *job = &sim->job;
+	struct event *start = job_add(job, sim->daemon = ++job->count, EVENT_PROCESS_START, NULL);
+
+	start->start.kernel_id = sim->daemon;
+	start->start.is_daemon = true;
+	start->start.seen_from_birth = false;
+	job_exec(job, sim->daemon, "sccache");
+}
+
+/* About when a client starts to wait. The work may well outlast that wait. */
+static void serve(struct simulation *sim, track_id client, int64_t wait_ns)
+{
+	struct job *job = &sim->job;
+	int64_t idle_ns = job->processes[client].now - job->processes[sim->daemon].now;
+
+	if (idle_ns > 0)
+		job_block(job, sim->daemon, idle_ns);
+	job_scan(job, sim->daemon);
+	job_work(job, sim->daemon, 1 + below(sim, wait_ns / 2));
+	job_scan(job, sim->daemon);
+	if (below(sim, 2) && job->count < JOB_MOST_PROCESSES / 2)
+		job_wait(job, sim->daemon,
+			 job_start(job, sim->daemon, "cc1|a.c", 1 + below(sim, wait_ns)));
+}
+
 static void add_peer(struct simulation *sim, track_id track, int64_t object)
 {
-	int64_t holder = below(sim, sim->job.count + 1);
+	int64_t holder =
+		sim->daemon && below(sim, 4) ? sim->daemon : below(sim, sim->job.count + 1);
 	struct event *event = job_add(&sim->job, track, EVENT_PEER, holder ? NULL : "postgres");
 
 	event->peer.object = object;
@@ -85,6 +115,8 @@ static void wait_once(struct simulation *sim, track_id track, const struct habit
 
 	if (below(sim, 2))
 		add_peer(sim, track, habit->object);
+	if (sim->daemon)
+		serve(sim, track, habit->wait_ns);
 	if (habit->is_scanned) {
 		event = job_add(job, track, EVENT_SEEN_WAITING, NULL);
 		event->time += habit->wait_ns / 2;
@@ -155,6 +187,8 @@ static struct simulation *simulate(uint64_t seed)
 	job_begin(job, ANY_OF(sim, starters));
 	job->events.items[0].job_start.cores = up_to_bits(sim, 3);
 	define_objects(sim);
+	if (seed % 3 == 0)
+		join_daemon(sim);
 	const struct habit habit = any_habit(sim), other = any_habit(sim);
 
 	for (int64_t left = up_to_bits(sim, 5); left; left--) {
@@ -173,17 +207,21 @@ static struct simulation *simulate(uint64_t seed)
 	return sim;
 }
 
-/* Adds the kinds of its findings to `kinds`. */
-static void check(struct simulation *sim, struct strings *kinds)
+/* Adds the kinds of its findings to `kinds`. Returns whether the path enters a daemon. */
+static bool check(struct simulation *sim, struct strings *kinds)
 {
 	const struct report *report = job_report(&sim->job);
 	FILE *out = fopen("/dev/null", "we");
 	int64_t reached_ns = 0;
+	bool enters_daemon = false;
 
 	report_for_each_segment(segment, report) {
 		assert_int_equal(segment->start_ns, reached_ns);
 		assert_true(segment->end_ns > reached_ns);
 		reached_ns = segment->end_ns;
+		enters_daemon |=
+			segment->thread != NO_ID &&
+			process_is_of_daemon(tree_process_of(report->tree, segment->thread));
 	}
 	assert_int_equal(reached_ns, report->job.wall_ns);
 	vector_for_each(finding, &report->findings) {
@@ -196,19 +234,22 @@ static void check(struct simulation *sim, struct strings *kinds)
 	json_write_report(out, report);
 	fclose(out);
 	report_destroy(report);
+	return enters_daemon;
 }
 
 static void the_path_is_whole_and_findings_lie_within_it(void **state)
 {
 	AUTO(strings_deinit) struct strings kinds = { 0 };
+	int through_daemons = 0;
 
 	for (uint64_t seed = 1; seed <= ROUNDS; seed++) {
 		AUTO_FREE struct simulation *sim = simulate(seed);
 
-		check(sim, &kinds);
+		through_daemons += check(sim, &kinds);
 	}
 	/* Or else these jobs have stopped reaching the finders. */
 	assert_in_range(kinds.ends.count, 20, SIZE_MAX);
+	assert_in_range(through_daemons, ROUNDS / 20, ROUNDS);
 }
 
 static void that_holds_whatever_the_numbers_are(void **state)
