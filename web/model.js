@@ -1,6 +1,6 @@
 // Processes and spans as trees of one shape, and the critical path that runs through them.
 import { table } from "./data.js";
-import { counted, formatPid } from "./format.js";
+import { counted } from "./format.js";
 import { loadTurns } from "./sections/vms.js";
 
 /** @typedef {import("./data.js").Row} Row */
@@ -92,13 +92,19 @@ function nameWorkers(processes, spans) {
 }
 
 /**
+ * A build's log has no ids.
+ * @param {string} name @param {number | null} id
+ */
+function withId(name, id) {
+  return id === null ? name : `${name} ${id}`;
+}
+
+/**
  * A lane for each host; or in an imported trace, for each thread. Summaries are on made-up threads, and share one.
  * @param {Map<number, Item>} spans @param {Map<number, Item>} processes
  */
 function assignLanes(spans, processes) {
   const names = new Map(table("threads").map(({ process, tid, name }) => [`${process} ${tid}`, name]));
-  /** A build's log has no ids. @param {string} name @param {number | null} id */
-  const withId = (name, id) => (typeof id === "number" ? `${name} ${formatPid(id)}` : name);
   for (const span of spans.values()) {
     const { host, kind, process, tid } = span.row;
     const owner = processes.get(process);
