@@ -225,6 +225,32 @@ static void mark_values_from(const struct secret_values *values, struct marked_t
 		memcpy(text.is_secret, earlier_marks.data, earlier_marks.size);
 }
 
+static void mark_argument(struct masker *masker, struct marked_text text, size_t start, size_t end)
+{
+	if (start >= end)
+		return;
+	AUTO_FREE char *copy = xcalloc(end - start + 2, 1);
+
+	memcpy(copy, text.list.data + start, end - start);
+	mark_list((struct pass){ masker, .values_start = copy },
+		  (struct marked_text){ { copy, end - start + 1 }, text.is_secret + start });
+}
+
+/* Its own name follows the last "::", and its parameters are in brackets. */
+static void mark_test_id(struct masker *masker, struct marked_text text)
+{
+	const char *id = text.list.data;
+	size_t size = strlen(id), bracket = strcspn(id, "[("), name = bracket;
+	bool is_closed = bracket < size && id[size - 1] == (id[bracket] == '[' ? ']' : ')');
+
+	while (name && (name < 2 || id[name - 1] != ':' || id[name - 2] != ':'))
+		name--;
+	mark_argument(masker, text, name, bracket);
+	mark_argument(masker, text, bracket + 1, size - is_closed);
+	if (is_closed)
+		text.is_secret[size - 1] = false;
+}
+
 void mask_text(struct masker *masker, enum text_kind kind, struct bytes text, struct buffer *out)
 {
 	AUTO_FREE char *copy = xcalloc(text.size + 2, 1);
@@ -243,6 +269,8 @@ void mask_text(struct masker *masker, enum text_kind kind, struct bytes text, st
 		pass.values_start = end_of(marked.list);
 	mark_list(pass, marked);
 	mark_values_from(&masker->values, marked, pass.values_start);
+	if (kind == TEXT_TEST_ID)
+		mark_test_id(masker, marked);
 	if (kind == TEXT_THREAD_NAME && strlen(copy) == LONGEST_THREAD_NAME)
 		mark_cut_value(&masker->values, marked, bytes_of(copy));
 	marked.list.size = text.size;

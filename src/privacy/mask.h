@@ -24,10 +24,12 @@ void masker_learn_values(struct masker *masker, struct bytes values);
 void masker_set_learning(struct masker *masker, bool is_on);
 
 enum text_kind {
-	TEXT_ARGV,	  /* a list, which starts with the program's own path */
-	TEXT_ARGUMENT,	  /* or anything that could be one, such as a span's KEY=VALUE */
-	TEXT_PROSE,	  /* such as "Generate key: deploy", in which a colon introduces no value */
-	TEXT_PROGRAM,	  /* a binary's path, which is not searched for values */
+	TEXT_ARGV,     /* a list, which starts with the program's own path */
+	TEXT_ARGUMENT, /* or anything that could be one, such as a span's KEY=VALUE */
+	TEXT_PROSE,    /* such as "Generate key: deploy", in which a colon introduces no value */
+	TEXT_TEST_ID,  /* "TestToken::test_new[--key X]": each of its last two parts is an argument
+			*/
+	TEXT_PROGRAM,  /* a binary's path, which is not searched for values */
 	TEXT_THREAD_NAME, /* which the kernel may have cut short */
 };
 

@@ -5,8 +5,9 @@
 
 void fuzz_results(struct bytes input)
 {
-	static results_reader *const readers[] = { junit_read, ctest_log_read, ctest_skips_read,
-						   meson_log_read, jest_cache_read };
+	static results_reader *const readers[] = { junit_read,	     ctest_log_read,
+						   ctest_skips_read, meson_log_read,
+						   jest_cache_read,  pytest_failures_read };
 
 	junit_may_start(input);
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {

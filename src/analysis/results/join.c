@@ -1,7 +1,9 @@
 /* Gives each observed test the status that a file of results has for it. */
 #include "analysis/results/results.h"
+#include "analysis/tests/tests.h"
 #include "base/bytes.h"
 #include "base/hash.h"
+#include "privacy/mask.h"
 
 /* Of the parts of pytest's --junit-prefix. */
 #define MOST_PREFIXES 4
@@ -10,6 +12,7 @@
 struct entry {
 	span_id span;
 	uint32_t earlier; /* of the same key, or NO_ID */
+	bool is_spread;	  /* those of its key so far ran in several processes */
 };
 
 struct join {
@@ -54,6 +57,13 @@ static void add_entry(struct join *join, struct bytes id, process_id writer, spa
 	uint64_t key = key_of(id, writer);
 	struct entry entry = { span, map_get(&join->latest_by_key, key) };
 
+	if (entry.earlier != NO_ID) {
+		const struct entry *earlier = &join->entries.items[entry.earlier];
+
+		entry.is_spread =
+			earlier->is_spread || test_process(spans_at(join->spans, earlier->span)) !=
+						      test_process(spans_at(join->spans, span));
+	}
 	if (writer != NO_ID)
 		map_put(&join->latest_by_key, key, (uint32_t)vector_push(&join->entries, entry));
 }
@@ -89,16 +99,31 @@ static struct span *take_span(struct join *join, uint32_t report, uint64_t key)
 	return spans_at(join->spans, join->entries.items[at].span);
 }
 
+/* Masking can give several tests one id. Only their order then tells them apart. */
+static bool is_ambiguous(const struct join *join, struct bytes id, uint64_t key, bool is_in_order)
+{
+	uint32_t at = map_get(&join->latest_by_key, key);
+
+	return at != NO_ID && join->entries.items[at].earlier != NO_ID && text_contains(id, MASK) &&
+	       (!is_in_order || join->entries.items[at].is_spread);
+}
+
 /* False if the test was not observed. */
 static bool join_test(struct join *join, uint32_t report, process_id writer,
 		      const struct reported_test *test)
 {
 	struct bytes id = dotted(&join->text, strings_get(join->tree->strings, test->name));
 	struct span *span = NULL;
+	/* Otherwise it is from a cache, which also has the results of earlier runs. */
+	bool is_of_run = is_known(test->suite);
 
-	for (int i = 0; !span && id.size && i <= MOST_PREFIXES; i++, text_take_until(&id, '.'))
+	for (int i = 0; !span && id.size && i <= (is_of_run ? MOST_PREFIXES : 0);
+	     i++, text_take_until(&id, '.')) {
+		if (is_ambiguous(join, id, key_of(id, writer), is_of_run))
+			return true;
 		span = take_span(join, report, key_of(id, writer));
-	if (!span)
+	}
+	if (!span || (!is_of_run && span->is_unfinished))
 		return false;
 	map_put(&join->results->test_by_span, (uint64_t)(span - join->spans->all.items),
 		(uint32_t)(test - join->results->tests.items));

@@ -81,7 +81,12 @@ static void match(struct tracker *tracker, candidate_list *candidates, struct te
 			results->tests.items[tests_left++] = *test;
 			continue;
 		}
-		test_text_add_masked(tracker, "name", strings_get(&results->strings, test->name));
+		struct bytes name = strings_get(&results->strings, test->name);
+
+		if (is_known(test->start_unix_ns))
+			test_text_add_meson_name(tracker, name);
+		else
+			test_text_add_masked(tracker, "name", name);
 		test_text_add(tracker, "status", test->status);
 		test_text_emit(tracker, test_span_event(tracker, EVENT_SPAN_SET, best->run->span));
 		best->run = NULL;

@@ -23,10 +23,12 @@
 #define LONGEST_SKEW SECOND
 
 struct result_format {
-	const char *paths;     /* patterns */
-	results_reader *read;  /* NULL for files that only repeat others */
-	bool is_log;	       /* of a runner, about its children */
-	bool may_be_other_xml; /* so it is no loss that it cannot be read */
+	const char *paths;    /* patterns */
+	results_reader *read; /* NULL for files that only repeat others */
+	bool is_log;	      /* of a runner, about its children */
+	bool is_optional;     /* it may hold no results, so it is no loss that it cannot be read */
+	/* If set, the file only shows that a session is over, and this one beside it is read. */
+	const char *failures;
 };
 
 /* The first row that fits is used. */
@@ -38,15 +40,18 @@ static const struct result_format formats[] = {
 	{ "*/meson-logs/*.json", meson_log_read, .is_log = true },
 	{ "*/meson-logs/*.junit.xml" },
 	{ "*/perf-cache-*", jest_cache_read },
+	/* pytest does not write its failures again if they are the same as last time. */
+	{ "*/v/cache/nodeids", pytest_failures_read, .is_optional = true,
+	  .failures = "lastfailed" },
 	{ "*/TEST-*.xml */junit.xml", junit_read },
-	{ "*.xml *.XML *.junit", junit_read, .may_be_other_xml = true },
+	{ "*.xml *.XML *.junit", junit_read, .is_optional = true },
 };
 
 static const struct result_format *format_of(struct bytes path)
 {
 	/* Nearly every file that a job writes is passed over here, without a pattern's cost. */
-	static const char *const hints[] = { ".xml",  ".XML",	      ".junit",
-					     "/Last", "/meson-logs/", "/perf-cache-" };
+	static const char *const hints[] = { ".xml",	     ".XML",	     ".junit",	"/Last",
+					     "/meson-logs/", "/perf-cache-", "/nodeids" };
 	bool has_hint = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(hints); i++)
@@ -77,10 +82,10 @@ static void finish(struct tracker *tracker, struct result_file *file, struct err
 	keyed_vector_remove(&tracker->tests->unread, key);
 }
 
-/* NULL if nothing but its name's ending suggests that the file held results. */
+/* NULL if the file may well have held no results. */
 static struct error *unread_because(const struct result_file *file, const char *cause)
 {
-	return file->format->may_be_other_xml ? NULL : error_create(ERROR_SYSTEM, "%s", cause);
+	return file->format->is_optional ? NULL : error_create(ERROR_SYSTEM, "%s", cause);
 }
 
 bool result_files_note_change(struct tracker *tracker, const struct tracked *process,
@@ -117,13 +122,13 @@ bool result_files_note_change(struct tracker *tracker, const struct tracked *pro
 	    (seen->use == USE_MODIFY && !seen->size_bytes)) {
 		file->writer = process->track;
 		file->opened_ns = tracker->now_ns;
-		file->closed_ns = UNKNOWN;
+		file->closed_ns = file->writer_status = UNKNOWN;
 		map_put(&watch->writers, process->track, 0);
 	}
 	return format->is_log;
 }
 
-void result_files_note_end(struct tracker *tracker, const struct tracked *process)
+void result_files_note_end(struct tracker *tracker, const struct tracked *process, int64_t status)
 {
 	struct test_watch *watch = tracker->tests;
 
@@ -132,8 +137,10 @@ void result_files_note_end(struct tracker *tracker, const struct tracked *proces
 	map_remove(&watch->writers, process->track);
 	watch->has_closed_files = true;
 	vector_for_each(file, &watch->unread)
-		if (file->writer == process->track)
+		if (file->writer == process->track) {
 			file->closed_ns = tracker->now_ns;
+			file->writer_status = status;
+		}
 }
 
 /* Reads on until `text` has `size` bytes, or the file ends. */
@@ -182,15 +189,16 @@ static struct error *read_file(struct tracker *tracker, const struct result_file
 					  status->st_mtim.tv_nsec);
 
 	/* It was only opened, or was unpacked with its old time. */
-	if (written_ns < tracker->origin_ns - LONGEST_SKEW)
+	if (written_ns < tracker->origin_ns - LONGEST_SKEW && !file->format->failures)
 		return NULL;
-	/* Another run's log would give these processes the wrong names. */
-	if (file->format->is_log && is_known(file->closed_ns) &&
+	/* Another run's log would give these tests the wrong names or statuses. */
+	if ((file->format->is_log || file->format->failures) && is_known(file->closed_ns) &&
 	    written_ns > file->closed_ns + LONGEST_TICK)
 		return unread_because(file, "the job wrote over it too soon");
 	if (!read_up_to(fd, min64(size, START_SIZE), &text))
 		return unread_because(file, strerror(errno));
-	if (file->format->may_be_other_xml && !junit_may_start(buffer_bytes(&text)))
+	if (file->format->read == junit_read && file->format->is_optional &&
+	    !junit_may_start(buffer_bytes(&text)))
 		return NULL;
 	if (!read_up_to(fd, size, &text))
 		return error_create(ERROR_SYSTEM, "%s", strerror(errno));
@@ -205,19 +213,48 @@ static struct error *read_file(struct tracker *tracker, const struct result_file
 			    format_size(size).text);
 }
 
-static void read_unless_large(struct tracker *tracker, struct result_file *file, bool is_last)
+/* Gives a `cause` if it fails. */
+static int open_as_job(const struct tracker *tracker, const char *path, const char **cause)
 {
+	user_enter(tracker->tests->user);
+	int fd = file_open_regular(path, O_NOFOLLOW);
+
+	*cause = errno == EINVAL ? "it is not a regular file" : strerror(errno);
+	user_leave(tracker->tests->user);
+	return fd;
+}
+
+/* The job need not have written that file, so it must have the owner of the one that it did. */
+static struct error *read_failures(struct tracker *tracker, const struct result_file *file,
+				   uid_t owner)
+{
+	if (!file->writer_status)
+		return NULL;
+	size_t folder_size = strlen(file->path) - text_basename(bytes_of(file->path)).size;
+	AUTO_FREE char *path =
+		xasprintf("%.*s%s", (int)folder_size, file->path, file->format->failures);
+	const char *cause;
+	AUTO_CLOSE int fd = open_as_job(tracker, path, &cause);
 	struct stat status;
 
-	user_enter(tracker->tests->user);
-	AUTO_CLOSE int fd = file_open_regular(file->path, O_NOFOLLOW);
-	const char *cause = errno == EINVAL ? "it is not a regular file" : strerror(errno);
+	if (fd < 0 || fstat(fd, &status) || status.st_uid != owner ||
+	    status.st_size > LARGEST_EARLY_FILE)
+		return NULL;
+	return read_file(tracker, file, fd, &status);
+}
 
-	user_leave(tracker->tests->user);
+static void read_unless_large(struct tracker *tracker, struct result_file *file, bool is_last)
+{
+	const char *cause;
+	AUTO_CLOSE int fd = open_as_job(tracker, file->path, &cause);
+	struct stat status;
+
 	if (fd < 0)
 		finish(tracker, file, unread_because(file, cause));
 	else if (fstat(fd, &status) || !file_has_inode(fd, (uint64_t)file->id.inode, 0))
 		finish(tracker, file, unread_because(file, "another file is at its path"));
+	else if (file->format->failures)
+		finish(tracker, file, read_failures(tracker, file, status.st_uid));
 	else if (is_last || status.st_size <= LARGEST_EARLY_FILE)
 		finish(tracker, file, read_file(tracker, file, fd, &status));
 }

@@ -27,7 +27,8 @@ struct result_file {
 	struct file_id id;
 	track_id writer;
 	int64_t opened_ns;
-	int64_t closed_ns; /* when the writer ended; UNKNOWN until then */
+	int64_t closed_ns;     /* when the writer ended; UNKNOWN until then */
+	int64_t writer_status; /* likewise */
 };
 
 /* Times are the tracker's. */
@@ -51,6 +52,7 @@ struct test_watch {
 /* Adds KEY=VALUE to the watch's `text`, unless the value is empty. */
 void test_text_add(struct tracker *tracker, const char *key, const char *value);
 void test_text_add_masked(struct tracker *tracker, const char *key, struct bytes value);
+void test_text_add_meson_name(struct tracker *tracker, struct bytes name);
 /* Emits an event with that text, which is then empty. */
 void test_text_emit(struct tracker *tracker, struct event event);
 /* An event of a span whose process may have ended. */
@@ -70,5 +72,5 @@ void test_runs_match(struct tracker *tracker, const struct result_file *log,
 /* True if the file is a runner's log. */
 bool result_files_note_change(struct tracker *tracker, const struct tracked *process,
 			      const struct file_observation *seen);
-void result_files_note_end(struct tracker *tracker, const struct tracked *process);
+void result_files_note_end(struct tracker *tracker, const struct tracked *process, int64_t status);
 void result_files_read(struct tracker *tracker, bool is_last);

@@ -14,14 +14,31 @@ void test_text_add(struct tracker *tracker, const char *key, const char *value)
 		buffer_printf(&tracker->tests->text, "%s=%s%c", key, value, '\0');
 }
 
+static void append_masked(struct tracker *tracker, struct bytes text)
+{
+	if (tracker->argv_policy == ARGV_FULL)
+		buffer_append(&tracker->scratch, text.data, text.size);
+	else
+		mask_text(tracker->masker, TEXT_TEST_ID, text, &tracker->scratch);
+}
+
 void test_text_add_masked(struct tracker *tracker, const char *key, struct bytes value)
 {
 	tracker->scratch.size = 0;
-	if (tracker->argv_policy == ARGV_FULL)
-		buffer_append(&tracker->scratch, value.data, value.size);
-	else if (value.size)
-		mask_text(tracker->masker, TEXT_PROSE, value, &tracker->scratch);
+	append_masked(tracker, value);
 	test_text_add(tracker, key, buffer_string(&tracker->scratch));
+}
+
+/* "libsecret:item" gives no value to a secret name. Meson allows no colon in a test's own name. */
+void test_text_add_meson_name(struct tracker *tracker, struct bytes name)
+{
+	const char *colon = memchr(name.data, ':', name.size);
+	size_t project_size = colon ? (size_t)(colon + 1 - name.data) : 0;
+
+	tracker->scratch.size = 0;
+	append_masked(tracker, (struct bytes){ name.data, project_size });
+	append_masked(tracker, text_after(name, project_size));
+	test_text_add(tracker, "name", buffer_string(&tracker->scratch));
 }
 
 void test_text_emit(struct tracker *tracker, struct event event)

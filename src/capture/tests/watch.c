@@ -230,7 +230,7 @@ void test_watch_note_end(struct tracker *tracker, const struct tracked *process,
 	map_remove(&watch->last_files, process->track);
 	map_remove(&watch->open_processes, process->track);
 	keyed_vector_remove(&watch->runners, process->track);
-	result_files_note_end(tracker, process);
+	result_files_note_end(tracker, process, status);
 }
 
 void test_watch_read_files(struct tracker *tracker, bool is_last)

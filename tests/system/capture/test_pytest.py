@@ -1,13 +1,15 @@
 """The probe sees which test pytest is in."""
 
 import importlib.util
+import json
+import os
 import re
 
 import pytest
 from harness import PYTHON
 from recording_format import MS
 
-PYTEST = PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--assert=plain", "--tb=no"
+PYTEST = PYTHON, "-m", "pytest", "-q", "--assert=plain", "--tb=no"
 
 SUITE = r"""
 import os, subprocess, sys, threading, time
@@ -38,6 +40,7 @@ def breaks():
     raise OSError
 
 def test_first(): pass
+def test_fails(): assert False
 def test_sleeps(): time.sleep(0.1)
 def test_child(): subprocess.run(["sleep", "0.1"])
 
@@ -99,6 +102,14 @@ def names(report):
 
 def test_a_suite_that_meddles_with_its_environment(shell):
     shell.write("test_a.py", SUITE)
+    # What an earlier run left. pytest will find nothing to change in it.
+    cache = shell.directory / ".pytest_cache/v/cache"
+    shell.call("mkdir", "-p", cache)
+    shell.write(cache / "lastfailed", json.dumps(dict.fromkeys(
+        ["test_a.py::test_fails", "sub/test_a.py::test_first", "test_a.py::test_teardown_fails"],
+        True)))
+    os.chown(cache / "lastfailed", cache.stat().st_uid, cache.stat().st_gid)
+    os.utime(cache / "lastfailed", (0, 0))
     shell.environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     shell.run(*PYTEST, status=1)
     report = shell.report()
@@ -110,7 +121,7 @@ def test_a_suite_that_meddles_with_its_environment(shell):
     assert "hunter2abc" not in shell.all_that_is_kept()
     assert not any(span["unfinished"] for span in report["spans"])
     assert {name: span["status"] for name, span in tests.items() if span["status"]} == {
-        "test_teardown_fails": "failed"}
+        "test_fails": "failed", "test_teardown_fails": "failed"}
 
     def phases(name):
         return {span["name"]: span["end_ns"] - span["start_ns"] for span in report.spans("phase")

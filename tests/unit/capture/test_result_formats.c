@@ -173,6 +173,8 @@ static void runners_own_logs_are_read(void **state)
 	check(ctest_skips_read, &(struct example){ "5:a:b\n", "a:b skipped -1; " }, 1);
 	check(jest_cache_read,
 	      &(struct example){ "{\"/a\":[1,20],\"/b\":[0,7]}", "/a ok 20; /b failed 7; " }, 1);
+	check(pytest_failures_read,
+	      &(struct example){ "{\"a.py::b\": true, \"c\": false}", "a.py::b failed -1; " }, 1);
 }
 
 static void a_runners_other_children_are_no_tests(void **state)

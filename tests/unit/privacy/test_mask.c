@@ -219,6 +219,15 @@ static void each_kind_of_text_has_its_own_rules(void **state)
 	assert_masks_with(variable, TEXT_PROSE, "Generate key: deploy", "Generate key: deploy");
 	assert_masks_with(variable, TEXT_PROSE, "Set password for 'ann'", "Set password for 'ann'");
 	assert_masks_with(variable, TEXT_PROSE, "Use made-up-long-value", "Use ***");
+	assert_masks_with(variable, TEXT_TEST_ID, "a.py::TestToken::test_new[]",
+			  "a.py::TestToken::test_new[]");
+	assert_masks_with(variable, TEXT_TEST_ID, "a.test_b[--token made-up]",
+			  "a.test_b[--token ***]");
+	assert_masks_with(variable, TEXT_TEST_ID, "a.py::b[password=made]up]",
+			  "a.py::b[password=***]");
+	assert_masks_with(variable, TEXT_TEST_ID, "A.b(mysql -pmade-up)", "A.b(mysql -p***)");
+	assert_masks_with(variable, TEXT_TEST_ID, "sends X-Api-Key: made-up",
+			  "sends X-Api-Key: ***");
 	assert_masks_with(variable, TEXT_ARGUMENT, "header=Token: x", "header=Token: ***");
 	assert_masks_with(variable, TEXT_THREAD_NAME, "io-made-up-long", "io-***");
 	assert_masks_with(variable, TEXT_PROGRAM, "/made-up-long-value/token=x",

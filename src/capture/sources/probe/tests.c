@@ -70,33 +70,15 @@ static void end_test(const struct test_report *report, struct bytes attributes)
 	report->test->phase = WIRE_TEST_OVER;
 }
 
-/*
- * The parameters, as in "a.py::test_login[token=abc]", are masked as an argument is. In the rest,
- * which every span's name is masked as, "TestToken::test_new" gives no value to a secret name.
- */
-static void append_name(struct tracker *tracker, struct bytes id, struct buffer *out)
-{
-	AUTO(buffer_deinit) struct buffer whole = { 0 };
-
-	if (tracker->argv_policy == ARGV_FULL) {
-		buffer_append(out, id.data, id.size);
-		return;
-	}
-	mask_text(tracker->masker, TEXT_PROSE, id, &whole);
-	struct bytes parameters = buffer_bytes(&whole), stem = text_take_until(&parameters, '[');
-	struct bytes inside = text_without_suffix(parameters, "]");
-
-	buffer_append(out, whole.data, whole.size - parameters.size);
-	if (stem.size < whole.size)
-		mask_text(tracker->masker, TEXT_ARGUMENT, inside, out);
-	buffer_append_string(out, inside.size < parameters.size ? "]" : "");
-}
-
+/* It is masked before it is cut, since the masker would not know the half of a secret. */
 static void append_attributes(struct tracker *tracker, struct bytes id, struct buffer *out)
 {
 	AUTO(buffer_deinit) struct buffer name = { 0 };
 
-	append_name(tracker, id, &name);
+	if (tracker->argv_policy == ARGV_FULL)
+		buffer_append(&name, id.data, id.size);
+	else
+		mask_text(tracker->masker, TEXT_TEST_ID, id, &name);
 	struct bytes kept = { buffer_string(&name),
 			      (size_t)min64((int64_t)name.size, LONGEST_NAME) };
 

@@ -103,6 +103,7 @@ static struct bytes storable(struct tracker *tracker, const struct tracked *send
 			     struct bytes attributes)
 {
 	bool is_withheld = private_spans_withholds_attributes(tracker, sender);
+	bool is_test = text_equals(attribute_find(attributes, "kind"), "test");
 	struct buffer *out = &tracker->scratch;
 
 	out->size = 0;
@@ -116,7 +117,8 @@ static struct bytes storable(struct tracker *tracker, const struct tracked *send
 			buffer_append(out, item.data, item.size);
 		} else if (text_is_one_of(attribute.key, "name template")) {
 			buffer_printf(out, "%.*s=", BYTES(attribute.key));
-			mask_text(tracker->masker, TEXT_PROSE, attribute.value, out);
+			mask_text(tracker->masker, is_test ? TEXT_TEST_ID : TEXT_PROSE,
+				  attribute.value, out);
 		} else {
 			mask_text(tracker->masker, TEXT_ARGUMENT, item, out);
 		}

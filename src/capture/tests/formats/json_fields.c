@@ -27,6 +27,13 @@ static int on_string(void *context, const unsigned char *text, size_t size)
 	return on_number(context, (const char *)text, size);
 }
 
+static int on_boolean(void *context, int value)
+{
+	struct bytes text = bytes_of(value ? "true" : "false");
+
+	return on_number(context, text.data, text.size);
+}
+
 static int on_key(void *context, const unsigned char *text, size_t size)
 {
 	struct reader *reader = context;
@@ -56,6 +63,7 @@ static int on_end(void *context)
 static struct error *parse(struct reader *reader, struct bytes text)
 {
 	static const yajl_callbacks callbacks = {
+		.yajl_boolean = on_boolean,
 		.yajl_number = on_number,
 		.yajl_string = on_string,
 		.yajl_start_map = on_start,

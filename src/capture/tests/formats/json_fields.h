@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 struct json_fields_sink {
-	/* A string or a number. `index` is its place in a list, or 0. */
+	/* A string, a number or a boolean. `index` is its place in a list, or 0. */
 	struct error *(*add)(struct json_fields_sink *sink, struct bytes key, size_t index,
 			     struct bytes value);
 	struct error *(*end_object)(struct json_fields_sink *sink); /* may be NULL */

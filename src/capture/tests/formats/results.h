@@ -40,7 +40,8 @@ void test_results_deinit(struct test_results *results);
 /* After an error, whose message is only the cause, `results` has the tests that came before it. */
 typedef struct error *results_reader(struct bytes text, struct test_results *results);
 
-results_reader junit_read, ctest_log_read, ctest_skips_read, meson_log_read, jest_cache_read;
+results_reader junit_read, ctest_log_read, ctest_skips_read, meson_log_read, jest_cache_read,
+	pytest_failures_read;
 
 /* Whether a file that starts so is worth giving to junit_read(). */
 bool junit_may_start(struct bytes start);
