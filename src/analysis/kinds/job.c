@@ -117,6 +117,7 @@ static void use_timeline(struct job_report *job, struct report *report, int64_t 
 	spans_finish(&job->spans, &job->tree, wall_ns);
 	results_join(&job->results, &job->spans, &job->tree);
 	results_place(&job->results, &job->spans, &job->timeline, wall_ns);
+	narrowing_restore_tests(report, &job->spans, &job->timeline);
 	spans_label(&job->spans, &report->strings);
 	spans_assign_processes(&job->spans, &job->tree);
 	tests_derive_statuses(&job->spans, &job->tree);

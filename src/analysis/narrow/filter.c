@@ -8,10 +8,19 @@
 
 /* Of a process that is kept as context: when it was last in a selected span. */
 struct visit {
+	int64_t track; /* 0 until it has started */
 	int64_t start_ns;
 	int64_t end_ns;		/* INT64_MAX while it is there */
 	int64_t cpu_ns;		/* that it had used when it last moved */
 	int64_t outside_cpu_ns; /* the part of that which is left out */
+};
+
+/* A process enters or leaves a selected test that was placed, which no event tells of. */
+struct placed_move {
+	int64_t time_ns;
+	int64_t cpu_ns;
+	process_id process;
+	bool enters;
 };
 
 struct filter {
@@ -19,7 +28,8 @@ struct filter {
 	struct source *input;
 	const struct narrowing *narrowing;
 	struct event_queue out;
-	struct visit *visits; /* by process */
+	struct visit *visits;			 /* by process */
+	VECTOR(struct placed_move) placed_moves; /* that are still to come, the next one last */
 
 	span_id next_task; /* in a trace */
 	bool is_in_selected_task;
@@ -71,21 +81,43 @@ static bool is_visiting(const struct visit *visit)
 	return visit->end_ns == INT64_MAX;
 }
 
+/* Gives the CPU time that counts by then. */
+static int64_t move_visit(struct visit *visit, bool enters, int64_t time_ns, int64_t cpu_ns)
+{
+	cpu_ns = max64(cpu_ns, visit->cpu_ns);
+	if (!is_visiting(visit))
+		visit->outside_cpu_ns += cpu_ns - visit->cpu_ns;
+	if (enters && !is_visiting(visit))
+		visit->start_ns = time_ns;
+	if (enters || is_visiting(visit))
+		visit->end_ns = enters ? INT64_MAX : time_ns;
+	visit->cpu_ns = cpu_ns;
+	return cpu_ns - visit->outside_cpu_ns;
+}
+
+static void add_placed_moves(struct filter *filter, int64_t until_ns)
+{
+	for (; filter->placed_moves.count; filter->placed_moves.count--) {
+		struct placed_move move =
+			filter->placed_moves.items[filter->placed_moves.count - 1];
+		struct visit *visit = &filter->visits[move.process];
+		struct event at = event_of(EVENT_USAGE, move.time_ns, visit->track);
+
+		if (move.time_ns > until_ns)
+			break;
+		if (visit->track)
+			emit_cpu(filter, &at,
+				 move_visit(visit, move.enters, move.time_ns, move.cpu_ns), false);
+	}
+}
+
 static void add_move(struct filter *filter, struct visit *visit, struct event move)
 {
 	const struct narrowing *narrowing = filter->narrowing;
 	bool enters = narrowing_selects(narrowing, span_numbered(narrowing, move.membership.span));
 	bool is_from_birth = !move.membership.cpu_ns;
-	int64_t cpu_ns = max64(move.membership.cpu_ns, visit->cpu_ns);
 
-	if (!is_visiting(visit))
-		visit->outside_cpu_ns += cpu_ns - visit->cpu_ns;
-	if (enters && !is_visiting(visit))
-		visit->start_ns = move.time;
-	if (enters || is_visiting(visit))
-		visit->end_ns = enters ? INT64_MAX : move.time;
-	visit->cpu_ns = cpu_ns;
-	move.membership.cpu_ns = cpu_ns - visit->outside_cpu_ns;
+	move.membership.cpu_ns = move_visit(visit, enters, move.time, move.membership.cpu_ns);
 	emit_cpu(filter, &move, move.membership.cpu_ns, false);
 	/* A first move with no CPU time before it would count from the process's birth. */
 	if (!move.membership.cpu_ns && !is_from_birth)
@@ -102,6 +134,7 @@ static void add_of_context(struct filter *filter, struct event event)
 
 	switch (event.kind) {
 	case EVENT_PROCESS_START:
+		visit->track = event.track;
 		if (narrowing_selects(filter->narrowing, tree->processes.items[id].birth_span))
 			visit->end_ns = INT64_MAX;
 		emit(filter, event);
@@ -179,20 +212,6 @@ static void add_of_job(struct filter *filter, struct event event)
 		if (is_of_other_host(filter->narrowing, &event))
 			return;
 		break;
-	case EVENT_TEST_REPORT:
-		if (share_of_track(filter->narrowing, event.test_report.writer) != SHARE_ALL)
-			event.test_report.writer = UNKNOWN;
-		event.test_report.opened_ns = shifted(filter, event.test_report.opened_ns);
-		event.test_report.written_ns = shifted(filter, event.test_report.written_ns);
-		break;
-	case EVENT_TEST_RESULT:
-		if (!is_known(event.test_result.suite_start_ns))
-			break;
-		event.test_result.suite_start_ns =
-			shifted(filter, event.test_result.suite_start_ns);
-		event.test_result.suite_latest_start_ns =
-			shifted(filter, event.test_result.suite_latest_start_ns);
-		break;
 	/* What was counted for the whole job or machine cannot be divided. */
 	case EVENT_MACHINE:
 		event = event_of(EVENT_MACHINE, event.time, TRACK_JOB);
@@ -203,6 +222,9 @@ static void add_of_job(struct filter *filter, struct event event)
 	case EVENT_CPU_QUOTA:
 	case EVENT_MEMORY_LIMIT:
 	case EVENT_SAMPLE:
+	/* Only the whole can tell which tests these are about. */
+	case EVENT_TEST_REPORT:
+	case EVENT_TEST_RESULT:
 		return;
 	default:
 		break;
@@ -241,6 +263,7 @@ static void add(struct filter *filter, struct event event)
 	const struct narrowing *narrowing = filter->narrowing;
 	enum share share = share_of_track(narrowing, event.track);
 
+	add_placed_moves(filter, event.time);
 	switch (event.kind) {
 	case EVENT_SLICE:
 		add_slice(filter, event);
@@ -298,8 +321,42 @@ static void destroy(struct source *source)
 	source_destroy(filter->input);
 	event_queue_deinit(&filter->out);
 	free(filter->visits);
+	vector_deinit(&filter->placed_moves);
 	map_deinit(&filter->labels);
 	free(filter);
+}
+
+/* Of two at one time, the one that leaves is made first. */
+static int latest_first(const void *left, const void *right)
+{
+	const struct placed_move *a = left, *b = right;
+
+	return compare64(b->time_ns, a->time_ns) ?: b->enters - a->enters;
+}
+
+static void list_placed_moves(struct filter *filter, process_id id)
+{
+	const struct narrowing *narrowing = filter->narrowing;
+	const struct spans *spans = narrowing->whole->spans;
+	const struct membership *later = NULL;
+
+	for (uint32_t at = narrowing->whole->tree->processes.items[id].latest_membership;
+	     at != NO_ID; at = later->earlier) {
+		const struct membership *stay = &spans->memberships.items[at];
+
+		if (later && later->from_ns > stay->from_ns &&
+		    narrowing_selects(narrowing, stay->span) &&
+		    narrowing_is_placed(narrowing, stay->span) &&
+		    !narrowing_selects(narrowing, later->span)) {
+			vector_push(&filter->placed_moves,
+				    (struct placed_move){ stay->from_ns, stay->cpu_before_ns, id,
+							  true });
+			vector_push(&filter->placed_moves,
+				    (struct placed_move){ later->from_ns, later->cpu_before_ns, id,
+							  false });
+		}
+		later = stay;
+	}
 }
 
 struct source *narrowing_filter(const struct narrowing *narrowing, struct source *source)
@@ -309,6 +366,10 @@ struct source *narrowing_filter(const struct narrowing *narrowing, struct source
 	*filter = (struct filter){ *source, source, narrowing,
 				   .visits = xcalloc(report_process_count(narrowing->whole),
 						     sizeof(struct visit)) };
+	for (process_id id = 0; id < report_process_count(narrowing->whole); id++)
+		if (narrowing->processes[id] == SHARE_CONTEXT)
+			list_placed_moves(filter, id);
+	vector_sort(&filter->placed_moves, latest_first);
 	filter->source.read = read_batch;
 	filter->source.destroy = destroy;
 	return &filter->source;

@@ -40,6 +40,10 @@ void narrowing_deinit(struct narrowing *narrowing);
 /* Takes over `source`, which is the input that the whole was made from. */
 struct source *narrowing_filter(const struct narrowing *narrowing, struct source *source);
 
+/* Gives a narrowed report the tests that results_place() gave the whole, and no other report. */
+void narrowing_restore_tests(struct report *report, struct spans *spans,
+			     const struct timeline *timeline);
+
 /*
  * Gives a narrowed report, once its spans are scheduled, what only the whole can tell. It does
  * nothing to any other report.
@@ -60,4 +64,12 @@ static inline int64_t narrowing_end_ns(const struct report *report, int64_t last
 static inline bool narrowing_selects(const struct narrowing *narrowing, span_id id)
 {
 	return id != NO_ID && narrowing->spans[id] == SHARE_ALL;
+}
+
+/* Whether a span of the whole is a test from a file of results. Those follow the recorded spans. */
+static inline bool narrowing_is_placed(const struct narrowing *narrowing, span_id id)
+{
+	const struct spans *spans = narrowing->whole->spans;
+
+	return id >= spans->by_number.count && spans_at(spans, id)->kind == SPAN_TEST;
 }

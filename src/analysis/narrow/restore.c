@@ -1,5 +1,6 @@
 /* Corrects a narrowed report where its own events would mislead. */
 #include "analysis/narrow/choice.h"
+#include "analysis/results/suite.h"
 
 static string_id copy_string(struct report *report, string_id id)
 {
@@ -74,6 +75,61 @@ static uint32_t *number_kept(const enum share *shares, size_t whole_count, size_
 		if (shares[id] != SHARE_NONE)
 			ids[id] = next++;
 	return ids;
+}
+
+/* Of a test that both reports have, or that has just been added to the narrowed one. */
+static void restore_test(struct report *report, struct span *test, const struct span *original)
+{
+	int64_t start_ns = report->narrowing->start_ns, wall_ns = report->job.wall_ns;
+
+	test->kind = original->kind;
+	test->is_inferred = original->is_inferred;
+	test->start_ns = clamp64(original->start_ns - start_ns, 0, wall_ns);
+	test->end_ns = clamp64(original->end_ns - start_ns, test->start_ns, wall_ns);
+	test->texts[TEXT_NAME] = copy_string(report, original->texts[TEXT_NAME]);
+	test->texts[TEXT_PATH] = copy_string(report, original->texts[TEXT_PATH]);
+	test->texts[TEXT_STATUS] = copy_string(report, original->texts[TEXT_STATUS]);
+}
+
+void narrowing_restore_tests(struct report *report, struct spans *spans,
+			     const struct timeline *timeline)
+{
+	const struct narrowing *narrowing = report->narrowing;
+
+	if (!narrowing)
+		return;
+	const struct report *whole = narrowing->whole;
+	size_t count = whole->spans->all.count;
+	AUTO_FREE span_id *ids = number_kept(narrowing->spans, count, spans->all.count);
+	AUTO_FREE process_id *processes =
+		number_kept(narrowing->processes, whole->tree->processes.count,
+			    timeline->tree->processes.count);
+	interval_list intervals = { 0 };
+
+	for (span_id id = 0; id < count; id++) {
+		const struct span *original = spans_at(whole->spans, id);
+		process_id executor = processes[original->owner];
+
+		if (!narrowing_is_placed(narrowing, id)) {
+			if (ids[id] != NO_ID && spans_at(spans, ids[id])->kind == SPAN_TEST)
+				restore_test(report, spans_at(spans, ids[id]), original);
+			continue;
+		}
+		if (!narrowing_selects(narrowing, id) || executor == NO_ID)
+			continue;
+		span_id added = spans_append(
+			spans, SPAN_TEST, original->parent == NO_ID ? NO_ID : ids[original->parent],
+			executor);
+		struct span *test = spans_at(spans, added);
+
+		restore_test(report, test, original);
+		if (is_known(original->load.cpu_ns))
+			vector_push(&intervals,
+				    (struct test_interval){ executor, added, test->start_ns,
+							    test->end_ns });
+	}
+	intervals_apply(&intervals, spans, timeline);
+	vector_deinit(&intervals);
 }
 
 void narrowing_restore_phases(struct report *report, struct phases *phases)

@@ -41,6 +41,10 @@ def test_tests_get_the_cpu_and_children_of_the_one_worker(anywhere, seen):
     assert report.lineage(report.one("cc a.c")["span"]) == ["A.builds"]
     assert report.span("A.sleeps")["status"] == "failed" and report.span("A.sleeps")["inferred"]
     assert not unplaced(report)
+    for name, cpu_ms in ("A.spins", 200), ("A.builds", 100):
+        narrowed = anywhere.report("--task", name)
+        assert placed(narrowed) == {name: (0, cpu_ms, cpu_ms)}
+        assert narrowed["job"]["cpu_ns"] == cpu_ms * MS and narrowed.span(name)["status"] == "ok"
 
 
 def test_a_timestamp_says_when_a_suite_ran(anywhere):
@@ -126,3 +130,15 @@ def test_a_test_that_no_log_named_goes_by_its_package_or_its_command(anywhere):
         job.root.wait(child.join(span).run(100).exit()).sleep(100).end(span)
     assert placed(job.report(anywhere)) == {
         "./a/b": (0, 100, 100), "m": (200, 300, 100), "python3 check.py": (400, 500, 100)}
+
+
+def test_tests_whose_masked_ids_are_alike_get_no_status_by_guess(anywhere):
+    job = Job("pytest -n2")
+    workers = [job.root.fork("python3") for _ in range(2)]
+    for worker in workers:
+        with worker.span("a.py::test_b[token=***]", kind="test"):
+            worker.run(100)
+        worker.exit()
+    write(job.root.wait(*workers), ("a.test_b[token=***]", 100, "failed"),
+          ("a.test_b[token=***]", 100, "ok"))
+    assert [test["status"] for test in job.report(anywhere).spans("test")] == [None, None]
