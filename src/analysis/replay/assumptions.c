@@ -6,6 +6,7 @@
 #include "analysis/report.h"
 
 #define NOTABLE_ERROR 0.05
+#define NOTABLE_TESTS 0.1 /* of the wall time */
 
 PRINTF_LIKE(2, 3) static void say(struct buffer *list, const char *format, ...)
 {
@@ -50,20 +51,23 @@ static struct figure format_slots(int64_t slots)
 static void assume_workers(struct buffer *list, const struct report *report,
 			   const struct pool *pool, int64_t workers)
 {
+	bool is_jest = suite_is_jests(report, pool);
+
 	say(list,
-	    "`%.*s` has %s %s in place of %s, as with pytest-xdist's `-n %lld`. A worker that is "
+	    "`%.*s` has %s %s in place of %s, as with %s %lld`. A worker that is "
 	    "free takes the next test, and no test needs another or gets in its way.",
 	    BYTES(name_of(report, pool)), format_count(workers).text,
 	    plural(workers, "worker", "workers"), format_slots(pool->slots).text,
-	    (long long)workers);
-	say(list,
-	    "Every worker starts Python, collects the tests and repeats the set-up of its first "
-	    "test, where session fixtures are made. Each other fixture is made only as often "
-	    "as it was.");
+	    is_jest ? "jest's `--maxWorkers" : "pytest-xdist's `-n", (long long)workers);
+	say(list, "%s",
+	    is_jest ? "Every worker starts Node and loads jest."
+		    : "Every worker starts Python, collects the tests and repeats the set-up of "
+		      "its first "
+		      "test, where session fixtures are made. Each other fixture is made only as "
+		      "often "
+		      "as it was.");
 	if (pool->slots == 1 && workers > 1)
-		say(list,
-		    "pytest-xdist's controller takes up to 0.3 s to start, and 0.7 ms for each "
-		    "test.");
+		say(list, "The controller takes up to 0.3 s to start, and 0.7 ms for each test.");
 }
 
 static void assume_slots(struct buffer *list, const struct report *report,
@@ -153,9 +157,11 @@ static void assume_servers(struct buffer *list, const struct steps *steps)
 		    format_count(count).text, plural(count, "step used", "steps used"));
 }
 
-static void assume_machine(struct buffer *list, const struct replay_graph *graph,
+static void assume_machine(struct buffer *list, const struct report *report,
 			   const struct question *question)
 {
+	const struct replay_graph *graph = &report->of_job->replay;
+
 	if (question->cores)
 		say(list,
 		    "The job has %s %s in place of %s, and its programs start as many threads as "
@@ -172,9 +178,28 @@ static void assume_machine(struct buffer *list, const struct replay_graph *graph
 		    "The job got only %.0f%% of its cores when it wanted them all, and gets the "
 		    "same share again.",
 		    100 * graph->efficiency);
+	else if (report->of_job->crowded_out_ns)
+		say(list, "Other work on the machine kept the job from its cores, and delays each "
+			  "step as "
+			  "much again. A recording from a quiet machine predicts better.");
 }
 
-void assume_the_rest(struct buffer *list, const struct report *report,
+/*
+ * Whether much of the job is tests whose workers --jobs cannot stand for. A program with inferred
+ * tests may seem to keep a pool, but its children are then workers that each run many.
+ */
+static bool has_unknown_workers(const struct report *report)
+{
+	const struct tests *tests = &report->of_job->tests;
+	const struct pool *pool = pool_for_option(&report->of_job->steps, false);
+
+	if (tests->count < 2 || ratio(tests->wall_ns, report->job.wall_ns) < NOTABLE_TESTS)
+		return false;
+	return !pool || (group_of(report, pool)->runner == &runner_with_own_pool &&
+			 spans_at(report->spans, tests->slowest.items->span)->is_inferred);
+}
+
+bool assume_the_rest(struct buffer *list, const struct report *report,
 		     const struct question *question)
 {
 	const struct replay_graph *graph = &report->of_job->replay;
@@ -188,10 +213,18 @@ void assume_the_rest(struct buffer *list, const struct report *report,
 		    "the job took %s. Its processes waited for each other, or for a core, in ways "
 		    "that the replay does not follow.",
 		    replayed.text, recorded.text);
-		return;
+		return false;
+	}
+	if (question->jobs && has_unknown_workers(report)) {
+		list->size = 0;
+		say(list,
+		    "There is no prediction, because it is unknown how these tests would be shared "
+		    "among workers. --jobs covers pytest, ctest, `meson test`, `go test`, "
+		    "`node --test`, and jest with no JUnit reporter.");
+		return false;
 	}
 	assume_slots(list, report, question);
-	assume_machine(list, graph, question);
+	assume_machine(list, report, question);
 	assume_order(list, graph->steps);
 	assume_servers(list, graph->steps);
 	if (graph->requests->all.count)
@@ -208,4 +241,5 @@ void assume_the_rest(struct buffer *list, const struct report *report,
 		    "The replay of the unchanged job takes %s, which is %.0f%% off. The prediction "
 		    "is corrected by that, and the range is that much wider.",
 		    replayed.text, 100 * replay_error(graph));
+	return true;
 }

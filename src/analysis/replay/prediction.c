@@ -140,8 +140,7 @@ struct error *prediction_init(struct prediction *prediction, const struct report
 		if (error)
 			return error;
 	}
-	assume_the_rest(&prediction->assumptions, report, question);
-	if (!replay_is_usable(graph))
+	if (!assume_the_rest(&prediction->assumptions, report, question))
 		return NULL;
 	find_range(prediction, report, &scenario);
 	if (question_is_empty(question)) {

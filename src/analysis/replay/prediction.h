@@ -49,5 +49,6 @@ void prediction_deinit(struct prediction *prediction);
 /* assumptions.c: these append to the list. `count` is of the things that had the name. */
 void assume_speedup(struct buffer *list, const struct speedup *speedup, int64_t count,
 		    const char *noun);
-void assume_the_rest(struct buffer *list, const struct report *report,
+/* False if there can be no prediction. The list then has only the reason. */
+bool assume_the_rest(struct buffer *list, const struct report *report,
 		     const struct question *question);

@@ -9,6 +9,7 @@
 	"Use the shell's built-ins, such as `${name%.*}`, `$((…))` and `case`, or give all the " \
 	"inputs to one run."
 #define MESON "meson meson.py python*?meson*"
+#define NODE "node node?*"
 #define RULE_STARTS "Let one rule handle many files in one run."
 #define MAKE_HELD_BACK                                                                         \
 	"It was allowed several jobs, so check for `.NOTPARALLEL`, or for prerequisites that " \
@@ -80,7 +81,10 @@ static const struct runner runners[] = {
 	{ "python* pypy*",
 	  .side_by_side = "start them from a `concurrent.futures.ThreadPoolExecutor`",
 	  .fewer_starts = "Do that work in Python itself, or give all the inputs to one run." },
-	{ "node node?*",
+	{ NODE, .verb = "--test", .is_scheduler = true, .jobs_flags = "--test-concurrency",
+	  .has_independent_steps = true, .side_by_side = "raise `--test-concurrency`",
+	  .fewer_starts = "Put more tests in each file." },
+	{ NODE, .verb = "",
 	  .side_by_side = "start them with `execFile` or `spawn`, and await them together",
 	  .fewer_starts = "Do that work in Node itself, or give all the inputs to one run." },
 };
@@ -120,7 +124,7 @@ static bool has_verb(const struct report *report, struct program program, const 
 {
 	struct bytes argv = strings_get(&report->strings, program.argv), word;
 
-	for (int i = 0; i < 4 && *verb && text_take_item(&argv, &word); i++)
+	for (int i = 0; (i < 4 || *verb == '-') && *verb && text_take_item(&argv, &word); i++)
 		if (text_equals(word, verb))
 			return true;
 	return !*verb;

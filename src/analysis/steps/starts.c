@@ -16,6 +16,8 @@ struct group_state {
 	step_id last_ended;
 	step_id last_release; /* the last to end while a slot stood idle */
 	step_id last_unseen;
+	step_id last_built; /* the last to end that is no test of a Go package */
+	bool has_tested;    /* such a test has ended */
 	step_id last_query; /* the last `$(shell …)` */
 	int64_t last_start_ns;
 	int64_t fed_ns;
@@ -116,6 +118,10 @@ static void note_end(struct sweep *sweep, const struct boundary *boundary)
 	group->last_ended = boundary->step;
 	if (step->is_unseen)
 		group->last_unseen = boundary->step;
+	if (test_is_of(spans_at(sweep->report->spans, step->span), "go"))
+		group->has_tested = true;
+	else
+		group->last_built = boundary->step;
 	if (step->is_piped && kind->runner->has_jobserver)
 		group->last_query = boundary->step;
 }
@@ -155,9 +161,14 @@ static void keep_hidden_order(struct steps *steps, const struct group_state *gro
 {
 	step_id earlier = step->is_unseen ? group->last_ended : group->last_unseen;
 
+	steps->unseen_count += step->is_unseen;
+	/* Nothing needs the tests of a package. */
+	if (group->has_tested) {
+		order_after(steps, step, group->last_built, DEPENDENCY_ORDER, 0);
+		return;
+	}
 	await_query(steps, step, group->last_query);
 	order_after(steps, step, group->last_release, DEPENDENCY_ORDER, SCHEDULING_LAG);
-	steps->unseen_count += step->is_unseen;
 	if (earlier == NO_ID)
 		return;
 	step->unseen_barrier_ns = steps_at(steps, earlier)->end_ns;
@@ -287,10 +298,16 @@ void steps_explain_starts(struct steps *steps, const struct report *report)
 	qsort(boundaries, count, sizeof(*boundaries), by_time);
 	count_slots(&sweep, boundaries, count, report->job.wall_ns);
 	for (size_t i = 0; i < steps->groups.count; i++)
-		groups[i] = (struct group_state){ 0,	   NO_ID,
-						  NO_ID,   NO_ID,
-						  NO_ID,   steps->groups.items[i].first_start_ns,
-						  UNKNOWN, UNKNOWN };
+		groups[i] = (struct group_state){
+			.last_ended = NO_ID,
+			.last_release = NO_ID,
+			.last_unseen = NO_ID,
+			.last_built = NO_ID,
+			.last_query = NO_ID,
+			.last_start_ns = steps->groups.items[i].first_start_ns,
+			.fed_ns = UNKNOWN,
+			.opaque_end_ns = UNKNOWN,
+		};
 	meet_dependencies(steps);
 	for (const struct boundary *boundary = boundaries; boundary < boundaries + count;
 	     boundary++) {

@@ -139,8 +139,8 @@ static void add_test(struct suites *suites, span_id id)
 
 		/* Every worker would repeat what its first test set up, so that is start-up. */
 		step.taken_ns = clamp64(setup ? setup->end_ns : step.start_ns, free_ns, end_ns - 1);
-		/* Only pytest shows phases, and only of pytest is it known what more workers do. */
-		step_pool_of(steps, &step)->is_main |= setup != NULL;
+		/* It is known what more workers do for jest, and for pytest, which has phases. */
+		step_pool_of(steps, &step)->is_main |= setup || test_is_of(test, "jest");
 		keyed_vector_add(&suites->workers, test->owner, (struct worker){ added });
 	}
 	group->last_end_ns = max64(group->last_end_ns, end_ns);

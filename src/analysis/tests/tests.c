@@ -9,8 +9,9 @@
 #define MOST_SLOWEST 100
 /* Of the spans between a test and what is in it, so that every walk up is short. */
 #define DEEPEST 16
-/* execnet starts each worker of pytest-xdist with this. */
-#define WORKER_ARGUMENT "exec(eval(sys.stdin.readline()))"
+/* What the argv of a worker has in it. execnet starts those of pytest-xdist. */
+#define XDIST_WORKER "exec(eval(sys.stdin.readline()))"
+#define JEST_WORKER "/jest-worker/"
 
 const char *test_cause_name(enum test_cause cause)
 {
@@ -28,6 +29,12 @@ span_id test_around(const struct spans *spans, span_id id)
 	return NO_ID;
 }
 
+bool test_is_of(const struct span *test, const char *runner)
+{
+	return test && test->kind == SPAN_TEST &&
+	       text_equals(attribute_find(buffer_bytes(&test->attributes), "runner"), runner);
+}
+
 bool test_is_in_worker(const struct report *report, span_id id)
 {
 	const struct span *test = spans_at(report->spans, id);
@@ -40,12 +47,18 @@ bool test_is_in_worker(const struct report *report, span_id id)
 process_id test_controller_of(const struct tree *tree, process_id worker)
 {
 	const struct process *process = &tree->processes.items[worker];
+	struct bytes argv = strings_get(tree->strings, process->argv);
+	bool is_worker = text_contains(argv, XDIST_WORKER) || text_contains(argv, JEST_WORKER);
 
-	return process->parent != NO_ID && process->argv != NO_ID &&
-			       text_contains(strings_get(tree->strings, process->argv),
-					     WORKER_ARGUMENT)
-		       ? process->parent
-		       : worker;
+	return is_worker && process->parent != NO_ID ? process->parent : worker;
+}
+
+bool suite_is_jests(const struct report *report, const struct pool *pool)
+{
+	vector_for_each(step, &report->of_job->steps.all)
+		if (step->group == pool->first_group)
+			return test_is_of(spans_at(report->spans, step->span), "jest");
+	return false;
 }
 
 /* Any other signal may have come from outside, and says nothing of the test. */

@@ -3,6 +3,7 @@
 
 #include "analysis/spans/spans.h"
 
+struct pool;
 struct report;
 
 enum test_cause {
@@ -47,10 +48,16 @@ static inline process_id test_process(const struct span *test)
 	return test->worker == NO_ID ? test->owner : test->worker;
 }
 
+/* Whether `runner`, such as "jest", was seen to run it. `test` may be NULL. */
+bool test_is_of(const struct span *test, const char *runner);
+
 /* Whether a span is a test with no process to itself, as it has under ctest or pytest-forked. */
 bool test_is_in_worker(const struct report *report, span_id id);
-/* The one that hands out the tests that a process runs: pytest-xdist's controller, or itself. */
+/* The one that hands out the tests that a process runs: its parent if it is a worker, or itself. */
 process_id test_controller_of(const struct tree *tree, process_id worker);
+
+/* Whether the steps of a suite are jest's files. */
+bool suite_is_jests(const struct report *report, const struct pool *pool);
 
 /* causes.c: fills in the causes of the slowest. */
 void tests_explain(struct tests *tests, const struct report *report);

@@ -156,6 +156,39 @@ def test_tests_with_a_process_each(anywhere, command):
     assert predicted_ms(anywhere, "--jobs", "4") == 500
 
 
+def test_files_under_nodes_runner(anywhere):
+    job = Job("node --import tsx --no-warnings --test --test-concurrency=1", cores=4)
+    for name in "abcd":
+        job.root.wait(job.root.fork(f"node {name}.test.js").sleep(500).exit())
+    job.save(anywhere)
+    assert predicted_ms(anywhere, "--jobs", "4") == 500
+
+
+def test_nothing_needs_the_tests_of_a_go_package(anywhere):
+    job = Job("go test -p 1 ./...", cores=4)
+    for name in "abcd":
+        job.root.wait(job.root.fork(f"link -o {name}.test").run(100).exit())
+        number = job.root.begin(name, kind="test", runner="go", unit="package")
+        job.root.wait(job.root.fork().join(number).exec(f"{name}.test").sleep(1000).exit())
+        job.root.end(number)
+    job.save(anywhere)
+    assert predicted_ms(anywhere, "--jobs", "8") == pytest.approx(4 * 100 + 1000, abs=10)
+
+
+@pytest.mark.parametrize("runner, ms", [("jest", 710), ("unknown", None)])
+def test_workers_are_predicted_only_for_a_runner_that_is_known(anywhere, runner, ms):
+    job = Job("node jest.js -i", cores=4)
+    job.root.run(100)
+    for name in "abcd":
+        with job.root.span(name, kind="test", runner=runner):
+            job.root.sleep(500)
+    job.root.run(10)
+    job.save(anywhere)
+    answer = ask(anywhere, "whatif", "--jobs", "4")
+    assert answer["predicted_wall_ns"] == (ms and pytest.approx(ms * MS, abs=15 * MS))
+    assert ("--maxWorkers 4" if ms else "no prediction") in answer["assumptions"][0]
+
+
 def test_diff_by_test(anywhere):
     for file, lengths in ("old.data", {"a[1]": 100, "a[2]": 9000, "gone[71]": 200}), \
                          ("new.data", {"a[1]": 170, "a[2]": 9100, "gone[72]": 300}):

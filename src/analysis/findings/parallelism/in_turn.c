@@ -168,9 +168,12 @@ static bool find_serial_suite(const struct report *report, struct findings *find
 		finding_add(findings, wall_ns,
 			    "%s ran %s tests one after another on a machine with %s cores. They "
 			    "took %s. If they "
-			    "do not depend on each other, run `pytest -n auto`, from pytest-xdist.",
+			    "do not depend on each other, %s.",
 			    name, format_count(count).text, format_count(cores).text,
-			    finding_time(report, wall_ns).text);
+			    finding_time(report, wall_ns).text,
+			    suite_is_jests(report, pool)
+				    ? "raise jest's `--maxWorkers`, in place of any `--runInBand`"
+				    : "run `pytest -n auto`, from pytest-xdist");
 
 	finding->subject = finding_subject(report, suite->program.label);
 	finding_set_price(findings, saving_ns);
