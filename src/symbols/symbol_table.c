@@ -23,11 +23,44 @@ void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size,
 	buffer_append_byte(&table->names, '\0');
 }
 
-static int by_start(const void *left, const void *right)
+/* Items are whole words, and the first is the key. One pass of a radix sort, by the byte at
+ * `shift`. */
+static void distribute(const uint64_t *from, uint64_t *to, size_t count, size_t words, int shift)
 {
-	const struct symbol *a = left, *b = right;
+	size_t next[UINT8_MAX + 2] = { 0 };
 
-	return (a->start > b->start) - (a->start < b->start) ?: compare64(a->name, b->name);
+	for (size_t i = 0; i < count; i++)
+		next[(uint8_t)(from[i * words] >> shift) + 1] += words;
+	for (size_t digit = 1; digit <= UINT8_MAX; digit++)
+		next[digit] += next[digit - 1];
+	for (size_t i = 0; i < count; i++) {
+		size_t *at = &next[(uint8_t)(from[i * words] >> shift)];
+
+		for (size_t word = 0; word < words; word++)
+			to[(*at)++] = from[i * words + word];
+	}
+}
+
+/* A large binary has 100,000 functions, and qsort() would take longer than reading them does. */
+void sort_by_start(void *items, size_t count, size_t item_size)
+{
+	if (!count)
+		return;
+	AUTO_FREE void *spare = xreallocarray(NULL, count, item_size);
+	uint64_t *from = items, *to = spare, differences = 0;
+	size_t words = item_size / sizeof(uint64_t);
+
+	for (size_t i = 0; i < count; i++)
+		differences |= from[i * words] ^ from[0];
+	for (int shift = 0; shift < 64; shift += 8) {
+		if (!(uint8_t)(differences >> shift))
+			continue;
+		distribute(from, to, count, words, shift);
+		to = from;
+		from = from == items ? spare : items;
+	}
+	if (from != items)
+		memcpy(items, from, count * item_size);
 }
 
 /* Among aliases, the name that a programmer would have called. */
@@ -47,7 +80,7 @@ void symbol_table_sort(struct symbol_table *table)
 	struct symbol *kept = table->symbols.items;
 	size_t count = 0;
 
-	vector_sort(&table->symbols, by_start);
+	sort_by_start(kept, table->symbols.count, sizeof(*kept));
 	vector_for_each(symbol, &table->symbols) {
 		if (!count || kept[count - 1].start != symbol->start)
 			kept[count++] = *symbol;
@@ -74,9 +107,16 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
 
 uint64_t symbol_table_address_of(const struct symbol_table *table, struct bytes name)
 {
-	vector_for_each(symbol, &table->symbols)
-		if (text_equals(name, table->names.data + symbol->name))
+	/* One pass over the text is far quicker than visiting it in the order of the addresses. */
+	if (!table->names.size ||
+	    !memmem(table->names.data, table->names.size, name.data, name.size))
+		return 0;
+	vector_for_each(symbol, &table->symbols) {
+		const char *own = table->names.data + symbol->name;
+
+		if (name.size && *own == *name.data && text_equals(name, own))
 			return symbol->start;
+	}
 	return 0;
 }
 

@@ -38,6 +38,9 @@ uint64_t symbol_table_address_of(const struct symbol_table *table, struct bytes 
 
 size_t symbol_table_bytes(const struct symbol_table *table);
 
+/* Sorts items that each begin with an address. Those with the same one keep their order. */
+void sort_by_start(void *items, size_t count, size_t item_size);
+
 /* Of sorted items that each begin with an address, how many are at or below this one. */
 static inline size_t count_starting_by(const void *items, size_t count, size_t item_size,
 				       uint64_t address)

@@ -22,7 +22,7 @@ struct validator {
 	size_t word_size;
 	uint64_t expression_bytes;
 	struct map pointer_by_cie; /* how its FDEs encode addresses, with HAS_AUGMENTATION */
-	address_list fde_addresses;
+	uint8_t *fde_bits;	   /* one for each byte of `frames`: whether an FDE starts there */
 };
 
 /* A register, a number, a block, or so many bytes. NULL for what compilers do not write. */
@@ -163,7 +163,7 @@ static int64_t walk(struct validator *validator, const unsigned char *identity,
 							 : add_fde(validator, &entry.fde, starts)))
 			return (int64_t)offset;
 		if (!dwarf_cfi_cie_p(&entry))
-			vector_push(&validator->fde_addresses, validator->address + offset);
+			validator->fde_bits[offset / 8] |= (uint8_t)(1 << offset % 8);
 	}
 }
 
@@ -180,10 +180,10 @@ static bool index_is_sound(const struct validator *validator, struct bytes index
 		return true;
 	for (uint64_t count = cursor_le(&table, 4); count && !table.failed; count--) {
 		uint64_t fde = address + (uint64_t)(int32_t)(cursor_le(&table, 8) >> 32);
+		uint64_t offset = fde - validator->address;
 
-		if (!validator->fde_addresses.count ||
-		    !bsearch(&fde, validator->fde_addresses.items, validator->fde_addresses.count,
-			     sizeof(fde), compare64_at))
+		if (offset >= validator->frames.size ||
+		    !(validator->fde_bits[offset / 8] >> offset % 8 & 1))
 			return false;
 	}
 	return header == usual_header && !table.failed;
@@ -200,6 +200,7 @@ bool call_frames_validate(struct elf_file *file, size_t limit, address_list *sta
 
 	if (!entries.size || file->problems.is_too_large || is_known(file->problems.damage_offset))
 		return false;
+	validator.fde_bits = xcalloc(entries.size / 8 + 1, 1);
 	int64_t bad = walk(&validator, file->header.e_ident, starts);
 
 	if (is_known(bad))
@@ -207,7 +208,7 @@ bool call_frames_validate(struct elf_file *file, size_t limit, address_list *sta
 	else if (index.count > 1 || !index_is_sound(&validator, table, index.address))
 		file->problems.damage_offset = (int64_t)index.offset;
 	map_deinit(&validator.pointer_by_cie);
-	vector_deinit(&validator.fde_addresses);
-	vector_sort(starts, compare64_at);
+	free(validator.fde_bits);
+	sort_by_start(starts->items, starts->count, sizeof(*starts->items));
 	return !is_known(file->problems.damage_offset);
 }
