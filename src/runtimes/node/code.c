@@ -1,6 +1,7 @@
 #include "runtimes/node/code.h"
 
 #include "base/cursor.h"
+#include "runtimes/node/checks.h"
 
 enum {
 	PAGE = 256 * 1024, /* the size and the alignment of the pages of V8's heap */
@@ -9,6 +10,7 @@ enum {
 	MAX_TABLE = 1024 * 1024,
 	MAX_INLINING = 64,
 	MAX_SITES = 32768,
+	INLINING_SHIFT = 31, /* in a position */
 	INLINING_SIZE =
 		16, /* the position of the call, and the callee's index among the literals */
 };
@@ -99,7 +101,38 @@ static uint64_t position_at(struct node_code *code, struct node_heap *heap,
 /* Negative in the outermost function. */
 static int64_t inlining_of(uint64_t position)
 {
-	return (int64_t)(position >> 31 & 0xffff) - 1;
+	return (int64_t)(position >> INLINING_SHIFT & 0xffff) - 1;
+}
+
+/* A position in the innermost inlining that has the checks on both sides of `offset`. */
+static uint64_t position_by_checks(struct node_heap *heap, struct node_object data, uint64_t stream,
+				   struct node_checked_code code, uint64_t offset)
+{
+	struct node_object inlinings =
+		node_heap_object(heap, element_of(heap, data, heap->layout->deopt.inlinings));
+	int64_t count = bytes_length(heap, inlinings) / INLINING_SIZE;
+
+	if (count <= 0)
+		return 0;
+	struct node_object relocations =
+		node_heap_object(heap, node_heap_word(heap, stream + STREAM_RELOCATIONS));
+
+	code.relocations = relocations.address + ARRAY_DATA;
+	code.relocations_size = bytes_length(heap, relocations);
+	struct node_neighbours near = node_checks_around(heap, code, (int64_t)offset);
+
+	/* A caller is numbered before what it calls. */
+	for (int step = 0; step < 2 * MAX_INLINING; step++) {
+		int64_t *inner = near.before > near.after ? &near.before : &near.after;
+
+		if (*inner >= count)
+			break;
+		if (near.before == near.after)
+			return (uint64_t)(*inner + 1) << INLINING_SHIFT;
+		*inner = inlining_of(
+			node_word_of(heap, inlinings, ARRAY_DATA + *inner * INLINING_SIZE));
+	}
+	return 0;
 }
 
 static bool describe_optimised(struct node_code *code, struct node_heap *heap,
@@ -179,14 +212,18 @@ static bool describe(struct node_code *code, struct node_heap *heap, uint64_t pc
 	struct node_object table = node_field_of(heap, object, layout->code.positions);
 	/* A frame that is to be deoptimised returns to an exit, and those have no positions. */
 	int64_t first_exit = node_smi(element_of(heap, data, layout->deopt.inlinings + 1));
-	bool is_exit = first_exit > 0 && offset >= (uint64_t)first_exit;
+	struct node_checked_code checked = { site->start, (uint64_t)first_exit };
+	uint64_t position = 0;
 
+	if (first_exit <= 0 || offset < (uint64_t)first_exit)
+		position = first_exit > 0 && !is_inline && !bytes_length(heap, table)
+				   ? position_by_checks(heap, data, stream, checked, offset)
+				   : position_at(code, heap, table, offset);
 	site->tier = NODE_OPTIMISED;
 	/* No two compilations have the same id. */
 	site->witnesses[3] =
 		witness(heap, data.address + ARRAY_DATA + 8 * (uint64_t)layout->deopt.id);
-	return describe_optimised(code, heap, data,
-				  is_exit ? 0 : position_at(code, heap, table, offset), site);
+	return describe_optimised(code, heap, data, position, site);
 }
 
 static bool is_current(struct node_heap *heap, const struct node_site *site)
@@ -208,6 +245,13 @@ bool node_code_prefetch(const struct node_code *code, struct node_heap *heap, ui
 	for (size_t i = 0; site && i < ARRAY_SIZE(site->witnesses); i++)
 		node_heap_prefetch(heap, site->witnesses[i].address);
 	return site && site->tier == NODE_OPTIMISED;
+}
+
+bool node_code_was_replaced(const struct node_code *code, struct node_heap *heap, uint64_t pc)
+{
+	const struct node_site *site = keyed_vector_find(&code->sites, node_key(heap, pc, 0));
+
+	return site && !is_current(heap, site);
 }
 
 const struct node_site *node_code_find(struct node_code *code, struct node_heap *heap, uint64_t pc)

@@ -34,6 +34,8 @@ void node_code_deinit(struct node_code *code);
 bool node_code_is_in_page(struct node_heap *heap, uint64_t pc);
 /* Returns whether optimised code was last seen there. */
 bool node_code_prefetch(const struct node_code *code, struct node_heap *heap, uint64_t pc);
+/* Whether what was last seen there has gone. */
+bool node_code_was_replaced(const struct node_code *code, struct node_heap *heap, uint64_t pc);
 /*
  * The site just before `pc`, valid until the next call. NULL if that is not code on V8's heap, as
  * builtins and WebAssembly are not.

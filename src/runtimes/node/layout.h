@@ -20,6 +20,7 @@ enum {
 	SHARED_DATA = 8, /* a function's bytecode, or its baseline code */
 	DEBUG_INFO_SCRIPT = 24,
 	STREAM_CODE = 8,
+	STREAM_RELOCATIONS = 16,
 	WRAPPER_SHARED = 8,
 };
 

@@ -11,6 +11,12 @@ void node_memo_deinit(struct node_memo *memo)
 	buffer_deinit(&memo->frames);
 }
 
+void node_memo_clear(struct node_memo *memo)
+{
+	keyed_vector_deinit(&memo->entries);
+	memo->frames.size = 0;
+}
+
 void node_memo_begin(struct node_memo *memo, struct node_heap *heap)
 {
 	const struct node_isolate *isolate = heap->isolate;
@@ -21,10 +27,8 @@ void node_memo_begin(struct node_memo *memo, struct node_heap *heap)
 			    last_script - isolate->highest_script < MAX_UNSEEN_SCRIPTS;
 
 	memo->epoch = is_plausible ? node_key(heap, isolate->address, (uint64_t)last_script) : 0;
-	if (memo->entries.count > MAX_ENTRIES || memo->frames.size > NODE_MAX_CACHE_BYTES) {
-		keyed_vector_deinit(&memo->entries);
-		memo->frames.size = 0;
-	}
+	if (memo->entries.count > MAX_ENTRIES || memo->frames.size > NODE_MAX_CACHE_BYTES)
+		node_memo_clear(memo);
 }
 
 static uint64_t key_of(const struct node_memo *memo, const struct node_heap *heap,

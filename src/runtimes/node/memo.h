@@ -2,8 +2,9 @@
  * What frames were found to be, by the words in the stack alone, so that most need no read at all.
  *
  * For an entry to mislead, another function would need both the closure's address and that of its
- * bytecode or code. That happens only where a job makes and drops the same kind of script again and
- * again. So the entries of an isolate hold only until it makes its next script.
+ * bytecode or code. That happens where a job makes and drops the same kind of script again and
+ * again, so the entries of an isolate hold only until it makes its next script. It also happens
+ * when a function is compiled again in the same place, which the caller looks out for.
  */
 #pragma once
 
@@ -22,6 +23,7 @@ struct node_memo {
 };
 
 void node_memo_deinit(struct node_memo *memo);
+void node_memo_clear(struct node_memo *memo);
 
 /* Call it for each stack, before anything is read that will be added. */
 void node_memo_begin(struct node_memo *memo, struct node_heap *heap);

@@ -190,7 +190,11 @@ static bool append_frames(struct node_reader *reader, const struct unwinding *sa
 {
 	const struct node_frame *innermost = reader->frames.items;
 
+	node_code_prefetch(&reader->code, &reader->heap, innermost->pc);
 	node_memo_begin(&reader->memo, &reader->heap);
+	/* A function may be compiled again where it was, and a sample may fall anywhere in it. */
+	if (node_code_was_replaced(&reader->code, &reader->heap, innermost->pc))
+		node_memo_clear(&reader->memo);
 	prefetch(reader);
 	if (innermost->sp != sample->stack_address ||
 	    !node_memo_find(&reader->memo, &reader->heap, innermost).size)

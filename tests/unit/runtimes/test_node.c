@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "runtimes/node/checks.h"
 #include "support/node_heap.h"
 
 #define WHOLE "inlined a.js:3, hot a.js:2, main a.js:1"
@@ -134,6 +135,67 @@ static void a_new_script_at_all_the_same_addresses_has_its_own_names(void **stat
 	assert_string_equal(read_stack(&fixture), "inlined é.js:3, new é.js:2, main é.js:1");
 }
 
+static void a_function_that_is_compiled_again_in_its_place_is_read_again(void **state)
+{
+	AUTO(fixture_deinit) struct fixture fixture;
+
+	fixture_init(&fixture);
+	struct built_node *node = fixture.node;
+	uint64_t exit_fp = node->fp;
+
+	node->fp = (uint64_t)&node->stack[NODE_MAIN_FP];
+	assert_string_equal(read_stack(&fixture), "main a.js:1");
+	node->fp = exit_fp;
+	assert_string_equal(read_stack(&fixture), WHOLE);
+	node->rows[ROW_DEOPT][8] += node_smi_of(1);
+	node->rows[ROW_INLININGS][3] = UINT32_MAX; /* the function itself */
+	assert_string_equal(read_stack(&fixture), "hot a.js:2, hot a.js:2, main a.js:1");
+}
+
+static void code_with_no_positions_is_placed_by_its_checks(void **state)
+{
+	enum {
+		FIRST_EXIT = 400,
+		LOOP = 128
+	};
+	static const struct {
+		int at, inlining;
+	} checks[] = { { 10, -1 },	 { 40, 0 },  { LOOP + 10, 0 },
+		       { LOOP + 60, 0 }, { 260, 1 }, { 380, 1 } };
+	static const struct {
+		int offset, before, after;
+	} cases[] = { { 2, -1, -1 },	   { 30, -1, 0 }, { 46, 0, 0 },	  { 100, 0, 0 },
+		      { LOOP + 70, 0, 0 }, { 240, 0, 1 }, { 280, 1, -1 }, { 320, -1, 1 } };
+	static uint8_t text[FIRST_EXIT], records[ARRAY_SIZE(checks)][21];
+	struct node_checked_code code = { (uint64_t)text, FIRST_EXIT, (uint64_t)records,
+					  sizeof(records) };
+	struct remote_memory memory = { getpid() };
+	struct node_process process = { 0 };
+	AUTO(node_heap_deinit) struct node_heap heap = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		int32_t distance = FIRST_EXIT + 4 * (int)i - checks[i].at - 6;
+		uint32_t inlining = __builtin_bswap32((uint32_t)checks[i].inlining);
+		uint8_t *record = records[ARRAY_SIZE(checks) - 1 - i];
+
+		memcpy(text + checks[i].at, (uint8_t[]){ 0x0f, 0x85 }, 2);
+		memcpy(text + checks[i].at + 2, &distance, 4);
+		record[3] = (uint8_t)i;
+		memcpy(record + 9, &inlining, 4);
+	}
+	memcpy(text + LOOP + 80, (uint8_t[]){ 0xeb, (uint8_t)-82 }, 2);
+	memcpy(text + 300, (uint8_t[]){ 0x48, 0x8b, 0xe5, 0x5d }, 4);
+	node_heap_begin(&heap, &memory, &process, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct node_neighbours near = node_checks_around(&heap, code, cases[i].offset);
+
+		assert_int_equal(near.before, cases[i].before);
+		assert_int_equal(near.after, cases[i].after);
+	}
+	code.relocations_size = 20;
+	assert_int_equal(node_checks_around(&heap, code, 100).before, NODE_OUTERMOST);
+}
+
 static void a_name_that_may_hold_a_secret_is_shortened(void **state)
 {
 	static const char *const cases[][2] = {
@@ -183,6 +245,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frames_are_named_with_what_was_inlined),
+		cmocka_unit_test(code_with_no_positions_is_placed_by_its_checks),
+		cmocka_unit_test(a_function_that_is_compiled_again_in_its_place_is_read_again),
 		cmocka_unit_test(a_lost_frame_pointer_is_found_and_a_broken_chain_is_not_whole),
 		cmocka_unit_test(code_in_its_prologue_is_called_by_the_frame),
 		cmocka_unit_test(a_closure_is_followed_but_another_in_its_place_is_not_believed),
