@@ -106,6 +106,7 @@ bool gap_is_serious(const struct report *report, const struct gap *gap)
 	case GAP_REMOTE_DAMAGED:
 	case GAP_REMOTE_BECOME:
 	case GAP_COUNTERS_DETACHED:
+	case GAP_FRAMES_NEED_PERF:
 		return true;
 	case GAP_PROBE_UNAVAILABLE:
 	case GAP_PROC_UNAVAILABLE:

@@ -36,7 +36,8 @@ static bool find_kind(const struct event *event, int index, struct bytes item, e
 		if (event->frame.kind == FRAME_THREAD)
 			*kind = TEXT_THREAD_NAME;
 		return index == 1 || event->frame.kind == FRAME_THREAD ||
-		       event->frame.kind == FRAME_JIT || event->frame.kind == FRAME_NODE;
+		       event->frame.kind == FRAME_JIT || event->frame.kind == FRAME_NODE ||
+		       event->frame.kind == FRAME_JVM;
 	case EVENT_GAP:
 		return index == 1;
 	default:
