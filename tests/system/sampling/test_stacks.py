@@ -218,16 +218,15 @@ def test_cpp_and_rust_names_are_demangled(sampler):
         assert share(report, name) > 5
 
 
-def test_the_names_that_a_jit_gives(sampler):
+def test_a_runtime_that_is_read_needs_no_perf_map(sampler):
     if not shutil.which("node"):
         pytest.skip("node is not installed")
     script = ("function hot() { let x = 0; for (let i = 0; i < 1e6; i++) x ^= i * i; return x }"
               "for (let i = 0; i < 300; i++) hot()")
     report = sampler.record(shutil.which("node"), "--perf-basic-prof", "-e", script)
     os.unlink(f"/tmp/perf-{report['processes'][0]['pid']}.map")
-    assert any("hot" in row["name"] and row["kind"] == "jit" for row in report["functions"])
-    assert whole_share(report) > 80
-    assert "jit_unnamed" in sampler.record(shutil.which("node"), "-e", script).kinds("gaps")
+    assert any(row["name"] == "hot" and row["kind"] == "node" for row in report["functions"])
+    assert whole_share(report) > 80 and "jit_unnamed" not in report.kinds("gaps")
 
 
 def test_a_32_bit_program(sampler):
