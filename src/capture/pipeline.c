@@ -171,14 +171,15 @@ static bool wait_for_work(const struct pipeline *pipeline)
 {
 	struct epoll_event ready[64];
 	int64_t due_ns = min64(pipeline->next_tick_ns, pipeline->next_scan_ns);
-	int64_t timeout_ms = (due_ns - clock_ns(CLOCK_MONOTONIC)) / MILLISECOND + 1;
+	int64_t wake_ns = min64(due_ns, sampling_next_drain(pipeline->sources.sampling));
+	int64_t timeout_ms = (wake_ns - clock_ns(CLOCK_MONOTONIC)) / MILLISECOND + 1;
 	int count = epoll_wait(pipeline->sources.epoll_fd, ready, ARRAY_SIZE(ready),
 			       (int)max64(timeout_ms, 0));
 
 	for (int i = 0; i < count; i++)
 		if (ready[i].data.u32 != SAMPLING_WAKE_TAG)
 			return false;
-	return count > 0 && clock_ns(CLOCK_MONOTONIC) < due_ns;
+	return count >= 0 && clock_ns(CLOCK_MONOTONIC) < due_ns;
 }
 
 void pipeline_wait(struct pipeline *pipeline)

@@ -180,13 +180,22 @@ static struct bytes bytes_at(struct rings *rings, const struct cpu_ring *ring, u
 	return buffer_bytes(&rings->unwrapped);
 }
 
+static size_t largest_record(const struct rings *rings)
+{
+	return rings->attr.sample_stack_user + 2 * KIB;
+}
+
+int64_t rings_capacity(const struct rings *rings)
+{
+	return (int64_t)(rings->size / largest_record(rings));
+}
+
 static void drain_ring(struct rings *rings, struct cpu_ring *ring, perf_handler *handler,
 		       void *context)
 {
 	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	size_t largest_record = rings->attr.sample_stack_user + 2 * KIB;
 
-	ring->has_overflowed |= head - ring->page->data_tail > rings->size - largest_record;
+	ring->has_overflowed |= head - ring->page->data_tail > rings->size - largest_record(rings);
 	for (uint64_t at = ring->page->data_tail; at < head;) {
 		size_t size = perf_record_size(bytes_at(rings, ring, at, PERF_HEADER_SIZE));
 		struct perf_record record;
@@ -223,6 +232,12 @@ void rings_watch(const struct rings *rings, int epoll_fd, uint32_t tag)
 
 	vector_for_each(ring, &rings->all)
 		epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ring->fds.items[0], &wanted);
+}
+
+void rings_unwatch(const struct rings *rings, int epoll_fd)
+{
+	vector_for_each(ring, &rings->all)
+		epoll_ctl(epoll_fd, EPOLL_CTL_DEL, ring->fds.items[0], NULL);
 }
 
 void rings_enable(const struct rings *rings, bool is_on)

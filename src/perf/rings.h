@@ -62,6 +62,9 @@ typedef void perf_handler(void *context, const struct perf_record *record, struc
 void rings_drain(struct rings *rings, perf_handler *handler, void *context);
 /* Makes `epoll_fd` wake, with `tag`, when the event says so. */
 void rings_watch(const struct rings *rings, int epoll_fd, uint32_t tag);
+void rings_unwatch(const struct rings *rings, int epoll_fd);
+/* How many of the largest records each ring holds. */
+int64_t rings_capacity(const struct rings *rings);
 void rings_enable(const struct rings *rings, bool is_on);
 /* The records that were lost so far for lack of room. */
 int64_t rings_lost(const struct rings *rings);

@@ -29,6 +29,9 @@ struct runtime_target {
 	const struct unwinding *sample;
 	/* Whether the process of `tid` has a thread with that id. */
 	bool (*has_thread)(pid_t tid, pid_t ns_tid);
+	/* Set by read_stack() if the sample was not enough: it needed what the thread soon changes.
+	 */
+	bool is_perishable;
 };
 
 enum runtime_match {
@@ -125,6 +128,7 @@ struct runtime_stack {
 	const struct runtime *runtime; /* NULL if the process has none that we can read */
 	struct bytes frames;	       /* may be empty */
 	bool is_complete;	       /* it reached the outermost frame */
+	bool is_perishable;	       /* a later reading would have been worse */
 };
 
 /* What could not be read of one runtime. */

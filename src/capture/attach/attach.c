@@ -248,10 +248,12 @@ void attachment_begin(struct attachment *attachment, struct writer *writer, int6
 /* False if it is told to stop. */
 static bool sample_until(struct attachment *attachment, int64_t until_ns)
 {
-	for (int64_t left_ns; (left_ns = until_ns - clock_ns(CLOCK_MONOTONIC)) > 0;) {
+	for (int64_t now_ns; (now_ns = clock_ns(CLOCK_MONOTONIC)) < until_ns;) {
+		int64_t wake_ns =
+			clamp64(sampling_next_drain(attachment->sampling), now_ns, until_ns);
 		struct epoll_event ready[64];
 		int count = epoll_wait(attachment->epoll_fd, ready, ARRAY_SIZE(ready),
-				       (int)(left_ns / MILLISECOND) + 1);
+				       (int)((wake_ns - now_ns) / MILLISECOND) + 1);
 
 		sampling_drain(attachment->sampling);
 		for (int i = 0; i < count; i++)

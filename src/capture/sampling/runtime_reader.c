@@ -233,6 +233,14 @@ bool runtime_reader_has_any(const struct runtime_reader *reader)
 	return false;
 }
 
+bool runtime_reader_has_live_stacks(const struct runtime_reader *reader)
+{
+	vector_for_each(process, &reader->processes)
+		if (can_be_polled(process))
+			return true;
+	return false;
+}
+
 /* All that can be told of a process that we may not read. Such as sudo are no loss. */
 static const struct runtime *guess_by_name(pid_t pid, struct buffer *text)
 {
@@ -370,7 +378,14 @@ static bool read_thread(struct runtime_reader *reader, struct process *process, 
 	reader->frames.size = 0;
 	enum runtime_reading reading = shared->runtime->read_stack(&target, &reader->frames);
 
+	/* The sample has all that was the thread's own, so its end need not matter. */
+	if (target.memory.is_gone && sample && tid != process->pid) {
+		target.memory = (struct remote_memory){ process->pid };
+		reader->frames.size = 0;
+		reading = shared->runtime->read_stack(&target, &reader->frames);
+	}
 	reader->poller.reads += target.memory.pieces_read;
+	stack->is_perishable = target.is_perishable || reading == RUNTIME_READ_TORN;
 	if (target.memory.is_gone)
 		return false;
 	/* Either may follow an exec that has yet to be noted. */
@@ -381,8 +396,8 @@ static bool read_thread(struct runtime_reader *reader, struct process *process, 
 	shared->losses.missed += reading == RUNTIME_READ_TORN;
 	if (reading != RUNTIME_READ_WHOLE && reading != RUNTIME_READ_TOO_DEEP)
 		return false;
-	*stack = (struct runtime_stack){ shared->runtime, buffer_bytes(&reader->frames),
-					 reading == RUNTIME_READ_WHOLE };
+	stack->frames = buffer_bytes(&reader->frames);
+	stack->is_complete = reading == RUNTIME_READ_WHOLE;
 	return true;
 }
 

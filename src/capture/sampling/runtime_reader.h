@@ -27,6 +27,8 @@ void runtime_reader_forget(struct runtime_reader *reader, pid_t pid);
 void runtime_reader_sweep(struct runtime_reader *reader);
 /* Whether any noted process has a runtime, or has yet to be looked at. */
 bool runtime_reader_has_any(const struct runtime_reader *reader);
+/* Whether any has a runtime whose stacks are read from the thread, and not from a sample. */
+bool runtime_reader_has_live_stacks(const struct runtime_reader *reader);
 
 /*
  * False if the thread has no such frames, or they cannot be had; the stack still names a runtime

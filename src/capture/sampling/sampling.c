@@ -29,7 +29,7 @@ struct sampling *sampling_create(const struct sampling_options *options)
 
 	sampling->options = *options;
 	sampling->interval_ns = SECOND / options->rate;
-	sampling->until_ns = INT64_MAX;
+	sampling->until_ns = sampling->next_drain_ns = INT64_MAX;
 	sampling->files.start_unix_ns = clock_ns(CLOCK_REALTIME);
 	sampling->unwinder = unwind_thread_create(!options->omits_native);
 	sampling->runtime_reader = runtime_reader_create();
@@ -38,10 +38,14 @@ struct sampling *sampling_create(const struct sampling_options *options)
 	sampling->polled = runtimes[0];
 	/* The job has been forked by now, and does not inherit this. */
 	poller_ask_for_short_slices();
-	if (perf_session_has_samples(sampling->options.session))
-		rings_watch(&options->session->samples, options->epoll_fd, SAMPLING_WAKE_TAG);
-	else
+	if (perf_session_has_samples(sampling->options.session)) {
+		const struct rings *rings = &options->session->samples;
+
+		sampling->pace = pace_for(rings_capacity(rings), sampling->interval_ns);
+		rings_watch(rings, options->epoll_fd, SAMPLING_WAKE_TAG);
+	} else {
 		sampling_timer_start(sampling);
+	}
 	return sampling;
 }
 
@@ -91,6 +95,9 @@ static void take_sample(struct sampling *sampling, const struct unwind_item *ite
 	else
 		unwind_thread_copy_runtime_stack(sampling->unwinder, item->sample, stack);
 	sampling->options.handle_item(sampling->options.context, item);
+	pace_note_sample(&sampling->pace, record->time_ns);
+	if (stack.is_perishable)
+		pace_note_haste(&sampling->pace, record->time_ns);
 }
 
 /* A sample is queued as an item, which starts with its record. Any other has its bytes next. */
@@ -108,6 +115,9 @@ static void handle_fresh(void *context, int64_t time_ns, uint32_t tag, struct by
 		runtime_reader_note_fork(sampling->runtime_reader, record->parent_pid, record->pid);
 	else if (is_process && (record->kind == PERF_EXEC || record->kind == PERF_EXIT))
 		runtime_reader_forget(sampling->runtime_reader, record->pid);
+	/* What is short-lived has to be read, and its files opened, before it goes. */
+	if (record->kind == PERF_FORK || record->kind == PERF_EXEC || record->kind == PERF_EXIT)
+		pace_note_haste(&sampling->pace, time_ns);
 	if (record->kind == PERF_SAMPLE)
 		take_sample(sampling, (const void *)queued.data);
 	else if (record->kind != PERF_MAP)
@@ -153,6 +163,28 @@ static void add_record(void *context, const struct perf_record *record, struct b
 			     (struct bytes){ (const char *)record, sizeof(*record) }, bytes);
 }
 
+static void plan_next_drain(struct sampling *sampling, const struct rings *rings)
+{
+	int64_t next_ns = pace_next_drain(&sampling->pace, clock_ns(CLOCK_MONOTONIC));
+	bool was_watching = sampling->next_drain_ns == INT64_MAX;
+
+	/* Even an idle one may run at any moment. */
+	if (next_ns != INT64_MAX && runtime_reader_has_live_stacks(sampling->runtime_reader)) {
+		pace_note_haste(&sampling->pace, next_ns);
+		next_ns = INT64_MAX;
+	}
+	if (was_watching && next_ns != INT64_MAX)
+		rings_unwatch(rings, sampling->options.epoll_fd);
+	else if (!was_watching && next_ns == INT64_MAX)
+		rings_watch(rings, sampling->options.epoll_fd, SAMPLING_WAKE_TAG);
+	sampling->next_drain_ns = next_ns;
+}
+
+int64_t sampling_next_drain(const struct sampling *sampling)
+{
+	return sampling ? sampling->next_drain_ns : INT64_MAX;
+}
+
 void sampling_drain(struct sampling *sampling)
 {
 	struct perf_session *session = sampling->options.session;
@@ -164,6 +196,8 @@ void sampling_drain(struct sampling *sampling)
 	}
 	reorder_flush(&sampling->fresh, INT64_MAX, handle_fresh, sampling);
 	sampling->fresh.flushed_until = 0;
+	if (session)
+		plan_next_drain(sampling, &session->samples);
 	sampling_timer_poll_if_due(sampling);
 }
 

@@ -52,6 +52,9 @@ void sampling_keep_between(struct sampling *sampling, int64_t from_ns, int64_t u
 
 /* Step 1. This drains all of the session's rings. */
 void sampling_drain(struct sampling *sampling);
+/* When to drain again if the epoll descriptor stays silent; or INT64_MAX. `sampling` may be NULL.
+ */
+int64_t sampling_next_drain(const struct sampling *sampling);
 /* With no perf, these two are how runtimes are found. `text` follows the message. */
 void sampling_note_message(struct sampling *sampling, const struct wire_message *message,
 			   struct bytes text);

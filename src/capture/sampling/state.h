@@ -3,6 +3,7 @@
 
 #include "capture/attach/synthesize.h"
 #include "capture/sampling/mapped_files.h"
+#include "capture/sampling/pace.h"
 #include "capture/sampling/poller.h"
 #include "capture/sampling/runtime_reader.h"
 #include "capture/sampling/wait_sample.h"
@@ -17,6 +18,8 @@ struct sampling {
 	struct runtime_reader *runtime_reader;
 	struct synthesizer synthesizer;
 	struct reorder fresh; /* what one drain found */
+	struct pace pace;
+	int64_t next_drain_ns; /* INT64_MAX while each sample wakes us */
 
 	/* Of the wait that was read last. */
 	struct wait_registers wait_registers;

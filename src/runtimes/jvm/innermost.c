@@ -176,6 +176,7 @@ static bool start_in_native(struct jvm_walk *walk, struct jvm_thread *thread)
 		if (jvm_range_has(walk->reader->process->libjvm, pc))
 			native_until = least;
 	}
+	walk->is_perishable |= thread->has_run_java;
 	return try_anchor(walk, thread) ||
 	       (thread->has_run_java && scan(walk, native_until, UINT64_MAX, true));
 }

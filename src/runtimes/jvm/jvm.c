@@ -81,6 +81,7 @@ static enum runtime_reading read_stack(struct runtime_target *target, struct buf
 			return RUNTIME_READ_NO_FRAMES;
 		enum runtime_reading reading = jvm_walk_sample(&walk, target->thread);
 
+		target->is_perishable |= walk.is_perishable;
 		if (jvm_reader_confirm(reader))
 			return reading;
 	}

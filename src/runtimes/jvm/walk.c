@@ -117,12 +117,12 @@ bool jvm_walk_from(struct jvm_walk *walk, struct jvm_frame frame, uint64_t bytec
 	const struct jvm_process *process = walk->reader->process;
 	size_t size = walk->frames->size;
 	uint32_t depth = walk->depth;
+	uint64_t sp = frame.sp;
 	enum step step = STEP_TAKEN;
 
 	for (bool is_first = true; step == STEP_TAKEN && walk->depth < JVM_MAX_DEPTH;
 	     is_first = false) {
-		uint64_t sp = frame.sp;
-
+		sp = frame.sp;
 		if (walk->steps_left-- <= 0 || sp - walk->sample->stack_address > LARGEST_STACK)
 			step = STEP_LOST;
 		else if (frame.pc == process->call_stub_return)
@@ -135,6 +135,8 @@ bool jvm_walk_from(struct jvm_walk *walk, struct jvm_frame frame, uint64_t bytec
 			step = STEP_LOST;
 	}
 	walk->is_complete = step == STEP_AT_ROOT;
+	walk->is_perishable |=
+		step != STEP_LOST && sp - walk->sample->stack_address > walk->sample->stack.size;
 	if (step == STEP_LOST) {
 		walk->frames->size = size;
 		walk->depth = depth;

@@ -23,6 +23,7 @@ struct jvm_walk {
 	uint32_t depth;
 	int steps_left; /* for all the tries at one sample */
 	bool is_complete;
+	bool is_perishable; /* as in runtime_target */
 };
 
 /* From the sample's copy of the stack or, beyond that, from the thread. 0 on failure. */

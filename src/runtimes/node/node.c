@@ -205,6 +205,11 @@ static bool append_frames(struct node_reader *reader, const struct unwinding *sa
 	return reader->heap.budget >= 0;
 }
 
+static bool leaves_copy(const node_frame_list *frames, const struct unwinding *sample)
+{
+	return frames->items[frames->count - 1].fp - sample->stack_address >= sample->stack.size;
+}
+
 static enum runtime_reading read_stack(struct runtime_target *target, struct buffer *out)
 {
 	struct node_reader *reader = target->cache;
@@ -220,7 +225,10 @@ static enum runtime_reading read_stack(struct runtime_target *target, struct buf
 		enum runtime_reading reading =
 			node_walk(&reader->heap, target->sample, &reader->frames);
 
-		if (reading == RUNTIME_READ_NO_FRAMES || append_frames(reader, target->sample, out))
+		if (reading == RUNTIME_READ_NO_FRAMES)
+			return reading;
+		target->is_perishable |= leaves_copy(&reader->frames, target->sample);
+		if (append_frames(reader, target->sample, out))
 			return out->size ? reading : RUNTIME_READ_NO_FRAMES;
 		node_heap_forget_maps(&reader->heap);
 	}
