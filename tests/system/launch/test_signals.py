@@ -9,7 +9,8 @@ from harness import PYTHON, TIMEOUT, state_of, wait_until
 pytestmark = [pytest.mark.parametrize("shell", ["perf", "no-perf", "ptrace"], indirect=True),
               pytest.mark.usefixtures("no_leak_check")]
 
-# Counts one signal until it is told to stop by another, which is sent later.
+# Counts one signal until it is told to stop by another, which is sent later. SystemExit would be
+# swallowed if that came while a file was being finalised.
 COUNTER = """
 import os, signal, sys, time
 count = 0
@@ -18,7 +19,7 @@ def counted(*_):
     count += 1
     open("counted", "w").write("yes")
 signal.signal(int(sys.argv[1]), counted)
-signal.signal(signal.SIGRTMIN, lambda *_: sys.exit(count))
+signal.signal(signal.SIGRTMIN, lambda *_: os._exit(count))
 open("pid", "w").write(str(os.getpid()))
 while True:
     time.sleep(0.01)
