@@ -49,7 +49,7 @@ test-servers: test-build
 	@scripts/unpack-server $(BUILD) openssh-server /usr/sbin/sshd
 	@scripts/unpack-server $(BUILD) prometheus /usr/bin/prometheus /usr/bin/promtool
 
-test: test-timed test-untimed test-packages
+test: test-timed test-untimed
 
 # For use while editing. tests/system/conftest.py has the rule.
 test-quick: test-build
@@ -131,7 +131,7 @@ FRESH_ROOT ?= $(BUILD)/debian
 # Shows that no package is missing from scripts/install-packages.
 test-fresh:
 	@scripts/install-packages fresh
-	scripts/in-fresh-debian $(FRESH_ROOT) make demo test
+	scripts/in-fresh-debian $(FRESH_ROOT) make demo test test-packages
 
 lint: test-build
 	@scripts/install-packages lint
