@@ -90,7 +90,7 @@ def test_a_process_that_dies_of_a_signal_leads_to_the_sender(bpf, flags, timing)
     report = bpf.record("timeout", "0.2", "decoy", "burn", "60000", flags=flags, status=124)
     with timing:
         assert report.path_ns(inferred=True) == 0, (report["critical_path"], report["gaps"])
-        assert report.path_ns_of("timeout 0.2", reason="timer") > 150 * MS
+        assert report.path_ns(process=0, reason="timer") > 150 * MS
 
 
 def test_under_ptrace_too_no_edge_is_inferred(bpf, timing, blamed_ns):
