@@ -136,8 +136,11 @@ def disk(bpf):
                                       "if={} of=/dev/null iflag=direct"],
                          ids=["write", "read", "direct"])
 def test_a_wait_for_a_disk(bpf, disk, operands):
-    report = bpf.record("dd", *operands.format(disk).split(), "bs=64k", "count=20", "status=none",
-                        flags=ALONE)
+    dd = "dd", *operands.format(disk).split(), "bs=64k", "count=20", "status=none"
+    # A virtual disk may answer while its guest is paused. The count includes dd's exit.
+    if int(bpf.run("time", "--format=%w", *dd, flags=ALONE).stderr) <= 1:
+        pytest.skip("by the kernel's own count, dd never had to wait")
+    report = bpf.report()
     # A program can meet one of the kernel's locks at any time.
-    assert {wait["reason"] for wait in report["waits"]} - {"kernel"} == {"disk"}
+    assert {wait["reason"] for wait in report["waits"]} - {"kernel", "child"} == {"disk"}
     assert report.path_ns(reason="disk", inferred=False) > (20 * MS if IN_GUEST else 0)
