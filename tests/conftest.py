@@ -1,2 +1,2 @@
 # Only a conftest that pytest loads before it collects may name plugins.
-pytest_plugins = ["pytester", "timing"]
+pytest_plugins = ["pytester", "thinning", "timing"]
