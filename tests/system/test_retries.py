@@ -24,6 +24,7 @@ def run(pytester, monkeypatch):
                 return stall
 
         monkeypatch.setattr("timing.StallWatch", Watch)
+        monkeypatch.setattr("timing.await_calm", lambda deadline: print("awaiting calm"))
         monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         pytester.makeini("[pytest]\nmarkers = timed")
         pytester.makepyfile(textwrap.dedent("""
@@ -44,7 +45,8 @@ LATE_ONCE = "with timing: assert not is_first\n"
 def test_a_wrong_timing_in_a_stall_is_retried_and_that_is_said(run):
     result = run(STALL, LATE_ONCE)
     assert result.parseoutcomes() == {"retried": 1, "passed": 1} and result.ret == 0
-    result.stdout.fnmatch_lines([f"RETRIED *::test_it - {STALL}: assert not True"])
+    result.stdout.fnmatch_lines(["*awaiting calm",
+                                 f"RETRIED *::test_it - {STALL}: assert not True"])
 
 
 def test_a_timing_that_stays_wrong_fails(run):

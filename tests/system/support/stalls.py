@@ -14,6 +14,7 @@ BEAT_S = 0.01
 LEAST_PAUSE_S = 0.02
 LEAST_TAKEN_S = 0.1
 LEAST_TAKEN_SHARE = 0.05  # of the time of all CPUs
+SPIN = "import time\nwhile time.process_time() < 1: pass"
 TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 
 
@@ -84,6 +85,16 @@ class StallWatch:
         if taken >= max(LEAST_TAKEN_S, LEAST_TAKEN_SHARE * capacity):
             return f"others took {taken / capacity:.0%} of the CPUs"
         return None
+
+
+def await_calm(deadline):
+    """A busy host can stall its guests for minutes, and that shows only while they want to run."""
+    while time.monotonic() < deadline:
+        watch = StallWatch()
+        for spinner in [subprocess.Popen([sys.executable, "-ISc", SPIN]) for _ in watch.cpus]:
+            spinner.wait()
+        if not watch.stop():
+            return
 
 
 if __name__ == "__main__":

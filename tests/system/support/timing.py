@@ -13,12 +13,15 @@ which a retry would not make again.
 """
 
 import functools
+import time
 
 import pytest
 from _pytest.runner import runtestprotocol
-from stalls import StallWatch
+from stalls import StallWatch, await_calm
 
 RETRIES = 2
+PATIENCE_S = 150  # in all, for stalls to pass
+WAITED_S = pytest.StashKey[float]()
 
 
 class Stalled(Exception):
@@ -78,6 +81,12 @@ def pytest_runtest_makereport(call):
     report.stall = str(error) if isinstance(error, Stalled) else None
 
 
+def let_stall_pass(stash):
+    start, waited = time.monotonic(), stash.get(WAITED_S, 0)
+    await_calm(start + PATIENCE_S - waited)
+    stash[WAITED_S] = waited + time.monotonic() - start
+
+
 def pytest_runtest_protocol(item, nextitem):
     if "timing" not in item.fixturenames:
         return None
@@ -89,6 +98,7 @@ def pytest_runtest_protocol(item, nextitem):
             break
         failures[0].outcome = "retried"
         item.ihook.pytest_runtest_logreport(report=failures[0])
+        let_stall_pass(item.config.stash)
     for report in reports:
         item.ihook.pytest_runtest_logreport(report=report)
     item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
